@@ -1,0 +1,3 @@
+module github.com/lodestar-verifier/lodestar
+
+go 1.26

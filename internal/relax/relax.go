@@ -1,0 +1,38 @@
+// Package relax knows the elementwise nonlinearities: the value of each, and lines that bound it.
+// Each has a file of its own. Piecewise-linear operators all lower to [ReLU].
+package relax
+
+// A Func is an elementwise function. Range and Relax hold in real arithmetic, for any finite l ≤ u.
+type Func interface {
+	// Name is the function's stable name, as in messages and certificates.
+	Name() string
+	// Eval returns f(z) and f'(z), approximately.
+	Eval(z float64) (value, slope float64)
+	// Range returns lo ≤ f(z) ≤ hi for all z in [l, u]: infinite where f is unbounded or undefined.
+	Range(l, u float64) (lo, hi float64)
+	// Relax returns lines below and above f on [l, u]; they are not finite if Range is not.
+	Relax(l, u float64) Relaxation
+}
+
+// A Relaxation bounds a function from both sides.
+type Relaxation struct{ Lower, Upper Pencil }
+
+// A Pencil is a family of lines with a parameter α. Every α in [0, 1] gives a valid bound, with
+//
+//	slope     = Slope + α·DSlope
+//	intercept = Intercept + α·(DIntercept + α·Bend)
+//
+// so an optimiser may move α freely. Bend lets the family roll along a curve, as tangents do.
+type Pencil struct {
+	Slope, DSlope               float64
+	Intercept, DIntercept, Bend float64
+	Start                       float64 // the α to use without optimisation
+}
+
+// A Line is z ↦ Slope·z + Intercept.
+type Line struct{ Slope, Intercept float64 }
+
+// At returns the line for alpha, rounded to nearest.
+func (p Pencil) At(alpha float64) Line {
+	return Line{p.Slope + alpha*p.DSlope, p.Intercept + alpha*(p.DIntercept+alpha*p.Bend)}
+}

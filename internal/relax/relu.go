@@ -1,0 +1,37 @@
+package relax
+
+// ReLU is max(z, 0).
+type ReLU struct{}
+
+// Name implements [Func].
+func (ReLU) Name() string { return "relu" }
+
+// Eval implements [Func].
+func (ReLU) Eval(z float64) (value, slope float64) {
+	if z <= 0 {
+		return 0, 0
+	}
+	return z, 1
+}
+
+// Range implements [Func]. It is exact.
+func (ReLU) Range(l, u float64) (lo, hi float64) { return max(l, 0), max(u, 0) }
+
+// Relax implements [Func]. Across zero the lower lines are α·z, starting from the one that leaves
+// the least area, and the upper line is the chord.
+func (ReLU) Relax(l, u float64) Relaxation {
+	switch {
+	case u <= 0:
+		return Relaxation{}
+	case l >= 0:
+		return Relaxation{Pencil{Slope: 1}, Pencil{Slope: 1}}
+	}
+	s := u / (u - l)
+	// Whatever s rounded to, a line above both ends of a convex function is above all of it.
+	t := max(-s*l, (1-s)*u)*(1+0x1p-50) + 0x1p-1022
+	r := Relaxation{Pencil{DSlope: 1}, Pencil{Slope: s, Intercept: t}}
+	if u >= -l {
+		r.Lower.Start = 1
+	}
+	return r
+}
