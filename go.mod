@@ -1,3 +1,8 @@
 module github.com/lodestar-verifier/lodestar
 
 go 1.26
+
+require (
+	github.com/klauspost/compress v1.20.5
+	github.com/x448/float16 v0.8.4
+)

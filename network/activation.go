@@ -1,0 +1,112 @@
+package network
+
+import (
+	"fmt"
+	"math"
+)
+
+// An Activation is an elementwise function with no parameters.
+type Activation uint8
+
+// The activations.
+const (
+	ReLU Activation = iota
+	Sigmoid
+	Tanh
+	Abs
+	Neg
+	Exp
+	Reciprocal
+)
+
+func (a Activation) String() string {
+	return [...]string{"ReLU", "Sigmoid", "Tanh", "Abs", "Neg", "Exp", "Reciprocal"}[a]
+}
+
+func (a Activation) function() func(float64) float64 {
+	return [...]func(float64) float64{
+		ReLU:       func(x float64) float64 { return max(x, 0) },
+		Sigmoid:    func(x float64) float64 { return 1 / (1 + math.Exp(-x)) },
+		Tanh:       math.Tanh,
+		Abs:        math.Abs,
+		Neg:        func(x float64) float64 { return -x },
+		Exp:        math.Exp,
+		Reciprocal: func(x float64) float64 { return 1 / x },
+	}[a]
+}
+
+func (a Activation) resolve(args []Shape) (Op, Shape, error) { return sameShape(a, args) }
+
+func (a Activation) eval(c *call) { c.each(a.function()) }
+
+func (c *call) each(f func(float64) float64) {
+	for i, x := range c.args[0] {
+		c.out[i] = f(x)
+	}
+}
+
+// LeakyReLU is x for positive x, and Alpha·x otherwise.
+type LeakyReLU struct{ Alpha float64 }
+
+func (LeakyReLU) String() string { return "LeakyReLU" }
+
+func (l LeakyReLU) resolve(args []Shape) (Op, Shape, error) {
+	if l.Alpha-l.Alpha != 0 {
+		return nil, nil, fmt.Errorf("its slope is %v", l.Alpha)
+	}
+	return sameShape(l, args)
+}
+
+func (l LeakyReLU) eval(c *call) { c.each(func(x float64) float64 { return leak(x, l.Alpha) }) }
+
+func leak(x, slope float64) float64 {
+	if x < 0 {
+		return slope * x
+	}
+	return x
+}
+
+// Clip is min(max(x, Min), Max). An infinite limit leaves its side open.
+type Clip struct{ Min, Max float64 }
+
+func (Clip) String() string { return "Clip" }
+
+func (l Clip) resolve(args []Shape) (Op, Shape, error) {
+	if !(l.Min < math.Inf(1) && l.Max > math.Inf(-1)) {
+		return nil, nil, fmt.Errorf("its limits are %v and %v", l.Min, l.Max)
+	}
+	return sameShape(l, args)
+}
+
+func (l Clip) eval(c *call) { c.each(func(x float64) float64 { return min(max(x, l.Min), l.Max) }) }
+
+// Softmax is exp(x) divided by its sum along Axis.
+type Softmax struct{ Axis int }
+
+func (Softmax) String() string { return "Softmax" }
+
+func (s Softmax) resolve(args []Shape) (Op, Shape, error) {
+	if err := checkAxis(args, s.Axis); err != nil {
+		return nil, nil, err
+	}
+	return s, args[0], nil
+}
+
+func (s Softmax) eval(c *call) {
+	outer, classes, inner := c.shape.Around(s.Axis)
+	for line := range outer * inner {
+		start := line/inner*classes*inner + line%inner
+		x, y := c.args[0][start:], c.out[start:]
+		top, sum := math.Inf(-1), 0.0
+		for k := range classes {
+			top = max(top, x[k*inner])
+		}
+		for k := range classes {
+			y[k*inner] = c.typ.partial(math.Exp(c.typ.partial(x[k*inner] - top)))
+			sum = c.typ.partial(sum + y[k*inner])
+		}
+		for k := range classes {
+			y[k*inner] /= sum
+		}
+	}
+}

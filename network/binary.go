@@ -1,0 +1,79 @@
+package network
+
+import (
+	"fmt"
+	"slices"
+)
+
+// A Binary is an elementwise operator on two tensors, which are broadcast as in NumPy.
+type Binary uint8
+
+// The binary operators.
+const (
+	Add Binary = iota
+	Sub
+	Mul
+	Div
+	Min
+	Max
+	PReLU // the first argument if it is positive, and otherwise the product
+)
+
+func (b Binary) String() string {
+	return [...]string{"Add", "Sub", "Mul", "Div", "Min", "Max", "PReLU"}[b]
+}
+
+func (b Binary) function() func(x, y float64) float64 {
+	return [...]func(x, y float64) float64{
+		Add:   func(x, y float64) float64 { return x + y },
+		Sub:   func(x, y float64) float64 { return x - y },
+		Mul:   func(x, y float64) float64 { return x * y },
+		Div:   func(x, y float64) float64 { return x / y },
+		Min:   func(x, y float64) float64 { return min(x, y) },
+		Max:   func(x, y float64) float64 { return max(x, y) },
+		PReLU: leak,
+	}[b]
+}
+
+func (b Binary) resolve(args []Shape) (Op, Shape, error) {
+	if err := arity(args, 2); err != nil {
+		return nil, nil, err
+	}
+	shape, err := Broadcast(args...)
+	return b, shape, err
+}
+
+func (b Binary) eval(c *call) {
+	x, y := Stretch(c.args[0], c.shapes[0], c.shape), Stretch(c.args[1], c.shapes[1], c.shape)
+	f := b.function()
+	for i := range c.out {
+		c.out[i] = f(x[i], y[i])
+	}
+}
+
+// Broadcast returns the shape to which all of the given ones broadcast.
+func Broadcast(shapes ...Shape) (Shape, error) {
+	var out Shape
+	for _, s := range shapes {
+		joined := append(slices.Repeat(Shape{1}, max(0, len(s)-len(out))), out...)
+		tail := joined[len(joined)-len(s):]
+		for a, d := range s {
+			if tail[a] == 1 {
+				tail[a] = d
+			} else if d != 1 && d != tail[a] {
+				return nil, fmt.Errorf("the shapes %v and %v do not broadcast", out, s)
+			}
+		}
+		out = joined
+	}
+	return out, out.Check()
+}
+
+// Stretch broadcasts the entries of a tensor from one shape to another, which [Broadcast] gave.
+// It returns x itself if the sizes are equal.
+func Stretch[T any](x []T, from, to Shape) []T {
+	if len(x) == to.Size() {
+		return x
+	}
+	return Pick(Expand(from, to), x)
+}

@@ -1,0 +1,124 @@
+package network
+
+import "fmt"
+
+// A call is one application of an operator to numbers.
+type call struct {
+	typ    Type
+	args   [][]float64
+	shapes []Shape // of args
+	out    []float64
+	shape  Shape // of out
+}
+
+// Eval runs the network on x, its inputs flattened and joined, and returns its outputs likewise.
+// It computes in the network's own element type, to which it first rounds x; float16 layers
+// accumulate in float32. It panics unless x has [Network.Inputs] entries.
+func (n *Network) Eval(x []float64) []float64 { return n.EvalValues(x, n.Out...) }
+
+// EvalValues is like [Network.Eval], but returns the given tensors, flattened and joined.
+func (n *Network) EvalValues(x []float64, values ...Value) []float64 {
+	if len(x) != n.Inputs() {
+		panic(fmt.Sprintf("network: %d inputs given to a network that has %d", len(x), n.Inputs()))
+	}
+	data := make([][]float64, len(n.Layers))
+	for _, v := range n.In {
+		size := n.Size(v)
+		data[v], x = convert[float64](x[:size]), x[size:]
+		n.Type.roundAll(data[v])
+	}
+	var c call
+	for i, needed := range n.Needed(values...) {
+		if l := &n.Layers[i]; needed && data[i] == nil {
+			c.args, c.shapes = c.args[:0], c.shapes[:0]
+			for _, a := range l.Args {
+				c.args, c.shapes = append(c.args, data[a]), append(c.shapes, n.Layers[a].Shape)
+			}
+			data[i] = c.run(l)
+		}
+	}
+	y := make([]float64, 0, n.Size(values...))
+	for _, v := range values {
+		y = append(y, data[v]...)
+	}
+	return y
+}
+
+func (c *call) run(l *Layer) []float64 {
+	switch op := l.Op.(type) {
+	case Constant:
+		return op.Value.Float64s()
+	case Reshape:
+		return c.args[0]
+	}
+	c.typ, c.shape, c.out = l.Type, l.Shape, make([]float64, l.Shape.Size())
+	if len(c.out) > 0 {
+		l.Op.eval(c)
+	}
+	l.Type.roundAll(c.out)
+	return c.out
+}
+
+// Apply evaluates one operator on constants of the given type.
+func Apply(op Op, t Type, args ...Tensor) (Tensor, error) {
+	var c call
+	for _, a := range args {
+		c.args, c.shapes = append(c.args, a.Float64s()), append(c.shapes, a.Shape)
+	}
+	l := Layer{Type: t}
+	if err := l.resolve(op, c.shapes); err != nil {
+		return Tensor{}, err
+	}
+	return NewTensor(l.Type, l.Shape, c.run(&l)), nil
+}
+
+// ShapeOf returns the shape that op yields for arguments of the given shapes.
+func ShapeOf(op Op, args ...Shape) (Shape, error) {
+	var l Layer
+	err := l.resolve(op, args)
+	return l.Shape, err
+}
+
+func (t Type) roundAll(x []float64) {
+	switch t {
+	case Float32:
+		for i, v := range x {
+			x[i] = float64(float32(v))
+		}
+	case Float16:
+		for i, v := range x {
+			x[i] = t.Round(v)
+		}
+	}
+}
+
+// partial rounds an intermediate result, which float16 layers hold in float32.
+func (t Type) partial(x float64) float64 {
+	if t == Float64 {
+		return x
+	}
+	return float64(float32(x))
+}
+
+// multiply sets y to the product of the row-major matrix w and x.
+func multiply[T Real](y, w, x []T) {
+	n := len(x)
+	for ; len(y) >= 4; y, w = y[4:], w[4*n:] {
+		w0, w1, w2, w3 := w[:n], w[n:][:n], w[2*n:][:n], w[3*n:][:n]
+		var s0, s1, s2, s3 T
+		for j, v := range x {
+			s0 += w0[j] * v
+			s1 += w1[j] * v
+			s2 += w2[j] * v
+			s3 += w3[j] * v
+		}
+		y[0], y[1], y[2], y[3] = s0, s1, s2, s3
+	}
+	for i := range y {
+		var s T
+		for j, v := range w[i*n:][:n] {
+			s += v * x[j]
+		}
+		y[i] = s
+	}
+}

@@ -1,0 +1,66 @@
+package network
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Input is a tensor that the caller supplies.
+type Input struct{ Shape Shape }
+
+func (Input) String() string { return "Input" }
+
+func (i Input) resolve(args []Shape) (Op, Shape, error) { return i, i.Shape, arity(args, 0) }
+
+func (Input) eval(*call) {}
+
+// Constant is a fixed tensor, for the operators that take theirs as an argument.
+type Constant struct{ Value Tensor }
+
+func (Constant) String() string { return "Constant" }
+
+func (k Constant) tensors() []Tensor { return []Tensor{k.Value} }
+
+func (k Constant) resolve(args []Shape) (Op, Shape, error) {
+	if k.Value.Len() != k.Value.Shape.Size() {
+		return nil, nil, errors.New("it has no value")
+	}
+	return k, k.Value.Shape, arity(args, 0)
+}
+
+func (k Constant) eval(c *call) { copy(c.out, k.Value.Float64s()) }
+
+// Reshape gives its argument's entries another shape.
+type Reshape struct{ Shape Shape }
+
+func (Reshape) String() string { return "Reshape" }
+
+func (r Reshape) resolve(args []Shape) (Op, Shape, error) {
+	if err := arity(args, 1); err != nil {
+		return nil, nil, err
+	}
+	if r.Shape.Size() != args[0].Size() {
+		return nil, nil, fmt.Errorf("a tensor of shape %v cannot take the shape %v", args[0], r.Shape)
+	}
+	return r, r.Shape, nil
+}
+
+func (Reshape) eval(c *call) { copy(c.out, c.args[0]) }
+
+// Dropout does nothing at inference. Training zeroes each entry with probability Ratio.
+type Dropout struct{ Ratio float64 }
+
+func (Dropout) String() string { return "Dropout" }
+
+func (d Dropout) resolve(args []Shape) (Op, Shape, error) { return sameShape(d, args) }
+
+func (Dropout) eval(c *call) { copy(c.out, c.args[0]) }
+
+// Cast rounds to another element type. In real arithmetic it does nothing.
+type Cast struct{ To Type }
+
+func (Cast) String() string { return "Cast" }
+
+func (k Cast) resolve(args []Shape) (Op, Shape, error) { return sameShape(k, args) }
+
+func (Cast) eval(c *call) { copy(c.out, c.args[0]) }
