@@ -6,3 +6,5 @@ require (
 	github.com/klauspost/compress v1.20.5
 	github.com/x448/float16 v0.8.4
 )
+
+require gonum.org/v1/gonum v0.17.0
