@@ -1,6 +1,6 @@
 module github.com/lodestar-verifier/lodestar
 
-go 1.26
+go 1.26.0
 
 require (
 	github.com/klauspost/compress v1.20.5
@@ -8,3 +8,8 @@ require (
 )
 
 require gonum.org/v1/gonum v0.17.0
+
+require (
+	golang.org/x/text v0.44.0 // indirect
+	pgregory.net/rapid v1.3.0 // indirect
+)

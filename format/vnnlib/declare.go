@@ -1,0 +1,216 @@
+package vnnlib
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lodestar-verifier/lodestar/property"
+)
+
+const maxTensors = 4096
+
+// An indexSet holds the indices declared for X or Y, all below size.
+type indexSet struct {
+	bits []uint64
+	size int
+}
+
+func (s *indexSet) add(i int) {
+	if short := i/64 + 1 - len(s.bits); short > 0 {
+		s.bits = append(s.bits, make([]uint64, short)...)
+	}
+	s.bits[i/64] |= 1 << (i % 64)
+	s.size = max(s.size, i+1)
+}
+
+func (s *indexSet) has(i int) bool { return i < s.size && s.bits[i/64]>>(i%64)&1 != 0 }
+
+// natural reads a whole number up to the largest size of a tensor.
+func natural(text []byte) (n int, ok bool) {
+	for _, c := range text {
+		if n = n*10 + int(c-'0'); c-'0' > 9 || n > property.MaxTensorSize {
+			return 0, false
+		}
+	}
+	return n, len(text) > 0
+}
+
+// flatVar reads the current token as X_i or Y_j.
+func (p *parser) flatVar() (v property.Var, ok bool) {
+	name := p.text
+	if p.kind != word || len(name) < 3 || name[0] != 'X' && name[0] != 'Y' || name[1] != '_' {
+		return v, false
+	}
+	i, ok := natural(name[2:])
+	return property.Var{Tensor: int32(name[0] - 'X'), Index: int32(i)}, ok
+}
+
+func (p *parser) declareConst() {
+	v, ok := p.flatVar()
+	switch {
+	case p.names != nil:
+		p.fail("%s belongs to VNN-LIB 1.0 and declare-network to 2.0; use one of them", p.opening)
+	case !ok:
+		p.fail("cannot declare %s: name the inputs X_0, X_1, ... and the outputs Y_0, Y_1, ... (up to %d of each)", p.found(), property.MaxTensorSize)
+	}
+	if p.next(); p.opening == "declare-fun" {
+		p.take('(', "the empty list ()")
+		p.take(')', "the empty list ()")
+	}
+	if !p.is("Real") && !p.is("real") {
+		p.fail("expected the type Real, found %s", p.found())
+		return
+	}
+	p.flat[v.Tensor].add(int(v.Index))
+	p.next()
+}
+
+func (p *parser) declareFlat() error {
+	p.declared = property.Flat(p.flat[0].size, p.flat[1].size)
+	for t, set := range p.flat {
+		for i := range set.size {
+			if !set.has(i) {
+				name := p.declared.Tensors[t].Name
+				return fmt.Errorf("%s_%d is declared but %s_%d is not; declare every index from 0 up", name, set.size-1, name, i)
+			}
+		}
+	}
+	return nil
+}
+
+func (p *parser) version() {
+	line := p.line
+	version := strings.Trim(p.take(word, "a version such as <2.0>"), "<>")
+	if major, _, _ := strings.Cut(version, "."); major != "1" && major != "2" {
+		p.failAt(line, "VNN-LIB version %.20q is not supported; versions 1 and 2 are", version)
+	}
+}
+
+// newName consumes the name of a network, or of the tensor with that index.
+func (p *parser) newName(index int) string {
+	if _, taken := p.names[string(p.text)]; taken && p.kind == word {
+		p.fail("%s is declared twice; every network and tensor needs a name of its own", p.found())
+	} else if p.kind == word && startsNumber(p.text[0]) {
+		p.fail("%s cannot be a name; start it with a letter", p.found())
+	} else if len(p.names) >= maxTensors {
+		p.fail("more networks and tensors are declared than the limit of %d", maxTensors)
+	}
+	name := p.take(word, "a name")
+	p.names[name] = index
+	return name
+}
+
+func (p *parser) declareNetwork() {
+	if p.flat[0].size+p.flat[1].size > 0 {
+		p.fail("declare-network belongs to VNN-LIB 2.0 and declare-const to 1.0; use one of them")
+	}
+	if p.names == nil {
+		p.names = map[string]int{}
+	}
+	net := property.Network{Name: p.newName(-1)}
+	var count [property.Output + 1]int
+	for p.kind == '(' {
+		p.next()
+		switch {
+		case p.is("equal-to"):
+			net.EqualTo = p.relative(net)
+		case p.is("isomorphic-to"):
+			net.IsomorphicTo = p.relative(net)
+		case p.is("declare-input"):
+			count[p.declareTensor(property.Input)]++
+		case p.is("declare-hidden"):
+			count[p.declareTensor(property.Hidden)]++
+		case p.is("declare-output"):
+			count[p.declareTensor(property.Output)]++
+		case p.is("assert"), p.is("declare-network"):
+			p.unclosed()
+		default:
+			p.fail("expected declare-input, declare-hidden, declare-output, equal-to or isomorphic-to, found %s", p.found())
+		}
+		p.close()
+	}
+	if p.kind == ')' && (count[property.Input] == 0 || count[property.Output] == 0) {
+		p.failAt(p.openedAt, "network %s needs a declare-input and a declare-output", net.Name)
+	}
+	p.declared.Networks = append(p.declared.Networks, net)
+}
+
+// relative reads the name of the network that net is equal or isomorphic to.
+func (p *parser) relative(net property.Network) string {
+	p.next()
+	i := slices.IndexFunc(p.declared.Networks, func(n property.Network) bool { return p.is(n.Name) })
+	switch {
+	case net.EqualTo+net.IsomorphicTo != "":
+		p.fail("network %s may have only one equal-to or isomorphic-to", net.Name)
+	case i < 0:
+		p.fail("%s is not a network declared before %s", p.found(), net.Name)
+	case p.declared.Networks[i].EqualTo+p.declared.Networks[i].IsomorphicTo != "":
+		p.fail("network %s refers to another itself; name that one here", p.found())
+	}
+	return p.take(word, "a network's name")
+}
+
+func (p *parser) declareTensor(role property.Role) property.Role {
+	p.next()
+	t := property.Tensor{Name: p.newName(len(p.declared.Tensors)), Network: len(p.declared.Networks), Role: role}
+	t.Type = strings.ToLower(p.take(word, "an element type such as real"))
+	if p.kind == '[' {
+		t.Shape = p.list(nil)
+	}
+	if t.Size() == 0 || t.Size() > property.MaxTensorSize {
+		p.fail("%s has shape %s; a tensor has from 1 to %d entries", t.Name, property.Brackets(t.Shape), property.MaxTensorSize)
+	}
+	p.take('[', "a shape such as [1,5]")
+	if role == property.Hidden {
+		t.Node = p.take('"', "the model's name for the tensor, in double quotes")
+	} else if role == property.Input && p.is("initialized") {
+		p.next()
+	}
+	p.declared.Tensors = append(p.declared.Tensors, t)
+	return role
+}
+
+// list appends the numbers between the square brackets of the current token.
+func (p *parser) list(numbers []int) []int {
+	if len(bytes.TrimSpace(p.text)) == 0 {
+		return numbers
+	}
+	for field := range bytes.SplitSeq(p.text, []byte{','}) {
+		n, ok := natural(bytes.TrimSpace(field))
+		if !ok {
+			p.fail("%s is not a list of whole numbers up to %d with commas between them", p.found(), property.MaxTensorSize)
+			break
+		}
+		numbers = append(numbers, n)
+	}
+	return numbers
+}
+
+// variable consumes a declared variable.
+func (p *parser) variable() property.Var {
+	if v, ok := p.flatVar(); ok && p.flat[v.Tensor].has(int(v.Index)) {
+		p.next()
+		return v
+	}
+	tensor, ok := p.names[string(p.text)]
+	if !ok || tensor < 0 {
+		p.fail("undeclared symbol %s; use a number, or a variable that is declared above", p.found())
+		return property.Var{}
+	}
+	t, line := &p.declared.Tensors[tensor], p.line
+	index := make([]int, 0, 8)
+	for p.next(); p.kind == '['; p.next() {
+		index = p.list(index)
+	}
+	at, fits := 0, len(index) == len(t.Shape)
+	for k := 0; fits && k < len(index); k++ {
+		at, fits = at*t.Shape[k]+index[k], index[k] < t.Shape[k]
+	}
+	if !fits {
+		p.failAt(line, "%s%s is not an entry of %s, whose shape is %s; give one index for each dimension, counting from 0",
+			t.Name, property.Brackets(slices.Clone(index)), t.Name, property.Brackets(t.Shape))
+	}
+	return property.Var{Tensor: int32(tensor), Index: int32(at)}
+}

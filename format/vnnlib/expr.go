@@ -1,0 +1,121 @@
+package vnnlib
+
+import "github.com/lodestar-verifier/lodestar/property"
+
+// An expr is a constant plus parser.terms[from:to]. The terms of consecutive operands are
+// adjacent, so a sum copies nothing.
+type expr struct {
+	constant property.Number
+	from, to int
+	bare     bool // just a variable
+}
+
+func (e *expr) isConstant() bool { return e.from == e.to }
+
+func startsNumber(c byte) bool { return c-'0' <= 9 || c == '-' || c == '+' || c == '.' }
+
+// expression reads a linear expression.
+func (p *parser) expression() expr {
+	e := expr{from: len(p.terms), to: len(p.terms)}
+	switch {
+	case p.kind == '(':
+		p.enter()
+		e = p.arithmetic()
+		p.leave()
+	case p.kind == end:
+		p.unclosed()
+	case p.kind != word:
+		p.fail("expected a number, a variable or an expression, found %s", p.found())
+	case startsNumber(p.text[0]):
+		var err error
+		if e.constant, err = property.ParseDecimal(p.text); err != nil {
+			p.fail("%s is %v; write numbers like 1000.5 or -1e-3", p.found(), err)
+		}
+		p.next()
+	default:
+		p.terms = append(p.terms, property.Term{Coefficient: property.Int(1), Var: p.variable()})
+		e.to, e.bare = e.to+1, true
+	}
+	return e
+}
+
+// arithmetic reads an operator and its operands.
+func (p *parser) arithmetic() expr {
+	var op byte
+	line := p.line
+	switch {
+	case p.is("+"), p.is("-"), p.is("*"), p.is("/"):
+		op = p.text[0]
+	case p.is("assert"), p.kind == end:
+		p.unclosed()
+	default:
+		p.fail("%s is not a supported operator for an expression; use +, -, * or /, or look for a missing ) before it", p.found())
+	}
+	p.next()
+	e := p.expression()
+	if op == '-' && !p.more() {
+		p.scale(&e, property.Int(-1))
+	} else if op == '/' && p.kind == ')' {
+		p.failAt(line, "/ has only one operand; it needs two")
+	}
+	for p.more() {
+		e = p.apply(op, e, p.expression(), line)
+		p.checkSize(e.constant)
+	}
+	e.bare = false
+	return e
+}
+
+// apply returns "e op f", for adjacent operands.
+func (p *parser) apply(op byte, e, f expr, line int) expr {
+	switch {
+	case op == '-':
+		p.scale(&f, property.Int(-1))
+		fallthrough
+	case op == '+':
+		e.constant, e.to = e.constant.Add(f.constant), f.to
+	case op == '*' && f.isConstant():
+		p.scale(&e, f.constant)
+	case op == '*' && e.isConstant():
+		p.scale(&f, e.constant)
+		return f
+	case op == '*':
+		p.failAt(line, "the product of %s and %s is not linear; multiply variables by numbers only", p.firstName(e), p.firstName(f))
+	case !f.isConstant():
+		p.failAt(line, "division by %s is not linear; divide by numbers only", p.firstName(f))
+	case f.constant.Sign() == 0:
+		p.failAt(line, "division by zero")
+	default:
+		p.scale(&e, f.constant.Inv())
+	}
+	return e
+}
+
+func (p *parser) scale(e *expr, factor property.Number) {
+	if p.scaled += e.to - e.from; p.scaled > maxScaling*p.total {
+		p.fail("long sums are multiplied over and over, past the limit of %d products for each byte of the file; multiply the factors out", maxScaling)
+	}
+	e.constant = e.constant.Mul(factor)
+	for i := e.from; i < e.to && p.err == nil; i++ {
+		t := &p.terms[i]
+		t.Coefficient = t.Coefficient.Mul(factor)
+		p.checkSize(t.Coefficient)
+	}
+}
+
+func (p *parser) checkSize(n property.Number) {
+	if n.Bits() > maxNumberBits {
+		p.fail("arithmetic here gives a number longer than the limit of %d bits; write fewer digits", maxNumberBits)
+	}
+}
+
+// firstName names a variable of e, for a message.
+func (p *parser) firstName(e expr) string {
+	d := p.declared
+	if p.err != nil {
+		return ""
+	} else if p.names == nil {
+		d = property.Flat(0, 0)
+	}
+	return d.Name(p.terms[e.from].Var)
+}

@@ -1,0 +1,144 @@
+package vnnlib
+
+import "github.com/lodestar-verifier/lodestar/property"
+
+// formula reads a condition, or its opposite if negated.
+func (p *parser) formula(negated bool) property.Formula {
+	if p.kind != '(' {
+		return p.truth(negated)
+	}
+	p.enter()
+	var f property.Formula
+	if r, name := p.relation(); r != 0 {
+		f = p.comparison(r, name, negated)
+	} else {
+		f = p.connective(negated)
+	}
+	p.leave()
+	return f
+}
+
+func (p *parser) truth(negated bool) property.Formula {
+	value := p.is("true")
+	if p.kind == end {
+		p.unclosed()
+	} else if !value && !p.is("false") {
+		p.fail("expected a condition in brackets such as (<= Y_0 1.5), found %s", p.found())
+	}
+	if p.next(); value != negated {
+		return property.True
+	}
+	return property.False
+}
+
+func (p *parser) connective(negated bool) property.Formula {
+	switch {
+	case p.is("and"), p.is("or"):
+		all, base := p.is("and") != negated, len(p.formulas)
+		if p.next(); p.kind == ')' {
+			p.fail("an and or an or has no operands; give it at least one")
+		}
+		for p.more() {
+			f := p.formula(negated)
+			p.formulas = append(p.formulas, f)
+		}
+		return p.join(all, base)
+	case p.is("not"):
+		p.next()
+		return p.formula(!negated)
+	case p.is("assert"), p.is("declare-const"), p.kind == end:
+		p.unclosed()
+		return property.False
+	}
+	return p.infix(negated)
+}
+
+// join pops the formulas from base up, and returns their conjunction if all, else their disjunction.
+func (p *parser) join(all bool, base int) property.Formula {
+	parts := p.formulas[base:]
+	p.formulas = p.formulas[:base]
+	if all {
+		return p.build.And(parts...)
+	}
+	return p.build.Or(parts...)
+}
+
+// relation returns the comparison that the current token names, or zero.
+func (p *parser) relation() (property.Relation, string) {
+	if p.kind == word {
+		switch string(p.text) {
+		case "<=":
+			return property.AtMost, "<="
+		case ">=":
+			return property.AtLeast, ">="
+		case "<":
+			return property.Less, "<"
+		case ">":
+			return property.Greater, ">"
+		case "=", "==":
+			return property.Equal, "="
+		case "!=", "distinct":
+			return property.NotEqual, "!="
+		}
+	}
+	return 0, ""
+}
+
+// comparison reads the operands of r. As in SMT-LIB, (<= a b c) means a ≤ b and b ≤ c.
+func (p *parser) comparison(r property.Relation, name string, negated bool) property.Formula {
+	line, base := p.line, len(p.formulas)
+	if p.next(); p.kind == ')' {
+		p.fail("%s has no operands; it needs two", name)
+	}
+	left := p.expression()
+	if p.kind == ')' {
+		p.failAt(line, "%s has only one operand; it needs two", name)
+	}
+	for p.more() {
+		right := p.expression()
+		p.formulas = append(p.formulas, p.compare(&left, r, &right, negated))
+		left = right
+	}
+	if r == property.NotEqual && len(p.formulas) > base+1 {
+		p.failAt(line, "%s takes two operands; compare each pair by itself", name)
+	}
+	p.terms = p.terms[:0]
+	return p.join(!negated, base)
+}
+
+// infix reads "a < b", which some benchmarks write in place of "< a b".
+func (p *parser) infix(negated bool) property.Formula {
+	_, flat := p.flatVar()
+	_, tensor := p.names[string(p.text)]
+	if p.kind != '(' && !(p.kind == word && (flat || tensor || startsNumber(p.text[0]))) {
+		p.fail("%s is not a supported operator for a condition; use and, or, not, <=, >=, <, >, = or !=", p.found())
+	}
+	left := p.expression()
+	r, _ := p.relation()
+	if r == 0 {
+		p.fail("expected a comparison such as (<= a b), found an expression followed by %s", p.found())
+		return property.False
+	}
+	p.next()
+	right := p.expression()
+	f := p.compare(&left, r, &right, negated)
+	p.terms = p.terms[:0]
+	return f
+}
+
+func (p *parser) compare(left *expr, r property.Relation, right *expr, negated bool) property.Formula {
+	if negated {
+		r = r.Not()
+	}
+	switch {
+	case p.err != nil:
+		return property.False
+	case left.bare && right.isConstant():
+		return p.build.Bound(p.terms[left.from].Var, r, right.constant)
+	case right.bare && left.isConstant():
+		return p.build.Bound(p.terms[right.from].Var, r.Mirror(), left.constant)
+	}
+	return p.build.Compare(
+		property.Expr{Terms: p.terms[left.from:left.to], Constant: left.constant}, r,
+		property.Expr{Terms: p.terms[right.from:right.to], Constant: right.constant})
+}

@@ -1,0 +1,136 @@
+// Package vnnlib reads properties in VNN-LIB 1.0 and 2.0, and writes properties and results.
+package vnnlib
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/lodestar-verifier/lodestar/internal/fileio"
+	"github.com/lodestar-verifier/lodestar/property"
+)
+
+// ReadFile reads a property from a file, plain or gzipped.
+func ReadFile(path string) (*property.Query, error) {
+	f, err := fileio.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	q, err := Read(f)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return q, nil
+}
+
+// Read reads a property as a stream. A property in VNN-LIB 1.0 gives a flat query.
+func Read(r io.Reader) (*property.Query, error) {
+	p := &parser{lexer: newLexer(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))}
+	for p.next(); p.kind != end; {
+		p.command()
+	}
+	if p.err != nil {
+		return nil, p.err
+	}
+	if len(p.declared.Networks) == 0 {
+		if p.flat[0].size+p.flat[1].size == 0 {
+			return nil, errors.New("the property file declares no variables; it needs declare-const (VNN-LIB 1.0) or declare-network (2.0)")
+		}
+		if err := p.declareFlat(); err != nil {
+			return nil, err
+		}
+	}
+	return p.build.Build(p.declared, p.formulas...)
+}
+
+type parser struct {
+	lexer
+	build property.Builder
+
+	declared property.Declarations
+	names    map[string]int // 2.0: a tensor's index, or -1 for a network
+	flat     [2]indexSet    // 1.0: the declared X_i and Y_j
+
+	opening  string // the command that is being read, and its line
+	openedAt int
+	depth    int
+	formulas []property.Formula // the asserts so far, then the operands of each open and or or
+	terms    []property.Term    // those of the open expressions
+	scaled   int                // multiplications of a term so far
+}
+
+// command reads one top-level form.
+func (p *parser) command() {
+	if p.kind == ')' {
+		p.fail("this bracket ) closes nothing; remove it, or look for a missing ( before it")
+	} else if p.kind != '(' {
+		p.fail("expected a command in brackets such as (assert ...), found %s; comments start with a semicolon", p.found())
+	}
+	p.openedAt = p.line
+	p.next()
+	switch {
+	case p.begins("assert"):
+		f := p.formula(false)
+		p.formulas = append(p.formulas, f)
+	case p.begins("declare-const"), p.begins("declare-fun"):
+		p.declareConst()
+	case p.begins("declare-network"):
+		p.declareNetwork()
+	case p.begins("vnnlib-version"):
+		p.version()
+	case p.begins("set-logic"), p.begins("set-info"), p.begins("set-option"),
+		p.begins("check-sat"), p.begins("get-model"), p.begins("exit"):
+		for p.kind == word || p.kind == '"' { // SMT-LIB's commands to a solver say nothing of the property
+			p.next()
+		}
+	default:
+		p.fail("%s is not a supported command; use declare-const, declare-network or assert", p.found())
+	}
+	p.close()
+}
+
+// begins consumes the name of a command, if it is next.
+func (p *parser) begins(command string) bool {
+	if !p.is(command) {
+		return false
+	}
+	p.opening = command
+	p.next()
+	return true
+}
+
+// close consumes a closing bracket.
+func (p *parser) close() {
+	switch p.kind {
+	case ')':
+		p.next()
+	case end, '(':
+		p.unclosed()
+	default:
+		p.fail("expected a closing bracket in the %s that starts on line %d, found %s", p.opening, p.openedAt, p.found())
+	}
+}
+
+func (p *parser) unclosed() {
+	p.failAt(p.openedAt, "unclosed bracket: the %s that starts on this line is still open on line %d; add the missing )", p.opening, p.line)
+}
+
+// more reports whether the current list has another item.
+func (p *parser) more() bool { return p.kind != ')' && p.kind != end }
+
+// enter consumes an opening bracket within an assert, and leave its partner.
+func (p *parser) enter() {
+	if p.depth++; p.depth > maxDepth {
+		p.fail("brackets nest deeper than the limit of %d; and, or and + take any number of operands", maxDepth)
+	}
+	p.next()
+}
+
+func (p *parser) leave() {
+	p.depth--
+	p.close()
+}

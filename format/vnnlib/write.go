@@ -1,0 +1,133 @@
+package vnnlib
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/lodestar-verifier/lodestar/property"
+)
+
+// WriteResult writes a VNN-COMP result file: the verdict's word, then the counterexample if there
+// is one, in the form that goes with the version of q.
+func WriteResult(w io.Writer, verdict string, q *property.Query, counterexample property.Point) error {
+	if _, err := io.WriteString(w, verdict+"\n"); err != nil || counterexample == nil {
+		return err
+	}
+	return WriteAssignment(w, q, counterexample)
+}
+
+// WriteAssignment writes the value of every variable of q: "((X_0 0.25) ... (Y_0 3.0))" for a flat
+// query, else each tensor's declaration followed by its values. Each value reads back exactly.
+func WriteAssignment(w io.Writer, q *property.Query, p property.Point) error {
+	var text []byte
+	separator := "("
+	for i, t := range q.Tensors {
+		if !q.Flat {
+			text = fmt.Appendf(text, "%s %s %s\n", t.Name, t.Type, property.Brackets(t.Shape))
+		}
+		for j, x := range p[i] {
+			if !q.Flat {
+				text = append(appendValue(text, x), '\n')
+				continue
+			}
+			text = append(append(append(text, separator...), '('), t.Name...)
+			text = append(strconv.AppendInt(append(text, '_'), int64(j), 10), ' ')
+			text, separator = append(appendValue(text, x), ')'), "\n "
+		}
+	}
+	if q.Flat {
+		text = append(text, ")\n"...)
+	}
+	_, err := w.Write(text)
+	return err
+}
+
+func appendValue(text []byte, x float64) []byte {
+	text = strconv.AppendFloat(text, x, 'f', -1, 64)
+	if x == math.Trunc(x) {
+		text = append(text, ".0"...)
+	}
+	return text
+}
+
+// Write writes a flat query in VNN-LIB 1.0, with its numbers exact.
+func Write(w io.Writer, q *property.Query) error {
+	if !q.Flat {
+		return errors.New("only a flat query can be written as VNN-LIB 1.0")
+	}
+	out := bufio.NewWriter(w)
+	for _, t := range q.Tensors {
+		for i := range t.Size() {
+			fmt.Fprintf(out, "(declare-const %s_%d Real)\n", t.Name, i)
+		}
+		out.WriteByte('\n')
+	}
+	for _, f := range q.Conjuncts(nil, q.Root()) {
+		out.WriteString("(assert ")
+		writeFormula(out, q, f)
+		out.WriteString(")\n")
+	}
+	return out.Flush()
+}
+
+func writeFormula(out *bufio.Writer, q *property.Query, f property.Formula) {
+	switch {
+	case f == property.True || f == property.False:
+		fmt.Fprint(out, f == property.True)
+	case f.IsAtom():
+		left, relation, right := q.Sides(f)
+		fmt.Fprintf(out, "(%s %s %s)", relation, sum(q, left), sum(q, right))
+	case f.Kind() == property.And:
+		out.WriteString("(and")
+		for _, part := range q.Parts(f) {
+			out.WriteByte(' ')
+			writeFormula(out, q, part)
+		}
+		out.WriteByte(')')
+	default: // other tools expect each alternative on a line of its own, in an and
+		out.WriteString("(or")
+		for _, part := range q.Parts(f) {
+			if out.WriteString("\n  "); part.IsAtom() {
+				out.WriteString("(and ")
+			}
+			if writeFormula(out, q, part); part.IsAtom() {
+				out.WriteByte(')')
+			}
+		}
+		out.WriteString("\n)")
+	}
+}
+
+func sum(q *property.Query, e property.Expr) string {
+	var parts []string
+	for _, t := range e.Terms {
+		if name := q.Name(t.Var); t.Coefficient == property.Int(1) {
+			parts = append(parts, name)
+		} else {
+			parts = append(parts, "(* "+number(t.Coefficient)+" "+name+")")
+		}
+	}
+	if e.Constant.Sign() != 0 || len(parts) == 0 {
+		parts = append(parts, number(e.Constant))
+	}
+	if len(parts) == 1 {
+		return parts[0]
+	}
+	return "(+ " + strings.Join(parts, " ") + ")"
+}
+
+func number(n property.Number) string {
+	text := n.String()
+	if num, den, ok := strings.Cut(text, "/"); ok {
+		return "(/ " + num + " " + den + ")"
+	}
+	if !strings.Contains(text, ".") {
+		text += ".0"
+	}
+	return text
+}

@@ -1,0 +1,210 @@
+package property
+
+import (
+	"encoding/binary"
+	"fmt"
+	"hash/maphash"
+	"math"
+	"slices"
+)
+
+// A Builder assembles the formulas of one query. The zero value is ready to use.
+type Builder struct {
+	store
+	boundSlots []uint32 // a hash table of 1 + the index of each bound
+	seed       maphash.Seed
+	atomIndex  map[string]Formula
+	err        error
+}
+
+// And returns the condition that all of parts hold.
+func (b *Builder) And(parts ...Formula) Formula { return b.group(And, parts) }
+
+// Or returns the condition that at least one of parts holds.
+func (b *Builder) Or(parts ...Formula) Formula { return b.group(Or, parts) }
+
+func (b *Builder) group(kind Kind, parts []Formula) Formula {
+	switch len(parts) {
+	case 0:
+		return handle(kind, 0)
+	case 1:
+		return parts[0]
+	}
+	if b.starts == nil {
+		b.starts = []uint32{0}
+	}
+	b.parts = append(grow(b.parts, len(parts)), parts...)
+	b.starts = append(b.starts, uint32(len(b.parts)))
+	return handle(kind, len(b.starts)-1)
+}
+
+// grow makes room for n more entries by doubling, which copies far less than append's own policy.
+func grow[T any](s []T, n int) []T {
+	if len(s)+n <= cap(s) {
+		return s
+	}
+	return slices.Grow(s, max(n, len(s)))
+}
+
+// Bound returns the condition that v stands in relation r to value.
+func (b *Builder) Bound(v Var, r Relation, value Number) Formula {
+	switch r {
+	case Equal:
+		return b.And(b.Bound(v, AtLeast, value), b.Bound(v, AtMost, value))
+	case NotEqual:
+		return b.Or(b.Bound(v, Less, value), b.Bound(v, Greater, value))
+	}
+	if 2*len(b.bounds) >= len(b.boundSlots) {
+		b.boundSlots, b.seed = make([]uint32, max(64, 4*len(b.boundSlots))), maphash.MakeSeed()
+		for i := range b.bounds {
+			*b.slot(&b.bounds[i]) = uint32(i + 1)
+		}
+	}
+	bound := Bound{v, value, r&Less != 0, r&Equal == 0}
+	slot := b.slot(&bound)
+	if *slot == 0 {
+		b.bounds = append(grow(b.bounds, 1), bound)
+		*slot = uint32(len(b.bounds))
+	}
+	return handle(Bounding, int(*slot-1))
+}
+
+// slot returns the entry of the hash table that holds bound, or else the free one where it belongs.
+// Properties have millions of bounds, and a built-in map would double the time to read them.
+func (b *Builder) slot(bound *Bound) *uint32 {
+	const odd = 0x9e3779b97f4a7c15
+	n := bound.Value
+	if n.rat != nil {
+		n.mant = maphash.Bytes(b.seed, n.appendKey(nil))
+	}
+	h := (n.mant ^ uint64(n.two)<<48 ^ uint64(uint16(n.five))<<32) * odd
+	h = (h ^ h>>29 + uint64(bound.Var.Index) + uint64(bound.Var.Tensor)<<27) * odd
+	for i := h >> 32; ; i++ {
+		slot := &b.boundSlots[i&uint64(len(b.boundSlots)-1)]
+		if *slot == 0 {
+			return slot
+		}
+		old := &b.bounds[*slot-1]
+		if old.Var == bound.Var && old.Upper == bound.Upper && old.Strict == bound.Strict &&
+			(old.Value == bound.Value || n.rat != nil && old.Value.Cmp(bound.Value) == 0) {
+			return slot
+		}
+	}
+}
+
+// Compare returns the condition that left stands in relation r to right.
+func (b *Builder) Compare(left Expr, r Relation, right Expr) Formula {
+	switch r {
+	case Equal:
+		return b.And(b.Compare(left, AtLeast, right), b.Compare(left, AtMost, right))
+	case NotEqual:
+		return b.Or(b.Compare(left, Less, right), b.Compare(left, Greater, right))
+	case Greater, AtLeast:
+		left, r, right = right, r.Mirror(), left
+	}
+	e := left.Minus(right)
+	a := Atom{collect(e.Terms), e.Constant.Neg(), r == Less}
+	switch len(a.Terms) {
+	case 0:
+		if a.holds(nil) {
+			return True
+		}
+		return False
+	case 1:
+		t := a.Terms[0]
+		if t.Coefficient.Sign() < 0 {
+			r = r.Mirror()
+		}
+		return b.Bound(t.Var, r, a.Limit.Mul(t.Coefficient.Inv()))
+	}
+	return b.linear(a)
+}
+
+func (b *Builder) linear(a Atom) Formula {
+	key := a.Limit.appendKey(make([]byte, 0, 128))
+	for _, t := range a.Terms {
+		key = binary.AppendVarint(t.Coefficient.appendKey(key), int64(t.Var.Index)<<32|int64(uint32(t.Var.Tensor)))
+	}
+	if a.Strict {
+		key = append(key, '<')
+	}
+	f, ok := b.atomIndex[string(key)]
+	if !ok {
+		if b.atomIndex == nil {
+			b.atomIndex = map[string]Formula{}
+		}
+		f = handle(Linear, len(b.atoms))
+		b.atomIndex[string(key)] = f
+		b.atoms = append(b.atoms, a)
+	}
+	return f
+}
+
+// appendKey appends bytes that determine n, and that are no prefix of another number's.
+func (n Number) appendKey(key []byte) []byte {
+	if n.rat != nil {
+		return fmt.Appendf(key, "r%s;", n.rat)
+	}
+	key = binary.AppendUvarint(append(key, byte(n.Sign())), n.mant)
+	return binary.AppendVarint(binary.AppendVarint(key, int64(n.two)), int64(n.five))
+}
+
+// Box returns the condition lo[i] ≤ X(i) ≤ hi[i] for each i. Infinite ends are left open.
+func (b *Builder) Box(lo, hi []float64) Formula {
+	if len(lo) != len(hi) {
+		b.err = fmt.Errorf("a box has %d lower bounds and %d upper bounds", len(lo), len(hi))
+		return False
+	}
+	parts := make([]Formula, 0, 2*len(lo))
+	for i := range lo {
+		if !(lo[i] < math.Inf(1) && hi[i] > math.Inf(-1)) {
+			b.err = fmt.Errorf("input %d has the bounds %v and %v, which are not those of an interval", i, lo[i], hi[i])
+			return False
+		}
+		if !math.IsInf(lo[i], 0) {
+			parts = append(parts, b.Bound(X(i), AtLeast, Float(lo[i])))
+		}
+		if !math.IsInf(hi[i], 0) {
+			parts = append(parts, b.Bound(X(i), AtMost, Float(hi[i])))
+		}
+	}
+	return b.And(parts...)
+}
+
+// Build returns the query whose unwanted case is that all of conditions hold.
+// It fails if any formula made so far reads a variable that d does not declare.
+func (b *Builder) Build(d Declarations, conditions ...Formula) (*Query, error) {
+	if b.err != nil {
+		return nil, b.err
+	}
+	if err := d.check(); err != nil {
+		return nil, err
+	}
+	sizes := make([]int, len(d.Tensors))
+	for i, t := range d.Tensors {
+		sizes[i] = t.Size()
+	}
+	for v := range b.variables {
+		if v.Tensor < 0 || int(v.Tensor) >= len(sizes) || v.Index < 0 || int(v.Index) >= sizes[v.Tensor] {
+			return nil, fmt.Errorf("a condition reads entry %d of tensor %d, which is not declared", v.Index, v.Tensor)
+		}
+	}
+	root := b.And(conditions...)
+	return &Query{d.clone(), b.store, root}, nil
+}
+
+// variables yields the variables of every atom, with repeats.
+func (s *store) variables(yield func(Var) bool) {
+	for i := range s.bounds {
+		if !yield(s.bounds[i].Var) {
+			return
+		}
+	}
+	for _, a := range s.atoms {
+		for _, t := range a.Terms {
+			if !yield(t.Var) {
+				return
+			}
+		}
+	}
+}

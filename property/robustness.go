@@ -1,0 +1,53 @@
+package property
+
+import "fmt"
+
+// Robustness asks whether a classifier can be made to give up its label near one input.
+type Robustness struct {
+	Center []float64
+	Radius float64 // each input ranges over Center[i] ± Radius, as computed in float64
+	// Inputs also stay within [Min, Max], unless both are zero.
+	Min, Max float64
+
+	Label, Classes int
+	Targets        []int // the classes that must not reach Label's score; empty for all the others
+}
+
+// Query returns the flat query in which some target scores at least as high as the label.
+func (r Robustness) Query() (*Query, error) {
+	if r.Label < 0 || r.Label >= r.Classes {
+		return nil, fmt.Errorf("label %d is not one of the %d classes", r.Label, r.Classes)
+	}
+	if !(r.Radius >= 0) {
+		return nil, fmt.Errorf("the radius is %v; it must be zero or more", r.Radius)
+	}
+	lo, hi := make([]float64, len(r.Center)), make([]float64, len(r.Center))
+	for i, x := range r.Center {
+		lo[i], hi[i] = x-r.Radius, x+r.Radius
+		if r.Min == 0 && r.Max == 0 {
+			continue
+		}
+		if !(r.Min <= x && x <= r.Max) { // clipping could leave an empty box, which is trivially safe
+			return nil, fmt.Errorf("input %d is %v, outside the range from %v to %v", i, x, r.Min, r.Max)
+		}
+		lo[i], hi[i] = max(lo[i], r.Min), min(hi[i], r.Max)
+	}
+	targets := r.Targets
+	if len(targets) == 0 {
+		targets = nil
+		for j := range r.Classes {
+			if j != r.Label {
+				targets = append(targets, j)
+			}
+		}
+	}
+	var b Builder
+	rivals := make([]Formula, len(targets))
+	for k, j := range targets {
+		if j == r.Label || j < 0 || j >= r.Classes {
+			return nil, fmt.Errorf("target %d is not one of the %d classes other than the label %d", j, r.Classes, r.Label)
+		}
+		rivals[k] = b.Compare(Y(j).Expr(), AtLeast, Y(r.Label).Expr())
+	}
+	return b.Build(Flat(len(r.Center), r.Classes), b.Box(lo, hi), b.Or(rivals...))
+}
