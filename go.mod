@@ -10,6 +10,6 @@ require (
 require gonum.org/v1/gonum v0.17.0
 
 require (
-	golang.org/x/text v0.44.0 // indirect
-	pgregory.net/rapid v1.3.0 // indirect
+	golang.org/x/sys v0.50.0
+	golang.org/x/text v0.44.0
 )

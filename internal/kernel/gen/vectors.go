@@ -1,0 +1,60 @@
+package main
+
+import (
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+	"github.com/mmcloughlin/avo/x86"
+)
+
+// vectors emits the kernels over plain vectors, whose lengths are whole cache lines.
+func (t *target) vectors() {
+	t.begin("axpy", "(y, x []T, a T)")
+	a := t.scalar("a")
+	t.along("y", "x", func(y, x operand.Mem) { t.store(y, t.addProduct(t.load(y), a, t.load(x))) })
+	t.end()
+
+	t.begin("dot", "(w, x []T) T")
+	sum := t.constant(0)
+	t.along("w", "x", func(w, x operand.Mem) { t.accumulate(sum, t.times(t.load(w), t.load(x))) })
+	t.returnTotal(sum)
+
+	t.begin("dotAbs", "(w, x []T) T")
+	sum, sign := t.constant(0), t.negZero()
+	t.along("w", "x", func(w, x operand.Mem) { t.accumulate(sum, t.times(t.abs(t.load(w), sign), t.load(x))) })
+	t.returnTotal(sum)
+}
+
+// accumulate adds in place: an addition has half the latency of a fused multiply-add.
+func (t *target) accumulate(sum, v vec) { t.emit(x86.VADDPS, x86.VADDPD, v, sum, sum) }
+
+// along walks two slices a vector at a time.
+func (t *target) along(first, second string, body func(a, b operand.Mem)) {
+	a, b, size, at := pointer(first), pointer(second), t.toBytes(length(first)), zeroed()
+	until("vector", at, size, func() {
+		body(operand.Mem{Base: a, Index: at, Scale: 1}, operand.Mem{Base: b, Index: at, Scale: 1})
+		build.ADDQ(operand.U8(t.bytes), at)
+	})
+}
+
+// returnTotal ends a kernel by returning the sum of the lanes of v.
+func (t *target) returnTotal(v vec) {
+	y, x, other := reg.Y0, reg.X0, reg.X1
+	if t.masked() {
+		build.VEXTRACTF64X4(operand.U8(1), v, y)
+		t.emit(x86.VADDPS, x86.VADDPD, v.AsY(), y, y)
+	} else {
+		build.VMOVUPS(v, y)
+	}
+	build.VEXTRACTF128(operand.U8(1), y, other)
+	t.emit(x86.VADDPS, x86.VADDPD, other, x, x)
+	build.VMOVHLPS(x, x, other)
+	t.emit(x86.VADDPS, x86.VADDPD, other, x, x)
+	if t.elem == 4 {
+		build.VMOVSHDUP(x, other)
+		build.VADDSS(other, x, x)
+	}
+	build.VZEROUPPER()
+	build.Store(x, build.ReturnIndex(0))
+	build.RET()
+}
