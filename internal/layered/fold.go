@@ -1,0 +1,238 @@
+package layered
+
+import (
+	"math"
+
+	"github.com/lodestar-verifier/lodestar/internal/kernel"
+	"github.com/lodestar-verifier/lodestar/internal/matrix"
+)
+
+// A Folder substitutes the linear neurons of a region away. What is left are the variables: the
+// moving inputs and the unstable neurons, each an affine form in the variables before it. A pass
+// through the result costs the square of their count, whatever the size of the network.
+// The zero value is ready, for one goroutine.
+type Folder struct {
+	// Limit is the most variables that Fold accepts; zero means any number.
+	Limit int
+	// Tighten, if set, narrows the bounds of the last layer of the folded region so far, and reports
+	// false if it is empty. Fewer neurons then stay unstable.
+	Tighten func(partial *Region) bool
+
+	from, out *Region
+	// forms has a row of stride numbers for each neuron: a constant, then a weight for each variable.
+	forms  []float64
+	stride int
+	// leak bounds how far a reader of each neuron errs, for a weight of 1, by using its form.
+	leak                 []float64
+	centre, radius, size []float64 // of the constant 1, then of each variable
+	errs, sizes          []float64 // of each form of the current layer
+	unstable             []int
+	count                []int32 // 0, 1, 2, ...
+	gathered             []float64
+}
+
+// Fold returns the folded form of r, whose layers need not have been enclosed. It narrows the bounds
+// of r on the way. The result is nil if there are too many variables, or if r turns out empty.
+func (f *Folder) Fold(r *Region) (folded *Region, empty bool) {
+	if !f.start(r) {
+		return nil, false
+	}
+	for k := 1; k < len(r.Layers); k++ {
+		l := &r.Layers[k]
+		f.multiply(l)
+		if !f.enclose(l) {
+			return nil, true
+		}
+		if k == len(r.Layers)-1 {
+			f.emit(l, f.members(l, func(int) bool { return true }), 0)
+			break
+		}
+		isUnstable := func(j int) bool { return r.State(l, j) == Unstable }
+		if f.Limit > 0 && len(f.centre)+len(f.members(l, isUnstable)) > 2*f.Limit {
+			return nil, false // tightening would be dear, and is unlikely to halve the count
+		}
+		if !f.tighten(l, f.members(l, isUnstable)) {
+			return nil, true
+		}
+		if !f.pass(l, f.members(l, isUnstable)) {
+			return nil, false
+		}
+	}
+	return f.out, false
+}
+
+// start makes the moving inputs the first variables.
+func (f *Folder) start(r *Region) bool {
+	f.from = r
+	input := &r.Layers[0]
+	moving := f.members(input, func(j int) bool { return r.State(input, j) != Constant })
+	guess := len(moving) + min(r.Unstable(), 24)
+	if r.still == nil {
+		guess = len(moving) + r.Unstable()
+	}
+	if f.Limit > 0 && guess > f.Limit {
+		return false
+	}
+	f.out = r.empty(len(r.Layers), guess+r.Output().Size)
+	f.out.Folded = true
+	f.stride = kernel.Width[float64](1 + guess)
+	f.forms, f.leak = kernel.Resize(f.forms, r.Size()*f.stride), kernel.Resize(f.leak, r.Size())
+	f.centre, f.radius, f.size = append(f.centre[:0], 1), append(f.radius[:0], 0), append(f.size[:0], 1)
+	for _, j := range moving {
+		f.out.adopt(r, j, 0, 0)
+	}
+	f.out.push(Layer{Size: len(moving)})
+	f.declare(input, moving)
+	return true
+}
+
+func (f *Folder) form(j int) []float64 { return f.forms[j*f.stride:][:f.stride] }
+
+func (f *Folder) members(l *Layer, keep func(j int) bool) []int {
+	f.unstable = f.unstable[:0]
+	for j := l.Start; j < l.End(); j++ {
+		if keep(j) {
+			f.unstable = append(f.unstable, j)
+		}
+	}
+	return f.unstable
+}
+
+// multiply computes the form of each z of a layer, and how far it can be from the true value.
+func (f *Folder) multiply(l *Layer) {
+	r, k := f.from, kernel.Active[float64]()
+	clear(f.forms[l.Start*f.stride : l.End()*f.stride])
+	f.errs = kernel.Resize(f.errs, l.Size)
+	for i := range l.Size {
+		j := l.Start + i
+		f.form(j)[0], f.errs[i] = r.Bias[j], r.Slack[j]+r.Rounding*math.Abs(r.Bias[j])
+	}
+	lanes := kernel.Width[float64](len(f.centre))
+	for _, t := range l.Terms {
+		for _, b := range t.Blocks {
+			rows, cols, w := t.Block(b)
+			k.Mul(f.forms[l.Start*f.stride:], f.forms[t.From*f.stride:], w, rows, cols, len(cols), 1, f.stride, f.stride, lanes)
+			leak := gather(&f.gathered, f.leak[t.From:], cols)
+			for i, row := range rows {
+				f.errs[row] += k.DotAbs(w[i*len(cols):][:len(cols)], leak)
+			}
+		}
+	}
+}
+
+// enclose bounds each form of a layer over the ranges of the variables.
+func (f *Folder) enclose(l *Layer) bool {
+	r, k := f.from, kernel.Active[float64]()
+	// Whole cache lines keep the sums in the vector kernels; the forms are zero past their end.
+	n := len(f.centre)
+	padded := func(s *[]float64) []float64 {
+		*s = append(*s, make([]float64, kernel.Width[float64](n)-n)...)[:n]
+		return (*s)[:kernel.Width[float64](n)]
+	}
+	centre, radius, size := padded(&f.centre), padded(&f.radius), padded(&f.size)
+	f.sizes = kernel.Resize(f.sizes, l.Size)
+	for i := range l.Size {
+		j := l.Start + i
+		form := f.form(j)[:len(centre)]
+		f.errs[i], f.sizes[i] = (f.errs[i]+f.out.Underflow)*(1+r.Rounding), k.DotAbs(form, size)
+		mid, spread := k.Dot(form, centre), k.DotAbs(form, radius)
+		if r.still != nil {
+			r.still[j] = spread == 0
+		}
+		if rad := spread + f.slack(i); !r.Narrow(j, mid-rad, mid+rad) {
+			return false
+		}
+	}
+	return true
+}
+
+// slack returns that of row i of the current layer, with the allowance for a pass through it.
+func (f *Folder) slack(i int) float64 {
+	return (f.errs[i] + f.from.Rounding*f.sizes[i]) * (1 + f.from.Rounding)
+}
+
+// emit appends some neurons of l to the result, as a layer of which the first free go through l.Func.
+func (f *Folder) emit(l *Layer, neurons []int, free int) {
+	vars := len(f.centre) - 1
+	for len(f.count) < max(vars, len(neurons)) {
+		f.count = append(f.count, int32(len(f.count))) // only ever extended, so results may share it
+	}
+	m := &matrix.Matrix{Index: f.count, Weights: make([]float64, 0, vars*len(neurons))}
+	m.Blocks = []matrix.Block{{Rows: matrix.Span{Len: int32(len(neurons))}, Cols: matrix.Span{Len: int32(vars)}}}
+	for _, j := range neurons {
+		m.Weights = append(m.Weights, f.form(j)[1:1+vars]...)
+		f.out.adopt(f.from, j, f.form(j)[0], f.slack(j-l.Start))
+	}
+	f.out.push(Layer{Size: len(neurons), Free: free, Func: l.Func, Terms: []Term{{0, m}}})
+}
+
+// tighten shows the unstable neurons of l to f.Tighten as a trial layer, and keeps their bounds.
+func (f *Folder) tighten(l *Layer, unstable []int) bool {
+	out, n := f.out, f.out.Size()
+	if f.Tighten == nil || len(unstable) == 0 || n == out.Inputs() {
+		return true
+	}
+	f.emit(l, unstable, len(unstable))
+	if !f.Tighten(out) {
+		return false
+	}
+	for i, j := range unstable {
+		f.from.Narrow(j, out.Lo[n+i], out.Hi[n+i])
+	}
+	out.Layers, out.Origin = out.Layers[:len(out.Layers)-1], out.Origin[:n]
+	out.Lo, out.Hi, out.Bias, out.Slack = out.Lo[:n], out.Hi[:n], out.Bias[:n], out.Slack[:n]
+	return true
+}
+
+// pass turns the forms of l into forms of what it passes on. It reports false past the limit.
+func (f *Folder) pass(l *Layer, unstable []int) bool {
+	vars := len(f.centre) - 1 + len(unstable)
+	if f.Limit > 0 && vars > f.Limit {
+		return false
+	}
+	if len(unstable) > 0 {
+		f.emit(l, unstable, len(unstable))
+	}
+	if 1+vars > f.stride {
+		f.widen(l.End(), kernel.Width[float64](2*vars))
+	}
+	f.declare(l, unstable)
+	return true
+}
+
+// declare makes new variables of some neurons of l, and constants of those that are.
+func (f *Folder) declare(l *Layer, variables []int) {
+	r, relative := f.from, f.from.Rounding
+	for _, reader := range r.Layers {
+		relative = max(relative, r.Rounding+reader.radius)
+	}
+	largest := 0.0
+	for j := l.Start; j < l.End(); j++ {
+		var err, size float64
+		if isVariable := len(variables) > 0 && variables[0] == j; isVariable || r.State(l, j) == Constant {
+			centre, radius := Ball(r.Range(l, j))
+			size = math.Abs(centre) + radius
+			clear(f.form(j))
+			if isVariable {
+				f.form(j)[len(f.centre)], variables = 1, variables[1:]
+				f.centre, f.radius, f.size = append(f.centre, centre), append(f.radius, radius), append(f.size, size)
+			} else {
+				f.form(j)[0], err = centre, radius
+			}
+		} else {
+			err, size = f.errs[j-l.Start], f.sizes[j-l.Start]
+		}
+		f.leak[j] = err + relative*(size+err)
+		largest = max(largest, size, -r.Lo[j], r.Hi[j])
+	}
+	f.out.allowFor(largest)
+}
+
+// widen lays the first n forms out again with a larger stride.
+func (f *Folder) widen(n, stride int) {
+	old, oldStride := f.forms, f.stride
+	f.forms, f.stride = kernel.Resize(old, f.from.Size()*stride), stride
+	for j := n - 1; j >= 0; j-- {
+		clear(f.form(j)[copy(f.form(j), old[j*oldStride:][:oldStride]):])
+	}
+}

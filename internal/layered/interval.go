@@ -1,0 +1,97 @@
+package layered
+
+import (
+	"math"
+
+	"github.com/lodestar-verifier/lodestar/internal/kernel"
+)
+
+// An Encloser bounds layers by interval arithmetic. Its zero value is ready, for one goroutine.
+type Encloser struct {
+	centre, radius, size []float64 // of what each neuron passes on
+	mid, rad, mag        []float64 // of each z in the layer
+	moving               []bool
+	gathered             [3][]float64
+}
+
+// Enclose narrows the bounds of layer k, and reports false if the region is empty. Call it for
+// k = 1, 2, ... in turn; the bounds of a layer may be tightened before the next call.
+//
+// On a region fresh from [Net.Over] it also completes the layer's slack. That is why tightening
+// comes in between: slack grows with the neurons' magnitudes, which intervals alone overstate.
+func (e *Encloser) Enclose(r *Region, k int) bool {
+	e.summarise(r, &r.Layers[k-1])
+	l := &r.Layers[k]
+	e.sum(r, l)
+	for i := range l.Size {
+		j := l.Start + i
+		if r.still != nil {
+			r.still[j] = !e.moving[i]
+			size := e.mag[i] + math.Abs(r.Bias[j])
+			r.Slack[j] = (r.Slack[j] + l.radius*e.mag[i] + r.Rounding*size + r.Underflow) * (1 + r.Rounding)
+		}
+		mid, rad := e.mid[i]+r.Bias[j], e.rad[i]+r.Slack[j]
+		if !r.Narrow(j, mid-rad, mid+rad) {
+			return false
+		}
+	}
+	return true
+}
+
+// summarise records what a finished layer passes on.
+func (e *Encloser) summarise(r *Region, l *Layer) {
+	if l.Start == 0 {
+		n := r.Size()
+		e.centre, e.radius, e.size = kernel.Resize(e.centre, n), kernel.Resize(e.radius, n), kernel.Resize(e.size, n)
+	}
+	largest := 0.0
+	for j := l.Start; j < l.End(); j++ {
+		e.centre[j], e.radius[j] = Ball(r.Range(l, j))
+		e.size[j] = math.Abs(e.centre[j]) + e.radius[j]
+		largest = max(largest, e.size[j], -r.Lo[j], r.Hi[j])
+	}
+	if r.still != nil {
+		r.allowFor(largest)
+	}
+}
+
+// sum multiplies the summaries through the terms of l.
+func (e *Encloser) sum(r *Region, l *Layer) {
+	k := kernel.Active[float64]()
+	e.mid, e.rad, e.mag = zeros(e.mid, l.Size), zeros(e.rad, l.Size), zeros(e.mag, l.Size)
+	e.moving = append(e.moving[:0], make([]bool, l.Size)...)
+	for _, t := range l.Terms {
+		for _, b := range t.Blocks {
+			rows, cols, w := t.Block(b)
+			centre, radius := gather(&e.gathered[0], e.centre[t.From:], cols), gather(&e.gathered[1], e.radius[t.From:], cols)
+			size := gather(&e.gathered[2], e.size[t.From:], cols)
+			moving := r.still == nil
+			for c := 0; c < len(cols) && !moving; c++ {
+				moving = !r.still[t.From+int(cols[c])]
+			}
+			for i, row := range rows {
+				w := w[i*len(cols):][:len(cols)]
+				e.mid[row] += k.Dot(w, centre)
+				e.rad[row] += k.DotAbs(w, radius)
+				e.mag[row] += k.DotAbs(w, size)
+				e.moving[row] = e.moving[row] || moving
+			}
+		}
+	}
+}
+
+func zeros(s []float64, n int) []float64 {
+	s = kernel.Resize(s, n)
+	clear(s)
+	return s
+}
+
+// gather returns the entries of src at the given indices, in *scratch.
+func gather(scratch *[]float64, src []float64, indices []int32) []float64 {
+	dst := kernel.Resize(*scratch, len(indices))
+	for i, at := range indices {
+		dst[i] = src[at]
+	}
+	*scratch = dst
+	return dst
+}

@@ -1,0 +1,129 @@
+// Package layered holds the working form of a network, and specialises it to a region.
+//
+// [Compile] fuses the faithful graph into a [Net]: a list of layers, each a linear map of earlier
+// neurons followed by one function. A [Region] is a net with bounds on its neurons. Two steps make a
+// smaller region from a larger one: [Restrictor.Restrict] deletes the neurons that are constant or
+// feed nothing, and [Folder.Fold] also substitutes those that are linear.
+//
+// Every step rounds, and records the most that it can have erred in Net.Slack. So the true network
+// is always one of the functions that a net allows, and a bound on the net is a bound on it.
+package layered
+
+import (
+	"github.com/lodestar-verifier/lodestar/internal/graph"
+	"github.com/lodestar-verifier/lodestar/internal/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/relax"
+)
+
+// A Net numbers its neurons consecutively, layer by layer. Layer 0 is the input and the last layer
+// is the output; neither has a function. Neuron j of any later layer has the value
+//
+//	z = Σ terms + Bias[j] + ε, for some |ε| ≤ Slack[j]
+//
+// and passes on h = Func(z) if it is free, and h = z otherwise. Once a layer has been enclosed or
+// folded, its slack also covers the rounding of one float64 pass of back-substitution.
+type Net struct {
+	Layers      []Layer
+	Bias, Slack []float64
+	Origin      []graph.Neuron // in the faithful graph, for inputs and free neurons
+	// Folded tells that every layer is one dense block over the inputs and free neurons before it.
+	Folded bool
+	// Rounding bounds the relative error of any sum in a pass, with a factor of 4 to spare.
+	Rounding float64
+	// Underflow bounds what a whole pass can lose to numbers too small to represent.
+	Underflow float64
+}
+
+// A Layer is the neurons from Start to Start+Size, of which the first Free go through Func.
+type Layer struct {
+	Start, Size int
+	Free        int
+	Slot        int // how many free neurons come before this layer
+	Func        relax.Func
+	Terms       []Term
+	radius      float64 // relative error of the weights that Slack does not cover yet
+}
+
+// A Term is a matrix whose column c reads neuron From+c. Its rows count from the layer's start.
+type Term struct {
+	From int
+	*matrix.Matrix
+}
+
+// End returns the first neuron after the layer.
+func (l *Layer) End() int { return l.Start + l.Size }
+
+// IsReLU reports whether the layer's function is ReLU.
+func (l *Layer) IsReLU() bool {
+	_, ok := l.Func.(relax.ReLU)
+	return ok
+}
+
+// Inputs returns the number of inputs.
+func (n *Net) Inputs() int { return n.Layers[0].Size }
+
+// Output returns the last layer.
+func (n *Net) Output() *Layer { return &n.Layers[len(n.Layers)-1] }
+
+// Size returns the number of neurons, inputs included.
+func (n *Net) Size() int { return n.Output().End() }
+
+// Free returns the number of free neurons.
+func (n *Net) Free() int { return n.Output().Slot + n.Output().Free }
+
+// Entries returns the number of multiply-adds in one pass.
+func (n *Net) Entries() (count int) {
+	for _, l := range n.Layers {
+		for _, t := range l.Terms {
+			count += t.Entries()
+		}
+	}
+	return count
+}
+
+// PiecewiseLinear reports whether every free neuron is a ReLU.
+func (n *Net) PiecewiseLinear() bool {
+	for k := range n.Layers {
+		if l := &n.Layers[k]; l.Free > 0 && !l.IsReLU() {
+			return false
+		}
+	}
+	return true
+}
+
+// Slots yields each free neuron's slot, which is its rank among them, and its number.
+func (n *Net) Slots(yield func(slot, j int) bool) {
+	for k := range n.Layers {
+		l := &n.Layers[k]
+		for i := range l.Free {
+			if !yield(l.Slot+i, l.Start+i) {
+				return
+			}
+		}
+	}
+}
+
+// push appends a layer, giving it its place.
+func (n *Net) push(l Layer) *Layer {
+	if len(n.Layers) > 0 {
+		l.Start, l.Slot = n.Size(), n.Free()
+	}
+	n.Layers = append(n.Layers, l)
+	return n.Output()
+}
+
+// Neighbours yields every neuron of the layer, some more than once, in an order in which those that
+// read the same neurons are adjacent.
+func (l *Layer) Neighbours(yield func(j int) bool) {
+	for _, t := range l.Terms {
+		for _, b := range t.Blocks {
+			for _, row := range t.Indices(b.Rows) {
+				if !yield(l.Start + int(row)) {
+					return
+				}
+			}
+		}
+	}
+	for j := l.Start; j < l.End() && yield(j); j++ {
+	}
+}

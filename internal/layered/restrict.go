@@ -1,0 +1,189 @@
+package layered
+
+import (
+	"math"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/matrix"
+)
+
+// A Restrictor cuts regions down. Its zero value is ready, for one goroutine.
+type Restrictor struct {
+	from    *Region
+	place   []int32   // each neuron's number in the result, or one of the marks below
+	centre  []float64 // of a constant neuron
+	radius  []float64
+	kept    []int32 // positions in the current block's columns
+	indices []int32
+}
+
+// Marks in Restrictor.place.
+const (
+	unread   = -1 - iota // no target depends on it
+	needed               // awaits its number
+	constant             // goes into the biases of its readers
+	zero                 // a constant that adds nothing
+)
+
+// Prune returns r without its constant neurons and those that feed no output.
+func (x *Restrictor) Prune(r *Region) *Region {
+	out := r.Output()
+	targets := make([]int, out.Size)
+	for i := range targets {
+		targets[i] = out.Start + i
+	}
+	return x.Restrict(r, len(r.Layers)-1, targets)
+}
+
+// Restrict returns the cone of some neurons of layer k: a region whose outputs are their z, in the
+// order given, and which holds only what they depend on. In a convolutional network that is their
+// receptive field. Only unstable neurons stay free. Layers 1 to k must have been enclosed.
+func (x *Restrictor) Restrict(r *Region, k int, targets []int) *Region {
+	x.from = r
+	count := x.mark(k, targets)
+	out := r.empty(k+1, count)
+	add := func(j int) {
+		x.place[j] = int32(len(out.Lo))
+		out.adopt(r, j, r.Bias[j], r.Slack[j])
+	}
+	for i := range k {
+		l, start := &r.Layers[i], len(out.Lo)
+		for j := range l.Neighbours {
+			if x.place[j] == needed && r.State(l, j) == Unstable {
+				add(j)
+			}
+		}
+		free := len(out.Lo) - start
+		for j := range l.Neighbours {
+			if x.place[j] == needed {
+				add(j)
+			}
+		}
+		if size := len(out.Lo) - start; size > 0 || i == 0 {
+			x.connect(out, out.push(Layer{Size: size, Free: free, Func: l.Func}), l)
+		}
+	}
+	for _, j := range targets {
+		add(j)
+	}
+	x.connect(out, out.push(Layer{Size: len(targets)}), &r.Layers[k])
+	return out
+}
+
+// mark walks down from the targets, and returns how many neurons they need, themselves included.
+func (x *Restrictor) mark(k int, targets []int) int {
+	r, count := x.from, len(targets)
+	n := r.Layers[k].End()
+	x.place, x.centre, x.radius = slices.Grow(x.place[:0], n)[:n], slices.Grow(x.centre[:0], n)[:n], slices.Grow(x.radius[:0], n)[:n]
+	for j := range x.place {
+		x.place[j] = unread
+	}
+	for _, j := range targets {
+		x.place[j] = needed
+	}
+	for i := k; i >= 0; i-- {
+		l := &r.Layers[i]
+		for j := l.Start; j < l.End() && i < k; j++ {
+			if x.place[j] == needed && x.classify(l, j) {
+				count++
+			}
+		}
+		for _, t := range l.Terms {
+			for _, b := range t.Blocks {
+				if slices.ContainsFunc(t.Indices(b.Rows), func(row int32) bool { return x.place[l.Start+int(row)] == needed }) {
+					for _, col := range t.Indices(b.Cols) {
+						x.place[t.From+int(col)] = needed
+					}
+				}
+			}
+		}
+	}
+	return count
+}
+
+// classify reports whether a neuron that is read must stay, and otherwise records its value.
+func (x *Restrictor) classify(l *Layer, j int) bool {
+	if x.from.State(l, j) != Constant {
+		return true
+	}
+	x.place[j] = constant
+	if x.centre[j], x.radius[j] = Ball(x.from.Range(l, j)); x.centre[j] == 0 && x.radius[j] == 0 {
+		x.place[j] = zero
+	}
+	return false
+}
+
+// connect gives layer to of out what is left of the terms of l. Columns count from neuron 0.
+func (x *Restrictor) connect(out *Region, to, l *Layer) {
+	for _, t := range l.Terms {
+		m := &matrix.Matrix{}
+		shared := map[matrix.Block]int32{}
+		for _, b := range t.Blocks {
+			x.copyBlock(out, to, l, t, b, m, shared)
+		}
+		if len(m.Blocks) > 0 {
+			to.Terms = append(to.Terms, Term{0, m})
+		}
+	}
+}
+
+// copyBlock appends to m the rows and columns of b that stay. Blocks that stay whole keep sharing
+// their weights, through shared.
+func (x *Restrictor) copyBlock(out *Region, to, l *Layer, t Term, b matrix.Block, m *matrix.Matrix, shared map[matrix.Block]int32) {
+	rows, cols, w := t.Block(b)
+	rowPlace, colPlace := x.place[l.Start:], x.place[t.From:]
+	x.indices, x.kept = x.indices[:0], x.kept[:0]
+	for _, row := range rows {
+		if at := rowPlace[row]; at >= 0 {
+			x.indices = append(x.indices, at-int32(to.Start))
+		}
+	}
+	height := len(x.indices)
+	if height == 0 {
+		return
+	}
+	for c, col := range cols {
+		switch at := colPlace[col]; at {
+		case zero:
+		case constant:
+			x.absorb(out, rowPlace, rows, w[c:], len(cols), t.From+int(col))
+		default:
+			x.indices, x.kept = append(x.indices, at), append(x.kept, int32(c))
+		}
+	}
+	if len(x.kept) == 0 {
+		return
+	}
+	block := matrix.Block{Rows: m.AddIndices(x.indices[:height]...), Cols: m.AddIndices(x.indices[height:]...), Weights: int32(len(m.Weights))}
+	if height == len(rows) && len(x.kept) == len(cols) && len(w) >= 16 {
+		key := matrix.Block{Rows: matrix.Span{Len: b.Rows.Len}, Cols: matrix.Span{Len: b.Cols.Len}, Weights: b.Weights}
+		if _, ok := shared[key]; !ok {
+			shared[key] = m.AddWeights(w...)
+		}
+		block.Weights = shared[key]
+	} else {
+		dst := slices.Grow(m.Weights, height*len(x.kept))
+		for r, row := range rows {
+			if rowPlace[row] >= 0 {
+				w := w[r*len(cols):][:len(cols)]
+				for _, c := range x.kept {
+					dst = append(dst, w[c])
+				}
+			}
+		}
+		m.Weights = dst
+	}
+	m.Blocks = append(m.Blocks, block)
+}
+
+// absorb moves constant neuron j, whose column of weights has the given stride, into the biases.
+func (x *Restrictor) absorb(out *Region, rowPlace, rows []int32, w []float64, stride, j int) {
+	for r, row := range rows {
+		if at := rowPlace[row]; at >= 0 {
+			part := w[r*stride] * x.centre[j]
+			out.Bias[at] += part
+			rounding := (math.Abs(part) + math.Abs(out.Bias[at])) * 0x1p-52
+			out.Slack[at] = (out.Slack[at] + math.Abs(w[r*stride])*x.radius[j] + rounding) * (1 + 0x1p-50)
+		}
+	}
+}
