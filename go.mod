@@ -10,6 +10,8 @@ require (
 require gonum.org/v1/gonum v0.17.0
 
 require (
+	golang.org/x/image v0.48.0
+	golang.org/x/sync v0.25.0
 	golang.org/x/sys v0.50.0
 	golang.org/x/text v0.44.0
 )

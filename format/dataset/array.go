@@ -1,0 +1,185 @@
+package dataset
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/x448/float16"
+)
+
+// An array is the undecoded content of an IDX or .npy file.
+type array struct {
+	shape   []int
+	kind    byte // 'u', 'i' or 'f'; or 'U' or 'S' for text
+	width   int  // bytes in an element
+	order   binary.ByteOrder
+	fortran bool // the first index changes fastest
+	data    []byte
+}
+
+func parseArray(data []byte) (*array, error) {
+	switch {
+	case isNPY(data):
+		return parseNPY(data)
+	case isIDX(data):
+		return parseIDX(data)
+	}
+	return nil, errors.New("it is neither an IDX nor a .npy file")
+}
+
+// check compares the shape with the data at hand, so that no header can cause a large allocation.
+func (a *array) check() error {
+	n := product(a.shape)
+	switch {
+	case n == 0 || len(a.shape) == 0:
+		return errNoSamples
+	case n > MaxValues:
+		return errTooLarge
+	case n*a.width != len(a.data):
+		return fmt.Errorf("its header promises %d bytes (shape %v), but %d follow; it is cut short or damaged", n*a.width, a.shape, len(a.data))
+	}
+	return nil
+}
+
+func (a *array) isText() bool { return a.kind == 'U' || a.kind == 'S' }
+
+// numbers returns the elements in row-major order. With pixels set, the elements must be bytes,
+// and are scaled to [0, 1].
+func (a *array) numbers(pixels bool) ([]float32, error) {
+	if a.isText() {
+		return nil, errors.New("it holds text where numbers are needed")
+	}
+	values := make([]float32, len(a.data)/a.width)
+	if pixels {
+		scaleBytes(values, a.data)
+	} else {
+		for i := range values {
+			if values[i] = a.element(i); !isFinite(values[i]) {
+				return nil, fmt.Errorf("element %d is %v; remove or fill in the missing values", i, values[i])
+			}
+		}
+	}
+	if a.fortran {
+		// Reverse the axes: bring the last one to the front, then the last of the rest, and so on.
+		for axis, d := range a.shape[:len(a.shape)-1] {
+			transposeEach(values, product(a.shape[axis+1:]), d)
+		}
+	}
+	return values, nil
+}
+
+func (a *array) element(i int) float32 {
+	var bits uint64
+	switch b := a.data[i*a.width:]; a.width {
+	case 1:
+		bits = uint64(b[0])
+	case 2:
+		bits = uint64(a.order.Uint16(b))
+	case 4:
+		bits = uint64(a.order.Uint32(b))
+	default:
+		bits = a.order.Uint64(b)
+	}
+	switch spare := 64 - 8*a.width; {
+	case a.kind == 'u':
+		return float32(bits)
+	case a.kind == 'i':
+		return float32(int64(bits<<spare) >> spare)
+	case a.width == 2:
+		return float16.Frombits(uint16(bits)).Float32()
+	case a.width == 4:
+		return math.Float32frombits(uint32(bits))
+	}
+	return float32(math.Float64frombits(bits))
+}
+
+// text returns element i of an array of strings, which are padded with zeros.
+func (a *array) text(i int) string {
+	b := a.data[i*a.width : (i+1)*a.width]
+	var runes []rune
+	step := 1
+	if a.kind == 'U' {
+		step = 4
+	}
+	for unit := range slices.Chunk(b, step) {
+		r := rune(unit[0])
+		if step == 4 {
+			r = rune(a.order.Uint32(unit))
+		}
+		if r != 0 {
+			runes = append(runes, r)
+		}
+	}
+	return string(runes)
+}
+
+// samples returns the set whose inputs are the rows of a.
+func (a *array) samples(opts Options) (*Set, error) {
+	set := &Set{Shape: slices.Clone(a.shape[1:])}
+	if len(set.Shape) == 0 {
+		set.Shape = []int{1}
+	}
+	pixels := a.kind == 'u' && a.width == 1 && slices.ContainsFunc(a.data, func(b byte) bool { return b > 1 })
+	if opts.Shape != nil {
+		pixels = pixels && looksLikeImage(opts.Shape, true)
+	} else {
+		pixels = pixels && looksLikeImage(set.Shape, false)
+	}
+	var err error
+	if set.Inputs, err = a.numbers(pixels); err != nil {
+		return nil, err
+	}
+	return set, set.arrange(opts.Shape, pixels)
+}
+
+// label gives set the rows of a as its targets.
+func (a *array) label(set *Set) error {
+	if a.shape[0] != set.Len() {
+		return fmt.Errorf("it has %d labels for %d samples; the two must match", a.shape[0], set.Len())
+	}
+	size := product(a.shape[1:])
+	if a.isText() && size == 1 {
+		var names namer
+		for i := range set.Len() {
+			names.add(a.text(i))
+		}
+		return names.label(set)
+	}
+	targets, err := a.numbers(false)
+	if err == nil {
+		set.setTargets(targets, size)
+	}
+	return err
+}
+
+// A namer numbers classes as their names are met.
+type namer struct {
+	index  map[string]int
+	names  []string
+	labels []int
+}
+
+func (n *namer) add(name string) {
+	label, ok := n.index[name]
+	if !ok {
+		if n.index == nil {
+			n.index = map[string]int{}
+		}
+		label = len(n.names)
+		n.index[name] = label
+		n.names = append(n.names, name)
+	}
+	n.labels = append(n.labels, label)
+}
+
+// label gives set the classes, in alphabetical order.
+func (n *namer) label(set *Set) error {
+	if len(n.names) > MaxClasses {
+		return fmt.Errorf("the labels name %d classes, and the limit is %d; are they the right ones?", len(n.names), MaxClasses)
+	}
+	set.Labels, set.Classes = n.labels, n.names
+	return set.renumber(slices.Sorted(slices.Values(n.names)))
+}

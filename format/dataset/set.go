@@ -1,0 +1,170 @@
+// Package dataset reads samples and their labels from the files that users have: IDX, CIFAR's
+// binary batches, delimited text, NumPy arrays and folders of images, plain or gzipped.
+package dataset
+
+import (
+	"fmt"
+	"math"
+	"slices"
+)
+
+// Limits on what is read. A larger data set is refused before it is allocated.
+const (
+	MaxValues  = 1 << 30 // numbers in one Set
+	MaxClasses = 1 << 16
+)
+
+// A Set is a list of samples in memory.
+//
+// A target such as 3 may be a class or a quantity, so Labels and Targets each hold their reading
+// of it, and are nil where that reading is impossible. Unlabelled samples have neither.
+type Set struct {
+	// Shape is the shape of one sample. That of an image is channels, height, width.
+	Shape []int
+	// Inputs holds the samples one after another, each in row-major order.
+	Inputs []float32
+	// Image reports that the samples are images with pixels in [0, 1].
+	Image bool
+
+	// Labels holds the class of each sample, from 0.
+	Labels []int
+	// Classes names the classes, if the files do.
+	Classes []string
+
+	// Targets holds TargetSize numbers for each sample.
+	Targets    []float32
+	TargetSize int
+}
+
+// Size returns the number of values in one sample.
+func (s *Set) Size() int { return product(s.Shape) }
+
+// Len returns the number of samples.
+func (s *Set) Len() int { return len(s.Inputs) / s.Size() }
+
+// Input returns sample i. It shares the set's memory.
+func (s *Set) Input(i int) []float32 {
+	n := s.Size()
+	return s.Inputs[i*n : (i+1)*n : (i+1)*n]
+}
+
+// Target returns the target of sample i. It shares the set's memory.
+func (s *Set) Target(i int) []float32 {
+	n := s.TargetSize
+	return s.Targets[i*n : (i+1)*n : (i+1)*n]
+}
+
+// ClassCount returns the fewest outputs that a classifier of the set can have, or 0 without labels.
+func (s *Set) ClassCount() int {
+	if len(s.Labels) == 0 {
+		return 0
+	}
+	return max(len(s.Classes), slices.Max(s.Labels)+1)
+}
+
+// Slice returns the samples from i up to j, sharing the set's memory.
+func (s *Set) Slice(i, j int) *Set {
+	part := *s
+	part.Inputs = s.Inputs[i*s.Size() : j*s.Size()]
+	if s.Labels != nil {
+		part.Labels = s.Labels[i:j]
+	}
+	if s.Targets != nil {
+		part.Targets = s.Targets[i*s.TargetSize : j*s.TargetSize]
+	}
+	return &part
+}
+
+// Fit returns the set laid out for a model whose input has the given shape, with or without a batch
+// dimension of 1. Colour images are reordered if the model takes height, width, channels.
+func (s *Set) Fit(shape []int) (*Set, error) {
+	want, have := squeeze(shape), squeeze(s.Shape)
+	fitted := *s
+	fitted.Shape = slices.Clone(shape)
+	switch {
+	case product(shape) != s.Size():
+	case len(want) < 2 || len(have) < 2 || slices.Equal(want, have):
+		return &fitted, nil
+	case len(have) == 3 && slices.Equal(want, []int{have[1], have[2], have[0]}):
+		fitted.Inputs = slices.Clone(s.Inputs)
+		transposeEach(fitted.Inputs, have[0], have[1]*have[2])
+		return &fitted, nil
+	}
+	return nil, fmt.Errorf("the samples have shape %v, but the model takes %v", s.Shape, shape)
+}
+
+// setTargets records size numbers for each sample, and the classes too if the numbers can be
+// classes: one small whole number each, or one-hot rows.
+func (s *Set) setTargets(targets []float32, size int) {
+	s.Targets, s.TargetSize = targets, size
+	labels := make([]int, 0, len(targets)/size)
+	for row := range slices.Chunk(targets, size) {
+		label, ok := classOf(row)
+		if !ok {
+			return
+		}
+		labels = append(labels, label)
+	}
+	s.Labels = labels
+}
+
+func classOf(row []float32) (int, bool) {
+	if len(row) == 1 {
+		return int(row[0]), isWhole(row[0], MaxClasses-1)
+	}
+	hot := slices.Index(row, 1)
+	for i, v := range row {
+		if v != 0 && i != hot {
+			return 0, false
+		}
+	}
+	return hot, hot >= 0
+}
+
+// renumber makes the labels count in classes, which must hold every class that the set names.
+func (s *Set) renumber(classes []string) error {
+	index := make(map[string]int, len(classes))
+	for i, name := range classes {
+		index[name] = i
+	}
+	for i, label := range s.Labels {
+		number, ok := index[s.Classes[label]]
+		if !ok {
+			return fmt.Errorf("class %q is not among the %d known classes; check its spelling", s.Classes[label], len(classes))
+		}
+		s.Labels[i] = number
+	}
+	s.Classes = classes
+	return nil
+}
+
+// isWhole reports whether v is a whole number from 0 to limit.
+func isWhole(v, limit float32) bool { return v >= 0 && v <= limit && v == float32(int32(v)) }
+
+func isFinite(v float32) bool { return math.Abs(float64(v)) <= math.MaxFloat32 }
+
+// product returns the number of values in shape, or MaxValues+1 if there are more.
+func product(shape []int) int {
+	n := 1
+	for _, d := range shape {
+		n = min(n*min(d, MaxValues+1), MaxValues+1)
+	}
+	return n
+}
+
+func squeeze(shape []int) []int {
+	return slices.DeleteFunc(slices.Clone(shape), func(d int) bool { return d == 1 })
+}
+
+// transposeEach transposes every rows × cols matrix in values.
+func transposeEach(values []float32, rows, cols int) {
+	old := make([]float32, rows*cols)
+	for m := range slices.Chunk(values, len(old)) {
+		copy(old, m)
+		for r := range rows {
+			for c, v := range old[r*cols : (r+1)*cols] {
+				m[c*rows+r] = v
+			}
+		}
+	}
+}

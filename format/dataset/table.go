@@ -1,0 +1,144 @@
+package dataset
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A table is a sheet being read into a Set.
+type table struct {
+	layout
+	cols    columns // counted from the sheet's edge
+	numbers numberReader
+
+	inputs, targets []float32
+	classes         *namer // set if the target is text
+}
+
+// parseTable reads delimited text with one sample in each row.
+func parseTable(data []byte, opts Options) (*Set, error) {
+	s, err := newSheet(data)
+	if err != nil {
+		return nil, err
+	}
+	t, err := newTable(s, opts)
+	if err != nil {
+		return nil, err
+	}
+	for r := range s.rows() {
+		if r.line < t.start {
+			continue
+		}
+		if err := t.add(r); err != nil {
+			return nil, err
+		}
+	}
+	set := &Set{Shape: []int{len(t.cols.inputs)}, Inputs: t.inputs}
+	switch {
+	case len(t.inputs) == 0:
+		err = errNoSamples
+	case t.classes != nil:
+		err = t.classes.label(set)
+	case t.targets != nil:
+		set.setTargets(t.targets, len(t.cols.targets))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return set, set.arrange(opts.Shape, false)
+}
+
+func newTable(s sheet, opts Options) (*table, error) {
+	l, err := findLayout(s.sample())
+	if err != nil {
+		return nil, err
+	}
+	cols, err := chooseColumns(l.names, l.usualTarget(), opts)
+	if err != nil {
+		return nil, err
+	}
+	for _, list := range [][]int{cols.inputs, cols.targets} {
+		for i := range list {
+			list[i] += l.offset
+		}
+	}
+	t := &table{layout: l, cols: cols}
+	t.numbers = numberReader{opts.Decimal, func() byte { return s.decimalMark(l.start, slices.Concat(cols.inputs, cols.targets)) }}
+	if len(cols.targets) == 1 && cols.targets[0] < len(l.numeric) && !l.numeric[cols.targets[0]] {
+		t.classes = &namer{}
+	}
+	// Each value takes two bytes or more, which bounds the guess for a file of empty lines.
+	lines := bytes.Count(s.text, []byte("\n")) + 1
+	t.inputs = make([]float32, 0, min(lines*len(cols.inputs), len(s.text)/2+1))
+	return t, nil
+}
+
+func (t *table) add(r row) (err error) {
+	if t.isNoise(r) {
+		return nil
+	}
+	if width := t.offset + len(t.names); len(r.cells) > width {
+		return fmt.Errorf("line %d has %d cells, but the table has %d columns; is a delimiter inside a value?", r.line, len(r.cells), width)
+	}
+	if t.inputs, err = t.appendCells(t.inputs, r, t.cols.inputs); err != nil {
+		return err
+	}
+	if t.classes == nil {
+		t.targets, err = t.appendCells(t.targets, r, t.cols.targets)
+		return err
+	}
+	c := t.cols.targets[0]
+	if _, known := t.classes.index[r.cell(c)]; !known {
+		if err := checkClassName(r.cell(c)); err != nil {
+			return t.cellError(r, c, err)
+		}
+	}
+	t.classes.add(r.cell(c))
+	return nil
+}
+
+// checkClassName refuses a quantity with a unit, which would make a class of every value.
+func checkClassName(name string) error {
+	if bare := strings.Trim(name, "%$€£¥() \u00a0"); isMissing(name) || bare != name && isNumber(bare) {
+		return errNotNumber
+	}
+	return nil
+}
+
+// isNoise reports whether r is a comment, or the header again, as in files that were joined.
+func (t *table) isNoise(r row) bool {
+	if first := r.cells[0]; strings.HasPrefix(first, "# ") || first == "#" {
+		return true
+	}
+	return len(r.cells) > t.offset && slices.Equal(r.cells[t.offset:], t.names)
+}
+
+func (t *table) appendCells(values []float32, r row, cols []int) ([]float32, error) {
+	for _, c := range cols {
+		v, err := t.numbers.read(r.cell(c))
+		if err != nil {
+			return nil, t.cellError(r, c, err)
+		}
+		values = append(values, v)
+	}
+	return values, nil
+}
+
+func (t *table) cellError(r row, c int, err error) error {
+	place := fmt.Sprintf("line %d, column %d", r.line, c+1-t.offset)
+	if name := t.names[c-t.offset]; name != "" {
+		place += fmt.Sprintf(" (%.40q)", name)
+	}
+	switch cell := r.cell(c); {
+	case cell == "":
+		return fmt.Errorf("%s is empty; fill it in or remove the row", place)
+	case isMissing(cell):
+		return fmt.Errorf("%s: %q marks a missing value; fill it in or remove the row", place, cell)
+	case errors.Is(err, errNotNumber):
+		return fmt.Errorf("%s: %.40q %w; write a plain number, remove the row, or set the column aside with --ignore or --target", place, cell, err)
+	}
+	return fmt.Errorf("%s: %.40q %w", place, r.cell(c), err)
+}
