@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,11 +21,10 @@ type layout struct {
 // findLayout skips titles and finds the header. It never skips a row that could be a sample with a
 // mistake in it: that stays, to be reported.
 func findLayout(rows []row) (layout, error) {
-	if len(rows) == 0 {
-		return layout{}, errNoSamples
+	var l layout
+	if l.classify(rows); len(l.numeric) == 0 {
+		return layout{}, fmt.Errorf("%w: its first rows have no plain numbers", errNoSamples)
 	}
-	l := layout{}
-	l.classify(rows)
 	var header row
 	first := slices.IndexFunc(rows, l.isSample)
 	if first < 0 {
@@ -58,9 +58,6 @@ func findLayout(rows []row) (layout, error) {
 // classify finds the usual width of the rows that hold numbers, and the kind of each column.
 func (l *layout) classify(rows []row) {
 	filled := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return !slices.ContainsFunc(r.cells, isNumber) })
-	if len(filled) == 0 {
-		filled = rows
-	}
 	widths, width := map[int]int{}, 0
 	for _, r := range filled {
 		n := len(r.cells)
