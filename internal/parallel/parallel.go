@@ -1,0 +1,24 @@
+// Package parallel spreads a loop over goroutines.
+package parallel
+
+import (
+	"sync"
+	"sync/atomic"
+)
+
+// For calls body for each i from 0 to n−1, on up to the given number of workers, and waits for all
+// of the calls. Worker 0 is the calling goroutine, and no worker runs two calls at once.
+func For(workers, n int, body func(worker, i int)) {
+	var next atomic.Int64
+	loop := func(worker int) {
+		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
+			body(worker, i)
+		}
+	}
+	var group sync.WaitGroup
+	for worker := 1; worker < min(workers, n); worker++ {
+		group.Go(func() { loop(worker) })
+	}
+	loop(0)
+	group.Wait()
+}
