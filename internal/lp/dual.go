@@ -60,8 +60,8 @@ func (s *Solver) cutsOff(cutoff float64) bool {
 // flipToDualFeasible puts each nonbasic variable at the bound that its reduced cost prefers.
 func (s *Solver) flipToDualFeasible() {
 	wrong := s.breaks[:0]
-	for q, d := range s.reduced {
-		if d*s.way[q] < -dualTolerance {
+	for q, way := range s.way {
+		if s.reduced[q]*way < -dualTolerance {
 			wrong = append(wrong, breakpoint{column: q})
 		}
 	}
@@ -84,8 +84,8 @@ func (s *Solver) flipAll(list []breakpoint) {
 
 // perturb breaks the ties among reduced costs, on which the method could cycle.
 func (s *Solver) perturb() {
-	for q := range s.reduced {
-		s.reduced[q] += s.way[q] * 1e-7 * s.noise()
+	for q, way := range s.way {
+		s.reduced[q] += way * 1e-7 * s.noise()
 	}
 	s.repriced = true
 }
@@ -145,7 +145,7 @@ func (s *Solver) longStep(r int, gap float64) (column int, passed []breakpoint) 
 
 // breakpoints lists the nonbasic variables that can move row r the way of gap.
 func (s *Solver) breakpoints(r int, gap float64) []breakpoint {
-	row, sign, n := s.at(r), math.Copysign(1, gap), 0
+	row, sign, n := s.at(r)[:len(s.way)], math.Copysign(1, gap), 0
 	list, way, reduced := s.breaks[:len(row)], s.way[:len(row)], s.reduced[:len(row)]
 	for q, a := range row {
 		a *= sign * way[q]

@@ -1,7 +1,5 @@
 package lp
 
-import "math"
-
 // primal runs the primal simplex method from a feasible point, with Devex pricing.
 func (s *Solver) primal(target float64) Status {
 	for q := range s.weights {
@@ -36,9 +34,10 @@ func (s *Solver) primal(target float64) Status {
 // entering picks a nonbasic variable whose move lowers the objective, or returns -1.
 // Picking at random leaves any cycle.
 func (s *Solver) entering(random bool) int {
-	way, weights := s.way[:len(s.reduced)], s.weights[:len(s.reduced)]
+	way := s.way
+	reduced, weights := s.reduced[:len(way)], s.weights[:len(way)]
 	column, best := -1, 0.0
-	for q, d := range s.reduced {
+	for q, d := range reduced {
 		if d*way[q] < -dualTolerance {
 			score := d * d / weights[q]
 			if random {
@@ -85,12 +84,12 @@ func (s *Solver) blocking(q int) (row int, step float64) {
 
 // reweigh updates the Devex weights after the pivot at (r, q).
 func (s *Solver) reweigh(r, q int) {
-	row := s.at(r)
+	row := s.at(r)[:len(s.way)]
 	weights, w := s.weights[:len(row)], s.weights[q]
 	for j, a := range row {
 		if a *= a * w; a > weights[j] {
 			weights[j] = a
 		}
 	}
-	weights[q] = math.Max(w*row[q]*row[q], 1)
+	weights[q] = max(w*row[q]*row[q], 1)
 }

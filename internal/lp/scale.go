@@ -86,6 +86,7 @@ func clamp(x, limit float64) float64 {
 // express sets row to the linear form factor·a·x, less its centre, in terms of the nonbasic variables.
 func (s *Solver) express(row, a []float64, factor float64) {
 	clear(row)
+	s.chosen.reset()
 	for j, w := range a {
 		if w == 0 {
 			continue
@@ -94,9 +95,10 @@ func (s *Solver) express(row, a []float64, factor float64) {
 		if w *= v.scale * factor; v.place >= 0 {
 			row[v.place] += w
 		} else {
-			axpy(w, s.at(int(^v.place)), row)
+			s.chosen.add(^v.place, w)
 		}
 	}
+	s.chosen.sumInto(row, s.entries)
 }
 
 // price computes the reduced costs from the objective.

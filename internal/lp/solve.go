@@ -42,13 +42,14 @@ const stallLimit = 20
 
 // scratch is what a solve needs besides the problem. It is not copied.
 type scratch struct {
-	column, weights, residual []float64
-	breaks                    []breakpoint
-	duals                     []dual
-	saved                     Basis
-	random                    rand.PCG
-	done                      <-chan struct{}
-	pivots, limit             int
+	column, solved, weights, residual []float64
+	chosen                            selection
+	breaks                            []breakpoint
+	duals                             []dual
+	saved                             Basis
+	random                            rand.PCG
+	done                              <-chan struct{}
+	pivots, limit                     int
 }
 
 // Minimize solves the problem from the current basis. Once its storage has grown it does not allocate.

@@ -1,12 +1,15 @@
 package lp
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // A tableau gives each basic variable as a linear form in the nonbasic ones. It has a row for each of
 // the problem's rows and a column for each of its variables.
 type tableau struct {
-	entries []float64 // row-major; the columns that pad a row to stride are zero
-	stride  int
+	entries []float64 // row-major
+	stride  int       // rows, free.x and reduced are padded with zeros to this length
 	basic   axis
 	free    axis      // the nonbasic variables, each at one of its bounds
 	way     []float64 // in which a nonbasic variable can move: 1, -1, or 0 if it is fixed
@@ -21,7 +24,7 @@ type axis struct {
 }
 
 func (a *axis) add(v id) {
-	a.id, a.x, a.lo, a.hi = append(a.id, v), append(a.x, 0), append(a.lo, 0), append(a.hi, 0)
+	a.id, a.lo, a.hi = append(a.id, v), append(a.lo, 0), append(a.hi, 0)
 }
 
 func (a *axis) copyFrom(b *axis) {
@@ -37,11 +40,12 @@ func (t *tableau) copyFrom(u *tableau) {
 }
 
 // at returns row r.
-func (t *tableau) at(r int) []float64 { return t.entries[r*t.stride:][:len(t.way)] }
+func (t *tableau) at(r int) []float64 { return t.entries[r*t.stride:][:t.stride] }
 
 func (t *tableau) addRow(v id) []float64 {
 	t.entries = append(t.entries, make([]float64, t.stride)...)
 	t.basic.add(v)
+	t.basic.x = append(t.basic.x, 0)
 	return t.at(len(t.basic.id) - 1)
 }
 
@@ -54,9 +58,11 @@ func (t *tableau) addColumn(v id) {
 			row := t.entries[r*t.stride:][:t.stride]
 			clear(row[copy(row, t.entries[r*n:][:n]):])
 		}
+		t.free.x = append(t.free.x, make([]float64, t.stride-n)...)
+		t.reduced = append(t.reduced, make([]float64, t.stride-n)...)
 	}
 	t.free.add(v)
-	t.way, t.reduced = append(t.way, 1), append(t.reduced, 0)
+	t.way = append(t.way, 1)
 }
 
 // resize returns x with length n, and with what it held.
@@ -124,20 +130,22 @@ func (s *Solver) pivot(r, q int, upper bool) {
 
 // eliminate solves row r for column q, and substitutes that in the other rows and the reduced costs.
 func (s *Solver) eliminate(r, q int, inverse float64) {
-	row, column := s.at(r), s.column
-	for j := range row {
-		row[j] *= -inverse
-	}
+	row, solved := s.at(r), resize(s.solved, s.stride)
+	clear(solved)
+	axpy(-inverse, row, solved)
+	s.solved, s.column[r] = solved, 0
 	cost := s.reduced[q]
-	axpy(cost, row, s.reduced)
+	axpy(cost, solved, s.reduced)
 	s.reduced[q] = cost * inverse
-	column[r] = 0
-	rankOne(s.entries, s.stride, column, s.entries[r*s.stride:][:s.stride])
-	column[r] = 1
-	entries, stride := s.entries, s.stride
-	for _, c := range column {
-		entries[q] = c * inverse
-		q += stride
+	s.chosen.nonzeros(s.column)
+	solved[q] = inverse - 1 // so that the update takes each entry c of column q to c·inverse
+	s.chosen.spread(s.entries, solved)
+	if math.Abs(inverse) < 1.0/64 { // which has cost too many digits
+		for i, at := range s.chosen.rows {
+			s.entries[int(at)*s.stride+q] = s.chosen.factors[i] * inverse
+		}
 	}
+	copy(row, solved)
+	row[q] = inverse
 	s.age++
 }
