@@ -97,6 +97,13 @@ func TestSmoothFunctionsAreEnclosed(t *testing.T) {
 				if y.Cmp(wide(lo)) < 0 || y.Cmp(wide(hi)) > 0 {
 					t.Fatalf("%s(%v) is outside [%v, %v]", f.Name(), z, lo, hi)
 				}
+				slope, under, over := Band(f.Func, l, u)
+				for _, facet := range Facets([]Facet{{Line{slope, under}, false}, {Line{slope, over}, true}}, f.Func, l, u) {
+					side := wideLine(Pencil{Slope: facet.Slope, Intercept: facet.Intercept}, 0, z).Cmp(y)
+					if side != 0 && side < 0 == facet.Upper {
+						t.Fatalf("%s on [%v, %v]: %+v crosses at %v", f.Name(), l, u, facet, z)
+					}
+				}
 				for side, p := range map[int]Pencil{1: r.Lower, -1: r.Upper} {
 					for _, alpha := range []float64{p.Start, closest(p, z)} {
 						if !(alpha >= 0 && alpha <= 1) || wideLine(p, alpha, z).Cmp(y) == side {

@@ -10,8 +10,8 @@ func (Tanh) Name() string { return "tanh" }
 
 // Eval implements [Func].
 func (Tanh) Eval(z float64) (value, slope float64) {
-	t := math.Tanh(z)
-	return t, (1 - t) * (1 + t)
+	p, _ := sigmoidAt(2 * z)
+	return math.Tanh(z), 4 * p.slope
 }
 
 // Range implements [Func].
