@@ -15,3 +15,5 @@ require (
 	golang.org/x/sys v0.50.0
 	golang.org/x/text v0.44.0
 )
+
+require google.golang.org/protobuf v1.36.12

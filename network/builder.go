@@ -84,6 +84,9 @@ func (l *Layer) resolve(op Op, args []Shape) (err error) {
 		if absent := t.Shape == nil && t.Len() == 0; !absent && t.Len() != t.Shape.Size() {
 			return fmt.Errorf("a constant of shape %v has %d entries", t.Shape, t.Len())
 		}
+		if err := t.CheckFinite(); err != nil {
+			return fmt.Errorf("a constant %w", err)
+		}
 	}
 	if l.Op, l.Shape, err = op.resolve(args); err != nil {
 		return err

@@ -15,7 +15,7 @@ type Conv struct {
 	Window        // its Kernel may be left to the weight's shape
 	Groups int    // 0 for 1
 
-	Transposed    bool  // then Pads crop the output, and negative ones extend it
+	Transposed    bool  // then Pads crop the output
 	OutputPadding []int // added to the end of each axis if Transposed; nil for zeros
 }
 
@@ -74,7 +74,7 @@ func (c Conv) resolve(args []Shape) (_ Op, out Shape, err error) {
 		return nil, nil, fmt.Errorf("its kernel %v does not match its weight of shape %v", Shape(c.Kernel), weight)
 	}
 	c.Kernel = weight[2:]
-	if c.Window, err = c.filled(in, c.Transposed); err != nil {
+	if c.Window, err = c.filled(in); err != nil {
 		return nil, nil, err
 	}
 	inputs, outputs := c.GroupChannels()

@@ -78,6 +78,21 @@ func (n *Network) Needed(values ...Value) []bool {
 	return needed
 }
 
+// Logits returns the argument of a final Softmax, if the network's only output is one whose classes
+// are all of its entries. In real arithmetic the logits are in the same order as the outputs.
+func (n *Network) Logits() (v Value, ok bool) {
+	for l := &n.Layers[n.Out[0]]; len(n.Out) == 1; l = &n.Layers[l.Args[0]] {
+		switch op := l.Op.(type) {
+		case Softmax:
+			return l.Args[0], l.Shape[op.Axis] == l.Shape.Size()
+		case Reshape, Dropout, Cast:
+		default:
+			return 0, false
+		}
+	}
+	return 0, false
+}
+
 // Label names the layer in messages: by its node, its tensor or its operator.
 func (l *Layer) Label() string {
 	switch {

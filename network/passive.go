@@ -39,6 +39,9 @@ func (r Reshape) resolve(args []Shape) (Op, Shape, error) {
 	if err := arity(args, 1); err != nil {
 		return nil, nil, err
 	}
+	if err := r.Shape.Check(); err != nil {
+		return nil, nil, err
+	}
 	if r.Shape.Size() != args[0].Size() {
 		return nil, nil, fmt.Errorf("a tensor of shape %v cannot take the shape %v", args[0], r.Shape)
 	}

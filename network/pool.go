@@ -74,7 +74,7 @@ func (w Window) pool(args []Shape, ceil bool) (_ Window, out Shape, err error) {
 		return w, nil, err
 	}
 	in := args[0]
-	if w, err = w.filled(in, false); err != nil {
+	if w, err = w.filled(in); err != nil {
 		return w, nil, err
 	}
 	if out, err = w.slide(in, ceil); err != nil {

@@ -1,13 +1,15 @@
 package network
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 )
 
-// Resample interpolates along one axis, as linear and cubic resizing do: position i of the result
-// is the weighted sum of the positions that Taps[i] lists.
+// Resample is a sparse linear map along one axis, such as linear or cubic resizing: position i of
+// the result is the weighted sum of the positions that Taps[i] lists.
 type Resample struct {
+	Kind    string // the operator that it stands for, such as "Resize"
 	Axis    int
 	Taps    [][]Tap // each in order of position, without repeats
 	Rounded bool    // some weights are only the float64 nearest to their true values
@@ -19,7 +21,7 @@ type Tap struct {
 	Weight float64
 }
 
-func (Resample) String() string { return "Resize" }
+func (r Resample) String() string { return cmp.Or(r.Kind, "Resample") }
 
 func (r Resample) resolve(args []Shape) (Op, Shape, error) {
 	if err := checkAxis(args, r.Axis); err != nil {

@@ -12,6 +12,7 @@ type Select struct {
 	Kind  string // the operator that it stands for, such as "Transpose"
 	Shape Shape
 	Index []int32
+	Axes  []int // the order given to [Transpose] or the axis given to [Concat], and otherwise nil
 }
 
 func (s Select) String() string { return cmp.Or(s.Kind, "Select") }
@@ -59,7 +60,7 @@ func Pick[T any](s Select, args ...[]T) []T {
 func grid(kind string, shape Shape, offset func(axis, i int) int) Select {
 	index := make([]int32, shape.Size())
 	if len(index) == 0 {
-		return Select{kind, shape, index}
+		return Select{Kind: kind, Shape: shape, Index: index}
 	}
 	// The map of the last axes is at the front, and each earlier axis repeats it.
 	for a, n := len(shape)-1, 1; a >= 0; a, n = a-1, n*shape[a] {
@@ -72,7 +73,7 @@ func grid(kind string, shape Shape, offset func(axis, i int) int) Select {
 			}
 		}
 	}
-	return Select{kind, shape, index}
+	return Select{Kind: kind, Shape: shape, Index: index}
 }
 
 // strides returns the distance between neighbours along each axis.
@@ -120,7 +121,9 @@ func permute(in Shape, order []int) Select {
 	for a, from := range order {
 		out[a] = in[from]
 	}
-	return grid("Transpose", out, func(a, i int) int { return i * strides[order[a]] })
+	s := grid("Transpose", out, func(a, i int) int { return i * strides[order[a]] })
+	s.Axes = order
+	return s
 }
 
 // Concat returns the index map that joins tensors of the given shapes along an axis.
@@ -150,5 +153,5 @@ func Concat(axis int, parts ...Shape) (Select, error) {
 		}
 		start += p[axis] * inner
 	}
-	return Select{"Concat", out, index}, nil
+	return Select{"Concat", out, index, []int{axis}}, nil
 }

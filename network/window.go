@@ -18,27 +18,23 @@ type Window struct {
 const maxTaps = 1 << 28
 
 // filled checks w against an input of the given shape, and returns it with its defaults.
-func (w Window) filled(in Shape, negativePads bool) (Window, error) {
+func (w Window) filled(in Shape) (Window, error) {
 	n := len(w.Kernel)
 	if n == 0 || len(in) != n+2 || in.Size() == 0 {
 		return w, fmt.Errorf("a kernel of shape %v does not fit an input of shape %v", Shape(w.Kernel), in)
 	}
-	lowestPad := 0
-	if negativePads {
-		lowestPad = -MaxSize
-	}
 	for _, list := range []struct {
-		name              string
-		values            *[]int
-		count, usual, low int
+		name         string
+		values       *[]int
+		count, least int // the least value is also the default
 	}{
-		{"kernel", &w.Kernel, n, 1, 1}, {"strides", &w.Strides, n, 1, 1},
-		{"dilations", &w.Dilations, n, 1, 1}, {"pads", &w.Pads, 2 * n, 0, lowestPad},
+		{"kernel", &w.Kernel, n, 1}, {"strides", &w.Strides, n, 1},
+		{"dilations", &w.Dilations, n, 1}, {"pads", &w.Pads, 2 * n, 0},
 	} {
 		if len(*list.values) == 0 {
-			*list.values = slices.Repeat([]int{list.usual}, list.count)
+			*list.values = slices.Repeat([]int{list.least}, list.count)
 		}
-		if v := *list.values; len(v) != list.count || slices.Min(v) < list.low || slices.Max(v) > MaxSize {
+		if v := *list.values; len(v) != list.count || slices.Min(v) < list.least || slices.Max(v) > MaxSize {
 			return w, fmt.Errorf("its %s %v are not valid for %d spatial axes", list.name, Shape(v), n)
 		}
 	}

@@ -1,0 +1,127 @@
+package onnx
+
+import (
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/network"
+)
+
+// A window is a network.Window whose lists all have their full lengths, with the node's auto_pad.
+type window struct {
+	network.Window
+	autoPad string
+	in      network.Shape // the spatial axes
+}
+
+// window reads the attributes that convolutions and pools share. kernel is the default kernel shape.
+func (n *node) window(kernel []int) window {
+	x := n.in[0]
+	w := window{autoPad: n.choice("auto_pad", "NOTSET", "", "VALID", "SAME_UPPER", "SAME_LOWER")}
+	if !n.require(x.rank() > 2, "its input has shape %v, but needs a batch, channels and a spatial axis", x.shape) {
+		return w
+	}
+	w.in = x.shape[2:]
+	if w.Kernel = n.ints("kernel_shape"); w.Kernel == nil {
+		w.Kernel = kernel
+	}
+	n.require(len(w.Kernel) == len(w.in) && slices.Min(w.Kernel) > 0, "a kernel of shape %v does not fit an input of shape %v", network.Shape(w.Kernel), x.shape)
+	w.Strides, w.Dilations = n.perAxis("strides", len(w.in), 1), n.perAxis("dilations", len(w.in), 1)
+	w.Pads = n.perAxis("pads", 2*len(w.in), 0)
+	if !n.failed() && (w.same() || w.autoPad == "VALID") {
+		n.require(slices.Max(w.Pads) == 0, "it has both auto_pad and pads")
+	}
+	return w
+}
+
+// perAxis returns a list attribute whose entries default to their least value.
+func (n *node) perAxis(name string, count, least int) []int {
+	list := n.ints(name)
+	if len(list) == 0 {
+		return slices.Repeat([]int{least}, count)
+	}
+	n.require(len(list) == count && slices.Min(list) >= least, "its %s %v must be %d numbers of at least %d", name, network.Shape(list), count, least)
+	return list
+}
+
+func (w window) same() bool { return w.autoPad == "SAME_UPPER" || w.autoPad == "SAME_LOWER" }
+
+func (w window) span(axis int) int { return (w.Kernel[axis]-1)*w.Dilations[axis] + 1 }
+
+// share splits an axis's padding between its ends. Only SAME_UPPER puts an odd one at the far end.
+func (w window) share(axis, total int) {
+	start := total - total/2
+	if w.autoPad == "SAME_UPPER" {
+		start = total / 2
+	}
+	w.Pads[axis], w.Pads[axis+len(w.in)] = start, total-start
+}
+
+// sliding returns the window of a convolution or a pool, with auto_pad resolved.
+func (n *node) sliding(kernel []int) network.Window {
+	w := n.window(kernel)
+	for a := 0; a < len(w.in) && w.same() && !n.failed(); a++ {
+		steps := (w.in[a]+w.Strides[a]-1)/w.Strides[a] - 1
+		total := steps*w.Strides[a] + w.span(a) - w.in[a]
+		if total < -1 { // the specification and runtimes disagree on where such windows start
+			n.refuse("%s with auto_pad %s and a stride so far beyond its kernel (use explicit pads)", n.op, w.autoPad)
+		}
+		w.share(a, max(total, 0))
+	}
+	return w.Window
+}
+
+func (n *node) convolution() (op network.Conv, kernel []int) {
+	op = network.Conv{Weight: n.weight(1), Bias: n.weight(2), Groups: n.int("group", 1)}
+	n.require(op.Groups > 0, "it has %d groups", op.Groups)
+	return op, op.Weight.Shape[min(2, len(op.Weight.Shape)):]
+}
+
+func conv(n *node) *value {
+	op, kernel := n.convolution()
+	op.Window = n.sliding(kernel)
+	return n.apply(op, n.in[0])
+}
+
+func convTranspose(n *node) *value {
+	op, kernel := n.convolution()
+	w := n.window(kernel)
+	op.Transposed, op.Window, op.OutputPadding = true, w.Window, n.perAxis("output_padding", len(w.in), 0)
+	target := n.ints("output_shape")
+	if len(target) == len(w.in)+2 {
+		target = target[2:]
+	}
+	n.require(len(target) == 0 || len(target) == len(w.in), "its output_shape %v does not fit its input", network.Shape(target))
+	for a := 0; a < len(w.in) && (w.same() || len(target) > 0) && !n.failed(); a++ {
+		full, want := (w.in[a]-1)*w.Strides[a]+w.span(a)+op.OutputPadding[a], w.in[a]*w.Strides[a]
+		if len(target) > 0 {
+			want = target[a]
+		} else if want > full { // the specification and runtimes disagree on the output's size
+			n.refuse("ConvTranspose with auto_pad %s and a stride beyond its kernel (use output_padding)", w.autoPad)
+		}
+		w.share(a, max(full-want, 0))
+		op.OutputPadding[a] += max(want-full, 0)
+	}
+	return n.apply(op, n.in[0])
+}
+
+// pooling returns the window of a pool, and its ceil_mode.
+func (n *node) pooling() (network.Window, bool) { return n.sliding(nil), n.flag("ceil_mode", false) }
+
+func maxPool(n *node) *value {
+	w, ceil := n.pooling() // storage_order concerns only the second output
+	return n.apply(network.MaxPool{Window: w, Ceil: ceil}, n.in[0])
+}
+
+func averagePool(n *node) *value {
+	w, ceil := n.pooling()
+	return n.apply(network.AveragePool{Window: w, Ceil: ceil, CountPads: n.flag("count_include_pad", false)}, n.in[0])
+}
+
+func (n *node) globalPool(op network.Reduce) *value {
+	x := n.in[0]
+	if !n.require(x.rank() > 2, "its input has shape %v, with no spatial axis", x.shape) {
+		return nil
+	}
+	op.Axes, op.KeepDims = upTo(x.rank())[2:], true
+	return n.apply(op, x)
+}

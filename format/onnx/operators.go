@@ -1,0 +1,138 @@
+package onnx
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/lodestar-verifier/lodestar/network"
+)
+
+// An operator says how to read one ONNX operator, in all of its versions.
+type operator struct {
+	name string
+	// inputs has a letter for each: X for any tensor and C for a constant, in lower case if it is
+	// optional. A final + repeats the last.
+	inputs     string
+	attributes string // all that are known, separated by spaces
+	translate  func(*node) *value
+}
+
+const (
+	windowAttributes = "auto_pad dilations kernel_shape pads strides"
+	reduceAttributes = "axes keepdims noop_with_empty_axes"
+	resizeAttributes = "antialias axes coordinate_transformation_mode cubic_coeff_a exclude_outside " +
+		"extrapolation_value keep_aspect_ratio_policy mode nearest_mode"
+)
+
+// operators is sorted by name.
+var operators = [...]operator{
+	{"Abs", "X", "", func(n *node) *value { return n.activation(network.Abs) }},
+	{"Add", "XX", "", func(n *node) *value { return n.chain(network.Add) }},
+	{"And", "CC", "", func(n *node) *value { return n.compare(func(x, y float64) bool { return x*y != 0 }) }},
+	{"AveragePool", "X", windowAttributes + " ceil_mode count_include_pad", averagePool},
+	{"BatchNormalization", "XCCCC", "epsilon momentum spatial training_mode", batchNorm},
+	{"Cast", "X", "round_mode saturate to", func(n *node) *value { return n.cast(dataType(n.requiredInt("to"))) }},
+	{"CastLike", "XX", "round_mode saturate", func(n *node) *value { return n.cast(n.in[1].typ) }},
+	{"Ceil", "C", "", func(n *node) *value { return n.each(math.Ceil) }},
+	{"Clip", "Xxx", "max min", clip},
+	{"Concat", "X+", "axis", func(n *node) *value { return n.concat(n.requiredInt("axis"), n.in...) }},
+	{"Constant", "", "value value_float value_floats value_int value_ints", constantNode},
+	{"ConstantOfShape", "C", "value", constantOfShape},
+	{"Conv", "XCc", windowAttributes + " group", conv},
+	{"ConvTranspose", "XCc", windowAttributes + " group output_padding output_shape", convTranspose},
+	{"CumSum", "XC", "exclusive reverse", cumSum},
+	{"DepthToSpace", "X", "blocksize mode", depthToSpace},
+	{"Div", "XX", "", func(n *node) *value { return n.chain(network.Div) }},
+	{"Dropout", "Xcc", "ratio seed", dropout},
+	{"Equal", "CC", "", func(n *node) *value { return n.compare(func(x, y float64) bool { return x == y }) }},
+	{"Exp", "X", "", func(n *node) *value { return n.activation(network.Exp) }},
+	{"Expand", "XC", "", expand},
+	{"Flatten", "X", "axis", func(n *node) *value { return n.flatten(n.int("axis", 1)) }},
+	{"Floor", "C", "", func(n *node) *value { return n.each(math.Floor) }},
+	{"Gather", "XC", "axis", gather},
+	{"GatherElements", "XC", "axis", gatherElements},
+	{"GatherND", "XC", "batch_dims", gatherND},
+	{"Gemm", "XXx", "alpha beta transA transB", gemm},
+	{"GlobalAveragePool", "X", "", func(n *node) *value { return n.globalPool(network.Reduce{Mean: true}) }},
+	{"GlobalMaxPool", "X", "", func(n *node) *value { return n.globalPool(network.Reduce{With: network.Max}) }},
+	{"Greater", "CC", "", func(n *node) *value { return n.compare(func(x, y float64) bool { return x > y }) }},
+	{"GreaterOrEqual", "CC", "", func(n *node) *value { return n.compare(func(x, y float64) bool { return x >= y }) }},
+	{"Identity", "X", "", func(n *node) *value { return n.in[0] }},
+	{"LeakyRelu", "X", "alpha", func(n *node) *value { return n.activation(network.LeakyReLU{Alpha: n.float("alpha", 0.01)}) }},
+	{"Less", "CC", "", func(n *node) *value { return n.compare(func(x, y float64) bool { return x < y }) }},
+	{"LessOrEqual", "CC", "", func(n *node) *value { return n.compare(func(x, y float64) bool { return x <= y }) }},
+	{"MatMul", "XX", "", matMul},
+	{"Max", "X+", "", func(n *node) *value { return n.chain(network.Max) }},
+	{"MaxPool", "X", windowAttributes + " ceil_mode storage_order", maxPool},
+	{"Mean", "X+", "", mean},
+	{"Min", "X+", "", func(n *node) *value { return n.chain(network.Min) }},
+	{"Mod", "CC", "fmod", mod},
+	{"Mul", "XX", "", func(n *node) *value { return n.chain(network.Mul) }},
+	{"Neg", "X", "", func(n *node) *value { return n.activation(network.Neg) }},
+	{"Not", "C", "", func(n *node) *value { return n.each(func(x float64) float64 { return truth(x == 0) }) }},
+	{"Or", "CC", "", func(n *node) *value { return n.compare(func(x, y float64) bool { return x != 0 || y != 0 }) }},
+	{"PRelu", "XX", "", func(n *node) *value { return n.chain(network.PReLU) }},
+	{"Pad", "Xcxc", "mode pads value", pad},
+	{"Pow", "CC", "", func(n *node) *value { return n.pairs(n.in[0].typ, math.Pow) }},
+	{"Range", "CCC", "", rangeNode},
+	{"Reciprocal", "X", "", func(n *node) *value { return n.activation(network.Reciprocal) }},
+	{"ReduceL1", "Xc", reduceAttributes, func(n *node) *value { return n.reduce(network.Reduce{}, n.activation(network.Abs)) }},
+	{"ReduceL2", "Cc", reduceAttributes, func(n *node) *value { return n.mapConstant(sumSquare(n), math.Sqrt) }},
+	{"ReduceMax", "Xc", reduceAttributes, func(n *node) *value { return n.reduce(network.Reduce{With: network.Max}, n.in[0]) }},
+	{"ReduceMean", "Xc", reduceAttributes, func(n *node) *value { return n.reduce(network.Reduce{Mean: true}, n.in[0]) }},
+	{"ReduceMin", "Xc", reduceAttributes, func(n *node) *value { return n.reduce(network.Reduce{With: network.Min}, n.in[0]) }},
+	{"ReduceProd", "Xc", reduceAttributes, func(n *node) *value { return n.reduce(network.Reduce{With: network.Mul}, n.in[0]) }},
+	{"ReduceSum", "Xc", reduceAttributes, func(n *node) *value { return n.reduce(network.Reduce{}, n.in[0]) }},
+	{"ReduceSumSquare", "Xc", reduceAttributes, sumSquare},
+	{"Relu", "X", "", func(n *node) *value { return n.activation(network.ReLU) }},
+	{"Reshape", "XC", "allowzero", reshape},
+	{"Resize", "Xccc", resizeAttributes, resize},
+	{"Round", "C", "", func(n *node) *value { return n.each(math.RoundToEven) }},
+	{"ScatterElements", "XCX", "axis reduction", scatterElements},
+	{"ScatterND", "XCX", "reduction", scatterND},
+	{"Shape", "X", "end start", shapeNode},
+	{"Sigmoid", "X", "", func(n *node) *value { return n.activation(network.Sigmoid) }},
+	{"Size", "X", "", func(n *node) *value { return scalar(int64Type, float64(n.in[0].shape.Size())) }},
+	{"Slice", "Xcccc", "axes ends starts", slice},
+	{"Softmax", "X", "axis", softmax},
+	{"SpaceToDepth", "X", "blocksize", spaceToDepth},
+	{"Split", "Xc", "axis num_outputs split", split},
+	{"Sqrt", "C", "", func(n *node) *value { return n.each(math.Sqrt) }},
+	{"Squeeze", "Xc", "axes", squeeze},
+	{"Sub", "XX", "", func(n *node) *value { return n.chain(network.Sub) }},
+	{"Sum", "X+", "", func(n *node) *value { return n.chain(network.Add) }},
+	{"Tanh", "X", "", func(n *node) *value { return n.activation(network.Tanh) }},
+	{"Tile", "XC", "", tile},
+	{"Transpose", "X", "perm", transpose},
+	{"Trilu", "Xc", "upper", trilu},
+	{"Unsqueeze", "Xc", "axes", unsqueeze},
+	{"Upsample", "Xc", "mode scales", resize},
+	{"Where", "CXX", "", where},
+	{"Xor", "CC", "", func(n *node) *value { return n.compare(func(x, y float64) bool { return x != y }) }},
+}
+
+func findOperator(name string) (*operator, bool) {
+	i, found := slices.BinarySearchFunc(operators[:], name, func(op operator, name string) int { return strings.Compare(op.name, name) })
+	if !found {
+		return nil, false
+	}
+	return &operators[i], true
+}
+
+// Operators returns, in order, the operators that a model may apply to tensors that depend on its input.
+func Operators() []string { return operatorNames(true) }
+
+// ConstantOperators returns, in order, the further operators that a model may apply only to
+// constants and shapes.
+func ConstantOperators() []string { return operatorNames(false) }
+
+func operatorNames(general bool) []string {
+	var names []string
+	for _, op := range &operators {
+		if (op.inputs == "" || strings.Contains(op.inputs, "X")) == general {
+			names = append(names, op.name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,246 @@
+// Package onnx reads and writes ONNX models.
+//
+// The reader fixes all shapes and folds everything that does not depend on the inputs, in the
+// constants' own types, as runtimes do. What it does not know, it refuses.
+package onnx
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/fileio"
+	"github.com/lodestar-verifier/lodestar/network"
+)
+
+// The range of opset versions that can be read.
+const (
+	MinOpset = 7
+	MaxOpset = 27
+)
+
+// maxWork limits the entries that reading may allocate or use, besides those of the file itself:
+// tensors, folded constants, external data and each use of a weight.
+const maxWork = 1 << 29
+
+// ReadFile reads a plain or gzipped model, with any external data from inside its folder.
+//
+// Dynamic dimensions count as 1, unless inputShapes gives that input a shape that agrees with its
+// fixed dimensions. If the model is valid but beyond Lodestar, the error wraps an [*UnsupportedError].
+func ReadFile(path string, inputShapes ...network.Shape) (*network.Network, error) {
+	data, err := fileio.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	net, err := (&reader{folder: filepath.Dir(path), shapes: inputShapes, budget: maxWork}).read(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return net, nil
+}
+
+// Decode is like [ReadFile] for a model in memory, which cannot have external data. The network's
+// weights point into data, which must not change afterwards.
+func Decode(data []byte, inputShapes ...network.Shape) (*network.Network, error) {
+	return (&reader{shapes: inputShapes, budget: maxWork}).read(data)
+}
+
+// A reader translates one model.
+type reader struct {
+	folder string
+	shapes []network.Shape
+	budget int
+
+	decoder      decoder
+	opset        int
+	builder      *network.Builder
+	stored       map[string]*tensorProto // initializers, which are decoded on first use
+	values       map[string]*value
+	features     []Feature
+	featureIndex map[string]int
+}
+
+func (r *reader) read(data []byte) (*network.Network, error) {
+	m := r.decoder.model(data)
+	nodes, inputs, outputs := decodeAll(m.nodes, r.decoder.node), decodeAll(m.inputs, r.decoder.valueInfo), decodeAll(m.outputs, r.decoder.valueInfo)
+	r.stored, r.values = make(map[string]*tensorProto, len(m.initializers)), make(map[string]*value, len(nodes)+len(m.initializers))
+	for _, t := range decodeAll(m.initializers, r.decoder.tensor) {
+		if r.stored[t.name] != nil {
+			return nil, errDefinedTwice(t.name)
+		}
+		r.stored[t.name] = t
+	}
+	if r.decoder.err != nil || !m.hasGraph || m.opset == 0 {
+		return nil, cmp.Or(r.decoder.err, errMalformed)
+	}
+	r.opset, r.featureIndex = m.opset, map[string]int{}
+	if m.opset < MinOpset || m.opset > MaxOpset {
+		return nil, fmt.Errorf("the model has opset %d, but only %d to %d can be read; export it with one of those, or use onnx.version_converter", m.opset, MinOpset, MaxOpset)
+	}
+	if m.sparse {
+		r.refuse("sparse initializers")
+	}
+	err := r.addInputs(inputs)
+	if err == nil {
+		err = r.addNodes(nodes)
+	}
+	var net *network.Network
+	if err == nil {
+		net, err = r.finish(outputs)
+	}
+	if len(r.features) > 0 {
+		return nil, &UnsupportedError{r.features}
+	}
+	return net, err
+}
+
+func decodeAll[T any](messages [][]byte, decode func([]byte) T) []T {
+	all := make([]T, len(messages))
+	for i, m := range messages {
+		all[i] = decode(m)
+	}
+	return all
+}
+
+func errDefinedTwice(name string) error {
+	return fmt.Errorf("tensor %q is defined twice: %w", name, errMalformed)
+}
+
+func (r *reader) spend(entries int) error {
+	if r.budget -= entries; r.budget < 0 {
+		return fmt.Errorf("the model's tensors exceed the limit of %d entries in all", maxWork)
+	}
+	return nil
+}
+
+func (r *reader) addInputs(inputs []valueInfo) error {
+	// Older exporters list the weights as inputs too.
+	inputs = slices.DeleteFunc(inputs, func(in valueInfo) bool { return r.stored[in.name] != nil })
+	if len(inputs) == 0 {
+		return errors.New("the model has no input")
+	}
+	r.builder = network.NewBuilder(inputs[0].typ.element())
+	for i, in := range inputs {
+		if r.values[in.name] != nil {
+			return errDefinedTwice(in.name)
+		}
+		r.values[in.name] = unknown(false)
+		if !in.typ.isFloat() {
+			r.refuse(fmt.Sprintf("the element type %v of input %q", in.typ, in.name))
+			continue
+		}
+		if inputs[0].typ.isFloat() && in.typ != inputs[0].typ {
+			r.refuse(fmt.Sprintf("inputs of both %v and %v", inputs[0].typ, in.typ))
+			continue
+		}
+		shape, ok := r.inputShape(i, in)
+		if !ok {
+			return fmt.Errorf("input %q has no shape; export the model with one", in.name)
+		}
+		v, err := r.builder.Try(network.Input{Shape: shape})
+		if err = cmp.Or(err, r.spend(shape.Size())); err != nil {
+			return fmt.Errorf("input %q: %w", in.name, err)
+		}
+		r.builder.Name(v, in.name, "")
+		r.values[in.name] = &value{typ: in.typ, shape: shape, layer: v}
+	}
+	return nil
+}
+
+func (r *reader) inputShape(i int, in valueInfo) (network.Shape, bool) {
+	shape := network.Shape(ints(in.dims))
+	agrees := func(declared, given int) bool { return declared <= 0 || declared == given }
+	if i < len(r.shapes) && (!in.hasShape || slices.EqualFunc(shape, r.shapes[i], agrees)) {
+		return r.shapes[i], true
+	}
+	for a, d := range shape {
+		shape[a] = max(d, 1)
+	}
+	return shape, in.hasShape
+}
+
+// lookup returns the named tensor, or nil if nothing has defined it yet.
+func (r *reader) lookup(name string) (*value, error) {
+	v := r.values[name]
+	if t := r.stored[name]; v == nil && t != nil {
+		var err error
+		if v, err = r.decode(t); err != nil {
+			return unknown(true), err
+		}
+		r.values[name] = v
+	}
+	if v != nil && v.refusal != "" {
+		return v, v.refusal
+	}
+	return v, nil
+}
+
+func (r *reader) defined(name string) bool { return r.values[name] != nil || r.stored[name] != nil }
+
+// addNodes translates the nodes in the file's order, except that one waits for its inputs.
+func (r *reader) addNodes(nodes []nodeProto) error {
+	waiting, found := map[string][]int{}, make([]int, len(nodes)) // found counts the inputs known to exist
+	var ready []int
+	for first := range nodes {
+		for ready = append(ready, first); len(ready) > 0; {
+			i := ready[len(ready)-1]
+			n := &nodes[i]
+			for ready = ready[:len(ready)-1]; found[i] < len(n.inputs); found[i]++ {
+				if name := n.inputs[found[i]]; name != "" && !r.defined(name) {
+					waiting[name] = append(waiting[name], i)
+					break
+				}
+			}
+			if found[i] < len(n.inputs) {
+				continue
+			}
+			if err := r.addNode(n); err != nil {
+				return err
+			}
+			for _, name := range n.outputs {
+				ready = append(ready, waiting[name]...)
+				delete(waiting, name)
+			}
+		}
+	}
+	for i, n := range nodes {
+		if found[i] < len(n.inputs) {
+			return fmt.Errorf("node %q reads tensor %q, which is undefined or part of a cycle: %w", n.label(), n.inputs[found[i]], errMalformed)
+		}
+	}
+	return nil
+}
+
+func (r *reader) finish(outputs []valueInfo) (*network.Network, error) {
+	values := make([]network.Value, len(outputs))
+	for i, out := range outputs {
+		v, err := r.lookup(out.name)
+		if what, ok := err.(unsupported); ok {
+			r.refuse(string(what))
+			continue
+		}
+		switch {
+		case err != nil:
+			return nil, err
+		case v == nil:
+			return nil, fmt.Errorf("nothing computes output %q: %w", out.name, errMalformed)
+		case v.unknown:
+			continue
+		case !v.typ.isFloat():
+			r.refuse(fmt.Sprintf("the element type %v of output %q", v.typ, out.name))
+			continue
+		}
+		if values[i], err = r.layerOf(v); err != nil {
+			return nil, fmt.Errorf("output %q: %w", out.name, err)
+		}
+		if v.isConstant {
+			r.builder.Name(values[i], out.name, "")
+		}
+	}
+	if len(r.features) > 0 {
+		return nil, nil
+	}
+	return r.builder.Network(values...)
+}

@@ -1,0 +1,257 @@
+package onnx
+
+import "fmt"
+
+// The numbers of the fields in use, from onnx.proto.
+const (
+	modelIRVersion, modelProducer, modelGraph, modelOpset = 1, 2, 7, 8
+	opsetDomain, opsetVersion                             = 1, 2
+
+	graphNode, graphName, graphInitializer, graphInput, graphOutput, graphSparse = 1, 2, 5, 11, 12, 15
+
+	nodeInput, nodeOutput, nodeName, nodeOp, nodeAttribute, nodeDomain = 1, 2, 3, 4, 5, 7
+
+	attrName, attrFloat, attrInt, attrString, attrTensor, attrFloats, attrInts, attrType = 1, 2, 3, 4, 5, 7, 8, 20
+
+	infoName, infoType, typeTensor, typeElement, typeShape, shapeDim, dimValue = 1, 2, 1, 1, 2, 1, 1
+
+	tensorDims, tensorType, tensorSegment, tensorFloats, tensorInt32s, tensorInt64s = 1, 2, 3, 4, 5, 7
+	tensorName, tensorRaw, tensorDoubles, tensorUint64s, tensorExternal             = 8, 9, 10, 11, 13
+	tensorLocation, entryKey, entryValue                                            = 14, 1, 2
+)
+
+// The values of AttributeProto.type.
+const kindFloat, kindInt, kindString, kindTensor, kindFloats, kindInts = 1, 2, 3, 4, 6, 7
+
+// MaxNodes limits the nodes of a model, and likewise its initializers, its inputs and its outputs.
+const MaxNodes = 1 << 20
+
+// A modelProto is what is used of a file. Byte slices point into the file.
+type modelProto struct {
+	opset        int
+	hasGraph     bool
+	sparse       bool // has sparse initializers
+	nodes        [][]byte
+	initializers [][]byte
+	inputs       [][]byte
+	outputs      [][]byte
+}
+
+type nodeProto struct {
+	name, op, domain string
+	inputs, outputs  []string
+	attributes       []attribute
+}
+
+type attribute struct {
+	name   string
+	kind   int64
+	ints   []int64
+	floats []byte // little-endian float32
+	data   []byte // a string or a tensor
+}
+
+type tensorProto struct {
+	name      string
+	dims      []int64
+	typ       dataType
+	raw       []byte  // little-endian entries, from whichever field held them
+	ints      []int64 // entries held as varints
+	segmented bool
+	external  bool
+	place     map[string]string // of external data
+}
+
+type valueInfo struct {
+	name     string
+	typ      dataType
+	hasShape bool
+	dims     []int64 // not positive where dynamic
+}
+
+func (d *decoder) model(data []byte) (m modelProto) {
+	for f := range d.fields(data) {
+		switch f.number {
+		case modelGraph:
+			m.graph(f)
+		case modelOpset:
+			domain, version := "", int64(0)
+			for f := range f.fields() {
+				switch f.number {
+				case opsetDomain:
+					domain = f.string()
+				case opsetVersion:
+					version = f.int()
+				}
+			}
+			if standard(domain) {
+				m.opset = int(version)
+			}
+		}
+	}
+	return m
+}
+
+func standard(domain string) bool { return domain == "" || domain == "ai.onnx" }
+
+func (m *modelProto) graph(graph field) {
+	m.hasGraph = true
+	for f := range graph.fields() {
+		var list *[][]byte
+		switch f.number {
+		case graphNode:
+			list = &m.nodes
+		case graphInitializer:
+			list = &m.initializers
+		case graphInput:
+			list = &m.inputs
+		case graphOutput:
+			list = &m.outputs
+		case graphSparse:
+			m.sparse = true
+		}
+		if list != nil {
+			if *list = append(*list, f.bytes()); len(*list) > MaxNodes {
+				f.d.err = fmt.Errorf("the graph exceeds the limit of %d nodes or tensors", MaxNodes)
+			}
+		}
+	}
+}
+
+func (d *decoder) node(data []byte) (n nodeProto) {
+	for f := range d.fields(data) {
+		switch f.number {
+		case nodeInput:
+			n.inputs = append(n.inputs, f.string())
+		case nodeOutput:
+			n.outputs = append(n.outputs, f.string())
+		case nodeName:
+			n.name = f.string()
+		case nodeOp:
+			n.op = f.string()
+		case nodeAttribute:
+			n.attributes = append(n.attributes, d.attribute(f.bytes()))
+			f.require(len(n.attributes) <= maxAttributes)
+		case nodeDomain:
+			n.domain = f.string()
+		}
+	}
+	return n
+}
+
+// maxAttributes is far more than any operator has.
+const maxAttributes = 256
+
+func (d *decoder) attribute(data []byte) (a attribute) {
+	for f := range d.fields(data) {
+		switch f.number {
+		case attrName:
+			a.name = f.string()
+		case attrType:
+			a.kind = f.int()
+		case attrFloat, attrFloats:
+			a.floats = f.appendFixed(a.floats, 4)
+		case attrInt, attrInts:
+			a.ints = f.appendInts(a.ints)
+		case attrString, attrTensor:
+			a.data = f.bytes()
+		}
+	}
+	// Some writers leave out a value of zero.
+	if a.kind == kindInt && a.ints == nil {
+		a.ints = []int64{0}
+	}
+	if a.kind == kindFloat && a.floats == nil {
+		a.floats = make([]byte, 4)
+	}
+	if a.kind == kindInt && len(a.ints) != 1 || a.kind == kindFloat && len(a.floats) != 4 {
+		d.err = errMalformed
+	}
+	return a
+}
+
+func (d *decoder) tensor(data []byte) *tensorProto {
+	t := new(tensorProto)
+	for f := range d.fields(data) {
+		switch f.number {
+		case tensorDims:
+			t.dims = f.appendInts(t.dims)
+		case tensorType:
+			t.typ = dataType(f.int())
+		case tensorSegment:
+			t.segmented = true
+		case tensorName:
+			t.name = f.string()
+		case tensorRaw:
+			t.raw = f.appendFixed(t.raw, 1)
+		case tensorFloats:
+			t.raw = f.appendFixed(t.raw, 4)
+		case tensorDoubles:
+			t.raw = f.appendFixed(t.raw, 8)
+		case tensorInt32s, tensorInt64s, tensorUint64s:
+			t.ints = f.appendInts(t.ints)
+		case tensorLocation:
+			t.external = f.int() != 0
+		case tensorExternal:
+			t.addPlace(f)
+		}
+	}
+	return t
+}
+
+func (t *tensorProto) addPlace(entry field) {
+	var key, value string
+	for f := range entry.fields() {
+		switch f.number {
+		case entryKey:
+			key = f.string()
+		case entryValue:
+			value = f.string()
+		}
+	}
+	if t.place == nil {
+		t.place = map[string]string{}
+	}
+	t.place[key] = value
+}
+
+func (d *decoder) valueInfo(data []byte) (v valueInfo) {
+	for f := range d.fields(data) {
+		switch f.number {
+		case infoName:
+			v.name = f.string()
+		case infoType:
+			for f := range f.fields() {
+				if f.number == typeTensor {
+					v.tensorType(f)
+				}
+			}
+		}
+	}
+	return v
+}
+
+func (v *valueInfo) tensorType(tensor field) {
+	for f := range tensor.fields() {
+		switch f.number {
+		case typeElement:
+			v.typ = dataType(f.int())
+		case typeShape:
+			v.hasShape = true
+			for dim := range f.fields() {
+				if dim.number == shapeDim {
+					v.dims = append(v.dims, dimension(dim))
+				}
+			}
+		}
+	}
+}
+
+func dimension(dim field) (size int64) {
+	for f := range dim.fields() {
+		if f.number == dimValue {
+			size = f.int()
+		}
+	}
+	return size
+}

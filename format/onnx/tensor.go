@@ -1,0 +1,144 @@
+package onnx
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strconv"
+
+	"github.com/x448/float16"
+
+	"github.com/lodestar-verifier/lodestar/network"
+)
+
+// decode returns a stored tensor as a constant.
+func (r *reader) decode(t *tensorProto) (*value, error) {
+	width := t.typ.width()
+	if t.segmented {
+		return nil, unsupported("a tensor stored in segments")
+	}
+	if width == 0 {
+		return nil, unsupported("the element type " + t.typ.String())
+	}
+	shape := network.Shape(ints(t.dims))
+	if err := shape.Check(); err != nil {
+		return nil, fmt.Errorf("tensor %q: %w", t.name, err)
+	}
+	raw, size := t.raw, shape.Size()
+	if t.external {
+		var err error
+		if raw, err = r.external(t.place, size*width); err != nil {
+			return nil, fmt.Errorf("tensor %q: %w", t.name, err)
+		}
+	}
+	wide := t.typ == float32Type || t.typ == float64Type
+	varints := !wide && len(raw) == 0 && len(t.ints) == size
+	if !varints && len(raw) != size*width {
+		return nil, fmt.Errorf("tensor %q has the wrong amount of data for %v of shape %v: %w", t.name, t.typ, shape, errMalformed)
+	}
+	entry := func(i int) uint64 {
+		if varints {
+			return uint64(t.ints[i])
+		}
+		var bits uint64
+		for k, b := range raw[i*width:][:width] {
+			bits |= uint64(b) << (8 * k)
+		}
+		return bits
+	}
+	tensor := network.Tensor{Shape: shape}
+	switch t.typ {
+	case float32Type:
+		tensor.F32 = floatsOf[float32](raw)
+	case float64Type:
+		tensor.F64 = floatsOf[float64](raw)
+	case float16Type:
+		tensor.F32 = make([]float32, size)
+		for i := range tensor.F32 {
+			tensor.F32[i] = float16.Frombits(uint16(entry(i))).Float32()
+		}
+	default:
+		tensor.F64 = make([]float64, size)
+		for i := range tensor.F64 {
+			tensor.F64[i] = t.typ.integer(entry(i))
+		}
+	}
+	return constant(t.typ, tensor), nil
+}
+
+// integer returns the value whose low bits are given. Those beyond 2^53, which only serve as
+// "to the end" in slices, are rounded, and arithmetic on them is refused.
+func (t dataType) integer(bits uint64) float64 {
+	spare := 64 - 8*t.width()
+	switch {
+	case t == boolType:
+		return truth(bits != 0)
+	case t.isSigned():
+		return float64(int64(bits<<spare) >> spare)
+	}
+	return float64(bits << spare >> spare)
+}
+
+func ints(x []int64) []int {
+	y := make([]int, len(x))
+	for i, v := range x {
+		y[i] = clampInt(float64(v))
+	}
+	return y
+}
+
+// clampInt converts to int, limited to a range that is beyond every size, and safe from overflow.
+func clampInt(x float64) int { return int(max(-maxInt, min(x, maxInt))) }
+
+const maxInt = 1<<31 - 1
+
+// external reads size bytes from a file in the model's folder.
+func (r *reader) external(place map[string]string, size int) ([]byte, error) {
+	location := place["location"]
+	offset, err := strconv.ParseInt(cmp.Or(place["offset"], "0"), 10, 64)
+	if length, given := place["length"]; err != nil || offset < 0 || location == "" || given && length != strconv.Itoa(size) {
+		return nil, fmt.Errorf("its external data has no valid location, offset and length: %w", errMalformed)
+	}
+	if r.folder == "" {
+		return nil, fmt.Errorf("its data is in the file %q, so the model must be read from its folder", location)
+	}
+	if err := r.spend(size / 4); err != nil {
+		return nil, err
+	}
+	data, err := readInside(r.folder, location, offset, size)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("its external data file %q is missing; put it in the model's folder", location)
+	case err != nil:
+		return nil, fmt.Errorf("cannot read its external data file %q, which must be whole and inside the model's folder: %w", location, err)
+	}
+	return data, nil
+}
+
+// readInside reads part of a regular file, following no path or link that leaves the folder.
+func readInside(folder, name string, offset int64, size int) ([]byte, error) {
+	root, err := os.OpenRoot(folder)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	switch info, err := root.Stat(name); {
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, errors.New("it is not a regular file")
+	case info.Size()-offset < int64(size):
+		return nil, io.ErrUnexpectedEOF
+	}
+	f, err := root.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	data := make([]byte, size)
+	_, err = f.ReadAt(data, offset)
+	return data, err
+}

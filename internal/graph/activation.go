@@ -1,0 +1,105 @@
+package graph
+
+import (
+	"math"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/relax"
+	"github.com/lodestar-verifier/lodestar/network"
+)
+
+func (l *lowering) activation(op network.Activation, x vector) vector {
+	switch op {
+	case network.ReLU:
+		return l.function(relax.ReLU{}, x)
+	case network.Sigmoid:
+		return l.function(relax.Sigmoid{}, x)
+	case network.Tanh:
+		return l.function(relax.Tanh{}, x)
+	case network.Exp:
+		return l.function(relax.Exp{}, x)
+	case network.Reciprocal:
+		return l.function(relax.Reciprocal{}, x)
+	case network.Abs:
+		return l.leaky(x, filled(x.size, -1))
+	case network.Neg:
+		return l.scaled(x, filled(x.size, -1), 0)
+	}
+	return l.fail(x.size, "this activation cannot be verified")
+}
+
+// leaky emits slope·x + (1 - slope)·relu(x).
+func (l *lowering) leaky(x vector, slope []float64) vector {
+	rest, exact := make([]float64, x.size), true
+	for i, s := range slope {
+		r, ok := sum(1, -s)
+		rest[i], exact = r, exact && ok
+	}
+	terms := []Term{{From: x.node, Scale: slope}, {From: l.function(relax.ReLU{}, x).node, Scale: rest}}
+	return l.emit(Node{Kind: Linear, Size: x.size, Terms: terms, Radius: radiusUnless(exact)})
+}
+
+func (l *lowering) clip(op network.Clip, x vector) vector {
+	if op.Min == 0 {
+		x = l.function(relax.ReLU{}, x)
+	} else if !math.IsInf(op.Min, 0) {
+		x = l.extreme(network.Max, x, constant(filled(x.size, op.Min)))
+	}
+	if !math.IsInf(op.Max, 0) {
+		x = l.extreme(network.Min, x, constant(filled(x.size, op.Max)))
+	}
+	return x
+}
+
+// Softmax takes its pairwise form, which is tighter but quadratic, up to these sizes.
+const (
+	maxPairwiseClasses = 100
+	maxPairs           = 1 << 22
+)
+
+// softmax emits p_i = 1 / (1 + Σ exp(z_j - z_i)) over j ≠ i, in which z_i's two roles cannot be
+// bounded apart. For two classes that is a sigmoid.
+func (l *lowering) softmax(op network.Softmax, z vector, shape network.Shape) vector {
+	positions, classes := network.Reduce{Axes: []int{op.Axis}}.Groups(shape)
+	lines, lineOf := runs(positions, classes, 1), make([]int32, z.size)
+	for i, at := range positions {
+		lineOf[at] = int32(i / classes)
+	}
+	pairs := z.size * (classes - 1)
+	switch {
+	case classes == 1:
+		return constant(filled(z.size, 1))
+	case classes > maxPairwiseClasses || classes > 2 && pairs > maxPairs:
+		return l.wideSoftmax(z, lines, lineOf)
+	case !l.reserve(4 * pairs):
+		return z
+	}
+	gaps := withWeights(1, -1)
+	if classes == 2 {
+		gaps = withWeights(-1, 1)
+	}
+	for i, line := range lineOf {
+		for _, j := range lines[line].members {
+			if int(j) != i {
+				addRow(gaps, len(gaps.Blocks), 0, j, int32(i))
+			}
+		}
+	}
+	gap := l.mapped(pairs, gaps, z, nil, 0)
+	if classes == 2 {
+		return l.function(relax.Sigmoid{}, gap)
+	}
+	total := l.sums(l.function(relax.Exp{}, gap), runs(ascending(0, pairs), classes-1, 1), filled(z.size, 1))
+	return l.function(relax.Reciprocal{}, total)
+}
+
+// wideSoftmax emits exp(z - mean) over its sum. Taking off the mean keeps exp from overflowing on a
+// common offset, and the sum from vanishing.
+func (l *lowering) wideSoftmax(z vector, lines []group, lineOf []int32) vector {
+	means := slices.Clone(lines)
+	for i := range means {
+		means[i].divisor = len(means[i].members)
+	}
+	e := l.function(relax.Exp{}, l.combine(1, z, -1, l.pick(lineOf, l.sums(z, means, nil))))
+	return l.product(e, l.pick(lineOf, l.function(relax.Reciprocal{}, l.sums(e, lines, nil))))
+}
