@@ -184,27 +184,14 @@ func (b *Builder) Build(d Declarations, conditions ...Formula) (*Query, error) {
 	for i, t := range d.Tensors {
 		sizes[i] = t.Size()
 	}
-	for v := range b.variables {
-		if v.Tensor < 0 || int(v.Tensor) >= len(sizes) || v.Index < 0 || int(v.Index) >= sizes[v.Tensor] {
-			return nil, fmt.Errorf("a condition reads entry %d of tensor %d, which is not declared", v.Index, v.Tensor)
-		}
-	}
 	root := b.And(conditions...)
-	return &Query{d.clone(), b.store, root}, nil
-}
-
-// variables yields the variables of every atom, with repeats.
-func (s *store) variables(yield func(Var) bool) {
-	for i := range s.bounds {
-		if !yield(s.bounds[i].Var) {
-			return
-		}
-	}
-	for _, a := range s.atoms {
-		for _, t := range a.Terms {
-			if !yield(t.Var) {
-				return
+	q := &Query{d.clone(), b.store, root}
+	for f := range q.Atoms() {
+		for v := range q.Vars(f) {
+			if v.Tensor < 0 || int(v.Tensor) >= len(sizes) || v.Index < 0 || int(v.Index) >= sizes[v.Tensor] {
+				return nil, fmt.Errorf("a condition reads entry %d of tensor %d, which is not declared", v.Index, v.Tensor)
 			}
 		}
 	}
+	return q, nil
 }

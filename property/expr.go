@@ -74,13 +74,27 @@ func (r Relation) String() string {
 	return [...]string{"never", "<", "=", "<=", ">", "!=", ">=", "always"}[r&7]
 }
 
+// Relation returns Less or AtMost.
+func (a Atom) Relation() Relation {
+	if a.Strict {
+		return Less
+	}
+	return AtMost
+}
+
+// Relation returns how b's variable stands to its value.
+func (b *Bound) Relation() Relation {
+	r := Atom{Strict: b.Strict}.Relation()
+	if b.Upper {
+		return r
+	}
+	return r.Mirror()
+}
+
 // Sides returns an atom as people write it, with positive coefficients and the number on the right.
 func (q *Query) Sides(f Formula) (left Expr, r Relation, right Expr) {
 	a := q.Atom(f)
-	r, right.Constant = AtMost, a.Limit
-	if a.Strict {
-		r = Less
-	}
+	r, right.Constant = a.Relation(), a.Limit
 	for _, t := range a.Terms {
 		if t.Coefficient.Sign() > 0 {
 			left.Terms = append(left.Terms, t)

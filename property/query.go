@@ -6,8 +6,7 @@
 package property
 
 import (
-	"math"
-	"math/big"
+	"iter"
 	"slices"
 )
 
@@ -118,96 +117,45 @@ func (q *Query) Atom(f Formula) Atom {
 	return Atom{[]Term{{Int(-1), b.Var}}, b.Value.Neg(), b.Strict}
 }
 
-// Eval returns the truth of f, given that of its atoms.
-func (q *Query) Eval(f Formula, atom func(Formula) bool) bool {
-	if f.IsAtom() {
-		return atom(f)
-	}
-	decisive := f.Kind() == Or
-	for _, part := range q.Parts(f) {
-		if q.Eval(part, atom) == decisive {
-			return decisive
+// Atoms yields each distinct atom once.
+func (q *Query) Atoms() iter.Seq[Formula] {
+	return func(yield func(Formula) bool) {
+		for i := range len(q.bounds) + len(q.atoms) {
+			f := handle(Bounding, i)
+			if i >= len(q.bounds) {
+				f = handle(Linear, i-len(q.bounds))
+			}
+			if !yield(f) {
+				return
+			}
 		}
 	}
-	return !decisive
 }
 
-// A Point gives the values of each declared tensor, in row-major order.
-type Point [][]float64
-
-// At returns the value of v.
-func (p Point) At(v Var) float64 { return p[v.Tensor][v.Index] }
-
-// Holds reports whether f is true at p, in exact arithmetic.
-// An atom that reads a NaN or an infinity is false.
-func (q *Query) Holds(f Formula, p Point) bool {
-	return q.Eval(f, func(f Formula) bool {
+// Vars yields the variables of an atom.
+func (q *Query) Vars(f Formula) iter.Seq[Var] {
+	return func(yield func(Var) bool) {
 		if f.Kind() == Bounding {
-			b := q.Bound(f)
-			return b.Admits(p.At(b.Var))
+			yield(q.Bound(f).Var)
+			return
 		}
-		return q.Atom(f).holds(p)
-	})
+		for _, t := range q.atoms[f.index()].Terms {
+			if !yield(t.Var) {
+				return
+			}
+		}
+	}
 }
 
-// Edge returns the last float64 that b admits.
-func (b *Bound) Edge() float64 {
-	lo, hi := b.Value.Enclose()
-	edge, inward := hi, math.Inf(1)
-	if b.Upper {
-		edge, inward = lo, math.Inf(-1)
+// OnInputs reports whether f reads nothing but inputs.
+func (q *Query) OnInputs(f Formula) bool {
+	if !f.IsAtom() {
+		return !slices.ContainsFunc(q.Parts(f), func(part Formula) bool { return !q.OnInputs(part) })
 	}
-	if b.Strict && lo == hi {
-		return math.Nextafter(edge, inward)
-	}
-	return edge
-}
-
-// Admits reports whether x is finite and satisfies b.
-func (b *Bound) Admits(x float64) bool {
-	if b.Upper {
-		return x <= b.Edge() && x >= -math.MaxFloat64
-	}
-	return x >= b.Edge() && x <= math.MaxFloat64
-}
-
-// Implies reports whether c, a bound on the same side of the same variable, follows from b.
-func (b *Bound) Implies(c *Bound) bool {
-	order := b.Value.Cmp(c.Value)
-	if order == 0 {
-		return b.Strict || !c.Strict
-	}
-	return order < 0 == b.Upper
-}
-
-// Excess returns about how far the sum of a's terms at p lies above its limit, and a bound on the
-// error of that figure.
-func (a Atom) Excess(p Point) (excess, err float64) {
-	limit, _ := a.Limit.Enclose()
-	excess, size := -limit, math.Abs(limit)
-	tiny := 1.0 // covers underflow, in coefficients and in products
-	for _, t := range a.Terms {
-		c, _ := t.Coefficient.Enclose()
-		x := p.At(t.Var)
-		excess += c * x
-		size += math.Abs(c * x)
-		tiny += 1 + math.Abs(x)
-	}
-	return excess, size*float64(len(a.Terms)+4)*0x1p-52 + tiny*0x1p-1000
-}
-
-func (a Atom) holds(p Point) bool {
-	if excess, err := a.Excess(p); math.Abs(excess) > err {
-		return excess < 0
-	}
-	sum := new(big.Rat)
-	for _, t := range a.Terms {
-		x := new(big.Rat).SetFloat64(p.At(t.Var))
-		if x == nil {
+	for v := range q.Vars(f) {
+		if !q.IsInput(v) {
 			return false
 		}
-		sum.Add(sum, x.Mul(x, t.Coefficient.Rat()))
 	}
-	order := sum.Cmp(a.Limit.Rat())
-	return order < 0 || order == 0 && !a.Strict
+	return true
 }

@@ -1,0 +1,167 @@
+package problem
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/graph"
+	"github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/property"
+)
+
+// A Model is what all the problems of a query share.
+type Model struct {
+	Query    *property.Query    // as written
+	Networks []*network.Network // one for each that Query declares
+
+	// Base is the faithful graph. Its input is the networks' inputs, joined, except that inputs which
+	// the query asserts to be equal have a single entry. Its output is each network's hidden tensors
+	// and outputs, without a final Softmax if the query only orders those.
+	Base *graph.Graph
+	// Flat is Query over X(i), the inputs of Base, and Y(j), its outputs.
+	Flat *property.Query
+
+	values  [][]network.Value // the layers behind each tensor of Query
+	offsets []int             // where each tensor starts, among all inputs or all outputs
+	columns []int32           // for each of the networks' inputs, the input of Base
+	types   []network.Type    // of each input of Base
+}
+
+func newModel(nets []*network.Network, q *property.Query) (m *Model, err error) {
+	m = &Model{Query: q, Flat: q, offsets: make([]int, len(q.Tensors))}
+	if m.Networks, err = assign(nets, q); err != nil {
+		return nil, err
+	}
+	if m.values, err = match(m.Networks, q); err != nil {
+		return nil, err
+	}
+	if m.Base, err = graph.Lower(m.layOut()...); err != nil {
+		return nil, err
+	}
+	if m.joinEqualInputs(); len(m.types) < len(m.columns) {
+		m.Base = withColumns(m.Base, m.columns, len(m.types))
+	}
+	if !q.Flat || len(m.types) < len(m.columns) {
+		if m.Flat, err = m.flatten(); err != nil {
+			return nil, err
+		}
+	}
+	return m, m.checkRange()
+}
+
+// layOut places each tensor, and returns what to lower.
+func (m *Model) layOut() []graph.Source {
+	sources := make([]graph.Source, len(m.Networks))
+	outputs := 0
+	for k, net := range m.Networks {
+		sources[k].Network = net
+		for _, i := range tensorsOf(m.Query, k, property.Input) {
+			m.offsets[i] = len(m.types)
+			for _, v := range m.values[i] {
+				m.types = append(m.types, slices.Repeat([]network.Type{net.Layers[v].Type}, net.Size(v))...)
+			}
+		}
+		for _, i := range m.results(k) {
+			m.offsets[i], outputs = outputs, outputs+m.Query.Tensors[i].Size()
+			if logits, ok := net.Logits(); ok && m.Query.Tensors[i].Role == property.Output && m.onlyOrders(i) {
+				sources[k].Values = append(sources[k].Values, logits)
+			} else {
+				sources[k].Values = append(sources[k].Values, m.values[i]...)
+			}
+		}
+	}
+	return sources
+}
+
+// results lists the tensors that network k computes.
+func (m *Model) results(k int) []int {
+	return append(tensorsOf(m.Query, k, property.Hidden), tensorsOf(m.Query, k, property.Output)...)
+}
+
+// compared returns the two variables of an atom that says no more than a ≤ b or a < b.
+func compared(q *property.Query, f property.Formula) (a, b property.Var, ok bool) {
+	if f.Kind() != property.Linear {
+		return a, b, false
+	}
+	atom := q.Atom(f)
+	s, t := atom.Terms[0], atom.Terms[1]
+	if s.Coefficient.Sign() < 0 {
+		s, t = t, s
+	}
+	return s.Var, t.Var, len(atom.Terms) == 2 && atom.Limit.Sign() == 0 && s.Coefficient.Cmp(t.Coefficient.Neg()) == 0
+}
+
+// onlyOrders reports whether the query reads a tensor only to compare its entries with each other.
+func (m *Model) onlyOrders(tensor int) bool {
+	for f := range m.Query.Atoms() {
+		if a, b, ok := compared(m.Query, f); ok && a.Tensor == b.Tensor {
+			continue
+		}
+		for v := range m.Query.Vars(f) {
+			if int(v.Tensor) == tensor {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// checkRange refuses numbers that a float64 cannot hold to within its usual relative error.
+func (m *Model) checkRange() error {
+	within := func(n property.Number, least float64) bool {
+		if n.Bits() < 900 {
+			return true
+		}
+		lo, _ := n.Enclose()
+		return least <= math.Abs(lo) && math.Abs(lo) <= 1e300
+	}
+	for f := range m.Flat.Atoms() {
+		if f.Kind() == property.Bounding && within(m.Flat.Bound(f).Value, 0) {
+			continue
+		}
+		a := m.Flat.Atom(f)
+		if !within(a.Limit, 0) || slices.ContainsFunc(a.Terms, func(t property.Term) bool { return !within(t.Coefficient, 1e-300) }) {
+			return fmt.Errorf("a comparison of %s has a number above 1e300 or a factor below 1e-300; rescale it", m.name(a.Terms[0].Var))
+		}
+	}
+	return nil
+}
+
+// name returns what the query as written calls a variable of Flat.
+func (m *Model) name(flat property.Var) string {
+	for t, tensor := range m.Query.Tensors {
+		for i := range tensor.Size() {
+			if v := (property.Var{Tensor: int32(t), Index: int32(i)}); m.FlatVar(v) == flat {
+				return m.Query.Name(v)
+			}
+		}
+	}
+	return m.Flat.Name(flat)
+}
+
+// Run evaluates the networks as loaded, in their own element types, at an input of Base. It returns
+// the values of the tensors of Query, and those of Flat with any final Softmax applied.
+func (m *Model) Run(x []float64) (written, flat property.Point) {
+	inputs := make([]float64, len(m.columns))
+	for i, column := range m.columns {
+		inputs[i] = x[column]
+	}
+	var outputs []float64
+	rest := inputs
+	for k, net := range m.Networks {
+		var values []network.Value
+		for _, i := range m.results(k) {
+			values = append(values, m.values[i]...)
+		}
+		outputs, rest = append(outputs, net.EvalValues(rest[:net.Inputs()], values...)...), rest[net.Inputs():]
+	}
+	written = make(property.Point, len(m.offsets))
+	for i, t := range m.Query.Tensors {
+		if written[i] = outputs; t.Role == property.Input {
+			written[i] = inputs
+		}
+		written[i] = slices.Clip(written[i][m.offsets[i]:][:t.Size()])
+	}
+	return written, property.Point{x, outputs}
+}

@@ -1,0 +1,46 @@
+// Package lodestar verifies neural networks: it decides whether any input in a region drives a
+// network into an unwanted one.
+package lodestar
+
+import "github.com/lodestar-verifier/lodestar/property"
+
+// A Verdict answers whether the unwanted case that a query describes can happen.
+type Verdict uint8
+
+// The verdicts.
+const (
+	Unknown  Verdict = iota // the search gave up, for the Result's Reason
+	Unsat                   // proved impossible: the network is safe
+	Sat                     // a counterexample was found and replayed
+	TimedOut                // the context ended first
+)
+
+// String returns "unknown", "unsat", "sat" or "timed-out".
+func (v Verdict) String() string { return [...]string{"unknown", "unsat", "sat", "timed-out"}[v] }
+
+// DefaultMemory is the default of Options.Memory.
+const DefaultMemory int64 = 4 << 30
+
+// Options limit a verification. The zero value selects the defaults.
+type Options struct {
+	Threads int    // 0 for all cores
+	Memory  int64  // in bytes; 0 for DefaultMemory
+	Seed    uint64 // with one thread, a seed gives the same search every time
+}
+
+// A Result is the outcome of a verification.
+type Result struct {
+	Verdict Verdict
+	Reason  string // why there is no answer, if the verdict is Unknown
+	// Margin is the best lower bound proved so far on how far the network stays from the unwanted
+	// case; a positive one would be a proof. It is -Inf if nothing was bounded.
+	Margin         float64
+	Nodes          int64           // subproblems bounded
+	Counterexample *Counterexample // if the verdict is Sat
+}
+
+// A Counterexample is a point at which the query holds, with the networks run as loaded.
+type Counterexample struct {
+	Inputs, Outputs []float64      // of all networks, flattened and joined
+	Values          property.Point // of every tensor that the query declares, hidden ones too
+}

@@ -1,0 +1,105 @@
+package property
+
+import (
+	"math"
+	"math/big"
+)
+
+// Eval returns the truth of f, given that of its atoms.
+func (q *Query) Eval(f Formula, atom func(Formula) bool) bool {
+	if f.IsAtom() {
+		return atom(f)
+	}
+	decisive := f.Kind() == Or
+	for _, part := range q.Parts(f) {
+		if q.Eval(part, atom) == decisive {
+			return decisive
+		}
+	}
+	return !decisive
+}
+
+// A Point gives the values of each declared tensor, in row-major order.
+type Point [][]float64
+
+// At returns the value of v.
+func (p Point) At(v Var) float64 { return p[v.Tensor][v.Index] }
+
+// Holds reports whether f is true at p, in exact arithmetic.
+// An atom that reads a NaN or an infinity is false.
+func (q *Query) Holds(f Formula, p Point) bool {
+	return q.Eval(f, func(f Formula) bool {
+		if f.Kind() == Bounding {
+			b := q.Bound(f)
+			return b.Admits(p.At(b.Var))
+		}
+		return q.Atom(f).holds(p)
+	})
+}
+
+// Edge returns the last float64 that b admits.
+func (b *Bound) Edge() float64 {
+	lo, hi := b.Value.Enclose()
+	edge, inward := hi, math.Inf(1)
+	if b.Upper {
+		edge, inward = lo, math.Inf(-1)
+	}
+	if b.Strict && lo == hi {
+		return math.Nextafter(edge, inward)
+	}
+	return edge
+}
+
+// Admits reports whether x is finite and satisfies b.
+func (b *Bound) Admits(x float64) bool {
+	if b.Upper {
+		return x <= b.Edge() && x >= -math.MaxFloat64
+	}
+	return x >= b.Edge() && x <= math.MaxFloat64
+}
+
+// Implies reports whether c, a bound on the same side of the same variable, follows from b.
+func (b *Bound) Implies(c *Bound) bool {
+	order := b.Value.Cmp(c.Value)
+	if order == 0 {
+		return b.Strict || !c.Strict
+	}
+	return order < 0 == b.Upper
+}
+
+// Excess returns about how far the sum of a's terms at p lies above its limit, and a bound on the
+// error of that figure.
+func (a Atom) Excess(p Point) (excess, err float64) {
+	limit, _ := a.Limit.Enclose()
+	excess, size := -limit, math.Abs(limit)
+	tiny := 1.0 // covers underflow, in coefficients and in products
+	for _, t := range a.Terms {
+		c, _ := t.Coefficient.Enclose()
+		x := p.At(t.Var)
+		excess += c * x
+		size += math.Abs(c * x)
+		tiny += 1 + math.Abs(x)
+	}
+	return excess, size*float64(len(a.Terms)+4)*0x1p-52 + tiny*0x1p-1000
+}
+
+func (a Atom) holds(p Point) bool {
+	if excess, err := a.Excess(p); math.Abs(excess) > err {
+		return excess < 0
+	}
+	excess := a.ExactExcess(p)
+	return excess != nil && (excess.Sign() < 0 || excess.Sign() == 0 && !a.Strict)
+}
+
+// ExactExcess is [Atom.Excess] without rounding, or nil if a reads a NaN or an infinity.
+func (a Atom) ExactExcess(p Point) *big.Rat {
+	sum := a.Limit.Neg().Rat()
+	for _, t := range a.Terms {
+		x := new(big.Rat).SetFloat64(p.At(t.Var))
+		if x == nil {
+			return nil
+		}
+		sum.Add(sum, x.Mul(x, t.Coefficient.Rat()))
+	}
+	return sum
+}
