@@ -31,6 +31,7 @@ const (
 // the first slice gives the number of rows.
 type Set[T Float] struct {
 	mul    func(dst, src, w []T, rows, cols []int32, rowStep, colStep, dstStride, srcStride, lanes int)
+	outer  func(w, a, b []T, rows, cols []int32, width int)
 	axpy   func(y, x []T, a T)
 	dot    func(w, x []T) T
 	dotAbs func(w, x []T) T
@@ -71,6 +72,11 @@ type Set[T Float] struct {
 	// Descend moves m towards g by rate, then x against the sign of m by step times the side of the
 	// box [lo, hi], staying inside it.
 	Descend func(x, m, g, step, lo, hi []T, rate T, width int)
+
+	// Raise sets best to x and winner to tag wherever x is above best.
+	Raise func(best, winner, x []T, tag T, width int)
+	// Route adds g to dst wherever winner is tag.
+	Route func(dst, g, winner []T, tag T, width int)
 }
 
 // A Variant is the kernels for one instruction set.
@@ -143,6 +149,12 @@ func (s *Set[T]) Mul(dst, src, w []T, rows, cols []int32, rowStep, colStep, dstS
 	if len(cols) > 0 {
 		s.mul(dst, src, w, rows, cols, rowStep, colStep, dstStride, srcStride, lanes)
 	}
+}
+
+// Outer adds the sum over the lanes of a[rows[r]] · b[cols[c]] to w[r·len(cols) + c]. This is the
+// gradient of [Set.Mul] in its weights.
+func (s *Set[T]) Outer(w, a, b []T, rows, cols []int32, width int) {
+	s.outer(w, a, b, rows, cols, width)
 }
 
 // Apply adds m·src to dst, with w standing for m.Weights in this precision.

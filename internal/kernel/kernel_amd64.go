@@ -8,6 +8,9 @@ package kernel
 func mulAVX512F32(dst []float32, src []float32, w []float32, rows []int32, cols []int32, rowStep int, colStep int, dstStride int, srcStride int, lanes int)
 
 //go:noescape
+func outerAVX512F32(w []float32, a []float32, b []float32, rows []int32, cols []int32, width int)
+
+//go:noescape
 func axpyAVX512F32(y []float32, x []float32, a float32)
 
 //go:noescape
@@ -56,7 +59,16 @@ func blendAVX512F32(dst []float32, src []float32, share []float32, width int)
 func descendAVX512F32(x []float32, m []float32, g []float32, step []float32, lo []float32, hi []float32, rate float32, width int)
 
 //go:noescape
+func raiseAVX512F32(best []float32, winner []float32, x []float32, tag float32, width int)
+
+//go:noescape
+func routeAVX512F32(dst []float32, g []float32, winner []float32, tag float32, width int)
+
+//go:noescape
 func mulAVX512F64(dst []float64, src []float64, w []float64, rows []int32, cols []int32, rowStep int, colStep int, dstStride int, srcStride int, lanes int)
+
+//go:noescape
+func outerAVX512F64(w []float64, a []float64, b []float64, rows []int32, cols []int32, width int)
 
 //go:noescape
 func axpyAVX512F64(y []float64, x []float64, a float64)
@@ -107,7 +119,16 @@ func blendAVX512F64(dst []float64, src []float64, share []float64, width int)
 func descendAVX512F64(x []float64, m []float64, g []float64, step []float64, lo []float64, hi []float64, rate float64, width int)
 
 //go:noescape
+func raiseAVX512F64(best []float64, winner []float64, x []float64, tag float64, width int)
+
+//go:noescape
+func routeAVX512F64(dst []float64, g []float64, winner []float64, tag float64, width int)
+
+//go:noescape
 func mulAVX2F32(dst []float32, src []float32, w []float32, rows []int32, cols []int32, rowStep int, colStep int, dstStride int, srcStride int, lanes int)
+
+//go:noescape
+func outerAVX2F32(w []float32, a []float32, b []float32, rows []int32, cols []int32, width int)
 
 //go:noescape
 func axpyAVX2F32(y []float32, x []float32, a float32)
@@ -158,7 +179,16 @@ func blendAVX2F32(dst []float32, src []float32, share []float32, width int)
 func descendAVX2F32(x []float32, m []float32, g []float32, step []float32, lo []float32, hi []float32, rate float32, width int)
 
 //go:noescape
+func raiseAVX2F32(best []float32, winner []float32, x []float32, tag float32, width int)
+
+//go:noescape
+func routeAVX2F32(dst []float32, g []float32, winner []float32, tag float32, width int)
+
+//go:noescape
 func mulAVX2F64(dst []float64, src []float64, w []float64, rows []int32, cols []int32, rowStep int, colStep int, dstStride int, srcStride int, lanes int)
+
+//go:noescape
+func outerAVX2F64(w []float64, a []float64, b []float64, rows []int32, cols []int32, width int)
 
 //go:noescape
 func axpyAVX2F64(y []float64, x []float64, a float64)
@@ -207,3 +237,9 @@ func blendAVX2F64(dst []float64, src []float64, share []float64, width int)
 
 //go:noescape
 func descendAVX2F64(x []float64, m []float64, g []float64, step []float64, lo []float64, hi []float64, rate float64, width int)
+
+//go:noescape
+func raiseAVX2F64(best []float64, winner []float64, x []float64, tag float64, width int)
+
+//go:noescape
+func routeAVX2F64(dst []float64, g []float64, winner []float64, tag float64, width int)

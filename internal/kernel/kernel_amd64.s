@@ -1931,6 +1931,954 @@ strip1Done:
 	VZEROUPPER
 	RET
 
+// func outerAVX512F32(w []float32, a []float32, b []float32, rows []int32, cols []int32, width int)
+// Requires: AVX, AVX512F
+TEXT ·outerAVX512F32(SB), NOSPLIT, $80-128
+	MOVQ width+120(FP), AX
+	SHLQ $0x02, AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	ADDQ AX, CX
+	ADDQ AX, DX
+	MOVQ CX, (SP)
+	MOVQ DX, 8(SP)
+	MOVQ AX, 16(SP)
+	MOVQ cols_len+104(FP), AX
+	SHLQ $0x02, AX
+	MOVQ AX, 24(SP)
+	MOVQ w_base+0(FP), AX
+	MOVQ AX, 32(SP)
+	MOVQ rows_base+72(FP), AX
+	MOVQ AX, 40(SP)
+	MOVQ rows_len+80(FP), AX
+	MOVQ AX, 48(SP)
+
+band6:
+	CMPQ    48(SP), $0x06
+	JL      band6Done
+	MOVQ    32(SP), AX
+	MOVQ    AX, 56(SP)
+	MOVQ    cols_base+96(FP), AX
+	MOVQ    AX, 64(SP)
+	MOVQ    cols_len+104(FP), AX
+	MOVQ    AX, 72(SP)
+	MOVQ    40(SP), AX
+	MOVLQSX (AX), CX
+	IMULQ   16(SP), CX
+	ADDQ    (SP), CX
+	MOVLQSX 4(AX), DX
+	IMULQ   16(SP), DX
+	ADDQ    (SP), DX
+	MOVLQSX 8(AX), BX
+	IMULQ   16(SP), BX
+	ADDQ    (SP), BX
+	MOVLQSX 12(AX), SI
+	IMULQ   16(SP), SI
+	ADDQ    (SP), SI
+	MOVLQSX 16(AX), DI
+	IMULQ   16(SP), DI
+	ADDQ    (SP), DI
+	MOVLQSX 20(AX), AX
+	IMULQ   16(SP), AX
+	ADDQ    (SP), AX
+
+band6Tile4:
+	CMPQ         72(SP), $0x04
+	JL           band6Tile4Done
+	MOVQ         64(SP), R8
+	MOVLQSX      (R8), R9
+	IMULQ        16(SP), R9
+	ADDQ         8(SP), R9
+	MOVLQSX      4(R8), R10
+	IMULQ        16(SP), R10
+	ADDQ         8(SP), R10
+	MOVLQSX      8(R8), R11
+	IMULQ        16(SP), R11
+	ADDQ         8(SP), R11
+	MOVLQSX      12(R8), R8
+	IMULQ        16(SP), R8
+	ADDQ         8(SP), R8
+	MOVQ         $0x0000000000000000, R12
+	VMOVQ        R12, X0
+	VBROADCASTSS X0, Z21
+	VMOVAPS      Z21, Z0
+	VMOVAPS      Z21, Z1
+	VMOVAPS      Z21, Z22
+	VMOVAPS      Z21, Z23
+	VMOVAPS      Z21, Z2
+	VMOVAPS      Z21, Z3
+	VMOVAPS      Z21, Z4
+	VMOVAPS      Z21, Z5
+	VMOVAPS      Z21, Z6
+	VMOVAPS      Z21, Z7
+	VMOVAPS      Z21, Z8
+	VMOVAPS      Z21, Z9
+	VMOVAPS      Z21, Z10
+	VMOVAPS      Z21, Z11
+	VMOVAPS      Z21, Z12
+	VMOVAPS      Z21, Z13
+	VMOVAPS      Z21, Z14
+	VMOVAPS      Z21, Z15
+	VMOVAPS      Z21, Z16
+	VMOVAPS      Z21, Z17
+	VMOVAPS      Z21, Z18
+	VMOVAPS      Z21, Z19
+	VMOVAPS      Z21, Z20
+	VMOVAPS      Z21, Z21
+	MOVQ         16(SP), R12
+	NEGQ         R12
+
+band6Tile4Lane:
+	VMOVUPS       (R9)(R12*1), Z24
+	VMOVUPS       (R10)(R12*1), Z25
+	VMOVUPS       (R11)(R12*1), Z26
+	VMOVUPS       (R8)(R12*1), Z27
+	VMOVUPS       (CX)(R12*1), Z28
+	VFMADD231PS   Z24, Z28, Z0
+	VFMADD231PS   Z25, Z28, Z1
+	VFMADD231PS   Z26, Z28, Z22
+	VFMADD231PS   Z27, Z28, Z23
+	VMOVUPS       (DX)(R12*1), Z28
+	VFMADD231PS   Z24, Z28, Z2
+	VFMADD231PS   Z25, Z28, Z3
+	VFMADD231PS   Z26, Z28, Z4
+	VFMADD231PS   Z27, Z28, Z5
+	VMOVUPS       (BX)(R12*1), Z28
+	VFMADD231PS   Z24, Z28, Z6
+	VFMADD231PS   Z25, Z28, Z7
+	VFMADD231PS   Z26, Z28, Z8
+	VFMADD231PS   Z27, Z28, Z9
+	VMOVUPS       (SI)(R12*1), Z28
+	VFMADD231PS   Z24, Z28, Z10
+	VFMADD231PS   Z25, Z28, Z11
+	VFMADD231PS   Z26, Z28, Z12
+	VFMADD231PS   Z27, Z28, Z13
+	VMOVUPS       (DI)(R12*1), Z28
+	VFMADD231PS   Z24, Z28, Z14
+	VFMADD231PS   Z25, Z28, Z15
+	VFMADD231PS   Z26, Z28, Z16
+	VFMADD231PS   Z27, Z28, Z17
+	VMOVUPS       (AX)(R12*1), Z28
+	VFMADD231PS   Z24, Z28, Z18
+	VFMADD231PS   Z25, Z28, Z19
+	VFMADD231PS   Z26, Z28, Z20
+	VFMADD231PS   Z27, Z28, Z21
+	ADDQ          $0x40, R12
+	JL            band6Tile4Lane
+	MOVQ          56(SP), R8
+	VUNPCKLPS     Z1, Z0, Z24
+	VUNPCKHPS     Z1, Z0, Z0
+	VADDPS        Z0, Z24, Z0
+	VUNPCKLPS     Z23, Z22, Z1
+	VUNPCKHPS     Z23, Z22, Z22
+	VADDPS        Z22, Z1, Z1
+	VUNPCKLPD     Z1, Z0, Z22
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z0, Z22, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VADDPS        (R8), X0, X0
+	VMOVUPS       X0, (R8)
+	ADDQ          24(SP), R8
+	VUNPCKLPS     Z3, Z2, Z0
+	VUNPCKHPS     Z3, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VUNPCKLPS     Z5, Z4, Z1
+	VUNPCKHPS     Z5, Z4, Z2
+	VADDPS        Z2, Z1, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z0, Z2, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VADDPS        (R8), X0, X0
+	VMOVUPS       X0, (R8)
+	ADDQ          24(SP), R8
+	VUNPCKLPS     Z7, Z6, Z0
+	VUNPCKHPS     Z7, Z6, Z1
+	VADDPS        Z1, Z0, Z0
+	VUNPCKLPS     Z9, Z8, Z1
+	VUNPCKHPS     Z9, Z8, Z2
+	VADDPS        Z2, Z1, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z0, Z2, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VADDPS        (R8), X0, X0
+	VMOVUPS       X0, (R8)
+	ADDQ          24(SP), R8
+	VUNPCKLPS     Z11, Z10, Z0
+	VUNPCKHPS     Z11, Z10, Z1
+	VADDPS        Z1, Z0, Z0
+	VUNPCKLPS     Z13, Z12, Z1
+	VUNPCKHPS     Z13, Z12, Z2
+	VADDPS        Z2, Z1, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z0, Z2, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VADDPS        (R8), X0, X0
+	VMOVUPS       X0, (R8)
+	ADDQ          24(SP), R8
+	VUNPCKLPS     Z15, Z14, Z0
+	VUNPCKHPS     Z15, Z14, Z1
+	VADDPS        Z1, Z0, Z0
+	VUNPCKLPS     Z17, Z16, Z1
+	VUNPCKHPS     Z17, Z16, Z2
+	VADDPS        Z2, Z1, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z0, Z2, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VADDPS        (R8), X0, X0
+	VMOVUPS       X0, (R8)
+	ADDQ          24(SP), R8
+	VUNPCKLPS     Z19, Z18, Z0
+	VUNPCKHPS     Z19, Z18, Z1
+	VADDPS        Z1, Z0, Z0
+	VUNPCKLPS     Z21, Z20, Z1
+	VUNPCKHPS     Z21, Z20, Z2
+	VADDPS        Z2, Z1, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z0, Z2, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VADDPS        (R8), X0, X0
+	VMOVUPS       X0, (R8)
+	ADDQ          24(SP), R8
+	ADDQ          $0x10, 56(SP)
+	ADDQ          $0x10, 64(SP)
+	SUBQ          $0x04, 72(SP)
+	JMP           band6Tile4
+
+band6Tile4Done:
+band6Tile1:
+	CMPQ         72(SP), $0x01
+	JL           band6Tile1Done
+	MOVQ         64(SP), R8
+	MOVLQSX      (R8), R8
+	IMULQ        16(SP), R8
+	ADDQ         8(SP), R8
+	MOVQ         $0x0000000000000000, R9
+	VMOVQ        R9, X0
+	VBROADCASTSS X0, Z1
+	VMOVAPS      Z1, Z0
+	VMOVAPS      Z1, Z2
+	VMOVAPS      Z1, Z3
+	VMOVAPS      Z1, Z4
+	VMOVAPS      Z1, Z5
+	VMOVAPS      Z1, Z6
+	MOVQ         16(SP), R9
+	NEGQ         R9
+
+band6Tile1Lane:
+	VMOVUPS       (R8)(R9*1), Z1
+	VMOVUPS       (CX)(R9*1), Z7
+	VFMADD231PS   Z1, Z7, Z0
+	VMOVUPS       (DX)(R9*1), Z7
+	VFMADD231PS   Z1, Z7, Z2
+	VMOVUPS       (BX)(R9*1), Z7
+	VFMADD231PS   Z1, Z7, Z3
+	VMOVUPS       (SI)(R9*1), Z7
+	VFMADD231PS   Z1, Z7, Z4
+	VMOVUPS       (DI)(R9*1), Z7
+	VFMADD231PS   Z1, Z7, Z5
+	VMOVUPS       (AX)(R9*1), Z7
+	VFMADD231PS   Z1, Z7, Z6
+	ADDQ          $0x40, R9
+	JL            band6Tile1Lane
+	MOVQ          56(SP), R8
+	VUNPCKLPS     Z0, Z0, Z1
+	VUNPCKHPS     Z0, Z0, Z7
+	VADDPS        Z7, Z1, Z1
+	VUNPCKLPS     Z0, Z0, Z7
+	VUNPCKHPS     Z0, Z0, Z0
+	VADDPS        Z0, Z7, Z0
+	VUNPCKLPD     Z0, Z1, Z7
+	VUNPCKHPD     Z0, Z1, Z0
+	VADDPS        Z0, Z7, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VADDSS        (R8), X0, X0
+	VMOVSS        X0, (R8)
+	ADDQ          24(SP), R8
+	VUNPCKLPS     Z2, Z2, Z0
+	VUNPCKHPS     Z2, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VUNPCKLPS     Z2, Z2, Z1
+	VUNPCKHPS     Z2, Z2, Z2
+	VADDPS        Z2, Z1, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z0, Z2, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VADDSS        (R8), X0, X0
+	VMOVSS        X0, (R8)
+	ADDQ          24(SP), R8
+	VUNPCKLPS     Z3, Z3, Z0
+	VUNPCKHPS     Z3, Z3, Z1
+	VADDPS        Z1, Z0, Z0
+	VUNPCKLPS     Z3, Z3, Z1
+	VUNPCKHPS     Z3, Z3, Z2
+	VADDPS        Z2, Z1, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z0, Z2, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VADDSS        (R8), X0, X0
+	VMOVSS        X0, (R8)
+	ADDQ          24(SP), R8
+	VUNPCKLPS     Z4, Z4, Z0
+	VUNPCKHPS     Z4, Z4, Z1
+	VADDPS        Z1, Z0, Z0
+	VUNPCKLPS     Z4, Z4, Z1
+	VUNPCKHPS     Z4, Z4, Z2
+	VADDPS        Z2, Z1, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z0, Z2, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VADDSS        (R8), X0, X0
+	VMOVSS        X0, (R8)
+	ADDQ          24(SP), R8
+	VUNPCKLPS     Z5, Z5, Z0
+	VUNPCKHPS     Z5, Z5, Z1
+	VADDPS        Z1, Z0, Z0
+	VUNPCKLPS     Z5, Z5, Z1
+	VUNPCKHPS     Z5, Z5, Z2
+	VADDPS        Z2, Z1, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z0, Z2, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VADDSS        (R8), X0, X0
+	VMOVSS        X0, (R8)
+	ADDQ          24(SP), R8
+	VUNPCKLPS     Z6, Z6, Z0
+	VUNPCKHPS     Z6, Z6, Z1
+	VADDPS        Z1, Z0, Z0
+	VUNPCKLPS     Z6, Z6, Z1
+	VUNPCKHPS     Z6, Z6, Z2
+	VADDPS        Z2, Z1, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z0, Z2, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VADDSS        (R8), X0, X0
+	VMOVSS        X0, (R8)
+	ADDQ          24(SP), R8
+	ADDQ          $0x04, 56(SP)
+	ADDQ          $0x04, 64(SP)
+	SUBQ          $0x01, 72(SP)
+	JMP           band6Tile1
+
+band6Tile1Done:
+	IMUL3Q $0x06, 24(SP), AX
+	ADDQ   AX, 32(SP)
+	ADDQ   $0x18, 40(SP)
+	SUBQ   $0x06, 48(SP)
+	JMP    band6
+
+band6Done:
+band4:
+	CMPQ    48(SP), $0x04
+	JL      band4Done
+	MOVQ    32(SP), AX
+	MOVQ    AX, 56(SP)
+	MOVQ    cols_base+96(FP), AX
+	MOVQ    AX, 64(SP)
+	MOVQ    cols_len+104(FP), AX
+	MOVQ    AX, 72(SP)
+	MOVQ    40(SP), AX
+	MOVLQSX (AX), CX
+	IMULQ   16(SP), CX
+	ADDQ    (SP), CX
+	MOVLQSX 4(AX), DX
+	IMULQ   16(SP), DX
+	ADDQ    (SP), DX
+	MOVLQSX 8(AX), BX
+	IMULQ   16(SP), BX
+	ADDQ    (SP), BX
+	MOVLQSX 12(AX), AX
+	IMULQ   16(SP), AX
+	ADDQ    (SP), AX
+
+band4Tile4:
+	CMPQ         72(SP), $0x04
+	JL           band4Tile4Done
+	MOVQ         64(SP), SI
+	MOVLQSX      (SI), DI
+	IMULQ        16(SP), DI
+	ADDQ         8(SP), DI
+	MOVLQSX      4(SI), R8
+	IMULQ        16(SP), R8
+	ADDQ         8(SP), R8
+	MOVLQSX      8(SI), R9
+	IMULQ        16(SP), R9
+	ADDQ         8(SP), R9
+	MOVLQSX      12(SI), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
+	MOVQ         $0x0000000000000000, R10
+	VMOVQ        R10, X0
+	VBROADCASTSS X0, Z13
+	VMOVAPS      Z13, Z0
+	VMOVAPS      Z13, Z1
+	VMOVAPS      Z13, Z14
+	VMOVAPS      Z13, Z15
+	VMOVAPS      Z13, Z2
+	VMOVAPS      Z13, Z3
+	VMOVAPS      Z13, Z4
+	VMOVAPS      Z13, Z5
+	VMOVAPS      Z13, Z6
+	VMOVAPS      Z13, Z7
+	VMOVAPS      Z13, Z8
+	VMOVAPS      Z13, Z9
+	VMOVAPS      Z13, Z10
+	VMOVAPS      Z13, Z11
+	VMOVAPS      Z13, Z12
+	VMOVAPS      Z13, Z13
+	MOVQ         16(SP), R10
+	NEGQ         R10
+
+band4Tile4Lane:
+	VMOVUPS       (DI)(R10*1), Z16
+	VMOVUPS       (R8)(R10*1), Z17
+	VMOVUPS       (R9)(R10*1), Z18
+	VMOVUPS       (SI)(R10*1), Z19
+	VMOVUPS       (CX)(R10*1), Z20
+	VFMADD231PS   Z16, Z20, Z0
+	VFMADD231PS   Z17, Z20, Z1
+	VFMADD231PS   Z18, Z20, Z14
+	VFMADD231PS   Z19, Z20, Z15
+	VMOVUPS       (DX)(R10*1), Z20
+	VFMADD231PS   Z16, Z20, Z2
+	VFMADD231PS   Z17, Z20, Z3
+	VFMADD231PS   Z18, Z20, Z4
+	VFMADD231PS   Z19, Z20, Z5
+	VMOVUPS       (BX)(R10*1), Z20
+	VFMADD231PS   Z16, Z20, Z6
+	VFMADD231PS   Z17, Z20, Z7
+	VFMADD231PS   Z18, Z20, Z8
+	VFMADD231PS   Z19, Z20, Z9
+	VMOVUPS       (AX)(R10*1), Z20
+	VFMADD231PS   Z16, Z20, Z10
+	VFMADD231PS   Z17, Z20, Z11
+	VFMADD231PS   Z18, Z20, Z12
+	VFMADD231PS   Z19, Z20, Z13
+	ADDQ          $0x40, R10
+	JL            band4Tile4Lane
+	MOVQ          56(SP), SI
+	VUNPCKLPS     Z1, Z0, Z16
+	VUNPCKHPS     Z1, Z0, Z0
+	VADDPS        Z0, Z16, Z0
+	VUNPCKLPS     Z15, Z14, Z1
+	VUNPCKHPS     Z15, Z14, Z14
+	VADDPS        Z14, Z1, Z1
+	VUNPCKLPD     Z1, Z0, Z14
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z0, Z14, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VADDPS        (SI), X0, X0
+	VMOVUPS       X0, (SI)
+	ADDQ          24(SP), SI
+	VUNPCKLPS     Z3, Z2, Z0
+	VUNPCKHPS     Z3, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VUNPCKLPS     Z5, Z4, Z1
+	VUNPCKHPS     Z5, Z4, Z2
+	VADDPS        Z2, Z1, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z0, Z2, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VADDPS        (SI), X0, X0
+	VMOVUPS       X0, (SI)
+	ADDQ          24(SP), SI
+	VUNPCKLPS     Z7, Z6, Z0
+	VUNPCKHPS     Z7, Z6, Z1
+	VADDPS        Z1, Z0, Z0
+	VUNPCKLPS     Z9, Z8, Z1
+	VUNPCKHPS     Z9, Z8, Z2
+	VADDPS        Z2, Z1, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z0, Z2, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VADDPS        (SI), X0, X0
+	VMOVUPS       X0, (SI)
+	ADDQ          24(SP), SI
+	VUNPCKLPS     Z11, Z10, Z0
+	VUNPCKHPS     Z11, Z10, Z1
+	VADDPS        Z1, Z0, Z0
+	VUNPCKLPS     Z13, Z12, Z1
+	VUNPCKHPS     Z13, Z12, Z2
+	VADDPS        Z2, Z1, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z0, Z2, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VADDPS        (SI), X0, X0
+	VMOVUPS       X0, (SI)
+	ADDQ          24(SP), SI
+	ADDQ          $0x10, 56(SP)
+	ADDQ          $0x10, 64(SP)
+	SUBQ          $0x04, 72(SP)
+	JMP           band4Tile4
+
+band4Tile4Done:
+band4Tile1:
+	CMPQ         72(SP), $0x01
+	JL           band4Tile1Done
+	MOVQ         64(SP), SI
+	MOVLQSX      (SI), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
+	MOVQ         $0x0000000000000000, DI
+	VMOVQ        DI, X0
+	VBROADCASTSS X0, Z1
+	VMOVAPS      Z1, Z0
+	VMOVAPS      Z1, Z2
+	VMOVAPS      Z1, Z3
+	VMOVAPS      Z1, Z4
+	MOVQ         16(SP), DI
+	NEGQ         DI
+
+band4Tile1Lane:
+	VMOVUPS       (SI)(DI*1), Z1
+	VMOVUPS       (CX)(DI*1), Z5
+	VFMADD231PS   Z1, Z5, Z0
+	VMOVUPS       (DX)(DI*1), Z5
+	VFMADD231PS   Z1, Z5, Z2
+	VMOVUPS       (BX)(DI*1), Z5
+	VFMADD231PS   Z1, Z5, Z3
+	VMOVUPS       (AX)(DI*1), Z5
+	VFMADD231PS   Z1, Z5, Z4
+	ADDQ          $0x40, DI
+	JL            band4Tile1Lane
+	MOVQ          56(SP), SI
+	VUNPCKLPS     Z0, Z0, Z1
+	VUNPCKHPS     Z0, Z0, Z5
+	VADDPS        Z5, Z1, Z1
+	VUNPCKLPS     Z0, Z0, Z5
+	VUNPCKHPS     Z0, Z0, Z0
+	VADDPS        Z0, Z5, Z0
+	VUNPCKLPD     Z0, Z1, Z5
+	VUNPCKHPD     Z0, Z1, Z0
+	VADDPS        Z0, Z5, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VADDSS        (SI), X0, X0
+	VMOVSS        X0, (SI)
+	ADDQ          24(SP), SI
+	VUNPCKLPS     Z2, Z2, Z0
+	VUNPCKHPS     Z2, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VUNPCKLPS     Z2, Z2, Z1
+	VUNPCKHPS     Z2, Z2, Z2
+	VADDPS        Z2, Z1, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z0, Z2, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VADDSS        (SI), X0, X0
+	VMOVSS        X0, (SI)
+	ADDQ          24(SP), SI
+	VUNPCKLPS     Z3, Z3, Z0
+	VUNPCKHPS     Z3, Z3, Z1
+	VADDPS        Z1, Z0, Z0
+	VUNPCKLPS     Z3, Z3, Z1
+	VUNPCKHPS     Z3, Z3, Z2
+	VADDPS        Z2, Z1, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z0, Z2, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VADDSS        (SI), X0, X0
+	VMOVSS        X0, (SI)
+	ADDQ          24(SP), SI
+	VUNPCKLPS     Z4, Z4, Z0
+	VUNPCKHPS     Z4, Z4, Z1
+	VADDPS        Z1, Z0, Z0
+	VUNPCKLPS     Z4, Z4, Z1
+	VUNPCKHPS     Z4, Z4, Z2
+	VADDPS        Z2, Z1, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z0, Z2, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VADDSS        (SI), X0, X0
+	VMOVSS        X0, (SI)
+	ADDQ          24(SP), SI
+	ADDQ          $0x04, 56(SP)
+	ADDQ          $0x04, 64(SP)
+	SUBQ          $0x01, 72(SP)
+	JMP           band4Tile1
+
+band4Tile1Done:
+	IMUL3Q $0x04, 24(SP), AX
+	ADDQ   AX, 32(SP)
+	ADDQ   $0x10, 40(SP)
+	SUBQ   $0x04, 48(SP)
+	JMP    band4
+
+band4Done:
+band2:
+	CMPQ    48(SP), $0x02
+	JL      band2Done
+	MOVQ    32(SP), AX
+	MOVQ    AX, 56(SP)
+	MOVQ    cols_base+96(FP), AX
+	MOVQ    AX, 64(SP)
+	MOVQ    cols_len+104(FP), AX
+	MOVQ    AX, 72(SP)
+	MOVQ    40(SP), AX
+	MOVLQSX (AX), CX
+	IMULQ   16(SP), CX
+	ADDQ    (SP), CX
+	MOVLQSX 4(AX), AX
+	IMULQ   16(SP), AX
+	ADDQ    (SP), AX
+
+band2Tile4:
+	CMPQ         72(SP), $0x04
+	JL           band2Tile4Done
+	MOVQ         64(SP), DX
+	MOVLQSX      (DX), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVLQSX      4(DX), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
+	MOVLQSX      8(DX), DI
+	IMULQ        16(SP), DI
+	ADDQ         8(SP), DI
+	MOVLQSX      12(DX), DX
+	IMULQ        16(SP), DX
+	ADDQ         8(SP), DX
+	MOVQ         $0x0000000000000000, R8
+	VMOVQ        R8, X0
+	VBROADCASTSS X0, Z5
+	VMOVAPS      Z5, Z0
+	VMOVAPS      Z5, Z1
+	VMOVAPS      Z5, Z6
+	VMOVAPS      Z5, Z7
+	VMOVAPS      Z5, Z2
+	VMOVAPS      Z5, Z3
+	VMOVAPS      Z5, Z4
+	VMOVAPS      Z5, Z5
+	MOVQ         16(SP), R8
+	NEGQ         R8
+
+band2Tile4Lane:
+	VMOVUPS       (BX)(R8*1), Z8
+	VMOVUPS       (SI)(R8*1), Z9
+	VMOVUPS       (DI)(R8*1), Z10
+	VMOVUPS       (DX)(R8*1), Z11
+	VMOVUPS       (CX)(R8*1), Z12
+	VFMADD231PS   Z8, Z12, Z0
+	VFMADD231PS   Z9, Z12, Z1
+	VFMADD231PS   Z10, Z12, Z6
+	VFMADD231PS   Z11, Z12, Z7
+	VMOVUPS       (AX)(R8*1), Z12
+	VFMADD231PS   Z8, Z12, Z2
+	VFMADD231PS   Z9, Z12, Z3
+	VFMADD231PS   Z10, Z12, Z4
+	VFMADD231PS   Z11, Z12, Z5
+	ADDQ          $0x40, R8
+	JL            band2Tile4Lane
+	MOVQ          56(SP), DX
+	VUNPCKLPS     Z1, Z0, Z8
+	VUNPCKHPS     Z1, Z0, Z0
+	VADDPS        Z0, Z8, Z0
+	VUNPCKLPS     Z7, Z6, Z1
+	VUNPCKHPS     Z7, Z6, Z6
+	VADDPS        Z6, Z1, Z1
+	VUNPCKLPD     Z1, Z0, Z6
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z0, Z6, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VADDPS        (DX), X0, X0
+	VMOVUPS       X0, (DX)
+	ADDQ          24(SP), DX
+	VUNPCKLPS     Z3, Z2, Z0
+	VUNPCKHPS     Z3, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VUNPCKLPS     Z5, Z4, Z1
+	VUNPCKHPS     Z5, Z4, Z2
+	VADDPS        Z2, Z1, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z0, Z2, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VADDPS        (DX), X0, X0
+	VMOVUPS       X0, (DX)
+	ADDQ          24(SP), DX
+	ADDQ          $0x10, 56(SP)
+	ADDQ          $0x10, 64(SP)
+	SUBQ          $0x04, 72(SP)
+	JMP           band2Tile4
+
+band2Tile4Done:
+band2Tile1:
+	CMPQ         72(SP), $0x01
+	JL           band2Tile1Done
+	MOVQ         64(SP), DX
+	MOVLQSX      (DX), DX
+	IMULQ        16(SP), DX
+	ADDQ         8(SP), DX
+	MOVQ         $0x0000000000000000, BX
+	VMOVQ        BX, X0
+	VBROADCASTSS X0, Z1
+	VMOVAPS      Z1, Z0
+	VMOVAPS      Z1, Z2
+	MOVQ         16(SP), BX
+	NEGQ         BX
+
+band2Tile1Lane:
+	VMOVUPS       (DX)(BX*1), Z1
+	VMOVUPS       (CX)(BX*1), Z3
+	VFMADD231PS   Z1, Z3, Z0
+	VMOVUPS       (AX)(BX*1), Z3
+	VFMADD231PS   Z1, Z3, Z2
+	ADDQ          $0x40, BX
+	JL            band2Tile1Lane
+	MOVQ          56(SP), DX
+	VUNPCKLPS     Z0, Z0, Z1
+	VUNPCKHPS     Z0, Z0, Z3
+	VADDPS        Z3, Z1, Z1
+	VUNPCKLPS     Z0, Z0, Z3
+	VUNPCKHPS     Z0, Z0, Z0
+	VADDPS        Z0, Z3, Z0
+	VUNPCKLPD     Z0, Z1, Z3
+	VUNPCKHPD     Z0, Z1, Z0
+	VADDPS        Z0, Z3, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VADDSS        (DX), X0, X0
+	VMOVSS        X0, (DX)
+	ADDQ          24(SP), DX
+	VUNPCKLPS     Z2, Z2, Z0
+	VUNPCKHPS     Z2, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VUNPCKLPS     Z2, Z2, Z1
+	VUNPCKHPS     Z2, Z2, Z2
+	VADDPS        Z2, Z1, Z1
+	VUNPCKLPD     Z1, Z0, Z2
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPS        Z0, Z2, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VADDSS        (DX), X0, X0
+	VMOVSS        X0, (DX)
+	ADDQ          24(SP), DX
+	ADDQ          $0x04, 56(SP)
+	ADDQ          $0x04, 64(SP)
+	SUBQ          $0x01, 72(SP)
+	JMP           band2Tile1
+
+band2Tile1Done:
+	IMUL3Q $0x02, 24(SP), AX
+	ADDQ   AX, 32(SP)
+	ADDQ   $0x08, 40(SP)
+	SUBQ   $0x02, 48(SP)
+	JMP    band2
+
+band2Done:
+band1:
+	CMPQ    48(SP), $0x01
+	JL      band1Done
+	MOVQ    32(SP), AX
+	MOVQ    AX, 56(SP)
+	MOVQ    cols_base+96(FP), AX
+	MOVQ    AX, 64(SP)
+	MOVQ    cols_len+104(FP), AX
+	MOVQ    AX, 72(SP)
+	MOVQ    40(SP), AX
+	MOVLQSX (AX), AX
+	IMULQ   16(SP), AX
+	ADDQ    (SP), AX
+
+band1Tile4:
+	CMPQ         72(SP), $0x04
+	JL           band1Tile4Done
+	MOVQ         64(SP), CX
+	MOVLQSX      (CX), DX
+	IMULQ        16(SP), DX
+	ADDQ         8(SP), DX
+	MOVLQSX      4(CX), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVLQSX      8(CX), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
+	MOVLQSX      12(CX), CX
+	IMULQ        16(SP), CX
+	ADDQ         8(SP), CX
+	MOVQ         $0x0000000000000000, DI
+	VMOVQ        DI, X0
+	VBROADCASTSS X0, Z0
+	VMOVAPS      Z0, Z1
+	VMOVAPS      Z0, Z2
+	VMOVAPS      Z0, Z3
+	VMOVAPS      Z0, Z0
+	MOVQ         16(SP), DI
+	NEGQ         DI
+
+band1Tile4Lane:
+	VMOVUPS       (DX)(DI*1), Z4
+	VMOVUPS       (BX)(DI*1), Z5
+	VMOVUPS       (SI)(DI*1), Z6
+	VMOVUPS       (CX)(DI*1), Z7
+	VMOVUPS       (AX)(DI*1), Z8
+	VFMADD231PS   Z4, Z8, Z1
+	VFMADD231PS   Z5, Z8, Z2
+	VFMADD231PS   Z6, Z8, Z3
+	VFMADD231PS   Z7, Z8, Z0
+	ADDQ          $0x40, DI
+	JL            band1Tile4Lane
+	MOVQ          56(SP), CX
+	VUNPCKLPS     Z2, Z1, Z4
+	VUNPCKHPS     Z2, Z1, Z1
+	VADDPS        Z1, Z4, Z1
+	VUNPCKLPS     Z0, Z3, Z2
+	VUNPCKHPS     Z0, Z3, Z0
+	VADDPS        Z0, Z2, Z0
+	VUNPCKLPD     Z0, Z1, Z2
+	VUNPCKHPD     Z0, Z1, Z0
+	VADDPS        Z0, Z2, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VADDPS        (CX), X0, X0
+	VMOVUPS       X0, (CX)
+	ADDQ          24(SP), CX
+	ADDQ          $0x10, 56(SP)
+	ADDQ          $0x10, 64(SP)
+	SUBQ          $0x04, 72(SP)
+	JMP           band1Tile4
+
+band1Tile4Done:
+band1Tile1:
+	CMPQ         72(SP), $0x01
+	JL           band1Tile1Done
+	MOVQ         64(SP), CX
+	MOVLQSX      (CX), CX
+	IMULQ        16(SP), CX
+	ADDQ         8(SP), CX
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X0
+	VBROADCASTSS X0, Z0
+	VMOVAPS      Z0, Z0
+	MOVQ         16(SP), DX
+	NEGQ         DX
+
+band1Tile1Lane:
+	VMOVUPS       (CX)(DX*1), Z1
+	VMOVUPS       (AX)(DX*1), Z2
+	VFMADD231PS   Z1, Z2, Z0
+	ADDQ          $0x40, DX
+	JL            band1Tile1Lane
+	MOVQ          56(SP), CX
+	VUNPCKLPS     Z0, Z0, Z1
+	VUNPCKHPS     Z0, Z0, Z2
+	VADDPS        Z2, Z1, Z1
+	VUNPCKLPS     Z0, Z0, Z2
+	VUNPCKHPS     Z0, Z0, Z0
+	VADDPS        Z0, Z2, Z0
+	VUNPCKLPD     Z0, Z1, Z2
+	VUNPCKHPD     Z0, Z1, Z0
+	VADDPS        Z0, Z2, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VADDSS        (CX), X0, X0
+	VMOVSS        X0, (CX)
+	ADDQ          24(SP), CX
+	ADDQ          $0x04, 56(SP)
+	ADDQ          $0x04, 64(SP)
+	SUBQ          $0x01, 72(SP)
+	JMP           band1Tile1
+
+band1Tile1Done:
+	IMUL3Q $0x01, 24(SP), AX
+	ADDQ   AX, 32(SP)
+	ADDQ   $0x04, 40(SP)
+	SUBQ   $0x01, 48(SP)
+	JMP    band1
+
+band1Done:
+	VZEROUPPER
+	RET
+
 // func axpyAVX512F32(y []float32, x []float32, a float32)
 // Requires: AVX, AVX512F
 TEXT ·axpyAVX512F32(SB), NOSPLIT, $0-52
@@ -2671,6 +3619,87 @@ lane:
 	JL           lane
 	ADDQ         $0x04, R10
 	ADDQ         $0x04, R11
+
+rowTest:
+	CMPQ DX, AX
+	JL   row
+	VZEROUPPER
+	RET
+
+// func raiseAVX512F32(best []float32, winner []float32, x []float32, tag float32, width int)
+// Requires: AVX, AVX512F
+TEXT ·raiseAVX512F32(SB), NOSPLIT, $0-88
+	VBROADCASTSS tag+72(FP), Z0
+	MOVQ         best_len+8(FP), AX
+	SHLQ         $0x02, AX
+	MOVQ         width+80(FP), CX
+	SHLQ         $0x02, CX
+	XORQ         DX, DX
+	MOVQ         best_base+0(FP), SI
+	MOVQ         winner_base+24(FP), DI
+	MOVQ         x_base+48(FP), R8
+	JMP          rowTest
+
+row:
+	XORQ BX, BX
+
+lane:
+	VMOVUPS   (SI)(DX*1), Z1
+	VMOVUPS   (R8)(DX*1), Z2
+	VCMPPS    $0x11, Z2, Z1, K1
+	VBLENDMPS Z2, Z1, K1, Z3
+	VMOVUPS   Z3, (SI)(DX*1)
+	VMOVUPS   (DI)(DX*1), Z1
+	VBLENDMPS Z0, Z1, K1, Z4
+	VMOVUPS   Z4, (DI)(DX*1)
+	ADDQ      $0x40, DX
+	ADDQ      $0x40, BX
+	CMPQ      BX, CX
+	JL        lane
+
+rowTest:
+	CMPQ DX, AX
+	JL   row
+	VZEROUPPER
+	RET
+
+// func routeAVX512F32(dst []float32, g []float32, winner []float32, tag float32, width int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·routeAVX512F32(SB), NOSPLIT, $0-88
+	VBROADCASTSS tag+72(FP), Z0
+	MOVQ         $0x0000000000000000, AX
+	VMOVQ        AX, X1
+	VBROADCASTSS X1, Z1
+	MOVQ         $0x0000000080000000, AX
+	VMOVQ        AX, X3
+	VBROADCASTSS X3, Z3
+	MOVQ         dst_len+8(FP), AX
+	SHLQ         $0x02, AX
+	MOVQ         width+80(FP), CX
+	SHLQ         $0x02, CX
+	XORQ         DX, DX
+	MOVQ         dst_base+0(FP), SI
+	MOVQ         g_base+24(FP), DI
+	MOVQ         winner_base+48(FP), R8
+	JMP          rowTest
+
+row:
+	XORQ BX, BX
+
+lane:
+	VMOVUPS   (R8)(DX*1), Z4
+	VSUBPS    Z0, Z4, Z4
+	VANDNPS   Z4, Z3, Z4
+	VCMPPS    $0x11, Z4, Z1, K1
+	VMOVUPS   (SI)(DX*1), Z4
+	VMOVUPS   (DI)(DX*1), Z5
+	VBLENDMPS Z1, Z5, K1, Z2
+	VADDPS    Z2, Z4, Z4
+	VMOVUPS   Z4, (SI)(DX*1)
+	ADDQ      $0x40, DX
+	ADDQ      $0x40, BX
+	CMPQ      BX, CX
+	JL        lane
 
 rowTest:
 	CMPQ DX, AX
@@ -4605,6 +5634,915 @@ strip1Done:
 	VZEROUPPER
 	RET
 
+// func outerAVX512F64(w []float64, a []float64, b []float64, rows []int32, cols []int32, width int)
+// Requires: AVX, AVX512F
+TEXT ·outerAVX512F64(SB), NOSPLIT, $80-128
+	MOVQ width+120(FP), AX
+	SHLQ $0x03, AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	ADDQ AX, CX
+	ADDQ AX, DX
+	MOVQ CX, (SP)
+	MOVQ DX, 8(SP)
+	MOVQ AX, 16(SP)
+	MOVQ cols_len+104(FP), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 24(SP)
+	MOVQ w_base+0(FP), AX
+	MOVQ AX, 32(SP)
+	MOVQ rows_base+72(FP), AX
+	MOVQ AX, 40(SP)
+	MOVQ rows_len+80(FP), AX
+	MOVQ AX, 48(SP)
+
+band6:
+	CMPQ    48(SP), $0x06
+	JL      band6Done
+	MOVQ    32(SP), AX
+	MOVQ    AX, 56(SP)
+	MOVQ    cols_base+96(FP), AX
+	MOVQ    AX, 64(SP)
+	MOVQ    cols_len+104(FP), AX
+	MOVQ    AX, 72(SP)
+	MOVQ    40(SP), AX
+	MOVLQSX (AX), CX
+	IMULQ   16(SP), CX
+	ADDQ    (SP), CX
+	MOVLQSX 4(AX), DX
+	IMULQ   16(SP), DX
+	ADDQ    (SP), DX
+	MOVLQSX 8(AX), BX
+	IMULQ   16(SP), BX
+	ADDQ    (SP), BX
+	MOVLQSX 12(AX), SI
+	IMULQ   16(SP), SI
+	ADDQ    (SP), SI
+	MOVLQSX 16(AX), DI
+	IMULQ   16(SP), DI
+	ADDQ    (SP), DI
+	MOVLQSX 20(AX), AX
+	IMULQ   16(SP), AX
+	ADDQ    (SP), AX
+
+band6Tile4:
+	CMPQ         72(SP), $0x04
+	JL           band6Tile4Done
+	MOVQ         64(SP), R8
+	MOVLQSX      (R8), R9
+	IMULQ        16(SP), R9
+	ADDQ         8(SP), R9
+	MOVLQSX      4(R8), R10
+	IMULQ        16(SP), R10
+	ADDQ         8(SP), R10
+	MOVLQSX      8(R8), R11
+	IMULQ        16(SP), R11
+	ADDQ         8(SP), R11
+	MOVLQSX      12(R8), R8
+	IMULQ        16(SP), R8
+	ADDQ         8(SP), R8
+	MOVQ         $0x0000000000000000, R12
+	VMOVQ        R12, X0
+	VBROADCASTSD X0, Z23
+	VMOVAPD      Z23, Z0
+	VMOVAPD      Z23, Z1
+	VMOVAPD      Z23, Z2
+	VMOVAPD      Z23, Z3
+	VMOVAPD      Z23, Z4
+	VMOVAPD      Z23, Z5
+	VMOVAPD      Z23, Z6
+	VMOVAPD      Z23, Z7
+	VMOVAPD      Z23, Z8
+	VMOVAPD      Z23, Z9
+	VMOVAPD      Z23, Z10
+	VMOVAPD      Z23, Z11
+	VMOVAPD      Z23, Z12
+	VMOVAPD      Z23, Z13
+	VMOVAPD      Z23, Z14
+	VMOVAPD      Z23, Z15
+	VMOVAPD      Z23, Z16
+	VMOVAPD      Z23, Z17
+	VMOVAPD      Z23, Z18
+	VMOVAPD      Z23, Z19
+	VMOVAPD      Z23, Z20
+	VMOVAPD      Z23, Z21
+	VMOVAPD      Z23, Z22
+	VMOVAPD      Z23, Z23
+	MOVQ         16(SP), R12
+	NEGQ         R12
+
+band6Tile4Lane:
+	VMOVUPD       (R9)(R12*1), Z24
+	VMOVUPD       (R10)(R12*1), Z25
+	VMOVUPD       (R11)(R12*1), Z26
+	VMOVUPD       (R8)(R12*1), Z27
+	VMOVUPD       (CX)(R12*1), Z28
+	VFMADD231PD   Z24, Z28, Z0
+	VFMADD231PD   Z25, Z28, Z1
+	VFMADD231PD   Z26, Z28, Z2
+	VFMADD231PD   Z27, Z28, Z3
+	VMOVUPD       (DX)(R12*1), Z28
+	VFMADD231PD   Z24, Z28, Z4
+	VFMADD231PD   Z25, Z28, Z5
+	VFMADD231PD   Z26, Z28, Z6
+	VFMADD231PD   Z27, Z28, Z7
+	VMOVUPD       (BX)(R12*1), Z28
+	VFMADD231PD   Z24, Z28, Z8
+	VFMADD231PD   Z25, Z28, Z9
+	VFMADD231PD   Z26, Z28, Z10
+	VFMADD231PD   Z27, Z28, Z11
+	VMOVUPD       (SI)(R12*1), Z28
+	VFMADD231PD   Z24, Z28, Z12
+	VFMADD231PD   Z25, Z28, Z13
+	VFMADD231PD   Z26, Z28, Z14
+	VFMADD231PD   Z27, Z28, Z15
+	VMOVUPD       (DI)(R12*1), Z28
+	VFMADD231PD   Z24, Z28, Z16
+	VFMADD231PD   Z25, Z28, Z17
+	VFMADD231PD   Z26, Z28, Z18
+	VFMADD231PD   Z27, Z28, Z19
+	VMOVUPD       (AX)(R12*1), Z28
+	VFMADD231PD   Z24, Z28, Z20
+	VFMADD231PD   Z25, Z28, Z21
+	VFMADD231PD   Z26, Z28, Z22
+	VFMADD231PD   Z27, Z28, Z23
+	ADDQ          $0x40, R12
+	JL            band6Tile4Lane
+	MOVQ          56(SP), R8
+	VUNPCKLPD     Z1, Z0, Z24
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPD        Z0, Z24, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VADDPD        (R8), X0, X0
+	VMOVUPS       X0, (R8)
+	VUNPCKLPD     Z3, Z2, Z0
+	VUNPCKHPD     Z3, Z2, Z1
+	VADDPD        Z1, Z0, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VADDPD        16(R8), X0, X0
+	VMOVUPS       X0, 16(R8)
+	ADDQ          24(SP), R8
+	VUNPCKLPD     Z5, Z4, Z0
+	VUNPCKHPD     Z5, Z4, Z1
+	VADDPD        Z1, Z0, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VADDPD        (R8), X0, X0
+	VMOVUPS       X0, (R8)
+	VUNPCKLPD     Z7, Z6, Z0
+	VUNPCKHPD     Z7, Z6, Z1
+	VADDPD        Z1, Z0, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VADDPD        16(R8), X0, X0
+	VMOVUPS       X0, 16(R8)
+	ADDQ          24(SP), R8
+	VUNPCKLPD     Z9, Z8, Z0
+	VUNPCKHPD     Z9, Z8, Z1
+	VADDPD        Z1, Z0, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VADDPD        (R8), X0, X0
+	VMOVUPS       X0, (R8)
+	VUNPCKLPD     Z11, Z10, Z0
+	VUNPCKHPD     Z11, Z10, Z1
+	VADDPD        Z1, Z0, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VADDPD        16(R8), X0, X0
+	VMOVUPS       X0, 16(R8)
+	ADDQ          24(SP), R8
+	VUNPCKLPD     Z13, Z12, Z0
+	VUNPCKHPD     Z13, Z12, Z1
+	VADDPD        Z1, Z0, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VADDPD        (R8), X0, X0
+	VMOVUPS       X0, (R8)
+	VUNPCKLPD     Z15, Z14, Z0
+	VUNPCKHPD     Z15, Z14, Z1
+	VADDPD        Z1, Z0, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VADDPD        16(R8), X0, X0
+	VMOVUPS       X0, 16(R8)
+	ADDQ          24(SP), R8
+	VUNPCKLPD     Z17, Z16, Z0
+	VUNPCKHPD     Z17, Z16, Z1
+	VADDPD        Z1, Z0, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VADDPD        (R8), X0, X0
+	VMOVUPS       X0, (R8)
+	VUNPCKLPD     Z19, Z18, Z0
+	VUNPCKHPD     Z19, Z18, Z1
+	VADDPD        Z1, Z0, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VADDPD        16(R8), X0, X0
+	VMOVUPS       X0, 16(R8)
+	ADDQ          24(SP), R8
+	VUNPCKLPD     Z21, Z20, Z0
+	VUNPCKHPD     Z21, Z20, Z1
+	VADDPD        Z1, Z0, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VADDPD        (R8), X0, X0
+	VMOVUPS       X0, (R8)
+	VUNPCKLPD     Z23, Z22, Z0
+	VUNPCKHPD     Z23, Z22, Z1
+	VADDPD        Z1, Z0, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VADDPD        16(R8), X0, X0
+	VMOVUPS       X0, 16(R8)
+	ADDQ          24(SP), R8
+	ADDQ          $0x20, 56(SP)
+	ADDQ          $0x10, 64(SP)
+	SUBQ          $0x04, 72(SP)
+	JMP           band6Tile4
+
+band6Tile4Done:
+band6Tile1:
+	CMPQ         72(SP), $0x01
+	JL           band6Tile1Done
+	MOVQ         64(SP), R8
+	MOVLQSX      (R8), R8
+	IMULQ        16(SP), R8
+	ADDQ         8(SP), R8
+	MOVQ         $0x0000000000000000, R9
+	VMOVQ        R9, X0
+	VBROADCASTSD X0, Z1
+	VMOVAPD      Z1, Z0
+	VMOVAPD      Z1, Z2
+	VMOVAPD      Z1, Z3
+	VMOVAPD      Z1, Z4
+	VMOVAPD      Z1, Z5
+	VMOVAPD      Z1, Z6
+	MOVQ         16(SP), R9
+	NEGQ         R9
+
+band6Tile1Lane:
+	VMOVUPD       (R8)(R9*1), Z1
+	VMOVUPD       (CX)(R9*1), Z7
+	VFMADD231PD   Z1, Z7, Z0
+	VMOVUPD       (DX)(R9*1), Z7
+	VFMADD231PD   Z1, Z7, Z2
+	VMOVUPD       (BX)(R9*1), Z7
+	VFMADD231PD   Z1, Z7, Z3
+	VMOVUPD       (SI)(R9*1), Z7
+	VFMADD231PD   Z1, Z7, Z4
+	VMOVUPD       (DI)(R9*1), Z7
+	VFMADD231PD   Z1, Z7, Z5
+	VMOVUPD       (AX)(R9*1), Z7
+	VFMADD231PD   Z1, Z7, Z6
+	ADDQ          $0x40, R9
+	JL            band6Tile1Lane
+	MOVQ          56(SP), R8
+	VUNPCKLPD     Z0, Z0, Z1
+	VUNPCKHPD     Z0, Z0, Z0
+	VADDPD        Z0, Z1, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VADDSD        (R8), X0, X0
+	VMOVSD        X0, (R8)
+	ADDQ          24(SP), R8
+	VUNPCKLPD     Z2, Z2, Z0
+	VUNPCKHPD     Z2, Z2, Z1
+	VADDPD        Z1, Z0, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VADDSD        (R8), X0, X0
+	VMOVSD        X0, (R8)
+	ADDQ          24(SP), R8
+	VUNPCKLPD     Z3, Z3, Z0
+	VUNPCKHPD     Z3, Z3, Z1
+	VADDPD        Z1, Z0, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VADDSD        (R8), X0, X0
+	VMOVSD        X0, (R8)
+	ADDQ          24(SP), R8
+	VUNPCKLPD     Z4, Z4, Z0
+	VUNPCKHPD     Z4, Z4, Z1
+	VADDPD        Z1, Z0, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VADDSD        (R8), X0, X0
+	VMOVSD        X0, (R8)
+	ADDQ          24(SP), R8
+	VUNPCKLPD     Z5, Z5, Z0
+	VUNPCKHPD     Z5, Z5, Z1
+	VADDPD        Z1, Z0, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VADDSD        (R8), X0, X0
+	VMOVSD        X0, (R8)
+	ADDQ          24(SP), R8
+	VUNPCKLPD     Z6, Z6, Z0
+	VUNPCKHPD     Z6, Z6, Z1
+	VADDPD        Z1, Z0, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VADDSD        (R8), X0, X0
+	VMOVSD        X0, (R8)
+	ADDQ          24(SP), R8
+	ADDQ          $0x08, 56(SP)
+	ADDQ          $0x04, 64(SP)
+	SUBQ          $0x01, 72(SP)
+	JMP           band6Tile1
+
+band6Tile1Done:
+	IMUL3Q $0x06, 24(SP), AX
+	ADDQ   AX, 32(SP)
+	ADDQ   $0x18, 40(SP)
+	SUBQ   $0x06, 48(SP)
+	JMP    band6
+
+band6Done:
+band4:
+	CMPQ    48(SP), $0x04
+	JL      band4Done
+	MOVQ    32(SP), AX
+	MOVQ    AX, 56(SP)
+	MOVQ    cols_base+96(FP), AX
+	MOVQ    AX, 64(SP)
+	MOVQ    cols_len+104(FP), AX
+	MOVQ    AX, 72(SP)
+	MOVQ    40(SP), AX
+	MOVLQSX (AX), CX
+	IMULQ   16(SP), CX
+	ADDQ    (SP), CX
+	MOVLQSX 4(AX), DX
+	IMULQ   16(SP), DX
+	ADDQ    (SP), DX
+	MOVLQSX 8(AX), BX
+	IMULQ   16(SP), BX
+	ADDQ    (SP), BX
+	MOVLQSX 12(AX), AX
+	IMULQ   16(SP), AX
+	ADDQ    (SP), AX
+
+band4Tile4:
+	CMPQ         72(SP), $0x04
+	JL           band4Tile4Done
+	MOVQ         64(SP), SI
+	MOVLQSX      (SI), DI
+	IMULQ        16(SP), DI
+	ADDQ         8(SP), DI
+	MOVLQSX      4(SI), R8
+	IMULQ        16(SP), R8
+	ADDQ         8(SP), R8
+	MOVLQSX      8(SI), R9
+	IMULQ        16(SP), R9
+	ADDQ         8(SP), R9
+	MOVLQSX      12(SI), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
+	MOVQ         $0x0000000000000000, R10
+	VMOVQ        R10, X0
+	VBROADCASTSD X0, Z15
+	VMOVAPD      Z15, Z0
+	VMOVAPD      Z15, Z1
+	VMOVAPD      Z15, Z2
+	VMOVAPD      Z15, Z3
+	VMOVAPD      Z15, Z4
+	VMOVAPD      Z15, Z5
+	VMOVAPD      Z15, Z6
+	VMOVAPD      Z15, Z7
+	VMOVAPD      Z15, Z8
+	VMOVAPD      Z15, Z9
+	VMOVAPD      Z15, Z10
+	VMOVAPD      Z15, Z11
+	VMOVAPD      Z15, Z12
+	VMOVAPD      Z15, Z13
+	VMOVAPD      Z15, Z14
+	VMOVAPD      Z15, Z15
+	MOVQ         16(SP), R10
+	NEGQ         R10
+
+band4Tile4Lane:
+	VMOVUPD       (DI)(R10*1), Z16
+	VMOVUPD       (R8)(R10*1), Z17
+	VMOVUPD       (R9)(R10*1), Z18
+	VMOVUPD       (SI)(R10*1), Z19
+	VMOVUPD       (CX)(R10*1), Z20
+	VFMADD231PD   Z16, Z20, Z0
+	VFMADD231PD   Z17, Z20, Z1
+	VFMADD231PD   Z18, Z20, Z2
+	VFMADD231PD   Z19, Z20, Z3
+	VMOVUPD       (DX)(R10*1), Z20
+	VFMADD231PD   Z16, Z20, Z4
+	VFMADD231PD   Z17, Z20, Z5
+	VFMADD231PD   Z18, Z20, Z6
+	VFMADD231PD   Z19, Z20, Z7
+	VMOVUPD       (BX)(R10*1), Z20
+	VFMADD231PD   Z16, Z20, Z8
+	VFMADD231PD   Z17, Z20, Z9
+	VFMADD231PD   Z18, Z20, Z10
+	VFMADD231PD   Z19, Z20, Z11
+	VMOVUPD       (AX)(R10*1), Z20
+	VFMADD231PD   Z16, Z20, Z12
+	VFMADD231PD   Z17, Z20, Z13
+	VFMADD231PD   Z18, Z20, Z14
+	VFMADD231PD   Z19, Z20, Z15
+	ADDQ          $0x40, R10
+	JL            band4Tile4Lane
+	MOVQ          56(SP), SI
+	VUNPCKLPD     Z1, Z0, Z16
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPD        Z0, Z16, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VADDPD        (SI), X0, X0
+	VMOVUPS       X0, (SI)
+	VUNPCKLPD     Z3, Z2, Z0
+	VUNPCKHPD     Z3, Z2, Z1
+	VADDPD        Z1, Z0, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VADDPD        16(SI), X0, X0
+	VMOVUPS       X0, 16(SI)
+	ADDQ          24(SP), SI
+	VUNPCKLPD     Z5, Z4, Z0
+	VUNPCKHPD     Z5, Z4, Z1
+	VADDPD        Z1, Z0, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VADDPD        (SI), X0, X0
+	VMOVUPS       X0, (SI)
+	VUNPCKLPD     Z7, Z6, Z0
+	VUNPCKHPD     Z7, Z6, Z1
+	VADDPD        Z1, Z0, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VADDPD        16(SI), X0, X0
+	VMOVUPS       X0, 16(SI)
+	ADDQ          24(SP), SI
+	VUNPCKLPD     Z9, Z8, Z0
+	VUNPCKHPD     Z9, Z8, Z1
+	VADDPD        Z1, Z0, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VADDPD        (SI), X0, X0
+	VMOVUPS       X0, (SI)
+	VUNPCKLPD     Z11, Z10, Z0
+	VUNPCKHPD     Z11, Z10, Z1
+	VADDPD        Z1, Z0, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VADDPD        16(SI), X0, X0
+	VMOVUPS       X0, 16(SI)
+	ADDQ          24(SP), SI
+	VUNPCKLPD     Z13, Z12, Z0
+	VUNPCKHPD     Z13, Z12, Z1
+	VADDPD        Z1, Z0, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VADDPD        (SI), X0, X0
+	VMOVUPS       X0, (SI)
+	VUNPCKLPD     Z15, Z14, Z0
+	VUNPCKHPD     Z15, Z14, Z1
+	VADDPD        Z1, Z0, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VADDPD        16(SI), X0, X0
+	VMOVUPS       X0, 16(SI)
+	ADDQ          24(SP), SI
+	ADDQ          $0x20, 56(SP)
+	ADDQ          $0x10, 64(SP)
+	SUBQ          $0x04, 72(SP)
+	JMP           band4Tile4
+
+band4Tile4Done:
+band4Tile1:
+	CMPQ         72(SP), $0x01
+	JL           band4Tile1Done
+	MOVQ         64(SP), SI
+	MOVLQSX      (SI), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
+	MOVQ         $0x0000000000000000, DI
+	VMOVQ        DI, X0
+	VBROADCASTSD X0, Z1
+	VMOVAPD      Z1, Z0
+	VMOVAPD      Z1, Z2
+	VMOVAPD      Z1, Z3
+	VMOVAPD      Z1, Z4
+	MOVQ         16(SP), DI
+	NEGQ         DI
+
+band4Tile1Lane:
+	VMOVUPD       (SI)(DI*1), Z1
+	VMOVUPD       (CX)(DI*1), Z5
+	VFMADD231PD   Z1, Z5, Z0
+	VMOVUPD       (DX)(DI*1), Z5
+	VFMADD231PD   Z1, Z5, Z2
+	VMOVUPD       (BX)(DI*1), Z5
+	VFMADD231PD   Z1, Z5, Z3
+	VMOVUPD       (AX)(DI*1), Z5
+	VFMADD231PD   Z1, Z5, Z4
+	ADDQ          $0x40, DI
+	JL            band4Tile1Lane
+	MOVQ          56(SP), SI
+	VUNPCKLPD     Z0, Z0, Z1
+	VUNPCKHPD     Z0, Z0, Z0
+	VADDPD        Z0, Z1, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VADDSD        (SI), X0, X0
+	VMOVSD        X0, (SI)
+	ADDQ          24(SP), SI
+	VUNPCKLPD     Z2, Z2, Z0
+	VUNPCKHPD     Z2, Z2, Z1
+	VADDPD        Z1, Z0, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VADDSD        (SI), X0, X0
+	VMOVSD        X0, (SI)
+	ADDQ          24(SP), SI
+	VUNPCKLPD     Z3, Z3, Z0
+	VUNPCKHPD     Z3, Z3, Z1
+	VADDPD        Z1, Z0, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VADDSD        (SI), X0, X0
+	VMOVSD        X0, (SI)
+	ADDQ          24(SP), SI
+	VUNPCKLPD     Z4, Z4, Z0
+	VUNPCKHPD     Z4, Z4, Z1
+	VADDPD        Z1, Z0, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VADDSD        (SI), X0, X0
+	VMOVSD        X0, (SI)
+	ADDQ          24(SP), SI
+	ADDQ          $0x08, 56(SP)
+	ADDQ          $0x04, 64(SP)
+	SUBQ          $0x01, 72(SP)
+	JMP           band4Tile1
+
+band4Tile1Done:
+	IMUL3Q $0x04, 24(SP), AX
+	ADDQ   AX, 32(SP)
+	ADDQ   $0x10, 40(SP)
+	SUBQ   $0x04, 48(SP)
+	JMP    band4
+
+band4Done:
+band2:
+	CMPQ    48(SP), $0x02
+	JL      band2Done
+	MOVQ    32(SP), AX
+	MOVQ    AX, 56(SP)
+	MOVQ    cols_base+96(FP), AX
+	MOVQ    AX, 64(SP)
+	MOVQ    cols_len+104(FP), AX
+	MOVQ    AX, 72(SP)
+	MOVQ    40(SP), AX
+	MOVLQSX (AX), CX
+	IMULQ   16(SP), CX
+	ADDQ    (SP), CX
+	MOVLQSX 4(AX), AX
+	IMULQ   16(SP), AX
+	ADDQ    (SP), AX
+
+band2Tile4:
+	CMPQ         72(SP), $0x04
+	JL           band2Tile4Done
+	MOVQ         64(SP), DX
+	MOVLQSX      (DX), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVLQSX      4(DX), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
+	MOVLQSX      8(DX), DI
+	IMULQ        16(SP), DI
+	ADDQ         8(SP), DI
+	MOVLQSX      12(DX), DX
+	IMULQ        16(SP), DX
+	ADDQ         8(SP), DX
+	MOVQ         $0x0000000000000000, R8
+	VMOVQ        R8, X0
+	VBROADCASTSD X0, Z7
+	VMOVAPD      Z7, Z0
+	VMOVAPD      Z7, Z1
+	VMOVAPD      Z7, Z2
+	VMOVAPD      Z7, Z3
+	VMOVAPD      Z7, Z4
+	VMOVAPD      Z7, Z5
+	VMOVAPD      Z7, Z6
+	VMOVAPD      Z7, Z7
+	MOVQ         16(SP), R8
+	NEGQ         R8
+
+band2Tile4Lane:
+	VMOVUPD       (BX)(R8*1), Z8
+	VMOVUPD       (SI)(R8*1), Z9
+	VMOVUPD       (DI)(R8*1), Z10
+	VMOVUPD       (DX)(R8*1), Z11
+	VMOVUPD       (CX)(R8*1), Z12
+	VFMADD231PD   Z8, Z12, Z0
+	VFMADD231PD   Z9, Z12, Z1
+	VFMADD231PD   Z10, Z12, Z2
+	VFMADD231PD   Z11, Z12, Z3
+	VMOVUPD       (AX)(R8*1), Z12
+	VFMADD231PD   Z8, Z12, Z4
+	VFMADD231PD   Z9, Z12, Z5
+	VFMADD231PD   Z10, Z12, Z6
+	VFMADD231PD   Z11, Z12, Z7
+	ADDQ          $0x40, R8
+	JL            band2Tile4Lane
+	MOVQ          56(SP), DX
+	VUNPCKLPD     Z1, Z0, Z8
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPD        Z0, Z8, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VADDPD        (DX), X0, X0
+	VMOVUPS       X0, (DX)
+	VUNPCKLPD     Z3, Z2, Z0
+	VUNPCKHPD     Z3, Z2, Z1
+	VADDPD        Z1, Z0, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VADDPD        16(DX), X0, X0
+	VMOVUPS       X0, 16(DX)
+	ADDQ          24(SP), DX
+	VUNPCKLPD     Z5, Z4, Z0
+	VUNPCKHPD     Z5, Z4, Z1
+	VADDPD        Z1, Z0, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VADDPD        (DX), X0, X0
+	VMOVUPS       X0, (DX)
+	VUNPCKLPD     Z7, Z6, Z0
+	VUNPCKHPD     Z7, Z6, Z1
+	VADDPD        Z1, Z0, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VADDPD        16(DX), X0, X0
+	VMOVUPS       X0, 16(DX)
+	ADDQ          24(SP), DX
+	ADDQ          $0x20, 56(SP)
+	ADDQ          $0x10, 64(SP)
+	SUBQ          $0x04, 72(SP)
+	JMP           band2Tile4
+
+band2Tile4Done:
+band2Tile1:
+	CMPQ         72(SP), $0x01
+	JL           band2Tile1Done
+	MOVQ         64(SP), DX
+	MOVLQSX      (DX), DX
+	IMULQ        16(SP), DX
+	ADDQ         8(SP), DX
+	MOVQ         $0x0000000000000000, BX
+	VMOVQ        BX, X0
+	VBROADCASTSD X0, Z1
+	VMOVAPD      Z1, Z0
+	VMOVAPD      Z1, Z2
+	MOVQ         16(SP), BX
+	NEGQ         BX
+
+band2Tile1Lane:
+	VMOVUPD       (DX)(BX*1), Z1
+	VMOVUPD       (CX)(BX*1), Z3
+	VFMADD231PD   Z1, Z3, Z0
+	VMOVUPD       (AX)(BX*1), Z3
+	VFMADD231PD   Z1, Z3, Z2
+	ADDQ          $0x40, BX
+	JL            band2Tile1Lane
+	MOVQ          56(SP), DX
+	VUNPCKLPD     Z0, Z0, Z1
+	VUNPCKHPD     Z0, Z0, Z0
+	VADDPD        Z0, Z1, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VADDSD        (DX), X0, X0
+	VMOVSD        X0, (DX)
+	ADDQ          24(SP), DX
+	VUNPCKLPD     Z2, Z2, Z0
+	VUNPCKHPD     Z2, Z2, Z1
+	VADDPD        Z1, Z0, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VADDSD        (DX), X0, X0
+	VMOVSD        X0, (DX)
+	ADDQ          24(SP), DX
+	ADDQ          $0x08, 56(SP)
+	ADDQ          $0x04, 64(SP)
+	SUBQ          $0x01, 72(SP)
+	JMP           band2Tile1
+
+band2Tile1Done:
+	IMUL3Q $0x02, 24(SP), AX
+	ADDQ   AX, 32(SP)
+	ADDQ   $0x08, 40(SP)
+	SUBQ   $0x02, 48(SP)
+	JMP    band2
+
+band2Done:
+band1:
+	CMPQ    48(SP), $0x01
+	JL      band1Done
+	MOVQ    32(SP), AX
+	MOVQ    AX, 56(SP)
+	MOVQ    cols_base+96(FP), AX
+	MOVQ    AX, 64(SP)
+	MOVQ    cols_len+104(FP), AX
+	MOVQ    AX, 72(SP)
+	MOVQ    40(SP), AX
+	MOVLQSX (AX), AX
+	IMULQ   16(SP), AX
+	ADDQ    (SP), AX
+
+band1Tile4:
+	CMPQ         72(SP), $0x04
+	JL           band1Tile4Done
+	MOVQ         64(SP), CX
+	MOVLQSX      (CX), DX
+	IMULQ        16(SP), DX
+	ADDQ         8(SP), DX
+	MOVLQSX      4(CX), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVLQSX      8(CX), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
+	MOVLQSX      12(CX), CX
+	IMULQ        16(SP), CX
+	ADDQ         8(SP), CX
+	MOVQ         $0x0000000000000000, DI
+	VMOVQ        DI, X0
+	VBROADCASTSD X0, Z3
+	VMOVAPD      Z3, Z0
+	VMOVAPD      Z3, Z1
+	VMOVAPD      Z3, Z2
+	VMOVAPD      Z3, Z3
+	MOVQ         16(SP), DI
+	NEGQ         DI
+
+band1Tile4Lane:
+	VMOVUPD       (DX)(DI*1), Z4
+	VMOVUPD       (BX)(DI*1), Z5
+	VMOVUPD       (SI)(DI*1), Z6
+	VMOVUPD       (CX)(DI*1), Z7
+	VMOVUPD       (AX)(DI*1), Z8
+	VFMADD231PD   Z4, Z8, Z0
+	VFMADD231PD   Z5, Z8, Z1
+	VFMADD231PD   Z6, Z8, Z2
+	VFMADD231PD   Z7, Z8, Z3
+	ADDQ          $0x40, DI
+	JL            band1Tile4Lane
+	MOVQ          56(SP), CX
+	VUNPCKLPD     Z1, Z0, Z4
+	VUNPCKHPD     Z1, Z0, Z0
+	VADDPD        Z0, Z4, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VADDPD        (CX), X0, X0
+	VMOVUPS       X0, (CX)
+	VUNPCKLPD     Z3, Z2, Z0
+	VUNPCKHPD     Z3, Z2, Z1
+	VADDPD        Z1, Z0, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VADDPD        16(CX), X0, X0
+	VMOVUPS       X0, 16(CX)
+	ADDQ          24(SP), CX
+	ADDQ          $0x20, 56(SP)
+	ADDQ          $0x10, 64(SP)
+	SUBQ          $0x04, 72(SP)
+	JMP           band1Tile4
+
+band1Tile4Done:
+band1Tile1:
+	CMPQ         72(SP), $0x01
+	JL           band1Tile1Done
+	MOVQ         64(SP), CX
+	MOVLQSX      (CX), CX
+	IMULQ        16(SP), CX
+	ADDQ         8(SP), CX
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X0
+	VBROADCASTSD X0, Z0
+	VMOVAPD      Z0, Z0
+	MOVQ         16(SP), DX
+	NEGQ         DX
+
+band1Tile1Lane:
+	VMOVUPD       (CX)(DX*1), Z1
+	VMOVUPD       (AX)(DX*1), Z2
+	VFMADD231PD   Z1, Z2, Z0
+	ADDQ          $0x40, DX
+	JL            band1Tile1Lane
+	MOVQ          56(SP), CX
+	VUNPCKLPD     Z0, Z0, Z1
+	VUNPCKHPD     Z0, Z0, Z0
+	VADDPD        Z0, Z1, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VADDSD        (CX), X0, X0
+	VMOVSD        X0, (CX)
+	ADDQ          24(SP), CX
+	ADDQ          $0x08, 56(SP)
+	ADDQ          $0x04, 64(SP)
+	SUBQ          $0x01, 72(SP)
+	JMP           band1Tile1
+
+band1Tile1Done:
+	IMUL3Q $0x01, 24(SP), AX
+	ADDQ   AX, 32(SP)
+	ADDQ   $0x04, 40(SP)
+	SUBQ   $0x01, 48(SP)
+	JMP    band1
+
+band1Done:
+	VZEROUPPER
+	RET
+
 // func axpyAVX512F64(y []float64, x []float64, a float64)
 // Requires: AVX, AVX512F
 TEXT ·axpyAVX512F64(SB), NOSPLIT, $0-56
@@ -5348,6 +7286,87 @@ rowTest:
 	VZEROUPPER
 	RET
 
+// func raiseAVX512F64(best []float64, winner []float64, x []float64, tag float64, width int)
+// Requires: AVX, AVX512F
+TEXT ·raiseAVX512F64(SB), NOSPLIT, $0-88
+	VBROADCASTSD tag+72(FP), Z0
+	MOVQ         best_len+8(FP), AX
+	SHLQ         $0x03, AX
+	MOVQ         width+80(FP), CX
+	SHLQ         $0x03, CX
+	XORQ         DX, DX
+	MOVQ         best_base+0(FP), SI
+	MOVQ         winner_base+24(FP), DI
+	MOVQ         x_base+48(FP), R8
+	JMP          rowTest
+
+row:
+	XORQ BX, BX
+
+lane:
+	VMOVUPD   (SI)(DX*1), Z1
+	VMOVUPD   (R8)(DX*1), Z2
+	VCMPPD    $0x11, Z2, Z1, K1
+	VBLENDMPD Z2, Z1, K1, Z3
+	VMOVUPD   Z3, (SI)(DX*1)
+	VMOVUPD   (DI)(DX*1), Z1
+	VBLENDMPD Z0, Z1, K1, Z4
+	VMOVUPD   Z4, (DI)(DX*1)
+	ADDQ      $0x40, DX
+	ADDQ      $0x40, BX
+	CMPQ      BX, CX
+	JL        lane
+
+rowTest:
+	CMPQ DX, AX
+	JL   row
+	VZEROUPPER
+	RET
+
+// func routeAVX512F64(dst []float64, g []float64, winner []float64, tag float64, width int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·routeAVX512F64(SB), NOSPLIT, $0-88
+	VBROADCASTSD tag+72(FP), Z0
+	MOVQ         $0x0000000000000000, AX
+	VMOVQ        AX, X1
+	VBROADCASTSD X1, Z1
+	MOVQ         $0x8000000000000000, AX
+	VMOVQ        AX, X3
+	VBROADCASTSD X3, Z3
+	MOVQ         dst_len+8(FP), AX
+	SHLQ         $0x03, AX
+	MOVQ         width+80(FP), CX
+	SHLQ         $0x03, CX
+	XORQ         DX, DX
+	MOVQ         dst_base+0(FP), SI
+	MOVQ         g_base+24(FP), DI
+	MOVQ         winner_base+48(FP), R8
+	JMP          rowTest
+
+row:
+	XORQ BX, BX
+
+lane:
+	VMOVUPD   (R8)(DX*1), Z4
+	VSUBPD    Z0, Z4, Z4
+	VANDNPD   Z4, Z3, Z4
+	VCMPPD    $0x11, Z4, Z1, K1
+	VMOVUPD   (SI)(DX*1), Z4
+	VMOVUPD   (DI)(DX*1), Z5
+	VBLENDMPD Z1, Z5, K1, Z2
+	VADDPD    Z2, Z4, Z4
+	VMOVUPD   Z4, (SI)(DX*1)
+	ADDQ      $0x40, DX
+	ADDQ      $0x40, BX
+	CMPQ      BX, CX
+	JL        lane
+
+rowTest:
+	CMPQ DX, AX
+	JL   row
+	VZEROUPPER
+	RET
+
 // func mulAVX2F32(dst []float32, src []float32, w []float32, rows []int32, cols []int32, rowStep int, colStep int, dstStride int, srcStride int, lanes int)
 // Requires: AVX, FMA3
 TEXT ·mulAVX2F32(SB), NOSPLIT, $32-160
@@ -5811,6 +7830,322 @@ strip2End:
 	JMP  strip2
 
 strip2Done:
+	VZEROUPPER
+	RET
+
+// func outerAVX2F32(w []float32, a []float32, b []float32, rows []int32, cols []int32, width int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·outerAVX2F32(SB), NOSPLIT, $80-128
+	MOVQ width+120(FP), AX
+	SHLQ $0x02, AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	ADDQ AX, CX
+	ADDQ AX, DX
+	MOVQ CX, (SP)
+	MOVQ DX, 8(SP)
+	MOVQ AX, 16(SP)
+	MOVQ cols_len+104(FP), AX
+	SHLQ $0x02, AX
+	MOVQ AX, 24(SP)
+	MOVQ w_base+0(FP), AX
+	MOVQ AX, 32(SP)
+	MOVQ rows_base+72(FP), AX
+	MOVQ AX, 40(SP)
+	MOVQ rows_len+80(FP), AX
+	MOVQ AX, 48(SP)
+
+band2:
+	CMPQ    48(SP), $0x02
+	JL      band2Done
+	MOVQ    32(SP), AX
+	MOVQ    AX, 56(SP)
+	MOVQ    cols_base+96(FP), AX
+	MOVQ    AX, 64(SP)
+	MOVQ    cols_len+104(FP), AX
+	MOVQ    AX, 72(SP)
+	MOVQ    40(SP), AX
+	MOVLQSX (AX), CX
+	IMULQ   16(SP), CX
+	ADDQ    (SP), CX
+	MOVLQSX 4(AX), AX
+	IMULQ   16(SP), AX
+	ADDQ    (SP), AX
+
+band2Tile4:
+	CMPQ         72(SP), $0x04
+	JL           band2Tile4Done
+	MOVQ         64(SP), DX
+	MOVLQSX      (DX), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVLQSX      4(DX), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
+	MOVLQSX      8(DX), DI
+	IMULQ        16(SP), DI
+	ADDQ         8(SP), DI
+	MOVLQSX      12(DX), DX
+	IMULQ        16(SP), DX
+	ADDQ         8(SP), DX
+	MOVQ         $0x0000000000000000, R8
+	VMOVQ        R8, X0
+	VBROADCASTSS X0, Y5
+	VMOVAPS      Y5, Y0
+	VMOVAPS      Y5, Y1
+	VMOVAPS      Y5, Y6
+	VMOVAPS      Y5, Y7
+	VMOVAPS      Y5, Y2
+	VMOVAPS      Y5, Y3
+	VMOVAPS      Y5, Y4
+	VMOVAPS      Y5, Y5
+	MOVQ         16(SP), R8
+	NEGQ         R8
+
+band2Tile4Lane:
+	VMOVUPS      (BX)(R8*1), Y8
+	VMOVUPS      (SI)(R8*1), Y9
+	VMOVUPS      (DI)(R8*1), Y10
+	VMOVUPS      (DX)(R8*1), Y11
+	VMOVUPS      (CX)(R8*1), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VFMADD231PS  Y9, Y12, Y1
+	VFMADD231PS  Y10, Y12, Y6
+	VFMADD231PS  Y11, Y12, Y7
+	VMOVUPS      (AX)(R8*1), Y12
+	VFMADD231PS  Y8, Y12, Y2
+	VFMADD231PS  Y9, Y12, Y3
+	VFMADD231PS  Y10, Y12, Y4
+	VFMADD231PS  Y11, Y12, Y5
+	ADDQ         $0x20, R8
+	JL           band2Tile4Lane
+	MOVQ         56(SP), DX
+	VUNPCKLPS    Y1, Y0, Y8
+	VUNPCKHPS    Y1, Y0, Y0
+	VADDPS       Y0, Y8, Y0
+	VUNPCKLPS    Y7, Y6, Y1
+	VUNPCKHPS    Y7, Y6, Y6
+	VADDPS       Y6, Y1, Y1
+	VUNPCKLPD    Y1, Y0, Y6
+	VUNPCKHPD    Y1, Y0, Y0
+	VADDPS       Y0, Y6, Y0
+	VMOVUPS      Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VADDPS       (DX), X0, X0
+	VMOVUPS      X0, (DX)
+	ADDQ         24(SP), DX
+	VUNPCKLPS    Y3, Y2, Y0
+	VUNPCKHPS    Y3, Y2, Y1
+	VADDPS       Y1, Y0, Y0
+	VUNPCKLPS    Y5, Y4, Y1
+	VUNPCKHPS    Y5, Y4, Y2
+	VADDPS       Y2, Y1, Y1
+	VUNPCKLPD    Y1, Y0, Y2
+	VUNPCKHPD    Y1, Y0, Y0
+	VADDPS       Y0, Y2, Y0
+	VMOVUPS      Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VADDPS       (DX), X0, X0
+	VMOVUPS      X0, (DX)
+	ADDQ         24(SP), DX
+	ADDQ         $0x10, 56(SP)
+	ADDQ         $0x10, 64(SP)
+	SUBQ         $0x04, 72(SP)
+	JMP          band2Tile4
+
+band2Tile4Done:
+band2Tile1:
+	CMPQ         72(SP), $0x01
+	JL           band2Tile1Done
+	MOVQ         64(SP), DX
+	MOVLQSX      (DX), DX
+	IMULQ        16(SP), DX
+	ADDQ         8(SP), DX
+	MOVQ         $0x0000000000000000, BX
+	VMOVQ        BX, X0
+	VBROADCASTSS X0, Y1
+	VMOVAPS      Y1, Y0
+	VMOVAPS      Y1, Y2
+	MOVQ         16(SP), BX
+	NEGQ         BX
+
+band2Tile1Lane:
+	VMOVUPS      (DX)(BX*1), Y1
+	VMOVUPS      (CX)(BX*1), Y3
+	VFMADD231PS  Y1, Y3, Y0
+	VMOVUPS      (AX)(BX*1), Y3
+	VFMADD231PS  Y1, Y3, Y2
+	ADDQ         $0x20, BX
+	JL           band2Tile1Lane
+	MOVQ         56(SP), DX
+	VUNPCKLPS    Y0, Y0, Y1
+	VUNPCKHPS    Y0, Y0, Y3
+	VADDPS       Y3, Y1, Y1
+	VUNPCKLPS    Y0, Y0, Y3
+	VUNPCKHPS    Y0, Y0, Y0
+	VADDPS       Y0, Y3, Y0
+	VUNPCKLPD    Y0, Y1, Y3
+	VUNPCKHPD    Y0, Y1, Y0
+	VADDPS       Y0, Y3, Y0
+	VMOVUPS      Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VADDSS       (DX), X0, X0
+	VMOVSS       X0, (DX)
+	ADDQ         24(SP), DX
+	VUNPCKLPS    Y2, Y2, Y0
+	VUNPCKHPS    Y2, Y2, Y1
+	VADDPS       Y1, Y0, Y0
+	VUNPCKLPS    Y2, Y2, Y1
+	VUNPCKHPS    Y2, Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	VUNPCKLPD    Y1, Y0, Y2
+	VUNPCKHPD    Y1, Y0, Y0
+	VADDPS       Y0, Y2, Y0
+	VMOVUPS      Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VADDSS       (DX), X0, X0
+	VMOVSS       X0, (DX)
+	ADDQ         24(SP), DX
+	ADDQ         $0x04, 56(SP)
+	ADDQ         $0x04, 64(SP)
+	SUBQ         $0x01, 72(SP)
+	JMP          band2Tile1
+
+band2Tile1Done:
+	IMUL3Q $0x02, 24(SP), AX
+	ADDQ   AX, 32(SP)
+	ADDQ   $0x08, 40(SP)
+	SUBQ   $0x02, 48(SP)
+	JMP    band2
+
+band2Done:
+band1:
+	CMPQ    48(SP), $0x01
+	JL      band1Done
+	MOVQ    32(SP), AX
+	MOVQ    AX, 56(SP)
+	MOVQ    cols_base+96(FP), AX
+	MOVQ    AX, 64(SP)
+	MOVQ    cols_len+104(FP), AX
+	MOVQ    AX, 72(SP)
+	MOVQ    40(SP), AX
+	MOVLQSX (AX), AX
+	IMULQ   16(SP), AX
+	ADDQ    (SP), AX
+
+band1Tile4:
+	CMPQ         72(SP), $0x04
+	JL           band1Tile4Done
+	MOVQ         64(SP), CX
+	MOVLQSX      (CX), DX
+	IMULQ        16(SP), DX
+	ADDQ         8(SP), DX
+	MOVLQSX      4(CX), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVLQSX      8(CX), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
+	MOVLQSX      12(CX), CX
+	IMULQ        16(SP), CX
+	ADDQ         8(SP), CX
+	MOVQ         $0x0000000000000000, DI
+	VMOVQ        DI, X0
+	VBROADCASTSS X0, Y0
+	VMOVAPS      Y0, Y1
+	VMOVAPS      Y0, Y2
+	VMOVAPS      Y0, Y3
+	VMOVAPS      Y0, Y0
+	MOVQ         16(SP), DI
+	NEGQ         DI
+
+band1Tile4Lane:
+	VMOVUPS      (DX)(DI*1), Y4
+	VMOVUPS      (BX)(DI*1), Y5
+	VMOVUPS      (SI)(DI*1), Y6
+	VMOVUPS      (CX)(DI*1), Y7
+	VMOVUPS      (AX)(DI*1), Y8
+	VFMADD231PS  Y4, Y8, Y1
+	VFMADD231PS  Y5, Y8, Y2
+	VFMADD231PS  Y6, Y8, Y3
+	VFMADD231PS  Y7, Y8, Y0
+	ADDQ         $0x20, DI
+	JL           band1Tile4Lane
+	MOVQ         56(SP), CX
+	VUNPCKLPS    Y2, Y1, Y4
+	VUNPCKHPS    Y2, Y1, Y1
+	VADDPS       Y1, Y4, Y1
+	VUNPCKLPS    Y0, Y3, Y2
+	VUNPCKHPS    Y0, Y3, Y0
+	VADDPS       Y0, Y2, Y0
+	VUNPCKLPD    Y0, Y1, Y2
+	VUNPCKHPD    Y0, Y1, Y0
+	VADDPS       Y0, Y2, Y0
+	VMOVUPS      Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VADDPS       (CX), X0, X0
+	VMOVUPS      X0, (CX)
+	ADDQ         24(SP), CX
+	ADDQ         $0x10, 56(SP)
+	ADDQ         $0x10, 64(SP)
+	SUBQ         $0x04, 72(SP)
+	JMP          band1Tile4
+
+band1Tile4Done:
+band1Tile1:
+	CMPQ         72(SP), $0x01
+	JL           band1Tile1Done
+	MOVQ         64(SP), CX
+	MOVLQSX      (CX), CX
+	IMULQ        16(SP), CX
+	ADDQ         8(SP), CX
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X0
+	VBROADCASTSS X0, Y0
+	VMOVAPS      Y0, Y0
+	MOVQ         16(SP), DX
+	NEGQ         DX
+
+band1Tile1Lane:
+	VMOVUPS      (CX)(DX*1), Y1
+	VMOVUPS      (AX)(DX*1), Y2
+	VFMADD231PS  Y1, Y2, Y0
+	ADDQ         $0x20, DX
+	JL           band1Tile1Lane
+	MOVQ         56(SP), CX
+	VUNPCKLPS    Y0, Y0, Y1
+	VUNPCKHPS    Y0, Y0, Y2
+	VADDPS       Y2, Y1, Y1
+	VUNPCKLPS    Y0, Y0, Y2
+	VUNPCKHPS    Y0, Y0, Y0
+	VADDPS       Y0, Y2, Y0
+	VUNPCKLPD    Y0, Y1, Y2
+	VUNPCKHPD    Y0, Y1, Y0
+	VADDPS       Y0, Y2, Y0
+	VMOVUPS      Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VADDSS       (CX), X0, X0
+	VMOVSS       X0, (CX)
+	ADDQ         24(SP), CX
+	ADDQ         $0x04, 56(SP)
+	ADDQ         $0x04, 64(SP)
+	SUBQ         $0x01, 72(SP)
+	JMP          band1Tile1
+
+band1Tile1Done:
+	IMUL3Q $0x01, 24(SP), AX
+	ADDQ   AX, 32(SP)
+	ADDQ   $0x04, 40(SP)
+	SUBQ   $0x01, 48(SP)
+	JMP    band1
+
+band1Done:
 	VZEROUPPER
 	RET
 
@@ -6559,6 +8894,87 @@ rowTest:
 	VZEROUPPER
 	RET
 
+// func raiseAVX2F32(best []float32, winner []float32, x []float32, tag float32, width int)
+// Requires: AVX
+TEXT ·raiseAVX2F32(SB), NOSPLIT, $0-88
+	VBROADCASTSS tag+72(FP), Y0
+	MOVQ         best_len+8(FP), AX
+	SHLQ         $0x02, AX
+	MOVQ         width+80(FP), CX
+	SHLQ         $0x02, CX
+	XORQ         DX, DX
+	MOVQ         best_base+0(FP), SI
+	MOVQ         winner_base+24(FP), DI
+	MOVQ         x_base+48(FP), R8
+	JMP          rowTest
+
+row:
+	XORQ BX, BX
+
+lane:
+	VMOVUPS   (SI)(DX*1), Y1
+	VMOVUPS   (R8)(DX*1), Y2
+	VCMPPS    $0x11, Y2, Y1, Y3
+	VBLENDVPS Y3, Y2, Y1, Y1
+	VMOVUPS   Y1, (SI)(DX*1)
+	VMOVUPS   (DI)(DX*1), Y1
+	VBLENDVPS Y3, Y0, Y1, Y1
+	VMOVUPS   Y1, (DI)(DX*1)
+	ADDQ      $0x20, DX
+	ADDQ      $0x20, BX
+	CMPQ      BX, CX
+	JL        lane
+
+rowTest:
+	CMPQ DX, AX
+	JL   row
+	VZEROUPPER
+	RET
+
+// func routeAVX2F32(dst []float32, g []float32, winner []float32, tag float32, width int)
+// Requires: AVX, AVX2
+TEXT ·routeAVX2F32(SB), NOSPLIT, $0-88
+	VBROADCASTSS tag+72(FP), Y0
+	MOVQ         $0x0000000000000000, AX
+	VMOVQ        AX, X1
+	VBROADCASTSS X1, Y1
+	MOVQ         $0x0000000080000000, AX
+	VMOVQ        AX, X2
+	VBROADCASTSS X2, Y2
+	MOVQ         dst_len+8(FP), AX
+	SHLQ         $0x02, AX
+	MOVQ         width+80(FP), CX
+	SHLQ         $0x02, CX
+	XORQ         DX, DX
+	MOVQ         dst_base+0(FP), SI
+	MOVQ         g_base+24(FP), DI
+	MOVQ         winner_base+48(FP), R8
+	JMP          rowTest
+
+row:
+	XORQ BX, BX
+
+lane:
+	VMOVUPS   (R8)(DX*1), Y3
+	VSUBPS    Y0, Y3, Y3
+	VANDNPS   Y3, Y2, Y3
+	VCMPPS    $0x11, Y3, Y1, Y3
+	VMOVUPS   (SI)(DX*1), Y4
+	VMOVUPS   (DI)(DX*1), Y5
+	VBLENDVPS Y3, Y1, Y5, Y3
+	VADDPS    Y3, Y4, Y3
+	VMOVUPS   Y3, (SI)(DX*1)
+	ADDQ      $0x20, DX
+	ADDQ      $0x20, BX
+	CMPQ      BX, CX
+	JL        lane
+
+rowTest:
+	CMPQ DX, AX
+	JL   row
+	VZEROUPPER
+	RET
+
 // func mulAVX2F64(dst []float64, src []float64, w []float64, rows []int32, cols []int32, rowStep int, colStep int, dstStride int, srcStride int, lanes int)
 // Requires: AVX, FMA3
 TEXT ·mulAVX2F64(SB), NOSPLIT, $32-160
@@ -7022,6 +9438,310 @@ strip2End:
 	JMP  strip2
 
 strip2Done:
+	VZEROUPPER
+	RET
+
+// func outerAVX2F64(w []float64, a []float64, b []float64, rows []int32, cols []int32, width int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·outerAVX2F64(SB), NOSPLIT, $80-128
+	MOVQ width+120(FP), AX
+	SHLQ $0x03, AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	ADDQ AX, CX
+	ADDQ AX, DX
+	MOVQ CX, (SP)
+	MOVQ DX, 8(SP)
+	MOVQ AX, 16(SP)
+	MOVQ cols_len+104(FP), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 24(SP)
+	MOVQ w_base+0(FP), AX
+	MOVQ AX, 32(SP)
+	MOVQ rows_base+72(FP), AX
+	MOVQ AX, 40(SP)
+	MOVQ rows_len+80(FP), AX
+	MOVQ AX, 48(SP)
+
+band2:
+	CMPQ    48(SP), $0x02
+	JL      band2Done
+	MOVQ    32(SP), AX
+	MOVQ    AX, 56(SP)
+	MOVQ    cols_base+96(FP), AX
+	MOVQ    AX, 64(SP)
+	MOVQ    cols_len+104(FP), AX
+	MOVQ    AX, 72(SP)
+	MOVQ    40(SP), AX
+	MOVLQSX (AX), CX
+	IMULQ   16(SP), CX
+	ADDQ    (SP), CX
+	MOVLQSX 4(AX), AX
+	IMULQ   16(SP), AX
+	ADDQ    (SP), AX
+
+band2Tile4:
+	CMPQ         72(SP), $0x04
+	JL           band2Tile4Done
+	MOVQ         64(SP), DX
+	MOVLQSX      (DX), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVLQSX      4(DX), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
+	MOVLQSX      8(DX), DI
+	IMULQ        16(SP), DI
+	ADDQ         8(SP), DI
+	MOVLQSX      12(DX), DX
+	IMULQ        16(SP), DX
+	ADDQ         8(SP), DX
+	MOVQ         $0x0000000000000000, R8
+	VMOVQ        R8, X0
+	VBROADCASTSD X0, Y7
+	VMOVAPD      Y7, Y0
+	VMOVAPD      Y7, Y1
+	VMOVAPD      Y7, Y2
+	VMOVAPD      Y7, Y3
+	VMOVAPD      Y7, Y4
+	VMOVAPD      Y7, Y5
+	VMOVAPD      Y7, Y6
+	VMOVAPD      Y7, Y7
+	MOVQ         16(SP), R8
+	NEGQ         R8
+
+band2Tile4Lane:
+	VMOVUPD      (BX)(R8*1), Y8
+	VMOVUPD      (SI)(R8*1), Y9
+	VMOVUPD      (DI)(R8*1), Y10
+	VMOVUPD      (DX)(R8*1), Y11
+	VMOVUPD      (CX)(R8*1), Y12
+	VFMADD231PD  Y8, Y12, Y0
+	VFMADD231PD  Y9, Y12, Y1
+	VFMADD231PD  Y10, Y12, Y2
+	VFMADD231PD  Y11, Y12, Y3
+	VMOVUPD      (AX)(R8*1), Y12
+	VFMADD231PD  Y8, Y12, Y4
+	VFMADD231PD  Y9, Y12, Y5
+	VFMADD231PD  Y10, Y12, Y6
+	VFMADD231PD  Y11, Y12, Y7
+	ADDQ         $0x20, R8
+	JL           band2Tile4Lane
+	MOVQ         56(SP), DX
+	VUNPCKLPD    Y1, Y0, Y8
+	VUNPCKHPD    Y1, Y0, Y0
+	VADDPD       Y0, Y8, Y0
+	VMOVUPS      Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VADDPD       (DX), X0, X0
+	VMOVUPS      X0, (DX)
+	VUNPCKLPD    Y3, Y2, Y0
+	VUNPCKHPD    Y3, Y2, Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VADDPD       16(DX), X0, X0
+	VMOVUPS      X0, 16(DX)
+	ADDQ         24(SP), DX
+	VUNPCKLPD    Y5, Y4, Y0
+	VUNPCKHPD    Y5, Y4, Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VADDPD       (DX), X0, X0
+	VMOVUPS      X0, (DX)
+	VUNPCKLPD    Y7, Y6, Y0
+	VUNPCKHPD    Y7, Y6, Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VADDPD       16(DX), X0, X0
+	VMOVUPS      X0, 16(DX)
+	ADDQ         24(SP), DX
+	ADDQ         $0x20, 56(SP)
+	ADDQ         $0x10, 64(SP)
+	SUBQ         $0x04, 72(SP)
+	JMP          band2Tile4
+
+band2Tile4Done:
+band2Tile1:
+	CMPQ         72(SP), $0x01
+	JL           band2Tile1Done
+	MOVQ         64(SP), DX
+	MOVLQSX      (DX), DX
+	IMULQ        16(SP), DX
+	ADDQ         8(SP), DX
+	MOVQ         $0x0000000000000000, BX
+	VMOVQ        BX, X0
+	VBROADCASTSD X0, Y1
+	VMOVAPD      Y1, Y0
+	VMOVAPD      Y1, Y2
+	MOVQ         16(SP), BX
+	NEGQ         BX
+
+band2Tile1Lane:
+	VMOVUPD      (DX)(BX*1), Y1
+	VMOVUPD      (CX)(BX*1), Y3
+	VFMADD231PD  Y1, Y3, Y0
+	VMOVUPD      (AX)(BX*1), Y3
+	VFMADD231PD  Y1, Y3, Y2
+	ADDQ         $0x20, BX
+	JL           band2Tile1Lane
+	MOVQ         56(SP), DX
+	VUNPCKLPD    Y0, Y0, Y1
+	VUNPCKHPD    Y0, Y0, Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VADDSD       (DX), X0, X0
+	VMOVSD       X0, (DX)
+	ADDQ         24(SP), DX
+	VUNPCKLPD    Y2, Y2, Y0
+	VUNPCKHPD    Y2, Y2, Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VADDSD       (DX), X0, X0
+	VMOVSD       X0, (DX)
+	ADDQ         24(SP), DX
+	ADDQ         $0x08, 56(SP)
+	ADDQ         $0x04, 64(SP)
+	SUBQ         $0x01, 72(SP)
+	JMP          band2Tile1
+
+band2Tile1Done:
+	IMUL3Q $0x02, 24(SP), AX
+	ADDQ   AX, 32(SP)
+	ADDQ   $0x08, 40(SP)
+	SUBQ   $0x02, 48(SP)
+	JMP    band2
+
+band2Done:
+band1:
+	CMPQ    48(SP), $0x01
+	JL      band1Done
+	MOVQ    32(SP), AX
+	MOVQ    AX, 56(SP)
+	MOVQ    cols_base+96(FP), AX
+	MOVQ    AX, 64(SP)
+	MOVQ    cols_len+104(FP), AX
+	MOVQ    AX, 72(SP)
+	MOVQ    40(SP), AX
+	MOVLQSX (AX), AX
+	IMULQ   16(SP), AX
+	ADDQ    (SP), AX
+
+band1Tile4:
+	CMPQ         72(SP), $0x04
+	JL           band1Tile4Done
+	MOVQ         64(SP), CX
+	MOVLQSX      (CX), DX
+	IMULQ        16(SP), DX
+	ADDQ         8(SP), DX
+	MOVLQSX      4(CX), BX
+	IMULQ        16(SP), BX
+	ADDQ         8(SP), BX
+	MOVLQSX      8(CX), SI
+	IMULQ        16(SP), SI
+	ADDQ         8(SP), SI
+	MOVLQSX      12(CX), CX
+	IMULQ        16(SP), CX
+	ADDQ         8(SP), CX
+	MOVQ         $0x0000000000000000, DI
+	VMOVQ        DI, X0
+	VBROADCASTSD X0, Y3
+	VMOVAPD      Y3, Y0
+	VMOVAPD      Y3, Y1
+	VMOVAPD      Y3, Y2
+	VMOVAPD      Y3, Y3
+	MOVQ         16(SP), DI
+	NEGQ         DI
+
+band1Tile4Lane:
+	VMOVUPD      (DX)(DI*1), Y4
+	VMOVUPD      (BX)(DI*1), Y5
+	VMOVUPD      (SI)(DI*1), Y6
+	VMOVUPD      (CX)(DI*1), Y7
+	VMOVUPD      (AX)(DI*1), Y8
+	VFMADD231PD  Y4, Y8, Y0
+	VFMADD231PD  Y5, Y8, Y1
+	VFMADD231PD  Y6, Y8, Y2
+	VFMADD231PD  Y7, Y8, Y3
+	ADDQ         $0x20, DI
+	JL           band1Tile4Lane
+	MOVQ         56(SP), CX
+	VUNPCKLPD    Y1, Y0, Y4
+	VUNPCKHPD    Y1, Y0, Y0
+	VADDPD       Y0, Y4, Y0
+	VMOVUPS      Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VADDPD       (CX), X0, X0
+	VMOVUPS      X0, (CX)
+	VUNPCKLPD    Y3, Y2, Y0
+	VUNPCKHPD    Y3, Y2, Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVUPS      Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VADDPD       16(CX), X0, X0
+	VMOVUPS      X0, 16(CX)
+	ADDQ         24(SP), CX
+	ADDQ         $0x20, 56(SP)
+	ADDQ         $0x10, 64(SP)
+	SUBQ         $0x04, 72(SP)
+	JMP          band1Tile4
+
+band1Tile4Done:
+band1Tile1:
+	CMPQ         72(SP), $0x01
+	JL           band1Tile1Done
+	MOVQ         64(SP), CX
+	MOVLQSX      (CX), CX
+	IMULQ        16(SP), CX
+	ADDQ         8(SP), CX
+	MOVQ         $0x0000000000000000, DX
+	VMOVQ        DX, X0
+	VBROADCASTSD X0, Y0
+	VMOVAPD      Y0, Y0
+	MOVQ         16(SP), DX
+	NEGQ         DX
+
+band1Tile1Lane:
+	VMOVUPD      (CX)(DX*1), Y1
+	VMOVUPD      (AX)(DX*1), Y2
+	VFMADD231PD  Y1, Y2, Y0
+	ADDQ         $0x20, DX
+	JL           band1Tile1Lane
+	MOVQ         56(SP), CX
+	VUNPCKLPD    Y0, Y0, Y1
+	VUNPCKHPD    Y0, Y0, Y0
+	VADDPD       Y0, Y1, Y0
+	VMOVUPS      Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VADDSD       (CX), X0, X0
+	VMOVSD       X0, (CX)
+	ADDQ         24(SP), CX
+	ADDQ         $0x08, 56(SP)
+	ADDQ         $0x04, 64(SP)
+	SUBQ         $0x01, 72(SP)
+	JMP          band1Tile1
+
+band1Tile1Done:
+	IMUL3Q $0x01, 24(SP), AX
+	ADDQ   AX, 32(SP)
+	ADDQ   $0x04, 40(SP)
+	SUBQ   $0x01, 48(SP)
+	JMP    band1
+
+band1Done:
 	VZEROUPPER
 	RET
 
@@ -7759,6 +10479,87 @@ lane:
 	JL           lane
 	ADDQ         $0x08, R10
 	ADDQ         $0x08, R11
+
+rowTest:
+	CMPQ DX, AX
+	JL   row
+	VZEROUPPER
+	RET
+
+// func raiseAVX2F64(best []float64, winner []float64, x []float64, tag float64, width int)
+// Requires: AVX
+TEXT ·raiseAVX2F64(SB), NOSPLIT, $0-88
+	VBROADCASTSD tag+72(FP), Y0
+	MOVQ         best_len+8(FP), AX
+	SHLQ         $0x03, AX
+	MOVQ         width+80(FP), CX
+	SHLQ         $0x03, CX
+	XORQ         DX, DX
+	MOVQ         best_base+0(FP), SI
+	MOVQ         winner_base+24(FP), DI
+	MOVQ         x_base+48(FP), R8
+	JMP          rowTest
+
+row:
+	XORQ BX, BX
+
+lane:
+	VMOVUPD   (SI)(DX*1), Y1
+	VMOVUPD   (R8)(DX*1), Y2
+	VCMPPD    $0x11, Y2, Y1, Y3
+	VBLENDVPD Y3, Y2, Y1, Y1
+	VMOVUPD   Y1, (SI)(DX*1)
+	VMOVUPD   (DI)(DX*1), Y1
+	VBLENDVPD Y3, Y0, Y1, Y1
+	VMOVUPD   Y1, (DI)(DX*1)
+	ADDQ      $0x20, DX
+	ADDQ      $0x20, BX
+	CMPQ      BX, CX
+	JL        lane
+
+rowTest:
+	CMPQ DX, AX
+	JL   row
+	VZEROUPPER
+	RET
+
+// func routeAVX2F64(dst []float64, g []float64, winner []float64, tag float64, width int)
+// Requires: AVX, AVX2
+TEXT ·routeAVX2F64(SB), NOSPLIT, $0-88
+	VBROADCASTSD tag+72(FP), Y0
+	MOVQ         $0x0000000000000000, AX
+	VMOVQ        AX, X1
+	VBROADCASTSD X1, Y1
+	MOVQ         $0x8000000000000000, AX
+	VMOVQ        AX, X2
+	VBROADCASTSD X2, Y2
+	MOVQ         dst_len+8(FP), AX
+	SHLQ         $0x03, AX
+	MOVQ         width+80(FP), CX
+	SHLQ         $0x03, CX
+	XORQ         DX, DX
+	MOVQ         dst_base+0(FP), SI
+	MOVQ         g_base+24(FP), DI
+	MOVQ         winner_base+48(FP), R8
+	JMP          rowTest
+
+row:
+	XORQ BX, BX
+
+lane:
+	VMOVUPD   (R8)(DX*1), Y3
+	VSUBPD    Y0, Y3, Y3
+	VANDNPD   Y3, Y2, Y3
+	VCMPPD    $0x11, Y3, Y1, Y3
+	VMOVUPD   (SI)(DX*1), Y4
+	VMOVUPD   (DI)(DX*1), Y5
+	VBLENDVPD Y3, Y1, Y5, Y3
+	VADDPD    Y3, Y4, Y3
+	VMOVUPD   Y3, (SI)(DX*1)
+	ADDQ      $0x20, DX
+	ADDQ      $0x20, BX
+	CMPQ      BX, CX
+	JL        lane
 
 rowTest:
 	CMPQ DX, AX

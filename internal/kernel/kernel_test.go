@@ -47,6 +47,15 @@ func calls[T Float]() map[string]func(s *Set[T], o *operands[T], n, w int) {
 			s.Mul(o.any(20*(w+16)), o.any(9*w), o.any(n*m), o.indices(n, 20), o.indices(m, 9), m, 1, w+16, w, w)
 			s.Mul(o.any(20*w), o.any(9*(w+32)), o.any(n*m), o.indices(n, 20), o.indices(m, 9), 1, n, w, w+32, w)
 		},
+		"Outer": func(s S, o O, n, w int) {
+			m := o.rng.IntN(11)
+			s.Outer(o.any(n*m), o.any(20*w), o.any(11*w), o.indices(n, 20), o.indices(m, 11), w)
+		},
+		"Pool": func(s S, o O, n, w int) {
+			winner := o.any(n * w)
+			s.Raise(o.any(n*w), winner, o.any(n*w), 3, w)
+			s.Route(o.any(n*w), o.any(n*w), winner, 3, w)
+		},
 		"Axpy":    func(s S, o O, n, w int) { s.Axpy(o.any(n*7), o.any(n*7), 0.3) },
 		"Dot":     func(s S, o O, n, w int) { o.any(1)[0] = s.Dot(o.any(n*7), o.any(n*7)) },
 		"DotAbs":  func(s S, o O, n, w int) { o.any(1)[0] = s.DotAbs(o.any(n*7), o.any(n*7)) },

@@ -10,6 +10,7 @@ func portable[T Float]() *Set[T] {
 		LinesBack: linesBack[T], PencilsBack: pencilsBack[T], PencilsForward: pencilsForward[T],
 		PhasesBack: phasesBack[T], PhasesForward: phasesForward[T],
 		Adam: adam[T], Blend: blend[T], Descend: descend[T],
+		outer: outer[T], Raise: raise[T], Route: route[T],
 	}
 }
 
@@ -208,5 +209,29 @@ func descend[T Float](x, m, g, step, lo, hi []T, rate T, width int) {
 			x[i] -= move
 		}
 		x[i] = clamp(x[i], lo[j], hi[j])
+	}
+}
+
+func outer[T Float](w, a, b []T, rows, cols []int32, width int) {
+	for r, row := range rows {
+		for c, col := range cols {
+			w[r*len(cols)+c] += dot(a[int(row)*width:][:width], b[int(col)*width:])
+		}
+	}
+}
+
+func raise[T Float](best, winner, x []T, tag T, _ int) {
+	for i := range best {
+		if x[i] > best[i] {
+			best[i], winner[i] = x[i], tag
+		}
+	}
+}
+
+func route[T Float](dst, g, winner []T, tag T, _ int) {
+	for i := range dst {
+		if winner[i] == tag {
+			dst[i] += g[i]
+		}
 	}
 }

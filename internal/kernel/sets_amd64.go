@@ -6,6 +6,7 @@ package kernel
 
 var setAVX512F32 = Set[float32]{
 	mul:            mulAVX512F32,
+	outer:          outerAVX512F32,
 	axpy:           axpyAVX512F32,
 	dot:            dotAVX512F32,
 	dotAbs:         dotAbsAVX512F32,
@@ -22,10 +23,13 @@ var setAVX512F32 = Set[float32]{
 	Adam:           adamAVX512F32,
 	Blend:          blendAVX512F32,
 	Descend:        descendAVX512F32,
+	Raise:          raiseAVX512F32,
+	Route:          routeAVX512F32,
 }
 
 var setAVX512F64 = Set[float64]{
 	mul:            mulAVX512F64,
+	outer:          outerAVX512F64,
 	axpy:           axpyAVX512F64,
 	dot:            dotAVX512F64,
 	dotAbs:         dotAbsAVX512F64,
@@ -42,10 +46,13 @@ var setAVX512F64 = Set[float64]{
 	Adam:           adamAVX512F64,
 	Blend:          blendAVX512F64,
 	Descend:        descendAVX512F64,
+	Raise:          raiseAVX512F64,
+	Route:          routeAVX512F64,
 }
 
 var setAVX2F32 = Set[float32]{
 	mul:            mulAVX2F32,
+	outer:          outerAVX2F32,
 	axpy:           axpyAVX2F32,
 	dot:            dotAVX2F32,
 	dotAbs:         dotAbsAVX2F32,
@@ -62,10 +69,13 @@ var setAVX2F32 = Set[float32]{
 	Adam:           adamAVX2F32,
 	Blend:          blendAVX2F32,
 	Descend:        descendAVX2F32,
+	Raise:          raiseAVX2F32,
+	Route:          routeAVX2F32,
 }
 
 var setAVX2F64 = Set[float64]{
 	mul:            mulAVX2F64,
+	outer:          outerAVX2F64,
 	axpy:           axpyAVX2F64,
 	dot:            dotAVX2F64,
 	dotAbs:         dotAbsAVX2F64,
@@ -82,4 +92,6 @@ var setAVX2F64 = Set[float64]{
 	Adam:           adamAVX2F64,
 	Blend:          blendAVX2F64,
 	Descend:        descendAVX2F64,
+	Raise:          raiseAVX2F64,
+	Route:          routeAVX2F64,
 }

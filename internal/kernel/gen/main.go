@@ -20,6 +20,7 @@ func main() {
 		{isa: "AVX2", bytes: 32, elem: 4}, {isa: "AVX2", bytes: 32, elem: 8},
 	} {
 		t.mul()
+		t.outer()
 		t.vectors()
 		t.sweeps()
 		fmt.Fprintf(&sets, "\nvar set%s = Set[%s]{\n", t.suffix(), t.goType())

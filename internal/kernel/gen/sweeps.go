@@ -6,6 +6,7 @@ func (t *target) sweeps() {
 	t.lineSweeps()
 	t.phaseSweeps()
 	t.stepSweeps()
+	t.poolSweeps()
 }
 
 func (t *target) boxSweeps() {
@@ -153,6 +154,25 @@ func (t *target) stepSweeps() {
 			move := s.times(s.get("step"), s.sub(hi, lo))
 			move = s.choose(s.less(m, zero), move, s.choose(s.less(zero, m), s.sub(zero, move), zero))
 			s.set("x", s.min(s.max(s.add(s.get("x"), move), lo), hi))
+		}
+	})
+}
+
+func (t *target) poolSweeps() {
+	t.sweep("Raise", layout{cells: "best winner x", scalars: "tag"}, func(s sweep) func() {
+		tag := s.scalar("tag")
+		return func() {
+			best, x := s.get("best"), s.get("x")
+			higher := s.less(best, x)
+			s.set("best", s.choose(higher, x, best))
+			s.set("winner", s.choose(higher, tag, s.get("winner")))
+		}
+	})
+	t.sweep("Route", layout{cells: "dst g winner", scalars: "tag"}, func(s sweep) func() {
+		tag, zero, sign := s.scalar("tag"), s.constant(0), s.negZero()
+		return func() {
+			other := s.less(zero, s.abs(s.sub(s.get("winner"), tag), sign))
+			s.set("dst", s.add(s.get("dst"), s.choose(other, zero, s.get("g"))))
 		}
 	})
 }

@@ -37,8 +37,8 @@ func (t *target) along(first, second string, body func(a, b operand.Mem)) {
 	})
 }
 
-// returnTotal ends a kernel by returning the sum of the lanes of v.
-func (t *target) returnTotal(v vec) {
+// foldHalves adds up the 128-bit parts of v, in X0.
+func (t *target) foldHalves(v vec) reg.Register {
 	y, x, other := reg.Y0, reg.X0, reg.X1
 	if t.masked() {
 		build.VEXTRACTF64X4(operand.U8(1), v, y)
@@ -48,6 +48,12 @@ func (t *target) returnTotal(v vec) {
 	}
 	build.VEXTRACTF128(operand.U8(1), y, other)
 	t.emit(x86.VADDPS, x86.VADDPD, other, x, x)
+	return x
+}
+
+// returnTotal ends a kernel by returning the sum of the lanes of v.
+func (t *target) returnTotal(v vec) {
+	x, other := t.foldHalves(v), reg.X1
 	build.VMOVHLPS(x, x, other)
 	t.emit(x86.VADDPS, x86.VADDPD, other, x, x)
 	if t.elem == 4 {
