@@ -1,0 +1,222 @@
+package reach
+
+import (
+	"math"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/kernel"
+	"github.com/lodestar-verifier/lodestar/internal/layered"
+	"github.com/lodestar-verifier/lodestar/internal/relax"
+)
+
+// A star is a predicate part of the way through a layer. Its forms are the walker's.
+type star struct {
+	predicate
+	layer   int
+	neurons []neuron // the layer's free ones
+	next    int      // the first of them that may still be cut
+	stale   bool     // it has been cut since the bounds of the neurons were taken
+	loose   bool     // it has been cut since its box was fitted
+	history *history // nil unless the job is refinable
+}
+
+// A neuron has bounds on its z, and the cuts that it has still to get.
+type neuron struct {
+	interval
+	level int
+}
+
+func (s *star) copyFrom(t *star) {
+	s.predicate.copyFrom(&t.predicate)
+	s.neurons = append(s.neurons[:0], t.neurons...)
+	s.layer, s.next, s.stale, s.loose, s.history = t.layer, t.next, t.stale, t.loose, t.history
+}
+
+// fewVariables is the most for which fitting a star's box saves more solves than it takes.
+const fewVariables = 12
+
+// enter bounds the neurons of a star's new layer, and gives them their levels.
+func (w *walker) enter(s *star) error {
+	l := &w.r.Layers[s.layer]
+	s.neurons, s.next, s.stale = s.neurons[:0], 0, false
+	known := s.history.bounds(w.r)
+	for j := l.Start; j < l.Start+l.Free; j++ {
+		s.neurons = append(s.neurons, neuron{interval{known.Lo[j], known.Hi[j]}, w.level(j)})
+	}
+	if s.history.replay(w, s) {
+		return nil
+	}
+	open := w.filter(s, l)
+	if s.loose && s.box.variables <= min(fewVariables, open) {
+		if err := w.shrink(w.ctx, &s.predicate); err != nil {
+			return err
+		}
+		s.loose, open = false, w.filter(s, l)
+	}
+	if err := w.boundAll(s, l, open); err != nil {
+		return err
+	}
+	w.promote(s, l)
+	return nil
+}
+
+// filter narrows the neurons by the star's box, and returns how many are not known to be linear.
+func (w *walker) filter(s *star, l *layered.Layer) (open int) {
+	for i := range s.neurons {
+		if w.isOpen(s, l, i) {
+			if s.neurons[i].narrow(s.box.enclose(w.z(l.Start+i, &s.box))); w.isOpen(s, l, i) {
+				open++
+			}
+		}
+	}
+	return open
+}
+
+// isOpen reports whether neuron i of the layer needs a cut or a relaxation, as far as is known.
+func (w *walker) isOpen(s *star, l *layered.Layer, i int) bool {
+	return !l.IsReLU() || s.neurons[i].straddles(blur(quantity{err: w.err[l.Start+i], size: w.size[l.Start+i]}))
+}
+
+// bound tightens neuron i of the layer over p, which is the star's predicate or a copy.
+func (w *walker) bound(pr *prober, p *predicate, s *star, l *layered.Layer, i int) error {
+	if !w.isOpen(s, l, i) || p.lp.Rows() == 0 { // without rows the box has said all
+		return nil
+	}
+	n, need := &s.neurons[i], needRange
+	if l.IsReLU() {
+		if need = needTriangle; n.level > 0 {
+			need = needSign
+		}
+	}
+	return pr.tighten(w.ctx, p, w.z(l.Start+i, &p.box), &n.interval, need)
+}
+
+// boundAll tightens all neurons of the layer, with the help of idle walkers if there is enough to do.
+func (w *walker) boundAll(s *star, l *layered.Layer, open int) error {
+	if open*s.lp.Rows()*s.lp.Variables() > 1<<14 && len(w.idle) > 0 {
+		return w.boundTogether(s, l)
+	}
+	for i := range s.neurons {
+		if err := w.bound(&w.prober, &s.predicate, s, l, i); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// refineLayer visits the rest of the layer's neurons in order, and cuts those whose levels say so.
+func (w *walker) refineLayer(s *star) error {
+	l := &w.r.Layers[s.layer]
+	for w.share(); s.next < len(s.neurons); {
+		if s.stale {
+			if err := w.bound(&w.prober, &s.predicate, s, l, s.next); err != nil {
+				return err
+			}
+		}
+		n := &s.neurons[s.next]
+		if n.lo > n.hi {
+			return errEmpty
+		}
+		at, level, ok := cutOf(l.Func, *n)
+		if !ok || !w.isOpen(s, l, s.next) {
+			s.next++
+			continue
+		}
+		if err := w.afford(s.lp.Variables(), s.lp.Rows()); err != nil {
+			return err
+		}
+		n.level, s.stale, s.loose = level, true, true
+		upper, z := w.push(), w.z(l.Start+s.next, &s.box)
+		upper.copyFrom(s)
+		upper.restrict(z, at, math.Inf(1))
+		s.restrict(z, math.Inf(-1), at)
+		upper.neurons[s.next].lo, n.hi = at, at
+		w.share()
+	}
+	return w.ctx.Err()
+}
+
+// leave applies the layer's function. Each neuron that is not linear within its bounds becomes a
+// variable only now, since the rows that relax it would not have changed the others' bounds.
+func (w *walker) leave(s *star) error {
+	l := &w.r.Layers[s.layer]
+	if s.layer == 0 {
+		return nil
+	}
+	w.relaxed = w.relaxed[:0]
+	for i := range l.Size {
+		switch z := w.z(l.Start+i, &s.box); {
+		case i >= l.Free:
+			w.pass(l.Start+i, z)
+		case w.isOpen(s, l, i):
+			w.relaxed = append(w.relaxed, i)
+		case s.neurons[i].hi <= -s.neurons[i].lo:
+			w.pass(l.Start+i, quantity{err: max(s.neurons[i].hi, 0)})
+		default:
+			z.err += max(-s.neurons[i].lo, 0)
+			w.pass(l.Start+i, z)
+		}
+	}
+	s.history.record(s, l)
+	variables := s.box.variables + len(w.relaxed)
+	if err := w.afford(variables, s.lp.Rows()+4*len(w.relaxed)); err != nil {
+		return err
+	}
+	w.carryPoints(s, l, kernel.Width[float64](1+variables))
+	w.widen(kernel.Width[float64](1+variables), l.End())
+	for _, i := range w.relaxed {
+		if err := w.relax(s, l, i); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// carryPoints keeps a few well-spread points, extended by the true values of the relaxed neurons.
+func (w *walker) carryPoints(s *star, l *layered.Layer, lanes int) {
+	w.chosen, w.carried = w.chosen[:0], w.carried[:0]
+	for lane := 1; lane <= min(s.box.variables, fewVariables) && len(s.points) > 0; lane++ {
+		least, greatest := s.extremes(lane)
+		for _, at := range [...]int{least, greatest} {
+			if !slices.Contains(w.chosen, at) {
+				w.chosen = append(w.chosen, at)
+			}
+		}
+	}
+	for n, at := range w.chosen {
+		point := s.points[at:][:s.box.lanes()]
+		w.carried = append(w.carried, point[:1+s.box.variables]...)
+		for _, i := range w.relaxed {
+			y, _ := l.Func.Eval(kernel.Active[float64]().Dot(point, w.z(l.Start+i, &s.box).form))
+			w.carried = append(w.carried, y)
+		}
+		w.carried = append(w.carried, make([]float64, (n+1)*lanes-len(w.carried))...)
+	}
+	s.points, w.carried = w.carried, s.points
+}
+
+// relax makes a variable of neuron i, held near its z by a polygon.
+func (w *walker) relax(s *star, l *layered.Layer, i int) error {
+	n, j := s.neurons[i], l.Start+i
+	lo, hi := l.Func.Range(n.lo, n.hi)
+	if !(hi-lo+(n.hi-n.lo) <= math.MaxFloat64) {
+		return ErrUnbounded
+	}
+	lane, firstRow := s.addVariable(lo, hi), s.lp.Rows()
+	size, z := s.box.size[lane], w.z(j, &s.box)
+	w.pass(j, quantity{size: size})[lane] = 1
+	w.facets = relax.Facets(w.facets[:0], l.Func, n.lo, n.hi)
+	for _, f := range w.facets {
+		w.row = append(w.row[:0], make([]float64, len(z.form))...)
+		kernel.Active[float64]().Axpy(w.row, z.form, -f.Slope)
+		w.row[lane] = 1
+		steep := math.Abs(f.Slope)
+		if gap := (quantity{w.row, steep * z.err, steep*z.size + size}); f.Upper {
+			s.require(gap, math.Inf(-1), f.Intercept)
+		} else {
+			s.require(gap, f.Intercept, math.Inf(1))
+		}
+	}
+	s.history.relaxed(relaxation{s.layer, j, lane, firstRow, s.lp.Rows()})
+	return nil
+}

@@ -1,0 +1,77 @@
+package reach
+
+import (
+	"math"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/lp"
+)
+
+// A Leaf is an output star. It is valid only during the call that receives it.
+type Leaf struct {
+	w     *walker
+	s     *star
+	trial predicate // as the last call of Meet left it
+	point []float64
+	duals []float64
+}
+
+func (f *Leaf) output(i int) quantity { return f.w.z(f.w.r.Output().Start+i, &f.s.box) }
+
+// Extend widens [lo[i], hi[i]] to hold output i on this star, with no solve where it already does.
+func (f *Leaf) Extend(lo, hi []float64) error {
+	for i := range lo {
+		z, j := f.output(i), f.w.r.Output().Start+i
+		v := interval{f.w.r.Lo[j], f.w.r.Hi[j]}
+		if v.narrow(f.s.box.enclose(z)); v.lo >= lo[i] && v.hi <= hi[i] {
+			continue
+		}
+		if err := f.w.tighten(f.w.ctx, &f.s.predicate, z, &v, needRange); err != nil {
+			return err
+		}
+		lo[i], hi[i] = min(lo[i], v.lo), max(hi[i], v.hi)
+	}
+	return nil
+}
+
+// Meet looks for the point of the star at which the greatest of the given outputs is least, and returns
+// its input; the job's Input must be nil. It returns nil only with a proof that some one of them is positive at every point.
+// least is a lower bound on that greatest output.
+func (f *Leaf) Meet(outputs []int) (input []float64, least float64) {
+	least, greatest := math.Inf(-1), 0.0
+	for _, i := range outputs {
+		j := f.w.r.Output().Start + i
+		v := interval{f.w.r.Lo[j], f.w.r.Hi[j]}
+		v.narrow(f.s.box.enclose(f.output(i)))
+		if least, greatest = max(least, v.lo), max(greatest, v.hi); least > 0 {
+			return nil, least
+		}
+	}
+	if len(outputs) == 0 {
+		least = -1
+	}
+	// The new variable is the depth d in output + d ≤ 0. It starts at its lower bound, where those rows hold.
+	p := &f.trial
+	p.copyFrom(&f.s.predicate)
+	lane := p.addVariable(-greatest, -least)
+	row := append(f.w.row[:0], make([]float64, p.box.lanes())...)
+	for _, i := range outputs {
+		z := f.output(i)
+		fill(row, z.form)
+		row[lane] = 1
+		p.require(quantity{row, z.err, z.size}, math.Inf(-1), 0)
+	}
+	clear(row)
+	row[lane], f.w.row = -1, row
+	p.lp.SetObjective(p.weights(row))
+	res := p.lp.Decide(f.w.ctx, math.Inf(-1), 0)
+	if least = max(least, res.Bound); res.Status == lp.Infeasible || least > 0 {
+		return nil, least
+	}
+	f.point = p.lp.Point(append(f.point[:0], 1))[:lane]
+	input = slices.Clone(f.w.Lo)
+	for j, origin := range f.w.r.Origin[:f.w.r.Inputs()] {
+		input[origin.Index] = f.point[1+j]
+	}
+	return input, least
+}

@@ -1,0 +1,77 @@
+package reach
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/bound"
+	"github.com/lodestar-verifier/lodestar/internal/graph"
+	"github.com/lodestar-verifier/lodestar/internal/layered"
+)
+
+// Whole is the level at which a neuron is never cut. For ReLU it is the same as level 0,
+// at which an S-shaped function is still cut at zero.
+const Whole = -1
+
+// A Plan gives each neuron its level of refinement, as package star's Refinement describes.
+type Plan struct {
+	Level  int
+	Levels [][]int
+	Best   int
+}
+
+// Activations returns the nodes of g that apply a function. Plans count layers by this list.
+func Activations(g *graph.Graph) (nodes []int) {
+	for i := range g.Nodes {
+		if g.Nodes[i].Kind == graph.Function {
+			nodes = append(nodes, i)
+		}
+	}
+	return nodes
+}
+
+// byNode returns the plan's explicit levels for each node of g, or nil if it has none.
+func (p Plan) byNode(g *graph.Graph) ([][]int, error) {
+	nodes := Activations(g)
+	switch {
+	case p.Best < 0 || p.Level < Whole:
+		return nil, fmt.Errorf("cannot refine %d neurons a layer and leave the rest at level %d", p.Best, p.Level)
+	case p.Levels == nil:
+		return nil, nil
+	case len(p.Levels) != len(nodes):
+		return nil, fmt.Errorf("there are levels for %d layers, but the network has %d activation layers", len(p.Levels), len(nodes))
+	}
+	levels := make([][]int, len(g.Nodes))
+	for k, list := range p.Levels {
+		node := &g.Nodes[nodes[k]]
+		switch {
+		case list == nil:
+			continue
+		case len(list) != node.Size:
+			return nil, fmt.Errorf("activation layer %d (%s) has %d neurons, but %d levels", k, node.Name, node.Size, len(list))
+		case slices.Min(list) < Whole:
+			return nil, fmt.Errorf("activation layer %d (%s) has the level %d; the least is %d", k, node.Name, slices.Min(list), Whole)
+		}
+		levels[nodes[k]] = list
+	}
+	return levels, nil
+}
+
+// specialise returns the job's region, without the neurons that are constant on all of it, and the
+// input as a set over the inputs that are left. The region is nil if the input is empty.
+func (job *Job) specialise(ctx context.Context) (*layered.Region, *Set) {
+	lo, hi := job.Lo, job.Hi
+	if job.Input != nil {
+		lo, hi, _ = job.Input.Bounds(false)
+	}
+	r := layered.Compile(job.Graph).Over(lo, hi)
+	if t := (bound.Tightener{Threads: job.Threads}); !t.Tighten(ctx, r, bound.Schedule{}) {
+		return nil, nil
+	}
+	r = new(layered.Restrictor).Prune(r)
+	if job.Input == nil {
+		return r, Box(r.Lo[:r.Inputs()], r.Hi[:r.Inputs()])
+	}
+	return r, job.Input.keep(r.Origin[:r.Inputs()])
+}

@@ -1,0 +1,101 @@
+package star
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"sync"
+
+	"github.com/lodestar-verifier/lodestar/internal/graph"
+	"github.com/lodestar-verifier/lodestar/internal/reach"
+	"github.com/lodestar-verifier/lodestar/network"
+)
+
+// Whole is the level of a neuron that never splits a star.
+const Whole = reach.Whole
+
+// A Refinement gives each neuron a level, which trades the number of stars for their tightness.
+//
+// A ReLU whose input takes both signs splits a star in two if its level is positive, and is otherwise
+// relaxed by a triangle. The input range of a sigmoid or tanh is cut at zero unless its level is [Whole],
+// then each piece is cut in two as many times over as its level says; no level is exact.
+type Refinement struct {
+	// Level applies to the neurons that Levels leaves out.
+	Level int
+	// Levels, unless nil, has an entry for each activation layer in order: nil, or a level for each neuron.
+	Levels [][]int
+	// Best raises to level 1, in each star that enters a layer, that many neurons: those whose
+	// relaxations have the greatest areas.
+	Best int
+}
+
+// Complete splits at every neuron. For a ReLU network the result is the exact image.
+func Complete() Refinement { return Refinement{Level: 1} }
+
+// Overapprox relaxes every neuron, and so gives one star.
+func Overapprox() Refinement { return Refinement{Level: Whole} }
+
+// Mixed splits at the k best neurons of each layer: at most 2^(k·layers) stars for a ReLU network.
+func Mixed(k int) Refinement { return Refinement{Level: Whole, Best: k} }
+
+// Options control [Reach] and [Image].
+type Options struct {
+	Refinement
+	// Threads is the number of cores to use; zero means all. With one, stars come in the same order every time.
+	Threads int
+	// Memory is about the most bytes for the stars in progress; zero means no limit.
+	Memory int64
+}
+
+// Reach calls yield, never twice at once, for each star of a union that holds all outputs of net on the
+// input. It works depth first and keeps no star that it has yielded. It stops at the first error,
+// which may be that of yield or the cause of ctx's end.
+func Reach(ctx context.Context, net *network.Network, input Union, opts Options, yield func(*Star) error) error {
+	g, err := graph.Lower(graph.Source{Network: net})
+	if err != nil {
+		return err
+	}
+	return input.walk(ctx, g, opts, yield)
+}
+
+// Image returns all the stars that [Reach] yields.
+func Image(ctx context.Context, net *network.Network, input Union, opts Options) (image Union, err error) {
+	if err := Reach(ctx, net, input, opts, image.collect); err != nil {
+		return nil, err
+	}
+	return image, nil
+}
+
+func (u Union) walk(ctx context.Context, g *graph.Graph, opts Options, yield func(*Star) error) error {
+	job := reach.Job{Graph: g, Plan: reach.Plan(opts.Refinement), Threads: opts.Threads, Memory: opts.Memory}
+	if job.Threads <= 0 {
+		job.Threads = runtime.GOMAXPROCS(0)
+	}
+	var turn sync.Mutex
+	var failed error
+	job.Visit = func(leaf *reach.Leaf) error {
+		s := (*Star)(leaf.Set())
+		if !finite(s.Radius) {
+			return reach.ErrUnbounded
+		}
+		turn.Lock()
+		defer turn.Unlock()
+		if failed == nil {
+			failed = yield(s)
+		}
+		return failed
+	}
+	for _, s := range u {
+		if err := s.Validate(); err != nil {
+			return err
+		}
+		if s.Dimension() != g.Inputs() {
+			return fmt.Errorf("a star has %d coordinates, but there are %d inputs", s.Dimension(), g.Inputs())
+		}
+		job.Input = s.set()
+		if _, err := job.Walk(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}

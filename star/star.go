@@ -1,0 +1,178 @@
+// Package star computes what a network can output, as a union of star sets.
+//
+// A star is the affine image of a bounded polytope. Affine layers map a star to a star, and a ReLU
+// either splits it in two, which is exact, or adds a variable held by the triangle relaxation. A
+// [Refinement] chooses between those neuron by neuron. The method is that of Guidotti, Pulina and
+// Tacchella, "pyNeVer: A Framework for Learning and Verification of Neural Networks" (ATVA 2021).
+//
+// Every operation that returns a set returns one that holds the true result in real arithmetic:
+// rounding errors go into [Star.Radius] and into the limits of the constraints.
+package star
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/graph"
+	"github.com/lodestar-verifier/lodestar/internal/lp"
+	"github.com/lodestar-verifier/lodestar/internal/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/reach"
+)
+
+// A Star is the set of points within Radius, coordinate by coordinate, of Center + Basis·a, for the
+// variables a that satisfy its predicate: Lower ≤ a ≤ Upper and Constraints·a ≤ Limits.
+//
+// Operations only append variables, so the first ones of a result are those of the star it came from:
+// after [Box] or [Polytope], the network's input. Stars share storage, and must not be changed.
+// Methods that return no error expect a star that passes [Star.Validate].
+type Star struct {
+	Center      []float64   `json:"center"`
+	Basis       [][]float64 `json:"basis"` // a row for each coordinate, a column for each variable
+	Radius      []float64   `json:"radius"`
+	Lower       []float64   `json:"lower"`
+	Upper       []float64   `json:"upper"`
+	Constraints [][]float64 `json:"constraints"`
+	Limits      []float64   `json:"limits"`
+}
+
+func (s *Star) set() *reach.Set { return (*reach.Set)(s) }
+
+// Box returns the points x with lo ≤ x ≤ hi.
+func Box(lo, hi []float64) (*Star, error) {
+	s := (*Star)(reach.Box(slices.Clone(lo), slices.Clone(hi)))
+	if err := s.validateBounds(); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Dimension returns the number of coordinates.
+func (s *Star) Dimension() int { return len(s.Center) }
+
+// Variables returns the number of variables.
+func (s *Star) Variables() int { return len(s.Lower) }
+
+// Validate reports sizes that do not agree, numbers that are not finite, and bounds that cross.
+func (s *Star) Validate() error {
+	if err := s.validateBounds(); err != nil {
+		return err
+	}
+	if len(s.Radius) != s.Dimension() || !finite(s.Radius) || slices.Min(s.Radius) < 0 {
+		return errors.New("a star needs a finite radius of zero or more for each coordinate")
+	}
+	if err := checkRows(s.Basis, s.Center, s.Variables()); err != nil {
+		return fmt.Errorf("basis and center: %w", err)
+	}
+	if err := checkRows(s.Constraints, s.Limits, s.Variables()); err != nil {
+		return fmt.Errorf("constraints and limits: %w", err)
+	}
+	return nil
+}
+
+func (s *Star) validateBounds() error {
+	if s.Dimension() == 0 || len(s.Lower) != len(s.Upper) {
+		return fmt.Errorf("a star cannot have %d coordinates, %d lower bounds and %d upper bounds", s.Dimension(), len(s.Lower), len(s.Upper))
+	}
+	for j, lo := range s.Lower {
+		if width := s.Upper[j] - lo; !(width >= 0 && width <= math.MaxFloat64) {
+			return fmt.Errorf("variable %d has the bounds [%v, %v]; they must be finite and in order", j, lo, s.Upper[j])
+		}
+	}
+	return nil
+}
+
+// checkRows checks a matrix of the given width, and a vector with an entry for each of its rows.
+func checkRows(rows [][]float64, vector []float64, width int) error {
+	if len(rows) != len(vector) {
+		return fmt.Errorf("the matrix has %d rows, but the vector has %d entries", len(rows), len(vector))
+	}
+	for i, row := range rows {
+		if len(row) != width {
+			return fmt.Errorf("row %d has %d entries, not %d", i, len(row), width)
+		}
+		if !finite(row) || !finite(vector[i:i+1]) {
+			return fmt.Errorf("row %d has a number that is not finite", i)
+		}
+	}
+	return nil
+}
+
+func finite(x []float64) bool {
+	return !slices.ContainsFunc(x, func(v float64) bool { return v-v != 0 })
+}
+
+// At returns Center + Basis·a.
+func (s *Star) At(a []float64) []float64 {
+	y := slices.Clone(s.Center)
+	for i, row := range s.Basis {
+		y[i] += dot(row, a)
+	}
+	return y
+}
+
+// Affine returns the points w·x + b for x in s.
+func (s *Star) Affine(w [][]float64, b []float64) (*Star, error) {
+	if err := checkRows(w, b, s.Dimension()); err != nil {
+		return nil, err
+	}
+	if len(b) == 0 {
+		return nil, errors.New("the matrix has no rows")
+	}
+	m, indices := new(matrix.Matrix), make([]int32, max(len(b), s.Dimension()))
+	for i := range indices {
+		indices[i] = int32(i)
+	}
+	m.AddBlock(indices[:len(b)], indices[:s.Dimension()], slices.Concat(w...))
+	node := graph.Node{Kind: graph.Linear, Size: len(b), Terms: []graph.Term{{Matrix: m}}, Bias: b}
+	image, err := Union{s}.through(context.Background(), node, Refinement{})
+	if err != nil {
+		return nil, err
+	}
+	return image[0], nil // a linear map solves nothing, so it cannot find the star empty
+}
+
+// Intersect returns the points x of s with h·x ≤ g.
+func (s *Star) Intersect(h [][]float64, g []float64) (*Star, error) {
+	if err := checkRows(h, g, s.Dimension()); err != nil || len(h) == 0 {
+		return s, err
+	}
+	image, err := s.Affine(h, make([]float64, len(g)))
+	if err != nil {
+		return nil, err
+	}
+	t := *s
+	t.set().Require(image.set(), g)
+	return &t, nil
+}
+
+// Bounds returns the least box that holds s, rounded outward. It reports false if s is empty.
+func (s *Star) Bounds() (lo, hi []float64, ok bool) {
+	if s.IsEmpty() {
+		return nil, nil, false
+	}
+	return s.set().Bounds(true)
+}
+
+// IsEmpty reports whether s is proved to hold no point. A predicate that fails by less than about a
+// billionth of its variables' ranges may count as satisfiable.
+func (s *Star) IsEmpty() bool {
+	return s.set().Solver().Minimize(context.Background()).Status == lp.Infeasible
+}
+
+// Contains reports whether s comes within tolerance of x in every coordinate. As with [Star.IsEmpty],
+// false is proved and true is approximate.
+func (s *Star) Contains(x []float64, tolerance float64) bool {
+	if len(x) != s.Dimension() || !finite(x) {
+		return false
+	}
+	solver := s.set().Solver()
+	for i, row := range s.Basis {
+		offset := x[i] - s.Center[i]
+		room := (s.Radius[i] + tolerance + math.Abs(offset)*0x1p-51) * (1 + 0x1p-50)
+		solver.AddRow(row, offset-room, offset+room)
+	}
+	return solver.Minimize(context.Background()).Status != lp.Infeasible
+}

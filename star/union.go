@@ -1,0 +1,124 @@
+package star
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/graph"
+	"github.com/lodestar-verifier/lodestar/internal/relax"
+)
+
+// A Union is the points that lie in any of its stars, which all have one dimension.
+type Union []*Star
+
+// Affine applies [Star.Affine] to each star.
+func (u Union) Affine(w [][]float64, b []float64) (Union, error) {
+	return u.each(func(s *Star) (*Star, error) { return s.Affine(w, b) })
+}
+
+// Intersect applies [Star.Intersect] to each star, and drops the results that are empty.
+func (u Union) Intersect(h [][]float64, g []float64) (Union, error) {
+	parts, err := u.each(func(s *Star) (*Star, error) { return s.Intersect(h, g) })
+	return slices.DeleteFunc(parts, (*Star).IsEmpty), err
+}
+
+func (u Union) each(f func(*Star) (*Star, error)) (Union, error) {
+	out := make(Union, len(u))
+	for i, s := range u {
+		var err error
+		if out[i], err = f(s); err != nil {
+			return nil, err
+		}
+	}
+	return out, nil
+}
+
+// ReLU applies max(x, 0) to each coordinate. To r, the coordinates are the neurons of one layer.
+func (u Union) ReLU(ctx context.Context, r Refinement) (Union, error) {
+	return u.activate(ctx, relax.ReLU{}, r)
+}
+
+// Sigmoid is like [Union.ReLU], for 1/(1 + e^−x).
+func (u Union) Sigmoid(ctx context.Context, r Refinement) (Union, error) {
+	return u.activate(ctx, relax.Sigmoid{}, r)
+}
+
+// Tanh is like [Union.ReLU], for the hyperbolic tangent.
+func (u Union) Tanh(ctx context.Context, r Refinement) (Union, error) {
+	return u.activate(ctx, relax.Tanh{}, r)
+}
+
+func (u Union) activate(ctx context.Context, f relax.Func, r Refinement) (Union, error) {
+	if len(u) == 0 {
+		return nil, nil
+	}
+	return u.through(ctx, graph.Node{Kind: graph.Function, Name: f.Name(), Size: u[0].Dimension(), Func: f}, r)
+}
+
+// through returns the image of u, which is not empty, under one node.
+func (u Union) through(ctx context.Context, node graph.Node, r Refinement) (image Union, err error) {
+	g := &graph.Graph{Nodes: []graph.Node{{Kind: graph.Input, Size: u[0].Dimension()}, node}}
+	if err := u.walk(ctx, g, Options{Refinement: r, Threads: 1}, image.collect); err != nil {
+		return nil, err
+	}
+	return image, nil
+}
+
+func (u *Union) collect(s *Star) error {
+	*u = append(*u, s)
+	return nil
+}
+
+// Bounds returns the least box that holds u, rounded outward. It reports false if u is empty.
+func (u Union) Bounds() (lo, hi []float64, ok bool) {
+	for _, s := range u {
+		l, h, some := s.Bounds()
+		if some && !ok {
+			lo, hi, ok = l, h, true
+		}
+		for i := range l {
+			lo[i], hi[i] = min(lo[i], l[i]), max(hi[i], h[i])
+		}
+	}
+	return lo, hi, ok
+}
+
+// IsEmpty reports whether every star is empty.
+func (u Union) IsEmpty() bool {
+	return !slices.ContainsFunc(u, func(s *Star) bool { return !s.IsEmpty() })
+}
+
+// Contains reports whether some star contains x.
+func (u Union) Contains(x []float64, tolerance float64) bool {
+	return slices.ContainsFunc(u, func(s *Star) bool { return s.Contains(x, tolerance) })
+}
+
+// Sample returns n points, each from a star picked with equal odds, or none if u is empty.
+func (u Union) Sample(rng *rand.Rand, n int) (points [][]float64) {
+	left := slices.Clone(u)
+	walks := map[*Star]*walk{}
+	for len(points) < n && len(left) > 0 {
+		i := rng.IntN(len(left))
+		s := left[i]
+		if walks[s] == nil {
+			walks[s] = newWalk(s, rng)
+		}
+		if walks[s] == nil {
+			left = slices.Delete(left, i, i+1)
+		} else {
+			points = append(points, s.At(walks[s].next()))
+		}
+	}
+	return points
+}
+
+// Polygons returns [Star.Polygon] of each star that is not empty.
+func (u Union) Polygons(i, j int) (polygons [][][2]float64) {
+	for _, s := range u {
+		if p := s.Polygon(i, j); p != nil {
+			polygons = append(polygons, p)
+		}
+	}
+	return polygons
+}
