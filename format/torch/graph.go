@@ -1,0 +1,168 @@
+package torch
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lodestar-verifier/lodestar/network"
+)
+
+// A graph is a network under construction, in which operators on constants are folded.
+type graph struct {
+	builder *network.Builder
+	typ     network.Type
+	budget  *budget
+}
+
+// A tensor is a constant, or a value of the network.
+type tensor struct {
+	shape    network.Shape
+	value    network.Value // Invalid for a constant until a layer needs it as an argument
+	constant *network.Tensor
+}
+
+func newGraph(t network.Type, b *budget) *graph { return &graph{network.NewBuilder(t), t, b} }
+
+func (g *graph) input(name string, shape network.Shape) (*tensor, error) {
+	if err := checkEntries(shape); err != nil {
+		return nil, fmt.Errorf("input %q: %w", name, err)
+	}
+	return &tensor{shape: shape, value: g.builder.Input(name, shape)}, g.builder.Err()
+}
+
+func checkEntries(shape network.Shape) error {
+	switch err := shape.Check(); {
+	case err != nil:
+		return err
+	case shape.Size() == 0:
+		return fmt.Errorf("a tensor of shape %v is empty", shape)
+	case shape.Size() > MaxEntries:
+		return fmt.Errorf("a tensor of shape %v exceeds the limit of %d entries", shape, MaxEntries)
+	}
+	return nil
+}
+
+func (g *graph) constant(t network.Tensor) *tensor {
+	if (t.F64 != nil) != (g.typ == network.Float64) {
+		t = network.NewTensor(g.typ, t.Shape, t.Float64s())
+	}
+	return &tensor{shape: t.Shape, value: network.Invalid, constant: &t}
+}
+
+func (g *graph) scalar(x float64) *tensor {
+	return g.constant(network.NewTensor(g.typ, network.Shape{}, []float64{x}))
+}
+
+// apply adds a layer, or computes its result if every argument is a constant.
+func (g *graph) apply(node string, op network.Op, args []*tensor) (*tensor, error) {
+	if !slices.ContainsFunc(args, func(t *tensor) bool { return t.constant == nil }) {
+		return g.fold(op, args)
+	}
+	values := make([]network.Value, len(args))
+	for i, t := range args {
+		if t.value == network.Invalid {
+			var err error
+			if t.value, err = g.builder.Try(network.Constant{Value: *t.constant}); err != nil {
+				return nil, err
+			}
+		}
+		values[i] = t.value
+	}
+	v, err := g.builder.Try(op, values...)
+	if err != nil {
+		return nil, err
+	}
+	g.builder.Name(v, "", node)
+	return &tensor{shape: g.builder.Shape(v), value: v}, checkEntries(g.builder.Shape(v))
+}
+
+func (g *graph) fold(op network.Op, args []*tensor) (*tensor, error) {
+	constants, shapes := make([]network.Tensor, len(args)), make([]network.Shape, len(args))
+	for i, t := range args {
+		constants[i], shapes[i] = *t.constant, t.shape
+	}
+	shape, err := network.ShapeOf(op, shapes...)
+	if err != nil {
+		return nil, err
+	}
+	if shape.Size() == 0 {
+		return nil, checkEntries(shape)
+	}
+	if err := g.budget.spend(foldingCost(op, shapes, shape)); err != nil {
+		return nil, err
+	}
+	t, err := network.Apply(op, g.typ, constants...)
+	if err == nil {
+		err = t.CheckFinite()
+	}
+	return g.constant(t), err
+}
+
+// foldingCost estimates the work of applying op, in entries copied.
+func foldingCost(op network.Op, args []network.Shape, out network.Shape) int {
+	cost := out.Size()
+	for _, s := range args {
+		cost += s.Size()
+	}
+	const speed = 16 // multiplications in the time that it takes to store an entry
+	switch op := op.(type) {
+	case network.Dense:
+		cost += out.Size() * op.Weight.Len() / out[len(out)-1] / speed
+	case network.Conv:
+		cost += out[2:].Size() * out[0] * op.Weight.Len() / speed
+	case network.MaxPool:
+		cost += out.Size() * network.Shape(op.Kernel).Size() / speed
+	case network.AveragePool:
+		cost += out.Size() * network.Shape(op.Kernel).Size() / speed
+	}
+	return cost
+}
+
+func (g *graph) network(outputs []*tensor, names []string) (*network.Network, error) {
+	values := make([]network.Value, len(outputs))
+	for i, t := range outputs {
+		if t.constant != nil {
+			return nil, fmt.Errorf("the output %q does not depend on the input", names[i])
+		}
+		values[i] = t.value
+		g.name(t, names[i])
+	}
+	return g.builder.Network(values...)
+}
+
+// name gives t's layer a name by which properties can refer to it, unless it has one.
+func (g *graph) name(t *tensor, name string) {
+	if l := g.builder.Layer(t.value); t.constant == nil && l.Name == "" {
+		g.builder.Name(t.value, name, l.Node)
+	}
+}
+
+// unsupported collects the operators that cannot be read, each with the first place where it occurs.
+type unsupported struct {
+	seen  map[string]bool
+	lines []string
+}
+
+func (u *unsupported) add(operator, place string) {
+	if u.seen[operator] {
+		return
+	}
+	if u.seen == nil {
+		u.seen = map[string]bool{}
+	}
+	u.seen[operator] = true
+	line := fmt.Sprintf("%s (at %q)", operator, place)
+	if strings.Contains(strings.ReplaceAll(strings.ToLower(operator), "_", ""), "logsoftmax") {
+		line += ", which can be left off the end of a classifier without changing its ranking"
+	}
+	u.lines = append(u.lines, line)
+}
+
+func (u *unsupported) err() error {
+	if u.lines == nil {
+		return nil
+	}
+	return errors.New("not supported: " + strings.Join(u.lines, "; ") + "; replace them with supported layers, or try exporting to ONNX")
+}

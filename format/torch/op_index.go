@@ -1,0 +1,209 @@
+package torch
+
+import (
+	"math"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/network"
+)
+
+// resized returns the shape of x with another size along an axis, and whether it may be made.
+func (c *call) resized(x *tensor, axis, size int) (network.Shape, bool) {
+	if !c.ok() {
+		return nil, false
+	}
+	out := slices.Clone(x.shape)
+	out[axis] = size
+	return out, c.fits(x, out)
+}
+
+// taken returns the tensor whose position i along an axis is position source(i) of x.
+func (c *call) taken(kind string, x *tensor, axis, size int, source func(i int) int) *tensor {
+	out, ok := c.resized(x, axis, size)
+	if !ok {
+		return x
+	}
+	return c.selected(network.Take(kind, x.shape, out, func(a, i int) int {
+		if a == axis {
+			return source(i)
+		}
+		return i
+	}), x)
+}
+
+func (c *call) sliced(x *tensor, axis, start, end, step int) *tensor {
+	if c.ok() && (step < 1 || start < 0 || end <= start || end > x.shape[axis]) {
+		c.fail("the slice %d:%d:%d of an axis of size %d is empty or out of range", start, end, step, x.shape[axis])
+	}
+	return c.taken("Slice", x, axis, (end-start-1)/max(step, 1)+1, func(i int) int { return start + i*step })
+}
+
+// along returns the call's tensor, its axis and the size of that.
+func (c *call) along() (x *tensor, axis, size int) {
+	x = c.self()
+	if axis = c.axis("dim", 0, len(x.shape)); !c.ok() {
+		return x, 0, 1
+	}
+	return x, axis, x.shape[axis]
+}
+
+func slice(c *call) {
+	x, axis, size := c.along()
+	limit := func(i int) int {
+		if i < 0 {
+			i += size
+		}
+		return min(max(i, 0), size)
+	}
+	c.yield(c.sliced(x, axis, limit(c.integer("start", 0)), limit(c.integer("end", size)), c.integer("step", 1)))
+}
+
+func narrow(c *call) {
+	x, axis, size := c.along()
+	start := c.axis("start", 0, size)
+	c.yield(c.sliced(x, axis, start, start+c.integer("length", 0), 1))
+}
+
+func selectOne(c *call) {
+	x, axis, size := c.along()
+	i := c.axis("index", 0, size)
+	c.yield(c.withoutAxis(c.sliced(x, axis, i, i+1, 1), axis))
+}
+
+// maxParts limits the results of one operator.
+const maxParts = 4096
+
+func (c *call) yieldPart(t *tensor) {
+	if c.yield(t); len(c.results) > maxParts {
+		c.fail("it exceeds the limit of %d parts", maxParts)
+	}
+}
+
+func unbind(c *call) {
+	x, axis, size := c.along()
+	for i := 0; i < size && c.ok(); i++ {
+		c.yieldPart(c.withoutAxis(c.sliced(x, axis, i, i+1, 1), axis))
+	}
+}
+
+// split cuts into a number of chunks, or parts of one size, or parts of listed sizes.
+func split(c *call) {
+	x, axis, size := c.along()
+	chunks := max(c.integer("chunks", 1), 1)
+	sizes := c.integers("split_sizes")
+	if _, isList := c.args["split_size"].([]any); isList {
+		sizes = c.integers("split_size")
+	}
+	length := c.integer("split_size", (size+chunks-1)/chunks)
+	for start := 0; start < size && c.ok(); start += length {
+		if len(sizes) > 0 {
+			length, sizes = sizes[0], sizes[1:]
+		}
+		c.yieldPart(c.sliced(x, axis, start, min(start+length, size), 1))
+	}
+}
+
+func flip(c *call) {
+	x := c.self()
+	for _, axis := range c.axes("dims", len(x.shape)) {
+		if c.ok() {
+			size := x.shape[axis]
+			x = c.taken("Flip", x, axis, size, func(i int) int { return size - 1 - i })
+		}
+	}
+	c.yield(x)
+}
+
+// gathered replaces an axis of x by the shape of a constant list of positions along it.
+func (c *call) gathered(x *tensor, axis int, positions network.Tensor) *tensor {
+	if !c.ok() {
+		return x
+	}
+	size := x.shape[axis]
+	y := c.taken("Gather", x, axis, positions.Len(), func(i int) int {
+		return c.wrap(int(max(min(positions.At(i), math.MaxInt32), -math.MaxInt32)), size)
+	})
+	return c.reshaped(y, slices.Concat(x.shape[:axis], positions.Shape, x.shape[axis+1:]))
+}
+
+func indexSelect(c *call) {
+	x, axis, _ := c.along()
+	positions := c.weights("index")
+	positions.Shape = network.Shape{positions.Len()}
+	c.yield(c.gathered(x, axis, positions))
+}
+
+// index is x[:, ..., positions], with one tensor of positions.
+func index(c *call) {
+	x, list := c.self(), typed[[]any](c, "indices", nil)
+	axis := slices.IndexFunc(list, func(v any) bool { return v != nil })
+	if axis < 0 || axis >= len(x.shape) || slices.ContainsFunc(list[axis+1:], func(v any) bool { return v != nil }) {
+		c.fail("indexing is supported with one list of positions; index one axis at a time")
+		return
+	}
+	c.args["index"] = list[axis]
+	c.yield(c.gathered(x, axis, c.weights("index")))
+}
+
+// pad takes its sizes in pairs, from the last axis backwards.
+func pad(usualMode string) operator {
+	return func(c *call) {
+		x, pads := c.self(), c.integers("pad")
+		var before, after []int
+		for i := len(pads) - 2; i >= 0; i -= 2 {
+			before, after = append(before, pads[i]), append(after, pads[i+1])
+		}
+		if len(pads)%2 != 0 {
+			c.invalid("pad")
+		}
+		mode, value := typed(c, "mode", usualMode), c.number("value", 0)
+		y := c.padded(x, before, after, mode)
+		if value != 0 && mode == "constant" { // add the value where a padded tensor of ones is zero
+			inside := c.padded(c.expanded(c.scalar(1), x.shape), before, after, mode)
+			y = c.add(network.Add, y, c.scaled(c.add(network.Sub, c.scalar(1), inside), value))
+		}
+		c.yield(y)
+	}
+}
+
+// padded pads the last axes of x. Negative sizes crop.
+func (c *call) padded(x *tensor, before, after []int, mode string) *tensor {
+	first := len(x.shape) - len(before)
+	if first < 0 || !slices.Contains([]string{"constant", "reflect", "replicate", "circular"}, mode) {
+		c.fail("padding %d axes in mode %q does not fit a tensor of shape %v", len(before), mode, x.shape)
+		return x
+	}
+	out := slices.Clone(x.shape)
+	for i := range before {
+		out[first+i] += before[i] + after[i]
+		if mode == "circular" && min(before[i], after[i]) < 0 {
+			c.fail("circular padding cannot crop")
+		}
+	}
+	if !c.fits(x, out) {
+		return x
+	}
+	return c.selected(network.Take("Pad", x.shape, out, func(a, i int) int {
+		if a < first {
+			return i
+		}
+		return padSource(mode, i-before[a-first], x.shape[a])
+	}), x)
+}
+
+// padSource returns the position that stands for position i of an axis of size n, or -1 for none.
+func padSource(mode string, i, n int) int {
+	switch {
+	case i >= 0 && i < n:
+		return i
+	case mode == "constant":
+		return -1
+	case mode == "circular":
+		return (i%n + n) % n
+	case mode == "reflect" && i < 0:
+		i = -i
+	case mode == "reflect":
+		i = 2*(n-1) - i
+	}
+	return min(max(i, 0), n-1)
+}

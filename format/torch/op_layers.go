@@ -1,0 +1,204 @@
+package torch
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/network/arch"
+)
+
+var errTraining = errors.New("the model was exported in training mode; call model.eval() first")
+
+func linear(c *call) {
+	c.yield(c.add(network.Dense{Weight: c.weights("weight"), Bias: c.weights("bias")}, c.self()))
+}
+
+func matmul(c *call) {
+	name := "other"
+	for _, alias := range []string{"mat2", "vec"} {
+		if c.has(alias) {
+			name = alias
+		}
+	}
+	c.yield(c.product(c.self(), c.tensor(name)))
+}
+
+// addmm is beta·self + alpha·(mat1 @ mat2).
+func addmm(c *call) {
+	bias, x, w := c.scaled(c.self(), c.number("beta", 1)), c.tensor("mat1"), c.tensor("mat2")
+	alpha := c.number("alpha", 1)
+	if alpha == 1 && bias.constant != nil && w.constant != nil && len(w.shape) == 2 && slices.Equal(bias.shape, w.shape[1:]) {
+		c.yield(c.add(network.Dense{Weight: *w.constant, Bias: *bias.constant, InputMajor: true}, x))
+		return
+	}
+	c.yield(c.add(network.Add, c.scaled(c.product(x, w), alpha), bias))
+}
+
+// product is a @ b, with NumPy's rules for vectors and batches.
+func (c *call) product(a, b *tensor) *tensor {
+	m, n := len(a.shape), len(b.shape)
+	switch {
+	case m == 0 || n == 0 || a.shape[m-1] != b.shape[max(n-2, 0)]:
+		c.fail("the shapes %v and %v cannot be multiplied", a.shape, b.shape)
+		return a
+	case b.constant != nil && n == 2:
+		return c.add(network.Dense{Weight: *b.constant, InputMajor: true}, a)
+	case a.constant != nil && m == 2 && n == 1:
+		return c.add(network.Dense{Weight: *a.constant}, b)
+	case a.constant != nil && m == 2:
+		return c.swapped(c.add(network.Dense{Weight: *a.constant}, c.swapped(b, n-2, n-1)), n-2, n-1)
+	}
+	// Otherwise sum the entrywise products, laid out as [..., row, term, column].
+	if n > 1 {
+		a = c.withAxis(a, m)
+		if m > 1 {
+			b = c.withAxis(b, n-2)
+		}
+	}
+	terms := c.add(network.Mul, a, b)
+	return c.add(network.Reduce{With: network.Add, Axes: []int{len(terms.shape) - min(n, 2)}}, terms)
+}
+
+func batchNorm(c *call) {
+	c.refuseTraining("training")
+	c.ignore("momentum", "cudnn_enabled")
+	norm := network.BatchNorm{Mean: c.weights("running_mean"), Variance: c.weights("running_var"), Epsilon: c.rounded("eps", 1e-5)}
+	if norm.Mean.Len() == 0 {
+		c.err = errors.New("it keeps no running statistics, so its result depends on the batch; train it with track_running_stats=True")
+		return
+	}
+	for name, usual := range map[string]float64{"weight": 1, "bias": 0} {
+		if !c.has(name) {
+			c.args[name] = c.expanded(c.scalar(usual), norm.Mean.Shape)
+		}
+	}
+	norm.Scale, norm.Bias = c.weights("weight"), c.weights("bias")
+	c.yield(c.add(norm, c.self()))
+}
+
+// windowed applies an operator over the given number of spatial axes. PyTorch lets the batch be absent.
+func (c *call) windowed(op network.Op, x *tensor, axes int) *tensor {
+	if len(x.shape) != axes+1 {
+		return c.add(op, x)
+	}
+	if y := c.add(op, c.withAxis(x, 0)); c.ok() {
+		return c.reshaped(y, y.shape[1:])
+	}
+	return x
+}
+
+func convolution(transposed bool) operator {
+	return func(c *call) {
+		x := c.self()
+		conv := network.Conv{Weight: c.weights("weight"), Bias: c.weights("bias"), Groups: c.integer("groups", 1), Transposed: c.flag("transposed", transposed)}
+		axes := len(conv.Weight.Shape) - 2
+		if axes < 1 {
+			c.invalid("weight")
+			return
+		}
+		conv.Strides, conv.Dilations = c.perAxis("stride", axes, 1), c.perAxis("dilation", axes, 1)
+		if padding := c.perAxis("output_padding", axes, 0); conv.Transposed {
+			conv.OutputPadding = padding
+		}
+		conv.Pads = c.convPads(conv.Weight.Shape[2:], conv.Dilations)
+		if mode := typed(c, "padding_mode", "zeros"); mode != "zeros" {
+			x, conv.Pads = c.padded(x, conv.Pads[:axes], conv.Pads[axes:], mode), nil
+		}
+		c.yield(c.windowed(conv, x, axes))
+	}
+}
+
+func (c *call) convPads(kernel, dilations []int) []int {
+	if word, ok := c.args["padding"].(string); ok && (word == "same" || word == "valid") {
+		if c.ignore("padding"); word == "same" {
+			return arch.SamePads(kernel, dilations)
+		}
+	}
+	pads := c.perAxis("padding", len(kernel), 0)
+	return slices.Concat(pads, pads)
+}
+
+func (c *call) poolWindow(axes int) network.Window {
+	kernel, pads := c.perAxis("kernel_size", axes), c.perAxis("padding", axes, 0)
+	return network.Window{Kernel: kernel, Strides: c.perAxis("stride", axes, kernel...), Dilations: c.perAxis("dilation", axes, 1), Pads: slices.Concat(pads, pads)}
+}
+
+func maxPool(axes int) operator {
+	return func(c *call) {
+		c.yield(c.windowed(network.MaxPool{Window: c.poolWindow(axes), Ceil: c.flag("ceil_mode", false)}, c.self(), axes))
+	}
+}
+
+func averagePool(axes int) operator {
+	return func(c *call) {
+		pool := network.AveragePool{Window: c.poolWindow(axes), Ceil: c.flag("ceil_mode", false), CountPads: c.flag("count_include_pad", true)}
+		if c.has("divisor_override") {
+			c.fail("divisor_override is not supported; multiply the average instead")
+		}
+		c.yield(c.windowed(pool, c.self(), axes))
+	}
+}
+
+// adaptivePool is plain pooling where the windows turn out evenly spaced, and otherwise works axis by axis.
+func adaptivePool(axes int, maximum bool) operator {
+	return func(c *call) {
+		x := c.self()
+		first := len(x.shape) - axes
+		if first < 1 {
+			c.invalid("self")
+			return
+		}
+		if sizes, ok := c.args["output_size"].([]any); ok && len(sizes) == axes { // None keeps a size
+			sizes = slices.Clone(sizes)
+			for a, size := range sizes {
+				if size == nil {
+					sizes[a] = x.shape[first+a]
+				}
+			}
+			c.args["output_size"] = sizes
+		}
+		sizes := c.perAxis("output_size", axes)
+		if !c.fits(x, append(slices.Clone(x.shape[:first]), sizes...)) || slices.Min(sizes) < 1 {
+			c.invalid("output_size")
+			return
+		}
+		window := network.Window{Kernel: slices.Repeat([]int{1}, axes), Strides: slices.Repeat([]int{1}, axes)}
+		for a, out := range sizes {
+			if in := x.shape[first+a]; in%out == 0 {
+				window.Kernel[a], window.Strides[a] = in/out, in/out
+			} else {
+				x = c.unevenPool(x, first+a, out, maximum)
+			}
+		}
+		if maximum {
+			c.yield(c.windowed(network.MaxPool{Window: window}, x, axes))
+		} else {
+			c.yield(c.windowed(network.AveragePool{Window: window}, x, axes))
+		}
+	}
+}
+
+func (c *call) unevenPool(x *tensor, axis, out int, maximum bool) *tensor {
+	if !c.ok() {
+		return x
+	}
+	in := x.shape[axis]
+	span := func(i int) (start, end int) { return i * in / out, ((i+1)*in + out - 1) / out }
+	if maximum { // lay the windows side by side, filling short ones with their last entry
+		width := in/out + 2
+		laid := c.taken("Gather", x, axis, out*width, func(i int) int {
+			start, end := span(i / width)
+			return min(start+i%width, end-1)
+		})
+		shape := slices.Concat(x.shape[:axis], network.Shape{out, width}, x.shape[axis+1:])
+		return c.add(network.Reduce{With: network.Max, Axes: []int{axis + 1}}, c.reshaped(laid, shape))
+	}
+	return c.resampled("AdaptiveAveragePool", x, axis, out, func(i int) (taps []network.Tap) {
+		start, end := span(i)
+		for at := start; at < end; at++ {
+			taps = append(taps, network.Tap{From: at, Weight: 1 / float64(end-start)})
+		}
+		return taps
+	})
+}

@@ -1,0 +1,129 @@
+package torch
+
+import (
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/lodestar-verifier/lodestar/network"
+)
+
+func upsampleModule(c *call) {
+	mode := typed(c, "mode", "nearest")
+	if mode != "nearest" && !strings.HasSuffix(mode, "linear") {
+		c.fail("the mode %q is not supported, only nearest and linear ones", mode)
+	}
+	upsample(c, mode != "nearest", c.flag("recompute_scale_factor", false))
+}
+
+// upsample resizes the axes after the batch and the channels. Unless recompute is set, a factor
+// places the samples itself, and not through the size that it gives.
+func upsample(c *call, linear, recompute bool) {
+	x, corners := c.self(), c.flag("align_corners", false)
+	axes := len(x.shape) - 2
+	if axes < 1 {
+		c.invalid("self")
+		return
+	}
+	factors := c.factors(axes)
+	var sizes []int
+	for a, f := range factors {
+		sizes = append(sizes, int(min(float64(x.shape[a+2])*f, network.MaxSize)))
+	}
+	if factors == nil {
+		sizes = c.perAxis("output_size", axes)
+	}
+	for a := 0; a < axes && c.ok(); a++ {
+		in, out := x.shape[a+2], sizes[a]
+		factor := 0.0
+		if factors != nil && !recompute {
+			factor = factors[a]
+		}
+		switch {
+		case out < 1:
+			c.invalid("output_size")
+		case !linear:
+			x = c.taken("Resize", x, a+2, out, nearest(in, out, factor))
+		case in != out:
+			x = c.resampled("Resize", x, a+2, out, interpolation(in, out, factor, corners))
+		}
+	}
+	c.yield(x)
+}
+
+// factors returns a scale factor for each axis, or nil.
+func (c *call) factors(axes int) []float64 {
+	value := c.take("scale_factors")
+	if value == nil {
+		return nil
+	}
+	list, ok := value.([]any)
+	if !ok {
+		list = slices.Repeat([]any{value}, axes)
+	}
+	factors := make([]float64, axes)
+	for a := range factors {
+		if len(list) == axes {
+			c.args["factor"] = list[a]
+		}
+		if factors[a] = c.number("factor", 0); !(factors[a] > 0 && factors[a] <= network.MaxSize) {
+			c.invalid("scale_factors")
+			return nil
+		}
+	}
+	return factors
+}
+
+// nearest follows PyTorch in working out positions in float32.
+func nearest(in, out int, factor float64) func(i int) int {
+	step := float32(in) / float32(out)
+	if factor != 0 {
+		step = float32(1 / factor)
+	}
+	return func(i int) int { return min(int(float32(i)*step), in-1) }
+}
+
+// interpolation works in rationals, so that each weight is rounded once.
+func interpolation(in, out int, factor float64, corners bool) func(i int) []network.Tap {
+	step, shift := big.NewRat(int64(in), int64(out)), big.NewRat(1, 2)
+	if corners {
+		step, shift = big.NewRat(int64(in-1), int64(max(out-1, 1))), new(big.Rat)
+	} else if factor != 0 {
+		step.Inv(step.SetFloat64(factor))
+	}
+	return func(i int) []network.Tap {
+		at := big.NewRat(int64(i), 1)
+		at.Sub(at.Mul(at.Add(at, shift), step), shift)
+		if at.Sign() <= 0 {
+			return []network.Tap{{From: 0, Weight: 1}}
+		}
+		left := new(big.Int).Quo(at.Num(), at.Denom()).Int64()
+		if at.IsInt() || left >= int64(in-1) {
+			return []network.Tap{{From: min(int(left), in-1), Weight: 1}}
+		}
+		right, _ := at.Sub(at, big.NewRat(left, 1)).Float64()
+		rest, _ := at.Sub(big.NewRat(1, 1), at).Float64()
+		return []network.Tap{{From: int(left), Weight: rest}, {From: int(left) + 1, Weight: right}}
+	}
+}
+
+// maxResampled limits the length of an interpolated axis.
+const maxResampled = 1 << 16
+
+// resampled returns the tensor whose position i along an axis is the weighted sum that taps lists.
+func (c *call) resampled(kind string, x *tensor, axis, size int, taps func(i int) []network.Tap) *tensor {
+	if size > maxResampled {
+		c.fail("an axis of size %d exceeds the limit of %d for interpolation", size, maxResampled)
+	}
+	if _, ok := c.resized(x, axis, size); !ok {
+		return x
+	}
+	if c.check(c.budget.spend(size + x.shape[axis])); !c.ok() {
+		return x
+	}
+	op := network.Resample{Kind: kind, Axis: axis, Taps: make([][]network.Tap, size), Rounded: true}
+	for i := range op.Taps {
+		op.Taps[i] = taps(i)
+	}
+	return c.add(op, x)
+}

@@ -1,0 +1,49 @@
+package torch
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/network/arch"
+)
+
+type namedView struct {
+	name string
+	view
+}
+
+// state loads named tensors onto the architecture.
+func (d *decoder) state(views []namedView, ordered bool) (*network.Network, error) {
+	if len(views) > MaxLayers {
+		return nil, fmt.Errorf("it exceeds the limit of %d tensors", MaxLayers)
+	}
+	state := arch.State{Ordered: ordered}
+	for _, v := range views {
+		t, err := v.read(&d.budget)
+		if err == nil && !v.dtype.isFloat() && strings.HasSuffix(v.name, "weight") {
+			err = errElementType
+		}
+		if err != nil {
+			return nil, fmt.Errorf("tensor %.80q: %w", v.name, err)
+		}
+		// DataParallel and torch.compile wrap the model.
+		name := strings.TrimPrefix(strings.TrimPrefix(v.name, "module."), "_orig_mod.")
+		state.Parameters = append(state.Parameters, arch.Parameter{Name: name, Value: t})
+	}
+	switch {
+	case len(views) == 0:
+		return nil, errors.New("it holds no tensors")
+	case d.Layers == nil:
+		return nil, fmt.Errorf("it holds weights but not the layers that join them: %v; "+
+			"if the model is a plain chain, give its layers, as in --layers 256,relu,10; otherwise %s", state, exportAdvice)
+	}
+	shape := d.batchedShape()
+	if shape == nil {
+		if shape = d.Layers.InputShape(state); shape == nil {
+			return nil, errNeedsShape
+		}
+	}
+	return d.Layers.Build(shape, arch.Stored(state))
+}

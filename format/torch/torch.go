@@ -1,0 +1,118 @@
+// Package torch reads the files that PyTorch saves, without Python and without running any code in
+// them: exported programs (.pt2), whole nn.Sequential models, state dicts, checkpoints and safetensors.
+package torch
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/network/arch"
+)
+
+// Limits on what a file may ask for.
+const (
+	MaxLayers  = 1 << 16 // operators of a program, or modules of a model
+	MaxNesting = 32      // of modules, and of a checkpoint's dicts
+	MaxEntries = 1 << 24 // of a tensor that a layer computes
+	// A file's tensors may together have MaxExpansion entries for each of its bytes, and SpareEntries more.
+	MaxExpansion = 16
+	SpareEntries = 1 << 22
+)
+
+// Options supply what a file does not record.
+type Options struct {
+	// InputShape is the shape of the input. A batch dimension of 1 is added if it does not start with one.
+	// It may be nil for an exported program, and for a model that starts with a dense layer.
+	InputShape network.Shape
+	// Layers is the architecture onto which a state dict is loaded.
+	Layers *arch.Architecture
+	// Key picks one of several models in a checkpoint.
+	Key string
+}
+
+// exportAdvice is the remedy for every file that lacks a graph.
+const exportAdvice = `export it in Python, where x is an example input: torch.export.save(torch.export.export(model.eval(), (x,)), "model.pt2")`
+
+// Recognize reports whether data starts as one of PyTorch's files does.
+func Recognize(data []byte) bool { return isZip(data) || isPickle(data) || isSafetensors(data) }
+
+func isZip(data []byte) bool { return bytes.HasPrefix(data, []byte("PK\x03\x04")) }
+
+func isPickle(data []byte) bool {
+	return len(data) > 2 && data[0] == 0x80 && data[1] >= 2 && data[1] <= 5
+}
+
+// Decode returns the network in data, in inference mode. It computes in float64 if the weights are
+// float64, and otherwise in float32.
+func Decode(data []byte, opts Options) (*network.Network, error) {
+	if opts.InputShape != nil {
+		if err := opts.InputShape.Check(); err != nil || len(opts.InputShape) == 0 || slices.Min(opts.InputShape) < 1 {
+			return nil, fmt.Errorf("the input shape %v is empty or too large", opts.InputShape)
+		}
+	}
+	d := &decoder{Options: opts, budget: budget(MaxExpansion*len(data) + SpareEntries)}
+	switch {
+	case isSafetensors(data):
+		return d.safetensors(data)
+	case isZip(data):
+		a, err := openArchive(data, &d.budget)
+		if err != nil {
+			return nil, err
+		}
+		return d.archive(a)
+	case isPickle(data):
+		return d.legacy(data)
+	}
+	return nil, errors.New("it is not a file of torch.save, torch.export.save or safetensors")
+}
+
+// A decoder reads one file.
+type decoder struct {
+	Options
+	budget budget
+}
+
+// A budget is the number of entries that a file may still unfold into.
+type budget int
+
+func (b *budget) spend(n int) error {
+	if *b -= budget(n); *b < 0 {
+		return fmt.Errorf("its tensors unfold beyond the limit of %d entries for each byte of the file", MaxExpansion)
+	}
+	return nil
+}
+
+func (d *decoder) archive(a *archive) (*network.Network, error) {
+	switch {
+	case a.has("archive_format"):
+		return d.program(a)
+	case a.has("constants.pkl"):
+		return nil, errors.New("TorchScript holds Python code, which Lodestar does not run; take the model from before torch.jit, and " + exportAdvice)
+	case a.has("serialized_exported_program.json"):
+		return nil, errors.New("this .pt2 is in the layout of an old PyTorch; with a current one, " + exportAdvice)
+	case a.has("data.pkl"):
+		return d.zipped(a)
+	}
+	return nil, errors.New("this zip archive is not one of PyTorch's; unpack it, or export the model to ONNX")
+}
+
+// batchedShape returns the given input shape with its batch dimension, or nil.
+func (o Options) batchedShape() network.Shape {
+	if s := o.InputShape; len(s) == 1 || len(s) > 1 && s[0] != 1 {
+		return append(network.Shape{1}, s...)
+	}
+	return o.InputShape
+}
+
+var (
+	errNeedsShape = errors.New("the file does not record the shape of the input; give it with the batch first, as in --input-shape 1,3,32,32")
+	errHasLayers  = errors.New("the file holds its own layers; leave out --layers, which is for state dicts")
+)
+
+// damaged marks an error that no sound file causes.
+func damaged(err error) error {
+	return fmt.Errorf("the file is damaged (%w); save or copy it again", err)
+}

@@ -1,0 +1,192 @@
+"""Writes the models in this folder, and PyTorch's outputs for them.
+
+    python generate.py FOLDER
+
+NAME.io.json holds inputs and outputs for every NAME.* file. Files named refuse_* have none.
+"""
+
+import argparse
+import io
+import json
+import zipfile
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from torch.nn.utils import prune
+
+Shape = Sequence[int]
+
+
+class Forward(nn.Module):
+    """Runs function(self, *inputs), with the given modules and parameters as attributes."""
+
+    def __init__(self, function: Callable[..., Any], **parts: nn.Module | Shape) -> None:
+        super().__init__()
+        self.function = function
+        for name, part in parts.items():
+            setattr(self, name, part if isinstance(part, nn.Module) else nn.Parameter(torch.randn(*part)))
+
+    def forward(self, *inputs: Tensor) -> Any:
+        return self.function(self, *inputs)
+
+
+def joined(*tensors: Tensor) -> Tensor:
+    return torch.cat([t.flatten() for t in tensors])
+
+
+def chains() -> dict[str, tuple[nn.Module, Shape]]:
+    tied = nn.Linear(4, 4)
+    return {
+        "activations": (nn.Sequential(
+            nn.Linear(5, 6), nn.LeakyReLU(0.2, inplace=True), nn.Linear(6, 6), nn.PReLU(6), nn.Tanh(), nn.Linear(6, 6), nn.ELU(0.7),
+            nn.SELU(), nn.SiLU(), nn.Linear(6, 6), nn.Hardswish(), nn.Hardtanh(-0.1, 0.3), nn.Softsign(), nn.Hardsigmoid(),
+            nn.ReLU6(), nn.Identity(), nn.Linear(6, 3), nn.Softmax(dim=1)), (1, 5)),
+        "nested": (nn.Sequential(OrderedDict(
+            block=nn.Sequential(tied, nn.ReLU(), nn.Sequential(tied, nn.BatchNorm1d(4, affine=False))),
+            drop=nn.AlphaDropout(), head=nn.Linear(4, 2, bias=False))), (1, 4)),
+        "convolutions": (nn.Sequential(
+            nn.Conv2d(2, 4, (2, 3), padding="same", dilation=(1, 2), groups=2), nn.PReLU(4), nn.Dropout2d(),
+            nn.Conv2d(4, 2, 3, padding=(1, 2), padding_mode="reflect"), nn.Conv2d(2, 2, 3, padding=1, padding_mode="circular"),
+            nn.ConvTranspose2d(2, 4, 3, stride=2, padding=1, output_padding=(1, 0), groups=2), nn.BatchNorm2d(4),
+            nn.Conv2d(4, 4, 3, stride=3), nn.Conv2d(4, 4, 1, padding="valid"), nn.PixelShuffle(2)), (1, 2, 5, 4)),
+        "pools": (nn.Sequential(
+            nn.MaxPool2d(3, 2, 1, ceil_mode=True), nn.AvgPool2d(2, 1, 1, count_include_pad=False), nn.MaxPool2d(2, 1, dilation=2),
+            nn.AvgPool2d((3, 2), 2, 1, ceil_mode=True), nn.AdaptiveAvgPool2d((3, None)), nn.AdaptiveMaxPool2d((2, 3))), (1, 1, 12, 13)),
+        "sequence": (nn.Sequential(
+            nn.Unflatten(1, (2, 12)), nn.Conv1d(2, 3, 3, stride=2, padding=2), nn.BatchNorm1d(3), nn.MaxPool1d(2, 1),
+            nn.AvgPool1d(2, 1), nn.ReflectionPad1d((1, 2)), nn.Upsample(scale_factor=1.5, mode="linear"), nn.Linear(12, 4),
+            nn.AdaptiveAvgPool1d(1), nn.Flatten()), (1, 24)),
+        "volume": (nn.Sequential(nn.Conv3d(1, 2, 2), nn.MaxPool3d(2, 1), nn.AvgPool3d(2), nn.Flatten(2, 3)), (1, 1, 4, 4, 6)),
+        "padding": (nn.Sequential(
+            nn.ZeroPad2d((1, 0, -1, 2)), nn.ConstantPad2d((0, 1, 1, 0), 0.5), nn.ReplicationPad2d((2, 0, 0, 1)),
+            nn.ReflectionPad2d((2, 1, 0, 1)), nn.CircularPad2d(1)), (1, 1, 3, 3)),
+        "upsampling": (nn.Sequential(
+            nn.Upsample(scale_factor=(1.7, 2)), nn.Upsample(size=(4, 7), mode="bilinear"), nn.UpsamplingBilinear2d(size=(6, 3)),
+            nn.Upsample(scale_factor=1.3, mode="bilinear"), nn.UpsamplingNearest2d(size=(5, 4))), (1, 1, 3, 3)),
+        "double": (nn.Sequential(nn.Linear(3, 4), nn.LeakyReLU(0.1), nn.Linear(4, 2)).double(), (1, 3)),
+    }
+
+
+def residual(m: Any, x: Tensor) -> Tensor:
+    x = (x - torch.tensor([0.4, 0.5]).view(1, 2, 1, 1)) / 0.25
+    out = m.norm(m.conv(x))
+    out += x
+    out = F.adaptive_avg_pool2d(F.relu(out, inplace=True), 1)
+    return m.head(F.dropout(out.view(out.size(0), -1), 0.5, m.training))
+
+
+def shapes(m: Any, x: Tensor) -> Tensor:
+    a, b = x.chunk(2, dim=2)
+    return joined(
+        x.permute(2, 0, 1).contiguous(), x.transpose(1, -1).reshape(-1, 3), x[0].T, x[:, 1:, ::2], x[:, -1], x[..., -3:-1], b, a,
+        x.narrow(2, 1, 2), *x.split([1, 4], 2)[::-1], *x.split(2, -1), *x.unbind(1)[::-1], x.squeeze().unsqueeze(-1).squeeze(2),
+        torch.stack([x, -x], 2), x[:, :1].expand(2, 3, -1), x.repeat(2, 1, 1, 2), x.flip(1, 2), x[:, :, [4, 0, -1]],
+        x.index_select(1, torch.tensor([2, 0])), x.clone().detach().float(), x.view_as(x.flatten(1)))
+
+
+def arithmetic(m: Any, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+    return joined(
+        torch.add(x, y, alpha=2), 1 - x, x * y / 3, 2 / (1 + y.abs()), x**3, y.square(), x.exp(), torch.maximum(x, y), torch.min(x, y),
+        x.clamp(-0.5, 0.2), x.clamp(min=0), x.clamp(max=m.b), x + torch.ones_like(x) + torch.full((3,), 2.5) + x.new_zeros(1),
+        x.sum(), x.mean(0), x.sum((0, 1), keepdim=True), x.amax(1), x.max(), x.min(dim=0).values), joined(
+        x @ m.w, torch.addmm(m.b, x, m.w), torch.addmm(y, x, m.w, beta=0.5, alpha=2), m.w @ x.t(), m.w @ y, x @ m.b, x @ y,
+        y @ x.t(), x @ x.t(), F.linear(x, m.w * m.w.sigmoid(), -m.b), torch.bmm(x[None], x.t()[None]))
+
+
+def through_view(m: Any, x: Tensor) -> Tensor:
+    y = x + 1
+    y[:, 0].relu_()
+    return y
+
+
+def programs() -> dict[str, tuple[nn.Module, list[Shape]]]:
+    block = Forward(residual, conv=nn.Conv2d(2, 2, 3, padding=1), norm=nn.BatchNorm2d(2), head=nn.Linear(2, 3))
+    return {
+        "block": (block, [(1, 2, 4, 4)]),
+        "shapes": (Forward(shapes), [(1, 3, 5)]),
+        "arithmetic": (Forward(arithmetic, w=(3, 3), b=(3,)), [(2, 3), (3,)]),
+    }
+
+
+def write_outputs(path: Path, model: nn.Module, input_shapes: list[Shape]) -> tuple[Tensor, ...]:
+    """Puts the model in inference mode with uneven statistics, records a run, and returns its inputs."""
+    dtype = next(model.parameters(), torch.zeros(1)).dtype
+    for name, buffer in model.eval().named_buffers():
+        if "running" in name:
+            buffer.uniform_(0.5, 2)
+    inputs = tuple(torch.randn(*shape, dtype=dtype) for shape in input_shapes)
+    result = model(*inputs)
+    outputs = joined(*result) if isinstance(result, tuple) else result.flatten()
+    record = {"input_shape": input_shapes[0], "inputs": [joined(*inputs).tolist()], "outputs": [outputs.tolist()]}
+    path.write_text(json.dumps(record) + "\n")
+    return inputs
+
+
+def write_program(path: Path, program: torch.export.ExportedProgram) -> None:
+    """Saves a program compressed, and without the stack traces, which hold local paths."""
+    saved = io.BytesIO()
+    torch.export.save(program, saved)
+    with zipfile.ZipFile(saved) as source, zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as target:
+        for member in source.infolist():
+            data = source.read(member)
+            if member.filename.endswith("models/model.json"):
+                model = json.loads(data)
+                for node in model["graph_module"]["graph"]["nodes"]:
+                    node["metadata"] = {}
+                data = json.dumps(model).encode()
+            if "sample_inputs" not in member.filename:
+                target.writestr(zipfile.ZipInfo(member.filename), data, zipfile.ZIP_DEFLATED)
+
+
+def write_refusals(folder: Path) -> None:
+    x = (torch.zeros(2, 3),)
+    exotic = nn.Sequential(nn.Linear(3, 3), nn.GELU(), nn.LayerNorm(3), nn.LogSoftmax(1)).eval()
+    for name, model in {
+        "operators": exotic,
+        "view": Forward(through_view),
+        "training": nn.Sequential(nn.Linear(3, 3), nn.BatchNorm1d(3)),
+        "cast": Forward(lambda m, x: x.half().float()),
+        "floor": Forward(lambda m, x: torch.div(x, 2, rounding_mode="floor")),
+        "argmax": Forward(lambda m, x: x.max(1).indices),
+    }.items():
+        write_program(folder / f"refuse_{name}.pt2", torch.export.export(model, x))
+    torch.save(exotic, folder / "refuse_operators.pt")
+    torch.save(nn.Sequential(prune.l1_unstructured(nn.Linear(3, 3), "weight", 0.5)), folder / "refuse_hook.pt")
+    torch.save({"model": nn.Linear(3, 1).state_dict(), "ema": nn.Linear(3, 2).state_dict()}, folder / "refuse_two.pt")
+    torch.save(torch.zeros(1), folder / "refuse_tensor.pt")
+    torch.jit.script(nn.ReLU()).save(str(folder / "script.tmp"))
+    with zipfile.ZipFile(folder / "script.tmp") as source, zipfile.ZipFile(folder / "refuse_script.pt", "w") as target:
+        for name in source.namelist():
+            if "debug" not in name:
+                target.writestr(zipfile.ZipInfo(name), source.read(name))
+    (folder / "script.tmp").unlink()
+
+
+def main(folder: Path) -> None:
+    torch.manual_seed(0)
+    for name, (model, shape) in chains().items():
+        inputs = write_outputs(folder / f"{name}.io.json", model, [shape])
+        torch.save(model, folder / f"{name}.pt")
+        write_program(folder / f"{name}.pt2", torch.export.export(model, inputs))
+        if name == "nested":
+            torch.save({"epoch": 2**70, "net": nn.DataParallel(model)}, folder / "nested.protocol5.pt", pickle_protocol=5)
+    for name, (model, input_shapes) in programs().items():
+        inputs = write_outputs(folder / f"{name}.io.json", model, input_shapes)
+        program = torch.export.export(model, inputs)
+        write_program(folder / f"{name}.pt2", program)
+        write_program(folder / f"{name}.core.pt2", program.run_decompositions())
+        if name == "block":
+            batch = (({0: torch.export.Dim("batch")},),)
+            write_program(folder / "block.dynamic.pt2", torch.export.export(model, (torch.zeros(3, 2, 4, 4),), dynamic_shapes=batch))
+    write_refusals(folder)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    main(parser.parse_args().folder)
