@@ -18,16 +18,6 @@ const (
 // String returns "unknown", "unsat", "sat" or "timed-out".
 func (v Verdict) String() string { return [...]string{"unknown", "unsat", "sat", "timed-out"}[v] }
 
-// DefaultMemory is the default of Options.Memory.
-const DefaultMemory int64 = 4 << 30
-
-// Options limit a verification. The zero value selects the defaults.
-type Options struct {
-	Threads int    // 0 for all cores
-	Memory  int64  // in bytes; 0 for DefaultMemory
-	Seed    uint64 // with one thread, a seed gives the same search every time
-}
-
 // A Result is the outcome of a verification.
 type Result struct {
 	Verdict Verdict

@@ -30,6 +30,8 @@ const (
 type Pass[T kernel.Float] struct {
 	layered.Lanes[T]
 	Mode Mode
+	// Parallel starts the lower line of a ReLU parallel to its upper one, which is the zonotope domain.
+	Parallel bool
 	// Bounds has each lane's lower bound after Backward. With the coefficients a that are then in the
 	// input rows of Values, objective(x) ≥ bound + Σ |a_i|·|x_i − corner_i| on the whole box, where the
 	// corner is the one that minimises a·x. NaN or an infinity proves nothing.
@@ -75,6 +77,9 @@ func (p *Pass[T]) Relax(r *layered.Region, k int) {
 	for i := range l.Free {
 		lo, hi := r.Lo[l.Start+i], r.Hi[l.Start+i]
 		lines := l.Func.Relax(lo, hi)
+		if p.Parallel && l.IsReLU() {
+			lines.Lower.Start = lines.Upper.Slope
+		}
 		if lines.Upper.DSlope == 0 && lines.Upper.DIntercept == 0 {
 			lines.Upper.Start = lines.Lower.Start // both sides clamp the one parameter alike
 		}

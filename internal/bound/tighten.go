@@ -15,6 +15,8 @@ type Tightener struct {
 	Threads int
 	// All asks for back-substitution on every free neuron and every output, stable or not.
 	All bool
+	// Parallel is that of [Pass].
+	Parallel bool
 
 	encloser layered.Encloser
 	workers  []*coneWorker
@@ -29,7 +31,9 @@ type coneWorker struct {
 // false if r is empty. Every layer is enclosed even when ctx ends early.
 func (t *Tightener) Tighten(ctx context.Context, r *layered.Region, s Schedule) bool {
 	for len(t.workers) < max(t.Threads, 1) {
-		t.workers = append(t.workers, new(coneWorker))
+		w := new(coneWorker)
+		w.Exact.Parallel = t.Parallel
+		t.workers = append(t.workers, w)
 	}
 	for k := 1; k < len(r.Layers); k++ {
 		if !t.encloser.Enclose(r, k) {

@@ -1,6 +1,7 @@
 package layered
 
 import (
+	"context"
 	"math"
 
 	"github.com/lodestar-verifier/lodestar/internal/kernel"
@@ -32,12 +33,15 @@ type Folder struct {
 }
 
 // Fold returns the folded form of r, whose layers need not have been enclosed. It narrows the bounds
-// of r on the way. The result is nil if there are too many variables, or if r turns out empty.
-func (f *Folder) Fold(r *Region) (folded *Region, empty bool) {
+// of r on the way. The result is nil if there are too many variables, if ctx ends, or if r turns out empty.
+func (f *Folder) Fold(ctx context.Context, r *Region) (folded *Region, empty bool) {
 	if !f.start(r) {
 		return nil, false
 	}
 	for k := 1; k < len(r.Layers); k++ {
+		if ctx.Err() != nil {
+			return nil, false
+		}
 		l := &r.Layers[k]
 		f.multiply(l)
 		if !f.enclose(l) {

@@ -10,6 +10,8 @@
 package layered
 
 import (
+	"slices"
+
 	"github.com/lodestar-verifier/lodestar/internal/graph"
 	"github.com/lodestar-verifier/lodestar/internal/matrix"
 	"github.com/lodestar-verifier/lodestar/internal/relax"
@@ -126,4 +128,9 @@ func (l *Layer) Neighbours(yield func(j int) bool) {
 	}
 	for j := l.Start; j < l.End() && yield(j); j++ {
 	}
+}
+
+// LayerOfSlot returns the layer of the free neuron in a slot.
+func (n *Net) LayerOfSlot(slot int) int {
+	return slices.IndexFunc(n.Layers, func(l Layer) bool { return slot < l.Slot+l.Free })
 }

@@ -77,6 +77,16 @@ func (r *Region) State(l *Layer, j int) State {
 	return Unstable
 }
 
+// Moving counts the inputs that are not pinned.
+func (r *Region) Moving() (count int) {
+	for i := range r.Inputs() {
+		if r.State(&r.Layers[0], i) != Constant {
+			count++
+		}
+	}
+	return count
+}
+
 // Unstable counts the neurons that need a relaxation.
 func (r *Region) Unstable() (count int) {
 	for k := range r.Layers {

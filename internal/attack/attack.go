@@ -1,0 +1,123 @@
+// Package attack looks for counterexamples by projected gradient descent, with a restart in each
+// SIMD lane. It computes in float32 and proves nothing: what it finds must be replayed.
+package attack
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+
+	"github.com/lodestar-verifier/lodestar/internal/kernel"
+	"github.com/lodestar-verifier/lodestar/internal/layered"
+)
+
+// A Point is an input of a region, and how near it comes to meeting a case.
+type Point struct {
+	X      []float64
+	Case   int
+	Margin float64 // the case's largest output there; at most zero for a counterexample
+}
+
+// A Plan is the size of one run.
+type Plan struct {
+	Lanes, Steps int
+	First, Last  float64 // step sizes, as fractions of each side of the box
+	// From gives the first lanes their starts. With Fresh, the rest start at the box's centre for each
+	// case and then at random; without it they take turns at From, with ever shorter steps.
+	From  []Point
+	Fresh bool
+}
+
+// An Attack is the state of one thread.
+type Attack struct {
+	net    layered.Lanes[float32]
+	rng    *rand.Rand
+	turn   int   // counts the restarts, so that all cases get theirs
+	cases  []int // of each lane
+	lo, hi []float32
+
+	gradient, momentum, step []float32
+}
+
+// New returns an attack whose restarts depend only on seed and stream.
+func New(seed, stream uint64) *Attack { return &Attack{rng: rand.New(rand.NewPCG(seed, stream))} }
+
+// Run descends on the largest output of each open case, and returns the best point that it met; its
+// X is nil if it met no finite value. It stops a few steps after a counterexample.
+func (a *Attack) Run(ctx context.Context, r *layered.Region, cases [][]int, open []int, plan Plan) Point {
+	a.start(r, open, plan)
+	net, w := &a.net, a.net.Width
+	best := Point{Margin: math.Inf(1)}
+	decay := float32(math.Pow(plan.Last/plan.First, 1/float64(max(plan.Steps, 1))))
+	for step, last := 0, plan.Steps; ; step++ {
+		net.Evaluate()
+		clear(a.gradient)
+		leader := -1
+		for lane, c := range a.cases {
+			value, row := net.Worst(lane, cases[c])
+			a.gradient[(r.Output().Start+row)*w+lane] = 1
+			if float64(value) < best.Margin {
+				leader, best.Case, best.Margin = lane, c, float64(value)
+			}
+		}
+		if leader >= 0 {
+			best.X = net.Point(net.Values, leader)
+		}
+		if best.Margin <= 0 && plan.Fresh {
+			last = min(last, step+1)
+		}
+		if step >= last || ctx.Err() != nil {
+			return best
+		}
+		net.Differentiate(a.gradient)
+		net.Kernels.Descend(net.Rows(net.Values, 0, r.Inputs()), a.momentum, a.gradient, a.step, a.lo, a.hi, 0.5, w)
+		for lane := range a.step {
+			a.step[lane] *= decay
+		}
+	}
+}
+
+// start gives each lane its case, its point and its step size.
+func (a *Attack) start(r *layered.Region, open []int, plan Plan) {
+	net, n := &a.net, r.Inputs()
+	net.Load(r.Net)
+	net.SetLanes(plan.Lanes)
+	w := net.Width
+	a.lo, a.hi = kernel.Convert(a.lo, r.Lo[:n]), kernel.Convert(a.hi, r.Hi[:n])
+	a.gradient, a.momentum, a.step = kernel.Resize(a.gradient, len(net.Values)), kernel.Resize(a.momentum, n*w), kernel.Resize(a.step, w)
+	clear(a.momentum)
+	a.cases = a.cases[:0]
+	for lane := range w {
+		a.step[lane] = float32(plan.First)
+		if lane < len(plan.From) || !plan.Fresh {
+			from := plan.From[lane%len(plan.From)]
+			a.cases = append(a.cases, from.Case)
+			a.step[lane] /= float32(math.Pow(3, float64(lane/len(plan.From))))
+			for i, v := range from.X {
+				net.Values[i*w+lane] = float32(v)
+			}
+			continue
+		}
+		a.cases = append(a.cases, open[a.turn%len(open)])
+		a.scatter(net.Values[lane:], w, a.turn/len(open))
+		a.turn++
+	}
+}
+
+// scatter writes a case's start of the given number: the centre, then random points, of which every
+// other one is pushed towards the faces, where the extremes of a network often lie.
+func (a *Attack) scatter(x []float32, stride, number int) {
+	var bits uint64
+	for i, lo := range a.lo {
+		if i%4 == 0 {
+			bits = a.rng.Uint64()
+		}
+		t := float32(uint16(bits>>(16*(i%4)))) / math.MaxUint16
+		if number == 0 {
+			t = 0.5
+		} else if number%2 == 0 {
+			t = min(max(2*t-0.5, 0), 1)
+		}
+		x[i*stride] = lo*(1-t) + a.hi[i]*t
+	}
+}

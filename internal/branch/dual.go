@@ -1,0 +1,246 @@
+package branch
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/attack"
+	"github.com/lodestar-verifier/lodestar/internal/bound"
+	"github.com/lodestar-verifier/lodestar/internal/kernel"
+	"github.com/lodestar-verifier/lodestar/internal/search"
+	"github.com/lodestar-verifier/lodestar/internal/tune"
+)
+
+// Dual is the brancher that splits ReLUs and bounds a node in each SIMD lane, by ascent on the
+// slopes and the multipliers of its splits (Wang et al., "Beta-CROWN", NeurIPS 2021). Each case has a
+// tree of its own. A child starts from its parent's parameters, so a few steps suffice.
+type Dual struct {
+	goal   *Goal
+	rule   Rule
+	leaves *Leaves
+
+	ascent       bound.Ascent[float32]
+	exact        bound.Pass[float64]
+	mixes        []bound.Mix
+	coefficients []float32 // [slot][lane], at each lane's best bound
+	program      triangles
+}
+
+// A cell is the state of a node of Dual.
+type cell struct {
+	index      int // of its case
+	phases     *split
+	params     []float32 // by slot; nil for zeros
+	weights    []float64 // of its mix
+	scales     []float32
+	candidates []candidate // the ReLUs most worth splitting, best first
+	parent     int         // its place in the batch that made it
+}
+
+// NewDual returns one worker's brancher. All workers share leaves.
+func NewDual(g *Goal, rule Rule, leaves *Leaves) *Dual {
+	return &Dual{goal: g, rule: rule, leaves: leaves}
+}
+
+// Batch implements [search.Brancher].
+func (b *Dual) Batch() int { return tune.DLanes / 2 }
+
+// rootSchedule is longer than a child's, which starts from its parent's parameters.
+var rootSchedule = bound.Schedule{Steps: 24, Rate: 0.4, Decay: 0.9}
+
+// Roots implements [search.Brancher].
+func (b *Dual) Roots(ctx context.Context, out *search.Harvest) {
+	for cells := range slices.Chunk(b.roots(), 2*b.Batch()) {
+		b.load(cells)
+		b.optimise(ctx, cells, rootSchedule)
+		b.harvest(ctx, cells, out)
+	}
+}
+
+func (b *Dual) roots() (cells []*cell) {
+	scales := b.scales()
+	for _, c := range b.goal.Open {
+		cells = append(cells, &cell{index: c, scales: scales})
+	}
+	return cells
+}
+
+// scales returns, for each layer, the typical size of a neuron's coefficient, which is also that of
+// the multiplier of a split. Parameters in those units all take steps of one size.
+func (b *Dual) scales() []float32 {
+	r, a := b.goal.Region, &b.ascent
+	var cells []*cell
+	for _, c := range b.goal.Open[:min(len(b.goal.Open), 16)] {
+		cells = append(cells, &cell{index: c, scales: make([]float32, len(r.Layers))})
+	}
+	b.load(cells)
+	a.Backward(a.SeedMixes(b.mixes))
+	scales := make([]float32, len(r.Layers))
+	for k, l := range r.Layers {
+		sum := 0.0
+		for _, v := range a.Rows(a.Saved, l.Slot, l.Free) {
+			sum += float64(v) * float64(v)
+		}
+		if scale := tune.DScale * math.Sqrt(sum/float64(l.Free*len(cells))); scale < math.MaxFloat32 {
+			scales[k] = float32(scale)
+		}
+	}
+	return scales
+}
+
+// Branch implements [search.Brancher].
+func (b *Dual) Branch(ctx context.Context, parents []*search.Node, out *search.Harvest) {
+	children := make([]*cell, 0, 2*len(parents))
+	for p, node := range parents {
+		for range 2 {
+			child := *node.State.(*cell)
+			child.parent, children = p, append(children, &child)
+		}
+	}
+	b.load(children)
+	b.split(children, parents)
+	b.optimise(ctx, children, bound.Schedule{Steps: tune.DSteps, Rate: tune.DRate, Decay: tune.DDecay})
+	b.harvest(ctx, children, out)
+}
+
+// load puts a cell in each lane of the optimiser.
+func (b *Dual) load(cells []*cell) {
+	a := &b.ascent
+	if a.Net == nil {
+		a.Load(b.goal.Region)
+		a.RelaxAll(b.goal.Region)
+	}
+	a.Start(bound.Phases, len(cells))
+	b.mixes = place(&a.Pass, b.goal, cells, b.mixes)
+}
+
+// place gives the first lanes of a pass the bounds and parameters of cells, and returns their mixes.
+func place[T kernel.Float](p *bound.Pass[T], g *Goal, cells []*cell, mixes []bound.Mix) []bound.Mix {
+	r, w := g.Region, p.Width
+	p.Scales = cells[0].scales
+	for slot, j := range r.Slots {
+		lo, hi := T(min(r.Lo[j], 0)), T(max(r.Hi[j], 0))
+		for lane := range cells {
+			p.Lo[slot*w+lane], p.Hi[slot*w+lane] = lo, hi
+		}
+	}
+	mixes = slices.Grow(mixes[:0], len(cells))[:len(cells)]
+	for lane, c := range cells {
+		mixes[lane].Reset(g.Cases[c.index], c.weights)
+		for slot, v := range c.params {
+			p.Params[slot*w+lane] = T(v)
+		}
+		if c.params == nil {
+			for _, l := range r.Layers {
+				for i := 0; i < l.Free && l.IsReLU(); i++ {
+					p.Params[(l.Slot+i)*w+lane] = T(l.Func.Relax(r.Lo[l.Start+i], r.Hi[l.Start+i]).Lower.Start)
+				}
+			}
+		}
+		for s := range c.phases.all {
+			impose(p, int(s.slot)*w+lane, s.on)
+		}
+	}
+	return mixes
+}
+
+// impose fixes the phase of the ReLU in a cell of the pass's arrays.
+func impose[T kernel.Float](p *bound.Pass[T], at int, on bool) {
+	if on {
+		p.Lo[at] = 0
+	} else {
+		p.Hi[at] = 0
+	}
+}
+
+// optimise raises the bounds of the loaded cells until all are positive or the steps are spent, and
+// leaves each cell its best parameters.
+func (b *Dual) optimise(ctx context.Context, cells []*cell, s bound.Schedule) {
+	a := &b.ascent
+	b.coefficients = kernel.Resize(b.coefficients, len(a.Saved))
+	clear(b.coefficients)
+	for step, rate := 0, s.Rate; ; step, rate = step+1, rate*s.Decay {
+		top := a.SeedMixes(b.mixes)
+		a.Backward(top)
+		a.Kernels.Blend(b.coefficients, a.Saved, a.Improved, a.Width)
+		for lane, c := range cells {
+			if a.Improved[lane] > 0 {
+				c.weights = b.mixes[lane].Keep()
+			}
+		}
+		if step == s.Steps || slices.Min(a.BestBounds[:len(cells)]) > 0 && step > 0 || ctx.Err() != nil {
+			break
+		}
+		a.Step(top, rate)
+		a.ClimbMixes(b.mixes, rate)
+	}
+	for lane, c := range cells {
+		c.params = make([]float32, a.Free())
+		for slot := range c.params {
+			c.params[slot] = a.Best[slot*a.Width+lane]
+		}
+	}
+}
+
+// harvest closes the optimised cells that float64 confirms, and keeps the others.
+func (b *Dual) harvest(ctx context.Context, cells []*cell, out *search.Harvest) {
+	a := &b.ascent
+	out.Bounded += len(cells)
+	closed := b.confirm(cells)
+	if !slices.Contains(closed, false) {
+		return
+	}
+	b.nominate(cells)
+	a.Corner()
+	a.Evaluate()
+	for lane, c := range cells {
+		if closed[lane] {
+			continue
+		}
+		margin := b.probe(lane, c)
+		if len(c.candidates) == 0 {
+			if !b.leaves.settle(ctx, &b.program, c.index, c.phases) {
+				out.Abandon()
+			}
+			continue
+		}
+		out.Keep(c.parent, &search.Node{State: c, Bytes: 384 + 4*len(c.params), Bound: min(float64(a.BestBounds[lane]), 0), Margin: margin})
+	}
+}
+
+// probe returns the true margin at a lane's evaluated point, which it offers if that is low enough.
+func (b *Dual) probe(lane int, c *cell) float64 {
+	a := &b.ascent
+	margin, _ := a.Worst(lane, b.goal.Cases[c.index])
+	if margin <= 0 {
+		b.goal.Referee.Offer(b.goal.Region, attack.Point{X: a.Point(a.Values, lane), Case: c.index, Margin: float64(margin)})
+	}
+	return float64(margin)
+}
+
+// confirm reports which cells are empty: those whose positive bound a float64 pass repeats.
+func (b *Dual) confirm(cells []*cell) []bool {
+	var lanes []int
+	var hopeful []*cell
+	for lane, c := range cells {
+		if b.ascent.BestBounds[lane] > 0 {
+			lanes, hopeful = append(lanes, lane), append(hopeful, c)
+		}
+	}
+	closed, e := make([]bool, len(cells)), &b.exact
+	if len(hopeful) == 0 {
+		return closed
+	}
+	if e.Net == nil {
+		e.Load(b.goal.Region)
+		e.RelaxAll(b.goal.Region)
+	}
+	e.Start(bound.Phases, len(hopeful))
+	b.mixes = place(e, b.goal, hopeful, b.mixes)
+	e.Backward(e.SeedMixes(b.mixes))
+	for i, lane := range lanes {
+		closed[lane] = bound.Proves(e.Bounds[i])
+	}
+	return closed
+}

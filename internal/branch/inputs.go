@@ -1,0 +1,214 @@
+package branch
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/attack"
+	"github.com/lodestar-verifier/lodestar/internal/bound"
+	"github.com/lodestar-verifier/lodestar/internal/layered"
+	"github.com/lodestar-verifier/lodestar/internal/search"
+	"github.com/lodestar-verifier/lodestar/internal/tune"
+)
+
+// Inputs is the brancher that splits the box. All open cases share each node's neuron bounds. As the
+// boxes shrink and neurons turn stable, it folds them away, so that deep nodes cost microseconds.
+type Inputs struct {
+	goal       *Goal
+	narrower   bound.Narrower
+	tightener  bound.Tightener
+	restrictor layered.Restrictor
+	folder     layered.Folder
+	clipper    clipper
+	relaxation triangles
+	// shares has, for each slot, each input's part in the width of the neuron's linear bounds.
+	shares []float64
+	scores []float64
+}
+
+// A box is the state of a node of Inputs. Its bounds hold for the counterexamples in it.
+type box struct {
+	region *layered.Region
+	cases  []openCase
+	input  int // to split
+}
+
+type openCase struct {
+	index   int
+	weights []float64 // of its best mix
+}
+
+// NewInputs returns one worker's brancher.
+func NewInputs(g *Goal) *Inputs { return &Inputs{goal: g} }
+
+// FoldLimit returns how many variables the folded form of n may have before a pass through it costs
+// more than bounding cone by cone.
+func FoldLimit(n *layered.Net) int {
+	return int(min(max(math.Sqrt(tune.Fold*float64(n.Entries())), 128), 4096, 1<<25/float64(n.Size())))
+}
+
+// Batch implements [search.Brancher].
+func (b *Inputs) Batch() int { return 2 }
+
+// Roots implements [search.Brancher].
+func (b *Inputs) Roots(ctx context.Context, out *search.Harvest) {
+	var cases []openCase
+	for _, c := range b.goal.Open {
+		cases = append(cases, openCase{index: c})
+	}
+	b.visit(ctx, b.goal.Region.Clone(), cases, out, 0)
+}
+
+// Branch implements [search.Brancher].
+func (b *Inputs) Branch(ctx context.Context, parents []*search.Node, out *search.Harvest) {
+	for p, parent := range parents {
+		s := parent.State.(*box)
+		lower, upper, i := s.region.Clone(), s.region, s.input
+		middle := lower.Lo[i]/2 + lower.Hi[i]/2
+		lower.Hi[i], upper.Lo[i] = middle, middle
+		b.visit(ctx, lower, s.cases, out, p)
+		b.visit(ctx, upper, s.cases, out, p)
+	}
+}
+
+// visit bounds one node, which owns r, and keeps it if it stays open.
+func (b *Inputs) visit(ctx context.Context, r *layered.Region, cases []openCase, out *search.Harvest, parent int) {
+	out.Bounded++
+	if !b.tighten(ctx, r) {
+		return
+	}
+	open := b.clipper.run(ctx, r, b.goal.Cases, cases)
+	if len(open) == 0 {
+		return
+	}
+	node := &search.Node{Bound: math.Inf(1), Margin: math.Inf(1)}
+	s := &box{region: r, input: b.choose(r, open)}
+	b.clipper.evaluate(open)
+	leaf := s.input < 0 || r.Unstable() == 0
+	for _, c := range open {
+		blur := blur(r, b.goal.Cases[c.index])
+		if c.margin <= blur {
+			b.goal.Referee.Offer(r, attack.Point{X: b.clipper.point(c), Case: c.index, Margin: c.margin})
+		}
+		if c.bound >= -blur && !leaf && b.goal.Referee.Refute(ctx, r, c.index, nil) {
+			continue
+		}
+		node.Bound, node.Margin = min(node.Bound, c.bound), min(node.Margin, c.margin)
+		s.cases = append(s.cases, c.openCase)
+	}
+	if len(s.cases) == 0 {
+		return
+	}
+	if s.region = b.compact(ctx, r); s.region == nil {
+		return
+	}
+	if leaf || s.region.Inputs() == 0 {
+		b.finish(ctx, s, out)
+		return
+	}
+	s.input = max(slices.Index(s.region.Origin[:s.region.Inputs()], r.Origin[s.input]), 0) // pruning may drop inputs
+	node.State, node.Bytes = s, 256+16*s.region.Size()+4*s.region.Entries()                // a net is shared by two or more
+	out.Keep(parent, node)
+}
+
+// tighten bounds the unstable neurons again, and reports false if the node is empty.
+func (b *Inputs) tighten(ctx context.Context, r *layered.Region) bool {
+	if !r.Folded {
+		return b.tightener.Tighten(ctx, r, bound.Schedule{})
+	}
+	n, pass := r.Inputs(), &b.narrower.Exact
+	b.shares = append(b.shares[:0], make([]float64, r.Free()*n)...)
+	pass.Load(r)
+	for k := 1; k < len(r.Layers)-1 && ctx.Err() == nil; k++ {
+		l := &r.Layers[k]
+		share := func(neurons []int) {
+			for at, j := range neurons {
+				shares := b.shares[(l.Slot+j-l.Start)*n:][:n]
+				for i := range shares {
+					both := pass.Values[i*pass.Width+2*at:]
+					shares[i] = (math.Abs(both[0]) + math.Abs(both[1])) * (r.Hi[i] - r.Lo[i])
+				}
+			}
+		}
+		if !b.narrower.NarrowFolded(r, k, share) {
+			return false
+		}
+		pass.Relax(r, k)
+	}
+	return true
+}
+
+// choose returns the input to split, or −1 if none can be. Each unstable neuron's relaxation costs
+// the bound its coefficient times its gap; an input is blamed for its share of each cost.
+func (b *Inputs) choose(r *layered.Region, open []outcome) int {
+	n, root := r.Inputs(), b.goal.Region
+	b.scores = append(b.scores[:0], make([]float64, n)...)
+	for k := 1; k < len(r.Layers) && r.Folded; k++ {
+		l := &r.Layers[k]
+		for i := range l.Free {
+			slot, j := l.Slot+i, l.Start+i
+			if r.State(l, j) != layered.Unstable {
+				continue
+			}
+			shares, total, widest := b.shares[slot*n:][:n], 0.0, 0.0
+			for _, s := range shares {
+				total += s
+			}
+			if !l.IsReLU() {
+				widest = r.Lo[j]/2 + r.Hi[j]/2
+			}
+			if cost := b.clipper.cost(slot, widest, open) / total; cost > 0 && cost <= math.MaxFloat64 {
+				for i, s := range shares {
+					b.scores[i] += cost * s
+				}
+			}
+		}
+	}
+	best, top, topWidth := -1, 0.0, 0.0
+	for i, score := range b.scores {
+		if middle := r.Lo[i]/2 + r.Hi[i]/2; middle <= r.Lo[i] || middle >= r.Hi[i] {
+			continue
+		}
+		width := r.Hi[i] - r.Lo[i]
+		if n == root.Inputs() {
+			width /= root.Hi[i] - root.Lo[i]
+		}
+		if score *= b.clipper.survived(r, i); best < 0 || score > top || score == top && width > topWidth {
+			best, top, topWidth = i, score, width
+		}
+	}
+	return best
+}
+
+// compact returns r without its stable neurons, if enough of them are to pay for the work, or nil
+// if r turns out empty.
+func (b *Inputs) compact(ctx context.Context, r *layered.Region) *layered.Region {
+	unstable := r.Unstable()
+	if r.Folded && float64(unstable) > tune.Refold*float64(r.Free()) {
+		return r
+	}
+	if b.folder.Limit = 0; !r.Folded {
+		r = b.restrictor.Prune(r)
+		b.folder.Limit = FoldLimit(r.Net)
+	}
+	folded, empty := b.folder.Fold(ctx, r)
+	if folded == nil && !empty {
+		return r
+	}
+	return folded
+}
+
+// finish settles a node that splitting cannot help.
+func (b *Inputs) finish(ctx context.Context, s *box, out *search.Harvest) {
+	if !s.region.Folded {
+		out.Abandon()
+		return
+	}
+	b.relaxation.build(s.region, b.goal.Cases)
+	for _, c := range s.cases {
+		if !b.relaxation.settle(ctx, b.goal.Referee, c.index, nil) {
+			out.Abandon()
+		}
+	}
+}

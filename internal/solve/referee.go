@@ -1,0 +1,76 @@
+package solve
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/lodestar-verifier/lodestar/internal/attack"
+	"github.com/lodestar-verifier/lodestar/internal/certify"
+	"github.com/lodestar-verifier/lodestar/internal/graph"
+	"github.com/lodestar-verifier/lodestar/internal/layered"
+	"github.com/lodestar-verifier/lodestar/internal/problem"
+)
+
+// A referee is the branch.Referee of one problem.
+type referee struct {
+	problem *problem.Problem
+	whole   *layered.Region // covers the problem's box; changed only while nothing is offered
+	stop    context.CancelCauseFunc
+
+	mu       sync.Mutex
+	met      certify.Replayed // the best point so far
+	polisher *attack.Attack
+	failures int
+
+	giveUps atomic.Int32 // of exact arithmetic
+}
+
+// patience is how often polishing, or exact arithmetic, may fail before it is no longer tried.
+const patience = 32
+
+// Offer implements branch.Referee. It first looks nearby for a point with more margin, which is
+// likelier to survive another runtime's rounding.
+func (j *referee) Offer(r *layered.Region, p attack.Point) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.met.Status != certify.Fails {
+		return
+	}
+	candidates := [][]float64{j.widen(r, p.X)}
+	if rows := j.problem.Cases[p.Case]; j.failures < patience && len(rows) > 0 && (p.Margin > -1e-3 || j.whole.Entries() < 1<<16) {
+		from := attack.Point{X: make([]float64, j.whole.Inputs()), Case: p.Case}
+		for i := range from.X {
+			from.X[i] = candidates[0][j.whole.Origin[i].Index]
+		}
+		plan := attack.Plan{Lanes: 1, Steps: 8, First: 0.25, Last: 0.05, From: []attack.Point{from}}
+		if better := j.polisher.Run(context.Background(), j.whole, j.problem.Cases, nil, plan); better.Margin < 0 {
+			candidates = slices.Insert(candidates, 0, j.widen(j.whole, better.X))
+		}
+	}
+	for _, x := range candidates {
+		if j.met = certify.Replay(j.problem, x); j.met.Status != certify.Fails {
+			j.stop(errDecided)
+			return
+		}
+	}
+	j.failures++
+}
+
+// widen returns the problem's input for a point of r. Inputs that r lacks take their middle value.
+func (j *referee) widen(r *layered.Region, x []float64) []float64 {
+	all := make([]float64, len(j.problem.Lo))
+	for i := range all {
+		all[i] = j.problem.Lo[i]/2 + j.problem.Hi[i]/2
+	}
+	for i, v := range x {
+		all[r.Origin[i].Index] = v
+	}
+	return all
+}
+
+// Refute implements branch.Referee.
+func (j *referee) Refute(ctx context.Context, r *layered.Region, c int, phases map[graph.Neuron]bool) bool {
+	return false
+}

@@ -1,0 +1,110 @@
+// Package solve decides problems: it specialises the network to each box, picks a brancher, and shares
+// the time between attack and proof. It schedules by counted work, never by the clock, so that a run
+// on one thread repeats.
+package solve
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/lodestar-verifier/lodestar/internal/certify"
+	"github.com/lodestar-verifier/lodestar/internal/graph"
+	"github.com/lodestar-verifier/lodestar/internal/layered"
+	"github.com/lodestar-verifier/lodestar/internal/parallel"
+	"github.com/lodestar-verifier/lodestar/internal/problem"
+)
+
+// A Result is what is known of a set of problems. With no Witness and no Doubt, all are proved safe.
+type Result struct {
+	Witness *certify.Witness
+	// Doubt is why some problem is not proved safe: the context's cause, or a reason to give up.
+	Doubt  error
+	Margin float64 // the least bound on a problem that is not proved, or +Inf
+	Nodes  int64
+}
+
+// The reasons to give up.
+var (
+	ErrUndecided = errors.New("part of the region is too close to call: no bound rules it out, and no point of the model's element type that was tried breaks the property")
+	ErrMemory    = errors.New("the open subproblems do not fit in the memory allowed, even depth first")
+)
+
+// errDecided ends the rest of the work once there is a witness.
+var errDecided = errors.New("a counterexample was found")
+
+// All decides every problem of a set, or stops at the first witness.
+func All(ctx context.Context, set *problem.Set, c Config) Result {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	s := &session{result: Result{Margin: math.Inf(1)}, stop: stop}
+	// Many boxes keep the threads busy by themselves, with no locks.
+	workers := 1
+	if set.Len() >= 4*c.Threads {
+		workers, c.Threads, c.Memory = c.Threads, 1, c.Memory/int64(c.Threads)
+	}
+	tools := make([]*toolbox, workers)
+	parallel.For(workers, set.Len(), func(worker, i int) {
+		if tools[worker] == nil {
+			tools[worker] = newToolbox(c, worker)
+		}
+		if ctx.Err() != nil {
+			s.add(Result{Doubt: context.Cause(ctx), Margin: math.Inf(-1)})
+			return
+		}
+		s.decide(ctx, set.At(i), tools[worker])
+	})
+	return s.result
+}
+
+// A session gathers the results of one call of All.
+type session struct {
+	stop   context.CancelCauseFunc
+	mu     sync.Mutex
+	result Result
+}
+
+// decide solves p. Where a point meets a case but not its pending clauses, it solves the
+// alternatives of that case, and then the other cases.
+func (s *session) decide(ctx context.Context, p *problem.Problem, tools *toolbox) {
+	for len(p.Cases) > 0 {
+		result, met := newJob(p, tools).run(ctx)
+		if met.Status != certify.Pending {
+			s.add(result)
+			return
+		}
+		alternatives, err := p.Refine(ctx, met.Case, met.X)
+		s.add(Result{Nodes: result.Nodes, Doubt: err, Margin: math.Inf(1)})
+		for _, alternative := range alternatives {
+			s.decide(ctx, alternative, tools)
+		}
+		rest := *p
+		rest.Cases = slices.Delete(slices.Clone(p.Cases), met.Case, met.Case+1)
+		rest.Pending = slices.Delete(slices.Clone(p.Pending), met.Case, met.Case+1)
+		p = &rest
+	}
+}
+
+func (s *session) add(r Result) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.result.Nodes += r.Nodes
+	s.result.Margin = min(s.result.Margin, r.Margin)
+	if r.Doubt != nil && (s.result.Doubt == nil || errors.Is(s.result.Doubt, ErrUndecided)) {
+		s.result.Doubt = r.Doubt
+	}
+	if r.Witness != nil && s.result.Witness == nil {
+		s.result.Witness = r.Witness
+		s.stop(errDecided)
+	}
+}
+
+// compile returns the layers of g. Boxes that follow one another mostly share their graph.
+func (t *toolbox) compile(g *graph.Graph) *layered.Net {
+	if t.graph != g {
+		t.graph, t.net = g, layered.Compile(g)
+	}
+	return t.net
+}
