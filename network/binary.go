@@ -40,6 +40,9 @@ func (b Binary) resolve(args []Shape) (Op, Shape, error) {
 		return nil, nil, err
 	}
 	shape, err := Broadcast(args...)
+	if err == nil && b == PReLU && !slices.Equal(shape, args[0]) {
+		err = fmt.Errorf("slopes of shape %v do not broadcast to its input of shape %v", args[1], args[0])
+	}
 	return b, shape, err
 }
 

@@ -40,17 +40,24 @@ func (c Conv) Patches(in, out Shape) iter.Seq[Patch] { return c.patches(in, out,
 // PackWeights appends the weights that meet a patch with the given kernel positions. For each output
 // channel there is a row, ordered by its group's input channels and then by position.
 func PackWeights[T Real](dst []T, c Conv, kernel []int32) []T {
+	if c.Weight.F64 != nil {
+		return pack(dst, c.Weight.F64, c, kernel)
+	}
+	return pack(dst, c.Weight.F32, c, kernel)
+}
+
+func pack[To, From Real](dst []To, w []From, c Conv, kernel []int32) []To {
 	inputs, outputs := c.GroupChannels()
 	size := Shape(c.Kernel).Size()
 	dst = slices.Grow(dst, c.Groups*outputs*inputs*len(kernel))
 	for o := range c.Groups * outputs {
+		start, step := o*inputs*size, size
+		if c.Transposed {
+			start, step = (o/outputs*inputs*outputs+o%outputs)*size, outputs*size
+		}
 		for i := range inputs {
-			start := (o*inputs + i) * size
-			if c.Transposed {
-				start = ((o/outputs*inputs+i)*outputs + o%outputs) * size
-			}
 			for _, k := range kernel {
-				dst = append(dst, T(c.Weight.At(start+int(k))))
+				dst = append(dst, To(w[start+i*step+int(k)]))
 			}
 		}
 	}

@@ -2,6 +2,7 @@ package onnx
 
 import (
 	"math"
+	"slices"
 
 	"github.com/lodestar-verifier/lodestar/network"
 )
@@ -79,6 +80,14 @@ func (n *node) reduce(op network.Reduce, x *value) *value {
 		}
 	}
 	op.Axes, op.KeepDims = n.axesOrAll(axes, x.rank()), n.flag("keepdims", true)
+	if !n.failed() && x.shape.Size() == 0 && !op.Mean && (op.With == network.Add || op.With == network.Mul) {
+		// An empty sum is 0 and an empty product is 1, as in the size of a scalar.
+		shape := slices.Clone(x.shape)
+		for _, a := range op.Axes {
+			shape[a] = 1
+		}
+		x = n.expand(scalar(x.typ, truth(op.With == network.Mul)), shape)
+	}
 	return n.apply(op, x)
 }
 

@@ -44,20 +44,25 @@ func resize(n *node) *value {
 	if !n.room(shape) || !n.require(shape.Size() > 0, "its output of shape %v is empty", shape) {
 		return nil
 	}
-	// Runtimes copy a tensor whose shape does not change, whatever the specification says.
-	if slices.Equal(shape, x.shape) && slices.ContainsFunc(axes, func(a resizedAxis) bool { return !r.keeps(a) }) {
+	// Whatever the specification says, runtimes copy a tensor whose shape does not change, and with
+	// antialiasing or a roi each such axis.
+	movesInPlace := func(a resizedAxis) bool { return a.in == a.out && !r.keeps(a) }
+	if (r.antialias || r.crops() || slices.Equal(shape, x.shape)) && slices.ContainsFunc(axes, movesInPlace) {
 		return n.refuse("%s that moves samples but keeps the shape", n.op)
+	}
+	if r.antialias && r.crops() { // runtimes extrapolate at other positions
+		return n.refuse("Resize with both antialias and a roi")
 	}
 	if r.mode != "nearest" {
 		x = n.interpolate(r, x, axes)
 	}
-	if n.failed() || r.mode != "nearest" && r.transform != "tf_crop_and_resize" {
+	if n.failed() || r.mode != "nearest" && !r.crops() {
 		return x
 	}
 	s := network.Take(n.op, x.shape, shape, func(a, i int) int {
 		at := r.runtimeCoordinate(axes[a], i)
 		switch {
-		case r.transform == "tf_crop_and_resize" && (at < 0 || at > float32(axes[a].in-1)):
+		case r.crops() && (at < 0 || at > float32(axes[a].in-1)):
 			return -1
 		case r.mode != "nearest" || r.keeps(axes[a]):
 			return i
@@ -66,6 +71,8 @@ func resize(n *node) *value {
 	})
 	return n.filled(s, x, scalar(x.typ, n.float("extrapolation_value", 0)))
 }
+
+func (r resizing) crops() bool { return r.transform == "tf_crop_and_resize" }
 
 // keeps reports whether the axis is left as it is.
 func (r resizing) keeps(a resizedAxis) bool {
@@ -90,7 +97,7 @@ func (n *node) resizedAxes(r resizing) []resizedAxis {
 	n.require(len(listed) > 0 && x.shape.Size() > 0, "it has nothing to resize")
 	n.require(len(scales)+len(sizes) == len(listed) && len(scales)*len(sizes) == 0, "it needs either a scale or a size for each of %d axes", len(listed))
 	var region []float64
-	if r.transform == "tf_crop_and_resize" {
+	if r.crops() {
 		region = n.floats(1)
 		n.require(len(region) == 2*len(listed), "its roi needs a start and an end for each of %d axes", len(listed))
 	}
@@ -147,7 +154,7 @@ func (r resizing) runtimeCoordinate(a resizedAxis, i int) float32 {
 	case "tf_half_pixel_for_nn":
 		return (x + 0.5) / scale
 	case "half_pixel_symmetric":
-		return float32(in/2*(1-out/(scale*in))) + (x+0.5)/scale - 0.5
+		return float32(float64(in/2*(1-out/(scale*in))) + float64(x+0.5)/float64(scale) - 0.5)
 	case "tf_crop_and_resize":
 		if a.out == 1 {
 			return float32(0.5 * float64(start+end) * float64(in-1))

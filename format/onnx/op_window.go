@@ -59,6 +59,9 @@ func (w window) share(axis, total int) {
 // sliding returns the window of a convolution or a pool, with auto_pad resolved.
 func (n *node) sliding(kernel []int) network.Window {
 	w := n.window(kernel)
+	if !n.failed() && w.same() && kernel == nil && slices.Max(w.Dilations) > 1 { // onnxruntime pads as if there were none
+		n.refuse("%s with both auto_pad %s and dilations (use explicit pads)", n.op, w.autoPad)
+	}
 	for a := 0; a < len(w.in) && w.same() && !n.failed(); a++ {
 		steps := (w.in[a]+w.Strides[a]-1)/w.Strides[a] - 1
 		total := steps*w.Strides[a] + w.span(a) - w.in[a]
@@ -101,6 +104,11 @@ func convTranspose(n *node) *value {
 		w.share(a, max(full-want, 0))
 		op.OutputPadding[a] += max(want-full, 0)
 	}
+	for a := 0; a < len(w.in) && !n.failed(); a++ {
+		if op.OutputPadding[a] >= w.Strides[a] { // onnxruntime then scrambles the output
+			n.refuse("ConvTranspose whose output is padded by a stride or more")
+		}
+	}
 	return n.apply(op, n.in[0])
 }
 
@@ -114,7 +122,15 @@ func maxPool(n *node) *value {
 
 func averagePool(n *node) *value {
 	w, ceil := n.pooling()
-	return n.apply(network.AveragePool{Window: w, Ceil: ceil, CountPads: n.flag("count_include_pad", false)}, n.in[0])
+	op := network.AveragePool{Window: w, Ceil: ceil, CountPads: n.flag("count_include_pad", false)}
+	y := n.apply(op, n.in[0])
+	if op.Ceil && op.CountPads && n.r.opset < 19 && !n.failed() {
+		// Before opset 19 onnxruntime counts a partial window's overhang, and PyTorch does not.
+		if floor, _ := network.ShapeOf(network.AveragePool{Window: w}, n.in[0].shape); !slices.Equal(floor, y.shape) {
+			return n.refuse("AveragePool with count_include_pad and a partial window (use opset 19 or later)")
+		}
+	}
+	return y
 }
 
 func (n *node) globalPool(op network.Reduce) *value {

@@ -25,7 +25,11 @@ func suites(tb testing.TB) string {
 }
 
 // A recording holds onnxruntime's outputs on some inputs.
-type recording struct{ Inputs, Outputs [][]float64 }
+type recording struct {
+	Inputs, Outputs [][]float64
+	Operators       []string // that the model uses
+	Error           string   // why onnxruntime rejected it
+}
 
 func readJSON(t *testing.T, path string, into any) {
 	t.Helper()

@@ -23,12 +23,12 @@ func WriteFile(path string, net *network.Network) error {
 }
 
 // Encode returns a network as an ONNX model with fixed shapes, keeping the names of its tensors.
-// The opset is 13, or 19 where an operator needs that.
+// The opset is 17, or 22 where an operator needs that.
 func Encode(net *network.Network) ([]byte, error) {
-	w := writer{net: net, opset: 13, names: make([]string, len(net.Layers)), taken: map[string]bool{}}
-	irVersion := 7
-	if slices.ContainsFunc(net.Layers, needsOpset19) {
-		w.opset, irVersion = 19, 9
+	w := writer{net: net, opset: 17, names: make([]string, len(net.Layers)), taken: map[string]bool{}}
+	irVersion := 8
+	if slices.ContainsFunc(net.Layers, needsOpset22) {
+		w.opset, irVersion = 22, 10
 	}
 	w.nameTensors()
 	w.graph = w.graph.string(graphName, "lodestar")
@@ -57,12 +57,16 @@ func Encode(net *network.Network) ([]byte, error) {
 	return model.bytes(modelGraph, w.graph).bytes(modelOpset, message{}.int(opsetVersion, w.opset)), nil
 }
 
-func needsOpset19(l network.Layer) bool {
-	if op, ok := l.Op.(network.AveragePool); ok {
-		// Only from this version does onnxruntime leave a partial window's overhang out of the count.
-		return slices.Max(op.Dilations) > 1 || op.Ceil && op.CountPads
+// needsOpset22 reports whether earlier opsets lack an attribute that the layer needs, or misjudge
+// its partial windows.
+func needsOpset22(l network.Layer) bool {
+	switch op := l.Op.(type) {
+	case network.AveragePool:
+		return op.Ceil || slices.Max(op.Dilations) > 1
+	case network.MaxPool:
+		return op.Ceil
 	}
-	return l.Shape.Size() == 0 // for Reshape's allowzero
+	return false
 }
 
 // A writer encodes one network.

@@ -27,9 +27,9 @@ func (w *writer) writeLayer() error {
 	case network.BatchNorm:
 		w.batchNorm(op, in[0])
 	case network.MaxPool:
-		w.pool("MaxPool", op.Window, none.withFlag("ceil_mode", op.Ceil), in[0])
+		w.last("MaxPool", none.withWindow(op.Window).withFlag("ceil_mode", op.Ceil), in[0])
 	case network.AveragePool:
-		w.pool("AveragePool", op.Window, none.withFlag("ceil_mode", op.Ceil).withFlag("count_include_pad", op.CountPads), in[0])
+		w.last("AveragePool", none.withWindow(op.Window).withFlag("ceil_mode", op.Ceil).withFlag("count_include_pad", op.CountPads), in[0])
 	case network.Dropout:
 		w.last("Dropout", nil, in[0], w.scalar("ratio", op.Ratio))
 	case network.Activation, network.Binary:
@@ -113,13 +113,18 @@ func (m message) withWindow(w network.Window) message {
 func (w *writer) conv(op network.Conv, x string) {
 	attributes := message{}.withWindow(op.Window).withInt("group", op.Groups)
 	if op.Transposed {
-		attributes = attributes.withInts("output_padding", op.OutputPadding)
+		// onnxruntime needs less output padding than a stride. A whole stride is a further input of zeros.
+		rank := len(w.layer.Shape)
+		pads, rest := make([]int, 2*rank), make([]int, rank-2)
+		for a, p := range op.OutputPadding {
+			pads[rank+2+a], rest[a] = p/op.Strides[a], p%op.Strides[a]
+		}
+		if slices.Max(pads) > 0 {
+			x = w.step("Pad", nil, x, w.list("pads", pads...))
+		}
+		attributes = attributes.withInts("output_padding", rest)
 	}
 	w.last(op.String(), attributes, w.withBias(op.Bias, x, w.weight("weight", op.Weight))...)
-}
-
-func (w *writer) pool(op string, window network.Window, attributes message, x string) {
-	w.last(op, attributes.withWindow(window), x)
 }
 
 func (w *writer) batchNorm(op network.BatchNorm, x string) {

@@ -1,6 +1,8 @@
 package graph
 
 import (
+	"slices"
+
 	"github.com/lodestar-verifier/lodestar/internal/matrix"
 	"github.com/lodestar-verifier/lodestar/network"
 )
@@ -19,24 +21,28 @@ func (l *lowering) conv(op network.Conv, x vector, in, out network.Shape) vector
 		return vector{size: out.Size()}
 	}
 	m := &matrix.Matrix{Blocks: make([]matrix.Block, 0, groups*outArea), Index: make([]int32, 0, indices)}
-	var patterns []int // where the weights of each start
+	var patterns [][]int32 // the kernel positions of each
+	starts := []int{0}     // of each pattern's weights
 	origin := []int32{0}
 	for p := range op.Patches(in, out) {
 		blockSize := outputs * inputs * len(p.Kernel)
 		if p.Pattern == len(patterns) {
 			if !l.reserve(op.Groups * blockSize) {
-				break
+				return vector{size: out.Size()}
 			}
-			patterns = append(patterns, len(m.Weights))
-			m.Weights = network.PackWeights(m.Weights, op, p.Kernel)
+			patterns, starts = append(patterns, slices.Clone(p.Kernel)), append(starts, starts[p.Pattern]+op.Groups*blockSize)
 		}
 		for g := 0; g < groups && blockSize > 0; g++ {
 			m.Blocks = append(m.Blocks, matrix.Block{
 				Rows:    addPlanes(m, g*outputs*outArea+p.Position, outputs, outArea, origin),
 				Cols:    addPlanes(m, g*inputs*inArea, inputs, inArea, p.Input),
-				Weights: int32(patterns[p.Pattern] + g%op.Groups*blockSize),
+				Weights: int32(starts[p.Pattern] + g%op.Groups*blockSize),
 			})
 		}
+	}
+	m.Weights = make([]float64, 0, starts[len(patterns)])
+	for _, kernel := range patterns {
+		m.Weights = network.PackWeights(m.Weights, op, kernel)
 	}
 	return l.mapped(out.Size(), m, x, spreadBias(op.Bias, in[0], outArea), 0)
 }

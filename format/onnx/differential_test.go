@@ -1,0 +1,111 @@
+package onnx
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/lodestar-verifier/lodestar/network"
+)
+
+var (
+	modelSeed  = flag.String("seed", "1", "seed of the random models that are compared with onnxruntime")
+	modelCount = flag.Int("models", 1500, "number of those models")
+	modelDir   = flag.String("keep", "", "folder in which to keep them")
+)
+
+// ambiguous lists the refusals of valid models on which onnxruntime and the specification disagree.
+var ambiguous = []string{"auto_pad", "keeps the shape", "towards the largest integer", "a stride or more", "antialias and a roi", "a partial window"}
+
+func runPython(t *testing.T, args ...string) {
+	t.Helper()
+	python := os.Getenv("LODESTAR_PYTHON")
+	if python == "" {
+		t.Skip("LODESTAR_PYTHON is not set")
+	}
+	if out, err := exec.Command(python, append([]string{"-B", "testdata/runtime.py"}, args...)...).CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+}
+
+func tolerance(net *network.Network) float64 {
+	if net.Type == network.Float16 {
+		return 2e-2
+	}
+	return 5e-5
+}
+
+// TestAgainstOnnxruntime reads random models, and has onnxruntime run what the writer makes of them.
+func TestAgainstOnnxruntime(t *testing.T) {
+	dir := *modelDir
+	if dir == "" {
+		dir = t.TempDir()
+	}
+	runPython(t, "make", dir, *modelSeed, strconv.Itoa(*modelCount))
+	stem := func(i int) string { return filepath.Join(dir, strconv.Itoa(i)) }
+	nets, recordings := make([]*network.Network, *modelCount), make([]recording, *modelCount)
+	uses, refused := map[string]int{}, 0
+	for i := range nets {
+		t.Run(fmt.Sprint("read/", i), func(t *testing.T) {
+			readJSON(t, stem(i)+".json", &recordings[i])
+			net, err := ReadFile(stem(i) + ".onnx")
+			if isAmbiguous(err) {
+				refused++
+				return
+			} else if err != nil {
+				t.Fatal(err)
+			}
+			recordings[i].check(t, net, tolerance(net))
+			if err := WriteFile(stem(i)+".copy.onnx", net); err != nil {
+				t.Fatal(err)
+			}
+			for _, op := range recordings[i].Operators {
+				uses[op]++
+			}
+			nets[i] = net
+		})
+	}
+	for _, op := range slices.Concat(Operators(), ConstantOperators()) {
+		if uses[op] == 0 {
+			t.Errorf("no model uses %s", op)
+		}
+	}
+	if t.Logf("%d of %d models were refused as ambiguous", refused, len(nets)); refused > len(nets)/10 {
+		t.Error("that is too many")
+	}
+	runPython(t, "run", dir)
+	for i, net := range nets {
+		if net != nil {
+			t.Run(fmt.Sprint("write/", i), func(t *testing.T) { checkCopy(t, stem(i)+".copy", recordings[i], tolerance(net)) })
+		}
+	}
+}
+
+func isAmbiguous(err error) bool {
+	refusal, ok := errors.AsType[*UnsupportedError](err)
+	return ok && !slices.ContainsFunc(refusal.Features, func(f Feature) bool {
+		return !slices.ContainsFunc(ambiguous, func(s string) bool { return strings.Contains(f.What, s) })
+	})
+}
+
+func checkCopy(t *testing.T, stem string, want recording, tolerance float64) {
+	var got recording
+	if readJSON(t, stem+".json", &got); got.Error != "" {
+		t.Fatal(got.Error)
+	}
+	for i := range want.Outputs {
+		agree(t, "onnxruntime", got.Outputs[i], want.Outputs[i], tolerance)
+	}
+	net, err := ReadFile(stem + ".onnx")
+	if err != nil {
+		t.Fatal(err)
+	}
+	want.check(t, net, tolerance)
+}

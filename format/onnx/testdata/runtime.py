@@ -1,0 +1,61 @@
+"""The onnxruntime side of the differential test.
+
+runtime.py make DIR SEED COUNT   writes random models N.onnx, and N.json with their outputs
+runtime.py run DIR               runs each N.copy.onnx on the inputs of N.json, into N.copy.json
+"""
+
+import json
+import random
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+
+from model import Model, run
+from steps import STEPS
+
+
+def random_model(seed: str, index: int) -> Model:
+    """Returns a model of a few steps. The index picks one of them, so that all get their turn."""
+    for attempt in range(1000):
+        rng = random.Random(f"{seed} {index} {attempt}")
+        model = Model(rng)
+        if not model.attempt(STEPS[index % len(STEPS)]):
+            continue
+        for _ in range(rng.randint(0, 3)):
+            model.attempt(rng.choice(STEPS))
+        return model
+    raise RuntimeError(f"onnxruntime rejects every try of {STEPS[index % len(STEPS)].__name__}")
+
+
+def record(path: Path, proto: onnx.ModelProto, inputs: list[list[float]]) -> None:
+    record = {"inputs": inputs, "operators": sorted({node.op_type for node in proto.graph.node})}
+    outputs = [np.concatenate([y.ravel() for y in run(proto, x)]).tolist() for x in inputs]
+    path.write_text(json.dumps(record | {"outputs": outputs}))
+
+
+def make(folder: Path, seed: str, count: int) -> None:
+    for index in range(count):
+        model = random_model(seed, index)
+        proto = model.finish()
+        onnx.save(proto, folder / f"{index}.onnx")
+        record(folder / f"{index}.json", proto, model.samples)
+
+
+def run_copies(folder: Path) -> None:
+    for path in folder.glob("*.copy.onnx"):
+        inputs = json.loads((folder / path.name.replace(".copy.onnx", ".json")).read_text())["inputs"]
+        try:
+            proto = onnx.load(path)
+            onnx.checker.check_model(proto, full_check=True)
+            record(path.with_suffix(".json"), proto, inputs)
+        except Exception as error:  # onnxruntime's errors share no other base class
+            path.with_suffix(".json").write_text(json.dumps({"error": str(error)}))
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "make":
+        make(Path(sys.argv[2]), sys.argv[3], int(sys.argv[4]))
+    else:
+        run_copies(Path(sys.argv[2]))
