@@ -137,15 +137,24 @@ func (w *writer) last(op string, attributes message, inputs ...string) {
 	w.node(op, w.output, attributes, inputs)
 }
 
+func rawTensor(name string, typ dataType, shape network.Shape, raw []byte) message {
+	return message{}.int(tensorDims, shape...).int(tensorType, int(typ)).string(tensorName, name).bytes(tensorRaw, raw)
+}
+
 func (w *writer) initializer(name string, typ dataType, shape network.Shape, raw []byte) string {
-	t := message{}.int(tensorDims, shape...).int(tensorType, int(typ)).string(tensorName, name)
-	w.graph = w.graph.bytes(graphInitializer, t.bytes(tensorRaw, raw))
+	w.graph = w.graph.bytes(graphInitializer, rawTensor(name, typ, shape, raw))
 	return name
 }
 
 // store writes a tensor of the layer's type under the given name.
 func (w *writer) store(name string, t network.Tensor) string {
-	typ := dataTypeOf(w.layer.Type)
+	w.graph = w.graph.bytes(graphInitializer, EncodeTensor(name, w.layer.Type, t))
+	return name
+}
+
+// EncodeTensor returns a tensor as a TensorProto of the given name and element type.
+func EncodeTensor(name string, elem network.Type, t network.Tensor) []byte {
+	typ := dataTypeOf(elem)
 	raw := make([]byte, 0, t.Len()*typ.width())
 	for i := range t.Len() {
 		switch x := t.At(i); typ {
@@ -157,7 +166,7 @@ func (w *writer) store(name string, t network.Tensor) string {
 			raw = binary.LittleEndian.AppendUint64(raw, math.Float64bits(x))
 		}
 	}
-	return w.initializer(name, typ, t.Shape, raw)
+	return rawTensor(name, typ, t.Shape, raw)
 }
 
 // weight stores one of the layer's tensors, and returns its name.
