@@ -54,6 +54,8 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		newVerifyCommand(),
+		newBatchCommand(),
 		newSupportsCommand(),
 	)
 	return root

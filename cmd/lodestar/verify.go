@@ -1,0 +1,144 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lodestar-verifier/lodestar"
+	"github.com/lodestar-verifier/lodestar/format/vnnlib"
+	"github.com/lodestar-verifier/lodestar/internal/job"
+)
+
+type verifyFlags struct {
+	solver                      solverFlags
+	job                         job.Job
+	networks                    []string
+	result, assignments, expect string
+	json                        bool
+}
+
+func newVerifyCommand() *cobra.Command {
+	var f verifyFlags
+	cmd := &cobra.Command{
+		Use:   "verify {MODEL PROPERTY | QUERY --network NAME=MODEL...}",
+		Short: "Decide whether a network can reach the unwanted case that a property describes",
+		Long: `Decide whether any input in the property's region drives the network into its unwanted case.
+
+The first line of output is the verdict:
+  unsat      no input does: a proof, in real arithmetic on the stored weights
+  sat        one does: the counterexample follows, replayed on the model
+  unknown    the search gave up
+  timed-out  the time ran out, or Ctrl-C was pressed
+
+The exit status is 0 after a verdict, 1 after an error, and 3 if the verdict is not --expect's.`,
+		Example: `  lodestar verify model.onnx property.vnnlib --timeout 30
+  lodestar verify equivalent.vnnlib --network f=full.onnx --network g=pruned.onnx`,
+		Args: arguments(1, 2),
+		RunE: f.run,
+	}
+	flags := cmd.Flags()
+	flags.Var((*seconds)(&f.job.Timeout), "timeout", "wall-clock limit on loading and solving (default: none)")
+	flags.StringVar(&f.result, "result", "", "write the verdict and any counterexample to `file`, as VNN-COMP does")
+	flags.BoolVar(&f.json, "json", false, "print one JSON object in place of the text")
+	flags.StringVar(&f.expect, "expect", "", "exit with status 3 unless this is the `verdict`: sat or unsat")
+	flags.StringArrayVar(&f.networks, "network", nil, "the model of a declared network, as `name=file`")
+	flags.StringVar(&f.assignments, "serialise-assignments", "", "write a counterexample's tensors to `folder`/NAME.pb")
+	f.solver.register(cmd)
+	acceptAliases(cmd, map[string]string{"assignments": "serialise-assignments", "serialize-assignments": "serialise-assignments"})
+	return cmd
+}
+
+func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
+	if err := f.prepare(args); err != nil {
+		return err
+	}
+	hideClock := showClock()
+	out := f.job.Run(cmd.Context())
+	hideClock()
+	var failed error
+	if f.result != "" {
+		failed = out.WriteResult(f.result)
+	}
+	if out.Err != nil {
+		return out.Err
+	}
+	if f.assignments != "" && out.Counterexample != nil {
+		failed = errors.Join(failed, out.WriteTensors(f.assignments))
+	}
+	if err := errors.Join(failed, f.print(cmd, out, failed == nil)); err != nil {
+		return err
+	}
+	if f.expect != "" && f.expect != out.Verdict.String() {
+		return statusErr{fmt.Errorf("expected %s, but the verdict is %v", f.expect, out.Verdict), statusUnexpected}
+	}
+	return nil
+}
+
+// prepare completes the job from the command line, and refuses what would only fail after the run.
+func (f *verifyFlags) prepare(args []string) (err error) {
+	if f.expect != "" && f.expect != lodestar.Sat.String() && f.expect != lodestar.Unsat.String() {
+		return fmt.Errorf("--expect takes sat or unsat, not %q", f.expect)
+	}
+	if (len(args) == 2) == (len(f.networks) > 0) {
+		return errors.New("give either MODEL PROPERTY, or QUERY with --network NAME=MODEL for each of its networks")
+	}
+	f.job.Property = args[len(args)-1]
+	if len(args) == 2 {
+		f.job.Models = []job.Model{{Path: args[0]}}
+	}
+	for _, pair := range f.networks {
+		name, path, _ := strings.Cut(pair, "=")
+		if name == "" || path == "" {
+			return fmt.Errorf("--network takes NAME=MODEL, not %q", pair)
+		}
+		f.job.Models = append(f.job.Models, job.Model{Name: name, Path: path})
+	}
+	if f.result != "" {
+		if err := job.CheckOutput(f.result, f.job.Files()...); err != nil {
+			return fmt.Errorf("--result: %w", err)
+		}
+	}
+	f.job.Options, err = f.solver.apply()
+	return err
+}
+
+// print reports the outcome. It leaves out a counterexample that was saved in its place.
+func (f *verifyFlags) print(cmd *cobra.Command, out *job.Outcome, saved bool) error {
+	if f.json {
+		return out.WriteJSON(cmd.OutOrStdout())
+	}
+	values := out.Values()
+	if saved && (f.assignments != "" || f.result != "" && out.Query != nil && out.Query.Flat) {
+		values = nil
+	}
+	err := vnnlib.WriteResult(cmd.OutOrStdout(), out.Verdict.String(), out.Query, values)
+	cmd.PrintErrln(out.Sentence())
+	return err
+}
+
+// showClock keeps the time so far on a terminal's last line, until hide is called.
+func showClock() (hide func()) {
+	if !onTerminal() {
+		return func() {}
+	}
+	start, ticker, done := time.Now(), time.NewTicker(time.Second), make(chan struct{})
+	go func() {
+		for {
+			select {
+			case <-ticker.C:
+				fmt.Fprintf(os.Stderr, "\rSearching for %v; Ctrl-C stops.\x1b[K", time.Since(start).Round(time.Second))
+			case <-done:
+				return
+			}
+		}
+	}()
+	return func() {
+		done <- struct{}{}
+		fmt.Fprint(os.Stderr, "\r\x1b[K")
+	}
+}

@@ -1,0 +1,182 @@
+// Package batch verifies the instances of a VNN-COMP list in one process, saving results as it goes.
+package batch
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/lodestar-verifier/lodestar/format/vnnlib"
+	"github.com/lodestar-verifier/lodestar/internal/fileio"
+	"github.com/lodestar-verifier/lodestar/internal/job"
+)
+
+// Config says how to run a list.
+type Config struct {
+	Job             job.Job // the settings of every instance; its Timeout caps theirs
+	Results         string
+	Counterexamples string // a folder; by default, one named after Results
+	// An existing results file is refused, unless it is resumed or overwritten. Resuming keeps its
+	// verdicts and runs the other instances, those that ended in an error among them.
+	Resume, Overwrite bool
+}
+
+// A Batch is a list that is ready to run.
+type Batch struct {
+	Config
+	folder, category string
+	total            int
+	todo             []*Instance
+	kept             [][]string     // the rows that the results file starts with
+	counts           map[string]int // of each word, for this list's instances
+}
+
+// Open reads a list and any results to resume from. It writes nothing.
+func Open(path string, config Config) (*Batch, error) {
+	list, err := readList(path)
+	if err != nil {
+		return nil, err
+	}
+	b := &Batch{Config: config, folder: filepath.Dir(path), total: len(list), todo: list, counts: map[string]int{}}
+	if b.category, err = category(b.folder); err != nil {
+		return nil, err
+	}
+	if b.Counterexamples == "" {
+		b.Counterexamples = strings.TrimSuffix(b.Results, filepath.Ext(b.Results)) + "-counterexamples"
+	}
+	inputs := []string{path}
+	for _, in := range list {
+		inputs = append(inputs, b.job(in).Files()...)
+	}
+	if err := job.CheckOutput(b.Results, inputs...); err != nil {
+		return nil, err
+	}
+	switch info, err := os.Stat(b.Results); {
+	case errors.Is(err, fs.ErrNotExist) || b.Overwrite:
+		return b, nil
+	case err != nil:
+		return nil, err
+	case info.Size() == 0:
+		return b, nil
+	case !b.Resume:
+		return nil, fmt.Errorf("%s exists; continue it with --resume, replace it with --overwrite, or name another with --results", b.Results)
+	}
+	return b, b.resume()
+}
+
+// category names a benchmark after its folder, looking past one that only gives the VNN-LIB version.
+func category(folder string) (string, error) {
+	folder, err := filepath.Abs(folder)
+	if name := filepath.Base(folder); name == "1.0" || name == "2.0" {
+		folder = filepath.Dir(folder)
+	}
+	return filepath.Base(folder), err
+}
+
+// resume sets aside the instances that have verdicts. Other lists' rows stay as they are.
+func (b *Batch) resume() error {
+	data, err := fileio.ReadFile(b.Results)
+	if err != nil {
+		return err
+	}
+	rows, err := parseResults(data)
+	if err != nil {
+		return fmt.Errorf("cannot resume %s: %w; name the earlier run's file with --results", b.Results, err)
+	}
+	type key [preparationColumn]string
+	waiting := map[key][]*Instance{}
+	for _, in := range b.todo {
+		k := key(resultRow(b.category, in, "", 0))
+		waiting[k] = append(waiting[k], in)
+	}
+	done := map[*Instance]bool{}
+	for _, row := range rows {
+		if same := waiting[key(row)]; len(same) > 0 {
+			if row[wordColumn] == "error" {
+				continue
+			}
+			done[same[0]], waiting[key(row)] = true, same[1:]
+			b.counts[row[wordColumn]]++
+		}
+		b.kept = append(b.kept, row)
+	}
+	b.todo = slices.DeleteFunc(b.todo, func(in *Instance) bool { return done[in] })
+	return nil
+}
+
+// Remaining returns the number of instances that Run will verify.
+func (b *Batch) Remaining() int { return len(b.todo) }
+
+func (b *Batch) job(in *Instance) *job.Job {
+	j := b.Job
+	j.Property, j.Models, j.AllowEqual = locate(b.folder, in.Property), slices.Clone(in.models), true
+	for i := range j.Models {
+		j.Models[i].Path = locate(b.folder, j.Models[i].Path)
+	}
+	if in.timeout > 0 && (j.Timeout == 0 || in.timeout < j.Timeout) {
+		j.Timeout = in.timeout
+	}
+	return &j
+}
+
+// Run verifies the remaining instances in order, and calls report once each is saved. It stops early
+// only if ctx ends or results cannot be saved. Its error also tells of instances that were bad.
+func (b *Batch) Run(ctx context.Context, report func(*Instance, *job.Outcome)) (err error) {
+	if err := fileio.WriteFile(b.Results, encode(b.kept...)); err != nil {
+		return err
+	}
+	results, err := os.OpenFile(b.Results, os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, results.Close()) }()
+	for _, in := range b.todo {
+		out := &job.Outcome{Err: in.err, Interrupted: ctx.Err() != nil}
+		if in.err == nil && !out.Interrupted {
+			out = b.job(in).Run(ctx)
+		}
+		if out.Interrupted {
+			return errors.New("interrupted; run the same command with --resume to go on")
+		}
+		if err := b.saveWitness(in, out); err != nil {
+			return err
+		}
+		if _, err := results.Write(encode(resultRow(b.category, in, out.Word(), out.Elapsed))); err != nil {
+			return err
+		}
+		b.counts[out.Word()]++
+		report(in, out)
+	}
+	if n := b.counts["error"]; n > 0 {
+		return fmt.Errorf("%d of %d instances ended in an error; mend them and use --resume", n, b.total)
+	}
+	return nil
+}
+
+// saveWitness writes the counterexample, if there is one, without the verdict's line.
+func (b *Batch) saveWitness(in *Instance, out *job.Outcome) error {
+	if out.Counterexample == nil {
+		return nil
+	}
+	var text bytes.Buffer
+	if err := errors.Join(os.MkdirAll(b.Counterexamples, 0o777), vnnlib.WriteAssignment(&text, out.Query, out.Values())); err != nil {
+		return err
+	}
+	return fileio.WriteFile(filepath.Join(b.Counterexamples, in.witness), text.Bytes())
+}
+
+// Summary counts the results so far, resumed ones too.
+func (b *Batch) Summary() string {
+	var parts []string
+	done := 0
+	for _, word := range words {
+		parts, done = append(parts, fmt.Sprintf("%d %s", b.counts[word], word)), done+b.counts[word]
+	}
+	return fmt.Sprintf("%d of %d instances in %s: %s", done, b.total, b.Results, strings.Join(parts, ", "))
+}

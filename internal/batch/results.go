@@ -1,0 +1,69 @@
+package batch
+
+import (
+	"bytes"
+	"encoding/csv"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// The columns of VNN-COMP's results, which have no header.
+const (
+	categoryColumn = iota
+	modelColumn
+	propertyColumn
+	preparationColumn
+	wordColumn
+	secondsColumn
+	columns
+)
+
+// words are the results, in the order of a summary.
+var words = [...]string{"unsat", "sat", "unknown", "timeout", "error"}
+
+func resultRow(category string, in *Instance, word string, elapsed time.Duration) []string {
+	return []string{
+		categoryColumn: asText(category), modelColumn: asText(in.Model), propertyColumn: asText(in.Property),
+		preparationColumn: "0", wordColumn: word, secondsColumn: strconv.FormatFloat(elapsed.Seconds(), 'f', 6, 64),
+	}
+}
+
+// asText keeps a spreadsheet from running a cell as a formula.
+func asText(cell string) string {
+	if strings.IndexAny(cell, "=+-@\t\r\n'") == 0 {
+		return "'" + cell
+	}
+	return cell
+}
+
+func encode(rows ...[]string) []byte {
+	var text bytes.Buffer
+	csv.NewWriter(&text).WriteAll(rows) // a buffer cannot fail
+	return text.Bytes()
+}
+
+// parseResults returns the rows of a results file, without a last one that was cut short.
+func parseResults(data []byte) ([][]string, error) {
+	rows, err := newCSVReader(data).ReadAll()
+	whole := bytes.LastIndexByte(data, '\n') + 1
+	if err == nil {
+		rows = slices.DeleteFunc(rows, func(row []string) bool { return len(trim(slices.Clone(row))) == 0 })
+		err = checkRows(rows)
+	}
+	if err != nil && 0 < whole && whole < len(data) {
+		return parseResults(data[:whole])
+	}
+	return rows, err
+}
+
+func checkRows(rows [][]string) error {
+	for i, row := range rows {
+		if len(row) != columns || !slices.Contains(words[:], row[wordColumn]) || row[secondsColumn] == "" {
+			return fmt.Errorf("row %d is not category,model,property,preparation,result,seconds", i+1)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,182 @@
+// Package job runs one verification from files to a report, under one deadline.
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"runtime/debug"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/lodestar-verifier/lodestar"
+	"github.com/lodestar-verifier/lodestar/format"
+	"github.com/lodestar-verifier/lodestar/format/vnnlib"
+	"github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/property"
+)
+
+// A Job names the files of one verification, and its limits.
+type Job struct {
+	Property string
+	Models   []Model
+	Timeout  time.Duration // over loading and solving; zero for none
+	Read     format.ModelOptions
+	Options  lodestar.Options
+
+	// AllowEqual accepts a model for a network that is equal-to another, if it is the same file.
+	// VNN-COMP's lists have those; the standard's command line forbids them.
+	AllowEqual bool
+}
+
+// A Model is the file for a declared network. A single model needs no name.
+type Model struct{ Name, Path string }
+
+// An Outcome is how a job ended: with Err, or else with a Result.
+type Outcome struct {
+	lodestar.Result
+	Err         error
+	Elapsed     time.Duration
+	Interrupted bool // timed out by the caller's context, not by the job's own limit
+
+	Query    *property.Query    // nil if the job ended while loading
+	Networks []*network.Network // one for each that Query declares
+}
+
+// grace is how long after the deadline the solver may take to hand over what it has.
+const grace = 250 * time.Millisecond
+
+// Files returns the paths that the job reads.
+func (j *Job) Files() []string {
+	files := []string{j.Property}
+	for _, m := range j.Models {
+		files = append(files, m.Path)
+	}
+	return files
+}
+
+// Run loads and solves. It returns soon after the deadline, even if a file is still being read.
+func (j *Job) Run(parent context.Context) *Outcome {
+	start, ctx := time.Now(), parent
+	if j.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(parent, j.Timeout)
+		defer cancel()
+	}
+	done := make(chan *Outcome, 1)
+	go func() {
+		out := new(Outcome)
+		out.Err = guarded(func() error { return j.solve(ctx, out) })
+		done <- out
+	}()
+	var out *Outcome
+	select {
+	case out = <-done:
+	case <-ctx.Done():
+		select {
+		case out = <-done:
+		case <-time.After(grace):
+			out = &Outcome{Err: ctx.Err()}
+		}
+	}
+	if ctx.Err() != nil && (errors.Is(out.Err, ctx.Err()) || errors.Is(out.Err, context.Cause(ctx))) {
+		out.Result, out.Err = lodestar.Result{Verdict: lodestar.TimedOut, Margin: math.Inf(-1)}, nil
+	}
+	out.Elapsed, out.Interrupted = time.Since(start), out.Verdict == lodestar.TimedOut && parent.Err() != nil
+	return out
+}
+
+// guarded turns a panic into an error with its stack, so that a batch survives it.
+func guarded(f func() error) (err error) {
+	defer func() {
+		if r := recover(); r != nil {
+			err = fmt.Errorf("internal error; please report it with the files: %v\n%s", r, debug.Stack())
+		}
+	}()
+	return f()
+}
+
+func (j *Job) solve(ctx context.Context, out *Outcome) (err error) {
+	if out.Query, out.Networks, err = j.Load(); err != nil {
+		return err
+	}
+	if out.Result, err = lodestar.VerifyAll(ctx, out.Networks, out.Query, j.Options); err != nil {
+		return fmt.Errorf("%s on %s: %w", j.Property, strings.Join(j.Files()[1:], " and "), err)
+	}
+	return nil
+}
+
+// Load reads the property and the models at the same time, and returns a model for each network
+// that the property declares.
+func (j *Job) Load() (q *property.Query, nets []*network.Network, err error) {
+	var wg sync.WaitGroup
+	var unread error
+	wg.Go(func() {
+		unread = guarded(func() (err error) {
+			q, err = vnnlib.ReadFile(j.Property)
+			return err
+		})
+	})
+	loaded := map[string]*network.Network{}
+	for _, m := range j.Models {
+		if err == nil && loaded[m.Path] == nil {
+			loaded[m.Path], err = format.ReadModel(m.Path, j.Read)
+		}
+	}
+	if wg.Wait(); err != nil {
+		return nil, nil, err
+	} else if unread != nil {
+		return nil, nil, unread
+	}
+	paths, err := j.pair(q)
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", j.Property, err)
+	}
+	for _, d := range q.Networks {
+		nets = append(nets, loaded[paths[d.Name]])
+	}
+	return q, nets, nil
+}
+
+// pair returns the path of each declared network's model, by its name.
+func (j *Job) pair(q *property.Query) (map[string]string, error) {
+	paths := map[string]string{}
+	for _, m := range j.Models {
+		if m.Name == "" || q.Flat {
+			m.Name = q.Networks[0].Name
+		}
+		if paths[m.Name] != "" {
+			return nil, fmt.Errorf("network %s is given more than one model", m.Name)
+		}
+		if !slices.ContainsFunc(q.Networks, func(d property.Network) bool { return d.Name == m.Name }) {
+			return nil, fmt.Errorf("%s is given for the network %q, which is not declared; use the names that follow declare-network", m.Path, m.Name)
+		}
+		paths[m.Name] = m.Path
+	}
+	for _, d := range q.Networks {
+		switch given := paths[d.Name]; {
+		case d.EqualTo == "" && given == "":
+			return nil, fmt.Errorf("network %s has no model; give --network NAME=MODEL for each network that has no equal-to", d.Name)
+		case d.EqualTo == "":
+		case given == "" || j.AllowEqual && sameFile(given, paths[d.EqualTo]):
+			paths[d.Name] = paths[d.EqualTo]
+		default:
+			return nil, fmt.Errorf("network %s is declared equal-to %s and so takes no model of its own; leave it out, or write isomorphic-to", d.Name, d.EqualTo)
+		}
+	}
+	return paths, nil
+}
+
+// ParseSeconds reads a time limit, which is a decimal number of seconds. Zero stands for none.
+func ParseSeconds(text string) (time.Duration, error) {
+	const forever = 1e9
+	s, err := strconv.ParseFloat(text, 64)
+	if err != nil || !(s >= 0) {
+		return 0, errors.New("give a number of seconds, such as 30 or 0.5")
+	}
+	return time.Duration(math.Ceil(min(s, forever) * float64(time.Second))), nil
+}
