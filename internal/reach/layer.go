@@ -15,7 +15,7 @@ type star struct {
 	layer   int
 	neurons []neuron // the layer's free ones
 	next    int      // the first of them that may still be cut
-	stale   bool     // it has been cut since the bounds of the neurons were taken
+	fresh   int      // the first of them whose bounds are older than the last cut
 	loose   bool     // it has been cut since its box was fitted
 	history *history // nil unless the job is refinable
 }
@@ -29,7 +29,7 @@ type neuron struct {
 func (s *star) copyFrom(t *star) {
 	s.predicate.copyFrom(&t.predicate)
 	s.neurons = append(s.neurons[:0], t.neurons...)
-	s.layer, s.next, s.stale, s.loose, s.history = t.layer, t.next, t.stale, t.loose, t.history
+	s.layer, s.next, s.fresh, s.loose, s.history = t.layer, t.next, t.fresh, t.loose, t.history
 }
 
 // fewVariables is the most for which fitting a star's box saves more solves than it takes.
@@ -38,7 +38,7 @@ const fewVariables = 12
 // enter bounds the neurons of a star's new layer, and gives them their levels.
 func (w *walker) enter(s *star) error {
 	l := &w.r.Layers[s.layer]
-	s.neurons, s.next, s.stale = s.neurons[:0], 0, false
+	s.neurons, s.next, s.fresh = s.neurons[:0], 0, l.Free
 	known := s.history.bounds(w.r)
 	for j := l.Start; j < l.Start+l.Free; j++ {
 		s.neurons = append(s.neurons, neuron{interval{known.Lo[j], known.Hi[j]}, w.level(j)})
@@ -51,9 +51,10 @@ func (w *walker) enter(s *star) error {
 		if err := w.shrink(w.ctx, &s.predicate); err != nil {
 			return err
 		}
-		s.loose, open = false, w.filter(s, l)
+		s.loose = false
+		w.filter(s, l)
 	}
-	if err := w.boundAll(s, l, open); err != nil {
+	if err := w.bound(s, l, 0, l.Free); err != nil {
 		return err
 	}
 	w.promote(s, l)
@@ -77,39 +78,46 @@ func (w *walker) isOpen(s *star, l *layered.Layer, i int) bool {
 	return !l.IsReLU() || s.neurons[i].straddles(blur(quantity{err: w.err[l.Start+i], size: w.size[l.Start+i]}))
 }
 
-// bound tightens neuron i of the layer over p, which is the star's predicate or a copy.
-func (w *walker) bound(pr *prober, p *predicate, s *star, l *layered.Layer, i int) error {
-	if !w.isOpen(s, l, i) || p.lp.Rows() == 0 { // without rows the box has said all
+// bound tightens the open neurons of the layer from first up to end.
+func (w *walker) bound(s *star, l *layered.Layer, first, end int) error {
+	if s.lp.Rows() == 0 { // the box has said all
 		return nil
 	}
-	n, need := &s.neurons[i], needRange
-	if l.IsReLU() {
-		if need = needTriangle; n.level > 0 {
-			need = needSign
+	for i := first; i < end; i++ {
+		if !w.isOpen(s, l, i) {
+			continue
 		}
+		n, need := &s.neurons[i], needRange
+		if l.IsReLU() {
+			if need = needTriangle; n.level > 0 {
+				need = needSign
+			}
+		}
+		w.prober.add(&s.predicate, w.z(l.Start+i, &s.box), &n.interval, need)
 	}
-	return pr.tighten(w.ctx, p, w.z(l.Start+i, &p.box), &n.interval, need)
+	if len(w.tasks)*s.lp.Rows()*s.lp.Variables() > 1<<14 && len(w.idle) > 0 {
+		return w.tightenTogether(&s.predicate)
+	}
+	return w.tighten(w.ctx, &s.predicate)
 }
 
-// boundAll tightens all neurons of the layer, with the help of idle walkers if there is enough to do.
-func (w *walker) boundAll(s *star, l *layered.Layer, open int) error {
-	if open*s.lp.Rows()*s.lp.Variables() > 1<<14 && len(w.idle) > 0 {
-		return w.boundTogether(s, l)
-	}
-	for i := range s.neurons {
-		if err := w.bound(&w.prober, &s.predicate, s, l, i); err != nil {
-			return err
+// refresh brings up to date the bounds of the next neurons, as far as the first that may be cut.
+func (w *walker) refresh(s *star, l *layered.Layer) error {
+	for s.fresh = s.next; s.fresh < len(s.neurons); {
+		s.fresh++
+		if _, _, cut := cutOf(l.Func, s.neurons[s.fresh-1]); cut {
+			break
 		}
 	}
-	return nil
+	return w.bound(s, l, s.next, s.fresh)
 }
 
 // refineLayer visits the rest of the layer's neurons in order, and cuts those whose levels say so.
 func (w *walker) refineLayer(s *star) error {
 	l := &w.r.Layers[s.layer]
 	for w.share(); s.next < len(s.neurons); {
-		if s.stale {
-			if err := w.bound(&w.prober, &s.predicate, s, l, s.next); err != nil {
+		if s.next >= s.fresh {
+			if err := w.refresh(s, l); err != nil {
 				return err
 			}
 		}
@@ -125,7 +133,7 @@ func (w *walker) refineLayer(s *star) error {
 		if err := w.afford(s.lp.Variables(), s.lp.Rows()); err != nil {
 			return err
 		}
-		n.level, s.stale, s.loose = level, true, true
+		n.level, s.fresh, s.loose = level, s.next+1, true
 		upper, z := w.push(), w.z(l.Start+s.next, &s.box)
 		upper.copyFrom(s)
 		upper.restrict(z, at, math.Inf(1))

@@ -3,8 +3,6 @@ package reach
 import (
 	"math"
 	"slices"
-
-	"github.com/lodestar-verifier/lodestar/internal/lp"
 )
 
 // A Leaf is an output star. It is valid only during the call that receives it.
@@ -18,6 +16,9 @@ type Leaf struct {
 
 func (f *Leaf) output(i int) quantity { return f.w.z(f.w.r.Output().Start+i, &f.s.box) }
 
+// Exact reports whether no neuron of the star was relaxed.
+func (f *Leaf) Exact() bool { return f.s.box.variables == len(f.w.input.Lower) }
+
 // Extend widens [lo[i], hi[i]] to hold output i on this star, with no solve where it already does.
 func (f *Leaf) Extend(lo, hi []float64) error {
 	for i := range lo {
@@ -26,7 +27,8 @@ func (f *Leaf) Extend(lo, hi []float64) error {
 		if v.narrow(f.s.box.enclose(z)); v.lo >= lo[i] && v.hi <= hi[i] {
 			continue
 		}
-		if err := f.w.tighten(f.w.ctx, &f.s.predicate, z, &v, needRange); err != nil {
+		f.w.prober.add(&f.s.predicate, z, &v, needRange)
+		if err := f.w.tighten(f.w.ctx, &f.s.predicate); err != nil {
 			return err
 		}
 		lo[i], hi[i] = min(lo[i], v.lo), max(hi[i], v.hi)
@@ -65,7 +67,7 @@ func (f *Leaf) Meet(outputs []int) (input []float64, least float64) {
 	row[lane], f.w.row = -1, row
 	p.lp.SetObjective(p.weights(row))
 	res := p.lp.Decide(f.w.ctx, math.Inf(-1), 0)
-	if least = max(least, res.Bound); res.Status == lp.Infeasible || least > 0 {
+	if least = max(least, res.Bound); least > 0 {
 		return nil, least
 	}
 	f.point = p.lp.Point(append(f.point[:0], 1))[:lane]

@@ -21,8 +21,8 @@ type Plan struct {
 	Best   int
 }
 
-// Activations returns the nodes of g that apply a function. Plans count layers by this list.
-func Activations(g *graph.Graph) (nodes []int) {
+// activations returns the nodes of g that apply a function. Plans count layers by this list.
+func activations(g *graph.Graph) (nodes []int) {
 	for i := range g.Nodes {
 		if g.Nodes[i].Kind == graph.Function {
 			nodes = append(nodes, i)
@@ -31,9 +31,15 @@ func Activations(g *graph.Graph) (nodes []int) {
 	return nodes
 }
 
+// Check reports a plan that does not fit g.
+func (p Plan) Check(g *graph.Graph) error {
+	_, err := p.byNode(g)
+	return err
+}
+
 // byNode returns the plan's explicit levels for each node of g, or nil if it has none.
 func (p Plan) byNode(g *graph.Graph) ([][]int, error) {
-	nodes := Activations(g)
+	nodes := activations(g)
 	switch {
 	case p.Best < 0 || p.Level < Whole:
 		return nil, fmt.Errorf("cannot refine %d neurons a layer and leave the rest at level %d", p.Best, p.Level)

@@ -4,11 +4,14 @@ import (
 	"context"
 	"math"
 
+	"github.com/lodestar-verifier/lodestar/internal/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/lp"
 )
 
 // A prober bounds quantities over predicates.
 type prober struct {
+	tasks           []task
+	sides           []interval
 	objective, unit []float64
 }
 
@@ -59,63 +62,121 @@ const (
 	needSign                 // whether it takes both signs
 )
 
-// tighten narrows v, the bounds on q, as far as needed. Known points save it the solves that they can.
-func (pr *prober) tighten(ctx context.Context, p *predicate, q quantity, v *interval, n need) error {
-	zero, target := blur(q), math.Inf(-1)
+// A task is to narrow the bounds on a quantity as far as needed.
+type task struct {
+	quantity
+	bounds *interval
+	need   need
+	blur   float64
+	seen   interval // the values at known points
+	solved [2]bool  // for the lower and the upper side
+}
+
+// add queues a task, unless the known points settle it.
+func (pr *prober) add(p *predicate, q quantity, v *interval, n need) {
+	t, enough := task{quantity: q, bounds: v, need: n, blur: blur(q)}, math.Inf(1)
 	if n == needSign {
-		target = -zero
+		enough = t.blur
 	}
-	lo, hi := p.seen(q.form, -target)
-	sign := 1.0
-	if hi < -lo { // try first the side that could prove the sign
-		sign = -1
+	if t.seen.lo, t.seen.hi = p.seen(q.form, enough); t.wants(0) || t.wants(1) {
+		pr.tasks = append(pr.tasks, t)
 	}
-	for range 2 {
-		if n != needRange && !v.straddles(zero) {
+}
+
+// side returns the proved bound on z, or on −z for side 1, and the least and greatest values seen.
+func (t *task) side(side int) (bound, least, greatest float64) {
+	if side == 0 {
+		return t.bounds.lo, t.seen.lo, t.seen.hi
+	}
+	return -t.bounds.hi, -t.seen.hi, -t.seen.lo
+}
+
+// wants reports whether a side is worth solving now.
+func (t *task) wants(side int) bool {
+	bound, least, greatest := t.side(side)
+	switch {
+	case t.solved[side], least-bound <= t.blur:
+		return false
+	case t.need == needRange:
+		return true
+	case !t.bounds.straddles(t.blur), t.need == needSign && least < -t.blur:
+		return false
+	}
+	// If only this sign has been seen, the other side may prove it, and make this solve needless.
+	return !(least < -t.blur && greatest <= t.blur) || t.solved[1-side] || !t.wants(1-side)
+}
+
+// tighten carries out the queued tasks. The simplex takes fewest pivots to an optimum near the point
+// where it stands, so each time it solves the side whose bound that point comes closest to.
+func (pr *prober) tighten(ctx context.Context, p *predicate) error {
+	defer func() { pr.tasks = pr.tasks[:0] }()
+	for len(pr.tasks) > 0 {
+		t, side := pr.nearest(p)
+		if t == nil {
 			break
 		}
-		seen, known := lo, v.lo
-		if sign < 0 {
-			seen, known = -hi, -v.hi
+		sign, target := float64(1-2*side), math.Inf(-1)
+		if t.solved[side] = true; t.need == needSign {
+			target = -t.blur
 		}
-		if seen >= target && seen-known > zero+1e-9*(v.hi-v.lo) || math.IsInf(known, 0) {
-			bound, err := pr.least(ctx, p, q, sign, target)
-			if err != nil {
-				return err
-			}
-			v.raise(sign, bound)
+		bound, err := pr.least(ctx, p, t.quantity, sign, target)
+		if err != nil {
+			return err
 		}
-		sign = -sign
+		if side == 0 {
+			t.bounds.narrow(bound, math.Inf(1))
+		} else {
+			t.bounds.narrow(math.Inf(-1), -bound)
+		}
 	}
 	return nil
 }
 
-// raise records that sign·z is at least bound.
-func (v *interval) raise(sign, bound float64) {
-	if sign > 0 {
-		v.narrow(bound, v.hi)
-	} else {
-		v.narrow(v.lo, -bound)
+// nearest shows the tasks the latest point, drops those that are done, and picks the next side to solve.
+func (pr *prober) nearest(p *predicate) (best *task, bestSide int) {
+	k, least := kernel.Active[float64](), 0.0
+	for i := 0; i < len(pr.tasks); {
+		t, position, open := &pr.tasks[i], 0.5, false
+		if len(p.points) > 0 {
+			at := k.Dot(t.form, p.points[len(p.points)-p.box.lanes():])
+			t.seen = interval{min(t.seen.lo, at), max(t.seen.hi, at)}
+			position = (at - t.bounds.lo) / (t.bounds.hi - t.bounds.lo)
+		}
+		for side, distance := range [...]float64{position, 1 - position} {
+			if t.wants(side) {
+				if open = true; best == nil || distance < least {
+					best, bestSide, least = t, side, distance
+				}
+			}
+		}
+		if last := len(pr.tasks) - 1; open {
+			i++
+		} else {
+			*t, pr.tasks = pr.tasks[last], pr.tasks[:last]
+		}
 	}
+	return best, bestSide
 }
 
 // shrink fits the predicate's box to its polytope.
 func (pr *prober) shrink(ctx context.Context, p *predicate) error {
-	b := &p.box
-	pr.unit = append(pr.unit[:0], make([]float64, b.lanes())...)
-	for lane := 1; lane <= b.variables; lane++ {
-		pr.unit[lane] = 1
-		q := quantity{pr.unit, 0, b.size[lane]}
-		var v interval
+	b, lanes := &p.box, p.box.lanes()
+	pr.unit = append(pr.unit[:0], make([]float64, 2*lanes)...)
+	pr.unit[lanes] = 1
+	pr.sides = append(pr.sides[:0], make([]interval, b.variables)...)
+	for j := range pr.sides {
+		q, v := quantity{pr.unit[lanes-1-j:][:lanes], 0, b.size[1+j]}, &pr.sides[j]
 		v.lo, v.hi = b.enclose(q)
-		if err := pr.tighten(ctx, p, q, &v, needRange); err != nil {
-			return err
-		}
+		pr.add(p, q, v, needRange)
+	}
+	if err := pr.tighten(ctx, p); err != nil {
+		return err
+	}
+	for j, v := range pr.sides {
 		if v.lo > v.hi {
 			return errEmpty
 		}
-		b.set(lane, v.lo, v.hi)
-		pr.unit[lane] = 0
+		b.set(1+j, v.lo, v.hi)
 	}
 	return nil
 }

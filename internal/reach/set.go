@@ -79,7 +79,10 @@ func (s *Set) Bounds(tightest bool) (lo, hi []float64, ok bool) {
 	for i := range s.Center {
 		q, v := s.coordinate(i, &p.box, form), interval{math.Inf(-1), math.Inf(1)}
 		v.narrow(p.box.enclose(q))
-		if p.points = p.points[:0]; tightest && pr.tighten(context.Background(), &p, q, &v, needRange) != nil {
+		if p.points = p.points[:0]; tightest && len(s.Limits) > 0 {
+			pr.add(&p, q, &v, needRange)
+		}
+		if pr.tighten(context.Background(), &p) != nil {
 			return nil, nil, false
 		}
 		lo, hi = append(lo, v.lo), append(hi, v.hi)
@@ -160,6 +163,6 @@ func (w *walker) start() error {
 func (w *walker) pushInput() *star {
 	s := w.push()
 	w.input.load(&s.predicate)
-	s.layer, s.neurons, s.next, s.stale, s.loose, s.history = 0, s.neurons[:0], 0, false, s.lp.Rows() > 0, nil
+	s.layer, s.neurons, s.next, s.loose, s.history = 0, s.neurons[:0], 0, s.lp.Rows() > 0, nil
 	return s
 }

@@ -2,37 +2,35 @@ package reach
 
 import (
 	"cmp"
-	"sync"
-	"sync/atomic"
 
-	"github.com/lodestar-verifier/lodestar/internal/layered"
+	"github.com/lodestar-verifier/lodestar/internal/parallel"
 )
 
-// boundTogether shares the neurons of one star's layer with the idle walkers, which solve on copies.
-func (w *walker) boundTogether(s *star, l *layered.Layer) error {
-	var next atomic.Int64
-	work := func(pr *prober, p *predicate) error {
-		for i := int(next.Add(1) - 1); i < len(s.neurons); i = int(next.Add(1) - 1) {
-			if err := w.bound(pr, p, s, l, i); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	var helpers sync.WaitGroup
-	errs := make([]error, cap(w.idle))
-	for k := 1; k < len(errs); k++ {
+// tightenTogether deals the queued tasks out among the idle walkers, which solve on copies of p.
+func (w *walker) tightenTogether(p *predicate) error {
+	crew := []*walker{w}
+	for len(crew) < len(w.tasks)/2 {
 		helper := w.recruit()
 		if helper == nil {
 			break
 		}
-		helper.leaf.trial.copyFrom(&s.predicate)
-		helpers.Go(func() {
-			errs[k] = work(&helper.prober, &helper.leaf.trial)
-			w.idle <- helper
-		})
+		helper.leaf.trial.copyFrom(p)
+		crew = append(crew, helper)
 	}
-	errs[0] = work(&w.prober, &s.predicate)
-	helpers.Wait()
+	tasks := w.tasks
+	w.tasks = tasks[:0]
+	for i, t := range tasks {
+		member := crew[i%len(crew)]
+		member.tasks = append(member.tasks, t)
+	}
+	errs := make([]error, len(crew))
+	parallel.For(len(crew), len(crew), func(_, k int) {
+		if k == 0 {
+			errs[k] = w.tighten(w.ctx, p)
+			return
+		}
+		errs[k] = crew[k].tighten(w.ctx, &crew[k].leaf.trial)
+		w.idle <- crew[k]
+	})
 	return cmp.Or(errs...)
 }
