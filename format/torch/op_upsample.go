@@ -42,6 +42,9 @@ func upsample(c *call, linear, recompute bool) {
 		switch {
 		case out < 1:
 			c.invalid("output_size")
+		case !linear && (out == in || out == 2*in) && factor != 0 && factor != float64(out/in):
+			// Some of PyTorch's kernels then ignore the factor, and others do not.
+			c.fail("PyTorch's result for the factor %v on a size of %d depends on the device; give the size instead", factor, in)
 		case !linear:
 			x = c.taken("Resize", x, a+2, out, nearest(in, out, factor))
 		case in != out:
