@@ -10,7 +10,7 @@ const chunk = 32
 
 // A Narrower bounds neurons of one layer from both sides. The zero value is ready, for one goroutine.
 type Narrower struct {
-	Exact   Pass[float64]
+	Exact   Ascent[float64] // callers may go on to use it, with the lines that it holds
 	rough   Ascent[float32]
 	lane    []int32 // for each neuron of the layer, 1 + the lane of its lower bound, or 0
 	targets []int
@@ -20,7 +20,7 @@ type Narrower struct {
 // if the region is empty. Exact must hold r, relaxed below layer k. Afterwards its lanes 2i and 2i+1
 // hold the linear lower bounds of z and −z for neuron i.
 func (n *Narrower) Narrow(r *layered.Region, k int, neurons []int) bool {
-	n.Exact.Start(Plain, 2*len(neurons))
+	n.Exact.Pass.Start(Plain, 2*len(neurons))
 	return n.finish(r, k, neurons)
 }
 
@@ -35,7 +35,7 @@ func (n *Narrower) optimise(r *layered.Region, k int, neurons []int, s Schedule)
 		}
 		a.Step(k-1, rate)
 	}
-	e := &n.Exact
+	e := &n.Exact.Pass
 	e.Start(Slopes, 2*len(neurons))
 	for slot := range r.Layers[k].Slot {
 		for lane, v := range a.Rows(a.Best, slot, 1)[:e.Width] {
@@ -46,8 +46,8 @@ func (n *Narrower) optimise(r *layered.Region, k int, neurons []int, s Schedule)
 }
 
 func (n *Narrower) finish(r *layered.Region, k int, neurons []int) bool {
-	seedNeurons(&n.Exact, k, neurons, &n.lane)
-	n.Exact.Backward(k - 1)
+	seedNeurons(&n.Exact.Pass, k, neurons, &n.lane)
+	n.Exact.Pass.Backward(k - 1)
 	for i, j := range neurons {
 		if !r.Narrow(j, n.Exact.Bounds[2*i], -n.Exact.Bounds[2*i+1]) {
 			return false

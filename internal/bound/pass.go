@@ -74,18 +74,30 @@ func (p *Pass[T]) RelaxAll(r *layered.Region) {
 // Relax sets the lines of layer k from its bounds in r.
 func (p *Pass[T]) Relax(r *layered.Region, k int) {
 	l := &r.Layers[k]
+	isReLU := l.IsReLU()
 	for i := range l.Free {
 		lo, hi := r.Lo[l.Start+i], r.Hi[l.Start+i]
+		line := (*[kernel.LineSize]T)(p.lines[(l.Slot+i)*kernel.LineSize:])
+		pencil := (*[kernel.PencilSize]T)(p.pencils[(l.Slot+i)*kernel.PencilSize:])
+		size := max(-lo, hi)
+		if isReLU && lo < 0 && hi > 0 && !p.Parallel {
+			// What the general case below gives, without its copies: this is the search's inner loop.
+			chord, start := relax.Chord(lo, hi), relax.LeastArea(lo, hi)
+			below, above := T(-r.Rounding*size), T(chord.Intercept+r.Rounding*(size+chord.Intercept))
+			line[0], line[1], line[2], line[3] = T(start), below, T(chord.Slope), above
+			*pencil = [kernel.PencilSize]T{}
+			pencil[1], pencil[2], pencil[5], pencil[6], pencil[8], pencil[11] = 1, below, T(start), T(chord.Slope), above, T(start)
+			continue
+		}
 		lines := l.Func.Relax(lo, hi)
-		if p.Parallel && l.IsReLU() {
+		if p.Parallel && isReLU {
 			lines.Lower.Start = lines.Upper.Slope
 		}
 		if lines.Upper.DSlope == 0 && lines.Upper.DIntercept == 0 {
 			lines.Upper.Start = lines.Lower.Start // both sides clamp the one parameter alike
 		}
-		line, pencil := p.lines[(l.Slot+i)*kernel.LineSize:], p.pencils[(l.Slot+i)*kernel.PencilSize:]
-		record(line, pencil, &lines.Lower, max(-lo, hi), -r.Rounding)
-		record(line[kernel.LineSize/2:], pencil[kernel.PencilSize/2:], &lines.Upper, max(-lo, hi), r.Rounding)
+		record(line[:], pencil[:], &lines.Lower, size, -r.Rounding)
+		record(line[kernel.LineSize/2:], pencil[kernel.PencilSize/2:], &lines.Upper, size, r.Rounding)
 	}
 }
 
@@ -94,8 +106,9 @@ func (p *Pass[T]) Relax(r *layered.Region, k int) {
 func record[T kernel.Float](line, pencil []T, p *relax.Pencil, size, rounding float64) {
 	p.Intercept += rounding * ((math.Abs(p.Slope)+math.Abs(p.DSlope))*size + math.Abs(p.Intercept) + math.Abs(p.DIntercept) + math.Abs(p.Bend))
 	start := p.At(p.Start)
-	*(*[2]T)(line) = [2]T{T(start.Slope), T(start.Intercept)}
-	*(*[6]T)(pencil) = [6]T{T(p.Slope), T(p.DSlope), T(p.Intercept), T(p.DIntercept), T(p.Bend), T(p.Start)}
+	line[0], line[1] = T(start.Slope), T(start.Intercept)
+	pencil[0], pencil[1], pencil[2] = T(p.Slope), T(p.DSlope), T(p.Intercept)
+	pencil[3], pencil[4], pencil[5] = T(p.DIntercept), T(p.Bend), T(p.Start)
 }
 
 // Gap returns the distance, at z, between the starting lines of the neuron in a slot.

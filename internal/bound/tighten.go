@@ -58,7 +58,7 @@ func (t *Tightener) layer(ctx context.Context, r *layered.Region, k int, s Sched
 		}
 	}
 	parts := len(t.workers)
-	if !dense(l) {
+	if !l.Dense() {
 		parts *= 4 // their costs differ
 	}
 	groups := split(targets, parts)
@@ -69,11 +69,6 @@ func (t *Tightener) layer(ctx context.Context, r *layered.Region, k int, s Sched
 		}
 	})
 	return !empty.Load()
-}
-
-// dense reports whether all neurons of l have the same cone.
-func dense(l *layered.Layer) bool {
-	return !slices.ContainsFunc(l.Terms, func(t layered.Term) bool { return len(t.Blocks) > 1 })
 }
 
 // split cuts a list into at most the given number of parts, each of whole half chunks.
@@ -95,7 +90,7 @@ func (w *coneWorker) cone(ctx context.Context, r *layered.Region, k int, targets
 	for i := range outputs {
 		outputs[i] = out.Start + i
 	}
-	if len(targets) > 2*chunk && !dense(out) {
+	if len(targets) > 2*chunk && !out.Dense() {
 		for _, part := range split(outputs, min(8, (len(outputs)+chunk-1)/chunk)) {
 			if !w.cone(ctx, cone, top, part, s) {
 				return false
@@ -132,9 +127,9 @@ func (w *coneWorker) chunks(ctx context.Context, r *layered.Region, outputs []in
 	return true
 }
 
-// NarrowFolded tightens the unstable neurons of layer k of a folded region, which Exact must hold,
+// NarrowDense tightens the unstable neurons of layer k of a dense region, which Exact must hold,
 // relaxed below that layer. It calls seen, if set, after each pass, as described at Narrow.
-func (n *Narrower) NarrowFolded(r *layered.Region, k int, seen func(neurons []int)) bool {
+func (n *Narrower) NarrowDense(r *layered.Region, k int, seen func(neurons []int)) bool {
 	l := &r.Layers[k]
 	n.targets = n.targets[:0]
 	for j := l.Start; j < l.Start+l.Free; j++ {
@@ -158,7 +153,7 @@ func (n *Narrower) NarrowLast(r *layered.Region) bool {
 	n.Exact.Reload(r.Net)
 	n.Exact.Load(r)
 	n.Exact.RelaxAll(r)
-	ok := n.NarrowFolded(r, len(r.Layers)-1, nil)
+	ok := n.NarrowDense(r, len(r.Layers)-1, nil)
 	n.Exact.Net = nil // the net is still growing
 	return ok
 }

@@ -15,7 +15,7 @@ import (
 // meets at or below zero, so each of them also cuts the box: within a case the cuts intersect, and
 // the node keeps the hull of its cases.
 type clipper struct {
-	ascent       bound.Ascent[float64]
+	ascent       *bound.Ascent[float64] // holds the region, relaxed, before each run
 	cases        [][]int
 	mixes        []bound.Mix
 	owner        []int     // each lane's place in open
@@ -41,7 +41,7 @@ const maxLanes = 32
 // run returns the cases that stay open, valid until the next run, and shrinks the box of r to them.
 func (c *clipper) run(ctx context.Context, r *layered.Region, cases [][]int, given []openCase) []outcome {
 	c.start(r, cases, given)
-	a := &c.ascent
+	a := c.ascent
 	for step, rate := 0, tune.Rate; ; step, rate = step+1, rate*tune.Decay {
 		top := a.SeedMixes(c.mixes)
 		a.Backward(top)
@@ -83,9 +83,7 @@ func (c *clipper) start(r *layered.Region, cases [][]int, given []openCase) {
 	for i := range n {
 		c.widths = append(c.widths, r.Hi[i]-r.Lo[i])
 	}
-	a := &c.ascent
-	a.Load(r)
-	a.RelaxAll(r)
+	a := c.ascent
 	a.Start(bound.Slopes, len(c.mixes))
 	c.coefficients, c.corners = kernel.Resize(c.coefficients, len(a.Saved)), kernel.Resize(c.corners, n*a.Width)
 	clear(c.coefficients)
@@ -94,7 +92,7 @@ func (c *clipper) start(r *layered.Region, cases [][]int, given []openCase) {
 
 // cut takes what one lane's bound says about case i.
 func (c *clipper) cut(r *layered.Region, lane, i int) {
-	a, o, n := &c.ascent, &c.open[i], r.Inputs()
+	a, o, n := c.ascent, &c.open[i], r.Inputs()
 	b := a.Bounds[lane]
 	if o.closed = o.closed || bound.Proves(b); o.closed || b-b != 0 {
 		return
@@ -158,7 +156,7 @@ func (c *clipper) cost(slot int, z float64, open []outcome) (cost float64) {
 
 // evaluate runs the network at the minimiser of each lane's best bound, and sets the margins.
 func (c *clipper) evaluate(open []outcome) {
-	a := &c.ascent
+	a := c.ascent
 	copy(a.Values, c.corners)
 	a.Corner()
 	a.Evaluate()

@@ -40,7 +40,11 @@ type openCase struct {
 }
 
 // NewInputs returns one worker's brancher.
-func NewInputs(g *Goal) *Inputs { return &Inputs{goal: g} }
+func NewInputs(g *Goal) *Inputs {
+	b := &Inputs{goal: g}
+	b.clipper.ascent = &b.narrower.Exact
+	return b
+}
 
 // FoldLimit returns how many variables the folded form of n may have before a pass through it costs
 // more than bounding cone by cone.
@@ -100,7 +104,7 @@ func (b *Inputs) visit(ctx context.Context, r *layered.Region, cases []openCase,
 	if len(s.cases) == 0 {
 		return
 	}
-	if s.region = b.compact(ctx, r); s.region == nil {
+	if s.region = b.compact(ctx, r, leaf); s.region == nil {
 		return
 	}
 	if leaf || s.region.Inputs() == 0 {
@@ -114,13 +118,14 @@ func (b *Inputs) visit(ctx context.Context, r *layered.Region, cases []openCase,
 
 // tighten bounds the unstable neurons again, and reports false if the node is empty.
 func (b *Inputs) tighten(ctx context.Context, r *layered.Region) bool {
-	if !r.Folded {
+	n, pass := r.Inputs(), &b.narrower.Exact
+	pass.Load(r)
+	if b.shares = b.shares[:0]; !r.Dense() {
+		defer pass.RelaxAll(r)
 		return b.tightener.Tighten(ctx, r, bound.Schedule{})
 	}
-	n, pass := r.Inputs(), &b.narrower.Exact
-	b.shares = append(b.shares[:0], make([]float64, r.Free()*n)...)
-	pass.Load(r)
-	for k := 1; k < len(r.Layers)-1 && ctx.Err() == nil; k++ {
+	b.shares = append(b.shares, make([]float64, r.Free()*n)...)
+	for k := 1; k < len(r.Layers)-1; k++ {
 		l := &r.Layers[k]
 		share := func(neurons []int) {
 			for at, j := range neurons {
@@ -131,7 +136,7 @@ func (b *Inputs) tighten(ctx context.Context, r *layered.Region) bool {
 				}
 			}
 		}
-		if !b.narrower.NarrowFolded(r, k, share) {
+		if !b.narrower.NarrowDense(r, k, share) {
 			return false
 		}
 		pass.Relax(r, k)
@@ -144,7 +149,7 @@ func (b *Inputs) tighten(ctx context.Context, r *layered.Region) bool {
 func (b *Inputs) choose(r *layered.Region, open []outcome) int {
 	n, root := r.Inputs(), b.goal.Region
 	b.scores = append(b.scores[:0], make([]float64, n)...)
-	for k := 1; k < len(r.Layers) && r.Folded; k++ {
+	for k := 1; k < len(r.Layers) && len(b.shares) > 0; k++ {
 		l := &r.Layers[k]
 		for i := range l.Free {
 			slot, j := l.Slot+i, l.Start+i
@@ -182,16 +187,18 @@ func (b *Inputs) choose(r *layered.Region, open []outcome) int {
 }
 
 // compact returns r without its stable neurons, if enough of them are to pay for the work, or nil
-// if r turns out empty.
-func (b *Inputs) compact(ctx context.Context, r *layered.Region) *layered.Region {
-	unstable := r.Unstable()
-	if r.Folded && float64(unstable) > tune.Refold*float64(r.Free()) {
+// if r turns out empty. It folds once that makes a pass cheaper than pruning does.
+func (b *Inputs) compact(ctx context.Context, r *layered.Region, leaf bool) *layered.Region {
+	if float64(r.Unstable()) > tune.Refold*float64(r.Free()) && !leaf {
 		return r
 	}
-	if b.folder.Limit = 0; !r.Folded {
+	if !r.Folded {
 		r = b.restrictor.Prune(r)
-		b.folder.Limit = FoldLimit(r.Net)
+		if weight := map[bool]float64{true: tune.X+1, false: 8}[r.Dense()]; float64(r.FoldedEntries()) > weight*float64(r.Entries()) && !leaf {
+			return r
+		}
 	}
+	b.folder.Limit = ProgramLimit(r.Net)
 	folded, empty := b.folder.Fold(ctx, r)
 	if folded == nil && !empty {
 		return r

@@ -61,6 +61,25 @@ func (l *Layer) IsReLU() bool {
 	return ok
 }
 
+// Dense reports whether all neurons of the layer read the same ones, so that they have one cone.
+func (l *Layer) Dense() bool {
+	return !slices.ContainsFunc(l.Terms, func(t Term) bool { return len(t.Blocks) > 1 })
+}
+
+// Dense reports whether cutting cones out of the net would gain little: it is small, or all of its
+// layers are dense.
+func (n *Net) Dense() bool {
+	return n.Size() <= 512 || !slices.ContainsFunc(n.Layers, func(l Layer) bool { return !l.Dense() })
+}
+
+// FoldedEntries returns what Entries would be if every free neuron stayed and the net were folded.
+func (n *Net) FoldedEntries() (count int) {
+	for _, l := range n.Layers {
+		count += l.Free * (n.Inputs() + l.Slot)
+	}
+	return count + n.Output().Size*(n.Inputs()+n.Free())
+}
+
 // Inputs returns the number of inputs.
 func (n *Net) Inputs() int { return n.Layers[0].Size }
 

@@ -26,12 +26,21 @@ func (ReLU) Relax(l, u float64) Relaxation {
 	case l >= 0:
 		return Relaxation{Pencil{Slope: 1}, Pencil{Slope: 1}}
 	}
+	chord := Chord(l, u)
+	return Relaxation{Pencil{DSlope: 1, Start: LeastArea(l, u)}, Pencil{Slope: chord.Slope, Intercept: chord.Intercept}}
+}
+
+// Chord returns the line above ReLU on l < 0 < u.
+func Chord(l, u float64) Line {
 	s := u / (u - l)
 	// Whatever s rounded to, a line above both ends of a convex function is above all of it.
-	t := max(-s*l, (1-s)*u)*(1+0x1p-50) + 0x1p-1022
-	r := Relaxation{Pencil{DSlope: 1}, Pencil{Slope: s, Intercept: t}}
+	return Line{s, max(-s*l, (1-s)*u)*(1+0x1p-50) + 0x1p-1022}
+}
+
+// LeastArea returns the lower slope, 0 or 1, that leaves the least area under ReLU on l < 0 < u.
+func LeastArea(l, u float64) float64 {
 	if u >= -l {
-		r.Lower.Start = 1
+		return 1
 	}
-	return r
+	return 0
 }

@@ -110,7 +110,7 @@ func (j *job) prepare(ctx context.Context) bool {
 		j.attack(ctx, 1, 16, 6)
 		j.debug("attacked")
 	}
-	if j.Split == SplitAuto && r.Moving() <= fewInputs || j.Split == SplitInputs {
+	if (j.Split == SplitAuto && r.Moving() <= 2*fewInputs || j.Split == SplitInputs) && !r.Dense() {
 		j.folder.Limit, j.folder.Tighten = branch.FoldLimit(r.Net), j.narrower.NarrowLast
 		if folded, empty := j.folder.Fold(ctx, r); folded != nil || empty {
 			if !empty {
@@ -180,7 +180,9 @@ func (j *job) attack(ctx context.Context, threads, lanes, steps int) {
 		if i == 0 {
 			plan.From = j.leads[:min(len(j.leads), lanes/2)]
 		}
-		if best := j.attacks[i].Run(ctx, r, j.goal.Cases, j.goal.Open, plan); best.Margin <= 0 {
+		best := j.attacks[i].Run(ctx, r, j.goal.Cases, j.goal.Open, plan)
+		if tune.Debug > 1 { j.debug("attack %d steps %g", steps, best.Margin) }
+		if best.Margin <= 0 {
 			j.referee.Offer(r, best)
 		}
 	})
