@@ -1,0 +1,139 @@
+package train
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"github.com/lodestar-verifier/lodestar/internal/kernel"
+)
+
+// A learner finds the loss of batches, and its gradient.
+type learner[T kernel.Float] struct {
+	*machine[T]
+	task
+	method      Method
+	attackSteps int
+	gain        float64 // a factor on the gradient, which undoes the units of the targets
+	origin      []T     // the samples, during an attack
+}
+
+// A hardship tells how far robust training has come in.
+type hardship struct {
+	epsilon float64
+	share   float64 // of the boxes in the loss
+}
+
+// run returns the sums of a batch's scores. In learning mode it adds the gradient of the mean loss
+// to the model's.
+func (l *learner[T]) run(batch []int, how mode, h hardship) Score {
+	s, scale := Score{Samples: len(batch)}, 0.0
+	if how == learning {
+		scale = l.gain / float64(len(batch))
+	}
+	l.load(batch)
+	switch l.method {
+	case Adversarial:
+		_, s.Accuracy = l.onPoints(batch, inferring, 0)
+		l.attack(batch, l.ball(h.epsilon))
+		s.Loss, s.RobustAccuracy = l.onPoints(batch, how, scale)
+	case Interval:
+		var worst float64
+		s.Loss, s.Accuracy = l.onPoints(batch, how, scale*(1-h.share))
+		worst, s.RobustAccuracy = l.onBoxes(batch, l.ball(h.epsilon), scale*h.share)
+		s.Loss += h.share * (worst - s.Loss)
+	default:
+		s.Loss, s.Accuracy = l.onPoints(batch, how, scale)
+	}
+	if how == learning {
+		l.backward(&l.points) // after the boxes, whose gradient reaches the batch's statistics
+	}
+	return s
+}
+
+// onPoints runs the samples forward, and leaves scale times the loss's gradient in the output.
+func (l *learner[T]) onPoints(batch []int, how mode, scale float64) (loss, correct float64) {
+	l.mode = how
+	l.forward(&l.points)
+	if how != inferring {
+		l.clearGradients(&l.points)
+	}
+	return score(l.machine, l.task, batch, box[T]{point: l.output}, scale)
+}
+
+// onBoxes follows onPoints with the worst case in a ball, and sends its gradient back.
+func (l *learner[T]) onBoxes(batch []int, b ball[T], scale float64) (loss, correct float64) {
+	l.enclose(b)
+	l.forward(&l.boxes)
+	if scale == 0 {
+		return score(l.machine, l.task, batch, l.outBox, 0)
+	}
+	l.clearGradients(&l.boxes)
+	loss, correct = score(l.machine, l.task, batch, l.outBox, scale)
+	l.backward(&l.boxes)
+	return loss, correct
+}
+
+func (l *learner[T]) ball(epsilon float64) ball[T] {
+	if l.Image {
+		return ball[T]{T(epsilon), 0, 1}
+	}
+	return ball[T]{T(epsilon), T(math.Inf(-1)), T(math.Inf(1))}
+}
+
+// load transposes the samples into the input, eight at a time so that it writes runs of a row.
+func (l *learner[T]) load(batch []int) {
+	l.setLanes(len(batch))
+	const run = 8
+	line := kernel.Width[T](1)
+	l.share(l.width/line, 2*line*l.input.rows, func(s span) {
+		for lane := line * s.start; lane < line*s.end; lane += run {
+			var x [run][]float32
+			for i := range x {
+				x[i] = l.Input(batch[min(lane+i, len(batch)-1)])
+			}
+			a, n := x[0], len(x[0])
+			b, c, d, e, f, g, h := x[1][:n], x[2][:n], x[3][:n], x[4][:n], x[5][:n], x[6][:n], x[7][:n]
+			cells, width := l.input.value[lane:], l.width
+			for j := range a {
+				y := (*[run]T)(cells[j*width:])
+				y[0], y[1], y[2], y[3], y[4], y[5], y[6], y[7] = T(a[j]), T(b[j]), T(c[j]), T(d[j]), T(e[j]), T(f[j]), T(g[j]), T(h[j])
+			}
+		}
+	})
+}
+
+// attack replaces the samples by the end of a projected gradient ascent from a random start (Madry
+// et al., "Towards Deep Learning Models Resistant to Adversarial Attacks", ICLR 2018).
+func (l *learner[T]) attack(batch []int, b ball[T]) {
+	l.origin = append(l.origin[:0], l.input.value...)
+	seed := l.random.Uint64()
+	l.move(b, func(row int, x []T) {
+		var source rand.PCG
+		source.Seed(seed, uint64(row))
+		for lane := range x {
+			x[lane] += b.epsilon * T(int32(source.Uint64())) / (1 << 31)
+		}
+	})
+	step := 2.5 * b.epsilon / T(l.attackSteps)
+	for range l.attackSteps {
+		l.onPoints(batch, attacking, 1)
+		l.backward(&l.points)
+		l.move(b, func(row int, x []T) {
+			for lane, g := range l.row(l.input.grad, row) {
+				x[lane] += step * sign(g)
+			}
+		})
+	}
+}
+
+// move changes each row of the input, and puts it back in the ball.
+func (l *learner[T]) move(b ball[T], change func(row int, x []T)) {
+	l.each(l.input.rows, pointwiseCost, func(row int) {
+		x := l.row(l.input.value, row)
+		change(row, x)
+		for lane, centre := range l.row(l.origin, row) {
+			lower, upper := b.around(centre)
+			x[lane] = min(max(x[lane], lower), upper)
+		}
+	})
+}

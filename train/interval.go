@@ -1,0 +1,48 @@
+package train
+
+import "github.com/lodestar-verifier/lodestar/internal/kernel"
+
+// A box is an interval for each neuron and sample: its centre, and its radius. Boxes only steer
+// training, so their rounding is not guarded.
+type box[T kernel.Float] [2]*tensor[T]
+
+// compileBoxes builds interval arithmetic from the same ops as serve points (Gowal et al., "On the
+// Effectiveness of Interval Bound Propagation for Training Verifiably Robust Models", 2018).
+func (m *machine[T]) compileBoxes(rules []rule[T]) {
+	p, boxes := &m.boxes, make([]box[T], len(rules))
+	boxes[0] = box[T]{p.tensor(m.input.rows), p.tensor(m.input.rows)}
+	for k := 1; k < len(rules); k++ {
+		r := rules[k]
+		if r.linear {
+			for _, f := range []form{point, radius} {
+				boxes[k][f] = r.emit(p, func(node int) *tensor[T] { return boxes[node][f] }, f)
+			}
+			continue
+		}
+		end := func(side T) *tensor[T] {
+			return r.emit(p, func(node int) *tensor[T] { return p.mix([]T{1, side}, boxes[node][:]...) }, point)
+		}
+		lower, upper := end(-1), end(1)
+		boxes[k] = box[T]{p.mix([]T{0.5, 0.5}, upper, lower), p.mix([]T{0.5, -0.5}, upper, lower)}
+	}
+	m.inBox, m.outBox = boxes[0], boxes[len(boxes)-1]
+}
+
+// A ball is the inputs within epsilon of a sample that also lie in [low, high].
+type ball[T kernel.Float] struct{ epsilon, low, high T }
+
+// around returns the ball's interval for one input.
+func (b ball[T]) around(x T) (lower, upper T) {
+	return max(x-b.epsilon, b.low), min(x+b.epsilon, b.high)
+}
+
+// enclose sets the input box to a ball around each sample.
+func (m *machine[T]) enclose(b ball[T]) {
+	m.each(m.input.rows, pointwiseCost, func(i int) {
+		centres, radii := m.row(m.inBox[point].value, i), m.row(m.inBox[radius].value, i)
+		for lane, x := range m.row(m.input.value, i) {
+			lower, upper := b.around(x)
+			centres[lane], radii[lane] = (upper+lower)/2, (upper-lower)/2
+		}
+	})
+}

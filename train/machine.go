@@ -1,0 +1,145 @@
+package train
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/kernel"
+	"github.com/lodestar-verifier/lodestar/internal/parallel"
+)
+
+// A tensor holds a layer's values for a batch as [neuron][sample], and the loss's gradient in them.
+type tensor[T kernel.Float] struct {
+	rows        int
+	value, grad []T
+	learned     bool // it depends on a parameter
+}
+
+// An op is one step of a pass. Both directions add to what is there, unless the op is the first
+// to write its result.
+type op[T kernel.Float] interface {
+	forward(m *machine[T])
+	backward(m *machine[T])
+}
+
+// A program is a list of ops, and the tensors that they work on.
+type program[T kernel.Float] struct {
+	ops     []op[T]
+	tensors []*tensor[T]
+}
+
+// A mode tells what a pass is for.
+type mode uint8
+
+const (
+	inferring mode = iota
+	attacking      // as inferring, with the gradient in the inputs
+	learning       // batch statistics and dropout, with the gradient in the parameters
+)
+
+// A machine runs a model on batches, with a sample in each SIMD lane. Threads share out the neurons
+// of each layer, so no result depends on their number.
+type machine[T kernel.Float] struct {
+	*model[T]
+	kernels *kernel.Set[T]
+	team    *parallel.Team
+
+	points, boxes  program[T] // on samples, and on boxes around them
+	input, output  *tensor[T]
+	inBox, outBox  box[T]
+	mode           mode
+	random         *rand.Rand
+	samples, width int // the lanes in use, and all of them; the others have no gradient
+	live           []T // 1 in each lane in use, and otherwise 0
+}
+
+// setLanes makes room for a batch, whose input is then undefined.
+func (m *machine[T]) setLanes(samples int) {
+	m.samples, m.width = samples, kernel.Width[T](samples)
+	m.live = kernel.Resize(m.live, m.width)
+	clear(m.live)
+	for lane := range samples {
+		m.live[lane] = 1
+	}
+	for _, t := range slices.Concat(m.points.tensors, m.boxes.tensors) {
+		t.value = kernel.Resize(t.value, t.rows*m.width)
+	}
+}
+
+func (m *machine[T]) forward(p *program[T]) {
+	for _, o := range p.ops {
+		o.forward(m)
+	}
+}
+
+// clearGradients readies a program for a loss to add its gradient.
+func (m *machine[T]) clearGradients(p *program[T]) {
+	for _, t := range p.tensors {
+		if m.needs(t) {
+			t.grad = kernel.Resize(t.grad, t.rows*m.width)
+			m.sweep(t.rows, func(s span) { clear(m.cells(t.grad, s)) })
+		}
+	}
+}
+
+func (m *machine[T]) backward(p *program[T]) {
+	for _, o := range slices.Backward(p.ops) {
+		o.backward(m)
+	}
+}
+
+// needs reports whether this pass wants the gradient in t.
+func (m *machine[T]) needs(t *tensor[T]) bool { return t.learned || m.mode == attacking }
+
+// cells returns some rows of an array laid out like a tensor.
+func (m *machine[T]) cells(array []T, rows span) []T {
+	return array[rows.start*m.width : rows.end*m.width]
+}
+
+func (m *machine[T]) row(array []T, i int) []T { return array[i*m.width:][:m.width] }
+
+// The least work for which a second thread pays: cells of an elementwise sweep, or multiply-adds.
+const (
+	sweepGrain   = 1 << 15
+	productGrain = 1 << 19
+)
+
+// tasks returns the number of pieces in which to cut some work.
+func (m *machine[T]) tasks(work, grain int) int {
+	if m.team.Workers() == 1 {
+		return 1
+	}
+	return max(1, min(work/grain, 4*m.team.Workers()))
+}
+
+// cut returns piece i of n things cut into parts, with its ends on multiples of unit.
+func cut(n, unit, parts, i int) span {
+	units := (n + unit - 1) / unit
+	return span{min(n, units*i/parts*unit), min(n, units*(i+1)/parts*unit)}
+}
+
+// share calls body on pieces of n things that each cost size cells, in parallel.
+func (m *machine[T]) share(n, size int, body func(span)) {
+	parts := min(n, m.tasks(n*size, sweepGrain))
+	m.team.For(parts, func(i int) { body(cut(n, 1, parts, i)) })
+}
+
+// sweep calls body on pieces of a tensor's rows, in parallel.
+func (m *machine[T]) sweep(rows int, body func(span)) { m.share(rows, m.width, body) }
+
+// each calls body for n things that each cover some rows, in parallel.
+func (m *machine[T]) each(n, rows int, body func(i int)) {
+	m.share(n, rows*m.width, func(s span) {
+		for i := s.start; i < s.end; i++ {
+			body(i)
+		}
+	})
+}
+
+// total returns the sum of some rows over the lanes in use.
+func (m *machine[T]) total(array []T, rows span) (sum T) {
+	for i := rows.start; i < rows.end; i++ {
+		sum += m.kernels.Dot(m.live, m.row(array, i))
+	}
+	return sum
+}

@@ -1,0 +1,160 @@
+package train
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/graph"
+	"github.com/lodestar-verifier/lodestar/internal/kernel"
+	"github.com/lodestar-verifier/lodestar/network"
+)
+
+// A model is a network with all of its parameters in one vector.
+type model[T kernel.Float] struct {
+	net          *network.Network
+	values, grad []T
+	spans        [][]span // for each layer, those of its tensors
+}
+
+// A span is the place of one tensor in a model's vectors.
+type span struct{ start, end int }
+
+func (s span) len() int { return s.end - s.start }
+
+// within returns the part of a vector that a span covers.
+func within[T any](vector []T, s span) []T { return vector[s.start:s.end] }
+
+// The order of a layer's tensors. Batch normalisation has its scale in the place of the weight.
+const (
+	weight = iota
+	bias
+	runningMean
+	runningVariance
+)
+
+// vectorLanes is the width at which kernels sweep a model's vectors, whose length it divides.
+const vectorLanes = 64
+
+func newModel[T kernel.Float](net *network.Network) *model[T] {
+	own := *net
+	own.Layers = slices.Clone(net.Layers)
+	m := &model[T]{net: &own, spans: make([][]span, len(net.Layers))}
+	var values []T
+	for i := range own.Layers {
+		l := &own.Layers[i]
+		if dense, ok := l.Op.(network.Dense); ok && dense.InputMajor {
+			l.Op = outputMajor(dense, l.Type)
+		}
+		if _, fixed := l.Op.(network.Constant); fixed {
+			continue
+		}
+		for _, t := range l.Tensors() {
+			m.spans[i] = append(m.spans[i], span{len(values), len(values) + t.Len()})
+			values = append(values, kernel.Convert[T](nil, t.Float64s())...)
+		}
+	}
+	size := (len(values) + vectorLanes - 1) / vectorLanes * vectorLanes
+	m.values, m.grad = kernel.Resize[T](nil, size), kernel.Resize[T](nil, size)
+	copy(m.values, values)
+	return m
+}
+
+func outputMajor(d network.Dense, t network.Type) network.Dense {
+	order, _ := network.Transpose(d.Weight.Shape, []int{1, 0}) // a weight is a matrix
+	return network.Dense{Weight: network.NewTensor(t, order.Shape, network.Pick(order, d.Weight.Float64s())), Bias: d.Bias}
+}
+
+// tensorsOf returns the spans of one of the tensors of every layer with an operator of type Op.
+func tensorsOf[Op network.Op, T kernel.Float](m *model[T], which int) (list []span) {
+	for i, l := range m.net.Layers {
+		if _, ok := l.Op.(Op); ok {
+			list = append(list, m.spans[i][which])
+		}
+	}
+	return list
+}
+
+// weights returns the spans of the weights of dense layers and convolutions.
+func (m *model[T]) weights() []span {
+	return append(tensorsOf[network.Dense](m, weight), tensorsOf[network.Conv](m, weight)...)
+}
+
+// rebuild returns the network with each parameter replaced by entry of its index. Tensors are of
+// type float64 if exact, and otherwise of their layer's type.
+func (m *model[T]) rebuild(entry func(index int) float64, exact bool) *network.Network {
+	net := *m.net
+	net.Layers = slices.Clone(net.Layers)
+	for i, spans := range m.spans {
+		l := &net.Layers[i]
+		tensors, typ := l.Tensors(), l.Type
+		if exact {
+			typ = network.Float64
+		}
+		for k, s := range spans {
+			if s.len() == 0 {
+				continue
+			}
+			entries := make([]float64, s.len())
+			for j := range entries {
+				entries[j] = entry(s.start + j)
+			}
+			tensors[k] = network.NewTensor(typ, tensors[k].Shape, entries)
+		}
+		l.Op = withTensors(l.Op, tensors)
+	}
+	return &net
+}
+
+func withTensors(op network.Op, t []network.Tensor) network.Op {
+	switch op := op.(type) {
+	case network.Dense:
+		op.Weight, op.Bias = t[weight], t[bias]
+		return op
+	case network.Conv:
+		op.Weight, op.Bias = t[weight], t[bias]
+		return op
+	case network.BatchNorm:
+		op.Scale, op.Bias, op.Mean, op.Variance = t[weight], t[bias], t[runningMean], t[runningVariance]
+		return op
+	}
+	return op
+}
+
+// export returns the network with the given parameters.
+func (m *model[T]) export(values []T) *network.Network {
+	return m.rebuild(func(i int) float64 { return float64(values[i]) }, false)
+}
+
+// wiring returns the verifier's graph of the network up to a tensor, and the layer that each node
+// came from. Each weight or bias of a dense layer or convolution is one more than its index in the
+// model. A layer that trains in a way of its own yields one linear node, which shows what it reads.
+func (m *model[T]) wiring(output network.Value) (g *graph.Graph, layers []int, err error) {
+	net := m.rebuild(func(i int) float64 { return float64(i + 1) }, true)
+	for i := range net.Layers {
+		l := &net.Layers[i]
+		switch op := l.Op.(type) {
+		case network.BatchNorm, network.Dropout:
+			l.Op = network.Neg
+		case network.MaxPool:
+			l.Op = network.AveragePool{Window: op.Window, Ceil: op.Ceil}
+		}
+		l.Node = fmt.Sprintf("%s #%d", m.net.Layers[i].Label(), i)
+	}
+	if g, err = graph.Lower(graph.Source{Network: net, Values: []network.Value{output}}); err != nil {
+		return nil, nil, err
+	}
+	return g, nodeLayers(g, net), nil
+}
+
+// nodeLayers returns the layer that each node is named after, or -1.
+func nodeLayers(g *graph.Graph, net *network.Network) []int {
+	number := map[string]int{}
+	for i, l := range net.Layers {
+		number[l.Node] = i + 1
+	}
+	layers := make([]int, len(g.Nodes))
+	for k, n := range g.Nodes {
+		layers[k] = number[n.Name] - 1
+	}
+	return layers
+}

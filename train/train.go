@@ -1,0 +1,174 @@
+// Package train fits networks to data on the verifier's kernels, in float32: plainly, against an
+// attack, or under interval bounds so that the result can be certified.
+//
+// Make a network with package arch or read one, then call [Train]. It changes the weights and
+// biases of dense layers and convolutions, and batch normalisation. Other constants stay fixed.
+package train
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/lodestar-verifier/lodestar/format/dataset"
+	"github.com/lodestar-verifier/lodestar/internal/parallel"
+	"github.com/lodestar-verifier/lodestar/network"
+)
+
+// A Result is a trained network and its learning curves.
+type Result struct {
+	Network *network.Network `json:"-"`
+	Loss    Loss             `json:"loss"`
+	Epochs  []Epoch          `json:"epochs"`
+	Best    int              `json:"best_epoch"` // the number of the epoch whose weights Network has
+	Resumed int              `json:"resumed_epochs,omitempty"`
+}
+
+// An Epoch is one pass over the training samples.
+type Epoch struct {
+	Number  int     `json:"number"` // from 1
+	Rate    float64 `json:"rate"`
+	Epsilon float64 `json:"epsilon,omitempty"` // at its end
+	// Training is the mean over its batches, as the weights changed. Validation is measured after
+	// it, at the full epsilon.
+	Training   Score   `json:"training"`
+	Validation Score   `json:"validation,omitzero"`
+	Seconds    float64 `json:"seconds"`
+}
+
+// Progress tells how far training has come.
+type Progress struct {
+	Epoch                  Epoch // so far
+	Epochs, Batch, Batches int
+	Finished               bool // the epoch is complete, and its checkpoint saved
+}
+
+// Train returns net with new parameters, fitted to data. If ctx ends first, it returns the cause.
+func Train(ctx context.Context, net *network.Network, data *dataset.Set, opts Options) (*Result, error) {
+	opts, err := opts.filled()
+	if err != nil {
+		return nil, err
+	}
+	team := parallel.NewTeam(threads(opts.Threads))
+	defer team.Close()
+	r, err := newRun(net, data, opts, team)
+	if err == nil {
+		err = r.resume()
+	}
+	if err != nil {
+		return nil, err
+	}
+	resumed := len(r.History)
+	for len(r.History) < opts.Epochs && (opts.Patience == 0 || r.stale() <= opts.Patience) {
+		if err := r.epoch(ctx); err != nil {
+			return nil, err
+		}
+	}
+	result := &Result{Loss: r.loss, Epochs: r.History, Best: r.Best, Resumed: resumed}
+	if opts.KeepLast || len(r.held) == 0 {
+		result.Best, r.best = len(r.History), r.values
+	}
+	result.Network = r.export(r.best)
+	return result, nil
+}
+
+// A run is training under way.
+type run struct {
+	learner[float32]
+	state
+	opts       Options
+	optimizer  *optimizer
+	used, held []int     // the samples for training and for validation
+	best       []float32 // the parameters after epoch Best
+}
+
+// state is what a checkpoint holds besides vectors of parameters.
+type state struct {
+	Fingerprint string
+	History     []Epoch
+	Best        int // an epoch's number, or 0
+	Ramp        int
+	Rate        float64 // under the plateau schedule
+}
+
+func newRun(net *network.Network, data *dataset.Set, opts Options, team *parallel.Team) (*run, error) {
+	t, err := newTask(net, data, opts.Loss)
+	if err != nil {
+		return nil, err
+	}
+	m, err := newMachine[float32](net, t.scores, team, opts.Method == Interval)
+	if err != nil {
+		return nil, err
+	}
+	if !m.output.learned {
+		return nil, errors.New("the model has nothing to train; give it a dense layer or a convolution")
+	}
+	r := &run{state: state{Ramp: opts.Ramp, Rate: opts.Rate}, opts: opts, best: slices.Clone(m.values)}
+	r.learner = learner[float32]{machine: m, task: t, method: opts.Method, attackSteps: opts.AttackSteps, gain: t.gain()}
+	r.optimizer = newOptimizer(m, &r.opts)
+	order, held := r.stream(0).Perm(t.Len()), int(math.Round(opts.Validation*float64(t.Len())))
+	if r.held, r.used = order[:held], order[held:]; len(r.used) == 0 {
+		return nil, fmt.Errorf("validation leaves none of the %d samples for training; hold out a smaller share", t.Len())
+	}
+	if limit := m.largestBatch(); min(opts.BatchSize, t.Len()) > limit {
+		return nil, fmt.Errorf("a batch would exceed the limit of %d values; this model takes at most %d samples in one", MaxBatchCells, limit)
+	}
+	return r, nil
+}
+
+// stream returns the random numbers of an epoch, which makes a resumed run repeat an unbroken one.
+func (r *run) stream(epoch int) *rand.Rand {
+	return rand.New(rand.NewPCG(r.opts.Seed, uint64(epoch)+1))
+}
+
+// epoch trains on each sample once, validates, and saves a checkpoint.
+func (r *run) epoch(ctx context.Context) error {
+	start, done := time.Now(), len(r.History)
+	p := Progress{Epoch: Epoch{Number: done + 1, Rate: r.rate()}, Epochs: r.opts.Epochs, Batches: (len(r.used)-1)/r.opts.BatchSize + 1}
+	order := slices.Clone(r.used)
+	r.random = r.stream(done + 1)
+	r.random.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
+	var sum Score
+	for p.Batch = 1; p.Batch <= p.Batches; p.Batch++ {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		h := r.hardship(float64(done) + float64(p.Batch)/float64(p.Batches))
+		if sum.add(r.run(within(order, cut(len(order), 1, p.Batches, p.Batch-1)), learning, h)); !finite(sum.Loss) {
+			return diverged(done + 1)
+		}
+		r.optimizer.step(p.Epoch.Rate, done*p.Batches+p.Batch)
+		p.Epoch.Epsilon, p.Epoch.Training, p.Epoch.Seconds = h.epsilon, sum.mean(), time.Since(start).Seconds()
+		r.report(p)
+	}
+	r.random = r.stream(0)
+	var err error
+	if p.Epoch.Validation, err = r.evaluate(ctx, r.held, r.hardship(math.Inf(1))); err != nil {
+		return err
+	}
+	if !finite(p.Epoch.Validation.Loss) || (network.Tensor{F32: r.values}).CheckFinite() != nil {
+		return diverged(done + 1)
+	}
+	p.Epoch.Seconds, p.Batch, p.Finished = time.Since(start).Seconds(), p.Batches, true
+	r.record(p.Epoch)
+	if err = r.save(); err == nil {
+		r.report(p)
+	}
+	return err
+}
+
+func (r *run) report(p Progress) {
+	if r.opts.Progress != nil {
+		r.opts.Progress(p)
+	}
+}
+
+func finite(v float64) bool { return v-v == 0 }
+
+func diverged(epoch int) error {
+	return fmt.Errorf("training diverged in epoch %d: its numbers are no longer finite; lower the learning rate, or normalise the inputs", epoch)
+}
