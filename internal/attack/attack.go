@@ -37,6 +37,8 @@ type Attack struct {
 	lo, hi []float32
 
 	gradient, momentum, step []float32
+	// leak lets a lane see past ReLUs that are off. Where all of a layer are, the true gradient is zero.
+	leak []float32
 }
 
 // New returns an attack whose restarts depend only on seed and stream.
@@ -69,10 +71,11 @@ func (a *Attack) Run(ctx context.Context, r *layered.Region, cases [][]int, open
 		if step >= last || ctx.Err() != nil {
 			return best
 		}
-		net.Differentiate(a.gradient)
+		net.Differentiate(a.gradient, a.leak)
 		net.Kernels.Descend(net.Rows(net.Values, 0, r.Inputs()), a.momentum, a.gradient, a.step, a.lo, a.hi, 0.5, w)
 		for lane := range a.step {
 			a.step[lane] *= decay
+			a.leak[lane] *= decay
 		}
 	}
 }
@@ -85,7 +88,9 @@ func (a *Attack) start(r *layered.Region, open []int, plan Plan) {
 	w := net.Width
 	a.lo, a.hi = kernel.Convert(a.lo, r.Lo[:n]), kernel.Convert(a.hi, r.Hi[:n])
 	a.gradient, a.momentum, a.step = kernel.Resize(a.gradient, len(net.Values)), kernel.Resize(a.momentum, n*w), kernel.Resize(a.step, w)
+	a.leak = kernel.Resize(a.leak, w)
 	clear(a.momentum)
+	clear(a.leak)
 	a.cases = a.cases[:0]
 	for lane := range w {
 		a.step[lane] = float32(plan.First)
@@ -99,6 +104,7 @@ func (a *Attack) start(r *layered.Region, open []int, plan Plan) {
 			continue
 		}
 		a.cases = append(a.cases, open[a.turn%len(open)])
+		a.leak[lane] = [...]float32{0.01, 0.5, 0.1}[a.turn/len(open)%3]
 		a.scatter(net.Values[lane:], w, a.turn/len(open))
 		a.turn++
 	}

@@ -194,7 +194,7 @@ func (b *Inputs) compact(ctx context.Context, r *layered.Region, leaf bool) *lay
 	}
 	if !r.Folded {
 		r = b.restrictor.Prune(r)
-		if weight := map[bool]float64{true: tune.X+1, false: 8}[r.Dense()]; float64(r.FoldedEntries()) > weight*float64(r.Entries()) && !leaf {
+		if weight := map[bool]float64{true: tune.X + 1, false: 8}[r.Dense()]; float64(r.FoldedEntries()) > weight*float64(r.Entries()) && !leaf {
 			return r
 		}
 	}

@@ -46,6 +46,8 @@ type Set[T Float] struct {
 	Rectify func(z []T, width int)
 	// Gate zeroes g wherever h is not positive.
 	Gate func(g, h []T, width int)
+	// Leak multiplies g by each lane's leak wherever h is not positive.
+	Leak func(g, h, leak []T, width int)
 
 	// LinesBack turns coefficients a of f(z) into coefficients of z, by the lower line where a ≥ 0 and
 	// the upper one elsewhere, and adds the intercepts' part to d.

@@ -32,6 +32,9 @@ func cornerAVX512F32(a []float32, c []float32, r []float32, width int)
 func rectifyAVX512F32(z []float32, width int)
 
 //go:noescape
+func leakAVX512F32(g []float32, h []float32, leak []float32, width int)
+
+//go:noescape
 func gateAVX512F32(g []float32, h []float32, width int)
 
 //go:noescape
@@ -90,6 +93,9 @@ func cornerAVX512F64(a []float64, c []float64, r []float64, width int)
 
 //go:noescape
 func rectifyAVX512F64(z []float64, width int)
+
+//go:noescape
+func leakAVX512F64(g []float64, h []float64, leak []float64, width int)
 
 //go:noescape
 func gateAVX512F64(g []float64, h []float64, width int)
@@ -152,6 +158,9 @@ func cornerAVX2F32(a []float32, c []float32, r []float32, width int)
 func rectifyAVX2F32(z []float32, width int)
 
 //go:noescape
+func leakAVX2F32(g []float32, h []float32, leak []float32, width int)
+
+//go:noescape
 func gateAVX2F32(g []float32, h []float32, width int)
 
 //go:noescape
@@ -210,6 +219,9 @@ func cornerAVX2F64(a []float64, c []float64, r []float64, width int)
 
 //go:noescape
 func rectifyAVX2F64(z []float64, width int)
+
+//go:noescape
+func leakAVX2F64(g []float64, h []float64, leak []float64, width int)
 
 //go:noescape
 func gateAVX2F64(g []float64, h []float64, width int)

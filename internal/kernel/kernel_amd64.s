@@ -3123,6 +3123,44 @@ rowTest:
 	VZEROUPPER
 	RET
 
+// func leakAVX512F32(g []float32, h []float32, leak []float32, width int)
+// Requires: AVX, AVX512F
+TEXT ·leakAVX512F32(SB), NOSPLIT, $0-80
+	MOVQ         $0x0000000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSS X0, Z0
+	MOVQ         g_len+8(FP), AX
+	SHLQ         $0x02, AX
+	MOVQ         width+72(FP), CX
+	SHLQ         $0x02, CX
+	XORQ         DX, DX
+	MOVQ         g_base+0(FP), SI
+	MOVQ         h_base+24(FP), DI
+	MOVQ         leak_base+48(FP), R8
+	JMP          rowTest
+
+row:
+	XORQ BX, BX
+
+lane:
+	VMOVUPS   (SI)(DX*1), Z2
+	VMOVUPS   (DI)(DX*1), Z3
+	VCMPPS    $0x11, Z3, Z0, K1
+	VMOVUPS   (R8)(BX*1), Z3
+	VMULPS    Z3, Z2, Z3
+	VBLENDMPS Z2, Z3, K1, Z1
+	VMOVUPS   Z1, (SI)(DX*1)
+	ADDQ      $0x40, DX
+	ADDQ      $0x40, BX
+	CMPQ      BX, CX
+	JL        lane
+
+rowTest:
+	CMPQ DX, AX
+	JL   row
+	VZEROUPPER
+	RET
+
 // func gateAVX512F32(g []float32, h []float32, width int)
 // Requires: AVX, AVX512F
 TEXT ·gateAVX512F32(SB), NOSPLIT, $0-56
@@ -6783,6 +6821,44 @@ rowTest:
 	VZEROUPPER
 	RET
 
+// func leakAVX512F64(g []float64, h []float64, leak []float64, width int)
+// Requires: AVX, AVX512F
+TEXT ·leakAVX512F64(SB), NOSPLIT, $0-80
+	MOVQ         $0x0000000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Z0
+	MOVQ         g_len+8(FP), AX
+	SHLQ         $0x03, AX
+	MOVQ         width+72(FP), CX
+	SHLQ         $0x03, CX
+	XORQ         DX, DX
+	MOVQ         g_base+0(FP), SI
+	MOVQ         h_base+24(FP), DI
+	MOVQ         leak_base+48(FP), R8
+	JMP          rowTest
+
+row:
+	XORQ BX, BX
+
+lane:
+	VMOVUPD   (SI)(DX*1), Z2
+	VMOVUPD   (DI)(DX*1), Z3
+	VCMPPD    $0x11, Z3, Z0, K1
+	VMOVUPD   (R8)(BX*1), Z3
+	VMULPD    Z3, Z2, Z3
+	VBLENDMPD Z2, Z3, K1, Z1
+	VMOVUPD   Z1, (SI)(DX*1)
+	ADDQ      $0x40, DX
+	ADDQ      $0x40, BX
+	CMPQ      BX, CX
+	JL        lane
+
+rowTest:
+	CMPQ DX, AX
+	JL   row
+	VZEROUPPER
+	RET
+
 // func gateAVX512F64(g []float64, h []float64, width int)
 // Requires: AVX, AVX512F
 TEXT ·gateAVX512F64(SB), NOSPLIT, $0-56
@@ -8391,6 +8467,44 @@ rowTest:
 	VZEROUPPER
 	RET
 
+// func leakAVX2F32(g []float32, h []float32, leak []float32, width int)
+// Requires: AVX, AVX2
+TEXT ·leakAVX2F32(SB), NOSPLIT, $0-80
+	MOVQ         $0x0000000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSS X0, Y0
+	MOVQ         g_len+8(FP), AX
+	SHLQ         $0x02, AX
+	MOVQ         width+72(FP), CX
+	SHLQ         $0x02, CX
+	XORQ         DX, DX
+	MOVQ         g_base+0(FP), SI
+	MOVQ         h_base+24(FP), DI
+	MOVQ         leak_base+48(FP), R8
+	JMP          rowTest
+
+row:
+	XORQ BX, BX
+
+lane:
+	VMOVUPS   (SI)(DX*1), Y1
+	VMOVUPS   (DI)(DX*1), Y2
+	VCMPPS    $0x11, Y2, Y0, Y2
+	VMOVUPS   (R8)(BX*1), Y3
+	VMULPS    Y3, Y1, Y3
+	VBLENDVPS Y2, Y1, Y3, Y1
+	VMOVUPS   Y1, (SI)(DX*1)
+	ADDQ      $0x20, DX
+	ADDQ      $0x20, BX
+	CMPQ      BX, CX
+	JL        lane
+
+rowTest:
+	CMPQ DX, AX
+	JL   row
+	VZEROUPPER
+	RET
+
 // func gateAVX2F32(g []float32, h []float32, width int)
 // Requires: AVX, AVX2
 TEXT ·gateAVX2F32(SB), NOSPLIT, $0-56
@@ -9976,6 +10090,44 @@ lane:
 	ADDQ    $0x20, BX
 	CMPQ    BX, CX
 	JL      lane
+
+rowTest:
+	CMPQ DX, AX
+	JL   row
+	VZEROUPPER
+	RET
+
+// func leakAVX2F64(g []float64, h []float64, leak []float64, width int)
+// Requires: AVX, AVX2
+TEXT ·leakAVX2F64(SB), NOSPLIT, $0-80
+	MOVQ         $0x0000000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Y0
+	MOVQ         g_len+8(FP), AX
+	SHLQ         $0x03, AX
+	MOVQ         width+72(FP), CX
+	SHLQ         $0x03, CX
+	XORQ         DX, DX
+	MOVQ         g_base+0(FP), SI
+	MOVQ         h_base+24(FP), DI
+	MOVQ         leak_base+48(FP), R8
+	JMP          rowTest
+
+row:
+	XORQ BX, BX
+
+lane:
+	VMOVUPD   (SI)(DX*1), Y1
+	VMOVUPD   (DI)(DX*1), Y2
+	VCMPPD    $0x11, Y2, Y0, Y2
+	VMOVUPD   (R8)(BX*1), Y3
+	VMULPD    Y3, Y1, Y3
+	VBLENDVPD Y2, Y1, Y3, Y1
+	VMOVUPD   Y1, (SI)(DX*1)
+	ADDQ      $0x20, DX
+	ADDQ      $0x20, BX
+	CMPQ      BX, CX
+	JL        lane
 
 rowTest:
 	CMPQ DX, AX

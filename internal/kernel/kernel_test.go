@@ -64,6 +64,7 @@ func calls[T Float]() map[string]func(s *Set[T], o *operands[T], n, w int) {
 		"Corner":  func(s S, o O, n, w int) { s.Corner(o.any(n*w), o.any(n), o.any(n), w) },
 		"Rectify": func(s S, o O, n, w int) { s.Rectify(o.any(n*w), w) },
 		"Gate":    func(s S, o O, n, w int) { s.Gate(o.any(n*w), o.any(n*w), w) },
+		"Leak":    func(s S, o O, n, w int) { s.Leak(o.any(n*w), o.any(n*w), o.any(w), w) },
 		"Lines":   func(s S, o O, n, w int) { s.LinesBack(o.any(n*w), o.any(w), o.any(n*LineSize), w) },
 		"Pencils": func(s S, o O, n, w int) {
 			saved, p, table := o.any(n*w), o.any(n*w), o.any(n*PencilSize)

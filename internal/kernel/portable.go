@@ -6,7 +6,7 @@ import "math"
 func portable[T Float]() *Set[T] {
 	return &Set[T]{
 		mul: mul[T], axpy: axpy[T], dot: dot[T], dotAbs: dotAbs[T],
-		Fill: fill[T], Collect: collect[T], Corner: corner[T], Rectify: rectify[T], Gate: gate[T],
+		Fill: fill[T], Collect: collect[T], Corner: corner[T], Rectify: rectify[T], Gate: gate[T], Leak: leak[T],
 		LinesBack: linesBack[T], PencilsBack: pencilsBack[T], PencilsForward: pencilsForward[T],
 		PhasesBack: phasesBack[T], PhasesForward: phasesForward[T],
 		Adam: adam[T], Blend: blend[T], Descend: descend[T],
@@ -96,6 +96,14 @@ func gate[T Float](g, h []T, _ int) {
 	for i := range g {
 		if !(h[i] > 0) {
 			g[i] = 0
+		}
+	}
+}
+
+func leak[T Float](g, h, leak []T, width int) {
+	for i, j := range cells(len(g), width) {
+		if !(h[i] > 0) {
+			g[i] *= leak[i-j*width]
 		}
 	}
 }

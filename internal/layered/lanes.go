@@ -92,12 +92,12 @@ func (s *Lanes[T]) Evaluate() {
 }
 
 // Differentiate completes g, laid out like Values and zero but for the outputs, to the gradient at
-// the last evaluation.
-func (s *Lanes[T]) Differentiate(g []T) {
+// the last evaluation. A ReLU that is off counts with each lane's leak as its slope.
+func (s *Lanes[T]) Differentiate(g, leak []T) {
 	for k := len(s.Layers) - 1; k > 0; k-- {
 		l := &s.Layers[k]
 		if own := s.Rows(g, l.Start, l.Free); l.Free == 0 || l.IsReLU() {
-			s.Kernels.Gate(own, s.Rows(s.Values, l.Start, l.Free), s.Width)
+			s.Kernels.Leak(own, s.Rows(s.Values, l.Start, l.Free), leak, s.Width)
 		} else {
 			for i, slope := range s.Rows(s.slopes, l.Slot, l.Free) {
 				own[i] *= slope

@@ -181,7 +181,9 @@ func (j *job) attack(ctx context.Context, threads, lanes, steps int) {
 			plan.From = j.leads[:min(len(j.leads), lanes/2)]
 		}
 		best := j.attacks[i].Run(ctx, r, j.goal.Cases, j.goal.Open, plan)
-		if tune.Debug > 1 { j.debug("attack %d steps %g", steps, best.Margin) }
+		if tune.Debug > 1 {
+			j.debug("attack %d steps %g", steps, best.Margin)
+		}
 		if best.Margin <= 0 {
 			j.referee.Offer(r, best)
 		}

@@ -31,6 +31,13 @@ func (t *target) boxSweeps() {
 		zero := s.constant(0)
 		return func() { s.set("z", s.max(zero, s.get("z"))) }
 	})
+	t.sweep("Leak", layout{cells: "g h", lanes: "leak"}, func(s sweep) func() {
+		zero := s.constant(0)
+		return func() {
+			g := s.get("g")
+			s.set("g", s.choose(s.less(zero, s.get("h")), g, s.times(g, s.get("leak"))))
+		}
+	})
 	t.sweep("Gate", layout{cells: "g h"}, func(s sweep) func() {
 		zero := s.constant(0)
 		return func() { s.set("g", s.choose(s.less(zero, s.get("h")), s.get("g"), zero)) }
