@@ -21,6 +21,15 @@ func (f *solverFlags) register(cmd *cobra.Command) {
 	flags.IntVar(&f.opts.Threads, "threads", 0, "cores to use (default: all)")
 	flags.Var((*size)(&f.opts.Memory), "memory", "memory to stay within, such as 512M or 8G")
 	flags.Uint64Var(&f.opts.Seed, "seed", 0, "seed of the search, which repeats exactly with --threads 1")
+
+	f.opts.Lambda = flags.Float64("lambda", 0.5, "weight of depth in a node's counterexample potentiality, from 0 to 1")
+	flags.StringVar((*string)(&f.opts.Method), "method", "", "input (split the box) or bab (split ReLUs) (default: by the problem)")
+	flags.StringVar((*string)(&f.opts.Bound), "bound", "", "how bab bounds a node: lp or dual (default: by the problem)")
+	flags.StringVar((*string)(&f.opts.Branch), "branch", "", "which ReLU bab splits: fixed, score or trial (default: the strongest)")
+	flags.StringVar((*string)(&f.opts.Order), "order", "", "which node is split next: bfs, greedy, anneal or mcts (default: depth first, with jumps)")
+	flags.Float64Var(&f.opts.Cooling, "cooling", 0.99, "factor on the temperature of --order anneal in each round")
+	flags.IntVar(&f.opts.Restarts, "restarts", 0, "how often --order anneal starts afresh with a new seed")
+	flags.BoolVar(&f.opts.NoAttack, "no-attack", false, "find counterexamples only through the search")
 }
 
 // apply checks the flags, holds the process to their limits, and returns them as options.

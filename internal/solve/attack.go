@@ -1,0 +1,41 @@
+package solve
+
+import (
+	"context"
+	"math"
+
+	"github.com/lodestar-verifier/lodestar/internal/attack"
+	"github.com/lodestar-verifier/lodestar/internal/parallel"
+	"github.com/lodestar-verifier/lodestar/internal/tune"
+)
+
+// attack runs gradient descent on some threads, from the leads and from fresh starts.
+func (j *job) attack(ctx context.Context, threads, lanes, steps int) {
+	if j.NoAttack {
+		return
+	}
+	r := j.goal.Region
+	parallel.For(threads, threads, func(_, i int) {
+		plan := attack.Plan{Lanes: lanes, Steps: steps, First: 0.5, Last: max(0.5/float64(steps), 0.002), Fresh: true}
+		if i == 0 {
+			plan.From = j.leads[:min(len(j.leads), lanes/2)]
+		}
+		best := j.attacks[i].Run(ctx, r, j.goal.Cases, j.goal.Open, plan)
+		if tune.Debug > 1 {
+			j.debug("attack %d steps %g", steps, best.Margin)
+		}
+		if best.Margin <= 0 {
+			j.referee.Offer(r, best)
+		}
+	})
+	j.leads = nil
+}
+
+// attackRound spends on the attack a share of a round of the given size, which falls as rounds grow.
+func (j *job) attackRound(ctx context.Context, size int64) {
+	work := 8 * math.Pow(float64(size), 0.75) // steps on 16 lanes
+	steps := int(min(max(work, 10), 200))
+	for runs := int(math.Ceil(work / float64(steps))); runs > 0 && ctx.Err() == nil && !j.NoAttack; runs-- {
+		j.attack(ctx, j.Threads, 16, steps)
+	}
+}

@@ -1,0 +1,64 @@
+package solve
+
+import (
+	"context"
+
+	"github.com/lodestar-verifier/lodestar/internal/bound"
+	"github.com/lodestar-verifier/lodestar/internal/branch"
+	"github.com/lodestar-verifier/lodestar/internal/tune"
+)
+
+// prepare specialises the network to the box, and reports whether anything is left to search.
+func (j *job) prepare(ctx context.Context) bool {
+	r := j.goal.Region
+	if r.Entries() > 1<<17 { // bounding costs more than a first look for a counterexample
+		j.attack(ctx, 1, 16, 6)
+		j.debug("attacked")
+	}
+	if (j.Split == SplitAuto && r.Moving() <= 2*fewInputs || j.Split == SplitInputs) && !r.Dense() {
+		j.folder.Limit, j.folder.Tighten = branch.FoldLimit(r.Net), j.narrower.NarrowLast
+		if folded, empty := j.folder.Fold(ctx, r); folded != nil || empty {
+			if !empty {
+				j.enter(folded)
+				j.debug("folded")
+			}
+			return !empty
+		}
+	}
+	if j.Branch == BranchFixed {
+		j.scores = branch.Zonotope(ctx, r)
+	}
+	if !j.tighten(ctx, bound.Schedule{}) {
+		return false
+	}
+	if j.Branch == BranchFixed || j.splitsInputs() && j.goal.Region.Inputs() <= fewInputs {
+		return true
+	}
+	if !j.sift(ctx) {
+		return false
+	}
+	j.attack(ctx, j.Threads, 16, 16)
+	j.debug("attacked")
+	return j.tighten(ctx, bound.Schedule{Steps: tune.RSteps, Rate: tune.RRate, Decay: tune.RDecay}) && j.sift(ctx)
+}
+
+// tighten narrows the neurons' bounds and prunes the net. It reports whether there is more to do.
+func (j *job) tighten(ctx context.Context, s bound.Schedule) bool {
+	if ctx.Err() != nil || !j.tightener.Tighten(ctx, j.goal.Region, s) || ctx.Err() != nil {
+		return false
+	}
+	j.enter(j.restrictor.Prune(j.goal.Region))
+	j.debug("tightened")
+	return true
+}
+
+// sift drops the cases that optimised slopes refute with no split, and reports whether any are left.
+func (j *job) sift(ctx context.Context) bool {
+	j.leads, j.result.Margin = branch.Sift(ctx, &j.goal)
+	j.goal.Open = j.goal.Open[:0]
+	for _, lead := range j.leads {
+		j.goal.Open = append(j.goal.Open, lead.Case)
+	}
+	j.debug("sifted")
+	return len(j.goal.Open) > 0 && ctx.Err() == nil
+}
