@@ -26,6 +26,7 @@ type Result struct {
 	// case; a positive one would be a proof. It is -Inf if nothing was bounded.
 	Margin         float64
 	Nodes          int64           // subproblems bounded
+	Stars          int64           // output stars checked, by MethodStar
 	Counterexample *Counterexample // if the verdict is Sat
 }
 

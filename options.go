@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/solve"
+	"github.com/lodestar-verifier/lodestar/star"
 )
 
 // DefaultMemory is the default of Options.Memory.
@@ -28,6 +29,10 @@ type Options struct {
 	Cooling  float64  // the factor on the temperature of OrderAnneal in each round; 0 for 0.99
 	Restarts int      // how often OrderAnneal starts afresh, with a new seed and twice the nodes
 	NoAttack bool     // find counterexamples only through the search
+
+	// Refinement is for MethodStar. With nil it starts from one star, and splits only at the neurons
+	// that a spurious counterexample blames.
+	Refinement *star.Refinement
 }
 
 // A Method is a way to decide a query. The empty one picks input or neuron splits from the problem.
@@ -79,7 +84,7 @@ func (o *Options) config() (solve.Config, error) {
 		c.Lambda = *o.Lambda
 	}
 	err := errors.Join(
-		choose(&c.Split, "method", o.Method, MethodInputs, MethodBaB),
+		choose(&c.Split, "method", o.Method, MethodInputs, MethodBaB, MethodStar, MethodInterval, MethodZonotope, MethodDeepPoly),
 		choose(&c.Bound, "bound", o.Bound, BoundLP, BoundDual),
 		choose(&c.Branch, "branching rule", o.Branch, BranchFixed, BranchScore, BranchTrial),
 		choose(&c.Order, "order", o.Order, OrderBFS, OrderGreedy, OrderAnneal, OrderMCTS),

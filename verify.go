@@ -33,6 +33,9 @@ func VerifyAll(ctx context.Context, nets []*network.Network, q *property.Query, 
 	} else if err != nil {
 		return Result{}, err
 	}
+	if o.usesDomain() {
+		return verifyByDomain(ctx, set, o, config)
+	}
 	return resultOf(ctx, solve.All(ctx, set, config)), nil
 }
 

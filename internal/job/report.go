@@ -75,6 +75,7 @@ type jsonOutcome struct {
 	Verdict        string              `json:"verdict"`
 	Seconds        float64             `json:"seconds"`
 	Nodes          int64               `json:"nodes"`
+	Stars          int64               `json:"stars,omitempty"`
 	Reason         string              `json:"reason,omitempty"`
 	Margin         *float64            `json:"margin,omitempty"`
 	Counterexample *jsonCounterexample `json:"counterexample"`
@@ -94,7 +95,7 @@ type jsonTensor struct {
 
 // WriteJSON writes the outcome as one line of JSON.
 func (o *Outcome) WriteJSON(w io.Writer) error {
-	object := jsonOutcome{o.Verdict.String(), o.Elapsed.Seconds(), o.Nodes, o.reason(), o.margin(), nil}
+	object := jsonOutcome{o.Verdict.String(), o.Elapsed.Seconds(), o.Nodes, o.Stars, o.reason(), o.margin(), nil}
 	if c := o.Counterexample; c != nil {
 		object.Counterexample = &jsonCounterexample{Inputs: c.Inputs, Outputs: c.Outputs}
 		for i, t := range o.Query.Tensors {

@@ -1,0 +1,151 @@
+package lodestar
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/lodestar-verifier/lodestar/internal/domain"
+	"github.com/lodestar-verifier/lodestar/internal/graph"
+	"github.com/lodestar-verifier/lodestar/internal/reach"
+	"github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/property"
+	"github.com/lodestar-verifier/lodestar/star"
+)
+
+// DefaultGap is the default of BoundsOptions.Gap.
+const DefaultGap = 1e-3
+
+// ErrEmptyRegion reports that no input meets a query's constraints on the inputs.
+var ErrEmptyRegion = errors.New("the input region is empty; check its bounds and constraints")
+
+// BoundsOptions steer [Bounds]. The zero value bounds the outputs with DomainOptimised.
+type BoundsOptions struct {
+	Domain  Domain
+	Neurons bool    // also bound what enters each activation and max pooling layer
+	Gap     float64 // for DomainExact: the most by which a bound may pass a value that is reached; 0 for DefaultGap
+	// Refinement is for DomainStar; nil stands for [star.Overapprox].
+	Refinement *star.Refinement
+
+	Threads int   // 0 for all cores
+	Memory  int64 // in bytes; 0 for DefaultMemory
+}
+
+// A Range bounds the entries of a tensor, in real arithmetic: Lower[i] ≤ entry i ≤ Upper[i].
+type Range struct {
+	// Layer is the layer that reads the tensor, or nil for the network's outputs, flattened and joined.
+	Layer        *network.Layer
+	Lower, Upper []float64
+	// Least and Greatest are values that the network takes when run as loaded. Only DomainExact sets them.
+	Least, Greatest []float64
+}
+
+// Gap returns the most by which a bound passes a value that is known to be reached.
+func (r Range) Gap() float64 {
+	if r.Least == nil {
+		return math.Inf(1)
+	}
+	gap := 0.0
+	for i := range r.Lower {
+		gap = max(gap, r.Least[i]-r.Lower[i], r.Upper[i]-r.Greatest[i])
+	}
+	return gap
+}
+
+// Bounds bounds net on the [Region] of q. The last range is that of the outputs. All domains but
+// DomainStar and DomainExact take the boxes that enclose the region in its place.
+//
+// If ctx ends while DomainExact is closing its gaps, or the model's element type is too coarse to close
+// them, the bounds so far are returned: they hold, and [Range.Gap] tells how tight they are.
+func Bounds(ctx context.Context, net *network.Network, q *property.Query, o BoundsOptions) ([]Range, error) {
+	config, err := o.config()
+	if err != nil {
+		return nil, err
+	}
+	inputs, err := inputsOf(net, q)
+	if err != nil {
+		return nil, err
+	}
+	region, err := inputs.stars(ctx, net)
+	if err != nil {
+		return nil, err
+	}
+	ranges := o.targets(net)
+	for i := range ranges {
+		if err := ranges[i].enclose(ctx, upTo(net, ranges[i].Layer), region, config); err != nil {
+			return nil, err
+		}
+	}
+	for i := len(ranges) - 1; i >= 0 && o.Domain == DomainExact; i-- {
+		c := closer{inputs, upTo(net, ranges[i].Layer), &ranges[i], cmp.Or(o.Gap, DefaultGap), Options{Threads: o.Threads, Memory: o.Memory}}
+		if err := c.closeGaps(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return ranges, nil
+}
+
+// config returns the domain of the bounds, or for DomainExact that of the first ones.
+func (o *BoundsOptions) config() (domain.Config, error) {
+	limits, err := (&Options{Threads: o.Threads, Memory: o.Memory}).config()
+	kind, unknown := kindOf(o.Domain)
+	if kind == domain.None || o.Domain == DomainExact {
+		kind = domain.Optimised
+	}
+	switch err = cmp.Or(err, unknown); {
+	case err != nil:
+	case o.Gap != 0 && o.Domain != DomainExact:
+		err = errors.New("a gap applies only to the domain exact")
+	case !(o.Gap >= 0):
+		err = fmt.Errorf("the gap is %v; give a positive number", o.Gap)
+	case o.Refinement != nil && o.Domain != DomainStar:
+		err = errors.New("an analysis or levels of refinement apply only to the domain star")
+	case o.Refinement != nil && o.Refinement.Levels != nil && o.Neurons:
+		err = errors.New("levels for each neuron apply only when bounding the outputs; choose an analysis instead")
+	}
+	return domain.Config{Kind: kind, Plan: (*reach.Plan)(o.Refinement), Threads: limits.Threads, Memory: limits.Memory}, err
+}
+
+// targets returns the ranges to find, with no bounds yet.
+func (o *BoundsOptions) targets(net *network.Network) (ranges []Range) {
+	for i, needed := range net.Needed(net.Out...) {
+		switch layer := &net.Layers[i]; layer.Op.(type) {
+		case network.Activation, network.LeakyReLU, network.Clip, network.Softmax, network.MaxPool:
+			if o.Neurons && needed && layer.Op != network.Op(network.Neg) {
+				ranges = append(ranges, Range{Layer: layer})
+			}
+		}
+	}
+	return append(ranges, Range{})
+}
+
+// upTo returns the network whose output is what a layer of net reads, or net itself for nil.
+func upTo(net *network.Network, layer *network.Layer) *network.Network {
+	cut := *net
+	if layer != nil {
+		cut.Out = layer.Args
+	}
+	return &cut
+}
+
+func (r *Range) enclose(ctx context.Context, net *network.Network, region star.Union, c domain.Config) error {
+	g, err := graph.Lower(graph.Source{Network: net})
+	if err != nil {
+		return err
+	}
+	hull := domain.NewHull(net.Outputs())
+	for _, s := range region {
+		if len(s.Limits) > 0 && s.IsEmpty() {
+			continue
+		}
+		if err := c.Extend(ctx, hull, g, (*reach.Set)(s)); err != nil {
+			return err
+		}
+	}
+	if r.Lower, r.Upper = hull.Lo, hull.Hi; len(r.Lower) > 0 && r.Lower[0] > r.Upper[0] {
+		return ErrEmptyRegion
+	}
+	return nil
+}

@@ -1,0 +1,64 @@
+package lodestar
+
+import (
+	"context"
+	"errors"
+
+	"github.com/lodestar-verifier/lodestar/internal/domain"
+	"github.com/lodestar-verifier/lodestar/internal/problem"
+	"github.com/lodestar-verifier/lodestar/internal/reach"
+	"github.com/lodestar-verifier/lodestar/internal/solve"
+)
+
+// The methods that push one abstract domain through the network. The first three make a single
+// pass, which proves the query impossible or ends with [Unknown].
+const (
+	MethodInterval Method = "interval"
+	MethodZonotope Method = "zonotope" // DeepZ
+	MethodDeepPoly Method = "deeppoly"
+	MethodStar     Method = "star" // star sets, as Options.Refinement says
+)
+
+// A Domain is a way to bound a network.
+type Domain string
+
+// The domains, roughly from the loosest to the tightest.
+const (
+	DomainInterval  Domain = "interval"
+	DomainZonotope  Domain = "zonotope"
+	DomainDeepPoly  Domain = "deeppoly"
+	DomainOptimised Domain = "optimised" // DeepPoly with the best lines that gradient ascent finds for each bound
+	DomainStar      Domain = "star"
+	DomainExact     Domain = "exact" // branch and bound, down to a gap
+)
+
+// kindOf returns the number of a domain. That of DomainExact is past those of package domain.
+func kindOf(d Domain) (kind domain.Kind, err error) {
+	err = choose(&kind, "domain", d, DomainInterval, DomainZonotope, DomainDeepPoly, DomainOptimised, DomainStar, DomainExact)
+	return kind, err
+}
+
+// usesDomain reports whether the options are for verifyByDomain.
+func (o *Options) usesDomain() bool {
+	kind, _ := kindOf(Domain(o.Method))
+	return kind != domain.None || o.Refinement != nil
+}
+
+func verifyByDomain(ctx context.Context, set *problem.Set, o Options, c solve.Config) (Result, error) {
+	switch {
+	case o.Refinement != nil && o.Method != MethodStar:
+		return Result{}, errors.New("an analysis or levels of refinement apply only to the method star")
+	case o.Bound != "" || o.Branch != "" || o.Order != "":
+		return Result{}, errors.New("a bound, a branching rule or an order applies only to branch and bound")
+	}
+	kind, _ := kindOf(Domain(o.Method))
+	found, err := domain.Config{Kind: kind, Plan: (*reach.Plan)(o.Refinement), Threads: c.Threads, Memory: c.Memory}.Decide(ctx, set)
+	if err != nil {
+		return Result{}, err
+	}
+	result := resultOf(ctx, found)
+	if kind == domain.Star {
+		result.Stars = found.Nodes
+	}
+	return result, nil
+}

@@ -1,0 +1,142 @@
+package domain
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/lodestar-verifier/lodestar/internal/attack"
+	"github.com/lodestar-verifier/lodestar/internal/certify"
+	"github.com/lodestar-verifier/lodestar/internal/layered"
+	"github.com/lodestar-verifier/lodestar/internal/problem"
+	"github.com/lodestar-verifier/lodestar/internal/reach"
+	"github.com/lodestar-verifier/lodestar/internal/solve"
+)
+
+// The doubts of this package.
+var (
+	errLoose = errors.New("one pass of this domain does not rule out the unwanted case; the default method would search further")
+	errRough = errors.New("a star meets the unwanted case, but the network does not at that input; refine more neurons")
+	errTie   = errors.New("a star that cannot be refined meets the unwanted case, but no input of the model's type was found that does")
+)
+
+// Decide checks each problem of the set in turn. Only Star finds witnesses. An error means that the
+// plan does not fit the network.
+func (c Config) Decide(ctx context.Context, set *problem.Set) (solve.Result, error) {
+	if c.Plan != nil {
+		if err := c.Plan.Check(set.Base); err != nil {
+			return solve.Result{}, err
+		}
+	}
+	d := decision{Config: c, Result: solve.Result{Margin: math.Inf(1)}}
+	for i := 0; i < set.Len() && d.Witness == nil; i++ {
+		if err := cmp.Or(d.problem(ctx, set.At(i)), context.Cause(ctx)); err != nil && d.Witness == nil {
+			d.Doubt, d.Margin = err, math.Inf(-1)
+			break
+		}
+	}
+	return d.Result, nil
+}
+
+// A decision gathers the result. Its lock guards that against the stars' goroutines.
+type decision struct {
+	Config
+	solve.Result
+	sync.Mutex
+}
+
+func (d *decision) problem(ctx context.Context, p *problem.Problem) error {
+	switch {
+	case len(p.Cases) == 0:
+		return nil
+	case d.Kind == Star:
+		return d.byStars(ctx, p)
+	}
+	h := NewHull(len(p.Rows))
+	if err := d.Extend(ctx, h, p.Graph, &reach.Set{Lower: p.Lo, Upper: p.Hi}); err != nil {
+		return err
+	}
+	d.Nodes++
+	for _, rows := range p.Cases {
+		margin := math.Inf(-1)
+		for _, row := range rows {
+			margin = max(margin, h.Lo[row])
+		}
+		if d.Margin = min(d.Margin, margin); !(margin > 0) {
+			d.Doubt = errLoose
+		}
+	}
+	return nil
+}
+
+// A finding is a point at which the walk must end: a witness, or one that asks for a case to be split.
+type finding struct{ certify.Replayed }
+
+func (finding) Error() string { return "a star has a point that meets a case" }
+
+func (d *decision) byStars(ctx context.Context, p *problem.Problem) error {
+	job := d.job(p.Graph, p.Lo, p.Hi)
+	job.Refinable = d.Plan == nil
+	job.Visit = func(leaf *reach.Leaf) error { return d.check(p, leaf) }
+	stars, err := job.Walk(ctx)
+	d.Nodes += stars
+	found, ok := err.(finding)
+	if !ok {
+		return err
+	}
+	if found.Witness != nil {
+		d.Witness, d.Margin = deepen(ctx, p, found.Replayed), math.Inf(-1)
+		return nil
+	}
+	parts, err := p.Refine(ctx, found.Case, found.X)
+	rest := *p
+	rest.Cases = slices.Delete(slices.Clone(p.Cases), found.Case, found.Case+1)
+	rest.Pending = slices.Delete(slices.Clone(p.Pending), found.Case, found.Case+1)
+	for _, part := range append(parts, &rest) {
+		if err == nil && d.Witness == nil {
+			err = d.problem(ctx, part)
+		}
+	}
+	return err
+}
+
+// deepen looks near a witness, which may only graze its case, for one with more margin.
+func deepen(ctx context.Context, p *problem.Problem, found certify.Replayed) *certify.Witness {
+	if rows := p.Cases[found.Case]; len(rows) > 0 {
+		plan := attack.Plan{Lanes: 8, Steps: 16, First: 0.1, Last: 0.01, From: []attack.Point{{X: found.X, Case: found.Case}}}
+		better := attack.New(0, 0).Run(ctx, layered.Compile(p.Graph).Over(p.Lo, p.Hi), p.Cases, nil, plan)
+		if better.Margin < 0 {
+			return cmp.Or(certify.Replay(p, better.X).Witness, found.Witness)
+		}
+	}
+	return found.Witness
+}
+
+// check intersects a star with every case, and runs the input of each meeting point through the network.
+func (d *decision) check(p *problem.Problem, leaf *reach.Leaf) error {
+	margin, doubt := math.Inf(1), error(nil)
+	for _, rows := range p.Cases {
+		x, least := leaf.Meet(rows)
+		if margin = min(margin, least); x == nil {
+			continue
+		}
+		if replayed := certify.Replay(p, x); replayed.Status != certify.Fails {
+			return finding{replayed}
+		}
+		if d.Plan == nil && leaf.Refine() {
+			return nil // its two halves will answer for it
+		}
+		if doubt = errRough; d.Plan == nil || leaf.Exact() {
+			doubt = errTie
+		}
+	}
+	d.Lock()
+	defer d.Unlock()
+	if d.Margin = min(d.Margin, margin); d.Doubt != errRough {
+		d.Doubt = cmp.Or(doubt, d.Doubt)
+	}
+	return nil
+}

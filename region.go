@@ -1,0 +1,148 @@
+package lodestar
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/lodestar-verifier/lodestar/internal/problem"
+	"github.com/lodestar-verifier/lodestar/internal/reach"
+	"github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/property"
+	"github.com/lodestar-verifier/lodestar/star"
+)
+
+// Region returns the inputs of net that q speaks of, rounded outward: a star for each box or polytope.
+// Whatever q says about outputs and hidden values is left out. The stars are ready for [star.Reach].
+func Region(ctx context.Context, net *network.Network, q *property.Query) (star.Union, error) {
+	inputs, err := inputsOf(net, q)
+	if err != nil {
+		return nil, err
+	}
+	return inputs.stars(ctx, net)
+}
+
+// An inputCondition is the part of a query that reads only inputs, over the flat variables X(i).
+type inputCondition struct {
+	property.Builder
+	root property.Formula
+
+	from    *property.Query
+	offsets []int // of each input tensor of from
+	copied  map[property.Formula]property.Formula
+}
+
+func inputsOf(net *network.Network, q *property.Query) (*inputCondition, error) {
+	if len(q.Networks) != 1 {
+		return nil, fmt.Errorf("the property declares %d networks; give one that bounds the inputs of a single network", len(q.Networks))
+	}
+	c := &inputCondition{from: q, offsets: make([]int, len(q.Tensors)), copied: map[property.Formula]property.Formula{}}
+	inputs := 0
+	for i, t := range q.Tensors {
+		if t.Role == property.Input {
+			c.offsets[i], inputs = inputs, inputs+t.Size()
+		}
+	}
+	if inputs != net.Inputs() {
+		return nil, fmt.Errorf("the property declares %d inputs, but the model has %d", inputs, net.Inputs())
+	}
+	c.root = c.copy(q.Root())
+	return c, nil
+}
+
+// copy returns f with true for each atom that reads more than inputs. Formulas have no negation, so
+// that loses no point.
+func (c *inputCondition) copy(f property.Formula) property.Formula {
+	if f.IsAtom() {
+		return c.copyAtom(c.from.Atom(f))
+	}
+	if known, ok := c.copied[f]; ok {
+		return known
+	}
+	var parts []property.Formula
+	for _, part := range c.from.Parts(f) {
+		parts = append(parts, c.copy(part))
+	}
+	join := c.And
+	if f.Kind() == property.Or {
+		join = c.Or
+	}
+	c.copied[f] = join(parts...)
+	return c.copied[f]
+}
+
+func (c *inputCondition) copyAtom(a property.Atom) property.Formula {
+	var left property.Expr
+	for _, t := range a.Terms {
+		if !c.from.IsInput(t.Var) {
+			return property.True
+		}
+		t.Var = property.X(c.offsets[t.Var.Tensor] + int(t.Var.Index))
+		left.Terms = append(left.Terms, t)
+	}
+	if a.Strict {
+		return c.Compare(left, property.Less, a.Limit.Expr())
+	}
+	return c.Compare(left, property.AtMost, a.Limit.Expr())
+}
+
+// query returns the query that the inputs of net meet the condition, and that more holds.
+func (c *inputCondition) query(net *network.Network, more property.Formula) (*property.Query, error) {
+	return c.Build(property.Flat(net.Inputs(), net.Outputs()), c.root, more)
+}
+
+func (c *inputCondition) stars(ctx context.Context, net *network.Network) (region star.Union, err error) {
+	q, err := c.query(net, property.True)
+	if err != nil {
+		return nil, err
+	}
+	set, err := problem.New(ctx, []*network.Network{net}, q)
+	if err != nil {
+		return nil, err
+	}
+	for i := range set.Len() {
+		p := set.At(i)
+		for k, rows := range p.Cases {
+			if len(p.Pending[k]) > 0 {
+				return nil, errors.New("the input region has too many alternatives to list; split it over several properties")
+			}
+			region = append(region, polytopeOf(p, rows, net.Inputs()))
+		}
+	}
+	return region, nil
+}
+
+// polytopeOf returns the part of p's box that meets some of its rows, which read only inputs.
+func polytopeOf(p *problem.Problem, rows []int, inputs int) *star.Star {
+	s := reach.Box(make([]float64, inputs), make([]float64, inputs))
+	add := func(limit float64) []float64 {
+		s.Constraints, s.Limits = append(s.Constraints, make([]float64, inputs)), append(s.Limits, limit)
+		return s.Constraints[len(s.Limits)-1]
+	}
+	first := map[int32]int{} // the problem has one variable for all the inputs that are asserted equal
+	for i := range inputs {
+		column := p.FlatVar(property.X(i)).Index
+		s.Lower[i], s.Upper[i] = p.Lo[column], p.Hi[column]
+		twin, ok := first[column]
+		if !ok {
+			first[column] = i
+			continue
+		}
+		below, above := add(0), add(0)
+		below[i], below[twin], above[i], above[twin] = 1, -1, -1, 1
+	}
+	for _, row := range rows {
+		atom := p.Flat.Atom(p.Rows[row])
+		_, limit := atom.Limit.Enclose()
+		a, limitOfRow := add(limit), &s.Limits[len(s.Limits)-1]
+		for _, t := range atom.Terms {
+			i := first[t.Var.Index]
+			var above float64
+			if a[i], above = t.Coefficient.Enclose(); a[i] != above {
+				*limitOfRow = math.Nextafter(*limitOfRow+2*(above-a[i])*max(-s.Lower[i], s.Upper[i]), math.Inf(1))
+			}
+		}
+	}
+	return (*star.Star)(s)
+}
