@@ -56,6 +56,8 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newVerifyCommand(),
 		newBatchCommand(),
+		newReachCommand(),
+		newBoundsCommand(),
 		newSupportsCommand(),
 	)
 	return root

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"runtime"
 	"runtime/debug"
@@ -12,18 +13,25 @@ import (
 
 // solverFlags are the flags of every command that runs the solver.
 type solverFlags struct {
-	opts lodestar.Options
+	opts  lodestar.Options
+	stars starFlags
 }
 
-func (f *solverFlags) register(cmd *cobra.Command) {
+func (f *solverFlags) registerLimits(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	f.opts.Memory = lodestar.DefaultMemory
 	flags.IntVar(&f.opts.Threads, "threads", 0, "cores to use (default: all)")
 	flags.Var((*size)(&f.opts.Memory), "memory", "memory to stay within, such as 512M or 8G")
+}
+
+func (f *solverFlags) register(cmd *cobra.Command) {
+	f.registerLimits(cmd)
+	f.stars.register(cmd, "adaptive (the default), complete, mixed or overapprox")
+	flags := cmd.Flags()
 	flags.Uint64Var(&f.opts.Seed, "seed", 0, "seed of the search, which repeats exactly with --threads 1")
 
 	f.opts.Lambda = flags.Float64("lambda", 0.5, "weight of depth in a node's counterexample potentiality, from 0 to 1")
-	flags.StringVar((*string)(&f.opts.Method), "method", "", "input (split the box) or bab (split ReLUs) (default: by the problem)")
+	flags.StringVar((*string)(&f.opts.Method), "method", "", "input (split the box), bab (split ReLUs), star, or one pass of interval, zonotope or deeppoly (default: by the problem)")
 	flags.StringVar((*string)(&f.opts.Bound), "bound", "", "how bab bounds a node: lp or dual (default: by the problem)")
 	flags.StringVar((*string)(&f.opts.Branch), "branch", "", "which ReLU bab splits: fixed, score or trial (default: the strongest)")
 	flags.StringVar((*string)(&f.opts.Order), "order", "", "which node is split next: bfs, greedy, anneal or mcts (default: depth first, with jumps)")
@@ -33,7 +41,7 @@ func (f *solverFlags) register(cmd *cobra.Command) {
 }
 
 // apply checks the flags, holds the process to their limits, and returns them as options.
-func (f *solverFlags) apply() (lodestar.Options, error) {
+func (f *solverFlags) apply() (_ lodestar.Options, err error) {
 	if f.opts.Threads < 0 || f.opts.Threads > 4096 {
 		return f.opts, errors.New("--threads must be from 1 to 4096, or 0 for all cores")
 	}
@@ -41,5 +49,9 @@ func (f *solverFlags) apply() (lodestar.Options, error) {
 		runtime.GOMAXPROCS(f.opts.Threads)
 	}
 	debug.SetMemoryLimit(f.opts.Memory)
-	return f.opts, nil
+	if f.stars.given() {
+		f.opts.Method = cmp.Or(f.opts.Method, lodestar.MethodStar)
+		f.opts.Refinement, err = f.stars.refinement("adaptive")
+	}
+	return f.opts, err
 }

@@ -1,8 +1,10 @@
 package fileio
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"math/rand/v2"
 	"os"
@@ -13,27 +15,41 @@ import (
 // all of the new. It follows symbolic links and keeps the file's permissions. A device or a pipe
 // is written directly.
 func WriteFile(path string, data []byte) error {
+	return Stream(path, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+// Stream is like [WriteFile], with the contents that write produces. If that fails, the old file stays.
+func Stream(path string, write func(io.Writer) error) error {
 	old, err := os.Stat(path)
 	target := path
 	if err == nil {
 		if !old.Mode().IsRegular() {
-			return os.WriteFile(path, data, 0o666)
+			return writeDirectly(path, write)
 		}
 		if target, err = filepath.EvalSymlinks(path); err != nil {
 			return err
 		}
 	}
-	if err := replace(target, data, old); err != nil {
-		// The cause names the temporary file, which means nothing to the user.
-		if cause := errors.Unwrap(err); cause != nil {
-			err = cause
-		}
-		return &fs.PathError{Op: "write", Path: path, Err: err}
+	switch err := replace(target, write, old); err.(type) {
+	case *fs.PathError, *os.LinkError: // it names the temporary file, which means nothing to the user
+		return &fs.PathError{Op: "write", Path: path, Err: errors.Unwrap(err)}
+	default:
+		return err
 	}
-	return nil
 }
 
-func replace(path string, data []byte, old fs.FileInfo) error {
+func writeDirectly(path string, write func(io.Writer) error) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_TRUNC, 0)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(write(f), f.Close())
+}
+
+func replace(path string, write func(io.Writer) error, old fs.FileInfo) error {
 	temp := filepath.Join(filepath.Dir(path), fmt.Sprintf(".lodestar-%x.tmp", rand.Uint64()))
 	f, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
@@ -43,7 +59,7 @@ func replace(path string, data []byte, old fs.FileInfo) error {
 		err = f.Chmod(old.Mode().Perm())
 	}
 	if err == nil {
-		_, err = f.Write(data)
+		err = write(f)
 	}
 	if closed := f.Close(); err == nil {
 		err = closed

@@ -1,0 +1,53 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lodestar-verifier/lodestar/internal/job"
+	"github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/property"
+)
+
+// regionFlags are the flags of the commands that study a model on a property's input region.
+type regionFlags struct {
+	job    job.Job
+	limits solverFlags
+	stars  starFlags
+}
+
+func (f *regionFlags) register(cmd *cobra.Command, analyses string) {
+	cmd.Flags().Var((*seconds)(&f.job.Timeout), "timeout", "wall-clock limit on loading and solving (default: none)")
+	f.limits.registerLimits(cmd)
+	f.stars.register(cmd, analyses)
+}
+
+// study loads MODEL and PROPERTY and calls do, under the time limit.
+func (f *regionFlags) study(cmd *cobra.Command, args []string, do func(context.Context, *network.Network, *property.Query) error) (err error) {
+	if f.job.Options, err = f.limits.apply(); err != nil {
+		return err
+	}
+	ctx := cmd.Context()
+	if f.job.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, f.job.Timeout)
+		defer cancel()
+	}
+	f.job.Models, f.job.Property = []job.Model{{Path: args[0]}}, args[1]
+	q, nets, err := f.job.Load()
+	if err != nil {
+		return err
+	}
+	switch err = do(ctx, nets[0], q); {
+	case err == nil:
+		return nil
+	case errors.Is(err, context.DeadlineExceeded):
+		return errors.New("the time ran out; raise --timeout, or choose a coarser analysis or domain")
+	case ctx.Err() != nil:
+		return errors.New("interrupted")
+	}
+	return fmt.Errorf("%s on %s: %w", args[1], args[0], err)
+}
