@@ -2,17 +2,78 @@
 package format
 
 import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/format/nnet"
 	"github.com/lodestar-verifier/lodestar/format/onnx"
+	"github.com/lodestar-verifier/lodestar/format/torch"
+	"github.com/lodestar-verifier/lodestar/internal/fileio"
 	"github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/network/arch"
 )
 
 // ModelOptions supply what a model's file leaves out. The zero value suits most files.
 type ModelOptions struct {
 	// InputShapes gives the shape of each input in order, where the file does not fix it.
 	InputShapes []network.Shape
+	// Layers is the architecture onto which a PyTorch state dict is loaded.
+	Layers *arch.Architecture
+	// CheckpointKey picks one of several models in a PyTorch checkpoint.
+	CheckpointKey string
+	// Physical applies the normalisation in the header of a .nnet file.
+	Physical bool
 }
 
-// ReadModel reads a plain or gzipped model.
+// ReadModel reads a plain or gzipped model: ONNX, one of PyTorch's files, or .nnet, whatever its name.
+// An option that the file has no use for is an error, unless the file agrees with it.
 func ReadModel(path string, opts ModelOptions) (*network.Network, error) {
-	return onnx.ReadFile(path, opts.InputShapes...)
+	data, err := fileio.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	var net *network.Network
+	switch isTorch, isNNet := torch.Recognize(data), nnet.Recognize(data); {
+	case opts.Physical && !isNNet:
+		err = errors.New("it is not a .nnet file; leave out --nnet-physical")
+	case isTorch:
+		net, err = torch.Decode(data, opts.forTorch())
+	case opts.Layers != nil || opts.CheckpointKey != "":
+		err = errors.New("it holds its own layers; leave out --layers and --checkpoint-key, which are for PyTorch's state dicts")
+	case isNNet:
+		net, err = nnet.Decode(data, nnet.Options{Physical: opts.Physical})
+	default:
+		if net, err = onnx.DecodeFile(path, data, opts.InputShapes...); err != nil {
+			return nil, err
+		}
+	}
+	if err == nil {
+		err = opts.checkShapes(net)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return net, nil
+}
+
+func (o ModelOptions) forTorch() torch.Options {
+	opts := torch.Options{Layers: o.Layers, Key: o.CheckpointKey}
+	if len(o.InputShapes) > 0 {
+		opts.InputShape = o.InputShapes[0]
+	}
+	return opts
+}
+
+// checkShapes refuses a given shape that the model did not take, with or without a batch of 1.
+func (o ModelOptions) checkShapes(net *network.Network) error {
+	if len(o.InputShapes) > len(net.In) {
+		return fmt.Errorf("%d input shapes are given, but the model has only %d; leave out the rest", len(o.InputShapes), len(net.In))
+	}
+	for i, given := range o.InputShapes {
+		if own := net.Layers[net.In[i]].Shape; !slices.Equal(own, given) && !slices.Equal(own, append(network.Shape{1}, given...)) {
+			return fmt.Errorf("its input has shape %v, which cannot become %v; leave out --input-shape, or give every dimension", own, given)
+		}
+	}
+	return nil
 }

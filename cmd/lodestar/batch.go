@@ -36,6 +36,7 @@ A bad instance is recorded as an error and the run goes on; the exit status is t
 	flags.BoolVar(&f.config.Overwrite, "overwrite", false, "replace an existing results file")
 	flags.Var((*seconds)(&f.config.Job.Timeout), "timeout", "cap on each instance's own limit (default: none)")
 	f.solver.register(cmd)
+	addModelFlags(cmd, &f.config.Job.Read)
 	cmd.MarkFlagsMutuallyExclusive("resume", "overwrite")
 	return cmd
 }

@@ -59,6 +59,9 @@ func newRootCommand() *cobra.Command {
 		newReachCommand(),
 		newBoundsCommand(),
 		newSupportsCommand(),
+		newInspectCommand(),
+		newEvalCommand(),
+		newConvertCommand(),
 	)
 	return root
 }

@@ -49,6 +49,7 @@ The exit status is 0 after a verdict, 1 after an error, and 3 if the verdict is 
 	flags.StringArrayVar(&f.networks, "network", nil, "the model of a declared network, as `name=file`")
 	flags.StringVar(&f.assignments, "serialise-assignments", "", "write a counterexample's tensors to `folder`/NAME.pb")
 	f.solver.register(cmd)
+	addModelFlags(cmd, &f.job.Read)
 	acceptAliases(cmd, map[string]string{"assignments": "serialise-assignments", "serialize-assignments": "serialise-assignments"})
 	return cmd
 }
@@ -84,19 +85,8 @@ func (f *verifyFlags) prepare(args []string) (err error) {
 	if f.expect != "" && f.expect != lodestar.Sat.String() && f.expect != lodestar.Unsat.String() {
 		return fmt.Errorf("--expect takes sat or unsat, not %q", f.expect)
 	}
-	if (len(args) == 2) == (len(f.networks) > 0) {
-		return errors.New("give either MODEL PROPERTY, or QUERY with --network NAME=MODEL for each of its networks")
-	}
-	f.job.Property = args[len(args)-1]
-	if len(args) == 2 {
-		f.job.Models = []job.Model{{Path: args[0]}}
-	}
-	for _, pair := range f.networks {
-		name, path, _ := strings.Cut(pair, "=")
-		if name == "" || path == "" {
-			return fmt.Errorf("--network takes NAME=MODEL, not %q", pair)
-		}
-		f.job.Models = append(f.job.Models, job.Model{Name: name, Path: path})
+	if err := nameFiles(&f.job, args, f.networks); err != nil {
+		return err
 	}
 	if f.result != "" {
 		if err := job.CheckOutput(f.result, f.job.Files()...); err != nil {
@@ -105,6 +95,25 @@ func (f *verifyFlags) prepare(args []string) (err error) {
 	}
 	f.job.Options, err = f.solver.apply()
 	return err
+}
+
+// nameFiles gives a job its property and models, from the arguments and each --network.
+func nameFiles(j *job.Job, args, networks []string) error {
+	if (len(args) == 2) == (len(networks) > 0) {
+		return errors.New("give either MODEL PROPERTY, or QUERY with --network NAME=MODEL for each of its networks")
+	}
+	j.Property = args[len(args)-1]
+	if len(args) == 2 {
+		j.Models = []job.Model{{Path: args[0]}}
+	}
+	for _, pair := range networks {
+		name, path, _ := strings.Cut(pair, "=")
+		if name == "" || path == "" {
+			return fmt.Errorf("--network takes NAME=MODEL, not %q", pair)
+		}
+		j.Models = append(j.Models, job.Model{Name: name, Path: path})
+	}
+	return nil
 }
 
 // print reports the outcome. It leaves out a counterexample that was saved in its place.

@@ -34,6 +34,11 @@ func ReadFile(path string, inputShapes ...network.Shape) (*network.Network, erro
 	if err != nil {
 		return nil, err
 	}
+	return DecodeFile(path, data, inputShapes...)
+}
+
+// DecodeFile is like [ReadFile] for a file whose contents have been read.
+func DecodeFile(path string, data []byte, inputShapes ...network.Shape) (*network.Network, error) {
 	net, err := (&reader{folder: filepath.Dir(path), shapes: inputShapes, budget: maxWork}).read(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)

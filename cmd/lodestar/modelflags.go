@@ -1,0 +1,41 @@
+package main
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lodestar-verifier/lodestar/format"
+	"github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/network/arch"
+)
+
+// addModelFlags registers the flags of every command that reads a model.
+func addModelFlags(cmd *cobra.Command, opts *format.ModelOptions) {
+	flags := cmd.Flags()
+	flags.Func("input-shape", "the `shape` of the input, such as 1,3,32,32, where the model's file leaves it open", func(text string) error {
+		shape, err := parseShape(text)
+		opts.InputShapes = append(opts.InputShapes, shape)
+		return err
+	})
+	flags.Func("layers", "the `architecture`, where a file holds only weights; "+arch.Syntax, func(text string) (err error) {
+		opts.Layers, err = arch.Parse(text)
+		return err
+	})
+	flags.StringVar(&opts.CheckpointKey, "checkpoint-key", "", "the `key` of the model in a PyTorch checkpoint that holds several")
+	flags.BoolVar(&opts.Physical, "nnet-physical", false, "apply the limits and normalisation in a .nnet file's header")
+}
+
+// parseShape reads 1,3,32,32 or 1x3x32x32, with or without brackets.
+func parseShape(text string) (shape network.Shape, err error) {
+	for field := range strings.SplitSeq(strings.ReplaceAll(strings.Trim(text, "[](), "), "x", ","), ",") {
+		size, err := strconv.Atoi(strings.TrimSpace(field))
+		if err != nil || size < 1 {
+			return nil, errors.New("give positive sizes between commas, such as 1,3,32,32")
+		}
+		shape = append(shape, size)
+	}
+	return shape, shape.Check()
+}
