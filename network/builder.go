@@ -63,6 +63,9 @@ func (b *Builder) Try(op Op, args ...Value) (Value, error) {
 	if err := l.resolve(op, shapes); err != nil {
 		return Invalid, err
 	}
+	if k, ok := op.(Constant); ok {
+		l.Type = k.typeIn(b.net.Type)
+	}
 	if err := b.count(&l); err != nil {
 		return Invalid, err
 	}

@@ -3,6 +3,7 @@ package network
 import (
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // Input is a tensor that the caller supplies.
@@ -26,6 +27,17 @@ func (k Constant) resolve(args []Shape) (Op, Shape, error) {
 		return nil, nil, errors.New("it has no value")
 	}
 	return k, k.Value.Shape, arity(args, 0)
+}
+
+// typeIn returns the network's type if that holds the constant, and otherwise a wider one.
+func (k Constant) typeIn(t Type) Type {
+	switch {
+	case k.Value.F64 != nil:
+		return Float64
+	case t == Float16 && slices.ContainsFunc(k.Value.F32, func(x float32) bool { return t.Round(float64(x)) != float64(x) }):
+		return Float32
+	}
+	return t
 }
 
 func (k Constant) eval(c *call) { copy(c.out, k.Value.Float64s()) }

@@ -98,6 +98,11 @@ func Take(kind string, in, out Shape, source func(axis, i int) int) Select {
 	})
 }
 
+// Strided returns the index map of a valid shape in which a step along each axis moves by its stride.
+func Strided(kind string, shape Shape, strides []int) Select {
+	return grid(kind, shape, func(a, i int) int { return i * strides[a] })
+}
+
 // Expand returns the index map that broadcasts one shape to another, which [Broadcast] gave.
 func Expand(from, to Shape) Select {
 	from = append(slices.Repeat(Shape{1}, len(to)-len(from)), from...)
@@ -117,11 +122,11 @@ func Transpose(in Shape, order []int) (Select, error) {
 }
 
 func permute(in Shape, order []int) Select {
-	out, strides := make(Shape, len(in)), in.strides()
+	out, steps, strides := make(Shape, len(in)), make([]int, len(in)), in.strides()
 	for a, from := range order {
-		out[a] = in[from]
+		out[a], steps[a] = in[from], strides[from]
 	}
-	s := grid("Transpose", out, func(a, i int) int { return i * strides[order[a]] })
+	s := Strided("Transpose", out, steps)
 	s.Axes = order
 	return s
 }

@@ -59,7 +59,7 @@ func (n *node) screen() (op *operator, supported bool) {
 		n.r.refuse(fmt.Sprintf(format, args...), n.label())
 		supported = false
 	}
-	if op, supported = findOperator(n.op); !standard(n.domain) {
+	if op, supported = n.r.findOperator(n.op); !standard(n.domain) {
 		refuse("the operator %s of domain %s", printable(n.op), printable(n.domain))
 		return nil, false
 	} else if !supported {
@@ -87,7 +87,7 @@ func (n *node) screen() (op *operator, supported bool) {
 	}
 	if n.op == "MatMul" || n.op == "Gemm" {
 		if !n.failed() && !n.in[0].isConstant && !n.in[1].isConstant {
-			refuse("%s of two tensors that depend on the model's input", n.op)
+			refuse(bilinear, n.op)
 		}
 	}
 	return op, supported

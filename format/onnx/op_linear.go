@@ -62,11 +62,15 @@ func (n *node) transposeIf(swap bool, x *value) *value {
 	return n.transpose(x, append(upTo(last-1), last, last-1)...)
 }
 
-func matMul(n *node) *value {
-	a, b := n.in[0], n.in[1]
-	n.sameType(a, b)
+// bilinear is the refusal of an operator, to be named, that multiplies two matrices of activations.
+const bilinear = "%s of two tensors that depend on the model's input"
+
+func (n *node) matMul(a, b *value) *value {
+	if n.sameType(a, b); !a.isConstant && !b.isConstant {
+		return n.refuse(bilinear, n.op)
+	}
 	if !n.require(a.rank() > 0 && b.rank() > 0, "it cannot multiply a scalar") {
-		return nil
+		return unknown(false)
 	}
 	if b.isConstant && b.rank() == 2 {
 		return n.apply(network.Dense{Weight: b.tensor, InputMajor: true}, a)
@@ -84,11 +88,11 @@ func matMul(n *node) *value {
 		sides = append(sides, b.shape[b.rank()-1])
 	}
 	if n.failed() {
-		return nil
+		return unknown(false)
 	}
 	batch, err := network.Broadcast(a.shape[:a.rank()-2], b.shape[:b.rank()-2])
 	if !n.check(err) {
-		return nil
+		return unknown(false)
 	}
 	var y *value
 	if b.isConstant {

@@ -45,6 +45,7 @@ var operators = [...]operator{
 	{"DepthToSpace", "X", "blocksize mode", depthToSpace},
 	{"Div", "XX", "", func(n *node) *value { return n.chain(network.Div) }},
 	{"Dropout", "Xcc", "ratio seed", dropout},
+	{"Einsum", "X+", "equation", einsumNode},
 	{"Equal", "CC", "", func(n *node) *value { return n.compare(func(x, y float64) bool { return x == y }) }},
 	{"Exp", "X", "", func(n *node) *value { return n.activation(network.Exp) }},
 	{"Expand", "XC", "", expand},
@@ -59,10 +60,11 @@ var operators = [...]operator{
 	{"Greater", "CC", "", func(n *node) *value { return n.compare(func(x, y float64) bool { return x > y }) }},
 	{"GreaterOrEqual", "CC", "", func(n *node) *value { return n.compare(func(x, y float64) bool { return x >= y }) }},
 	{"Identity", "X", "", func(n *node) *value { return n.in[0] }},
+	{"If", "C", "else_branch then_branch", ifNode},
 	{"LeakyRelu", "X", "alpha", func(n *node) *value { return n.activation(network.LeakyReLU{Alpha: n.float("alpha", 0.01)}) }},
 	{"Less", "CC", "", func(n *node) *value { return n.compare(func(x, y float64) bool { return x < y }) }},
 	{"LessOrEqual", "CC", "", func(n *node) *value { return n.compare(func(x, y float64) bool { return x <= y }) }},
-	{"MatMul", "XX", "", matMul},
+	{"MatMul", "XX", "", func(n *node) *value { return n.matMul(n.in[0], n.in[1]) }},
 	{"Max", "X+", "", func(n *node) *value { return n.chain(network.Max) }},
 	{"MaxPool", "X", windowAttributes + " ceil_mode storage_order", maxPool},
 	{"Mean", "X+", "", mean},
@@ -112,12 +114,12 @@ var operators = [...]operator{
 	{"Xor", "CC", "", func(n *node) *value { return n.compare(func(x, y float64) bool { return x != y }) }},
 }
 
-func findOperator(name string) (*operator, bool) {
-	i, found := slices.BinarySearchFunc(operators[:], name, func(op operator, name string) int { return strings.Compare(op.name, name) })
+func (r *reader) findOperator(name string) (*operator, bool) {
+	i, found := slices.BinarySearchFunc(r.operators, name, func(op operator, name string) int { return strings.Compare(op.name, name) })
 	if !found {
 		return nil, false
 	}
-	return &operators[i], true
+	return &r.operators[i], true
 }
 
 // Operators returns, in order, the operators that a model may apply to tensors that depend on its input.

@@ -60,6 +60,8 @@ type reader struct {
 
 	decoder      decoder
 	opset        int
+	operators    []operator // the table, which the operators in it cannot name without a cycle
+	depth        int        // of If nodes
 	builder      *network.Builder
 	stored       map[string]*tensorProto // initializers, which are decoded on first use
 	values       map[string]*value
@@ -67,46 +69,45 @@ type reader struct {
 	featureIndex map[string]int
 }
 
-func (r *reader) read(data []byte) (*network.Network, error) {
-	m := r.decoder.model(data)
-	nodes, inputs, outputs := decodeAll(m.nodes, r.decoder.node), decodeAll(m.inputs, r.decoder.valueInfo), decodeAll(m.outputs, r.decoder.valueInfo)
-	r.stored, r.values = make(map[string]*tensorProto, len(m.initializers)), make(map[string]*value, len(nodes)+len(m.initializers))
-	for _, t := range decodeAll(m.initializers, r.decoder.tensor) {
-		if r.stored[t.name] != nil {
-			return nil, errDefinedTwice(t.name)
-		}
-		r.stored[t.name] = t
+func (r *reader) read(data []byte) (net *network.Network, err error) {
+	g, opset := r.decoder.model(data)
+	if r.decoder.err != nil {
+		return nil, r.decoder.err
 	}
-	if r.decoder.err != nil || !m.hasGraph || m.opset == 0 {
-		return nil, cmp.Or(r.decoder.err, errMalformed)
+	if opset < MinOpset || opset > MaxOpset {
+		const remedy = "export it with one of those, or use onnx.version_converter"
+		return nil, fmt.Errorf("the model has opset %d, but only %d to %d can be read; %s", opset, MinOpset, MaxOpset, remedy)
 	}
-	r.opset, r.featureIndex = m.opset, map[string]int{}
-	if m.opset < MinOpset || m.opset > MaxOpset {
-		return nil, fmt.Errorf("the model has opset %d, but only %d to %d can be read; export it with one of those, or use onnx.version_converter", m.opset, MinOpset, MaxOpset)
+	r.opset, r.operators, r.featureIndex = opset, operators[:], map[string]int{}
+	r.stored = make(map[string]*tensorProto, len(g.initializers))
+	r.values = make(map[string]*value, len(g.nodes)+len(g.initializers))
+	if err = r.store(g); err == nil {
+		err = r.addInputs(g.inputs)
 	}
-	if m.sparse {
-		r.refuse("sparse initializers")
-	}
-	err := r.addInputs(inputs)
 	if err == nil {
-		err = r.addNodes(nodes)
+		err = r.addNodes(g.nodes)
 	}
-	var net *network.Network
 	if err == nil {
-		net, err = r.finish(outputs)
+		net, err = r.finish(g.outputs)
 	}
-	if len(r.features) > 0 {
+	if len(r.features) > 0 { // any other error may be a mere consequence
 		return nil, &UnsupportedError{r.features}
 	}
 	return net, err
 }
 
-func decodeAll[T any](messages [][]byte, decode func([]byte) T) []T {
-	all := make([]T, len(messages))
-	for i, m := range messages {
-		all[i] = decode(m)
+// store defines a graph's initializers.
+func (r *reader) store(g graphProto) error {
+	if g.sparse {
+		r.refuse("sparse initializers")
 	}
-	return all
+	for _, t := range g.initializers {
+		if r.defined(t.name) {
+			return errDefinedTwice(t.name)
+		}
+		r.stored[t.name] = t
+	}
+	return nil
 }
 
 func errDefinedTwice(name string) error {

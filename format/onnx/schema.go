@@ -1,6 +1,9 @@
 package onnx
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+)
 
 // The numbers of the fields in use, from onnx.proto.
 const (
@@ -11,7 +14,7 @@ const (
 
 	nodeInput, nodeOutput, nodeName, nodeOp, nodeAttribute, nodeDomain = 1, 2, 3, 4, 5, 7
 
-	attrName, attrFloat, attrInt, attrString, attrTensor, attrFloats, attrInts, attrType = 1, 2, 3, 4, 5, 7, 8, 20
+	attrName, attrFloat, attrInt, attrString, attrTensor, attrGraph, attrFloats, attrInts, attrType = 1, 2, 3, 4, 5, 6, 7, 8, 20
 
 	infoName, infoType, typeTensor, typeElement, typeShape, shapeDim, dimValue = 1, 2, 1, 1, 2, 1, 1
 
@@ -21,20 +24,17 @@ const (
 )
 
 // The values of AttributeProto.type.
-const kindFloat, kindInt, kindString, kindTensor, kindFloats, kindInts = 1, 2, 3, 4, 6, 7
+const kindFloat, kindInt, kindString, kindTensor, kindGraph, kindFloats, kindInts = 1, 2, 3, 4, 5, 6, 7
 
-// MaxNodes limits the nodes of a model, and likewise its initializers, its inputs and its outputs.
-const MaxNodes = 1 << 20
+// maxParts limits the nodes, initializers, inputs and outputs of a model together.
+const maxParts = 1 << 20
 
-// A modelProto is what is used of a file. Byte slices point into the file.
-type modelProto struct {
-	opset        int
-	hasGraph     bool
-	sparse       bool // has sparse initializers
-	nodes        [][]byte
-	initializers [][]byte
-	inputs       [][]byte
-	outputs      [][]byte
+// A graphProto is what is used of a graph. Byte slices point into the file.
+type graphProto struct {
+	nodes           []nodeProto
+	initializers    []*tensorProto
+	inputs, outputs []valueInfo
+	sparse          bool // has sparse initializers
 }
 
 type nodeProto struct {
@@ -48,7 +48,7 @@ type attribute struct {
 	kind   int64
 	ints   []int64
 	floats []byte // little-endian float32
-	data   []byte // a string or a tensor
+	data   []byte // a string, a tensor or a graph
 }
 
 type tensorProto struct {
@@ -69,11 +69,13 @@ type valueInfo struct {
 	dims     []int64 // not positive where dynamic
 }
 
-func (d *decoder) model(data []byte) (m modelProto) {
+// model returns a model's graph, and its version of the standard operators or 0.
+func (d *decoder) model(data []byte) (g graphProto, opset int) {
+	graphs := 0
 	for f := range d.fields(data) {
 		switch f.number {
 		case modelGraph:
-			m.graph(f)
+			g, graphs = d.graph(f.bytes()), graphs+1
 		case modelOpset:
 			domain, version := "", int64(0)
 			for f := range f.fields() {
@@ -85,37 +87,39 @@ func (d *decoder) model(data []byte) (m modelProto) {
 				}
 			}
 			if standard(domain) {
-				m.opset = int(version)
+				opset = int(version)
 			}
 		}
 	}
-	return m
+	if graphs != 1 || opset == 0 {
+		d.err = cmp.Or(d.err, errMalformed)
+	}
+	return g, opset
 }
 
 func standard(domain string) bool { return domain == "" || domain == "ai.onnx" }
 
-func (m *modelProto) graph(graph field) {
-	m.hasGraph = true
-	for f := range graph.fields() {
-		var list *[][]byte
+func (d *decoder) graph(data []byte) (g graphProto) {
+	for f := range d.fields(data) {
 		switch f.number {
 		case graphNode:
-			list = &m.nodes
+			g.nodes = append(g.nodes, d.node(f.bytes()))
 		case graphInitializer:
-			list = &m.initializers
+			g.initializers = append(g.initializers, d.tensor(f.bytes()))
 		case graphInput:
-			list = &m.inputs
+			g.inputs = append(g.inputs, d.valueInfo(f.bytes()))
 		case graphOutput:
-			list = &m.outputs
+			g.outputs = append(g.outputs, d.valueInfo(f.bytes()))
 		case graphSparse:
-			m.sparse = true
+			g.sparse = true
+		default:
+			continue
 		}
-		if list != nil {
-			if *list = append(*list, f.bytes()); len(*list) > MaxNodes {
-				f.d.err = fmt.Errorf("the graph exceeds the limit of %d nodes or tensors", MaxNodes)
-			}
+		if d.parts++; d.parts > maxParts {
+			d.err = fmt.Errorf("the model exceeds the limit of %d nodes and tensors", maxParts)
 		}
 	}
+	return g
 }
 
 func (d *decoder) node(data []byte) (n nodeProto) {
@@ -153,7 +157,7 @@ func (d *decoder) attribute(data []byte) (a attribute) {
 			a.floats = f.appendFixed(a.floats, 4)
 		case attrInt, attrInts:
 			a.ints = f.appendInts(a.ints)
-		case attrString, attrTensor:
+		case attrString, attrTensor, attrGraph:
 			a.data = f.bytes()
 		}
 	}

@@ -16,7 +16,10 @@ import (
 var errMalformed = errors.New("the file is truncated or not valid ONNX; export or copy the model again")
 
 // A decoder walks protobuf messages, and remembers whether any was malformed.
-type decoder struct{ err error }
+type decoder struct {
+	err   error
+	parts int // counted against maxParts
+}
 
 // A field is one occurrence of a field of a message.
 type field struct {

@@ -33,7 +33,11 @@ func (w *writer) writeLayer() error {
 	case network.Dropout:
 		w.last("Dropout", nil, in[0], w.scalar("ratio", op.Ratio))
 	case network.Activation, network.Binary:
-		w.last(strings.Replace(op.String(), "ReLU", "Relu", 1), nil, in...)
+		if op == network.PReLU {
+			w.prelu(in[0], in[1])
+		} else {
+			w.last(strings.Replace(op.String(), "ReLU", "Relu", 1), nil, in...)
+		}
 	case network.LeakyReLU:
 		w.leakyReLU(op, in[0])
 	case network.Clip:
@@ -141,11 +145,20 @@ func (w *writer) batchNorm(op network.BatchNorm, x string) {
 }
 
 func (w *writer) leakyReLU(op network.LeakyReLU, x string) {
-	if w.layer.Type == network.Float64 && float64(float32(op.Alpha)) != op.Alpha { // too fine for an attribute
-		w.last("PRelu", nil, x, w.scalar("slope", op.Alpha))
+	if w.layer.Type == network.Float64 { // an attribute would round the slope
+		w.prelu(x, w.scalar("slope", op.Alpha))
+	} else {
+		w.last("LeakyRelu", message{}.withFloat("alpha", op.Alpha), x)
+	}
+}
+
+func (w *writer) prelu(x, slope string) {
+	if w.layer.Type != network.Float64 || w.opset <= 18 {
+		w.last("PRelu", nil, x, slope)
 		return
 	}
-	w.last("LeakyRelu", message{}.withFloat("alpha", op.Alpha), x)
+	zero := w.scalar("zero", 0) // onnxruntime has no float64 PRelu in later opsets
+	w.last("Add", nil, w.step("Max", nil, x, zero), w.step("Mul", nil, w.step("Min", nil, x, zero), slope))
 }
 
 // limit stores a limit of Clip. An open side is an input with no name.

@@ -2,11 +2,14 @@
 
 runtime.py make DIR SEED COUNT   writes random models N.onnx, and N.json with their outputs
 runtime.py run DIR               runs each N.copy.onnx on the inputs of N.json, into N.copy.json
+runtime.py pack FILE             zips small models of every step with their outputs, for tests without Python
 """
 
 import json
 import random
 import sys
+import tempfile
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -54,8 +57,21 @@ def run_copies(folder: Path) -> None:
             path.with_suffix(".json").write_text(json.dumps({"error": str(error)}))
 
 
+def pack(path: Path) -> None:
+    rounds, kept = 20, 3
+    with tempfile.TemporaryDirectory() as name, zipfile.ZipFile(path, "w") as archive:
+        make(Path(name), "pack", rounds * len(STEPS))
+        for first in range(len(STEPS)):
+            pairs = [[Path(name, f"{first + r * len(STEPS)}.{kind}") for kind in ("onnx", "json")] for r in range(rounds)]
+            pairs.sort(key=lambda pair: sum(file.stat().st_size for file in pair))
+            for file in sum(pairs[kept : 2 * kept], []):  # the very smallest have too few entries
+                archive.writestr(zipfile.ZipInfo(file.name), file.read_bytes(), zipfile.ZIP_DEFLATED)
+
+
 if __name__ == "__main__":
     if sys.argv[1] == "make":
         make(Path(sys.argv[2]), sys.argv[3], int(sys.argv[4]))
+    elif sys.argv[1] == "pack":
+        pack(Path(sys.argv[2]))
     else:
         run_copies(Path(sys.argv[2]))

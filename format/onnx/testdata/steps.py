@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, numpy_helper
+from onnx import GraphProto, TensorProto, helper, numpy_helper
 
 from model import Model
 
@@ -98,6 +98,32 @@ def matmul(m: Model) -> str:
     if m.rng.random() < 0.3:
         weight[weight < 0.85] = 0
     return m.node("MatMul", *[m.x, m.constant(weight)][:: 1 if right else -1])
+
+
+@step(3)
+def einsum(m: Model) -> str:
+    own = "aBcdef"[: m.rank]
+    sizes = dict(zip(own, m.shape)) | {"x": 2, "Y": 3}
+    terms = [own] + ["".join(m.rng.choices(list(sizes), k=m.rng.randint(1, 3))) for _ in range(m.rng.randint(0, 2))]
+    args = [m.x] + [m.weight([sizes[label] for label in term]) for term in terms[1:]]
+    used = sorted(set("".join(terms)))
+    output = "".join(m.rng.sample(used, m.rng.randint(0, len(used))))
+    if m.rng.random() < 0.4 and not set(own[:2]) & set("".join(terms[1:])):
+        terms[0], output = "..." + own[2:], output.replace("a", "").replace("B", "") + "..."
+    order = m.rng.sample(range(len(args)), len(args))
+    equation = ", ".join(terms[i] for i in order) + (m.maybe("->" + output) or "")
+    return m.node("Einsum", *[args[i] for i in order], equation=equation)
+
+
+@step(1)
+def branch(m: Model) -> str:
+    def graph(op: str) -> GraphProto:
+        nodes = [helper.make_node("Mul", [m.x, "factor"], ["scaled"]), helper.make_node(op, ["scaled"], ["result"])]
+        outputs = [helper.make_tensor_value_info("result", m.element, None)]
+        return helper.make_graph(nodes, op, [], outputs, [numpy_helper.from_array(m.values([]), "factor")])
+
+    condition = m.node("Greater", m.node("Size", m.x), m.ints(20))
+    return m.node("If", condition, then_branch=graph("Relu"), else_branch=graph("Tanh"))
 
 
 @step(1)

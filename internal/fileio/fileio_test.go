@@ -1,0 +1,93 @@
+package fileio
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/klauspost/compress/gzip"
+)
+
+func gzipped(text string) []byte {
+	var b bytes.Buffer
+	w := gzip.NewWriter(&b)
+	w.Write([]byte(text))
+	w.Close()
+	return b.Bytes()
+}
+
+func saved(t *testing.T, data []byte) string {
+	path := filepath.Join(t.TempDir(), "file")
+	if err := os.WriteFile(path, data, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func TestReadFile(t *testing.T) {
+	for _, text := range []string{"", "\x1f", "ab", strings.Repeat("lodestar ", 1e5)} {
+		// The trailer of the last form gives the size of its second member only.
+		for _, data := range [][]byte{[]byte(text), gzipped(text), append(gzipped(text), gzipped("")...)} {
+			if got, err := ReadFile(saved(t, data)); err != nil || string(got) != text {
+				t.Errorf("got %d bytes and %v, want %d bytes", len(got), err, len(text))
+			}
+		}
+	}
+}
+
+func TestDamagedGzipIsRefused(t *testing.T) {
+	data := gzipped(strings.Repeat("lodestar ", 100))
+	damaged := [][]byte{bytes.Clone(data)}
+	damaged[0][len(data)-6] ^= 1 // the checksum
+	for n := 2; n < len(data); n++ {
+		damaged = append(damaged, data[:n])
+	}
+	for _, d := range damaged {
+		path := saved(t, d)
+		if _, err := ReadFile(path); err == nil || !strings.Contains(err.Error(), path+": the gzip data is truncated") {
+			t.Errorf("%d bytes give %v", len(d), err)
+		}
+	}
+}
+
+func TestExpansionIsLimited(t *testing.T) {
+	text := strings.Repeat("0", 1000)
+	for _, data := range [][]byte{[]byte(text), gzipped(text)} {
+		for limit, want := range map[int64]error{1000: nil, 999: ErrTooLarge} {
+			f, err := open(saved(t, data), limit)
+			if err == nil {
+				_, err = io.ReadAll(f)
+				f.Close()
+			}
+			if !errors.Is(err, want) {
+				t.Errorf("with a limit of %d got %v, want %v", limit, err, want)
+			}
+		}
+	}
+}
+
+func TestWriteFileKeepsLinksAndPermissions(t *testing.T) {
+	path := saved(t, []byte("old"))
+	link := path + ".link"
+	if err := errors.Join(os.Symlink(path, link), WriteFile(link, []byte("new"))); err != nil {
+		t.Fatal(err)
+	}
+	data, _ := os.ReadFile(path)
+	info, _ := os.Stat(path)
+	entries, _ := os.ReadDir(filepath.Dir(path))
+	if string(data) != "new" || info.Mode().Perm() != 0o600 || len(entries) != 2 {
+		t.Errorf("got %q with mode %v among %v", data, info.Mode(), entries)
+	}
+}
+
+func TestWriteFileNamesItsTarget(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "missing", "file")
+	if err := WriteFile(path, nil); !errors.Is(err, fs.ErrNotExist) || !strings.Contains(err.Error(), path) {
+		t.Errorf("got %v", err)
+	}
+}
