@@ -11,6 +11,7 @@ type Robustness struct {
 
 	Label, Classes int
 	Targets        []int // the classes that must not reach Label's score; empty for all the others
+	Outright       bool  // a target counts only if it reaches every class's score: a targeted attack
 }
 
 // Query returns the flat query in which some target scores at least as high as the label.
@@ -47,7 +48,13 @@ func (r Robustness) Query() (*Query, error) {
 		if j == r.Label || j < 0 || j >= r.Classes {
 			return nil, fmt.Errorf("target %d is not one of the %d classes other than the label %d", j, r.Classes, r.Label)
 		}
-		rivals[k] = b.Compare(Y(j).Expr(), AtLeast, Y(r.Label).Expr())
+		beats := []Formula{b.Compare(Y(j).Expr(), AtLeast, Y(r.Label).Expr())}
+		for i := 0; r.Outright && i < r.Classes; i++ {
+			if i != j && i != r.Label {
+				beats = append(beats, b.Compare(Y(j).Expr(), AtLeast, Y(i).Expr()))
+			}
+		}
+		rivals[k] = b.And(beats...)
 	}
 	return b.Build(Flat(len(r.Center), r.Classes), b.Box(lo, hi), b.Or(rivals...))
 }

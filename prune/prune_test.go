@@ -1,0 +1,131 @@
+package prune
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/lodestar-verifier/lodestar/format/dataset"
+	"github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/network/arch"
+	"github.com/lodestar-verifier/lodestar/train"
+)
+
+func fresh(t *testing.T, layers string, shape ...int) *network.Network {
+	t.Helper()
+	a, err := arch.Parse(layers)
+	if err != nil {
+		t.Fatal(err)
+	}
+	net, err := a.Build(append(network.Shape{1}, shape...), arch.Fresh(1))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return net
+}
+
+// quadrants returns points labelled by the signs of their first two inputs; the rest are noise.
+func quadrants() *dataset.Set {
+	random, set := rand.New(rand.NewPCG(1, 1)), &dataset.Set{Shape: []int{8}}
+	for i := range 1000 {
+		set.Labels = append(set.Labels, i%4)
+		for j := range 8 {
+			x := 0.3 * random.NormFloat64()
+			if j < 2 {
+				x += float64(i>>j&1*2 - 1)
+			}
+			set.Inputs = append(set.Inputs, float32(x))
+		}
+	}
+	return set
+}
+
+func TestWeightsRemovesTheSmallest(t *testing.T) {
+	b := network.NewBuilder(network.Float32)
+	x := b.Add(network.Dense{Weight: network.Tensor{Shape: network.Shape{2, 2}, F32: []float32{-1, 6, 3, -5}}}, b.Input("x", network.Shape{1, 2}))
+	last := network.Dense{Weight: network.Tensor{Shape: network.Shape{1, 2}, F32: []float32{2, -4}}, Bias: network.Tensor{Shape: network.Shape{1}, F32: []float32{0.1}}}
+	net, _ := b.Network(b.Add(last, x))
+	for sparsity, want := range map[float64][]float32{0: {-1, 6, 3, -5, 2, -4, 0.1}, 0.4: {0, 6, 0, -5, 0, -4, 0.1}} {
+		pruned, err := Weights(net, sparsity)
+		if err != nil {
+			t.Fatal(err)
+		}
+		first, second := pruned.Layers[1].Tensors(), pruned.Layers[2].Tensors()
+		if got := slices.Concat(first[0].F32, second[0].F32, second[1].F32); !slices.Equal(got, want) {
+			t.Errorf("sparsity %v left %v, want %v", sparsity, got, want)
+		}
+	}
+	if Measure(net).Zeros != 0 {
+		t.Error("the original was changed")
+	}
+}
+
+// Removing channels whose outputs are always zero must not change the function.
+func TestSlimKeepsTheFunctionOfLiveChannels(t *testing.T) {
+	net := fresh(t, "conv:6:3,bn,relu,maxpool:2,conv:4:2,bn,relu,dropout,8,bn,tanh,3", 2, 8, 8)
+	random := rand.New(rand.NewPCG(2, 2))
+	for _, l := range net.Layers {
+		if norm, ok := l.Op.(network.BatchNorm); ok {
+			for c := range norm.Scale.F32 {
+				norm.Mean.F32[c], norm.Variance.F32[c] = random.Float32()/4, 0.1+random.Float32()
+				norm.Scale.F32[c], norm.Bias.F32[c] = float32(c%2*(c-4)), float32(c%2)*random.Float32()
+			}
+		}
+	}
+	slim, err := Slim(net, 0.45)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if before, after := Measure(net), Measure(slim); after.Neurons*2 != before.Neurons {
+		t.Errorf("the size went from %+v to %+v", before, after)
+	}
+	x := make([]float64, net.Inputs())
+	for range 10 {
+		for i := range x {
+			x[i] = random.NormFloat64()
+		}
+		if got, want := slim.Eval(x), net.Eval(x); !slices.EqualFunc(got, want, func(a, b float64) bool { return math.Abs(a-b) < 1e-5 }) {
+			t.Fatalf("got %v, want %v", got, want)
+		}
+	}
+}
+
+func TestSlimKeepsANeuronInEachLayer(t *testing.T) {
+	slim, err := Slim(fresh(t, "5,bn,relu,4,bn,relu,3,bn", 2), 0.99)
+	if err != nil || Measure(slim).Neurons != 2 || slim.Outputs() != 3 {
+		t.Errorf("got %+v, %v", slim, err)
+	}
+}
+
+func TestPruneKeepsAccuracyAndZeros(t *testing.T) {
+	data, training := quadrants(), train.Options{Rate: 0.02, BatchSize: 32, WeightDecay: 1e-4}
+	for _, method := range []Method{ByWeights, BySlimming} {
+		opts := Options{Method: method, Sparsity: 0.75, Pretrain: 6, Finetune: 3, Training: training}
+		result, err := Prune(t.Context(), fresh(t, "32,bn,relu,4", 8), data, opts)
+		if err != nil {
+			t.Fatal(err)
+		}
+		original, pruned, final := result.Stages[0], result.Stages[2], result.Stages[3]
+		if live := final.Weights - final.Zeros; live > original.Weights/4 || final.Size != pruned.Size || final.Size != Measure(result.Network) {
+			t.Errorf("%s: the sizes are %+v, %+v and %+v", method, original.Size, pruned.Size, final.Size)
+		}
+		if final.Test.Accuracy < 0.98 {
+			t.Errorf("%s: the accuracy is %v", method, final.Test.Accuracy)
+		}
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	for want, opts := range map[string]Options{
+		"needs a batch norm": {Method: BySlimming, Sparsity: 0.5},
+		"share from 0":       {Sparsity: 90},
+		"no method":          {Method: "magic"},
+		"need data":          {Sparsity: 0.5, Finetune: 1},
+	} {
+		if _, err := Prune(t.Context(), fresh(t, "4,relu,2", 3), nil, opts); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}

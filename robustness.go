@@ -1,0 +1,196 @@
+package lodestar
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/lodestar-verifier/lodestar/format/dataset"
+	"github.com/lodestar-verifier/lodestar/internal/parallel"
+	"github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/property"
+)
+
+// RobustnessOptions tell what to ask about each sample of a data set.
+type RobustnessOptions struct {
+	RadiusOptions
+	// Epsilon is how far each input may move, in the data's units. Pixels stay in [0, 1].
+	Epsilon float64
+	// Target, if set, is the one class that an attacker wants on top. Its own samples are left out.
+	Target *int
+	// Radius asks for each sample's largest safe epsilon, up to Epsilon.
+	Radius bool
+	// Progress, if set, is called with each sample that is done, by one goroutine at a time.
+	Progress func(Sample)
+}
+
+// A Status tells what became of a sample.
+type Status string
+
+// The statuses.
+const (
+	Certified     Status = "certified"     // proved to keep its label within epsilon
+	Attacked      Status = "attacked"      // correct, but a counterexample lies within epsilon
+	Undecided     Status = "undecided"     // correct, and neither proved nor refuted
+	Misclassified Status = "misclassified" // wrong as it stands
+)
+
+// A Sample is the outcome for one sample of a data set.
+type Sample struct {
+	Index     int    `json:"index"` // in the data set, from 0
+	Label     int    `json:"label"`
+	Predicted int    `json:"predicted"` // a tie counts against the label
+	Status    Status `json:"status"`
+	// Rival is the class that the counterexample favours, or -1 if there is none.
+	Rival          int             `json:"rival"`
+	Counterexample *Counterexample `json:"-"`
+	Bracket        *Bracket        `json:"radius,omitempty"` // of a correct sample, if asked for
+	Nodes          int64           `json:"nodes"`
+	Seconds        float64         `json:"seconds"`
+}
+
+// A RobustnessReport has a row for each sample, in order, and their totals.
+type RobustnessReport struct {
+	Epsilon float64 `json:"epsilon"`
+	// The shares of the samples that are correct, that are correct with no counterexample known, and
+	// that are proved to have none. The true robust accuracy lies between the last two.
+	CleanAccuracy     float64  `json:"clean_accuracy"`
+	AttackedAccuracy  float64  `json:"attacked_accuracy"`
+	CertifiedAccuracy float64  `json:"certified_accuracy"`
+	Seconds           float64  `json:"seconds"`
+	Samples           []Sample `json:"samples"`
+
+	net    *network.Network
+	data   *dataset.Set // laid out for net
+	target *int
+}
+
+// Robustness asks of each labelled sample whether a classifier keeps its label nearby. Samples share
+// the threads and the memory. If ctx ends, it returns those that are done, and the cause.
+func Robustness(ctx context.Context, net *network.Network, data *dataset.Set, o RobustnessOptions) (*RobustnessReport, error) {
+	start, report := time.Now(), &RobustnessReport{Epsilon: o.Epsilon, net: net, target: o.Target}
+	config, err := o.config()
+	if err == nil {
+		err = report.fit(data)
+	}
+	if err != nil {
+		return nil, err
+	}
+	workers := min(config.Threads, data.Len())
+	o.Threads, o.Memory = config.Threads/workers, config.Memory/int64(workers)
+	inner, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	var mutex sync.Mutex
+	parallel.For(workers, data.Len(), func(_, i int) {
+		if inner.Err() != nil || o.Target != nil && data.Labels[i] == *o.Target {
+			return
+		}
+		s, err := report.examine(inner, i, o)
+		if err != nil {
+			fail(fmt.Errorf("sample %d: %w", i, err))
+		}
+		mutex.Lock()
+		defer mutex.Unlock()
+		if inner.Err() == nil {
+			if report.Samples = append(report.Samples, s); o.Progress != nil {
+				o.Progress(s)
+			}
+		}
+	})
+	if inner.Err() != nil && ctx.Err() == nil {
+		return nil, context.Cause(inner)
+	}
+	report.total(time.Since(start))
+	return report, context.Cause(ctx)
+}
+
+// fit checks the question, and lays the data out for the network.
+func (r *RobustnessReport) fit(data *dataset.Set) (err error) {
+	classes := r.net.Outputs()
+	switch {
+	case !(r.Epsilon >= 0) || math.IsInf(r.Epsilon, 0):
+		return fmt.Errorf("epsilon is %v, but must be finite and not negative", r.Epsilon)
+	case len(data.Labels) == 0:
+		return errors.New("robustness needs samples with classes; check which column holds the label")
+	case len(r.net.In) != 1 || classes < max(2, data.ClassCount()):
+		return fmt.Errorf("robustness needs a model with one input tensor and a score for each of the %d classes, but this has %d and %d",
+			max(2, data.ClassCount()), len(r.net.In), classes)
+	case r.target != nil && (*r.target < 0 || *r.target >= classes):
+		return fmt.Errorf("the target %d is not one of the classes 0 to %d", *r.target, classes-1)
+	case r.target != nil && !slices.ContainsFunc(data.Labels, func(label int) bool { return label != *r.target }):
+		return fmt.Errorf("every sample has the target class %d already; choose another", *r.target)
+	}
+	r.data, err = data.Fit(r.net.Layers[r.net.In[0]].Shape)
+	return err
+}
+
+// Property returns the question about a sample of the data set at some epsilon.
+func (r *RobustnessReport) Property(index int, epsilon float64) property.Robustness {
+	p := property.Robustness{Radius: epsilon, Label: r.data.Labels[index], Classes: r.net.Outputs()}
+	if p.Center = (network.Tensor{F32: r.data.Input(index)}).Float64s(); r.data.Image {
+		p.Max = 1
+	}
+	if r.target != nil {
+		p.Targets, p.Outright = []int{*r.target}, true
+	}
+	return p
+}
+
+func (r *RobustnessReport) examine(ctx context.Context, index int, o RobustnessOptions) (s Sample, err error) {
+	start, p := time.Now(), r.Property(index, o.Epsilon)
+	s = Sample{Index: index, Label: p.Label, Predicted: winner(r.net.Eval(p.Center), p.Label), Status: Undecided, Rival: -1}
+	var result Result
+	switch {
+	case s.Predicted != s.Label:
+		s.Status = Misclassified
+	case o.Radius:
+		s.Bracket = new(Bracket)
+		*s.Bracket, err = Radius(ctx, r.net, p, o.RadiusOptions)
+		if result.Counterexample, result.Nodes = s.Bracket.Counterexample, s.Bracket.Nodes; s.Bracket.Safe >= o.Epsilon {
+			result.Verdict = Unsat
+		}
+	default:
+		result, err = verifyRobustness(ctx, r.net, p, o.RadiusOptions)
+	}
+	if s.Counterexample = result.Counterexample; s.Counterexample != nil {
+		s.Status, s.Rival = Attacked, winner(s.Counterexample.Outputs, s.Label)
+	} else if result.Verdict == Unsat {
+		s.Status = Certified
+	}
+	s.Nodes, s.Seconds = result.Nodes, time.Since(start).Seconds()
+	return s, err
+}
+
+// winner returns the label if it scores above every other class, and otherwise the best of those.
+func winner(scores []float64, label int) int {
+	best := label
+	for j, score := range scores {
+		if j != label && !(score < scores[best]) {
+			best = j
+		}
+	}
+	return best
+}
+
+// Count returns the number of samples that have one of the statuses.
+func (r *RobustnessReport) Count(statuses ...Status) (n int) {
+	for _, s := range r.Samples {
+		if slices.Contains(statuses, s.Status) {
+			n++
+		}
+	}
+	return n
+}
+
+func (r *RobustnessReport) total(elapsed time.Duration) {
+	slices.SortFunc(r.Samples, func(a, b Sample) int { return a.Index - b.Index })
+	share := func(statuses ...Status) float64 {
+		return float64(r.Count(statuses...)) / float64(max(len(r.Samples), 1))
+	}
+	r.CleanAccuracy, r.AttackedAccuracy = share(Certified, Undecided, Attacked), share(Certified, Undecided)
+	r.CertifiedAccuracy, r.Seconds = share(Certified), elapsed.Seconds()
+}
