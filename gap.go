@@ -27,12 +27,15 @@ func (c *closer) closeGaps(ctx context.Context) error {
 	} else if verdict != Sat {
 		return err
 	}
-	for i := range c.Lower {
-		if err := c.closeGap(ctx, i, 1, &c.Lower[i], &c.Least[i]); err != nil {
-			return err
-		}
-		if err := c.closeGap(ctx, i, -1, &c.Upper[i], &c.Greatest[i]); err != nil {
-			return err
+	// A wide gap is cheap, so closing those first leaves every bound useful if the time runs out.
+	for _, gap := range [...]float64{c.gap * 0x1p16, c.gap * 0x1p8, c.gap} {
+		for i := range c.Lower {
+			if err := c.closeGap(ctx, i, 1, gap); err != nil {
+				return err
+			}
+			if err := c.closeGap(ctx, i, -1, gap); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -40,16 +43,16 @@ func (c *closer) closeGaps(ctx context.Context) error {
 
 // closeGap raises the bound on sign·y_i. A threshold just past the best value so far ends the work if
 // it is proved, and proofs cost more than counterexamples; so the step grows only while those keep coming.
-func (c *closer) closeGap(ctx context.Context, i int, sign float64, bound, reached *float64) error {
-	relation := property.AtMost
+func (c *closer) closeGap(ctx context.Context, i int, sign, gap float64) error {
+	relation, bound, reached := property.AtMost, &c.Lower[i], &c.Least[i]
 	if sign < 0 {
-		relation = property.AtLeast
+		relation, bound, reached = property.AtLeast, &c.Upper[i], &c.Greatest[i]
 	}
-	least := 0.99 * c.gap
+	least := 0.99 * gap
 	for step, doubts := least, 0; ctx.Err() == nil && doubts < 8; {
 		open := sign * (*reached - *bound)
 		threshold := *reached - sign*min(step, max(open/2, least))
-		if !(open > max(c.gap, least/0.99)) || threshold == *reached || math.IsInf(threshold, 0) {
+		if !(open > max(gap, least/0.99)) || threshold == *reached || math.IsInf(threshold, 0) {
 			break
 		}
 		verdict, err := c.ask(ctx, c.inputs.Bound(property.Y(i), relation, property.Float(threshold)))

@@ -1,0 +1,164 @@
+package lodestar_test
+
+import (
+	"errors"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/lodestar-verifier/lodestar"
+	"github.com/lodestar-verifier/lodestar/format/vnnlib"
+	"github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/property"
+	"github.com/lodestar-verifier/lodestar/star"
+)
+
+// twoByTwo returns a random network with two inputs, two outputs and two hidden layers.
+func twoByTwo(t *testing.T, seed uint64, activation network.Op) *network.Network {
+	rng := rand.New(rand.NewPCG(seed, 1))
+	draw := func(shape ...int) network.Tensor {
+		data := make([]float64, network.Shape(shape).Size())
+		for i := range data {
+			data[i] = 0.7 * rng.NormFloat64()
+		}
+		return network.NewTensor(network.Float64, shape, data)
+	}
+	b := network.NewBuilder(network.Float64)
+	v := b.Input("x", network.Shape{1, 2})
+	v = b.Add(activation, b.Add(network.Dense{Weight: draw(6, 2), Bias: draw(6)}, v))
+	v = b.Add(activation, b.Add(network.Dense{Weight: draw(5, 6), Bias: draw(5)}, v))
+	net, err := b.Network(b.Add(network.Dense{Weight: draw(2, 5)}, v))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return net
+}
+
+// onSquare returns the query that the inputs lie in [-1, 1]² and that more assertions hold.
+func onSquare(t *testing.T, more string) *property.Query {
+	q, err := vnnlib.Read(strings.NewReader(`(declare-const X_0 Real) (declare-const X_1 Real) (declare-const Y_0 Real) (declare-const Y_1 Real)
+		(assert (and (>= X_0 -1) (<= X_0 1) (>= X_1 -1) (<= X_1 1)))` + more))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return q
+}
+
+func rangesOf(t *testing.T, net *network.Network, q *property.Query, o lodestar.BoundsOptions) []lodestar.Range {
+	t.Helper()
+	ranges, err := lodestar.Bounds(t.Context(), net, q, o)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return ranges
+}
+
+// excess returns the least and the most by which the bounds of outer pass those of inner.
+func excess(outer, inner []lodestar.Range) (least, most float64) {
+	least, most = math.Inf(1), math.Inf(-1)
+	for k, r := range inner {
+		for i := range r.Lower {
+			below, above := r.Lower[i]-outer[k].Lower[i], outer[k].Upper[i]-r.Upper[i]
+			least, most = min(least, below, above), max(most, below, above)
+		}
+	}
+	return least, most
+}
+
+var looseDomains = []lodestar.Domain{
+	lodestar.DomainInterval, lodestar.DomainZonotope, lodestar.DomainDeepPoly, lodestar.DomainOptimised, lodestar.DomainStar,
+}
+
+func TestDomainsHoldTheExactRange(t *testing.T) {
+	regions := []string{
+		"", "(assert (<= Y_0 -1000))", "(assert (<= (+ X_0 (* 0.3 X_1)) 0.1))", "(assert (or (<= X_0 -0.5) (>= X_1 0.7)))",
+		"(assert (and (<= X_0 X_1) (>= X_0 X_1)))",
+	}
+	total := make([]float64, len(looseDomains))
+	for seed := range uint64(20) {
+		net, q := twoByTwo(t, seed, network.ReLU), onSquare(t, regions[seed%5])
+		neurons := seed < 5
+		exact := rangesOf(t, net, q, lodestar.BoundsOptions{Domain: lodestar.DomainStar, Refinement: new(star.Complete()), Neurons: neurons})
+		if neurons && len(exact) != 3 {
+			t.Fatalf("%d ranges", len(exact))
+		}
+		for i, d := range looseDomains {
+			least, most := excess(rangesOf(t, net, q, lodestar.BoundsOptions{Domain: d, Neurons: neurons}), exact)
+			if total[i] += most; least < -1e-8 {
+				t.Errorf("seed %d: %s cuts %v off the exact range", seed, d, -least)
+			}
+		}
+		closed := rangesOf(t, net, q, lodestar.BoundsOptions{Domain: lodestar.DomainExact, Gap: 1e-4, Neurons: neurons})
+		if least, most := excess(closed, exact); least < -1e-8 || most > 1e-4 || closed[0].Gap() > 1e-4 {
+			t.Errorf("seed %d: exact passes the range by %v to %v, and claims %v", seed, least, most, closed[0].Gap())
+		}
+	}
+	if !(total[0] > max(total[1], total[2]) && min(total[1], total[2]) > total[3] && total[3] > total[4]) {
+		t.Errorf("the domains %v are loose by %v", looseDomains, total)
+	}
+}
+
+func TestDomainsHoldSampledOutputsOfSmoothNetworks(t *testing.T) {
+	for seed := range uint64(12) {
+		net, q := twoByTwo(t, seed, []network.Op{network.Sigmoid, network.Tanh, network.Softmax{Axis: 1}}[seed%3]), onSquare(t, "")
+		seen := lodestar.Range{Lower: net.Eval([]float64{0, 0}), Upper: net.Eval([]float64{0, 0})}
+		for k := range 41 * 41 {
+			for i, y := range net.Eval([]float64{float64(k%41)/20 - 1, float64(k/41)/20 - 1}) {
+				seen.Lower[i], seen.Upper[i] = min(seen.Lower[i], y), max(seen.Upper[i], y)
+			}
+		}
+		for _, d := range append(slices.Clone(looseDomains), lodestar.DomainExact) {
+			least, most := excess(rangesOf(t, net, q, lodestar.BoundsOptions{Domain: d}), []lodestar.Range{seen})
+			if least < 0 || most > 100 || d == lodestar.DomainExact && most > 0.01 {
+				t.Errorf("seed %d: %s passes the sampled range by %v to %v", seed, d, least, most)
+			}
+		}
+	}
+}
+
+func TestDomainVerdicts(t *testing.T) {
+	for seed := range uint64(24) {
+		net := twoByTwo(t, seed, []network.Op{network.ReLU, network.ReLU, network.Tanh}[seed%3])
+		expect := func(o lodestar.Options, limit float64, want ...lodestar.Verdict) {
+			t.Helper()
+			q := onSquare(t, "(assert (or (>= Y_1 1000) (<= Y_0 "+property.Float(limit).String()+")))")
+			got, err := lodestar.Verify(t.Context(), net, q, o)
+			if err != nil || !slices.Contains(want, got.Verdict) || got.Verdict == lodestar.Sat && net.Eval(got.Counterexample.Inputs)[0] > limit {
+				t.Errorf("seed %d, %+v at %v: got %+v, %v; want %v", seed, o, limit, got, err, want)
+			}
+		}
+		exact := rangesOf(t, net, onSquare(t, ""), lodestar.BoundsOptions{Domain: lodestar.DomainExact})[0]
+		deciding := []*star.Refinement{nil}
+		if seed%3 < 2 {
+			deciding = append(deciding, new(star.Complete()))
+		}
+		for _, r := range deciding {
+			expect(lodestar.Options{Method: lodestar.MethodStar, Refinement: r}, exact.Lower[0]-1e-3, lodestar.Unsat)
+			expect(lodestar.Options{Method: lodestar.MethodStar, Refinement: r}, exact.Least[0]+1e-3, lodestar.Sat)
+		}
+		for _, d := range []lodestar.Domain{lodestar.DomainInterval, lodestar.DomainZonotope, lodestar.DomainDeepPoly} {
+			bound := rangesOf(t, net, onSquare(t, ""), lodestar.BoundsOptions{Domain: d})[0].Lower[0]
+			expect(lodestar.Options{Method: lodestar.Method(d)}, bound-1e-6, lodestar.Unsat)
+			expect(lodestar.Options{Method: lodestar.Method(d)}, exact.Least[0], lodestar.Unknown)
+		}
+	}
+}
+
+func TestBoundsRefusesWhatItCannotHonour(t *testing.T) {
+	net := twoByTwo(t, 0, network.ReLU)
+	for _, region := range []string{"(assert (>= X_0 2))", "(assert (and (>= (+ X_0 X_1) 0.1) (<= (+ X_0 X_1) 0)))"} {
+		if _, err := lodestar.Bounds(t.Context(), net, onSquare(t, region), lodestar.BoundsOptions{}); !errors.Is(err, lodestar.ErrEmptyRegion) {
+			t.Errorf("%s: got %v", region, err)
+		}
+	}
+	for _, o := range []lodestar.BoundsOptions{
+		{Domain: "octagon"}, {Gap: 1}, {Domain: lodestar.DomainExact, Gap: -1}, {Refinement: new(star.Complete())},
+		{Domain: lodestar.DomainStar, Refinement: &star.Refinement{Levels: [][]int{nil}}},
+	} {
+		if _, err := lodestar.Bounds(t.Context(), net, onSquare(t, ""), o); err == nil {
+			t.Errorf("%+v is accepted", o)
+		}
+	}
+}
