@@ -30,6 +30,8 @@ func (d *decoder) saved(root any) (*network.Network, error) {
 		found = slices.DeleteFunc(found, func(c candidate) bool { return c.key != d.Key })
 	}
 	switch {
+	case s.steps > pickle.MaxSteps || len(s.found) > MaxLayers:
+		return nil, errors.New("the checkpoint is too large to search; save the model's state dict alone")
 	case keys == nil:
 		return nil, errors.New("it holds neither a model nor a state dict; " + exportAdvice)
 	case len(found) != 1:
@@ -49,17 +51,21 @@ func (d *decoder) saved(root any) (*network.Network, error) {
 // A search looks through a checkpoint's dicts and lists for models, visiting each once.
 type search struct {
 	seen  map[*pickle.Object]bool
+	steps int
 	found []candidate
 }
 
 func (s *search) walk(value any, path []string) {
 	o := object(value)
-	if len(path) > MaxNesting || s.seen[o] || len(s.found) == MaxLayers {
+	if len(path) > MaxNesting || s.seen[o] || s.steps > pickle.MaxSteps || len(s.found) > MaxLayers {
 		return
 	}
 	// A tuple has no identity by which to visit it once, so only the outermost counts.
 	if s.seen[o] = true; o == nil && path != nil || o != nil && o.Class == "torch.Size" {
 		return
+	}
+	if s.steps += len(items(value)) + len(elements(value)); o != nil {
+		s.steps += len(items(o.State))
 	}
 	if isModule(o) || slices.ContainsFunc(items(o), isWeight) {
 		s.found = append(s.found, candidate{strings.Join(path, "."), o})

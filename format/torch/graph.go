@@ -60,6 +60,9 @@ func (g *graph) apply(node string, op network.Op, args []*tensor) (*tensor, erro
 	if !slices.ContainsFunc(args, func(t *tensor) bool { return t.constant == nil }) {
 		return g.fold(op, args)
 	}
+	if err := g.budget.spend((&network.Layer{Op: op}).Parameters() / cheap); err != nil { // weights may be used many times
+		return nil, err
+	}
 	values := make([]network.Value, len(args))
 	for i, t := range args {
 		if t.value == network.Invalid {
@@ -106,16 +109,15 @@ func foldingCost(op network.Op, args []network.Shape, out network.Shape) int {
 	for _, s := range args {
 		cost += s.Size()
 	}
-	const speed = 16 // multiplications in the time that it takes to store an entry
 	switch op := op.(type) {
 	case network.Dense:
-		cost += out.Size() * op.Weight.Len() / out[len(out)-1] / speed
+		cost += out.Size() * op.Weight.Len() / out[len(out)-1] / cheap
 	case network.Conv:
-		cost += out[2:].Size() * out[0] * op.Weight.Len() / speed
+		cost += out[2:].Size() * out[0] * op.Weight.Len() / cheap
 	case network.MaxPool:
-		cost += out.Size() * network.Shape(op.Kernel).Size() / speed
+		cost += out.Size() * network.Shape(op.Kernel).Size() / cheap
 	case network.AveragePool:
-		cost += out.Size() * network.Shape(op.Kernel).Size() / speed
+		cost += out.Size() * network.Shape(op.Kernel).Size() / cheap
 	}
 	return cost
 }

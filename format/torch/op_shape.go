@@ -85,6 +85,7 @@ func unsqueeze(c *call) {
 // selected applies an index map, as a reshape if it keeps the order.
 func (c *call) selected(s network.Select, x *tensor) *tensor {
 	if s.KeepsOrder(x.shape.Size()) {
+		c.check(c.budget.spend(len(s.Index) / cheap)) // no layer will account for the work
 		return c.reshaped(x, s.Shape)
 	}
 	return c.add(s, x)

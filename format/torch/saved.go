@@ -116,16 +116,18 @@ func items(value any) []pickle.Item {
 	if o == nil {
 		return nil
 	}
-	if o.Class != "collections.OrderedDict" || len(o.Args) != 1 || len(elements(o.Args[0])) > MaxLayers {
+	if o.Class != "collections.OrderedDict" || len(o.Args) != 1 || object(o.Args[0]) == nil {
 		return o.Items
 	}
-	for _, pair := range elements(o.Args[0]) { // as Python 2 wrote it
+	// Python 2 wrote a list of pairs. It is converted in place, since many dicts could share it.
+	list := object(o.Args[0])
+	for _, pair := range list.Args {
 		if pair := elements(pair); len(pair) == 2 {
-			o.Items = append(o.Items, pickle.Item{Key: pair[0], Value: pair[1]})
+			list.Items = append(list.Items, pickle.Item{Key: pair[0], Value: pair[1]})
 		}
 	}
-	o.Args = nil
-	return o.Items
+	list.Args = nil
+	return list.Items
 }
 
 func isTensor(value any) bool {

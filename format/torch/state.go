@@ -9,6 +9,8 @@ import (
 	"github.com/lodestar-verifier/lodestar/network/arch"
 )
 
+const maxName = 1024
+
 type namedView struct {
 	name string
 	view
@@ -21,6 +23,9 @@ func (d *decoder) state(views []namedView, ordered bool) (*network.Network, erro
 	}
 	state := arch.State{Ordered: ordered}
 	for _, v := range views {
+		if len(v.name) > maxName {
+			return nil, fmt.Errorf("the name %.80q exceeds the limit of %d bytes", v.name, maxName)
+		}
 		t, err := v.read(&d.budget)
 		if err == nil && !v.dtype.isFloat() && strings.HasSuffix(v.name, "weight") {
 			err = errElementType

@@ -55,6 +55,8 @@ func Decode(data []byte, opts Options) (*network.Network, error) {
 	}
 	d := &decoder{Options: opts, budget: budget(MaxExpansion*len(data) + SpareEntries)}
 	switch {
+	case isSafetensors(data) && opts.Key != "":
+		return nil, errHasNoKeys
 	case isSafetensors(data):
 		return d.safetensors(data)
 	case isZip(data):
@@ -78,6 +80,9 @@ type decoder struct {
 // A budget is the number of entries that a file may still unfold into.
 type budget int
 
+// cheap is how many steps of work that keep no memory count as one entry.
+const cheap = 16
+
 func (b *budget) spend(n int) error {
 	if *b -= budget(n); *b < 0 {
 		return fmt.Errorf("its tensors unfold beyond the limit of %d entries for each byte of the file", MaxExpansion)
@@ -87,6 +92,8 @@ func (b *budget) spend(n int) error {
 
 func (d *decoder) archive(a *archive) (*network.Network, error) {
 	switch {
+	case a.has("archive_format") && d.Key != "":
+		return nil, errHasNoKeys
 	case a.has("archive_format"):
 		return d.program(a)
 	case a.has("constants.pkl"):
@@ -109,6 +116,7 @@ func (o Options) batchedShape() network.Shape {
 
 var (
 	errNeedsShape = errors.New("the file does not record the shape of the input; give it with the batch first, as in --input-shape 1,3,32,32")
+	errHasNoKeys  = errors.New("the file is not a checkpoint; leave out --checkpoint-key")
 	errHasLayers  = errors.New("the file holds its own layers; leave out --layers, which is for state dicts")
 )
 

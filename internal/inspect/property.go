@@ -47,7 +47,10 @@ func describe(file string, q *property.Query) *Property {
 			unwanted = append(unwanted, f)
 		}
 	}
-	p.Region, p.Unwanted, p.Meaning = conjunction(q, region, 0), conjunction(q, unwanted, 0), meaning(q, unwanted)
+	p.Region, p.Unwanted, p.Meaning = []string{}, conjunction(q, unwanted, 0), meaning(q, unwanted)
+	if region != nil {
+		p.Region = conjunction(q, region, 0)
+	}
 	return p
 }
 
@@ -74,8 +77,12 @@ func (p *Property) String() string {
 		}
 	}
 	section(fmt.Sprintf("%s: VNN-LIB %s, %s, %s\n", p.File, p.Version, count(p.Inputs, "input"), count(p.Outputs, "output")), p.Tensors)
-	section("It asks for an input where\n", p.Region)
-	section("that gives the unwanted case\n", p.Unwanted)
+	if len(p.Region) == 0 {
+		section("It asks for an input that gives the unwanted case\n", p.Unwanted)
+	} else {
+		section("It asks for an input where\n", p.Region)
+		section("that gives the unwanted case\n", p.Unwanted)
+	}
 	if p.Meaning == "" {
 		text.WriteString("So sat means that there is such an input, and unsat proves that there is none.\n")
 	} else {

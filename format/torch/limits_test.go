@@ -1,0 +1,35 @@
+package torch
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/lodestar-verifier/lodestar/format/torch/internal/pickle"
+)
+
+func sequential(children ...any) *pickle.Object {
+	modules := &pickle.Object{Class: "dict"}
+	for _, child := range children {
+		modules.Items = append(modules.Items, pickle.Item{Key: "0", Value: child})
+	}
+	return &pickle.Object{Class: "torch.nn.modules.container.Sequential", State: &pickle.Object{Items: []pickle.Item{{Key: "_modules", Value: modules}}}}
+}
+
+func TestSharingCannotMultiplyWork(t *testing.T) {
+	doubled := sequential()
+	for range MaxNesting - 1 {
+		doubled = sequential(doubled, doubled)
+	}
+	cyclic := sequential(nil)
+	items(object(cyclic.State).Get("_modules"))[0].Value = cyclic
+
+	wide, sharing := &pickle.Object{Items: make([]pickle.Item, 1<<16)}, &pickle.Object{Class: "list"}
+	for range 1 << 16 {
+		sharing.Args = append(sharing.Args, &pickle.Object{State: wide})
+	}
+	for root, want := range map[*pickle.Object]string{doubled: "exceeds the limit", cyclic: "exceeds the limit", sharing: "too large to search"} {
+		if _, err := new(decoder).saved(root); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
