@@ -67,6 +67,12 @@ func (b *Bound) Implies(c *Bound) bool {
 	return order < 0 == b.Upper
 }
 
+// Excludes reports whether no real number meets both the lower bound b and the given upper bound.
+func (b *Bound) Excludes(upper *Bound) bool {
+	order := b.Value.Cmp(upper.Value)
+	return order > 0 || order == 0 && (b.Strict || upper.Strict)
+}
+
 // Excess returns about how far the sum of a's terms at p lies above its limit, and a bound on the
 // error of that figure.
 func (a Atom) Excess(p Point) (excess, err float64) {

@@ -43,11 +43,7 @@ func (x box) ends(q *property.Query, i int) (lower, upper *property.Bound) {
 // isEmpty reports whether no real number meets both bounds of input i.
 func (x box) isEmpty(q *property.Query, i int) bool {
 	lower, upper := x.ends(q, i)
-	if lower == nil || upper == nil {
-		return false
-	}
-	order := lower.Value.Cmp(upper.Value)
-	return order > 0 || order == 0 && (lower.Strict || upper.Strict)
+	return lower != nil && upper != nil && lower.Excludes(upper)
 }
 
 // roundInward sets InnerLo and InnerHi.

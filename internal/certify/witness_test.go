@@ -1,0 +1,99 @@
+package certify
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/lodestar-verifier/lodestar/network"
+)
+
+func TestReplayRoundsInward(t *testing.T) {
+	below := float64(math.Nextafter32(0.1, 0)) // the nearest float32 is above 0.1
+	for _, c := range []struct {
+		elem       network.Type
+		conditions string
+		x          float64
+		want       []float64 // nil if the candidate fails
+	}{
+		{network.Float32, "(<= 0 X_0 0.1)", 0.1, []float64{below}},
+		{network.Float32, "(<= 0 X_0 0.1)", math.Inf(1), []float64{below}},
+		{network.Float32, "(<= 0 X_0 0.1)", math.NaN(), nil},
+		{network.Float32, "(<= 0 X_0 0.1) (>= Y_0 0.1)", 0.1, nil},
+		{network.Float32, "(< 0 X_0 1)", 1, []float64{1 - 0x1p-24}},
+		{network.Float32, "(< 0 X_0 1)", -5, []float64{0x1p-149}},
+		{network.Float32, "(= X_0 0.1)", 7, []float64{float64(float32(0.1))}},
+		{network.Float32, "(= X_0 0.1) (<= X_0 0.1000000001)", 7, []float64{float64(float32(0.1))}},
+		{network.Float32, "(< 0.1 X_0 0.1000000001)", 0.1, nil},
+		{network.Float32, "(= X_0 0.1) (or (> X_0 0.1) (< Y_0 0))", 0.1, nil},
+		{network.Float32, "(<= 0 X_0 1) (< Y_0 0.5)", 0.5, nil},
+		{network.Float32, "(<= 0 X_0 1) (<= Y_0 0.5)", 0.5, []float64{0.5}},
+		{network.Float32, "(<= 1e39 X_0 1e40)", 1e39, nil},
+		{network.Float64, "(<= 0 X_0 0.1)", 1, []float64{math.Nextafter(0.1, 0)}},
+		{network.Float64, "(= X_0 0.3)", 1, []float64{0.3}},
+		{network.Float16, "(<= 0.1 X_0 1)", 0, []float64{0x667p-14}},
+		{network.Float16, "(<= -1e9 X_0 1)", -1e9, []float64{-65504}},
+	} {
+		p := pose(t, build(t, c.elem, layer{rows: [][]float64{{1, 0}}}), c.conditions)
+		var got []float64
+		if r := Replay(p, []float64{c.x}); r.Status == Holds {
+			if got = r.Witness.Inputs; !slices.Equal(r.Witness.Outputs, got) {
+				t.Errorf("%s: outputs %v of the identity at %v", c.conditions, r.Witness.Outputs, got)
+			}
+		}
+		if !slices.Equal(got, c.want) {
+			t.Errorf("%v %s at %v: witness %v, want %v", c.elem, c.conditions, c.x, got, c.want)
+		}
+	}
+}
+
+func TestReplayRefusesOverflow(t *testing.T) {
+	p := pose(t, build(t, network.Float32, layer{rows: [][]float64{{1e30, 0}}}), "(<= 0 X_0 1e30) (>= Y_0 1)")
+	if r := Replay(p, []float64{1e30}); r.Status != Fails {
+		t.Errorf("an infinite output was accepted: %+v", r.Witness)
+	}
+}
+
+func TestReplayRepairsNearMisses(t *testing.T) {
+	net := build(t, network.Float32, layer{rows: [][]float64{{1, 1, 1, 0}}})
+	for conditions, onEdge := range map[string]func(a, b float64) []float64{
+		"(= X_1 X_2)":                            func(a, b float64) []float64 { return []float64{a, b} },
+		"(= (+ X_0 X_1 X_2) 1)":                  func(a, b float64) []float64 { return []float64{a, b, 1 - a - b} },
+		"(= X_0 (* 3 X_1))":                      func(a, b float64) []float64 { return []float64{3 * a, a, b} },
+		"(< (+ X_0 X_1) 0.3) (> X_2 X_0)":        func(a, b float64) []float64 { return []float64{a, 0.3 - a, a} },
+		"(or (= X_0 X_1) (>= (+ X_0 X_1) 1.99))": func(a, b float64) []float64 { return []float64{a, a + 1e-7, b} },
+	} {
+		p := pose(t, net, square+"(<= -1 X_2 1)"+conditions)
+		var wg sync.WaitGroup
+		for seed := range uint64(100) {
+			wg.Go(func() {
+				rng := rand.New(rand.NewPCG(seed, 0))
+				x := onEdge(rng.Float64()/3, rng.Float64()/3)
+				r := Replay(p, x)
+				if r.Status != Holds || !p.Query.Holds(p.Query.Root(), r.Witness.Values) {
+					t.Errorf("%s: no witness near %v", conditions, x)
+				} else if !slices.EqualFunc(r.X, x, func(a, b float64) bool { return math.Abs(a-b) < 1e-3 }) {
+					t.Errorf("%s: %v moved to %v", conditions, x, r.X)
+				}
+			})
+		}
+		wg.Wait()
+	}
+}
+
+func TestReplayReportsPendingClauses(t *testing.T) {
+	const n = 12
+	conditions := "(>= Y_0 3)"
+	for i := range n {
+		conditions += fmt.Sprintf("(<= 0 X_%d 1) (or (<= X_%[1]d 0.25) (>= X_%[1]d 0.75))", i)
+	}
+	p := pose(t, build(t, network.Float32, layer{rows: [][]float64{append(slices.Repeat([]float64{1}, n), 0)}}), conditions)
+	for x, want := range map[float64]Status{0: Fails, 0.25: Holds, 0.5: Pending, 1: Holds} {
+		if got := Replay(p, slices.Repeat([]float64{x}, n)).Status; got != want {
+			t.Errorf("status %d at %v, want %d", got, x, want)
+		}
+	}
+}
