@@ -39,8 +39,8 @@ type Options struct {
 	Training train.Options
 	// Test is the data on which each stage is scored; nil for the training data.
 	Test *dataset.Set
-	// Progress, if set, takes the place of Training's.
-	Progress func(stage string, p train.Progress)
+	// Progress, if set, takes the place of Training's. The activity is "pre-training" or "fine-tuning".
+	Progress func(activity string, p train.Progress)
 }
 
 // The names of the stages.
@@ -81,7 +81,7 @@ func Prune(ctx context.Context, net *network.Network, data *dataset.Set, opts Op
 	if err := p.record(ctx, Original, nil); err != nil {
 		return nil, err
 	}
-	if err := p.train(ctx, Pretrained, pre); err != nil {
+	if err := p.train(ctx, "pre-training", Pretrained, pre); err != nil {
 		return nil, err
 	}
 	if p.Network, err = cut(p.Network, opts.Sparsity); err != nil {
@@ -90,7 +90,7 @@ func Prune(ctx context.Context, net *network.Network, data *dataset.Set, opts Op
 	if err := p.record(ctx, Pruned, nil); err != nil {
 		return nil, err
 	}
-	if err := p.train(ctx, Finetuned, fine); err != nil {
+	if err := p.train(ctx, "fine-tuning", Finetuned, fine); err != nil {
 		return nil, err
 	}
 	return &p.Result, nil
@@ -122,19 +122,20 @@ type pipeline struct {
 	opts Options
 }
 
-func (p *pipeline) train(ctx context.Context, stage string, opts train.Options) error {
+// train runs one stage of training, whose result is recorded under name.
+func (p *pipeline) train(ctx context.Context, activity, name string, opts train.Options) error {
 	if opts.Epochs == 0 {
 		return nil
 	}
 	if p.opts.Progress != nil {
-		opts.Progress = func(progress train.Progress) { p.opts.Progress(stage, progress) }
+		opts.Progress = func(progress train.Progress) { p.opts.Progress(activity, progress) }
 	}
 	result, err := train.Train(ctx, p.Network, p.data, opts)
 	if err != nil {
 		return err
 	}
 	p.Network = result.Network
-	return p.record(ctx, stage, result)
+	return p.record(ctx, name, result)
 }
 
 func (p *pipeline) record(ctx context.Context, name string, training *train.Result) (err error) {

@@ -13,12 +13,17 @@ import (
 // or one for each input.
 type Scale struct{ Mean, Std []float64 }
 
-// InputScale returns the scale that standardises each channel of images, or each input of other samples.
-func InputScale(data *dataset.Set) Scale {
+// Standardize is [Normalize] with the mean and deviation of each channel of images, or of each
+// input of other samples.
+func Standardize(net *network.Network, data *dataset.Set) (*network.Network, error) {
 	if data.Image {
-		return measure(data.Inputs, data.Shape[0], data.Size()/data.Shape[0])
+		return Normalize(net, measure(data.Inputs, data.Shape[0], data.Size()/data.Shape[0]))
 	}
-	return measure(data.Inputs, data.Size(), 1)
+	data, err := data.Fit(net.Layers[net.In[0]].Shape)
+	if err != nil {
+		return nil, err
+	}
+	return Normalize(net, measure(data.Inputs, data.Size(), 1))
 }
 
 // measure standardises values that come in runs of area from each channel in turn.

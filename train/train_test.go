@@ -46,7 +46,7 @@ func TestRegressionFitsAKnownFunctionInAnyUnits(t *testing.T) {
 	const unit = 1e4
 	f := func(x, y float64) float64 { return unit * (50 + math.Sin(2*x) + x*y) }
 	data := sampled(1000, f)
-	net := must(RescaleOutput(must(Normalize(fresh("32,tanh,1", 2), InputScale(data))), data, ""))
+	net := must(RescaleOutput(must(Standardize(fresh("32,tanh,1", 2), data)), data, ""))
 	net = must(Train(t.Context(), net, data, Options{Epochs: 150, Rate: 0.02, BatchSize: 32, Schedule: Cosine})).Network
 	for _, x := range [][]float64{{0, 0}, {0.5, -0.5}, {-0.7, -0.2}, {0.3, 0.8}} {
 		if got, want := net.Eval(x)[0], f(x[0], x[1]); math.Abs(got-want) > 0.03*unit {

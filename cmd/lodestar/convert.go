@@ -37,11 +37,7 @@ func newConvertCommand() *cobra.Command {
 
 func (f *convertFlags) run(cmd *cobra.Command, args []string) error {
 	source, target := args[0], args[1]
-	// With its arguments swapped, the command would replace the original.
-	if extension := filepath.Ext(target); extension != "" && !strings.EqualFold(extension, ".onnx") {
-		return fmt.Errorf("the output is ONNX, so name it *.onnx, not %s", target)
-	}
-	if err := job.CheckOutput(target, source); err != nil {
+	if err := checkModelOutput(target, source); err != nil {
 		return err
 	}
 	net, err := format.ReadModel(source, f.read)
@@ -57,4 +53,13 @@ func (f *convertFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	cmd.PrintErrf("Wrote %s: %s.\n", target, summary.Totals())
 	return nil
+}
+
+// checkModelOutput refuses a path that is no place for an ONNX file, such as that of the original
+// when a command's arguments are swapped.
+func checkModelOutput(target string, inputs ...string) error {
+	if extension := filepath.Ext(target); extension != "" && !strings.EqualFold(extension, ".onnx") {
+		return fmt.Errorf("the output is ONNX, so name it *.onnx, not %s", target)
+	}
+	return job.CheckOutput(target, inputs...)
 }

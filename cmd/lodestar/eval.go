@@ -8,14 +8,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lodestar-verifier/lodestar/format"
-	"github.com/lodestar-verifier/lodestar/format/dataset"
 	"github.com/lodestar-verifier/lodestar/internal/job"
 	"github.com/lodestar-verifier/lodestar/internal/replay"
+	"github.com/lodestar-verifier/lodestar/train"
 )
 
 type evalFlags struct {
 	job                   job.Job
-	table                 dataset.Options
+	data                  dataFlags
+	scale                 train.Scale
+	loss                  string
 	input, counterexample string
 	networks              []string
 	json                  bool
@@ -24,14 +26,16 @@ type evalFlags struct {
 func newEvalCommand() *cobra.Command {
 	var f evalFlags
 	cmd := &cobra.Command{
-		Use:   "eval {MODEL --input INPUTS | MODEL PROPERTY --counterexample FILE}",
-		Short: "Run a model on inputs, or replay a counterexample",
+		Use:   "eval {MODEL --input INPUTS | MODEL --data PATH | MODEL PROPERTY --counterexample FILE}",
+		Short: "Run a model on inputs, score it on a data set, or replay a counterexample",
 		Long: `Run a model in its own element type, and print a line of outputs for each input.
+With --data, print its loss and accuracy on the test part of a data set.
 
 With --counterexample, run it on the inputs in a result file of any verifier, and check the property
 exactly. The exit status is 3 if the unwanted case does not hold there.`,
 		Example: `  lodestar eval model.onnx --input 0.5,-1,0.25
   lodestar eval model.pt2 --input images.npy --json
+  lodestar eval model.onnx --data mnist
   lodestar eval model.onnx property.vnnlib --counterexample result.txt`,
 		Args: arguments(1, 2),
 		RunE: f.run,
@@ -42,10 +46,15 @@ exactly. The exit status is 3 if the unwanted case does not hold there.`,
 	flags.StringArrayVar(&f.networks, "network", nil, "the model of a declared network, as `name=file`")
 	flags.BoolVar(&f.json, "json", false, "print one JSON object in place of the text")
 	addModelFlags(cmd, &f.job.Read)
-	addTableFlags(cmd, &f.table)
-	modes := []string{"input", "counterexample"}
+	flags.StringVar(&f.loss, "loss", "", "with --data: cross-entropy, mse or mae (default: cross-entropy for classes, else mse)")
+	addScaleFlags(cmd, &f.scale)
+	f.data.register(cmd)
+	modes := []string{"input", "data", "counterexample"}
 	cmd.MarkFlagsOneRequired(modes...)
 	cmd.MarkFlagsMutuallyExclusive(modes...)
+	for _, name := range []string{"loss", "mean", "std"} {
+		cmd.MarkFlagsMutuallyExclusive(name, "input", "counterexample")
+	}
 	return cmd
 }
 
@@ -56,11 +65,14 @@ func (f *evalFlags) run(cmd *cobra.Command, args []string) error {
 	if len(args) > 1 || f.networks != nil {
 		return errors.New("a property goes with --counterexample; otherwise give only the model")
 	}
+	if f.data.path != "" {
+		return f.score(cmd, args[0])
+	}
 	net, err := format.ReadModel(args[0], f.job.Read)
 	if err != nil {
 		return err
 	}
-	inputs, err := replay.ReadInputs(f.input, net, f.table)
+	inputs, err := replay.ReadInputs(f.input, net, f.data.opts)
 	if err != nil {
 		return err
 	}

@@ -56,6 +56,9 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newVerifyCommand(),
 		newBatchCommand(),
+		newRobustnessCommand(),
+		newTrainCommand(),
+		newPruneCommand(),
 		newReachCommand(),
 		newBoundsCommand(),
 		newSupportsCommand(),

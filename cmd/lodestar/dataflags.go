@@ -1,0 +1,80 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lodestar-verifier/lodestar/format/dataset"
+	"github.com/lodestar-verifier/lodestar/train"
+)
+
+// dataFlags are the flags of every command that reads a labelled data set.
+type dataFlags struct {
+	path string
+	opts dataset.Options
+}
+
+func (f *dataFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.path, "data", "", "the data set: a `path` to IDX, CIFAR, CSV or NumPy files, or to folders of images")
+	cmd.Flags().StringSliceVar(&f.opts.Classes, "classes", nil, "the `names` of the classes, in the order of the model's outputs (default: alphabetical)")
+	addTableFlags(cmd, &f.opts)
+}
+
+// addScaleFlags registers --mean and --std.
+func addScaleFlags(cmd *cobra.Command, s *train.Scale) {
+	numbers := func(list *[]float64) func(string) error {
+		return func(text string) error {
+			for field := range strings.SplitSeq(text, ",") {
+				var x fraction
+				if err := x.Set(field); err != nil {
+					return err
+				}
+				*list = append(*list, float64(x))
+			}
+			return nil
+		}
+	}
+	cmd.Flags().Func("mean", "subtract these `numbers` from the input: one, or one for each channel", numbers(&s.Mean))
+	cmd.Flags().Func("std", "then divide it by these `numbers`", numbers(&s.Std))
+}
+
+// fraction is a flag's value: a decimal, or a quotient such as 2/255.
+type fraction float64
+
+func (f *fraction) Type() string { return "number" }
+
+func (f *fraction) String() string { return strconv.FormatFloat(float64(*f), 'g', -1, 64) }
+
+func (f *fraction) Set(text string) error {
+	above, below, divided := strings.Cut(text, "/")
+	if !divided {
+		below = "1"
+	}
+	a, errA := strconv.ParseFloat(strings.TrimSpace(above), 64)
+	b, errB := strconv.ParseFloat(strings.TrimSpace(below), 64)
+	if *f = fraction(a / b); errA != nil || errB != nil || !(math.Abs(a/b) <= math.MaxFloat64) {
+		return errors.New("give a number, such as 0.1 or 2/255")
+	}
+	return nil
+}
+
+// checkEpsilon refuses an epsilon that was surely meant in grey levels.
+func checkEpsilon(epsilon float64, data *dataset.Set) error {
+	if data != nil && data.Image && epsilon > 1 {
+		return fmt.Errorf("pixels lie in [0, 1], so --eps %v covers every image; for that many grey levels write %[1]v/255", epsilon)
+	}
+	return nil
+}
+
+// describeScore puts a score in a few words.
+func describeScore(s train.Score, loss train.Loss) string {
+	if loss != train.CrossEntropy {
+		return fmt.Sprintf("%s %.4g", loss, s.Loss)
+	}
+	return fmt.Sprintf("loss %.4f, accuracy %.2f%%", s.Loss, 100*s.Accuracy)
+}

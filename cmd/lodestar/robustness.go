@@ -1,0 +1,139 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lodestar-verifier/lodestar"
+	"github.com/lodestar-verifier/lodestar/format"
+	"github.com/lodestar-verifier/lodestar/format/dataset"
+	"github.com/lodestar-verifier/lodestar/internal/evidence"
+	"github.com/lodestar-verifier/lodestar/internal/job"
+	"github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/train"
+)
+
+type robustnessFlags struct {
+	solver                          solverFlags
+	data                            dataFlags
+	read                            format.ModelOptions
+	scale                           train.Scale
+	opts                            lodestar.RobustnessOptions
+	samples, target                 int
+	results, counterexamples, suite string
+	json                            bool
+}
+
+func newRobustnessCommand() *cobra.Command {
+	var f robustnessFlags
+	cmd := &cobra.Command{
+		Use:   "robustness MODEL --data PATH {--eps EPSILON | --radius}",
+		Short: "Measure a classifier's clean, attacked and certified accuracy",
+		Long: `Ask of each test sample whether the model keeps its label when every input may move by epsilon.
+
+Epsilon is in the data's units, before --mean and --std; pixels are in [0, 1] and stay there.
+Each sample is one of:
+  certified      proved to keep its label
+  attacked       a counterexample was found, and replayed on the model
+  undecided      neither, within the time limit
+  misclassified  wrong as it stands`,
+		Example: `  lodestar robustness mnist.onnx --data mnist --eps 2/255 --samples 100
+  lodestar robustness mnist.onnx --data mnist --radius --samples 10 --counterexamples found`,
+		Args: arguments(1, 1),
+		RunE: f.run,
+	}
+	flags := cmd.Flags()
+	f.opts.Timeout = 10 * time.Second
+	flags.Var((*fraction)(&f.opts.Epsilon), "eps", "how far each input may move, such as 0.1 or 2/255")
+	flags.BoolVar(&f.opts.Radius, "radius", false, "bracket each sample's largest safe epsilon, up to --eps (for images, by default up to 1)")
+	flags.Var((*fraction)(&f.opts.Precision), "precision", "the width of a bracket that is good enough (default: a thousandth of the limit)")
+	flags.Var((*seconds)(&f.opts.Timeout), "timeout", "limit on each query; 0 for none")
+	flags.IntVar(&f.samples, "samples", 0, "take only the first `n` samples (default: all)")
+	flags.IntVar(&f.target, "target-class", 0, "ask only whether this `class` can be brought to the top (default: any wrong class)")
+	flags.StringVar(&f.results, "results", "", "save the rows to a CSV `file`")
+	flags.StringVar(&f.counterexamples, "counterexamples", "", "save the counterexamples in a new `folder`, as images and as exact values")
+	flags.StringVar(&f.suite, "suite", "", "save the queries in a new `folder`, as a VNN-COMP suite")
+	flags.BoolVar(&f.json, "json", false, "print one JSON object in place of the text")
+	f.data.register(cmd)
+	f.solver.register(cmd)
+	addScaleFlags(cmd, &f.scale)
+	addModelFlags(cmd, &f.read)
+	cmd.MarkFlagsOneRequired("eps", "radius")
+	_ = cmd.MarkFlagRequired("data") // it exists
+	acceptAliases(cmd, map[string]string{"epsilon": "eps"})
+	return cmd
+}
+
+func (f *robustnessFlags) run(cmd *cobra.Command, args []string) error {
+	net, data, err := loadScaled(args[0], f.read, f.scale, f.data)
+	if err != nil {
+		return err
+	}
+	if f.samples > 0 {
+		data = data.Slice(0, min(f.samples, data.Len()))
+	}
+	if err := f.prepare(cmd, args[0], data); err != nil {
+		return err
+	}
+	_, step, finish := showBar(cmd.ErrOrStderr(), data.Len())
+	f.opts.Progress = func(lodestar.Sample) { step() }
+	report, err := lodestar.Robustness(cmd.Context(), net, data, f.opts)
+	if finish(); report == nil {
+		return err
+	}
+	if err != nil {
+		err = fmt.Errorf("interrupted; the figures cover only the %d samples that were done", len(report.Samples))
+	}
+	return errors.Join(f.print(cmd, report), f.save(net, data, report), err)
+}
+
+// prepare completes the options, and refuses what would only fail after the run.
+func (f *robustnessFlags) prepare(cmd *cobra.Command, model string, data *dataset.Set) (err error) {
+	if f.samples < 0 {
+		return errors.New("--samples cannot be negative")
+	}
+	if !cmd.Flags().Changed("eps") {
+		if f.opts.Epsilon = 1; !data.Image || !f.opts.Radius {
+			return errors.New("give --eps; with --radius it is the largest radius worth trying")
+		}
+	}
+	if cmd.Flags().Changed("target-class") {
+		f.opts.Target = &f.target
+	}
+	if f.opts.Options, err = f.solver.apply(); err == nil {
+		err = checkEpsilon(f.opts.Epsilon, data)
+	}
+	for _, folder := range []string{f.counterexamples, f.suite} {
+		if err == nil && folder != "" {
+			err = evidence.MakeFolder(folder)
+		}
+	}
+	if err == nil && f.results != "" {
+		err = job.CheckOutput(f.results, model, f.data.path)
+	}
+	return err
+}
+
+func (f *robustnessFlags) print(cmd *cobra.Command, report *lodestar.RobustnessReport) error {
+	if f.json {
+		return json.NewEncoder(cmd.OutOrStdout()).Encode(report)
+	}
+	return evidence.Print(cmd.OutOrStdout(), report, cmd.Flags().Changed("eps"))
+}
+
+func (f *robustnessFlags) save(net *network.Network, data *dataset.Set, report *lodestar.RobustnessReport) (err error) {
+	if f.results != "" {
+		err = evidence.SaveTable(f.results, report)
+	}
+	if f.counterexamples != "" {
+		err = errors.Join(err, evidence.SaveCounterexamples(f.counterexamples, net, data, report))
+	}
+	if f.suite != "" {
+		err = errors.Join(err, evidence.SaveSuite(f.suite, net, report, f.opts.Timeout))
+	}
+	return err
+}

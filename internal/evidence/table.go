@@ -1,0 +1,87 @@
+// Package evidence writes out a robustness report: as a table, as counterexamples to look at, and
+// as a VNN-COMP suite that any verifier can check.
+package evidence
+
+import (
+	"bytes"
+	"encoding/csv"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/lodestar-verifier/lodestar"
+	"github.com/lodestar-verifier/lodestar/internal/fileio"
+)
+
+// rows returns a header and a row for each sample, with blank for what is missing.
+func rows(r *lodestar.RobustnessReport, blank string) [][]string {
+	number := func(x float64) string {
+		if x < 0 || math.IsInf(x, 0) {
+			return blank
+		}
+		return strconv.FormatFloat(x, 'f', -1, 64)
+	}
+	table := [][]string{{"sample", "label", "predicted", "status", "rival", "nodes", "seconds"}}
+	brackets := len(safeRadii(r)) > 0
+	if brackets {
+		table[0] = append(table[0], "safe", "unsafe")
+	}
+	for _, s := range r.Samples {
+		row := []string{
+			strconv.Itoa(s.Index), strconv.Itoa(s.Label), strconv.Itoa(s.Predicted), string(s.Status),
+			number(float64(s.Rival)), strconv.FormatInt(s.Nodes, 10), fmt.Sprintf("%.3f", s.Seconds),
+		}
+		if s.Bracket != nil {
+			row = append(row, number(s.Bracket.Safe), number(s.Bracket.Unsafe))
+		} else if brackets {
+			row = append(row, blank, blank)
+		}
+		table = append(table, row)
+	}
+	return table
+}
+
+// safeRadii returns the proved radius of each sample that has a bracket, in ascending order.
+func safeRadii(r *lodestar.RobustnessReport) (radii []float64) {
+	for _, s := range r.Samples {
+		if s.Bracket != nil {
+			radii = append(radii, max(s.Bracket.Safe, 0))
+		}
+	}
+	slices.Sort(radii)
+	return radii
+}
+
+// Print writes a row for each sample, and then the totals. Unless atEpsilon, it leaves out those
+// that depend on the report's epsilon.
+func Print(out io.Writer, r *lodestar.RobustnessReport, atEpsilon bool) error {
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	for _, row := range rows(r, "-") {
+		fmt.Fprintln(w, strings.Join(row, "\t"))
+	}
+	fmt.Fprintf(w, "\n%d samples in %.2f s\n", len(r.Samples), r.Seconds)
+	fmt.Fprintf(w, "clean accuracy\t%6.2f%%\n", 100*r.CleanAccuracy)
+	if atEpsilon {
+		fmt.Fprintf(w, "attacked accuracy\t%6.2f%%  no counterexample known within %.6g\n", 100*r.AttackedAccuracy, r.Epsilon)
+		fmt.Fprintf(w, "certified accuracy\t%6.2f%%  proved; %d more undecided\n", 100*r.CertifiedAccuracy, r.Count(lodestar.Undecided))
+	}
+	if radii := safeRadii(r); radii != nil {
+		fmt.Fprintf(w, "proved radius\tleast %v, median %v, largest %v among the correct samples\n", radii[0], radii[(len(radii)-1)/2], radii[len(radii)-1])
+	}
+	return w.Flush()
+}
+
+// SaveTable writes a row for each sample as CSV.
+func SaveTable(path string, r *lodestar.RobustnessReport) error { return saveCSV(path, rows(r, "")) }
+
+func saveCSV(path string, table [][]string) error {
+	var text bytes.Buffer
+	if err := csv.NewWriter(&text).WriteAll(table); err != nil {
+		return err
+	}
+	return fileio.WriteFile(path, text.Bytes())
+}
