@@ -154,32 +154,3 @@ func (a *array) label(set *Set) error {
 	}
 	return err
 }
-
-// A namer numbers classes as their names are met.
-type namer struct {
-	index  map[string]int
-	names  []string
-	labels []int
-}
-
-func (n *namer) add(name string) {
-	label, ok := n.index[name]
-	if !ok {
-		if n.index == nil {
-			n.index = map[string]int{}
-		}
-		label = len(n.names)
-		n.index[name] = label
-		n.names = append(n.names, name)
-	}
-	n.labels = append(n.labels, label)
-}
-
-// label gives set the classes, in alphabetical order.
-func (n *namer) label(set *Set) error {
-	if len(n.names) > MaxClasses {
-		return fmt.Errorf("the labels name %d classes, and the limit is %d; are they the right ones?", len(n.names), MaxClasses)
-	}
-	set.Labels, set.Classes = n.labels, n.names
-	return set.renumber(slices.Sorted(slices.Values(n.names)))
-}

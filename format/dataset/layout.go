@@ -124,7 +124,7 @@ func (l *layout) isHeader(r row) bool {
 
 // isTitle reports whether r, which comes before any sample, is a comment or a heading.
 func (l *layout) isTitle(r row, belowHeader bool) bool {
-	if strings.HasPrefix(r.cells[0], "#") && !isMissing(r.cells[0]) {
+	if r.isComment() {
 		return true
 	}
 	filled := slices.DeleteFunc(slices.Clone(r.cells), func(cell string) bool { return cell == "" })

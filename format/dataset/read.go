@@ -55,6 +55,9 @@ func Read(path string, opts Options) (train, test *Set, err error) {
 		return nil, nil, fmt.Errorf("%s: the training samples (shape %v) and the test samples (shape %v) are not of one kind; name one file",
 			path, train.Shape, test.Shape)
 	}
+	if train.InputColumns != nil && test.InputColumns != nil && !slices.Equal(train.InputColumns, test.InputColumns) {
+		return nil, nil, fmt.Errorf("%s: its input columns are not those of %s; give both the same header, in the same order", second.path, first.path)
+	}
 	return train, test, nil
 }
 

@@ -147,6 +147,7 @@ func TestRefusals(t *testing.T) {
 		"limit":                        {"images-ubyte": idx(nil, 1<<31, 1<<31, 1<<31)},
 		"CIFAR records":                {"test_batch.bin": {1, 2, 3}},
 		"1.png: not a sound":           {"a/1.png": {1}, "b/1.png": {1}},
+		"input columns are not those":  {"train.csv": []byte("a,b,y\n1,2,0\n"), "test.csv": []byte("b,a,y\n1,2,0\n")},
 		"images need labels":           {"1.png": onePixel(color.Gray{})},
 		`class "c" is not among`:       {"train.csv": []byte("1,a\n2,b\n"), "test.csv": []byte("1,c\n")},
 	} {

@@ -35,6 +35,9 @@ func (r row) cell(c int) string {
 	return ""
 }
 
+// isComment asks for a space after the mark, since a spreadsheet's errors start with it too: #DIV/0!
+func (r row) isComment() bool { return r.cells[0] == "#" || strings.HasPrefix(r.cells[0], "# ") }
+
 // newSheet takes the delimiter that cuts the most rows into numbers. On a tie the comma loses,
 // since it may be a decimal mark.
 func newSheet(data []byte) (sheet, error) {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // Limits on what is read. A larger data set is refused before it is allocated.
@@ -34,6 +36,9 @@ type Set struct {
 	// Targets holds TargetSize numbers for each sample.
 	Targets    []float32
 	TargetSize int
+
+	// InputColumns and TargetColumns name the columns of a table that has a header.
+	InputColumns, TargetColumns []string
 }
 
 // Size returns the number of values in one sample.
@@ -125,14 +130,17 @@ func classOf(row []float32) (int, bool) {
 func (s *Set) renumber(classes []string) error {
 	index := make(map[string]int, len(classes))
 	for i, name := range classes {
-		index[name] = i
+		index[norm.NFC.String(name)] = i
+	}
+	numbers := make([]int, len(s.Classes))
+	for label, name := range s.Classes {
+		var ok bool
+		if numbers[label], ok = index[norm.NFC.String(name)]; !ok {
+			return fmt.Errorf("class %q is not among the %d known classes; check its spelling", name, len(classes))
+		}
 	}
 	for i, label := range s.Labels {
-		number, ok := index[s.Classes[label]]
-		if !ok {
-			return fmt.Errorf("class %q is not among the %d known classes; check its spelling", s.Classes[label], len(classes))
-		}
-		s.Labels[i] = number
+		s.Labels[i] = numbers[label]
 	}
 	s.Classes = classes
 	return nil

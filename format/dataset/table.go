@@ -36,7 +36,7 @@ func parseTable(data []byte, opts Options) (*Set, error) {
 			return nil, err
 		}
 	}
-	set := &Set{Shape: []int{len(t.cols.inputs)}, Inputs: t.inputs}
+	set := &Set{Shape: []int{len(t.cols.inputs)}, Inputs: t.inputs, InputColumns: t.namesOf(t.cols.inputs), TargetColumns: t.namesOf(t.cols.targets)}
 	switch {
 	case len(t.inputs) == 0:
 		err = errNoSamples
@@ -76,6 +76,17 @@ func newTable(s sheet, opts Options) (*table, error) {
 	return t, nil
 }
 
+// namesOf returns what the header calls the columns, or nil if there is none.
+func (t *table) namesOf(cols []int) (names []string) {
+	if slices.Max(t.names) == "" {
+		return nil
+	}
+	for _, c := range cols {
+		names = append(names, t.names[c-t.offset])
+	}
+	return names
+}
+
 func (t *table) add(r row) (err error) {
 	if t.isNoise(r) {
 		return nil
@@ -102,18 +113,19 @@ func (t *table) add(r row) (err error) {
 
 // checkClassName refuses a quantity with a unit, which would make a class of every value.
 func checkClassName(name string) error {
-	if bare := strings.Trim(name, "%$€£¥() \u00a0"); isMissing(name) || bare != name && isNumber(bare) {
+	if bare := strings.Trim(name, "%$€£¥() \u00a0"); isMissing(name) || isSheetError(name) || bare != name && isNumber(bare) {
 		return errNotNumber
 	}
 	return nil
 }
 
+func isSheetError(cell string) bool {
+	return strings.HasPrefix(cell, "#") && strings.ContainsAny(cell[len(cell)-1:], "!?")
+}
+
 // isNoise reports whether r is a comment, or the header again, as in files that were joined.
 func (t *table) isNoise(r row) bool {
-	if first := r.cells[0]; strings.HasPrefix(first, "# ") || first == "#" {
-		return true
-	}
-	return len(r.cells) > t.offset && slices.Equal(r.cells[t.offset:], t.names)
+	return r.isComment() || len(r.cells) > t.offset && slices.Equal(r.cells[t.offset:], t.names)
 }
 
 func (t *table) appendCells(values []float32, r row, cols []int) ([]float32, error) {

@@ -9,6 +9,11 @@ import (
 	"golang.org/x/text/encoding/unicode"
 )
 
+func sameData(a, b Set) bool {
+	a.InputColumns, a.TargetColumns = nil, nil
+	return reflect.DeepEqual(a, b)
+}
+
 func TestSpreadsheetsGiveTheCleanData(t *testing.T) {
 	const clean = "a,b,label\n1.5,-2,0\n1200,0.25,2\n7,8,1\n"
 	want := &Set{Shape: []int{2}, Inputs: []float32{1.5, -2, 1200, 0.25, 7, 8}, Labels: []int{0, 2, 1}, Targets: []float32{0, 2, 1}, TargetSize: 1}
@@ -29,7 +34,7 @@ func TestSpreadsheetsGiveTheCleanData(t *testing.T) {
 		"savetxt":       "# a b label\n1.5e+00  -2 0\n1.2e+03 0.25 2\n 7 8 1\n",
 		"joined":        "a,b,label\n1.5,-2,0\na,b,label\n1200,0.25,2\n7,8,1\n",
 	} {
-		if got, err := parseTable([]byte(text), Options{}); err != nil || !reflect.DeepEqual(got, want) {
+		if got, err := parseTable([]byte(text), Options{}); err != nil || !sameData(*got, *want) {
 			t.Errorf("%s: got %+v, %v", name, got, err)
 		}
 	}
@@ -48,6 +53,8 @@ func TestTableRefusalsNameTheCause(t *testing.T) {
 		"a,b,y\n1,2,0\n3,4,1\n1,5,2,0\n":     "line 4 has 4 cells",
 		"a,y\n1,10%\n2,20%\n":                `"10%" is not a number`,
 		"a,y\n1,1e99\n2,3\n4,5\n":            `"1e99" is not a number`,
+		"a,y\n#DIV/0!,0\n3,1\n4,1\n":         `line 2, column 1 ("a"): "#DIV/0!" is not`,
+		"a,y\n1,cat\n2,Cat.\n":               `"cat" and "Cat." look like one`,
 		"a;y\n1.234;0\n2.500;1\n":            "--decimal",
 		"a;y\n1.5;0\n2,5;1\n":                "decimal mark of the other numbers",
 		"day,a,y\n2024-01-02,1,0\n3/4,2,1\n": "--ignore",
@@ -69,12 +76,19 @@ func TestTableOptions(t *testing.T) {
 		{Options{Ignore: "1,kind", Target: "U", Decimal: '.'}, Set{Shape: []int{1}, Inputs: []float32{3, 4}, Targets: []float32{1.25, 2.5}, TargetSize: 1}},
 		{Options{Ignore: "1,3-", Unlabelled: true, Decimal: ','}, Set{Shape: []int{1}, Inputs: []float32{1250, 2500}}},
 	} {
-		if got, err := parseTable([]byte(text), c.opts); err != nil || !reflect.DeepEqual(*got, c.want) {
+		if got, err := parseTable([]byte(text), c.opts); err != nil || !sameData(*got, c.want) {
 			t.Errorf("%+v: got %+v, %v", c.opts, got, err)
 		}
 	}
 	if _, err := parseTable([]byte(text), Options{Target: "w"}); err == nil || !strings.Contains(err.Error(), `no column "w"`) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAccentsComposeAndColumnsAreNamed(t *testing.T) {
+	set, err := parseTable([]byte("a,kind\n1,caf\u00e9\n2,cafe\u0301\n"), Options{})
+	if err != nil || !slices.Equal(set.Labels, []int{0, 0}) || !slices.Equal(set.TargetColumns, []string{"kind"}) {
+		t.Errorf("got %+v, %v", set, err)
 	}
 }
 
