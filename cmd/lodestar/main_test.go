@@ -1,0 +1,33 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"lodestar": main}) }
+
+// TestScripts runs testdata/script. There $TESTDATA is the repository's test data, and the conditions
+// [python] and [shared] tell whether $LODESTAR_PYTHON and $LODESTAR_SHARED are set.
+func TestScripts(t *testing.T) {
+	testdata, err := filepath.Abs("../../testdata")
+	if err != nil {
+		t.Fatal(err)
+	}
+	optional := map[string]string{"python": "LODESTAR_PYTHON", "shared": "LODESTAR_SHARED"}
+	testscript.Run(t, testscript.Params{
+		Dir:                 "testdata/script",
+		RequireExplicitExec: true,
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("TESTDATA", testdata)
+			for _, name := range optional {
+				env.Setenv(name, os.Getenv(name))
+			}
+			return nil
+		},
+		Condition: func(name string) (bool, error) { return os.Getenv(optional[name]) != "", nil },
+	})
+}
