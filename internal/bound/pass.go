@@ -30,7 +30,7 @@ const (
 type Pass[T kernel.Float] struct {
 	layered.Lanes[T]
 	Mode Mode
-	// Parallel starts the lower line of a ReLU parallel to its upper one, which is the zonotope domain.
+	// Parallel starts each lower line parallel to the upper one, which is the zonotope domain.
 	Parallel bool
 	// Bounds has each lane's lower bound after Backward. With the coefficients a that are then in the
 	// input rows of Values, objective(x) ≥ bound + Σ |a_i|·|x_i − corner_i| on the whole box, where the
@@ -92,6 +92,8 @@ func (p *Pass[T]) Relax(r *layered.Region, k int) {
 		lines := l.Func.Relax(lo, hi)
 		if p.Parallel && isReLU {
 			lines.Lower.Start = lines.Upper.Slope
+		} else if p.Parallel {
+			lines = relax.Band(l.Func, lo, hi)
 		}
 		if lines.Upper.DSlope == 0 && lines.Upper.DIntercept == 0 {
 			lines.Upper.Start = lines.Lower.Start // both sides clamp the one parameter alike

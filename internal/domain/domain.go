@@ -69,8 +69,7 @@ var optimisation = bound.Schedule{Steps: 40, Rate: 0.3, Decay: 0.95}
 
 // narrow bounds a fresh region, and reports false if it is empty.
 func (c Config) narrow(ctx context.Context, r *layered.Region) (bool, error) {
-	switch c.Kind {
-	case Interval:
+	if c.Kind == Interval {
 		var e layered.Encloser
 		for k := 1; k < len(r.Layers); k++ {
 			if !e.Enclose(r, k) {
@@ -78,10 +77,9 @@ func (c Config) narrow(ctx context.Context, r *layered.Region) (bool, error) {
 			}
 		}
 		return true, nil
-	case Zonotope:
-		return true, reach.Zonotope(ctx, r, c.Memory)
 	}
-	t := bound.Tightener{Threads: c.Threads, All: true}
+	// Substituting back through parallel lines gives a zonotope's bounds, without storing its generators.
+	t := bound.Tightener{Threads: c.Threads, All: true, Parallel: c.Kind == Zonotope}
 	ok := t.Tighten(ctx, r, bound.Schedule{})
 	if ok && c.Kind == Optimised {
 		ok = t.Tighten(ctx, r, optimisation)

@@ -73,7 +73,6 @@ func (b *box) margin(q quantity) float64 {
 type forms struct {
 	r         *layered.Region
 	stride    int
-	inPlace   bool // pre and post are one
 	pre, post []float64
 	err, size []float64 // of each form in pre
 	leak      []float64 // how far a reader of each form in post errs, for a weight of 1
@@ -90,7 +89,7 @@ func (f *forms) widen(lanes, n int) {
 	if lanes <= f.stride {
 		return
 	}
-	wider := forms{r: f.r, inPlace: f.inPlace}
+	wider := forms{r: f.r}
 	wider.allocate(kernel.Width[float64](lanes + min(f.stride/2, f.r.Free())))
 	wider.copyFrom(f, n)
 	*f = wider
@@ -98,11 +97,7 @@ func (f *forms) widen(lanes, n int) {
 
 func (f *forms) allocate(stride int) {
 	n := f.r.Size()
-	if f.stride, f.pre = stride, kernel.Resize(f.pre, n*stride); f.inPlace {
-		f.post = f.pre
-	} else {
-		f.post = kernel.Resize(f.post, n*stride)
-	}
+	f.stride, f.pre, f.post = stride, kernel.Resize(f.pre, n*stride), kernel.Resize(f.post, n*stride)
 	f.err, f.size, f.leak = kernel.Resize(f.err, n), kernel.Resize(f.size, n), kernel.Resize(f.leak, n)
 }
 
@@ -111,7 +106,7 @@ func (f *forms) copyFrom(g *forms, n int) {
 	if f.stride < g.stride {
 		f.allocate(g.stride)
 	}
-	for j := range min(n, len(g.err)) {
+	for j := range n {
 		fill(f.pre[j*f.stride:][:f.stride], g.pre[j*g.stride:][:g.stride])
 		fill(f.post[j*f.stride:][:f.stride], g.post[j*g.stride:][:g.stride])
 		f.err[j], f.size[j], f.leak[j] = g.err[j], g.size[j], g.leak[j]

@@ -23,8 +23,8 @@ func Facets(dst []Facet, f Func, l, u float64) []Facet {
 	case SShaped(f) && l >= 0:
 		return append(r.Lower.facets(dst, false, reach), tangent(f, l, true, reach), tangent(f, u, true, reach))
 	case SShaped(f):
-		slope, lo, hi := Band(f, l, u)
-		dst = append(dst, Facet{Line{slope, lo}, false}, Facet{Line{slope, hi}, true})
+		band := Band(f, l, u)
+		dst = append(dst, Facet{band.Lower.At(0), false}, Facet{band.Upper.At(0), true})
 	}
 	return r.Upper.facets(r.Lower.facets(dst, false, reach), true, reach)
 }
@@ -52,9 +52,14 @@ func outward(line Line, upper bool, by float64) Facet {
 	return Facet{Line{line.Slope, line.Intercept + by}, upper}
 }
 
-// Band returns parallel lines with slope·z + lo ≤ f(z) ≤ slope·z + hi on [l, u]. For ReLU and the
-// S-shaped functions they are those of DeepZ (Singh et al., 2018).
-func Band(f Func, l, u float64) (slope, lo, hi float64) {
+// Band relaxes f on [l, u] by two parallel lines. For the S-shaped functions they are those of DeepZ
+// (Singh et al., 2018).
+func Band(f Func, l, u float64) Relaxation {
+	slope, lo, hi := band(f, l, u)
+	return Relaxation{Pencil{Slope: slope, Intercept: lo}, Pencil{Slope: slope, Intercept: hi}}.orLevel(f, l, u)
+}
+
+func band(f Func, l, u float64) (slope, lo, hi float64) {
 	reach := reachOf(l, u)
 	if SShaped(f) { // with the least slope, f less the line rises
 		_, atL := f.Eval(l)
@@ -64,9 +69,6 @@ func Band(f Func, l, u float64) (slope, lo, hi float64) {
 		return slope, lo - slope*l - slack(lo, slope, reach), hi - slope*u + slack(hi, slope, reach)
 	}
 	r := f.Relax(l, u)
-	if f == (ReLU{}) {
-		return r.Upper.Slope, 0, r.Upper.Intercept
-	}
 	// Take the slope of the side that has no choice, and the nearest that the other side has to it.
 	if slope = r.Upper.At(r.Upper.Start).Slope; r.Lower.DSlope == 0 {
 		slope = r.Lower.Slope

@@ -97,7 +97,7 @@ func TestSmoothFunctionsAreEnclosed(t *testing.T) {
 				if y.Cmp(wide(lo)) < 0 || y.Cmp(wide(hi)) > 0 {
 					t.Fatalf("%s(%v) is outside [%v, %v]", f.Name(), z, lo, hi)
 				}
-				slope, under, over := Band(f.Func, l, u)
+				slope, under, over := band(f.Func, l, u)
 				for _, facet := range Facets([]Facet{{Line{slope, under}, false}, {Line{slope, over}, true}}, f.Func, l, u) {
 					side := wideLine(Pencil{Slope: facet.Slope, Intercept: facet.Intercept}, 0, z).Cmp(y)
 					if side != 0 && side < 0 == facet.Upper {
