@@ -17,6 +17,8 @@ type Tightener struct {
 	All bool
 	// Parallel is that of [Pass].
 	Parallel bool
+	// Refine, if set, is called to narrow layer k further before the next one, and reports false if r is empty.
+	Refine func(r *layered.Region, k int) bool
 
 	encloser layered.Encloser
 	workers  []*coneWorker
@@ -41,6 +43,9 @@ func (t *Tightener) Tighten(ctx context.Context, r *layered.Region, s Schedule) 
 		}
 		// Intervals are exact on the first layer, and slopes exist only after a free neuron.
 		if k > 1 && (s.Steps == 0 || r.Layers[k].Slot > 0) && !t.layer(ctx, r, k, s) {
+			return false
+		}
+		if t.Refine != nil && !t.Refine(r, k) {
 			return false
 		}
 	}

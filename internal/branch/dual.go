@@ -31,11 +31,14 @@ type Dual struct {
 type cell struct {
 	index      int // of its case
 	phases     *split
-	params     []float32 // by slot; nil for zeros
+	params     []float32 // by slot; nil for the starting slopes
 	weights    []float64 // of its mix
 	scales     []float32
 	candidates []candidate // the ReLUs most worth splitting, best first
 	parent     int         // its place in the batch that made it
+	bound      float64     // in float32, so not proved
+	margin     float64     // the true one at the bound's minimiser
+	point      []float64   // that minimiser, if it is wanted
 }
 
 // NewDual returns one worker's brancher. All workers share leaves.
@@ -43,27 +46,78 @@ func NewDual(g *Goal, rule Rule, leaves *Leaves) *Dual {
 	return &Dual{goal: g, rule: rule, leaves: leaves}
 }
 
-// Batch implements [search.Brancher].
-func (b *Dual) Batch() int { return tune.DLanes / 2 }
+// lanes is how many cells are bounded at once: the width of the kernels' widest tile.
+var lanes = tune.DLanes
 
-// rootSchedule is longer than a child's, which starts from its parent's parameters.
-var rootSchedule = bound.Schedule{Steps: 24, Rate: 0.4, Decay: 0.9}
+// The root's schedule is longer than a child's, which starts from its parent's parameters.
+var (
+	rootSchedule  = bound.Schedule{Steps: 24, Rate: 0.4, Decay: 0.9}
+	childSchedule = bound.Schedule{Steps: tune.DSteps, Rate: tune.DRate, Decay: tune.DDecay}
+)
+
+// Batch implements [search.Brancher].
+func (b *Dual) Batch() int { return lanes / 2 }
 
 // Roots implements [search.Brancher].
 func (b *Dual) Roots(ctx context.Context, out *search.Harvest) {
-	for cells := range slices.Chunk(b.roots(), 2*b.Batch()) {
-		b.load(cells)
-		b.optimise(ctx, cells, rootSchedule)
-		b.harvest(ctx, cells, out)
+	out.Bounded += len(b.goal.Open)
+	b.harvest(ctx, b.roots(ctx, 0), out)
+}
+
+// Branch implements [search.Brancher].
+func (b *Dual) Branch(ctx context.Context, parents []*search.Node, out *search.Harvest) {
+	cells := make([]*cell, len(parents))
+	for p, node := range parents {
+		cells[p] = node.State.(*cell)
+	}
+	out.Bounded += 2 * len(parents)
+	b.harvest(ctx, b.children(ctx, cells, 0), out)
+}
+
+// harvest offers the points of open cells, and keeps the cells that can be split.
+func (b *Dual) harvest(ctx context.Context, open []*cell, out *search.Harvest) {
+	for _, c := range open {
+		if c.point != nil {
+			b.goal.Referee.Offer(b.goal.Region, attack.Point{X: c.point, Case: c.index, Margin: c.margin})
+			c.point = nil
+		}
+		if len(c.candidates) > 0 {
+			out.Keep(c.parent, &search.Node{State: c, Bytes: 384 + 4*len(c.params), Bound: c.bound, Margin: c.margin})
+		} else if !b.leaves.settle(ctx, &b.program, c.index, c.phases) {
+			out.Abandon()
+		}
 	}
 }
 
-func (b *Dual) roots() (cells []*cell) {
+// roots bounds each open case, and returns those that stay open. Here and in children, a cell has
+// its point if its margin is at most below.
+func (b *Dual) roots(ctx context.Context, below float64) (open []*cell) {
 	scales := b.scales()
-	for _, c := range b.goal.Open {
-		cells = append(cells, &cell{index: c, scales: scales})
+	for cases := range slices.Chunk(b.goal.Open, lanes) {
+		cells := make([]*cell, len(cases))
+		for i, c := range cases {
+			cells[i] = &cell{index: c, scales: scales}
+		}
+		b.load(cells)
+		b.optimise(ctx, cells, rootSchedule)
+		open = append(open, b.survivors(cells, below)...)
 	}
-	return cells
+	return open
+}
+
+// children splits up to Batch cells, and returns the parts that stay open.
+func (b *Dual) children(ctx context.Context, parents []*cell, below float64) []*cell {
+	cells := make([]*cell, 0, 2*len(parents))
+	for p, parent := range parents {
+		for range 2 {
+			child := *parent
+			child.parent, cells = p, append(cells, &child)
+		}
+	}
+	b.load(cells)
+	b.split(cells)
+	b.optimise(ctx, cells, childSchedule)
+	return b.survivors(cells, below)
 }
 
 // scales returns, for each layer, the typical size of a neuron's coefficient, which is also that of
@@ -89,25 +143,10 @@ func (b *Dual) scales() []float32 {
 	return scales
 }
 
-// Branch implements [search.Brancher].
-func (b *Dual) Branch(ctx context.Context, parents []*search.Node, out *search.Harvest) {
-	children := make([]*cell, 0, 2*len(parents))
-	for p, node := range parents {
-		for range 2 {
-			child := *node.State.(*cell)
-			child.parent, children = p, append(children, &child)
-		}
-	}
-	b.load(children)
-	b.split(children, parents)
-	b.optimise(ctx, children, bound.Schedule{Steps: tune.DSteps, Rate: tune.DRate, Decay: tune.DDecay})
-	b.harvest(ctx, children, out)
-}
-
 // load puts a cell in each lane of the optimiser.
 func (b *Dual) load(cells []*cell) {
 	a := &b.ascent
-	if a.Net == nil {
+	if a.Net != b.goal.Region.Net {
 		a.Load(b.goal.Region)
 		a.RelaxAll(b.goal.Region)
 	}
@@ -176,71 +215,53 @@ func (b *Dual) optimise(ctx context.Context, cells []*cell, s bound.Schedule) {
 		a.ClimbMixes(b.mixes, rate)
 	}
 	for lane, c := range cells {
-		c.params = make([]float32, a.Free())
+		c.params, c.bound = make([]float32, a.Free()), float64(a.BestBounds[lane])
 		for slot := range c.params {
 			c.params[slot] = a.Best[slot*a.Width+lane]
 		}
 	}
 }
 
-// harvest closes the optimised cells that float64 confirms, and keeps the others.
-func (b *Dual) harvest(ctx context.Context, cells []*cell, out *search.Harvest) {
+// survivors returns the optimised cells that float64 does not prove empty, ready to be split.
+func (b *Dual) survivors(cells []*cell, below float64) (open []*cell) {
 	a := &b.ascent
-	out.Bounded += len(cells)
-	closed := b.confirm(cells)
-	if !slices.Contains(closed, false) {
-		return
+	hopeful := slices.DeleteFunc(slices.Clone(cells), func(c *cell) bool { return !(c.bound > 0) })
+	for i, proved := range b.prove(hopeful) {
+		if !bound.Proves(proved) {
+			hopeful[i].bound = 0
+		}
+	}
+	if !slices.ContainsFunc(cells, func(c *cell) bool { return c.bound <= 0 }) {
+		return nil
 	}
 	b.nominate(cells)
 	a.Corner()
 	a.Evaluate()
 	for lane, c := range cells {
-		if closed[lane] {
+		if c.bound > 0 {
 			continue
 		}
-		margin := b.probe(lane, c)
-		if len(c.candidates) == 0 {
-			if !b.leaves.settle(ctx, &b.program, c.index, c.phases) {
-				out.Abandon()
-			}
-			continue
+		margin, _ := a.Worst(lane, b.goal.Cases[c.index])
+		if c.margin = float64(margin); c.margin <= below {
+			c.point = a.Point(a.Values, lane)
 		}
-		out.Keep(c.parent, &search.Node{State: c, Bytes: 384 + 4*len(c.params), Bound: min(float64(a.BestBounds[lane]), 0), Margin: margin})
+		open = append(open, c)
 	}
+	return open
 }
 
-// probe returns the true margin at a lane's evaluated point, which it offers if that is low enough.
-func (b *Dual) probe(lane int, c *cell) float64 {
-	a := &b.ascent
-	margin, _ := a.Worst(lane, b.goal.Cases[c.index])
-	if margin <= 0 {
-		b.goal.Referee.Offer(b.goal.Region, attack.Point{X: a.Point(a.Values, lane), Case: c.index, Margin: float64(margin)})
+// prove returns, until its next call, the rounding-safe bounds that the parameters of cells give.
+func (b *Dual) prove(cells []*cell) []float64 {
+	e := &b.exact
+	if len(cells) == 0 {
+		return nil
 	}
-	return float64(margin)
-}
-
-// confirm reports which cells are empty: those whose positive bound a float64 pass repeats.
-func (b *Dual) confirm(cells []*cell) []bool {
-	var lanes []int
-	var hopeful []*cell
-	for lane, c := range cells {
-		if b.ascent.BestBounds[lane] > 0 {
-			lanes, hopeful = append(lanes, lane), append(hopeful, c)
-		}
-	}
-	closed, e := make([]bool, len(cells)), &b.exact
-	if len(hopeful) == 0 {
-		return closed
-	}
-	if e.Net == nil {
+	if e.Net != b.goal.Region.Net {
 		e.Load(b.goal.Region)
 		e.RelaxAll(b.goal.Region)
 	}
-	e.Start(bound.Phases, len(hopeful))
-	b.mixes = place(e, b.goal, hopeful, b.mixes)
+	e.Start(bound.Phases, len(cells))
+	b.mixes = place(e, b.goal, cells, b.mixes)
 	e.Backward(e.SeedMixes(b.mixes))
-	for i, lane := range lanes {
-		closed[lane] = bound.Proves(e.Bounds[i])
-	}
-	return closed
+	return e.Bounds[:len(cells)]
 }

@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/internal/search"
 	"github.com/lodestar-verifier/lodestar/internal/tune"
 )
 
@@ -62,19 +61,9 @@ func gain(coefficient, lo, hi, z float32) float32 {
 	if !(coefficient < 0) {
 		return 0
 	}
-	var score float32
 	z = min(max(z, lo), hi)
-	h := hi / (hi - lo) * (z - lo)
-	switch tune.DScore {
-	case 0:
-		score = coefficient * hi * lo / (hi - lo)
-	case 1:
-		score = -coefficient * min(h, h-z)
-	case 2:
-		score = -coefficient * float32(math.Sqrt(float64(max(h*(h-z), 0))))
-	case 3:
-		score = -coefficient * (min(h, h-z) - float32(tune.X)*hi*lo/(hi-lo))
-	}
+	// The chord's height h must fall to 0 in one child and to z in the other: take the geometric mean.
+	score := -coefficient * float32(math.Sqrt(float64((z-lo)*(hi-z)*hi*-lo))) / (hi - lo)
 	if !(score > 0) {
 		return 0
 	}
@@ -95,16 +84,16 @@ func (c *cell) consider(next candidate, limit int) float32 {
 }
 
 // split turns loaded pairs of copies of a parent into its off and on children.
-func (b *Dual) split(children []*cell, parents []*search.Node) {
+func (b *Dual) split(children []*cell) {
 	a := &b.ascent
-	chosen, best := make([]int, len(parents)), slices.Repeat([]float64{math.Inf(-1)}, len(parents))
+	chosen, best := make([]int, len(children)/2), slices.Repeat([]float64{math.Inf(-1)}, len(children)/2)
 	for trial := 0; trial < b.rule.Trials && b.rule.Trials > 1 && b.rule.Ranking == nil; trial++ {
 		undo := make([]func(), len(children))
 		for lane, c := range children {
 			undo[lane] = b.try(lane, c, c.candidates[min(trial, len(c.candidates)-1)])
 		}
 		a.Pass.Backward(a.SeedMixes(b.mixes))
-		for p := range parents {
+		for p := range chosen {
 			off, on := float64(a.Bounds[2*p]), float64(a.Bounds[2*p+1])
 			if worth := tune.DMin*min(off, on) + (1-tune.DMin)*max(off, on); worth > best[p] {
 				chosen[p], best[p] = min(trial, len(children[2*p].candidates)-1), worth

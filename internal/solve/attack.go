@@ -32,8 +32,8 @@ func (j *job) attack(ctx context.Context, threads, lanes, steps int) {
 }
 
 // attackRound spends on the attack a share of a round of the given size, which falls as rounds grow.
-func (j *job) attackRound(ctx context.Context, size int64) {
-	work := 8 * math.Pow(float64(size), 0.75) // steps on 16 lanes
+func (j *job) attackRound(ctx context.Context, size float64) {
+	work := 8 * math.Pow(size, 0.75) // steps on 16 lanes
 	steps := int(min(max(work, 10), 200))
 	for runs := int(math.Ceil(work / float64(steps))); runs > 0 && ctx.Err() == nil && !j.NoAttack; runs-- {
 		j.attack(ctx, j.Threads, 16, steps)

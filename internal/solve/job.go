@@ -40,11 +40,13 @@ func newToolbox(c Config, worker int) *toolbox {
 // A job is the solving of one problem.
 type job struct {
 	*toolbox
-	referee *referee
-	goal    branch.Goal
-	scores  branch.Scores // for BranchFixed
-	leads   []attack.Point
-	result  Result
+	referee   *referee
+	goal      branch.Goal
+	scores    branch.Scores // for BranchFixed
+	leads     []attack.Point
+	rootBound float64 // from the last sift
+	round     int     // of attack and search
+	result    Result
 }
 
 func newJob(p *problem.Problem, tools *toolbox) *job {

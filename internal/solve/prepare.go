@@ -2,6 +2,7 @@ package solve
 
 import (
 	"context"
+	"github.com/lodestar-verifier/lodestar/internal/layered"
 
 	"github.com/lodestar-verifier/lodestar/internal/bound"
 	"github.com/lodestar-verifier/lodestar/internal/branch"
@@ -39,7 +40,21 @@ func (j *job) prepare(ctx context.Context) bool {
 	}
 	j.attack(ctx, j.Threads, 16, 16)
 	j.debug("attacked")
-	return j.tighten(ctx, bound.Schedule{Steps: tune.RSteps, Rate: tune.RRate, Decay: tune.RDecay}) && j.sift(ctx)
+	return j.tighten(ctx, neuronSchedule) && j.sift(ctx)
+}
+
+// neuronSchedule optimises the slopes behind each neuron's bounds.
+var neuronSchedule = bound.Schedule{Steps: tune.RSteps, Rate: tune.RRate, Decay: tune.RDecay}
+
+// refine tightens the neurons' bounds by searches of their own, of about the given number of nodes
+// for each bound, and reports whether anything is left to search.
+func (j *job) refine(ctx context.Context, nodes float64) bool {
+	refiner := branch.NewRefiner(j.Threads)
+	j.tightener.Refine = func(r *layered.Region, k int) bool { return refiner.Refine(ctx, r, k, nodes) }
+	more := j.tighten(ctx, neuronSchedule)
+	j.tightener.Refine = nil
+	j.result.Nodes += refiner.Nodes.Load()
+	return more && j.sift(ctx)
 }
 
 // tighten narrows the neurons' bounds and prunes the net. It reports whether there is more to do.
@@ -54,7 +69,8 @@ func (j *job) tighten(ctx context.Context, s bound.Schedule) bool {
 
 // sift drops the cases that optimised slopes refute with no split, and reports whether any are left.
 func (j *job) sift(ctx context.Context) bool {
-	j.leads, j.result.Margin = branch.Sift(ctx, &j.goal)
+	j.leads, j.rootBound = branch.Sift(ctx, &j.goal)
+	j.result.Margin = max(j.result.Margin, j.rootBound)
 	j.goal.Open = j.goal.Open[:0]
 	for _, lead := range j.leads {
 		j.goal.Open = append(j.goal.Open, lead.Case)

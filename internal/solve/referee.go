@@ -50,12 +50,19 @@ func (j *referee) Offer(r *layered.Region, p attack.Point) {
 		}
 	}
 	for _, x := range candidates {
-		if j.met = certify.Replay(j.problem, x); j.met.Status != certify.Fails {
-			j.stop(errDecided)
-			return
-		}
+		j.replay(x)
 	}
 	j.failures++
+}
+
+// replay ends the search if x is the first point to meet a case. The caller holds the lock.
+func (j *referee) replay(x []float64) {
+	if j.met.Status != certify.Fails {
+		return
+	}
+	if j.met = certify.Replay(j.problem, x); j.met.Status != certify.Fails {
+		j.stop(errDecided)
+	}
 }
 
 // widen returns the problem's input for a point of r. Inputs that r lacks take their middle value.
@@ -72,5 +79,21 @@ func (j *referee) widen(r *layered.Region, x []float64) []float64 {
 
 // Refute implements branch.Referee.
 func (j *referee) Refute(ctx context.Context, r *layered.Region, c int, phases map[graph.Neuron]bool) bool {
-	return false
+	if j.giveUps.Load() >= patience {
+		return false
+	}
+	lo, hi := slices.Clone(j.problem.Lo), slices.Clone(j.problem.Hi)
+	for i, input := range r.Origin[:r.Inputs()] {
+		lo[input.Index], hi[input.Index] = r.Lo[i], r.Hi[i]
+	}
+	answer, x := certify.Exact(ctx, j.problem, c, lo, hi, phases)
+	if answer == certify.Inhabited {
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		j.replay(x)
+	}
+	if answer != certify.Empty {
+		j.giveUps.Add(1)
+	}
+	return answer == certify.Empty
 }
