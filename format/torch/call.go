@@ -159,7 +159,7 @@ func (c *call) weights(name string) network.Tensor {
 	if t := c.tensor(name); t.constant != nil {
 		return *t.constant
 	}
-	c.fail("its %s depends on the input, which is not supported", name)
+	c.fail("its argument %q depends on the input, but only a constant is supported there", name)
 	return network.Tensor{}
 }
 

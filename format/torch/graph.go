@@ -162,9 +162,9 @@ func (u *unsupported) add(operator, place string) {
 	u.lines = append(u.lines, line)
 }
 
-func (u *unsupported) err() error {
+func (u *unsupported) err(remedy string) error {
 	if u.lines == nil {
 		return nil
 	}
-	return errors.New("not supported: " + strings.Join(u.lines, "; ") + "; replace them with supported layers, or try exporting to ONNX")
+	return errors.New("not supported: " + strings.Join(u.lines, "; ") + "; " + remedy)
 }

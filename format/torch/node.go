@@ -103,7 +103,7 @@ func (p *program) resolve(value any) (_ any, err error) {
 		case !ok:
 			return nil, fmt.Errorf("%.80q is not available: indices and other secondary results are not supported", v.Name)
 		case b.version != b.memory.version:
-			return nil, fmt.Errorf("%.80q was changed in place through a view; call .run_decompositions({}) on the exported program before saving it", v.Name)
+			return nil, fmt.Errorf("%.80q was changed in place through a view; write that step without changing a tensor in place", v.Name)
 		}
 		return b.value, nil
 	case []any:

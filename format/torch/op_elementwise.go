@@ -39,6 +39,8 @@ func activationNamed(name string) operator {
 		return unary(func(c *call, x *tensor) *tensor {
 			return c.add(network.Div, x, c.add(network.Add, c.add(network.Abs, x), c.scalar(1)))
 		})
+	case "sqrt", "rsqrt":
+		return root(name == "rsqrt")
 	case "elu":
 		return elu(1, 1)
 	case "selu":
@@ -148,6 +150,26 @@ func power(c *call) {
 		y = c.add(network.Mul, y, x)
 	}
 	c.yield(y)
+}
+
+// root is the square root of a constant, as in a normalisation that is written out.
+func root(inverse bool) operator {
+	return func(c *call) {
+		x := c.weights("self")
+		if c.check(c.budget.spend(x.Len())); !c.ok() || x.Len() == 0 {
+			c.invalid("self")
+			return
+		}
+		roots := make([]float64, x.Len())
+		for i := range roots {
+			if roots[i] = math.Sqrt(x.At(i)); inverse {
+				roots[i] = 1 / roots[i]
+			}
+		}
+		t := network.NewTensor(c.typ, x.Shape, roots)
+		c.check(t.CheckFinite())
+		c.yield(c.constant(t))
+	}
 }
 
 // extreme is the maximum or minimum of two tensors, or along axes.

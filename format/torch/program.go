@@ -75,7 +75,7 @@ func checkOperators(nodes []node) error {
 			missing.add(n.operator(), n.name())
 		}
 	}
-	return missing.err()
+	return missing.err("call .run_decompositions() on the exported program before saving it, which rewrites many operators, or replace them")
 }
 
 func (p *program) bindInputs(specs []map[string]spec, d *decoder) error {

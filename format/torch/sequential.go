@@ -93,7 +93,7 @@ func (d *decoder) model(root *pickle.Object) (*network.Network, error) {
 			elementType = network.Float64
 		}
 	}
-	if err := missing.err(); err != nil {
+	if err := missing.err("replace them with supported layers"); err != nil {
 		return nil, err
 	}
 	shape := d.batchedShape()
@@ -107,10 +107,13 @@ func (d *decoder) model(root *pickle.Object) (*network.Network, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, m := range c.modules {
+	for i, m := range c.modules {
 		in := x.shape
 		if x, err = m.apply(g, x); err != nil {
 			return nil, fmt.Errorf("%v, whose input has shape %v: %w%s", m, in, err, d.shapeHint())
+		}
+		if i < len(c.modules)-1 {
+			g.name(x, m.name)
 		}
 	}
 	return g.network([]*tensor{x}, []string{"output"})

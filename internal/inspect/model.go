@@ -1,7 +1,6 @@
 package inspect
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -47,7 +46,7 @@ func Summarize(file string, net *network.Network) Model {
 		if !needed || isConstant(l) {
 			continue
 		}
-		row := Layer{l.Op.String(), cmp.Or(l.Name, l.Node), append(network.Shape{}, l.Shape...), l.Parameters(), []int{}, details(l.Op)}
+		row := Layer{l.Op.String(), l.Name, append(network.Shape{}, l.Shape...), l.Parameters(), []int{}, details(l.Op)}
 		for _, a := range l.Args {
 			if arg := &net.Layers[a]; !isConstant(arg) {
 				row.Reads = append(row.Reads, rows[a])

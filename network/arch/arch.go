@@ -110,7 +110,7 @@ func (c *chain) shape() network.Shape { return c.builder.Shape(c.last) }
 
 func (c *chain) add(op network.Op, node string) (err error) {
 	if c.last, err = c.builder.Try(op, c.last); err == nil {
-		c.builder.Name(c.last, "", node)
+		c.builder.Name(c.last, node, node)
 	}
 	return err
 }

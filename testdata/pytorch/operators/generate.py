@@ -91,7 +91,8 @@ def shapes(m: Any, x: Tensor) -> Tensor:
 
 def arithmetic(m: Any, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
     return joined(
-        torch.add(x, y, alpha=2), 1 - x, x * y / 3, 2 / (1 + y.abs()), x**3, y.square(), x.exp(), torch.maximum(x, y), torch.min(x, y),
+        torch.add(x, y, alpha=2), 1 - x, x * y / 3, 2 / (1 + y.abs()), x**3, y.square(), x.exp(), x * m.b.abs().rsqrt() / m.b.abs().sqrt(),
+        torch.maximum(x, y), torch.min(x, y),
         x.clamp(-0.5, 0.2), x.clamp(min=0), x.clamp(max=m.b), x + torch.ones_like(x) + torch.full((3,), 2.5) + x.new_zeros(1),
         x.sum(), x.mean(0), x.sum((0, 1), keepdim=True), x.amax(1), x.max(), x.min(dim=0).values), joined(
         x @ m.w, torch.addmm(m.b, x, m.w), torch.addmm(y, x, m.w, beta=0.5, alpha=2), m.w @ x.t(), m.w @ y, x @ m.b, x @ y,
