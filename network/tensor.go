@@ -76,9 +76,13 @@ func (s Shape) Around(axis int) (outer, along, inner int) {
 
 // String returns the shape in the form [1,3,32,32].
 func (s Shape) String() string {
-	dims := make([]string, len(s))
+	var dims []string
 	for i, d := range s {
-		dims[i] = strconv.Itoa(d)
+		if i == 2*MaxRank { // only a faulty file gets this far
+			dims = append(dims, "...")
+			break
+		}
+		dims = append(dims, strconv.Itoa(d))
 	}
 	return "[" + strings.Join(dims, ",") + "]"
 }

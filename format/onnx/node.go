@@ -96,9 +96,9 @@ func (n *node) screen() (op *operator, supported bool) {
 // explain returns the node's error, with its place.
 func (n *node) explain() error {
 	if _, ok := errors.AsType[*network.NonFiniteError](n.err); ok {
-		for i, v := range n.in {
-			if v != nil && v.tensor.CheckFinite() != nil {
-				n.err = fmt.Errorf("tensor %q %w", n.inputs[i], v.tensor.CheckFinite())
+		for _, name := range n.inputs {
+			if v := n.r.values[name]; v != nil && v.tensor.CheckFinite() != nil {
+				n.err = fmt.Errorf("tensor %q %w", name, v.tensor.CheckFinite())
 				break
 			}
 		}

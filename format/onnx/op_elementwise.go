@@ -99,8 +99,8 @@ func cumSum(n *node) *value {
 	x := n.in[0]
 	axis := n.axis(clampInt(n.number("axis", 1, 0)), x.rank())
 	exclusive, reverse := n.flag("exclusive", false), n.flag("reverse", false)
-	if n.failed() || !n.room(append(network.Shape{x.shape[axis]}, x.shape.Size())) {
-		return nil
+	if n.failed() || x.shape.Size() == 0 || !n.room(network.Shape{x.shape[axis], x.shape.Size()}) {
+		return x
 	}
 	size := x.shape[axis]
 	all, taps := make([]network.Tap, size), make([][]network.Tap, size)

@@ -34,6 +34,7 @@ func resize(n *node) *value {
 	} else {
 		n.require(!slices.ContainsFunc(n.attributes, func(a attribute) bool { return a.name != "mode" && a.name != "scales" }),
 			"it has an attribute that opset %d lacks", n.r.opset)
+		n.require(len(n.inputs) <= 2, "it has more inputs than opset %d allows", n.r.opset)
 		n.in = []*value{x, nil, n.in[1], nil} // the scales, where later versions have them
 	}
 	axes := n.resizedAxes(r)

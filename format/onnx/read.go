@@ -69,11 +69,15 @@ type reader struct {
 	featureIndex map[string]int
 }
 
-func (r *reader) read(data []byte) (net *network.Network, err error) {
+func (r *reader) read(data []byte) (*network.Network, error) {
 	g, opset := r.decoder.model(data)
 	if r.decoder.err != nil {
 		return nil, r.decoder.err
 	}
+	return r.translate(g, opset)
+}
+
+func (r *reader) translate(g graphProto, opset int) (net *network.Network, err error) {
 	if opset < MinOpset || opset > MaxOpset {
 		const remedy = "export it with one of those, or use onnx.version_converter"
 		return nil, fmt.Errorf("the model has opset %d, but only %d to %d can be read; %s", opset, MinOpset, MaxOpset, remedy)

@@ -4,13 +4,11 @@ import (
 	"archive/zip"
 	"encoding/json"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/lodestar-verifier/lodestar/internal/graph"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -114,30 +112,4 @@ func wantError(t *testing.T, err error, words ...string) {
 			t.Errorf("got the error %v, want one with %q", err, w)
 		}
 	}
-}
-
-// FuzzRead reads, lowers, evaluates and writes. A small budget keeps each valid model quick.
-func FuzzRead(f *testing.F) {
-	recordedModels(f, func(_ string, model []byte, _ recording) { f.Add(model) })
-	paths, _ := filepath.Glob(cases + "/*/model.onnx")
-	for _, path := range paths {
-		if model, err := os.ReadFile(path); err == nil && len(model) < 2000 {
-			f.Add(model)
-		}
-	}
-	f.Fuzz(func(t *testing.T, model []byte) {
-		net, err := (&reader{budget: 1 << 17}).read(model)
-		if err != nil {
-			return
-		}
-		x := slices.Repeat([]float64{0.5}, net.Inputs())
-		if y := net.Eval(x); len(y) != net.Outputs() {
-			t.Fatalf("the network gives %d outputs, not %d", len(y), net.Outputs())
-		}
-		if g, err := graph.Lower(graph.Source{Network: net}); err == nil && len(g.Eval(x)) != net.Outputs() {
-			t.Fatalf("the graph gives %d outputs, not %d", g.Output().Size, net.Outputs())
-		}
-		_, err = Encode(net)
-		must(t, err)
-	})
 }

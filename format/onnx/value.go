@@ -91,14 +91,14 @@ func (n *node) sameType(a, b *value) {
 
 // fold computes op on constants.
 func (n *node) fold(op network.Op, args []*value, shapes []network.Shape) *value {
-	typ, t := args[0].typ, args[0].tensor
+	typ := args[0].typ
 	shape, err := network.ShapeOf(op, shapes...)
 	if !n.check(err) {
 		return unknown(true)
 	}
-	if _, ok := op.(network.Reshape); ok {
-		t.Shape = shape
-		return constant(typ, t)
+	if moved, ok := move(op, args); ok {
+		moved.Shape = shape
+		return constant(typ, moved)
 	}
 	tensors, work := make([]network.Tensor, len(args)), shape.Size()
 	for i, a := range args {
@@ -107,7 +107,8 @@ func (n *node) fold(op network.Op, args []*value, shapes []network.Shape) *value
 	if !n.check(n.r.spend(work + foldingWork(op, shape))) {
 		return unknown(true)
 	}
-	if t, err = network.Apply(op, typ.element(), tensors...); !n.check(err) {
+	t, err := network.Apply(op, typ.element(), tensors...)
+	if !n.check(err) {
 		return unknown(true)
 	}
 	if _, moves := op.(network.Select); !moves && !typ.isFloat() {
@@ -117,6 +118,20 @@ func (n *node) fold(op network.Op, args []*value, shapes []network.Shape) *value
 		n.truncate(typ, t.F64)
 	}
 	return constant(typ, t)
+}
+
+// move returns the entries that op yields if it only rearranges one constant. That spares a
+// transposed weight two conversions.
+func move(op network.Op, args []*value) (t network.Tensor, ok bool) {
+	s, selects := op.(network.Select)
+	switch t = args[0].tensor; {
+	case !selects || len(args) > 1:
+		_, ok = op.(network.Reshape)
+		return t, ok
+	case t.F64 != nil:
+		return network.Tensor{F64: network.Pick(s, t.F64)}, true
+	}
+	return network.Tensor{F32: network.Pick(s, t.F32)}, true
 }
 
 // foldingWork estimates the cost of op beyond its arguments and its result, in entries.

@@ -51,7 +51,7 @@ func (w *writer) writeLayer() error {
 	case network.Select:
 		w.selection(op, in)
 	case network.Resample:
-		w.resample(op, in[0])
+		return w.resample(op, in[0])
 	case network.Cast:
 		w.cast(w.output, in[0])
 	default:
@@ -212,9 +212,13 @@ func (w *writer) selection(op network.Select, in []string) {
 }
 
 // resample writes the taps as a matrix that multiplies the axis from the left.
-func (w *writer) resample(op network.Resample, x string) {
+func (w *writer) resample(op network.Resample, x string) error {
 	outer, along, inner := w.argumentShape(0).Around(op.Axis)
-	matrix := network.Tensor{Shape: network.Shape{len(op.Taps), along}, F64: make([]float64, len(op.Taps)*along)}
+	shape := network.Shape{len(op.Taps), along}
+	if err := shape.Check(); err != nil {
+		return err
+	}
+	matrix := network.Tensor{Shape: shape, F64: make([]float64, shape.Size())}
 	for i, taps := range op.Taps {
 		for _, t := range taps {
 			matrix.F64[i*along+t.From] = t.Weight
@@ -222,4 +226,5 @@ func (w *writer) resample(op network.Resample, x string) {
 	}
 	x = w.reshape(w.fresh(w.output+".lines"), x, network.Shape{outer, along, inner})
 	w.reshape(w.output, w.step("MatMul", nil, w.weight("taps", matrix), x), w.layer.Shape)
+	return nil
 }
