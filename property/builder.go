@@ -3,7 +3,6 @@ package property
 import (
 	"encoding/binary"
 	"fmt"
-	"hash/maphash"
 	"math"
 	"slices"
 )
@@ -11,10 +10,9 @@ import (
 // A Builder assembles the formulas of one query. The zero value is ready to use.
 type Builder struct {
 	store
-	boundSlots []uint32 // a hash table of 1 + the index of each bound
-	seed       maphash.Seed
-	atomIndex  map[string]Formula
-	err        error
+	index     boundIndex
+	atomIndex map[string]Formula
+	err       error
 }
 
 // And returns the condition that all of parts hold.
@@ -54,42 +52,7 @@ func (b *Builder) Bound(v Var, r Relation, value Number) Formula {
 	case NotEqual:
 		return b.Or(b.Bound(v, Less, value), b.Bound(v, Greater, value))
 	}
-	if 2*len(b.bounds) >= len(b.boundSlots) {
-		b.boundSlots, b.seed = make([]uint32, max(64, 4*len(b.boundSlots))), maphash.MakeSeed()
-		for i := range b.bounds {
-			*b.slot(&b.bounds[i]) = uint32(i + 1)
-		}
-	}
-	bound := Bound{v, value, r&Less != 0, r&Equal == 0}
-	slot := b.slot(&bound)
-	if *slot == 0 {
-		b.bounds = append(grow(b.bounds, 1), bound)
-		*slot = uint32(len(b.bounds))
-	}
-	return handle(Bounding, int(*slot-1))
-}
-
-// slot returns the entry of the hash table that holds bound, or else the free one where it belongs.
-// Properties have millions of bounds, and a built-in map would double the time to read them.
-func (b *Builder) slot(bound *Bound) *uint32 {
-	const odd = 0x9e3779b97f4a7c15
-	n := bound.Value
-	if n.rat != nil {
-		n.mant = maphash.Bytes(b.seed, n.appendKey(nil))
-	}
-	h := (n.mant ^ uint64(n.two)<<48 ^ uint64(uint16(n.five))<<32) * odd
-	h = (h ^ h>>29 + uint64(bound.Var.Index) + uint64(bound.Var.Tensor)<<27) * odd
-	for i := h >> 32; ; i++ {
-		slot := &b.boundSlots[i&uint64(len(b.boundSlots)-1)]
-		if *slot == 0 {
-			return slot
-		}
-		old := &b.bounds[*slot-1]
-		if old.Var == bound.Var && old.Upper == bound.Upper && old.Strict == bound.Strict &&
-			(old.Value == bound.Value || n.rat != nil && old.Value.Cmp(bound.Value) == 0) {
-			return slot
-		}
-	}
+	return handle(Bounding, b.index.add(&b.bounds, &Bound{v, value, r&Less != 0, r&Equal == 0}))
 }
 
 // Compare returns the condition that left stands in relation r to right.

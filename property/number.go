@@ -10,11 +10,14 @@ import (
 // no allocation. Numbers that are == are equal; to order them or tell them apart, use [Number.Cmp].
 type Number struct {
 	// The value is ±mant·2^two·5^five, with mant divisible by neither, unless rat is set.
-	mant      uint64
-	two, five int16
-	neg       bool
-	rat       *big.Rat
+	mant uint64
+	powers
+	neg bool
+	rat *big.Rat
 }
+
+// powers is a struct of its own because the compiler keeps only structs of up to four fields in registers.
+type powers struct{ two, five int16 }
 
 // maxPower keeps the sum of two powers within an int16.
 const maxPower = 1 << 13
@@ -28,7 +31,7 @@ func compact(neg bool, mant uint64, two, five int) Number {
 	for mant%5 == 0 {
 		mant, five = mant/5, five+1
 	}
-	n := Number{mant: mant, two: int16(two), five: int16(five), neg: neg}
+	n := Number{mant: mant, powers: powers{int16(two), int16(five)}, neg: neg}
 	if max(two, -two, five, -five) > maxPower {
 		return Number{rat: n.Rat()}
 	}
@@ -36,7 +39,12 @@ func compact(neg bool, mant uint64, two, five int) Number {
 }
 
 // Int returns i as a Number.
-func Int(i int64) Number { return compact(i < 0, uint64(max(i, -i)), 0, 0) }
+func Int(i int64) Number {
+	if i == 1 { // the usual coefficient, without a call
+		return Number{mant: 1}
+	}
+	return compact(i < 0, uint64(max(i, -i)), 0, 0)
+}
 
 // Float returns the exact value of f. It panics unless f is finite.
 func Float(f float64) Number {

@@ -72,7 +72,7 @@ type Term struct {
 
 // store holds the formulas. Group i > 0 has the parts from starts[i-1] to starts[i].
 type store struct {
-	bounds []Bound
+	bounds boundList
 	atoms  []Atom
 	starts []uint32
 	parts  []Formula
@@ -103,7 +103,7 @@ func (q *Query) Conjuncts(list []Formula, f Formula) []Formula {
 }
 
 // Bound returns a formula of kind Bounding.
-func (q *Query) Bound(f Formula) *Bound { return &q.bounds[f.index()] }
+func (q *Query) Bound(f Formula) *Bound { return q.bounds.at(f.index()) }
 
 // Atom returns a formula of kind Bounding or Linear, in the general form.
 func (q *Query) Atom(f Formula) Atom {
@@ -120,10 +120,10 @@ func (q *Query) Atom(f Formula) Atom {
 // Atoms yields each distinct atom once.
 func (q *Query) Atoms() iter.Seq[Formula] {
 	return func(yield func(Formula) bool) {
-		for i := range len(q.bounds) + len(q.atoms) {
+		for i := range q.bounds.len + len(q.atoms) {
 			f := handle(Bounding, i)
-			if i >= len(q.bounds) {
-				f = handle(Linear, i-len(q.bounds))
+			if i >= q.bounds.len {
+				f = handle(Linear, i-q.bounds.len)
 			}
 			if !yield(f) {
 				return
@@ -158,4 +158,17 @@ func (q *Query) OnInputs(f Formula) bool {
 		}
 	}
 	return true
+}
+
+// Compared returns the two variables of an atom that says no more than a ≤ b or a < b.
+func (q *Query) Compared(f Formula) (a, b Var, ok bool) {
+	if f.Kind() != Linear {
+		return a, b, false
+	}
+	atom := q.Atom(f)
+	s, t := atom.Terms[0], atom.Terms[1]
+	if s.Coefficient.Sign() < 0 {
+		s, t = t, s
+	}
+	return s.Var, t.Var, len(atom.Terms) == 2 && atom.Limit.Sign() == 0 && s.Coefficient.Cmp(t.Coefficient.Neg()) == 0
 }

@@ -6,17 +6,21 @@ import "github.com/lodestar-verifier/lodestar/property"
 // adjacent, so a sum copies nothing.
 type expr struct {
 	constant property.Number
-	from, to int
-	bare     bool // just a variable
+	from, to int32
 }
 
-func (e *expr) isConstant() bool { return e.from == e.to }
+func (e expr) isConstant() bool { return e.from == e.to }
+
+// isVariable reports whether e is one variable and nothing more.
+func (p *parser) isVariable(e expr) bool {
+	return e.to == e.from+1 && e.constant == property.Number{} && p.terms[e.from].Coefficient == property.Int(1)
+}
 
 func startsNumber(c byte) bool { return c-'0' <= 9 || c == '-' || c == '+' || c == '.' }
 
 // expression reads a linear expression.
 func (p *parser) expression() expr {
-	e := expr{from: len(p.terms), to: len(p.terms)}
+	e := expr{from: int32(len(p.terms)), to: int32(len(p.terms))}
 	switch {
 	case p.kind == '(':
 		p.enter()
@@ -34,7 +38,7 @@ func (p *parser) expression() expr {
 		p.next()
 	default:
 		p.terms = append(p.terms, property.Term{Coefficient: property.Int(1), Var: p.variable()})
-		e.to, e.bare = e.to+1, true
+		e.to++
 	}
 	return e
 }
@@ -62,7 +66,6 @@ func (p *parser) arithmetic() expr {
 		e = p.apply(op, e, p.expression(), line)
 		p.checkSize(e.constant)
 	}
-	e.bare = false
 	return e
 }
 
@@ -92,7 +95,7 @@ func (p *parser) apply(op byte, e, f expr, line int) expr {
 }
 
 func (p *parser) scale(e *expr, factor property.Number) {
-	if p.scaled += e.to - e.from; p.scaled > maxScaling*p.total {
+	if p.scaled += int64(e.to - e.from); p.scaled > maxScaling*int64(p.total) {
 		p.fail("long sums are multiplied over and over, past the limit of %d products for each byte of the file; multiply the factors out", maxScaling)
 	}
 	e.constant = e.constant.Mul(factor)

@@ -96,7 +96,7 @@ func (p *parser) comparison(r property.Relation, name string, negated bool) prop
 	}
 	for p.more() {
 		right := p.expression()
-		p.formulas = append(p.formulas, p.compare(&left, r, &right, negated))
+		p.formulas = append(p.formulas, p.compare(left, r, right, negated))
 		left = right
 	}
 	if r == property.NotEqual && len(p.formulas) > base+1 {
@@ -121,21 +121,21 @@ func (p *parser) infix(negated bool) property.Formula {
 	}
 	p.next()
 	right := p.expression()
-	f := p.compare(&left, r, &right, negated)
+	f := p.compare(left, r, right, negated)
 	p.terms = p.terms[:0]
 	return f
 }
 
-func (p *parser) compare(left *expr, r property.Relation, right *expr, negated bool) property.Formula {
+func (p *parser) compare(left expr, r property.Relation, right expr, negated bool) property.Formula {
 	if negated {
 		r = r.Not()
 	}
 	switch {
 	case p.err != nil:
 		return property.False
-	case left.bare && right.isConstant():
+	case p.isVariable(left) && right.isConstant():
 		return p.build.Bound(p.terms[left.from].Var, r, right.constant)
-	case right.bare && left.isConstant():
+	case p.isVariable(right) && left.isConstant():
 		return p.build.Bound(p.terms[right.from].Var, r.Mirror(), left.constant)
 	}
 	return p.build.Compare(

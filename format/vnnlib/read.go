@@ -60,7 +60,7 @@ type parser struct {
 	depth    int
 	formulas []property.Formula // the asserts so far, then the operands of each open and or or
 	terms    []property.Term    // those of the open expressions
-	scaled   int                // multiplications of a term so far
+	scaled   int64              // multiplications of a term so far
 }
 
 // command reads one top-level form.

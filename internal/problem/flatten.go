@@ -23,7 +23,7 @@ func (m *Model) joinEqualInputs() {
 	}
 	atMost := map[[2]int32]bool{}
 	for _, f := range m.Query.Conjuncts(nil, m.Query.Root()) {
-		if a, b, ok := compared(m.Query, f); ok && m.Query.OnInputs(f) {
+		if a, b, ok := m.Query.Compared(f); ok && m.Query.OnInputs(f) {
 			i, j := m.position(a), m.position(b)
 			if atMost[[2]int32{i, j}] = true; atMost[[2]int32{j, i}] && m.types[i] == m.types[j] {
 				i, j = find(i), find(j)

@@ -79,23 +79,10 @@ func (m *Model) results(k int) []int {
 	return append(tensorsOf(m.Query, k, property.Hidden), tensorsOf(m.Query, k, property.Output)...)
 }
 
-// compared returns the two variables of an atom that says no more than a ≤ b or a < b.
-func compared(q *property.Query, f property.Formula) (a, b property.Var, ok bool) {
-	if f.Kind() != property.Linear {
-		return a, b, false
-	}
-	atom := q.Atom(f)
-	s, t := atom.Terms[0], atom.Terms[1]
-	if s.Coefficient.Sign() < 0 {
-		s, t = t, s
-	}
-	return s.Var, t.Var, len(atom.Terms) == 2 && atom.Limit.Sign() == 0 && s.Coefficient.Cmp(t.Coefficient.Neg()) == 0
-}
-
 // onlyOrders reports whether the query reads a tensor only to compare its entries with each other.
 func (m *Model) onlyOrders(tensor int) bool {
 	for f := range m.Query.Atoms() {
-		if a, b, ok := compared(m.Query, f); ok && a.Tensor == b.Tensor {
+		if a, b, ok := m.Query.Compared(f); ok && a.Tensor == b.Tensor {
 			continue
 		}
 		for v := range m.Query.Vars(f) {

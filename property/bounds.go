@@ -1,0 +1,83 @@
+package property
+
+import "hash/crc32"
+
+// A boundList holds bounds in chunks, so that it grows without copying.
+type boundList struct {
+	chunks [][]Bound
+	len    int
+}
+
+const chunkSize = 1024
+
+func (l *boundList) at(i int) *Bound { return &l.chunks[uint(i)/chunkSize][uint(i)%chunkSize] }
+
+func (l *boundList) append(b *Bound) {
+	if l.len%chunkSize == 0 {
+		l.chunks = append(l.chunks, make([]Bound, chunkSize))
+	}
+	*l.at(l.len) = *b
+	l.len++
+}
+
+// A boundIndex is a hash table over a boundList. Properties have millions of bounds, and a built-in
+// map would take most of the time to read them.
+type boundIndex []boundSlot
+
+type boundSlot struct {
+	hash     uint32
+	position uint32 // counting from 1; zero marks a free slot
+}
+
+// add returns the position of b in the list, appending it if it is new.
+func (x *boundIndex) add(list *boundList, b *Bound) int {
+	if 3*list.len >= 2*len(*x) {
+		x.grow()
+	}
+	hash := b.hash()
+	for i := x.home(hash); ; i++ {
+		slot := &(*x)[i&(len(*x)-1)]
+		if slot.position == 0 {
+			list.append(b)
+			*slot = boundSlot{hash, uint32(list.len)}
+		} else if slot.hash != hash || !list.at(int(slot.position-1)).equal(b) {
+			continue
+		}
+		return int(slot.position - 1)
+	}
+}
+
+// home keeps slots in order of hash, so that growing writes the new table from start to end.
+func (x boundIndex) home(hash uint32) int { return int(uint64(hash) * uint64(len(x)) >> 32) }
+
+func (x *boundIndex) grow() {
+	bigger := make(boundIndex, max(256, 4*len(*x)))
+	for _, slot := range *x {
+		if slot.position != 0 {
+			i := bigger.home(slot.hash)
+			for bigger[i].position != 0 {
+				i = (i + 1) & (len(bigger) - 1)
+			}
+			bigger[i] = slot
+		}
+	}
+	*x = bigger
+}
+
+func (b *Bound) hash() uint32 {
+	const odd = 0x9e3779b97f4a7c15
+	n := b.Value
+	if n.rat != nil {
+		n.mant = uint64(crc32.ChecksumIEEE(n.appendKey(nil)))
+	}
+	if b.Upper { // tells apart the two ends of a fixed input
+		n.mant = ^n.mant
+	}
+	h := (n.mant ^ uint64(n.two)<<48 ^ uint64(uint16(n.five))<<32) * odd
+	h = (h ^ h>>29 + uint64(b.Var.Index) + uint64(b.Var.Tensor)<<27) * odd
+	return uint32(h >> 32)
+}
+
+func (b *Bound) equal(c *Bound) bool {
+	return b.Var == c.Var && b.Upper == c.Upper && b.Strict == c.Strict && b.Value.Cmp(c.Value) == 0
+}
