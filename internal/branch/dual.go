@@ -136,7 +136,9 @@ func (b *Dual) scales() []float32 {
 		for _, v := range a.Rows(a.Saved, l.Slot, l.Free) {
 			sum += float64(v) * float64(v)
 		}
-		if scale := tune.DScale * math.Sqrt(sum/float64(l.Free*len(cells))); scale < math.MaxFloat32 {
+		if scale := tune.DScale * math.Sqrt(sum/float64(l.Free*len(cells))); l.Cuts {
+			scales[k] = float32(tune.F("CutScale", 1))
+		} else if scale < math.MaxFloat32 {
 			scales[k] = float32(scale)
 		}
 	}

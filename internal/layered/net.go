@@ -43,6 +43,7 @@ type Layer struct {
 	Slot        int // how many free neurons come before this layer
 	Func        relax.Func
 	Terms       []Term
+	Cuts        bool    // see [Region.WithCuts]
 	radius      float64 // relative error of the weights that Slack does not cover yet
 }
 

@@ -40,7 +40,23 @@ func (j *job) prepare(ctx context.Context) bool {
 	}
 	j.attack(ctx, j.Threads, 16, 16)
 	j.debug("attacked")
-	return j.tighten(ctx, neuronSchedule) && j.sift(ctx)
+	return j.tighten(ctx, neuronSchedule) && j.sift(ctx) && j.cut(ctx)
+}
+
+// cut adds cuts to the region if they close enough of the gap to pay for the larger net, and reports
+// whether anything is left to search.
+func (j *job) cut(ctx context.Context) bool {
+	plain, before := j.goal.Region, j.rootBound
+	r := branch.Separate(ctx, &j.goal)
+	if r == nil {
+		return true
+	}
+	j.enter(r)
+	more := j.sift(ctx)
+	if 1-j.rootBound/before < tune.F("CutGain", 0.05) {
+		j.enter(plain)
+	}
+	return more
 }
 
 // neuronSchedule optimises the slopes behind each neuron's bounds.
@@ -54,7 +70,7 @@ func (j *job) refine(ctx context.Context, nodes float64) bool {
 	more := j.tighten(ctx, neuronSchedule)
 	j.tightener.Refine = nil
 	j.result.Nodes += refiner.Nodes.Load()
-	return more && j.sift(ctx)
+	return more && j.sift(ctx) && j.cut(ctx)
 }
 
 // tighten narrows the neurons' bounds and prunes the net. It reports whether there is more to do.
