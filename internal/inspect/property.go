@@ -197,14 +197,6 @@ func distinct(atoms []property.Formula) int {
 
 // comparison returns the two sides of an atom that says low ≤ high, of one output tensor.
 func comparison(q *property.Query, f property.Formula) (low, high property.Var, ok bool) {
-	if f.Kind() != property.Linear {
-		return low, high, false
-	}
-	atom := q.Atom(f)
-	s, t := atom.Terms[0], atom.Terms[1]
-	if s.Coefficient.Sign() < 0 {
-		s, t = t, s
-	}
-	plain := len(atom.Terms) == 2 && !atom.Strict && atom.Limit.Sign() == 0 && s.Coefficient.Add(t.Coefficient).Sign() == 0
-	return s.Var, t.Var, plain && s.Var.Tensor == t.Var.Tensor && q.Tensors[s.Var.Tensor].Role == property.Output
+	low, high, ok = q.Compared(f)
+	return low, high, ok && !q.Atom(f).Strict && low.Tensor == high.Tensor && q.Tensors[low.Tensor].Role == property.Output
 }
