@@ -45,6 +45,7 @@ type scratch struct {
 	column, solved, weights, residual []float64
 	chosen                            selection
 	breaks                            []breakpoint
+	blockers                          []blocker
 	duals                             []dual
 	saved                             Basis
 	random                            rand.PCG

@@ -12,7 +12,8 @@ type Facet struct {
 }
 
 // Facets appends to dst lines that, with f.Range, enclose f on [l, u] in a polygon. For ReLU that is the
-// triangle. For an S-shaped function on one side of zero it is the chord and the tangents at both ends.
+// triangle. For an S-shaped function on one side of zero it is the chord and the tangents at both ends;
+// across zero, its band and the lines that leave the least area.
 func Facets(dst []Facet, f Func, l, u float64) []Facet {
 	r, reach := f.Relax(l, u), reachOf(l, u)
 	switch {
@@ -24,20 +25,26 @@ func Facets(dst []Facet, f Func, l, u float64) []Facet {
 		return append(r.Lower.facets(dst, false, reach), tangent(f, l, true, reach), tangent(f, u, true, reach))
 	case SShaped(f):
 		band := Band(f, l, u)
-		dst = append(dst, Facet{band.Lower.At(0), false}, Facet{band.Upper.At(0), true})
+		return append(dst, Facet{band.Lower.At(0), false}, Facet{band.Upper.At(0), true},
+			r.Lower.facet(r.Lower.Start, false, reach), r.Upper.facet(r.Upper.Start, true, reach))
 	}
 	return r.Upper.facets(r.Lower.facets(dst, false, reach), true, reach)
 }
 
 // facets appends the pencil's first, last and starting lines, as far as they differ.
 func (p Pencil) facets(dst []Facet, upper bool, reach float64) []Facet {
-	err := slack(math.Abs(p.Intercept)+math.Abs(p.DIntercept)+math.Abs(p.Bend), math.Abs(p.Slope)+math.Abs(p.DSlope), reach)
 	for i, alpha := range [...]float64{p.Start, 0, 1} {
 		if i == 0 || p.DSlope != 0 && alpha != p.Start {
-			dst = append(dst, outward(p.At(alpha), upper, err))
+			dst = append(dst, p.facet(alpha, upper, reach))
 		}
 	}
 	return dst
+}
+
+// facet returns the line for alpha, moved past its rounding.
+func (p Pencil) facet(alpha float64, upper bool, reach float64) Facet {
+	size := math.Abs(p.Intercept) + math.Abs(p.DIntercept) + math.Abs(p.Bend)
+	return outward(p.At(alpha), upper, slack(size, math.Abs(p.Slope)+math.Abs(p.DSlope), reach))
 }
 
 func tangent(f Func, z float64, upper bool, reach float64) Facet {
@@ -81,8 +88,7 @@ func (p Pencil) floor(slope, l, u float64) float64 {
 	if p.DSlope != 0 {
 		p.Start = max(0, min((slope-p.Slope)/p.DSlope, 1))
 	}
-	var storage [3]Facet
-	line := p.facets(storage[:0], false, reachOf(l, u))[0]
+	line := p.facet(p.Start, false, reachOf(l, u))
 	tilt := line.Slope - slope
 	return line.Intercept + min(tilt*l, tilt*u) - slack(line.Intercept, tilt, reachOf(l, u))
 }
