@@ -2,6 +2,7 @@ package lodestar_test
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -159,6 +160,23 @@ func TestBoundsRefusesWhatItCannotHonour(t *testing.T) {
 	} {
 		if _, err := lodestar.Bounds(t.Context(), net, onSquare(t, ""), o); err == nil {
 			t.Errorf("%+v is accepted", o)
+		}
+	}
+}
+
+func TestStarsSplitClausesTooManyToExpand(t *testing.T) {
+	net := twoByTwo(t, 1, network.ReLU)
+	r := rangesOf(t, net, onSquare(t, ""), lodestar.BoundsOptions{Domain: lodestar.DomainExact})[0]
+	for share, want := range map[float64]lodestar.Verdict{0.5: lodestar.Sat, 1: lodestar.Unsat} {
+		var clauses strings.Builder // keep Y_0 out of overlapping intervals that cover that share of its range
+		width := share * (r.Upper[0] - r.Lower[0]) / 24
+		for i := range 24 {
+			at := r.Lower[0] + width*float64(i)
+			fmt.Fprintf(&clauses, "(assert (or (<= Y_0 %.6f) (>= Y_0 %.6f) (>= Y_1 %d)))", at-width/4, at+width*5/4, 1000+i)
+		}
+		got, err := lodestar.Verify(t.Context(), net, onSquare(t, clauses.String()), lodestar.Options{Method: lodestar.MethodStar})
+		if err != nil || got.Verdict != want {
+			t.Errorf("got %+v, %v; want %v", got, err, want)
 		}
 	}
 }

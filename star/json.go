@@ -82,7 +82,7 @@ func ReadFile(path string) (Union, error) {
 func ReadLevels(path string) ([][]int, error) {
 	var file struct {
 		Version int
-		Levels  [][]int
+		Levels  [][]*int
 	}
 	if err := fileio.ReadJSON(path, &file); err != nil {
 		return nil, err
@@ -90,5 +90,17 @@ func ReadLevels(path string) ([][]int, error) {
 	if file.Version != 1 || file.Levels == nil {
 		return nil, fmt.Errorf(`%s: expected {"version": 1, "levels": [...]}, with a list or null for each activation layer`, path)
 	}
-	return file.Levels, nil
+	levels := make([][]int, len(file.Levels))
+	for k, layer := range file.Levels {
+		if layer != nil {
+			levels[k] = make([]int, len(layer))
+		}
+		for j, level := range layer {
+			if level == nil {
+				return nil, fmt.Errorf("%s: neuron %d of layer %d has the level null; give a whole number", path, j, k)
+			}
+			levels[k][j] = *level
+		}
+	}
+	return levels, nil
 }

@@ -209,3 +209,23 @@ func TestBadLevelsAreRefused(t *testing.T) {
 		}
 	}
 }
+
+// TestRoundingIsCovered has a first layer whose terms cancel, so that float64 loses the answer.
+func TestRoundingIsCovered(t *testing.T) {
+	stars := star.Union{must(star.Box([]float64{-1}, []float64{1}))}
+	stars = must(stars.Affine([][]float64{{1e17}, {1}, {1e17}}, make([]float64, 3)))
+	stars = must(stars.Affine([][]float64{{1, 1, -1}}, []float64{0}))
+	for _, r := range []star.Refinement{star.Overapprox(), star.Complete()} {
+		if image := must(stars.ReLU(t.Context(), r)); !maps(image, []float64{0.75}, []float64{0.75}, 0) || !maps(image, []float64{-1}, []float64{0}, 0) {
+			t.Errorf("%+v loses a true output", r)
+		}
+	}
+}
+
+func TestOverflowIsAnError(t *testing.T) {
+	net := perceptron(rand.New(rand.NewPCG(1, 6)), network.Exp, 1, 3, 3, 3, 1)
+	input := star.Union{must(star.Box([]float64{-1000}, []float64{1000}))}
+	if _, err := star.Image(t.Context(), net, input, star.Options{Refinement: star.Complete()}); err == nil {
+		t.Error("a set with no finite bounds is returned")
+	}
+}

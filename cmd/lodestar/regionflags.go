@@ -21,6 +21,7 @@ type regionFlags struct {
 
 func (f *regionFlags) register(cmd *cobra.Command, analyses string) {
 	cmd.Flags().Var((*seconds)(&f.job.Timeout), "timeout", "wall-clock limit on loading and solving (default: none)")
+	addModelFlags(cmd, &f.job.Read)
 	f.limits.registerLimits(cmd)
 	f.stars.register(cmd, analyses)
 }

@@ -33,7 +33,7 @@ type Job struct {
 
 // Reasons why a walk cannot go on.
 var (
-	ErrMemory    = errors.New("the stars need more memory than is allowed")
+	ErrMemory    = errors.New("the stars need more memory than is allowed; allow more, or use fewer threads or another method")
 	ErrUnbounded = errors.New("a neuron has no finite bounds")
 )
 
