@@ -41,10 +41,10 @@ func TestAgreesWithExactArithmetic(t *testing.T) {
 	for _, family := range []struct {
 		name  string
 		draw  func(*rand.Rand, int, int) *problem
-		blunt int // how many of the answers may be loose
+		blunt int // how many answers may be loose, or optimal within tolerance where no point is exactly feasible
 	}{
 		{"generic", generic, 0}, {"infeasible", oftenInfeasible, 0}, {"degenerate", degenerate, 0},
-		{"badly scaled", badlyScaled, 0}, {"wild", wild, 5}, {"razor", razor, 250},
+		{"badly scaled", badlyScaled, 0}, {"wild", wild, 0}, {"razor", razor, 250},
 	} {
 		t.Run(family.name, func(t *testing.T) {
 			var s Solver
@@ -54,6 +54,9 @@ func TestAgreesWithExactArithmetic(t *testing.T) {
 				p := family.draw(rng, 1+rng.IntN(6), rng.IntN(10))
 				p.load(&s)
 				res := s.Minimize(t.Context())
+				if res.Status == Failed || res.Status == Stopped {
+					t.Errorf("seed %d: %+v", seed, res)
+				}
 				if !sound(t, p, res) {
 					blunt++
 				}
