@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lodestar-verifier/lodestar/format/dataset"
+	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/train"
 )
 
@@ -23,6 +24,15 @@ func (f *dataFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.path, "data", "", "the data set: a `path` to IDX, CIFAR, CSV or NumPy files, or to folders of images")
 	cmd.Flags().StringSliceVar(&f.opts.Classes, "classes", nil, "the `names` of the classes, in the order of the model's outputs (default: alphabetical)")
 	addTableFlags(cmd, &f.opts)
+}
+
+// checkClasses refuses to guess a trained model's outputs from names when some may be missing.
+func (f *dataFlags) checkClasses(net *network.Network, data *dataset.Set) error {
+	if data == nil || f.opts.Classes != nil || data.Classes == nil || data.Targets != nil || len(data.Classes) >= net.Outputs() {
+		return nil
+	}
+	return fmt.Errorf("%s names %d classes, but the model has %d outputs; list the model's classes in order with --classes",
+		f.path, len(data.Classes), net.Outputs())
 }
 
 // addScaleFlags registers --mean and --std.

@@ -22,7 +22,10 @@ func loadScaled(model string, read format.ModelOptions, scale train.Scale, from 
 		return nil, nil, err
 	}
 	data, err := dataset.ReadTest(from.path, from.opts)
-	return net, data, err
+	if err != nil {
+		return nil, nil, err
+	}
+	return net, data, from.checkClasses(net, data)
 }
 
 // score is eval --data.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lodestar-verifier/lodestar/format"
 	"github.com/lodestar-verifier/lodestar/format/onnx"
 	"github.com/lodestar-verifier/lodestar/prune"
 	"github.com/lodestar-verifier/lodestar/train"
@@ -49,7 +48,7 @@ func (f *pruneFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	net, err := format.ReadModel(args[0], f.read)
+	net, err := f.model(args[0], data)
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lodestar-verifier/lodestar/format"
 	"github.com/lodestar-verifier/lodestar/format/dataset"
 	"github.com/lodestar-verifier/lodestar/format/onnx"
 	"github.com/lodestar-verifier/lodestar/network"
@@ -84,7 +83,7 @@ func (f *trainFlags) run(cmd *cobra.Command, args []string) error {
 // network returns what is to be trained, with its normalisation.
 func (f *trainFlags) network(cmd *cobra.Command, args []string, data *dataset.Set) (net *network.Network, err error) {
 	if len(args) > 0 {
-		net, err = format.ReadModel(args[0], f.read)
+		net, err = f.model(args[0], data)
 	} else if net, err = f.fresh(data); !cmd.Flags().Changed("standardize") {
 		f.standardize = !data.Image && f.scale.Mean == nil && f.scale.Std == nil
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/format"
 	"github.com/lodestar-verifier/lodestar/format/dataset"
+	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/train"
 )
 
@@ -55,6 +56,15 @@ func (f *trainingFlags) load(models []string) (data, test *dataset.Set, err erro
 		return nil, nil, err
 	}
 	return data, test, checkEpsilon(f.opts.Epsilon, data)
+}
+
+// model reads the model that is to be trained further on data.
+func (f *trainingFlags) model(path string, data *dataset.Set) (*network.Network, error) {
+	net, err := format.ReadModel(path, f.read)
+	if err != nil {
+		return nil, err
+	}
+	return net, f.data.checkClasses(net, data)
 }
 
 // An epochLog prints a line for each epoch, above a progress bar.
