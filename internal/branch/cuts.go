@@ -6,83 +6,166 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/bound"
 	"github.com/lodestar-verifier/lodestar/internal/layered"
+	"github.com/lodestar-verifier/lodestar/internal/parallel"
 	"github.com/lodestar-verifier/lodestar/internal/tune"
 )
 
-// Separate returns the goal's region with cuts on its first layer, aimed at the lowest case, or nil
-// if none is worth its cost. They matter most where each ReLU reads few inputs.
-func Separate(ctx context.Context, g *Goal) *layered.Region {
-	r := g.Region
-	l := &r.Layers[1]
-	if !l.IsReLU() || len(l.Terms) != 1 {
-		return nil
-	}
-	b := NewDual(g, Rule{Trials: 1}, nil)
+// A separator looks for cuts that raise the root bound of one case.
+type separator struct {
+	region *layered.Region
+	pull   []float64 // the bound's coefficient on each input, with the cuts so far
+	weight []float64 // by neuron: how much of each ReLU the bound takes away
+	input  map[int32]int32
+}
+
+// A trial is a cone with a cut on each of its outputs.
+type trial struct {
+	cone  *layered.Region
+	cuts  []layered.Cut
+	gains []float64
+}
+
+// Separate returns the goal's region, which is pruned, with cuts aimed at its lowest case, or nil if
+// none is worth its cost.
+func Separate(ctx context.Context, g *Goal, threads int) *layered.Region {
+	r, b := g.Region, NewDual(g, Rule{Trials: 1}, nil)
 	open := b.roots(ctx, math.Inf(-1))
 	if len(open) == 0 {
 		return nil
 	}
 	lowest := slices.MinFunc(open, func(a, b *cell) int { return cmp.Compare(a.bound, b.bound) })
 	b.prove([]*cell{lowest})
-	pass := &b.exact
-	pull := pass.Point(pass.Values, 0)
-
-	type rated struct {
-		layered.Cut
-		gain float64
+	s := separator{region: r, pull: b.exact.Point(b.exact.Values, 0), weight: make([]float64, r.Size()), input: map[int32]int32{}}
+	for slot, j := range r.Slots {
+		s.weight[j] = -b.exact.Saved[slot*b.exact.Width]
 	}
-	var found []rated
-	total := 0.0
-	for _, block := range l.Terms[0].Blocks {
-		rows, cols, w := l.Terms[0].Block(block)
-		for i, row := range rows {
-			if int(row) >= l.Free || !(pass.Saved[int(row)*pass.Width] < -1e-100) {
-				continue
+	for i, origin := range r.Origin[:r.Inputs()] {
+		s.input[origin.Index] = int32(i)
+	}
+	var trials []*trial
+	var restrictor layered.Restrictor
+	var narrower bound.Narrower
+	for k := range r.Layers {
+		for neurons := range slices.Chunk(s.targets(k), lanes/2) {
+			if ctx.Err() != nil {
+				return nil
 			}
-			weight := -pass.Saved[int(row)*pass.Width]
-			cut := layered.Cut{Neuron: l.Start + int(row), Inputs: cols, Weights: w[i*len(cols):][:len(cols)], Scale: math.Exp2(math.Round(math.Log2(weight)))}
-			if gain := aim(r, &cut, weight, pull); gain > 0 {
-				found, total = append(found, rated{cut, gain}), total+gain
-			}
+			trials = append(trials, s.aim(restrictor.Restrict(r, k, neurons), neurons, &narrower))
 		}
 	}
-	if !(total > tune.F("CutMin", 0.1)*-lowest.bound) {
+	workers := make([]Dual, threads)
+	parallel.For(threads, len(trials), func(worker, i int) { s.lift(ctx, trials[i], &workers[worker]) })
+	cuts := s.pick(trials, -lowest.bound)
+	if len(cuts) == 0 {
 		return nil
-	}
-	slices.SortStableFunc(found, func(a, b rated) int { return cmp.Compare(b.gain, a.gain) })
-	var cuts []layered.Cut
-	for left := total; len(cuts) < len(found) && left > 0.05*total; {
-		next := found[len(cuts)]
-		cuts, left = append(cuts, next.Cut), left-next.gain
 	}
 	return r.WithCuts(cuts)
 }
 
-// aim sets the slopes of a cut on a ReLU that the objective takes weight times away, given the
-// objective's coefficients on the inputs, and returns what the cut alone would add to the bound.
-//
-// Any plane that takes shares of the weights, spanning the same height over the box as the chord
-// does, is as low as the chord at the centre. So give full shares to the inputs whose coefficients they
-// most help to cancel.
-func aim(r *layered.Region, c *layered.Cut, weight float64, pull []float64) (gain float64) {
-	order := make([]int, len(c.Inputs))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortFunc(order, func(a, b int) int {
-		return cmp.Compare(pull[c.Inputs[b]]/c.Weights[b], pull[c.Inputs[a]]/c.Weights[a])
-	})
-	c.Slopes = make([]float64, len(c.Inputs))
-	height := r.Hi[c.Neuron]
-	chord := height / (height - r.Lo[c.Neuron])
-	for _, i := range order {
-		input, w := c.Inputs[i], c.Weights[i]
-		width := r.Hi[input] - r.Lo[input]
-		if rise := math.Abs(w) * width; height > 0 && rise > 0 {
-			c.Slopes[i], height = w*min(height/rise, 1), height-rise
+// targets returns the ReLUs of layer k whose chords the bound uses.
+func (s *separator) targets(k int) (neurons []int) {
+	l := &s.region.Layers[k]
+	for j := l.Start; j < l.Start+l.Free && l.IsReLU(); j++ {
+		if s.weight[j] > 1e-100 && s.weight[j] < 1e100 && s.region.State(l, j) == layered.Unstable {
+			neurons = append(neurons, j)
 		}
-		gain += (math.Abs(pull[input]) - math.Abs(pull[input]-weight*(c.Slopes[i]-chord*w))) * width / 2
+	}
+	return neurons
+}
+
+// aim gives each output of a cone a tilt, from the middle of its two linear bounds.
+func (s *separator) aim(cone *layered.Region, neurons []int, narrower *bound.Narrower) *trial {
+	t, pass := &trial{cone: cone}, &narrower.Exact
+	outputs := make([]int, len(neurons))
+	for i := range outputs {
+		outputs[i] = cone.Output().Start + i
+	}
+	pass.Load(cone)
+	pass.RelaxAll(cone)
+	narrower.Narrow(cone, len(cone.Layers)-1, outputs)
+	for at, j := range neurons {
+		r := s.region
+		c := layered.Cut{Neuron: j, Slope: math.Round(r.Hi[j]/(r.Hi[j]-r.Lo[j])*0x1p20) / 0x1p20, Scale: math.Exp2(math.Round(math.Log2(s.weight[j])))}
+		for i := range cone.Inputs() {
+			if both := pass.Values[i*pass.Width+2*at:]; both[0] != both[1] {
+				c.Inputs, c.Tilt = append(c.Inputs, int32(i)), append(c.Tilt, (both[0]-both[1])/2)
+			}
+		}
+		t.cuts, t.gains = append(t.cuts, c), append(t.gains, s.tilt(cone, &c))
+	}
+	return t
+}
+
+// tilt turns c.Tilt from the gradient of z into a tilt, and returns what that adds to the bound if the
+// plane stays as low as the chord at the centre of the box.
+//
+// The chord takes the share Slope of each input's part in z. Any other shares from 0 to 1 with the same
+// total rise over the box need the same intercept, so give full shares to the inputs whose
+// coefficients in the bound they most help to cancel.
+func (s *separator) tilt(cone *layered.Region, c *layered.Cut) (gain float64) {
+	type part struct {
+		at        int
+		pull      *float64
+		key, rise float64
+	}
+	parts, height := make([]part, len(c.Inputs)), 0.0
+	for at, i := range c.Inputs {
+		pull := &s.pull[s.input[cone.Origin[i].Index]]
+		parts[at] = part{at, pull, *pull / c.Tilt[at], math.Abs(c.Tilt[at]) * (cone.Hi[i] - cone.Lo[i])}
+		height += c.Slope * parts[at].rise
+	}
+	slices.SortFunc(parts, func(a, b part) int { return cmp.Compare(b.key, a.key) })
+	for _, p := range parts {
+		share := 0.0
+		if height > 0 && p.rise > 0 {
+			share, height = min(height/p.rise, 1), height-p.rise
+		}
+		c.Tilt[p.at] *= share - c.Slope
+		i, after := c.Inputs[p.at], *p.pull-s.weight[c.Neuron]*c.Tilt[p.at]
+		gain += (math.Abs(*p.pull) - math.Abs(after)) * (cone.Hi[i] - cone.Lo[i]) / 2
+		*p.pull = after
 	}
 	return gain
+}
+
+// lift proves the intercepts of a trial's cuts, corrects their gains, and renumbers their inputs.
+func (s *separator) lift(ctx context.Context, t *trial, b *Dual) {
+	t.cone.Straddle(t.cuts)
+	b.goal = everyOutput(t.cone)
+	cells := b.seeds(b.goal.Open, b.scales())
+	b.load(cells)
+	schedule := rootSchedule
+	if t.cone.Free() == 0 {
+		schedule.Steps = 0
+	}
+	b.optimise(ctx, cells, schedule, math.Inf(1))
+	proved := b.prove(cells)
+	for at := range t.cuts {
+		c, r := &t.cuts[at], s.region
+		below, under := proved[at], proved[len(t.cuts)+at]
+		c.Intercept = -min(below, under)
+		excess := c.Intercept + c.Slope*r.Lo[c.Neuron]
+		for k, i := range c.Inputs {
+			excess += c.Tilt[k] * (t.cone.Lo[i] + t.cone.Hi[i]) / 2
+			c.Inputs[k] = s.input[t.cone.Origin[i].Index]
+		}
+		if t.gains[at] -= s.weight[c.Neuron] * excess; below-below != 0 || under-under != 0 {
+			t.gains[at] = 0
+		}
+	}
+}
+
+// pick returns the cuts that close a larger share of the gap than they add to the cost of a pass.
+func (s *separator) pick(trials []*trial, gap float64) (cuts []layered.Cut) {
+	price := tune.F("CutPrice", 0.1) * gap / float64(s.region.Entries())
+	for _, t := range trials {
+		for at, c := range t.cuts {
+			if t.gains[at] > price*float64(len(c.Inputs)) {
+				cuts = append(cuts, c)
+			}
+		}
+	}
+	return cuts
 }

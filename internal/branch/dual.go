@@ -24,6 +24,8 @@ type Dual struct {
 	exact        bound.Pass[float64]
 	mixes        []bound.Mix
 	coefficients []float32 // [slot][lane], at each lane's best bound
+	cuts         []int     // see cutSlots
+	undo         []overwrite
 	program      triangles
 }
 
@@ -51,7 +53,7 @@ var lanes = tune.DLanes
 
 // The root's schedule is longer than a child's, which starts from its parent's parameters.
 var (
-	rootSchedule  = bound.Schedule{Steps: 24, Rate: 0.4, Decay: 0.9}
+	rootSchedule  = bound.Schedule{Steps: tune.I("TSteps", 24), Rate: tune.F("TRate", 0.4), Decay: tune.F("TDecay", 0.9)}
 	childSchedule = bound.Schedule{Steps: tune.DSteps, Rate: tune.DRate, Decay: tune.DDecay}
 )
 
@@ -94,15 +96,21 @@ func (b *Dual) harvest(ctx context.Context, open []*cell, out *search.Harvest) {
 func (b *Dual) roots(ctx context.Context, below float64) (open []*cell) {
 	scales := b.scales()
 	for cases := range slices.Chunk(b.goal.Open, lanes) {
-		cells := make([]*cell, len(cases))
-		for i, c := range cases {
-			cells[i] = &cell{index: c, scales: scales}
-		}
+		cells := b.seeds(cases, scales)
 		b.load(cells)
-		b.optimise(ctx, cells, rootSchedule)
+		b.optimise(ctx, cells, rootSchedule, 0)
 		open = append(open, b.survivors(cells, below)...)
 	}
 	return open
+}
+
+// seeds returns a cell with no splits for each case.
+func (*Dual) seeds(cases []int, scales []float32) []*cell {
+	cells := make([]*cell, len(cases))
+	for i, c := range cases {
+		cells[i] = &cell{index: c, scales: scales}
+	}
+	return cells
 }
 
 // children splits up to Batch cells, and returns the parts that stay open.
@@ -116,7 +124,7 @@ func (b *Dual) children(ctx context.Context, parents []*cell, below float64) []*
 	}
 	b.load(cells)
 	b.split(cells)
-	b.optimise(ctx, cells, childSchedule)
+	b.optimise(ctx, cells, childSchedule, 0)
 	return b.survivors(cells, below)
 }
 
@@ -124,10 +132,7 @@ func (b *Dual) children(ctx context.Context, parents []*cell, below float64) []*
 // the multiplier of a split. Parameters in those units all take steps of one size.
 func (b *Dual) scales() []float32 {
 	r, a := b.goal.Region, &b.ascent
-	var cells []*cell
-	for _, c := range b.goal.Open[:min(len(b.goal.Open), 16)] {
-		cells = append(cells, &cell{index: c, scales: make([]float32, len(r.Layers))})
-	}
+	cells := b.seeds(b.goal.Open[:min(len(b.goal.Open), 16)], make([]float32, len(r.Layers)))
 	b.load(cells)
 	a.Backward(a.SeedMixes(b.mixes))
 	scales := make([]float32, len(r.Layers))
@@ -136,8 +141,8 @@ func (b *Dual) scales() []float32 {
 		for _, v := range a.Rows(a.Saved, l.Slot, l.Free) {
 			sum += float64(v) * float64(v)
 		}
-		if scale := tune.DScale * math.Sqrt(sum/float64(l.Free*len(cells))); l.Cuts {
-			scales[k] = float32(tune.F("CutScale", 1))
+		if scale := tune.DScale * math.Sqrt(sum/float64(l.Free*len(cells))); r.Cuts != nil && k == len(r.Layers)-2 {
+			scales[k] = 1 // each cut is scaled already
 		} else if scale < math.MaxFloat32 {
 			scales[k] = float32(scale)
 		}
@@ -151,6 +156,7 @@ func (b *Dual) load(cells []*cell) {
 	if a.Net != b.goal.Region.Net {
 		a.Load(b.goal.Region)
 		a.RelaxAll(b.goal.Region)
+		b.cuts = cutSlots(a.Net)
 	}
 	a.Start(bound.Phases, len(cells))
 	b.mixes = place(&a.Pass, b.goal, cells, b.mixes)
@@ -180,24 +186,19 @@ func place[T kernel.Float](p *bound.Pass[T], g *Goal, cells []*cell, mixes []bou
 			}
 		}
 		for s := range c.phases.all {
-			impose(p, int(s.slot)*w+lane, s.on)
+			if at := int(s.slot)*w + lane; s.on {
+				p.Lo[at] = 0
+			} else {
+				p.Hi[at] = 0
+			}
 		}
 	}
 	return mixes
 }
 
-// impose fixes the phase of the ReLU in a cell of the pass's arrays.
-func impose[T kernel.Float](p *bound.Pass[T], at int, on bool) {
-	if on {
-		p.Lo[at] = 0
-	} else {
-		p.Hi[at] = 0
-	}
-}
-
-// optimise raises the bounds of the loaded cells until all are positive or the steps are spent, and
+// optimise raises the bounds of the loaded cells until all are above enough or the steps are spent, and
 // leaves each cell its best parameters.
-func (b *Dual) optimise(ctx context.Context, cells []*cell, s bound.Schedule) {
+func (b *Dual) optimise(ctx context.Context, cells []*cell, s bound.Schedule, enough float64) {
 	a := &b.ascent
 	b.coefficients = kernel.Resize(b.coefficients, len(a.Saved))
 	clear(b.coefficients)
@@ -210,7 +211,7 @@ func (b *Dual) optimise(ctx context.Context, cells []*cell, s bound.Schedule) {
 				c.weights = b.mixes[lane].Keep()
 			}
 		}
-		if step == s.Steps || slices.Min(a.BestBounds[:len(cells)]) > 0 && step > 0 || ctx.Err() != nil {
+		if step == s.Steps || float64(slices.Min(a.BestBounds[:len(cells)])) > enough || ctx.Err() != nil {
 			break
 		}
 		a.Step(top, rate)

@@ -24,6 +24,15 @@ type Goal struct {
 	Referee Referee
 }
 
+// everyOutput returns the goal of showing each output of r positive. It has no referee.
+func everyOutput(r *layered.Region) *Goal {
+	g := &Goal{Region: r}
+	for row := range r.Output().Size {
+		g.Cases, g.Open = append(g.Cases, []int{row}), append(g.Open, row)
+	}
+	return g
+}
+
 // A Referee judges what floating point cannot. It is safe for concurrent use.
 type Referee interface {
 	// Offer replays a point of r that seems to meet its case, and ends the search if it does.

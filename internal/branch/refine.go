@@ -137,10 +137,9 @@ func (s *side) need() float64 {
 func (w *refineWorker) plant(ctx context.Context, r *layered.Region, k int, neurons []int) []*side {
 	cone := w.restrictor.Restrict(r, k, neurons)
 	cone.Mirror()
-	w.goal = &Goal{Region: cone}
+	w.goal = everyOutput(cone)
 	sides := make([]*side, 2*len(neurons))
 	for s := range sides {
-		w.goal.Cases, w.goal.Open = append(w.goal.Cases, []int{s}), append(w.goal.Open, s)
 		sides[s] = &side{attained: math.Inf(1)}
 	}
 	for _, c := range w.roots(ctx, math.Inf(-1)) {

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/internal/tune"
+	"github.com/lodestar-verifier/lodestar/internal/layered"
 )
 
 // A Rule tells [Dual] which ReLU to split.
@@ -20,25 +20,43 @@ type Rule struct {
 type candidate struct {
 	slot        int32
 	score       float32
-	coefficient float32
+	coefficient float32 // in the node's bound, counting the part that its cut carries
+}
+
+// cutSlots returns, for each slot of n, the slot of the cut on it, or 0 for none.
+func cutSlots(n *layered.Net) []int {
+	slots, first := make([]int, n.Free()), n.Free()-len(n.Cuts)
+	for i, c := range n.Cuts {
+		l := &n.Layers[slices.IndexFunc(n.Layers, func(l layered.Layer) bool { return c.Neuron < l.End() })]
+		slots[l.Slot+c.Neuron-l.Start] = first + i
+	}
+	return slots
 }
 
 // nominate gives each optimised cell its candidates: none if all of its ReLUs are fixed.
 func (b *Dual) nominate(cells []*cell) {
 	a, w := &b.ascent, b.ascent.Width
-	if b.rule.Ranking != nil {
-		for lane, c := range cells {
-			c.candidates = nil
-			if slot := b.rule.Ranking.first(func(s int32) bool { return a.Lo[int(s)*w+lane] < 0 && a.Hi[int(s)*w+lane] > 0 }); slot >= 0 {
-				c.candidates = []candidate{{slot: slot, coefficient: b.coefficients[int(slot)*w+lane]}}
-			}
+	for slot, cut := range b.cuts {
+		if cut > 0 {
+			scale := a.Cuts[cut-a.Free()+len(a.Cuts)].Scale
+			a.Kernels.Axpy(a.Rows(b.coefficients, slot, 1), a.Rows(a.Best, cut, 1), -float32(scale))
 		}
-		return
 	}
-	floors := slices.Repeat([]float32{-1}, len(cells)) // the score to beat in each lane
-	for _, c := range cells {
+	for lane, c := range cells {
 		c.candidates = make([]candidate, 0, b.rule.Trials+1)
+		if slot := b.rule.Ranking.first(func(s int32) bool { return a.Lo[int(s)*w+lane] < 0 && a.Hi[int(s)*w+lane] > 0 }); slot >= 0 {
+			c.candidates = append(c.candidates, candidate{slot: slot, coefficient: b.coefficients[int(slot)*w+lane]})
+		}
 	}
+	if b.rule.Ranking == nil {
+		b.score(cells)
+	}
+}
+
+// score keeps for each cell the free ReLUs with the highest gain.
+func (b *Dual) score(cells []*cell) {
+	a := &b.ascent
+	floors := slices.Repeat([]float32{-1}, len(cells)) // the score to beat in each lane
 	for k := range a.Layers {
 		l := &a.Layers[k]
 		for slot := l.Slot; slot < l.Slot+l.Free && l.IsReLU(); slot++ {
@@ -56,18 +74,16 @@ func (b *Dual) nominate(cells []*cell) {
 }
 
 // gain estimates what splitting a ReLU adds to the bound, from its coefficient, its bounds and its
-// average z at the bound's minimisers. Only a chord, which a negative coefficient picks, loses anything.
+// average z at the bound's minimisers. Only a chord, which a negative coefficient picks, loses
+// anything. Its height at z must fall to 0 in one child and to z in the other, and the estimate is the
+// geometric mean of those two drops. That halves the trees of the usual score, the chord's intercept.
 func gain(coefficient, lo, hi, z float32) float32 {
-	if !(coefficient < 0) {
-		return 0
+	if coefficient < 0 && z > lo && z < hi {
+		if score := -coefficient * float32(math.Sqrt(float64((z-lo)*(hi-z)*hi*-lo))) / (hi - lo); score > 0 {
+			return score
+		}
 	}
-	z = min(max(z, lo), hi)
-	// The chord's height h must fall to 0 in one child and to z in the other: take the geometric mean.
-	score := -coefficient * float32(math.Sqrt(float64((z-lo)*(hi-z)*hi*-lo))) / (hi - lo)
-	if !(score > 0) {
-		return 0
-	}
-	return score
+	return 0
 }
 
 // consider keeps the best limit candidates, and returns the score that the next must beat.
@@ -86,42 +102,55 @@ func (c *cell) consider(next candidate, limit int) float32 {
 // split turns loaded pairs of copies of a parent into its off and on children.
 func (b *Dual) split(children []*cell) {
 	a := &b.ascent
-	chosen, best := make([]int, len(children)/2), slices.Repeat([]float64{math.Inf(-1)}, len(children)/2)
-	for trial := 0; trial < b.rule.Trials && b.rule.Trials > 1 && b.rule.Ranking == nil; trial++ {
-		undo := make([]func(), len(children))
+	pick := func(lane, rank int) candidate {
+		return children[lane].candidates[min(rank, len(children[lane].candidates)-1)]
+	}
+	chosen, best := make([]int, len(children)/2), slices.Repeat([]float32{-math.MaxFloat32}, len(children)/2)
+	for rank := 0; rank < b.rule.Trials && b.rule.Trials > 1 && b.rule.Ranking == nil; rank++ {
 		for lane, c := range children {
-			undo[lane] = b.try(lane, c, c.candidates[min(trial, len(c.candidates)-1)])
+			b.try(lane, c, pick(lane, rank))
 		}
 		a.Pass.Backward(a.SeedMixes(b.mixes))
 		for p := range chosen {
-			off, on := float64(a.Bounds[2*p]), float64(a.Bounds[2*p+1])
-			if worth := tune.DMin*min(off, on) + (1-tune.DMin)*max(off, on); worth > best[p] {
-				chosen[p], best[p] = min(trial, len(children[2*p].candidates)-1), worth
+			// One pass underrates the lower child, whose multiplier has had no steps yet.
+			if off, on := a.Bounds[2*p], a.Bounds[2*p+1]; 0.3*min(off, on)+0.7*max(off, on) > best[p] {
+				chosen[p], best[p] = rank, 0.3*min(off, on)+0.7*max(off, on)
 			}
 		}
-		for _, f := range undo {
-			f()
+		for _, was := range b.undo {
+			*was.at = was.value
 		}
+		b.undo = b.undo[:0]
 	}
 	for lane, c := range children {
-		pick := c.candidates[chosen[lane/2]]
-		b.try(lane, c, pick)
-		c.phases = &split{c.phases, pick.slot, lane%2 == 1}
+		b.try(lane, c, pick(lane, chosen[lane/2]))
+		c.phases = &split{c.phases, pick(lane, chosen[lane/2]).slot, lane%2 == 1}
 	}
+	b.undo = b.undo[:0]
 }
 
-// try splits a ReLU in a lane, off in an even one and on in an odd one, and returns how to undo it.
-// The multiplier starts where the neuron's coefficient changes least.
-func (b *Dual) try(lane int, c *cell, pick candidate) (undo func()) {
-	a, on := &b.ascent, lane%2 == 1
-	at := int(pick.slot)*a.Width + lane
-	lo, hi, slope := a.Lo[at], a.Hi[at], a.Params[at]
-	impose(&a.Pass, at, on)
-	a.Params[at] = 0
-	if scale := c.scales[a.LayerOfSlot(int(pick.slot))]; pick.coefficient > 0 && scale > 0 {
-		if a.Params[at] = pick.coefficient * slope / scale; on {
-			a.Params[at] = pick.coefficient * (1 - slope) / scale
-		}
+// An overwrite records what a number was before a trial.
+type overwrite struct {
+	at    *float32
+	value float32
+}
+
+// try splits a ReLU in a lane: off in an even one and on in an odd one. Its cut starts from nothing, and
+// its multiplier from where the neuron's coefficient changes least.
+func (b *Dual) try(lane int, c *cell, pick candidate) {
+	a, at := &b.ascent, int(pick.slot)*b.ascent.Width+lane
+	set := func(at *float32, value float32) { b.undo, *at = append(b.undo, overwrite{at, *at}), value }
+	end, share := &a.Hi[at], a.Params[at]
+	if lane%2 == 1 {
+		end, share = &a.Lo[at], 1-share
 	}
-	return func() { a.Lo[at], a.Hi[at], a.Params[at] = lo, hi, slope }
+	multiplier := float32(0)
+	if scale := c.scales[a.LayerOfSlot(int(pick.slot))]; pick.coefficient > 0 && scale > 0 {
+		multiplier = pick.coefficient * share / scale
+	}
+	set(end, 0)
+	set(&a.Params[at], multiplier)
+	if cut := b.cuts[pick.slot]; cut > 0 {
+		set(&a.Params[cut*a.Width+lane], 0)
+	}
 }

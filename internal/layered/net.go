@@ -28,6 +28,8 @@ type Net struct {
 	Layers      []Layer
 	Bias, Slack []float64
 	Origin      []graph.Neuron // in the faithful graph, for inputs and free neurons
+	// Cuts are those of the layer before the output, if [Region.WithCuts] made the net.
+	Cuts []Cut
 	// Folded tells that every layer is one dense block over the inputs and free neurons before it.
 	Folded bool
 	// Rounding bounds the relative error of any sum in a pass, with a factor of 4 to spare.
@@ -43,7 +45,6 @@ type Layer struct {
 	Slot        int // how many free neurons come before this layer
 	Func        relax.Func
 	Terms       []Term
-	Cuts        bool    // see [Region.WithCuts]
 	radius      float64 // relative error of the weights that Slack does not cover yet
 }
 

@@ -2,7 +2,6 @@ package solve
 
 import (
 	"context"
-	"github.com/lodestar-verifier/lodestar/internal/layered"
 
 	"github.com/lodestar-verifier/lodestar/internal/bound"
 	"github.com/lodestar-verifier/lodestar/internal/branch"
@@ -40,38 +39,11 @@ func (j *job) prepare(ctx context.Context) bool {
 	}
 	j.attack(ctx, j.Threads, 16, 16)
 	j.debug("attacked")
-	return j.tighten(ctx, neuronSchedule) && j.sift(ctx) && j.cut(ctx)
-}
-
-// cut adds cuts to the region if they close enough of the gap to pay for the larger net, and reports
-// whether anything is left to search.
-func (j *job) cut(ctx context.Context) bool {
-	plain, before := j.goal.Region, j.rootBound
-	r := branch.Separate(ctx, &j.goal)
-	if r == nil {
-		return true
-	}
-	j.enter(r)
-	more := j.sift(ctx)
-	if 1-j.rootBound/before < tune.F("CutGain", 0.05) {
-		j.enter(plain)
-	}
-	return more
+	return j.tighten(ctx, neuronSchedule) && j.sift(ctx)
 }
 
 // neuronSchedule optimises the slopes behind each neuron's bounds.
 var neuronSchedule = bound.Schedule{Steps: tune.RSteps, Rate: tune.RRate, Decay: tune.RDecay}
-
-// refine tightens the neurons' bounds by searches of their own, of about the given number of nodes
-// for each bound, and reports whether anything is left to search.
-func (j *job) refine(ctx context.Context, nodes float64) bool {
-	refiner := branch.NewRefiner(j.Threads)
-	j.tightener.Refine = func(r *layered.Region, k int) bool { return refiner.Refine(ctx, r, k, nodes) }
-	more := j.tighten(ctx, neuronSchedule)
-	j.tightener.Refine = nil
-	j.result.Nodes += refiner.Nodes.Load()
-	return more && j.sift(ctx) && j.cut(ctx)
-}
 
 // tighten narrows the neurons' bounds and prunes the net. It reports whether there is more to do.
 func (j *job) tighten(ctx context.Context, s bound.Schedule) bool {

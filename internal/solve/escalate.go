@@ -1,0 +1,74 @@
+package solve
+
+import (
+	"context"
+	"math"
+
+	"github.com/lodestar-verifier/lodestar/internal/branch"
+	"github.com/lodestar-verifier/lodestar/internal/layered"
+	"github.com/lodestar-verifier/lodestar/internal/tune"
+)
+
+// An escalation strengthens the relaxation of a problem that splitting neurons does not finish: first by
+// cuts, then by refining the neurons' bounds with ever more effort. What each step gains decides
+// whether it is taken again.
+type escalation struct {
+	budget  float64 // nodes for the next tree
+	effort  float64 // nodes for each bound in the next refinement
+	uncut   float64 // the root's bound without cuts
+	started bool
+}
+
+// next takes one step, and reports whether anything is left to search.
+func (e *escalation) next(ctx context.Context, j *job) bool {
+	share := 0.25 // of the next refinement's nodes, for the tree before it
+	if e.started {
+		if !e.refine(ctx, j) {
+			return false
+		}
+		share, e.effort = treeShare(1-j.rootBound/e.uncut), tune.F("FM", 4)*e.effort
+	}
+	e.started, e.uncut = true, j.rootBound
+	e.budget = math.Inf(1)
+	// Intervals are exact on the first layer, so only the later ones can be refined.
+	if r := j.goal.Region; r.Free() > 0 && r.Free() > r.Layers[r.LayerOfSlot(0)].Free {
+		e.budget = share * e.effort * 2 * float64(r.Free()-r.Layers[r.LayerOfSlot(0)].Free)
+	}
+	return e.cut(ctx, j)
+}
+
+// treeShare returns how many nodes the next tree gets for each of the next refinement, given the
+// fraction of the root's gap that the last one closed.
+func treeShare(gain float64) float64 {
+	switch {
+	case gain > 0.15:
+		return 0.125
+	case gain > tune.F("G0", 0.02):
+		return 0.5
+	}
+	return math.Inf(1)
+}
+
+// refine tightens the neurons' bounds by searches of their own.
+func (e *escalation) refine(ctx context.Context, j *job) bool {
+	refiner := branch.NewRefiner(j.Threads)
+	j.tightener.Refine = func(r *layered.Region, k int) bool { return refiner.Refine(ctx, r, k, e.effort) }
+	more := j.tighten(ctx, neuronSchedule)
+	j.tightener.Refine = nil
+	j.result.Nodes += refiner.Nodes.Load()
+	return more && j.sift(ctx)
+}
+
+// cut adds cuts to the region, and keeps them if they close enough of the gap to pay for the larger net.
+func (e *escalation) cut(ctx context.Context, j *job) bool {
+	plain, r := j.goal.Region, branch.Separate(ctx, &j.goal, j.Threads)
+	if r == nil {
+		return ctx.Err() == nil
+	}
+	j.enter(r)
+	more := j.sift(ctx)
+	if 1-j.rootBound/e.uncut < tune.F("CutGain", 0.05) {
+		j.enter(plain)
+	}
+	return more
+}
