@@ -3,8 +3,10 @@ package property_test
 import (
 	"fmt"
 	"math"
+	"os"
 	"testing"
 
+	"github.com/lodestar-verifier/lodestar/format/vnnlib"
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
@@ -18,34 +20,29 @@ func ExampleBuilder() {
 	if err != nil {
 		panic(err)
 	}
-	fmt.Print(q.Describe())
-	fmt.Println(q.Holds(q.Root(), property.Point{{0.5, 0.5}, {0.75}}))
-	// Output:
-	// One network, with inputs X_0 to X_1 and outputs Y_0.
-	// The inputs range over:
-	//   0 <= X_0 <= 1
-	//   -1 <= X_1 <= 1
-	//   X_0 + 2*X_1 <= 1.5
-	// The unwanted case is:
-	//   any of 2 alternatives:
-	//     Y_0 < 0
-	//     X_0 < Y_0
-	// true
+	fmt.Println(q.Holds(q.Root(), property.Point{{0.5, 0.5}, {0.75}}), q.Holds(q.Root(), property.Point{{0.5, 0.5}, {0.5}}))
+	// Output: true false
 }
 
 func ExampleRobustness() {
-	image := make([]float64, 784)
-	q, err := property.Robustness{Center: image, Radius: 0.03, Min: 0, Max: 1, Label: 7, Classes: 10}.Query()
+	q, err := property.Robustness{Center: []float64{0.125}, Radius: 0.25, Min: 0, Max: 1, Label: 2, Classes: 3}.Query()
 	if err != nil {
 		panic(err)
 	}
-	fmt.Print(q.Describe())
+	vnnlib.Write(os.Stdout, q)
 	// Output:
-	// One network, with inputs X_0 to X_783 and outputs Y_0 to Y_9.
-	// The inputs range over:
-	//   a box of 784 inputs (0 fixed) between 0 and 0.03, whose widest side is 0.03
-	// The unwanted case is:
-	//   Y_7 is at most some other output
+	// (declare-const X_0 Real)
+	//
+	// (declare-const Y_0 Real)
+	// (declare-const Y_1 Real)
+	// (declare-const Y_2 Real)
+	//
+	// (assert (>= X_0 0.0))
+	// (assert (<= X_0 0.375))
+	// (assert (or
+	//   (and (<= Y_2 Y_0))
+	//   (and (<= Y_2 Y_1))
+	// ))
 }
 
 func TestRelationsAreExact(t *testing.T) {

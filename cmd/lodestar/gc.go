@@ -4,7 +4,6 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
-	"runtime/metrics"
 )
 
 // quietHeap is the heap that a run may reach before any collection. Most runs end first.
@@ -20,10 +19,11 @@ func collectLate() {
 // pace lets the heap grow by quietHeap or double, whichever is more, and runs again after the next
 // collection. The runtime never collects below 4 MiB times the percentage.
 func pace(live uint64) {
-	debug.SetGCPercent(int(max(100, 100*quietHeap/max(live, 4<<20))))
+	percent := max(100, 100*quietHeap/max(live, 4<<20))
+	debug.SetGCPercent(int(percent))
 	runtime.AddCleanup(new([64]byte), func(struct{}) {
-		sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-		metrics.Read(sample)
-		pace(sample[0].Value.Uint64())
+		var stats runtime.MemStats // runtime/metrics has the live heap itself, but slows start-up
+		runtime.ReadMemStats(&stats)
+		pace(stats.NextGC * 100 / (100 + percent))
 	}, struct{}{})
 }

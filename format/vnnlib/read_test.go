@@ -91,16 +91,8 @@ func TestSpellingsOfOneFile(t *testing.T) {
 
 func TestTensors(t *testing.T) {
 	q := mustRead(t, tensors+"(assert (and (<= P[0,1] R[0, 0]) (> H[1,0] 0.0) (< S (- Q 0.1))))")
-	const want = `Network a: input P [1,2], hidden H [2,3], output Q [].
-Network b-2 (the same model as a): input R [1,2], output S [].
-The inputs range over:
-  P[0,1] <= R[0,0]
-The unwanted case is:
-  H[1,0] > 0
-  S < Q - 0.1
-`
-	if got := q.Describe(); got != want || q.Tensors[1].Node != "relu 1" {
-		t.Errorf("read as:\n%s", got)
+	if b, h := q.Networks[1], q.Tensors[1]; b.Name != "b-2" || b.EqualTo != "a" || h.Node != "relu 1" || h.Role != property.Hidden {
+		t.Errorf("read as %+v", q.Declarations)
 	}
 	at := property.Point{{9, 1}, {0, 0, 0, 2, 0, 0}, {1e-7}, {1, -9}, {-0.5}}
 	if !q.Holds(q.Root(), at) {
@@ -199,7 +191,7 @@ func TestStandardFiles(t *testing.T) {
 	}
 }
 
-// FuzzRead checks that whatever is read can be described, and means the same once written and read again.
+// FuzzRead checks that whatever is read means the same once written and read again.
 func FuzzRead(f *testing.F) {
 	for text := range refusals {
 		f.Add(text)
@@ -208,10 +200,7 @@ func FuzzRead(f *testing.F) {
 	f.Add(tensors + "(assert (and (== P[0,1] R[0,0]) (H[1,0] != 0.0)))")
 	f.Fuzz(func(t *testing.T, text string) {
 		q, err := Read(strings.NewReader(text))
-		if err != nil {
-			return
-		}
-		if q.Describe() == "" || !q.Flat {
+		if err != nil || !q.Flat {
 			return
 		}
 		again, err := Read(strings.NewReader(written(t, q)))

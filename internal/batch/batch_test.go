@@ -25,6 +25,8 @@ func TestListsAsUsersSaveThem(t *testing.T) {
 		"a.onnx,b.vnnlib,1.5",
 		"\ufeffa.onnx,b.vnnlib,1.5\r\n",
 		"model,property,timeout\n\"a.onnx\", b.vnnlib , 15e-1,,\n,,\n",
+		"a.onnx;b.vnnlib;1.5\r\r",
+		"a.onnx\tb.vnnlib\t1.5\n",
 		"# one instance\n\na.onnx,b.vnnlib,1.5\n",
 	} {
 		list, err := readList(write(t, path, text))
@@ -34,7 +36,8 @@ func TestListsAsUsersSaveThem(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		"":                             "lists no instances",
-		"a.onnx;b.vnnlib;1":            "line 1: expected model,property,seconds with commas",
+		"a.onnx;b.vnnlib;1,5":          `"1,5" is not a time limit`,
+		"a.onnx b.vnnlib 1":            "line 1: expected model,property,seconds with commas",
 		"a.onnx,\"b.vnnlib,1":          "check its quotes",
 		"\"[('f', 'a.onnx'), 3]\",b,1": "not a list of models",
 	} {

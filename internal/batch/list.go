@@ -32,10 +32,21 @@ type Instance struct {
 	witness string // the name of its counterexample's file
 }
 
+// newCSVReader reads a table with the separator that gives its first row the most cells, since
+// spreadsheets also save semicolons and tabs.
 func newCSVReader(data []byte) *csv.Reader {
-	r := csv.NewReader(transform.NewReader(bytes.NewReader(data), unicode.BOMOverride(transform.Nop)))
-	r.FieldsPerRecord, r.TrimLeadingSpace = -1, true
-	return r
+	open := func(separator rune) *csv.Reader {
+		r := csv.NewReader(transform.NewReader(bytes.NewReader(data), unicode.BOMOverride(transform.Nop)))
+		r.Comma, r.Comment, r.FieldsPerRecord, r.TrimLeadingSpace = separator, '#', -1, true
+		return r
+	}
+	best, most := ',', 0
+	for _, separator := range ",;\t" {
+		if cells, err := open(separator).Read(); err == nil && len(cells) > most {
+			best, most = separator, len(cells)
+		}
+	}
+	return open(best)
 }
 
 // readList reads the rows "model, property, seconds". A bad row becomes an instance with an error.
@@ -44,8 +55,10 @@ func readList(path string) ([]*Instance, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !bytes.Contains(data, []byte("\n")) {
+		data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
+	}
 	r := newCSVReader(data)
-	r.Comment = '#'
 	var list []*Instance
 	for first := true; ; {
 		cells, err := r.Read()

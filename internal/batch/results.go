@@ -31,9 +31,9 @@ func resultRow(category string, in *Instance, word string, elapsed time.Duration
 	}
 }
 
-// asText keeps a spreadsheet from running a cell as a formula.
+// asText keeps a spreadsheet from running a cell as a formula, and its row from passing for a comment.
 func asText(cell string) string {
-	if strings.IndexAny(cell, "=+-@\t\r\n'") == 0 {
+	if strings.IndexAny(cell, "=+-@#\t\r\n'") == 0 {
 		return "'" + cell
 	}
 	return cell

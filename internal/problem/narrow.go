@@ -64,18 +64,25 @@ func (n *narrower) set(slot int, end float64) bool {
 	return -n.ends[slot^1] <= n.ends[slot]
 }
 
-// settle applies a branch twice, and then for as long as inputs gain bounds that they lacked.
+// maxRounds limits the passes over a branch. Only a shuffled chain of inequalities needs many.
+const maxRounds = 100
+
+// settle applies a branch twice, and then for as long as inputs gain bounds that they lacked. It
+// goes back and forth, so that a bound travels either way along a chain in one pass.
 func (n *narrower) settle(b branch) bool {
-	for round := 0; ; round++ {
+	conjuncts := slices.Concat(b.rows, b.pending)
+	for round := range maxRounds {
 		mark := len(n.trail)
-		if !n.all(b.rows) || !n.all(b.pending) {
+		if !n.all(conjuncts) {
 			return false
 		}
 		gained := slices.ContainsFunc(n.trail[mark:], func(old oldEnd) bool { return math.IsInf(old.end, 1) })
 		if len(n.trail) == mark || round > 0 && !gained {
-			return true
+			break
 		}
+		slices.Reverse(conjuncts)
 	}
+	return true
 }
 
 func (n *narrower) all(formulas []property.Formula) bool {

@@ -90,6 +90,13 @@ func TestBoundsAreDerived(t *testing.T) {
 			}
 		}
 	}
+	sorted := "(<= 0"
+	for i := range 500 {
+		sorted += fmt.Sprintf(" X_%d", i)
+	}
+	if p := pose(t, 500, sorted+" 1)").At(0); p.Hi[0] > 1.001 || p.Lo[499] < -0.001 {
+		t.Errorf("a chain gives the bounds %v and %v", p.Lo[499], p.Hi[0])
+	}
 	if s := pose(t, 3, "(>= X_0 1) (>= X_1 1) (<= (+ X_0 X_1) 1)"); s.Len() != 0 {
 		t.Errorf("an empty region gave %d problems", s.Len())
 	}
@@ -251,5 +258,27 @@ func TestMisfitsAreRefused(t *testing.T) {
 	channelsLast := "(declare-network f (declare-input A real [4,4,3]) (declare-output B real [48]))"
 	if _, err := load(t, channelsLast, chain(t, network.Shape{1, 3, 4, 4}, network.ReLU)); err == nil || !strings.Contains(err.Error(), "[1,3,4,4]") {
 		t.Errorf("a transposed shape gave the error %v", err)
+	}
+}
+
+// BenchmarkNew has one box of 3,072 inputs, and 60,000 boxes of one input with thresholds of their own.
+func BenchmarkNew(b *testing.B) {
+	var image, boxes strings.Builder
+	for i := range 3072 {
+		fmt.Fprintf(&image, "(<= 0.%d1 X_%[1]d 1.%[1]d1)", i)
+	}
+	for i := range 60000 {
+		fmt.Fprintf(&boxes, "(and (<= %d.1 X_0 %[1]d.2) (<= Y_0 %[1]d.3)) (and (<= %[1]d.1 X_0 %[1]d.2) (>= Y_0 %[1]d.4))", i)
+	}
+	for name, s := range map[string]*Set{"image": pose(b, 3072, image.String()+"(<= Y_0 Y_1)"), "boxes": pose(b, 1, "(or "+boxes.String()+")")} {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				again, _ := New(b.Context(), s.Networks, s.Query)
+				for i := range again.Len() {
+					again.At(i)
+				}
+			}
+		})
 	}
 }
