@@ -123,7 +123,7 @@ func (l *lowering) sparseMatrix(op network.Dense, positions []int32, batch int) 
 		cols[next[row]], m.Weights[next[row]] = col, op.Weight.At(int(p))
 		next[row]++
 	}
-	m.Blocks, m.Index = make([]matrix.Block, 0, batch*outputs), make([]int32, 0, batch*(outputs+len(cols)))
+	m = withRoom(m, batch*outputs, batch*len(cols))
 	for b := range batch {
 		for row := range outputs {
 			addRow(m, b*outputs+row, starts[row], cols[starts[row]:starts[row+1]]...)

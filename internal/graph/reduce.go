@@ -14,6 +14,13 @@ type group struct {
 	divisor int // of a sum
 }
 
+func members(groups []group) (n int) {
+	for _, g := range groups {
+		n += len(g.members)
+	}
+	return n
+}
+
 // windows returns the groups of a pool, with those of one window position adjacent.
 func (l *lowering) windows(w network.Window, in, out network.Shape, divisor func(network.Patch) int) []group {
 	total := out.Size() * network.Shape(w.Kernel).Size()
@@ -67,7 +74,7 @@ func runs(positions []int32, n, divisor int) []group {
 
 // sums emits each group's sum over its divisor, plus bias.
 func (l *lowering) sums(x vector, groups []group, bias []float64) vector {
-	m, exact := withWeights(), true
+	m, exact := withRoom(withWeights(), len(groups), members(groups)), true
 	offsets := map[[2]int]int32{}
 	for _, g := range groups {
 		key := [2]int{g.divisor, len(g.members)}
@@ -100,9 +107,10 @@ type round struct{ keep, rival, target []int32 }
 
 // pairUp plans a round, and points the groups at its result. The final round yields the groups' rows.
 func pairUp(groups []group, final bool) round {
-	var r round
+	total := members(groups)
+	r := round{make([]int32, 0, (total+len(groups))/2), make([]int32, 0, total/2), make([]int32, 0, total/2)}
 	if final {
-		r.keep = make([]int32, len(groups))
+		r.keep = r.keep[:len(groups)]
 	}
 	for i, g := range groups {
 		for k := 0; k < len(g.members); k += 2 {
@@ -126,6 +134,9 @@ func (l *lowering) play(op network.Binary, x vector, r round) vector {
 	if len(r.rival) == 0 {
 		return l.pick(r.keep, x)
 	}
+	if !l.reserve(5 * len(r.rival)) {
+		return x
+	}
 	if op == network.Mul {
 		factors := slices.Repeat([]int32{int32(x.size)}, len(r.keep)) // the constant 1, for a bye
 		for k, slot := range r.target {
@@ -133,13 +144,13 @@ func (l *lowering) play(op network.Binary, x vector, r round) vector {
 		}
 		return l.product(l.pick(r.keep, x), l.pick(factors, x, constant([]float64{1})))
 	}
-	sign := direction(op)
-	lead, gain := withWeights(-sign, sign), withWeights(sign)
+	sign, n := direction(op), len(r.rival)
+	lead, gain := withRoom(withWeights(-sign, sign), n, 2*n), withRoom(withWeights(sign), n, n)
 	for k, slot := range r.target {
 		addRow(lead, k, 0, r.keep[slot], r.rival[k])
 		addRow(gain, int(slot), 0, int32(k))
 	}
-	excess := l.function(relax.ReLU{}, l.mapped(len(r.rival), lead, x, nil, 0))
+	excess := l.function(relax.ReLU{}, l.mapped(n, lead, x, nil, 0))
 	y := l.pick(r.keep, x)
 	l.nodes[y.node].Terms = append(l.nodes[y.node].Terms, Term{From: excess.node, Matrix: gain})
 	return y

@@ -10,6 +10,12 @@ import (
 // withWeights returns a matrix with no blocks, whose pool of weights starts with w.
 func withWeights(w ...float64) *matrix.Matrix { return &matrix.Matrix{Weights: w} }
 
+// withRoom returns m with room for so many blocks of one row, and their columns in all.
+func withRoom(m *matrix.Matrix, rows, cols int) *matrix.Matrix {
+	m.Blocks, m.Index = make([]matrix.Block, 0, rows), make([]int32, 0, rows+cols)
+	return m
+}
+
 // addRow appends a block of one row, whose weights start at the given offset of the pool.
 func addRow(m *matrix.Matrix, row int, weights int32, cols ...int32) {
 	if len(cols) > 0 {
@@ -35,7 +41,8 @@ func (l *lowering) pick(index []int32, parts ...vector) vector {
 		if p < 0 || int(at) < starts[p] || int(at) >= starts[p+1] {
 			p = sort.SearchInts(starts, int(at)+1) - 1
 			if m = matrices[parts[p].node]; m == nil && !parts[p].isConstant() {
-				m = withWeights(1)
+				room := min(len(index), parts[p].size)
+				m = withRoom(withWeights(1), room, room)
 				matrices[parts[p].node], n.Terms = m, append(n.Terms, Term{From: parts[p].node, Matrix: m})
 			}
 		}
