@@ -85,6 +85,10 @@ func (c *compiler[T]) rule(k int) (rule[T], error) {
 	case network.Conv:
 		inputs, _ := op.GroupChannels()
 		return c.linear(n, inputs), nil
+	case network.Binary:
+		if slices.ContainsFunc(c.net.Layers[layer].Args, c.isBias) {
+			return c.linear(n, 1), nil
+		}
 	case network.BatchNorm:
 		return c.batchNorm(n, layer, op.Epsilon), nil
 	case network.Dropout:
@@ -104,4 +108,10 @@ func (c *compiler[T]) rule(k int) (rule[T], error) {
 	l := &c.net.Layers[layer]
 	return rule[T]{}, fmt.Errorf("layer %q (%v) cannot be trained: Lodestar trains linear maps, batch norm, pooling, "+
 		"dropout and the usual activations, and a softmax only as a classifier's last layer", l.Label(), l.Op)
+}
+
+// isBias reports whether a tensor is a constant that is trained.
+func (m *model[T]) isBias(v network.Value) bool {
+	_, constant := m.net.Layers[v].Op.(network.Constant)
+	return constant && m.spans[v] != nil
 }

@@ -38,7 +38,7 @@ func noise(n int, shape ...int) *dataset.Set {
 }
 
 // residual has what architecture strings lack: a fork, a transposed convolution, an input-major
-// weight, a clip and a fixed shift.
+// weight with its bias apart, a clip and a fixed shift.
 func residual() *network.Network {
 	random := rand.New(rand.NewPCG(3, 3))
 	tensor := func(shape ...int) network.Tensor {
@@ -54,6 +54,7 @@ func residual() *network.Network {
 	y := b.Add(network.Conv{Weight: tensor(3, 2, 3, 3), Transposed: true}, b.Add(network.ReLU, h))
 	y = b.Add(network.Clip{Min: -0.2, Max: 0.6}, b.Add(network.Add, x, y))
 	y = b.Add(network.Dense{Weight: tensor(72, 3), InputMajor: true}, b.Add(network.Reshape{Shape: network.Shape{1, 72}}, y))
+	y = b.Add(network.Add, b.Add(network.Constant{Value: tensor(3)}), y)
 	z := b.Add(network.Dense{Weight: tensor(3, 48), Bias: tensor(3)}, b.Add(network.Reshape{Shape: network.Shape{1, 48}}, h))
 	return must(b.Network(b.Add(network.Sub, y, z)))
 }

@@ -40,12 +40,13 @@ func newModel[T kernel.Float](net *network.Network) *model[T] {
 	own.Layers = slices.Clone(net.Layers)
 	m := &model[T]{net: &own, spans: make([][]span, len(net.Layers))}
 	var values []T
+	biases := looseBiases(net)
 	for i := range own.Layers {
 		l := &own.Layers[i]
 		if dense, ok := l.Op.(network.Dense); ok && dense.InputMajor {
 			l.Op = outputMajor(dense, l.Type)
 		}
-		if _, fixed := l.Op.(network.Constant); fixed {
+		if _, constant := l.Op.(network.Constant); constant && !biases[i] {
 			continue
 		}
 		for _, t := range l.Tensors() {
@@ -57,6 +58,22 @@ func newModel[T kernel.Float](net *network.Network) *model[T] {
 	m.values, m.grad = kernel.Resize[T](nil, size), kernel.Resize[T](nil, size)
 	copy(m.values, values)
 	return m
+}
+
+// looseBiases marks each constant that serves only to be added to a dense layer without a bias,
+// which is how many exporters write one.
+func looseBiases(net *network.Network) []bool {
+	biases, readers := make([]bool, len(net.Layers)), make([]int, len(net.Layers))
+	for _, l := range net.Layers {
+		for i, a := range l.Args {
+			readers[a]++
+			if biases[a] = false; l.Op == network.Add && readers[a] == 1 {
+				dense, ok := net.Layers[l.Args[1-i]].Op.(network.Dense)
+				biases[a] = ok && dense.Bias.Len() == 0
+			}
+		}
+	}
+	return biases
 }
 
 func outputMajor(d network.Dense, t network.Type) network.Dense {
@@ -113,6 +130,8 @@ func withTensors(op network.Op, t []network.Tensor) network.Op {
 	case network.Conv:
 		op.Weight, op.Bias = t[weight], t[bias]
 		return op
+	case network.Constant:
+		return network.Constant{Value: t[0]}
 	case network.BatchNorm:
 		op.Scale, op.Bias, op.Mean, op.Variance = t[weight], t[bias], t[runningMean], t[runningVariance]
 		return op

@@ -167,6 +167,16 @@ func TestPenaltiesShrinkTheirParameters(t *testing.T) {
 	}
 }
 
+func TestABiasWrittenApartIsTrainedAndOtherConstantsAreNot(t *testing.T) {
+	net := residual()
+	trained := must(Train(t.Context(), net, noise(20, 2, 6, 6), Options{Epochs: 1})).Network
+	for i, l := range net.Layers {
+		if _, ok := l.Op.(network.Constant); ok && reflect.DeepEqual(l, trained.Layers[i]) != (len(l.Shape) == 3) {
+			t.Errorf("constant %v became %v", l.Tensors(), trained.Layers[i].Tensors())
+		}
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	classes, numbers := sampled(40, xor), sampled(40, math.Hypot)
 	for _, c := range []struct {
