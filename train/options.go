@@ -23,7 +23,7 @@ type Schedule string
 
 // The schedules.
 const (
-	Plateau  Schedule = "plateau" // falls to 0.3 of itself after each two epochs without improvement
+	Plateau  Schedule = "plateau" // falls to 0.3 of itself after two epochs and 500 batches without improvement
 	Cosine   Schedule = "cosine"  // falls along half a cosine, towards 0 after the last epoch
 	Constant Schedule = "constant"
 )

@@ -2,10 +2,12 @@ package train
 
 import "math"
 
-// The plateau schedule multiplies the rate by plateauFactor after each plateauEpochs without improvement.
+// The plateau schedule multiplies the rate by plateauFactor after each stretch without improvement
+// of at least plateauEpochs and plateauBatches. A small data set's epochs are too noisy to judge by.
 const (
-	plateauEpochs = 2
-	plateauFactor = 0.3
+	plateauEpochs  = 2
+	plateauBatches = 500
+	plateauFactor  = 0.3
 )
 
 // boxShare is the part of the loss of interval training that comes from the boxes, once they are full.
@@ -42,10 +44,13 @@ func (r *run) record(e Epoch) {
 	if r.Best <= r.Ramp && len(r.held) == 0 || r.Best < max(r.Ramp, 1) || e.metric() < r.History[r.Best-1].metric() {
 		r.Best = e.Number
 		copy(r.best, r.values)
-	} else if r.opts.Schedule == Plateau && r.stale()%plateauEpochs == 0 {
+	} else if r.opts.Schedule == Plateau && r.stale()%max(plateauEpochs, (plateauBatches-1)/r.batches()+1) == 0 {
 		r.Rate *= plateauFactor
 	}
 }
+
+// batches returns the number in an epoch.
+func (r *run) batches() int { return (len(r.used)-1)/r.opts.BatchSize + 1 }
 
 // stale returns the number of epochs since the last improvement.
 func (r *run) stale() int { return len(r.History) - r.Best }

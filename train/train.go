@@ -129,8 +129,7 @@ func (r *run) stream(epoch int) *rand.Rand {
 // epoch trains on each sample once, validates, and saves a checkpoint.
 func (r *run) epoch(ctx context.Context) error {
 	start, done := time.Now(), len(r.History)
-	p := Progress{Epoch: Epoch{Number: done + 1, Rate: r.rate()}, Loss: r.loss, Epochs: r.opts.Epochs}
-	p.Batches = (len(r.used)-1)/r.opts.BatchSize + 1
+	p := Progress{Epoch: Epoch{Number: done + 1, Rate: r.rate()}, Loss: r.loss, Epochs: r.opts.Epochs, Batches: r.batches()}
 	order := slices.Clone(r.used)
 	r.random = r.stream(done + 1)
 	r.random.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })

@@ -88,11 +88,11 @@ func TestThreadsDoNotChangeTheWeights(t *testing.T) {
 
 // Labels that are noise make the validation loss rise, which every rule must notice.
 func TestOverfittingStopsEarlyAndReturnsTheBestEpoch(t *testing.T) {
-	net, data := fresh("64,relu,3", 1, 6, 6), noise(100, 1, 6, 6)
-	opts := Options{Epochs: 200, Rate: 0.01, BatchSize: 8, Validation: 0.4, Patience: 4}
+	net, data := fresh("64,relu,3", 1, 6, 6), noise(500, 1, 6, 6)
+	opts := Options{Epochs: 200, Rate: 0.01, BatchSize: 1, Validation: 0.4, Patience: 4}
 	result := must(Train(t.Context(), net, data, opts))
 	best, last := result.Epochs[result.Best-1], result.Epochs[len(result.Epochs)-1]
-	if last.Number != best.Number+5 || math.Abs(last.Rate/best.Rate-plateauFactor*plateauFactor) > 1e-9 || best.Validation.Samples != 40 {
+	if last.Number != best.Number+5 || math.Abs(last.Rate/best.Rate-plateauFactor*plateauFactor) > 1e-9 || best.Validation.Samples != 200 {
 		t.Errorf("the best epoch is %+v, and the last %+v", best, last)
 	}
 	if slices.ContainsFunc(result.Epochs, func(e Epoch) bool { return e.Validation.Loss < best.Validation.Loss }) {

@@ -50,13 +50,14 @@ func queries(r *lodestar.RobustnessReport, s lodestar.Sample) (list []query) {
 }
 
 // SaveSuite writes into a folder the model, the queries about each correctly classified sample,
-// their list instances.csv with a time limit (an hour if 0), and expected.csv with the verdicts.
+// their list instances.csv and expected.csv with the verdicts. The list allows ten times the timeout
+// (an hour if that is 0), since a bracket's ends are the hardest queries that ended in time.
 func SaveSuite(folder string, net *network.Network, r *lodestar.RobustnessReport, timeout time.Duration) error {
 	const model = "model.onnx"
 	if err := onnx.WriteFile(filepath.Join(folder, model), net); err != nil {
 		return err
 	}
-	limit := strconv.FormatFloat(cmp.Or(timeout, time.Hour).Seconds(), 'f', -1, 64)
+	limit := strconv.FormatFloat(cmp.Or(10*timeout, time.Hour).Seconds(), 'f', -1, 64)
 	var instances [][]string
 	expected := [][]string{{"model", "property", "expected"}}
 	for _, s := range r.Samples {
