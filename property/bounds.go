@@ -22,7 +22,14 @@ func (l *boundList) append(b *Bound) {
 
 // A boundIndex is a hash table over a boundList. Properties have millions of bounds, and a built-in
 // map would take most of the time to read them.
-type boundIndex []boundSlot
+type boundIndex struct {
+	slots []boundSlot
+	used  int
+}
+
+// maxSlots keeps the table in the processor's cache. When it is full it starts afresh, after which an
+// earlier bound that is written again gets a second handle. That only costs some sharing.
+const maxSlots = 1 << 20
 
 type boundSlot struct {
 	hash     uint32
@@ -31,14 +38,15 @@ type boundSlot struct {
 
 // add returns the position of b in the list, appending it if it is new.
 func (x *boundIndex) add(list *boundList, b *Bound) int {
-	if 3*list.len >= 2*len(*x) {
+	if 2*x.used >= len(x.slots) {
 		x.grow()
 	}
 	hash := b.hash()
 	for i := x.home(hash); ; i++ {
-		slot := &(*x)[i&(len(*x)-1)]
+		slot := &x.slots[i&(len(x.slots)-1)]
 		if slot.position == 0 {
 			list.append(b)
+			x.used++
 			*slot = boundSlot{hash, uint32(list.len)}
 		} else if slot.hash != hash || !list.at(int(slot.position-1)).equal(b) {
 			continue
@@ -48,20 +56,25 @@ func (x *boundIndex) add(list *boundList, b *Bound) int {
 }
 
 // home keeps slots in order of hash, so that growing writes the new table from start to end.
-func (x boundIndex) home(hash uint32) int { return int(uint64(hash) * uint64(len(x)) >> 32) }
+func (x *boundIndex) home(hash uint32) int { return int(uint64(hash) * uint64(len(x.slots)) >> 32) }
 
 func (x *boundIndex) grow() {
-	bigger := make(boundIndex, max(256, 4*len(*x)))
-	for _, slot := range *x {
+	old := x.slots
+	if len(old) == maxSlots {
+		clear(old)
+		x.used = 0
+		return
+	}
+	x.slots = make([]boundSlot, max(256, 4*len(old)))
+	for _, slot := range old {
 		if slot.position != 0 {
-			i := bigger.home(slot.hash)
-			for bigger[i].position != 0 {
-				i = (i + 1) & (len(bigger) - 1)
+			i := x.home(slot.hash)
+			for x.slots[i].position != 0 {
+				i = (i + 1) & (len(x.slots) - 1)
 			}
-			bigger[i] = slot
+			x.slots[i] = slot
 		}
 	}
-	*x = bigger
 }
 
 func (b *Bound) hash() uint32 {

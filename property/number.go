@@ -166,7 +166,7 @@ func (n Number) Cmp(m Number) int {
 
 // Enclose returns the nearest float64 on each side of n. They are equal if n is a float64.
 func (n Number) Enclose() (lo, hi float64) {
-	const maxFive = 27 // the largest power of 5 in a uint64
+	const maxFive = int16(len(powersOfFive) - 1)
 	if n.rat != nil || n.five < -maxFive || n.five > maxFive || n.two < -800 || n.two > 800 {
 		return encloseRat(n.Rat())
 	}
@@ -174,7 +174,7 @@ func (n Number) Enclose() (lo, hi float64) {
 		return 0, 0
 	}
 	// |n| is (q + a fraction, if inexact)·2^exp, where q has at least 63 bits.
-	p := powerOfFive(max(n.five, -n.five))
+	p := powersOfFive[max(n.five, -n.five)]
 	shift := bits.LeadingZeros64(n.mant)
 	pShift := bits.LeadingZeros64(p)
 	m, p := n.mant<<shift, p<<pShift
@@ -200,14 +200,12 @@ func (n Number) Enclose() (lo, hi float64) {
 	return lo, hi
 }
 
-func powerOfFive(k int16) uint64 {
-	p := uint64(1)
-	for square := uint64(5); k > 0; k, square = k>>1, square*square {
-		if k&1 != 0 {
-			p *= square
-		}
-	}
-	return p
+// powersOfFive are all that fit a uint64.
+var powersOfFive = [...]uint64{
+	1e0 >> 0, 1e1 >> 1, 1e2 >> 2, 1e3 >> 3, 1e4 >> 4, 1e5 >> 5, 1e6 >> 6,
+	1e7 >> 7, 1e8 >> 8, 1e9 >> 9, 1e10 >> 10, 1e11 >> 11, 1e12 >> 12, 1e13 >> 13,
+	1e14 >> 14, 1e15 >> 15, 1e16 >> 16, 1e17 >> 17, 1e18 >> 18, 1e19 >> 19, 1e20 >> 20,
+	1e21 >> 21, 1e22 >> 22, 1e23 >> 23, 1e24 >> 24, 1e25 >> 25, 1e26 >> 26, 1e27 >> 27,
 }
 
 func encloseRat(r *big.Rat) (lo, hi float64) {

@@ -19,7 +19,8 @@ type Query struct {
 }
 
 // A Formula is a handle on a condition within one [Builder] and the [Query] that it builds.
-// A comparison that is written many times in the same way is stored once, and has one handle.
+// A comparison that is written many times in the same way is stored once and has one handle, unless
+// the query has over half a million distinct bounds.
 type Formula uint32
 
 // A Kind tells what a [Formula] is.
@@ -117,7 +118,7 @@ func (q *Query) Atom(f Formula) Atom {
 	return Atom{[]Term{{Int(-1), b.Var}}, b.Value.Neg(), b.Strict}
 }
 
-// Atoms yields each distinct atom once.
+// Atoms yields the handle of each atom once.
 func (q *Query) Atoms() iter.Seq[Formula] {
 	return func(yield func(Formula) bool) {
 		for i := range q.bounds.len + len(q.atoms) {
