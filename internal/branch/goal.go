@@ -3,6 +3,7 @@
 //   - [Inputs] halves the box and bounds every unstable neuron again. It suits few moving inputs.
 //   - [Dual] fixes ReLU phases and bounds batches of nodes by gradient ascent. It suits large networks.
 //   - [Simplex] fixes ReLU phases and solves each node's linear program. It suits small ones.
+//   - [Learner] does so depth first, and learns from conflicts. It suits combinatorial problems.
 //
 // Each closes a node only on a float64 bound that allows for its own rounding, or on exact arithmetic.
 package branch

@@ -53,12 +53,14 @@ func (s *Solver) proposeRow(v id, y float64) {
 func (s *Solver) check(c []float64) float64 {
 	g := s.residual
 	clear(g[copy(g, c):])
+	clear(s.multipliers)
 	var sum, magnitude, sizes float64
 	for j, cj := range c {
 		magnitude += math.Abs(cj) * s.vars[j].size
 	}
 	for _, d := range s.duals {
 		r := &s.rows[d.row]
+		s.multipliers[d.row] = d.y
 		term := d.y * r.lo
 		if d.y < 0 {
 			term = d.y * r.hi
@@ -76,7 +78,8 @@ func (s *Solver) check(c []float64) float64 {
 	}
 	bound := sum - (float64(len(s.duals)+len(g)+4)*0x1p-52*magnitude + tiny*(1+sizes))
 	if !finite(bound) {
-		return math.Inf(-1)
+		bound = math.Inf(-1)
 	}
+	s.surplus = bound
 	return bound
 }

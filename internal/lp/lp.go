@@ -151,12 +151,22 @@ func (s *Solver) SetObjective(c []float64) {
 // and, if the status was Optimal or Reached, meets the rows approximately.
 func (s *Solver) Point(dst []float64) []float64 {
 	for j := range s.vars {
-		dst = append(dst, s.value(j))
+		dst = append(dst, s.Value(j))
 	}
 	return dst
 }
 
-func (s *Solver) value(j int) float64 {
+// Activity returns the approximate value of row i at [Solver.Point].
+func (s *Solver) Activity(i int) float64 {
+	r := &s.rows[i]
+	if r.place < 0 {
+		return r.centre + r.scale*s.basic.x[^r.place]
+	}
+	return r.centre + r.scale*s.free.x[r.place]
+}
+
+// Value returns entry j of [Solver.Point].
+func (s *Solver) Value(j int) float64 {
 	v := &s.vars[j]
 	var x float64
 	switch p := v.place; {
@@ -185,3 +195,6 @@ func (s *Solver) Duals(dst []float64) []float64 {
 	}
 	return dst
 }
+
+// Dual returns entry i of [Solver.Duals]. No row may have been added since the solve.
+func (s *Solver) Dual(i int) float64 { return s.multipliers[i] }

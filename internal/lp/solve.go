@@ -47,6 +47,8 @@ type scratch struct {
 	breaks                            []breakpoint
 	blockers                          []blocker
 	duals                             []dual
+	multipliers                       []float64 // the duals, by row
+	surplus                           float64   // the bound that they prove
 	saved                             Basis
 	random                            rand.PCG
 	done                              <-chan struct{}
@@ -84,6 +86,8 @@ func (s *Solver) prepare(ctx context.Context) {
 	m, n := len(s.rows), len(s.vars)
 	s.column, s.weights, s.residual = resize(s.column, m), resize(s.weights, n), resize(s.residual, n)
 	s.breaks, s.duals = resize(s.breaks, n), s.duals[:0]
+	s.multipliers, s.surplus = resize(s.multipliers, m), math.Inf(-1)
+	clear(s.multipliers)
 	s.done, s.pivots, s.limit = ctx.Done(), 0, s.MaxPivots
 	if s.limit == 0 {
 		s.limit = 1000 + 20*(m+n)
@@ -164,7 +168,7 @@ func (s *Solver) objective() float64 {
 	sum := 0.0
 	for j, c := range s.cost {
 		if c != 0 {
-			sum += c * s.value(j)
+			sum += c * s.Value(j)
 		}
 	}
 	return sum

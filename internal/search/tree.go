@@ -16,6 +16,7 @@ type Node struct {
 	Bytes  int     // that State holds
 	Bound  float64 // the least margin that its relaxation allows
 	Margin float64 // the true margin at a point in it, or near it
+	Splits int     // between it and its parent, if more than one
 	Depth  int     // set by the tree; roots have 0
 
 	share float64 // of the whole problem, if each split halves it
@@ -182,12 +183,14 @@ func (t *Tree) settle(ctx context.Context, parents []*Node, h *Harvest) {
 			share = 1 / float64(max(len(children), 1))
 		}
 		for _, c := range children {
-			c.Depth, c.share = parent.Depth+1, share
+			extra := max(c.Splits-1, 0)
+			c.Depth, c.share = parent.Depth+1+extra, math.Ldexp(share, -extra)
+			t.stats.Closed -= c.share
 			t.bytes += int64(c.Bytes)
 		}
 		t.bytes -= int64(parent.Bytes)
 		t.stats.Open += len(children) - 1
-		t.stats.Closed += parent.share - share*float64(len(children))
+		t.stats.Closed += parent.share
 		parent.State = nil
 		if t.bytes > t.memory/2 || len(t.dive) > 0 {
 			t.dive, children = append(t.dive, children...), nil

@@ -44,6 +44,7 @@ type job struct {
 	goal      branch.Goal
 	scores    branch.Scores // for BranchFixed
 	leads     []attack.Point
+	ascends   bool    // the search has chosen branch.Dual, and keeps it as cuts change the region
 	rootBound float64 // from the last sift
 	round     int     // of attack and search
 	result    Result

@@ -21,7 +21,6 @@ var (
 	Decay   = F("Decay", 0.8)
 	MixRate = F("MixRate", 0.5)
 	Steps   = I("Steps", 5)
-	LPScore = I("LPScore", 0)
 	DSteps  = I("DSteps", 6)
 	DRate   = F("DRate", 0.2)
 	DDecay  = F("DDecay", 0.85)
