@@ -23,10 +23,10 @@ const (
 // the multipliers of a program, and one by unit propagation over earlier sets.
 type Learner struct {
 	probe
-	logic   *logic // its variables are the slots, then one for each case that is true while it is searched
+	logic   *logic // its variables are the slots, then one for each case, which says that the case is met
 	imposed []literal
 	path    []step // at each level
-	reason  []literal
+	scratch []literal
 	solved  int // programs, in all
 	rises   int // of the bound from one level to the next, in all
 	appeals int // to exact arithmetic that failed
@@ -141,7 +141,7 @@ func (b *Learner) dive(ctx context.Context, out *search.Harvest) ending {
 // decision, which is negative if every ReLU is fixed.
 func (b *Learner) visit(ctx context.Context, c int) (next literal, conflict []literal) {
 	g := b.logic
-	b.impose(g.trail[1:])
+	b.impose()
 	result, empty := b.program.solve(ctx, c)
 	b.solved++
 	if empty {
@@ -158,7 +158,7 @@ func (b *Learner) visit(ctx context.Context, c int) (next literal, conflict []li
 	// arithmetic is dear, so each time that it fails it waits 64 times as long.
 	tie := result.Bound >= -fuzz && b.solved>>(6*b.appeals) > 0
 	if (next < 0 || exact || tie) && b.appeal(ctx, c, result.Value) {
-		return -1, g.trail
+		return -1, append(g.trail[:1:1], b.imposed...)
 	}
 	return next, nil
 }
@@ -176,8 +176,10 @@ func (b *Learner) appeal(ctx context.Context, c int, level float64) bool {
 	return false
 }
 
-// impose gives the program these phases in place of the last ones.
-func (b *Learner) impose(phases []literal) {
+// impose gives the program the trail's phases in place of the last ones.
+func (b *Learner) impose() {
+	slots := b.goal.Region.Free()
+	phases := slices.DeleteFunc(append(b.scratch[:0], b.logic.trail...), func(l literal) bool { return l.variable() >= slots })
 	same := 0
 	for same < min(len(phases), len(b.imposed)) && phases[same] == b.imposed[same] {
 		same++
@@ -188,22 +190,22 @@ func (b *Learner) impose(phases []literal) {
 	for _, l := range phases[same:] {
 		b.program.impose(l.variable(), l.value())
 	}
-	b.imposed = append(b.imposed[:same], phases[same:]...)
+	b.imposed, b.scratch = phases, b.imposed
 }
 
 // explain returns the literals that the program's refutation needs. It spends some of the proof's
 // surplus on doing without the newest.
 func (b *Learner) explain() []literal {
 	spare := b.program.Surplus() / 2
-	b.reason = append(b.reason[:0], b.logic.trail[0])
+	b.scratch = append(b.scratch[:0], b.logic.trail[0])
 	for _, l := range slices.Backward(b.imposed) {
 		if loss := b.program.loss(l.variable(), l.value()); loss < spare {
 			spare -= loss
 		} else {
-			b.reason = append(b.reason, l)
+			b.scratch = append(b.scratch, l)
 		}
 	}
-	return b.reason
+	return b.scratch
 }
 
 // choose returns the next decision, and whether the optimum lies on every ReLU's graph. It favours
