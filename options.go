@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"runtime"
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/solve"
+	"github.com/lodestar-verifier/lodestar/proof"
 	"github.com/lodestar-verifier/lodestar/star"
 )
 
@@ -20,6 +22,11 @@ type Options struct {
 	Threads int    // 0 for all cores
 	Memory  int64  // in bytes; 0 for DefaultMemory
 	Seed    uint64 // with one thread, a seed gives the same search every time
+
+	// Proof, if set, receives a certificate for [Check] as the search goes. It is whole only after an
+	// [Unsat] with no error. A network that is not piecewise linear is refused.
+	Proof   io.Writer
+	Sources proof.Sources // that the certificate is bound to
 
 	Method   Method
 	Bound    Bound

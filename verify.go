@@ -33,6 +33,9 @@ func VerifyAll(ctx context.Context, nets []*network.Network, q *property.Query, 
 	} else if err != nil {
 		return Result{}, err
 	}
+	if o.Proof != nil {
+		return verifyWithProof(ctx, set, o, config)
+	}
 	if o.usesDomain() {
 		return verifyByDomain(ctx, set, o, config)
 	}

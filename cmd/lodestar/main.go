@@ -55,6 +55,7 @@ func newRootCommand() *cobra.Command {
 	})
 	root.AddCommand(
 		newVerifyCommand(),
+		newCheckCommand(),
 		newBatchCommand(),
 		newRobustnessCommand(),
 		newTrainCommand(),

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -44,6 +45,7 @@ The exit status is 0 after a verdict, 1 after an error, and 3 if the verdict is 
 	flags := cmd.Flags()
 	flags.Var((*seconds)(&f.job.Timeout), "timeout", "wall-clock limit on loading and solving (default: none)")
 	flags.StringVar(&f.result, "result", "", "write the verdict and any counterexample to `file`, as VNN-COMP does")
+	flags.StringVar(&f.job.Proof, "proof", "", "after an unsat, write a certificate for the check command to `file`")
 	flags.BoolVar(&f.json, "json", false, "print one JSON object in place of the text")
 	flags.StringVar(&f.expect, "expect", "", "exit with status 3 unless this is the `verdict`: sat or unsat")
 	flags.StringArrayVar(&f.networks, "network", nil, "the model of a declared network, as `name=file`")
@@ -58,7 +60,7 @@ func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
 	if err := f.prepare(args); err != nil {
 		return err
 	}
-	hideClock := showClock()
+	hideClock := showClock("Searching")
 	out := f.job.Run(cmd.Context())
 	hideClock()
 	var failed error
@@ -91,6 +93,14 @@ func (f *verifyFlags) prepare(args []string) (err error) {
 	if f.result != "" {
 		if err := job.CheckOutput(f.result, f.job.Files()...); err != nil {
 			return fmt.Errorf("--result: %w", err)
+		}
+	}
+	if f.job.Proof != "" {
+		if err := job.CheckOutput(f.job.Proof, f.job.Files()...); err != nil {
+			return fmt.Errorf("--proof: %w", err)
+		}
+		if filepath.Clean(f.job.Proof) == filepath.Clean(f.result) {
+			return errors.New("--proof and --result name one file; give each its own")
 		}
 	}
 	f.job.Options, err = f.solver.apply()
@@ -131,7 +141,7 @@ func (f *verifyFlags) print(cmd *cobra.Command, out *job.Outcome, saved bool) er
 }
 
 // showClock keeps the time so far on a terminal's last line, until hide is called.
-func showClock() (hide func()) {
+func showClock(doing string) (hide func()) {
 	if !onTerminal() {
 		return func() {}
 	}
@@ -140,7 +150,7 @@ func showClock() (hide func()) {
 		for {
 			select {
 			case <-ticker.C:
-				fmt.Fprintf(os.Stderr, "\rSearching for %v; Ctrl-C stops.\x1b[K", time.Since(start).Round(time.Second))
+				fmt.Fprintf(os.Stderr, "\r%s for %v; Ctrl-C stops.\x1b[K", doing, time.Since(start).Round(time.Second))
 			case <-done:
 				return
 			}

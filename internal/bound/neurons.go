@@ -49,6 +49,9 @@ func (n *Narrower) finish(r *layered.Region, k int, neurons []int) bool {
 	seedNeurons(&n.Exact.Pass, k, neurons, &n.lane)
 	n.Exact.Pass.Backward(k - 1)
 	for i, j := range neurons {
+		if r.Log != nil {
+			n.note(r, k, i, j)
+		}
 		if !r.Narrow(j, n.Exact.Bounds[2*i], -n.Exact.Bounds[2*i+1]) {
 			return false
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/layered"
 	"github.com/lodestar-verifier/lodestar/internal/relax"
+	"github.com/lodestar-verifier/lodestar/proof"
 )
 
 // A Mode tells which lines a pass puts in place of each free neuron.
@@ -46,6 +47,8 @@ type Pass[T kernel.Float] struct {
 
 	centre, radius []T
 	lines, pencils []T
+	multipliers    []proof.Multiplier
+	cuts           []proof.Term
 }
 
 // Load makes r the region to bound, and takes its box.

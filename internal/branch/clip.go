@@ -24,6 +24,7 @@ type clipper struct {
 	widths       []float64 // of the box before any cut
 	coefficients []float64 // [slot][lane], at each lane's best bound
 	corners      []float64 // [input][lane], likewise
+	noted        []float64 // the box before the last hull, if there is a log
 }
 
 // An outcome is what a clipper learned of a case that it could not close.
@@ -48,7 +49,9 @@ func (c *clipper) run(ctx context.Context, r *layered.Region, cases [][]int, giv
 		a.Kernels.Blend(c.coefficients, a.Saved, a.Improved, a.Width)
 		a.Kernels.Blend(c.corners, a.Values, a.Improved, a.Width)
 		for lane, i := range c.owner {
-			c.cut(r, lane, i)
+			if c.cut(r, lane, i) && r.Log != nil {
+				c.note(r, lane, i)
+			}
 		}
 		if !c.hull(r) || step == tune.Steps || ctx.Err() != nil {
 			break
@@ -90,12 +93,15 @@ func (c *clipper) start(r *layered.Region, cases [][]int, given []openCase) {
 	clear(c.corners)
 }
 
-// cut takes what one lane's bound says about case i.
-func (c *clipper) cut(r *layered.Region, lane, i int) {
+// cut takes what one lane's bound says about case i, and reports whether that was anything new.
+func (c *clipper) cut(r *layered.Region, lane, i int) (news bool) {
 	a, o, n := c.ascent, &c.open[i], r.Inputs()
 	b := a.Bounds[lane]
-	if o.closed = o.closed || bound.Proves(b); o.closed || b-b != 0 {
-		return
+	if o.closed || b-b != 0 {
+		return false
+	}
+	if o.closed = bound.Proves(b); o.closed {
+		return true
 	}
 	if b > o.bound {
 		o.bound, o.lane = b, lane
@@ -111,18 +117,23 @@ func (c *clipper) cut(r *layered.Region, lane, i int) {
 			continue
 		}
 		reach := -b/math.Abs(w)*(1+0x1p-50) + (math.Abs(r.Lo[k])+math.Abs(r.Hi[k]))*0x1p-51 + 0x1p-1022
-		if w > 0 {
-			hi[k] = min(hi[k], r.Lo[k]+reach)
-		} else if w < 0 {
-			lo[k] = max(lo[k], r.Hi[k]-reach)
+		if w > 0 && r.Lo[k]+reach < hi[k] {
+			hi[k], news = r.Lo[k]+reach, true
+		} else if w < 0 && r.Hi[k]-reach > lo[k] {
+			lo[k], news = r.Hi[k]-reach, true
 		}
 		o.closed = o.closed || lo[k] > hi[k]
 	}
+	return news
 }
 
 // hull shrinks the box of r to cover just the open cases, and reports whether there are any.
 func (c *clipper) hull(r *layered.Region) (open bool) {
 	n := r.Inputs()
+	if r.Log != nil {
+		c.noted = append(append(c.noted[:0], r.Lo[:n]...), r.Hi[:n]...)
+		defer c.noteHull(r)
+	}
 	for i := range c.open {
 		if c.open[i].closed {
 			continue

@@ -84,7 +84,9 @@ func (s *separator) aim(cone *layered.Region, neurons []int, narrower *bound.Nar
 	}
 	pass.Load(cone)
 	pass.RelaxAll(cone)
+	cone.Log = nil // the region will not get these bounds
 	narrower.Narrow(cone, len(cone.Layers)-1, outputs)
+	cone.Log = s.region.Log
 	for at, j := range neurons {
 		r := s.region
 		c := layered.Cut{Neuron: j, Slope: math.Round(r.Hi[j]/(r.Hi[j]-r.Lo[j])*0x1p20) / 0x1p20, Scale: math.Exp2(math.Round(math.Log2(s.weight[j])))}
@@ -153,6 +155,8 @@ func (s *separator) lift(ctx context.Context, t *trial, b *Dual) {
 		}
 		if t.gains[at] -= s.weight[c.Neuron] * excess; below-below != 0 || under-under != 0 {
 			t.gains[at] = 0
+		} else if r.Log != nil && t.gains[at] > 0 {
+			c.Fact = b.noteCut(r, c, at, len(t.cuts)+at)
 		}
 	}
 }

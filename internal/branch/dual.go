@@ -232,6 +232,8 @@ func (b *Dual) survivors(cells []*cell, below float64) (open []*cell) {
 	for i, proved := range b.prove(hopeful) {
 		if !bound.Proves(proved) {
 			hopeful[i].bound = 0
+		} else {
+			b.note(i, hopeful[i])
 		}
 	}
 	if !slices.ContainsFunc(cells, func(c *cell) bool { return c.bound <= 0 }) {

@@ -23,6 +23,8 @@ type Goal struct {
 	Cases   [][]int         // none is empty
 	Open    []int           // the cases still to refute
 	Referee Referee
+
+	mirrored bool // the cases are the sides of neurons; see [layered.Region.Mirror]
 }
 
 // everyOutput returns the goal of showing each output of r positive. It has no referee.

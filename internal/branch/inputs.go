@@ -71,6 +71,7 @@ func (b *Inputs) Branch(ctx context.Context, parents []*search.Node, out *search
 		lower, upper, i := s.region.Clone(), s.region, s.input
 		middle := lower.Lo[i]/2 + lower.Hi[i]/2
 		lower.Hi[i], upper.Lo[i] = middle, middle
+		upper.Log.Split(lower.Log, upper.Origin[i], middle)
 		b.visit(ctx, lower, s.cases, out, p)
 		b.visit(ctx, upper, s.cases, out, p)
 	}
@@ -216,6 +217,8 @@ func (b *Inputs) finish(ctx context.Context, s *box, out *search.Harvest) {
 	for _, c := range s.cases {
 		if !b.relaxation.settle(ctx, b.goal.Referee, c.index, nil) {
 			out.Abandon()
+		} else {
+			noteClosed(s.region, c.index, nil, b.relaxation.fact)
 		}
 	}
 }

@@ -47,5 +47,9 @@ func (l *Leaves) settle(ctx context.Context, program *triangles, c int, phases *
 			moved = &split{moved, int32(slot), s.on}
 		}
 	}
-	return program.settle(ctx, l.goal.Referee, c, moved)
+	if !program.settle(ctx, l.goal.Referee, c, moved) {
+		return false
+	}
+	noteClosed(l.goal.Region, c, phases, program.fact)
+	return true
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/layered"
 	"github.com/lodestar-verifier/lodestar/internal/parallel"
 	"github.com/lodestar-verifier/lodestar/internal/tune"
+	"github.com/lodestar-verifier/lodestar/proof"
 )
 
 // A Refiner tightens the bounds of unstable ReLUs by branch and bound on the layers before them. In a
@@ -68,7 +69,11 @@ func (f *Refiner) Refine(ctx context.Context, r *layered.Region, k int, nodes fl
 		}
 		f.Nodes.Add(w.grow(ctx, sides))
 		for at, j := range groups[i] {
-			if !r.Narrow(j, w.lowest(sides[at]), -w.lowest(sides[len(groups[i])+at])) {
+			lo, hi := w.lowest(sides[at]), -w.lowest(sides[len(groups[i])+at])
+			if r.Log != nil {
+				r.Note(j, lo, hi, proof.Cited, nil)
+			}
+			if !r.Narrow(j, lo, hi) {
 				empty.Store(true)
 			}
 		}
@@ -138,6 +143,7 @@ func (w *refineWorker) plant(ctx context.Context, r *layered.Region, k int, neur
 	cone := w.restrictor.Restrict(r, k, neurons)
 	cone.Mirror()
 	w.goal = everyOutput(cone)
+	w.goal.mirrored = true
 	sides := make([]*side, 2*len(neurons))
 	for s := range sides {
 		sides[s] = &side{attained: math.Inf(1)}
@@ -184,11 +190,12 @@ func (w *refineWorker) grow(ctx context.Context, sides []*side) (nodes int64) {
 // lowest returns the bound that a side has proved. Its closed leaves are positive.
 func (w *refineWorker) lowest(s *side) (least float64) {
 	for leaves := range slices.Chunk(s.leaves, lanes/2) {
-		for _, proved := range w.prove(leaves) {
+		for lane, proved := range w.prove(leaves) {
 			if proved-proved != 0 {
 				return math.Inf(-1)
 			}
 			least = min(least, proved)
+			w.note(lane, leaves[lane])
 		}
 	}
 	return least

@@ -58,12 +58,14 @@ func (b *Simplex) visit(ctx context.Context, phases *split, cases []int, out *se
 	for _, c := range cases {
 		result, refuted := program.solve(ctx, c)
 		if refuted {
+			noteClosed(r, c, phases, program.fact)
 			continue
 		}
 		node.Margin = min(node.Margin, b.evaluate(c))
 		slot := b.choose(phases)
 		if slot < 0 || result.Bound >= -blur(r, b.goal.Cases[c]) {
 			if program.settle(ctx, b.goal.Referee, c, phases) {
+				noteClosed(r, c, phases, program.fact)
 				continue
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/graph"
 	"github.com/lodestar-verifier/lodestar/internal/layered"
 	"github.com/lodestar-verifier/lodestar/internal/lp"
+	"github.com/lodestar-verifier/lodestar/internal/record"
 	"github.com/lodestar-verifier/lodestar/internal/relax"
 )
 
@@ -29,6 +30,7 @@ type triangles struct {
 	fixed   *split
 	current int // case
 	row     []float64
+	fact    record.Fact // behind the last refutation, if there is a log
 }
 
 var infinity = math.Inf(1)
@@ -194,7 +196,10 @@ func (t *triangles) choose(c int) {
 func (t *triangles) solve(ctx context.Context, c int) (result lp.Result, refuted bool) {
 	t.choose(c)
 	result = t.Decide(ctx, -infinity, 0)
-	return result, result.Status == lp.Infeasible || bound.Proves(result.Bound)
+	if refuted = result.Status == lp.Infeasible || bound.Proves(result.Bound); refuted && t.region.Log != nil {
+		t.fact = t.leaf(t.fixed.path(t.region))
+	}
+	return result, refuted
 }
 
 // settle decides case c at a leaf, where the program is as tight as it can get: it refutes the case,

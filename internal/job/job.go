@@ -24,6 +24,7 @@ import (
 type Job struct {
 	Property string
 	Models   []Model
+	Proof    string        // the certificate's file; empty for none
 	Timeout  time.Duration // over loading and solving; zero for none
 	Read     format.ModelOptions
 	Options  lodestar.Options
@@ -101,10 +102,17 @@ func guarded(f func() error) (err error) {
 }
 
 func (j *Job) solve(ctx context.Context, out *Outcome) (err error) {
+	if j.Proof != "" {
+		return j.solveWithProof(ctx, out)
+	}
 	if out.Query, out.Networks, err = j.Load(); err != nil {
 		return err
 	}
-	if out.Result, err = lodestar.VerifyAll(ctx, out.Networks, out.Query, j.Options); err != nil {
+	return j.verify(ctx, out, j.Options)
+}
+
+func (j *Job) verify(ctx context.Context, out *Outcome, o lodestar.Options) (err error) {
+	if out.Result, err = lodestar.VerifyAll(ctx, out.Networks, out.Query, o); err != nil {
 		return fmt.Errorf("%s on %s: %w", j.Property, strings.Join(j.Files()[1:], " and "), err)
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/record"
 	"github.com/lodestar-verifier/lodestar/internal/relax"
 )
 
@@ -22,7 +23,8 @@ type Cut struct {
 	Inputs    []int32
 	Tilt      []float64 // on Inputs
 	Intercept float64
-	Scale     float64 // a power of two near the multiplier that the cut is expected to get
+	Scale     float64     // a power of two near the multiplier that the cut is expected to get
+	Fact      record.Fact // that it holds, if there is a log
 }
 
 // Straddle takes a region fresh from a [Restrictor] and a cut for each of its outputs, with its own

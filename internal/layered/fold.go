@@ -6,6 +6,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/matrix"
+	"github.com/lodestar-verifier/lodestar/proof"
 )
 
 // A Folder substitutes the linear neurons of a region away. What is left are the variables: the
@@ -143,7 +144,11 @@ func (f *Folder) enclose(l *Layer) bool {
 		if r.still != nil {
 			r.still[j] = spread == 0
 		}
-		if rad := spread + f.slack(i); !r.Narrow(j, mid-rad, mid+rad) {
+		rad := spread + f.slack(i)
+		if r.Log != nil {
+			r.Note(j, mid-rad, mid+rad, proof.Ranges, nil)
+		}
+		if !r.Narrow(j, mid-rad, mid+rad) {
 			return false
 		}
 	}

@@ -31,6 +31,9 @@ func (e *Encloser) Enclose(r *Region, k int) bool {
 			r.Slack[j] = (r.Slack[j] + l.radius*e.mag[i] + r.Rounding*size + r.Underflow) * (1 + r.Rounding)
 		}
 		mid, rad := e.mid[i]+r.Bias[j], e.rad[i]+r.Slack[j]
+		if r.Log != nil {
+			r.Note(j, mid-rad, mid+rad, r.intervalRule(), nil)
+		}
 		if !r.Narrow(j, mid-rad, mid+rad) {
 			return false
 		}

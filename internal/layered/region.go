@@ -3,6 +3,8 @@ package layered
 import (
 	"math"
 	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/record"
 )
 
 // A Region is a net with bounds Lo ≤ z ≤ Hi on every neuron. Those on the inputs are its box.
@@ -10,7 +12,8 @@ import (
 type Region struct {
 	*Net
 	Lo, Hi []float64
-	still  []bool // neurons that read only pinned inputs; nil for none
+	Log    *record.Log // of every narrowing, for a certificate; nil for none
+	still  []bool      // neurons that read only pinned inputs; nil for none
 }
 
 // Over returns the region of n on a box, with nothing known yet about later neurons.
@@ -35,7 +38,7 @@ func Pinned(lo, hi float64) bool { return hi <= math.Nextafter(lo, math.Inf(1)) 
 // Clone returns a region with the same net and bounds of its own.
 func (r *Region) Clone() *Region {
 	bounds := slices.Concat(r.Lo, r.Hi)
-	return &Region{Net: r.Net, Lo: bounds[:len(r.Lo):len(r.Lo)], Hi: bounds[len(r.Lo):], still: r.still}
+	return &Region{Net: r.Net, Lo: bounds[:len(r.Lo):len(r.Lo)], Hi: bounds[len(r.Lo):], Log: r.Log.Copy(), still: r.still}
 }
 
 // Narrow intersects neuron j's bounds with [lo, hi], ignoring an end that is not finite. It reports
@@ -126,7 +129,7 @@ func (n *Net) allowFor(magnitude float64) {
 func (r *Region) empty(layers, neurons int) *Region {
 	floats := make([]float64, 4*neurons)
 	part := func(i int) []float64 { return floats[i*neurons:][:0:neurons] }
-	return &Region{Lo: part(0), Hi: part(1), Net: &Net{
+	return &Region{Lo: part(0), Hi: part(1), Log: r.Log, Net: &Net{
 		Layers: make([]Layer, 0, layers), Bias: part(2), Slack: part(3), Origin: slices.Grow(r.Origin[:0:0], neurons),
 		Rounding: r.Rounding, Underflow: r.Underflow,
 	}}

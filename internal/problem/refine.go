@@ -40,6 +40,14 @@ func (p *Problem) Refine(ctx context.Context, caseIndex int, x []float64) ([]*Pr
 	return children, nil
 }
 
+// Without returns p less one of its cases.
+func (p *Problem) Without(caseIndex int) *Problem {
+	rest := *p
+	rest.Cases = slices.Delete(slices.Clone(p.Cases), caseIndex, caseIndex+1)
+	rest.Pending = slices.Delete(slices.Clone(p.Pending), caseIndex, caseIndex+1)
+	return &rest
+}
+
 // byViolation returns the formulas in order, from the best met at a point to the worst.
 func byViolation(q *property.Query, formulas []property.Formula, at property.Point) []property.Formula {
 	scores := make(map[property.Formula]float64, len(formulas))

@@ -1,6 +1,9 @@
 package solve
 
-import "github.com/lodestar-verifier/lodestar/internal/search"
+import (
+	"github.com/lodestar-verifier/lodestar/internal/record"
+	"github.com/lodestar-verifier/lodestar/internal/search"
+)
 
 // A Config is the root package's Options, with every default filled in.
 type Config struct {
@@ -15,6 +18,7 @@ type Config struct {
 	Cooling  float64
 	Restarts int
 	NoAttack bool
+	Recorder *record.Recorder // of the certificate; nil for none
 }
 
 // Split tells what branch and bound splits.

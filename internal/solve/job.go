@@ -14,6 +14,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/graph"
 	"github.com/lodestar-verifier/lodestar/internal/layered"
 	"github.com/lodestar-verifier/lodestar/internal/problem"
+	"github.com/lodestar-verifier/lodestar/internal/record"
 	"github.com/lodestar-verifier/lodestar/internal/tune"
 )
 
@@ -67,11 +68,12 @@ func (j *job) debug(format string, args ...any) {
 }
 
 // run returns what became of the problem, and the point that ended it, if one did.
-func (j *job) run(ctx context.Context) (Result, certify.Replayed) {
+func (j *job) run(ctx context.Context, log *record.Log) (Result, certify.Replayed) {
 	ctx, j.referee.stop = context.WithCancelCause(ctx)
 	defer j.referee.stop(nil)
 	p := j.referee.problem
 	j.enter(j.compile(p.Graph).Over(p.Lo, p.Hi))
+	j.goal.Region.Log = log
 	j.debug("compiled")
 	j.admit(ctx)
 	if len(j.goal.Open) > 0 && j.prepare(ctx) {

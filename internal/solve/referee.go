@@ -2,6 +2,7 @@ package solve
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -94,6 +95,8 @@ func (j *referee) Refute(ctx context.Context, r *layered.Region, c int, phases m
 	}
 	if answer != certify.Empty {
 		j.giveUps.Add(1)
+	} else if r.Log != nil {
+		r.Log.Fail(errors.New("a margin at zero was settled in rationals, which certificates do not cover"))
 	}
 	return answer == certify.Empty
 }

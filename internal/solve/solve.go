@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"math"
-	"slices"
 	"sync"
 
 	"github.com/lodestar-verifier/lodestar/internal/certify"
@@ -54,7 +53,7 @@ func All(ctx context.Context, set *problem.Set, c Config) Result {
 			s.add(Result{Doubt: context.Cause(ctx), Margin: math.Inf(-1)})
 			return
 		}
-		s.decide(ctx, set.At(i), tools[worker])
+		s.decide(ctx, i, set.At(i), tools[worker])
 	})
 	return s.result
 }
@@ -66,24 +65,22 @@ type session struct {
 	result Result
 }
 
-// decide solves p. Where a point meets a case but not its pending clauses, it solves the
-// alternatives of that case, and then the other cases.
-func (s *session) decide(ctx context.Context, p *problem.Problem, tools *toolbox) {
+// decide solves p, which has the given number in a certificate. Where a point meets a case but not
+// its pending clauses, it solves the alternatives of that case, and then the other cases.
+func (s *session) decide(ctx context.Context, number int, p *problem.Problem, tools *toolbox) {
 	for len(p.Cases) > 0 {
-		result, met := newJob(p, tools).run(ctx)
+		result, met := newJob(p, tools).run(ctx, tools.Recorder.Open(number, p))
 		if met.Status != certify.Pending {
 			s.add(result)
 			return
 		}
 		alternatives, err := p.Refine(ctx, met.Case, met.X)
 		s.add(Result{Nodes: result.Nodes, Doubt: err, Margin: math.Inf(1)})
-		for _, alternative := range alternatives {
-			s.decide(ctx, alternative, tools)
+		first := tools.Recorder.Divide(number, met.Case, met.X, len(alternatives))
+		for i, alternative := range alternatives {
+			s.decide(ctx, first+i, alternative, tools)
 		}
-		rest := *p
-		rest.Cases = slices.Delete(slices.Clone(p.Cases), met.Case, met.Case+1)
-		rest.Pending = slices.Delete(slices.Clone(p.Pending), met.Case, met.Case+1)
-		p = &rest
+		number, p = first+len(alternatives), p.Without(met.Case)
 	}
 }
 

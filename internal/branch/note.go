@@ -1,0 +1,98 @@
+package branch
+
+import (
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/layered"
+	"github.com/lodestar-verifier/lodestar/internal/record"
+	"github.com/lodestar-verifier/lodestar/proof"
+)
+
+// This file turns what the branchers prove into the steps of a certificate, for regions with a log.
+
+// phase returns s as certificates name it.
+func (s *split) phase(r *layered.Region) proof.Phase {
+	l := &r.Layers[r.LayerOfSlot(int(s.slot))]
+	return proof.Phase{Neuron: r.Log.Number(r.Origin[l.Start+int(s.slot)-l.Slot]), On: s.on}
+}
+
+// path returns s and the splits before it, oldest first.
+func (s *split) path(r *layered.Region) (path []proof.Phase) {
+	for s := range s.all {
+		path = append(path, s.phase(r))
+	}
+	slices.Reverse(path)
+	return path
+}
+
+// noteClosed logs that a fact refutes case c at the node with the given splits.
+func noteClosed(r *layered.Region, c int, phases *split, f record.Fact) {
+	if r.Log != nil {
+		r.Log.Settle(proof.Subject{Index: c}, phases.path(r), f)
+	}
+}
+
+// note logs the cell in a lane of the last call of prove as a leaf.
+func (b *Dual) note(lane int, c *cell) {
+	r := b.goal.Region
+	if r.Log == nil {
+		return
+	}
+	leaf := proof.Step{Subject: proof.Subject{Index: c.index}, Phases: c.phases.path(r), Values: b.mixes[lane].Weights}
+	if out := r.Output(); b.goal.mirrored {
+		leaf.Subject = proof.Subject{Side: proof.Lower + proof.Side(2*c.index/out.Size), Index: r.Log.Number(r.Origin[out.Start+c.index])}
+		leaf.Values = nil
+	}
+	leaf.Multipliers, leaf.Terms = b.exact.Choices(r, lane, len(r.Layers)-1)
+	r.Log.Settle(leaf.Subject, leaf.Phases, r.Log.Leaf(leaf))
+}
+
+// noteCut logs a cut on r, whose plane two lanes of the last call of prove put above 0 and above z.
+func (b *Dual) noteCut(r *layered.Region, c *layered.Cut, off, on int) record.Fact {
+	relu := r.Log.Number(r.Origin[c.Neuron])
+	form := []proof.Term{{Index: relu, Value: -1}, {Index: r.Log.Argument(r.Origin[c.Neuron]), Value: c.Slope}}
+	for i, input := range c.Inputs {
+		form = append(form, proof.Term{Index: r.Log.Number(r.Origin[input]), Value: c.Tilt[i]})
+	}
+	subject := r.Log.Define(form)
+	leaf := func(lane int) record.Fact {
+		multipliers, _ := b.exact.Choices(b.goal.Region, lane, len(b.goal.Region.Layers)-1)
+		return r.Log.Leaf(proof.Step{Subject: subject, Phases: []proof.Phase{{Neuron: relu, On: lane == on}}, Multipliers: multipliers})
+	}
+	return r.Log.Join(leaf(on), proof.Phase{Neuron: relu, On: true}, leaf(off))
+}
+
+// note logs the pass in a lane, which has cut the box of case i or closed it.
+func (c *clipper) note(r *layered.Region, lane, i int) {
+	o, mix := &c.open[i], c.mixes[lane]
+	weights := mix.Weights
+	if rows := c.cases[o.index]; len(mix.Rows) < len(rows) {
+		weights = make([]float64, len(rows))
+		weights[slices.Index(rows, mix.Rows[0])] = 1
+	}
+	multipliers, _ := c.ascent.Choices(r, lane, len(r.Layers)-1)
+	r.Log.Clip(o.index, weights, multipliers, o.closed)
+}
+
+// noteHull logs the faces of the box that differ from c.noted, its lower and then its upper ends.
+func (c *clipper) noteHull(r *layered.Region) {
+	n := r.Inputs()
+	before := layered.Region{Net: r.Net, Lo: c.noted[:n], Hi: c.noted[n:], Log: r.Log}
+	for i := range n {
+		before.Note(i, r.Lo[i], r.Hi[i], proof.Hull, nil)
+	}
+}
+
+// leaf logs the multipliers with which the last solve refuted its case, assuming the given phases.
+func (t *triangles) leaf(assumed []proof.Phase) record.Fact {
+	r, duals := t.region, t.Duals(nil)
+	leaf := proof.Step{Subject: proof.Subject{Index: t.current}, Phases: assumed}
+	for _, output := range t.cases[t.current] {
+		leaf.Values = append(leaf.Values, max(duals[t.level[output]], 0))
+	}
+	for slot, j := range r.Slots {
+		lambda := duals[t.floor[slot]] + duals[t.floor[slot]+1]*r.Layers[r.LayerOfSlot(slot)].Func.Relax(r.Lo[j], r.Hi[j]).Upper.Slope
+		leaf.Multipliers = append(leaf.Multipliers, proof.Multiplier{Neuron: r.Log.Number(r.Origin[j]), Use: proof.Fixed, Value: lambda})
+	}
+	return r.Log.Leaf(leaf)
+}

@@ -1,0 +1,91 @@
+package job
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/lodestar-verifier/lodestar"
+	"github.com/lodestar-verifier/lodestar/internal/fileio"
+	"github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/proof"
+	"github.com/lodestar-verifier/lodestar/property"
+)
+
+// loadWithSources is Load, and hashes the files meanwhile. The models' sums are sorted, so that the
+// order in which they were named does not matter.
+func (j *Job) loadWithSources() (q *property.Query, nets []*network.Network, s proof.Sources, err error) {
+	files := j.Files()
+	sums := make([]string, len(files))
+	var group errgroup.Group
+	for i, path := range files {
+		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() && !info.IsDir() {
+			return nil, nil, s, fmt.Errorf("%s can be read only once, so no certificate can be bound to it; save it as a file", path)
+		}
+		group.Go(func() (err error) {
+			sums[i], err = sum(path)
+			return err
+		})
+	}
+	q, nets, err = j.Load()
+	if unread := group.Wait(); err == nil {
+		err = unread
+	}
+	slices.Sort(sums[1:])
+	return q, nets, proof.Sources{Property: sums[0], Models: slices.Compact(sums[1:])}, err
+}
+
+func sum(path string) (string, error) {
+	f, err := fileio.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	h := sha256.New()
+	_, err = io.Copy(h, f)
+	return hex.EncodeToString(h.Sum(nil)), err
+}
+
+// solveWithProof is solve for a job with a Proof file, which only an unsat replaces.
+func (j *Job) solveWithProof(ctx context.Context, out *Outcome) (err error) {
+	o, unproved := j.Options, errors.New("no proof")
+	if out.Query, out.Networks, o.Sources, err = j.loadWithSources(); err != nil {
+		return err
+	}
+	err = fileio.Stream(j.Proof, func(w io.Writer) error {
+		o.Proof = w
+		if err := j.verify(ctx, out, o); err != nil || out.Verdict == lodestar.Unsat {
+			return err
+		}
+		return unproved
+	})
+	if err == unproved {
+		return nil
+	}
+	return err
+}
+
+// Check loads the job's files and checks the certificate in its Proof file against them.
+func (j *Job) Check(ctx context.Context) (proof.Summary, error) {
+	f, err := os.Open(j.Proof)
+	if err != nil {
+		return proof.Summary{}, err
+	}
+	defer f.Close()
+	q, nets, sources, err := j.loadWithSources()
+	if err != nil {
+		return proof.Summary{}, err
+	}
+	summary, err := lodestar.CheckAll(ctx, nets, q, sources, f)
+	if err != nil {
+		return summary, fmt.Errorf("%s is not accepted: %w", j.Proof, err)
+	}
+	return summary, nil
+}

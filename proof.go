@@ -1,0 +1,49 @@
+package lodestar
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/lodestar-verifier/lodestar/internal/problem"
+	"github.com/lodestar-verifier/lodestar/internal/record"
+	"github.com/lodestar-verifier/lodestar/internal/solve"
+	"github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/proof"
+	"github.com/lodestar-verifier/lodestar/property"
+)
+
+// ErrNoCertificate is in the error that comes with an [Unsat] whose certificate could not be written.
+var ErrNoCertificate = errors.New("the verdict is unsat, but there is no certificate")
+
+// Check returns no error only if the certificate, which [Verify] wrote to Options.Proof, proves that no
+// input meets q. It shares no bounding code with Verify. The sources are those of the Options.
+func Check(ctx context.Context, net *network.Network, q *property.Query, sources proof.Sources, certificate io.Reader) (proof.Summary, error) {
+	return CheckAll(ctx, []*network.Network{net}, q, sources, certificate)
+}
+
+// CheckAll is [Check] for a query over several networks, given in the order of their declarations.
+func CheckAll(ctx context.Context, nets []*network.Network, q *property.Query, sources proof.Sources, certificate io.Reader) (proof.Summary, error) {
+	r, err := proof.NewReader(certificate)
+	if err != nil {
+		return proof.Summary{}, err
+	}
+	return proof.Check(ctx, nets, q, sources, r)
+}
+
+func verifyWithProof(ctx context.Context, set *problem.Set, o Options, c solve.Config) (_ Result, err error) {
+	if o.usesDomain() {
+		return Result{}, errors.New("only branch and bound writes certificates; use the default method, input or bab")
+	}
+	if c.Recorder, err = record.New(o.Proof, proof.Header{Arithmetic: "real", Sources: o.Sources}, set); err != nil {
+		return Result{}, err
+	}
+	result := resultOf(ctx, solve.All(ctx, set, c))
+	if result.Verdict == Unsat {
+		if err := c.Recorder.Close(); err != nil {
+			return result, fmt.Errorf("%w: %w", ErrNoCertificate, err)
+		}
+	}
+	return result, nil
+}

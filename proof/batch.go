@@ -1,0 +1,85 @@
+package proof
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/lodestar-verifier/lodestar/internal/parallel"
+)
+
+// A work is a step on its way through the checker.
+type work struct {
+	Step
+	number    int64
+	sheet     *sheet // nil if its scope is closed
+	objective        // whose top is 0 if it has no pass
+	row       [1]int // room for an objective of one row
+	sign      [1]float64
+	result    float64
+	inputs    []float64 // for a Clip
+}
+
+// maxBatch is the most steps whose passes run together.
+const maxBatch = 256
+
+// run reads the steps in batches. The passes of a batch run at once, on the bounds from before it, and
+// then its steps are applied in order.
+func (c *checker) run(ctx context.Context, r *Reader) error {
+	batch := make([]work, maxBatch+1)
+	for n := 0; ; n++ {
+		w := &batch[n]
+		if err := r.Read(&w.Step); err != nil {
+			return err
+		}
+		c.summary.Steps++
+		w.number = c.summary.Steps
+		if n == maxBatch || n > 0 && !together(&batch[0], w) {
+			if err := c.finish(ctx, batch[:n]); err != nil {
+				return err
+			}
+			batch[0], batch[n] = batch[n], batch[0]
+			n, w = 0, &batch[0]
+		}
+		if w.Kind == End {
+			return nil
+		}
+		if err := w.admit(c.sheets[c.current]); err != nil {
+			return w.reject(err)
+		}
+	}
+}
+
+func (w *work) reject(err error) error { return fmt.Errorf("step %d is wrong: %w", w.number, err) }
+
+// together reports whether next can join the batch that first began: both make facts, or both bound
+// neurons of one layer. Neither then changes the current sheet or any bound that the other reads.
+// The first leaf to cite facts starts a batch, so that those are in.
+func together(first, next *work) bool {
+	if first.Kind == Bound && next.Kind == Bound && first.top > 0 {
+		return first.sheet.net.layerOf(next.Subject.Index) == first.top
+	}
+	onFacts := func(k Kind) bool { return k == Leaf || k == Join || k == Recall }
+	return onFacts(first.Kind) && onFacts(next.Kind) && (len(next.Terms) == 0 || len(first.Terms) > 0)
+}
+
+func (c *checker) finish(ctx context.Context, batch []work) error {
+	if err := context.Cause(ctx); err != nil {
+		return err
+	}
+	parallel.For(min(len(c.passes), 1+len(batch)/16), len(batch), func(thread, i int) {
+		if w := &batch[i]; w.top > 0 {
+			if p := c.passes[thread]; p == nil || p.net != w.sheet.net {
+				c.passes[thread] = newPass(w.sheet.net)
+			}
+			p := c.passes[thread]
+			p.bounds, p.allowed = w.sheet.bounds, w.sheet.allowed
+			w.result = p.bound(&w.Step, w.objective, w.inputs)
+		}
+	})
+	for i := range batch {
+		if err := c.apply(ctx, &batch[i]); err != nil {
+			return batch[i].reject(err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,187 @@
+package proof
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"runtime"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/graph"
+	"github.com/lodestar-verifier/lodestar/internal/problem"
+	"github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/property"
+)
+
+// A Summary describes a certificate that was accepted.
+type Summary struct {
+	Header
+	Steps int64
+}
+
+// Check returns no error only if the rest of r proves that no input meets q. The networks are in the
+// order of their declarations. The certificate must name the given sources, though its proof is checked
+// against the networks and the query themselves. Check uses all cores.
+func Check(ctx context.Context, nets []*network.Network, q *property.Query, sources Sources, r *Reader) (Summary, error) {
+	switch {
+	case !slices.Equal(r.Models, sources.Models):
+		return Summary{}, errors.New("the certificate was made for another model")
+	case r.Property != sources.Property:
+		return Summary{}, errors.New("the certificate was made for another property")
+	case r.Arithmetic != "real":
+		return Summary{}, fmt.Errorf("the certificate is for the unknown arithmetic %q", r.Arithmetic)
+	}
+	set, err := problem.New(ctx, nets, q)
+	if err != nil {
+		return Summary{}, err
+	}
+	if err := Supports(set.Base); err != nil {
+		return Summary{}, err
+	}
+	c := &checker{set: set, next: set.Len(), problems: map[int]*problem.Problem{}, sheets: map[int]*sheet{},
+		passes: make([]*pass, runtime.GOMAXPROCS(0)), summary: Summary{Header: r.Header}}
+	for id := range set.Len() {
+		c.problems[id] = nil
+	}
+	if err := c.run(ctx, r); err != nil {
+		return Summary{}, err
+	}
+	for _, id := range slices.Sorted(maps.Keys(c.problems)) {
+		if len(c.problem(id).Cases) > 0 {
+			return Summary{}, fmt.Errorf("the certificate leaves part of box %d unproved", id)
+		}
+	}
+	return c.summary, nil
+}
+
+type checker struct {
+	set      *problem.Set
+	problems map[int]*problem.Problem // those still to prove; nil for one of set that is not built yet
+	next     int                      // the number of the next new problem
+	sheets   map[int]*sheet           // those whose scopes are open
+	current  int
+	summary  Summary
+
+	graph  *graph.Graph // of the last problem opened
+	net    *net
+	passes []*pass // one for each thread
+}
+
+// problem returns nil unless the problem is still to prove.
+func (c *checker) problem(id int) *problem.Problem {
+	if p, open := c.problems[id]; open && p == nil {
+		c.problems[id] = c.set.At(id)
+	}
+	return c.problems[id]
+}
+
+// apply carries out a step whose pass, if it has one, is done. It skips the steps of closed scopes.
+func (c *checker) apply(ctx context.Context, w *work) error {
+	step := &w.Step
+	switch step.Kind {
+	case End:
+		return nil
+	case Open:
+		return c.open(step)
+	case Divide:
+		return c.divide(ctx, step)
+	case Enter:
+		c.current = step.ID
+		return nil
+	}
+	s := w.sheet
+	if s == nil || len(s.open) == 0 {
+		return nil
+	}
+	switch step.Kind {
+	case Copy:
+		s.shared = true
+		c.keep(step.ID, &sheet{scope: s.scope, bounds: s.bounds, shared: true})
+	case Split:
+		return c.split(s, step)
+	case Bound:
+		return c.bound(s, step, w.result)
+	case Clip:
+		c.clip(s, step.Subject.Index, w.result, w.inputs)
+	case Leaf:
+		if step.Subject.Side == Case && !(w.result > 0) {
+			return fmt.Errorf("a leaf of case %d has the bound %g, which is not positive", step.Subject.Index, w.result)
+		}
+		c.learn(s.scope, step.ID, fact{step.Subject, slices.Clone(step.Phases), w.result})
+	case Define:
+		return s.define(step)
+	case Join:
+		return c.join(s.scope, step)
+	case Recall:
+		f, err := s.fact(step.Other)
+		if err != nil {
+			return err
+		}
+		c.learn(s.scope, step.ID, f)
+	}
+	return nil
+}
+
+func (c *checker) open(step *Step) error {
+	p := c.problem(step.Other)
+	if p == nil {
+		return fmt.Errorf("there is no box %d left to prove", step.Other)
+	}
+	if c.graph != p.Graph {
+		c.graph, c.net = p.Graph, newNet(p.Graph)
+	}
+	s := &sheet{
+		scope:  &scope{task: &task{p, step.Other, c.net, newAllowance(c.net)}},
+		bounds: slices.Repeat([]interval{{math.Inf(-1), math.Inf(1)}}, c.net.size),
+	}
+	for i := range p.Lo {
+		s.bounds[i] = interval{p.Lo[i], p.Hi[i]}
+	}
+	for index := range p.Cases {
+		s.open = append(s.open, index)
+	}
+	c.keep(step.ID, s)
+	return nil
+}
+
+func (c *checker) divide(ctx context.Context, step *Step) error {
+	p := c.problem(step.Other)
+	if p == nil || step.Subject.Index >= len(p.Cases) || len(step.Values) != len(p.Lo) {
+		return errors.New("it divides a case that the property does not have")
+	}
+	parts, err := p.Refine(ctx, step.Subject.Index, step.Values)
+	if err != nil {
+		return err
+	}
+	delete(c.problems, step.Other)
+	for _, part := range append(parts, p.Without(step.Subject.Index)) {
+		c.problems[c.next] = part
+		c.next++
+	}
+	return nil
+}
+
+// bound narrows a side to the weaker of what is claimed and what is proved. Stopping at the claim keeps
+// the sheet equal to the prover's, and so the lines that later passes pick.
+func (c *checker) bound(s *sheet, step *Step, proved float64) error {
+	switch step.Rule {
+	case Hull:
+		proved = s.hull(step.Subject)
+	case Cited:
+		f, err := s.fact(step.Other)
+		if err != nil {
+			return err
+		}
+		if proved = f.value; f.subject != step.Subject || len(f.phases) > 0 {
+			return fmt.Errorf("fact %d is on another subject, or assumes phases", step.Other)
+		}
+	}
+	claim := step.Value
+	if step.Subject.Side == Upper {
+		claim = -claim
+	}
+	c.narrow(s, step.Subject, min(claim, proved))
+	return nil
+}

@@ -1,0 +1,89 @@
+package proof
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/klauspost/compress/gzip"
+)
+
+// Version is that of the format which this package reads and writes.
+const Version = 1
+
+const formatName = "lodestar-certificate"
+
+// A Header says what a certificate is for.
+type Header struct {
+	// Arithmetic is "real", or "float32" if the proof covers the model's float32 execution too.
+	Arithmetic string `json:"arithmetic"`
+	Sources
+}
+
+// Sources are the SHA-256 sums, in hex, of the files that a query and its networks were read from,
+// after any gzip is undone. They are empty for what was built in memory.
+type Sources struct {
+	Models   []string `json:"models,omitempty"`
+	Property string   `json:"property,omitempty"`
+}
+
+// firstLine is the JSON that a certificate starts with.
+type firstLine struct {
+	Format  string `json:"format"`
+	Version int    `json:"version"`
+	Header
+}
+
+// NewWriter starts a certificate on w. Write it the encodings of the steps, the last of them [End],
+// and close it, which leaves w open.
+func NewWriter(w io.Writer, h Header) (io.WriteCloser, error) {
+	z, err := gzip.NewWriterLevel(w, gzip.BestSpeed)
+	if err != nil {
+		return nil, err
+	}
+	return z, json.NewEncoder(z).Encode(firstLine{formatName, Version, h})
+}
+
+// A Reader reads the steps of a certificate in order.
+type Reader struct {
+	Header
+	codec codec
+}
+
+// NewReader reads the header of a certificate.
+func NewReader(r io.Reader) (*Reader, error) {
+	foreign := errors.New("this is not a certificate, or its start is damaged; write one with verify --proof")
+	z, err := gzip.NewReader(r)
+	if err != nil {
+		return nil, foreign
+	}
+	in := bufio.NewReaderSize(z, 1<<16)
+	var first firstLine
+	if line, err := in.ReadSlice('\n'); err != nil || json.Unmarshal(line, &first) != nil || first.Format != formatName {
+		return nil, foreign
+	}
+	if first.Version != Version {
+		return nil, fmt.Errorf("the certificate has format version %d, and this release reads version %d; write it again", first.Version, Version)
+	}
+	return &Reader{first.Header, codec{in: in}}, nil
+}
+
+// Read overwrites s with the next step, reusing its lists. It returns an [End] only if the file ends
+// there, with the right checksum.
+func (r *Reader) Read(s *Step) error {
+	*s = Step{Values: s.Values[:0], Phases: s.Phases[:0], Multipliers: s.Multipliers[:0], Terms: s.Terms[:0]}
+	c := &r.codec
+	if c.step(s); s.Kind == End && c.err == nil {
+		if _, err := c.in.ReadByte(); err == nil {
+			c.fail(errors.New("there is more after its last step"))
+		} else if err != io.EOF {
+			c.fail(err)
+		}
+	}
+	if c.err != nil {
+		return fmt.Errorf("the certificate is cut short or damaged: %w", c.err)
+	}
+	return nil
+}

@@ -1,0 +1,282 @@
+package proof
+
+import "math"
+
+// A pass bounds an objective from below by going backward through a net. With any λ for each
+// neuron, and a the coefficient that the λ of its readers give its h,
+//
+//	objective = Σ (a·h − λ·z) + Σ λ·bias
+//
+// so the objective is at least that sum with each z put where it does the most harm, within its
+// bounds. The inputs have λ = 0. How λ is chosen affects only how good the bound is.
+type pass struct {
+	*net
+	bounds  []interval
+	allowed *allowance
+	rule    Rule
+
+	a, lambda []float64 // by neuron; zero between passes
+	choices   []choice  // likewise
+	touched   [][]int32 // for each layer, the neurons to visit, with repeats; all if it is as long as the layer
+	all       []int32   // 0, 1, 2, ...
+	live      []int32   // the neurons of the current layer whose λ is not zero
+	done      []bool    // the blocks of the current term that are substituted
+	rows      []int     // those of the current block that are live
+
+	sum, magnitude, slack float64 // of the terms so far, of their sizes, and of |λ|·slack
+	terms                 int
+}
+
+type interval struct{ lo, hi float64 }
+
+// A choice is what a step says about one neuron.
+type choice struct {
+	value   float64
+	use     Use
+	on, off bool
+}
+
+func newPass(n *net) *pass {
+	p := &pass{net: n, a: make([]float64, n.size), lambda: make([]float64, n.size), choices: make([]choice, n.size),
+		touched: make([][]int32, len(n.layers)), done: make([]bool, n.size+1)}
+	for j := range n.size {
+		p.all = append(p.all, int32(j))
+	}
+	return p
+}
+
+// An objective is Σ weights·z over some distinct rows of layer top, less some cuts.
+type objective struct {
+	top     int
+	rows    []int
+	weights []float64
+	cuts    []cut
+}
+
+// A cut is share·(form − value), for a form on the layers before the top.
+type cut struct {
+	form         []Term
+	value, share float64
+}
+
+// bound returns a number that is at most the objective wherever the bounds and the phases of s hold.
+// It is +Inf only if they cannot, and never NaN. If inputs is not empty, it gets coefficients c such that
+// the objective exceeds the result by at least Σ |c|·|x − corner|, for the corner that minimises c·x.
+func (p *pass) bound(s *Step, o objective, inputs []float64) float64 {
+	for _, f := range s.Phases {
+		if b := p.bounds[f.Neuron]; f.On && b.hi < 0 || !f.On && b.lo > 0 {
+			return math.Inf(1)
+		}
+	}
+	p.choose(s, o.top)
+	p.seed(o)
+	for k := o.top; k > 0; k-- {
+		if p.substitute(&p.layers[k]); k == 1 {
+			copy(inputs, p.a)
+		}
+		p.relax(k - 1)
+	}
+	for _, m := range s.Multipliers {
+		p.choices[m.Neuron] = choice{}
+	}
+	for _, f := range s.Phases {
+		p.choices[f.Neuron] = choice{}
+	}
+	rounding := float64(p.terms) * unit
+	if b := p.sum - (rounding*p.magnitude+p.slack*(1+2*rounding)+p.allowed.underflow)*(1+4*unit); b-b == 0 {
+		return math.Nextafter(b, math.Inf(-1))
+	}
+	return math.Inf(-1)
+}
+
+func (p *pass) seed(o objective) {
+	p.sum, p.magnitude, p.slack, p.terms, p.live = 0, 0, 0, 4, p.live[:0]
+	for i, row := range o.rows {
+		p.lambda[p.layers[o.top].start+row], p.live = o.weights[i], append(p.live, int32(row))
+	}
+	products, mass := 0, 0.0
+	for _, c := range o.cuts {
+		p.add(c.share * c.value)
+		for _, t := range c.form {
+			p.a[t.Index] -= c.share * t.Value
+			mass += math.Abs(c.share*t.Value) * p.allowed.size[t.Index]
+			p.visit(t.Index, o.top)
+		}
+		products += len(c.form)
+	}
+	p.slack = float64(products+p.longest+4) * unit * mass
+}
+
+// choose spreads out what s says about the neurons before layer top.
+func (p *pass) choose(s *Step, top int) {
+	p.rule = s.Rule
+	for _, f := range s.Phases {
+		c := &p.choices[f.Neuron]
+		c.on, c.off = c.on || f.On, c.off || !f.On
+	}
+	for _, m := range s.Multipliers {
+		p.choices[m.Neuron].use, p.choices[m.Neuron].value = m.Use, m.Value
+		if m.Use != Slope { // which does nothing where a is zero
+			p.visit(m.Neuron, top)
+		}
+	}
+}
+
+// visit has the pass stop at a neuron, if that is before layer top.
+func (p *pass) visit(j, top int) {
+	if j < p.layers[1].start {
+		p.touch(0, int32(j))
+	} else if k := p.layerOf(j); k < top {
+		p.touch(k, int32(j-p.layers[k].start))
+	}
+}
+
+func (p *pass) touch(k int, neurons ...int32) {
+	if len(p.touched[k]) < p.layers[k].size {
+		p.touched[k] = append(p.touched[k], neurons...)
+	}
+}
+
+// add adds a term that was computed with at most two roundings.
+func (p *pass) add(term float64) {
+	if term != 0 {
+		p.sum, p.magnitude, p.terms = p.sum+term, p.magnitude+math.Abs(term), p.terms+1
+	}
+}
+
+// relax chooses λ for the neurons of layer k, adds the least of each a·h − λ·z, and zeroes a.
+func (p *pass) relax(k int) {
+	l, visit := &p.layers[k], p.touched[k]
+	if len(visit) >= l.size {
+		visit = p.all[:l.size]
+	}
+	p.touched[k], p.live = p.touched[k][:0], p.live[:0]
+	for _, i := range visit {
+		j := l.start + int(i)
+		a, b, c := p.a[j], p.bounds[j], p.choices[j]
+		if a == 0 && c.use < Shift {
+			continue
+		}
+		p.a[j], p.choices[j].use = 0, 0 // a second visit does nothing
+		if c.on {
+			b.lo = max(b.lo, 0)
+		}
+		if c.off {
+			b.hi = min(b.hi, 0)
+		}
+		lambda := 0.0
+		if k > 0 {
+			lambda = p.pick(l.relu, a, b, c)
+		}
+		if lambda != 0 {
+			p.lambda[j], p.live = lambda, append(p.live, i)
+		}
+		// The function is linear on each side of zero, so it is least at an end or at zero.
+		left, right := a-lambda, a-lambda
+		if l.relu {
+			left = -lambda
+		}
+		switch {
+		case b.lo >= 0:
+			p.add(least(right, b))
+		case b.hi <= 0 || !l.relu:
+			p.add(least(left, b))
+		default:
+			p.add(min(least(left, interval{b.lo, 0}), least(right, interval{0, b.hi})))
+		}
+	}
+}
+
+// least returns the least of c·z for z in b.
+func least(c float64, b interval) float64 {
+	switch {
+	case c == 0:
+		return 0
+	case c > 0:
+		return c * b.lo
+	}
+	return c * b.hi
+}
+
+// pick returns λ by the rule. Soundness does not depend on it.
+func (p *pass) pick(relu bool, a float64, b interval, c choice) (lambda float64) {
+	switch {
+	case c.use == Fixed:
+		return c.value
+	case relu && b.hi <= 0, p.rule == Intervals && b.hi-b.lo < math.Inf(1):
+	case !relu || b.lo >= 0:
+		lambda = a
+	case p.rule != Lines:
+	case a < 0:
+		lambda = a * (b.hi / (b.hi - b.lo))
+	case c.use == Slope:
+		lambda = a * c.value
+	case b.hi >= -b.lo:
+		lambda = a
+	}
+	if c.use == Shift {
+		lambda += c.value
+	}
+	return lambda
+}
+
+// substitute replaces the live z of a layer by their definitions, and zeroes λ.
+func (p *pass) substitute(l *layer) {
+	if len(p.live) == 0 {
+		return
+	}
+	lambda := p.lambda[l.start:][:l.size]
+	for t := range l.terms {
+		t := &l.terms[t]
+		a := p.a[p.layers[t.From].start:][:p.layers[t.From].size]
+		if t.Matrix == nil {
+			for _, i := range p.live {
+				a[i] += lambda[i] * t.weight(int(i))
+			}
+			p.touch(t.From, p.live...)
+			continue
+		}
+		for _, i := range p.live {
+			if b := t.blockOf[i]; b > 0 && !p.done[b] {
+				rows, cols, w := t.Matrix.Block(t.Matrix.Blocks[b-1])
+				p.done[b] = true
+				p.multiply(a, lambda, rows, cols, w)
+				p.touch(t.From, cols...)
+			}
+		}
+		for _, i := range p.live {
+			p.done[t.blockOf[i]] = false
+		}
+	}
+	for _, i := range p.live {
+		if l.bias != nil {
+			p.add(lambda[i] * l.bias[i])
+		}
+		p.slack += math.Abs(lambda[i]) * p.allowed.slack[l.start+int(i)]
+		lambda[i] = 0
+	}
+	p.terms += len(p.live)
+}
+
+// multiply adds λᵀw to a for one block, four live rows at a time.
+func (p *pass) multiply(a, lambda []float64, rows, cols []int32, w []float64) {
+	live, n := p.rows[:0], len(cols)
+	for r, row := range rows {
+		if lambda[row] != 0 {
+			live = append(live, r)
+		}
+	}
+	for p.rows = live; len(live) >= 4; live = live[4:] {
+		l0, l1, l2, l3 := lambda[rows[live[0]]], lambda[rows[live[1]]], lambda[rows[live[2]]], lambda[rows[live[3]]]
+		w0, w1, w2, w3 := w[live[0]*n:][:n], w[live[1]*n:][:n], w[live[2]*n:][:n], w[live[3]*n:][:n]
+		for c, col := range cols {
+			a[col] += l0*w0[c] + l1*w1[c] + (l2*w2[c] + l3*w3[c])
+		}
+	}
+	for _, r := range live {
+		l0, w0 := lambda[rows[r]], w[r*n:][:n]
+		for c, col := range cols {
+			a[col] += l0 * w0[c]
+		}
+	}
+}

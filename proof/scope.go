@@ -1,0 +1,205 @@
+package proof
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/problem"
+)
+
+// A task is a problem that a certificate has opened.
+type task struct {
+	*problem.Problem
+	id      int
+	net     *net
+	allowed *allowance
+}
+
+// A scope is a part of the box of a task. It is closed once it is known to hold no counterexample.
+type scope struct {
+	*task
+	open            []int // the cases not yet refuted in it, in order; none once it is closed
+	facts           map[int]fact
+	forms           map[int][]Term
+	parent, sibling *scope // it and its sibling cover the parent; nil for the whole box
+	sheets          []int  // to forget when it closes
+}
+
+// A fact says that a counterexample in its scope that has all of its phases is not of the case that
+// is its subject, or else has at least value for its subject: z for Lower, −z for Upper, or a form.
+type fact struct {
+	subject Subject
+	phases  []Phase
+	value   float64
+}
+
+// A sheet holds bounds that every counterexample in its scope meets.
+type sheet struct {
+	*scope
+	bounds  []interval
+	shared  bool               // with another sheet, so it must be cloned before a change
+	clipped map[int][]interval // for some cases, a box that holds their counterexamples
+}
+
+// close records that s holds no counterexample, and so on upward.
+func (c *checker) close(s *scope) {
+	for {
+		s.open, s.facts, s.forms = nil, nil, nil
+		for _, id := range s.sheets {
+			delete(c.sheets, id)
+		}
+		if s.parent == nil {
+			delete(c.problems, s.id)
+		}
+		if s.parent == nil || len(s.sibling.open) > 0 {
+			return
+		}
+		s = s.parent
+	}
+}
+
+// refute records that s holds no counterexample of a case.
+func (c *checker) refute(s *scope, index int) {
+	if i, found := slices.BinarySearch(s.open, index); found {
+		if s.open = slices.Delete(s.open, i, i+1); len(s.open) == 0 {
+			c.close(s)
+		}
+	}
+}
+
+// narrow records z ≥ value for a Lower subject, and −z ≥ value for an Upper one.
+func (c *checker) narrow(s *sheet, subject Subject, value float64) {
+	if s.shared {
+		s.bounds, s.shared = slices.Clone(s.bounds), false
+	}
+	b := &s.bounds[subject.Index]
+	if subject.Side == Lower {
+		b.lo = max(b.lo, value)
+	} else {
+		b.hi = min(b.hi, -value)
+	}
+	if b.lo > b.hi {
+		c.close(s.scope)
+	}
+}
+
+// keep files a sheet under its number.
+func (c *checker) keep(id int, s *sheet) {
+	c.sheets[id], s.sheets = s, append(s.sheets, id)
+}
+
+// split moves two sheets of one scope into its halves.
+func (c *checker) split(upper *sheet, step *Step) error {
+	whole, lower := upper.scope, c.sheets[step.ID]
+	if lower == nil || lower == upper || lower.scope != whole {
+		return errors.New("a split needs two sheets of one scope")
+	}
+	whole.allowed.measure(whole.net, upper.bounds, len(whole.net.layers)-1) // halves must not measure it
+	for _, s := range []*sheet{lower, upper} {
+		s.scope, s.clipped = &scope{task: whole.task, open: slices.Clone(whole.open), parent: whole}, nil
+	}
+	lower.sibling, upper.sibling = upper.scope, lower.scope
+	lower.sheets, upper.sheets = []int{step.ID}, []int{c.current}
+	c.narrow(lower, Subject{Upper, step.Subject.Index}, -step.Value)
+	c.narrow(upper, Subject{Lower, step.Subject.Index}, step.Value)
+	return nil
+}
+
+// clip uses a bound on a mix of the rows of a case, which is at most zero at its counterexamples.
+// There |c|·|x − corner| ≤ −bound for each input x and its coefficient c.
+func (c *checker) clip(s *sheet, index int, bound float64, coefficients []float64) {
+	if bound > 0 {
+		c.refute(s.scope, index)
+		return
+	}
+	if s.clipped == nil {
+		s.clipped = map[int][]interval{}
+	}
+	if s.clipped[index] == nil {
+		s.clipped[index] = slices.Clone(s.bounds[:len(coefficients)])
+	}
+	for i, w := range coefficients {
+		b, reach := &s.clipped[index][i], math.Nextafter(-bound/math.Abs(w), math.Inf(1))
+		switch {
+		case reach-reach != 0:
+		case w > 0:
+			b.hi = min(b.hi, math.Nextafter(s.bounds[i].lo+reach, math.Inf(1)))
+		case w < 0:
+			b.lo = max(b.lo, math.Nextafter(s.bounds[i].hi-reach, math.Inf(-1)))
+		}
+		if b.lo > b.hi {
+			c.refute(s.scope, index)
+		}
+	}
+}
+
+// hull returns a bound on a side of an input that holds for every open case.
+func (s *sheet) hull(subject Subject) float64 {
+	value := math.Inf(1)
+	for _, index := range s.open {
+		switch box := s.clipped[index]; {
+		case subject.Index >= len(box):
+			return math.Inf(-1)
+		case subject.Side == Lower:
+			value = min(value, box[subject.Index].lo)
+		default:
+			value = min(value, -box[subject.Index].hi)
+		}
+	}
+	return value
+}
+
+func (s *scope) fact(id int) (fact, error) {
+	f, known := s.facts[id]
+	if !known {
+		return f, fmt.Errorf("it cites fact %d, which has not been proved", id)
+	}
+	return f, nil
+}
+
+// define files a form. Facts name it by its number, so that must be new.
+func (s *scope) define(step *Step) error {
+	end := s.net.layers[len(s.net.layers)-1].start
+	if _, used := s.forms[step.ID]; used || slices.ContainsFunc(step.Terms, func(t Term) bool { return !within(t.Index, end) }) {
+		return errMisfit
+	}
+	if s.forms == nil {
+		s.forms = map[int][]Term{}
+	}
+	s.forms[step.ID] = slices.Clone(step.Terms)
+	return nil
+}
+
+// learn files a fact. One on a case that assumes nothing refutes it.
+func (c *checker) learn(s *scope, id int, f fact) {
+	if s.facts == nil {
+		s.facts = map[int]fact{}
+	}
+	if s.facts[id] = f; f.subject.Side == Case && len(f.phases) == 0 {
+		c.refute(s, f.subject.Index)
+	}
+}
+
+// join is resolution: every point has one phase or the other.
+func (c *checker) join(s *scope, step *Step) error {
+	a, errA := s.fact(step.ID)
+	b, errB := s.fact(step.Other)
+	if err := errors.Join(errA, errB); err != nil {
+		return err
+	}
+	if a.subject != b.subject || len(step.Phases) != 1 {
+		return errors.New("a join needs one phase, and two facts on one subject")
+	}
+	pivot := step.Phases[0]
+	phases := slices.DeleteFunc(slices.Clone(a.phases), func(p Phase) bool { return p == pivot })
+	for _, p := range b.phases {
+		if p != (Phase{pivot.Neuron, !pivot.On}) && !slices.Contains(phases, p) {
+			phases = append(phases, p)
+		}
+	}
+	delete(s.facts, step.Other)
+	c.learn(s, step.ID, fact{a.subject, phases, min(a.value, b.value)})
+	return nil
+}
