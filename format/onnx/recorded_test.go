@@ -113,3 +113,20 @@ func wantError(t *testing.T, err error, words ...string) {
 		}
 	}
 }
+
+func TestPyTorchExports(t *testing.T) {
+	paths, _ := filepath.Glob("../../testdata/pytorch/*.onnx")
+	if len(paths) == 0 {
+		t.Fatal("the exports are missing")
+	}
+	for _, path := range paths {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			net, err := ReadFile(path)
+			must(t, err)
+			model, _, _ := strings.Cut(filepath.Base(path), ".")
+			var r recording
+			readJSON(t, filepath.Join(filepath.Dir(path), model+".io.json"), &r)
+			r.check(t, net, 1e-5)
+		})
+	}
+}
