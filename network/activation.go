@@ -17,10 +17,22 @@ const (
 	Neg
 	Exp
 	Reciprocal
+	Log
+	Sqrt
+	Sin
+	Cos
+	Erf
+	Gelu
+	GeluTanh // the approximation of Gelu by tanh
+	Softplus
+	HardSwish
 )
 
 func (a Activation) String() string {
-	return [...]string{"ReLU", "Sigmoid", "Tanh", "Abs", "Neg", "Exp", "Reciprocal"}[a]
+	return [...]string{
+		"ReLU", "Sigmoid", "Tanh", "Abs", "Neg", "Exp", "Reciprocal",
+		"Log", "Sqrt", "Sin", "Cos", "Erf", "Gelu", "GeluTanh", "Softplus", "HardSwish",
+	}[a]
 }
 
 func (a Activation) function() func(float64) float64 {
@@ -32,6 +44,15 @@ func (a Activation) function() func(float64) float64 {
 		Neg:        func(x float64) float64 { return -x },
 		Exp:        math.Exp,
 		Reciprocal: func(x float64) float64 { return 1 / x },
+		Log:        math.Log,
+		Sqrt:       math.Sqrt,
+		Sin:        math.Sin,
+		Cos:        math.Cos,
+		Erf:        math.Erf,
+		Gelu:       func(x float64) float64 { return x * math.Erfc(-x/math.Sqrt2) / 2 },
+		GeluTanh:   func(x float64) float64 { return x * (1 + math.Tanh(math.Sqrt2/math.SqrtPi*(x+0.044715*x*x*x))) / 2 },
+		Softplus:   func(x float64) float64 { return max(x, 0) + math.Log1p(math.Exp(-math.Abs(x))) },
+		HardSwish:  func(x float64) float64 { return x * min(max(x/6+0.5, 0), 1) },
 	}[a]
 }
 

@@ -85,11 +85,6 @@ func (n *node) screen() (op *operator, supported bool) {
 			refuse("%s whose input %d depends on the model's input", n.op, i+1)
 		}
 	}
-	if n.op == "MatMul" || n.op == "Gemm" {
-		if !n.failed() && !n.in[0].isConstant && !n.in[1].isConstant {
-			refuse(bilinear, n.op)
-		}
-	}
 	return op, supported
 }
 

@@ -96,9 +96,7 @@ func (n *node) computed(typ dataType, shape network.Shape, data []float64) *valu
 }
 
 // each maps the first input, which is constant.
-func (n *node) each(f func(float64) float64) *value { return n.mapConstant(n.in[0], f) }
-
-func (n *node) mapConstant(x *value, f func(float64) float64) *value { return n.mapAs(x.typ, x, f) }
+func (n *node) each(f func(float64) float64) *value { return n.mapAs(n.in[0].typ, n.in[0], f) }
 
 func (n *node) mapAs(typ dataType, x *value, f func(float64) float64) *value {
 	if !n.room(x.shape) {

@@ -21,6 +21,8 @@ func gemm(n *node) *value {
 			op.Bias, c = n.weight(2), nil
 		}
 		y = n.apply(op, n.transposeIf(transA, a))
+	} else if !a.isConstant {
+		y = n.bilinear(n.transposeIf(transA, a), n.transposeIf(transB, b))
 	} else { // A·B is the transpose of Bᵀ·Aᵀ
 		y = n.transposeIf(true, n.apply(network.Dense{Weight: a.tensor, InputMajor: transA}, n.transposeIf(!transB, b)))
 	}
@@ -62,13 +64,8 @@ func (n *node) transposeIf(swap bool, x *value) *value {
 	return n.transpose(x, append(upTo(last-1), last, last-1)...)
 }
 
-// bilinear is the refusal of an operator, to be named, that multiplies two matrices of activations.
-const bilinear = "%s of two tensors that depend on the model's input"
-
 func (n *node) matMul(a, b *value) *value {
-	if n.sameType(a, b); !a.isConstant && !b.isConstant {
-		return n.refuse(bilinear, n.op)
-	}
+	n.sameType(a, b)
 	if !n.require(a.rank() > 0 && b.rank() > 0, "it cannot multiply a scalar") {
 		return unknown(false)
 	}
@@ -97,6 +94,8 @@ func (n *node) matMul(a, b *value) *value {
 	var y *value
 	if b.isConstant {
 		y = n.batchedDense(a, b, true, batch)
+	} else if !a.isConstant {
+		y = n.bilinear(a, b)
 	} else {
 		y = n.transposeIf(true, n.batchedDense(n.transposeIf(true, b), a, false, batch))
 	}

@@ -57,7 +57,7 @@ func Encode(net *network.Network) ([]byte, error) {
 	return model.bytes(modelGraph, w.graph).bytes(modelOpset, message{}.int(opsetVersion, w.opset)), nil
 }
 
-// needsOpset22 reports whether earlier opsets lack an attribute that the layer needs, or misjudge
+// needsOpset22 reports whether earlier opsets lack an operator or attribute that the layer needs, or misjudge
 // its partial windows.
 func needsOpset22(l network.Layer) bool {
 	switch op := l.Op.(type) {
@@ -65,6 +65,8 @@ func needsOpset22(l network.Layer) bool {
 		return op.Ceil || slices.Max(op.Dilations) > 1
 	case network.MaxPool:
 		return op.Ceil
+	case network.Activation:
+		return op == network.Gelu || op == network.GeluTanh
 	}
 	return false
 }

@@ -15,6 +15,9 @@ func (w *writer) writeLayer() error {
 	for i, a := range w.layer.Args {
 		in[i] = w.argument(a)
 	}
+	if w.writeSmooth(in) {
+		return nil
+	}
 	var none message
 	switch op := w.layer.Op.(type) {
 	case network.Input:

@@ -10,32 +10,27 @@ import (
 
 func (l *lowering) activation(op network.Activation, x vector) vector {
 	switch op {
-	case network.ReLU:
-		return l.function(relax.ReLU{}, x)
-	case network.Sigmoid:
-		return l.function(relax.Sigmoid{}, x)
-	case network.Tanh:
-		return l.function(relax.Tanh{}, x)
-	case network.Exp:
-		return l.function(relax.Exp{}, x)
 	case network.Reciprocal:
-		return l.function(relax.Reciprocal{}, x)
+		return l.reciprocal(x)
 	case network.Abs:
 		return l.leaky(x, filled(x.size, -1))
 	case network.Neg:
 		return l.scaled(x, filled(x.size, -1), 0)
 	}
-	return l.fail(x.size, "this activation cannot be verified")
+	return l.function(funcOf(op), x)
 }
 
 // leaky emits slope·x + (1 - slope)·relu(x).
-func (l *lowering) leaky(x vector, slope []float64) vector {
+func (l *lowering) leaky(x vector, slope []float64) vector { return l.blend(x, x, slope) }
+
+// blend emits slope·y + (1 - slope)·relu(x).
+func (l *lowering) blend(y, x vector, slope []float64) vector {
 	rest, exact := make([]float64, x.size), true
 	for i, s := range slope {
 		r, ok := sum(1, -s)
 		rest[i], exact = r, exact && ok
 	}
-	terms := []Term{{From: x.node, Scale: slope}, {From: l.function(relax.ReLU{}, x).node, Scale: rest}}
+	terms := []Term{{From: y.node, Scale: slope}, {From: l.function(relax.ReLU{}, x).node, Scale: rest}}
 	return l.emit(Node{Kind: Linear, Size: x.size, Terms: terms, Radius: radiusUnless(exact)})
 }
 

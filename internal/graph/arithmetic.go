@@ -68,13 +68,11 @@ func (l *lowering) multiply(a, b vector) vector {
 	case b.isConstant():
 		return l.scaled(a, b.data, 0)
 	}
-	return l.product(a, b)
+	return l.times(a, b)
 }
 
+// divide emits a/b for a constant b.
 func (l *lowering) divide(a, b vector) vector {
-	if !b.isConstant() {
-		return l.multiply(a, l.function(relax.Reciprocal{}, b))
-	}
 	scale, exact := make([]float64, b.size), true
 	for i, c := range b.data {
 		q, ok := quotient(1, c)

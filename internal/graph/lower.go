@@ -128,6 +128,9 @@ func (l *lowering) layer(layer *network.Layer, args []vector, shapes []network.S
 		}
 		return l.pick(op.Index, args...)
 	case network.Binary:
+		if op == network.Div && !args[1].isConstant() { // invert before broadcasting
+			op, args[1] = network.Mul, l.reciprocal(args[1])
+		}
 		return l.binary(op, l.stretch(args[0], shapes[0], out), l.stretch(args[1], shapes[1], out))
 	}
 	x, in := l.variable(args[0]), shapes[0]
@@ -150,6 +153,12 @@ func (l *lowering) layer(layer *network.Layer, args []vector, shapes []network.S
 		return l.activation(op, x)
 	case network.LeakyReLU:
 		return l.leaky(x, filled(x.size, op.Alpha))
+	case network.Elu:
+		return l.elu(op, x)
+	case network.HardSigmoid:
+		return l.hardSigmoid(op, x)
+	case network.Power:
+		return l.power(op.Exponent, x)
 	case network.Clip:
 		return l.clip(op, x)
 	case network.Softmax:

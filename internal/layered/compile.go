@@ -10,9 +10,35 @@ import (
 )
 
 // Compile fuses g into layers. Biases, sums and scalings join the linear map before them, and a
-// product becomes ((a+b)² − (a−b)²)/4. The net shares its weights with g wherever it can.
+// product becomes two squares. The net shares its weights with g wherever it can.
 func Compile(g *graph.Graph) *Net {
-	c := compiler{g: g, net: &Net{}, values: make([]value, len(g.Nodes))}
+	c, last := compileNodes(g), len(g.Nodes)-1
+	c.emit(c.take(last), nil, last)
+	return c.finish()
+}
+
+// A Trunk is a compiled graph that many nets can start with.
+type Trunk struct{ c *compiler }
+
+// CompileTrunk compiles g.
+func CompileTrunk(g *graph.Graph) *Trunk {
+	c := compileNodes(g)
+	c.place(len(g.Nodes) - 1)
+	return &Trunk{c}
+}
+
+// With returns the net of the trunk's graph followed by head, a Linear node whose terms are matrices
+// over that graph's input and output.
+func (t *Trunk) With(head *graph.Node) *Net {
+	c, n := *t.c, *t.c.net
+	n.Layers, n.Bias, n.Slack, n.Origin = slices.Clip(n.Layers), slices.Clip(n.Bias), slices.Clip(n.Slack), slices.Clip(n.Origin)
+	c.net = &n
+	c.emit(c.linear(head), nil, len(c.values))
+	return c.finish()
+}
+
+func compileNodes(g *graph.Graph) *compiler {
+	c := &compiler{g: g, net: &Net{}, values: make([]value, len(g.Nodes))}
 	c.countReaders()
 	c.values[0].start = c.emit(&sum{size: g.Inputs()}, nil, 0)
 	for i := 1; i < len(g.Nodes); i++ {
@@ -23,12 +49,14 @@ func Compile(g *graph.Graph) *Net {
 		case node.Kind == graph.Function:
 			v.start = c.emit(c.take(node.Args[0]), node.Func, i)
 		default:
-			v.pending = c.product(node, i)
+			v.start = c.product(node, i)
+			v.pending = &sum{size: node.Size, terms: []Term{overProducts(identity(node.Size), v.start, node.Size)}}
 		}
 	}
-	last := len(g.Nodes) - 1
-	c.emit(c.take(last), nil, last)
+	return c
+}
 
+func (c *compiler) finish() *Net {
 	terms := 0
 	for _, l := range c.net.Layers {
 		terms = max(terms, len(l.Terms))
@@ -107,7 +135,7 @@ func (c *compiler) take(node int) *sum {
 		return v.pending
 	}
 	size := c.g.Nodes[node].Size
-	return &sum{size: size, terms: []Term{{c.place(node), diagonals(size, diagonal{0, 0, 1})}}}
+	return &sum{size: size, terms: []Term{{c.place(node), identity(size)}}}
 }
 
 func (c *compiler) linear(node *graph.Node) *sum {
@@ -117,7 +145,7 @@ func (c *compiler) linear(node *graph.Node) *sum {
 	copy(s.slack, node.BiasRadius)
 	for _, t := range node.Terms {
 		if t.Matrix != nil {
-			s.terms = append(s.terms, Term{c.place(t.From), t.Matrix})
+			s.terms = append(s.terms, c.term(t))
 			s.radius = max(s.radius, node.Radius)
 			continue
 		}
@@ -127,6 +155,14 @@ func (c *compiler) linear(node *graph.Node) *sum {
 		s.add(c.take(t.From), t.Scale, node.Radius)
 	}
 	return s
+}
+
+// term returns t over neurons. Products that only t reads need no layer of their own.
+func (c *compiler) term(t graph.Term) Term {
+	if v, from := c.values[t.From], &c.g.Nodes[t.From]; from.Kind == graph.Product && v.pending != nil && v.readers == 1 {
+		return overProducts(t.Matrix, v.start, from.Size)
+	}
+	return Term{c.place(t.From), t.Matrix}
 }
 
 // add adds scale·other to s, where scale is nil for ones and has the given relative radius.
@@ -153,17 +189,7 @@ func (s *sum) add(other *sum, scale []float64, radius float64) {
 	}
 }
 
-func (c *compiler) product(node *graph.Node, at int) *sum {
-	n := node.Size
-	squares := c.emit(&sum{size: 2 * n, terms: []Term{
-		{c.place(node.Args[0]), diagonals(n, diagonal{0, 0, 1}, diagonal{n, 0, 1})},
-		{c.place(node.Args[1]), diagonals(n, diagonal{0, 0, 1}, diagonal{n, 0, -1})},
-	}}, relax.Square{}, at)
-	return &sum{size: n, terms: []Term{
-		{squares, diagonals(n, diagonal{0, 0, 0.25})},
-		{squares, diagonals(n, diagonal{0, n, -0.25})},
-	}}
-}
+func identity(n int) *matrix.Matrix { return diagonals(n, diagonal{0, 0, 1}) }
 
 // A diagonal is a run of one weight that starts at a row and a column.
 type diagonal struct {

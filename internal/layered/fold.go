@@ -44,6 +44,7 @@ func (f *Folder) Fold(ctx context.Context, r *Region) (folded *Region, empty boo
 			return nil, false
 		}
 		l := &r.Layers[k]
+		r.balance(l, func(j int32) (centre, radius float64) { return Ball(r.Range(&r.Layers[r.LayerOf(int(j))], int(j))) })
 		f.multiply(l)
 		if !f.enclose(l) {
 			return nil, true

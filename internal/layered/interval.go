@@ -22,6 +22,7 @@ type Encloser struct {
 func (e *Encloser) Enclose(r *Region, k int) bool {
 	e.summarise(r, &r.Layers[k-1])
 	l := &r.Layers[k]
+	r.balance(l, func(j int32) (centre, radius float64) { return e.centre[j], e.radius[j] })
 	e.sum(r, l)
 	for i := range l.Size {
 		j := l.Start + i

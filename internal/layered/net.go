@@ -11,6 +11,7 @@ package layered
 
 import (
 	"slices"
+	"sort"
 
 	"github.com/lodestar-verifier/lodestar/internal/graph"
 	"github.com/lodestar-verifier/lodestar/internal/matrix"
@@ -46,6 +47,7 @@ type Layer struct {
 	Func        relax.Func
 	Terms       []Term
 	radius      float64 // relative error of the weights that Slack does not cover yet
+	unbalanced  bool    // it holds products that have not been fitted to a region
 }
 
 // A Term is a matrix whose column c reads neuron From+c. Its rows count from the layer's start.
@@ -154,4 +156,14 @@ func (l *Layer) Neighbours(yield func(j int) bool) {
 // LayerOfSlot returns the layer of the free neuron in a slot.
 func (n *Net) LayerOfSlot(slot int) int {
 	return slices.IndexFunc(n.Layers, func(l Layer) bool { return slot < l.Slot+l.Free })
+}
+
+// LayerOf returns the layer of neuron j.
+func (n *Net) LayerOf(j int) int {
+	return sort.Search(len(n.Layers), func(k int) bool { return j < n.Layers[k].End() })
+}
+
+// HasProducts reports whether a net that has not been enclosed yet multiplies neurons together.
+func (n *Net) HasProducts() bool {
+	return slices.ContainsFunc(n.Layers, func(l Layer) bool { return l.unbalanced })
 }

@@ -20,6 +20,7 @@ type Region struct {
 func (n *Net) Over(lo, hi []float64) *Region {
 	own := *n
 	own.Layers, own.Slack = slices.Clone(n.Layers), slices.Clone(n.Slack)
+	own.ownProducts()
 	r := &Region{
 		Net: &own, still: make([]bool, n.Size()),
 		Lo: slices.Repeat([]float64{math.Inf(-1)}, n.Size()), Hi: slices.Repeat([]float64{math.Inf(1)}, n.Size()),

@@ -75,7 +75,15 @@ func band(f Func, l, u float64) (slope, lo, hi float64) {
 		lo, hi = f.Range(l, u)
 		return slope, lo - slope*l - slack(lo, slope, reach), hi - slope*u + slack(hi, slope, reach)
 	}
+	return Parallel(f, l, u)
+}
+
+// Parallel returns lines with slope·z + lo ≤ f(z) ≤ slope·z + hi on [l, u], as close together as it can find.
+func Parallel(f Func, l, u float64) (slope, lo, hi float64) {
 	r := f.Relax(l, u)
+	if f == (ReLU{}) {
+		return r.Upper.Slope, 0, r.Upper.Intercept
+	}
 	// Take the slope of the side that has no choice, and the nearest that the other side has to it.
 	if slope = r.Upper.At(r.Upper.Start).Slope; r.Lower.DSlope == 0 {
 		slope = r.Lower.Slope

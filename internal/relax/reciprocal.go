@@ -14,9 +14,12 @@ func (Reciprocal) Eval(z float64) (value, slope float64) {
 	return r, -r * r
 }
 
+// Defined implements [Partial].
+func (Reciprocal) Defined(l, u float64) bool { return l > tiny || u < -tiny }
+
 // Range implements [Func].
-func (Reciprocal) Range(l, u float64) (lo, hi float64) {
-	if l <= tiny && u >= -tiny {
+func (f Reciprocal) Range(l, u float64) (lo, hi float64) {
+	if !f.Defined(l, u) {
 		return math.Inf(-1), math.Inf(1)
 	}
 	// The quotient is correctly rounded, and one step keeps its sign.

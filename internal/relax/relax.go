@@ -14,6 +14,13 @@ type Func interface {
 	Relax(l, u float64) Relaxation
 }
 
+// A Partial is a function that is not defined everywhere.
+type Partial interface {
+	Func
+	// Defined reports whether the function is certainly defined on all of [l, u].
+	Defined(l, u float64) bool
+}
+
 // A Relaxation bounds a function from both sides.
 type Relaxation struct{ Lower, Upper Pencil }
 

@@ -21,6 +21,7 @@ import (
 // A toolbox is the storage that one problem after another reuses.
 type toolbox struct {
 	Config
+	trunk      *layered.Trunk
 	graph      *graph.Graph
 	net        *layered.Net
 	attacks    []*attack.Attack // one for each thread
@@ -71,14 +72,7 @@ func (j *job) debug(format string, args ...any) {
 func (j *job) run(ctx context.Context, log *record.Log) (Result, certify.Replayed) {
 	ctx, j.referee.stop = context.WithCancelCause(ctx)
 	defer j.referee.stop(nil)
-	p := j.referee.problem
-	j.enter(j.compile(p.Graph).Over(p.Lo, p.Hi))
-	j.goal.Region.Log = log
-	j.debug("compiled")
-	j.admit(ctx)
-	if len(j.goal.Open) > 0 && j.prepare(ctx) {
-		j.search(ctx)
-	}
+	j.cover(ctx, log)
 	if j.result.Witness = j.referee.met.Witness; ctx.Err() != nil {
 		j.result.Doubt = context.Cause(ctx)
 	}

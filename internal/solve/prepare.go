@@ -25,6 +25,9 @@ func (j *job) prepare(ctx context.Context) bool {
 			return !empty
 		}
 	}
+	if j.net.HasProducts() {
+		return j.prepareProducts(ctx)
+	}
 	if j.Branch == BranchFixed {
 		j.scores = branch.Zonotope(ctx, r)
 	}

@@ -10,7 +10,6 @@ import (
 	"sync"
 
 	"github.com/lodestar-verifier/lodestar/internal/certify"
-	"github.com/lodestar-verifier/lodestar/internal/graph"
 	"github.com/lodestar-verifier/lodestar/internal/layered"
 	"github.com/lodestar-verifier/lodestar/internal/parallel"
 	"github.com/lodestar-verifier/lodestar/internal/problem"
@@ -98,10 +97,13 @@ func (s *session) add(r Result) {
 	}
 }
 
-// compile returns the layers of g. Boxes that follow one another mostly share their graph.
-func (t *toolbox) compile(g *graph.Graph) *layered.Net {
-	if t.graph != g {
-		t.graph, t.net = g, layered.Compile(g)
+// compile returns the layers of p. All problems of a set differ only in their margins.
+func (t *toolbox) compile(p *problem.Problem) *layered.Net {
+	if t.trunk == nil {
+		t.trunk = layered.CompileTrunk(p.Base)
+	}
+	if t.graph != p.Graph {
+		t.graph, t.net = p.Graph, t.trunk.With(p.Graph.Output())
 	}
 	return t.net
 }

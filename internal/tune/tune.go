@@ -34,6 +34,7 @@ var (
 	RDecay  = F("RDecay", 0.92)
 	Method  = I("Method", 0)
 	Debug   = I("Debug", 0)
+	Sym     = F("Sym", 0.003)
 	X       = F("X", 0)
 	Y       = F("Y", 0)
 )

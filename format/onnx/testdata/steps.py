@@ -33,6 +33,37 @@ def unary(m: Model) -> str:
 
 
 @step(5)
+def smooth(m: Model) -> str:
+    op = m.rng.choice(["Sin", "Cos", "Erf", "Gelu", "Softplus", "HardSwish", "Elu", "Selu", "HardSigmoid", "Log", "Sqrt"])
+    names = {"Elu": ["alpha"], "Selu": ["alpha", "gamma"], "HardSigmoid": ["alpha", "beta"]}.get(op, [])
+    attributes: dict[str, Any] = {name: m.maybe(m.rng.uniform(0.1, 2)) for name in names}
+    x = m.node("Exp", m.x) if op in ("Log", "Sqrt") else m.node("Tanh", m.x) if op in ("Sin", "Cos") else m.x
+    return m.node(op, x, approximate=m.since(20, "none", "tanh") if op == "Gelu" else None, **attributes)
+
+
+@step(1)
+def power(m: Model) -> str:
+    exponent = m.rng.choice([0, 1, 2, 3, -1, -2, 0.5, -0.5, 1.5])
+    x = m.x if exponent in (0, 1, 2, 3) else m.node("Exp", m.x)
+    return m.node("Pow", x, m.constant(np.full_like(m.values(broadcastable(m)), exponent)))
+
+
+@step(2)
+def layer_norm(m: Model) -> str:
+    axis = m.maybe(m.axis())
+    shape = m.shape[-1 if axis is None else axis :]
+    return m.node("LayerNormalization", m.x, m.weight(shape), m.maybe(m.weight(shape)), axis=axis, epsilon=m.rng.uniform(0.01, 1))
+
+
+@step(2)
+def bilinear(m: Model) -> str:
+    if m.rank == 2 and m.rng.random() < 0.5:
+        return m.node("Gemm", m.x, m.node("Tanh", m.x), **{m.rng.choice(["transA", "transB"]): 1})
+    order = list(range(m.rank))
+    return m.node("MatMul", m.x, m.node("Transpose", m.node("Tanh", m.x), perm=order[:-2] + order[:-3:-1]))
+
+
+@step(5)
 def arithmetic(m: Model) -> str:
     op = m.rng.choice(["Add", "Sub", "Mul", "Div", "Min", "Max", "Sum", "Mean"])
     count = m.rng.randint(0, 2) if op in ("Min", "Max", "Sum", "Mean") else 1
@@ -196,7 +227,7 @@ def global_pool(m: Model) -> str:
 
 @step(4)
 def reduce(m: Model) -> str:
-    op = "Reduce" + m.rng.choice(["Sum", "Mean", "Max", "Min", "Prod", "L1", "SumSquare"])
+    op = "Reduce" + m.rng.choice(["Sum", "Mean", "Max", "Min", "Prod", "L1", "L2", "SumSquare"])
     since = 13 if op == "ReduceSum" else 18
     return m.listed(op, since, "axes", m.maybe(m.axes()), keepdims=m.since(0, 0, 1), noop_with_empty_axes=m.since(since, 0, 1))
 

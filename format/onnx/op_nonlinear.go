@@ -1,0 +1,83 @@
+package onnx
+
+import (
+	"math"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/network"
+)
+
+func gelu(n *node) *value {
+	if n.choice("approximate", "none", "tanh") == "tanh" {
+		return n.activation(network.GeluTanh)
+	}
+	return n.activation(network.Gelu)
+}
+
+func hardSigmoid(n *node) *value {
+	return n.activation(network.HardSigmoid{Alpha: n.float("alpha", 0.2), Beta: n.float("beta", 0.5)})
+}
+
+func selu(n *node) *value {
+	y := n.activation(network.Elu{Alpha: n.float("alpha", 1.67326319217681884765625)})
+	return n.apply(network.Mul, y, scalar(n.in[0].typ, n.float("gamma", 1.05070102214813232421875)))
+}
+
+func pow(n *node) *value {
+	x, exponents := n.in[0], n.in[1].tensor.Float64s()
+	if x.isConstant {
+		return n.pairs(x.typ, math.Pow)
+	}
+	if len(exponents) == 0 || slices.Min(exponents) != slices.Max(exponents) {
+		return n.refuse("Pow with several different exponents")
+	}
+	shape, err := network.Broadcast(x.shape, n.in[1].shape)
+	if !n.check(err) {
+		return nil
+	}
+	y := n.activation(network.Power{Exponent: exponents[0]})
+	if slices.Equal(shape, x.shape) {
+		return y
+	}
+	return n.expand(y, shape)
+}
+
+// layerNorm spells the operator out as its specification does.
+func layerNorm(n *node) *value {
+	x, scale, bias := n.in[0], n.in[1], n.in[2]
+	axis, epsilon := n.axis(n.int("axis", -1), x.rank()), n.float("epsilon", 1e-5)
+	if n.failed() {
+		return nil
+	}
+	typ := x.typ
+	if stash := dataType(n.int("stash_type", int(float32Type))); stash != float32Type && stash != typ {
+		return n.refuse("LayerNormalization that stashes %v", stash)
+	}
+	if typ.element() == network.Float16 {
+		x = n.apply(network.Cast{To: network.Float32}, x)
+	}
+	mean := network.Reduce{Mean: true, KeepDims: true, Axes: upTo(x.rank())[axis:]}
+	centred := n.apply(network.Sub, x, n.apply(mean, x))
+	variance := n.apply(mean, n.apply(network.Power{Exponent: 2}, centred))
+	y := n.apply(network.Div, centred, n.apply(network.Sqrt, n.apply(network.Add, variance, scalar(x.typ, epsilon))))
+	if x.typ != typ {
+		y = n.apply(network.Cast{To: typ.element()}, y)
+	}
+	if y = n.apply(network.Mul, y, scale); bias != nil {
+		y = n.apply(network.Add, y, bias)
+	}
+	n.require(slices.Equal(y.shape, x.shape), "its scale and bias do not broadcast to %v", x.shape)
+	return y
+}
+
+// bilinear multiplies two stacks of matrices that both depend on the input: it takes every product
+// of two entries that meet, and sums along the shared axis.
+func (n *node) bilinear(a, b *value) *value {
+	if n.failed() || !n.require(a.shape[a.rank()-1] == b.shape[b.rank()-2], "it cannot multiply the shapes %v and %v", a.shape, b.shape) {
+		return unknown(false)
+	}
+	a = n.reshape(a, append(slices.Clone(a.shape), 1))
+	b = n.reshape(b, slices.Insert(slices.Clone(b.shape), b.rank()-2, 1))
+	products := n.apply(network.Mul, a, b)
+	return n.apply(network.Reduce{Axes: []int{products.rank() - 2}}, products)
+}

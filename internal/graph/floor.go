@@ -1,0 +1,85 @@
+package graph
+
+import (
+	"math"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/relax"
+)
+
+// Floors returns a lower bound on each entry of a node, given those of the inputs. It follows signs
+// alone, so no rounding blurs it: a sum of squares gets exactly 0, and a variance its epsilon. It is
+// −Inf where that tells nothing, and it holds wherever the node is defined.
+func (g *Graph) Floors(node int, inputs []float64) []float64 {
+	return (&floors{g, map[int][]float64{0: inputs}}).of(node)
+}
+
+type floors struct {
+	g     *Graph
+	known map[int][]float64
+}
+
+func (f *floors) of(node int) []float64 {
+	if f.known[node] == nil {
+		f.known[node] = f.compute(&f.g.Nodes[node])
+	}
+	return f.known[node]
+}
+
+func (f *floors) compute(n *Node) []float64 {
+	switch n.Kind {
+	case Linear:
+		return f.linear(n)
+	case Function:
+		lo, _ := n.Func.Range(-math.MaxFloat64, math.MaxFloat64)
+		if p, ok := n.Func.(relax.Power); ok && math.Abs(math.Mod(p.Exponent, 2)) != 1 {
+			lo = 0
+		}
+		return filled(n.Size, lo)
+	}
+	out, other := slices.Clone(f.of(n.Args[0])), f.of(n.Args[1])
+	for i, lo := range out {
+		if out[i] = 0; !(lo >= 0 && other[i] >= 0) {
+			out[i] = math.Inf(-1)
+		}
+	}
+	return out
+}
+
+// linear bounds a sum by its bias, wherever no term can be negative.
+func (f *floors) linear(n *Node) []float64 {
+	out := make([]float64, n.Size)
+	copy(out, n.Bias)
+	for i, radius := range n.BiasRadius {
+		if radius > 0 {
+			out[i] = math.Nextafter(out[i]-radius, math.Inf(-1))
+		}
+	}
+	for _, t := range n.Terms {
+		from := f.of(t.From)
+		term := func(row int, w, lo float64) {
+			if w < 0 || w > 0 && !(lo >= 0) {
+				out[row] = math.Inf(-1)
+			} else if w > 0 && out[row] >= 0 {
+				out[row] = max(out[row], (out[row]+w*lo)*(1-n.Radius-0x1p-50)-0x1p-1022)
+			}
+		}
+		if t.Matrix == nil {
+			for i, lo := range from {
+				if t.Scale == nil {
+					term(i, 1, lo)
+				} else {
+					term(i, t.Scale[i], lo)
+				}
+			}
+			continue
+		}
+		for _, b := range t.Matrix.Blocks {
+			rows, cols, w := t.Matrix.Block(b)
+			for i, w := range w {
+				term(int(rows[i/len(cols)]), w, from[cols[i%len(cols)]])
+			}
+		}
+	}
+	return out
+}

@@ -1,0 +1,171 @@
+package layered
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/kernel"
+	"github.com/lodestar-verifier/lodestar/internal/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/parallel"
+)
+
+// forms is a matrix with a column for each symbol. It is cut into tiles of columns, so that it can
+// grow, so that a few rows of a tile fit the cache, and so that threads can take a tile each.
+type forms struct {
+	tiles       [][]float64 // [row][width]
+	rows, width int
+	symbols     int
+	threads     int
+}
+
+// newForms returns forms with no symbols, of which about so many are expected.
+func newForms(rows, expected, threads int) forms {
+	const widest = 520 // not a power of two, at which rows would compete for the same cache sets
+	return forms{rows: rows, width: min(kernel.Width[float64](expected), widest), threads: max(threads, 1)}
+}
+
+// lanes returns how much of each row of tile t is in use.
+func (f *forms) lanes(t int) int { return min(f.width, kernel.Width[float64](f.symbols-t*f.width)) }
+
+func (f *forms) row(t int, row int32) []float64 { return f.tiles[t][int(row)*f.width:][:f.lanes(t)] }
+
+// addSymbol adds a column that is zero but for one row.
+func (f *forms) addSymbol(row int32, weight float64) {
+	t, column := f.symbols/f.width, f.symbols%f.width
+	if f.symbols++; t == len(f.tiles) {
+		f.tiles = append(f.tiles, kernel.Resize[float64](nil, f.rows*f.width))
+	}
+	f.row(t, row)[column] = weight
+}
+
+func (f *forms) scale(row int32, by float64) {
+	for t := range f.tiles {
+		cells := f.row(t, row)
+		if by == 0 {
+			clear(cells)
+			continue
+		}
+		for i := range cells {
+			cells[i] *= by
+		}
+	}
+}
+
+// multiply sets some rows to m times the others.
+func (f *forms) multiply(rows []int32, m *matrix.Matrix) {
+	k := kernel.Active[float64]()
+	parallel.For(f.threads, len(f.tiles), func(_, t int) {
+		for _, row := range rows {
+			clear(f.row(t, row))
+		}
+		for _, b := range m.Blocks {
+			rows, cols, w := m.Block(b)
+			k.Mul(f.tiles[t], f.tiles[t], w, rows, cols, len(cols), 1, f.width, f.width, f.lanes(t))
+		}
+	})
+}
+
+// norms returns the sum of the absolute coefficients of each expression.
+func (f *forms) norms(values []expression) []float64 {
+	k, ones := kernel.Active[float64](), slices.Repeat([]float64{1}, f.width)
+	sums := make([][]float64, max(len(f.tiles), 1))
+	sums[0] = make([]float64, len(values))
+	parallel.For(f.threads, len(f.tiles), func(_, t int) {
+		sums[t] = make([]float64, len(values))
+		scratch, first := kernel.Resize[float64](nil, f.lanes(t)), []int32{0}
+		for i := range values {
+			switch e := &values[i]; e.weights {
+			case [2]float64{}:
+			case [2]float64{1, 0}:
+				sums[t][i] = k.DotAbs(f.row(t, e.rows[0]), ones)
+			default:
+				clear(scratch)
+				k.Mul(scratch, f.tiles[t], e.weights[:], first, e.rows[:], 2, 1, f.width, f.width, len(scratch))
+				sums[t][i] = k.DotAbs(scratch, ones)
+			}
+		}
+	})
+	for _, part := range sums[1:] {
+		k.Axpy(sums[0], part, 1)
+	}
+	return sums[0]
+}
+
+// A storagePlan tells which layers have their forms stored, and where. A row is used again once its
+// layer has no more readers.
+type storagePlan struct {
+	stored []bool  // by layer
+	rowOf  []int32 // by neuron
+	rows   int
+}
+
+func planStorage(n *Net) storagePlan {
+	p := storagePlan{stored: make([]bool, len(n.Layers)), rowOf: make([]int32, n.Size())}
+	arity := make([]int, n.Size()) // how many rows each neuron is expressed by
+	holders := make([][]int, len(n.Layers))
+	lastReader := make([]int, len(n.Layers))
+	for k := range n.Layers {
+		l, sources, read := &n.Layers[k], map[int]bool{}, 0
+		for _, from := range n.reads(l, arity) {
+			for _, holder := range holders[from] {
+				sources[holder], lastReader[holder] = true, k
+			}
+		}
+		for from := range sources {
+			read += n.Layers[from].Size
+		}
+		own := arity[l.Start:l.End()]
+		most := slices.Max(append(own[:len(own):len(own)], 0))
+		if p.stored[k] = k == 0 || most > 2 || (most > 1 || l.Free > 0) && l.Size < 4*read; !p.stored[k] {
+			holders[k] = slices.Collect(maps.Keys(sources))
+			continue
+		}
+		holders[k], lastReader[k] = []int{k}, k
+		for i := range own {
+			own[i] = 1
+		}
+	}
+	p.allocate(n, lastReader)
+	return p
+}
+
+// reads returns the layers that l reads, and adds to the arity of its neurons that of those they read.
+func (n *Net) reads(l *Layer, arity []int) (layers []int) {
+	last := &Layer{}
+	for _, t := range l.Terms {
+		for _, b := range t.Blocks {
+			total := 0
+			for _, col := range t.Indices(b.Cols) {
+				j := t.From + int(col)
+				if total += arity[j]; j >= last.Start && j < last.End() {
+					continue
+				}
+				k := n.LayerOf(j)
+				if last = &n.Layers[k]; !slices.Contains(layers, k) {
+					layers = append(layers, k)
+				}
+			}
+			for _, row := range t.Indices(b.Rows) {
+				arity[l.Start+int(row)] += total
+			}
+		}
+	}
+	return layers
+}
+
+func (p *storagePlan) allocate(n *Net, lastReader []int) {
+	var free []int32
+	for k, l := range n.Layers {
+		for j := l.Start; j < l.End() && p.stored[k]; j++ {
+			if len(free) == 0 {
+				free, p.rows = append(free, int32(p.rows)), p.rows+1
+			}
+			p.rowOf[j], free = free[0], free[1:]
+		}
+		for from, done := range n.Layers[:k+1] {
+			if p.stored[from] && lastReader[from] == k {
+				free = append(free, p.rowOf[done.Start:done.End()]...)
+			}
+		}
+	}
+}
