@@ -47,14 +47,13 @@ func TestOperatorsAreSorted(t *testing.T) {
 
 func TestAllUnsupportedIsReportedAtOnce(t *testing.T) {
 	s := newSketch(2, 2)
-	s.add("Sin", "a", nil, "x").add("Relu", "b", message{}.withInt("wobble", 1), "a").add("MatMul", "c", nil, "b", "b")
-	s.add("Sin", "d", nil, "c").add("Sqrt", "e", nil, "d").add("Relu", "f", message{}.string(nodeDomain, "acme"), "e")
+	s.add("Tan", "a", nil, "x").add("Relu", "b", message{}.withInt("wobble", 1), "a").add("MatMul", "c", nil, "b", "b")
+	s.add("Tan", "d", nil, "c").add("Floor", "e", nil, "d").add("Relu", "f", message{}.string(nodeDomain, "acme"), "e")
 	s.add("Cast", "g", message{}.withInt("to", int(int64Type)), "x").add("Add", "y", nil, "f", "g")
 	want := []Feature{
-		{"the operator Sin", []string{"a", "d"}},
+		{"the operator Tan", []string{"a", "d"}},
 		{"the attribute wobble of Relu", []string{"b"}},
-		{"MatMul of two tensors that depend on the model's input", []string{"c"}},
-		{"Sqrt whose input 1 depends on the model's input", []string{"e"}},
+		{"Floor whose input 1 depends on the model's input", []string{"e"}},
 		{"the operator Relu of domain acme", []string{"f"}},
 		{"Cast to int64", []string{"g"}},
 	}
