@@ -23,11 +23,6 @@ type product struct {
 // mul emits Mul: for each strip of lanes, widest first, for each tile of rows, one sweep of the columns.
 func (t *target) mul() {
 	t.begin("mul", "(dst, src, w []T, rows, cols []int32, rowStep, colStep, dstStride, srcStride, lanes int)")
-	spill := func(r reg.Register) operand.Mem {
-		slot := build.AllocLocal(8)
-		build.MOVQ(r, slot)
-		return slot
-	}
 	end := pointer("cols")
 	build.LEAQ(operand.Mem{Base: end, Index: length("cols"), Scale: 4}, end)
 	p := product{

@@ -22,17 +22,12 @@ type outerTiles struct {
 // outer emits Outer: for each band of rows, for each tile of columns, one sweep of the lanes.
 func (t *target) outer() {
 	t.begin("outer", "(w, a, b []T, rows, cols []int32, width int)")
-	local := func(r reg.Register) operand.Mem {
-		slot := build.AllocLocal(8)
-		build.MOVQ(r, slot)
-		return slot
-	}
 	stride, a, b := t.toBytes(integer("width")), pointer("a"), pointer("b")
 	build.ADDQ(stride, a)
 	build.ADDQ(stride, b)
 	o := outerTiles{
-		target: t, aEnd: local(a), bEnd: local(b), stride: local(stride), rowStep: local(t.toBytes(length("cols"))),
-		w: local(pointer("w")), rows: local(pointer("rows")), rowsLeft: local(length("rows")),
+		target: t, aEnd: spill(a), bEnd: spill(b), stride: spill(stride), rowStep: spill(t.toBytes(length("cols"))),
+		w: spill(pointer("w")), rows: spill(pointer("rows")), rowsLeft: spill(length("rows")),
 		at: build.AllocLocal(8), cols: build.AllocLocal(8), left: build.AllocLocal(8),
 	}
 	heights := []int{2, 1}
@@ -44,6 +39,13 @@ func (t *target) outer() {
 		countDown(label, o.rowsLeft, height, func() { o.band(label, height) })
 	}
 	t.end()
+}
+
+// spill moves a register to the stack.
+func spill(r reg.Register) operand.Mem {
+	slot := build.AllocLocal(8)
+	build.MOVQ(r, slot)
+	return slot
 }
 
 // countDown repeats body for as long as step can be taken from left.
