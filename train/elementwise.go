@@ -21,10 +21,9 @@ func uniform[T kernel.Float](in, out *tensor[T], factor T) *diagonal[T] {
 
 func (d *diagonal[T]) add(m *machine[T], dst, src []T) {
 	m.sweep(len(d.scale), func(s span) {
-		for start, end := s.start, s.start; start < s.end; start = end {
-			for end++; end < s.end && d.scale[end] == d.scale[start]; end++ {
-			}
-			m.kernels.Axpy(m.cells(dst, span{start, end}), src[start*m.width:], d.scale[start])
+		scale, dst, src := within(d.scale, s), m.cells(dst, s), m.cells(src, s)
+		for _, run := range equalRuns(scale) {
+			m.kernels.Axpy(m.cells(dst, run), m.cells(src, run), scale[run.start])
 		}
 	})
 }

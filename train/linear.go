@@ -17,6 +17,7 @@ func (c *compiler[T]) linear(n *graph.Node, channels int) rule[T] {
 		start := &offset[T]{out: out, rows: make([]T, n.Size)}
 		if f == point && channels > 0 {
 			start.index = indices(n.Bias)
+			start.runs = equalRuns(start.index)
 		} else if f == point {
 			copy(start.rows, kernel.Convert[T](nil, n.Bias))
 		}
@@ -70,6 +71,7 @@ type offset[T kernel.Float] struct {
 	out   *tensor[T]
 	rows  []T
 	index []int32
+	runs  []span // of rows with the same index
 }
 
 func (o *offset[T]) forward(m *machine[T]) {
@@ -80,12 +82,12 @@ func (o *offset[T]) forward(m *machine[T]) {
 }
 
 func (o *offset[T]) backward(m *machine[T]) {
-	if m.mode != learning {
+	if m.mode != learning || o.runs == nil {
 		return
 	}
-	m.each(len(o.index), 1, func(row int) { o.rows[row] = m.total(o.out.grad, span{row, row + 1}) })
-	for row, at := range o.index {
-		m.grad[at] += o.rows[row]
+	m.each(len(o.runs), o.out.rows/len(o.runs), func(i int) { o.rows[i] = m.total(o.out.grad, o.runs[i]) })
+	for i, run := range o.runs {
+		m.grad[o.index[run.start]] += o.rows[i]
 	}
 }
 

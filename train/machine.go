@@ -50,16 +50,21 @@ type machine[T kernel.Float] struct {
 	mode           mode
 	random         *rand.Rand
 	samples, width int // the lanes in use, and all of them; the others have no gradient
-	live           []T // 1 in each lane in use, and otherwise 0
+	live           []T // some rows with 1 in each lane in use, and otherwise 0
 }
+
+// liveRows is how many rows [machine.total] sums in one call of a kernel.
+const liveRows = 16
 
 // setLanes makes room for a batch, whose input is then undefined.
 func (m *machine[T]) setLanes(samples int) {
 	m.samples, m.width = samples, kernel.Width[T](samples)
-	m.live = kernel.Resize(m.live, m.width)
+	m.live = kernel.Resize(m.live, liveRows*m.width)
 	clear(m.live)
-	for lane := range samples {
-		m.live[lane] = 1
+	for row := range slices.Chunk(m.live, m.width) {
+		for lane := range samples {
+			row[lane] = 1
+		}
 	}
 	for _, t := range slices.Concat(m.points.tensors, m.boxes.tensors) {
 		t.value = kernel.Resize(t.value, t.rows*m.width)
@@ -138,8 +143,19 @@ func (m *machine[T]) each(n, rows int, body func(i int)) {
 
 // total returns the sum of some rows over the lanes in use.
 func (m *machine[T]) total(array []T, rows span) (sum T) {
-	for i := rows.start; i < rows.end; i++ {
-		sum += m.kernels.Dot(m.live, m.row(array, i))
+	for cells := range slices.Chunk(m.cells(array, rows), len(m.live)) {
+		sum += m.kernels.Dot(cells, m.live)
 	}
 	return sum
+}
+
+// equalRuns cuts a list into runs of equal entries.
+func equalRuns[E comparable](list []E) (runs []span) {
+	for i, e := range list {
+		if i == 0 || e != list[i-1] {
+			runs = append(runs, span{start: i})
+		}
+		runs[len(runs)-1].end = i + 1
+	}
+	return runs
 }

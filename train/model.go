@@ -1,10 +1,8 @@
 package train
 
 import (
-	"fmt"
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/internal/graph"
 	"github.com/lodestar-verifier/lodestar/internal/kernel"
 	"github.com/lodestar-verifier/lodestar/network"
 )
@@ -58,22 +56,6 @@ func newModel[T kernel.Float](net *network.Network) *model[T] {
 	m.values, m.grad = kernel.Resize[T](nil, size), kernel.Resize[T](nil, size)
 	copy(m.values, values)
 	return m
-}
-
-// looseBiases marks each constant that serves only to be added to a dense layer without a bias,
-// which is how many exporters write one.
-func looseBiases(net *network.Network) []bool {
-	biases, readers := make([]bool, len(net.Layers)), make([]int, len(net.Layers))
-	for _, l := range net.Layers {
-		for i, a := range l.Args {
-			readers[a]++
-			if biases[a] = false; l.Op == network.Add && readers[a] == 1 {
-				dense, ok := net.Layers[l.Args[1-i]].Op.(network.Dense)
-				biases[a] = ok && dense.Bias.Len() == 0
-			}
-		}
-	}
-	return biases
 }
 
 func outputMajor(d network.Dense, t network.Type) network.Dense {
@@ -142,38 +124,4 @@ func withTensors(op network.Op, t []network.Tensor) network.Op {
 // export returns the network with the given parameters.
 func (m *model[T]) export(values []T) *network.Network {
 	return m.rebuild(func(i int) float64 { return float64(values[i]) }, false)
-}
-
-// wiring returns the verifier's graph of the network up to a tensor, and the layer that each node
-// came from. Each weight or bias of a dense layer or convolution is one more than its index in the
-// model. A layer that trains in a way of its own yields one linear node, which shows what it reads.
-func (m *model[T]) wiring(output network.Value) (g *graph.Graph, layers []int, err error) {
-	net := m.rebuild(func(i int) float64 { return float64(i + 1) }, true)
-	for i := range net.Layers {
-		l := &net.Layers[i]
-		switch op := l.Op.(type) {
-		case network.BatchNorm, network.Dropout:
-			l.Op = network.Neg
-		case network.MaxPool:
-			l.Op = network.AveragePool{Window: op.Window, Ceil: op.Ceil}
-		}
-		l.Node = fmt.Sprintf("%s #%d", m.net.Layers[i].Label(), i)
-	}
-	if g, err = graph.Lower(graph.Source{Network: net, Values: []network.Value{output}}); err != nil {
-		return nil, nil, err
-	}
-	return g, nodeLayers(g, net), nil
-}
-
-// nodeLayers returns the layer that each node is named after, or -1.
-func nodeLayers(g *graph.Graph, net *network.Network) []int {
-	number := map[string]int{}
-	for i, l := range net.Layers {
-		number[l.Node] = i + 1
-	}
-	layers := make([]int, len(g.Nodes))
-	for k, n := range g.Nodes {
-		layers[k] = number[n.Name] - 1
-	}
-	return layers
 }
