@@ -17,6 +17,8 @@ type Tightener struct {
 	All bool
 	// Parallel is that of [Pass].
 	Parallel bool
+	// Pure keeps intervals out of the bounds of free neurons, as the published domains do.
+	Pure bool
 	// Refine, if set, is called to narrow layer k further before the next one, and reports false if r is empty.
 	Refine func(r *layered.Region, k int) bool
 
@@ -38,7 +40,7 @@ func (t *Tightener) Tighten(ctx context.Context, r *layered.Region, s Schedule) 
 		t.workers = append(t.workers, w)
 	}
 	for k := 1; k < len(r.Layers); k++ {
-		if !t.encloser.Enclose(r, k) {
+		if !t.enclose(r, k) {
 			return false
 		}
 		// Intervals are exact on the first layer, and slopes exist only after a free neuron.
@@ -50,6 +52,21 @@ func (t *Tightener) Tighten(ctx context.Context, r *layered.Region, s Schedule) 
 		}
 	}
 	return true
+}
+
+func (t *Tightener) enclose(r *layered.Region, k int) bool {
+	l := &r.Layers[k]
+	if !t.Pure || l.Slot == 0 {
+		return t.encloser.Enclose(r, k)
+	}
+	lo, hi := slices.Clone(r.Lo[l.Start:][:l.Free]), slices.Clone(r.Hi[l.Start:][:l.Free])
+	more := t.encloser.Enclose(r, k)
+	for i := range l.Free {
+		if !r.Still(l.Start + i) {
+			r.Lo[l.Start+i], r.Hi[l.Start+i] = lo[i], hi[i]
+		}
+	}
+	return more
 }
 
 func (t *Tightener) layer(ctx context.Context, r *layered.Region, k int, s Schedule) bool {

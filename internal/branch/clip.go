@@ -8,7 +8,6 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/bound"
 	"github.com/lodestar-verifier/lodestar/internal/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/layered"
-	"github.com/lodestar-verifier/lodestar/internal/tune"
 )
 
 // A clipper bounds the cases of one box. A counterexample keeps each linear bound that the optimiser
@@ -36,6 +35,9 @@ type outcome struct {
 	nearest       int // the lane with the best margin
 }
 
+// clipSchedule is short: past a few steps, splitting the box gains more for the time.
+var clipSchedule = bound.Schedule{Steps: 4, Rate: 0.4, Decay: 0.8}
+
 // maxLanes limits the lanes that go to single rows of conjunctions.
 const maxLanes = 32
 
@@ -43,7 +45,7 @@ const maxLanes = 32
 func (c *clipper) run(ctx context.Context, r *layered.Region, cases [][]int, given []openCase) []outcome {
 	c.start(r, cases, given)
 	a := c.ascent
-	for step, rate := 0, tune.Rate; ; step, rate = step+1, rate*tune.Decay {
+	for step, rate := 0, clipSchedule.Rate; ; step, rate = step+1, rate*clipSchedule.Decay {
 		top := a.SeedMixes(c.mixes)
 		a.Backward(top)
 		a.Kernels.Blend(c.coefficients, a.Saved, a.Improved, a.Width)
@@ -53,12 +55,12 @@ func (c *clipper) run(ctx context.Context, r *layered.Region, cases [][]int, giv
 				c.note(r, lane, i)
 			}
 		}
-		if !c.hull(r) || step == tune.Steps || ctx.Err() != nil {
+		if !c.hull(r) || step == clipSchedule.Steps || ctx.Err() != nil {
 			break
 		}
 		a.SetBox(r.Lo[:r.Inputs()], r.Hi)
 		a.Step(top, rate)
-		a.ClimbMixes(c.mixes, rate*tune.MixRate)
+		a.ClimbMixes(c.mixes, rate/2)
 	}
 	return slices.DeleteFunc(c.open, func(o outcome) bool { return o.closed })
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/bound"
 	"github.com/lodestar-verifier/lodestar/internal/layered"
 	"github.com/lodestar-verifier/lodestar/internal/parallel"
-	"github.com/lodestar-verifier/lodestar/internal/tune"
+	"github.com/lodestar-verifier/lodestar/internal/relax"
 )
 
 // A separator looks for cuts that raise the root bound of one case.
@@ -64,15 +64,22 @@ func Separate(ctx context.Context, g *Goal, threads int) *layered.Region {
 	return r.WithCuts(cuts)
 }
 
-// targets returns the ReLUs of layer k whose chords the bound uses.
+// targets returns the ReLUs of layer k whose chords cost the bound the most: nine tenths of the layer's
+// total. Their order keeps neighbours together.
 func (s *separator) targets(k int) (neurons []int) {
-	l := &s.region.Layers[k]
+	r := s.region
+	l, costs, spare := &r.Layers[k], []float64{}, 0.0
+	cost := func(j int) float64 { return s.weight[j] * relax.Chord(r.Lo[j], r.Hi[j]).Intercept }
 	for j := l.Start; j < l.Start+l.Free && l.IsReLU(); j++ {
-		if s.weight[j] > 1e-100 && s.weight[j] < 1e100 && s.region.State(l, j) == layered.Unstable {
-			neurons = append(neurons, j)
+		if s.weight[j] > 1e-100 && s.weight[j] < 1e100 && r.State(l, j) == layered.Unstable {
+			neurons, costs, spare = append(neurons, j), append(costs, cost(j)), spare+cost(j)/10
 		}
 	}
-	return neurons
+	slices.Sort(costs)
+	for len(costs) > 1 && costs[0] < spare {
+		costs, spare = costs[1:], spare-costs[0]
+	}
+	return slices.DeleteFunc(neurons, func(j int) bool { return cost(j) < costs[0] })
 }
 
 // aim gives each output of a cone a tilt, from the middle of its two linear bounds.
@@ -161,9 +168,9 @@ func (s *separator) lift(ctx context.Context, t *trial, b *Dual) {
 	}
 }
 
-// pick returns the cuts that close a larger share of the gap than they add to the cost of a pass.
+// pick returns the cuts whose share of the gap is at least a tenth of their share of a pass's cost.
 func (s *separator) pick(trials []*trial, gap float64) (cuts []layered.Cut) {
-	price := tune.F("CutPrice", 0.1) * gap / float64(s.region.Entries())
+	price := 0.1 * gap / float64(s.region.Entries())
 	for _, t := range trials {
 		for at, c := range t.cuts {
 			if t.gains[at] > price*float64(len(c.Inputs)) {

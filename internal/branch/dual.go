@@ -9,7 +9,6 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/bound"
 	"github.com/lodestar-verifier/lodestar/internal/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/search"
-	"github.com/lodestar-verifier/lodestar/internal/tune"
 )
 
 // Dual is the brancher that splits ReLUs and bounds a node in each SIMD lane, by ascent on the
@@ -49,12 +48,12 @@ func NewDual(g *Goal, rule Rule, leaves *Leaves) *Dual {
 }
 
 // lanes is how many cells are bounded at once: the width of the kernels' widest tile.
-var lanes = tune.DLanes
+const lanes = 64
 
 // The root's schedule is longer than a child's, which starts from its parent's parameters.
 var (
-	rootSchedule  = bound.Schedule{Steps: tune.I("TSteps", 24), Rate: tune.F("TRate", 0.4), Decay: tune.F("TDecay", 0.9)}
-	childSchedule = bound.Schedule{Steps: tune.DSteps, Rate: tune.DRate, Decay: tune.DDecay}
+	rootSchedule  = bound.Schedule{Steps: 24, Rate: 0.4, Decay: 0.9}
+	childSchedule = bound.Schedule{Steps: 6, Rate: 0.2, Decay: 0.85}
 )
 
 // Batch implements [search.Brancher].
@@ -141,7 +140,7 @@ func (b *Dual) scales() []float32 {
 		for _, v := range a.Rows(a.Saved, l.Slot, l.Free) {
 			sum += float64(v) * float64(v)
 		}
-		if scale := tune.DScale * math.Sqrt(sum/float64(l.Free*len(cells))); r.Cuts != nil && k == len(r.Layers)-2 {
+		if scale := 2 * math.Sqrt(sum/float64(l.Free*len(cells))); r.Cuts != nil && k == len(r.Layers)-2 {
 			scales[k] = 1 // each cut is scaled already
 		} else if scale < math.MaxFloat32 {
 			scales[k] = float32(scale)

@@ -9,7 +9,6 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/bound"
 	"github.com/lodestar-verifier/lodestar/internal/layered"
 	"github.com/lodestar-verifier/lodestar/internal/search"
-	"github.com/lodestar-verifier/lodestar/internal/tune"
 )
 
 // Inputs is the brancher that splits the box. All open cases share each node's neuron bounds. As the
@@ -49,7 +48,7 @@ func NewInputs(g *Goal) *Inputs {
 // FoldLimit returns how many variables the folded form of n may have before a pass through it costs
 // more than bounding cone by cone.
 func FoldLimit(n *layered.Net) int {
-	return int(min(max(math.Sqrt(tune.Fold*float64(n.Entries())), 128), 4096, 1<<25/float64(n.Size())))
+	return int(min(max(math.Sqrt(16*float64(n.Entries())), 128), 4096, 1<<25/float64(n.Size())))
 }
 
 // Batch implements [search.Brancher].
@@ -190,12 +189,16 @@ func (b *Inputs) choose(r *layered.Region, open []outcome) int {
 // compact returns r without its stable neurons, if enough of them are to pay for the work, or nil
 // if r turns out empty. It folds once that makes a pass cheaper than pruning does.
 func (b *Inputs) compact(ctx context.Context, r *layered.Region, leaf bool) *layered.Region {
-	if float64(r.Unstable()) > tune.Refold*float64(r.Free()) && !leaf {
+	if 4*r.Unstable() > 3*r.Free() && !leaf {
 		return r
 	}
 	if !r.Folded {
 		r = b.restrictor.Prune(r)
-		if weight := map[bool]float64{true: tune.X + 1, false: 8}[r.Dense()]; float64(r.FoldedEntries()) > weight*float64(r.Entries()) && !leaf {
+		worth := r.Entries()
+		if !r.Dense() {
+			worth *= 8 // cones are cut out afresh at every node
+		}
+		if r.FoldedEntries() > worth && !leaf {
 			return r
 		}
 	}

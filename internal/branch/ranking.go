@@ -24,11 +24,21 @@ func (r Ranking) first(free func(slot int32) bool) int32 {
 // Scores gives ReLUs of the faithful graph a worth that no split changes.
 type Scores map[graph.Neuron]float64
 
-// Zonotope narrows the bounds of a fresh region by DeepZ, and returns the score of the Oliva papers:
-// the coefficient of each ReLU's own noise symbol in the output that has the lowest bound.
-func Zonotope(ctx context.Context, r *layered.Region) Scores {
-	tightener := bound.Tightener{Parallel: true}
-	tightener.Tighten(ctx, r, bound.Schedule{})
+// Published bounds the neurons of a fresh region as the Oliva papers do, by DeepZ and DeepPoly, and
+// returns their scores, which come from DeepZ.
+func Published(ctx context.Context, r *layered.Region) (scores Scores) {
+	for _, parallel := range []bool{true, false} {
+		tightener := bound.Tightener{Parallel: parallel, Pure: true}
+		tightener.Tighten(ctx, r, bound.Schedule{})
+		if parallel {
+			scores = noise(r)
+		}
+	}
+	return scores
+}
+
+// noise returns the coefficient of each ReLU's own noise symbol in the output with the lowest bound.
+func noise(r *layered.Region) Scores {
 	mixes := make([]bound.Mix, r.Output().Size)
 	for i := range mixes {
 		mixes[i].Reset([]int{i}, nil)

@@ -9,7 +9,6 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/layered"
 	"github.com/lodestar-verifier/lodestar/internal/parallel"
-	"github.com/lodestar-verifier/lodestar/internal/tune"
 	"github.com/lodestar-verifier/lodestar/proof"
 )
 
@@ -32,7 +31,7 @@ type refineWorker struct {
 func NewRefiner(threads int) *Refiner {
 	f := &Refiner{}
 	for range threads {
-		f.workers = append(f.workers, &refineWorker{Dual: Dual{rule: Rule{Trials: tune.I("FCands", 1)}}})
+		f.workers = append(f.workers, &refineWorker{Dual: Dual{rule: Rule{Trials: 1}}})
 	}
 	return f
 }
@@ -102,9 +101,7 @@ func influence(r *layered.Region, k int) []float64 {
 
 // worth estimates what raising the lower bound of a ReLU on [lo, hi] gains: the rate at which its
 // triangle's height falls, times its width, which stands for the room to rise.
-func worth(influence, lo, hi float64) float64 {
-	return math.Pow(influence*hi*hi/(hi-lo), tune.F("FPow", 1))
-}
+func worth(influence, lo, hi float64) float64 { return influence * hi * hi / (hi - lo) }
 
 // A side is the search for one bound of one neuron. It is a heap of leaves, the lowest first.
 type side struct {

@@ -33,8 +33,8 @@ type Folder struct {
 	gathered             []float64
 }
 
-// Fold returns the folded form of r, whose layers need not have been enclosed. It narrows the bounds
-// of r on the way. The result is nil if there are too many variables, if ctx ends, or if r turns out empty.
+// Fold returns the folded form of r. If r is fresh from [Net.Over], it finds the bounds of r on
+// the way. The result is nil if there are too many variables, if ctx ends, or if r turns out empty.
 func (f *Folder) Fold(ctx context.Context, r *Region) (folded *Region, empty bool) {
 	if !f.start(r) {
 		return nil, false
@@ -126,7 +126,7 @@ func (f *Folder) multiply(l *Layer) {
 	}
 }
 
-// enclose bounds each form of a layer over the ranges of the variables.
+// enclose measures each form of a layer and, in a fresh region, bounds it over the variables' ranges.
 func (f *Folder) enclose(l *Layer) bool {
 	r, k := f.from, kernel.Active[float64]()
 	// Whole cache lines keep the sums in the vector kernels; the forms are zero past their end.
@@ -141,10 +141,11 @@ func (f *Folder) enclose(l *Layer) bool {
 		j := l.Start + i
 		form := f.form(j)[:len(centre)]
 		f.errs[i], f.sizes[i] = (f.errs[i]+f.out.Underflow)*(1+r.Rounding), k.DotAbs(form, size)
-		mid, spread := k.Dot(form, centre), k.DotAbs(form, radius)
-		if r.still != nil {
-			r.still[j] = spread == 0
+		if r.still == nil {
+			continue
 		}
+		mid, spread := k.Dot(form, centre), k.DotAbs(form, radius)
+		r.still[j] = spread == 0
 		rad := spread + f.slack(i)
 		if r.Log != nil {
 			r.Note(j, mid-rad, mid+rad, proof.Ranges, nil)

@@ -64,10 +64,13 @@ const (
 	Unstable              // needs a relaxation
 )
 
+// Still reports whether only pinned inputs feed neuron j.
+func (r *Region) Still(j int) bool { return r.still != nil && r.still[j] }
+
 // State returns the state of neuron j of layer l.
 func (r *Region) State(l *Layer, j int) State {
 	switch {
-	case r.still != nil && r.still[j]:
+	case r.Still(j):
 		return Constant
 	case j >= l.Start+l.Free:
 		return Linear

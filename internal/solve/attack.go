@@ -6,7 +6,6 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/attack"
 	"github.com/lodestar-verifier/lodestar/internal/parallel"
-	"github.com/lodestar-verifier/lodestar/internal/tune"
 )
 
 // attack runs gradient descent on some threads, from the leads and from fresh starts.
@@ -21,9 +20,6 @@ func (j *job) attack(ctx context.Context, threads, lanes, steps int) {
 			plan.From = j.leads[:min(len(j.leads), lanes/2)]
 		}
 		best := j.attacks[i].Run(ctx, r, j.goal.Cases, j.goal.Open, plan)
-		if tune.Debug > 1 {
-			j.debug("attack %d steps %g", steps, best.Margin)
-		}
 		if best.Margin <= 0 {
 			j.referee.Offer(r, best)
 		}

@@ -7,7 +7,6 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/branch"
 	"github.com/lodestar-verifier/lodestar/internal/layered"
 	"github.com/lodestar-verifier/lodestar/internal/search"
-	"github.com/lodestar-verifier/lodestar/internal/tune"
 )
 
 // fewInputs is the most moving inputs for which splitting them always beats splitting neurons.
@@ -69,7 +68,7 @@ func (j *job) branchers(ctx context.Context) (workers []search.Brancher) {
 		}
 	} else {
 		j.ascends = true
-		rule, leaves := branch.Rule{Ranking: j.ranking(), Trials: tune.DCands}, branch.NewLeaves(&j.goal)
+		rule, leaves := branch.Rule{Ranking: j.ranking(), Trials: 4}, branch.NewLeaves(&j.goal)
 		if j.Branch == BranchScore {
 			rule.Trials = 1
 		}

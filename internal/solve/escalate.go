@@ -6,7 +6,6 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/branch"
 	"github.com/lodestar-verifier/lodestar/internal/layered"
-	"github.com/lodestar-verifier/lodestar/internal/tune"
 )
 
 // An escalation strengthens the relaxation of a problem that splitting neurons does not finish: first by
@@ -26,7 +25,7 @@ func (e *escalation) next(ctx context.Context, j *job) bool {
 		if !e.refine(ctx, j) {
 			return false
 		}
-		share, e.effort = treeShare(1-j.rootBound/e.uncut), tune.F("FM", 4)*e.effort
+		share, e.effort = treeShare(1-j.rootBound/e.uncut), 4*e.effort
 	}
 	e.started, e.uncut = true, j.rootBound
 	e.budget = math.Inf(1)
@@ -43,7 +42,7 @@ func treeShare(gain float64) float64 {
 	switch {
 	case gain > 0.15:
 		return 0.125
-	case gain > tune.F("G0", 0.02):
+	case gain > 0.02:
 		return 0.5
 	}
 	return math.Inf(1)
@@ -67,7 +66,7 @@ func (e *escalation) cut(ctx context.Context, j *job) bool {
 	}
 	j.enter(r)
 	more := j.sift(ctx)
-	if 1-j.rootBound/e.uncut < tune.F("CutGain", 0.05) {
+	if 1-j.rootBound/e.uncut < 0.05 {
 		j.enter(plain)
 	}
 	return more

@@ -5,7 +5,6 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/bound"
 	"github.com/lodestar-verifier/lodestar/internal/branch"
-	"github.com/lodestar-verifier/lodestar/internal/tune"
 )
 
 // prepare specialises the network to the box, and reports whether anything is left to search.
@@ -29,12 +28,16 @@ func (j *job) prepare(ctx context.Context) bool {
 		return j.prepareProducts(ctx)
 	}
 	if j.Branch == BranchFixed {
-		j.scores = branch.Zonotope(ctx, r)
+		if j.scores = branch.Published(ctx, r); ctx.Err() != nil {
+			return false
+		}
+		j.enter(j.restrictor.Prune(r))
+		return true
 	}
 	if !j.tighten(ctx, bound.Schedule{}) {
 		return false
 	}
-	if j.Branch == BranchFixed || j.splitsInputs() && j.goal.Region.Inputs() <= fewInputs {
+	if j.splitsInputs() && j.goal.Region.Inputs() <= fewInputs {
 		return true
 	}
 	if !j.sift(ctx) {
@@ -46,7 +49,7 @@ func (j *job) prepare(ctx context.Context) bool {
 }
 
 // neuronSchedule optimises the slopes behind each neuron's bounds.
-var neuronSchedule = bound.Schedule{Steps: tune.RSteps, Rate: tune.RRate, Decay: tune.RDecay}
+var neuronSchedule = bound.Schedule{Steps: 15, Rate: 0.3, Decay: 0.92}
 
 // tighten narrows the neurons' bounds and prunes the net. It reports whether there is more to do.
 func (j *job) tighten(ctx context.Context, s bound.Schedule) bool {

@@ -7,14 +7,13 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/branch"
 
 	"github.com/lodestar-verifier/lodestar/internal/search"
-	"github.com/lodestar-verifier/lodestar/internal/tune"
 )
 
 // search grows a tree until it ends. Where a tree outgrows its budget, a fresh one takes its place:
 // after a restart, or on a stronger relaxation. Budgets grow geometrically, so the trees that are
 // dropped cost a fraction of the whole.
 func (j *job) search(ctx context.Context) {
-	plan := escalation{budget: tune.F("B0", 200), effort: tune.F("F0", 8)}
+	plan := escalation{budget: 200, effort: 8}
 	for restart := 0; ; {
 		workers := j.branchers(ctx)
 		if workers == nil {

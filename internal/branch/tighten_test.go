@@ -1,0 +1,82 @@
+package branch
+
+import (
+	"math"
+	"testing"
+
+	"github.com/lodestar-verifier/lodestar/internal/attack"
+	"github.com/lodestar-verifier/lodestar/internal/bound"
+	"github.com/lodestar-verifier/lodestar/internal/layered"
+	"github.com/lodestar-verifier/lodestar/internal/sample"
+)
+
+func randomRegion(t *testing.T, seed int) *layered.Region {
+	s := sample.New(seed)
+	g := s.Graph(true)
+	r := layered.Compile(g).Over(s.Box(g.Inputs()))
+	new(bound.Tightener).Tighten(t.Context(), r, bound.Schedule{})
+	return new(layered.Restrictor).Prune(r)
+}
+
+// attackBounds pushes each free neuron of layer k against both of its bounds.
+func attackBounds(t *testing.T, r *layered.Region, k int) {
+	t.Helper()
+	l := &r.Layers[k]
+	for j := l.Start; j < l.Start+l.Free; j += 1 + l.Free/8 {
+		cone := new(layered.Restrictor).Restrict(r, k, []int{j})
+		cone.Mirror()
+		for side, limit := range []float64{r.Lo[j], -r.Hi[j]} {
+			plan := attack.Plan{Lanes: 16, Steps: 15, First: 0.5, Last: 0.02}
+			for lane := range plan.Lanes {
+				plan.From = append(plan.From, attack.Point{Case: side, X: sample.New(lane).Point(cone.Lo[:cone.Inputs()], cone.Hi)})
+			}
+			if got := attack.New(1, 1).Run(t.Context(), cone, [][]int{{0}, {1}}, nil, plan); got.Margin < limit-1e-4*(1+math.Abs(limit)) {
+				t.Fatalf("side %d of neuron %d reaches %v, past its bound %v", side, j, got.Margin, limit)
+			}
+		}
+	}
+}
+
+func TestRefinedBoundsHoldAndTighten(t *testing.T) {
+	var before, after float64
+	for seed := range 30 {
+		r := randomRegion(t, seed)
+		for _, j := range r.Slots {
+			before += r.Hi[j] - r.Lo[j]
+		}
+		for k := range r.Layers {
+			if !NewRefiner(2).Refine(t.Context(), r, k, 16) {
+				t.Fatal("a box was called empty")
+			}
+			attackBounds(t, r, k)
+		}
+		for _, j := range r.Slots {
+			after += r.Hi[j] - r.Lo[j]
+		}
+	}
+	if after > 0.97*before {
+		t.Errorf("the neurons span %v after refining, and %v before", after, before)
+	}
+}
+
+func TestCutsHoldAndTighten(t *testing.T) {
+	least := func(g *Goal) (sum float64) {
+		for _, c := range NewDual(g, Rule{Trials: 1}, nil).roots(t.Context(), math.Inf(-1)) {
+			sum += c.bound
+		}
+		return sum
+	}
+	var before, after float64
+	for seed := range 60 {
+		g := &Goal{Region: randomRegion(t, seed), Cases: [][]int{{0}}, Open: []int{0}}
+		if r := Separate(t.Context(), g, 2); r != nil {
+			attackBounds(t, r, len(r.Layers)-2)
+			before += least(g)
+			g.Region = r
+			after += least(g)
+		}
+	}
+	if !(after > 0.97*before) {
+		t.Errorf("the bounds sum to %v with cuts, and %v without", after, before)
+	}
+}
