@@ -223,3 +223,24 @@ func (g *logic) age() {
 		g.bump = 1
 	}
 }
+
+// pressure scores each variable by the nogoods that it is in and that the trail could still complete,
+// halving the weight of each for every literal that it lacks (Jeroslow and Wang, 1990).
+func (g *logic) pressure(scores []float64) []float64 {
+	scores = append(scores[:0], make([]float64, len(g.levels))...)
+nogoods:
+	for _, n := range g.nogoods {
+		weight := 1.0
+		for _, l := range n.literals {
+			if g.holds[l^1] {
+				continue nogoods
+			} else if !g.holds[l] {
+				weight /= 2
+			}
+		}
+		for _, l := range n.literals {
+			scores[l.variable()] += weight
+		}
+	}
+	return scores
+}

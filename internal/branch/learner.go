@@ -23,13 +23,14 @@ const (
 // the multipliers of a program, and one by unit propagation over earlier sets.
 type Learner struct {
 	probe
-	logic   *logic // its variables are the slots, then one for each case, which says that the case is met
-	imposed []literal
-	path    []step // at each level
-	scratch []literal
-	solved  int // programs, in all
-	rises   int // of the bound from one level to the next, in all
-	appeals int // to exact arithmetic that failed
+	logic    *logic // its variables are the slots, then one for each case, which says that the case is met
+	imposed  []literal
+	path     []step // at each level
+	scratch  []literal
+	pressure []float64
+	solved   int // programs, in all
+	rises    int // of the bound from one level to the next, in all
+	appeals  int // to exact arithmetic that failed
 }
 
 // A cube is the state of a node of Learner: a case's literal, then phases.
@@ -212,19 +213,19 @@ func (b *Learner) explain() []literal {
 // the ReLUs of recent conflicts, and the phase nearer to the optimum.
 func (b *Learner) choose(solved bool) (next literal, exact bool) {
 	g, flat := b.logic, b.flat()
+	if flat {
+		b.pressure = g.pressure(b.pressure)
+	}
 	next, exact = -1, solved
 	top := 0.0
 	for _, slot := range b.program.relus {
 		if g.assigned(slot) {
 			continue
 		}
-		worth, activity := b.program.worth(slot), g.activity[slot]/g.bump
-		exact = exact && worth == 0
-		score := worth * (0.1 + activity)
-		if flat && worth > 0 {
-			score = 2*activity + 1e-9
-		} else if flat {
-			score = activity
+		score := b.program.worth(slot) * (0.1 + g.activity[slot]/g.bump)
+		exact = exact && score == 0
+		if flat && score > 0 {
+			score = b.pressure[slot] + 1e-30
 		}
 		if score > top || next < 0 {
 			off, on := b.program.strain(slot)
