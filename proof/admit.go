@@ -64,10 +64,7 @@ func (w *work) admitNeuron() bool {
 		return true
 	}
 	w.top = n.layerOf(j)
-	w.row[0], w.sign[0] = j-n.layers[w.top].start, 1
-	if w.Subject.Side == Upper {
-		w.sign[0] = -1
-	}
+	w.row[0], w.sign[0] = j-n.layers[w.top].start, w.Subject.Side.sign()
 	w.rows, w.weights = w.row[:], w.sign[:]
 	return w.top > 0
 }

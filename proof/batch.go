@@ -58,7 +58,7 @@ func together(first, next *work) bool {
 	if first.Kind == Bound && next.Kind == Bound && first.top > 0 {
 		return first.sheet.net.layerOf(next.Subject.Index) == first.top
 	}
-	onFacts := func(k Kind) bool { return k == Leaf || k == Join || k == Recall }
+	onFacts := func(k Kind) bool { return k == Leaf || k == Join || k == Recall || k == Forget }
 	return onFacts(first.Kind) && onFacts(next.Kind) && (len(next.Terms) == 0 || len(first.Terms) > 0)
 }
 

@@ -112,6 +112,13 @@ func (c *checker) apply(ctx context.Context, w *work) error {
 		c.learn(s.scope, step.ID, fact{step.Subject, slices.Clone(step.Phases), w.result})
 	case Define:
 		return s.define(step)
+	case Exact:
+		if err := s.exact(ctx, step); err != nil {
+			return err
+		}
+		c.learn(s.scope, step.ID, fact{step.Subject, slices.Clone(step.Phases), 0})
+	case Forget:
+		delete(s.facts, step.ID)
 	case Join:
 		return c.join(s.scope, step)
 	case Recall:
@@ -178,10 +185,6 @@ func (c *checker) bound(s *sheet, step *Step, proved float64) error {
 			return fmt.Errorf("fact %d is on another subject, or assumes phases", step.Other)
 		}
 	}
-	claim := step.Value
-	if step.Subject.Side == Upper {
-		claim = -claim
-	}
-	c.narrow(s, step.Subject, min(claim, proved))
+	c.narrow(s, step.Subject, min(step.Subject.Side.sign()*step.Value, proved))
 	return nil
 }

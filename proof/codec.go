@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"math/big"
 	"slices"
 )
 
@@ -35,6 +36,7 @@ func (c *codec) step(s *Step) {
 	}
 	switch s.Kind {
 	case End:
+		c.count(&s.Other)
 	case Open, Recall:
 		c.count(&s.ID)
 		c.count(&s.Other)
@@ -42,7 +44,7 @@ func (c *codec) step(s *Step) {
 		c.count(&s.Other)
 		c.subject(&s.Subject)
 		c.values(&s.Values)
-	case Enter, Copy:
+	case Enter, Copy, Forget:
 		c.count(&s.ID)
 	case Split:
 		c.count(&s.ID)
@@ -70,6 +72,8 @@ func (c *codec) step(s *Step) {
 	case Define:
 		c.count(&s.ID)
 		c.terms(&s.Terms)
+	case Exact:
+		c.exact(s)
 	default:
 		c.fail(errMalformed)
 	}
@@ -215,4 +219,55 @@ func (c *codec) indexed(last int, index *int, use *Use, value *float64) {
 		*index, *use = last+(code>>5^-(code>>4&1)), Use(code>>2&3)
 	}
 	c.float(value, code&3)
+}
+
+func (c *codec) exact(s *Step) {
+	c.count(&s.ID)
+	c.count(&s.Other)
+	c.subject(&s.Subject)
+	c.phases(&s.Phases)
+	for i, n := 0, c.length(len(s.Claims)); i < n && c.err == nil; i++ {
+		claim := entry(&s.Claims, i)
+		c.subject(&claim.Subject)
+		c.float(&claim.Value, double)
+	}
+	for i, n := 0, c.length(len(s.Mix)); i < n && c.err == nil; i++ {
+		c.rational(entry(&s.Mix, i))
+	}
+	for i, n := 0, c.length(len(s.Ratios)); i < n && c.err == nil; i++ {
+		r := entry(&s.Ratios, i)
+		c.indexed(0, &r.Neuron, &r.Use, new(float64))
+		c.rational(&r.Value)
+	}
+}
+
+// maxDigits is the most bytes in the numerator or the denominator of a rational.
+const maxDigits = 1 << 16
+
+// rational codes the sign, and then the numerator and the denominator, each as a list of bytes.
+func (c *codec) rational(r **big.Rat) {
+	if c.in == nil {
+		c.count(new(-min((*r).Sign(), 0)))
+		for _, part := range []*big.Int{(*r).Num(), (*r).Denom()} {
+			digits := part.Bytes()
+			c.count(new(len(digits)))
+			c.out = append(c.out, digits...)
+		}
+		return
+	}
+	var negative int
+	var parts [2]big.Int
+	c.count(&negative)
+	for i := range parts {
+		if n := c.length(0); n <= maxDigits {
+			parts[i].SetBytes(c.bytes(n))
+		} else {
+			c.fail(errMalformed)
+		}
+	}
+	if *r = new(big.Rat); parts[1].Sign() == 0 {
+		c.fail(errMalformed)
+	} else if (*r).SetFrac(&parts[0], &parts[1]); negative != 0 {
+		(*r).Neg(*r)
+	}
 }

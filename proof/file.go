@@ -50,6 +50,7 @@ func NewWriter(w io.Writer, h Header) (io.WriteCloser, error) {
 type Reader struct {
 	Header
 	codec codec
+	steps int // read so far
 }
 
 // NewReader reads the header of a certificate.
@@ -67,22 +68,24 @@ func NewReader(r io.Reader) (*Reader, error) {
 	if first.Version != Version {
 		return nil, fmt.Errorf("the certificate has format version %d, and this release reads version %d; write it again", first.Version, Version)
 	}
-	return &Reader{first.Header, codec{in: in}}, nil
+	return &Reader{first.Header, codec{in: in}, 0}, nil
 }
 
 // Read overwrites s with the next step, reusing its lists. It returns an [End] only if the file ends
-// there, with the right checksum.
+// there, with the right count and checksum.
 func (r *Reader) Read(s *Step) error {
 	*s = Step{Values: s.Values[:0], Phases: s.Phases[:0], Multipliers: s.Multipliers[:0], Terms: s.Terms[:0]}
 	c := &r.codec
 	if c.step(s); s.Kind == End && c.err == nil {
-		if _, err := c.in.ReadByte(); err == nil {
+		if s.Other != r.steps {
+			c.fail(fmt.Errorf("it has %d steps, and should have %d", r.steps, s.Other))
+		} else if _, err := c.in.ReadByte(); err == nil {
 			c.fail(errors.New("there is more after its last step"))
 		} else if err != io.EOF {
 			c.fail(err)
 		}
 	}
-	if c.err != nil {
+	if r.steps++; c.err != nil {
 		return fmt.Errorf("the certificate is cut short or damaged: %w", c.err)
 	}
 	return nil

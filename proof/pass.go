@@ -29,6 +29,14 @@ type pass struct {
 
 type interval struct{ lo, hi float64 }
 
+// narrowed returns b with z ≥ value for the side Lower, and −z ≥ value for Upper.
+func (b interval) narrowed(side Side, value float64) interval {
+	if side == Lower {
+		return interval{max(b.lo, value), b.hi}
+	}
+	return interval{b.lo, min(b.hi, -value)}
+}
+
 // A choice is what a step says about one neuron.
 type choice struct {
 	value   float64

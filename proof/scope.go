@@ -75,12 +75,7 @@ func (c *checker) narrow(s *sheet, subject Subject, value float64) {
 		s.bounds, s.shared = slices.Clone(s.bounds), false
 	}
 	b := &s.bounds[subject.Index]
-	if subject.Side == Lower {
-		b.lo = max(b.lo, value)
-	} else {
-		b.hi = min(b.hi, -value)
-	}
-	if b.lo > b.hi {
+	if *b = b.narrowed(subject.Side, value); b.lo > b.hi {
 		c.close(s.scope)
 	}
 }

@@ -8,6 +8,8 @@
 // h, which is max(z, 0) in a ReLU node and z elsewhere.
 package proof
 
+import "math/big"
+
 // A Step is one record of a certificate. Each kind uses only the fields that its comment names.
 //
 // Most act on the current sheet: bounds on every z that hold for the counterexamples in a scope,
@@ -23,6 +25,10 @@ type Step struct {
 	Phases      []Phase
 	Multipliers []Multiplier
 	Terms       []Term
+
+	Claims []Claim
+	Mix    []*big.Rat
+	Ratios []Ratio
 }
 
 // A Kind is a kind of step.
@@ -30,7 +36,7 @@ type Kind uint8
 
 // The kinds of step.
 const (
-	// End is the last step.
+	// End is the last step, after Other others.
 	End Kind = iota
 	// Open starts sheet ID on problem Other, knowing only its box.
 	Open
@@ -60,6 +66,11 @@ const (
 	Recall
 	// Define makes form ID the sum of Terms, each a weight on the h of a neuron.
 	Define
+	// Forget drops fact ID.
+	Forget
+	// Exact is a Leaf on a case in rationals, with Mix for Values and Ratios for Multipliers. First it proves
+	// Claims in turn, which assume only the first Other of its Phases.
+	Exact
 )
 
 // A Subject is what a step or a fact is about: a case, one side of the z of a neuron, or a form.
@@ -78,6 +89,20 @@ const (
 	Upper
 	Form
 )
+
+// sign is what z is multiplied by, so that a bound on the side is a lower bound.
+func (s Side) sign() float64 {
+	if s == Upper {
+		return -1
+	}
+	return 1
+}
+
+// A Claim is a bound on a side of a neuron.
+type Claim struct {
+	Subject
+	Value float64
+}
 
 // A Rule tells how a bound is proved. The first three are backward passes, which differ in the
 // coefficient λ that they give the z of a neuron whose h has the coefficient a.
@@ -103,6 +128,13 @@ type Multiplier struct {
 	Neuron int
 	Use    Use
 	Value  float64
+}
+
+// A Ratio is a multiplier in rationals: a Shift, or Fixed.
+type Ratio struct {
+	Neuron int
+	Use    Use
+	Value  *big.Rat
 }
 
 // A Term is a weight on a neuron or on a fact.

@@ -3,6 +3,8 @@ package branch
 import (
 	"cmp"
 	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/record"
 )
 
 // A literal is twice a variable, plus one if it says that the variable is true. Its negation is l^1.
@@ -19,7 +21,10 @@ func (l literal) variable() int { return int(l >> 1) }
 func (l literal) value() bool   { return l&1 == 1 }
 
 // A nogood is a set of literals that cannot all hold. The first two are watched.
-type nogood struct{ literals []literal }
+type nogood struct {
+	literals []literal
+	fact     record.Fact // that says so, if there is a log
+}
 
 // A logic is the Boolean half of a conflict-driven search (Marques-Silva and Sakallah, 1999): a trail
 // of literals, the nogoods learned so far, and unit propagation over them. Level 0 holds assumptions.
@@ -38,6 +43,11 @@ type logic struct {
 	bump     float64
 	seen     []bool
 	scratch  []literal
+
+	// For certificates:
+	learned   *nogood   // last
+	resolved  []literal // on the way to it, in order
+	forgotten []*nogood // at the last assume
 }
 
 const (
@@ -62,7 +72,7 @@ func (g *logic) assigned(variable int) bool { return g.holds[2*variable] || g.ho
 // assume starts afresh from some literals of distinct variables.
 func (g *logic) assume(literals []literal) {
 	g.truncate(0)
-	g.decisions = g.decisions[:0]
+	g.decisions, g.forgotten = g.decisions[:0], nil
 	if len(g.nogoods) > maxNogoods {
 		g.forget()
 	}
@@ -75,7 +85,7 @@ func (g *logic) assume(literals []literal) {
 func (g *logic) forget() {
 	all := g.nogoods
 	slices.SortStableFunc(all, func(a, b *nogood) int { return cmp.Compare(len(a.literals), len(b.literals)) })
-	g.nogoods = nil
+	g.nogoods, g.forgotten = nil, all[maxNogoods/2:]
 	clear(g.watches)
 	for _, n := range all[:maxNogoods/2] {
 		g.watch(n)
@@ -164,7 +174,8 @@ func (g *logic) learn(conflict []literal) bool {
 		level = max(level, g.levels[l.variable()])
 	}
 	g.backjump(level)
-	n := &nogood{g.resolve(conflict)}
+	n := &nogood{literals: g.resolve(conflict)}
+	g.learned = n
 	slices.SortFunc(n.literals, func(a, b literal) int { return g.levels[b.variable()] - g.levels[a.variable()] })
 	back := 0
 	if len(n.literals) > 1 {
@@ -183,6 +194,7 @@ func (g *logic) learn(conflict []literal) bool {
 // first unique implication point. Unit propagation over those reasons and the conflict proves the result.
 func (g *logic) resolve(conflict []literal) []literal {
 	result, pending := g.scratch[:0], 0
+	g.resolved = g.resolved[:0]
 	mark := func(literals []literal, except int) {
 		for _, l := range literals {
 			if v := l.variable(); v != except && !g.seen[v] {
@@ -204,6 +216,7 @@ func (g *logic) resolve(conflict []literal) []literal {
 				result = append(result, g.trail[i])
 			} else {
 				mark(g.reasons[v].literals, v)
+				g.resolved = append(g.resolved, g.trail[i])
 			}
 		}
 	}

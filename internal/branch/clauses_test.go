@@ -83,9 +83,9 @@ func TestLogicForgetsTheLongestNogoods(t *testing.T) {
 	g := newLogic(3)
 	x, y, z := newLiteral(0, true), newLiteral(1, true), newLiteral(2, true)
 	for range maxNogoods {
-		g.watch(&nogood{[]literal{x, y, z}})
+		g.watch(&nogood{literals: []literal{x, y, z}})
 	}
-	g.watch(&nogood{[]literal{x, z}})
+	g.watch(&nogood{literals: []literal{x, z}})
 	g.assume([]literal{x})
 	if g.propagate(); len(g.nogoods) > maxNogoods/2 || !g.holds[z^1] {
 		t.Errorf("%d nogoods are left, and imply %v", len(g.nogoods), g.trail)

@@ -14,6 +14,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/attack"
 	"github.com/lodestar-verifier/lodestar/internal/graph"
 	"github.com/lodestar-verifier/lodestar/internal/layered"
+	"github.com/lodestar-verifier/lodestar/internal/record"
 )
 
 // A Goal asks whether any point of a region meets a case, which is to make all of its outputs at
@@ -41,8 +42,17 @@ type Referee interface {
 	// Offer replays a point of r that seems to meet its case, and ends the search if it does.
 	Offer(r *layered.Region, p attack.Point)
 	// Refute tries to prove in exact arithmetic that no point in the box of r, with the given ReLUs
-	// on or off, meets case c.
-	Refute(ctx context.Context, r *layered.Region, c int, phases map[graph.Neuron]bool) bool
+	// on or off, meets case c. If r has a log, the fact is in it.
+	Refute(ctx context.Context, r *layered.Region, c int, phases map[graph.Neuron]bool) (record.Fact, bool)
+}
+
+// Refute asks the referee to close case c in the whole box of r.
+func (g *Goal) Refute(ctx context.Context, r *layered.Region, c int) bool {
+	fact, refuted := g.Referee.Refute(ctx, r, c, nil)
+	if refuted {
+		noteClosed(r, c, nil, fact)
+	}
+	return refuted
 }
 
 // blur returns how close to zero a case's bound must be for rounding to explain it.

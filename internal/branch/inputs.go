@@ -95,7 +95,7 @@ func (b *Inputs) visit(ctx context.Context, r *layered.Region, cases []openCase,
 		if c.margin <= blur {
 			b.goal.Referee.Offer(r, attack.Point{X: b.clipper.point(c), Case: c.index, Margin: c.margin})
 		}
-		if c.bound >= -blur && !leaf && b.goal.Referee.Refute(ctx, r, c.index, nil) {
+		if c.bound >= -blur && !leaf && b.goal.Refute(ctx, r, c.index) {
 			continue
 		}
 		node.Bound, node.Margin = min(node.Bound, c.bound), min(node.Margin, c.margin)

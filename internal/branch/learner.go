@@ -63,7 +63,9 @@ func (b *Learner) Branch(ctx context.Context, parents []*search.Node, out *searc
 	for p, parent := range parents {
 		b.logic.assume(parent.State.(cube))
 		b.path = append(b.path[:0], step{parent.Bound, parent.Margin})
-		switch b.dive(ctx, out) {
+		end := b.dive(ctx, out)
+		b.noteTrail(end == refuted)
+		switch end {
 		case tired:
 			b.keep(out, p, max(b.logic.level()-1, 0), slices.Clone(b.logic.trail))
 		case stuck:
@@ -113,7 +115,8 @@ func (b *Learner) dive(ctx context.Context, out *search.Harvest) ending {
 	c := g.trail[0].variable() - b.goal.Region.Free()
 	for ctx.Err() == nil {
 		var conflict []literal
-		if n := g.propagate(); n != nil {
+		n := g.propagate()
+		if n != nil {
 			conflict = n.literals
 		} else if b.solved-start >= b.budget() {
 			break
@@ -131,7 +134,9 @@ func (b *Learner) dive(ctx context.Context, out *search.Harvest) ending {
 				continue
 			}
 		}
-		if conflicts++; !g.learn(conflict) {
+		conflicts++
+		more := g.learn(conflict)
+		if b.noteLearned(n); !more {
 			return refuted
 		}
 	}
@@ -166,11 +171,7 @@ func (b *Learner) visit(ctx context.Context, c int) (next literal, conflict []li
 
 // appeal hands the trail to the referee, and reports whether that refutes it.
 func (b *Learner) appeal(ctx context.Context, c int, level float64) bool {
-	var phases *split
-	for _, l := range b.imposed {
-		phases = &split{phases, int32(l.variable()), l.value()}
-	}
-	if b.program.appeal(ctx, b.goal.Referee, c, phases, level) {
+	if b.program.appeal(ctx, b.goal.Referee, c, b.splits(b.imposed), level) {
 		return true
 	}
 	b.appeals++
@@ -205,6 +206,9 @@ func (b *Learner) explain() []literal {
 		} else {
 			b.scratch = append(b.scratch, l)
 		}
+	}
+	if b.goal.Region.Log != nil {
+		b.program.note(b.splits(b.scratch))
 	}
 	return b.scratch
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/graph"
 	"github.com/lodestar-verifier/lodestar/internal/layered"
 	"github.com/lodestar-verifier/lodestar/internal/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/record"
 	"github.com/lodestar-verifier/lodestar/internal/relax"
 	"github.com/lodestar-verifier/lodestar/internal/search"
 )
@@ -65,8 +66,8 @@ func (r lenientReferee) Offer(region *layered.Region, p attack.Point) {
 	}
 }
 
-func (lenientReferee) Refute(context.Context, *layered.Region, int, map[graph.Neuron]bool) bool {
-	return false
+func (lenientReferee) Refute(context.Context, *layered.Region, int, map[graph.Neuron]bool) (record.Fact, bool) {
+	return 0, false
 }
 
 // searchAll searches every case with two workers, or with one if an order is given.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/layered"
 	"github.com/lodestar-verifier/lodestar/internal/record"
+	"github.com/lodestar-verifier/lodestar/internal/relax"
 	"github.com/lodestar-verifier/lodestar/proof"
 )
 
@@ -83,16 +84,70 @@ func (c *clipper) noteHull(r *layered.Region) {
 	}
 }
 
-// leaf logs the multipliers with which the last solve refuted its case, assuming the given phases.
-func (t *triangles) leaf(assumed []proof.Phase) record.Fact {
-	r, duals := t.region, t.Duals(nil)
-	leaf := proof.Step{Subject: proof.Subject{Index: t.current}, Phases: assumed}
+// note logs the multipliers with which the last solve refuted its case, assuming the given phases.
+func (t *triangles) note(assumed *split) {
+	r := t.region
+	if r.Log == nil {
+		return
+	}
+	leaf := proof.Step{Subject: proof.Subject{Index: t.current}, Phases: assumed.path(r)}
 	for _, output := range t.cases[t.current] {
-		leaf.Values = append(leaf.Values, max(duals[t.level[output]], 0))
+		leaf.Values = append(leaf.Values, max(t.Dual(t.level[output]), 0))
 	}
 	for slot, j := range r.Slots {
-		lambda := duals[t.floor[slot]] + duals[t.floor[slot]+1]*r.Layers[r.LayerOfSlot(slot)].Func.Relax(r.Lo[j], r.Hi[j]).Upper.Slope
+		lambda := t.Dual(t.floor[slot])
+		if t.chorded[slot] {
+			lambda += t.Dual(t.floor[slot]+1) * relax.ReLU{}.Relax(r.Lo[j], r.Hi[j]).Upper.Slope
+		}
 		leaf.Multipliers = append(leaf.Multipliers, proof.Multiplier{Neuron: r.Log.Number(r.Origin[j]), Use: proof.Fixed, Value: lambda})
 	}
-	return r.Log.Leaf(leaf)
+	t.fact = r.Log.Leaf(leaf)
+}
+
+// splits returns the phases among some literals as splits, in the same order.
+func (b *Learner) splits(literals []literal) (phases *split) {
+	for _, l := range literals {
+		if l.variable() < b.goal.Region.Free() {
+			phases = &split{phases, int32(l.variable()), l.value()}
+		}
+	}
+	return phases
+}
+
+// noteLearned logs the resolutions that led to the last nogood from a conflict: an earlier nogood, or
+// the program's refutation if that is nil.
+func (b *Learner) noteLearned(conflict *nogood) {
+	r, g := b.goal.Region, b.logic
+	if r.Log == nil {
+		return
+	}
+	fact := b.program.fact
+	if conflict != nil {
+		fact = r.Log.Recall(conflict.fact)
+	}
+	for _, l := range g.resolved {
+		fact = r.Log.Join(fact, b.splits([]literal{l}).phase(r), r.Log.Recall(g.reasons[l.variable()].fact))
+	}
+	g.learned.fact = fact
+}
+
+// noteTrail logs how a dive ended. Its trail is a path in a tree, on which the branch against each
+// implied phase is closed by the reason for it. The cubes that it hands back are the other branches.
+func (b *Learner) noteTrail(refuted bool) {
+	r, g := b.goal.Region, b.logic
+	if r.Log == nil {
+		return
+	}
+	c := g.trail[0].variable() - r.Free()
+	for i, l := range g.trail {
+		if reason := g.reasons[l.variable()]; reason != nil && l.variable() < r.Free() {
+			noteClosed(r, c, b.splits(append(g.trail[:i:i], l^1)), r.Log.Recall(reason.fact))
+		}
+	}
+	if refuted {
+		noteClosed(r, c, b.splits(g.trail), r.Log.Recall(g.learned.fact))
+	}
+	for _, n := range g.forgotten {
+		r.Log.Forget(n.fact)
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/graph"
 	"github.com/lodestar-verifier/lodestar/internal/layered"
 	"github.com/lodestar-verifier/lodestar/internal/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/record"
 	"github.com/lodestar-verifier/lodestar/internal/relax"
 	"github.com/lodestar-verifier/lodestar/internal/search"
 )
@@ -25,8 +26,8 @@ func (s *stopper) Offer(_ *layered.Region, p attack.Point) {
 	s.stop()
 }
 
-func (*stopper) Refute(context.Context, *layered.Region, int, map[graph.Neuron]bool) bool {
-	return false
+func (*stopper) Refute(context.Context, *layered.Region, int, map[graph.Neuron]bool) (record.Fact, bool) {
+	return 0, false
 }
 
 // olivaDemo is the example of Zhang et al. (ECOOP 2025), with their interval bounds.

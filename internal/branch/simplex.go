@@ -58,6 +58,7 @@ func (b *Simplex) visit(ctx context.Context, phases *split, cases []int, out *se
 	for _, c := range cases {
 		result, refuted := program.solve(ctx, c)
 		if refuted {
+			program.note(phases)
 			noteClosed(r, c, phases, program.fact)
 			continue
 		}

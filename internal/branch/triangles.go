@@ -30,7 +30,7 @@ type triangles struct {
 	fixed   *split
 	current int // case
 	row     []float64
-	fact    record.Fact // behind the last refutation, if there is a log
+	fact    record.Fact // behind the last refutation by settle, appeal or note, if there is a log
 }
 
 var infinity = math.Inf(1)
@@ -196,10 +196,7 @@ func (t *triangles) choose(c int) {
 func (t *triangles) solve(ctx context.Context, c int) (result lp.Result, refuted bool) {
 	t.choose(c)
 	result = t.Decide(ctx, -infinity, 0)
-	if refuted = result.Status == lp.Infeasible || bound.Proves(result.Bound); refuted && t.region.Log != nil {
-		t.fact = t.leaf(t.fixed.path(t.region))
-	}
-	return result, refuted
+	return result, result.Status == lp.Infeasible || bound.Proves(result.Bound)
 }
 
 // settle decides case c at a leaf, where the program is as tight as it can get: it refutes the case,
@@ -207,11 +204,15 @@ func (t *triangles) solve(ctx context.Context, c int) (result lp.Result, refuted
 func (t *triangles) settle(ctx context.Context, referee Referee, c int, phases *split) bool {
 	t.fix(phases)
 	result, refuted := t.solve(ctx, c)
+	if refuted {
+		t.note(phases)
+	}
 	return refuted || t.appeal(ctx, referee, c, phases, result.Value)
 }
 
 // appeal offers the optimum, and then asks for exact arithmetic. It reports a refutation.
-func (t *triangles) appeal(ctx context.Context, referee Referee, c int, phases *split, level float64) bool {
+func (t *triangles) appeal(ctx context.Context, referee Referee, c int, phases *split, level float64) (refuted bool) {
 	referee.Offer(t.region, attack.Point{X: t.Point(nil)[:t.region.Inputs()], Case: c, Margin: level})
-	return referee.Refute(ctx, t.region, c, phases.phases(t.origins))
+	t.fact, refuted = referee.Refute(ctx, t.region, c, phases.phases(t.origins))
+	return refuted
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/graph"
 	"github.com/lodestar-verifier/lodestar/internal/problem"
+	"github.com/lodestar-verifier/lodestar/internal/record"
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
@@ -34,15 +35,18 @@ const (
 // numbers and strictness, its input bounds included. It is the last resort for a margin that is within
 // rounding error of zero. Phases restricts entries of ReLU nodes: the argument is ≥ 0 for true and
 // ≤ 0 for false. Pending clauses are left out. If the answer is Inhabited, x is the nearest float64
-// to such an input: a candidate for [Replay].
+// to such an input: a candidate for [Replay]. If it is Empty, the proof goes to the log, unless that is nil.
 //
 // It first looks only at the end of the graph, knowing of earlier neurons just their functions'
 // ranges, and then at all of it. Each time it enumerates the unstable ReLUs with a rational simplex.
-func Exact(ctx context.Context, p *problem.Problem, caseIndex int, lo, hi []float64, phases map[graph.Neuron]bool) (answer Answer, x []float64) {
+func Exact(ctx context.Context, p *problem.Problem, caseIndex int, lo, hi []float64, phases map[graph.Neuron]bool, log *record.Log) (answer Answer, x []float64, proved record.Fact) {
 	box := make([]interval, len(lo))
 	for i := range box {
 		if box[i] = exactInterval(p, i, lo[i], hi[i]); box[i].isEmpty() {
-			return Empty, nil
+			if log != nil {
+				proved = noteEmpty(log, caseIndex, len(p.Cases[caseIndex]))
+			}
+			return Empty, nil, proved
 		}
 	}
 	for _, horizon := range horizons(p.Base) {
@@ -58,14 +62,18 @@ func Exact(ctx context.Context, p *problem.Problem, caseIndex int, lo, hi []floa
 		if s == nil {
 			continue
 		}
+		s.explains = log != nil
 		switch answer := s.enumerate(v.hinges); {
 		case answer == Empty:
-			return Empty, nil
+			if log != nil {
+				proved = v.note(log, caseIndex, s.why)
+			}
+			return Empty, nil, proved
 		case answer == Inhabited && !v.relaxed:
-			return Inhabited, v.point(s, lo, hi)
+			return Inhabited, v.point(s, lo, hi), 0
 		}
 	}
-	return GaveUp, nil
+	return GaveUp, nil, 0
 }
 
 // horizons lists the last few nonlinear nodes, from the end, and then node 0.
@@ -179,14 +187,16 @@ func (s *simplex) enumerate(hinges []hinge) Answer {
 		if s.value[sides[0]].isZero() || s.value[sides[1]].isZero() {
 			continue
 		}
-		for _, side := range sides {
+		why := &refutation{hinge: h.neuron}
+		for i, side := range sides {
 			old := s.upper[side]
 			s.upper[side] = new(near)
 			if answer := s.enumerate(hinges); answer != Empty {
 				return answer
 			}
-			s.upper[side] = old
+			s.upper[side], why.sides[i] = old, s.why
 		}
+		s.why = why
 		return Empty
 	}
 	return Inhabited

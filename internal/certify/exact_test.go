@@ -112,7 +112,7 @@ func TestExactAtTheEdge(t *testing.T) {
 		{wide(nil), square + "(>= Y_0 0.5)", GaveUp},
 	} {
 		p := pose(t, c.net, c.conditions)
-		got, x := Exact(t.Context(), p, 0, p.Lo, p.Hi, nil)
+		got, x, _ := Exact(t.Context(), p, 0, p.Lo, p.Hi, nil, nil)
 		if got != c.want {
 			t.Errorf("%s: answer %d, want %d", c.conditions, got, c.want)
 		} else if got == Inhabited && Replay(p, x).Status != Holds {
@@ -135,13 +135,13 @@ func TestExactWithinBoxAndPhases(t *testing.T) {
 		{p.Lo, p.Hi, map[graph.Neuron]bool{relu: true}, Inhabited},
 		{[]float64{0.5, 0.5}, []float64{0.5, 0.5}, map[graph.Neuron]bool{relu: false}, Empty},
 	} {
-		if got, _ := Exact(t.Context(), p, 0, c.lo, c.hi, c.phases); got != c.want {
+		if got, _, _ := Exact(t.Context(), p, 0, c.lo, c.hi, c.phases, nil); got != c.want {
 			t.Errorf("%v: answer %d", c, got)
 		}
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if got, _ := Exact(ctx, p, 0, p.Lo, p.Hi, nil); got != GaveUp {
+	if got, _, _ := Exact(ctx, p, 0, p.Lo, p.Hi, nil, nil); got != GaveUp {
 		t.Errorf("answer %d after the context ended", got)
 	}
 }
@@ -163,11 +163,11 @@ func TestExactFindsTheMaximumOfRandomNetworks(t *testing.T) {
 			most = max(most, net.Eval([]float64{float64(i/5)/2 - 1, float64(i%5)/2 - 1})[0])
 		}
 		p := pose(t, net, fmt.Sprintf("%s (> Y_0 %v)", square, most))
-		if got, _ := Exact(t.Context(), p, 0, p.Lo, p.Hi, nil); got != Empty {
+		if got, _, _ := Exact(t.Context(), p, 0, p.Lo, p.Hi, nil, nil); got != Empty {
 			t.Fatalf("%v %v: answer %d above the maximum", hidden.rows, last.rows, got)
 		}
 		p = pose(t, net, fmt.Sprintf("%s (>= Y_0 %v)", square, most))
-		if got, x := Exact(t.Context(), p, 0, p.Lo, p.Hi, nil); got != Inhabited || net.Eval(x)[0] < most-1e-5 {
+		if got, x, _ := Exact(t.Context(), p, 0, p.Lo, p.Hi, nil, nil); got != Inhabited || net.Eval(x)[0] < most-1e-5 {
 			t.Fatalf("%v %v: answer %d at the maximum, with the point %v", hidden.rows, last.rows, got, x)
 		}
 	}
@@ -185,7 +185,7 @@ func BenchmarkExact(b *testing.B) {
 		b.Run(fmt.Sprint(radius), func(b *testing.B) {
 			var answer Answer
 			for b.Loop() {
-				answer, _ = Exact(b.Context(), p, 0, []float64{-radius, -radius}, []float64{radius, radius}, nil)
+				answer, _, _ = Exact(b.Context(), p, 0, []float64{-radius, -radius}, []float64{radius, radius}, nil, nil)
 			}
 			b.ReportMetric(float64(answer), "answer")
 		})

@@ -55,6 +55,9 @@ type simplex struct {
 	// Variable basic[r] is the sum over c of rows[r][c] times variable free[c].
 	rows        [][]big.Rat
 	basic, free []int
+
+	explains bool
+	why      *refutation // if it explains, after each Empty
 }
 
 // newSimplex starts each variable in the middle of its interval, which must be inhabited.
@@ -126,6 +129,9 @@ func (s *simplex) solve() Answer {
 			}
 		}
 		if col < 0 {
+			if s.explains {
+				s.why = s.explain(row, direction)
+			}
 			return Empty
 		}
 		s.shift(col, bound.minus(s.value[s.basic[row]]), new(big.Rat).Inv(&s.rows[row][col]))

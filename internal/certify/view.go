@@ -7,6 +7,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/graph"
 	"github.com/lodestar-verifier/lodestar/internal/matrix"
 	"github.com/lodestar-verifier/lodestar/internal/relax"
+	"github.com/lodestar-verifier/lodestar/proof"
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
@@ -26,7 +27,8 @@ type view struct {
 	inputs      map[int]int  // the variable of each input that has one
 	constraints []form       // each is at least zero
 	hinges      []hinge
-	relaxed     bool // some neuron is opaque
+	roles       []role // in the order in which the ReLUs were met
+	relaxed     bool   // some neuron is opaque
 
 	forms map[graph.Neuron]form
 	rows  map[*matrix.Matrix][]place
@@ -40,7 +42,10 @@ type form map[int]*big.Float
 const one = 0
 
 // A hinge is an unstable ReLU: its variable, and the constraint that this is at least its argument.
-type hinge struct{ output, constraint int }
+type hinge struct {
+	neuron             graph.Neuron
+	output, constraint int
+}
 
 // A place locates a row of a matrix. Blocks count from 1, so that zero is an empty row.
 type place struct{ block, row int32 }
@@ -215,7 +220,11 @@ func (v *view) relu(at graph.Neuron, z form) form {
 		v.add(f, -1, z)
 		return f
 	}
-	switch active, fixed := v.phases[at]; {
+	active, fixed := v.phases[at]
+	if fixed {
+		v.roles = append(v.roles, role{at, len(v.constraints), proof.Upper, math.Inf(1)})
+	}
+	switch {
 	case fixed && active:
 		v.constraints = append(v.constraints, z)
 		return z
@@ -223,11 +232,14 @@ func (v *view) relu(at graph.Neuron, z form) form {
 		v.constraints = append(v.constraints, negated())
 		return nil
 	case above <= 0:
+		v.roles = append(v.roles, role{at, -1, proof.Upper, 0})
 		return nil
 	case below <= 0:
+		v.roles = append(v.roles, role{at, -1, proof.Lower, 0})
 		return z
 	}
-	v.hinges = append(v.hinges, hinge{len(v.variables), len(v.constraints)})
+	v.roles = append(v.roles, role{at, len(v.constraints), proof.Upper, above})
+	v.hinges = append(v.hinges, hinge{at, len(v.variables), len(v.constraints)})
 	output, gap := v.variable(closed(0, above)), negated()
 	v.add(gap, 1, output)
 	v.constraints = append(v.constraints, gap)

@@ -17,8 +17,19 @@ type branch struct {
 
 // Leaf records a pass that refutes a case, or bounds a neuron, under some phases. It sets the kind and
 // the number of the step.
-func (l *Log) Leaf(s proof.Step) Fact {
-	s.Kind, s.ID = proof.Leaf, l.newID()
+func (l *Log) Leaf(s proof.Step) Fact { return l.prove(proof.Leaf, s) }
+
+// Exact is Leaf for a step in rationals.
+func (l *Log) Exact(s proof.Step) Fact { return l.prove(proof.Exact, s) }
+
+// Recall returns a copy of a fact, for a Join or a Settle to use up.
+func (l *Log) Recall(f Fact) Fact { return l.prove(proof.Recall, proof.Step{Other: int(f)}) }
+
+// Forget spares the checker the memory of a fact.
+func (l *Log) Forget(f Fact) { l.note(&proof.Step{Kind: proof.Forget, ID: int(f)}) }
+
+func (l *Log) prove(kind proof.Kind, s proof.Step) Fact {
+	s.Kind, s.ID = kind, l.newID()
 	l.commit(&s, func() {})
 	return Fact(s.ID)
 }

@@ -31,8 +31,9 @@ type Log struct {
 	*scope
 	id int
 
-	own  sync.Mutex // taken before the recorder's
-	held *[]byte
+	own   sync.Mutex // taken before the recorder's
+	held  *[]byte
+	count int // of the steps held
 }
 
 // Number returns the number of a neuron in certificates.
@@ -50,7 +51,7 @@ func (l *Log) hold(s *proof.Step) {
 			l.held = new([]byte)
 		}
 	}
-	*l.held = s.Append(*l.held)
+	*l.held, l.count = s.Append(*l.held), l.count+1
 }
 
 // note holds a step back.
@@ -77,10 +78,10 @@ func (l *Log) commit(s *proof.Step, then func()) {
 		l.write(&proof.Step{Kind: proof.Enter, ID: l.id})
 	}
 	if l.held != nil {
-		l.writeBytes(*l.held)
+		l.writeBytes(*l.held, l.count)
 		*l.held = (*l.held)[:0]
 		l.buffers.Put(l.held)
-		l.held = nil
+		l.held, l.count = nil, 0
 	}
 	then()
 }

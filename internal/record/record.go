@@ -3,7 +3,6 @@
 package record
 
 import (
-	"cmp"
 	"errors"
 	"io"
 	"sync"
@@ -21,6 +20,7 @@ type Recorder struct {
 	mu       sync.Mutex
 	out      io.WriteCloser
 	err      error
+	steps    int          // written so far
 	current  int          // the sheet that the file has entered
 	next     int          // the number of the next new problem
 	unproved map[int]bool // the problems that were opened and are not closed
@@ -42,17 +42,17 @@ func (r *Recorder) Close() error {
 	if r.err == nil && len(r.unproved) > 0 {
 		r.err = errors.New("part of the proof took a step that certificates cannot express")
 	}
-	if r.write(&proof.Step{Kind: proof.End}); r.err != nil {
+	if r.write(&proof.Step{Kind: proof.End, Other: r.steps}); r.err != nil {
 		return r.err
 	}
 	return r.out.Close()
 }
 
 // write adds a step to the file. The caller holds the lock.
-func (r *Recorder) write(s *proof.Step) { r.writeBytes(s.Append(nil)) }
+func (r *Recorder) write(s *proof.Step) { r.writeBytes(s.Append(nil), 1) }
 
-func (r *Recorder) writeBytes(data []byte) {
-	if r.err == nil {
+func (r *Recorder) writeBytes(data []byte, steps int) {
+	if r.steps += steps; r.err == nil {
 		_, r.err = r.out.Write(data)
 	}
 }
@@ -92,11 +92,4 @@ func (r *Recorder) Divide(number, c int, x []float64, alternatives int) (first i
 	r.write(&proof.Step{Kind: proof.Divide, Other: number, Subject: proof.Subject{Index: c}, Values: x})
 	first, r.next = r.next, r.next+alternatives+1
 	return first
-}
-
-// Fail gives up on the certificate, for a reason that Close returns.
-func (r *Recorder) Fail(reason error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.err = cmp.Or(r.err, reason)
 }

@@ -94,7 +94,7 @@ func (j *job) admit(ctx context.Context) {
 			j.goal.Open = append(j.goal.Open, c)
 			continue
 		}
-		if j.referee.Offer(j.goal.Region, attack.Point{Case: c}); !j.referee.Refute(ctx, j.goal.Region, c, nil) {
+		if j.referee.Offer(j.goal.Region, attack.Point{Case: c}); !j.goal.Refute(ctx, j.goal.Region, c) {
 			j.result.Doubt = ErrUndecided
 		}
 	}

@@ -2,7 +2,6 @@ package solve
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -12,6 +11,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/graph"
 	"github.com/lodestar-verifier/lodestar/internal/layered"
 	"github.com/lodestar-verifier/lodestar/internal/problem"
+	"github.com/lodestar-verifier/lodestar/internal/record"
 )
 
 // A referee is the branch.Referee of one problem.
@@ -79,15 +79,15 @@ func (j *referee) widen(r *layered.Region, x []float64) []float64 {
 }
 
 // Refute implements branch.Referee.
-func (j *referee) Refute(ctx context.Context, r *layered.Region, c int, phases map[graph.Neuron]bool) bool {
+func (j *referee) Refute(ctx context.Context, r *layered.Region, c int, phases map[graph.Neuron]bool) (record.Fact, bool) {
 	if j.giveUps.Load() >= patience {
-		return false
+		return 0, false
 	}
 	lo, hi := slices.Clone(j.problem.Lo), slices.Clone(j.problem.Hi)
 	for i, input := range r.Origin[:r.Inputs()] {
 		lo[input.Index], hi[input.Index] = r.Lo[i], r.Hi[i]
 	}
-	answer, x := certify.Exact(ctx, j.problem, c, lo, hi, phases)
+	answer, x, fact := certify.Exact(ctx, j.problem, c, lo, hi, phases, r.Log)
 	if answer == certify.Inhabited {
 		j.mu.Lock()
 		defer j.mu.Unlock()
@@ -95,8 +95,6 @@ func (j *referee) Refute(ctx context.Context, r *layered.Region, c int, phases m
 	}
 	if answer != certify.Empty {
 		j.giveUps.Add(1)
-	} else if r.Log != nil {
-		r.Log.Fail(errors.New("a margin at zero was settled in rationals, which certificates do not cover"))
 	}
-	return answer == certify.Empty
+	return fact, answer == certify.Empty
 }

@@ -1,0 +1,217 @@
+package proof
+
+import (
+	"context"
+	"errors"
+	"math"
+	"math/big"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/property"
+)
+
+// An exactPass is a pass in rationals by the rule Ranges, for margins that rounding would swamp. It
+// keeps the property's exact numbers and strictness. Of the neurons' bounds it knows only those that its
+// step claims, and it cannot go through a constant that was rounded.
+type exactPass struct {
+	*sheet
+	known map[int]interval // by neuron; the rest are unbounded
+	a     map[int]*big.Rat
+
+	sum    big.Rat
+	strict bool // the objective is above sum, and not just at least that
+	failed bool
+}
+
+var errInexact = errors.New("it does not hold in exact arithmetic")
+
+// exact checks an Exact step: that no counterexample of its case has all of its phases.
+func (s *sheet) exact(ctx context.Context, step *Step) error {
+	outside := func(j int) bool { return !within(j, s.net.layers[len(s.net.layers)-1].start) }
+	if step.Subject.Side != Case || !within(step.Subject.Index, len(s.Cases)) || step.Other > len(step.Phases) ||
+		len(step.Mix) != len(s.Cases[step.Subject.Index]) || slices.ContainsFunc(step.Mix, func(w *big.Rat) bool { return w.Sign() < 0 }) ||
+		slices.ContainsFunc(step.Claims, func(c Claim) bool { return outside(c.Index) || c.Side != Lower && c.Side != Upper }) {
+		return errMisfit
+	}
+	p := &exactPass{sheet: s, known: map[int]interval{}}
+	for i := range s.Lo {
+		if lower, upper := p.ends(i); lower.Excludes(upper) {
+			return nil
+		}
+	}
+	p.assume(step.Phases[:step.Other])
+	for _, c := range step.Claims {
+		if err := context.Cause(ctx); err != nil {
+			return err
+		}
+		if !p.claim(c) {
+			return errInexact
+		}
+	}
+	if p.assume(step.Phases[step.Other:]); !p.refutes(step) {
+		return errInexact
+	}
+	return nil
+}
+
+func rat(x float64) *big.Rat { return new(big.Rat).SetFloat64(x) }
+
+// ends returns the tighter of the sheet's and the property's bounds on each side of an input.
+func (p *exactPass) ends(i int) (lower, upper *property.Bound) {
+	lower, upper = &property.Bound{Value: property.Float(p.bounds[i].lo)}, &property.Bound{Value: property.Float(p.bounds[i].hi), Upper: true}
+	below, above := p.Bounds(i)
+	if below != nil && below.Implies(lower) {
+		lower = below
+	}
+	if above != nil && above.Implies(upper) {
+		upper = above
+	}
+	return lower, upper
+}
+
+func (p *exactPass) of(j int) interval {
+	if b, ok := p.known[j]; ok {
+		return b
+	}
+	return interval{math.Inf(-1), math.Inf(1)}
+}
+
+func (p *exactPass) assume(phases []Phase) {
+	for _, f := range phases {
+		if f.On {
+			p.known[f.Neuron] = p.of(f.Neuron).narrowed(Lower, 0)
+		} else {
+			p.known[f.Neuron] = p.of(f.Neuron).narrowed(Upper, 0)
+		}
+	}
+}
+
+// claim takes a bound that the sheet has already, or that a pass proves.
+func (p *exactPass) claim(c Claim) bool {
+	if b := p.bounds[c.Index]; b.narrowed(c.Side, c.Side.sign()*c.Value) != b {
+		k := p.net.layerOf(c.Index)
+		p.reset()
+		p.substitute(k, c.Index, rat(c.Side.sign()))
+		if p.descend(k, nil); k == 0 || p.failed || p.sum.Cmp(rat(c.Side.sign()*c.Value)) < 0 {
+			return false
+		}
+	}
+	p.known[c.Index] = p.of(c.Index).narrowed(c.Side, c.Side.sign()*c.Value)
+	return true
+}
+
+// refutes reports whether the step's mix of the case's atoms exceeds the same mix of their limits.
+func (p *exactPass) refutes(step *Step) bool {
+	p.reset()
+	top := len(p.net.layers) - 1
+	for i, row := range p.Cases[step.Subject.Index] {
+		atom, weight := p.Flat.Atom(p.Rows[row]), step.Mix[i]
+		for _, t := range atom.Terms {
+			j := int(t.Var.Index)
+			if !p.Flat.IsInput(t.Var) {
+				j += p.net.layers[top-1].start
+			}
+			p.pull(j, weight, t.Coefficient.Rat())
+		}
+		addProduct(&p.sum, weight, atom.Limit.Neg().Rat())
+		p.strict = p.strict || atom.Strict && weight.Sign() > 0
+	}
+	p.descend(top, step.Ratios)
+	return !p.failed && (p.sum.Sign() > 0 || p.sum.Sign() == 0 && p.strict)
+}
+
+func (p *exactPass) reset() { *p = exactPass{sheet: p.sheet, known: p.known, a: map[int]*big.Rat{}} }
+
+func addProduct(sum, x, y *big.Rat) { sum.Add(sum, new(big.Rat).Mul(x, y)) }
+
+// pull adds x·y to the coefficient of the h of neuron j.
+func (p *exactPass) pull(j int, x, y *big.Rat) {
+	if p.a[j] == nil {
+		p.a[j] = new(big.Rat)
+	}
+	addProduct(p.a[j], x, y)
+}
+
+// descend goes through the layers before the top one.
+func (p *exactPass) descend(top int, ratios []Ratio) {
+	given := map[int]Ratio{}
+	for _, r := range ratios {
+		given[r.Neuron] = r
+		p.pull(r.Neuron, new(big.Rat), r.Value)
+	}
+	for j := p.net.layers[top].start - 1; j >= len(p.Lo); j-- {
+		if a := p.a[j]; a != nil {
+			k := p.net.layerOf(j)
+			p.substitute(k, j, p.relax(p.net.layers[k].relu, a, p.of(j), given[j]))
+		}
+	}
+	for i := range p.Lo {
+		if a := p.a[i]; a != nil && a.Sign() != 0 {
+			end, upper := p.ends(i)
+			if a.Sign() < 0 {
+				end = upper
+			}
+			addProduct(&p.sum, a, end.Value.Rat())
+			p.strict = p.strict || end.Strict
+		}
+	}
+}
+
+// relax chooses λ for a neuron, and adds the least of a·h − λ·z.
+func (p *exactPass) relax(relu bool, a *big.Rat, b interval, given Ratio) (lambda *big.Rat) {
+	if !relu {
+		return a
+	}
+	lambda = new(big.Rat)
+	if b.lo >= 0 && b.hi > 0 && given.Use != Fixed {
+		lambda.Set(a)
+	}
+	if given.Value != nil {
+		lambda.Add(lambda, given.Value)
+	}
+	left, right := new(big.Rat).Neg(lambda), new(big.Rat).Sub(a, lambda)
+	least := new(big.Rat) // at z = 0; admitting that where the bounds do not only weakens the result
+	for _, end := range []struct {
+		slope *big.Rat
+		z     float64
+	}{{left, min(b.lo, 0)}, {right, max(b.hi, 0)}} {
+		switch {
+		case float64(end.slope.Sign())*math.Copysign(1, end.z) >= 0 || end.z == 0:
+		case math.IsInf(end.z, 0):
+			p.failed = true
+		default:
+			if value := new(big.Rat).Mul(end.slope, rat(end.z)); value.Cmp(least) < 0 {
+				least = value
+			}
+		}
+	}
+	p.sum.Add(&p.sum, least)
+	return lambda
+}
+
+// substitute replaces λ·z, for neuron j of layer k, by its definition.
+func (p *exactPass) substitute(k, j int, lambda *big.Rat) {
+	l := &p.net.layers[k]
+	i := j - l.start
+	if lambda.Sign() == 0 {
+		return
+	}
+	if p.Graph.Nodes[k].Radius != 0 || l.biasRadius != nil && l.biasRadius[i] != 0 {
+		p.failed = true
+		return
+	}
+	if l.bias != nil {
+		addProduct(&p.sum, lambda, rat(l.bias[i]))
+	}
+	for _, t := range l.terms {
+		from := p.net.layers[t.From].start
+		if t.Matrix == nil {
+			p.pull(from+i, lambda, rat(t.weight(i)))
+		} else if b := t.blockOf[i]; b > 0 {
+			rows, cols, w := t.Matrix.Block(t.Matrix.Blocks[b-1])
+			for c, weight := range w[slices.Index(rows, int32(i))*len(cols):][:len(cols)] {
+				p.pull(from+int(cols[c]), lambda, rat(weight))
+			}
+		}
+	}
+}

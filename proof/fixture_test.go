@@ -1,0 +1,163 @@
+package proof_test
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/lodestar-verifier/lodestar"
+	"github.com/lodestar-verifier/lodestar/format/vnnlib"
+	"github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/proof"
+	"github.com/lodestar-verifier/lodestar/property"
+)
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func randomTensor(rng *rand.Rand, scale float64, shape ...int) network.Tensor {
+	values := make([]float64, network.Shape(shape).Size())
+	for i := range values {
+		values[i] = scale * rng.NormFloat64()
+	}
+	return network.NewTensor(network.Float32, shape, values)
+}
+
+func randomDense(rng *rand.Rand, inputs, outputs int) network.Dense {
+	return network.Dense{Weight: randomTensor(rng, math.Sqrt(2/float64(inputs)), outputs, inputs), Bias: randomTensor(rng, 0.2, outputs)}
+}
+
+// denseNet has two outputs. If it is fancy it has other activations than ReLU, and skip connections.
+func denseNet(rng *rand.Rand, inputs, width, depth int, fancy bool) *network.Network {
+	b := network.NewBuilder(network.Float32)
+	v := b.Add(network.ReLU, b.Add(randomDense(rng, inputs, width), b.Input("x", network.Shape{inputs})))
+	for range depth - 1 {
+		z := b.Add(randomDense(rng, width, width), v)
+		if !fancy {
+			v = b.Add(network.ReLU, z)
+			continue
+		}
+		ops := []network.Op{network.LeakyReLU{Alpha: 0.1}, network.Abs, network.Clip{Min: -0.5, Max: 1}}
+		v = b.Add(network.Add, v, b.Add(ops[rng.IntN(len(ops))], z))
+	}
+	return must(b.Network(b.Add(randomDense(rng, width, 2), v)))
+}
+
+// convNet has 36 inputs and two outputs.
+func convNet(rng *rand.Rand) *network.Network {
+	b := network.NewBuilder(network.Float32)
+	v := b.Input("x", network.Shape{1, 1, 6, 6})
+	v = b.Add(network.ReLU, b.Add(network.Conv{Weight: randomTensor(rng, 0.5, 2, 1, 3, 3), Bias: randomTensor(rng, 0.2, 2)}, v))
+	v = b.Add(network.AveragePool{Window: network.Window{Kernel: []int{3, 3}}}, v)
+	v = b.Add(network.ReLU, b.Add(randomDense(rng, 8, 6), b.Add(network.Reshape{Shape: network.Shape{8}}, v)))
+	return must(b.Network(b.Add(randomDense(rng, 6, 2), v)))
+}
+
+// rowsNet has dense layers with ReLUs between them. Each row is weights and then a bias.
+func rowsNet(layers ...[][]float64) *network.Network {
+	b := network.NewBuilder(network.Float64)
+	v := b.Input("x", network.Shape{len(layers[0][0]) - 1})
+	for k, rows := range layers {
+		var weights, bias []float64
+		for _, row := range rows {
+			weights, bias = append(weights, row[:len(row)-1]...), append(bias, row[len(row)-1])
+		}
+		if k > 0 {
+			v = b.Add(network.ReLU, v)
+		}
+		v = b.Add(network.Dense{
+			Weight: network.NewTensor(network.Float64, network.Shape{len(bias), len(weights) / len(bias)}, weights),
+			Bias:   network.NewTensor(network.Float64, network.Shape{len(bias)}, bias),
+		}, v)
+	}
+	return must(b.Network(v))
+}
+
+// An instance is a network and a query.
+type instance struct {
+	net   *network.Network
+	query *property.Query
+}
+
+// pose asks for a point with inputs from −1 to 1 that meets some conditions.
+func pose(net *network.Network, conditions string, args ...any) instance {
+	var text strings.Builder
+	for i := range net.Inputs() {
+		fmt.Fprintf(&text, "(declare-const X_%d Real) (assert (<= -1 X_%d 1))", i, i)
+	}
+	for i := range net.Outputs() {
+		fmt.Fprintf(&text, "(declare-const Y_%d Real)", i)
+	}
+	fmt.Fprintf(&text, "(assert (and "+conditions+"))", args...)
+	return instance{net, must(vnnlib.Read(strings.NewReader(text.String())))}
+}
+
+// edge returns an unsat instance and a sat one whose limits, the argument of the conditions, are
+// within a gap. A higher limit must make the conditions harder to meet.
+func edge(t testing.TB, net *network.Network, conditions string, gap float64) (unsat, sat instance) {
+	lo, hi := -64.0, 64.0
+	for hi-lo > gap {
+		middle := (lo + hi) / 2
+		switch r := must(lodestar.Verify(t.Context(), net, pose(net, conditions, middle).query, lodestar.Options{Threads: 1})); r.Verdict {
+		case lodestar.Sat:
+			lo = middle
+		case lodestar.Unsat:
+			hi = middle
+		default:
+			t.Fatalf("at the limit %v: %+v", middle, r)
+		}
+	}
+	return pose(net, conditions, hi), pose(net, conditions, lo)
+}
+
+func (in instance) certify(t testing.TB, o lodestar.Options) []byte {
+	t.Helper()
+	var file bytes.Buffer
+	o.Proof = &file
+	if r, err := lodestar.Verify(t.Context(), in.net, in.query, o); err != nil || r.Verdict != lodestar.Unsat {
+		t.Fatalf("verdict %v, error %v", r.Verdict, err)
+	}
+	return file.Bytes()
+}
+
+func (in instance) check(file []byte) error {
+	_, err := lodestar.Check(context.Background(), in.net, in.query, proof.Sources{}, bytes.NewReader(file))
+	return err
+}
+
+// decode returns the steps before the End.
+func decode(file []byte) (steps []proof.Step) {
+	for r := must(proof.NewReader(bytes.NewReader(file))); ; {
+		var s proof.Step
+		if must(0, r.Read(&s)); s.Kind == proof.End {
+			return steps
+		}
+		steps = append(steps, s)
+	}
+}
+
+// encode ends the steps with the right count.
+func encode(steps ...proof.Step) []byte {
+	return encodeAll(append(slices.Clip(steps), proof.Step{Kind: proof.End, Other: len(steps)}))
+}
+
+func encodeAll(steps []proof.Step) []byte {
+	var file bytes.Buffer
+	var data []byte
+	for _, s := range steps {
+		data = s.Append(data)
+	}
+	w := must(proof.NewWriter(&file, proof.Header{Arithmetic: "real"}))
+	must(w.Write(data))
+	must(0, w.Close())
+	return file.Bytes()
+}

@@ -1,0 +1,140 @@
+package proof_test
+
+import (
+	"math"
+	"math/big"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/lodestar-verifier/lodestar/proof"
+)
+
+// mutate changes one field of a step, whose lists it does not share afterwards.
+func mutate(rng *rand.Rand, s *proof.Step) {
+	number := func(v float64) float64 {
+		return []float64{0, -v, 2 * v, v + rng.NormFloat64(), 1e300, -1e300, math.SmallestNonzeroFloat64}[rng.IntN(7)]
+	}
+	index := func(i int) int { return []int{0, i + 1, max(i-1, 0), rng.IntN(100), 1 << 40}[rng.IntN(5)] }
+	s.Phases, s.Values, s.Multipliers = slices.Clone(s.Phases), slices.Clone(s.Values), slices.Clone(s.Multipliers)
+	switch rng.IntN(10) {
+	case 0:
+		s.Kind = proof.Kind(1 + rng.IntN(int(proof.Exact)))
+	case 1:
+		s.ID, s.Other = index(s.ID), index(s.Other)
+	case 2:
+		s.Subject = proof.Subject{Side: proof.Side(rng.IntN(4)), Index: index(s.Subject.Index)}
+	case 3:
+		s.Rule = proof.Rule(rng.IntN(6))
+	case 4:
+		s.Value = number(s.Value)
+	case 5:
+		s.Phases = s.Phases[:rng.IntN(len(s.Phases)+1)]
+	case 6:
+		s.Phases = append(s.Phases, proof.Phase{Neuron: index(5), On: rng.IntN(2) == 0})
+	case 7:
+		for i, v := range s.Values {
+			s.Values[i] = number(v)
+		}
+		s.Mix = slices.Repeat([]*big.Rat{big.NewRat(int64(rng.IntN(3)-1), 1)}, len(s.Mix))
+	case 8:
+		s.Multipliers = append(s.Multipliers, proof.Multiplier{Neuron: index(20), Use: proof.Use(rng.IntN(4)), Value: number(1)})
+	case 9:
+		s.Terms = []proof.Term{{Index: index(s.ID), Value: number(1)}}
+	}
+}
+
+func TestForgeriesNeverProveASatInstance(t *testing.T) {
+	rng := rand.New(rand.NewPCG(7, 8))
+	for _, s := range allSamples(t) {
+		original := decode(s.file)
+		for range min(20, 1+20000/len(original)) {
+			steps := slices.Clone(original)
+			for range 1 + rng.IntN(3) {
+				mutate(rng, &steps[rng.IntN(len(steps))])
+			}
+			if s.sat.check(encode(steps...)) == nil {
+				t.Fatalf("%s: a forgery was accepted", s.name)
+			}
+		}
+	}
+}
+
+// Each forgery is one that a particular check has to stop.
+func TestForgeriesByHand(t *testing.T) {
+	// Neurons 0 to 4 are x, z = x, h = relu(z), y = h, and the margin.
+	hinge := pose(rowsNet([][]float64{{1, 0}}, [][]float64{{1, 0}}), "(>= Y_0 0.5)")
+	const x, relu = 0, 2
+	side := func(s proof.Side, j int) proof.Subject { return proof.Subject{Side: s, Index: j} }
+	bounds := []proof.Step{
+		{Kind: proof.Bound, Subject: side(proof.Lower, relu), Value: -1},
+		{Kind: proof.Bound, Subject: side(proof.Upper, relu), Value: 1},
+	}
+	off := proof.Step{Kind: proof.Leaf, ID: 1, Phases: []proof.Phase{{Neuron: relu}}, Values: []float64{1}}
+	offAgain, onSide := off, proof.Step{Kind: proof.Leaf, ID: 2, Subject: side(proof.Lower, relu), Phases: []proof.Phase{{Neuron: relu, On: true}}}
+	offAgain.ID = 2
+	join := proof.Step{Kind: proof.Join, ID: 1, Other: 2, Phases: off.Phases}
+	clip := proof.Step{Kind: proof.Clip, Values: []float64{1}}
+	for name, steps := range map[string][]proof.Step{
+		"no steps":               nil,
+		"one phase":              {off},
+		"one phase twice":        {off, offAgain, join},
+		"a join across subjects": {off, onSide, join},
+		"a negative mix":         {{Kind: proof.Leaf, Values: []float64{-1}, Phases: off.Phases}},
+		"an empty mix":           {{Kind: proof.Leaf, Values: []float64{0}}},
+		"a false claim":          {{Kind: proof.Bound, Subject: side(proof.Upper, relu), Value: -2}},
+		"a claim on an input":    {{Kind: proof.Bound, Subject: side(proof.Upper, x), Value: -2}},
+		"a hull with no clip":    {{Kind: proof.Bound, Rule: proof.Hull, Subject: side(proof.Upper, x), Value: -2}},
+		"a bound under a phase": {
+			{Kind: proof.Leaf, ID: 1, Subject: side(proof.Upper, 3), Phases: off.Phases},
+			{Kind: proof.Bound, Rule: proof.Cited, Other: 1, Subject: side(proof.Upper, 3)},
+			{Kind: proof.Bound, Subject: side(proof.Lower, 4), Rule: proof.Intervals, Value: 9},
+			{Kind: proof.Clip, Rule: proof.Intervals, Values: []float64{1}},
+		},
+		"one half": {
+			{Kind: proof.Copy, ID: 2}, {Kind: proof.Split, ID: 2, Subject: side(proof.Lower, x), Value: -0.5}, {Kind: proof.Enter, ID: 2}, clip,
+		},
+		"a sheet as both halves": {{Kind: proof.Split, ID: 1, Subject: side(proof.Lower, x), Value: 5}},
+		"a cut under a phase": {
+			{Kind: proof.Define, ID: 1, Terms: []proof.Term{{Index: relu, Value: -1}}},
+			{Kind: proof.Leaf, ID: 1, Subject: side(proof.Form, 1), Phases: off.Phases},
+			{Kind: proof.Leaf, ID: 2, Values: []float64{1}, Terms: []proof.Term{{Index: 1, Value: 1}}},
+		},
+		"a form defined twice": {
+			{Kind: proof.Define, ID: 1}, {Kind: proof.Leaf, ID: 1, Subject: side(proof.Form, 1)},
+			{Kind: proof.Define, ID: 1, Terms: []proof.Term{{Index: relu, Value: -1}}},
+			{Kind: proof.Leaf, ID: 2, Values: []float64{1}, Terms: []proof.Term{{Index: 1, Value: 1}}},
+		},
+		"a false exact claim": {
+			{Kind: proof.Exact, Mix: []*big.Rat{big.NewRat(1, 1)}, Claims: []proof.Claim{{Subject: side(proof.Upper, relu)}}},
+		},
+	} {
+		if hinge.check(encode(slices.Concat(opening, bounds, steps)...)) == nil {
+			t.Errorf("%s: accepted", name)
+		}
+	}
+	safe := pose(hinge.net, "(>= Y_0 1.5)")
+	if err := safe.check(encode(slices.Concat(opening, bounds, []proof.Step{clip})...)); err != nil {
+		t.Errorf("the honest certificate: %v", err)
+	}
+}
+
+var opening = []proof.Step{{Kind: proof.Open, ID: 1}, {Kind: proof.Enter, ID: 1}}
+
+// The output is 2⁶⁰·h + h − 2⁶⁰·h for h = x + 2, but a float64 sum of those coefficients is zero.
+func TestRoundingProvesNothing(t *testing.T) {
+	net := rowsNet([][]float64{{1, 2}, {1, 2}, {1, 2}}, [][]float64{{0x1p60, 1, -0x1p60, 0}})
+	steps := slices.Clone(opening)
+	for j := 4; j < 7; j++ {
+		steps = append(steps,
+			proof.Step{Kind: proof.Bound, Subject: proof.Subject{Side: proof.Lower, Index: j}, Value: 0.5},
+			proof.Step{Kind: proof.Bound, Subject: proof.Subject{Side: proof.Upper, Index: j}, Value: 3.5})
+	}
+	file := encode(append(steps, proof.Step{Kind: proof.Leaf, Values: []float64{1}})...)
+	if pose(net, "(>= Y_0 2.5)").check(file) == nil {
+		t.Error("accepted, though the output reaches 3")
+	}
+	if err := pose(net, "(>= Y_0 1e6)").check(file); err != nil {
+		t.Errorf("with room for the rounding: %v", err)
+	}
+}
