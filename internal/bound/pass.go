@@ -47,6 +47,7 @@ type Pass[T kernel.Float] struct {
 
 	centre, radius []T
 	lines, pencils []T
+	confined       []confinement[T]
 	multipliers    []proof.Multiplier
 	cuts           []proof.Term
 }
@@ -125,6 +126,7 @@ func (p *Pass[T]) Gap(slot int, z T) T {
 // Start chooses the mode and the number of lanes, and zeroes the parameters.
 func (p *Pass[T]) Start(mode Mode, lanes int) {
 	p.Mode = mode
+	p.Release()
 	p.SetLanes(lanes)
 	p.Bounds = kernel.Resize(p.Bounds, p.Width)
 	cells := p.Free() * p.Width
@@ -163,7 +165,7 @@ func (p *Pass[T]) Backward(top int) {
 			at := l.Slot * w
 			k.PhasesBack(a, p.Saved[at:], p.Params[at:], p.Lo[at:], p.Hi[at:], p.Bounds, T(p.Scales[i]), w)
 		default:
-			k.PencilsBack(a, p.Saved[l.Slot*w:], p.Params[l.Slot*w:], p.Bounds, p.pencils[l.Slot*kernel.PencilSize:], w)
+			p.pencilsBack(i)
 		}
 		k.Collect(p.Rows(p.Values, l.Start, l.Size), p.Bounds, p.Biases[l.Start:], p.Slacks[l.Start:], w)
 		p.Substitute(p.Values, i)
@@ -188,7 +190,7 @@ func (p *Pass[T]) Forward(top int, rate T) {
 		case p.Mode == Phases && l.IsReLU():
 			k.PhasesForward(z, p.Saved[at:], p.Mean[at:], p.Params[at:], p.Lo[at:], p.Hi[at:], rate, w)
 		default:
-			k.PencilsForward(z, p.Saved[at:], p.Params[at:], p.pencils[l.Slot*kernel.PencilSize:], w)
+			p.pencilsForward(i)
 		}
 	}
 }

@@ -34,17 +34,12 @@ type coneWorker struct {
 // Tighten narrows the bounds of r, with optimised slopes if the schedule has steps, and reports
 // false if r is empty. Every layer is enclosed even when ctx ends early.
 func (t *Tightener) Tighten(ctx context.Context, r *layered.Region, s Schedule) bool {
-	for len(t.workers) < max(t.Threads, 1) {
-		w := new(coneWorker)
-		w.Exact.Parallel = t.Parallel
-		t.workers = append(t.workers, w)
-	}
 	for k := 1; k < len(r.Layers); k++ {
 		if !t.enclose(r, k) {
 			return false
 		}
 		// Intervals are exact on the first layer, and slopes exist only after a free neuron.
-		if k > 1 && (s.Steps == 0 || r.Layers[k].Slot > 0) && !t.layer(ctx, r, k, s) {
+		if k > 1 && (s.Steps == 0 || r.Layers[k].Slot > 0) && !t.Layer(ctx, r, k, s) {
 			return false
 		}
 		if t.Refine != nil && !t.Refine(r, k) {
@@ -69,7 +64,13 @@ func (t *Tightener) enclose(r *layered.Region, k int) bool {
 	return more
 }
 
-func (t *Tightener) layer(ctx context.Context, r *layered.Region, k int, s Schedule) bool {
+// Layer is the back-substitution of Tighten for one layer, which must have been enclosed.
+func (t *Tightener) Layer(ctx context.Context, r *layered.Region, k int, s Schedule) bool {
+	for len(t.workers) < max(t.Threads, 1) {
+		w := new(coneWorker)
+		w.Exact.Parallel = t.Parallel
+		t.workers = append(t.workers, w)
+	}
 	l := &r.Layers[k]
 	var targets []int
 	seen := make([]bool, l.Size)

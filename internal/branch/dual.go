@@ -24,6 +24,7 @@ type Dual struct {
 	mixes        []bound.Mix
 	coefficients []float32 // [slot][lane], at each lane's best bound
 	cuts         []int     // see cutSlots
+	smooth       []piece   // see shortlist
 	undo         []overwrite
 	program      triangles
 }
@@ -32,6 +33,7 @@ type Dual struct {
 type cell struct {
 	index      int // of its case
 	phases     *split
+	pieces     []piece
 	params     []float32 // by slot; nil for the starting slopes
 	weights    []float64 // of its mix
 	scales     []float32
@@ -165,6 +167,7 @@ func (b *Dual) load(cells []*cell) {
 func place[T kernel.Float](p *bound.Pass[T], g *Goal, cells []*cell, mixes []bound.Mix) []bound.Mix {
 	r, w := g.Region, p.Width
 	p.Scales = cells[0].scales
+	confine(p, cells)
 	for slot, j := range r.Slots {
 		lo, hi := T(min(r.Lo[j], 0)), T(max(r.Hi[j], 0))
 		for lane := range cells {

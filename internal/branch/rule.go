@@ -21,6 +21,7 @@ type candidate struct {
 	slot        int32
 	score       float32
 	coefficient float32 // in the node's bound, counting the part that its cut carries
+	piece       *piece  // for a smooth neuron, the range to halve
 }
 
 // cutSlots returns, for each slot of n, the slot of the cut on it, or 0 for none.
@@ -50,6 +51,7 @@ func (b *Dual) nominate(cells []*cell) {
 	}
 	if b.rule.Ranking == nil {
 		b.score(cells)
+		b.scorePieces(cells)
 	}
 }
 
@@ -66,7 +68,7 @@ func (b *Dual) score(cells []*cell) {
 					continue
 				}
 				if score := gain(coefficient, lo[lane], hi[lane], mean[lane]); score > floors[lane] {
-					floors[lane] = cells[lane].consider(candidate{int32(slot), score, coefficient}, b.rule.Trials)
+					floors[lane] = cells[lane].consider(candidate{slot: int32(slot), score: score, coefficient: coefficient}, b.rule.Trials)
 				}
 			}
 		}
@@ -107,9 +109,13 @@ func (b *Dual) split(children []*cell) {
 	}
 	chosen, best := make([]int, len(children)/2), slices.Repeat([]float32{-math.MaxFloat32}, len(children)/2)
 	for rank := 0; rank < b.rule.Trials && b.rule.Trials > 1 && b.rule.Ranking == nil; rank++ {
+		trials := make([]*cell, len(children))
 		for lane, c := range children {
-			b.try(lane, c, pick(lane, rank))
+			trial := *c
+			trials[lane] = &trial
+			b.try(lane, &trial, pick(lane, rank))
 		}
+		confine(&a.Pass, trials)
 		a.Pass.Backward(a.SeedMixes(b.mixes))
 		for p := range chosen {
 			// One pass underrates the lower child, whose multiplier has had no steps yet.
@@ -124,8 +130,11 @@ func (b *Dual) split(children []*cell) {
 	}
 	for lane, c := range children {
 		b.try(lane, c, pick(lane, chosen[lane/2]))
-		c.phases = &split{c.phases, pick(lane, chosen[lane/2]).slot, lane%2 == 1}
+		if pick := pick(lane, chosen[lane/2]); pick.piece == nil {
+			c.phases = &split{c.phases, pick.slot, lane%2 == 1}
+		}
 	}
+	confine(&a.Pass, children)
 	b.undo = b.undo[:0]
 }
 
@@ -140,6 +149,11 @@ type overwrite struct {
 func (b *Dual) try(lane int, c *cell, pick candidate) {
 	a, at := &b.ascent, int(pick.slot)*b.ascent.Width+lane
 	set := func(at *float32, value float32) { b.undo, *at = append(b.undo, overwrite{at, *at}), value }
+	if pick.piece != nil {
+		c.halve(pick.piece, lane)
+		set(&a.Params[at], 0)
+		return
+	}
 	end, share := &a.Hi[at], a.Params[at]
 	if lane%2 == 1 {
 		end, share = &a.Lo[at], 1-share

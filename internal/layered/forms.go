@@ -1,7 +1,6 @@
 package layered
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/kernel"
@@ -51,16 +50,18 @@ func (f *forms) scale(row int32, by float64) {
 	}
 }
 
-// multiply sets some rows to m times the others.
-func (f *forms) multiply(rows []int32, m *matrix.Matrix) {
+// multiply sets some rows to the sum of the terms, which read the others.
+func (f *forms) multiply(rows []int32, terms []*matrix.Matrix) {
 	k := kernel.Active[float64]()
 	parallel.For(f.threads, len(f.tiles), func(_, t int) {
 		for _, row := range rows {
 			clear(f.row(t, row))
 		}
-		for _, b := range m.Blocks {
-			rows, cols, w := m.Block(b)
-			k.Mul(f.tiles[t], f.tiles[t], w, rows, cols, len(cols), 1, f.width, f.width, f.lanes(t))
+		for _, m := range terms {
+			for _, b := range m.Blocks {
+				rows, cols, w := m.Block(b)
+				k.Mul(f.tiles[t], f.tiles[t], w, rows, cols, len(cols), 1, f.width, f.width, f.lanes(t))
+			}
 		}
 	})
 }
@@ -89,83 +90,4 @@ func (f *forms) norms(values []expression) []float64 {
 		k.Axpy(sums[0], part, 1)
 	}
 	return sums[0]
-}
-
-// A storagePlan tells which layers have their forms stored, and where. A row is used again once its
-// layer has no more readers.
-type storagePlan struct {
-	stored []bool  // by layer
-	rowOf  []int32 // by neuron
-	rows   int
-}
-
-func planStorage(n *Net) storagePlan {
-	p := storagePlan{stored: make([]bool, len(n.Layers)), rowOf: make([]int32, n.Size())}
-	arity := make([]int, n.Size()) // how many rows each neuron is expressed by
-	holders := make([][]int, len(n.Layers))
-	lastReader := make([]int, len(n.Layers))
-	for k := range n.Layers {
-		l, sources, read := &n.Layers[k], map[int]bool{}, 0
-		for _, from := range n.reads(l, arity) {
-			for _, holder := range holders[from] {
-				sources[holder], lastReader[holder] = true, k
-			}
-		}
-		for from := range sources {
-			read += n.Layers[from].Size
-		}
-		own := arity[l.Start:l.End()]
-		most := slices.Max(append(own[:len(own):len(own)], 0))
-		if p.stored[k] = k == 0 || most > 2 || (most > 1 || l.Free > 0) && l.Size < 4*read; !p.stored[k] {
-			holders[k] = slices.Collect(maps.Keys(sources))
-			continue
-		}
-		holders[k], lastReader[k] = []int{k}, k
-		for i := range own {
-			own[i] = 1
-		}
-	}
-	p.allocate(n, lastReader)
-	return p
-}
-
-// reads returns the layers that l reads, and adds to the arity of its neurons that of those they read.
-func (n *Net) reads(l *Layer, arity []int) (layers []int) {
-	last := &Layer{}
-	for _, t := range l.Terms {
-		for _, b := range t.Blocks {
-			total := 0
-			for _, col := range t.Indices(b.Cols) {
-				j := t.From + int(col)
-				if total += arity[j]; j >= last.Start && j < last.End() {
-					continue
-				}
-				k := n.LayerOf(j)
-				if last = &n.Layers[k]; !slices.Contains(layers, k) {
-					layers = append(layers, k)
-				}
-			}
-			for _, row := range t.Indices(b.Rows) {
-				arity[l.Start+int(row)] += total
-			}
-		}
-	}
-	return layers
-}
-
-func (p *storagePlan) allocate(n *Net, lastReader []int) {
-	var free []int32
-	for k, l := range n.Layers {
-		for j := l.Start; j < l.End() && p.stored[k]; j++ {
-			if len(free) == 0 {
-				free, p.rows = append(free, int32(p.rows)), p.rows+1
-			}
-			p.rowOf[j], free = free[0], free[1:]
-		}
-		for from, done := range n.Layers[:k+1] {
-			if p.stored[from] && lastReader[from] == k {
-				free = append(free, p.rowOf[done.Start:done.End()]...)
-			}
-		}
-	}
 }

@@ -18,8 +18,8 @@ func (j *job) splitsInputs() bool {
 		return j.Split == SplitInputs
 	}
 	// Halving the box tightens later layers, and fixing phases does not.
-	deep := r.Inputs() <= 2*fewInputs && !oneLayer(r)
-	return r.Inputs() <= fewInputs || deep || !r.PiecewiseLinear() || r.Inputs() <= 32 && r.Unstable() > 16*r.Inputs()
+	deep := r.Inputs() <= 2*fewInputs && !(oneLayer(r) && r.PiecewiseLinear())
+	return r.Inputs() <= fewInputs || deep || j.halves || r.Inputs() <= 32 && r.Unstable() > 16*r.Inputs()
 }
 
 // oneLayer reports whether no free neuron of r feeds another.

@@ -28,7 +28,7 @@ func (j *job) cover(ctx context.Context, log *record.Log) {
 		whole := j.over(lo, hi)
 		whole.Log = log
 		j.enter(whole)
-		j.goal.Open, j.round, j.ascends = j.goal.Open[:0], 0, false
+		j.goal.Open, j.round, j.ascends, j.halves = j.goal.Open[:0], 0, false, false
 		if j.admit(ctx); len(j.goal.Open) == 0 {
 			return
 		}

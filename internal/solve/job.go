@@ -46,6 +46,7 @@ type job struct {
 	goal      branch.Goal
 	scores    branch.Scores // for BranchFixed
 	leads     []attack.Point
+	halves    bool    // splitting neurons has left the problem undecided
 	ascends   bool    // the search has chosen branch.Dual, and keeps it as cuts change the region
 	rootBound float64 // from the last sift
 	round     int     // of attack and search

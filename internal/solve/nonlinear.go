@@ -2,17 +2,71 @@ package solve
 
 import (
 	"context"
+	"errors"
+	"math"
+
+	"github.com/lodestar-verifier/lodestar/internal/bound"
+	"github.com/lodestar-verifier/lodestar/internal/search"
 )
+
+// wideNet is the number of neurons from which a net is worth linearising: the lanes of a pass no
+// longer fit any cache.
+const wideNet = 1 << 16
+
+// firstAllowance is what optimising the bounds of one layer may cost at first, in multiply-adds for
+// one pass over each of its neurons.
+const firstAllowance = 1 << 27
 
 // prepareProducts is prepare for a net that multiplies neurons together. Back-substitution from each
 // of its products would be too dear, so one pass of affine arithmetic bounds them all.
 func (j *job) prepareProducts(ctx context.Context) bool {
-	r := j.goal.Region
-	if !r.EncloseAffine(ctx, j.Threads, j.Memory/2) || ctx.Err() != nil {
+	if !j.tightenAffine(ctx, 0) {
 		return false
 	}
-	j.debug("affine")
+	if j.splitsInputs() {
+		return true
+	}
+	if !j.sift(ctx) {
+		return false
+	}
+	j.attack(ctx, j.Threads, 16, 16)
+	return j.tightenAffine(ctx, firstAllowance) && j.sift(ctx)
+}
+
+// tightenAffine is tighten by affine arithmetic. On the way it optimises the bounds of each layer
+// that an allowance pays for.
+func (j *job) tightenAffine(ctx context.Context, allowance float64) bool {
+	r := j.goal.Region
+	entries := float64(r.Entries())
+	optimise := func(k int) bool {
+		l := &r.Layers[k]
+		return l.Slot == 0 || float64(l.Free)*entries >= allowance || j.tightener.Layer(ctx, r, k, bound.Schedule{Steps: 10, Rate: 0.3, Decay: 0.85})
+	}
+	if ctx.Err() != nil || !r.EncloseAffine(ctx, j.Threads, j.Memory/2, optimise) || ctx.Err() != nil {
+		return false
+	}
+	if r.Size() > wideNet {
+		r = r.Linearised()
+	}
 	j.enter(j.restrictor.Prune(r))
-	j.debug("pruned")
-	return j.sift(ctx)
+	j.debug("affine")
+	return true
+}
+
+// searchSmooth is search for a net with smooth functions and many inputs. It splits neurons, first for
+// a while and then, on tighter bounds, to the end. What that leaves undecided goes to halving the box.
+func (j *job) searchSmooth(ctx context.Context) {
+	doubt := j.result.Doubt
+	grow := func(budget float64) bool {
+		workers := j.branchers(ctx)
+		return workers != nil && j.grow(ctx, search.New(j.order(j.net.Free(), j.Seed), workers, j.Memory/2), budget)
+	}
+	j.ascends = true
+	if grow(2000) && j.tightenAffine(ctx, 16*firstAllowance) && j.sift(ctx) {
+		grow(math.Inf(1))
+	}
+	if errors.Is(j.result.Doubt, ErrUndecided) && doubt == nil && j.Split == SplitAuto {
+		j.result.Doubt, j.ascends, j.halves = nil, false, true
+		grow(math.Inf(1))
+	}
 }

@@ -13,6 +13,10 @@ import (
 // after a restart, or on a stronger relaxation. Budgets grow geometrically, so the trees that are
 // dropped cost a fraction of the whole.
 func (j *job) search(ctx context.Context) {
+	if !j.goal.Region.PiecewiseLinear() && !j.splitsInputs() {
+		j.searchSmooth(ctx)
+		return
+	}
 	plan := escalation{budget: 200, effort: 8}
 	for restart := 0; ; {
 		workers := j.branchers(ctx)

@@ -34,7 +34,6 @@ var (
 	RDecay  = F("RDecay", 0.92)
 	Method  = I("Method", 0)
 	Debug   = I("Debug", 0)
-	Sym     = F("Sym", 0.003)
 	X       = F("X", 0)
 	Y       = F("Y", 0)
 )
