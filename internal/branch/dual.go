@@ -44,6 +44,8 @@ type cell struct {
 	point      []float64   // that minimiser, if it is wanted
 }
 
+func cellBytes(slots int) int { return 384 + 4*slots }
+
 // NewDual returns one worker's brancher. All workers share leaves.
 func NewDual(g *Goal, rule Rule, leaves *Leaves) *Dual {
 	return &Dual{goal: g, rule: rule, leaves: leaves}
@@ -85,7 +87,7 @@ func (b *Dual) harvest(ctx context.Context, open []*cell, out *search.Harvest) {
 			c.point = nil
 		}
 		if len(c.candidates) > 0 {
-			out.Keep(c.parent, &search.Node{State: c, Bytes: 384 + 4*len(c.params), Bound: c.bound, Margin: c.margin})
+			out.Keep(c.parent, &search.Node{State: c, Bytes: cellBytes(len(c.params)), Bound: c.bound, Margin: c.margin})
 		} else if !b.leaves.settle(ctx, &b.program, c.index, c.phases) {
 			out.Abandon()
 		}

@@ -36,6 +36,11 @@ func NewRefiner(threads int) *Refiner {
 	return f
 }
 
+// RefinerBytes returns about how much each thread holds while it refines r with the given effort.
+func RefinerBytes(r *layered.Region, nodes float64) float64 {
+	return lanes / 4 * nodes * float64(cellBytes(r.Free()))
+}
+
 // Refine narrows layer k of r, spending about the given number of nodes on a side of average worth.
 // It reports false if r is empty.
 func (f *Refiner) Refine(ctx context.Context, r *layered.Region, k int, nodes float64) bool {

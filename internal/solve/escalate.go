@@ -30,7 +30,7 @@ func (e *escalation) next(ctx context.Context, j *job) bool {
 	e.started, e.uncut = true, j.rootBound
 	e.budget = math.Inf(1)
 	// Intervals are exact on the first layer, so only the later ones can be refined.
-	if r := j.goal.Region; r.Free() > 0 && r.Free() > r.Layers[r.LayerOfSlot(0)].Free {
+	if r := j.goal.Region; !oneLayer(r) && branch.RefinerBytes(r, e.effort)*float64(j.Threads) < float64(j.Memory/8) {
 		e.budget = share * e.effort * 2 * float64(r.Free()-r.Layers[r.LayerOfSlot(0)].Free)
 	}
 	return e.cut(ctx, j)

@@ -29,7 +29,7 @@ func (j *job) search(ctx context.Context) {
 		} else if _, ok := workers[0].(*branch.Dual); ok && j.Branch != BranchFixed {
 			budget = plan.budget
 		}
-		switch tree := search.New(j.order(j.net.Free(), j.Seed+uint64(restart)), workers, j.Memory/2); {
+		switch tree := search.New(j.order(j.net.Free(), j.Seed+uint64(restart)), workers, j.Memory/4); {
 		case !j.grow(ctx, tree, budget):
 			return
 		case restart < j.Restarts:
