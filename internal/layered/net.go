@@ -10,6 +10,7 @@
 package layered
 
 import (
+	"iter"
 	"slices"
 	"sort"
 
@@ -140,16 +141,23 @@ func (n *Net) push(l Layer) *Layer {
 // Neighbours yields every neuron of the layer, some more than once, in an order in which those that
 // read the same neurons are adjacent.
 func (l *Layer) Neighbours(yield func(j int) bool) {
-	for _, t := range l.Terms {
-		for _, b := range t.Blocks {
-			for _, row := range t.Indices(b.Rows) {
-				if !yield(l.Start + int(row)) {
-					return
+	l.neighbours(func(term int) []matrix.Block { return l.Terms[term].Blocks })(yield)
+}
+
+// neighbours yields the rows of the given blocks of each term, and then every neuron of the layer.
+func (l *Layer) neighbours(blocks func(term int) []matrix.Block) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for n, t := range l.Terms {
+			for _, b := range blocks(n) {
+				for _, row := range t.Indices(b.Rows) {
+					if !yield(l.Start + int(row)) {
+						return
+					}
 				}
 			}
 		}
-	}
-	for j := l.Start; j < l.End() && yield(j); j++ {
+		for j := l.Start; j < l.End() && yield(j); j++ {
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package layered
 
 import (
+	"iter"
 	"math"
 	"slices"
 
@@ -15,6 +16,8 @@ type Restrictor struct {
 	radius  []float64
 	kept    []int32 // positions in the current block's columns
 	indices []int32
+	// live has, for each layer and term, the blocks with a row that stays.
+	live [][][]matrix.Block
 }
 
 // Marks in Restrictor.place.
@@ -48,26 +51,36 @@ func (x *Restrictor) Restrict(r *Region, k int, targets []int) *Region {
 	}
 	for i := range k {
 		l, start := &r.Layers[i], len(out.Lo)
-		for j := range l.Neighbours {
-			if x.place[j] == needed && r.State(l, j) == Unstable {
+		for j := range x.neighbours(i) {
+			if r.State(l, j) == Unstable {
 				add(j)
 			}
 		}
 		free := len(out.Lo) - start
-		for j := range l.Neighbours {
-			if x.place[j] == needed {
-				add(j)
-			}
+		for j := range x.neighbours(i) {
+			add(j)
 		}
 		if size := len(out.Lo) - start; size > 0 || i == 0 {
-			x.connect(out, out.push(Layer{Size: size, Free: free, Func: l.Func}), l)
+			x.connect(out, out.push(Layer{Size: size, Free: free, Func: l.Func}), i)
 		}
 	}
 	for _, j := range targets {
 		add(j)
 	}
-	x.connect(out, out.push(Layer{Size: len(targets)}), &r.Layers[k])
+	x.connect(out, out.push(Layer{Size: len(targets)}), k)
 	return out
+}
+
+// neighbours is [Layer.Neighbours] for the neurons of layer k that await their numbers.
+func (x *Restrictor) neighbours(k int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		l := &x.from.Layers[k]
+		for j := range l.neighbours(func(term int) []matrix.Block { return x.live[k][term] }) {
+			if x.place[j] == needed && !yield(j) {
+				return
+			}
+		}
+	}
 }
 
 // mark walks down from the targets, and returns how many neurons they need, themselves included.
@@ -81,6 +94,7 @@ func (x *Restrictor) mark(k int, targets []int) int {
 	for _, j := range targets {
 		x.place[j] = needed
 	}
+	x.live = slices.Grow(x.live[:0], k+1)[:k+1]
 	for i := k; i >= 0; i-- {
 		l := &r.Layers[i]
 		for j := l.Start; j < l.End() && i < k; j++ {
@@ -88,17 +102,28 @@ func (x *Restrictor) mark(k int, targets []int) int {
 				count++
 			}
 		}
-		for _, t := range l.Terms {
-			for _, b := range t.Blocks {
-				if slices.ContainsFunc(t.Indices(b.Rows), func(row int32) bool { return x.place[l.Start+int(row)] == needed }) {
-					for _, col := range t.Indices(b.Cols) {
-						x.place[t.From+int(col)] = needed
-					}
-				}
-			}
+		x.live[i] = slices.Grow(x.live[i][:0], len(l.Terms))[:len(l.Terms)]
+		for n, t := range l.Terms {
+			x.live[i][n] = markBlocks(t.Matrix, x.place[l.Start:], x.place[t.From:], x.live[i][n][:0])
 		}
 	}
 	return count
+}
+
+// markBlocks appends to live the blocks of m that have a needed row, and marks their columns needed.
+func markBlocks(m *matrix.Matrix, rowPlace, colPlace []int32, live []matrix.Block) []matrix.Block {
+	for _, b := range m.Blocks {
+		for _, row := range m.Indices(b.Rows) {
+			if rowPlace[row] == needed {
+				live = append(live, b)
+				for _, col := range m.Indices(b.Cols) {
+					colPlace[col] = needed
+				}
+				break
+			}
+		}
+	}
+	return live
 }
 
 // classify reports whether a neuron that is read must stay, and otherwise records its value.
@@ -113,12 +138,17 @@ func (x *Restrictor) classify(l *Layer, j int) bool {
 	return false
 }
 
-// connect gives layer to of out what is left of the terms of l. Columns count from neuron 0.
-func (x *Restrictor) connect(out *Region, to, l *Layer) {
-	for _, t := range l.Terms {
-		m := &matrix.Matrix{}
+// connect gives layer to of out what is left of the terms of layer k. Columns count from neuron 0.
+func (x *Restrictor) connect(out *Region, to *Layer, k int) {
+	l := &x.from.Layers[k]
+	for n, t := range l.Terms {
+		live, indices := x.live[k][n], 0
+		for _, b := range live {
+			indices += int(b.Rows.Len + b.Cols.Len)
+		}
+		m := &matrix.Matrix{Blocks: make([]matrix.Block, 0, len(live)), Index: make([]int32, 0, indices), Weights: make([]float64, 0, indices)}
 		shared := map[matrix.Block]int32{}
-		for _, b := range t.Blocks {
+		for _, b := range live {
 			x.copyBlock(out, to, l, t, b, m, shared)
 		}
 		if len(m.Blocks) > 0 {
@@ -139,9 +169,6 @@ func (x *Restrictor) copyBlock(out *Region, to, l *Layer, t Term, b matrix.Block
 		}
 	}
 	height := len(x.indices)
-	if height == 0 {
-		return
-	}
 	for c, col := range cols {
 		switch at := colPlace[col]; at {
 		case zero:
