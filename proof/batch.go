@@ -19,27 +19,35 @@ type work struct {
 	inputs    []float64 // for a Clip
 }
 
-// maxBatch is the most steps whose passes run together.
-const maxBatch = 256
+const (
+	// maxBatch is the most steps whose passes run together.
+	maxBatch = 256
+	// maxEntries ends a batch whose lists are long.
+	maxEntries = 1 << 20
+)
 
 // run reads the steps in batches. The passes of a batch run at once, on the bounds from before it, and
 // then its steps are applied in order.
 func (c *checker) run(ctx context.Context, r *Reader) error {
 	batch := make([]work, maxBatch+1)
-	for n := 0; ; n++ {
+	for n, entries := 0, 0; ; n++ {
 		w := &batch[n]
 		if err := r.Read(&w.Step); err != nil {
 			return err
 		}
 		c.summary.Steps++
 		w.number = c.summary.Steps
-		if n == maxBatch || n > 0 && !together(&batch[0], w) {
+		if n == maxBatch || n > 0 && (entries > maxEntries || !together(&batch[0], w)) {
 			if err := c.finish(ctx, batch[:n]); err != nil {
 				return err
 			}
 			batch[0], batch[n] = batch[n], batch[0]
-			n, w = 0, &batch[0]
+			if entries > maxEntries {
+				clear(batch[1:]) // their lists are too long to keep for reuse
+			}
+			n, entries, w = 0, 0, &batch[0]
 		}
+		entries += len(w.Values) + len(w.Phases) + len(w.Multipliers) + len(w.Terms)
 		if w.Kind == End {
 			return nil
 		}

@@ -98,7 +98,7 @@ func (c *checker) apply(ctx context.Context, w *work) error {
 	switch step.Kind {
 	case Copy:
 		s.shared = true
-		c.keep(step.ID, &sheet{scope: s.scope, bounds: s.bounds, shared: true})
+		return c.keep(step.ID, &sheet{scope: s.scope, bounds: s.bounds, shared: true})
 	case Split:
 		return c.split(s, step)
 	case Bound:
@@ -149,8 +149,7 @@ func (c *checker) open(step *Step) error {
 	for index := range p.Cases {
 		s.open = append(s.open, index)
 	}
-	c.keep(step.ID, s)
-	return nil
+	return c.keep(step.ID, s)
 }
 
 func (c *checker) divide(ctx context.Context, step *Step) error {

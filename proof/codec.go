@@ -25,7 +25,7 @@ type codec struct {
 }
 
 // maxList is the most entries that a list may have.
-const maxList = 1 << 26
+const maxList = 1 << 22
 
 var errMalformed = errors.New("a step is malformed")
 

@@ -166,6 +166,9 @@ func (p *pass) relax(k int) {
 			continue
 		}
 		p.a[j], p.choices[j].use = 0, 0 // a second visit does nothing
+		if l.relu && b.hi <= 0 && c.use < Shift {
+			continue // h and λ are zero
+		}
 		if c.on {
 			b.lo = max(b.lo, 0)
 		}
@@ -256,14 +259,14 @@ func (p *pass) substitute(l *layer) {
 			p.done[t.blockOf[i]] = false
 		}
 	}
+	allowed, slack := p.allowed.slack[l.start:], 0.0
 	for _, i := range p.live {
 		if l.bias != nil {
 			p.add(lambda[i] * l.bias[i])
 		}
-		p.slack += math.Abs(lambda[i]) * p.allowed.slack[l.start+int(i)]
-		lambda[i] = 0
+		slack, lambda[i] = slack+math.Abs(lambda[i])*allowed[i], 0
 	}
-	p.terms += len(p.live)
+	p.slack, p.terms = p.slack+slack, p.terms+len(p.live)
 }
 
 // multiply adds λᵀw to a for one block, four live rows at a time.

@@ -80,9 +80,16 @@ func (c *checker) narrow(s *sheet, subject Subject, value float64) {
 	}
 }
 
+// maxBounds limits the neurons of all open sheets together, which then take at most 8 GiB.
+const maxBounds = 1 << 29
+
 // keep files a sheet under its number.
-func (c *checker) keep(id int, s *sheet) {
+func (c *checker) keep(id int, s *sheet) error {
+	if len(c.sheets) > maxBounds/s.net.size {
+		return errors.New("it keeps more parts of the region open than fit in 8 GiB; write it again with a lower --memory")
+	}
 	c.sheets[id], s.sheets = s, append(s.sheets, id)
+	return nil
 }
 
 // split moves two sheets of one scope into its halves.

@@ -61,7 +61,14 @@ func (j *Job) Files() []string {
 }
 
 // Run loads and solves. It returns soon after the deadline, even if a file is still being read.
-func (j *Job) Run(parent context.Context) *Outcome {
+func (j *Job) Run(ctx context.Context) *Outcome {
+	if j.Proof != "" {
+		return j.runWithProof(ctx)
+	}
+	return j.run(ctx)
+}
+
+func (j *Job) run(parent context.Context) *Outcome {
 	start, ctx := time.Now(), parent
 	if j.Timeout > 0 {
 		var cancel context.CancelFunc
@@ -102,16 +109,15 @@ func guarded(f func() error) (err error) {
 }
 
 func (j *Job) solve(ctx context.Context, out *Outcome) (err error) {
-	if j.Proof != "" {
-		return j.solveWithProof(ctx, out)
+	o := j.Options
+	if o.Proof != nil {
+		out.Query, out.Networks, o.Sources, err = j.loadWithSources()
+	} else {
+		out.Query, out.Networks, err = j.Load()
 	}
-	if out.Query, out.Networks, err = j.Load(); err != nil {
+	if err != nil {
 		return err
 	}
-	return j.verify(ctx, out, j.Options)
-}
-
-func (j *Job) verify(ctx context.Context, out *Outcome, o lodestar.Options) (err error) {
 	if out.Result, err = lodestar.VerifyAll(ctx, out.Networks, out.Query, o); err != nil {
 		return fmt.Errorf("%s on %s: %w", j.Property, strings.Join(j.Files()[1:], " and "), err)
 	}

@@ -53,23 +53,21 @@ func sum(path string) (string, error) {
 	return hex.EncodeToString(h.Sum(nil)), err
 }
 
-// solveWithProof is solve for a job with a Proof file, which only an unsat replaces.
-func (j *Job) solveWithProof(ctx context.Context, out *Outcome) (err error) {
-	o, unproved := j.Options, errors.New("no proof")
-	if out.Query, out.Networks, o.Sources, err = j.loadWithSources(); err != nil {
-		return err
-	}
-	err = fileio.Stream(j.Proof, func(w io.Writer) error {
-		o.Proof = w
-		if err := j.verify(ctx, out, o); err != nil || out.Verdict == lodestar.Unsat {
-			return err
+// runWithProof is Run for a job with a Proof file, which only an unsat replaces.
+func (j *Job) runWithProof(ctx context.Context) *Outcome {
+	out, unproved := new(Outcome), errors.New("no proof")
+	err := fileio.Stream(j.Proof, func(w io.Writer) error {
+		streaming := *j
+		streaming.Options.Proof = w
+		if out = streaming.run(ctx); out.Err != nil || out.Verdict != lodestar.Unsat {
+			return unproved
 		}
-		return unproved
-	})
-	if err == unproved {
 		return nil
+	})
+	if err != unproved {
+		out.Err = err
 	}
-	return err
+	return out
 }
 
 // Check loads the job's files and checks the certificate in its Proof file against them.
