@@ -56,7 +56,7 @@ func verifyByDomain(ctx context.Context, set *problem.Set, o Options, c solve.Co
 	if err != nil {
 		return Result{}, err
 	}
-	result := resultOf(ctx, found)
+	result := resultOf(ctx, set, found)
 	if kind == domain.Star {
 		result.Stars = found.Nodes
 	}

@@ -20,8 +20,9 @@ func (v Verdict) String() string { return [...]string{"unknown", "unsat", "sat",
 
 // A Result is the outcome of a verification.
 type Result struct {
-	Verdict Verdict
-	Reason  string // why there is no answer, if the verdict is Unknown
+	Verdict    Verdict
+	Arithmetic Arithmetic // in which an Unsat holds
+	Reason     string     // why there is no answer, if the verdict is Unknown
 	// Margin is the best lower bound proved so far on how far the network stays from the unwanted
 	// case; a positive one would be a proof. It is -Inf if nothing was bounded.
 	Margin         float64

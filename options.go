@@ -23,6 +23,8 @@ type Options struct {
 	Memory  int64  // in bytes; 0 for DefaultMemory
 	Seed    uint64 // with one thread, a seed gives the same search every time
 
+	Arithmetic Arithmetic // empty for float32 if the query declares that type, and otherwise real
+
 	// Proof, if set, receives a certificate for [Check] as the search goes. It is whole only after an
 	// [Unsat] with no error. A network that is not piecewise linear is refused.
 	Proof   io.Writer
@@ -41,6 +43,17 @@ type Options struct {
 	// that a spurious counterexample blames.
 	Refinement *star.Refinement
 }
+
+// An Arithmetic is what an [Unsat] speaks of.
+type Arithmetic string
+
+// The arithmetics.
+const (
+	// ArithmeticReal is exact arithmetic on the stored weights.
+	ArithmeticReal Arithmetic = "real"
+	// ArithmeticFloat32 covers as well the model's float32 execution, in any order of summation.
+	ArithmeticFloat32 Arithmetic = "float32"
+)
 
 // A Method is a way to decide a query. The empty one picks input or neuron splits from the problem.
 type Method string
@@ -91,6 +104,7 @@ func (o *Options) config() (solve.Config, error) {
 		c.Lambda = *o.Lambda
 	}
 	err := errors.Join(
+		choose(new(uint8), "arithmetic", o.Arithmetic, ArithmeticReal, ArithmeticFloat32),
 		choose(&c.Split, "method", o.Method, MethodInputs, MethodBaB, MethodStar, MethodInterval, MethodZonotope, MethodDeepPoly),
 		choose(&c.Bound, "bound", o.Bound, BoundLP, BoundDual),
 		choose(&c.Branch, "branching rule", o.Branch, BranchFixed, BranchScore, BranchTrial),

@@ -36,10 +36,10 @@ func verifyWithProof(ctx context.Context, set *problem.Set, o Options, c solve.C
 	if o.usesDomain() {
 		return Result{}, errors.New("only branch and bound writes certificates; use the default method, input or bab")
 	}
-	if c.Recorder, err = record.New(o.Proof, proof.Header{Arithmetic: "real", Sources: o.Sources}, set); err != nil {
+	if c.Recorder, err = record.New(o.Proof, proof.Header{Arithmetic: string(set.Arithmetic), Sources: o.Sources}, set); err != nil {
 		return Result{}, err
 	}
-	result := resultOf(ctx, solve.All(ctx, set, c))
+	result := resultOf(ctx, set, solve.All(ctx, set, c))
 	if result.Verdict == Unsat {
 		if err := c.Recorder.Close(); err != nil {
 			return result, fmt.Errorf("%w: %w", ErrNoCertificate, err)

@@ -14,7 +14,8 @@ import (
 // Verify decides whether any input meets q, which describes the unwanted case.
 //
 // [Unsat] holds in real arithmetic on the stored weights and the query's exact numbers, whatever
-// rounding happened on the way. [Sat] comes with a point that was replayed on the network in its own
+// rounding happened on the way, and in [ArithmeticFloat32] if the options or the query ask for it.
+// [Sat] comes with a point that was replayed on the network in its own
 // element type. When ctx ends the verdict is [TimedOut]. An error means that the query does not fit the
 // network, or that the options are invalid.
 func Verify(ctx context.Context, net *network.Network, q *property.Query, o Options) (Result, error) {
@@ -27,7 +28,7 @@ func VerifyAll(ctx context.Context, nets []*network.Network, q *property.Query, 
 	if err != nil {
 		return Result{}, err
 	}
-	set, err := problem.New(ctx, nets, q)
+	set, err := problem.NewIn(ctx, nets, q, problem.Arithmetic(o.Arithmetic))
 	if err != nil && ctx.Err() != nil {
 		return Result{Verdict: TimedOut, Margin: math.Inf(-1)}, nil
 	} else if err != nil {
@@ -39,11 +40,14 @@ func VerifyAll(ctx context.Context, nets []*network.Network, q *property.Query, 
 	if o.usesDomain() {
 		return verifyByDomain(ctx, set, o, config)
 	}
-	return resultOf(ctx, solve.All(ctx, set, config)), nil
+	return resultOf(ctx, set, solve.All(ctx, set, config)), nil
 }
 
-func resultOf(ctx context.Context, r solve.Result) Result {
-	result := Result{Margin: r.Margin, Nodes: r.Nodes}
+func resultOf(ctx context.Context, set *problem.Set, r solve.Result) Result {
+	if r.Witness == nil && r.Doubt == nil {
+		r.Doubt = set.CheckOverflow(ctx)
+	}
+	result := Result{Arithmetic: Arithmetic(set.Arithmetic), Margin: r.Margin, Nodes: r.Nodes}
 	switch {
 	case r.Witness != nil:
 		result.Verdict, result.Counterexample = Sat, (*Counterexample)(r.Witness)

@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,14 +31,14 @@ func Check(ctx context.Context, nets []*network.Network, q *property.Query, sour
 		return Summary{}, errors.New("the certificate was made for another model")
 	case r.Property != sources.Property:
 		return Summary{}, errors.New("the certificate was made for another property")
-	case r.Arithmetic != "real":
+	case r.Arithmetic != string(problem.Real) && r.Arithmetic != string(problem.Float32):
 		return Summary{}, fmt.Errorf("the certificate is for the unknown arithmetic %q", r.Arithmetic)
 	}
-	set, err := problem.New(ctx, nets, q)
+	set, err := problem.NewIn(ctx, nets, q, problem.Arithmetic(r.Arithmetic))
 	if err != nil {
 		return Summary{}, err
 	}
-	if err := Supports(set.Base); err != nil {
+	if err := cmp.Or(Supports(set.Base), set.CheckOverflow(ctx)); err != nil {
 		return Summary{}, err
 	}
 	c := &checker{set: set, next: set.Len(), problems: map[int]*problem.Problem{}, sheets: map[int]*sheet{},

@@ -59,7 +59,7 @@ func rat(x float64) *big.Rat { return new(big.Rat).SetFloat64(x) }
 // ends returns the tighter of the sheet's and the property's bounds on each side of an input.
 func (p *exactPass) ends(i int) (lower, upper *property.Bound) {
 	lower, upper = &property.Bound{Value: property.Float(p.bounds[i].lo)}, &property.Bound{Value: property.Float(p.bounds[i].hi), Upper: true}
-	below, above := p.Bounds(i)
+	below, above := p.Confines(i)
 	if below != nil && below.Implies(lower) {
 		lower = below
 	}

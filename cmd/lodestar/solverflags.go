@@ -28,6 +28,7 @@ func (f *solverFlags) register(cmd *cobra.Command) {
 	f.registerLimits(cmd)
 	f.stars.register(cmd, "adaptive (the default), complete, mixed or overapprox")
 	flags := cmd.Flags()
+	flags.StringVar((*string)(&f.opts.Arithmetic), "arithmetic", "", "what unsat covers: real, or float32 execution as well (default: real, unless the query declares float32)")
 	flags.Uint64Var(&f.opts.Seed, "seed", 0, "seed of the search, which repeats exactly with --threads 1")
 
 	f.opts.Lambda = flags.Float64("lambda", 0.5, "weight of depth in a node's counterexample potentiality, from 0 to 1")

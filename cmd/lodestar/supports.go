@@ -22,7 +22,7 @@ func capabilities() []capability {
 	lines := func(items ...string) func() []string { return func() []string { return items } }
 	return []capability{
 		{"onnx-opset-versions", "", "the oldest and newest ONNX opset", lines(strconv.Itoa(onnx.MinOpset), strconv.Itoa(onnx.MaxOpset))},
-		{"onnx-element-types", "", "the element types that a query may declare", lines("real")},
+		{"onnx-element-types", "", "the element types that a query may declare", lines("real", "float32")},
 		{"onnx-operators", "", "the ONNX operators", onnx.Operators},
 		{"vnnlib-versions", "", "the oldest and newest VNN-LIB version", lines("1.0", "2.0")},
 		{"hidden-node-theories", "", "whether queries may read hidden nodes", lines("NH", "H")},

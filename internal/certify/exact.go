@@ -123,7 +123,7 @@ func exactInterval(p *problem.Problem, i int, lo, hi float64) interval {
 		return a
 	}
 	given := closed(lo, hi)
-	lower, upper := p.Bounds(i)
+	lower, upper := p.Confines(i)
 	return interval{tighter(given.lower, lower), tighter(given.upper, upper)}
 }
 

@@ -57,27 +57,11 @@ func (f *floors) linear(n *Node) []float64 {
 	}
 	for _, t := range n.Terms {
 		from := f.of(t.From)
-		term := func(row int, w, lo float64) {
-			if w < 0 || w > 0 && !(lo >= 0) {
+		for e := range t.entries(n.Size) {
+			if row, w, lo := e.row, e.weight, from[e.col]; w < 0 || w > 0 && !(lo >= 0) {
 				out[row] = math.Inf(-1)
 			} else if w > 0 && out[row] >= 0 {
 				out[row] = max(out[row], (out[row]+w*lo)*(1-n.Radius-0x1p-50)-0x1p-1022)
-			}
-		}
-		if t.Matrix == nil {
-			for i, lo := range from {
-				if t.Scale == nil {
-					term(i, 1, lo)
-				} else {
-					term(i, t.Scale[i], lo)
-				}
-			}
-			continue
-		}
-		for _, b := range t.Matrix.Blocks {
-			rows, cols, w := t.Matrix.Block(b)
-			for i, w := range w {
-				term(int(rows[i/len(cols)]), w, from[cols[i%len(cols)]])
 			}
 		}
 	}

@@ -41,6 +41,8 @@ type Node struct {
 
 	Func relax.Func
 	Args [2]int
+
+	Storage Storage
 }
 
 // A Term is a linear map of node From: Matrix if that is set, else the diagonal Scale, else the identity.

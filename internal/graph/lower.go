@@ -23,12 +23,14 @@ const maxEntries = 1 << 29
 // Lower returns the faithful graph of one or more networks. Its input is the networks' inputs and
 // its output their Values, both flattened and joined in order. The numbering of nodes depends on
 // the networks' layers and shapes, but not on their weights.
-func Lower(sources ...Source) (*Graph, error) {
+func Lower(sources ...Source) (*Graph, error) { return lowerAll(sources, nil) }
+
+func lowerAll(sources []Source, run *execution) (*Graph, error) {
 	inputs, layers := 0, 0
 	for _, s := range sources {
 		inputs, layers = inputs+s.Network.Inputs(), layers+len(s.Network.Layers)
 	}
-	l := lowering{nodes: append(make([]Node, 0, layers+1), Node{Kind: Input, Name: "input", Size: inputs})}
+	l := lowering{run: run, nodes: append(make([]Node, 0, layers+1), Node{Kind: Input, Name: "input", Size: inputs})}
 	var outputs []vector
 	for _, s := range sources {
 		values, err := l.source(s)
@@ -44,6 +46,10 @@ func Lower(sources ...Source) (*Graph, error) {
 	if l.err != nil {
 		return nil, l.err
 	}
+	if run != nil {
+		l.yields()
+		run.charge(l.nodes)
+	}
 	return &Graph{l.nodes}, nil
 }
 
@@ -54,6 +60,7 @@ type lowering struct {
 	inputs  int    // entries of node 0 that belong to earlier tensors
 	entries int    // counted against maxEntries
 	scratch []int32
+	run     *execution // nil in real arithmetic
 	err     error
 }
 
@@ -91,6 +98,10 @@ func (l *lowering) source(s Source) ([]vector, error) {
 	}
 	var args []vector
 	var shapes []network.Shape
+	lowerLayer := l.layer
+	if l.run != nil {
+		lowerLayer = l.executed
+	}
 	for i, needed := range net.Needed(values...) {
 		layer := &net.Layers[i]
 		if _, input := layer.Op.(network.Input); input || !needed {
@@ -101,7 +112,7 @@ func (l *lowering) source(s Source) ([]vector, error) {
 			args, shapes = append(args, vectors[a]), append(shapes, net.Layers[a].Shape)
 		}
 		l.name = layer.Label()
-		if vectors[i] = l.layer(layer, args, shapes); l.err != nil {
+		if vectors[i] = lowerLayer(layer, args, shapes); l.err != nil {
 			return nil, fmt.Errorf("layer %q (%v): %w", l.name, layer.Op, l.err)
 		}
 	}

@@ -38,6 +38,9 @@ func (o *Outcome) Sentence() string {
 	}
 	switch o.Verdict {
 	case lodestar.Unsat:
+		if o.Arithmetic == lodestar.ArithmeticFloat32 {
+			effort = "in float32 or in real arithmetic " + effort
+		}
 		return "Safe: no input in the region reaches the unwanted case " + effort + "."
 	case lodestar.Sat:
 		return "Unsafe: an input in the region reaches the unwanted case, as confirmed by running the model on it " + effort + "."

@@ -99,8 +99,10 @@ func fits(t property.Tensor, layer *network.Layer) error {
 		return nil
 	case t.Type != layer.Type.String():
 		return fmt.Errorf("the property declares %s as %s and the model's %s is %v; declare it as real", t.Name, t.Type, t.Role, layer.Type)
+	case layer.Type == network.Float32:
+		return nil
 	}
-	return fmt.Errorf("the type %s of %s asks for a proof about floating-point execution, which is not supported; declare it as real for one in real arithmetic", t.Type, t.Name)
+	return fmt.Errorf("the type %s of %s asks for a proof about floating-point execution, which is supported only for float32; declare it as real for one in real arithmetic", t.Type, t.Name)
 }
 
 func count(n int, noun string) string {

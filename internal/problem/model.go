@@ -12,12 +12,13 @@ import (
 
 // A Model is what all the problems of a query share.
 type Model struct {
-	Query    *property.Query    // as written
-	Networks []*network.Network // one for each that Query declares
+	Query      *property.Query    // as written
+	Networks   []*network.Network // one for each that Query declares
+	Arithmetic Arithmetic         // never empty
 
 	// Base is the faithful graph. Its input is the networks' inputs, joined, except that inputs which
 	// the query asserts to be equal have a single entry. Its output is each network's hidden tensors
-	// and outputs, without a final Softmax if the query only orders those.
+	// and outputs, without a final Softmax if the query only orders those and the arithmetic is real.
 	Base *graph.Graph
 	// Flat is Query over X(i), the inputs of Base, and Y(j), its outputs.
 	Flat *property.Query
@@ -28,15 +29,18 @@ type Model struct {
 	types   []network.Type    // of each input of Base
 }
 
-func newModel(nets []*network.Network, q *property.Query) (m *Model, err error) {
+func newModel(nets []*network.Network, q *property.Query, a Arithmetic) (m *Model, err error) {
 	m = &Model{Query: q, Flat: q, offsets: make([]int, len(q.Tensors))}
+	if m.Arithmetic, err = a.resolve(q); err != nil {
+		return nil, err
+	}
 	if m.Networks, err = assign(nets, q); err != nil {
 		return nil, err
 	}
 	if m.values, err = match(m.Networks, q); err != nil {
 		return nil, err
 	}
-	if m.Base, err = graph.Lower(m.layOut()...); err != nil {
+	if m.Base, err = m.Arithmetic.lower(m.layOut()); err != nil {
 		return nil, err
 	}
 	if m.joinEqualInputs(); len(m.types) < len(m.columns) {
@@ -64,7 +68,7 @@ func (m *Model) layOut() []graph.Source {
 		}
 		for _, i := range m.results(k) {
 			m.offsets[i], outputs = outputs, outputs+m.Query.Tensors[i].Size()
-			if logits, ok := net.Logits(); ok && m.Query.Tensors[i].Role == property.Output && m.onlyOrders(i) {
+			if logits, ok := net.Logits(); ok && m.Arithmetic == Real && m.Query.Tensors[i].Role == property.Output && m.onlyOrders(i) {
 				sources[k].Values = append(sources[k].Values, logits)
 			} else {
 				sources[k].Values = append(sources[k].Values, m.values[i]...)

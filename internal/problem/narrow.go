@@ -10,10 +10,10 @@ import (
 // enclose sets Lo and Hi from the exact box, from lo and hi unless they are nil, and from what the
 // branches imply about the inputs. It returns the branches that it cannot show to be empty.
 func (p *Problem) enclose(lo, hi []float64, branches []branch) []branch {
-	n := narrower{q: p.Flat, ends: slices.Repeat([]float64{math.Inf(1)}, len(p.box))}
+	n := narrower{q: p.Flat, Arithmetic: p.Arithmetic, ends: slices.Repeat([]float64{math.Inf(1)}, len(p.box))}
 	for slot, f := range p.box {
 		if f != property.True {
-			n.ends[slot] = outerEnd(p.Flat.Bound(f))
+			n.ends[slot] = n.outerEnd(p.Flat.Bound(f))
 		}
 	}
 	for i := range lo {
@@ -38,6 +38,7 @@ func (p *Problem) enclose(lo, hi []float64, branches []branch) []branch {
 
 // A narrower propagates constraints on the inputs through intervals, rounding outward.
 type narrower struct {
+	Arithmetic
 	q     *property.Query
 	ends  []float64 // by the slots of a box, with lower bounds negated: less is always tighter
 	trail []oldEnd
@@ -46,14 +47,6 @@ type narrower struct {
 type oldEnd struct {
 	slot int
 	end  float64
-}
-
-func outerEnd(b *property.Bound) float64 {
-	lo, hi := b.Value.Enclose()
-	if b.Upper {
-		return hi
-	}
-	return -lo
 }
 
 // set tightens a slot, and reports whether its interval is still inhabited. It ignores a NaN.
@@ -100,7 +93,7 @@ func (n *narrower) apply(f property.Formula) bool {
 	case !n.q.OnInputs(f):
 		return true
 	case f.Kind() == property.Bounding:
-		return n.set(slotOf(n.q.Bound(f)), outerEnd(n.q.Bound(f)))
+		return n.set(slotOf(n.q.Bound(f)), n.outerEnd(n.q.Bound(f)))
 	}
 	return n.linear(n.q.Atom(f))
 }

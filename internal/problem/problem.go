@@ -41,6 +41,15 @@ type Problem struct {
 // other constraints.
 func (p *Problem) Bounds(i int) (lower, upper *property.Bound) { return p.box.ends(p.Flat, i) }
 
+// Confines is [Problem.Bounds] for a proof, which must also cover the float32 nearest to each end if
+// that is the arithmetic: then only Lo and Hi confine the input.
+func (p *Problem) Confines(i int) (lower, upper *property.Bound) {
+	if p.Arithmetic == Float32 {
+		return nil, nil
+	}
+	return p.Bounds(i)
+}
+
 // A Set is the problems of a query, which holds if and only if one of them has an unsafe point.
 // It is safe for concurrent use.
 type Set struct {
@@ -53,7 +62,12 @@ type Set struct {
 // New checks that the networks fit the query, and lowers them. Give a network for each that the
 // query declares, in order; those that are equal-to another may all be left out.
 func New(ctx context.Context, nets []*network.Network, q *property.Query) (*Set, error) {
-	m, err := newModel(nets, q)
+	return NewIn(ctx, nets, q, "")
+}
+
+// NewIn is [New] in a chosen arithmetic.
+func NewIn(ctx context.Context, nets []*network.Network, q *property.Query, a Arithmetic) (*Set, error) {
+	m, err := newModel(nets, q, a)
 	if err != nil {
 		return nil, err
 	}

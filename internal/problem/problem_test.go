@@ -249,7 +249,6 @@ func TestMisfitsAreRefused(t *testing.T) {
 		edit("D real [2]", "D real [3]"):                          "declares D with shape [3]",
 		edit("D real [2]", "D real [2])(declare-input E real []"): "declares 2 input tensors",
 		edit("A real", "A float64"):                               "the model's input is float32",
-		edit("A real", "A float32"):                               "floating-point execution",
 	} {
 		if _, err := load(t, text, net); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: error %v, want %q", text, err, want)

@@ -1,0 +1,121 @@
+package graph
+
+import (
+	"fmt"
+	"math"
+)
+
+// Storage tells what a float32 execution holds of a node. Only [LowerFloat32] sets it.
+type Storage uint8
+
+// The kinds of storage.
+const (
+	Virtual     Storage = iota // the node is only a step of the lowering
+	Stored                     // it is a layer's result
+	Probability                // it is that of a softmax, which cannot overflow
+)
+
+// CheckOverflow fails unless intervals show that, on the box, no input, stored value, weight or
+// partial sum is beyond 2⁸⁰. Only then do the radii from [LowerFloat32] cover an execution.
+func (g *Graph) CheckOverflow(lo, hi []float64) error {
+	spans := make([][]span, len(g.Nodes))
+	for k := range g.Nodes {
+		n := &g.Nodes[k]
+		spans[k] = make([]span, n.Size)
+		if n.Kind == Linear {
+			n.encloseSums(spans[k], spans)
+		}
+		for i := range spans[k] {
+			s := &spans[k][i]
+			switch {
+			case n.Kind == Input:
+				*s = spanOf(lo[i], hi[i])
+			case n.Storage == Probability:
+				*s = spanOf(-1, 2)
+			case n.Kind != Linear:
+				*s = n.enclose(spans[n.Args[0]][i], spans[n.Args[1]], i)
+			}
+			if !(s.sums <= ceiling) && (n.Kind == Input || n.Storage == Stored) {
+				return fmt.Errorf("node %q may overflow in float32: intervals do not keep its entry %d below 2^80; narrow the region, or ask for real arithmetic", n.Name, i)
+			}
+		}
+	}
+	return nil
+}
+
+// A span encloses a value, and bounds the partial sums on the way to it.
+type span struct{ lo, hi, sums float64 }
+
+func spanOf(lo, hi float64) span { return span{lo, hi, max(-lo, hi)} }
+
+// enclose bounds entry i of a Function or a Product, whose first argument is x.
+func (n *Node) enclose(x span, second []span, i int) span {
+	if n.Kind == Product {
+		y := second[i]
+		a, b, c, d := x.lo*y.lo, x.lo*y.hi, x.hi*y.lo, x.hi*y.hi
+		return spanOf(math.Nextafter(min(a, b, c, d), math.Inf(-1)), math.Nextafter(max(a, b, c, d), math.Inf(1)))
+	}
+	if !(x.hi-x.lo <= math.MaxFloat64) {
+		return spanOf(math.Inf(-1), math.Inf(1))
+	}
+	return spanOf(n.Func.Range(x.lo, x.hi))
+}
+
+// encloseSums bounds a Linear node. Every value counts as at least 1 in the sums, which so bound the
+// weights too; a factor applies to the sums behind its operand, into which it may be folded.
+func (n *Node) encloseSums(out []span, spans [][]span) {
+	sizes := make([]float64, n.Size) // of the terms as they are
+	for i, b := range n.Bias {
+		out[i], sizes[i] = spanOf(b, b), math.Abs(b)
+	}
+	for _, t := range n.Terms {
+		for e := range t.entries(n.Size) {
+			x, s, weight := spans[t.From][e.col], &out[e.row], math.Abs(e.weight)
+			size := max(-x.lo, x.hi)
+			if t.Matrix != nil {
+				x.sums = size
+			}
+			s.lo, s.hi = s.lo+min(e.weight*x.lo, e.weight*x.hi), s.hi+max(e.weight*x.lo, e.weight*x.hi)
+			s.sums, sizes[e.row] = s.sums+weight*max(x.sums, 1), sizes[e.row]+weight*size
+		}
+	}
+	for i := range out {
+		const own = 0x1p-23 // the rounding of up to maxEntries terms in float64, twice over
+		reach := sizes[i] * (n.Radius + own)
+		if n.BiasRadius != nil {
+			reach += n.BiasRadius[i] * (1 + own)
+		}
+		out[i] = span{out[i].lo - reach, out[i].hi + reach, out[i].sums + reach}
+	}
+}
+
+// An entry is a weight of a term.
+type entry struct {
+	row, col int
+	weight   float64
+}
+
+// entries yields the weights of a term of a node of the given size.
+func (t Term) entries(size int) func(yield func(entry) bool) {
+	return func(yield func(entry) bool) {
+		for i := 0; i < size && t.Matrix == nil; i++ {
+			e := entry{i, i, 1}
+			if t.Scale != nil {
+				e.weight = t.Scale[i]
+			}
+			if !yield(e) {
+				return
+			}
+		}
+		for b := 0; t.Matrix != nil && b < len(t.Matrix.Blocks); b++ {
+			rows, cols, w := t.Matrix.Block(t.Matrix.Blocks[b])
+			for r, row := range rows {
+				for c, col := range cols {
+					if !yield(entry{int(row), int(col), w[r*len(cols)+c]}) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
