@@ -19,6 +19,10 @@ type Config struct {
 	Restarts int
 	NoAttack bool
 	Recorder *record.Recorder // of the certificate; nil for none
+
+	// FirstTree is the nodes to bound before strengthening the relaxation, and MaxNodes roughly the
+	// most for each problem. Zero gives the default, and no limit.
+	FirstTree, MaxNodes int64
 }
 
 // Split tells what branch and bound splits.

@@ -1,6 +1,7 @@
 package solve
 
 import (
+	"cmp"
 	"context"
 	"math"
 
@@ -17,7 +18,7 @@ func (j *job) search(ctx context.Context) {
 		j.searchSmooth(ctx)
 		return
 	}
-	plan := escalation{budget: 200, effort: 8}
+	plan := escalation{budget: float64(cmp.Or(j.FirstTree, 200)), effort: 8}
 	for restart := 0; ; {
 		workers := j.branchers(ctx)
 		if workers == nil {
@@ -29,8 +30,14 @@ func (j *job) search(ctx context.Context) {
 		} else if _, ok := workers[0].(*branch.Dual); ok && j.Branch != BranchFixed {
 			budget = plan.budget
 		}
+		if j.MaxNodes > 0 {
+			budget = min(budget, float64(j.MaxNodes-j.result.Nodes))
+		}
 		switch tree := search.New(j.order(j.net.Free(), j.Seed+uint64(restart)), workers, j.Memory/4); {
 		case !j.grow(ctx, tree, budget):
+			return
+		case j.MaxNodes > 0 && j.result.Nodes >= j.MaxNodes:
+			j.result.Doubt = ErrSpent
 			return
 		case restart < j.Restarts:
 			restart++

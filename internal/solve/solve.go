@@ -27,6 +27,7 @@ type Result struct {
 // The reasons to give up.
 var (
 	ErrUndecided = errors.New("part of the region is too close to call: no bound rules it out, and no point of the model's element type that was tried breaks the property")
+	ErrSpent     = errors.New("the search spent its budget of subproblems")
 	ErrMemory    = errors.New("the open subproblems do not fit in the memory allowed, even depth first")
 )
 
