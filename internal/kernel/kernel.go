@@ -1,5 +1,5 @@
-// Package kernel holds all SIMD code: generated assembly for AVX-512 and AVX2, a portable twin that
-// defines each kernel, and the choice among them at run time.
+// Package kernel holds all SIMD code: generated assembly for AVX-512, AVX2 and NEON, a portable twin
+// that defines each kernel, and the choice among them at run time.
 //
 // Data is laid out as [row][lane]. A row is a neuron; a lane is whatever the caller does many of: a
 // subproblem, a neuron to bound, an attack's restart or a training sample. The number of lanes,

@@ -22,7 +22,7 @@ type product struct {
 
 // mul emits Mul: for each strip of lanes, widest first, for each tile of rows, one sweep of the columns.
 func (t *target) mul() {
-	t.begin("mul", "(dst, src, w []T, rows, cols []int32, rowStep, colStep, dstStride, srcStride, lanes int)")
+	t.begin("mul", mulSignature)
 	end := pointer("cols")
 	build.LEAQ(operand.Mem{Base: end, Index: length("cols"), Scale: 4}, end)
 	p := product{

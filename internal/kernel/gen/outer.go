@@ -21,7 +21,7 @@ type outerTiles struct {
 
 // outer emits Outer: for each band of rows, for each tile of columns, one sweep of the lanes.
 func (t *target) outer() {
-	t.begin("outer", "(w, a, b []T, rows, cols []int32, width int)")
+	t.begin("outer", outerSignature)
 	stride, a, b := t.toBytes(integer("width")), pointer("a"), pointer("b")
 	build.ADDQ(stride, a)
 	build.ADDQ(stride, b)

@@ -17,28 +17,58 @@ type layout struct {
 	scalars string
 }
 
-// A sweep gives a kernel's body the operands of the current row and vector of lanes.
-type sweep struct {
-	*target
-	at map[string]operand.Mem
-}
-
-func (s sweep) get(name string) vec    { return s.load(s.at[name]) }
-func (s sweep) set(name string, v vec) { s.store(s.at[name], v) }
-
-// row broadcasts entry i of the current row's record.
-func (s sweep) row(name string, i int) vec { return s.broadcast(s.at[name].Offset(i * s.elem)) }
-
-// sweep emits a kernel with parameters (cells, lanes, rows []T, scalars T, width int). setup runs
-// once, for constants, and returns the body.
-func (t *target) sweep(name string, l layout, setup func(s sweep) (body func())) {
-	cells, lanes, rows := strings.Fields(l.cells), strings.Fields(l.lanes), strings.Fields(l.rows)
+// signature returns the parameters (cells, lanes, rows []T, scalars T, width int).
+func (l layout) signature() string {
 	params := strings.Join(strings.Fields(l.cells+" "+l.lanes+" "+l.rows), ", ") + " []T, "
 	if l.scalars != "" {
 		params += strings.Join(strings.Fields(l.scalars), ", ") + " T, "
 	}
-	t.begin(name, "("+params+"width int)")
-	s := sweep{t, map[string]operand.Mem{}}
+	return "(" + params + "width int)"
+}
+
+// A sweeper emits kernels of a layout. setup runs once, for constants, and returns the body.
+type sweeper interface {
+	sweep(name string, l layout, setup func(s sweep) (body func()))
+}
+
+// A sweep gives a kernel's body the operands of the current row and vector of lanes, and the
+// operations that every instruction set has. They mean what [target] says, on NaNs too.
+type sweep interface {
+	get(name string) vec
+	set(name string, v vec)
+	row(name string, i int) vec // entry i of the current row's record, broadcast
+
+	constant(value float64) vec
+	negZero() vec
+	scalar(name string) vec
+
+	add(a, b vec) vec
+	sub(a, b vec) vec
+	times(a, b vec) vec
+	div(a, b vec) vec
+	min(a, b vec) vec
+	max(a, b vec) vec
+	sqrt(a vec) vec
+	abs(a, negZero vec) vec
+	addProduct(sum, a, b vec) vec
+	subProduct(sum, a, b vec) vec
+	less(a, b vec) op
+	choose(mask op, yes, no vec) vec
+}
+
+type x86Sweep struct {
+	*target
+	at map[string]operand.Mem
+}
+
+func (s x86Sweep) get(name string) vec        { return s.load(s.at[name]) }
+func (s x86Sweep) set(name string, v vec)     { s.store(s.at[name], v) }
+func (s x86Sweep) row(name string, i int) vec { return s.broadcast(s.at[name].Offset(i * s.elem)) }
+
+func (t *target) sweep(name string, l layout, setup func(s sweep) (body func())) {
+	cells, lanes, rows := strings.Fields(l.cells), strings.Fields(l.lanes), strings.Fields(l.rows)
+	t.begin(name, l.signature())
+	s := x86Sweep{t, map[string]operand.Mem{}}
 	body := setup(s)
 	size, width, cell, lane := t.toBytes(length(cells[0])), t.toBytes(integer("width")), zeroed(), build.GP64()
 	for i, names := range [][]string{cells, lanes, rows} {

@@ -1,15 +1,15 @@
 package main
 
 // sweeps emits the elementwise kernels. Package kernel defines each one in portable Go.
-func (t *target) sweeps() {
-	t.boxSweeps()
-	t.lineSweeps()
-	t.phaseSweeps()
-	t.stepSweeps()
-	t.poolSweeps()
+func sweeps(t sweeper) {
+	boxSweeps(t)
+	lineSweeps(t)
+	phaseSweeps(t)
+	stepSweeps(t)
+	poolSweeps(t)
 }
 
-func (t *target) boxSweeps() {
+func boxSweeps(t sweeper) {
 	t.sweep("Fill", layout{cells: "z", rows: "b"}, func(s sweep) func() {
 		return func() { s.set("z", s.row("b", 0)) }
 	})
@@ -56,23 +56,23 @@ const (
 )
 
 // side returns a reader of the lower half of each record where a ≥ 0, and of the upper half elsewhere.
-func (s sweep) side(name string, half int, a, zero vec) func(entry int) vec {
+func side(s sweep, name string, half int, a, zero vec) func(entry int) vec {
 	upper := s.less(a, zero)
 	return func(entry int) vec { return s.choose(upper, s.row(name, half+entry), s.row(name, entry)) }
 }
 
 // line returns the slope and intercept of a pencil at alpha.
-func (s sweep) line(get func(int) vec, alpha vec) (vec, vec) {
+func line(s sweep, get func(int) vec, alpha vec) (vec, vec) {
 	return s.addProduct(get(slope), alpha, get(dSlope)),
 		s.addProduct(get(intercept), alpha, s.addProduct(get(dIntercept), alpha, get(bend)))
 }
 
-func (t *target) lineSweeps() {
+func lineSweeps(t sweeper) {
 	t.sweep("LinesBack", layout{cells: "a", lanes: "d", rows: "lines", record: 4}, func(s sweep) func() {
 		zero := s.constant(0)
 		return func() {
 			a := s.get("a")
-			get := s.side("lines", 2, a, zero)
+			get := side(s, "lines", 2, a, zero)
 			s.set("a", s.times(a, get(0)))
 			s.set("d", s.addProduct(s.get("d"), a, get(1)))
 		}
@@ -81,12 +81,12 @@ func (t *target) lineSweeps() {
 		zero, one := s.constant(0), s.constant(1)
 		return func() {
 			a := s.get("a")
-			get := s.side("pencils", pencil, a, zero)
+			get := side(s, "pencils", pencil, a, zero)
 			from := get(start)
 			alpha := s.min(s.max(s.add(from, s.get("p")), zero), one)
 			s.set("p", s.sub(alpha, from))
 			s.set("saved", a)
-			m, c := s.line(get, alpha)
+			m, c := line(s, get, alpha)
 			s.set("a", s.times(a, m))
 			s.set("d", s.addProduct(s.get("d"), a, c))
 		}
@@ -95,17 +95,17 @@ func (t *target) lineSweeps() {
 		zero := s.constant(0)
 		return func() {
 			z, a := s.get("z"), s.get("saved")
-			get := s.side("pencils", pencil, a, zero)
+			get := side(s, "pencils", pencil, a, zero)
 			alpha := s.add(get(start), s.get("p"))
 			rate := s.addProduct(s.addProduct(get(dIntercept), z, get(dSlope)), s.add(alpha, alpha), get(bend))
 			s.set("saved", s.times(a, rate))
-			m, c := s.line(get, alpha)
+			m, c := line(s, get, alpha)
 			s.set("z", s.addProduct(c, m, z))
 		}
 	})
 }
 
-func (t *target) phaseSweeps() {
+func phaseSweeps(t sweeper) {
 	t.sweep("PhasesBack", layout{cells: "a saved p l u", lanes: "d", scalars: "scale"}, func(s sweep) func() {
 		zero, one, scale := s.constant(0), s.constant(1), s.scalar("scale")
 		return func() {
@@ -137,7 +137,7 @@ func (t *target) phaseSweeps() {
 	})
 }
 
-func (t *target) stepSweeps() {
+func stepSweeps(t sweeper) {
 	t.sweep("Adam", layout{cells: "p m v g", lanes: "step", scalars: "rate1 rate2"}, func(s sweep) func() {
 		rate1, rate2, tiny := s.scalar("rate1"), s.scalar("rate2"), s.constant(1e-30)
 		return func() {
@@ -165,7 +165,7 @@ func (t *target) stepSweeps() {
 	})
 }
 
-func (t *target) poolSweeps() {
+func poolSweeps(t sweeper) {
 	t.sweep("Raise", layout{cells: "best winner x", scalars: "tag"}, func(s sweep) func() {
 		tag := s.scalar("tag")
 		return func() {

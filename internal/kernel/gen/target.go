@@ -17,6 +17,14 @@ type (
 	vec = reg.VecVirtual
 )
 
+// The signatures of the kernels that are not sweeps. T is the number type.
+const (
+	mulSignature   = "(dst, src, w []T, rows, cols []int32, rowStep, colStep, dstStride, srcStride, lanes int)"
+	outerSignature = "(w, a, b []T, rows, cols []int32, width int)"
+	axpySignature  = "(y, x []T, a T)"
+	dotSignature   = "(w, x []T) T"
+)
+
 // A target is an instruction set and a precision.
 type target struct {
 	isa     string
@@ -155,13 +163,17 @@ func (t *target) choose(mask op, yes, no vec) vec {
 	return v
 }
 
-func (t *target) constant(value float64) vec {
-	bits := math.Float64bits(value)
+// bits returns the encoding of value in this precision.
+func (t *target) bits(value float64) uint64 {
 	if t.elem == 4 {
-		bits = uint64(math.Float32bits(float32(value)))
+		return uint64(math.Float32bits(float32(value)))
 	}
+	return math.Float64bits(value)
+}
+
+func (t *target) constant(value float64) vec {
 	x := build.XMM()
-	build.VMOVQ(copied(operand.U64(bits)), x)
+	build.VMOVQ(copied(operand.U64(t.bits(value))), x)
 	return t.broadcast(x)
 }
 

@@ -9,17 +9,17 @@ import (
 
 // vectors emits the kernels over plain vectors, whose lengths are whole cache lines.
 func (t *target) vectors() {
-	t.begin("axpy", "(y, x []T, a T)")
+	t.begin("axpy", axpySignature)
 	a := t.scalar("a")
 	t.along("y", "x", func(y, x operand.Mem) { t.store(y, t.addProduct(t.load(y), a, t.load(x))) })
 	t.end()
 
-	t.begin("dot", "(w, x []T) T")
+	t.begin("dot", dotSignature)
 	sum := t.constant(0)
 	t.along("w", "x", func(w, x operand.Mem) { t.accumulate(sum, t.times(t.load(w), t.load(x))) })
 	t.returnTotal(sum)
 
-	t.begin("dotAbs", "(w, x []T) T")
+	t.begin("dotAbs", dotSignature)
 	sum, sign := t.constant(0), t.negZero()
 	t.along("w", "x", func(w, x operand.Mem) { t.accumulate(sum, t.times(t.abs(t.load(w), sign), t.load(x))) })
 	t.returnTotal(sum)
