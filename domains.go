@@ -52,7 +52,7 @@ func verifyByDomain(ctx context.Context, set *problem.Set, o Options, c solve.Co
 		return Result{}, errors.New("a bound, a branching rule or an order applies only to branch and bound")
 	}
 	kind, _ := kindOf(Domain(o.Method))
-	found, err := domain.Config{Kind: kind, Plan: (*reach.Plan)(o.Refinement), Threads: c.Threads, Memory: c.Memory}.Decide(ctx, set)
+	found, err := domain.Config{Kind: kind, Plan: (*reach.Plan)(o.Refinement), Threads: c.Threads, Memory: c.Memory, Monitor: c.Monitor}.Decide(ctx, set)
 	if err != nil {
 		return Result{}, err
 	}

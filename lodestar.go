@@ -29,6 +29,7 @@ type Result struct {
 	Nodes          int64           // subproblems bounded
 	Stars          int64           // output stars checked, by MethodStar
 	Counterexample *Counterexample // if the verdict is Sat
+	Trace          *Trace          // if Options.Trace is set
 }
 
 // A Counterexample is a point at which the query holds, with the networks run as loaded.

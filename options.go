@@ -25,6 +25,10 @@ type Options struct {
 
 	Arithmetic Arithmetic // empty for float32 if the query declares that type, and otherwise real
 
+	// Progress, if set, is called ten times a second from one goroutine, and never after the run returns.
+	Progress func(Progress)
+	Trace    bool // record the search in Result.Trace
+
 	// Proof, if set, receives a certificate for [Check] as the search goes. It is whole only after an
 	// [Unsat] with no error. A network that is not piecewise linear is refused.
 	Proof   io.Writer

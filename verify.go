@@ -23,7 +23,7 @@ func Verify(ctx context.Context, net *network.Network, q *property.Query, o Opti
 }
 
 // VerifyAll is [Verify] for a query over several networks, given in the order of their declarations.
-func VerifyAll(ctx context.Context, nets []*network.Network, q *property.Query, o Options) (Result, error) {
+func VerifyAll(ctx context.Context, nets []*network.Network, q *property.Query, o Options) (result Result, err error) {
 	config, err := o.config()
 	if err != nil {
 		return Result{}, err
@@ -34,6 +34,8 @@ func VerifyAll(ctx context.Context, nets []*network.Network, q *property.Query, 
 	} else if err != nil {
 		return Result{}, err
 	}
+	stop := o.observe(&config, set.Len())
+	defer func() { result.Trace = stop() }()
 	if o.Proof != nil {
 		return verifyWithProof(ctx, set, o, config)
 	}

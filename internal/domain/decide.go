@@ -80,7 +80,7 @@ func (finding) Error() string { return "a star has a point that meets a case" }
 func (d *decision) byStars(ctx context.Context, p *problem.Problem) error {
 	job := d.job(p.Graph, p.Lo, p.Hi)
 	job.Refinable = d.Plan == nil
-	job.Visit = func(leaf *reach.Leaf) error { return d.check(p, leaf) }
+	job.Visit = func(leaf *reach.Leaf) error { d.Monitor.Count(1); return d.check(p, leaf) }
 	stars, err := job.Walk(ctx)
 	d.Nodes += stars
 	found, ok := err.(finding)

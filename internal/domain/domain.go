@@ -12,6 +12,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/graph"
 	"github.com/lodestar-verifier/lodestar/internal/layered"
 	"github.com/lodestar-verifier/lodestar/internal/reach"
+	"github.com/lodestar-verifier/lodestar/internal/solve"
 )
 
 // Kind names a domain.
@@ -33,6 +34,7 @@ type Config struct {
 	Plan    *reach.Plan // for Star; nil lets Decide refine as it needs
 	Threads int
 	Memory  int64
+	Monitor *solve.Monitor // counts the stars of Decide; nil for none
 }
 
 // A Hull is a box that grows. It starts empty, with Lo above Hi.

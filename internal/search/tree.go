@@ -22,6 +22,7 @@ type Node struct {
 	share float64 // of the whole problem, if each split halves it
 	age   int64
 	fork  *fork // for the orders that walk the tree
+	mark  *mark // for a sketch
 }
 
 // A Brancher does the work of one thread.
@@ -76,6 +77,7 @@ type Tree struct {
 	order   Order
 	workers []Brancher
 	memory  int64
+	watch   *Watch // nil for none
 
 	mu        sync.Mutex
 	wake      sync.Cond
@@ -144,6 +146,7 @@ func (t *Tree) work(ctx context.Context, b Brancher, limit int64) {
 			continue
 		}
 		t.busy++
+		t.watch.hold(batch)
 		t.mu.Unlock()
 		h.reset(len(batch))
 		b.Branch(ctx, batch, &h)
@@ -169,6 +172,7 @@ func (t *Tree) take(batch []*Node, size int) []*Node {
 
 // settle replaces parents by their open children.
 func (t *Tree) settle(ctx context.Context, parents []*Node, h *Harvest) {
+	defer t.watch.settled(t, parents, h)
 	t.stats.Nodes += int64(h.Bounded)
 	t.abandoned = t.abandoned || h.abandoned
 	if ctx.Err() != nil {

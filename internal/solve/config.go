@@ -19,6 +19,7 @@ type Config struct {
 	Restarts int
 	NoAttack bool
 	Recorder *record.Recorder // of the certificate; nil for none
+	Monitor  *Monitor         // nil for none
 
 	// FirstTree is the nodes to bound before strengthening the relaxation, and MaxNodes roughly the
 	// most for each problem. Zero gives the default, and no limit.

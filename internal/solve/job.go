@@ -81,6 +81,7 @@ func (j *job) run(ctx context.Context, log *record.Log) (Result, certify.Replaye
 		j.result.Margin = math.Inf(1)
 	}
 	j.result.Nodes = max(j.result.Nodes, 1)
+	j.Monitor.finish(j)
 	j.debug("done nodes=%d", j.result.Nodes)
 	return j.result, j.referee.met
 }

@@ -53,6 +53,7 @@ var neuronSchedule = bound.Schedule{Steps: 15, Rate: 0.3, Decay: 0.92}
 
 // tighten narrows the neurons' bounds and prunes the net. It reports whether there is more to do.
 func (j *job) tighten(ctx context.Context, s bound.Schedule) bool {
+	j.Monitor.bounding(j)
 	if ctx.Err() != nil || !j.tightener.Tighten(ctx, j.goal.Region, s) || ctx.Err() != nil {
 		return false
 	}
@@ -65,6 +66,7 @@ func (j *job) tighten(ctx context.Context, s bound.Schedule) bool {
 func (j *job) sift(ctx context.Context) bool {
 	j.leads, j.rootBound = branch.Sift(ctx, &j.goal)
 	j.result.Margin = max(j.result.Margin, j.rootBound)
+	j.Monitor.bounding(j)
 	j.goal.Open = j.goal.Open[:0]
 	for _, lead := range j.leads {
 		j.goal.Open = append(j.goal.Open, lead.Case)

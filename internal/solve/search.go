@@ -53,6 +53,7 @@ const firstRestart = 512
 // grow alternates a tree with attacks, in rounds that grow, and reports whether it spent its budget
 // of nodes without coming to an end.
 func (j *job) grow(ctx context.Context, tree *search.Tree, budget float64) bool {
+	j.Monitor.follow(j, tree)
 	outcome := tree.Run(ctx, 0)
 	for ; outcome == search.Paused && float64(tree.Stats().Nodes) < budget; j.round++ {
 		size := math.Ldexp(1, min(j.round, 40))

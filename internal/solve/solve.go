@@ -54,6 +54,7 @@ func All(ctx context.Context, set *problem.Set, c Config) Result {
 			return
 		}
 		s.decide(ctx, i, set.At(i), tools[worker])
+		c.Monitor.leave(tools[worker])
 	})
 	return s.result
 }
