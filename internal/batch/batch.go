@@ -4,8 +4,10 @@ package batch
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -30,6 +32,8 @@ type Config struct {
 // A Batch is a list that is ready to run.
 type Batch struct {
 	Config
+	Inputs []string // the list, and the files that it names
+
 	folder, category string
 	total            int
 	todo             []*Instance
@@ -50,11 +54,11 @@ func Open(path string, config Config) (*Batch, error) {
 	if b.Counterexamples == "" {
 		b.Counterexamples = strings.TrimSuffix(b.Results, filepath.Ext(b.Results)) + "-counterexamples"
 	}
-	inputs := []string{path}
+	b.Inputs = []string{path}
 	for _, in := range list {
-		inputs = append(inputs, b.job(in).Files()...)
+		b.Inputs = append(b.Inputs, b.job(in).Files()...)
 	}
-	if err := job.CheckOutput(b.Results, inputs...); err != nil {
+	if err := job.CheckOutput(b.Results, b.Inputs...); err != nil {
 		return nil, err
 	}
 	switch info, err := os.Stat(b.Results); {
@@ -169,6 +173,15 @@ func (b *Batch) saveWitness(in *Instance, out *job.Outcome) error {
 		return err
 	}
 	return fileio.WriteFile(filepath.Join(b.Counterexamples, in.witness), text.Bytes())
+}
+
+// WriteJSON writes what Summary says as one line of JSON.
+func (b *Batch) WriteJSON(w io.Writer) error {
+	counts := map[string]int{}
+	for _, word := range words {
+		counts[word] = b.counts[word]
+	}
+	return json.NewEncoder(w).Encode(map[string]any{"instances": b.total, "results": b.Results, "counts": counts})
 }
 
 // Summary counts the results so far, resumed ones too.

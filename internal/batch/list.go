@@ -49,8 +49,7 @@ func newCSVReader(data []byte) *csv.Reader {
 	return open(best)
 }
 
-// readList reads the rows "model, property, seconds". A bad row becomes an instance with an error.
-func readList(path string) ([]*Instance, error) {
+func openTable(path string) (*csv.Reader, error) {
 	data, err := fileio.ReadFile(path)
 	if err != nil {
 		return nil, err
@@ -58,7 +57,15 @@ func readList(path string) ([]*Instance, error) {
 	if !bytes.Contains(data, []byte("\n")) {
 		data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
 	}
-	r := newCSVReader(data)
+	return newCSVReader(data), nil
+}
+
+// readList reads the rows "model, property, seconds". A bad row becomes an instance with an error.
+func readList(path string) ([]*Instance, error) {
+	r, err := openTable(path)
+	if err != nil {
+		return nil, err
+	}
 	var list []*Instance
 	for first := true; ; {
 		cells, err := r.Read()

@@ -96,7 +96,7 @@ func (r *Report) addProperty(path string) *property.Query {
 		r.complain(err)
 		return nil
 	}
-	r.Property = describe(path, q)
+	r.Property = Describe(path, q)
 	return q
 }
 

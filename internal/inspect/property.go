@@ -25,7 +25,8 @@ type Property struct {
 	Meaning string `json:"meaning,omitempty"`
 }
 
-func describe(file string, q *property.Query) *Property {
+// Describe puts a query in words.
+func Describe(file string, q *property.Query) *Property {
 	p := &Property{File: file, Version: "1.0"}
 	for _, t := range q.Tensors {
 		switch t.Role {
