@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 func newCheckCommand() *cobra.Command {
 	var j job.Job
 	var networks []string
+	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "check {MODEL PROPERTY | QUERY --network NAME=MODEL...} CERTIFICATE",
 		Short: "Check the certificate of an unsat, without trusting the search that wrote it",
@@ -27,10 +29,15 @@ reaches the unwanted case. Otherwise it says why not, and exits with status 1.`,
 				return err
 			}
 			j.Proof = args[len(args)-1]
-			start, hideClock := time.Now(), showClock("Checking")
+			start := time.Now()
 			summary, err := j.Check(cmd.Context())
-			if hideClock(); err != nil {
+			if err != nil {
 				return err
+			}
+			if asJSON {
+				return json.NewEncoder(cmd.OutOrStdout()).Encode(map[string]any{
+					"valid": true, "arithmetic": summary.Arithmetic, "steps": summary.Steps, "seconds": time.Since(start).Seconds(),
+				})
 			}
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), "valid")
 			cmd.PrintErrf("The certificate proves, for %s arithmetic, that no input in the region reaches the unwanted case (%.3f s, %d steps).\n",
@@ -39,6 +46,7 @@ reaches the unwanted case. Otherwise it says why not, and exits with status 1.`,
 		},
 	}
 	cmd.Flags().StringArrayVar(&networks, "network", nil, "the model of a declared network, as `name=file`")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object in place of the text")
 	addModelFlags(cmd, &j.Read)
 	return cmd
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"golang.org/x/term"
 )
 
 const (
@@ -40,6 +39,13 @@ func newRootCommand() *cobra.Command {
 		Version:       version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
+		Example: `  lodestar verify model.onnx property.vnnlib --report result.html
+  lodestar inspect model.onnx property.vnnlib`,
+		PersistentPreRun: func(cmd *cobra.Command, _ []string) {
+			if cmd.Name() == cobra.ShellCompRequestCmd {
+				completeValues(cmd.Root())
+			}
+		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if !showName {
 				return cmd.Help()
@@ -57,6 +63,7 @@ func newRootCommand() *cobra.Command {
 		newVerifyCommand(),
 		newCheckCommand(),
 		newBatchCommand(),
+		newCompareCommand(),
 		newRobustnessCommand(),
 		newTrainCommand(),
 		newPruneCommand(),
@@ -75,8 +82,10 @@ func main() {
 	// The first Ctrl-C cancels the command's context, and a second one ends the process.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
-	err := newRootCommand().ExecuteContext(ctx)
-	if err == nil {
+	root := newRootCommand()
+	hideStatus := status.start(root)
+	err := root.ExecuteContext(ctx)
+	if hideStatus(); err == nil {
 		return
 	}
 	fmt.Fprintln(os.Stderr, "lodestar:", err)
@@ -95,9 +104,6 @@ func arguments(least, most int) cobra.PositionalArgs {
 		return nil
 	}
 }
-
-// onTerminal reports whether standard error is a terminal, where progress is worth showing.
-func onTerminal() bool { return term.IsTerminal(int(os.Stderr.Fd())) }
 
 // acceptAliases makes other spellings stand for a command's flags.
 func acceptAliases(cmd *cobra.Command, aliases map[string]string) {

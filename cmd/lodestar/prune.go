@@ -58,7 +58,7 @@ func (f *pruneFlags) run(cmd *cobra.Command, args []string) error {
 	log := f.newLog(cmd)
 	f.prune.Training, f.prune.Test, f.prune.Progress = f.opts, test, log.show
 	result, err := prune.Prune(cmd.Context(), net, data, f.prune)
-	if log.close(); err != nil {
+	if err != nil {
 		return f.explain(cmd, err)
 	}
 	if err := onnx.WriteFile(f.out, result.Network); err != nil {

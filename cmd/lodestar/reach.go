@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 
@@ -10,6 +12,7 @@ import (
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/internal/fileio"
 	"github.com/lodestar-verifier/lodestar/internal/job"
+	"github.com/lodestar-verifier/lodestar/internal/report"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
 	"github.com/lodestar-verifier/lodestar/star"
@@ -18,6 +21,9 @@ import (
 type reachFlags struct {
 	regionFlags
 	output string
+	report reportFlag
+	plot   []int
+	json   bool
 }
 
 func newReachCommand() *cobra.Command {
@@ -29,11 +35,15 @@ func newReachCommand() *cobra.Command {
 What the property says about outputs is ignored. With the default analysis, the union of a ReLU
 network is exact, and can have very many stars.`,
 		Example: `  lodestar reach model.onnx region.vnnlib --output stars.json
-  lodestar reach model.onnx region.vnnlib --refine 2`,
+  lodestar reach model.onnx region.vnnlib --refine 2
+  lodestar reach model.onnx property.vnnlib --output stars.json --report reach.html --plot 0,2`,
 		Args: arguments(2, 2),
 		RunE: f.run,
 	}
 	cmd.Flags().StringVarP(&f.output, "output", "o", "", "write the stars to `file`, and only if all were found")
+	cmd.Flags().IntSliceVar(&f.plot, "plot", nil, "the two `outputs` that --report draws, such as 0,2 (default: the first that the property names)")
+	cmd.Flags().BoolVar(&f.json, "json", false, "with --output, print one JSON object that counts the stars")
+	f.report.register(cmd)
 	f.register(cmd, "complete (the default), mixed or overapprox")
 	return cmd
 }
@@ -48,27 +58,56 @@ func (f *reachFlags) run(cmd *cobra.Command, args []string) error {
 			return fmt.Errorf("--output: %w", err)
 		}
 	}
-	return f.study(cmd, args, func(ctx context.Context, net *network.Network, q *property.Query) error {
+	if err := f.report.check(args[0], args[1], f.stars.levels, f.output); err != nil {
+		return err
+	}
+	if f.plot != nil && f.report == "" {
+		return errors.New("--plot chooses what a page draws; add --report FILE.html")
+	}
+	return f.study(cmd, args, func(ctx context.Context, net *network.Network, q *property.Query) (err error) {
+		var drawing *report.Reachable
+		if f.report != "" {
+			if drawing, err = report.NewReachable(q, net.Outputs(), f.plot); err != nil {
+				return err
+			}
+		}
 		region, err := lodestar.Region(ctx, net, q)
 		if err != nil {
 			return err
 		}
-		opts, count := star.Options{Refinement: *refinement, Threads: f.job.Options.Threads, Memory: f.job.Options.Memory}, 0
-		write := func(out io.Writer) error {
-			w := star.NewWriter(out)
-			if err := star.Reach(ctx, net, region, opts, func(s *star.Star) error { count++; return w.Write(s) }); err != nil {
-				return err
-			}
-			return w.Finish()
+		opts := star.Options{Refinement: *refinement, Threads: f.job.Options.Threads, Memory: f.job.Options.Memory}
+		if err := f.save(cmd, drawing, func(yield func(*star.Star) error) error { return star.Reach(ctx, net, region, opts, yield) }); err != nil {
+			return err
 		}
-		if f.output == "" {
-			err = write(cmd.OutOrStdout())
-		} else {
-			err = fileio.Stream(f.output, write)
-		}
-		if err == nil {
-			cmd.PrintErrf("Stars written: %d.\n", count)
-		}
-		return err
+		return f.report.write(func() []byte { return drawing.Page(&f.job) })
 	})
+}
+
+// save writes the stars of a walk, and adds them to the drawing if there is one.
+func (f *reachFlags) save(cmd *cobra.Command, drawing *report.Reachable, walk func(yield func(*star.Star) error) error) (err error) {
+	count := 0
+	write := func(out io.Writer) error {
+		w := star.NewWriter(out)
+		if err := walk(func(s *star.Star) error {
+			if count++; drawing != nil {
+				drawing.Add(s)
+			}
+			status.say("%d stars", count)
+			return w.Write(s)
+		}); err != nil {
+			return err
+		}
+		return w.Finish()
+	}
+	if f.output == "" {
+		err = write(cmd.OutOrStdout())
+	} else {
+		err = fileio.Stream(f.output, write)
+	}
+	if err == nil && f.json && f.output != "" {
+		return json.NewEncoder(cmd.OutOrStdout()).Encode(map[string]any{"stars": count, "output": f.output})
+	} else if err == nil {
+		cmd.PrintErrf("Stars written: %d.\n", count)
+	}
+	return err
 }

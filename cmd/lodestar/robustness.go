@@ -13,6 +13,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/format/dataset"
 	"github.com/lodestar-verifier/lodestar/internal/evidence"
 	"github.com/lodestar-verifier/lodestar/internal/job"
+	"github.com/lodestar-verifier/lodestar/internal/report"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/train"
 )
@@ -25,6 +26,7 @@ type robustnessFlags struct {
 	opts                            lodestar.RobustnessOptions
 	samples, target                 int
 	results, counterexamples, suite string
+	report                          reportFlag
 	json                            bool
 }
 
@@ -58,6 +60,7 @@ Each sample is one of:
 	flags.StringVar(&f.counterexamples, "counterexamples", "", "save the counterexamples in a new `folder`, as images and as exact values")
 	flags.StringVar(&f.suite, "suite", "", "save the queries in a new `folder`, as a VNN-COMP suite")
 	flags.BoolVar(&f.json, "json", false, "print one JSON object in place of the text")
+	f.report.register(cmd)
 	f.data.register(cmd)
 	f.solver.register(cmd)
 	addScaleFlags(cmd, &f.scale)
@@ -79,16 +82,18 @@ func (f *robustnessFlags) run(cmd *cobra.Command, args []string) error {
 	if err := f.prepare(cmd, args[0], data); err != nil {
 		return err
 	}
-	_, step, finish := showBar(cmd.ErrOrStderr(), data.Len())
-	f.opts.Progress = func(lodestar.Sample) { step() }
-	report, err := lodestar.Robustness(cmd.Context(), net, data, f.opts)
-	if finish(); report == nil {
+	done := 0
+	status.count("samples", done, data.Len())
+	f.opts.Progress = func(lodestar.Sample) { done++; status.count("samples", done, data.Len()) }
+	result, err := lodestar.Robustness(cmd.Context(), net, data, f.opts)
+	if result == nil {
 		return err
 	}
 	if err != nil {
-		err = fmt.Errorf("interrupted; the figures cover only the %d samples that were done", len(report.Samples))
+		err = fmt.Errorf("interrupted; the figures cover only the %d samples that were done", len(result.Samples))
 	}
-	return errors.Join(f.print(cmd, report), f.save(net, data, report), err)
+	page := report.Robustness{RobustnessReport: result, Subject: args[0] + " on " + f.data.path, Network: net, Data: data, Target: f.opts.Target}
+	return errors.Join(f.print(cmd, result), f.save(net, data, result), f.report.write(page.Page), err)
 }
 
 // prepare completes the options, and refuses what would only fail after the run.
@@ -107,6 +112,9 @@ func (f *robustnessFlags) prepare(cmd *cobra.Command, model string, data *datase
 	if f.opts.Options, err = f.solver.apply(); err == nil {
 		err = checkEpsilon(f.opts.Epsilon, data)
 	}
+	if err == nil {
+		err = f.report.check(model, f.data.path, f.results)
+	}
 	for _, folder := range []string{f.counterexamples, f.suite} {
 		if err == nil && folder != "" {
 			err = evidence.MakeFolder(folder)
@@ -118,22 +126,22 @@ func (f *robustnessFlags) prepare(cmd *cobra.Command, model string, data *datase
 	return err
 }
 
-func (f *robustnessFlags) print(cmd *cobra.Command, report *lodestar.RobustnessReport) error {
+func (f *robustnessFlags) print(cmd *cobra.Command, result *lodestar.RobustnessReport) error {
 	if f.json {
-		return json.NewEncoder(cmd.OutOrStdout()).Encode(report)
+		return json.NewEncoder(cmd.OutOrStdout()).Encode(result)
 	}
-	return evidence.Print(cmd.OutOrStdout(), report, cmd.Flags().Changed("eps"))
+	return evidence.Print(cmd.OutOrStdout(), result, cmd.Flags().Changed("eps"))
 }
 
-func (f *robustnessFlags) save(net *network.Network, data *dataset.Set, report *lodestar.RobustnessReport) (err error) {
+func (f *robustnessFlags) save(net *network.Network, data *dataset.Set, result *lodestar.RobustnessReport) (err error) {
 	if f.results != "" {
-		err = evidence.SaveTable(f.results, report)
+		err = evidence.SaveTable(f.results, result)
 	}
 	if f.counterexamples != "" {
-		err = errors.Join(err, evidence.SaveCounterexamples(f.counterexamples, net, data, report))
+		err = errors.Join(err, evidence.SaveCounterexamples(f.counterexamples, net, data, result))
 	}
 	if f.suite != "" {
-		err = errors.Join(err, evidence.SaveSuite(f.suite, net, report, f.opts.Timeout))
+		err = errors.Join(err, evidence.SaveSuite(f.suite, net, result, f.opts.Timeout))
 	}
 	return err
 }

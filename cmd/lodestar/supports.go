@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -36,20 +37,26 @@ func capabilities() []capability {
 }
 
 func newSupportsCommand() *cobra.Command {
+	var asJSON bool
 	cmd := &cobra.Command{
 		Use:     "supports --CAPABILITY",
 		Aliases: []string{"capabilities"},
 		Short:   "Report a capability, as the VNN-LIB standard asks",
+		Example: "  lodestar supports --onnx-operators",
 		Args:    arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			asked := slices.DeleteFunc(capabilities(), func(c capability) bool { return !cmd.Flags().Changed(c.flag) })
 			if len(asked) != 1 {
 				return errors.New("name exactly one capability; lodestar supports --help lists them")
 			}
+			if asJSON {
+				return json.NewEncoder(cmd.OutOrStdout()).Encode(map[string][]string{asked[0].flag: asked[0].answer()})
+			}
 			_, err := fmt.Fprintln(cmd.OutOrStdout(), strings.Join(asked[0].answer(), "\n"))
 			return err
 		},
 	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object in place of the lines")
 	aliases := map[string]string{}
 	for _, c := range capabilities() {
 		cmd.Flags().Bool(c.flag, false, c.help)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/format/dataset"
 	"github.com/lodestar-verifier/lodestar/format/onnx"
+	"github.com/lodestar-verifier/lodestar/internal/report"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/network/arch"
 	"github.com/lodestar-verifier/lodestar/train"
@@ -20,6 +21,7 @@ type trainFlags struct {
 	trainingFlags
 	scale       train.Scale
 	standardize bool
+	report      reportFlag
 }
 
 func newTrainCommand() *cobra.Command {
@@ -44,6 +46,7 @@ If the data set has a test part, the model is scored on it.`,
 	flags.StringVar(&f.opts.Checkpoint, "checkpoint", "", "save the run to `file` after each epoch, and resume from it if it exists")
 	flags.BoolVar(&f.opts.KeepZeros, "keep-zeros", false, "leave weights that are zero as they are, as in a pruned MODEL")
 	flags.BoolVar(&f.standardize, "standardize", false, "take --mean and --std from the data (default: for a new network, unless on images)")
+	f.report.register(cmd)
 	addScaleFlags(cmd, &f.scale)
 	cmd.MarkFlagsMutuallyExclusive("standardize", "mean")
 	cmd.MarkFlagsMutuallyExclusive("standardize", "std")
@@ -60,6 +63,9 @@ func (f *trainFlags) run(cmd *cobra.Command, args []string) error {
 	case strings.EqualFold(filepath.Ext(f.opts.Checkpoint), ".onnx") || filepath.Clean(f.opts.Checkpoint) == filepath.Clean(f.out):
 		return errors.New("a checkpoint is not a model; give it a name of its own, such as run.ckpt")
 	}
+	if err := f.report.check(append([]string{f.out, f.opts.Checkpoint, f.data.path}, args...)...); err != nil {
+		return err
+	}
 	data, test, err := f.load(args)
 	if err != nil {
 		return err
@@ -71,7 +77,7 @@ func (f *trainFlags) run(cmd *cobra.Command, args []string) error {
 	log := f.newLog(cmd)
 	f.opts.Progress = func(p train.Progress) { log.show("", p) }
 	result, err := train.Train(cmd.Context(), net, data, f.opts)
-	if log.close(); err != nil {
+	if err != nil {
 		return f.explain(cmd, err)
 	}
 	if err := onnx.WriteFile(f.out, result.Network); err != nil {
@@ -140,8 +146,9 @@ func (f *trainFlags) print(cmd *cobra.Command, result *train.Result, data, test 
 		name, score = "training", result.Epochs[result.Best-1].Training
 	}
 	if f.json {
-		return json.NewEncoder(cmd.OutOrStdout()).Encode(summary)
+		err = json.NewEncoder(cmd.OutOrStdout()).Encode(summary)
+	} else {
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s on %d %s samples\n", describeScore(score, result.Loss), score.Samples, name)
 	}
-	_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s on %d %s samples\n", describeScore(score, result.Loss), score.Samples, name)
-	return err
+	return errors.Join(err, f.report.write(report.Training{Result: result, Subject: f.out + " from " + f.data.path, Score: score, Part: name}.Page))
 }

@@ -69,24 +69,20 @@ func (f *trainingFlags) model(path string, data *dataset.Set) (*network.Network,
 
 // An epochLog prints a line for each epoch, above a progress bar.
 type epochLog struct {
-	out          io.Writer
-	robust       bool
-	step, finish func()
+	out    io.Writer
+	robust bool
 }
 
 func (f *trainingFlags) newLog(cmd *cobra.Command) *epochLog {
-	return &epochLog{out: cmd.ErrOrStderr(), robust: f.opts.Epsilon > 0, finish: func() {}}
+	return &epochLog{out: cmd.ErrOrStderr(), robust: f.opts.Epsilon > 0}
 }
 
 func (l *epochLog) show(stage string, p train.Progress) {
-	if p.Batch == 1 && !p.Finished {
-		_, l.step, l.finish = showBar(l.out, p.Batches)
-	}
 	if !p.Finished {
-		l.step()
+		status.count("batches", p.Batch, p.Batches)
 		return
 	}
-	l.close()
+	status.say("")
 	e := p.Epoch
 	line := fmt.Sprintf("%s epoch %*d/%d  %s", stage, len(fmt.Sprint(p.Epochs)), e.Number, p.Epochs, l.describe(e.Training, p.Loss))
 	if e.Validation.Samples > 0 {
@@ -100,10 +96,4 @@ func (l *epochLog) describe(s train.Score, loss train.Loss) string {
 		return fmt.Sprintf("%s, robust %.2f%%", describeScore(s, loss), 100*s.RobustAccuracy)
 	}
 	return describeScore(s, loss)
-}
-
-// close removes the bar.
-func (l *epochLog) close() {
-	l.finish()
-	l.finish = func() {}
 }

@@ -3,16 +3,15 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/format/vnnlib"
 	"github.com/lodestar-verifier/lodestar/internal/job"
+	"github.com/lodestar-verifier/lodestar/internal/report"
 )
 
 type verifyFlags struct {
@@ -20,6 +19,7 @@ type verifyFlags struct {
 	job                         job.Job
 	networks                    []string
 	result, assignments, expect string
+	report                      reportFlag
 	json                        bool
 }
 
@@ -38,6 +38,7 @@ The first line of output is the verdict:
 
 The exit status is 0 after a verdict, 1 after an error, and 3 if the verdict is not --expect's.`,
 		Example: `  lodestar verify model.onnx property.vnnlib --timeout 30
+  lodestar verify model.onnx property.vnnlib --expect unsat --report result.html
   lodestar verify equivalent.vnnlib --network f=full.onnx --network g=pruned.onnx`,
 		Args: arguments(1, 2),
 		RunE: f.run,
@@ -50,6 +51,7 @@ The exit status is 0 after a verdict, 1 after an error, and 3 if the verdict is 
 	flags.StringVar(&f.expect, "expect", "", "exit with status 3 unless this is the `verdict`: sat or unsat")
 	flags.StringArrayVar(&f.networks, "network", nil, "the model of a declared network, as `name=file`")
 	flags.StringVar(&f.assignments, "serialise-assignments", "", "write a counterexample's tensors to `folder`/NAME.pb")
+	f.report.register(cmd)
 	f.solver.register(cmd)
 	addModelFlags(cmd, &f.job.Read)
 	acceptAliases(cmd, map[string]string{"assignments": "serialise-assignments", "serialize-assignments": "serialise-assignments"})
@@ -60,9 +62,7 @@ func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
 	if err := f.prepare(args); err != nil {
 		return err
 	}
-	hideClock := showClock("Searching")
 	out := f.job.Run(cmd.Context())
-	hideClock()
 	var failed error
 	if f.result != "" {
 		failed = out.WriteResult(f.result)
@@ -73,7 +73,8 @@ func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
 	if f.assignments != "" && out.Counterexample != nil {
 		failed = errors.Join(failed, out.WriteTensors(f.assignments))
 	}
-	if err := errors.Join(failed, f.print(cmd, out, failed == nil)); err != nil {
+	printed := f.print(cmd, out, failed == nil)
+	if err := errors.Join(failed, printed, f.report.write(func() []byte { return report.Verification(&f.job, out) })); err != nil {
 		return err
 	}
 	if f.expect != "" && f.expect != out.Verdict.String() {
@@ -103,7 +104,11 @@ func (f *verifyFlags) prepare(args []string) (err error) {
 			return errors.New("--proof and --result name one file; give each its own")
 		}
 	}
+	if err := f.report.check(append(f.job.Files(), f.result, f.job.Proof)...); err != nil {
+		return err
+	}
 	f.job.Options, err = f.solver.apply()
+	f.job.Options.Progress, f.job.Options.Trace = status.solver(), f.report != ""
 	return err
 }
 
@@ -138,26 +143,4 @@ func (f *verifyFlags) print(cmd *cobra.Command, out *job.Outcome, saved bool) er
 	err := vnnlib.WriteResult(cmd.OutOrStdout(), out.Verdict.String(), out.Query, values)
 	cmd.PrintErrln(out.Sentence())
 	return err
-}
-
-// showClock keeps the time so far on a terminal's last line, until hide is called.
-func showClock(doing string) (hide func()) {
-	if !onTerminal() {
-		return func() {}
-	}
-	start, ticker, done := time.Now(), time.NewTicker(time.Second), make(chan struct{})
-	go func() {
-		for {
-			select {
-			case <-ticker.C:
-				fmt.Fprintf(os.Stderr, "\r%s for %v; Ctrl-C stops.\x1b[K", doing, time.Since(start).Round(time.Second))
-			case <-done:
-				return
-			}
-		}
-	}()
-	return func() {
-		done <- struct{}{}
-		fmt.Fprint(os.Stderr, "\r\x1b[K")
-	}
 }
