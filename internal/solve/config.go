@@ -24,6 +24,7 @@ type Config struct {
 	// FirstTree is the nodes to bound before strengthening the relaxation, and MaxNodes roughly the
 	// most for each problem. Zero gives the default, and no limit.
 	FirstTree, MaxNodes int64
+	NoExact             bool // leave ties open, in place of settling them in rationals
 }
 
 // Split tells what branch and bound splits.

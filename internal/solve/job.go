@@ -55,6 +55,9 @@ type job struct {
 
 func newJob(p *problem.Problem, tools *toolbox) *job {
 	j := &job{toolbox: tools, referee: &referee{problem: p, polisher: attack.New(tools.Seed, 0)}}
+	if tools.NoExact {
+		j.referee.giveUps.Store(patience)
+	}
 	j.goal = branch.Goal{Cases: p.Cases, Referee: j.referee}
 	j.result.Margin = math.Inf(-1)
 	return j

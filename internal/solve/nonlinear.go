@@ -1,6 +1,7 @@
 package solve
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -62,7 +63,7 @@ func (j *job) searchSmooth(ctx context.Context) {
 		return workers != nil && j.grow(ctx, search.New(j.order(j.net.Free(), j.Seed), workers, j.Memory/2), budget)
 	}
 	j.ascends = true
-	if grow(2000) && j.tightenAffine(ctx, 16*firstAllowance) && j.sift(ctx) {
+	if grow(float64(cmp.Or(j.FirstTree, 2000))) && j.tightenAffine(ctx, 16*firstAllowance) && j.sift(ctx) {
 		grow(math.Inf(1))
 	}
 	if errors.Is(j.result.Doubt, ErrUndecided) && doubt == nil && j.Split == SplitAuto {

@@ -30,14 +30,8 @@ func (j *job) search(ctx context.Context) {
 		} else if _, ok := workers[0].(*branch.Dual); ok && j.Branch != BranchFixed {
 			budget = plan.budget
 		}
-		if j.MaxNodes > 0 {
-			budget = min(budget, float64(j.MaxNodes-j.result.Nodes))
-		}
 		switch tree := search.New(j.order(j.net.Free(), j.Seed+uint64(restart)), workers, j.Memory/4); {
 		case !j.grow(ctx, tree, budget):
-			return
-		case j.MaxNodes > 0 && j.result.Nodes >= j.MaxNodes:
-			j.result.Doubt = ErrSpent
 			return
 		case restart < j.Restarts:
 			restart++
@@ -54,6 +48,9 @@ const firstRestart = 512
 // of nodes without coming to an end.
 func (j *job) grow(ctx context.Context, tree *search.Tree, budget float64) bool {
 	j.Monitor.follow(j, tree)
+	if j.MaxNodes > 0 {
+		budget = min(budget, float64(j.MaxNodes-j.result.Nodes))
+	}
 	outcome := tree.Run(ctx, 0)
 	for ; outcome == search.Paused && float64(tree.Stats().Nodes) < budget; j.round++ {
 		size := math.Ldexp(1, min(j.round, 40))
@@ -70,6 +67,11 @@ func (j *job) grow(ctx context.Context, tree *search.Tree, budget float64) bool 
 		j.result.Doubt = ErrUndecided
 	case search.OutOfMemory:
 		j.result.Doubt = ErrMemory
+	case search.Paused:
+		if j.MaxNodes > 0 && j.result.Nodes >= j.MaxNodes {
+			j.result.Doubt = ErrSpent
+			return false
+		}
 	}
 	return outcome == search.Paused
 }
