@@ -1,0 +1,167 @@
+package campaign
+
+import (
+	"context"
+	"math/rand/v2"
+
+	"github.com/lodestar-verifier/lodestar/internal/attack"
+	"github.com/lodestar-verifier/lodestar/internal/bound"
+	"github.com/lodestar-verifier/lodestar/internal/branch"
+	"github.com/lodestar-verifier/lodestar/internal/domain"
+	"github.com/lodestar-verifier/lodestar/internal/graph"
+	"github.com/lodestar-verifier/lodestar/internal/layered"
+	"github.com/lodestar-verifier/lodestar/internal/problem"
+	"github.com/lodestar-verifier/lodestar/internal/reach"
+	"github.com/lodestar-verifier/lodestar/internal/record"
+	"github.com/lodestar-verifier/lodestar/internal/solve"
+)
+
+// A method tries to prove a set of problems safe.
+type method struct {
+	name string
+	run  func(ctx context.Context, set *problem.Set, t turn) solve.Result
+}
+
+// A turn is what varies from one run of a method to the next.
+type turn struct {
+	*rand.Rand
+	exact bool // let ties go to rationals, which is slow unless the numbers are short
+}
+
+const (
+	memory   = 1 << 26
+	maxNodes = 200
+)
+
+// searching returns branch and bound in each order. Its first tree is small, so that cuts and
+// refinement come into play.
+func searching(name string, c solve.Config) (all []method) {
+	for order, suffix := range []string{solve.OrderAuto: "", solve.OrderBFS: " bfs", solve.OrderGreedy: " greedy", solve.OrderAnneal: " anneal", solve.OrderMCTS: " mcts"} {
+		all = append(all, method{name + suffix, func(ctx context.Context, set *problem.Set, t turn) solve.Result {
+			c := c
+			c.Order, c.Lambda, c.Cooling, c.Seed, c.NoAttack = solve.Order(order), 0.5, 0.9, t.Uint64(), true
+			c.Threads, c.Memory, c.FirstTree, c.MaxNodes = 1, memory, 1<<t.IntN(6), maxNodes
+			c.NoExact = !t.exact
+			switch t.IntN(16) {
+			case 0:
+				c.Threads = 2
+			case 1:
+				c.Memory = 1 << 14 // so that it dives
+			}
+			return solve.All(ctx, set, c)
+		}})
+	}
+	return all
+}
+
+func passing(name string, kind domain.Kind, plan *reach.Plan) method {
+	return method{name, func(ctx context.Context, set *problem.Set, _ turn) solve.Result {
+		r, err := domain.Config{Kind: kind, Plan: plan, Threads: 1, Memory: memory}.Decide(ctx, set)
+		if err != nil {
+			r.Doubt = err
+		}
+		return r
+	}}
+}
+
+func methods() (all []method) {
+	neurons := func(b solve.Bound, rule solve.Branch) solve.Config {
+		return solve.Config{Split: solve.SplitNeurons, Bound: b, Branch: rule}
+	}
+	for _, orders := range [][]method{
+		searching("default", solve.Config{}),
+		searching("input", solve.Config{Split: solve.SplitInputs}),
+		searching("lp", neurons(solve.BoundLP, solve.BranchAuto)),
+		searching("lp fixed", neurons(solve.BoundLP, solve.BranchFixed)),
+		searching("dual trial", neurons(solve.BoundDual, solve.BranchTrial)),
+		searching("dual score", neurons(solve.BoundDual, solve.BranchScore)),
+		searching("dual fixed", neurons(solve.BoundDual, solve.BranchFixed)),
+	} {
+		all = append(all, orders...)
+	}
+	learner := searching("learner", neurons(solve.BoundLP, solve.BranchAuto))[solve.OrderAuto]
+	return append(all, learner, learner, learner, // it runs only in the default order, so it gets more turns
+		passing("interval", domain.Interval, nil), passing("zonotope", domain.Zonotope, nil),
+		passing("deeppoly", domain.DeepPoly, nil), passing("optimised", domain.Optimised, nil),
+		passing("star adaptive", domain.Star, nil), passing("star complete", domain.Star, &reach.Plan{Level: 1}),
+		passing("star mixed", domain.Star, &reach.Plan{Level: reach.Whole, Best: 1}), passing("star overapprox", domain.Star, &reach.Plan{Level: reach.Whole}),
+		method{"stages", stages})
+}
+
+// stages strengthens each problem in every way that comes before a tree, whatever the way gains.
+func stages(ctx context.Context, set *problem.Set, _ turn) (result solve.Result) {
+	for i := range set.Len() {
+		for _, r := range regions(ctx, set.At(i)) {
+			if r == nil || len(open(ctx, set.At(i), r).Open) == 0 {
+				result.Doubt = ctx.Err()
+				return result
+			}
+		}
+		result.Doubt = solve.ErrUndecided
+	}
+	return result
+}
+
+// regions returns p bounded in several ways. One is nil if it was found empty.
+func regions(ctx context.Context, p *problem.Problem) (all []*layered.Region) {
+	fresh := func() *layered.Region { return layered.Compile(p.Graph).Over(p.Lo, p.Hi) }
+	pruned := func(r *layered.Region, inhabited bool) *layered.Region {
+		if !inhabited {
+			return nil
+		}
+		return new(layered.Restrictor).Prune(r)
+	}
+	affine, refined, refiner := fresh(), fresh(), branch.NewRefiner(1)
+	folded, _ := (&layered.Folder{Tighten: new(bound.Narrower).NarrowLast}).Fold(ctx, fresh())
+	tightener := bound.Tightener{Refine: func(r *layered.Region, k int) bool { return refiner.Refine(ctx, r, k, 4) }}
+	refined = pruned(refined, tightener.Tighten(ctx, refined, bound.Schedule{Steps: 4, Rate: 0.3, Decay: 0.9}))
+	all = append(all, folded, pruned(affine, affine.EncloseAffine(ctx, 1, memory, nil)), refined)
+	if refined == nil {
+		return all
+	}
+	if goal := open(ctx, p, refined); len(goal.Open) > 0 {
+		if cut := branch.Separate(ctx, goal, 1); cut != nil {
+			all = append(all, cut)
+		}
+	}
+	return all
+}
+
+// open returns the goal whose open cases are those that no bound at the root refutes.
+func open(ctx context.Context, p *problem.Problem, r *layered.Region) *branch.Goal {
+	g := &branch.Goal{Region: r, Cases: p.Cases, Referee: absent{}}
+	for c := range p.Cases {
+		g.Open = append(g.Open, c)
+	}
+	leads, _ := branch.Sift(ctx, g)
+	g.Open = nil
+	for _, lead := range leads {
+		g.Open = append(g.Open, lead.Case)
+	}
+	return g
+}
+
+// absent is a referee that settles nothing.
+type absent struct{}
+
+func (absent) Offer(*layered.Region, attack.Point) {}
+
+func (absent) Refute(context.Context, *layered.Region, int, map[graph.Neuron]bool) (record.Fact, bool) {
+	return 0, false
+}
+
+// excluded returns a neuron whose bounds in one of the regions leave out its value at the point.
+// That is a false claim even where it does not lead to a false verdict.
+func (in *instance) excluded(ctx context.Context, p *problem.Problem) (neuron graph.Neuron, found bool) {
+	for _, r := range regions(ctx, p) {
+		for k := 1; r != nil && k < len(r.Layers)-1-min(len(r.Cuts), 1); k++ {
+			for l, j := &r.Layers[k], r.Layers[k].Start; j < l.Start+l.Free; j++ {
+				at := r.Origin[j]
+				if n := &p.Graph.Nodes[at.Node]; n.Kind == graph.Function && in.values[n.Args[0]][at.Index].outside(r.Lo[j], r.Hi[j]) {
+					return at, true
+				}
+			}
+		}
+	}
+	return neuron, false
+}

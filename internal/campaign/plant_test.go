@@ -1,0 +1,235 @@
+package campaign
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/big"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/graph"
+	"github.com/lodestar-verifier/lodestar/internal/problem"
+	nn "github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/property"
+)
+
+// An instance is a query that a known point meets with no margin to spare, and few other points do.
+type instance struct {
+	name       string
+	net        *nn.Network
+	arithmetic problem.Arithmetic
+	lo, hi     []*big.Float
+	point      []ball
+	outputs    []ball
+	values     [][]ball // of the nodes of the real graph at the point
+	sides      []property.Relation
+	seed       uint64  // of the query's decorations
+	short      bool    // its weights have few digits
+	unit       float64 // the typical size of an output
+}
+
+// A trap ends a network so that the point is nearly the only one at which each output is on the given
+// sides of its value there. It may move the point.
+type trap struct {
+	name  string
+	build func(m *maker, s *site) (y nn.Value, sides []property.Relation)
+}
+
+// A site is a network's input and last features, a box, and a point in it.
+type site struct {
+	input, features nn.Value
+	lo, hi, point   []float64
+	width           float64
+}
+
+func traps() []trap {
+	above, below := []property.Relation{property.AtLeast}, []property.Relation{property.AtMost}
+	return []trap{
+		{"level", func(m *maker, s *site) (nn.Value, []property.Relation) {
+			return m.dense(s.features, len(s.point), m.scale()), append(above, below...)
+		}},
+		{"well", func(m *maker, s *site) (nn.Value, []property.Relation) {
+			y := m.dense(s.features, len(s.point), m.scale())
+			if centre := m.at(y, s.point); centre != nil {
+				y = m.distance(y, centre, 1)
+			}
+			return y, below
+		}},
+		{"spike", func(m *maker, s *site) (nn.Value, []property.Relation) {
+			y := m.dense(s.features, 1, m.scale())
+			peak := m.Add(nn.ReLU, m.affine(m.distance(s.input, s.point, 4*m.power(0.4)/s.width), []float64{1}, -1))
+			return m.Add(nn.Add, y, m.affine(peak, []float64{0}, 16*m.unit)), above
+		}},
+		{"corner", func(m *maker, s *site) (nn.Value, []property.Relation) {
+			y := m.dense(s.features, 1, m.scale())
+			for range 2 {
+				s.climb(m, y)
+			}
+			return y, above
+		}},
+	}
+}
+
+// climb moves each coordinate of the point to the end of its interval at which y is higher.
+func (s *site) climb(m *maker, y nn.Value) {
+	net, err := m.Network(y)
+	for i := 0; i < len(s.point) && err == nil; i++ {
+		s.point[i] = s.lo[i]
+		low := net.Eval(s.point)[0]
+		if s.point[i] = s.hi[i]; net.Eval(s.point)[0] < low {
+			s.point[i] = s.lo[i]
+		}
+	}
+}
+
+// site starts the network, with a box that may be narrow and may pin some inputs.
+func (m *maker) site(inputs int) *site {
+	m.unit = 1
+	m.unit = m.scale()
+	s, shift := &site{input: m.Input("x", nn.Shape{1, inputs}), width: m.unit}, 0.0
+	if m.chance(3) {
+		s.width /= m.power(0.6)
+	}
+	if s.features = s.input; m.regime == offset {
+		shift = m.power(0.6)
+		s.features = m.Add(nn.Sub, s.input, m.Add(nn.Constant{Value: m.values(shift)}))
+	}
+	for i := range inputs {
+		x := m.typ.Round(shift + m.number(m.unit))
+		lo, hi := m.typ.Round(x-math.Abs(m.number(s.width))), m.typ.Round(x+math.Abs(m.number(s.width)))
+		if i > 0 && m.chance(8) {
+			lo, hi = x, x
+		}
+		s.lo, s.hi, s.point = append(s.lo, lo), append(s.hi, hi), append(s.point, pick(m, x, x, x, lo, hi))
+	}
+	return s
+}
+
+// body puts layers after the input, and names them.
+func (m *maker) body(s *site, ops []operator) (name string) {
+	switch draw := m.IntN(400); {
+	case draw == 0:
+		s.features = wideConvolution(m, s.features)
+		return "wide convolution"
+	case draw < 160:
+		for range 2 + m.IntN(2) {
+			s.features = m.rectified(s.features, 3+m.IntN(5))
+		}
+		return "ReLU layers"
+	}
+	for range 1 + m.IntN(2) {
+		op := pick(m, ops...)
+		s.features, name = m.apply(op, s.features), name+op.name+" "
+	}
+	return name[:len(name)-1]
+}
+
+// plant draws instances until one is within the range of its numbers and the limits of its arithmetic.
+func plant(random *rand.Rand, ops []operator) (*instance, *problem.Set) {
+	for {
+		m := &maker{Rand: random, typ: nn.Float64, regime: regime(random.IntN(int(regimes)))}
+		in := &instance{arithmetic: problem.Real, seed: m.Uint64(), short: m.regime == dyadic}
+		if m.chance(3) {
+			m.typ, in.arithmetic = nn.Float32, pick(m, problem.Real, problem.Float32)
+		}
+		m.Builder = nn.NewBuilder(m.typ)
+		s, trap := m.site(pick(m, 1, 1, 2, 2, 2, 3, 4)), pick(m, traps()...)
+		in.name = fmt.Sprintf("%s, %v, %s, %v in %s", m.body(s, ops), m.regime, trap.name, m.typ, in.arithmetic)
+		var y nn.Value
+		y, in.sides = trap.build(m, s)
+		if in.net, _ = m.Network(y); in.net == nil || !finite(slices.Concat(s.lo, s.hi)) || !in.locate(m, s) {
+			continue
+		}
+		if set, err := in.problems(0); err == nil {
+			return in, set
+		}
+	}
+}
+
+func finite(x []float64) bool {
+	return !slices.ContainsFunc(x, func(x float64) bool { return x-x != 0 })
+}
+
+// locate fixes the point and the box, and finds the values there.
+func (in *instance) locate(m *maker, s *site) bool {
+	in.unit = m.unit
+	for i, x := range s.point {
+		lo, hi, at := exact(s.lo[i]), exact(s.hi[i]), exact(x)
+		if m.regime != dyadic && m.chance(4) { // the point is at an end that is not a float
+			hair := exact(x * 0x1p-54 * (2*m.Float64() - 1))
+			if in.arithmetic == problem.Float32 { // or is what such an end rounds to
+				hair.Mul(hair, exact(0x1p28))
+			}
+			end := exact(0).Add(at, hair)
+			if x == s.lo[i] {
+				lo = end
+			}
+			if x == s.hi[i] {
+				hi = end
+			}
+			if in.arithmetic == problem.Real && (lo == end || hi == end) {
+				at = end
+			}
+		}
+		in.lo, in.hi, in.point = append(in.lo, lo), append(in.hi, hi), append(in.point, ball{centre: at})
+	}
+	if in.arithmetic == problem.Float32 {
+		y := execute(in.net, s.point, m.Rand)
+		for i := 0; i < len(y) && finite(y); i++ {
+			in.outputs = append(in.outputs, ball{centre: exact(y[i])})
+		}
+	} else if g, err := graph.Lower(graph.Source{Network: in.net}); err == nil {
+		if in.values = evaluate(g, in.point); in.values != nil {
+			in.outputs = in.values[len(in.values)-1]
+		}
+	}
+	return in.outputs != nil
+}
+
+// problems returns the query, with its limits moved out of the point's reach by gap, in units of an output.
+func (in *instance) problems(gap float64) (*problem.Set, error) {
+	var b property.Builder
+	var box, met []property.Formula
+	random := rand.New(rand.NewPCG(in.seed, 0))
+	for i := range in.point {
+		box = append(box, b.Bound(property.X(i), property.AtLeast, number(in.lo[i])), b.Bound(property.X(i), property.AtMost, number(in.hi[i])))
+	}
+	for j, y := range in.outputs {
+		for _, side := range in.sides {
+			met = append(met, limit(&b, property.Y(j).Expr(), side, y, gap*in.unit, random))
+		}
+	}
+	if n := len(in.point); n > 1 && in.arithmetic == problem.Real && random.IntN(8) == 0 { // a plane through the point
+		sum := ball{centre: exact(0).Add(in.point[0].centre, in.point[n-1].centre)}
+		met = append(met, limit(&b, property.X(0).Expr().Plus(property.X(n-1).Expr()), property.AtMost, sum, 0, random))
+	}
+	cases := []property.Formula{b.And(met...)}
+	if random.IntN(4) == 0 { // another case, which can be refuted
+		y := ball{in.outputs[0].centre, 64 * in.unit}
+		cases = append(cases, limit(&b, property.Y(0).Expr(), property.AtLeast, ball{centre: y.end(1)}, 0, random))
+	}
+	q, err := b.Build(property.Flat(len(in.point), len(in.outputs)), append(box, b.Or(cases...))...)
+	if err != nil {
+		return nil, err
+	}
+	return problem.NewIn(context.Background(), []*nn.Network{in.net}, q, in.arithmetic)
+}
+
+// limit returns a comparison that e only just meets where its value is y, or misses by gap. It may be
+// strict, and have a factor that is not a float.
+func limit(b *property.Builder, e property.Expr, side property.Relation, y ball, gap float64, random *rand.Rand) property.Formula {
+	sign := 1.0
+	if side == property.AtLeast {
+		sign = -1
+	}
+	if random.IntN(4) == 0 {
+		side, y.radius = side&^property.Equal, 1.01*y.radius+0x1p-70*math.Abs(y.float())+math.SmallestNonzeroFloat64
+	}
+	y.radius = min(y.radius-gap, math.MaxFloat64)
+	factor := property.Int(1)
+	if random.IntN(8) == 0 {
+		factor = property.Int(10).Inv()
+	}
+	return b.Compare(e.Times(factor), side, number(y.end(sign)).Mul(factor).Expr())
+}
