@@ -22,6 +22,9 @@ func (p *Problem) enclose(lo, hi []float64, branches []branch) []branch {
 	var kept []branch
 	n.hull(len(branches), func(i int) bool {
 		inhabited := n.settle(branches[i])
+		if inhabited && n.jointly(branches[i].rows) {
+			inhabited = n.settle(branches[i])
+		}
 		if inhabited {
 			kept = append(kept, branches[i])
 		}

@@ -80,6 +80,9 @@ func TestBranchesThatShareABoxAreMerged(t *testing.T) {
 func TestBoundsAreDerived(t *testing.T) {
 	for conditions, want := range map[string][]float64{
 		"(>= X_0 0) (>= X_1 0) (<= (+ X_0 (* 0.1 X_1)) 1)":                       {0, 0, 1, 10},
+		"(<= -1 (+ X_0 X_1) 1) (<= -1 (- X_0 X_1) 1)":                            {-1, -1, 1, 1},
+		"(<= 0.7 (* 0.1 (+ X_0 X_1)) 0.9) (<= -13 (- X_0 X_1) -11)":              {-3, 9, -1, 11},
+		"(>= X_0 0) (<= (* 2 X_0) (+ X_1 2)) (<= X_1 (+ X_0 1))":                 {0, -2, 3, 4},
 		"(<= X_0 X_1) (>= X_0 -2) (<= X_1 3)":                                    {-2, -2, 3, 3},
 		"(<= 0 X_0 1) (or (= X_1 (+ X_0 2)) (= X_1 (- X_0)) (< X_0 X_1 -5 X_0))": {0, -1, 1, 3},
 	} {
@@ -238,7 +241,8 @@ func TestMisfitsAreRefused(t *testing.T) {
 	net := chain(t, network.Shape{2}, network.ReLU)
 	edit := func(old, new string) string { return strings.Replace(twoNetworks, old, new, 1) }
 	for text, want := range map[string]string{
-		flat(3, "true"):                                           "declares 3 inputs and the model has 2",
+		flat(3, "true"): "declares 3 inputs and the model has 2",
+		flat(2, "(<= -1 (- X_0 X_1) 1) (>= (+ X_0 X_1) 0)"):       "X_0 has no lower or upper bound",
 		flat(2, "(<= 0 X_0 1) (>= X_1 0)"):                        "X_1 has no upper bound",
 		flat(2, "(<= 0 X_0 1) (or (<= 0 X_1 1) (<= X_1 X_0))"):    "X_1 has no lower bound",
 		flat(2, "(<= 0 X_0 1) (<= 0 X_1 1e400)"):                  "X_1 has a number above 1e300",
