@@ -87,6 +87,9 @@ func (l *Layer) resolve(op Op, args []Shape) (err error) {
 		if absent := t.Shape == nil && t.Len() == 0; !absent && t.Len() != t.Shape.Size() {
 			return fmt.Errorf("a constant of shape %v has %d entries", t.Shape, t.Len())
 		}
+		if t.Radius != nil && len(t.Radius) != t.Len() {
+			return fmt.Errorf("a constant of %d entries has %d radii", t.Len(), len(t.Radius))
+		}
 		if err := t.CheckFinite(); err != nil {
 			return fmt.Errorf("a constant %w", err)
 		}

@@ -59,19 +59,6 @@ func (c *call) run(l *Layer) []float64 {
 	return c.out
 }
 
-// Apply evaluates one operator on constants of the given type.
-func Apply(op Op, t Type, args ...Tensor) (Tensor, error) {
-	var c call
-	for _, a := range args {
-		c.args, c.shapes = append(c.args, a.Float64s()), append(c.shapes, a.Shape)
-	}
-	l := Layer{Type: t}
-	if err := l.resolve(op, c.shapes); err != nil {
-		return Tensor{}, err
-	}
-	return NewTensor(l.Type, l.Shape, c.run(&l)), nil
-}
-
 // ShapeOf returns the shape that op yields for arguments of the given shapes.
 func ShapeOf(op Op, args ...Shape) (Shape, error) {
 	var l Layer

@@ -93,6 +93,9 @@ type Tensor struct {
 	Shape Shape
 	F32   []float32
 	F64   []float64
+	// Radius is nil unless the tensor was computed from others, with rounding. In real arithmetic
+	// entry i would be within Radius[i] of what is stored, and proofs allow for that.
+	Radius []float64
 }
 
 // NewTensor returns a tensor with a copy of data, rounded to the type.

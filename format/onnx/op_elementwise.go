@@ -24,7 +24,7 @@ func mean(n *node) *value {
 
 func clip(n *node) *value {
 	x, low, high := n.in[0], n.in[1], n.in[2]
-	if (low == nil || low.isConstant) && (high == nil || high.isConstant) {
+	if (low == nil || low.isExact()) && (high == nil || high.isExact()) {
 		inf := float32(math.Inf(1))
 		return n.activation(network.Clip{Min: n.number("min", 1, -inf), Max: n.number("max", 2, inf)})
 	}
@@ -66,6 +66,10 @@ func (n *node) cast(to dataType) *value {
 		return n.refuse("%s to %v", n.op, to)
 	case !x.isConstant:
 		return n.activation(network.Cast{To: to.element()})
+	case to.isFloat() && n.room(x.shape):
+		t, err := network.Apply(network.Cast{To: to.element()}, x.typ.element(), x.tensor)
+		n.check(err)
+		return constant(to, t)
 	case to == boolType:
 		return n.mapAs(to, x, func(v float64) float64 { return truth(v != 0) })
 	}

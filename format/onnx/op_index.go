@@ -210,7 +210,7 @@ func (n *node) filled(s network.Select, x, fill *value) *value {
 	if !n.require(fill.shape.Size() == 1, "its value has shape %v, but must be a scalar", fill.shape) {
 		return unknown(false)
 	}
-	if fill.isConstant && fill.tensor.At(0) == 0 || !slices.Contains(s.Index, -1) {
+	if fill.isExact() && fill.tensor.At(0) == 0 || !slices.Contains(s.Index, -1) {
 		return n.apply(s, x)
 	}
 	for i, at := range s.Index {

@@ -25,10 +25,12 @@ func selu(n *node) *value {
 
 func pow(n *node) *value {
 	x, exponents := n.in[0], n.in[1].tensor.Float64s()
-	if x.isConstant {
+	switch several := len(exponents) == 0 || slices.Min(exponents) != slices.Max(exponents); {
+	case x.isConstant && !x.typ.isFloat():
 		return n.pairs(x.typ, math.Pow)
-	}
-	if len(exponents) == 0 || slices.Min(exponents) != slices.Max(exponents) {
+	case x.isConstant && several:
+		return n.powers()
+	case several:
 		return n.refuse("Pow with several different exponents")
 	}
 	shape, err := network.Broadcast(x.shape, n.in[1].shape)
@@ -40,6 +42,31 @@ func pow(n *node) *value {
 		return y
 	}
 	return n.expand(y, shape)
+}
+
+// powers folds a Pow of floating-point constants entry by entry.
+func (n *node) powers() *value {
+	x, exponent := n.in[0], n.in[1]
+	shape, err := network.Broadcast(x.shape, exponent.shape)
+	if !n.check(err) || !n.room(shape) {
+		return nil
+	}
+	data, radius := make([]float64, shape.Size()), make([]float64, shape.Size())
+	bases := network.Expand(x.shape, shape).Index
+	for i, p := range network.Stretch(exponent.tensor.Float64s(), exponent.shape, shape) {
+		base := network.Tensor{F64: []float64{x.tensor.At(int(bases[i]))}}
+		if x.tensor.Radius != nil {
+			base.Radius = x.tensor.Radius[bases[i]:][:1]
+		}
+		y, err := network.Apply(network.Power{Exponent: p}, x.typ.element(), base)
+		if !n.check(err) {
+			return nil
+		}
+		data[i], radius[i] = y.At(0), append(y.Radius, 0)[0]
+	}
+	y := constantOf(x.typ, shape, data...)
+	y.tensor.Radius = radius
+	return y
 }
 
 // layerNorm spells the operator out as its specification does.

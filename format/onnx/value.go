@@ -35,6 +35,9 @@ func unknown(isConstant bool) *value { return &value{unknown: true, isConstant: 
 
 func (v *value) rank() int { return len(v.shape) }
 
+// isExact reports whether v is a constant that no rounding has touched.
+func (v *value) isExact() bool { return v.isConstant && v.tensor.Radius == nil }
+
 func truth(b bool) float64 {
 	if b {
 		return 1
@@ -116,6 +119,7 @@ func (n *node) fold(op network.Op, args []*value, shapes []network.Shape) *value
 			n.checkIntegers(typ, a.F64)
 		}
 		n.truncate(typ, t.F64)
+		t.Radius = nil
 	}
 	return constant(typ, t)
 }
@@ -125,7 +129,7 @@ func (n *node) fold(op network.Op, args []*value, shapes []network.Shape) *value
 func move(op network.Op, args []*value) (t network.Tensor, ok bool) {
 	s, selects := op.(network.Select)
 	switch t = args[0].tensor; {
-	case !selects || len(args) > 1:
+	case !selects || len(args) > 1 || t.Radius != nil:
 		_, ok = op.(network.Reshape)
 		return t, ok
 	case t.F64 != nil:

@@ -46,7 +46,7 @@ func checkEntries(shape network.Shape) error {
 
 func (g *graph) constant(t network.Tensor) *tensor {
 	if (t.F64 != nil) != (g.typ == network.Float64) {
-		t = network.NewTensor(g.typ, t.Shape, t.Float64s())
+		t, _ = network.Apply(network.Cast{To: g.typ}, g.typ, t) // it takes any shape
 	}
 	return &tensor{shape: t.Shape, value: network.Invalid, constant: &t}
 }

@@ -23,11 +23,11 @@ func (l *lowering) binary(op network.Binary, a, b vector) vector {
 	case network.Div:
 		return l.divide(a, b)
 	case network.PReLU:
-		if a = l.variable(a); b.isConstant() {
+		if a = l.variable(a); b.isConstant() && b.radius == nil {
 			return l.leaky(a, b.data)
 		}
 		positive := l.function(relax.ReLU{}, a)
-		return l.combine(1, positive, 1, l.product(b, l.combine(1, a, -1, positive)))
+		return l.combine(1, positive, 1, l.multiply(b, l.combine(1, a, -1, positive)))
 	}
 	return l.extreme(op, a, b)
 }
@@ -38,7 +38,7 @@ func (l *lowering) combine(p float64, a vector, q float64, b vector) vector {
 	add := func(factor float64, x vector) {
 		switch {
 		case x.isConstant():
-			n.Bias = make([]float64, x.size)
+			n.Bias, n.BiasRadius = make([]float64, x.size), x.radius
 			for i, c := range x.data {
 				n.Bias[i] = factor * c
 			}
@@ -62,13 +62,13 @@ func (l *lowering) scaled(x vector, scale []float64, radius float64) vector {
 }
 
 func (l *lowering) multiply(a, b vector) vector {
-	switch {
-	case a.isConstant():
-		return l.scaled(b, a.data, 0)
-	case b.isConstant():
-		return l.scaled(a, b.data, 0)
+	if a.isConstant() {
+		a, b = b, a
 	}
-	return l.times(a, b)
+	if !b.isConstant() {
+		return l.times(a, b)
+	}
+	return l.weighted(b.tensor(), func(w network.Tensor) vector { return l.scaled(a, w.F64, 0) })
 }
 
 // divide emits a/b for a constant b.
@@ -76,10 +76,14 @@ func (l *lowering) divide(a, b vector) vector {
 	scale, exact := make([]float64, b.size), true
 	for i, c := range b.data {
 		q, ok := quotient(1, c)
-		if !inRange(q) {
+		if !inRange(q) || b.radius != nil && b.radius[i] > math.Abs(c)/2 {
 			return l.fail(a.size, "it divides by %v", c)
 		}
 		scale[i], exact = q, exact && ok
+	}
+	if b.radius != nil {
+		inverse, _ := network.Apply(network.Reciprocal, network.Float64, b.tensor()) // it takes any shape
+		return l.multiply(a, folded(inverse))
 	}
 	return l.scaled(a, scale, radiusUnless(exact))
 }

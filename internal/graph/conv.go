@@ -8,7 +8,7 @@ import (
 )
 
 // conv emits a block for each output position and group. Positions that meet the border in the
-// same way share their weights.
+// same way share their weights. It leaves out the bias.
 func (l *lowering) conv(op network.Conv, x vector, in, out network.Shape) vector {
 	inputs, outputs := op.GroupChannels()
 	inArea, outArea, groups := in[2:].Size(), out[2:].Size(), in[0]*op.Groups
@@ -44,7 +44,7 @@ func (l *lowering) conv(op network.Conv, x vector, in, out network.Shape) vector
 	for _, kernel := range patterns {
 		m.Weights = network.PackWeights(m.Weights, op, kernel)
 	}
-	return l.mapped(out.Size(), m, x, spreadBias(op.Bias, in[0], outArea), 0)
+	return l.mapped(out.Size(), m, x, nil, 0)
 }
 
 // addPlanes adds to the pool of indices the given positions in each of a run of channels.

@@ -11,6 +11,7 @@ import (
 // a dense block.
 const sparseRatio = 8
 
+// dense emits the layer without its bias.
 func (l *lowering) dense(op network.Dense, x vector) vector {
 	inputs, outputs := op.Sizes()
 	batch := x.size / inputs
@@ -20,17 +21,10 @@ func (l *lowering) dense(op network.Dense, x vector) vector {
 	} else {
 		m = denseMatrix(l, op, op.Weight.F32, batch)
 	}
-	return l.mapped(batch*outputs, m, x, spreadBias(op.Bias, batch, 1), 0)
+	return l.mapped(batch*outputs, m, x, nil, 0)
 }
 
-// spreadBias repeats each entry inner times and the whole outer times. It is nil for no bias.
-func spreadBias(bias network.Tensor, outer, inner int) []float64 {
-	if bias.Len() == 0 {
-		return nil
-	}
-	return spread(bias.Float64s(), outer, inner)
-}
-
+// spread repeats each entry inner times and the whole outer times.
 func spread(x []float64, outer, inner int) []float64 {
 	if outer*inner == 1 {
 		return x

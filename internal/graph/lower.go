@@ -64,14 +64,15 @@ type lowering struct {
 	err     error
 }
 
-// A vector is a flattened tensor: a node, or exact constants.
+// A vector is a flattened tensor: a node, or constants.
 type vector struct {
-	node int // -1 for constants
-	size int
-	data []float64
+	node   int // -1 for constants
+	size   int
+	data   []float64
+	radius []float64 // of data; nil if that is exact
 }
 
-func constant(data []float64) vector { return vector{-1, len(data), data} }
+func constant(data []float64) vector { return vector{node: -1, size: len(data), data: data} }
 
 func (v vector) isConstant() bool { return v.node < 0 }
 
@@ -125,12 +126,12 @@ func (l *lowering) source(s Source) ([]vector, error) {
 
 func (l *lowering) layer(layer *network.Layer, args []vector, shapes []network.Shape) vector {
 	out := layer.Shape
-	if out.Size() == 0 {
+	if out.Size() == 0 || !l.checkFolded(layer) {
 		return constant(nil)
 	}
 	switch op := layer.Op.(type) {
 	case network.Constant:
-		return constant(op.Value.Float64s())
+		return folded(op.Value)
 	case network.Reshape, network.Dropout, network.Cast:
 		return args[0]
 	case network.Select:
@@ -147,9 +148,15 @@ func (l *lowering) layer(layer *network.Layer, args []vector, shapes []network.S
 	x, in := l.variable(args[0]), shapes[0]
 	switch op := layer.Op.(type) {
 	case network.Dense:
-		return l.dense(op, x)
+		return l.biased(l.weighted(op.Weight, func(w network.Tensor) vector {
+			op.Weight = w
+			return l.dense(op, x)
+		}), op.Bias, out[:len(out)-1].Size(), 1)
 	case network.Conv:
-		return l.conv(op, x, in, out)
+		return l.biased(l.weighted(op.Weight, func(w network.Tensor) vector {
+			op.Weight = w
+			return l.conv(op, x, in, out)
+		}), op.Bias, in[0], out[2:].Size())
 	case network.BatchNorm:
 		return l.batchNorm(op, x, in)
 	case network.MaxPool:
@@ -208,7 +215,7 @@ func (l *lowering) mapped(size int, m *matrix.Matrix, x vector, bias []float64, 
 // variable returns x as a node, even if it is constant.
 func (l *lowering) variable(x vector) vector {
 	if x.isConstant() {
-		return l.mapped(x.size, &matrix.Matrix{}, vector{}, x.data, 0)
+		return l.biased(l.mapped(x.size, &matrix.Matrix{}, vector{}, nil, 0), x.tensor(), 1, 1)
 	}
 	return x
 }

@@ -48,11 +48,8 @@ func (l *lowering) pick(index []int32, parts ...vector) vector {
 		}
 		if at -= int32(starts[p]); m != nil {
 			addRow(m, i, 0, at)
-		} else if c := parts[p].data[at]; c != 0 {
-			if n.Bias == nil {
-				n.Bias = make([]float64, n.Size)
-			}
-			n.Bias[i] = c
+		} else if n.Bias = setSparse(n.Bias, n.Size, i, parts[p].data[at]); parts[p].radius != nil {
+			n.BiasRadius = setSparse(n.BiasRadius, n.Size, i, parts[p].radius[at])
 		}
 	}
 	if n.Terms == nil {
@@ -61,13 +58,28 @@ func (l *lowering) pick(index []int32, parts ...vector) vector {
 	return l.emit(n)
 }
 
+// setSparse sets entry i of a list of the given size, for which nil stands while it is all zeros.
+func setSparse(list []float64, size, i int, x float64) []float64 {
+	if x != 0 {
+		if list == nil {
+			list = make([]float64, size)
+		}
+		list[i] = x
+	}
+	return list
+}
+
 // stretch broadcasts x.
 func (l *lowering) stretch(x vector, from, to network.Shape) vector {
 	switch {
 	case x.size == to.Size():
 		return x
 	case x.isConstant():
-		return constant(network.Stretch(x.data, from, to))
+		y := constant(network.Stretch(x.data, from, to))
+		if x.radius != nil {
+			y.radius = network.Stretch(x.radius, from, to)
+		}
+		return y
 	}
 	return l.pick(network.Expand(from, to).Index, x)
 }
