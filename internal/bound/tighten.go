@@ -7,6 +7,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/layered"
 	"github.com/lodestar-verifier/lodestar/internal/parallel"
+	"github.com/lodestar-verifier/lodestar/proof"
 )
 
 // A Tightener bounds the neurons of whole regions, layer by layer: all of them by intervals, then
@@ -54,11 +55,15 @@ func (t *Tightener) enclose(r *layered.Region, k int) bool {
 	if !t.Pure || l.Slot == 0 {
 		return t.encloser.Enclose(r, k)
 	}
-	lo, hi := slices.Clone(r.Lo[l.Start:][:l.Free]), slices.Clone(r.Hi[l.Start:][:l.Free])
+	before := layered.Region{Net: r.Net, Lo: slices.Clone(r.Lo), Hi: slices.Clone(r.Hi), Log: r.Log}
+	r.Log = nil // only the bounds that stay are logged
 	more := t.encloser.Enclose(r, k)
-	for i := range l.Free {
-		if !r.Still(l.Start + i) {
-			r.Lo[l.Start+i], r.Hi[l.Start+i] = lo[i], hi[i]
+	r.Log = before.Log
+	for j := l.Start; j < l.End(); j++ {
+		if j < l.Start+l.Free && !r.Still(j) {
+			r.Lo[j], r.Hi[j] = before.Lo[j], before.Hi[j]
+		} else if r.Log != nil {
+			before.Note(j, r.Lo[j], r.Hi[j], proof.Intervals, nil)
 		}
 	}
 	return more
