@@ -15,7 +15,6 @@ import (
 	"github.com/lodestar-verifier/lodestar/format/onnx"
 	"github.com/lodestar-verifier/lodestar/format/vnnlib"
 	"github.com/lodestar-verifier/lodestar/network"
-	"github.com/lodestar-verifier/lodestar/proof"
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
@@ -169,7 +168,7 @@ func TestDeclaredFloat32(t *testing.T) {
 		if err != nil || r.Verdict != c.want || r.Arithmetic != c.used {
 			t.Errorf("%+v: %v in %s, %v", c, r.Verdict, r.Arithmetic, err)
 		} else if r.Verdict == lodestar.Unsat {
-			if s, err := lodestar.Check(t.Context(), net, q, proof.Sources{}, &certificate); err != nil || s.Arithmetic != string(c.used) {
+			if s, err := lodestar.Check(t.Context(), net, q, &certificate, lodestar.Options{Arithmetic: c.used}); err != nil || s.Arithmetic != string(c.used) {
 				t.Errorf("%+v: the certificate is for %q: %v", c, s.Arithmetic, err)
 			}
 		}

@@ -18,18 +18,22 @@ import (
 var ErrNoCertificate = errors.New("the verdict is unsat, but there is no certificate")
 
 // Check returns no error only if the certificate, which [Verify] wrote to Options.Proof, proves that no
-// input meets q. It shares no bounding code with Verify. The sources are those of the Options.
-func Check(ctx context.Context, net *network.Network, q *property.Query, sources proof.Sources, certificate io.Reader) (proof.Summary, error) {
-	return CheckAll(ctx, []*network.Network{net}, q, sources, certificate)
+// input meets q. It shares no bounding code with Verify. Of the options it reads the Sources and the
+// Arithmetic, which the certificate must cover.
+func Check(ctx context.Context, net *network.Network, q *property.Query, certificate io.Reader, o Options) (proof.Summary, error) {
+	return CheckAll(ctx, []*network.Network{net}, q, certificate, o)
 }
 
 // CheckAll is [Check] for a query over several networks, given in the order of their declarations.
-func CheckAll(ctx context.Context, nets []*network.Network, q *property.Query, sources proof.Sources, certificate io.Reader) (proof.Summary, error) {
+func CheckAll(ctx context.Context, nets []*network.Network, q *property.Query, certificate io.Reader, o Options) (proof.Summary, error) {
+	if _, err := o.config(); err != nil {
+		return proof.Summary{}, err
+	}
 	r, err := proof.NewReader(certificate)
 	if err != nil {
 		return proof.Summary{}, err
 	}
-	return proof.Check(ctx, nets, q, sources, r)
+	return proof.Check(ctx, nets, q, proof.Header{Arithmetic: string(o.Arithmetic), Sources: o.Sources}, r)
 }
 
 func verifyWithProof(ctx context.Context, set *problem.Set, o Options, c solve.Config) (_ Result, err error) {

@@ -23,20 +23,24 @@ type Summary struct {
 }
 
 // Check returns no error only if the rest of r proves that no input meets q. The networks are in the
-// order of their declarations. The certificate must name the given sources, though its proof is checked
-// against the networks and the query themselves. Check uses all cores.
-func Check(ctx context.Context, nets []*network.Network, q *property.Query, sources Sources, r *Reader) (Summary, error) {
+// order of their declarations. The certificate must name the wanted sources, though its proof is checked
+// against the networks and the query themselves. It must cover the wanted arithmetic, which if empty is
+// the one that q declares. Check uses all cores.
+func Check(ctx context.Context, nets []*network.Network, q *property.Query, want Header, r *Reader) (Summary, error) {
 	switch {
-	case !slices.Equal(r.Models, sources.Models):
+	case !slices.Equal(r.Models, want.Models):
 		return Summary{}, errors.New("the certificate was made for another model")
-	case r.Property != sources.Property:
+	case r.Property != want.Property:
 		return Summary{}, errors.New("the certificate was made for another property")
-	case r.Arithmetic != string(problem.Real) && r.Arithmetic != string(problem.Float32):
-		return Summary{}, fmt.Errorf("the certificate is for the unknown arithmetic %q", r.Arithmetic)
+	case r.Arithmetic == string(problem.Float32): // which covers real arithmetic as well
+		want.Arithmetic = r.Arithmetic
 	}
-	set, err := problem.NewIn(ctx, nets, q, problem.Arithmetic(r.Arithmetic))
+	set, err := problem.NewIn(ctx, nets, q, problem.Arithmetic(want.Arithmetic))
 	if err != nil {
 		return Summary{}, err
+	}
+	if r.Arithmetic != string(set.Arithmetic) {
+		return Summary{}, fmt.Errorf("the certificate is for the arithmetic %q, and %q is asked for; write it again for that", r.Arithmetic, set.Arithmetic)
 	}
 	if err := cmp.Or(Supports(set.Base), set.CheckOverflow(ctx)); err != nil {
 		return Summary{}, err

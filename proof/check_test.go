@@ -194,7 +194,7 @@ func TestSourcesMustMatch(t *testing.T) {
 		"another model":    {Models: []string{"b"}, Property: "b"},
 		"another property": {Models: []string{"a"}, Property: "a"},
 	} {
-		if _, err := lodestar.Check(t.Context(), in.net, in.query, sources, bytes.NewReader(file)); !strings.Contains(fmt.Sprint(err), want) {
+		if _, err := lodestar.Check(t.Context(), in.net, in.query, bytes.NewReader(file), lodestar.Options{Sources: sources}); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("error %v, want %s", err, want)
 		}
 	}

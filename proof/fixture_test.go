@@ -130,7 +130,7 @@ func (in instance) certify(t testing.TB, o lodestar.Options) []byte {
 }
 
 func (in instance) check(file []byte) error {
-	_, err := lodestar.Check(context.Background(), in.net, in.query, proof.Sources{}, bytes.NewReader(file))
+	_, err := lodestar.Check(context.Background(), in.net, in.query, bytes.NewReader(file), lodestar.Options{})
 	return err
 }
 

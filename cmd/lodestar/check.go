@@ -47,6 +47,7 @@ reaches the unwanted case. Otherwise it says why not, and exits with status 1.`,
 	}
 	cmd.Flags().StringArrayVar(&networks, "network", nil, "the model of a declared network, as `name=file`")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object in place of the text")
+	cmd.Flags().StringVar((*string)(&j.Options.Arithmetic), "arithmetic", "", "what the proof must cover: real or float32 (default: real, unless the query declares float32)")
 	addModelFlags(cmd, &j.Read)
 	return cmd
 }

@@ -81,7 +81,7 @@ func (j *Job) Check(ctx context.Context) (proof.Summary, error) {
 	if err != nil {
 		return proof.Summary{}, err
 	}
-	summary, err := lodestar.CheckAll(ctx, nets, q, sources, f)
+	summary, err := lodestar.CheckAll(ctx, nets, q, f, lodestar.Options{Sources: sources, Arithmetic: j.Options.Arithmetic})
 	if err != nil {
 		return summary, fmt.Errorf("%s is not accepted: %w", j.Proof, err)
 	}
