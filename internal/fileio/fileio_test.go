@@ -91,3 +91,20 @@ func TestWriteFileNamesItsTarget(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+// This is what /dev/stdout leads to when a shell appends the output to a log.
+func TestOwnOutputIsNotReplaced(t *testing.T) {
+	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer log.Close()
+	log.WriteString("earlier\n")
+	stdout := os.Stdout
+	os.Stdout = log
+	err = WriteFile(log.Name(), []byte("result\n"))
+	os.Stdout = stdout
+	if got, _ := os.ReadFile(log.Name()); err != nil || string(got) != "earlier\nresult\n" {
+		t.Errorf("the log holds %q (%v)", got, err)
+	}
+}

@@ -12,8 +12,8 @@ import (
 )
 
 // WriteFile replaces the file at path with data, so that readers see all of the old contents or
-// all of the new. It follows symbolic links and keeps the file's permissions. A device or a pipe
-// is written directly.
+// all of the new. It follows symbolic links and keeps the file's permissions. A device, a pipe
+// or the process's own standard output or error is written directly.
 func WriteFile(path string, data []byte) error {
 	return Stream(path, func(w io.Writer) error {
 		_, err := w.Write(data)
@@ -26,6 +26,11 @@ func Stream(path string, write func(io.Writer) error) error {
 	old, err := os.Stat(path)
 	target := path
 	if err == nil {
+		for _, own := range []*os.File{os.Stdout, os.Stderr} { // to replace it would lose what else goes there
+			if info, err := own.Stat(); err == nil && os.SameFile(info, old) {
+				return write(own)
+			}
+		}
 		if !old.Mode().IsRegular() {
 			return writeDirectly(path, write)
 		}
