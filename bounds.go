@@ -24,7 +24,7 @@ var ErrEmptyRegion = errors.New("the input region is empty; check its bounds and
 // BoundsOptions steer [Bounds]. The zero value bounds the outputs with DomainOptimised.
 type BoundsOptions struct {
 	Domain  Domain
-	Neurons bool    // also bound what enters each activation and max pooling layer
+	Neurons bool    // also bound what enters each nonlinear layer
 	Gap     float64 // for DomainExact: the most by which a bound may pass a value that is reached; 0 for DefaultGap
 	// Refinement is for DomainStar; nil stands for [star.Overapprox].
 	Refinement *star.Refinement
@@ -35,7 +35,7 @@ type BoundsOptions struct {
 
 // A Range bounds the entries of a tensor, in real arithmetic: Lower[i] ≤ entry i ≤ Upper[i].
 type Range struct {
-	// Layer is the layer that reads the tensor, or nil for the network's outputs, flattened and joined.
+	// Layer is the layer that reads the tensor, or nil for the network's outputs. Several are flattened and joined.
 	Layer        *network.Layer
 	Lower, Upper []float64
 	// Least and Greatest are values that the network takes when run as loaded. Only DomainExact sets them.
@@ -73,10 +73,8 @@ func Bounds(ctx context.Context, net *network.Network, q *property.Query, o Boun
 		return nil, err
 	}
 	ranges := o.targets(net)
-	for i := range ranges {
-		if err := ranges[i].enclose(ctx, upTo(net, ranges[i].Layer), region, config); err != nil {
-			return nil, err
-		}
+	if err := enclose(ctx, ranges, net, region, config); err != nil {
+		return nil, err
 	}
 	for i := len(ranges) - 1; i >= 0 && o.Domain == DomainExact; i-- {
 		c := closer{inputs, upTo(net, ranges[i].Layer), &ranges[i], cmp.Or(o.Gap, DefaultGap), Options{Threads: o.Threads, Memory: o.Memory}}
@@ -102,8 +100,6 @@ func (o *BoundsOptions) config() (domain.Config, error) {
 		err = fmt.Errorf("the gap is %v; give a positive number", o.Gap)
 	case o.Refinement != nil && o.Domain != DomainStar:
 		err = errors.New("an analysis or levels of refinement apply only to the domain star")
-	case o.Refinement != nil && o.Refinement.Levels != nil && o.Neurons:
-		err = errors.New("levels for each neuron apply only when bounding the outputs; choose an analysis instead")
 	}
 	return domain.Config{Kind: kind, Plan: (*reach.Plan)(o.Refinement), Threads: limits.Threads, Memory: limits.Memory}, err
 }
@@ -111,11 +107,8 @@ func (o *BoundsOptions) config() (domain.Config, error) {
 // targets returns the ranges to find, with no bounds yet.
 func (o *BoundsOptions) targets(net *network.Network) (ranges []Range) {
 	for i, needed := range net.Needed(net.Out...) {
-		switch layer := &net.Layers[i]; layer.Op.(type) {
-		case network.Activation, network.LeakyReLU, network.Clip, network.Softmax, network.MaxPool:
-			if o.Neurons && needed && layer.Op != network.Op(network.Neg) {
-				ranges = append(ranges, Range{Layer: layer})
-			}
+		if layer := &net.Layers[i]; o.Neurons && needed && net.IsNonlinear(layer) && net.Variables(layer) != nil {
+			ranges = append(ranges, Range{Layer: layer})
 		}
 	}
 	return append(ranges, Range{})
@@ -125,17 +118,22 @@ func (o *BoundsOptions) targets(net *network.Network) (ranges []Range) {
 func upTo(net *network.Network, layer *network.Layer) *network.Network {
 	cut := *net
 	if layer != nil {
-		cut.Out = layer.Args
+		cut.Out = net.Variables(layer)
 	}
 	return &cut
 }
 
-func (r *Range) enclose(ctx context.Context, net *network.Network, region star.Union, c domain.Config) error {
-	g, err := graph.Lower(graph.Source{Network: net})
+// enclose bounds all the ranges in one pass over each part of the region.
+func enclose(ctx context.Context, ranges []Range, net *network.Network, region star.Union, c domain.Config) error {
+	var values []network.Value
+	for _, r := range ranges {
+		values = append(values, upTo(net, r.Layer).Out...)
+	}
+	g, err := graph.Lower(graph.Source{Network: net, Values: values})
 	if err != nil {
 		return err
 	}
-	hull := domain.NewHull(net.Outputs())
+	hull := domain.NewHull(net.Size(values...))
 	for _, s := range region {
 		if len(s.Limits) > 0 && s.IsEmpty() {
 			continue
@@ -144,8 +142,12 @@ func (r *Range) enclose(ctx context.Context, net *network.Network, region star.U
 			return err
 		}
 	}
-	if r.Lower, r.Upper = hull.Lo, hull.Hi; len(r.Lower) > 0 && r.Lower[0] > r.Upper[0] {
+	if hull.Lo[0] > hull.Hi[0] {
 		return ErrEmptyRegion
+	}
+	for i := range ranges {
+		n := upTo(net, ranges[i].Layer).Outputs()
+		ranges[i].Lower, ranges[i].Upper, hull = hull.Lo[:n:n], hull.Hi[:n:n], domain.Hull{Lo: hull.Lo[n:], Hi: hull.Hi[n:]}
 	}
 	return nil
 }

@@ -135,7 +135,8 @@ func polytopeOf(p *problem.Problem, rows []int, inputs int) *star.Star {
 	for _, row := range rows {
 		atom := p.Flat.Atom(p.Rows[row])
 		_, limit := atom.Limit.Enclose()
-		a, limitOfRow := add(limit), &s.Limits[len(s.Limits)-1]
+		a := add(limit)
+		limitOfRow := &s.Limits[len(s.Limits)-1]
 		for _, t := range atom.Terms {
 			i := first[t.Var.Index]
 			var above float64

@@ -38,7 +38,7 @@ With --domain exact, the exit status is 3 if some bound is still further than --
 	}
 	flags := cmd.Flags()
 	flags.StringVar((*string)(&f.opts.Domain), "domain", "", "interval, zonotope, deeppoly, optimised (the default), star or exact")
-	flags.BoolVar(&f.opts.Neurons, "neurons", false, "also bound what enters each activation and max pooling layer")
+	flags.BoolVar(&f.opts.Neurons, "neurons", false, "also bound what enters each nonlinear layer")
 	flags.Float64Var(&f.opts.Gap, "gap", lodestar.DefaultGap, "how far an exact bound may lie from a value that is reached")
 	flags.BoolVar(&f.json, "json", false, "print one JSON object in place of the table")
 	f.register(cmd, "overapprox (the default), mixed or complete")

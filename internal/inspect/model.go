@@ -54,7 +54,7 @@ func Summarize(file string, net *network.Network) Model {
 				row.Parameters, counted[a] = row.Parameters+arg.Parameters(), true
 			}
 		}
-		if isNonlinear(l.Op, len(row.Reads)) {
+		if net.IsNonlinear(l) {
 			m.Activations += l.Shape.Size()
 		}
 		rows[i], m.Layers, m.Parameters = len(m.Layers), append(m.Layers, row), m.Parameters+row.Parameters
@@ -65,20 +65,6 @@ func Summarize(file string, net *network.Network) Model {
 func isConstant(l *network.Layer) bool {
 	_, ok := l.Op.(network.Constant)
 	return ok
-}
-
-func isNonlinear(op network.Op, variables int) bool {
-	switch op := op.(type) {
-	case network.Activation:
-		return op != network.Neg
-	case network.Binary:
-		return op == network.Min || op == network.Max || op == network.PReLU || variables > 1 && (op == network.Mul || op == network.Div)
-	case network.Reduce:
-		return op.With != network.Add
-	case network.LeakyReLU, network.Clip, network.Softmax, network.MaxPool:
-		return true
-	}
-	return false
 }
 
 func tensors(net *network.Network, values []network.Value) []Tensor {
@@ -104,6 +90,10 @@ func details(op network.Op) string {
 		return fmt.Sprintf("epsilon %.6g", op.Epsilon)
 	case network.LeakyReLU:
 		return fmt.Sprintf("slope %.6g", op.Alpha)
+	case network.Elu:
+		return fmt.Sprintf("alpha %.6g", op.Alpha)
+	case network.Power:
+		return fmt.Sprintf("exponent %.6g", op.Exponent)
 	case network.Clip:
 		return fmt.Sprintf("to [%.6g, %.6g]", op.Min, op.Max)
 	case network.Softmax:
