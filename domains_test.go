@@ -180,3 +180,51 @@ func TestStarsSplitClausesTooManyToExpand(t *testing.T) {
 		}
 	}
 }
+
+// chainOf returns the network that applies the operators in turn to two inputs.
+func chainOf(t *testing.T, ops ...network.Op) *network.Network {
+	b := network.NewBuilder(network.Float64)
+	v := b.Input("x", network.Shape{1, 2})
+	for _, op := range ops {
+		v = b.Add(op, v)
+	}
+	net, err := b.Network(v)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return net
+}
+
+func TestDomainsProveNothingWhereAFunctionIsUndefined(t *testing.T) {
+	q := onSquare(t, "(assert (>= Y_0 2))")
+	for _, d := range []lodestar.Domain{"interval", "zonotope", "deeppoly", "star"} {
+		for _, partial := range []network.Op{network.Log, network.Sqrt, network.Reciprocal} {
+			net := chainOf(t, partial, network.Tanh)
+			r, err := lodestar.Verify(t.Context(), net, q, lodestar.Options{Method: lodestar.Method(d)})
+			if err != nil || r.Verdict != lodestar.Unknown || !strings.Contains(r.Reason, "may be undefined") {
+				t.Errorf("%s on %v gives %v: %s (%v)", d, partial, r.Verdict, r.Reason, err)
+			}
+			if _, err := lodestar.Bounds(t.Context(), net, q, lodestar.BoundsOptions{Domain: d}); err == nil {
+				t.Errorf("%s bounds %v", d, partial)
+			}
+		}
+		net := chainOf(t, network.Power{Exponent: 2}, network.Sqrt) // defined, if rounding does not blur the sign
+		if r, err := lodestar.Verify(t.Context(), net, q, lodestar.Options{Method: lodestar.Method(d)}); r.Verdict != lodestar.Unsat {
+			t.Errorf("%s on a norm gives %v: %s (%v)", d, r.Verdict, r.Reason, err)
+		}
+	}
+}
+
+func TestBoundsCoverEveryNonlinearLayer(t *testing.T) {
+	net := chainOf(t, network.Elu{Alpha: 1}, network.Neg, network.Power{Exponent: 2}, network.HardSigmoid{Alpha: 1})
+	ranges := rangesOf(t, net, onSquare(t, ""), lodestar.BoundsOptions{Domain: lodestar.DomainInterval, Neurons: true})
+	want := [][2]float64{{-1, 1}, {-1, 1 - 1/math.E}, {0, 1}, {0, 1}}
+	if len(ranges) != len(want) {
+		t.Fatalf("got %d ranges, want %d", len(ranges), len(want))
+	}
+	for k, r := range ranges {
+		if len(r.Lower) != 2 || math.Abs(r.Lower[1]-want[k][0])+math.Abs(r.Upper[1]-want[k][1]) > 1e-9 {
+			t.Errorf("range %d is from %v to %v, want %v", k, r.Lower, r.Upper, want[k])
+		}
+	}
+}

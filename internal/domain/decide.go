@@ -56,7 +56,7 @@ func (d *decision) problem(ctx context.Context, p *problem.Problem) error {
 		return d.byStars(ctx, p)
 	}
 	h := NewHull(len(p.Rows))
-	if err := d.Extend(ctx, h, p.Graph, &reach.Set{Lower: p.Lo, Upper: p.Hi}); err != nil {
+	if err := d.extendByPass(ctx, h, p.Graph, p.Lo, p.Hi, true); err != nil {
 		return err
 	}
 	d.Nodes++

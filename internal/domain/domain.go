@@ -53,17 +53,23 @@ func (h Hull) Add(lo, hi []float64) {
 }
 
 // Extend widens h to hold the outputs of g on input, whose variables are its coordinates.
-// Only Star heeds the input's constraints.
+// Only Star heeds the input's constraints. It fails if some function of g may be undefined there.
 func (c Config) Extend(ctx context.Context, h Hull, g *graph.Graph, input *reach.Set) error {
 	if c.Kind == Star {
 		return c.extendByStars(ctx, h, g, input)
 	}
-	r := layered.Compile(g).Over(input.Lower, input.Upper)
-	ok, err := c.narrow(ctx, r)
-	if ok && err == nil {
-		h.Add(r.Lo[r.Output().Start:], r.Hi[r.Output().Start:])
+	return c.extendByPass(ctx, h, g, input.Lower, input.Upper, false)
+}
+
+// extendByPass is Extend for the domains other than Star. With finite, it also fails if a function may overflow.
+func (c Config) extendByPass(ctx context.Context, h Hull, g *graph.Graph, lo, hi []float64, finite bool) error {
+	r := layered.Compile(g).Over(lo, hi)
+	r.Floor(g)
+	if ok, err := c.narrow(ctx, r); !ok || err != nil {
+		return err
 	}
-	return err
+	h.Add(r.Lo[r.Output().Start:], r.Hi[r.Output().Start:])
+	return r.Fault(g, finite)
 }
 
 // optimisation is how long Optimised works on each bound.

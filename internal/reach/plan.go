@@ -1,6 +1,7 @@
 package reach
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -46,7 +47,11 @@ func (p Plan) byNode(g *graph.Graph) ([][]int, error) {
 	case p.Levels == nil:
 		return nil, nil
 	case len(p.Levels) != len(nodes):
-		return nil, fmt.Errorf("there are levels for %d layers, but the network has %d activation layers", len(p.Levels), len(nodes))
+		sizes := make([]int, len(nodes))
+		for k, node := range nodes {
+			sizes[k] = g.Nodes[node].Size
+		}
+		return nil, fmt.Errorf("there are levels for %d layers, but the network has %d activation layers, of sizes %v", len(p.Levels), len(nodes), sizes)
 	}
 	levels := make([][]int, len(g.Nodes))
 	for k, list := range p.Levels {
@@ -66,18 +71,22 @@ func (p Plan) byNode(g *graph.Graph) ([][]int, error) {
 
 // specialise returns the job's region, without the neurons that are constant on all of it, and the
 // input as a set over the inputs that are left. The region is nil if the input is empty.
-func (job *Job) specialise(ctx context.Context) (*layered.Region, *Set) {
+func (job *Job) specialise(ctx context.Context) (*layered.Region, *Set, error) {
 	lo, hi := job.Lo, job.Hi
 	if job.Input != nil {
 		lo, hi, _ = job.Input.Bounds(false)
 	}
 	r := layered.Compile(job.Graph).Over(lo, hi)
+	r.Floor(job.Graph)
 	if t := (bound.Tightener{Threads: job.Threads}); !t.Tighten(ctx, r, bound.Schedule{}) {
-		return nil, nil
+		return nil, nil, nil
+	}
+	if err := cmp.Or(context.Cause(ctx), r.Fault(job.Graph, true)); err != nil {
+		return nil, nil, err
 	}
 	r = new(layered.Restrictor).Prune(r)
 	if job.Input == nil {
-		return r, Box(r.Lo[:r.Inputs()], r.Hi[:r.Inputs()])
+		return r, Box(r.Lo[:r.Inputs()], r.Hi[:r.Inputs()]), nil
 	}
-	return r, job.Input.keep(r.Origin[:r.Inputs()])
+	return r, job.Input.keep(r.Origin[:r.Inputs()]), nil
 }

@@ -46,8 +46,8 @@ func (job *Job) Walk(ctx context.Context) (stars int64, err error) {
 		return 0, err
 	}
 	var r *layered.Region
-	if r, t.input = job.specialise(ctx); r == nil {
-		return 0, nil
+	if r, t.input, err = job.specialise(ctx); r == nil {
+		return 0, err
 	}
 	for range cap(t.idle) {
 		t.idle <- &walker{team: t, forms: forms{r: r}}

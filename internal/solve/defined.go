@@ -2,13 +2,10 @@ package solve
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/internal/layered"
 	"github.com/lodestar-verifier/lodestar/internal/record"
-	"github.com/lodestar-verifier/lodestar/internal/relax"
 )
 
 // A box on which some function may be undefined is halved, in case that is only the looseness of its
@@ -25,7 +22,8 @@ func (j *job) cover(ctx context.Context, log *record.Log) {
 	pieces := [][2][]float64{{p.Lo, p.Hi}}
 	for i := 0; i < len(pieces) && ctx.Err() == nil; i++ {
 		lo, hi := pieces[i][0], pieces[i][1]
-		whole := j.over(lo, hi)
+		whole := j.compile(p).Over(lo, hi)
+		whole.Floor(p.Graph)
 		whole.Log = log
 		j.enter(whole)
 		j.goal.Open, j.round, j.ascends, j.halves = j.goal.Open[:0], 0, false, false
@@ -34,7 +32,7 @@ func (j *job) cover(ctx context.Context, log *record.Log) {
 		}
 		open := slices.Clone(j.goal.Open)
 		more := j.prepare(ctx)
-		fault := j.undefined(whole)
+		fault := whole.Fault(p.Graph, true)
 		if fault == nil || ctx.Err() != nil {
 			if more {
 				j.search(ctx)
@@ -66,42 +64,4 @@ func widest(lo, hi, boxLo, boxHi []float64) int {
 		}
 	}
 	return best
-}
-
-// over returns the region of a box, with what signs alone tell of the arguments of partial functions.
-func (j *job) over(lo, hi []float64) *layered.Region {
-	g := j.referee.problem.Graph
-	r := j.compile(j.referee.problem).Over(lo, hi)
-	for _, l := range r.Layers {
-		if _, partial := l.Func.(relax.Partial); partial && l.Size > 0 {
-			for i, floor := range g.Floors(g.Nodes[r.Origin[l.Start].Node].Args[0], lo) {
-				r.Narrow(l.Start+i, floor, math.Inf(1))
-			}
-		}
-	}
-	return r
-}
-
-// undefined describes the first function that the bounds of r do not keep defined and finite.
-func (j *job) undefined(r *layered.Region) error {
-	for k := range r.Layers {
-		l := &r.Layers[k]
-		partial, isPartial := l.Func.(relax.Partial)
-		if !isPartial && l.Func != (relax.Exp{}) {
-			continue
-		}
-		for n := l.Start; n < l.Start+l.Free; n++ {
-			fault := "may be undefined"
-			if !isPartial || partial.Defined(r.Lo[n], r.Hi[n]) {
-				if lo, hi := r.Range(l, n); hi-lo <= math.MaxFloat64 {
-					continue
-				}
-				fault = "may overflow"
-			}
-			origin := r.Origin[n]
-			return fmt.Errorf("node %q %s in the region: entry %d takes the %s of a value bounded only by [%.6g, %.6g]; narrow the region, or keep that value in range in the model",
-				j.referee.problem.Graph.Nodes[origin.Node].Name, fault, origin.Index, l.Func.Name(), r.Lo[n], r.Hi[n])
-		}
-	}
-	return nil
 }
