@@ -48,6 +48,8 @@ func verifyByDomain(ctx context.Context, set *problem.Set, o Options, c solve.Co
 	switch {
 	case o.Refinement != nil && o.Method != MethodStar:
 		return Result{}, errors.New("an analysis or levels of refinement apply only to the method star")
+	case o.FromTree != nil || o.SaveTree:
+		return Result{}, errors.New("only branch and bound has a search tree; use the default method, input or bab")
 	case o.Bound != "" || o.Branch != "" || o.Order != "":
 		return Result{}, errors.New("a bound, a branching rule or an order applies only to branch and bound")
 	}

@@ -118,6 +118,22 @@ func randomChain(t *testing.T, s sample.Source) (*network.Network, []network.Den
 	return net, layers
 }
 
+// levelQuery asks whether the function that exactMinimum minimises gets down to a level, with the square
+// given as some strips.
+func levelQuery(t *testing.T, level float64, strips int) *property.Query {
+	var b property.Builder
+	var boxes []property.Formula
+	for i := range strips {
+		boxes = append(boxes, b.Box([]float64{float64(2*i)/float64(strips) - 1, -1}, []float64{float64(2*i+2)/float64(strips) - 1, 1}))
+	}
+	below := func(j int) property.Formula { return b.Bound(property.Y(j), property.AtMost, property.Float(level)) }
+	q, err := b.Build(property.Flat(2, 3), b.Or(boxes...), b.Or(b.And(below(0), below(1)), below(2)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return q
+}
+
 func TestVerdictsMatchExactEnumeration(t *testing.T) {
 	methods := []lodestar.Options{
 		{}, {NoAttack: true}, {NoAttack: true, Order: lodestar.OrderMCTS, Threads: 1},
@@ -131,12 +147,7 @@ func TestVerdictsMatchExactEnumeration(t *testing.T) {
 		net, layers := randomChain(t, sample.New(seed))
 		least := exactMinimum(layers)
 		for want, level := range map[lodestar.Verdict]float64{lodestar.Sat: least + 1e-4, lodestar.Unsat: least - 1e-4} {
-			var b property.Builder
-			below := func(j int) property.Formula { return b.Bound(property.Y(j), property.AtMost, property.Float(level)) }
-			q, err := b.Build(property.Flat(2, 3), b.Box([]float64{-1, -1}, []float64{1, 1}), b.Or(b.And(below(0), below(1)), below(2)))
-			if err != nil {
-				t.Fatal(err)
-			}
+			q := levelQuery(t, level, 1)
 			for _, o := range methods {
 				if got, err := lodestar.Verify(t.Context(), net, q, o); err != nil || got.Verdict != want {
 					t.Errorf("seed %d with %+v: %v %s (error %v), want %v", seed, o, got.Verdict, got.Reason, err, want)

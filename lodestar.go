@@ -30,6 +30,7 @@ type Result struct {
 	Stars          int64           // output stars checked, by MethodStar
 	Counterexample *Counterexample // if the verdict is Sat
 	Trace          *Trace          // if Options.Trace is set
+	Tree           *Tree           // if Options.SaveTree is set
 }
 
 // A Counterexample is a point at which the query holds, with the networks run as loaded.

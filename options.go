@@ -34,6 +34,10 @@ type Options struct {
 	Proof   io.Writer
 	Sources proof.Sources // that the certificate is bound to
 
+	// FromTree, if set, is the tree of an earlier run to start from. SaveTree asks for Result.Tree.
+	FromTree *Tree
+	SaveTree bool
+
 	Method   Method
 	Bound    Bound
 	Branch   Branch

@@ -36,6 +36,8 @@ func VerifyAll(ctx context.Context, nets []*network.Network, q *property.Query, 
 	}
 	stop := o.observe(&config, set.Len())
 	defer func() { result.Trace = stop() }()
+	tree := o.useTrees(&config)
+	defer func() { result.Tree = tree }()
 	if o.Proof != nil {
 		return verifyWithProof(ctx, set, o, config)
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -16,6 +17,7 @@ import (
 
 type verifyFlags struct {
 	solver                      solverFlags
+	trees                       treeFlags
 	job                         job.Job
 	networks                    []string
 	result, assignments, expect string
@@ -52,6 +54,7 @@ The exit status is 0 after a verdict, 1 after an error, and 3 if the verdict is 
 	flags.StringArrayVar(&f.networks, "network", nil, "the model of a declared network, as `name=file`")
 	flags.StringVar(&f.assignments, "serialise-assignments", "", "write a counterexample's tensors to `folder`/NAME.pb")
 	f.report.register(cmd)
+	f.trees.register(cmd)
 	f.solver.register(cmd)
 	addModelFlags(cmd, &f.job.Read)
 	acceptAliases(cmd, map[string]string{"assignments": "serialise-assignments", "serialize-assignments": "serialise-assignments"})
@@ -74,7 +77,7 @@ func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
 		failed = errors.Join(failed, out.WriteTensors(f.assignments))
 	}
 	printed := f.print(cmd, out, failed == nil)
-	if err := errors.Join(failed, printed, f.report.write(func() []byte { return report.Verification(&f.job, out) })); err != nil {
+	if err := errors.Join(failed, printed, f.trees.write(out), f.report.write(func() []byte { return report.Verification(&f.job, out) })); err != nil {
 		return err
 	}
 	if f.expect != "" && f.expect != out.Verdict.String() {
@@ -109,7 +112,7 @@ func (f *verifyFlags) prepare(args []string) (err error) {
 	}
 	f.job.Options, err = f.solver.apply()
 	f.job.Options.Progress, f.job.Options.Trace = status.solver(), f.report != ""
-	return err
+	return cmp.Or(err, f.trees.apply(&f.job, f.result, f.job.Proof, string(f.report)))
 }
 
 // nameFiles gives a job its property and models, from the arguments and each --network.

@@ -26,6 +26,7 @@ type Dual struct {
 	cuts         []int     // see cutSlots
 	smooth       []piece   // see shortlist
 	undo         []overwrite
+	made         []*cell // by the last call of children
 	program      triangles
 }
 
@@ -127,6 +128,7 @@ func (b *Dual) children(ctx context.Context, parents []*cell, below float64) []*
 	}
 	b.load(cells)
 	b.split(cells)
+	b.made = cells
 	b.optimise(ctx, cells, childSchedule, 0)
 	return b.survivors(cells, below)
 }

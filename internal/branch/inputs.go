@@ -67,13 +67,19 @@ func (b *Inputs) Roots(ctx context.Context, out *search.Harvest) {
 func (b *Inputs) Branch(ctx context.Context, parents []*search.Node, out *search.Harvest) {
 	for p, parent := range parents {
 		s := parent.State.(*box)
-		lower, upper, i := s.region.Clone(), s.region, s.input
-		middle := lower.Lo[i]/2 + lower.Hi[i]/2
-		lower.Hi[i], upper.Lo[i] = middle, middle
-		upper.Log.Split(lower.Log, upper.Origin[i], middle)
-		b.visit(ctx, lower, s.cases, out, p)
-		b.visit(ctx, upper, s.cases, out, p)
+		b.visit(ctx, cutOff(s.region, s.input, s.middle()), s.cases, out, p)
+		b.visit(ctx, s.region, s.cases, out, p)
 	}
+}
+
+func (s *box) middle() float64 { return s.region.Lo[s.input]/2 + s.region.Hi[s.input]/2 }
+
+// cutOff returns the part of r where input i is at most at, and leaves r the part where it is at least that.
+func cutOff(r *layered.Region, i int, at float64) *layered.Region {
+	lower := r.Clone()
+	lower.Hi[i], r.Lo[i] = at, at
+	r.Log.Split(lower.Log, r.Origin[i], at)
+	return lower
 }
 
 // visit bounds one node, which owns r, and keeps it if it stays open.

@@ -36,6 +36,8 @@ type Learner struct {
 // A cube is the state of a node of Learner: a case's literal, then phases.
 type cube []literal
 
+func (c cube) bytes() int { return 128 + 4*len(c) }
+
 // A step is what the last program of a level showed.
 type step struct{ bound, margin float64 }
 
@@ -84,7 +86,7 @@ func (b *Learner) Branch(ctx context.Context, parents []*search.Node, out *searc
 // keep hands back an open cube below the given level, whose bound it inherits.
 func (b *Learner) keep(out *search.Harvest, parent, level int, phases cube) {
 	at := b.path[level]
-	out.Keep(parent, &search.Node{State: phases, Bytes: 128 + 4*len(phases), Bound: at.bound, Margin: at.margin, Splits: 1 + level})
+	out.Keep(parent, &search.Node{State: phases, Bytes: phases.bytes(), Bound: at.bound, Margin: at.margin, Splits: 1 + level})
 }
 
 // An ending tells what became of the trail at which a dive ended.

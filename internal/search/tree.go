@@ -13,6 +13,7 @@ import (
 // A Node is a subproblem that was bounded and could not be closed.
 type Node struct {
 	State  any     // the brancher's own
+	Place  any     // for a brancher that wraps another
 	Bytes  int     // that State holds
 	Bound  float64 // the least margin that its relaxation allows
 	Margin float64 // the true margin at a point in it, or near it

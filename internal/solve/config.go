@@ -18,6 +18,7 @@ type Config struct {
 	Cooling  float64
 	Restarts int
 	NoAttack bool
+	Trees    *Trees           // nil for none
 	Recorder *record.Recorder // of the certificate; nil for none
 	Monitor  *Monitor         // nil for none
 

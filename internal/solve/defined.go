@@ -30,6 +30,7 @@ func (j *job) cover(ctx context.Context, log *record.Log) {
 		if j.admit(ctx); len(j.goal.Open) == 0 {
 			return
 		}
+		j.memo.retry(j)
 		open := slices.Clone(j.goal.Open)
 		more := j.prepare(ctx)
 		fault := whole.Fault(p.Graph, true)
@@ -40,7 +41,7 @@ func (j *job) cover(ctx context.Context, log *record.Log) {
 			continue
 		}
 		j.enter(whole)
-		j.goal.Open, j.result.Margin = open, math.Inf(-1)
+		j.goal.Open, j.result.Margin, j.memo = open, math.Inf(-1), nil // a memo is for the box as one piece
 		j.attack(ctx, j.Threads, 16, max(200/(i+1), 10))
 		input := widest(lo, hi, p.Lo, p.Hi)
 		if input < 0 || len(pieces) >= maxPieces || whole.Moving() > maxPieceInputs {

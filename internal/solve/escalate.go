@@ -30,10 +30,19 @@ func (e *escalation) next(ctx context.Context, j *job) bool {
 	e.started, e.uncut = true, j.rootBound
 	e.budget = math.Inf(1)
 	// Intervals are exact on the first layer, so only the later ones can be refined.
-	if r := j.goal.Region; !oneLayer(r) && branch.RefinerBytes(r, e.effort)*float64(j.Threads) < float64(j.Memory/8) {
+	if r := j.goal.Region; e.affords(j, e.effort) {
 		e.budget = share * e.effort * 2 * float64(r.Free()-r.Layers[r.LayerOfSlot(0)].Free)
 	}
 	return e.cut(ctx, j)
+}
+
+// firstEffort is that of the first refinement.
+const firstEffort = 8
+
+// affords reports whether the region can be refined with some effort, in the memory allowed.
+func (*escalation) affords(j *job, effort float64) bool {
+	r := j.goal.Region
+	return !oneLayer(r) && branch.RefinerBytes(r, effort)*float64(j.Threads) < float64(j.Memory/8)
 }
 
 // treeShare returns how many nodes the next tree gets for each of the next refinement, given the

@@ -50,11 +50,12 @@ type job struct {
 	ascends   bool    // the search has chosen branch.Dual, and keeps it as cuts change the region
 	rootBound float64 // from the last sift
 	round     int     // of attack and search
+	memo      *memo
 	result    Result
 }
 
-func newJob(p *problem.Problem, tools *toolbox) *job {
-	j := &job{toolbox: tools, referee: &referee{problem: p, polisher: attack.New(tools.Seed, 0)}}
+func newJob(p *problem.Problem, tools *toolbox, m *memo) *job {
+	j := &job{toolbox: tools, memo: m, referee: &referee{problem: p, polisher: attack.New(tools.Seed, 0)}}
 	if tools.NoExact {
 		j.referee.giveUps.Store(patience)
 	}
@@ -74,9 +75,15 @@ func (j *job) debug(format string, args ...any) {
 
 // run returns what became of the problem, and the point that ended it, if one did.
 func (j *job) run(ctx context.Context, log *record.Log) (Result, certify.Replayed) {
+	return j.conduct(ctx, func(ctx context.Context) { j.cover(ctx, log) })
+}
+
+// conduct is run for any work on the problem.
+func (j *job) conduct(ctx context.Context, work func(context.Context)) (Result, certify.Replayed) {
 	ctx, j.referee.stop = context.WithCancelCause(ctx)
 	defer j.referee.stop(nil)
-	j.cover(ctx, log)
+	work(ctx)
+	j.memo.note(j)
 	if j.result.Witness = j.referee.met.Witness; ctx.Err() != nil {
 		j.result.Doubt = context.Cause(ctx)
 	}

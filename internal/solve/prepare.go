@@ -45,7 +45,7 @@ func (j *job) prepare(ctx context.Context) bool {
 	}
 	j.attack(ctx, j.Threads, 16, 16)
 	j.debug("attacked")
-	return j.tighten(ctx, neuronSchedule) && j.sift(ctx)
+	return j.memo.refines() || j.tighten(ctx, neuronSchedule) && j.sift(ctx)
 }
 
 // neuronSchedule optimises the slopes behind each neuron's bounds.

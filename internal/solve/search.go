@@ -18,7 +18,10 @@ func (j *job) search(ctx context.Context) {
 		j.searchSmooth(ctx)
 		return
 	}
-	plan := escalation{budget: float64(cmp.Or(j.FirstTree, 200)), effort: 8}
+	plan := escalation{budget: float64(cmp.Or(j.FirstTree, 200)), effort: firstEffort}
+	if !j.memo.escalate(ctx, j, &plan) {
+		return
+	}
 	for restart := 0; ; {
 		workers := j.branchers(ctx)
 		if workers == nil {
@@ -30,12 +33,12 @@ func (j *job) search(ctx context.Context) {
 		} else if _, ok := workers[0].(*branch.Dual); ok && j.Branch != BranchFixed {
 			budget = plan.budget
 		}
-		switch tree := search.New(j.order(j.net.Free(), j.Seed+uint64(restart)), workers, j.Memory/4); {
+		switch tree, budget := j.memo.plant(j, j.order(j.net.Free(), j.Seed+uint64(restart)), workers, budget); {
 		case !j.grow(ctx, tree, budget):
 			return
 		case restart < j.Restarts:
 			restart++
-		case !plan.next(ctx, j):
+		case !j.memo.strengthen(ctx, j, &plan):
 			return
 		}
 	}
@@ -55,7 +58,7 @@ func (j *job) grow(ctx context.Context, tree *search.Tree, budget float64) bool 
 	for ; outcome == search.Paused && float64(tree.Stats().Nodes) < budget; j.round++ {
 		size := math.Ldexp(1, min(j.round, 40))
 		j.attackRound(ctx, size)
-		outcome = tree.Run(ctx, int64(min(64*size, budget-float64(tree.Stats().Nodes))+1))
+		outcome = j.memo.run(ctx, j, tree, int64(min(64*size, budget-float64(tree.Stats().Nodes))+1))
 		j.debug("round %d %+v %g", j.round, tree.Stats(), tree.Bound())
 	}
 	j.result.Nodes += tree.Stats().Nodes

@@ -53,7 +53,9 @@ func All(ctx context.Context, set *problem.Set, c Config) Result {
 			s.add(Result{Doubt: context.Cause(ctx), Margin: math.Inf(-1)})
 			return
 		}
-		s.decide(ctx, i, set.At(i), tools[worker])
+		m := c.Trees.open(i)
+		s.decide(ctx, i, set.At(i), tools[worker], m)
+		c.Trees.keep(i, m)
 		c.Monitor.leave(tools[worker])
 	})
 	return s.result
@@ -67,10 +69,11 @@ type session struct {
 }
 
 // decide solves p, which has the given number in a certificate. Where a point meets a case but not
-// its pending clauses, it solves the alternatives of that case, and then the other cases.
-func (s *session) decide(ctx context.Context, number int, p *problem.Problem, tools *toolbox) {
-	for len(p.Cases) > 0 {
-		result, met := newJob(p, tools).run(ctx, tools.Recorder.Open(number, p))
+// its pending clauses, it solves the alternatives of that case, and then the other cases. The memo
+// is for p alone.
+func (s *session) decide(ctx context.Context, number int, p *problem.Problem, tools *toolbox, m *memo) {
+	for ; len(p.Cases) > 0; m = nil {
+		result, met := newJob(p, tools, m).run(ctx, tools.Recorder.Open(number, p))
 		if met.Status != certify.Pending {
 			s.add(result)
 			return
@@ -79,7 +82,7 @@ func (s *session) decide(ctx context.Context, number int, p *problem.Problem, to
 		s.add(Result{Nodes: result.Nodes, Doubt: err, Margin: math.Inf(1)})
 		first := tools.Recorder.Divide(number, met.Case, met.X, len(alternatives))
 		for i, alternative := range alternatives {
-			s.decide(ctx, first+i, alternative, tools)
+			s.decide(ctx, first+i, alternative, tools, nil)
 		}
 		number, p = first+len(alternatives), p.Without(met.Case)
 	}

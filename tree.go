@@ -1,0 +1,44 @@
+package lodestar
+
+import (
+	"maps"
+
+	"github.com/lodestar-verifier/lodestar/internal/solve"
+	"github.com/lodestar-verifier/lodestar/internal/splits"
+)
+
+// A Tree records how a search divided a query, so that a search of a slightly different network can
+// start from it. It is only a guide: every leaf is proved again, so one that does not fit costs time
+// but cannot change a verdict. It is immutable, except by [Tree.UnmarshalBinary].
+type Tree struct{ tree splits.Tree }
+
+// Leaves returns the number of leaves in the boxes that needed a search.
+func (t *Tree) Leaves() (count int) {
+	for _, b := range t.tree.Boxes {
+		open, closed := b.Root.Count()
+		count += open + closed
+	}
+	return count
+}
+
+// MarshalBinary returns the tree in a versioned format.
+func (t *Tree) MarshalBinary() ([]byte, error) { return t.tree.MarshalBinary() }
+
+// UnmarshalBinary reads what [Tree.MarshalBinary] wrote, and refuses anything damaged.
+func (t *Tree) UnmarshalBinary(data []byte) error { return t.tree.UnmarshalBinary(data) }
+
+// useTrees makes c follow and keep trees as the options say. It returns the tree that the run will fill.
+func (o *Options) useTrees(c *solve.Config) *Tree {
+	if o.FromTree == nil && !o.SaveTree {
+		return nil
+	}
+	c.Trees = &solve.Trees{Made: splits.Tree{Boxes: map[int]*splits.Box{}}}
+	if o.FromTree != nil {
+		c.Trees.From = o.FromTree.tree
+		maps.Copy(c.Trees.Made.Boxes, o.FromTree.tree.Boxes)
+	}
+	if !o.SaveTree {
+		return nil
+	}
+	return &Tree{c.Trees.Made}
+}

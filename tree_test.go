@@ -1,0 +1,125 @@
+package lodestar_test
+
+import (
+	"bytes"
+	"testing"
+
+	"github.com/lodestar-verifier/lodestar"
+	"github.com/lodestar-verifier/lodestar/internal/sample"
+	"github.com/lodestar-verifier/lodestar/internal/splits"
+	"github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/property"
+)
+
+func encodeTree(tb testing.TB, tree *lodestar.Tree) []byte {
+	data, err := tree.MarshalBinary()
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return data
+}
+
+func decodeTree(tb testing.TB, data []byte) *lodestar.Tree {
+	tree := new(lodestar.Tree)
+	if err := tree.UnmarshalBinary(data); err != nil {
+		tb.Fatal(err)
+	}
+	return tree
+}
+
+// everyBrancher finds counterexamples only by searching, so a lost leaf shows as a false unsat.
+var everyBrancher = []lodestar.Options{
+	{NoAttack: true, Method: lodestar.MethodInputs, Threads: 1},
+	{NoAttack: true, Bound: lodestar.BoundLP, Threads: 1},
+	{NoAttack: true, Bound: lodestar.BoundLP, Branch: lodestar.BranchFixed, Threads: 2},
+	{NoAttack: true, Bound: lodestar.BoundDual, Threads: 2},
+	{NoAttack: true, Bound: lodestar.BoundDual, Branch: lodestar.BranchFixed, Order: lodestar.OrderGreedy, Threads: 1},
+}
+
+// nearTies calls f with random networks, and queries that miss and that reach their exact minima by a hair.
+func nearTies(t *testing.T, f func(s sample.Source, net *network.Network, unsat, sat *property.Query)) {
+	for seed := range 40 {
+		s := sample.New(seed)
+		net, layers := randomChain(t, s)
+		least := exactMinimum(layers)
+		f(s, net, levelQuery(t, least-1e-4, 1+seed%2), levelQuery(t, least+1e-4, 1+seed%2))
+	}
+}
+
+func mustVerify(t *testing.T, net *network.Network, q *property.Query, o lodestar.Options, want lodestar.Verdict) lodestar.Result {
+	t.Helper()
+	got, err := lodestar.Verify(t.Context(), net, q, o)
+	if err != nil || got.Verdict != want {
+		t.Fatalf("with %+v: %v %s (error %v), want %v", o, got.Verdict, got.Reason, err, want)
+	}
+	return got
+}
+
+func TestProofsAreNotBelieved(t *testing.T) {
+	leaves := 0
+	nearTies(t, func(_ sample.Source, net *network.Network, unsat, sat *property.Query) {
+		for _, saver := range everyBrancher {
+			saver.SaveTree = true
+			tree := decodeTree(t, encodeTree(t, mustVerify(t, net, unsat, saver, lodestar.Unsat).Tree))
+			leaves += tree.Leaves()
+			for _, o := range everyBrancher {
+				o.FromTree = tree
+				mustVerify(t, net, sat, o, lodestar.Sat)
+				mustVerify(t, net, unsat, o, lodestar.Unsat)
+			}
+		}
+	})
+	if leaves < 300 {
+		t.Errorf("the trees had only %d leaves, which tests little", leaves)
+	}
+}
+
+// wildTree returns splits that are repeated, out of range and of mixed kinds, above leaves marked closed.
+func wildTree(s sample.Source, depth int) *splits.Node {
+	if depth == 0 {
+		return &splits.Node{Split: splits.Split{Kind: splits.Closed}}
+	}
+	split := splits.Split{Kind: splits.Input + splits.Kind(s.IntN(3)), Layer: int32(s.IntN(3)), Index: int32(s.IntN(4)), At: float64(s.IntN(7)-3) / 2}
+	return &splits.Node{Split: split, Low: wildTree(s, depth-1), High: wildTree(s, s.IntN(depth))}
+}
+
+func TestWildTreesChangeNoVerdict(t *testing.T) {
+	nearTies(t, func(s sample.Source, net *network.Network, unsat, sat *property.Query) {
+		box := &splits.Box{Stage: s.IntN(4), Root: wildTree(s, 8), Lead: []float64{9, 0}, LeadCase: s.IntN(4)}
+		for _, layer := range net.Layers {
+			if layer.Op == network.Op(network.ReLU) {
+				box.Widths = append(box.Widths, layer.Shape[1])
+			}
+		}
+		data, _ := (&splits.Tree{Boxes: map[int]*splits.Box{0: box, 7: box}}).MarshalBinary()
+		for _, o := range everyBrancher {
+			o.FromTree = decodeTree(t, data)
+			mustVerify(t, net, sat, o, lodestar.Sat)
+			mustVerify(t, net, unsat, o, lodestar.Unsat)
+			var certificate bytes.Buffer
+			o.Proof, o.SaveTree = &certificate, true
+			mustVerify(t, net, unsat, o, lodestar.Unsat)
+			if _, err := lodestar.Check(t.Context(), net, unsat, o.Sources, &certificate); err != nil {
+				t.Fatal(err)
+			}
+		}
+	})
+}
+
+func TestTreesSaveNodes(t *testing.T) {
+	for i, o := range []lodestar.Options{everyBrancher[0], everyBrancher[2], everyBrancher[4]} {
+		var afresh, again int64
+		o.SaveTree, o.Threads = true, 1
+		nearTies(t, func(_ sample.Source, net *network.Network, unsat, sat *property.Query) {
+			for want, q := range map[lodestar.Verdict]*property.Query{lodestar.Unsat: unsat, lodestar.Sat: sat} {
+				o.FromTree = nil
+				first := mustVerify(t, net, q, o, want)
+				o.FromTree = first.Tree
+				afresh, again = afresh+first.Nodes, again+mustVerify(t, perturbed(net, 1e-6, 1), q, o, want).Nodes
+			}
+		})
+		if again >= afresh {
+			t.Errorf("brancher %d: %d nodes from trees, and %d afresh", i, again, afresh)
+		}
+	}
+}
