@@ -53,7 +53,9 @@ func TestSlicesCoverTheQuery(t *testing.T) {
 				}
 			}
 		})
-		t.Logf("with %+v: %d extra slices", o, extra)
+		if extra < 20 {
+			t.Errorf("with %+v: only %d cuts, which tests little", o, extra)
+		}
 	}
 }
 

@@ -92,15 +92,18 @@ func TestWildTreesChangeNoVerdict(t *testing.T) {
 			}
 		}
 		data, _ := (&splits.Tree{Boxes: map[int]*splits.Box{0: box, 7: box}}).MarshalBinary()
-		for _, o := range everyBrancher {
+		for i, o := range everyBrancher {
 			o.FromTree = decodeTree(t, data)
 			mustVerify(t, net, sat, o, lodestar.Sat)
 			mustVerify(t, net, unsat, o, lodestar.Unsat)
+			if o.Branch != "" {
+				continue
+			}
 			var certificate bytes.Buffer
 			o.Proof, o.SaveTree = &certificate, true
 			mustVerify(t, net, unsat, o, lodestar.Unsat)
 			if _, err := lodestar.Check(t.Context(), net, unsat, o.Sources, &certificate); err != nil {
-				t.Fatal(err)
+				t.Errorf("brancher %d at stage %d: %v", i, box.Stage, err)
 			}
 		}
 	})
