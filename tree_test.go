@@ -102,7 +102,7 @@ func TestWildTreesChangeNoVerdict(t *testing.T) {
 			var certificate bytes.Buffer
 			o.Proof, o.SaveTree = &certificate, true
 			mustVerify(t, net, unsat, o, lodestar.Unsat)
-			if _, err := lodestar.Check(t.Context(), net, unsat, o.Sources, &certificate); err != nil {
+			if _, err := lodestar.Check(t.Context(), net, unsat, &certificate, lodestar.Options{}); err != nil {
 				t.Errorf("brancher %d at stage %d: %v", i, box.Stage, err)
 			}
 		}
