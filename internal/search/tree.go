@@ -141,21 +141,31 @@ func (t *Tree) work(ctx context.Context, b Brancher, limit int64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	defer t.wake.Broadcast()
-	for t.stats.Open > 0 && t.stats.Nodes < limit && t.bytes <= t.memory && ctx.Err() == nil {
+	for t.stats.Open > 0 && t.stats.Nodes < limit && t.bytes <= t.memory && !t.broken && ctx.Err() == nil {
 		if batch = t.take(batch[:0], b.Batch()); len(batch) == 0 {
 			t.wake.Wait() // for a busy worker's children
 			continue
 		}
 		t.busy++
 		t.watch.hold(batch)
-		t.mu.Unlock()
-		h.reset(len(batch))
-		b.Branch(ctx, batch, &h)
-		t.mu.Lock()
+		t.branch(ctx, b, batch, &h)
 		t.busy--
 		t.settle(ctx, batch, &h)
 		t.wake.Broadcast()
 	}
+}
+
+// branch runs b without the lock. A panic in it breaks the tree, so that no worker waits for the batch.
+func (t *Tree) branch(ctx context.Context, b Brancher, batch []*Node, h *Harvest) {
+	panicked := true
+	t.mu.Unlock()
+	defer func() {
+		t.mu.Lock()
+		t.broken = t.broken || panicked
+	}()
+	h.reset(len(batch))
+	b.Branch(ctx, batch, h)
+	panicked = false
 }
 
 // take removes up to size open nodes, leaving idle workers their share.

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 )
@@ -99,5 +100,28 @@ func TestAnnealingFollowsItsSeed(t *testing.T) {
 	}
 	if first := visit(1); !slices.Equal(first, visit(1)) || slices.Equal(first, visit(2)) {
 		t.Error("one seed must give one order, and another seed another")
+	}
+}
+
+// faulty is a brancher that panics on one node.
+type faulty struct{ *numbered }
+
+func (b faulty) Branch(ctx context.Context, parents []*Node, out *Harvest) {
+	if slices.ContainsFunc(parents, func(n *Node) bool { return n.State == uint64(21) }) {
+		panic("node 21")
+	}
+	b.numbered.Branch(ctx, parents, out)
+}
+
+func TestAPanicReachesTheCaller(t *testing.T) {
+	for threads := 1; threads <= 8; threads++ {
+		func() {
+			defer func() {
+				if text, _ := recover().(string); !strings.HasPrefix(text, "node 21") {
+					t.Errorf("%d threads: recovered %q", threads, text)
+				}
+			}()
+			New(Diving(), slices.Repeat([]Brancher{faulty{&numbered{depth: 6}}}, threads), 1<<30).Run(t.Context(), 1e6)
+		}()
 	}
 }
