@@ -61,17 +61,34 @@ func Open(path string, config Config) (*Batch, error) {
 	if err := job.CheckOutput(b.Results, b.Inputs...); err != nil {
 		return nil, err
 	}
+	rows, err := b.earlierRows()
+	if err != nil {
+		return nil, err
+	}
+	everyone := slices.Clone(list) // resume changes the list
+	nameWitnesses(b.category, append(everyone, b.resume(rows)...))
+	return b, nil
+}
+
+// earlierRows returns what the results file holds, if that is to be kept.
+func (b *Batch) earlierRows() ([][]string, error) {
 	switch info, err := os.Stat(b.Results); {
 	case errors.Is(err, fs.ErrNotExist) || b.Overwrite:
-		return b, nil
-	case err != nil:
+		return nil, nil
+	case err != nil || info.Size() == 0:
 		return nil, err
-	case info.Size() == 0:
-		return b, nil
 	case !b.Resume:
 		return nil, fmt.Errorf("%s exists; continue it with --resume, replace it with --overwrite, or name another with --results", b.Results)
 	}
-	return b, b.resume()
+	data, err := fileio.ReadFile(b.Results)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := parseResults(data)
+	if err != nil {
+		return nil, fmt.Errorf("cannot resume %s: %w; name the earlier run's file with --results", b.Results, err)
+	}
+	return rows, nil
 }
 
 // category names a benchmark after its folder, looking past one that only gives the VNN-LIB version.
@@ -83,16 +100,9 @@ func category(folder string) (string, error) {
 	return filepath.Base(folder), err
 }
 
-// resume sets aside the instances that have verdicts. Other lists' rows stay as they are.
-func (b *Batch) resume() error {
-	data, err := fileio.ReadFile(b.Results)
-	if err != nil {
-		return err
-	}
-	rows, err := parseResults(data)
-	if err != nil {
-		return fmt.Errorf("cannot resume %s: %w; name the earlier run's file with --results", b.Results, err)
-	}
+// resume sets aside the instances that have verdicts, and drops this category's errors, whose rows in
+// the list may since have been mended. Other rows stay; it returns those that have counterexamples.
+func (b *Batch) resume(rows [][]string) (others []*Instance) {
 	type key [preparationColumn]string
 	waiting := map[key][]*Instance{}
 	for _, in := range b.todo {
@@ -101,17 +111,21 @@ func (b *Batch) resume() error {
 	}
 	done := map[*Instance]bool{}
 	for _, row := range rows {
-		if same := waiting[key(row)]; len(same) > 0 {
-			if row[wordColumn] == "error" {
-				continue
-			}
+		switch same, word := waiting[key(row)], row[wordColumn]; {
+		case word == "error" && row[categoryColumn] == asText(b.category):
+			continue
+		case len(same) > 0:
 			done[same[0]], waiting[key(row)] = true, same[1:]
-			b.counts[row[wordColumn]]++
+			b.counts[word]++
+		case word == "sat":
+			other := &Instance{Model: strings.TrimPrefix(row[modelColumn], "'"), Property: strings.TrimPrefix(row[propertyColumn], "'")}
+			other.models, _ = parseModels(other.Model) // it was read once before
+			others = append(others, other)
 		}
 		b.kept = append(b.kept, row)
 	}
 	b.todo = slices.DeleteFunc(b.todo, func(in *Instance) bool { return done[in] })
-	return nil
+	return others
 }
 
 // Remaining returns the number of instances that Run will verify.
@@ -163,8 +177,13 @@ func (b *Batch) Run(ctx context.Context, report func(*Instance, *job.Outcome)) (
 	return nil
 }
 
-// saveWitness writes the counterexample, if there is one, without the verdict's line.
+// saveWitness writes the counterexample, if there is one, without the verdict's line. A proof
+// removes one that an earlier run left, which is of a model or a property that has changed.
 func (b *Batch) saveWitness(in *Instance, out *job.Outcome) error {
+	path := filepath.Join(b.Counterexamples, in.witness)
+	if _, err := os.Lstat(path); err == nil && out.Word() == "unsat" {
+		return os.Remove(path)
+	}
 	if out.Counterexample == nil {
 		return nil
 	}
@@ -172,7 +191,7 @@ func (b *Batch) saveWitness(in *Instance, out *job.Outcome) error {
 	if err := errors.Join(os.MkdirAll(b.Counterexamples, 0o777), vnnlib.WriteAssignment(&text, out.Query, out.Values())); err != nil {
 		return err
 	}
-	return fileio.WriteFile(filepath.Join(b.Counterexamples, in.witness), text.Bytes())
+	return fileio.WriteFile(path, text.Bytes())
 }
 
 // WriteJSON writes what Summary says as one line of JSON.

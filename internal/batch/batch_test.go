@@ -2,6 +2,7 @@ package batch
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -53,6 +54,7 @@ func TestCounterexamplesHaveNamesOfTheirOwn(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	nameWitnesses("", list)
 	if strings.EqualFold(list[0].witness, list[1].witness) || list[2].witness != "m_q.counterexample" || len(list[3].witness) > 255 {
 		t.Errorf("names %s, %s, %s and %s", list[0].witness, list[1].witness, list[2].witness, list[3].witness)
 	}
@@ -80,5 +82,35 @@ func TestResumeAfterInterruption(t *testing.T) {
 			t.Fatalf("the results are:\n%s", text)
 		}
 		write(t, config.Results, string(saved)+`torn,"a row`)
+	}
+}
+
+func TestRunsThatShareAResultsFile(t *testing.T) {
+	folder := t.TempDir()
+	results := filepath.Join(folder, "results.csv")
+	run := func(category, model, verdict string, resume bool) (rows string, witnesses int) {
+		suite := filepath.Join(folder, category)
+		if err := errors.Join(os.RemoveAll(suite), os.CopyFS(suite, os.DirFS("../../testdata/cases/no_relu")),
+			os.Rename(filepath.Join(suite, verdict+".vnnlib"), filepath.Join(suite, "p.vnnlib"))); err != nil {
+			t.Fatal(err)
+		}
+		b, err := Open(write(t, filepath.Join(suite, "instances.csv"), model+",p.vnnlib"), Config{Results: results, Resume: resume, Overwrite: !resume})
+		if err != nil {
+			t.Fatal(err)
+		}
+		_ = b.Run(t.Context(), func(*Instance, *job.Outcome) {}) // the rows tell
+		saved, _ := os.ReadFile(results)
+		files, _ := os.ReadDir(b.Counterexamples)
+		return string(saved), len(files)
+	}
+	run("a", "typo.onnx", "sat", true)
+	if rows, _ := run("a", "model.onnx", "sat", true); strings.Contains(rows, "typo") {
+		t.Errorf("a mended row left its error behind:\n%s", rows)
+	}
+	if rows, witnesses := run("b", "model.onnx", "sat", true); witnesses != 2 {
+		t.Errorf("%d counterexamples for:\n%s", witnesses, rows)
+	}
+	if _, witnesses := run("a", "model.onnx", "unsat", false); witnesses != 1 {
+		t.Errorf("%d counterexamples are left after one instance was proved, want 1", witnesses)
 	}
 }

@@ -93,7 +93,6 @@ func readList(path string) ([]*Instance, error) {
 	if !slices.ContainsFunc(list, func(in *Instance) bool { return in.err == nil }) {
 		return nil, list[0].err
 	}
-	nameWitnesses(list)
 	return list, nil
 }
 
@@ -161,8 +160,8 @@ func locate(folder, listed string) string {
 }
 
 // nameWitnesses names each counterexample MODEL_PROPERTY.counterexample, as VNN-COMP does. Where
-// that would be ambiguous or too long, a hash of the listed paths follows the name.
-func nameWitnesses(list []*Instance) {
+// that would be ambiguous or too long, a hash of the category and the listed paths follows the name.
+func nameWitnesses(category string, list []*Instance) {
 	const longest = 200
 	stem := func(path string) string {
 		name := strings.TrimSuffix(filepath.Base(path), ".gz")
@@ -179,7 +178,7 @@ func nameWitnesses(list []*Instance) {
 	for _, in := range list {
 		if uses[strings.ToLower(in.witness)] > 1 || len(in.witness) > longest {
 			h := fnv.New64a()
-			fmt.Fprintf(h, "%q %q", in.Model, in.Property)
+			fmt.Fprintf(h, "%q %q %q", category, in.Model, in.Property)
 			in.witness = fmt.Sprintf("%s_%016x", strings.ToValidUTF8(in.witness[:min(len(in.witness), longest)], ""), h.Sum64())
 		}
 		in.witness += ".counterexample"
