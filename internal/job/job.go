@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"runtime/debug"
 	"slices"
 	"strconv"
@@ -141,9 +142,12 @@ func (j *Job) Load() (q *property.Query, nets []*network.Network, err error) {
 			loaded[m.Path], err = format.ReadModel(m.Path, j.Read)
 		}
 	}
-	if wg.Wait(); err != nil {
+	switch wg.Wait(); {
+	case err != nil && unread != nil && len(j.Models) == 1 && isProperty(j.Models[0].Path):
+		return nil, nil, fmt.Errorf("%s is a property; name the model first and the property second", j.Models[0].Path)
+	case err != nil:
 		return nil, nil, err
-	} else if unread != nil {
+	case unread != nil:
 		return nil, nil, unread
 	}
 	paths, err := j.pair(q)
@@ -154,6 +158,14 @@ func (j *Job) Load() (q *property.Query, nets []*network.Network, err error) {
 		nets = append(nets, loaded[paths[d.Name]])
 	}
 	return q, nets, nil
+}
+
+func isProperty(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() { // a pipe cannot be read again
+		return false
+	}
+	_, err := vnnlib.ReadFile(path)
+	return err == nil
 }
 
 // pair returns the path of each declared network's model, by its name.
