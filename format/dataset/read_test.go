@@ -104,6 +104,10 @@ func TestRead(t *testing.T) {
 		"CIFAR": {files{
 			"data_batch_1.bin": record(1, 0), "data_batch_2.bin.gz": record(0, 9), "test_batch.bin": record(1, 255), "batches.meta.txt": []byte("ship\ncat\n"),
 		}, "", "[3 32 32] [0 0 0 0 0 0 0 0] [1 0] [ship cat] true", "[3 32 32] [1 1 1 1 1 1 1 1] [1] [ship cat] true"},
+		"CIFAR-100": {files{
+			"train.bin": append([]byte{0}, record(2, 51)...), "test.bin": append([]byte{2}, record(1, 255)...),
+			"fine_label_names.txt": []byte("apple\nbear\nbee\n"), "coarse_label_names.txt": []byte("fruit\nbeast\ninsect\n"),
+		}, "", "[3 32 32] [0.2 0.2 0.2 0.2 0.2 0.2 0.2 0.2] [2] [apple bear bee] true", "[3 32 32] [1 1 1 1 1 1 1 1] [1] [apple bear bee] true"},
 		"Fortran order": {files{
 			"X.npy": npy(">f8", "True", "2, 2, 2", []float64{-1, 5, 3, 7, 2, 6, 4, 8}), "y.npy": labels,
 		}, "X.npy", "[2 2] [-1 2 3 4 5 6 7 8] [1 0] [] false", "none"},
