@@ -63,11 +63,18 @@ func parsePoint(data []byte, q *property.Query) (property.Point, error) {
 	if !strings.HasPrefix(strings.TrimSpace(text), "{") {
 		return vnnlib.ParseInputs(text, q)
 	}
-	var result struct{ Counterexample struct{ Inputs []float64 } }
+	var result struct{ Counterexample struct{ Inputs []*float64 } }
 	if err := json.Unmarshal([]byte(text), &result); err != nil {
 		return nil, fmt.Errorf("this is not the JSON that verify prints: %w", err)
 	}
-	point, inputs := make(property.Point, len(q.Tensors)), result.Counterexample.Inputs
+	var inputs []float64
+	for i, x := range result.Counterexample.Inputs {
+		if x == nil {
+			return nil, fmt.Errorf("input %d of the counterexample is null; give a number", i)
+		}
+		inputs = append(inputs, *x)
+	}
+	point := make(property.Point, len(q.Tensors))
 	errSize := errors.New("it holds no counterexample with this property's number of inputs")
 	for i, t := range q.Tensors {
 		if t.Role == property.Input {
