@@ -228,3 +228,15 @@ func TestBoundsCoverEveryNonlinearLayer(t *testing.T) {
 		}
 	}
 }
+
+func TestStarsKeepStrictness(t *testing.T) {
+	net := chainOf(t, network.ReLU)
+	for condition, want := range map[string]lodestar.Verdict{"(assert (< Y_0 0))": lodestar.Unsat, "(assert (<= Y_0 0))": lodestar.Sat} {
+		for _, refinement := range []*star.Refinement{nil, new(star.Complete()), new(star.Overapprox())} {
+			r, err := lodestar.Verify(t.Context(), net, onSquare(t, condition), lodestar.Options{Method: lodestar.MethodStar, Refinement: refinement})
+			if err != nil || r.Verdict != want {
+				t.Errorf("%s with %+v gives %v (%v)", condition, refinement, r.Verdict, err)
+			}
+		}
+	}
+}

@@ -80,7 +80,14 @@ func (finding) Error() string { return "a star has a point that meets a case" }
 func (d *decision) byStars(ctx context.Context, p *problem.Problem) error {
 	job := d.job(p.Graph, p.Lo, p.Hi)
 	job.Refinable = d.Plan == nil
-	job.Visit = func(leaf *reach.Leaf) error { d.Monitor.Count(1); return d.check(p, leaf) }
+	refuted := make([]func() bool, len(p.Cases))
+	for c := range refuted {
+		refuted[c] = sync.OnceValue(func() bool {
+			answer, _, _ := certify.Exact(ctx, p, c, p.Lo, p.Hi, nil, nil)
+			return answer == certify.Empty
+		})
+	}
+	job.Visit = func(leaf *reach.Leaf) error { d.Monitor.Count(1); return d.check(p, leaf, refuted) }
 	stars, err := job.Walk(ctx)
 	d.Nodes += stars
 	found, ok := err.(finding)
@@ -115,11 +122,18 @@ func deepen(ctx context.Context, p *problem.Problem, found certify.Replayed) *ce
 	return found.Witness
 }
 
+// grazing is the depth up to which a star may meet a case by rounding alone.
+const grazing = 1e-6
+
 // check intersects a star with every case, and runs the input of each meeting point through the network.
-func (d *decision) check(p *problem.Problem, leaf *reach.Leaf) error {
+// A case that it only grazes may yet be refuted in exact arithmetic.
+func (d *decision) check(p *problem.Problem, leaf *reach.Leaf, refuted []func() bool) error {
 	margin, doubt := math.Inf(1), error(nil)
-	for _, rows := range p.Cases {
+	for c, rows := range p.Cases {
 		x, least := leaf.Meet(rows)
+		if x != nil && least > -grazing && refuted[c]() {
+			x, least = nil, 0
+		}
 		if margin = min(margin, least); x == nil {
 			continue
 		}
