@@ -10,9 +10,10 @@ import (
 // A Builder assembles the formulas of one query. The zero value is ready to use.
 type Builder struct {
 	store
-	index     boundIndex
-	atomIndex map[string]Formula
-	err       error
+	index        boundIndex
+	productIndex map[string]Var
+	atomIndex    map[string]Formula
+	err          error
 }
 
 // And returns the condition that all of parts hold.
@@ -84,10 +85,7 @@ func (b *Builder) Compare(left Expr, r Relation, right Expr) Formula {
 }
 
 func (b *Builder) linear(a Atom) Formula {
-	key := a.Limit.appendKey(make([]byte, 0, 128))
-	for _, t := range a.Terms {
-		key = binary.AppendVarint(t.Coefficient.appendKey(key), int64(t.Var.Index)<<32|int64(uint32(t.Var.Tensor)))
-	}
+	key := Expr{a.Terms, a.Limit}.appendKey(make([]byte, 0, 128))
 	if a.Strict {
 		key = append(key, '<')
 	}
@@ -149,12 +147,27 @@ func (b *Builder) Build(d Declarations, conditions ...Formula) (*Query, error) {
 	}
 	root := b.And(conditions...)
 	q := &Query{d.clone(), b.store, root}
+	var err error
+	check := func(v Var, products int) {
+		if v.IsProduct() && uint(v.Index) < uint(products) {
+			return
+		}
+		if v.Tensor < 0 || int(v.Tensor) >= len(sizes) || v.Index < 0 || int(v.Index) >= sizes[v.Tensor] {
+			err = fmt.Errorf("a condition reads entry %d of tensor %d, which is not declared", v.Index, v.Tensor)
+		}
+	}
 	for f := range q.Atoms() {
 		for v := range q.Vars(f) {
-			if v.Tensor < 0 || int(v.Tensor) >= len(sizes) || v.Index < 0 || int(v.Index) >= sizes[v.Tensor] {
-				return nil, fmt.Errorf("a condition reads entry %d of tensor %d, which is not declared", v.Index, v.Tensor)
-			}
+			check(v, len(q.products))
 		}
+	}
+	for i, p := range q.products {
+		for _, t := range slices.Concat(p.Left.Terms, p.Right.Terms) {
+			check(t.Var, i)
+		}
+	}
+	if err != nil {
+		return nil, err
 	}
 	return q, nil
 }

@@ -59,7 +59,7 @@ func (t Tensor) Size() int {
 	return int(size)
 }
 
-// A Var is entry Index, in row-major order, of Declarations.Tensors[Tensor].
+// A Var is entry Index, in row-major order, of Declarations.Tensors[Tensor], or a [Product].
 type Var struct{ Tensor, Index int32 }
 
 // Flat declares one network with the variables X(0) … X(inputs-1) and Y(0) … Y(outputs-1).
@@ -96,7 +96,9 @@ func (d *Declarations) Name(v Var) string {
 func Brackets(list []int) string { return strings.ReplaceAll(fmt.Sprint(list), " ", ",") }
 
 // IsInput reports whether v belongs to an input tensor.
-func (d *Declarations) IsInput(v Var) bool { return d.Tensors[v.Tensor].Role == Input }
+func (d *Declarations) IsInput(v Var) bool {
+	return !v.IsProduct() && d.Tensors[v.Tensor].Role == Input
+}
 
 func (d *Declarations) clone() Declarations {
 	c := Declarations{d.Flat, slices.Clone(d.Networks), slices.Clone(d.Tensors)}

@@ -29,6 +29,10 @@ func (p Point) At(v Var) float64 { return p[v.Tensor][v.Index] }
 // An atom that reads a NaN or an infinity is false.
 func (q *Query) Holds(f Formula, p Point) bool {
 	return q.Eval(f, func(f Formula) bool {
+		if len(q.products) > 0 {
+			a := q.Atom(f)
+			return a.admits((&exactPoint{q.products, p, map[int32]*big.Rat{}}).sum(Expr{a.Terms, a.Limit.Neg()}))
+		}
 		if f.Kind() == Bounding {
 			b := q.Bound(f)
 			return b.Admits(p.At(b.Var))
@@ -74,7 +78,7 @@ func (b *Bound) Excludes(upper *Bound) bool {
 }
 
 // Excess returns about how far the sum of a's terms at p lies above its limit, and a bound on the
-// error of that figure.
+// error of that figure. Neither it nor [Atom.ExactExcess] takes an atom that reads a product.
 func (a Atom) Excess(p Point) (excess, err float64) {
 	limit, _ := a.Limit.Enclose()
 	excess, size := -limit, math.Abs(limit)
@@ -93,19 +97,14 @@ func (a Atom) holds(p Point) bool {
 	if excess, err := a.Excess(p); math.Abs(excess) > err {
 		return excess < 0
 	}
-	excess := a.ExactExcess(p)
+	return a.admits(a.ExactExcess(p))
+}
+
+func (a Atom) admits(excess *big.Rat) bool {
 	return excess != nil && (excess.Sign() < 0 || excess.Sign() == 0 && !a.Strict)
 }
 
 // ExactExcess is [Atom.Excess] without rounding, or nil if a reads a NaN or an infinity.
 func (a Atom) ExactExcess(p Point) *big.Rat {
-	sum := a.Limit.Neg().Rat()
-	for _, t := range a.Terms {
-		x := new(big.Rat).SetFloat64(p.At(t.Var))
-		if x == nil {
-			return nil
-		}
-		sum.Add(sum, x.Mul(x, t.Coefficient.Rat()))
-	}
-	return sum
+	return (&exactPoint{at: p}).sum(Expr{a.Terms, a.Limit.Neg()})
 }

@@ -1,5 +1,5 @@
-// Package property describes the unwanted case that a verifier looks for: linear constraints on
-// the inputs, hidden values and outputs of one or more networks, under any nesting of and and or.
+// Package property describes the unwanted case that a verifier looks for: linear or polynomial
+// constraints on the inputs, hidden values and outputs of one or more networks, under any nesting of and and or.
 // All numbers are exact, and comparisons keep their strictness.
 //
 // Make a [Query] with a [Builder] or a [Robustness], or read one with package vnnlib.
@@ -73,10 +73,11 @@ type Term struct {
 
 // store holds the formulas. Group i > 0 has the parts from starts[i-1] to starts[i].
 type store struct {
-	bounds boundList
-	atoms  []Atom
-	starts []uint32
-	parts  []Formula
+	bounds   boundList
+	atoms    []Atom
+	products []Product
+	starts   []uint32
+	parts    []Formula
 }
 
 // Root returns the whole condition.

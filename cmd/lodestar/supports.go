@@ -30,7 +30,7 @@ func capabilities() []capability {
 		{"multiple-input-output-theories", "multiple-inputs-output-theories", "whether networks may have several inputs and outputs", lines("SIO", "MIO")},
 		{"multiple-network-theories", "", "whether queries may have several networks", lines("SNET", "MENET", "MINET", "MNET")},
 		{"multiple-node-comparison-theories", "", "whether a comparison may span tensors", lines("SNC", "MNC")},
-		{"arithmetic-complexity-theories", "", "the arithmetic allowed in comparisons", lines("BND", "OUTC", "LIN")},
+		{"arithmetic-complexity-theories", "", "the arithmetic allowed in comparisons", lines("BND", "OUTC", "LIN", "POLY")},
 		{"optimised-disjunctive-reasoning", "", "whether alternatives share their work", lines("true")},
 		{"serialise-assignments", "assignments", "whether counterexamples can be saved as tensors", lines("true")},
 	}

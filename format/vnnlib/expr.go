@@ -18,7 +18,7 @@ func (p *parser) isVariable(e expr) bool {
 
 func startsNumber(c byte) bool { return c-'0' <= 9 || c == '-' || c == '+' || c == '.' }
 
-// expression reads a linear expression.
+// expression reads a polynomial.
 func (p *parser) expression() expr {
 	e := expr{from: int32(len(p.terms)), to: int32(len(p.terms))}
 	switch {
@@ -83,15 +83,25 @@ func (p *parser) apply(op byte, e, f expr, line int) expr {
 		p.scale(&f, e.constant)
 		return f
 	case op == '*':
-		p.failAt(line, "the product of %s and %s is not linear; multiply variables by numbers only", p.firstName(e), p.firstName(f))
+		return p.product(e, f, line)
 	case !f.isConstant():
-		p.failAt(line, "division by %s is not linear; divide by numbers only", p.firstName(f))
+		p.failAt(line, "division by %s is not polynomial; divide by numbers only", p.firstName(f))
 	case f.constant.Sign() == 0:
 		p.failAt(line, "division by zero")
 	default:
 		p.scale(&e, f.constant.Inv())
 	}
 	return e
+}
+
+// product replaces two adjacent operands by a variable that stands for their product.
+func (p *parser) product(e, f expr, line int) expr {
+	v, err := p.build.Product(property.Expr{Terms: p.terms[e.from:e.to], Constant: e.constant}, property.Expr{Terms: p.terms[f.from:f.to], Constant: f.constant})
+	if err != nil {
+		p.failAt(line, "%v; multiply fewer variables together", err)
+	}
+	p.terms = append(p.terms[:e.from], property.Term{Coefficient: property.Int(1), Var: v})
+	return expr{from: e.from, to: e.from + 1}
 }
 
 func (p *parser) scale(e *expr, factor property.Number) {
@@ -117,6 +127,8 @@ func (p *parser) firstName(e expr) string {
 	d := p.declared
 	if p.err != nil {
 		return ""
+	} else if p.terms[e.from].Var.IsProduct() {
+		return "a product"
 	} else if p.names == nil {
 		d = property.Flat(0, 0)
 	}

@@ -7,7 +7,6 @@ import (
 	"io"
 	"math"
 	"strconv"
-	"strings"
 
 	"github.com/lodestar-verifier/lodestar/property"
 )
@@ -81,7 +80,7 @@ func writeFormula(out *bufio.Writer, q *property.Query, f property.Formula) {
 		fmt.Fprint(out, f == property.True)
 	case f.IsAtom():
 		left, relation, right := q.Sides(f)
-		fmt.Fprintf(out, "(%s %s %s)", relation, sum(q, left), sum(q, right))
+		fmt.Fprintf(out, "(%s %s %s)", relation, q.Spell(left), q.Spell(right))
 	case f.Kind() == property.And:
 		out.WriteString("(and")
 		for _, part := range q.Parts(f) {
@@ -101,33 +100,4 @@ func writeFormula(out *bufio.Writer, q *property.Query, f property.Formula) {
 		}
 		out.WriteString("\n)")
 	}
-}
-
-func sum(q *property.Query, e property.Expr) string {
-	var parts []string
-	for _, t := range e.Terms {
-		if name := q.Name(t.Var); t.Coefficient == property.Int(1) {
-			parts = append(parts, name)
-		} else {
-			parts = append(parts, "(* "+number(t.Coefficient)+" "+name+")")
-		}
-	}
-	if e.Constant.Sign() != 0 || len(parts) == 0 {
-		parts = append(parts, number(e.Constant))
-	}
-	if len(parts) == 1 {
-		return parts[0]
-	}
-	return "(+ " + strings.Join(parts, " ") + ")"
-}
-
-func number(n property.Number) string {
-	text := n.String()
-	if num, den, ok := strings.Cut(text, "/"); ok {
-		return "(/ " + num + " " + den + ")"
-	}
-	if !strings.Contains(text, ".") {
-		text += ".0"
-	}
-	return text
 }

@@ -185,7 +185,7 @@ func meaning(q *property.Query, unwanted []property.Formula) string {
 	}
 	for side, vars := range [2][]property.Var{lows, highs} {
 		// Each atom is stored once, so distinct ones against one output name all the others.
-		if len(slices.Compact(vars)) == 1 && distinct(atoms) == q.Tensors[vars[0].Tensor].Size()-1 {
+		if len(slices.Compact(vars)) == 1 && !vars[0].IsProduct() && distinct(atoms) == q.Tensors[vars[0].Tensor].Size()-1 {
 			return printable(q.Name(vars[0])) + " " + verbs[side] + " output"
 		}
 	}
@@ -199,5 +199,5 @@ func distinct(atoms []property.Formula) int {
 // comparison returns the two sides of an atom that says low ≤ high, of one output tensor.
 func comparison(q *property.Query, f property.Formula) (low, high property.Var, ok bool) {
 	low, high, ok = q.Compared(f)
-	return low, high, ok && !q.Atom(f).Strict && low.Tensor == high.Tensor && q.Tensors[low.Tensor].Role == property.Output
+	return low, high, ok && !q.Atom(f).Strict && low.Tensor == high.Tensor && !low.IsProduct() && q.Tensors[low.Tensor].Role == property.Output
 }

@@ -24,6 +24,7 @@ type Trunk struct{ c *compiler }
 func CompileTrunk(g *graph.Graph) *Trunk {
 	c := compileNodes(g)
 	c.place(len(g.Nodes) - 1)
+	c.finish()
 	return &Trunk{c}
 }
 

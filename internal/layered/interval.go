@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/lodestar-verifier/lodestar/internal/kernel"
+	"github.com/lodestar-verifier/lodestar/internal/relax"
 )
 
 // An Encloser bounds layers by interval arithmetic. Its zero value is ready, for one goroutine.
@@ -27,7 +28,7 @@ func (e *Encloser) Enclose(r *Region, k int) bool {
 	for i := range l.Size {
 		j := l.Start + i
 		if r.still != nil {
-			r.still[j] = !e.moving[i]
+			r.still[j] = !e.moving[i] || e.rad[i] == 0 && l.Func == relax.Square{} // as after a mask of zero
 			size := e.mag[i] + math.Abs(r.Bias[j])
 			r.Slack[j] = (r.Slack[j] + l.radius*e.mag[i] + r.Rounding*size + r.Underflow) * (1 + r.Rounding)
 		}

@@ -47,6 +47,9 @@ func (m *Model) position(v property.Var) int32 { return int32(m.offsets[v.Tensor
 
 // FlatVar returns the variable of Flat that stands for a variable of Query.
 func (m *Model) FlatVar(v property.Var) property.Var {
+	if v.IsProduct() {
+		return property.Y(m.outputs + int(v.Index))
+	}
 	if m.Query.IsInput(v) {
 		return property.X(int(m.columns[m.position(v)]))
 	}

@@ -5,7 +5,6 @@ import (
 	"sync"
 
 	"github.com/lodestar-verifier/lodestar/internal/graph"
-	"github.com/lodestar-verifier/lodestar/internal/matrix"
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
@@ -53,33 +52,11 @@ func (m *margins) graph(model *Model) *graph.Graph {
 
 // withMargins returns Base followed by each atom's sum of terms less its limit.
 func (m *Model) withMargins(rows []property.Formula) *graph.Graph {
-	n := graph.Node{Kind: graph.Linear, Name: "margins", Size: len(rows), Bias: make([]float64, len(rows))}
-	var maps [2]matrix.Matrix // of the inputs and of the outputs
+	margins, outputs := make([]property.Expr, len(rows)), len(m.Base.Nodes)-1
 	for row, f := range rows {
 		a := m.Flat.Atom(f)
-		var cols [2][]int32
-		var weights [2][]float64
-		for _, t := range a.Terms {
-			w, above := t.Coefficient.Enclose()
-			if w != above {
-				n.Radius = 0x1p-52
-			}
-			cols[t.Var.Tensor], weights[t.Var.Tensor] = append(cols[t.Var.Tensor], t.Var.Index), append(weights[t.Var.Tensor], w)
-		}
-		for side := range maps {
-			maps[side].AddBlock([]int32{int32(row)}, cols[side], weights[side])
-		}
-		bias, above := a.Limit.Neg().Enclose()
-		if n.Bias[row] = bias; bias != above {
-			if n.BiasRadius == nil {
-				n.BiasRadius = make([]float64, len(rows))
-			}
-			n.BiasRadius[row] = above - bias
-		}
+		margins[row] = property.Expr{Terms: a.Terms, Constant: a.Limit.Neg()}
 	}
-	n.Terms = []graph.Term{{From: len(m.Base.Nodes) - 1, Matrix: &maps[1]}}
-	if len(maps[0].Blocks) > 0 {
-		n.Terms = append(n.Terms, graph.Term{From: 0, Matrix: &maps[0]})
-	}
+	n := linearNode("margins", margins, outputs, func(v property.Var) graph.Neuron { return place(v, int32(outputs)) })
 	return &graph.Graph{Nodes: slices.Concat(m.Base.Nodes, []graph.Node{n})}
 }

@@ -1,6 +1,7 @@
 package problem
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -18,13 +19,15 @@ type Model struct {
 
 	// Base is the faithful graph. Its input is the networks' inputs, joined, except that inputs which
 	// the query asserts to be equal have a single entry. Its output is each network's hidden tensors
-	// and outputs, without a final Softmax if the query only orders those and the arithmetic is real.
+	// and outputs, without a final Softmax if the query only orders those and the arithmetic is real;
+	// and then the products in the query.
 	Base *graph.Graph
 	// Flat is Query over X(i), the inputs of Base, and Y(j), its outputs.
 	Flat *property.Query
 
 	values  [][]network.Value // the layers behind each tensor of Query
 	offsets []int             // where each tensor starts, among all inputs or all outputs
+	outputs int               // of Base, before the products
 	columns []int32           // for each of the networks' inputs, the input of Base
 	types   []network.Type    // of each input of Base
 }
@@ -46,7 +49,10 @@ func newModel(nets []*network.Network, q *property.Query, a Arithmetic) (m *Mode
 	if m.joinEqualInputs(); len(m.types) < len(m.columns) {
 		m.Base = withColumns(m.Base, m.columns, len(m.types))
 	}
-	if !q.Flat || len(m.types) < len(m.columns) {
+	if m.outputs = m.Base.Output().Size; len(q.Products()) > 0 {
+		m.lowerProducts()
+	}
+	if !q.Flat || len(m.types) < len(m.columns) || len(q.Products()) > 0 {
 		if m.Flat, err = m.flatten(); err != nil {
 			return nil, err
 		}
@@ -85,6 +91,11 @@ func (m *Model) results(k int) []int {
 
 // onlyOrders reports whether the query reads a tensor only to compare its entries with each other.
 func (m *Model) onlyOrders(tensor int) bool {
+	for _, p := range m.Query.Products() {
+		if slices.ContainsFunc(slices.Concat(p.Left.Terms, p.Right.Terms), func(t property.Term) bool { return int(t.Var.Tensor) == tensor }) {
+			return false
+		}
+	}
 	for f := range m.Query.Atoms() {
 		if a, b, ok := m.Query.Compared(f); ok && a.Tensor == b.Tensor {
 			continue
@@ -107,13 +118,21 @@ func (m *Model) checkRange() error {
 		lo, _ := n.Enclose()
 		return least <= math.Abs(lo) && math.Abs(lo) <= 1e300
 	}
+	fit := func(e property.Expr) bool {
+		return within(e.Constant, 0) && !slices.ContainsFunc(e.Terms, func(t property.Term) bool { return !within(t.Coefficient, 1e-300) })
+	}
 	for f := range m.Flat.Atoms() {
 		if f.Kind() == property.Bounding && within(m.Flat.Bound(f).Value, 0) {
 			continue
 		}
 		a := m.Flat.Atom(f)
-		if !within(a.Limit, 0) || slices.ContainsFunc(a.Terms, func(t property.Term) bool { return !within(t.Coefficient, 1e-300) }) {
+		if !fit(property.Expr{Terms: a.Terms, Constant: a.Limit}) {
 			return fmt.Errorf("a comparison of %s has a number above 1e300 or a factor below 1e-300; rescale it", m.name(a.Terms[0].Var))
+		}
+	}
+	for _, p := range m.Query.Products() {
+		if !fit(p.Left) || !fit(p.Right) {
+			return errors.New("a product has a number above 1e300 or a factor below 1e-300; rescale it")
 		}
 	}
 	return nil
@@ -127,6 +146,9 @@ func (m *Model) name(flat property.Var) string {
 				return m.Query.Name(v)
 			}
 		}
+	}
+	if index := int(flat.Index) - m.outputs; !m.Flat.IsInput(flat) && index >= 0 {
+		return m.Query.Name(property.ProductVar(index))
 	}
 	return m.Flat.Name(flat)
 }
@@ -153,6 +175,9 @@ func (m *Model) Run(x []float64) (written, flat property.Point) {
 			written[i] = inputs
 		}
 		written[i] = slices.Clip(written[i][m.offsets[i]:][:t.Size()])
+	}
+	for i := range m.Query.Products() {
+		outputs = append(outputs, m.Query.Value(property.ProductVar(i), written))
 	}
 	return written, property.Point{x, outputs}
 }

@@ -108,7 +108,7 @@ func explain(q *property.Query, f property.Formula, at property.Point) string {
 	var values []string
 	for v := range q.Vars(f) {
 		if len(values) < 4 {
-			values = append(values, fmt.Sprintf("%s = %v", q.Name(v), at.At(v)))
+			values = append(values, fmt.Sprintf("%s = %v", q.Name(v), q.Value(v, at)))
 		}
 	}
 	return inspect.Inequality(q, f) + " fails at " + strings.Join(values, ", ")

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/layered"
 	"github.com/lodestar-verifier/lodestar/internal/record"
 )
 
@@ -22,8 +23,12 @@ func (j *job) cover(ctx context.Context, log *record.Log) {
 	pieces := [][2][]float64{{p.Lo, p.Hi}}
 	for i := 0; i < len(pieces) && ctx.Err() == nil; i++ {
 		lo, hi := pieces[i][0], pieces[i][1]
-		whole := j.compile(p).Over(lo, hi)
-		whole.Floor(p.Graph)
+		whole := j.over(lo, hi)
+		if j.net.HasProducts() && 16*whole.Moving() <= whole.Inputs() {
+			if whole = j.still(whole); whole == nil {
+				whole = j.over(lo, hi)
+			}
+		}
 		whole.Log = log
 		j.enter(whole)
 		j.goal.Open, j.round, j.ascends, j.halves = j.goal.Open[:0], 0, false, false
@@ -53,6 +58,13 @@ func (j *job) cover(ctx context.Context, log *record.Log) {
 		upper[input] = lower[input]
 		pieces = append(pieces, [2][]float64{lo, lower}, [2][]float64{upper, hi})
 	}
+}
+
+// over returns a fresh region of a box.
+func (j *job) over(lo, hi []float64) *layered.Region {
+	r := j.compile(j.referee.problem).Over(lo, hi)
+	r.Floor(j.referee.problem.Graph)
+	return r
 }
 
 // widest returns the side of a piece that is the largest part of the box's, or −1 if none can be halved.

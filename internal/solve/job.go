@@ -21,6 +21,9 @@ import (
 // A toolbox is the storage that one problem after another reuses.
 type toolbox struct {
 	Config
+	crowded    bool // by so many boxes that nearly all must be safe and easy
+	sieve      sieve
+	encloser   layered.Encloser
 	trunk      *layered.Trunk
 	graph      *graph.Graph
 	net        *layered.Net

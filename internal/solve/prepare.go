@@ -10,7 +10,7 @@ import (
 // prepare specialises the network to the box, and reports whether anything is left to search.
 func (j *job) prepare(ctx context.Context) bool {
 	r := j.goal.Region
-	if r.Entries() > 1<<17 { // bounding costs more than a first look for a counterexample
+	if r.Entries() > 1<<17 && !j.crowded { // bounding costs more than a first look for a counterexample
 		j.attack(ctx, 1, 16, 6)
 		j.debug("attacked")
 	}

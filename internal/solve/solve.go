@@ -45,18 +45,16 @@ func All(ctx context.Context, set *problem.Set, c Config) Result {
 		workers, c.Threads, c.Memory = c.Threads, 1, c.Memory/int64(c.Threads)
 	}
 	tools := make([]*toolbox, workers)
-	parallel.For(workers, set.Len(), func(worker, i int) {
+	size := 1
+	if set.Len() >= manyBoxes*workers {
+		size = layered.BatchSize
+	}
+	parallel.For(workers, (set.Len()+size-1)/size, func(worker, i int) {
 		if tools[worker] == nil {
 			tools[worker] = newToolbox(c, worker)
 		}
-		if ctx.Err() != nil {
-			s.add(Result{Doubt: context.Cause(ctx), Margin: math.Inf(-1)})
-			return
-		}
-		m := c.Trees.open(i)
-		s.decide(ctx, i, set.At(i), tools[worker], m)
-		c.Trees.keep(i, m)
-		c.Monitor.leave(tools[worker])
+		tools[worker].crowded = size > 1
+		s.batch(ctx, set, i*size, min((i+1)*size, set.Len()), tools[worker])
 	})
 	return s.result
 }

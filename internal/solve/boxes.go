@@ -1,0 +1,102 @@
+package solve
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/bound"
+	"github.com/lodestar-verifier/lodestar/internal/layered"
+	"github.com/lodestar-verifier/lodestar/internal/problem"
+)
+
+// manyBoxes is the number of boxes, for each thread, from which they are bounded in batches first.
+const manyBoxes = 4 * layered.BatchSize
+
+// A sieve settles the easy boxes of a batch in one pass. After a batch in which few were easy it
+// rests, for twice as many batches each time.
+type sieve struct {
+	boxes        *layered.Boxes
+	rest, paused int
+}
+
+// batch decides the problems of a set from first to end.
+func (s *session) batch(ctx context.Context, set *problem.Set, first, end int, tools *toolbox) {
+	var problems []*problem.Problem
+	for i := first; i < end && ctx.Err() == nil; i++ {
+		problems = append(problems, set.At(i))
+	}
+	safe := make([]bool, end-first)
+	if len(problems) > 1 && tools.Recorder == nil && tools.Trees == nil {
+		tools.sift(problems, safe)
+	}
+	for i := range safe {
+		switch {
+		case safe[i]:
+			s.add(Result{Nodes: 1, Margin: math.Inf(1)})
+		case ctx.Err() != nil:
+			s.add(Result{Doubt: context.Cause(ctx), Margin: math.Inf(-1)})
+		default:
+			m := tools.Trees.open(first + i)
+			s.decide(ctx, first+i, problems[i], tools, m)
+			tools.Trees.keep(first+i, m)
+			tools.Monitor.leave(tools)
+		}
+	}
+}
+
+// sift marks the problems that one batched pass proves safe.
+func (t *toolbox) sift(problems []*problem.Problem, safe []bool) {
+	const maxMoving, maxCells = 16, 1 << 25
+	if t.sieve.rest--; t.sieve.rest >= 0 {
+		return
+	}
+	var lo, hi [][]float64
+	moving := 0
+	for _, p := range problems {
+		count := 0
+		for i := range p.Lo {
+			if !layered.Pinned(p.Lo[i], p.Hi[i]) {
+				count++
+			}
+		}
+		lo, hi, moving = append(lo, p.Lo), append(hi, p.Hi), max(moving, count)
+	}
+	if moving > maxMoving || t.compile(problems[0]).Size()*layered.BatchSize*(moving+2) > maxCells {
+		return
+	}
+	if t.sieve.boxes == nil {
+		t.sieve.boxes = t.trunk.Boxes()
+	}
+	t.sieve.boxes.Bound(lo, hi, moving)
+	proved := 0
+	for i, p := range problems {
+		least := t.sieve.boxes.Least(i, p.Graph.Output())
+		open := func(rows []int) bool {
+			return !slices.ContainsFunc(rows, func(row int) bool { return bound.Proves(least[row]) })
+		}
+		if safe[i] = least != nil && !slices.ContainsFunc(p.Cases, open); safe[i] {
+			proved++
+		}
+	}
+	if t.sieve.paused = 2*t.sieve.paused + 1; 4*proved >= len(problems) {
+		t.sieve.paused = 0
+	}
+	t.sieve.rest = t.sieve.paused
+}
+
+// still returns a smaller region for r, fresh from its box, if most of r reads only pinned inputs.
+// Where a mask multiplies activations, that is known only from their values. r is spent either way.
+func (j *job) still(r *layered.Region) *layered.Region {
+	for k := 1; k < len(r.Layers); k++ {
+		j.encloser.Enclose(r, k)
+	}
+	if j.undefined(r) != nil {
+		return nil
+	}
+	// Slack grows with the magnitudes, which intervals may overstate.
+	if small := j.restrictor.Prune(r); 4*small.Size() < r.Size() && slices.Max(small.Slack) < 1e-6 {
+		return small
+	}
+	return nil
+}
