@@ -46,6 +46,12 @@ func plainModule(class string) stock {
 		return stock{op: batchNorm, attributes: normAttributes, spatial: true}
 	case "ReLU", "Sigmoid", "Tanh", "SiLU", "SELU", "Hardsigmoid", "Hardswish", "Softsign":
 		return stock{op: activationNamed(strings.ToLower(class))}
+	case "GELU":
+		return stock{op: unary(gelu), attributes: "approximate"}
+	case "Softplus":
+		return stock{op: unary(softplus), attributes: "beta threshold"}
+	case "LayerNorm":
+		return stock{op: unary(layerNorm), attributes: "normalized_shape weight bias eps"}
 	case "LeakyReLU":
 		return stock{op: leakyReLU, attributes: "negative_slope"}
 	case "PReLU":

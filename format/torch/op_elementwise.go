@@ -9,7 +9,8 @@ import (
 func activationNamed(name string) operator {
 	simple := map[string]network.Activation{
 		"relu": network.ReLU, "sigmoid": network.Sigmoid, "tanh": network.Tanh, "abs": network.Abs,
-		"neg": network.Neg, "exp": network.Exp, "reciprocal": network.Reciprocal,
+		"neg": network.Neg, "exp": network.Exp, "reciprocal": network.Reciprocal, "log": network.Log, "sqrt": network.Sqrt,
+		"sin": network.Sin, "cos": network.Cos, "erf": network.Erf, "hardswish": network.HardSwish,
 	}
 	if f, ok := simple[name]; ok {
 		return unary(func(c *call, x *tensor) *tensor { return c.add(f, x) })
@@ -31,16 +32,18 @@ func activationNamed(name string) operator {
 		})
 	case "hardsigmoid":
 		return unary(hardSigmoid)
-	case "hardswish":
-		return unary(func(c *call, x *tensor) *tensor { return c.add(network.Mul, x, hardSigmoid(c, x)) })
+	case "gelu":
+		return unary(gelu)
+	case "softplus":
+		return unary(softplus)
 	case "silu":
 		return unary(func(c *call, x *tensor) *tensor { return c.add(network.Mul, x, c.add(network.Sigmoid, x)) })
 	case "softsign":
 		return unary(func(c *call, x *tensor) *tensor {
 			return c.add(network.Div, x, c.add(network.Add, c.add(network.Abs, x), c.scalar(1)))
 		})
-	case "sqrt", "rsqrt":
-		return root(name == "rsqrt")
+	case "rsqrt":
+		return unary(func(c *call, x *tensor) *tensor { return c.add(network.Power{Exponent: -0.5}, x) })
 	case "elu":
 		return elu(1, 1)
 	case "selu":
@@ -118,7 +121,11 @@ func hardSigmoid(c *call, x *tensor) *tensor {
 // elu is scale · (max(x, 0) + alpha · (exp(min(x, 0)) - 1)).
 func elu(alpha, scale float64) operator {
 	return unary(func(c *call, x *tensor) *tensor {
-		below := c.scaled(c.add(network.Clip{Min: math.Inf(-1)}, x), c.number("input_scale", 1))
+		inner := c.number("input_scale", 1)
+		if inner == 1 {
+			return c.scaled(c.add(network.Elu{Alpha: c.rounded("alpha", alpha)}, x), c.number("scale", scale))
+		}
+		below := c.scaled(c.add(network.Clip{Min: math.Inf(-1)}, x), inner)
 		below = c.scaled(c.add(network.Sub, c.add(network.Exp, below), c.scalar(1)), c.number("alpha", alpha))
 		return c.scaled(c.add(network.Add, c.add(network.ReLU, x), below), c.number("scale", scale))
 	})
@@ -140,36 +147,7 @@ func reverseSubtract(c *call) {
 }
 
 func power(c *call) {
-	x, exponent := c.self(), c.number("exponent", 2)
-	if exponent != math.Trunc(exponent) || exponent < 1 || exponent > 8 {
-		c.fail("the exponent %v is not supported, only whole ones from 1 to 8", exponent)
-		return
-	}
-	y := x
-	for range int(exponent) - 1 {
-		y = c.add(network.Mul, y, x)
-	}
-	c.yield(y)
-}
-
-// root is the square root of a constant, as in a normalisation that is written out.
-func root(inverse bool) operator {
-	return func(c *call) {
-		x := c.weights("self")
-		if c.check(c.budget.spend(x.Len())); !c.ok() || x.Len() == 0 {
-			c.invalid("self")
-			return
-		}
-		roots := make([]float64, x.Len())
-		for i := range roots {
-			if roots[i] = math.Sqrt(x.At(i)); inverse {
-				roots[i] = 1 / roots[i]
-			}
-		}
-		t := network.NewTensor(c.typ, x.Shape, roots)
-		c.check(t.CheckFinite())
-		c.yield(c.constant(t))
-	}
+	c.yield(c.add(network.Power{Exponent: c.rounded("exponent", 2)}, c.self()))
 }
 
 // extreme is the maximum or minimum of two tensors, or along axes.

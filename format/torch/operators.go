@@ -94,6 +94,10 @@ func layerNamed(name string) operator {
 		return linear
 	case "matmul", "mm", "bmm", "mv":
 		return matmul
+	case "layer_norm":
+		return unary(layerNorm)
+	case "scaled_dot_product_attention":
+		return attention
 	case "addmm":
 		return addmm
 	case "convolution":

@@ -125,8 +125,8 @@ func TestRefusals(t *testing.T) {
 		opts Options
 		want string
 	}{
-		{"operators/refuse_operators.pt2", Options{}, `aten.gelu.default (at "gelu"); aten.layer_norm.default (at "layer_norm"); aten.log_softmax`},
-		{"operators/refuse_operators.pt", Options{}, `nn.GELU (at "1"); nn.LayerNorm (at "2"); nn.LogSoftmax (at "3"), which can be left off`},
+		{"operators/refuse_operators.pt2", Options{}, `not supported: aten.log_softmax`},
+		{"operators/refuse_operators.pt", Options{}, `not supported: nn.LogSoftmax (at "3"), which can be left off`},
 		{"operators/refuse_view.pt2", Options{}, "changed in place through a view"},
 		{"operators/refuse_training.pt2", Options{}, "model.eval()"},
 		{"operators/refuse_cast.pt2", Options{}, "another element type"},

@@ -27,6 +27,11 @@ func NewPiece(f relax.Func, slot int, lo, hi float64) *Piece {
 	return &Piece{slot, lo, hi, f.Relax(lo, hi), turn}
 }
 
+// Part returns the piece [lo, hi] of s, in which a parameter turns a line as far as it does in s.
+func (s *Piece) Part(f relax.Func, lo, hi float64) *Piece {
+	return &Piece{s.Slot, lo, hi, f.Relax(lo, hi), s.turn}
+}
+
 // line returns the line that a coefficient a and a parameter pick, padded for the given rounding, and
 // its derivative in the parameter. Past the ends of its pencil the line turns about an end of the
 // piece, outward. That is the multiplier of the split that made the piece.

@@ -22,6 +22,12 @@ var specialisers = map[string]func(t *testing.T, r *layered.Region) *layered.Reg
 		r = tightened(t, r, &Tightener{}, Schedule{})
 		return tightened(t, r, &Tightener{All: true}, Schedule{Steps: 10, Rate: 0.3, Decay: 0.9})
 	},
+	"affine": func(t *testing.T, r *layered.Region) *layered.Region {
+		if !r.EncloseAffine(t.Context(), 1, 1<<30, nil) {
+			t.Fatal("a box was called empty")
+		}
+		return new(layered.Restrictor).Prune(r)
+	},
 	"folded twice": func(t *testing.T, r *layered.Region) *layered.Region {
 		folder := layered.Folder{Tighten: new(Narrower).NarrowLast}
 		for range 2 {

@@ -153,7 +153,7 @@ func (b *Inputs) tighten(ctx context.Context, r *layered.Region) bool {
 // choose returns the input to split, or −1 if none can be. Each unstable neuron's relaxation costs
 // the bound its coefficient times its gap; an input is blamed for its share of each cost.
 func (b *Inputs) choose(r *layered.Region, open []outcome) int {
-	n, root := r.Inputs(), b.goal.Region
+	n := r.Inputs()
 	b.scores = append(b.scores[:0], make([]float64, n)...)
 	for k := 1; k < len(r.Layers) && len(b.shares) > 0; k++ {
 		l := &r.Layers[k]
@@ -163,11 +163,12 @@ func (b *Inputs) choose(r *layered.Region, open []outcome) int {
 				continue
 			}
 			shares, total, widest := b.shares[slot*n:][:n], 0.0, 0.0
-			for _, s := range shares {
-				total += s
-			}
 			if !l.IsReLU() {
 				widest = r.Lo[j]/2 + r.Hi[j]/2
+				b.shareRest(r, j, shares)
+			}
+			for _, s := range shares {
+				total += s
 			}
 			if cost := b.clipper.cost(slot, widest, open) / total; cost > 0 && cost <= math.MaxFloat64 {
 				for i, s := range shares {
@@ -181,15 +182,32 @@ func (b *Inputs) choose(r *layered.Region, open []outcome) int {
 		if middle := r.Lo[i]/2 + r.Hi[i]/2; middle <= r.Lo[i] || middle >= r.Hi[i] {
 			continue
 		}
-		width := r.Hi[i] - r.Lo[i]
-		if n == root.Inputs() {
-			width /= root.Hi[i] - root.Lo[i]
-		}
+		width := b.width(r, i)
 		if score *= b.clipper.survived(r, i); best < 0 || score > top || score == top && width > topWidth {
 			best, top, topWidth = i, score, width
 		}
 	}
 	return best
+}
+
+// width returns that of side i, as a fraction of the root's while the two have the same inputs.
+func (b *Inputs) width(r *layered.Region, i int) float64 {
+	if root := b.goal.Region; r.Inputs() == root.Inputs() {
+		return (r.Hi[i] - r.Lo[i]) / (root.Hi[i] - root.Lo[i])
+	}
+	return r.Hi[i] - r.Lo[i]
+}
+
+// shareRest blames the inputs, by their widths, for a range that the linear bounds of neuron j leave
+// mostly unexplained. Those of x² on [−1, 1] are flat, and x would otherwise never be split.
+func (b *Inputs) shareRest(r *layered.Region, j int, shares []float64) {
+	rest, widths := r.Hi[j]-r.Lo[j], 0.0
+	for i, s := range shares {
+		rest, widths = rest-s, widths+b.width(r, i)
+	}
+	for i := 0; i < len(shares) && rest > 0; i++ {
+		shares[i] += 2 * rest * b.width(r, i) / widths
+	}
 }
 
 // compact returns r without its stable neurons, if enough of them are to pay for the work, or nil

@@ -22,10 +22,10 @@ type piece struct {
 	gaps [2]float32 // between the function and its lower and upper lines
 }
 
-func newPiece(f relax.Func, slot int, lo, hi float64) piece {
-	p := piece{Piece: bound.NewPiece(f, slot, lo, hi), f: f}
-	if middle := lo/2 + hi/2; lo < middle && middle < hi {
-		p.gaps = gaps(f, lo, hi)
+func newPiece(f relax.Func, part *bound.Piece) piece {
+	p := piece{Piece: part, f: f}
+	if middle := p.Lo/2 + p.Hi/2; p.Lo < middle && middle < p.Hi {
+		p.gaps = gaps(f, p.Lo, p.Hi)
 	}
 	return p
 }
@@ -80,7 +80,7 @@ func (b *Dual) shortlist(cells int) []piece {
 	list := []piece{}
 	for _, e := range entries[:min(len(entries), shortlistSize)] {
 		j := e.layer.Start + e.index
-		list = append(list, newPiece(e.layer.Func, e.layer.Slot+e.index, r.Lo[j], r.Hi[j]))
+		list = append(list, newPiece(e.layer.Func, bound.NewPiece(e.layer.Func, e.layer.Slot+e.index, r.Lo[j], r.Hi[j])))
 	}
 	return list
 }
@@ -104,6 +104,10 @@ func (b *Dual) scorePieces(cells []*cell) {
 				}
 			}
 		}
+		// New lines can lower a trial's bound at first, and a split that changes nothing would then win.
+		for len(c.candidates) > 1 && 4*c.candidates[len(c.candidates)-1].score < c.candidates[0].score {
+			c.candidates = c.candidates[:len(c.candidates)-1]
+		}
 	}
 }
 
@@ -119,7 +123,7 @@ func (c *cell) halve(p *piece, lane int) {
 		lo, hi = hi, p.Hi
 	}
 	others := slices.DeleteFunc(slices.Clone(c.pieces), func(q piece) bool { return q.Slot == p.Slot })
-	c.pieces = append(others, newPiece(p.f, p.Slot, lo, hi))
+	c.pieces = append(others, newPiece(p.f, p.Part(p.f, lo, hi)))
 }
 
 // confine gives each lane of a pass the pieces of its cell.

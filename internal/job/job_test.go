@@ -28,7 +28,6 @@ var mentions = map[string][]string{
 	"malformed_property/missing_operand.vnnlib":     {"line 13", ">= has only one operand"},
 	"malformed_property/bad_number.vnnlib":          {"line 13", "1000,5"},
 	"malformed_property/empty_file.vnnlib":          {"declares no variables"},
-	"nonlinear_property/product.vnnlib":             {"product of X_0 and Y_0"},
 	"truncated_model/any.vnnlib":                    {"model.onnx", "truncated"},
 	"nan_weight/any.vnnlib":                         {"c2", "NaN"},
 	"unknown_operator/any.vnnlib":                   {"Wobble", "act1"},

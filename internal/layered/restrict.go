@@ -189,7 +189,10 @@ func (x *Restrictor) copyBlock(out *Region, to, l *Layer, t Term, b matrix.Block
 		}
 		block.Weights = shared[key]
 	} else {
-		dst := slices.Grow(m.Weights, height*len(x.kept))
+		dst, size := m.Weights, height*len(x.kept)
+		if len(dst)+size > cap(dst) {
+			dst = slices.Grow(dst, max(size, len(dst))) // doubling copies far less than append's policy
+		}
 		for r, row := range rows {
 			if rowPlace[row] >= 0 {
 				w := w[r*len(cols):][:len(cols)]

@@ -55,7 +55,8 @@ func (s Source) Graph(piecewiseLinear bool) *graph.Graph {
 			}
 		}
 		if x = b.Add(network.ReLU, z); !piecewiseLinear && s.IntN(2) == 0 {
-			x = b.Add(network.Tanh, z)
+			smooth := []network.Op{network.Tanh, network.Sin, network.Cos, network.Erf, network.Gelu, network.Softplus, network.HardSwish, network.Elu{Alpha: 2}}
+			x = b.Add(smooth[s.IntN(len(smooth))], z)
 		}
 	}
 	x = b.Add(network.Reshape{Shape: network.Shape{1, shape.Size()}}, x)

@@ -18,9 +18,9 @@ const wideNet = 1 << 16
 // one pass over each of its neurons.
 const firstAllowance = 1 << 27
 
-// prepareProducts is prepare for a net that multiplies neurons together. Back-substitution from each
-// of its products would be too dear, so one pass of affine arithmetic bounds them all.
-func (j *job) prepareProducts(ctx context.Context) bool {
+// prepareAffine is prepare for a net with products, or with wide smooth layers. Back-substitution from
+// each of those would be too dear, so one pass of affine arithmetic bounds them all.
+func (j *job) prepareAffine(ctx context.Context) bool {
 	if !j.tightenAffine(ctx, 0) {
 		return false
 	}

@@ -23,9 +23,12 @@ func (j *job) prepare(ctx context.Context) bool {
 			}
 			return !empty
 		}
+		if !r.PiecewiseLinear() { // every smooth neuron would need a cone of its own
+			return j.prepareAffine(ctx)
+		}
 	}
 	if j.net.HasProducts() {
-		return j.prepareProducts(ctx)
+		return j.prepareAffine(ctx)
 	}
 	if j.Branch == BranchFixed {
 		if j.scores = branch.Published(ctx, r); ctx.Err() != nil {
