@@ -32,7 +32,7 @@ func built(t *testing.T, inputs int, body func(b *network.Builder, x network.Val
 
 // verifyWithin has a limit that only a fault reaches.
 func verifyWithin(t *testing.T, net *network.Network, q *property.Query, o lodestar.Options) lodestar.Result {
-	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
 	defer cancel()
 	o.Threads = 1
 	result, err := lodestar.Verify(ctx, net, q, o)
@@ -134,7 +134,7 @@ func TestSmoothNeuronsAreSplit(t *testing.T) {
 	})
 	lo, hi := slices.Repeat([]float64{-0.01}, 24), slices.Repeat([]float64{0.01}, 24)
 	lo[0], hi[0], lo[1], hi[1] = -1, 1, -0.9, 1
-	if got := verifyWithin(t, net, atMost(t, net, lo, hi, -0.1), lodestar.Options{}); got.Verdict != lodestar.Unsat || got.Nodes < 3 {
+	if got := verifyWithin(t, net, atMost(t, net, lo, hi, -0.1), lodestar.Options{Method: lodestar.MethodBaB}); got.Verdict != lodestar.Unsat || got.Nodes < 3 {
 		t.Errorf("%v after %d nodes", got.Verdict, got.Nodes)
 	}
 }

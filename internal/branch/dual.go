@@ -129,7 +129,7 @@ func (b *Dual) children(ctx context.Context, parents []*cell, below float64) []*
 	b.load(cells)
 	b.split(cells)
 	b.made = cells
-	b.optimise(ctx, cells, childSchedule, 0)
+	b.optimise(ctx, cells, scheduleFor(cells), 0)
 	return b.survivors(cells, below)
 }
 

@@ -126,6 +126,19 @@ func (c *cell) halve(p *piece, lane int) {
 	c.pieces = append(others, newPiece(p.f, p.Part(p.f, lo, hi)))
 }
 
+// scheduleFor returns how to optimise some children. A new piece has new lines, so its cell starts
+// further from its optimum than after the split of a ReLU, and long steps overshoot that.
+func scheduleFor(cells []*cell) bound.Schedule {
+	confined := 0
+	for _, c := range cells {
+		confined += min(len(c.pieces), 1)
+	}
+	if 2*confined > len(cells) {
+		return bound.Schedule{Steps: 20, Rate: 0.1, Decay: 0.85}
+	}
+	return childSchedule
+}
+
 // confine gives each lane of a pass the pieces of its cell.
 func confine[T kernel.Float](p *bound.Pass[T], cells []*cell) {
 	p.Release()

@@ -1,7 +1,6 @@
 package solve
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -55,19 +54,40 @@ func (j *job) tightenAffine(ctx context.Context, allowance float64) bool {
 }
 
 // searchSmooth is search for a net with smooth functions and many inputs. It splits neurons, first for
-// a while and then, on tighter bounds, to the end. What that leaves undecided goes to halving the box.
+// a while and then, on tighter bounds, to the end. That alone is not complete, so halving the box takes
+// turns with it at about a quarter of the work, and takes over what it leaves undecided.
 func (j *job) searchSmooth(ctx context.Context) {
 	doubt := j.result.Doubt
-	grow := func(budget float64) bool {
-		workers := j.branchers(ctx)
-		return workers != nil && j.grow(ctx, search.New(j.order(j.net.Free(), j.Seed), workers, j.Memory/2), budget)
+	plant := func(ascends bool) *search.Tree {
+		j.ascends, j.halves = ascends, !ascends
+		return search.New(j.order(j.net.Free(), j.Seed), j.branchers(ctx), j.Memory/4)
 	}
-	j.ascends = true
-	if grow(float64(cmp.Or(j.FirstTree, 2000))) && j.tightenAffine(ctx, 16*firstAllowance) && j.sift(ctx) {
-		grow(math.Inf(1))
+	budget := 2000.0
+	if !j.grow(ctx, plant(true), budget) {
+		if !errors.Is(j.result.Doubt, ErrUndecided) {
+			return
+		}
+	} else if !j.tightenAffine(ctx, 16*firstAllowance) || !j.sift(ctx) {
+		return
 	}
-	if errors.Is(j.result.Doubt, ErrUndecided) && doubt == nil && j.Split == SplitAuto {
-		j.result.Doubt, j.ascends, j.halves = nil, false, true
-		grow(math.Inf(1))
+	j.result.Doubt = doubt
+	neurons := plant(true)
+	if j.Split != SplitAuto {
+		j.grow(ctx, neurons, math.Inf(1))
+		return
+	}
+	boxes, share := plant(false), 1/float64(j.goal.Region.Free()+40) // a box bounds every neuron again
+	resume := func(tree *search.Tree, budget float64) bool {
+		j.result.Nodes -= tree.Stats().Nodes // grow counts them all
+		return j.grow(ctx, tree, budget)
+	}
+	for budget *= 4; resume(neurons, budget); budget *= 2 {
+		if share*budget >= 16 && !resume(boxes, share*budget) {
+			return
+		}
+	}
+	if errors.Is(j.result.Doubt, ErrUndecided) {
+		j.result.Doubt = doubt
+		resume(boxes, math.Inf(1))
 	}
 }
