@@ -34,6 +34,7 @@ func (s *session) batch(ctx context.Context, set *problem.Set, first, end int, t
 		switch {
 		case safe[i]:
 			s.add(Result{Nodes: 1, Margin: math.Inf(1)})
+			tools.Monitor.leave(tools)
 		case ctx.Err() != nil:
 			s.add(Result{Doubt: context.Cause(ctx), Margin: math.Inf(-1)})
 		default:

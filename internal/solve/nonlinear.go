@@ -1,6 +1,7 @@
 package solve
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -53,41 +54,28 @@ func (j *job) tightenAffine(ctx context.Context, allowance float64) bool {
 	return true
 }
 
-// searchSmooth is search for a net with smooth functions and many inputs. It splits neurons, first for
-// a while and then, on tighter bounds, to the end. That alone is not complete, so halving the box takes
-// turns with it at about a quarter of the work, and takes over what it leaves undecided.
+// searchSmooth is search for a net with smooth functions and many inputs. It splits neurons, for a
+// while and then again on tighter bounds. That alone is not complete, so halving the box takes turns
+// with it, at about a quarter of the work, and takes over what it leaves undecided.
 func (j *job) searchSmooth(ctx context.Context) {
 	doubt := j.result.Doubt
-	plant := func(ascends bool) *search.Tree {
-		j.ascends, j.halves = ascends, !ascends
-		return search.New(j.order(j.net.Free(), j.Seed), j.branchers(ctx), j.Memory/4)
+	grow := func(neurons bool, budget float64) bool {
+		j.ascends, j.halves, j.result.Doubt = neurons, !neurons, doubt
+		return j.grow(ctx, search.New(j.order(j.net.Free(), j.Seed), j.branchers(ctx), j.Memory/4), budget)
 	}
-	budget := 2000.0
-	if !j.grow(ctx, plant(true), budget) {
-		if !errors.Is(j.result.Doubt, ErrUndecided) {
-			return
-		}
-	} else if !j.tightenAffine(ctx, 16*firstAllowance) || !j.sift(ctx) {
-		return
-	}
-	j.result.Doubt = doubt
-	neurons := plant(true)
+	firstTree := float64(cmp.Or(j.FirstTree, 2000))
+	more := grow(true, firstTree) && j.tightenAffine(ctx, 16*firstAllowance) && j.sift(ctx)
 	if j.Split != SplitAuto {
-		j.grow(ctx, neurons, math.Inf(1))
+		if more {
+			grow(true, math.Inf(1))
+		}
 		return
 	}
-	boxes, share := plant(false), 1/float64(j.goal.Region.Free()+40) // a box bounds every neuron again
-	resume := func(tree *search.Tree, budget float64) bool {
-		j.result.Nodes -= tree.Stats().Nodes // grow counts them all
-		return j.grow(ctx, tree, budget)
+	cost := float64(j.goal.Region.Free() + 40) // of a box, which bounds every neuron again, in other nodes
+	for budget := max(4*firstTree, 16*cost); more; budget *= 4 {
+		more = grow(true, budget) && grow(false, budget/cost)
 	}
-	for budget *= 4; resume(neurons, budget); budget *= 2 {
-		if share*budget >= 16 && !resume(boxes, share*budget) {
-			return
-		}
-	}
-	if errors.Is(j.result.Doubt, ErrUndecided) {
-		j.result.Doubt = doubt
-		resume(boxes, math.Inf(1))
+	if j.ascends && errors.Is(j.result.Doubt, ErrUndecided) {
+		grow(false, math.Inf(1))
 	}
 }
