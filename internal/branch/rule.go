@@ -150,9 +150,7 @@ func (b *Dual) try(lane int, c *cell, pick candidate) {
 	a, at := &b.ascent, int(pick.slot)*b.ascent.Width+lane
 	set := func(at *float32, value float32) { b.undo, *at = append(b.undo, overwrite{at, *at}), value }
 	if pick.piece != nil {
-		if !c.confines(pick.piece.Slot) { // else it holds the multiplier of an earlier split
-			set(&a.Params[at], 0)
-		}
+		set(&a.Params[at], 0)
 		c.halve(pick.piece, lane)
 		return
 	}

@@ -92,7 +92,7 @@ func (j *job) still(r *layered.Region) *layered.Region {
 	for k := 1; k < len(r.Layers); k++ {
 		j.encloser.Enclose(r, k)
 	}
-	if j.undefined(r) != nil {
+	if r.Fault(j.referee.problem.Graph, true) != nil {
 		return nil
 	}
 	// Slack grows with the magnitudes, which intervals may overstate.
