@@ -13,7 +13,7 @@ type columns struct{ inputs, targets []int }
 
 // chooseColumns divides the columns, whose names are empty without a header. The target is the one
 // that opts or the header names; else usual; else, if that is ignored, the last.
-func chooseColumns(names []string, usual int, opts Options) (columns, error) {
+func chooseColumns(names []string, usual func() int, opts Options) (columns, error) {
 	ignored, err := findColumns(names, opts.Ignore)
 	if err != nil {
 		return columns{}, fmt.Errorf("--ignore: %w", err)
@@ -44,7 +44,7 @@ func chooseColumns(names []string, usual int, opts Options) (columns, error) {
 }
 
 // defaultTarget returns the position of the target among candidates.
-func defaultTarget(names []string, candidates []int, usual int) int {
+func defaultTarget(names []string, candidates []int, usual func() int) int {
 	for _, name := range []string{"label", "labels", "class", "target"} {
 		if i := slices.IndexFunc(candidates, func(c int) bool { return strings.EqualFold(names[c], name) }); i >= 0 {
 			return i
@@ -54,7 +54,7 @@ func defaultTarget(names []string, candidates []int, usual int) int {
 	if i := slices.IndexFunc(candidates, func(c int) bool { return strings.EqualFold(names[c], "y") }); i == 0 {
 		return i
 	}
-	if i := slices.Index(candidates, usual); i >= 0 {
+	if i := slices.Index(candidates, usual()); i >= 0 {
 		return i
 	}
 	return len(candidates) - 1

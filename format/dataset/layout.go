@@ -15,7 +15,7 @@ type layout struct {
 	numeric []bool   // for every column: it mostly holds numbers
 	// fractional counts the columns in which no other number is whole, so that 0,1,2 is no sample.
 	fractional int
-	body       []row // the first few samples
+	first      row // the first sample
 }
 
 // findLayout skips titles and finds the header. It never skips a row that could be a sample with a
@@ -39,7 +39,7 @@ func findLayout(rows []row) (layout, error) {
 	if len(rows) == 0 {
 		return layout{}, errNoSamples
 	}
-	l.start, l.body = rows[0].line, rows
+	l.start, l.first = rows[0].line, rows[0]
 	if header.cells != nil {
 		header.cells[0] = strings.TrimLeft(header.cells[0], "# ")
 		if len(header.cells) > len(l.numeric) && header.cells[0] == "" { // "# a b c"
@@ -133,32 +133,59 @@ func (l *layout) isTitle(r row, belowHeader bool) bool {
 
 // usualTarget returns the target's place among the names when nothing names it: the last, except
 // that tables of images begin with their label unless only the last column looks like one.
-func (l *layout) usualTarget() int {
+func (l *layout) usualTarget(s sheet) int {
 	last := len(l.names) - 1
 	if squareImage(last) == nil || !l.holdsPixels() {
 		return last
 	}
-	isLabel := func(c int) bool {
-		varies := false
-		for _, r := range l.body {
-			if v, ok := parseNumber(r.cell(c), '.'); ok && !isWhole(v, 99) {
-				return false
-			}
-			varies = varies || r.cell(c) != l.body[0].cell(c)
+	var front, back tally
+	for r := range s.rows() { // the first rows alone may all be of one class
+		if r.line < l.start {
+			continue
 		}
-		return varies
+		front.add(r.cell(l.offset))
+		back.add(r.cell(l.offset + last))
+		if front.rows%sampleRows == 0 && (back.other || front.isLabel() && !back.isLabel()) {
+			break
+		}
 	}
-	if isLabel(l.offset+last) && !isLabel(l.offset) {
+	if front.other {
+		front.most = front.rows
+	}
+	if !front.isLabel() && !back.other && back.most < front.most { // a rare class makes a label nearly constant too
 		return last
 	}
 	return 0
 }
 
+// A tally counts the values of a column that may hold labels.
+type tally struct {
+	counts     map[string]int
+	rows, most int
+	other      bool // some number is no small whole one
+}
+
+func (t *tally) add(cell string) {
+	t.rows++
+	if v, ok := parseNumber(cell, '.'); t.other || ok && !isWhole(v, 99) {
+		t.other = true
+		return
+	}
+	if t.counts == nil {
+		t.counts = map[string]int{}
+	}
+	t.counts[cell]++
+	t.most = max(t.most, t.counts[cell])
+}
+
+// isLabel tells a label from a corner pixel, which is bright at times or else nearly always the same.
+func (t *tally) isLabel() bool { return !t.other && 100*t.most < 95*t.rows }
+
 // holdsPixels reports whether the inner columns of the first sample could be pixels.
 func (l *layout) holdsPixels() bool {
 	var values []float32
 	for c := 1; c < len(l.names)-1; c++ {
-		v, _ := parseNumber(l.body[0].cell(l.offset+c), '.')
+		v, _ := parseNumber(l.first.cell(l.offset+c), '.')
 		values = append(values, v)
 	}
 	return pixelScale(values) != 0

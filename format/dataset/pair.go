@@ -131,7 +131,7 @@ func (a *array) table(opts Options) (*Set, error) {
 		return nil, err
 	}
 	width := a.shape[1]
-	cols, err := chooseColumns(make([]string, width), width-1, opts)
+	cols, err := chooseColumns(make([]string, width), func() int { return width - 1 }, opts)
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,9 @@ type table struct {
 	cols    columns // counted from the sheet's edge
 	numbers numberReader
 
+	delimiter string
+	unparsed  []int // the columns that are not inputs, and so may hold any text
+
 	inputs, targets []float32
 	classes         *namer // set if the target is text
 }
@@ -37,6 +40,9 @@ func parseTable(data []byte, opts Options) (*Set, error) {
 		}
 	}
 	set := &Set{Shape: []int{len(t.cols.inputs)}, Inputs: t.inputs, InputColumns: t.namesOf(t.cols.inputs), TargetColumns: t.namesOf(t.cols.targets)}
+	for _, c := range t.cols.targets {
+		set.TargetPlaces = append(set.TargetPlaces, c+1-t.offset)
+	}
 	switch {
 	case len(t.inputs) == 0:
 		err = errNoSamples
@@ -56,7 +62,7 @@ func newTable(s sheet, opts Options) (*table, error) {
 	if err != nil {
 		return nil, err
 	}
-	cols, err := chooseColumns(l.names, l.usualTarget(), opts)
+	cols, err := chooseColumns(l.names, func() int { return l.usualTarget(s) }, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +71,12 @@ func newTable(s sheet, opts Options) (*table, error) {
 			list[i] += l.offset
 		}
 	}
-	t := &table{layout: l, cols: cols}
+	t := &table{layout: l, cols: cols, delimiter: string(s.delimiter)}
+	for c := range l.offset + len(l.names) {
+		if _, input := slices.BinarySearch(cols.inputs, c); !input {
+			t.unparsed = append(t.unparsed, c)
+		}
+	}
 	t.numbers = numberReader{opts.Decimal, func() byte { return s.decimalMark(l.start, slices.Concat(cols.inputs, cols.targets)) }}
 	if len(cols.targets) == 1 && cols.targets[0] < len(l.numeric) && !l.numeric[cols.targets[0]] {
 		t.classes = &namer{}
@@ -94,6 +105,9 @@ func (t *table) add(r row) (err error) {
 	if width := t.offset + len(t.names); len(r.cells) > width {
 		return fmt.Errorf("line %d has %d cells, but the table has %d columns; is a delimiter inside a value?", r.line, len(r.cells), width)
 	}
+	if i := slices.IndexFunc(t.unparsed, func(c int) bool { return t.holdsRows(r.cell(c)) }); i >= 0 {
+		return t.cellError(r, t.unparsed[i], errOpenQuote)
+	}
 	if t.inputs, err = t.appendCells(t.inputs, r, t.cols.inputs); err != nil {
 		return err
 	}
@@ -109,6 +123,19 @@ func (t *table) add(r row) (err error) {
 	}
 	t.classes.add(r.cell(c))
 	return nil
+}
+
+var errOpenQuote = errors.New("opens a quote that takes in the next rows; close it or remove it")
+
+// holdsRows reports whether a later line of a cell looks like a row of the table.
+func (t *table) holdsRows(cell string) bool {
+	_, rest, _ := strings.Cut(cell, "\n")
+	for line := range strings.Lines(rest) {
+		if cells := strings.Split(strings.TrimSpace(line), t.delimiter); len(cells) >= len(t.names) && slices.ContainsFunc(cells, isNumber) {
+			return true
+		}
+	}
+	return false
 }
 
 // checkClassName refuses a quantity with a unit, which would make a class of every value.
@@ -141,7 +168,9 @@ func (t *table) appendCells(values []float32, r row, cols []int) ([]float32, err
 
 func (t *table) cellError(r row, c int, err error) error {
 	place := fmt.Sprintf("line %d, column %d", r.line, c+1-t.offset)
-	if name := t.names[c-t.offset]; name != "" {
+	if c < t.offset {
+		place = fmt.Sprintf("line %d, the index", r.line)
+	} else if name := t.names[c-t.offset]; name != "" {
 		place += fmt.Sprintf(" (%.40q)", name)
 	}
 	switch cell := r.cell(c); {

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -10,7 +11,7 @@ import (
 )
 
 func sameData(a, b Set) bool {
-	a.InputColumns, a.TargetColumns = nil, nil
+	a.InputColumns, a.TargetColumns, a.TargetPlaces = nil, nil, nil
 	return reflect.DeepEqual(a, b)
 }
 
@@ -42,23 +43,24 @@ func TestSpreadsheetsGiveTheCleanData(t *testing.T) {
 
 func TestTableRefusalsNameTheCause(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                                   "no samples",
-		"a,b\n":                              "no samples",
-		"1\n2\n":                             "no column is left",
-		"a,b,y\n1,,0\n3,4,1\n":               `line 2, column 2 ("b") is empty`,
-		"1,,0\n3,4,1\n5,6,1\n":               "line 1, column 2 is empty",
-		"1,x,0\n3,4,1\n5,6,1\n":              `line 1, column 2: "x" is not a number`,
-		"NA,NA,NA\n3,4,1\n":                  "line 1, column 1: \"NA\" marks a missing value",
-		"a,b,y\n1,2,0\n3,4,1\nTotal,6,1\n":   `line 4, column 1 ("a"): "Total" is not a number`,
-		"a,b,y\n1,2,0\n3,4,1\n1,5,2,0\n":     "line 4 has 4 cells",
-		"a,y\n1,10%\n2,20%\n":                `"10%" is not a number`,
-		"a,y\n1,1e99\n2,3\n4,5\n":            `"1e99" is not a number`,
-		"a,y\n#DIV/0!,0\n3,1\n4,1\n":         `line 2, column 1 ("a"): "#DIV/0!" is not`,
-		"a,y\n1,cat\n2,Cat.\n":               `"cat" and "Cat." look like one`,
-		"a;y\n1.234;0\n2.500;1\n":            "--decimal",
-		"a;y\n1.5;0\n2,5;1\n":                "decimal mark of the other numbers",
-		"day,a,y\n2024-01-02,1,0\n3/4,2,1\n": "--ignore",
-		"\x00\x01\x02":                       "not text",
+		"":                                    "no samples",
+		"a,b\n":                               "no samples",
+		"1\n2\n":                              "no column is left",
+		"a,b,y\n1,,0\n3,4,1\n":                `line 2, column 2 ("b") is empty`,
+		"1,,0\n3,4,1\n5,6,1\n":                "line 1, column 2 is empty",
+		"1,x,0\n3,4,1\n5,6,1\n":               `line 1, column 2: "x" is not a number`,
+		"NA,NA,NA\n3,4,1\n":                   "line 1, column 1: \"NA\" marks a missing value",
+		"a,b,y\n1,2,0\n3,4,1\nTotal,6,1\n":    `line 4, column 1 ("a"): "Total" is not a number`,
+		"a,b,y\n1,2,0\n3,4,1\n1,5,2,0\n":      "line 4 has 4 cells",
+		"a,y\n1,10%\n2,20%\n":                 `"10%" is not a number`,
+		"a,y\n1,1e99\n2,3\n4,5\n":             `"1e99" is not a number`,
+		"a,y\n#DIV/0!,0\n3,1\n4,1\n":          `line 2, column 1 ("a"): "#DIV/0!" is not`,
+		"a,y\n1,cat\n2,Cat.\n":                `"cat" and "Cat." look like one`,
+		"a,y\n1,cat\n2,\"dog\n3,cat\n4,dog\n": `line 3, column 2 ("y"): "dog\n3,cat\n4,dog" opens a quote`,
+		"a;y\n1.234;0\n2.500;1\n":             "--decimal",
+		"a;y\n1.5;0\n2,5;1\n":                 "decimal mark of the other numbers",
+		"day,a,y\n2024-01-02,1,0\n3/4,2,1\n":  "--ignore",
+		"\x00\x01\x02":                        "not text",
 	} {
 		if _, err := parseTable([]byte(text), Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
@@ -101,6 +103,24 @@ func TestImageTablesFindTheirLabel(t *testing.T) {
 		}
 		if !slices.Equal(set.Labels, []int{7, 2}) || !slices.Equal(set.Shape, []int{1, 28, 28}) || set.Input(1)[400] != 1 {
 			t.Errorf("got labels %v and shape %v", set.Labels, set.Shape)
+		}
+	}
+}
+
+func TestImageTablesMayBeSortedByClass(t *testing.T) {
+	inner := strings.Repeat("0,", 400) + "255" + strings.Repeat(",0", 382)
+	for _, layout := range []string{"%d,%s,%d\n", "%[3]d,%[2]s,%[1]d\n"} {
+		var text []byte
+		for i := range 4 * sampleRows {
+			corner := map[int]int{5: 3, 50: 12}[i] // dark, but not always black
+			text = fmt.Appendf(text, layout, i/(2*sampleRows), inner, corner)
+		}
+		set, err := parseTable(text, Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if set.ClassCount() != 2 || set.Labels[2*sampleRows] != 1 {
+			t.Errorf("%q: column %v was taken for the label", layout, set.TargetPlaces)
 		}
 	}
 }
