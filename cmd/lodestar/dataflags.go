@@ -35,6 +35,25 @@ func (f *dataFlags) checkClasses(net *network.Network, data *dataset.Set) error 
 		f.path, len(data.Classes), net.Outputs())
 }
 
+// announce tells what the files left to be chosen: a table's target, and the numbers of named classes.
+func (f *dataFlags) announce(cmd *cobra.Command, data *dataset.Set) {
+	if f.opts.Target == "" && len(data.TargetPlaces) == 1 {
+		column := strconv.Itoa(data.TargetPlaces[0])
+		if data.TargetColumns != nil {
+			column += fmt.Sprintf(" (%.40q)", data.TargetColumns[0])
+		}
+		cmd.PrintErrf("The target is column %s; --target names another.\n", column)
+	}
+	if f.opts.Classes == nil && data.Classes != nil && data.Targets == nil {
+		const shown = 20
+		more := ""
+		if len(data.Classes) > shown {
+			more = fmt.Sprintf(" and %d more", len(data.Classes)-shown)
+		}
+		cmd.PrintErrf("The classes, from output 0, are %.40q%s; --classes gives another order.\n", data.Classes[:min(len(data.Classes), shown)], more)
+	}
+}
+
 // addScaleFlags registers --mean and --std.
 func addScaleFlags(cmd *cobra.Command, s *train.Scale) {
 	numbers := func(list *[]float64) func(string) error {

@@ -13,7 +13,7 @@ import (
 )
 
 // loadScaled reads a model, puts a scale before it, and reads the test part of a data set.
-func loadScaled(model string, read format.ModelOptions, scale train.Scale, from dataFlags) (*network.Network, *dataset.Set, error) {
+func loadScaled(cmd *cobra.Command, model string, read format.ModelOptions, scale train.Scale, from dataFlags) (*network.Network, *dataset.Set, error) {
 	net, err := format.ReadModel(model, read)
 	if err != nil {
 		return nil, nil, err
@@ -25,12 +25,13 @@ func loadScaled(model string, read format.ModelOptions, scale train.Scale, from 
 	if err != nil {
 		return nil, nil, err
 	}
+	from.announce(cmd, data)
 	return net, data, from.checkClasses(net, data)
 }
 
 // score is eval --data.
 func (f *evalFlags) score(cmd *cobra.Command, model string) error {
-	net, data, err := loadScaled(model, f.job.Read, f.scale, f.data)
+	net, data, err := loadScaled(cmd, model, f.job.Read, f.scale, f.data)
 	if err != nil {
 		return err
 	}

@@ -44,7 +44,7 @@ the smallest batch-norm scales. Without --data the model is only pruned.`,
 }
 
 func (f *pruneFlags) run(cmd *cobra.Command, args []string) error {
-	data, test, err := f.load(args)
+	data, test, err := f.load(cmd, args)
 	if err != nil {
 		return err
 	}

@@ -72,7 +72,7 @@ Each sample is one of:
 }
 
 func (f *robustnessFlags) run(cmd *cobra.Command, args []string) error {
-	net, data, err := loadScaled(args[0], f.read, f.scale, f.data)
+	net, data, err := loadScaled(cmd, args[0], f.read, f.scale, f.data)
 	if err != nil {
 		return err
 	}

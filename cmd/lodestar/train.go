@@ -66,7 +66,7 @@ func (f *trainFlags) run(cmd *cobra.Command, args []string) error {
 	if err := f.report.check(append([]string{f.out, f.opts.Checkpoint, f.data.path}, args...)...); err != nil {
 		return err
 	}
-	data, test, err := f.load(args)
+	data, test, err := f.load(cmd, args)
 	if err != nil {
 		return err
 	}

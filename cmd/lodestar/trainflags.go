@@ -48,13 +48,14 @@ func (f *trainingFlags) register(cmd *cobra.Command) {
 }
 
 // load checks the output's path against the models', and reads the data, if there is any.
-func (f *trainingFlags) load(models []string) (data, test *dataset.Set, err error) {
+func (f *trainingFlags) load(cmd *cobra.Command, models []string) (data, test *dataset.Set, err error) {
 	if err := checkModelOutput(f.out, append(models, f.data.path)...); err != nil || f.data.path == "" {
 		return nil, nil, err
 	}
 	if data, test, err = dataset.Read(f.data.path, f.data.opts); err != nil {
 		return nil, nil, err
 	}
+	f.data.announce(cmd, data)
 	return data, test, checkEpsilon(f.opts.Epsilon, data)
 }
 
