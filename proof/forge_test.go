@@ -121,20 +121,20 @@ func TestForgeriesByHand(t *testing.T) {
 
 var opening = []proof.Step{{Kind: proof.Open, ID: 1}, {Kind: proof.Enter, ID: 1}}
 
-// The output is 2⁶⁰·h + h − 2⁶⁰·h for h = x + 2, but a float64 sum of those coefficients is zero.
+// The output is 2⁶⁰·h + h − 2⁶⁰·h for h = x > 0, but a float64 sum of those coefficients is zero.
 func TestRoundingProvesNothing(t *testing.T) {
-	net := rowsNet([][]float64{{1, 2}, {1, 2}, {1, 2}}, [][]float64{{0x1p60, 1, -0x1p60, 0}})
+	net := rowsNet([][]float64{{1, 0}, {1, 0}, {1, 0}}, [][]float64{{0x1p60, 1, -0x1p60, 0}})
 	steps := slices.Clone(opening)
 	for j := 4; j < 7; j++ {
 		steps = append(steps,
-			proof.Step{Kind: proof.Bound, Subject: proof.Subject{Side: proof.Lower, Index: j}, Value: 0.5},
-			proof.Step{Kind: proof.Bound, Subject: proof.Subject{Side: proof.Upper, Index: j}, Value: 3.5})
+			proof.Step{Kind: proof.Bound, Subject: proof.Subject{Side: proof.Lower, Index: j}, Value: 0.1},
+			proof.Step{Kind: proof.Bound, Subject: proof.Subject{Side: proof.Upper, Index: j}, Value: 2})
 	}
 	file := encode(append(steps, proof.Step{Kind: proof.Leaf, Values: []float64{1}})...)
-	if pose(net, "(>= Y_0 2.5)").check(file) == nil {
-		t.Error("accepted, though the output reaches 3")
+	if pose(net, "(>= X_0 0.25) (>= Y_0 0.5)").check(file) == nil {
+		t.Error("accepted, though the output reaches 1")
 	}
-	if err := pose(net, "(>= Y_0 1e6)").check(file); err != nil {
+	if err := pose(net, "(>= X_0 0.25) (>= Y_0 1e6)").check(file); err != nil {
 		t.Errorf("with room for the rounding: %v", err)
 	}
 }
