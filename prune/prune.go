@@ -102,6 +102,7 @@ func (o Options) plan() (cut func(*network.Network, float64) (*network.Network, 
 	fine.Checkpoint, fine.WeightPenalty, fine.ScalePenalty, fine.KeepZeros = "", 0, 0, true
 	pre = fine
 	pre.Epochs, pre.KeepLast, pre.Patience, fine.Epochs = o.Pretrain, true, 0, o.Finetune
+	pre.Ramp, fine.Ramp = min(pre.Ramp, pre.Epochs), min(fine.Ramp, fine.Epochs)
 	switch cmp.Or(o.Method, ByWeights) {
 	case ByWeights:
 		cut, pre.WeightPenalty = Weights, cmp.Or(o.Penalty, 1e-4)
