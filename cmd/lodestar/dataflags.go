@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -33,6 +34,19 @@ func (f *dataFlags) checkClasses(net *network.Network, data *dataset.Set) error 
 	}
 	return fmt.Errorf("%s names %d classes, but the model has %d outputs; list the model's classes in order with --classes",
 		f.path, len(data.Classes), net.Outputs())
+}
+
+// checkNotData refuses to replace a file in the data set's folder, since any table there may be a part of it.
+func (f *dataFlags) checkNotData(output string) error {
+	resolve := func(path string) string {
+		path, _ = filepath.Abs(path)
+		path, _ = filepath.EvalSymlinks(path) // empty if there is no such file
+		return path
+	}
+	if within, err := filepath.Rel(resolve(f.path), resolve(output)); err == nil && filepath.IsLocal(within) {
+		return fmt.Errorf("writing %s would destroy a file of the data set %s; name another file", output, f.path)
+	}
+	return nil
 }
 
 // announce tells what the files left to be chosen: a table's target, and the numbers of named classes.

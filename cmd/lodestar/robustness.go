@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -121,7 +122,7 @@ func (f *robustnessFlags) prepare(cmd *cobra.Command, model string, data *datase
 		}
 	}
 	if err == nil && f.results != "" {
-		err = job.CheckOutput(f.results, model, f.data.path)
+		err = cmp.Or(job.CheckOutput(f.results, model, f.data.path), f.data.checkNotData(f.results))
 	}
 	return err
 }

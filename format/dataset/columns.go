@@ -11,6 +11,14 @@ import (
 // columns tells which columns of a table are inputs and which are targets, counting from 0.
 type columns struct{ inputs, targets []int }
 
+// places numbers the targets from 1, after some columns that do not count.
+func (c columns) places(offset int) (places []int) {
+	for _, target := range c.targets {
+		places = append(places, target+1-offset)
+	}
+	return places
+}
+
 // chooseColumns divides the columns, whose names are empty without a header. The target is the one
 // that opts or the header names; else usual; else, if that is ignored, the last.
 func chooseColumns(names []string, usual func() int, opts Options) (columns, error) {

@@ -135,7 +135,7 @@ func (a *array) table(opts Options) (*Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	set := &Set{Shape: []int{len(cols.inputs)}}
+	set := &Set{Shape: []int{len(cols.inputs)}, TargetPlaces: cols.places(0)}
 	var targets []float32
 	for row := range slices.Chunk(values, width) {
 		for _, c := range cols.inputs {

@@ -47,7 +47,9 @@ func Read(path string, opts Options) (train, test *Set, err error) {
 	if train, err = first.load(opts); err != nil || second == nil {
 		return train, nil, err
 	}
-	opts.Classes = train.Classes
+	if train.namesClasses() {
+		opts.Classes = train.Classes
+	}
 	if test, err = second.load(opts); err != nil {
 		return nil, nil, err
 	}
@@ -90,8 +92,15 @@ func (s *Set) namesClasses() bool { return s.Classes != nil && s.Targets == nil 
 
 func (s *source) load(opts Options) (*Set, error) {
 	set, err := s.read(opts)
-	if err == nil && opts.Classes != nil && set.namesClasses() {
+	switch {
+	case err != nil:
+	case set.TargetPlaces == nil && (opts.Target != "" || opts.Ignore != "" && !opts.Unlabelled):
+		err = errors.New("it is not a table, and so has no columns; leave out --target and --ignore")
+	case opts.Classes == nil || opts.Unlabelled:
+	case set.namesClasses():
 		err = set.renumber(opts.Classes)
+	default:
+		err = errors.New("its classes are numbers, where names are expected; leave out --classes, and label all parts alike")
 	}
 	if err != nil {
 		return nil, inFile(s.path, err)

@@ -205,3 +205,15 @@ func FuzzArray(f *testing.F) {
 		}
 	})
 }
+
+func TestOnlyTablesHaveColumns(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "batch.bin")
+	if err := os.WriteFile(path, make([]byte, cifarPixels+1), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	for _, opts := range []Options{{Target: "3"}, {Ignore: "1"}} {
+		if _, err := ReadTest(path, opts); err == nil || !strings.Contains(err.Error(), "has no columns") {
+			t.Errorf("%+v: got %v", opts, err)
+		}
+	}
+}

@@ -39,7 +39,7 @@ type Set struct {
 
 	// InputColumns and TargetColumns name the columns of a table that has a header.
 	InputColumns, TargetColumns []string
-	// TargetPlaces numbers the target columns of a text table from 1, as Options.Target does.
+	// TargetPlaces numbers the target columns of a table or a matrix from 1, as Options.Target does.
 	TargetPlaces []int
 }
 

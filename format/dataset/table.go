@@ -40,9 +40,7 @@ func parseTable(data []byte, opts Options) (*Set, error) {
 		}
 	}
 	set := &Set{Shape: []int{len(t.cols.inputs)}, Inputs: t.inputs, InputColumns: t.namesOf(t.cols.inputs), TargetColumns: t.namesOf(t.cols.targets)}
-	for _, c := range t.cols.targets {
-		set.TargetPlaces = append(set.TargetPlaces, c+1-t.offset)
-	}
+	set.TargetPlaces = t.cols.places(t.offset)
 	switch {
 	case len(t.inputs) == 0:
 		err = errNoSamples
