@@ -10,8 +10,12 @@ import (
 // Polygon returns the vertices, counterclockwise, of the projection of s on coordinates i and j: one for
 // a point, two for a segment, and none if s is empty. It is for drawing: it leaves out Radius, and
 // vertices that stand out by less than a ten-millionth of the polygon's size.
-func (s *Star) Polygon(i, j int) [][2]float64 {
-	p := projection{star: s, solver: s.set().Solver(), axes: [2]int{i, j}}
+func (s *Star) Polygon(i, j int) [][2]float64 { return s.CoarsePolygon(i, j, 1e-7) }
+
+// CoarsePolygon is [Star.Polygon] without the vertices that stand out by less than a given share of
+// the size. A star with many relaxed neurons has hundreds, and each costs a linear program.
+func (s *Star) CoarsePolygon(i, j int, share float64) [][2]float64 {
+	p := projection{star: s, solver: s.set().Solver(), axes: [2]int{i, j}, flat: share}
 	var corners [][2]float64
 	for _, direction := range [...][2]float64{{1, 0}, {0, 1}, {-1, 0}, {0, -1}} {
 		v, ok := p.support(direction)
@@ -36,9 +40,8 @@ type projection struct {
 	solver *lp.Solver
 	axes   [2]int
 	size   [2]float64 // the unit of length on each axis
+	flat   float64    // the least length that counts
 }
-
-const flat = 1e-7
 
 // support returns a point that is farthest in a direction.
 func (p *projection) support(direction [2]float64) (v [2]float64, ok bool) {
@@ -63,13 +66,13 @@ func (p *projection) offset(a, b [2]float64) (x, y float64) {
 func (p *projection) bulges(a, v, b [2]float64) bool {
 	x, y := p.offset(a, b)
 	vx, vy := p.offset(a, v)
-	return vx*y-vy*x > flat*math.Hypot(x, y)
+	return vx*y-vy*x > p.flat*math.Hypot(x, y)
 }
 
 // expand appends the vertices that lie between a and b.
 func (p *projection) expand(outline [][2]float64, a, b [2]float64, depth int) [][2]float64 {
 	x, y := p.offset(a, b)
-	if math.Hypot(x, y) <= flat || depth > 64 {
+	if math.Hypot(x, y) <= p.flat || depth > 64 {
 		return outline
 	}
 	v, ok := p.support([2]float64{y / p.size[0], -x / p.size[1]})
@@ -86,7 +89,7 @@ func (p *projection) simplify(outline [][2]float64) [][2]float64 {
 		a, v, b := outline[(k+n-1)%n], outline[k], outline[(k+1)%n]
 		inX, inY := p.offset(a, v)
 		outX, outY := p.offset(v, b)
-		if math.Hypot(outX, outY) <= flat || math.Hypot(inX, inY) > flat && inX*outX+inY*outY > 0 && !p.bulges(a, v, b) {
+		if math.Hypot(outX, outY) <= p.flat || math.Hypot(inX, inY) > p.flat && inX*outX+inY*outY > 0 && !p.bulges(a, v, b) {
 			outline, k = slices.Delete(outline, k, k+1), max(k-1, 0)
 		} else {
 			k++

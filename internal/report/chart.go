@@ -19,7 +19,7 @@ type axis struct {
 	used     bool
 }
 
-func (a *axis) takes(x float64) bool { return math.Abs(x) < 1e300 && (x > 0 || !a.log) }
+func (a *axis) takes(x float64) bool { return math.Abs(x) < 1e100 && (x > 1e-100 || !a.log) }
 
 // include widens the axis to hold values.
 func (a *axis) include(values ...float64) {
@@ -63,7 +63,7 @@ func (a *axis) ticks() (values []float64) {
 		if decades < 2 {
 			factors = []float64{1, 2, 5}
 		}
-		for e := int(math.Floor(math.Log10(a.lo))); math.Pow10(e) <= a.hi; e += 1 + int(min(decades, 600)/6) {
+		for e := int(math.Floor(math.Log10(a.lo))); math.Pow10(e) <= a.hi; e += 1 + int(decades/6) {
 			for _, f := range factors {
 				values = append(values, f*math.Pow10(e))
 			}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/lodestar-verifier/lodestar/internal/inspect"
 	"github.com/lodestar-verifier/lodestar/internal/job"
@@ -74,6 +75,9 @@ func (w *witness) meets(f property.Formula) bool {
 
 func (p *page) counterexample(out *job.Outcome) {
 	q, w := out.Query, newWitness(out.Query, out.Values())
+	if len(w.met) > 0 {
+		p.add("<p>It meets %s.</p>", strings.Join(w.met, " and "))
+	}
 	var before []float64 // the outputs on the original image
 	p.grid(func() {
 		for i, t := range q.Tensors[:min(len(q.Tensors), maxTensors)] {
@@ -99,9 +103,6 @@ func (p *page) counterexample(out *job.Outcome) {
 			} else {
 				p.ranges("The input "+t.Name, name, w.at[i], w.lo[i], w.hi[i])
 			}
-		}
-		if len(w.met) > 0 {
-			p.lines("The conditions that it meets", w.met)
 		}
 	})
 	p.note("Values are rounded here. The options --json and --result give all of them, exactly.")

@@ -73,16 +73,19 @@ func compared(q *property.Query, outputs []property.Var) (list []int) {
 	return list
 }
 
+// detail is the share of a star's size below which its corners are not drawn: less than a pixel.
+const detail = 1e-3
+
 // Add takes in a star of the model's outputs.
 func (r *Reachable) Add(s *star.Star) {
 	if r.plane[0] >= 0 {
-		r.cover.add(s.Polygon(r.plane[0], r.plane[1]))
+		r.cover.add(s.CoarsePolygon(r.plane[0], r.plane[1], detail))
 		return
 	}
 	graph, input := *s, make([]float64, s.Variables())
 	input[0] = 1 // a star's first variables are the inputs
 	graph.Center, graph.Basis, graph.Radius = []float64{0, s.Center[0]}, [][]float64{input, s.Basis[0]}, []float64{0, s.Radius[0]}
-	r.cover.add(graph.Polygon(0, 1))
+	r.cover.add(graph.CoarsePolygon(0, 1, detail))
 }
 
 // Page returns the page for the stars that were added.
@@ -99,12 +102,12 @@ func (r *Reachable) Page(j *job.Job) []byte {
 	}
 	for _, a := range []*axis{&c.x, &c.y} {
 		if a.used {
-			h.facts = append(h.facts, "Range of "+a.label, number(a.lo)+" to "+number(a.hi))
+			h.facts = append(h.facts, "Range of "+a.label, fmt.Sprintf("%.3g to %.3g", a.lo, a.hi))
 		}
 		a.pad(0.15)
 	}
 	r.showBoundary(c)
-	caption := "If the stars miss both shades, the property holds. An overlap is no counterexample until verify finds one."
+	caption := "If the stars miss all that is shaded, the property holds. An overlap is no counterexample until verify finds one."
 	if n := 1 << r.cover.doublings; n > 1 {
 		caption += fmt.Sprintf(" Each outline encloses up to %s stars.", whole(n))
 	}
@@ -113,7 +116,7 @@ func (r *Reachable) Page(j *job.Job) []byte {
 			p.grid(func() {
 				p.figure("reach", c.y.label+" against "+c.x.label, caption, func() { r.draw(p, c) })
 				p.add("<div>")
-				p.question(r.query, "Where can the outputs go on this region, and where must they not?")
+				p.question(r.query, "Where can the outputs go on this region?")
 				p.add("</div>")
 			})
 		})
@@ -140,6 +143,13 @@ func (r *Reachable) showBoundary(c *chart) {
 func (r *Reachable) draw(p *page, c *chart) {
 	swatches := []swatch{{"c0", "reachable"}}
 	p.draw(c, func() {
+		for _, outline := range r.cover.polygons {
+			if len(outline) > 2 {
+				p.add(`<path class="piece" d="%sZ"/>`, c.path(outline...))
+			} else if len(outline) > 0 {
+				p.add(`<path class="piece thin" d="%sZ"/>`, c.path(outline...))
+			}
+		}
 		possibly, surely := r.unwanted(frame(c), false), r.unwanted(frame(c), true)
 		shade := func(s swatch, polygons []polygon) {
 			p.add(`<g class="%s">`, s.class)
@@ -154,13 +164,6 @@ func (r *Reachable) draw(p *page, c *chart) {
 			shade(swatch{"maybe", "unwanted for some values of the variables not drawn"}, possibly)
 		}
 		shade(swatch{"unsafe", "unwanted"}, surely)
-		for _, outline := range r.cover.polygons {
-			if len(outline) > 2 {
-				p.add(`<path class="piece" d="%sZ"/>`, c.path(outline...))
-			} else if len(outline) > 0 {
-				p.add(`<path class="piece thin" d="%sZ"/>`, c.path(outline...))
-			}
-		}
 	})
 	if p.legend(swatches...); len(swatches) == 1 {
 		p.note("The unwanted case lies outside this view.")

@@ -147,6 +147,6 @@ func (p *page) speedup(t, baseline *compare.Tool) {
 		}
 	}
 	c := &chart{x: axis{label: "seconds for " + t.Name, log: true}, y: axis{label: "speed-up", log: true, format: func(x float64) string { return number(x) + "×" }}}
-	caption := "Each dot is an instance; above the dashes " + t.Name + " is the faster. A ring means that one of the two timed out, so the true gap is wider."
+	caption := "Each dot is an instance; above the dashes " + t.Name + " is the faster. In a ring, one of the two timed out, and counts with the time at which it stopped."
 	p.figure("speedup", t.Name+" over "+baseline.Name, caption, func() { p.scatter(c, dots, 1, swatch{"unsat", "unsat"}, swatch{"sat", "sat"}) })
 }

@@ -35,7 +35,7 @@ func (r Robustness) Page() []byte {
 			"for an attacked one a counterexample was found. The true robust accuracy lies between the certified accuracy and that under attack.", aim),
 		facts: []string{
 			"Clean accuracy", percent(r.CleanAccuracy), "Under attack", percent(r.AttackedAccuracy), "Certified", percent(r.CertifiedAccuracy),
-			"Samples", whole(len(r.Samples)), "Time", duration(r.Seconds),
+			"At ε", number(r.Epsilon), "Samples", whole(len(r.Samples)), "Time", duration(r.Seconds),
 		},
 	}
 	if i := slices.IndexFunc(r.Samples, func(s lodestar.Sample) bool { return s.Bracket != nil }); i >= 0 && r.CertifiedAccuracy == 0 {

@@ -18,6 +18,9 @@ func Verification(j *job.Job, out *job.Outcome) []byte {
 	switch out.Verdict {
 	case lodestar.Unsat:
 		h.title, h.meaning = "Safe: the property is proved", "No input in the region reaches the unwanted case. This is a proof over the whole region, not a test of samples."
+		if out.Arithmetic == lodestar.ArithmeticFloat32 {
+			h.meaning += " It covers rounding in float32 too."
+		}
 		if meaning := inspect.Describe("", out.Query).Meaning; meaning != "" {
 			h.meaning += " So " + meaning + " there."
 		}
@@ -86,7 +89,7 @@ func (p *page) search(t *lodestar.Trace, verdict lodestar.Verdict) {
 		caption += " At each upright dash a tree was dropped, to start again from tighter bounds."
 	}
 	p.grid(func() {
-		p.figure("bound", "The bound", "How far the weakest open subproblem is from a proof, which needs zero.", func() { plot(axis{label: "least margin"}, 0, margins) })
+		p.figure("bound", "The bound", "The margin of the weakest open subproblem. A proof takes it to zero.", func() { plot(axis{label: "least margin"}, 0, margins) })
 		p.figure("proved", "The share proved", caption, func() { plot(axis{label: "proved", format: percent}, 1, shares) })
 	})
 	if len(t.Tree) > 0 {

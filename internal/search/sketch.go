@@ -59,7 +59,7 @@ func (s *Sketch) stop(parent *Node, children []*Node) {
 	}
 	for _, c := range children {
 		if c.Margin <= 0 && (s.last == nil || c.Margin < s.least) {
-			s.last, s.least = newMark(parent.mark, &Node{Depth: parent.Depth + max(c.Splits, 1), Bound: c.Bound}), c.Margin
+			s.last, s.least = newMark(parent.mark, &Node{Depth: parent.Depth + max(c.Splits, 1), Bound: max(c.Bound, parent.Bound)}), c.Margin
 		}
 	}
 }
