@@ -11,6 +11,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/format/vnnlib"
+	"github.com/lodestar-verifier/lodestar/internal/batch"
 	"github.com/lodestar-verifier/lodestar/internal/job"
 	"github.com/lodestar-verifier/lodestar/internal/report"
 )
@@ -123,6 +124,10 @@ func nameFiles(j *job.Job, args, networks []string) error {
 	j.Property = args[len(args)-1]
 	if len(args) == 2 {
 		j.Models = []job.Model{{Path: args[0]}}
+		// VNN-COMP gives several networks as one Python list.
+		if listed, err := batch.ParseModels(args[0]); err == nil && listed[0].Name != "" {
+			j.Models, j.AllowEqual = listed, true
+		}
 	}
 	for _, pair := range networks {
 		name, path, _ := strings.Cut(pair, "=")

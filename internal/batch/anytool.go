@@ -24,7 +24,7 @@ func (r Result) Solved() bool { return r.Word == "unsat" || r.Word == "sat" }
 
 // Models returns the paths in the row's model cell, which may be a list.
 func (r Result) Models() (paths []string) {
-	models, err := parseModels(r.Model)
+	models, err := ParseModels(r.Model)
 	if err != nil {
 		return []string{r.Model}
 	}

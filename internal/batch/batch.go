@@ -119,7 +119,7 @@ func (b *Batch) resume(rows [][]string) (others []*Instance) {
 			b.counts[word]++
 		case word == "sat":
 			other := &Instance{Model: strings.TrimPrefix(row[modelColumn], "'"), Property: strings.TrimPrefix(row[propertyColumn], "'")}
-			other.models, _ = parseModels(other.Model) // it was read once before
+			other.models, _ = ParseModels(other.Model) // it was read once before
 			others = append(others, other)
 		}
 		b.kept = append(b.kept, row)

@@ -124,12 +124,12 @@ func (in *Instance) parse(cells []string) (err error) {
 			return fmt.Errorf("%q is not a time limit; %w", cells[2], err)
 		}
 	}
-	in.models, err = parseModels(in.Model)
+	in.models, err = ParseModels(in.Model)
 	return err
 }
 
-// parseModels reads a path, or a Python list of names and paths: [('f', 'a.onnx'), ('g', 'b.onnx')].
-func parseModels(cell string) ([]job.Model, error) {
+// ParseModels reads a path, or a Python list of names and paths: [('f', 'a.onnx'), ('g', 'b.onnx')].
+func ParseModels(cell string) ([]job.Model, error) {
 	if !strings.HasPrefix(cell, "[") || !strings.HasSuffix(cell, "]") {
 		return []job.Model{{Path: cell}}, nil
 	}
