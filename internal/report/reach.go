@@ -108,6 +108,9 @@ func (r *Reachable) Page(j *job.Job) []byte {
 	}
 	r.showBoundary(c)
 	caption := "If the stars miss all that is shaded, the property holds. An overlap is no counterexample until verify finds one."
+	if r.query.OnInputs(r.query.Root()) {
+		caption = "The property says nothing of the outputs, so no case is unwanted."
+	}
 	if n := 1 << r.cover.doublings; n > 1 {
 		caption += fmt.Sprintf(" Each outline encloses up to %s stars.", whole(n))
 	}
@@ -165,7 +168,7 @@ func (r *Reachable) draw(p *page, c *chart) {
 		}
 		shade(swatch{"unsafe", "unwanted"}, surely)
 	})
-	if p.legend(swatches...); len(swatches) == 1 {
+	if p.legend(swatches...); len(swatches) == 1 && !r.query.OnInputs(r.query.Root()) {
 		p.note("The unwanted case lies outside this view.")
 	}
 }

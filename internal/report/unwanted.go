@@ -9,6 +9,9 @@ import (
 // unwanted returns the part of some polygons where the unwanted case surely holds, or else where it
 // may, whatever the variables that are not drawn.
 func (r *Reachable) unwanted(within []polygon, surely bool) []polygon {
+	if r.query.OnInputs(r.query.Root()) {
+		return nil // it gives only a region
+	}
 	budget := 1 << 20
 	for _, f := range r.query.Conjuncts(nil, r.query.Root()) {
 		if !r.query.OnInputs(f) {

@@ -53,7 +53,10 @@ func (p *page) question(q *property.Query, lead string) {
 		if len(d.Region) > 0 {
 			p.lines("The region", d.Region)
 		}
-		if p.lines("The unwanted case", d.Unwanted); len(d.Tensors) > 0 {
+		if !q.OnInputs(q.Root()) {
+			p.lines("The unwanted case", d.Unwanted)
+		}
+		if len(d.Tensors) > 0 {
 			p.lines("The tensors", d.Tensors)
 		}
 	})
