@@ -56,9 +56,11 @@ func pack[To, From Real](dst []To, w []From, c Conv, kernel []int32) []To {
 			start, step = (o/outputs*inputs*outputs+o%outputs)*size, outputs*size
 		}
 		for i := range inputs {
-			for _, k := range kernel {
-				dst = append(dst, To(w[start+i*step+int(k)]))
+			taps, row := w[start+i*step:][:size], dst[len(dst):len(dst)+len(kernel)]
+			for at, k := range kernel {
+				row[at] = To(taps[k])
 			}
+			dst = dst[:len(dst)+len(kernel)]
 		}
 	}
 	return dst

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/graph"
+	"github.com/lodestar-verifier/lodestar/internal/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/matrix"
 	"github.com/lodestar-verifier/lodestar/internal/relax"
 )
@@ -228,9 +229,9 @@ func scaleRows(m *matrix.Matrix, scale []float64) *matrix.Matrix {
 		}
 		out.Blocks[i].Weights = int32(len(out.Weights))
 		for r, row := range rows {
-			for _, v := range w[r*len(cols):][:len(cols)] {
-				out.Weights = append(out.Weights, v*scale[row])
-			}
+			at := len(out.Weights)
+			out.Weights = append(out.Weights, make([]float64, len(cols))...)
+			kernel.Active[float64]().Axpy(out.Weights[at:], w[r*len(cols):], scale[row])
 		}
 		latest[key] = out.Blocks[i]
 	}

@@ -14,6 +14,9 @@ func (j *job) prepare(ctx context.Context) bool {
 		j.attack(ctx, 1, 16, 6)
 		j.debug("attacked")
 	}
+	if ctx.Err() != nil {
+		return false
+	}
 	if (j.Split == SplitAuto && r.Moving() <= 2*fewInputs || j.Split == SplitInputs) && !r.Dense() {
 		j.folder.Limit, j.folder.Tighten = branch.FoldLimit(r.Net), j.narrower.NarrowLast
 		if folded, empty := j.folder.Fold(ctx, r); folded != nil || empty {
