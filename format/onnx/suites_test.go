@@ -2,7 +2,6 @@ package onnx
 
 import (
 	"encoding/json"
-	"errors"
 	"io/fs"
 	"math"
 	"os"
@@ -77,15 +76,10 @@ func agree(t *testing.T, what string, got, want []float64, tolerance float64) {
 
 func TestSuitesGiveRecordedOutputs(t *testing.T) {
 	root := suites(t)
-	beyond := map[string]bool{"vit": true, "ml4acopf": true, "nn4sys": true} // may use attention, Sin or Pow
 	err := fs.WalkDir(os.DirFS(root), ".", func(name string, _ fs.DirEntry, err error) error {
 		if stem, ok := strings.CutSuffix(name, ".io.json.gz"); ok {
 			t.Run(stem, func(t *testing.T) {
 				net, err := ReadFile(filepath.Join(root, stem+".onnx.gz"))
-				suite, _, _ := strings.Cut(name, "/")
-				if _, refused := errors.AsType[*UnsupportedError](err); refused && beyond[suite] {
-					t.Skip(err)
-				}
 				if err != nil {
 					t.Fatal(err)
 				}
