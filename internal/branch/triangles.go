@@ -107,6 +107,9 @@ func (t *triangles) difference(l *layered.Layer, j, variable int, slope float64)
 func (t *triangles) edge(j int, line relax.Line, sign float64) float64 {
 	r := t.region
 	side := line.Slope*r.Bias[j] + line.Intercept
+	if math.IsInf(side, 0) { // an overflow to the wrong side would make the program infeasible
+		return sign * infinity
+	}
 	return side + sign*(math.Abs(line.Slope)*r.Slack[j]*(1+0x1p-50)+math.Abs(line.Intercept)*0x1p-50+r.Underflow)
 }
 
