@@ -9,12 +9,14 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/lodestar-verifier/lodestar/internal/kernel"
+	"github.com/lodestar-verifier/lodestar/internal/lp"
 	"github.com/lodestar-verifier/lodestar/internal/problem"
 	"github.com/lodestar-verifier/lodestar/internal/solve"
 )
@@ -58,6 +60,35 @@ func attempt(m method, set *problem.Set, t turn, hurried bool) (outcome string) 
 	return "left it open"
 }
 
+// The solver's programs have rows so padded that they hide the simplex's own rounding. These have none:
+// in whole numbers, every row is tight at the planted point, which is optimal.
+func TestPlantedPrograms(t *testing.T) {
+	for i := *first; i < *first+*instances/10 && !t.Failed(); i++ {
+		random := rand.New(rand.NewPCG(uint64(i), 1))
+		draw := func(n int) (v []float64) {
+			for range n {
+				v = append(v, float64(random.IntN(1<<20)-1<<19))
+			}
+			return v
+		}
+		var program lp.Solver
+		k, point := kernel.Active[float64](), draw(2+i%5)
+		for range point {
+			program.AddVariable(-1<<20, 1<<20)
+		}
+		cost := make([]float64, len(point))
+		for range len(point) + i%3 {
+			row := draw(len(point))
+			program.AddRow(row, k.Dot(row, point), math.Inf(1))
+			k.Axpy(cost, row, float64(random.IntN(8)))
+		}
+		program.SetObjective(cost)
+		if r := program.Minimize(t.Context()); r.Bound > k.Dot(cost, point) || r.Status == lp.Failed {
+			t.Errorf("false bound: program %d has the optimum %v, and gives %+v", i, k.Dot(cost, point), r)
+		}
+	}
+}
+
 func TestCampaign(t *testing.T) {
 	ops, all, variants := operators(), methods(), kernel.Variants()
 	defer kernel.Use(variants[0].Name)
@@ -73,7 +104,7 @@ func TestCampaign(t *testing.T) {
 		if outcomes[outcome]++; outcome == proved {
 			t.Errorf("false proof: instance %d (%s) by %s on %s", i, in.name, m.name, variant)
 		}
-		if in.values != nil && set.Len() > 0 && (m.name == "stages" || random.IntN(8) == 0) {
+		if set.Len() > 0 && (m.name == "stages" || random.IntN(8) == 0) {
 			if neuron, found := in.excluded(t.Context(), set.At(0)); found {
 				t.Errorf("false bound: instance %d (%s) at neuron %v on %s", i, in.name, neuron, variant)
 			}
@@ -81,7 +112,7 @@ func TestCampaign(t *testing.T) {
 		// A method that never closed a search would pass. So some instances are tried again with the
 		// point out of reach, until each method has proved one, and then for the record.
 		if proofs[m.name] == 0 || random.IntN(16) == 0 {
-			if set, err := in.problems(1e-3); err == nil && in.arithmetic == problem.Real {
+			if set, err := in.problems(1e-3); err == nil {
 				outcome := attempt(m, set, turn, false)
 				if controls[outcome]++; outcome == proved {
 					proofs[m.name]++

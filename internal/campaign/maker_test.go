@@ -31,6 +31,7 @@ type maker struct {
 	*nn.Builder
 	typ    nn.Type
 	regime regime
+	bare   bool    // the network is one operator, whose errors no other layer's allowance hides
 	unit   float64 // the typical size of the latest features
 }
 

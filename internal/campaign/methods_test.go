@@ -115,7 +115,10 @@ func regions(ctx context.Context, p *problem.Problem) (all []*layered.Region) {
 	folded, _ := (&layered.Folder{Tighten: new(bound.Narrower).NarrowLast}).Fold(ctx, fresh())
 	tightener := bound.Tightener{Refine: func(r *layered.Region, k int) bool { return refiner.Refine(ctx, r, k, 4) }}
 	refined = pruned(refined, tightener.Tighten(ctx, refined, bound.Schedule{Steps: 4, Rate: 0.3, Decay: 0.9}))
-	all = append(all, folded, pruned(affine, affine.EncloseAffine(ctx, 1, memory, nil)), refined)
+	inhabited := affine.EncloseAffine(ctx, 1, memory, nil)
+	if all = append(all, folded, pruned(affine, inhabited), refined); inhabited {
+		all = append(all, pruned(affine.Linearised(), true))
+	}
 	if refined == nil {
 		return all
 	}
@@ -150,9 +153,17 @@ func (absent) Refute(context.Context, *layered.Region, int, map[graph.Neuron]boo
 	return 0, false
 }
 
-// excluded returns a neuron whose bounds in one of the regions leave out its value at the point.
+// excluded returns a neuron whose bounds, in the box or in one of the regions, leave out its value at the point.
 // That is a false claim even where it does not lead to a false verdict.
 func (in *instance) excluded(ctx context.Context, p *problem.Problem) (neuron graph.Neuron, found bool) {
+	for i, x := range in.point {
+		if x.outside(p.Lo[i], p.Hi[i]) {
+			return graph.Neuron{Index: int32(i)}, true
+		}
+	}
+	if in.values == nil {
+		return neuron, false
+	}
 	for _, r := range regions(ctx, p) {
 		for k := 1; r != nil && k < len(r.Layers)-1-min(len(r.Cuts), 1); k++ {
 			for l, j := &r.Layers[k], r.Layers[k].Start; j < l.Start+l.Free; j++ {

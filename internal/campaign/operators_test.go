@@ -40,10 +40,10 @@ func onImage(name string, op func(m *maker) nn.Op) operator {
 // binary applies op to the features and either a constant or other features.
 func binary(op nn.Binary, k kind) operator {
 	return operator{op.String(), k, func(m *maker, x nn.Value) nn.Value {
-		y := m.Add(nn.Constant{Value: m.tensor(m.unit, 4)})
 		if m.chance(2) {
-			y = m.Add(nn.ReLU, m.dense(x, 4, m.unit))
+			return m.Add(op, x, m.Add(nn.Constant{Value: m.tensor(m.unit, 4)}))
 		}
+		y := m.Add(nn.ReLU, m.dense(x, 4, m.unit))
 		if op == nn.Div {
 			y = m.positive(y)
 		}
@@ -93,6 +93,12 @@ func operators() []operator {
 		}},
 		{"Cast", anyScale, func(m *maker, x nn.Value) nn.Value { return m.Add(nn.Cast{To: m.typ}, x) }},
 		{"SiLU", unitScale, func(m *maker, x nn.Value) nn.Value { return m.Add(nn.Mul, x, m.Add(nn.Sigmoid, x)) }},
+		{"Overflow", unitScale, func(m *maker, x nn.Value) nn.Value { // of float32, which Tanh then hides
+			for _, gain := range []float64{0x1p70, 0x1p70, 0x1p-70, 0x1p-70} {
+				x = m.Add(nn.Mul, x, m.Add(nn.Constant{Value: m.values(gain)}))
+			}
+			return m.Add(nn.Tanh, x)
+		}},
 		{"Residual", anyScale, func(m *maker, x nn.Value) nn.Value {
 			h := m.Add(nn.ReLU, x)
 			return m.Add(nn.Add, h, m.dense(m.Add(nn.ReLU, m.dense(h, 4, m.unit)), 4, m.unit))

@@ -61,6 +61,10 @@ func traps() []trap {
 			peak := m.Add(nn.ReLU, m.affine(m.distance(s.input, s.point, 4*m.power(0.4)/s.width), []float64{1}, -1))
 			return m.Add(nn.Add, y, m.affine(peak, []float64{0}, 16*m.unit)), above
 		}},
+		{"pinned", func(m *maker, s *site) (nn.Value, []property.Relation) {
+			s.lo, s.hi = s.point, s.point
+			return m.flat(s.features), append(above, below...)
+		}},
 		{"corner", func(m *maker, s *site) (nn.Value, []property.Relation) {
 			y := m.dense(s.features, 1, m.scale())
 			for range 2 {
@@ -109,9 +113,16 @@ func (m *maker) site(inputs int) *site {
 // body puts layers after the input, and names them.
 func (m *maker) body(s *site, ops []operator) (name string) {
 	switch draw := m.IntN(400); {
+	case m.bare:
+		op := pick(m, ops...)
+		s.features = op.build(m, s.features)
+		return "only " + op.name
 	case draw == 0:
 		s.features = wideConvolution(m, s.features)
 		return "wide convolution"
+	case draw == 1:
+		s.features, m.unit = m.Add(nn.Softmax{Axis: 1}, m.dense(s.features, 101, 1)), 0.01
+		return "wide softmax"
 	case draw < 160:
 		for range 2 + m.IntN(2) {
 			s.features = m.rectified(s.features, 3+m.IntN(5))
@@ -134,7 +145,11 @@ func plant(random *rand.Rand, ops []operator) (*instance, *problem.Set) {
 			m.typ, in.arithmetic = nn.Float32, pick(m, problem.Real, problem.Float32)
 		}
 		m.Builder = nn.NewBuilder(m.typ)
-		s, trap := m.site(pick(m, 1, 1, 2, 2, 2, 3, 4)), pick(m, traps()...)
+		inputs, trap := pick(m, 1, 1, 2, 2, 2, 3, 4), pick(m, traps()...)
+		if m.bare = trap.name == "pinned" && m.chance(2); m.bare {
+			inputs = 4
+		}
+		s := m.site(inputs)
 		in.name = fmt.Sprintf("%s, %v, %s, %v in %s", m.body(s, ops), m.regime, trap.name, m.typ, in.arithmetic)
 		var y nn.Value
 		y, in.sides = trap.build(m, s)
@@ -184,7 +199,7 @@ func (in *instance) locate(m *maker, s *site) bool {
 			in.outputs = in.values[len(in.values)-1]
 		}
 	}
-	return in.outputs != nil
+	return in.outputs != nil && in.unit < 1e300 && !slices.ContainsFunc(in.outputs, func(y ball) bool { return math.Abs(y.float()) > 1e300 })
 }
 
 // problems returns the query, with its limits moved out of the point's reach by gap, in units of an output.
@@ -195,7 +210,7 @@ func (in *instance) problems(gap float64) (*problem.Set, error) {
 	for i := range in.point {
 		box = append(box, b.Bound(property.X(i), property.AtLeast, number(in.lo[i])), b.Bound(property.X(i), property.AtMost, number(in.hi[i])))
 	}
-	for j, y := range in.outputs {
+	for j, y := range in.outputs[:min(len(in.outputs), 4)] {
 		for _, side := range in.sides {
 			met = append(met, limit(&b, property.Y(j).Expr(), side, y, gap*in.unit, random))
 		}
