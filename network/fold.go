@@ -49,6 +49,8 @@ const (
 // radius bounds the distance of the computed entries y from the true ones. It may be nil for zeros.
 func (f *folding) radius(y []float64) []float64 {
 	switch op := f.Op.(type) {
+	case Constant:
+		return op.Value.Radius
 	case Reshape, Dropout, Select, MaxPool:
 		return f.picked(op)
 	case Cast:
