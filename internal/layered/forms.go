@@ -20,7 +20,7 @@ type forms struct {
 // newForms returns forms with no symbols, of which about so many are expected.
 func newForms(rows, expected, threads int) forms {
 	const widest = 520 // not a power of two, at which rows would compete for the same cache sets
-	return forms{rows: rows, width: min(kernel.Width[float64](expected), widest), threads: max(threads, 1)}
+	return forms{rows: rows, width: min(kernel.Width[float64](max(expected, 1)), widest), threads: max(threads, 1)}
 }
 
 // lanes returns how much of each row of tile t is in use.
