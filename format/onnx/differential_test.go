@@ -54,7 +54,6 @@ func TestAgainstOnnxruntime(t *testing.T) {
 	uses, refused := map[string]int{}, 0
 	for i := range nets {
 		t.Run(fmt.Sprint("read/", i), func(t *testing.T) {
-			readJSON(t, stem(i)+".json", &recordings[i])
 			net, err := ReadFile(stem(i) + ".onnx")
 			if isAmbiguous(err) {
 				refused++
@@ -62,6 +61,8 @@ func TestAgainstOnnxruntime(t *testing.T) {
 			} else if err != nil {
 				t.Fatal(err)
 			}
+			// Only now: for some of the refused models onnxruntime returns stray memory, which may not be finite.
+			readJSON(t, stem(i)+".json", &recordings[i])
 			recordings[i].check(t, net, tolerance(net))
 			if err := WriteFile(stem(i)+".copy.onnx", net); err != nil {
 				t.Fatal(err)
