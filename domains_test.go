@@ -154,6 +154,10 @@ func TestBoundsRefusesWhatItCannotHonour(t *testing.T) {
 			t.Errorf("%s: got %v", region, err)
 		}
 	}
+	if _, err := lodestar.Region(t.Context(), net, onSquare(t, "(assert (<= (* X_0 X_1) 0.5))")); err == nil || !strings.Contains(err.Error(), "not linear") {
+		t.Errorf("a curved region gives %v", err)
+	}
+	rangesOf(t, net, onSquare(t, "(assert (<= (* X_0 Y_1) 0.5))"), lodestar.BoundsOptions{}) // it speaks of outputs
 	for _, o := range []lodestar.BoundsOptions{
 		{Domain: "octagon"}, {Gap: 1}, {Domain: lodestar.DomainExact, Gap: -1}, {Refinement: new(star.Complete())},
 		{Domain: lodestar.DomainStar, Refinement: &star.Refinement{Levels: [][]int{nil}}},

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/problem"
 	"github.com/lodestar-verifier/lodestar/internal/reach"
@@ -31,6 +32,9 @@ type inputCondition struct {
 	from    *property.Query
 	offsets []int // of each input tensor of from
 	copied  map[property.Formula]property.Formula
+	// curved tells for each product of from whether it reads only inputs.
+	curved []bool
+	err    error
 }
 
 func inputsOf(net *network.Network, q *property.Query) (*inputCondition, error) {
@@ -47,8 +51,18 @@ func inputsOf(net *network.Network, q *property.Query) (*inputCondition, error) 
 	if inputs != net.Inputs() {
 		return nil, fmt.Errorf("the property declares %d inputs, but the model has %d", inputs, net.Inputs())
 	}
+	for _, p := range q.Products() {
+		c.curved = append(c.curved, c.onInputs(p.Left.Terms) && c.onInputs(p.Right.Terms))
+	}
 	c.root = c.copy(q.Root())
-	return c, nil
+	return c, c.err
+}
+
+// onInputs reports whether terms read only inputs, and products of them.
+func (c *inputCondition) onInputs(terms []property.Term) bool {
+	return !slices.ContainsFunc(terms, func(t property.Term) bool {
+		return !c.from.IsInput(t.Var) && !(t.Var.IsProduct() && c.curved[t.Var.Index])
+	})
 }
 
 // copy returns f with true for each atom that reads more than inputs. Formulas have no negation, so
@@ -73,9 +87,13 @@ func (c *inputCondition) copy(f property.Formula) property.Formula {
 }
 
 func (c *inputCondition) copyAtom(a property.Atom) property.Formula {
+	if !c.onInputs(a.Terms) {
+		return property.True
+	}
 	var left property.Expr
 	for _, t := range a.Terms {
-		if !c.from.IsInput(t.Var) {
+		if t.Var.IsProduct() {
+			c.err = errors.New("a constraint on the inputs is not linear; give a region of linear ones, or use verify")
 			return property.True
 		}
 		t.Var = property.X(c.offsets[t.Var.Tensor] + int(t.Var.Index))
