@@ -101,10 +101,18 @@ func (l Clip) resolve(args []Shape) (Op, Shape, error) {
 
 func (l Clip) eval(c *call) { c.each(func(x float64) float64 { return min(max(x, l.Min), l.Max) }) }
 
-// Softmax is exp(x) divided by its sum along Axis.
-type Softmax struct{ Axis int }
+// Softmax is exp(x) divided by its sum along Axis, or with Log the logarithm of that.
+type Softmax struct {
+	Axis int
+	Log  bool
+}
 
-func (Softmax) String() string { return "Softmax" }
+func (s Softmax) String() string {
+	if s.Log {
+		return "LogSoftmax"
+	}
+	return "Softmax"
+}
 
 func (s Softmax) resolve(args []Shape) (Op, Shape, error) {
 	if err := checkAxis(args, s.Axis); err != nil {
@@ -127,7 +135,9 @@ func (s Softmax) eval(c *call) {
 			sum = c.typ.partial(sum + y[k*inner])
 		}
 		for k := range classes {
-			y[k*inner] /= sum
+			if y[k*inner] /= sum; s.Log {
+				y[k*inner] = c.typ.partial(x[k*inner]-top) - c.typ.partial(math.Log(sum))
+			}
 		}
 	}
 }

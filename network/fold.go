@@ -201,7 +201,11 @@ func (f *folding) softmax(op Softmax, y []float64) []float64 {
 	}
 	radius := make([]float64, len(y))
 	for i, p := range centre {
-		radius[i] = p*(math.Expm1(2*shift)+slop*float64(f.Shape[op.Axis]))*2 + 0x1p-1000
+		if own := slop * float64(f.Shape[op.Axis]); op.Log {
+			radius[i] = 2*shift + own*(1-p)
+		} else {
+			radius[i] = p*(math.Expm1(2*shift)+own)*2 + 0x1p-1000
+		}
 	}
 	return distances(y, centre, radius)
 }

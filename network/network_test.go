@@ -55,7 +55,7 @@ func TestBuilderNamesFaults(t *testing.T) {
 		"larger than the padded": Conv{Weight: ones(1, 2, 6)},
 		"strides [0]":            MaxPool{Window: Window{Kernel: []int{2}, Strides: []int{0}}},
 		"must be positive":       BatchNorm{ones(2), ones(2), ones(2), ones(2), -1},
-		"has no axis 3":          Softmax{3},
+		"has no axis 3":          Softmax{Axis: 3},
 		"takes 2 arguments":      Add,
 		"cannot take the shape":  Reshape{Shape{3}},
 		"negative dimension":     Reshape{Shape{-2, -5}},
@@ -81,7 +81,7 @@ func TestLogits(t *testing.T) {
 	for axis, want := range []bool{false, true} {
 		b := NewBuilder(Float32)
 		x := b.Input("x", Shape{1, 3})
-		p := b.Add(Reshape{Shape{3}}, b.Add(Softmax{axis}, x))
+		p := b.Add(Reshape{Shape{3}}, b.Add(Softmax{Axis: axis}, x))
 		plain, _ := b.Network(p)
 		if v, ok := plain.Logits(); ok != want || ok && v != x {
 			t.Errorf("axis %d: got %v and %v", axis, v, ok)

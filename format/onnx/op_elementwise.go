@@ -38,16 +38,16 @@ func clip(n *node) *value {
 }
 
 func softmax(n *node) *value {
-	x := n.in[0]
+	x, log := n.in[0], n.op == "LogSoftmax"
 	if n.r.opset >= 13 {
-		return n.activation(network.Softmax{Axis: n.axis(n.int("axis", -1), x.rank())})
+		return n.activation(network.Softmax{Axis: n.axis(n.int("axis", -1), x.rank()), Log: log})
 	}
 	// Earlier versions normalise over all the axes from the given one on.
 	axis := n.axis(n.int("axis", 1), x.rank())
 	if axis == x.rank()-1 {
-		return n.activation(network.Softmax{Axis: axis})
+		return n.activation(network.Softmax{Axis: axis, Log: log})
 	}
-	return n.reshape(n.apply(network.Softmax{Axis: 1}, n.flatten(axis)), x.shape)
+	return n.reshape(n.apply(network.Softmax{Axis: 1, Log: log}, n.flatten(axis)), x.shape)
 }
 
 func dropout(n *node) *value {

@@ -72,6 +72,7 @@ var operators = [...]operator{
 	{"Less", "CC", "", func(n *node) *value { return n.compare(func(x, y float64) bool { return x < y }) }},
 	{"LessOrEqual", "CC", "", func(n *node) *value { return n.compare(func(x, y float64) bool { return x <= y }) }},
 	{"Log", "X", "", func(n *node) *value { return n.activation(network.Log) }},
+	{"LogSoftmax", "X", "axis", softmax},
 	{"MatMul", "XX", "", func(n *node) *value { return n.matMul(n.in[0], n.in[1]) }},
 	{"Max", "X+", "", func(n *node) *value { return n.chain(network.Max) }},
 	{"MaxPool", "X", windowAttributes + " ceil_mode storage_order", maxPool},

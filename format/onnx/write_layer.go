@@ -46,7 +46,7 @@ func (w *writer) writeLayer() error {
 	case network.Clip:
 		w.last("Clip", nil, in[0], w.limit("min", op.Min), w.limit("max", op.Max))
 	case network.Softmax:
-		w.last("Softmax", none.withInt("axis", op.Axis), in[0])
+		w.last(op.String(), none.withInt("axis", op.Axis), in[0])
 	case network.Reduce:
 		w.reduce(op, in[0])
 	case network.Reshape:

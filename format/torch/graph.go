@@ -155,11 +155,7 @@ func (u *unsupported) add(operator, place string) {
 		u.seen = map[string]bool{}
 	}
 	u.seen[operator] = true
-	line := fmt.Sprintf("%s (at %q)", operator, place)
-	if strings.Contains(strings.ReplaceAll(strings.ToLower(operator), "_", ""), "logsoftmax") {
-		line += ", which can be left off the end of a classifier without changing its ranking"
-	}
-	u.lines = append(u.lines, line)
+	u.lines = append(u.lines, fmt.Sprintf("%s (at %q)", operator, place))
 }
 
 func (u *unsupported) err(remedy string) error {

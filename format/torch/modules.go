@@ -44,24 +44,30 @@ func plainModule(class string) stock {
 		return stock{op: dropout, attributes: "p"}
 	case "SyncBatchNorm":
 		return stock{op: batchNorm, attributes: normAttributes, spatial: true}
-	case "ReLU", "Sigmoid", "Tanh", "SiLU", "SELU", "Hardsigmoid", "Hardswish", "Softsign":
+	case "ReLU", "Sigmoid", "Tanh", "SiLU", "SELU", "Hardsigmoid", "Hardswish", "Softsign", "Mish":
 		return stock{op: activationNamed(strings.ToLower(class))}
 	case "GELU":
 		return stock{op: unary(gelu), attributes: "approximate"}
 	case "Softplus":
 		return stock{op: unary(softplus), attributes: "beta threshold"}
-	case "LayerNorm":
-		return stock{op: unary(layerNorm), attributes: "normalized_shape weight bias eps"}
+	case "LayerNorm", "RMSNorm":
+		return stock{op: layerNorm(class == "RMSNorm"), attributes: "normalized_shape weight bias eps"}
+	case "GroupNorm":
+		return stock{op: unary(groupNorm), attributes: "num_groups weight bias eps", spatial: true}
+	case "LogSigmoid":
+		return stock{op: unary(logSigmoid)}
+	case "GLU":
+		return stock{op: unary(glu), attributes: "dim", spatial: true}
 	case "LeakyReLU":
 		return stock{op: leakyReLU, attributes: "negative_slope"}
 	case "PReLU":
 		return stock{op: prelu, attributes: "weight"}
-	case "ELU":
-		return stock{op: activationNamed("elu"), attributes: "alpha"}
+	case "ELU", "CELU":
+		return stock{op: activationNamed(strings.ToLower(class)), attributes: "alpha"}
 	case "Hardtanh", "ReLU6":
 		return stock{op: activationNamed("hardtanh"), attributes: "min_val max_val"}
-	case "Softmax":
-		return stock{op: softmax, attributes: "dim"}
+	case "Softmax", "LogSoftmax":
+		return stock{op: softmax(class == "LogSoftmax"), attributes: "dim"}
 	case "Flatten":
 		return stock{op: flatten, attributes: "start_dim end_dim"}
 	case "Unflatten":
@@ -88,6 +94,8 @@ func spatialModule(kind string, axes int) stock {
 		return stock{op: convolution(true), attributes: conv + " output_padding"}
 	case "BatchNorm":
 		return stock{op: batchNorm, attributes: normAttributes}
+	case "InstanceNorm":
+		return stock{op: instanceNorm(axes), attributes: normAttributes}
 	case "Dropout":
 		return stock{op: dropout, attributes: "p"}
 	case "MaxPool":

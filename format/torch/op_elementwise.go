@@ -21,7 +21,17 @@ func activationNamed(name string) operator {
 	case "prelu":
 		return prelu
 	case "softmax", "_softmax":
-		return softmax
+		return softmax(false)
+	case "log_softmax", "_log_softmax":
+		return softmax(true)
+	case "celu":
+		return unary(celu)
+	case "mish":
+		return unary(mish)
+	case "log_sigmoid":
+		return unary(logSigmoid)
+	case "glu":
+		return unary(glu)
 	case "clamp", "clip", "clamp_min", "clamp_max":
 		return unary(clamp)
 	case "relu6":
@@ -90,14 +100,15 @@ func prelu(c *call) {
 	c.yield(c.add(network.PReLU, x, c.reshaped(slopes, shape)))
 }
 
-func softmax(c *call) {
-	x := c.self()
-	usual := 1 // what PyTorch picks for a module that names no axis
-	if n := len(x.shape); n <= 1 || n == 3 {
-		usual = 0
-	}
-	c.ignore("half_to_float", "dtype")
-	c.yield(c.add(network.Softmax{Axis: c.axis("dim", usual, len(x.shape))}, x))
+func softmax(log bool) operator {
+	return unary(func(c *call, x *tensor) *tensor {
+		usual := 1 // what PyTorch picks for a module that names no axis
+		if n := len(x.shape); n <= 1 || n == 3 {
+			usual = 0
+		}
+		c.ignore("half_to_float", "dtype")
+		return c.add(network.Softmax{Axis: c.axis("dim", usual, len(x.shape)), Log: log}, x)
+	})
 }
 
 func clamp(c *call, x *tensor) *tensor {
@@ -112,23 +123,6 @@ func clamp(c *call, x *tensor) *tensor {
 		x = c.add(network.Min, x, c.tensor("max"))
 	}
 	return x
-}
-
-func hardSigmoid(c *call, x *tensor) *tensor {
-	return c.add(network.Div, c.add(network.Clip{Max: 6}, c.add(network.Add, x, c.scalar(3))), c.scalar(6))
-}
-
-// elu is scale · (max(x, 0) + alpha · (exp(min(x, 0)) - 1)).
-func elu(alpha, scale float64) operator {
-	return unary(func(c *call, x *tensor) *tensor {
-		inner := c.number("input_scale", 1)
-		if inner == 1 {
-			return c.scaled(c.add(network.Elu{Alpha: c.rounded("alpha", alpha)}, x), c.number("scale", scale))
-		}
-		below := c.scaled(c.add(network.Clip{Min: math.Inf(-1)}, x), inner)
-		below = c.scaled(c.add(network.Sub, c.add(network.Exp, below), c.scalar(1)), c.number("alpha", alpha))
-		return c.scaled(c.add(network.Add, c.add(network.ReLU, x), below), c.number("scale", scale))
-	})
 }
 
 func (c *call) scaled(x *tensor, factor float64) *tensor {

@@ -94,8 +94,12 @@ func layerNamed(name string) operator {
 		return linear
 	case "matmul", "mm", "bmm", "mv":
 		return matmul
-	case "layer_norm":
-		return unary(layerNorm)
+	case "layer_norm", "native_layer_norm", "rms_norm":
+		return layerNorm(name == "rms_norm")
+	case "group_norm", "native_group_norm":
+		return unary(groupNorm)
+	case "instance_norm":
+		return instanceNorm(0)
 	case "scaled_dot_product_attention":
 		return attention
 	case "addmm":

@@ -13,13 +13,14 @@ import (
 const operatorNames = `alias dropout view flatten unflatten squeeze unsqueeze permute transpose t expand slice narrow select split unbind
 	cat stack repeat flip index_select index pad pixel_shuffle zeros ones_like linear matmul addmm convolution conv_transpose1d batch_norm
 	max_pool1d max_pool2d avg_pool1d adaptive_avg_pool1d adaptive_max_pool2d upsample_nearest1d upsample_bilinear2d
-	add rsub pow mean max maximum prelu softmax clamp hardtanh elu rsqrt`
+	add rsub pow mean max maximum prelu softmax clamp hardtanh elu rsqrt
+	log_softmax celu glu softplus gelu layer_norm rms_norm group_norm instance_norm scaled_dot_product_attention`
 
 // argumentNames lists arguments by the kind that they usually have.
 var argumentNames = [...]string{
-	"self weight bias other mat1 mat2 running_mean running_var",
-	"dim dim0 dim1 start end step length index start_dim end_dim chunks split_size groups upscale_factor exponent value min max",
-	"size sizes dims repeats pad split_sizes stride padding dilation output_padding kernel_size output_size scale_factors",
+	"self weight bias other mat1 mat2 running_mean running_var query key",
+	"dim dim0 dim1 start end step length index start_dim end_dim chunks split_size groups upscale_factor exponent value min max num_groups",
+	"size sizes dims repeats pad split_sizes stride padding dilation output_padding kernel_size output_size scale_factors normalized_shape",
 	"tensors indices",
 	"ceil_mode keepdim align_corners",
 	"mode padding_mode",

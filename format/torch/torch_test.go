@@ -125,8 +125,8 @@ func TestRefusals(t *testing.T) {
 		opts Options
 		want string
 	}{
-		{"operators/refuse_operators.pt2", Options{}, `not supported: aten.log_softmax`},
-		{"operators/refuse_operators.pt", Options{}, `not supported: nn.LogSoftmax (at "3"), which can be left off`},
+		{"operators/refuse_operators.pt2", Options{}, `aten.hardshrink.default (at "hardshrink"); aten.threshold.default (at "threshold")`},
+		{"operators/refuse_operators.pt", Options{}, `nn.Hardshrink (at "1"); nn.Threshold (at "2")`},
 		{"operators/refuse_view.pt2", Options{}, "changed in place through a view"},
 		{"operators/refuse_training.pt2", Options{}, "model.eval()"},
 		{"operators/refuse_cast.pt2", Options{}, "another element type"},

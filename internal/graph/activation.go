@@ -53,7 +53,7 @@ const (
 )
 
 // softmax emits p_i = 1 / (1 + Σ exp(z_j - z_i)) over j ≠ i, in which z_i's two roles cannot be
-// bounded apart. For two classes that is a sigmoid.
+// bounded apart. For two classes that is a sigmoid. Its logarithm is minus that of the divisor.
 func (l *lowering) softmax(op network.Softmax, z vector, shape network.Shape) vector {
 	positions, classes := network.Reduce{Axes: []int{op.Axis}}.Groups(shape)
 	lines, lineOf := runs(positions, classes, 1), make([]int32, z.size)
@@ -62,15 +62,17 @@ func (l *lowering) softmax(op network.Softmax, z vector, shape network.Shape) ve
 	}
 	pairs := z.size * (classes - 1)
 	switch {
+	case classes == 1 && op.Log:
+		return constant(filled(z.size, 0))
 	case classes == 1:
 		return constant(filled(z.size, 1))
 	case classes > maxPairwiseClasses || classes > 2 && pairs > maxPairs:
-		return l.wideSoftmax(z, lines, lineOf)
+		return l.wideSoftmax(z, lines, lineOf, op.Log)
 	case !l.reserve(4 * pairs):
 		return z
 	}
 	gaps := withWeights(1, -1)
-	if classes == 2 {
+	if classes == 2 && !op.Log {
 		gaps = withWeights(-1, 1)
 	}
 	for i, line := range lineOf {
@@ -81,20 +83,29 @@ func (l *lowering) softmax(op network.Softmax, z vector, shape network.Shape) ve
 		}
 	}
 	gap := l.mapped(pairs, gaps, z, nil, 0)
-	if classes == 2 {
+	if classes == 2 && op.Log {
+		return l.activation(network.Neg, l.function(relax.Softplus{}, gap))
+	} else if classes == 2 {
 		return l.function(relax.Sigmoid{}, gap)
 	}
 	total := l.sums(l.function(relax.Exp{}, gap), runs(ascending(0, pairs), classes-1, 1), filled(z.size, 1))
+	if op.Log {
+		return l.activation(network.Neg, l.function(relax.Log{}, total))
+	}
 	return l.function(relax.Reciprocal{}, total)
 }
 
 // wideSoftmax emits exp(z - mean) over its sum. Taking off the mean keeps exp from overflowing on a
 // common offset, and the sum from vanishing.
-func (l *lowering) wideSoftmax(z vector, lines []group, lineOf []int32) vector {
+func (l *lowering) wideSoftmax(z vector, lines []group, lineOf []int32, log bool) vector {
 	means := slices.Clone(lines)
 	for i := range means {
 		means[i].divisor = len(means[i].members)
 	}
-	e := l.function(relax.Exp{}, l.combine(1, z, -1, l.pick(lineOf, l.sums(z, means, nil))))
+	z = l.combine(1, z, -1, l.pick(lineOf, l.sums(z, means, nil)))
+	e := l.function(relax.Exp{}, z)
+	if log {
+		return l.combine(1, z, -1, l.pick(lineOf, l.function(relax.Log{}, l.sums(e, lines, nil))))
+	}
 	return l.product(e, l.pick(lineOf, l.function(relax.Reciprocal{}, l.sums(e, lines, nil))))
 }

@@ -71,6 +71,9 @@ func (l *lowering) executed(layer *network.Layer, args []vector, shapes []networ
 		y = l.chooses(y, constant([]float64{op.Min, op.Max}))
 	case network.MaxPool:
 	case network.Softmax:
+		if op.Log {
+			return l.unmodelled()
+		}
 		y, storage = l.blurred(y, y, allowance{2*library + gamma(2*shapes[0][op.Axis]+4), library, 0}), Probability
 	default:
 		a, known := allowanceOf(op)

@@ -87,14 +87,17 @@ func TestLoweringKeepsTheFunction(t *testing.T) {
 		network.Reduce{With: network.Min, Axes: []int{2}}, network.Reduce{With: network.Mul, Axes: []int{2}},
 		network.Abs, network.LeakyReLU{Alpha: 0.1}, network.Clip{Min: -0.5, Max: 0.25}, network.Clip{Min: 1, Max: -1},
 		network.Clip{Min: -math.MaxFloat32, Max: math.MaxFloat32},
-		network.Softmax{Axis: 0}, network.Softmax{Axis: 2}, network.Dropout{},
+		network.Softmax{Axis: 0}, network.Softmax{Axis: 2}, network.Softmax{Log: true}, network.Softmax{Axis: 2, Log: true},
+		network.Dropout{},
 	} {
 		nets = append(nets, single(t, in, op))
 	}
 	for op := network.Add; op <= network.PReLU; op++ {
 		nets = append(nets, single(t, in, op, random(rng, 5, 1)))
 	}
-	nets = append(nets, single(t, network.Shape{maxPairwiseClasses + 1, 2}, network.Softmax{}))
+	for _, log := range []bool{false, true} {
+		nets = append(nets, single(t, network.Shape{maxPairwiseClasses + 1, 2}, network.Softmax{Log: log}))
+	}
 	for _, net := range nets {
 		x := random(rng, net.Inputs()).F64
 		got, want := lower(t, Source{Network: net}).Eval(x), net.Eval(x)

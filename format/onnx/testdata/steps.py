@@ -88,7 +88,7 @@ def clip(m: Model) -> str:
 
 @step(1)
 def softmax(m: Model) -> str:
-    return m.node("Softmax", m.x, axis=m.maybe(m.axis()))
+    return m.node(m.rng.choice(["Softmax", "LogSoftmax"]), m.x, axis=m.maybe(m.axis()))
 
 
 @step(1)

@@ -69,6 +69,13 @@ def chains() -> dict[str, tuple[nn.Module, Shape]]:
             nn.Upsample(scale_factor=(1.7, 2)), nn.Upsample(size=(4, 7), mode="bilinear"), nn.UpsamplingBilinear2d(size=(6, 3)),
             nn.Upsample(scale_factor=1.3, mode="bilinear"), nn.UpsamplingNearest2d(size=(5, 4))), (1, 1, 3, 3)),
         "double": (nn.Sequential(nn.Linear(3, 4), nn.LeakyReLU(0.1), nn.Linear(4, 2)).double(), (1, 3)),
+        "smooth": (nn.Sequential(
+            nn.Linear(5, 6), nn.GELU(), nn.Linear(6, 6), nn.GELU("tanh"), nn.LayerNorm(6), nn.Softplus(2), nn.Linear(6, 8), nn.CELU(0.3),
+            nn.Mish(), nn.GLU(), nn.RMSNorm(4), nn.LogSigmoid(), nn.Softplus(), nn.Linear(4, 3), nn.LogSoftmax(1)), (1, 5)),
+        "norms": (nn.Sequential(
+            nn.GroupNorm(2, 4), nn.Conv2d(4, 2, 1), nn.InstanceNorm2d(2, affine=True), nn.LayerNorm((2, 3), eps=0.1, bias=False),
+            nn.InstanceNorm2d(2, track_running_stats=True), nn.GroupNorm(1, 2, affine=False), nn.RMSNorm(3, eps=0.2), nn.LogSoftmax(2)),
+            (1, 4, 2, 3)),
     }
 
 
@@ -99,6 +106,11 @@ def arithmetic(m: Any, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
         y @ x.t(), x @ x.t(), F.linear(x, m.w * m.w.sigmoid(), -m.b), torch.bmm(x[None], x.t()[None]))
 
 
+def functions(m: Any, x: Tensor) -> Tensor:
+    return joined(
+        m.groups(x), m.layer(x), F.rms_norm(x, (3,)), F.log_softmax(x, 1), x.sin(), x.cos(), x.erf(), x.abs().log(), x.abs() ** 1.5)
+
+
 def through_view(m: Any, x: Tensor) -> Tensor:
     y = x + 1
     y[:, 0].relu_()
@@ -111,6 +123,7 @@ def programs() -> dict[str, tuple[nn.Module, list[Shape]]]:
         "block": (block, [(1, 2, 4, 4)]),
         "shapes": (Forward(shapes), [(1, 3, 5)]),
         "arithmetic": (Forward(arithmetic, w=(3, 3), b=(3,)), [(2, 3), (3,)]),
+        "functions": (Forward(functions, groups=nn.GroupNorm(2, 4), layer=nn.LayerNorm(3)), [(1, 4, 3)]),
     }
 
 
@@ -120,6 +133,10 @@ def write_outputs(path: Path, model: nn.Module, input_shapes: list[Shape]) -> tu
     for name, buffer in model.eval().named_buffers():
         if "running" in name:
             buffer.uniform_(0.5, 2)
+    for module in model.modules():
+        if isinstance(module, (nn.LayerNorm, nn.GroupNorm, nn.RMSNorm, nn.InstanceNorm2d)):
+            for parameter in module.parameters():
+                nn.init.uniform_(parameter, 0.5, 1.5)
     inputs = tuple(torch.randn(*shape, dtype=dtype) for shape in input_shapes)
     result = model(*inputs)
     outputs = joined(*result) if isinstance(result, tuple) else result.flatten()
@@ -146,7 +163,7 @@ def write_program(path: Path, program: torch.export.ExportedProgram) -> None:
 
 def write_refusals(folder: Path) -> None:
     x = (torch.zeros(2, 3),)
-    exotic = nn.Sequential(nn.Linear(3, 3), nn.GELU(), nn.LayerNorm(3), nn.LogSoftmax(1)).eval()
+    exotic = nn.Sequential(nn.Linear(3, 3), nn.Hardshrink(), nn.Threshold(0.5, 2)).eval()
     for name, model in {
         "operators": exotic,
         "view": Forward(through_view),

@@ -1,0 +1,72 @@
+package torch
+
+import (
+	"math"
+
+	"github.com/lodestar-verifier/lodestar/network"
+)
+
+func hardSigmoid(c *call, x *tensor) *tensor {
+	return c.add(network.Div, c.add(network.Clip{Max: 6}, c.add(network.Add, x, c.scalar(3))), c.scalar(6))
+}
+
+// elu is scale · (max(x, 0) + alpha · (exp(min(x, 0)) - 1)).
+func elu(alpha, scale float64) operator {
+	return unary(func(c *call, x *tensor) *tensor {
+		inner := c.number("input_scale", 1)
+		if inner == 1 {
+			return c.scaled(c.add(network.Elu{Alpha: c.rounded("alpha", alpha)}, x), c.number("scale", scale))
+		}
+		below := c.scaled(c.add(network.Clip{Min: math.Inf(-1)}, x), inner)
+		below = c.scaled(c.add(network.Sub, c.add(network.Exp, below), c.scalar(1)), c.number("alpha", alpha))
+		return c.scaled(c.add(network.Add, c.add(network.ReLU, x), below), c.number("scale", scale))
+	})
+}
+
+func gelu(c *call, x *tensor) *tensor {
+	switch typed(c, "approximate", "none") {
+	case "none":
+		return c.add(network.Gelu, x)
+	case "tanh":
+		return c.add(network.GeluTanh, x)
+	}
+	c.invalid("approximate")
+	return x
+}
+
+// softplus takes the function that PyTorch approximates: past its usual threshold that is z to float32's precision.
+func softplus(c *call, x *tensor) *tensor {
+	if c.number("threshold", 20) < 20 {
+		c.fail("a threshold below 20 is not supported, because the function then jumps")
+	}
+	beta := c.number("beta", 1)
+	if beta == 1 {
+		return c.add(network.Softplus, x)
+	}
+	return c.add(network.Div, c.add(network.Softplus, c.scaled(x, beta)), c.scalar(beta))
+}
+
+// celu is alpha·elu(x/alpha).
+func celu(c *call, x *tensor) *tensor {
+	alpha := c.scalar(c.number("alpha", 1))
+	return c.add(network.Mul, c.add(network.Elu{Alpha: 1}, c.add(network.Div, x, alpha)), alpha)
+}
+
+func mish(c *call, x *tensor) *tensor {
+	return c.add(network.Mul, x, c.add(network.Tanh, c.add(network.Softplus, x)))
+}
+
+func logSigmoid(c *call, x *tensor) *tensor {
+	return c.add(network.Neg, c.add(network.Softplus, c.add(network.Neg, x)))
+}
+
+// glu gates the first half of an axis by the second.
+func glu(c *call, x *tensor) *tensor {
+	axis := c.axis("dim", -1, len(x.shape))
+	if !c.ok() || x.shape[axis]%2 != 0 {
+		c.fail("it cannot halve an axis of an input of shape %v", x.shape)
+		return x
+	}
+	half := x.shape[axis] / 2
+	return c.add(network.Mul, c.sliced(x, axis, 0, half, 1), c.add(network.Sigmoid, c.sliced(x, axis, half, 2*half, 1)))
+}
