@@ -185,19 +185,26 @@ const (
 	stripLanes = 64
 )
 
-// grid shares the product's work out over at most a × b tasks, cutting the first way by preference.
-func (p *product[T]) grid(m *machine[T], a, b int, body func(i, parts, j, subparts int)) {
-	tasks := m.tasks(max(p.entries, 16*len(p.Blocks))*m.width, productGrain)
-	a = max(1, min(a, tasks))
+// grid shares the product's work out by runs of some channels, and then in up to b other pieces.
+// Every op cuts by channels first, so that a worker mostly reads what it wrote itself.
+func (p *product[T]) grid(m *machine[T], channels, b int, body func(part func(n int) span, j, pieces int)) {
+	tasks, workers := m.tasks(max(p.entries, 16*len(p.Blocks))*m.width, productGrain), m.team.Workers()
+	a, unit := min(tasks, workers), 2
+	if channels >= 4*tileRows*workers {
+		a, unit = tasks, tileRows
+	}
+	a = max(1, min(a, channels/4))
 	b = max(1, min(b, tasks/a))
-	m.team.For(a*b, func(task int) { body(task/b, a, task%b, b) })
+	m.team.For(a*b, func(task int) {
+		body(func(n int) span { return cut(n, unit, a, task/b) }, task%b, b)
+	})
 }
 
 func (p *product[T]) forward(m *machine[T]) {
 	p.gather(m)
-	p.grid(m, len(p.Blocks), p.height/tileRows, func(i, parts, j, subparts int) {
-		for _, b := range within(p.Blocks, cut(len(p.Blocks), 1, parts, i)) {
-			rows, cols := cut(int(b.Rows.Len), tileRows, subparts, j), p.Indices(b.Cols)
+	p.grid(m, p.height, len(p.Blocks), func(part func(int) span, j, pieces int) {
+		for _, b := range within(p.Blocks, cut(len(p.Blocks), 1, pieces, j)) {
+			rows, cols := part(int(b.Rows.Len)), p.Indices(b.Cols)
 			m.kernels.Mul(p.out.value, p.in.value, p.w[int(b.Weights)+rows.start*len(cols):],
 				within(p.Indices(b.Rows), rows), cols, len(cols), 1, m.width, m.width, m.width)
 		}
@@ -216,24 +223,20 @@ func (p *product[T]) backward(m *machine[T]) {
 
 // weightGradient gives each task its own weights, since blocks share theirs.
 func (p *product[T]) weightGradient(m *machine[T]) {
-	unit := tileRows
-	if p.height < 4*tileRows*m.team.Workers() {
-		unit = 4
-	}
-	p.grid(m, p.height/unit, 1, func(i, parts, _, _ int) {
+	p.grid(m, p.height, 1, func(part func(int) span, _, _ int) {
 		for _, b := range p.Blocks {
-			rows, cols := cut(int(b.Rows.Len), unit, parts, i), p.Indices(b.Cols)
+			rows, cols := part(int(b.Rows.Len)), p.Indices(b.Cols)
 			m.kernels.Outer(p.dw[int(b.Weights)+rows.start*len(cols):], p.out.grad, p.in.value,
 				within(p.Indices(b.Rows), rows), cols, m.width)
 		}
 	})
 }
 
-// inputGradient gives each task its own lanes and channels, since blocks overlap in their columns.
+// inputGradient gives each task its own channels and lanes, since blocks overlap in their columns.
 func (p *product[T]) inputGradient(m *machine[T]) {
 	channels := max(p.channels, 1)
-	p.grid(m, m.width/stripLanes, channels/2, func(i, parts, j, subparts int) {
-		lanes, own := cut(m.width, stripLanes, parts, i), cut(channels, 2, subparts, j)
+	p.grid(m, channels, m.width/stripLanes, func(part func(int) span, j, pieces int) {
+		own, lanes := part(channels), cut(m.width, stripLanes, pieces, j)
 		for _, b := range p.Blocks {
 			run := int(b.Cols.Len) / channels
 			m.kernels.Mul(p.in.grad[lanes.start:], p.out.grad[lanes.start:], p.w[int(b.Weights)+own.start*run:],

@@ -20,11 +20,22 @@ type optimizer struct {
 	opts          *Options
 	first, second []float32 // moments; SGD has only the first
 	mask          []float32 // 0 for each parameter that must not move, or nil
+	// layers cuts the vectors' rows about where each layer's weights begin. A worker then updates the
+	// weights that it multiplies by.
+	layers []span
 }
 
 func newOptimizer(m *machine[float32], opts *Options) *optimizer {
 	o := &optimizer{machine: m, opts: opts}
 	o.first, o.second = kernel.Resize(o.first, len(m.values)), kernel.Resize(o.second, len(m.values))
+	cuts := []int{0, len(m.values) / vectorLanes}
+	for _, s := range m.weights() {
+		cuts = append(cuts, s.start/vectorLanes)
+	}
+	slices.Sort(cuts)
+	for i, end := range cuts[1:] {
+		o.layers = append(o.layers, span{cuts[i], end})
+	}
 	if opts.KeepZeros {
 		o.mask = slices.Repeat([]float32{1}, len(m.values))
 		for _, s := range m.weights() {
@@ -60,24 +71,30 @@ func (o *optimizer) step(rate float64, count int) {
 	t := float64(count)
 	unbiased := rate * math.Sqrt(1-math.Pow(1-secondRate, t)) / (1 - math.Pow(1-firstRate, t))
 	steps := slices.Repeat([]float32{float32(-unbiased)}, vectorLanes)
-	o.share(len(o.values)/vectorLanes, 4*vectorLanes, func(rows span) {
-		s := span{rows.start * vectorLanes, rows.end * vectorLanes}
-		values, grad, first, second := within(o.values, s), within(o.grad, s), within(o.first, s), within(o.second, s)
-		if o.mask != nil {
-			o.kernels.Gate(grad, within(o.mask, s), vectorLanes)
-		}
-		if o.opts.Optimizer == Adam {
-			o.kernels.Adam(values, first, second, grad, steps, firstRate, secondRate, vectorLanes)
-		} else {
-			o.kernels.Axpy(grad, first, float32(o.opts.Momentum))
-			o.kernels.Axpy(values, grad, float32(-rate))
-			copy(first, grad)
-		}
-		if clear(grad); count%flushPeriod == 0 {
-			flush(first)
-			flush(second)
-		}
-	})
+	for _, layer := range o.layers {
+		o.share(layer.len(), 4*vectorLanes, func(rows span) {
+			o.update(span{(layer.start + rows.start) * vectorLanes, (layer.start + rows.end) * vectorLanes}, steps, rate, count)
+		})
+	}
+}
+
+// update steps some parameters, by steps with Adam and by rate with SGD.
+func (o *optimizer) update(s span, steps []float32, rate float64, count int) {
+	values, grad, first, second := within(o.values, s), within(o.grad, s), within(o.first, s), within(o.second, s)
+	if o.mask != nil {
+		o.kernels.Gate(grad, within(o.mask, s), vectorLanes)
+	}
+	if o.opts.Optimizer == Adam {
+		o.kernels.Adam(values, first, second, grad, steps, firstRate, secondRate, vectorLanes)
+	} else {
+		o.kernels.Axpy(grad, first, float32(o.opts.Momentum))
+		o.kernels.Axpy(values, grad, float32(-rate))
+		copy(first, grad)
+	}
+	if clear(grad); count%flushPeriod == 0 {
+		flush(first)
+		flush(second)
+	}
 }
 
 // The moments of an idle weight decay. Flushing them this often keeps them from becoming subnormal,

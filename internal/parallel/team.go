@@ -9,24 +9,25 @@ import (
 const patience = 1 << 17
 
 // A Team runs loops that are too short for [For]: its helpers stay awake from one loop to the next.
-// The caller never waits for a helper that has not started, so a busy machine costs little.
+// The caller never waits for a helper that has not started, so a busy machine costs little. Each
+// worker begins with the same part of every loop, whose data then stays in its cache.
 type Team struct {
 	current atomic.Pointer[loop]
 	wake    chan struct{}
 }
 
 type loop struct {
-	n          int64
-	body       func(i int)
-	next, done atomic.Int64
-	finished   sync.WaitGroup
+	body     func(i int)
+	taken    []atomic.Bool
+	left     atomic.Int64
+	finished sync.WaitGroup
 }
 
 // NewTeam returns a team of the caller and workers−1 helpers. It must be closed.
 func NewTeam(workers int) *Team {
 	t := &Team{wake: make(chan struct{}, max(workers-1, 0))}
-	for range cap(t.wake) {
-		go t.help()
+	for i := range cap(t.wake) {
+		go t.help(i + 1)
 	}
 	return t
 }
@@ -45,35 +46,48 @@ func (t *Team) For(n int, body func(i int)) {
 		}
 		return
 	}
-	l := &loop{n: int64(n), body: body}
+	l := &loop{body: body, taken: make([]atomic.Bool, n)}
+	l.left.Store(int64(n))
 	l.finished.Add(1)
 	t.current.Store(l)
 	for range min(n-1, cap(t.wake)) - len(t.wake) {
 		t.wake <- struct{}{}
 	}
-	l.work()
-	for spins := 0; spins < patience && l.done.Load() < l.n; spins++ {
+	l.work(0, t.Workers())
+	for spins := 0; spins < patience && l.left.Load() > 0; spins++ {
 	}
 	l.finished.Wait()
 }
 
-func (t *Team) help() {
+func (t *Team) help(worker int) {
 	var last *loop
 	for range t.wake {
 		for spins := 0; spins < patience; spins++ {
 			if l := t.current.Load(); l != last {
-				l.work()
+				l.work(worker, t.Workers())
 				last, spins = l, 0
 			}
 		}
 	}
 }
 
-func (l *loop) work() {
-	for i := l.next.Add(1) - 1; i < l.n; i = l.next.Add(1) - 1 {
-		l.body(int(i))
-		if l.done.Add(1) == l.n {
-			l.finished.Done()
-		}
+// work makes the worker's own run of calls, and then any that are left, from the far end.
+func (l *loop) work(worker, workers int) {
+	n := len(l.taken)
+	start, end := n*worker/workers, n*(worker+1)/workers
+	for i := start; i < end; i++ {
+		l.try(i)
+	}
+	for k := 1; k <= n-(end-start); k++ {
+		l.try((start - k + n) % n)
+	}
+}
+
+func (l *loop) try(i int) {
+	if l.taken[i].Load() || l.taken[i].Swap(true) {
+		return
+	}
+	if l.body(i); l.left.Add(-1) == 0 {
+		l.finished.Done()
 	}
 }
