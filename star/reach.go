@@ -86,6 +86,9 @@ func (u Union) walk(ctx context.Context, g *graph.Graph, opts Options, yield fun
 		return failed
 	}
 	for _, s := range u {
+		if opts.Memory > 0 && int64(s.Dimension())*int64(s.Variables()) > opts.Memory/8 { // even to check it would take long
+			return reach.ErrMemory
+		}
 		if err := s.Validate(); err != nil {
 			return err
 		}

@@ -229,3 +229,14 @@ func TestOverflowIsAnError(t *testing.T) {
 		t.Error("a set with no finite bounds is returned")
 	}
 }
+
+func TestWideInputIsRefusedBeforeItsBasisIsRead(t *testing.T) {
+	const n = 1 << 15
+	b := network.NewBuilder(network.Float32)
+	net, _ := b.Network(b.Add(network.ReLU, b.Input("x", network.Shape{n})))
+	input, _ := star.Box(make([]float64, n), make([]float64, n))
+	input.Basis[n-1] = nil // to read that far would give another error
+	if _, err := star.Image(t.Context(), net, star.Union{input}, star.Options{Memory: 4 << 30}); err == nil || !strings.Contains(err.Error(), "memory") {
+		t.Errorf("got %v", err)
+	}
+}
