@@ -24,6 +24,8 @@ type RobustnessOptions struct {
 	Target *int
 	// Radius asks for each sample's largest safe epsilon, up to Epsilon.
 	Radius bool
+	// Shard picks the samples to examine. They keep their numbers in the whole data set.
+	Shard Shard
 	// Progress, if set, is called with each sample that is done, by one goroutine at a time.
 	Progress func(Sample)
 }
@@ -86,7 +88,7 @@ func Robustness(ctx context.Context, net *network.Network, data *dataset.Set, o 
 	defer fail(nil)
 	var mutex sync.Mutex
 	parallel.For(workers, data.Len(), func(_, i int) {
-		if inner.Err() != nil || o.Target != nil && data.Labels[i] == *o.Target {
+		if inner.Err() != nil || !o.Shard.Has(i) || o.Target != nil && data.Labels[i] == *o.Target {
 			return
 		}
 		s, err := report.examine(inner, i, o)

@@ -1,42 +1,18 @@
+//go:build unix
+
 package lodestar_test
 
 import (
 	"context"
 	"math"
-	"math/rand/v2"
-	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/network"
 )
-
-// perturbed returns net with each weight of its dense and convolutional layers scaled by a random
-// factor within 1 ± size.
-func perturbed(net *network.Network, size float64, seed uint64) *network.Network {
-	rng, changed := rand.New(rand.NewPCG(seed, 0)), *net
-	shake := func(t network.Tensor) network.Tensor {
-		values := slices.Clone(t.Float64s())
-		for i := range values {
-			values[i] *= 1 + size*(2*rng.Float64()-1)
-		}
-		return network.NewTensor(net.Type, t.Shape, values)
-	}
-	changed.Layers = slices.Clone(net.Layers)
-	for i, layer := range changed.Layers {
-		switch op := layer.Op.(type) {
-		case network.Dense:
-			op.Weight = shake(op.Weight)
-			changed.Layers[i].Op = op
-		case network.Conv:
-			op.Weight = shake(op.Weight)
-			changed.Layers[i].Op = op
-		}
-	}
-	return &changed
-}
 
 // BenchmarkIncremental verifies a network whose weights have moved by up to 0.1%, afresh and from the
 // original's tree, on one thread. Decoding the tree counts. It reports the geometric mean of the
@@ -59,13 +35,19 @@ func BenchmarkIncremental(b *testing.B) {
 	}
 }
 
-// reverify returns the seconds that a changed network takes afresh, and from the original's tree.
+func cpuSeconds() float64 {
+	var usage syscall.Rusage
+	syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // it fails only on bad arguments
+	return float64(usage.Utime.Nano()+usage.Stime.Nano()) / 1e9
+}
+
+// reverify returns the CPU seconds that a changed network takes afresh, and from the original's tree.
 func reverify(b *testing.B, suite, model, prop string) (fresh, reused float64) {
 	net, q := sharedInstance(b, suite, model, prop)
 	verify := func(net *network.Network, o lodestar.Options, saved []byte) (lodestar.Result, float64) {
 		ctx, cancel := context.WithTimeout(b.Context(), time.Minute)
 		defer cancel()
-		start := time.Now()
+		start := cpuSeconds()
 		if o.Threads = 1; saved != nil {
 			o.FromTree = decodeTree(b, saved)
 		}
@@ -73,7 +55,7 @@ func reverify(b *testing.B, suite, model, prop string) (fresh, reused float64) {
 		if err != nil || result.Verdict != lodestar.Sat && result.Verdict != lodestar.Unsat {
 			b.Fatal(model, prop, result.Verdict, err)
 		}
-		return result, time.Since(start).Seconds()
+		return result, cpuSeconds() - start
 	}
 	original, _ := verify(net, lodestar.Options{SaveTree: true}, nil)
 	net = perturbed(net, 1e-3, 1)
@@ -99,7 +81,7 @@ var incrementalInstances = []struct {
 	}},
 	{"programs", "safenlp", []string{
 		"ruarobot/perturbations_0 ruarobot/hyperrectangle_617", "ruarobot/perturbations_0 ruarobot/hyperrectangle_405",
-		"ruarobot/perturbations_0 ruarobot/hyperrectangle_1739",
+		"medical/perturbations_0 medical/hyperrectangle_1739",
 	}},
 	{"cuts", "oliva_cifar", []string{
 		"cifar_deep_kw cifar_deep_kw-img6139-eps0.0431372549019607", "cifar_deep_kw cifar_deep_kw-img7156-eps0.0274509803921568",
@@ -110,6 +92,6 @@ var incrementalInstances = []struct {
 		"mnist-net_256x4 prop_8_0.05", "mnist-net_256x6 prop_5_0.03",
 	}},
 	{"counterexamples", "acasxu", []string{
-		"ACASXU_run2a_1_3_batch_2000 prop_2", "ACASXU_run2a_1_6_batch_2000 prop_2", "ACASXU_run2a_1_9_batch_2000 prop_7",
+		"ACASXU_run2a_1_3_batch_2000 prop_2", "ACASXU_run2a_1_6_batch_2000 prop_2",
 	}},
 }

@@ -2,6 +2,8 @@ package lodestar_test
 
 import (
 	"bytes"
+	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/lodestar-verifier/lodestar"
@@ -125,4 +127,29 @@ func TestTreesSaveNodes(t *testing.T) {
 			t.Errorf("brancher %d: %d nodes from trees, and %d afresh", i, again, afresh)
 		}
 	}
+}
+
+// perturbed returns net with each weight of its dense and convolutional layers scaled by a random
+// factor within 1 ± size.
+func perturbed(net *network.Network, size float64, seed uint64) *network.Network {
+	rng, changed := rand.New(rand.NewPCG(seed, 0)), *net
+	shake := func(t network.Tensor) network.Tensor {
+		values := slices.Clone(t.Float64s())
+		for i := range values {
+			values[i] *= 1 + size*(2*rng.Float64()-1)
+		}
+		return network.NewTensor(net.Type, t.Shape, values)
+	}
+	changed.Layers = slices.Clone(net.Layers)
+	for i, layer := range changed.Layers {
+		switch op := layer.Op.(type) {
+		case network.Dense:
+			op.Weight = shake(op.Weight)
+			changed.Layers[i].Op = op
+		case network.Conv:
+			op.Weight = shake(op.Weight)
+			changed.Layers[i].Op = op
+		}
+	}
+	return &changed
 }

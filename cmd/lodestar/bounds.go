@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lodestar-verifier/lodestar"
+	"github.com/lodestar-verifier/lodestar/internal/cli"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
 )
@@ -87,7 +88,7 @@ func (f *boundsFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	if gap := widestGap(ranges); f.opts.Domain == lodestar.DomainExact && gap > f.opts.Gap {
-		return statusErr{fmt.Errorf("the bounds hold, but their gap is %.3g; allow more time, or a wider --gap", gap), statusUnexpected}
+		return cli.Unexpected{Err: fmt.Errorf("the bounds hold, but their gap is %.3g; allow more time, or a wider --gap", gap)}
 	}
 	return nil
 }

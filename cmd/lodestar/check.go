@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lodestar-verifier/lodestar/internal/cli"
 	"github.com/lodestar-verifier/lodestar/internal/job"
 )
 
@@ -25,7 +26,7 @@ reaches the unwanted case. Otherwise it says why not, and exits with status 1.`,
   lodestar check model.onnx property.vnnlib safe.cert`,
 		Args: arguments(2, 3),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := nameFiles(&j, args[:len(args)-1], networks); err != nil {
+			if err := cli.NameFiles(&j, args[:len(args)-1], networks); err != nil {
 				return err
 			}
 			j.Proof = args[len(args)-1]

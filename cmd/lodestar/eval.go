@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lodestar-verifier/lodestar/format"
+	"github.com/lodestar-verifier/lodestar/internal/cli"
 	"github.com/lodestar-verifier/lodestar/internal/job"
 	"github.com/lodestar-verifier/lodestar/internal/replay"
 	"github.com/lodestar-verifier/lodestar/train"
@@ -80,7 +81,7 @@ func (f *evalFlags) run(cmd *cobra.Command, args []string) error {
 }
 
 func (f *evalFlags) replay(cmd *cobra.Command, args []string) error {
-	if err := nameFiles(&f.job, args, f.networks); err != nil {
+	if err := cli.NameFiles(&f.job, args, f.networks); err != nil {
 		return err
 	}
 	f.job.AllowEqual = true
@@ -95,7 +96,7 @@ func (f *evalFlags) replay(cmd *cobra.Command, args []string) error {
 	if err := f.print(cmd, outcome); err != nil || outcome.Confirmed {
 		return err
 	}
-	return statusErr{fmt.Errorf("%s is not a counterexample", f.counterexample), statusUnexpected}
+	return cli.Unexpected{Err: fmt.Errorf("%s is not a counterexample", f.counterexample)}
 }
 
 func (f *evalFlags) print(cmd *cobra.Command, result fmt.Stringer) error {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lodestar-verifier/lodestar/internal/cli"
 	"github.com/lodestar-verifier/lodestar/internal/job"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
@@ -20,7 +21,7 @@ type regionFlags struct {
 }
 
 func (f *regionFlags) register(cmd *cobra.Command, analyses string) {
-	cmd.Flags().Var((*seconds)(&f.job.Timeout), "timeout", "wall-clock limit on loading and solving (default: none)")
+	cmd.Flags().Var((*cli.Seconds)(&f.job.Timeout), "timeout", "wall-clock limit on loading and solving (default: none)")
 	addModelFlags(cmd, &f.job.Read)
 	f.limits.registerLimits(cmd)
 	f.stars.register(cmd, analyses)

@@ -12,6 +12,7 @@ import (
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/format"
 	"github.com/lodestar-verifier/lodestar/format/dataset"
+	"github.com/lodestar-verifier/lodestar/internal/cli"
 	"github.com/lodestar-verifier/lodestar/internal/evidence"
 	"github.com/lodestar-verifier/lodestar/internal/job"
 	"github.com/lodestar-verifier/lodestar/internal/report"
@@ -54,7 +55,7 @@ Each sample is one of:
 	flags.Var((*fraction)(&f.opts.Epsilon), "eps", "how far each input may move, such as 0.1 or 2/255")
 	flags.BoolVar(&f.opts.Radius, "radius", false, "bracket each sample's largest safe epsilon, up to --eps (for images, by default up to 1)")
 	flags.Var((*fraction)(&f.opts.Precision), "precision", "the width of a bracket that is good enough (default: a thousandth of the limit)")
-	flags.Var((*seconds)(&f.opts.Timeout), "timeout", "limit on each query; 0 for none")
+	flags.Var((*cli.Seconds)(&f.opts.Timeout), "timeout", "limit on each query; 0 for none")
 	flags.IntVar(&f.samples, "samples", 0, "take only the first `n` samples (default: all)")
 	flags.IntVar(&f.target, "target-class", 0, "ask only whether this `class` can be brought to the top (default: any wrong class)")
 	flags.StringVar(&f.results, "results", "", "save the rows to a CSV `file`")
@@ -62,6 +63,7 @@ Each sample is one of:
 	flags.StringVar(&f.suite, "suite", "", "save the queries in a new `folder`, as a VNN-COMP suite")
 	flags.BoolVar(&f.json, "json", false, "print one JSON object in place of the text")
 	f.report.register(cmd)
+	addShardFlag(cmd, &f.opts.Shard)
 	f.data.register(cmd)
 	f.solver.register(cmd)
 	addScaleFlags(cmd, &f.scale)
@@ -83,9 +85,9 @@ func (f *robustnessFlags) run(cmd *cobra.Command, args []string) error {
 	if err := f.prepare(cmd, args[0], data); err != nil {
 		return err
 	}
-	done := 0
-	status.count("samples", done, data.Len())
-	f.opts.Progress = func(lodestar.Sample) { done++; status.count("samples", done, data.Len()) }
+	done, total := 0, f.opts.Shard.Size(data.Len())
+	status.count("samples", done, total)
+	f.opts.Progress = func(lodestar.Sample) { done++; status.count("samples", done, total) }
 	result, err := lodestar.Robustness(cmd.Context(), net, data, f.opts)
 	if result == nil {
 		return err

@@ -2,13 +2,11 @@ package main
 
 import (
 	"cmp"
-	"errors"
-	"runtime"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
 	"github.com/lodestar-verifier/lodestar"
+	"github.com/lodestar-verifier/lodestar/internal/cli"
 )
 
 // solverFlags are the flags of every command that runs the solver.
@@ -17,18 +15,13 @@ type solverFlags struct {
 	stars starFlags
 }
 
-func (f *solverFlags) registerLimits(cmd *cobra.Command) {
-	flags := cmd.Flags()
-	f.opts.Memory = lodestar.DefaultMemory
-	flags.IntVar(&f.opts.Threads, "threads", 0, "cores to use (default: all)")
-	flags.Var((*size)(&f.opts.Memory), "memory", "memory to stay within, such as 512M or 8G")
-}
+func (f *solverFlags) registerLimits(cmd *cobra.Command) { cli.AddLimitFlags(cmd, &f.opts) }
 
 func (f *solverFlags) register(cmd *cobra.Command) {
 	f.registerLimits(cmd)
 	f.stars.register(cmd, "adaptive (the default), complete, mixed or overapprox")
+	cli.AddArithmeticFlag(cmd, &f.opts)
 	flags := cmd.Flags()
-	flags.StringVar((*string)(&f.opts.Arithmetic), "arithmetic", "", "what unsat covers: real, or float32 execution as well (default: real, unless the query declares float32)")
 	flags.Uint64Var(&f.opts.Seed, "seed", 0, "seed of the search, which repeats exactly with --threads 1")
 
 	f.opts.Lambda = flags.Float64("lambda", 0.5, "weight of depth in a node's counterexample potentiality, from 0 to 1")
@@ -43,14 +36,7 @@ func (f *solverFlags) register(cmd *cobra.Command) {
 
 // apply checks the flags, holds the process to their limits, and returns them as options.
 func (f *solverFlags) apply() (_ lodestar.Options, err error) {
-	if f.opts.Threads < 0 || f.opts.Threads > 4096 {
-		return f.opts, errors.New("--threads must be from 1 to 4096, or 0 for all cores")
-	}
-	if 0 < f.opts.Threads && f.opts.Threads < runtime.GOMAXPROCS(0) {
-		runtime.GOMAXPROCS(f.opts.Threads)
-	}
-	debug.SetMemoryLimit(f.opts.Memory)
-	if f.stars.given() {
+	if err = cli.ApplyLimits(f.opts); err == nil && f.stars.given() {
 		f.opts.Method = cmp.Or(f.opts.Method, lodestar.MethodStar)
 		f.opts.Refinement, err = f.stars.refinement("adaptive")
 	}

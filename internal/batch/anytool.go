@@ -40,7 +40,7 @@ type places [columns]int
 // ReadResults reads VNN-COMP's six columns, or model,property,result,seconds, or any columns under a
 // header that names those.
 func ReadResults(path string) (results []Result, err error) {
-	r, err := openTable(path)
+	r, err := OpenTable(path)
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/format/vnnlib"
 	"github.com/lodestar-verifier/lodestar/internal/fileio"
 	"github.com/lodestar-verifier/lodestar/internal/job"
@@ -27,6 +28,9 @@ type Config struct {
 	// An existing results file is refused, unless it is resumed or overwritten. Resuming keeps its
 	// verdicts and runs the other instances, those that ended in an error among them.
 	Resume, Overwrite bool
+	Shard             lodestar.Shard
+	// Start, if set, hands a job to others and returns a way to wait for it. All start before any is awaited.
+	Start func(context.Context, *job.Job) (wait func(context.Context) *job.Outcome)
 }
 
 // A Batch is a list that is ready to run.
@@ -47,7 +51,7 @@ func Open(path string, config Config) (*Batch, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Batch{Config: config, folder: filepath.Dir(path), total: len(list), todo: list, counts: map[string]int{}}
+	b := &Batch{Config: config, folder: filepath.Dir(path), counts: map[string]int{}}
 	if b.category, err = category(b.folder); err != nil {
 		return nil, err
 	}
@@ -65,8 +69,9 @@ func Open(path string, config Config) (*Batch, error) {
 	if err != nil {
 		return nil, err
 	}
-	everyone := slices.Clone(list) // resume changes the list
-	nameWitnesses(b.category, append(everyone, b.resume(rows)...))
+	b.todo = share(slices.Clone(list), b.Shard)
+	b.total = len(b.todo)
+	nameWitnesses(b.category, append(list, b.resume(rows)...))
 	return b, nil
 }
 
@@ -154,10 +159,11 @@ func (b *Batch) Run(ctx context.Context, report func(*Instance, *job.Outcome)) (
 		return err
 	}
 	defer func() { err = errors.Join(err, results.Close()) }()
-	for _, in := range b.todo {
+	waits := b.start(ctx)
+	for i, in := range b.todo {
 		out := &job.Outcome{Err: in.err, Interrupted: ctx.Err() != nil}
 		if in.err == nil && !out.Interrupted {
-			out = b.job(in).Run(ctx)
+			out = waits[i](ctx)
 		}
 		if out.Interrupted {
 			return errors.New("interrupted; run the same command with --resume to go on")
@@ -175,6 +181,18 @@ func (b *Batch) Run(ctx context.Context, report func(*Instance, *job.Outcome)) (
 		return fmt.Errorf("%d of %d instances ended in an error; mend them and use --resume", n, b.total)
 	}
 	return nil
+}
+
+// start returns for each remaining instance a way to get its outcome.
+func (b *Batch) start(ctx context.Context) (waits []func(context.Context) *job.Outcome) {
+	for _, in := range b.todo {
+		if j := b.job(in); b.Start == nil || in.err != nil || ctx.Err() != nil {
+			waits = append(waits, j.Run)
+		} else {
+			waits = append(waits, b.Start(ctx, j))
+		}
+	}
+	return waits
 }
 
 // saveWitness writes the counterexample, if there is one, without the verdict's line. A proof

@@ -49,7 +49,8 @@ func newCSVReader(data []byte) *csv.Reader {
 	return open(best)
 }
 
-func openTable(path string) (*csv.Reader, error) {
+// OpenTable reads a plain or gzipped CSV file, as programs and spreadsheets save it.
+func OpenTable(path string) (*csv.Reader, error) {
 	data, err := fileio.ReadFile(path)
 	if err != nil {
 		return nil, err
@@ -62,7 +63,7 @@ func openTable(path string) (*csv.Reader, error) {
 
 // readList reads the rows "model, property, seconds". A bad row becomes an instance with an error.
 func readList(path string) ([]*Instance, error) {
-	r, err := openTable(path)
+	r, err := OpenTable(path)
 	if err != nil {
 		return nil, err
 	}

@@ -54,26 +54,23 @@ func ByCase(cases []int, trees []*Node) *Node {
 	}
 }
 
-// Deal shares the open leaves of n among at most count trees, neighbours together. In each, the leaves of
-// the others are closed, and no split has only closed leaves below it.
+// Deal shares the open leaves of n among at most count trees. Leaves go round in turn, since neighbours
+// tend to be alike in cost. In each tree those of the others are closed, and closed subtrees are collapsed.
 func (n *Node) Deal(count int) (hands []*Node) {
 	open, _ := n.Count()
-	count = min(count, open)
-	for i := range count {
-		seen := 0
-		hands = append(hands, n.keep(&seen, i*open/count, (i+1)*open/count))
+	for i := range min(count, open) {
+		seen := -1
+		hands = append(hands, n.keep(func() bool { seen++; return seen%count == i }))
 	}
 	return hands
 }
 
-// keep copies the paths to the open leaves whose places are in [from, to).
-func (n *Node) keep(seen *int, from, to int) *Node {
-	if n.Kind == Open {
-		if *seen++; from < *seen && *seen <= to {
-			return &Node{Margin: n.Margin}
-		}
-	} else if n.Kind != Closed && *seen < to {
-		if low, high := n.Low.keep(seen, from, to), n.High.keep(seen, from, to); low.Kind != Closed || high.Kind != Closed {
+// keep copies the paths to some open leaves. It asks mine about each in order.
+func (n *Node) keep(mine func() bool) *Node {
+	if n.Kind == Open && mine() {
+		return &Node{Margin: n.Margin}
+	} else if !n.IsLeaf() {
+		if low, high := n.Low.keep(mine), n.High.keep(mine); low.Kind != Closed || high.Kind != Closed {
 			return &Node{Split: n.Split, Low: low, High: high}
 		}
 	}

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"errors"
@@ -10,18 +10,19 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/job"
 )
 
-// seconds is a flag's value: a decimal number of seconds, or zero for no limit.
-type seconds time.Duration
+// Seconds is a flag's value: a decimal number of seconds, or zero for no limit.
+type Seconds time.Duration
 
-func (s *seconds) Type() string { return "seconds" }
+// Type, String and Set implement pflag.Value.
+func (s *Seconds) Type() string { return "seconds" }
 
-func (s *seconds) String() string {
+func (s *Seconds) String() string {
 	return strconv.FormatFloat(time.Duration(*s).Seconds(), 'g', -1, 64)
 }
 
-func (s *seconds) Set(text string) error {
+func (s *Seconds) Set(text string) error {
 	d, err := job.ParseSeconds(text)
-	*s = seconds(d)
+	*s = Seconds(d)
 	return err
 }
 

@@ -1,0 +1,49 @@
+package batch
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar"
+	"github.com/lodestar-verifier/lodestar/internal/fileio"
+)
+
+// share returns a shard of a list. Repeats of an instance stay together, so no two shards have a row in common.
+func share(list []*Instance, s lodestar.Shard) []*Instance {
+	places := map[[2]string]int{}
+	return slices.DeleteFunc(list, func(in *Instance) bool {
+		key := [2]string{in.Model, in.Property}
+		if _, seen := places[key]; !seen {
+			places[key] = len(places)
+		}
+		return !s.Has(places[key])
+	})
+}
+
+// Merge writes the rows of several results files to one, and returns them as a finished batch. It refuses files
+// that have an instance in common.
+func Merge(to string, paths []string) (*Batch, error) {
+	merged := &Batch{Config: Config{Results: to}, counts: map[string]int{}}
+	sources := map[[preparationColumn]string]int{}
+	for i, path := range paths {
+		data, err := fileio.ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		rows, err := parseResults(data)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w; give only results of batch, or only those of robustness", path, err)
+		}
+		for _, row := range rows {
+			key := [preparationColumn]string(row)
+			if first, seen := sources[key]; seen && first != i {
+				return nil, fmt.Errorf("%s and %s both have %s with %s; give each shard of one run once", paths[first], path, row[modelColumn], row[propertyColumn])
+			}
+			sources[key] = i
+			merged.counts[row[wordColumn]]++
+		}
+		merged.kept = append(merged.kept, rows...)
+	}
+	merged.total = len(merged.kept)
+	return merged, fileio.WriteFile(to, encode(merged.kept...))
+}

@@ -1,0 +1,44 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lodestar-verifier/lodestar/internal/batch"
+	"github.com/lodestar-verifier/lodestar/internal/job"
+)
+
+// Batch is the flags that say where the results of a list go.
+type Batch struct {
+	Config batch.Config
+	json   bool
+}
+
+// Register adds the flags.
+func (f *Batch) Register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.Config.Results, "results", "results.csv", "the `file` to write results to")
+	flags.StringVar(&f.Config.Counterexamples, "counterexamples", "", "the `folder` for counterexamples (default: named after the results)")
+	flags.BoolVar(&f.Config.Resume, "resume", false, "keep the verdicts that the results file has, and run the rest")
+	flags.BoolVar(&f.Config.Overwrite, "overwrite", false, "replace an existing results file")
+	flags.BoolVar(&f.json, "json", false, "print one JSON object in place of the summary")
+	cmd.MarkFlagsMutuallyExclusive("resume", "overwrite")
+}
+
+// Run prints a line and calls step for each instance, and then prints the totals.
+func (f *Batch) Run(cmd *cobra.Command, b *batch.Batch, step func()) error {
+	err := b.Run(cmd.Context(), func(in *batch.Instance, out *job.Outcome) {
+		cmd.PrintErrf("%-7s %8.3f s  %s  %s\n", out.Word(), out.Elapsed.Seconds(), in.Model, in.Property)
+		if out.Err != nil {
+			cmd.PrintErrf("  %v\n", out.Err)
+		}
+		step()
+	})
+	if f.json {
+		return errors.Join(err, b.WriteJSON(cmd.OutOrStdout()))
+	}
+	_, unprinted := fmt.Fprintln(cmd.OutOrStdout(), b.Summary())
+	return errors.Join(err, unprinted)
+}
