@@ -3,6 +3,7 @@ package campaign
 import (
 	"context"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/attack"
 	"github.com/lodestar-verifier/lodestar/internal/bound"
@@ -85,7 +86,7 @@ func methods() (all []method) {
 		passing("deeppoly", domain.DeepPoly, nil), passing("optimised", domain.Optimised, nil),
 		passing("star adaptive", domain.Star, nil), passing("star complete", domain.Star, &reach.Plan{Level: 1}),
 		passing("star mixed", domain.Star, &reach.Plan{Level: reach.Whole, Best: 1}), passing("star overapprox", domain.Star, &reach.Plan{Level: reach.Whole}),
-		method{"stages", stages})
+		method{"stages", stages}, method{"batch", batch})
 }
 
 // stages strengthens each problem in every way that comes before a tree, whatever the way gains.
@@ -98,6 +99,22 @@ func stages(ctx context.Context, set *problem.Set, _ turn) (result solve.Result)
 			}
 		}
 		result.Doubt = solve.ErrUndecided
+	}
+	return result
+}
+
+// batch bounds each problem as one of many small boxes.
+func batch(_ context.Context, set *problem.Set, _ turn) (result solve.Result) {
+	boxes := layered.CompileTrunk(set.Base).Boxes()
+	for i := range set.Len() {
+		p := set.At(i)
+		boxes.Bound([][]float64{p.Lo}, [][]float64{p.Hi}, len(p.Lo))
+		least := boxes.Least(0, p.Graph.Output())
+		for _, rows := range p.Cases {
+			if least == nil || !slices.ContainsFunc(rows, func(row int) bool { return bound.Proves(least[row]) }) {
+				result.Doubt = solve.ErrUndecided
+			}
+		}
 	}
 	return result
 }

@@ -25,6 +25,7 @@ func mutants() map[string][]edit {
 		"passes":      {{"bound/pass.go", rounding, "0"}, {"bound/pass.go", `k\.Collect\(.*p\.Slacks.*`, "k.Collect(p.Rows(p.Values, l.Start, l.Size), p.Bounds, p.Biases[l.Start:], make([]T, l.Size), w)"}, {"bound/neurons.go", ` - p\.Slacks\[j\]`, ""}},
 		"folding":     {{"layered/fold.go", rounding, "0.0"}, {"layered/fold.go", `reader\.radius`, "0*reader.radius"}},
 		"affine":      {{"layered/affine.go", rounding, "0"}, {"layered/substitute.go", rounding, "0"}, {"layered/substitute.go", `r\.Slack\[j\]`, "0"}},
+		"batches":     {{"layered/boxes.go", `n\.Rounding ?\+ ?l\.radius`, "0"}},
 		"underflow":   {{"layered/region.go", `0x1p-1000`, "0"}},
 		"pruning":     {{"layered/restrict.go", `out\.Slack\[at\] = .*`, "_ = rounding"}},
 		"clipping":    {{"branch/clip.go", `reach := .*`, "reach := -b / math.Abs(w) * (1 - 1e-9)"}}, // a pass's slack covers its own term
