@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/parallel"
 )
 
 // Conv is a convolution, or a transposed one, over an input of shape [batch, channels, ...].
@@ -131,29 +133,36 @@ func evalConv[T Real](c Conv, call *call) {
 	in, out := call.shapes[0], call.shape
 	inputs, outputs := c.GroupChannels()
 	inArea, outArea := in[2:].Size(), out[2:].Size()
-	x, bias, y := call.args[0], entries[T](c.Bias), make([]T, outputs)
-	var weights [][]T // for each pattern
-	var patch []T
+	x, bias := call.args[0], entries[T](c.Bias)
+	var patterns [][]Patch // the patches of each, which share its weights
 	for p := range c.Patches(in, out) {
-		if p.Pattern == len(weights) {
-			weights = append(weights, PackWeights[T](nil, c, p.Kernel))
+		if p.Pattern == len(patterns) {
+			patterns, p.Kernel = append(patterns, nil), slices.Clone(p.Kernel)
 		}
-		for g := range in[0] * c.Groups { // each group of each image
-			patch = patch[:0]
-			for i := range inputs {
-				channel := x[(g*inputs+i)*inArea:]
-				for _, at := range p.Input {
-					patch = append(patch, T(channel[at]))
-				}
-			}
-			first := g % c.Groups * outputs
-			multiply(y, weights[p.Pattern][first*len(patch):], patch)
-			for o, v := range y {
-				if len(bias) > 0 {
-					v += bias[first+o]
-				}
-				call.out[(g*outputs+o)*outArea+p.Position] = float64(v)
-			}
-		}
+		p.Input = slices.Clone(p.Input)
+		patterns[p.Pattern] = append(patterns[p.Pattern], p)
 	}
+	parallel.ForWork(c.Weight.Len()*outArea/16, len(patterns), func(pattern int) {
+		weights, y := PackWeights[T](nil, c, patterns[pattern][0].Kernel), make([]T, outputs)
+		var patch []T
+		for _, p := range patterns[pattern] {
+			for g := range in[0] * c.Groups { // each group of each image
+				patch = patch[:0]
+				for i := range inputs {
+					channel := x[(g*inputs+i)*inArea:]
+					for _, at := range p.Input {
+						patch = append(patch, T(channel[at]))
+					}
+				}
+				first := g % c.Groups * outputs
+				multiply(y, weights[first*len(patch):], patch)
+				for o, v := range y {
+					if len(bias) > 0 {
+						v += bias[first+o]
+					}
+					call.out[(g*outputs+o)*outArea+p.Position] = float64(v)
+				}
+			}
+		}
+	})
 }

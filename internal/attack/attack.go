@@ -67,6 +67,9 @@ func (a *Attack) Run(ctx context.Context, r *layered.Region, cases [][]int, open
 		}
 		if best.Margin <= 0 && plan.Fresh {
 			last = min(last, step+1)
+			if best.Margin < -1e-3 && r.Entries() > 1<<22 { // a clear margin is not worth two more large passes
+				return best
+			}
 		}
 		if step >= last || ctx.Err() != nil {
 			return best

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/parallel"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -40,10 +41,10 @@ func (l *lowering) conv(op network.Conv, x vector, in, out network.Shape) vector
 			})
 		}
 	}
-	m.Weights = make([]float64, 0, starts[len(patterns)])
-	for _, kernel := range patterns {
-		m.Weights = network.PackWeights(m.Weights, op, kernel)
-	}
+	m.Weights = make([]float64, starts[len(patterns)])
+	parallel.ForWork(len(m.Weights), len(patterns), func(i int) {
+		network.PackWeights(m.Weights[starts[i]:starts[i]], op, patterns[i])
+	})
 	return l.mapped(out.Size(), m, x, nil, 0)
 }
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/graph"
-	"github.com/lodestar-verifier/lodestar/internal/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/parallel"
 	"github.com/lodestar-verifier/lodestar/internal/relax"
 )
 
@@ -217,23 +217,29 @@ func diagonals(n int, runs ...diagonal) *matrix.Matrix {
 
 // scaleRows returns diag(scale)·m. Blocks that shared weights still do if their rows scale alike.
 func scaleRows(m *matrix.Matrix, scale []float64) *matrix.Matrix {
-	out := &matrix.Matrix{Blocks: slices.Clone(m.Blocks), Index: m.Index, Weights: make([]float64, 0, len(m.Weights))}
+	out := &matrix.Matrix{Blocks: slices.Clone(m.Blocks), Index: m.Index}
 	type shape struct{ weights, cols int32 }
 	latest := map[shape]matrix.Block{}
+	var distinct []int // the blocks with weights of their own
+	size := 0
 	for i, b := range m.Blocks {
-		rows, cols, w := m.Block(b)
-		key := shape{b.Weights, b.Cols.Len}
+		rows, key := m.Indices(b.Rows), shape{b.Weights, b.Cols.Len}
 		if twin, ok := latest[key]; ok && slices.EqualFunc(rows, m.Indices(twin.Rows), func(a, b int32) bool { return scale[a] == scale[b] }) {
 			out.Blocks[i].Weights = twin.Weights
 			continue
 		}
-		out.Blocks[i].Weights = int32(len(out.Weights))
-		for r, row := range rows {
-			at := len(out.Weights)
-			out.Weights = append(out.Weights, make([]float64, len(cols))...)
-			kernel.Active[float64]().Axpy(out.Weights[at:], w[r*len(cols):], scale[row])
-		}
-		latest[key] = out.Blocks[i]
+		out.Blocks[i].Weights = int32(size)
+		latest[key], distinct, size = out.Blocks[i], append(distinct, i), size+len(rows)*int(b.Cols.Len)
 	}
+	out.Weights = make([]float64, size)
+	parallel.ForWork(size, len(distinct), func(i int) {
+		rows, cols, w := m.Block(m.Blocks[distinct[i]])
+		_, _, scaled := out.Block(out.Blocks[distinct[i]])
+		for r, row := range rows {
+			for c, v := range w[r*len(cols):][:len(cols)] {
+				scaled[r*len(cols)+c] = v * scale[row]
+			}
+		}
+	})
 	return out
 }

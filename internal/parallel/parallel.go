@@ -4,6 +4,7 @@ package parallel
 import (
 	"fmt"
 	"runtime/debug"
+	"runtime"
 	"sync"
 	"sync/atomic"
 )
@@ -33,4 +34,13 @@ func For(workers, n int, body func(worker, i int)) {
 	if group.Wait(); fault.Load() != nil {
 		panic(fault.Load())
 	}
+}
+
+// ForWork is [For] on every core if the loop touches enough numbers to pay for that, and else on one.
+func ForWork(numbers, n int, body func(i int)) {
+	workers := 1
+	if numbers >= 1<<17 {
+		workers = runtime.GOMAXPROCS(0)
+	}
+	For(workers, n, func(_, i int) { body(i) })
 }
