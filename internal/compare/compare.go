@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/lodestar-verifier/lodestar/internal/batch"
 )
 
@@ -144,7 +146,7 @@ func (c *Comparison) shareCategories() bool {
 
 // local returns a path from its benchmark's folder on, which is the part that all tools' files share.
 func local(p, category string) string {
-	p = path.Clean("/" + strings.TrimSuffix(strings.ReplaceAll(p, `\`, "/"), ".gz"))
+	p = path.Clean("/" + strings.TrimSuffix(strings.ReplaceAll(norm.NFC.String(p), `\`, "/"), ".gz"))
 	if i := max(strings.LastIndex(p, "/onnx/"), strings.LastIndex(p, "/vnnlib/")); i >= 0 {
 		return p[i:]
 	}
