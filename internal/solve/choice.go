@@ -77,7 +77,6 @@ func (j *job) branchers(ctx context.Context) (workers []search.Brancher) {
 	for range j.Threads {
 		workers = append(workers, build())
 	}
-	j.debug("%T", workers[0])
 	return workers
 }
 

@@ -2,10 +2,7 @@ package solve
 
 import (
 	"context"
-	"fmt"
 	"math"
-	"os"
-	"time"
 
 	"github.com/lodestar-verifier/lodestar/internal/attack"
 	"github.com/lodestar-verifier/lodestar/internal/bound"
@@ -15,7 +12,6 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/layered"
 	"github.com/lodestar-verifier/lodestar/internal/problem"
 	"github.com/lodestar-verifier/lodestar/internal/record"
-	"github.com/lodestar-verifier/lodestar/internal/tune"
 )
 
 // A toolbox is the storage that one problem after another reuses.
@@ -67,15 +63,6 @@ func newJob(p *problem.Problem, tools *toolbox, m *memo) *job {
 	return j
 }
 
-var t0 = time.Now()
-
-func (j *job) debug(format string, args ...any) {
-	if tune.Debug > 0 {
-		r := j.goal.Region
-		fmt.Fprintf(os.Stderr, "%8.2fms n=%d size=%d unstable=%d entries=%d open=%d margin=%.4g: %s\n", time.Since(t0).Seconds()*1e3, r.Inputs(), r.Size(), r.Unstable(), r.Entries(), len(j.goal.Open), j.result.Margin, fmt.Sprintf(format, args...))
-	}
-}
-
 // run returns what became of the problem, and the point that ended it, if one did.
 func (j *job) run(ctx context.Context, log *record.Log) (Result, certify.Replayed) {
 	return j.conduct(ctx, func(ctx context.Context) { j.cover(ctx, log) })
@@ -95,7 +82,6 @@ func (j *job) conduct(ctx context.Context, work func(context.Context)) (Result, 
 	}
 	j.result.Nodes = max(j.result.Nodes, 1)
 	j.Monitor.finish(j)
-	j.debug("done nodes=%d", j.result.Nodes)
 	return j.result, j.referee.met
 }
 

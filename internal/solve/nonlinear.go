@@ -50,7 +50,6 @@ func (j *job) tightenAffine(ctx context.Context, allowance float64) bool {
 		r = r.Linearised()
 	}
 	j.enter(j.restrictor.Prune(r))
-	j.debug("affine")
 	return true
 }
 

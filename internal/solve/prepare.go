@@ -12,7 +12,6 @@ func (j *job) prepare(ctx context.Context) bool {
 	r := j.goal.Region
 	if r.Entries() > 1<<17 && !j.crowded { // bounding costs more than a first look for a counterexample
 		j.attack(ctx, 1, 16, 6)
-		j.debug("attacked")
 	}
 	if ctx.Err() != nil {
 		return false
@@ -22,7 +21,6 @@ func (j *job) prepare(ctx context.Context) bool {
 		if folded, empty := j.folder.Fold(ctx, r); folded != nil || empty {
 			if !empty {
 				j.enter(folded)
-				j.debug("folded")
 			}
 			return !empty
 		}
@@ -50,7 +48,6 @@ func (j *job) prepare(ctx context.Context) bool {
 		return false
 	}
 	j.attack(ctx, j.Threads, 16, 16)
-	j.debug("attacked")
 	return j.memo.refines() || j.tighten(ctx, neuronSchedule) && j.sift(ctx)
 }
 
@@ -64,7 +61,6 @@ func (j *job) tighten(ctx context.Context, s bound.Schedule) bool {
 		return false
 	}
 	j.enter(j.restrictor.Prune(j.goal.Region))
-	j.debug("tightened")
 	return true
 }
 
@@ -77,6 +73,5 @@ func (j *job) sift(ctx context.Context) bool {
 	for _, lead := range j.leads {
 		j.goal.Open = append(j.goal.Open, lead.Case)
 	}
-	j.debug("sifted")
 	return len(j.goal.Open) > 0 && ctx.Err() == nil
 }

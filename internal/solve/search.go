@@ -59,7 +59,6 @@ func (j *job) grow(ctx context.Context, tree *search.Tree, budget float64) bool 
 		size := math.Ldexp(1, min(j.round, 40))
 		j.attackRound(ctx, size)
 		outcome = j.memo.run(ctx, j, tree, int64(min(64*size, budget-float64(tree.Stats().Nodes))+1))
-		j.debug("round %d %+v %g", j.round, tree.Stats(), tree.Bound())
 	}
 	j.result.Nodes += tree.Stats().Nodes
 	if least := tree.Bound(); least <= 0 {
