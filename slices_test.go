@@ -71,3 +71,16 @@ func TestReplayRefusesOtherPoints(t *testing.T) {
 		}
 	}
 }
+
+func TestSlicesCoverManyBoxes(t *testing.T) {
+	for seed := range 4 {
+		s := sample.New(seed)
+		net, layers := randomChain(t, s)
+		least := exactMinimum(layers)
+		for want, level := range map[lodestar.Verdict]float64{lodestar.Sat: least + 1e-4, lodestar.Unsat: least - 1e-4} {
+			if got, _ := sliced(t, s, net, levelQuery(t, level, 512), everyBrancher[0]); got != want {
+				t.Errorf("seed %d: %v, want %v", seed, got, want)
+			}
+		}
+	}
+}

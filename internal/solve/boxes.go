@@ -27,7 +27,7 @@ func (s *session) batch(ctx context.Context, set *problem.Set, first, end int, t
 		problems = append(problems, set.At(i))
 	}
 	safe := make([]bool, end-first)
-	if len(problems) > 1 && tools.Recorder == nil && tools.Trees == nil {
+	if len(problems) > 1 && tools.Recorder == nil {
 		tools.sift(problems, safe)
 	}
 	for i := range safe {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/lodestar-verifier/lodestar/internal/layered"
 	"github.com/lodestar-verifier/lodestar/internal/problem"
 	"github.com/lodestar-verifier/lodestar/internal/search"
 	"github.com/lodestar-verifier/lodestar/internal/splits"
@@ -65,7 +66,16 @@ func (s *Slicer) Run(ctx context.Context, p Part, length time.Duration) (Result,
 	defer stop(nil)
 	all, start := &session{result: Result{Margin: math.Inf(1)}, stop: stop}, time.Now()
 	var rest []Part
+	var easy []bool // of the next boxes
 	for ; p.First < p.End && ctx.Err() == nil && rest == nil; p.First, p.Box = p.First+1, nil {
+		if len(easy) == 0 {
+			easy = s.sift(p)
+		}
+		skip := easy[0]
+		if easy = easy[1:]; skip {
+			all.add(Result{Nodes: 1, Margin: math.Inf(1)})
+			continue
+		}
 		m := &memo{from: p.Box, slice: &slice{box: p.First, length: length}}
 		if p.Box != nil {
 			m.slice.stage = p.Box.Stage
@@ -86,6 +96,20 @@ func (s *Slicer) Run(ctx context.Context, p Part, length time.Duration) (Result,
 		all.result.Doubt, all.result.Margin, rest, s.last = context.Cause(ctx), math.Inf(-1), nil, nil
 	}
 	return all.result, rest
+}
+
+// sift tells for one or more boxes at the start of p whether a batched pass proves them safe.
+func (s *Slicer) sift(p Part) []bool {
+	if s.tools.crowded = s.set.Len() >= manyBoxes; !s.tools.crowded || p.End-p.First == 1 {
+		return []bool{false}
+	}
+	var problems []*problem.Problem
+	for i := p.First; i < min(p.First+layered.BatchSize, p.End); i++ {
+		problems = append(problems, s.set.At(i))
+	}
+	safe := make([]bool, len(problems))
+	s.tools.sift(problems, safe)
+	return safe
 }
 
 // decide searches the box of a memo, on the last root if that will do.

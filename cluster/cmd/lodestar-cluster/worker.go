@@ -1,0 +1,34 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/lodestar-verifier/lodestar"
+	"github.com/lodestar-verifier/lodestar/cluster/internal/cluster"
+	"github.com/lodestar-verifier/lodestar/internal/cli"
+)
+
+func newWorkerCommand(c *connection) *cobra.Command {
+	var o lodestar.Options
+	cmd := &cobra.Command{
+		Use:   "worker",
+		Short: "Search whatever is submitted, one slice at a time, until stopped",
+		Args:  cli.Arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := cli.ApplyLimits(o); err != nil {
+				return err
+			}
+			to, err := c.open(cmd.Context())
+			if err != nil {
+				return err
+			}
+			defer to.Client.Close()
+			cmd.PrintErrf("Working for the queue %q; Ctrl-C stops.\n", to.Queue)
+			return to.Work(cmd.Context(), o, func(id string, t cluster.Tally, rest int) {
+				cmd.PrintErrf("%s: %.3f s, %d subproblems, %d parts handed on\n", id, t.Spent.Seconds(), t.Nodes, rest)
+			})
+		},
+	}
+	cli.AddLimitFlags(cmd, &o)
+	return cmd
+}

@@ -1,0 +1,48 @@
+package cluster
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/lodestar-verifier/lodestar/internal/fileio"
+)
+
+// A Store is a folder that every machine can reach, with files named by the hashes of their contents.
+type Store string
+
+// A Hash is the SHA-256 of a file, in hexadecimal.
+type Hash string
+
+func hashOf(data []byte) Hash {
+	sum := sha256.Sum256(data)
+	return Hash(hex.EncodeToString(sum[:]))
+}
+
+// Create makes the folder if it is missing.
+func (s Store) Create() error { return os.MkdirAll(string(s), 0o777) }
+
+// path stays inside the folder whatever h is.
+func (s Store) path(h Hash) string { return filepath.Join(string(s), filepath.Clean("/"+string(h))) }
+
+// put also mends a file that is damaged.
+func (s Store) put(data []byte) (Hash, error) {
+	h := hashOf(data)
+	if _, err := s.get(h); err == nil {
+		return h, nil
+	}
+	return h, fileio.WriteFile(s.path(h), data)
+}
+
+func (s Store) get(h Hash) ([]byte, error) {
+	data, err := os.ReadFile(s.path(h))
+	if err != nil {
+		return nil, fmt.Errorf("%w; give the submitter and every worker the same shared folder as --store", err)
+	}
+	if hashOf(data) != h {
+		return nil, fmt.Errorf("%s is damaged: its contents do not have that hash; submit the query again", s.path(h))
+	}
+	return data, nil
+}

@@ -1,0 +1,195 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/lodestar-verifier/lodestar"
+	"github.com/lodestar-verifier/lodestar/internal/job"
+	"github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/property"
+)
+
+// A Cluster is a task queue on a Temporal server, and the store that goes with it.
+type Cluster struct {
+	Client client.Client
+	Queue  string
+	Store  Store
+}
+
+// heartbeatInterval is also how long a slice may outlive its query.
+const heartbeatInterval = time.Second
+
+// Work searches one slice at a time, within the threads and the memory of o, until ctx ends.
+// It calls report after each.
+func (c Cluster) Work(ctx context.Context, o lodestar.Options, report func(id string, t Tally, rest int)) error {
+	w := worker.New(c.Client, c.Queue, worker.Options{
+		MaxConcurrentActivityExecutionSize: 1,
+		MaxHeartbeatThrottleInterval:       heartbeatInterval,
+		DeadlockDetectionTimeout:           time.Minute, // the search keeps every core busy
+	})
+	s := &searcher{store: c.Store, options: o, report: report}
+	w.RegisterWorkflowWithOptions(verify, workflow.RegisterOptions{Name: workflowName})
+	w.RegisterActivityWithOptions(s.search, activity.RegisterOptions{Name: activityName})
+	stop := make(chan any)
+	defer context.AfterFunc(ctx, func() { close(stop) })()
+	return w.Run(stop)
+}
+
+// A searcher runs the activities of one worker.
+type searcher struct {
+	store   Store
+	options lodestar.Options
+	report  func(id string, t Tally, rest int)
+	recent  []*loaded // that were cut, the newest first
+}
+
+// keptQueries is how many queries a worker keeps loaded and specialised.
+const keptQueries = 3
+
+// search is the activity.
+func (s *searcher) search(ctx context.Context, t task) (answer, error) {
+	limited, stop := context.WithCancel(ctx)
+	defer stop()
+	go beat(limited)
+	if t.Limit > 0 {
+		limited, stop = context.WithTimeout(limited, t.Limit)
+		defer stop()
+	}
+	start := time.Now()
+	a, err := s.slice(limited, t)
+	if ctx.Err() != nil {
+		return answer{}, ctx.Err()
+	} else if err != nil && limited.Err() != nil {
+		a, err = answer{Verdict: lodestar.TimedOut}, nil
+	}
+	if a.Spent = time.Since(start); err == nil {
+		s.report(activity.GetInfo(ctx).WorkflowExecution.ID, a.Tally, len(a.Rest))
+	}
+	return a, err
+}
+
+func beat(ctx context.Context) {
+	for tick := time.Tick(heartbeatInterval); ; {
+		select {
+		case <-tick:
+			activity.RecordHeartbeat(ctx)
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (s *searcher) slice(ctx context.Context, t task) (a answer, err error) {
+	var part lodestar.Part
+	if t.Part != "" {
+		data, err := s.store.get(t.Part)
+		if err != nil {
+			return a, err
+		}
+		if err := part.UnmarshalBinary(data); err != nil {
+			return a, final(err)
+		}
+	}
+	l, err := s.take(ctx, t.Query)
+	if err != nil {
+		return a, err
+	}
+	result, rest, err := l.slicer.Search(ctx, part, t.Slice)
+	if err != nil {
+		return a, final(err)
+	}
+	if t.Part != "" || len(rest) > 0 {
+		s.recent = slices.Insert(s.recent[:min(len(s.recent), keptQueries-1)], 0, l)
+	}
+	a = answer{Verdict: result.Verdict, Arithmetic: result.Arithmetic, Tally: Tally{Nodes: result.Nodes, Doubt: result.Reason}}
+	if result.Verdict == lodestar.Sat {
+		a.Witness, err = s.save(json.Marshal(result.Counterexample.Inputs))
+		return a, err
+	}
+	for _, p := range rest {
+		for _, share := range p.Deal(t.Deal) {
+			h, err := s.save(share.MarshalBinary())
+			if a.Rest = append(a.Rest, h); err != nil {
+				return a, err
+			}
+		}
+	}
+	return a, nil
+}
+
+func (s *searcher) save(data []byte, err error) (Hash, error) {
+	if err != nil {
+		return "", err
+	}
+	return s.store.put(data)
+}
+
+// take removes q from the recent queries, or else loads it. So a panic leaves no broken one behind.
+func (s *searcher) take(ctx context.Context, q query) (*loaded, error) {
+	if i := slices.IndexFunc(s.recent, func(l *loaded) bool { return reflect.DeepEqual(l.query, q) }); i >= 0 {
+		l := s.recent[i]
+		s.recent = slices.Delete(s.recent, i, i+1)
+		return l, nil
+	}
+	o := s.options
+	o.Seed = rand.Uint64() // or every worker would run the same attacks
+	return s.store.load(ctx, q, o)
+}
+
+// A loaded query is ready to be searched, or to replay a counterexample.
+type loaded struct {
+	query    query
+	property *property.Query
+	networks []*network.Network
+	slicer   *lodestar.Slicer
+}
+
+func (s Store) load(ctx context.Context, q query, o lodestar.Options) (l *loaded, err error) {
+	j := job.Job{Property: q.Property, Models: slices.Clone(q.Models), AllowEqual: q.AllowEqual}
+	for _, path := range paths(&j) {
+		if _, err := s.get(Hash(*path)); err != nil {
+			return nil, err
+		}
+		*path = s.path(Hash(*path))
+	}
+	l, o.Arithmetic = &loaded{query: q}, q.Arithmetic
+	if l.property, l.networks, err = j.Load(); err == nil {
+		l.slicer, err = lodestar.NewSlicer(ctx, l.networks, l.property, o)
+	}
+	if err != nil {
+		return nil, final(err)
+	}
+	return l, nil
+}
+
+// paths returns the places where a job names its files.
+func paths(j *job.Job) []*string {
+	all := []*string{&j.Property}
+	for i := range j.Models {
+		all = append(all, &j.Models[i].Path)
+	}
+	return all
+}
+
+// final marks an error that no retry would mend.
+func final(err error) error { return temporal.NewNonRetryableApplicationError(err.Error(), "", nil) }
+
+// plain returns the worker's own words for a failure, without Temporal's account of where it happened.
+func plain(err error) string {
+	if e, ok := errors.AsType[*temporal.ApplicationError](err); ok {
+		return e.Message()
+	}
+	return err.Error()
+}

@@ -1,0 +1,134 @@
+// Package cluster verifies queries on many machines. Each query is a Temporal workflow, and each slice
+// of its search an activity; Temporal queues them, retries them and keeps their state. Files travel
+// through a [Store], so a history holds only hashes and counts.
+package cluster
+
+import (
+	"cmp"
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/lodestar-verifier/lodestar"
+	"github.com/lodestar-verifier/lodestar/internal/job"
+)
+
+// The names carry the version of the messages, and of the numbering of boxes and neurons in parts.
+const (
+	workflowName = "lodestar.verify.v1"
+	activityName = "lodestar.search.v1"
+)
+
+// A query is what to decide. Its paths are hashes.
+type query struct {
+	Property   string
+	Models     []job.Model
+	AllowEqual bool
+	Arithmetic lodestar.Arithmetic
+}
+
+// A state is all that a workflow knows, and so what it continues as new with.
+type state struct {
+	Query query
+	Limit time.Duration // on Spent; zero for none
+	Slice time.Duration // the shortest
+	Width int           // how many parts to keep on offer
+	Span  int           // how many slices one history may hold
+	Open  []Hash        // the parts that wait; the empty hash is the whole query
+	Tally
+}
+
+// A Tally adds up the slices of a query.
+type Tally struct {
+	Slices int
+	Nodes  int64
+	Spent  time.Duration // by workers
+	Doubt  string        // why some part is not proved
+}
+
+// A task is one slice.
+type task struct {
+	Query        query
+	Part         Hash
+	Slice, Limit time.Duration
+	Deal         int // how many parts to make of the rest
+}
+
+// An answer is the result of a slice or of a whole query. Its verdict is not about its Rest.
+type answer struct {
+	Verdict    lodestar.Verdict
+	Arithmetic lodestar.Arithmetic
+	Witness    Hash   `json:",omitempty"`
+	Rest       []Hash `json:",omitempty"`
+	Tally
+}
+
+const (
+	heartbeatTimeout = 10 * time.Second
+	longestSlice     = 5 * time.Minute
+	widestDeal       = 16
+)
+
+// verify is the workflow. Each part is waiting, in flight, or replaced by the rest that its one
+// recorded slice returned; so the query is unsat when none is left and no slice had a doubt.
+func verify(ctx workflow.Context, s state) (answer, error) {
+	ctx, cancel := workflow.WithCancel(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		StartToCloseTimeout: 365 * 24 * time.Hour, // some searches cannot be cut, so only heartbeats tell of a lost worker
+		HeartbeatTimeout:    heartbeatTimeout,
+		RetryPolicy:         &temporal.RetryPolicy{MaximumInterval: 30 * time.Second, MaximumAttempts: 12},
+	}))
+	defer cancel()
+	var last answer
+	var err error
+	finished := workflow.NewSelector(ctx)
+	for started, flying := 0, 0; flying+len(s.Open) > 0; flying-- {
+		for ; len(s.Open) > 0 && flying < s.Width && started < s.Span; started, flying = started+1, flying+1 {
+			finished.AddFuture(workflow.ExecuteActivity(ctx, activityName, s.take(flying)), func(f workflow.Future) {
+				last = answer{}
+				err = f.Get(ctx, &last)
+			})
+		}
+		if flying == 0 {
+			return answer{}, workflow.NewContinueAsNewError(ctx, workflowName, s)
+		}
+		if finished.Select(ctx); err != nil {
+			return answer{}, err
+		}
+		s.add(last)
+		if last.Verdict == lodestar.Sat {
+			return s.answer(last, lodestar.Sat), nil
+		}
+		if last.Verdict == lodestar.TimedOut || s.Limit > 0 && s.Spent >= s.Limit && flying+len(s.Open) > 1 {
+			return s.answer(last, lodestar.TimedOut), nil
+		}
+	}
+	if s.Doubt != "" || last.Verdict != lodestar.Unsat {
+		return s.answer(last, lodestar.Unknown), nil
+	}
+	return s.answer(last, lodestar.Unsat), nil
+}
+
+// take returns a task for the oldest part. Slices grow with the search, but stay short enough that
+// waiting for the last one costs little.
+func (s *state) take(flying int) task {
+	parts := flying + len(s.Open)
+	t := task{Query: s.Query, Part: s.Open[0], Deal: min((s.Width+parts-1)/parts, widestDeal)}
+	t.Slice = max(s.Slice, min(s.Spent/time.Duration(10*s.Width), longestSlice))
+	if s.Open = s.Open[1:]; s.Limit > 0 {
+		t.Limit = s.Limit - s.Spent
+	}
+	return t
+}
+
+func (s *state) add(a answer) {
+	s.Open = append(s.Open, a.Rest...)
+	s.Slices, s.Nodes, s.Spent = s.Slices+1, s.Nodes+a.Nodes, s.Spent+a.Spent
+	if a.Verdict == lodestar.Unknown {
+		s.Doubt = cmp.Or(s.Doubt, a.Doubt, "a worker gave up")
+	}
+}
+
+func (s *state) answer(last answer, v lodestar.Verdict) answer {
+	return answer{Verdict: v, Arithmetic: last.Arithmetic, Witness: last.Witness, Tally: s.Tally}
+}

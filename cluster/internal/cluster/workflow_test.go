@@ -1,0 +1,87 @@
+package cluster
+
+import (
+	"errors"
+	"log/slog"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/converter"
+	"go.temporal.io/sdk/log"
+	"go.temporal.io/sdk/testsuite"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/lodestar-verifier/lodestar"
+)
+
+// play runs the workflow, through all of its histories, on a binary tree of 31 parts that are named by
+// their paths. The part "0110" ends with the given verdict.
+func play(t *testing.T, odd lodestar.Verdict, limit time.Duration) (a answer, histories int) {
+	search := func(t task) (answer, error) {
+		a := answer{Verdict: lodestar.Unsat, Tally: Tally{Nodes: 1, Spent: time.Second}}
+		if t.Part == "0110" {
+			a.Verdict = odd
+		} else if len(t.Part) < 4 {
+			a.Rest = []Hash{t.Part + "0", t.Part + "1"}
+		}
+		return a, nil
+	}
+	var suite testsuite.WorkflowTestSuite
+	suite.SetLogger(log.NewStructuredLogger(slog.New(slog.DiscardHandler)))
+	for s := (state{Limit: limit, Width: 3, Span: 7, Open: []Hash{""}}); ; {
+		env := suite.NewTestWorkflowEnvironment()
+		env.SetTestTimeout(time.Minute)
+		env.RegisterWorkflowWithOptions(verify, workflow.RegisterOptions{Name: workflowName})
+		env.RegisterActivityWithOptions(search, activity.RegisterOptions{Name: activityName})
+		env.ExecuteWorkflow(workflowName, s)
+		histories++
+		err := env.GetWorkflowResult(&a)
+		next, continues := errors.AsType[*workflow.ContinueAsNewError](err)
+		if s = (state{}); continues {
+			err = converter.GetDefaultDataConverter().FromPayloads(next.Input, &s)
+		}
+		if err != nil {
+			t.Fatal(err)
+		} else if !continues {
+			return a, histories
+		}
+	}
+}
+
+func TestUnsatNeedsEveryPart(t *testing.T) {
+	for _, want := range []lodestar.Verdict{lodestar.Unsat, lodestar.Unknown, lodestar.Sat, lodestar.TimedOut} {
+		a, histories := play(t, want, 0)
+		if a.Verdict != want {
+			t.Errorf("one part is %v, and the whole %v", want, a.Verdict)
+		}
+		if all := want == lodestar.Unsat || want == lodestar.Unknown; all != (a.Nodes == 31) || all && histories != 5 {
+			t.Errorf("%v after %d parts in %d histories", want, a.Nodes, histories)
+		}
+	}
+	if a, _ := play(t, lodestar.Unsat, 10*time.Second); a.Verdict != lodestar.TimedOut || a.Slices != 10 {
+		t.Errorf("with a limit: %v after %d slices", a.Verdict, a.Slices)
+	}
+}
+
+func TestStoreNoticesDamageAndMendsIt(t *testing.T) {
+	s := Store(t.TempDir())
+	h, err := s.put([]byte("weights"))
+	if err := errors.Join(err, os.WriteFile(s.path(h), []byte("weighs"), 0o666)); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := s.get(h); err == nil || !strings.Contains(err.Error(), "damaged") {
+		t.Errorf("a damaged file gives %v", err)
+	}
+	s.put([]byte("weights"))
+	if data, err := s.get(h); err != nil || string(data) != "weights" {
+		t.Errorf("a mended file gives %q, %v", data, err)
+	}
+	for _, outside := range []Hash{"../x", "..", "/x"} {
+		if !strings.HasPrefix(s.path(outside), string(s)) {
+			t.Errorf("%q leads to %s", outside, s.path(outside))
+		}
+	}
+}
