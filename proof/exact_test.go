@@ -25,7 +25,7 @@ func integerRows(rng *rand.Rand, inputs, outputs int) (rows [][]float64) {
 // With small integer weights the greatest output is often an integer, so the strict query is a tie.
 func TestTies(t *testing.T) {
 	rng, split := rand.New(rand.NewPCG(9, 10)), 0
-	for trial := range 100 {
+	for trial := range 400 {
 		net := rowsNet(integerRows(rng, 2, 3), integerRows(rng, 3, 3), integerRows(rng, 3, 1))
 		limit := -1e9
 		for _, corner := range [][]float64{{-1, -1}, {-1, 1}, {1, -1}, {1, 1}} {
@@ -34,10 +34,12 @@ func TestTies(t *testing.T) {
 		var file bytes.Buffer
 		in, o := pose(net, "(> Y_0 %v)", limit), []lodestar.Options{inputs, dual, learner, simplex}[trial%4]
 		o.Threads, o.Proof = 1, &file
-		ctx, cancel := context.WithTimeout(t.Context(), time.Second) // some ties are never settled
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		result := must(lodestar.Verify(ctx, net, in.query, o))
-		if cancel(); result.Verdict != lodestar.Unsat {
+		if cancel(); result.Verdict == lodestar.Sat {
 			continue
+		} else if result.Verdict != lodestar.Unsat {
+			t.Fatalf("trial %d: %+v", trial, result)
 		}
 		if err := in.check(file.Bytes()); err != nil {
 			t.Errorf("trial %d: %v", trial, err)

@@ -43,7 +43,7 @@ func (*Inputs) divide(_ *Trail, state any, at splits.Split) (low, high any) {
 
 func (b *Inputs) enter(ctx context.Context, states []any, out *search.Harvest) {
 	for i, state := range states {
-		b.visit(ctx, state.(*box).region, state.(*box).cases, out, i)
+		b.visit(ctx, state.(*box).region, state.(*box), out, i)
 	}
 }
 

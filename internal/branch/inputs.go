@@ -31,7 +31,17 @@ type box struct {
 	region *layered.Region
 	cases  []openCase
 	input  int // to split
+
+	unstable int // neurons
+	stalls   int // splits in a row that have turned none of them stable
 }
+
+// Where a margin is exactly zero along a ReLU's kink, no box on the kink ever closes. So once a few
+// ReLUs have outlasted several splits, their phases are tried instead.
+const (
+	fewUnstable = 6
+	maxStalls   = 8
+)
 
 type openCase struct {
 	index   int
@@ -60,15 +70,15 @@ func (b *Inputs) Roots(ctx context.Context, out *search.Harvest) {
 	for _, c := range b.goal.Open {
 		cases = append(cases, openCase{index: c})
 	}
-	b.visit(ctx, b.goal.Region.Clone(), cases, out, 0)
+	b.visit(ctx, b.goal.Region.Clone(), &box{cases: cases}, out, 0)
 }
 
 // Branch implements [search.Brancher].
 func (b *Inputs) Branch(ctx context.Context, parents []*search.Node, out *search.Harvest) {
 	for p, parent := range parents {
 		s := parent.State.(*box)
-		b.visit(ctx, cutOff(s.region, s.input, s.middle()), s.cases, out, p)
-		b.visit(ctx, s.region, s.cases, out, p)
+		b.visit(ctx, cutOff(s.region, s.input, s.middle()), s, out, p)
+		b.visit(ctx, s.region, s, out, p)
 	}
 }
 
@@ -82,20 +92,23 @@ func cutOff(r *layered.Region, i int, at float64) *layered.Region {
 	return lower
 }
 
-// visit bounds one node, which owns r, and keeps it if it stays open.
-func (b *Inputs) visit(ctx context.Context, r *layered.Region, cases []openCase, out *search.Harvest, parent int) {
+// visit bounds one node, which owns r and is part of from, and keeps it if it stays open.
+func (b *Inputs) visit(ctx context.Context, r *layered.Region, from *box, out *search.Harvest, parent int) {
 	out.Bounded++
 	if !b.tighten(ctx, r) {
 		return
 	}
-	open := b.clipper.run(ctx, r, b.goal.Cases, cases)
+	open := b.clipper.run(ctx, r, b.goal.Cases, from.cases)
 	if len(open) == 0 {
 		return
 	}
 	node := &search.Node{Bound: math.Inf(1), Margin: math.Inf(1)}
-	s := &box{region: r, input: b.choose(r, open)}
+	s := &box{region: r, input: b.choose(r, open), unstable: r.Unstable()}
+	if s.unstable == from.unstable {
+		s.stalls = from.stalls + 1
+	}
 	b.clipper.evaluate(open)
-	leaf := s.input < 0 || r.Unstable() == 0
+	leaf := s.input < 0 || s.unstable == 0
 	for _, c := range open {
 		blur := blur(r, b.goal.Cases[c.index])
 		if c.margin <= blur {
@@ -110,10 +123,11 @@ func (b *Inputs) visit(ctx context.Context, r *layered.Region, cases []openCase,
 	if len(s.cases) == 0 {
 		return
 	}
-	if s.region = b.compact(ctx, r, leaf); s.region == nil {
+	stalled := s.stalls >= maxStalls && s.unstable <= fewUnstable && r.PiecewiseLinear()
+	if s.region = b.compact(ctx, r, leaf || stalled); s.region == nil {
 		return
 	}
-	if leaf || s.region.Inputs() == 0 {
+	if leaf || stalled && s.region.Folded || s.region.Inputs() == 0 {
 		b.finish(ctx, s, out)
 		return
 	}
@@ -234,18 +248,20 @@ func (b *Inputs) compact(ctx context.Context, r *layered.Region, leaf bool) *lay
 	return folded
 }
 
-// finish settles a node that splitting cannot help.
+// finish settles a node that halving cannot help.
 func (b *Inputs) finish(ctx context.Context, s *box, out *search.Harvest) {
 	if !s.region.Folded {
 		out.Abandon()
 		return
 	}
 	b.relaxation.build(s.region, b.goal.Cases)
+	relus := b.relaxation.relus
+	if len(relus) > fewUnstable {
+		relus = nil
+	}
 	for _, c := range s.cases {
-		if !b.relaxation.settle(ctx, b.goal.Referee, c.index, nil) {
+		if !b.relaxation.exhaust(ctx, b.goal.Referee, c.index, nil, relus) {
 			out.Abandon()
-		} else {
-			noteClosed(s.region, c.index, nil, b.relaxation.fact)
 		}
 	}
 }

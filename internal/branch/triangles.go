@@ -213,6 +213,22 @@ func (t *triangles) settle(ctx context.Context, referee Referee, c int, phases *
 	return refuted || t.appeal(ctx, referee, c, phases, result.Value)
 }
 
+// exhaust is settle for all phases of the ReLUs in some slots. It logs each leaf that it closes.
+func (t *triangles) exhaust(ctx context.Context, referee Referee, c int, phases *split, slots []int) bool {
+	t.fix(phases)
+	switch result, refuted := t.solve(ctx, c); {
+	case refuted:
+		t.note(phases)
+	case len(slots) > 0:
+		off := t.exhaust(ctx, referee, c, &split{phases, int32(slots[0]), false}, slots[1:])
+		return t.exhaust(ctx, referee, c, &split{phases, int32(slots[0]), true}, slots[1:]) && off
+	case !t.appeal(ctx, referee, c, phases, result.Value):
+		return false
+	}
+	noteClosed(t.region, c, phases, t.fact)
+	return true
+}
+
 // appeal offers the optimum, and then asks for exact arithmetic. It reports a refutation.
 func (t *triangles) appeal(ctx context.Context, referee Referee, c int, phases *split, level float64) (refuted bool) {
 	referee.Offer(t.region, attack.Point{X: t.Point(nil)[:t.region.Inputs()], Case: c, Margin: level})
