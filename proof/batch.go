@@ -2,6 +2,7 @@ package proof
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/lodestar-verifier/lodestar/internal/parallel"
@@ -87,6 +88,9 @@ func (c *checker) finish(ctx context.Context, batch []work) error {
 	for i := range batch {
 		if err := c.apply(ctx, &batch[i]); err != nil {
 			return batch[i].reject(err)
+		}
+		if c.held > maxHeld {
+			return errors.New("the certificate keeps more facts than fit in 2 GiB; write it again with a lower --memory")
 		}
 	}
 	return nil

@@ -67,6 +67,7 @@ type checker struct {
 	next     int                      // the number of the next new problem
 	sheets   map[int]*sheet           // those whose scopes are open
 	current  int
+	held     int // bytes of facts and forms, in all scopes
 	summary  Summary
 
 	graph  *graph.Graph // of the last problem opened
@@ -116,14 +117,14 @@ func (c *checker) apply(ctx context.Context, w *work) error {
 		}
 		c.learn(s.scope, step.ID, fact{step.Subject, slices.Clone(step.Phases), w.result})
 	case Define:
-		return s.define(step)
+		return c.define(s.scope, step)
 	case Exact:
 		if err := s.exact(ctx, step); err != nil {
 			return err
 		}
 		c.learn(s.scope, step.ID, fact{step.Subject, slices.Clone(step.Phases), 0})
 	case Forget:
-		delete(s.facts, step.ID)
+		c.forget(s.scope, step.ID)
 	case Join:
 		return c.join(s.scope, step)
 	case Recall:

@@ -22,6 +22,8 @@ type codec struct {
 	out []byte
 	in  *bufio.Reader
 	err error
+
+	digits int // bytes of the rationals read for this step
 }
 
 // maxList is the most entries that a list may have.
@@ -185,10 +187,7 @@ func (c *codec) values(list *[]float64) {
 func (c *codec) phases(list *[]Phase) {
 	for i, n := 0, c.length(len(*list)); i < n && c.err == nil; i++ {
 		p := entry(list, i)
-		code := p.Neuron << 1
-		if p.On {
-			code++
-		}
+		code := p.code()
 		if c.count(&code); c.in != nil {
 			*p = Phase{code >> 1, code&1 == 1}
 		}
@@ -222,6 +221,7 @@ func (c *codec) indexed(last int, index *int, use *Use, value *float64) {
 }
 
 func (c *codec) exact(s *Step) {
+	c.digits = 0
 	c.count(&s.ID)
 	c.count(&s.Other)
 	c.subject(&s.Subject)
@@ -241,8 +241,11 @@ func (c *codec) exact(s *Step) {
 	}
 }
 
-// maxDigits is the most bytes in the numerator or the denominator of a rational.
-const maxDigits = 1 << 16
+// The most bytes in the numerator or the denominator of a rational, and in all those of a step.
+const (
+	maxDigits     = 1 << 16
+	maxStepDigits = 1 << 22
+)
 
 // rational codes the sign, and then the numerator and the denominator, each as a list of bytes.
 func (c *codec) rational(r **big.Rat) {
@@ -259,7 +262,8 @@ func (c *codec) rational(r **big.Rat) {
 	var parts [2]big.Int
 	c.count(&negative)
 	for i := range parts {
-		if n := c.length(0); n <= maxDigits {
+		n := c.length(0)
+		if c.digits += n; n <= maxDigits && c.digits <= maxStepDigits {
 			parts[i].SetBytes(c.bytes(n))
 		} else {
 			c.fail(errMalformed)

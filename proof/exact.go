@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -15,6 +16,7 @@ import (
 // step claims, and it cannot go through a constant that was rounded.
 type exactPass struct {
 	*sheet
+	ctx   context.Context
 	known map[int]interval // by neuron; the rest are unbounded
 	a     map[int]*big.Rat
 
@@ -33,7 +35,7 @@ func (s *sheet) exact(ctx context.Context, step *Step) error {
 		slices.ContainsFunc(step.Claims, func(c Claim) bool { return outside(c.Index) || c.Side != Lower && c.Side != Upper }) {
 		return errMisfit
 	}
-	p := &exactPass{sheet: s, known: map[int]interval{}}
+	p := &exactPass{sheet: s, ctx: ctx, known: map[int]interval{}}
 	for i := range s.Lo {
 		if lower, upper := p.ends(i); lower.Excludes(upper) {
 			return nil
@@ -41,15 +43,12 @@ func (s *sheet) exact(ctx context.Context, step *Step) error {
 	}
 	p.assume(step.Phases[:step.Other])
 	for _, c := range step.Claims {
-		if err := context.Cause(ctx); err != nil {
-			return err
-		}
 		if !p.claim(c) {
-			return errInexact
+			return cmp.Or(context.Cause(ctx), errInexact)
 		}
 	}
 	if p.assume(step.Phases[step.Other:]); !p.refutes(step) {
-		return errInexact
+		return cmp.Or(context.Cause(ctx), errInexact)
 	}
 	return nil
 }
@@ -120,7 +119,9 @@ func (p *exactPass) refutes(step *Step) bool {
 	return !p.failed && (p.sum.Sign() > 0 || p.sum.Sign() == 0 && p.strict)
 }
 
-func (p *exactPass) reset() { *p = exactPass{sheet: p.sheet, known: p.known, a: map[int]*big.Rat{}} }
+func (p *exactPass) reset() {
+	*p = exactPass{sheet: p.sheet, ctx: p.ctx, known: p.known, a: map[int]*big.Rat{}}
+}
 
 func addProduct(sum, x, y *big.Rat) { sum.Add(sum, new(big.Rat).Mul(x, y)) }
 
@@ -141,6 +142,9 @@ func (p *exactPass) descend(top int, ratios []Ratio) {
 	}
 	for j := p.net.layers[top].start - 1; j >= len(p.Lo); j-- {
 		if a := p.a[j]; a != nil {
+			if p.failed = p.failed || p.ctx.Err() != nil; p.failed { // long rationals make one pass slow
+				return
+			}
 			k := p.net.layerOf(j)
 			p.substitute(k, j, p.relax(p.net.layers[k].relu, a, p.of(j), given[j]))
 		}

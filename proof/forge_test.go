@@ -5,6 +5,7 @@ import (
 	"math/big"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/lodestar-verifier/lodestar/proof"
@@ -136,5 +137,25 @@ func TestRoundingProvesNothing(t *testing.T) {
 	}
 	if err := pose(net, "(>= X_0 0.25) (>= Y_0 1e6)").check(file); err != nil {
 		t.Errorf("with room for the rounding: %v", err)
+	}
+}
+
+// A short file can unpack to lists that are this long. A join of them must not be quadratic.
+func TestLongLists(t *testing.T) {
+	safe := pose(rowsNet([][]float64{{1, 0}}, [][]float64{{1, 0}}), "(>= Y_0 1.5)")
+	leaf := func(id int, phases ...[]proof.Phase) proof.Step {
+		return proof.Step{Kind: proof.Leaf, ID: id, Subject: proof.Subject{Side: proof.Lower, Index: 1}, Phases: slices.Concat(phases...)}
+	}
+	zeros, ones := slices.Repeat([]proof.Phase{{Neuron: 0}}, 1<<19), slices.Repeat([]proof.Phase{{Neuron: 1}}, 1<<19)
+	join := proof.Step{Kind: proof.Join, ID: 1, Other: 2, Phases: []proof.Phase{{Neuron: 2}}}
+	err := safe.check(encode(slices.Concat(opening, []proof.Step{leaf(1, zeros, ones[:1]), leaf(2, ones), join})...))
+	if err == nil || !strings.Contains(err.Error(), "unproved") {
+		t.Errorf("a long join: %v", err)
+	}
+
+	long := new(big.Rat).SetInt(new(big.Int).Lsh(big.NewInt(1), 1<<18))
+	err = safe.check(encode(proof.Step{Kind: proof.Exact, Mix: slices.Repeat([]*big.Rat{long}, 200)}))
+	if err == nil || !strings.Contains(err.Error(), "malformed") {
+		t.Errorf("long rationals: %v", err)
 	}
 }

@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -25,6 +26,7 @@ type scope struct {
 	forms           map[int][]Term
 	parent, sibling *scope // it and its sibling cover the parent; nil for the whole box
 	sheets          []int  // to forget when it closes
+	held            int    // bytes of facts and forms
 }
 
 // A fact says that a counterexample in its scope that has all of its phases is not of the case that
@@ -46,6 +48,7 @@ type sheet struct {
 // close records that s holds no counterexample, and so on upward.
 func (c *checker) close(s *scope) {
 	for {
+		c.hold(s, -s.held)
 		s.open, s.facts, s.forms = nil, nil, nil
 		for _, id := range s.sheets {
 			delete(c.sheets, id)
@@ -82,6 +85,15 @@ func (c *checker) narrow(s *sheet, subject Subject, value float64) {
 
 // maxBounds limits the neurons of all open sheets together, which then take at most 8 GiB.
 const maxBounds = 1 << 29
+
+// maxHeld limits the bytes of all facts and forms, since a short file can unpack to any number of them.
+const maxHeld = 1 << 31
+
+// footprint is about the bytes of a fact or a form with so many entries.
+func footprint(entries int) int { return 128 + 16*entries }
+
+// hold accounts for memory that lasts until s closes.
+func (c *checker) hold(s *scope, bytes int) { s.held, c.held = s.held+bytes, c.held+bytes }
 
 // keep files a sheet under its number.
 func (c *checker) keep(id int, s *sheet) error {
@@ -162,7 +174,7 @@ func (s *scope) fact(id int) (fact, error) {
 }
 
 // define files a form. Facts name it by its number, so that must be new.
-func (s *scope) define(step *Step) error {
+func (c *checker) define(s *scope, step *Step) error {
 	end := s.net.layers[len(s.net.layers)-1].start
 	if _, used := s.forms[step.ID]; used || slices.ContainsFunc(step.Terms, func(t Term) bool { return !within(t.Index, end) }) {
 		return errMisfit
@@ -171,6 +183,7 @@ func (s *scope) define(step *Step) error {
 		s.forms = map[int][]Term{}
 	}
 	s.forms[step.ID] = slices.Clone(step.Terms)
+	c.hold(s, footprint(len(step.Terms)))
 	return nil
 }
 
@@ -179,8 +192,17 @@ func (c *checker) learn(s *scope, id int, f fact) {
 	if s.facts == nil {
 		s.facts = map[int]fact{}
 	}
+	c.forget(s, id)
+	c.hold(s, footprint(cap(f.phases)))
 	if s.facts[id] = f; f.subject.Side == Case && len(f.phases) == 0 {
 		c.refute(s, f.subject.Index)
+	}
+}
+
+func (c *checker) forget(s *scope, id int) {
+	if f, known := s.facts[id]; known {
+		c.hold(s, -footprint(cap(f.phases)))
+		delete(s.facts, id)
 	}
 }
 
@@ -195,13 +217,13 @@ func (c *checker) join(s *scope, step *Step) error {
 		return errors.New("a join needs one phase, and two facts on one subject")
 	}
 	pivot := step.Phases[0]
-	phases := slices.DeleteFunc(slices.Clone(a.phases), func(p Phase) bool { return p == pivot })
-	for _, p := range b.phases {
-		if p != (Phase{pivot.Neuron, !pivot.On}) && !slices.Contains(phases, p) {
-			phases = append(phases, p)
-		}
-	}
-	delete(s.facts, step.Other)
-	c.learn(s, step.ID, fact{a.subject, phases, min(a.value, b.value)})
+	phases := slices.Concat(without(a.phases, pivot), without(b.phases, Phase{pivot.Neuron, !pivot.On}))
+	slices.SortFunc(phases, func(p, q Phase) int { return cmp.Compare(p.code(), q.code()) })
+	c.forget(s, step.Other)
+	c.learn(s, step.ID, fact{a.subject, slices.Compact(phases), min(a.value, b.value)})
 	return nil
+}
+
+func without(phases []Phase, p Phase) []Phase {
+	return slices.DeleteFunc(slices.Clone(phases), func(q Phase) bool { return q == p })
 }

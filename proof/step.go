@@ -123,6 +123,14 @@ type Phase struct {
 	On     bool
 }
 
+// code is twice the neuron, plus one if it is on.
+func (p Phase) code() int {
+	if p.On {
+		return p.Neuron<<1 + 1
+	}
+	return p.Neuron << 1
+}
+
 // A Multiplier changes the λ of one neuron. Any multiplier gives a valid bound.
 type Multiplier struct {
 	Neuron int
