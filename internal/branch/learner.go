@@ -10,9 +10,9 @@ import (
 
 // Limits of a dive.
 const (
-	diveBudget          = 512  // programs
-	fladiveBudgetBudget = 4096 // programs, if the bound is flat
-	restartInterval     = 16   // conflicts, if the bound is flat
+	diveBudget      = 512  // programs
+	flatBudget      = 4096 // programs, if the bound is flat
+	restartInterval = 16   // conflicts, if the bound is flat
 )
 
 // Learner is the brancher that searches ReLU phases as a SAT solver would, with the linear program
@@ -106,7 +106,7 @@ func (b *Learner) flat() bool { return 8*b.rises < b.solved }
 // something to do, unless that would settle the top of the tree before anything is known.
 func (b *Learner) budget() int {
 	if b.flat() {
-		return fladiveBudgetBudget
+		return flatBudget
 	}
 	return min(16+b.solved/4, diveBudget)
 }

@@ -104,7 +104,7 @@ func (h *items) Pop() any {
 }
 
 // Diving returns the default order. It takes the newest node, which keeps memory small and caches
-// warm; but every few turns it jumps to the node with the lowest true margin, which finds rare
+// warm; but every other turn it jumps to the node with the lowest true margin, which finds rare
 // counterexamples without being trapped for long by a local minimum.
 func Diving() Order { return &diving{best: queue{key: func(n *Node) float64 { return n.Margin }}} }
 
@@ -116,7 +116,10 @@ type diving struct {
 	open, turn int
 }
 
-const taken = -1 // as a node's age
+const (
+	taken        = -1 // as a node's age
+	jumpInterval = 2  // turns
+)
 
 func (d *diving) Add(parent *Node, children []*Node) {
 	if len(children) == 2 && children[0].Margin < children[1].Margin {
@@ -134,7 +137,7 @@ func (d *diving) Add(parent *Node, children []*Node) {
 func (d *diving) Take() (n *Node) {
 	d.turn++
 	for n == nil || n.age == taken {
-		if last := len(d.stack) - 1; d.turn%Jump == 0 {
+		if last := len(d.stack) - 1; d.turn%jumpInterval == 0 {
 			n = d.best.Take()
 		} else {
 			n, d.stack[last], d.stack = d.stack[last], nil, d.stack[:last]
@@ -144,8 +147,6 @@ func (d *diving) Take() (n *Node) {
 	d.open--
 	return n
 }
-
-var Jump = 2
 
 func (d *diving) Len() int { return d.open }
 
