@@ -17,7 +17,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
-// widened saves a safenlp query with its box half as wide again, which asks whether the wrong class can
+// widened saves a safenlp query with its box twice as wide, which asks whether the wrong class can
 // win by some lead. The smaller the lead, the longer the proof.
 func (r *rig) widened(lead float64) (model, path string) {
 	model, path = instance(r, "safenlp", "ruarobot/perturbations_0", "ruarobot/hyperrectangle_1386")
@@ -27,7 +27,7 @@ func (r *rig) widened(lead float64) (model, path string) {
 	check(r, err)
 	lo, hi := region[0].Lower, region[0].Upper
 	for i := range lo {
-		lo[i], hi[i] = lo[i]-(hi[i]-lo[i])/4, hi[i]+(hi[i]-lo[i])/4
+		lo[i], hi[i] = lo[i]-(hi[i]-lo[i])/2, hi[i]+(hi[i]-lo[i])/2
 	}
 	var b property.Builder
 	wins := b.Compare(property.Y(0).Expr().Plus(property.Float(lead).Expr()), property.AtMost, property.Y(1).Expr())
@@ -47,7 +47,7 @@ func BenchmarkScaling(b *testing.B) {
 		r := newRig(b)
 		var list strings.Builder
 		for i := range 30 {
-			model, path := r.widened(4.6 + float64(i)/50)
+			model, path := r.widened(8.7 + float64(i)/25)
 			fmt.Fprintf(&list, "%s,%s\n", model, path)
 		}
 		check(b, os.WriteFile(filepath.Join(r.folder, "list.csv"), []byte(list.String()), 0o666))
@@ -55,7 +55,7 @@ func BenchmarkScaling(b *testing.B) {
 	})
 	b.Run("query", func(b *testing.B) {
 		r := newRig(b)
-		model, path := r.widened(3.6)
+		model, path := r.widened(6.75)
 		r.scale(b, "\nunsat\n", "verify", model, path)
 	})
 }
