@@ -50,7 +50,10 @@ func parseResults(data []byte) ([][]string, error) {
 	rows, err := newCSVReader(data).ReadAll()
 	whole := bytes.LastIndexByte(data, '\n') + 1
 	if err == nil {
-		rows = slices.DeleteFunc(rows, func(row []string) bool { return len(trim(slices.Clone(row))) == 0 })
+		for i, row := range rows {
+			rows[i] = row[:len(trim(slices.Clone(row)))]
+		}
+		rows = slices.DeleteFunc(rows, func(row []string) bool { return len(row) == 0 })
 		err = checkRows(rows)
 	}
 	if err != nil && 0 < whole && whole < len(data) {

@@ -130,13 +130,11 @@ func (s *Slicer) decide(ctx context.Context, into *session, m *memo) {
 	}
 }
 
-// lastRound limits the round at which a slice starts, and so the length of its first attack.
-const lastRound = 10
-
 // again runs the slice's job on other leaves. It reports whether that met a case with pending clauses.
 func (s *slice) again(ctx context.Context, m *memo) (_ Result, pending bool) {
 	j := s.job
-	j.memo, j.result, j.round, m.stage = m, Result{Margin: math.Inf(-1)}, min(j.round, lastRound), s.stage
+	j.memo, j.result, m.stage = m, Result{Margin: math.Inf(-1)}, s.stage
+	j.round = max(j.round-2, 0) // so rounds, and their attacks, settle at a size that fits in a slice
 	j.referee.failures = 0
 	j.referee.giveUps.Store(0)
 	result, met := j.conduct(ctx, func(ctx context.Context) {
@@ -146,6 +144,10 @@ func (s *slice) again(ctx context.Context, m *memo) (_ Result, pending bool) {
 	return result, met.X != nil && met.Witness == nil
 }
 
+// reprieve is the further slices that a tree gets if it may yet be dropped for a stronger relaxation.
+// Cutting it settles the relaxation for good.
+const reprieve = 9
+
 // begin starts the clock for a tree. One that was handed over is never dropped, and goes depth first so
 // that little is left to hand on.
 func (s *slice) begin(j *job, m *memo, workers []search.Brancher, order search.Order, budget float64) (search.Order, float64) {
@@ -153,6 +155,9 @@ func (s *slice) begin(j *job, m *memo, workers []search.Brancher, order search.O
 	m.trail.Trust = true
 	m.trail.Abandoned.Store(j.result.Doubt != nil)
 	if m.from == nil {
+		if !math.IsInf(budget, 1) {
+			s.due = s.due.Add(reprieve * s.length)
+		}
 		return order, budget
 	}
 	m.made.Stage = m.from.Stage

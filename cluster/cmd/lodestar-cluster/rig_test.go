@@ -163,8 +163,11 @@ func (r *rig) readCSV(path string) [][]string {
 
 // events returns the length of the last history of a workflow.
 func events(ctx context.Context, c client.Client, id string) (int64, error) {
-	description, err := c.DescribeWorkflowExecution(ctx, id, "")
-	return description.GetWorkflowExecutionInfo().GetHistoryLength(), err
+	description, err := c.DescribeWorkflow(ctx, id, "")
+	if err != nil {
+		return 0, err
+	}
+	return description.RawResponse.GetWorkflowExecutionInfo().GetHistoryLength(), nil
 }
 
 // suite returns the folder of a benchmark suite, or skips the test.
