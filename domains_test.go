@@ -11,30 +11,21 @@ import (
 
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/format/vnnlib"
+	"github.com/lodestar-verifier/lodestar/internal/fixture"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
 	"github.com/lodestar-verifier/lodestar/star"
 )
 
 // twoByTwo returns a random network with two inputs, two outputs and two hidden layers.
-func twoByTwo(t *testing.T, seed uint64, activation network.Op) *network.Network {
+func twoByTwo(seed uint64, activation network.Op) *network.Network {
 	rng := rand.New(rand.NewPCG(seed, 1))
-	draw := func(shape ...int) network.Tensor {
-		data := make([]float64, network.Shape(shape).Size())
-		for i := range data {
-			data[i] = 0.7 * rng.NormFloat64()
-		}
-		return network.NewTensor(network.Float64, shape, data)
-	}
-	b := network.NewBuilder(network.Float64)
-	v := b.Input("x", network.Shape{1, 2})
-	v = b.Add(activation, b.Add(network.Dense{Weight: draw(6, 2), Bias: draw(6)}, v))
-	v = b.Add(activation, b.Add(network.Dense{Weight: draw(5, 6), Bias: draw(5)}, v))
-	net, err := b.Network(b.Add(network.Dense{Weight: draw(2, 5)}, v))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return net
+	draw := func(shape ...int) network.Tensor { return fixture.Normal(rng, network.Float64, 0.7, shape...) }
+	return chainOf(
+		network.Dense{Weight: draw(6, 2), Bias: draw(6)}, activation,
+		network.Dense{Weight: draw(5, 6), Bias: draw(5)}, activation,
+		network.Dense{Weight: draw(2, 5)},
+	)
 }
 
 // onSquare returns the query that the inputs lie in [-1, 1]² and that more assertions hold.
@@ -79,7 +70,7 @@ func TestDomainsHoldTheExactRange(t *testing.T) {
 	}
 	total := make([]float64, len(looseDomains))
 	for seed := range uint64(20) {
-		net, q := twoByTwo(t, seed, network.ReLU), onSquare(t, regions[seed%5])
+		net, q := twoByTwo(seed, network.ReLU), onSquare(t, regions[seed%5])
 		neurons := seed < 5
 		exact := rangesOf(t, net, q, lodestar.BoundsOptions{Domain: lodestar.DomainStar, Refinement: new(star.Complete()), Neurons: neurons})
 		if neurons && len(exact) != 3 {
@@ -103,7 +94,7 @@ func TestDomainsHoldTheExactRange(t *testing.T) {
 
 func TestDomainsHoldSampledOutputsOfSmoothNetworks(t *testing.T) {
 	for seed := range uint64(12) {
-		net, q := twoByTwo(t, seed, []network.Op{network.Sigmoid, network.Tanh, network.Softmax{Axis: 1}}[seed%3]), onSquare(t, "")
+		net, q := twoByTwo(seed, []network.Op{network.Sigmoid, network.Tanh, network.Softmax{Axis: 1}}[seed%3]), onSquare(t, "")
 		seen := lodestar.Range{Lower: net.Eval([]float64{0, 0}), Upper: net.Eval([]float64{0, 0})}
 		for k := range 41 * 41 {
 			for i, y := range net.Eval([]float64{float64(k%41)/20 - 1, float64(k/41)/20 - 1}) {
@@ -121,7 +112,7 @@ func TestDomainsHoldSampledOutputsOfSmoothNetworks(t *testing.T) {
 
 func TestDomainVerdicts(t *testing.T) {
 	for seed := range uint64(24) {
-		net := twoByTwo(t, seed, []network.Op{network.ReLU, network.ReLU, network.Tanh}[seed%3])
+		net := twoByTwo(seed, []network.Op{network.ReLU, network.ReLU, network.Tanh}[seed%3])
 		expect := func(o lodestar.Options, limit float64, want ...lodestar.Verdict) {
 			t.Helper()
 			q := onSquare(t, "(assert (or (>= Y_1 1000) (<= Y_0 "+property.Float(limit).String()+")))")
@@ -148,7 +139,7 @@ func TestDomainVerdicts(t *testing.T) {
 }
 
 func TestBoundsRefusesWhatItCannotHonour(t *testing.T) {
-	net := twoByTwo(t, 0, network.ReLU)
+	net := twoByTwo(0, network.ReLU)
 	for _, region := range []string{"(assert (>= X_0 2))", "(assert (and (>= (+ X_0 X_1) 0.1) (<= (+ X_0 X_1) 0)))"} {
 		if _, err := lodestar.Bounds(t.Context(), net, onSquare(t, region), lodestar.BoundsOptions{}); !errors.Is(err, lodestar.ErrEmptyRegion) {
 			t.Errorf("%s: got %v", region, err)
@@ -169,7 +160,7 @@ func TestBoundsRefusesWhatItCannotHonour(t *testing.T) {
 }
 
 func TestStarsSplitClausesTooManyToExpand(t *testing.T) {
-	net := twoByTwo(t, 1, network.ReLU)
+	net := twoByTwo(1, network.ReLU)
 	r := rangesOf(t, net, onSquare(t, ""), lodestar.BoundsOptions{Domain: lodestar.DomainExact})[0]
 	for share, want := range map[float64]lodestar.Verdict{0.5: lodestar.Sat, 1: lodestar.Unsat} {
 		var clauses strings.Builder // keep Y_0 out of overlapping intervals that cover that share of its range
@@ -186,24 +177,15 @@ func TestStarsSplitClausesTooManyToExpand(t *testing.T) {
 }
 
 // chainOf returns the network that applies the operators in turn to two inputs.
-func chainOf(t *testing.T, ops ...network.Op) *network.Network {
-	b := network.NewBuilder(network.Float64)
-	v := b.Input("x", network.Shape{1, 2})
-	for _, op := range ops {
-		v = b.Add(op, v)
-	}
-	net, err := b.Network(v)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return net
+func chainOf(ops ...network.Op) *network.Network {
+	return fixture.Chain(network.Float64, network.Shape{1, 2}, ops...)
 }
 
 func TestDomainsProveNothingWhereAFunctionIsUndefined(t *testing.T) {
 	q := onSquare(t, "(assert (>= Y_0 2))")
 	for _, d := range []lodestar.Domain{"interval", "zonotope", "deeppoly", "star"} {
 		for _, partial := range []network.Op{network.Log, network.Sqrt, network.Reciprocal} {
-			net := chainOf(t, partial, network.Tanh)
+			net := chainOf(partial, network.Tanh)
 			r, err := lodestar.Verify(t.Context(), net, q, lodestar.Options{Method: lodestar.Method(d)})
 			if err != nil || r.Verdict != lodestar.Unknown || !strings.Contains(r.Reason, "may be undefined") {
 				t.Errorf("%s on %v gives %v: %s (%v)", d, partial, r.Verdict, r.Reason, err)
@@ -212,7 +194,7 @@ func TestDomainsProveNothingWhereAFunctionIsUndefined(t *testing.T) {
 				t.Errorf("%s bounds %v", d, partial)
 			}
 		}
-		net := chainOf(t, network.Power{Exponent: 2}, network.Sqrt) // defined, if rounding does not blur the sign
+		net := chainOf(network.Power{Exponent: 2}, network.Sqrt) // defined, if rounding does not blur the sign
 		if r, err := lodestar.Verify(t.Context(), net, q, lodestar.Options{Method: lodestar.Method(d)}); r.Verdict != lodestar.Unsat {
 			t.Errorf("%s on a norm gives %v: %s (%v)", d, r.Verdict, r.Reason, err)
 		}
@@ -220,7 +202,7 @@ func TestDomainsProveNothingWhereAFunctionIsUndefined(t *testing.T) {
 }
 
 func TestBoundsCoverEveryNonlinearLayer(t *testing.T) {
-	net := chainOf(t, network.Elu{Alpha: 1}, network.Neg, network.Power{Exponent: 2}, network.HardSigmoid{Alpha: 1})
+	net := chainOf(network.Elu{Alpha: 1}, network.Neg, network.Power{Exponent: 2}, network.HardSigmoid{Alpha: 1})
 	ranges := rangesOf(t, net, onSquare(t, ""), lodestar.BoundsOptions{Domain: lodestar.DomainInterval, Neurons: true})
 	want := [][2]float64{{-1, 1}, {-1, 1 - 1/math.E}, {0, 1}, {0, 1}}
 	if len(ranges) != len(want) {
@@ -234,7 +216,7 @@ func TestBoundsCoverEveryNonlinearLayer(t *testing.T) {
 }
 
 func TestStarsKeepStrictness(t *testing.T) {
-	net := chainOf(t, network.ReLU)
+	net := chainOf(network.ReLU)
 	for condition, want := range map[string]lodestar.Verdict{"(assert (< Y_0 0))": lodestar.Unsat, "(assert (<= Y_0 0))": lodestar.Sat} {
 		for _, refinement := range []*star.Refinement{nil, new(star.Complete()), new(star.Overapprox())} {
 			r, err := lodestar.Verify(t.Context(), net, onSquare(t, condition), lodestar.Options{Method: lodestar.MethodStar, Refinement: refinement})
@@ -246,7 +228,7 @@ func TestStarsKeepStrictness(t *testing.T) {
 }
 
 func TestFinalLogSoftmax(t *testing.T) {
-	net := chainOf(t, network.Softmax{Axis: 1, Log: true})
+	net := chainOf(network.Softmax{Axis: 1, Log: true})
 	for condition, want := range map[string]lodestar.Verdict{
 		"(assert (>= Y_0 -0.12))": lodestar.Unsat, "(assert (>= Y_0 -0.13))": lodestar.Sat, // the greatest is −log(1 + e⁻²) = −0.127
 		"(assert (>= Y_0 Y_1)) (assert (< X_0 X_1))": lodestar.Unsat,

@@ -14,6 +14,7 @@ import (
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/format/onnx"
 	"github.com/lodestar-verifier/lodestar/format/vnnlib"
+	"github.com/lodestar-verifier/lodestar/internal/fixture"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
 )
@@ -112,10 +113,7 @@ func TestFloat32ProvesNoTrap(t *testing.T) {
 const trapTime = 50 * time.Millisecond
 
 func TestTrapsAreUnsafeInOnnxruntime(t *testing.T) {
-	python := os.Getenv("LODESTAR_PYTHON")
-	if python == "" {
-		t.Skip("LODESTAR_PYTHON is not set")
-	}
+	python := fixture.Python(t)
 	const script = `import sys, numpy, onnxruntime
 for path, x in zip(sys.argv[1::2], sys.argv[2::2]):
     y = onnxruntime.InferenceSession(path).run(None, {"x": numpy.float32([[float(x)]])})[0].ravel()

@@ -2,13 +2,12 @@ package lodestar_test
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/format/onnx"
 	"github.com/lodestar-verifier/lodestar/format/vnnlib"
+	"github.com/lodestar-verifier/lodestar/internal/fixture"
 	"github.com/lodestar-verifier/lodestar/star"
 )
 
@@ -27,15 +26,11 @@ var pyNeVerTable = []struct {
 
 // acasByStars loads an ACAS Xu instance, and returns a function that verifies it with star sets.
 func acasByStars(tb testing.TB, network, property string) func(*star.Refinement) lodestar.Result {
-	shared := os.Getenv("LODESTAR_SHARED")
-	if shared == "" {
-		tb.Skip("LODESTAR_SHARED is not set")
-	}
-	net, err := onnx.ReadFile(filepath.Join(shared, "benchmarks/pynever_table1/onnx/ACASXU_run2a_"+network+"_batch_2000.onnx.gz"))
+	net, err := onnx.ReadFile(fixture.Shared(tb, "benchmarks/pynever_table1/onnx/ACASXU_run2a_"+network+"_batch_2000.onnx.gz"))
 	if err != nil {
 		tb.Fatal(err)
 	}
-	q, err := vnnlib.ReadFile(filepath.Join(shared, "benchmarks", property+".vnnlib.gz"))
+	q, err := vnnlib.ReadFile(fixture.Shared(tb, "benchmarks", property+".vnnlib.gz"))
 	if err != nil {
 		tb.Fatal(err)
 	}

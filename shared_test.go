@@ -4,22 +4,18 @@ import (
 	"bytes"
 	"encoding/csv"
 	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/lodestar-verifier/lodestar/format/onnx"
 	"github.com/lodestar-verifier/lodestar/format/vnnlib"
+	"github.com/lodestar-verifier/lodestar/internal/fixture"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
 // sharedPath returns the path of a file of a benchmark suite, or skips the test.
 func sharedPath(tb testing.TB, suite, name string) string {
-	shared := os.Getenv("LODESTAR_SHARED")
-	if shared == "" {
-		tb.Skip("LODESTAR_SHARED is not set")
-	}
-	return filepath.Join(shared, "benchmarks", suite, name)
+	return fixture.Shared(tb, "benchmarks", suite, name)
 }
 
 // sharedAnswers returns the model, the property and the right verdict of each instance of a suite.

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/lodestar-verifier/lodestar"
+	"github.com/lodestar-verifier/lodestar/internal/fixture"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/proof"
 )
@@ -205,7 +206,7 @@ func BenchmarkCheck(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			in, _ := edge(b, denseNet(rand.New(rand.NewPCG(1, 2)), 5, 24, 3, false), either, 0.1)
 			for file := in.certify(b, o); b.Loop(); {
-				must(0, in.check(file))
+				fixture.Must(0, in.check(file))
 			}
 		})
 	}

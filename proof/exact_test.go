@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/lodestar-verifier/lodestar"
+	"github.com/lodestar-verifier/lodestar/internal/fixture"
 	"github.com/lodestar-verifier/lodestar/proof"
 )
 
@@ -35,7 +36,7 @@ func TestTies(t *testing.T) {
 		in, o := pose(net, "(> Y_0 %v)", limit), []lodestar.Options{inputs, dual, learner, simplex}[trial%4]
 		o.Threads, o.Proof = 1, &file
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-		result := must(lodestar.Verify(ctx, net, in.query, o))
+		result := fixture.Must(lodestar.Verify(ctx, net, in.query, o))
 		if cancel(); result.Verdict == lodestar.Sat {
 			continue
 		} else if result.Verdict != lodestar.Unsat {

@@ -12,28 +12,14 @@ import (
 
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/format/vnnlib"
+	"github.com/lodestar-verifier/lodestar/internal/fixture"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/proof"
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func randomTensor(rng *rand.Rand, scale float64, shape ...int) network.Tensor {
-	values := make([]float64, network.Shape(shape).Size())
-	for i := range values {
-		values[i] = scale * rng.NormFloat64()
-	}
-	return network.NewTensor(network.Float32, shape, values)
-}
-
 func randomDense(rng *rand.Rand, inputs, outputs int) network.Dense {
-	return network.Dense{Weight: randomTensor(rng, math.Sqrt(2/float64(inputs)), outputs, inputs), Bias: randomTensor(rng, 0.2, outputs)}
+	return network.Dense{Weight: fixture.Normal(rng, network.Float32, math.Sqrt(2/float64(inputs)), outputs, inputs), Bias: fixture.Normal(rng, network.Float32, 0.2, outputs)}
 }
 
 // denseNet has two outputs. If it is fancy it has other activations than ReLU, and skip connections.
@@ -49,37 +35,26 @@ func denseNet(rng *rand.Rand, inputs, width, depth int, fancy bool) *network.Net
 		ops := []network.Op{network.LeakyReLU{Alpha: 0.1}, network.Abs, network.Clip{Min: -0.5, Max: 1}}
 		v = b.Add(network.Add, v, b.Add(ops[rng.IntN(len(ops))], z))
 	}
-	return must(b.Network(b.Add(randomDense(rng, width, 2), v)))
+	return fixture.Must(b.Network(b.Add(randomDense(rng, width, 2), v)))
 }
 
 // convNet has 36 inputs and two outputs.
 func convNet(rng *rand.Rand) *network.Network {
 	b := network.NewBuilder(network.Float32)
 	v := b.Input("x", network.Shape{1, 1, 6, 6})
-	v = b.Add(network.ReLU, b.Add(network.Conv{Weight: randomTensor(rng, 0.5, 2, 1, 3, 3), Bias: randomTensor(rng, 0.2, 2)}, v))
+	v = b.Add(network.ReLU, b.Add(network.Conv{Weight: fixture.Normal(rng, network.Float32, 0.5, 2, 1, 3, 3), Bias: fixture.Normal(rng, network.Float32, 0.2, 2)}, v))
 	v = b.Add(network.AveragePool{Window: network.Window{Kernel: []int{3, 3}}}, v)
 	v = b.Add(network.ReLU, b.Add(randomDense(rng, 8, 6), b.Add(network.Reshape{Shape: network.Shape{8}}, v)))
-	return must(b.Network(b.Add(randomDense(rng, 6, 2), v)))
+	return fixture.Must(b.Network(b.Add(randomDense(rng, 6, 2), v)))
 }
 
 // rowsNet has dense layers with ReLUs between them. Each row is weights and then a bias.
 func rowsNet(layers ...[][]float64) *network.Network {
-	b := network.NewBuilder(network.Float64)
-	v := b.Input("x", network.Shape{len(layers[0][0]) - 1})
-	for k, rows := range layers {
-		var weights, bias []float64
-		for _, row := range rows {
-			weights, bias = append(weights, row[:len(row)-1]...), append(bias, row[len(row)-1])
-		}
-		if k > 0 {
-			v = b.Add(network.ReLU, v)
-		}
-		v = b.Add(network.Dense{
-			Weight: network.NewTensor(network.Float64, network.Shape{len(bias), len(weights) / len(bias)}, weights),
-			Bias:   network.NewTensor(network.Float64, network.Shape{len(bias)}, bias),
-		}, v)
+	var ops []network.Op
+	for _, rows := range layers {
+		ops = append(ops, network.ReLU, fixture.Dense(network.Float64, rows))
 	}
-	return must(b.Network(v))
+	return fixture.Chain(network.Float64, network.Shape{len(layers[0][0]) - 1}, ops[1:]...)
 }
 
 // An instance is a network and a query.
@@ -98,7 +73,7 @@ func pose(net *network.Network, conditions string, args ...any) instance {
 		fmt.Fprintf(&text, "(declare-const Y_%d Real)", i)
 	}
 	fmt.Fprintf(&text, "(assert (and "+conditions+"))", args...)
-	return instance{net, must(vnnlib.Read(strings.NewReader(text.String())))}
+	return instance{net, fixture.Must(vnnlib.Read(strings.NewReader(text.String())))}
 }
 
 // edge returns an unsat instance and a sat one whose limits, the argument of the conditions, are
@@ -107,7 +82,7 @@ func edge(t testing.TB, net *network.Network, conditions string, gap float64) (u
 	lo, hi := -64.0, 64.0
 	for hi-lo > gap {
 		middle := (lo + hi) / 2
-		switch r := must(lodestar.Verify(t.Context(), net, pose(net, conditions, middle).query, lodestar.Options{Threads: 1})); r.Verdict {
+		switch r := fixture.Must(lodestar.Verify(t.Context(), net, pose(net, conditions, middle).query, lodestar.Options{Threads: 1})); r.Verdict {
 		case lodestar.Sat:
 			lo = middle
 		case lodestar.Unsat:
@@ -136,9 +111,9 @@ func (in instance) check(file []byte) error {
 
 // decode returns the steps before the End.
 func decode(file []byte) (steps []proof.Step) {
-	for r := must(proof.NewReader(bytes.NewReader(file))); ; {
+	for r := fixture.Must(proof.NewReader(bytes.NewReader(file))); ; {
 		var s proof.Step
-		if must(0, r.Read(&s)); s.Kind == proof.End {
+		if fixture.Must(0, r.Read(&s)); s.Kind == proof.End {
 			return steps
 		}
 		steps = append(steps, s)
@@ -156,8 +131,8 @@ func encodeAll(steps []proof.Step) []byte {
 	for _, s := range steps {
 		data = s.Append(data)
 	}
-	w := must(proof.NewWriter(&file, proof.Header{Arithmetic: "real"}))
-	must(w.Write(data))
-	must(0, w.Close())
+	w := fixture.Must(proof.NewWriter(&file, proof.Header{Arithmetic: "real"}))
+	fixture.Must(w.Write(data))
+	fixture.Must(0, w.Close())
 	return file.Bytes()
 }

@@ -8,23 +8,10 @@ import (
 	"testing"
 
 	"github.com/lodestar-verifier/lodestar/format/dataset"
+	"github.com/lodestar-verifier/lodestar/internal/fixture"
 	"github.com/lodestar-verifier/lodestar/network"
-	"github.com/lodestar-verifier/lodestar/network/arch"
 	"github.com/lodestar-verifier/lodestar/train"
 )
-
-func fresh(t *testing.T, layers string, shape ...int) *network.Network {
-	t.Helper()
-	a, err := arch.Parse(layers)
-	if err != nil {
-		t.Fatal(err)
-	}
-	net, err := a.Build(append(network.Shape{1}, shape...), arch.Fresh(1))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return net
-}
 
 // quadrants returns points labelled by the signs of their first two inputs; the rest are noise.
 func quadrants() *dataset.Set {
@@ -64,7 +51,7 @@ func TestWeightsRemovesTheSmallest(t *testing.T) {
 
 // Removing channels whose outputs are always zero must not change the function.
 func TestSlimKeepsTheFunctionOfLiveChannels(t *testing.T) {
-	net := fresh(t, "conv:6:3,bn,relu,maxpool:2,conv:4:2,bn,relu,dropout,8,bn,tanh,3", 2, 8, 8)
+	net := fixture.Fresh("conv:6:3,bn,relu,maxpool:2,conv:4:2,bn,relu,dropout,8,bn,tanh,3", 2, 8, 8)
 	random := rand.New(rand.NewPCG(2, 2))
 	for _, l := range net.Layers {
 		if norm, ok := l.Op.(network.BatchNorm); ok {
@@ -93,7 +80,7 @@ func TestSlimKeepsTheFunctionOfLiveChannels(t *testing.T) {
 }
 
 func TestSlimKeepsANeuronInEachLayer(t *testing.T) {
-	slim, err := Slim(fresh(t, "5,bn,relu,4,bn,relu,3,bn", 2), 0.99)
+	slim, err := Slim(fixture.Fresh("5,bn,relu,4,bn,relu,3,bn", 2), 0.99)
 	if err != nil || Measure(slim).Neurons != 2 || slim.Outputs() != 3 {
 		t.Errorf("got %+v, %v", slim, err)
 	}
@@ -103,7 +90,7 @@ func TestPruneKeepsAccuracyAndZeros(t *testing.T) {
 	data, training := quadrants(), train.Options{Rate: 0.02, BatchSize: 32, WeightDecay: 1e-4}
 	for _, method := range []Method{ByWeights, BySlimming} {
 		opts := Options{Method: method, Sparsity: 0.75, Pretrain: 6, Finetune: 3, Training: training}
-		result, err := Prune(t.Context(), fresh(t, "32,bn,relu,4", 8), data, opts)
+		result, err := Prune(t.Context(), fixture.Fresh("32,bn,relu,4", 8), data, opts)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -124,7 +111,7 @@ func TestRefusals(t *testing.T) {
 		"no method":          {Method: "magic"},
 		"need data":          {Sparsity: 0.5, Finetune: 1},
 	} {
-		if _, err := Prune(t.Context(), fresh(t, "4,relu,2", 3), nil, opts); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Prune(t.Context(), fixture.Fresh("4,relu,2", 3), nil, opts); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

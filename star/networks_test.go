@@ -4,26 +4,12 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"github.com/lodestar-verifier/lodestar/internal/fixture"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func normal(rng *rand.Rand, scale float64, shape ...int) network.Tensor {
-	data := make([]float64, network.Shape(shape).Size())
-	for i := range data {
-		data[i] = scale * rng.NormFloat64()
-	}
-	return network.NewTensor(network.Float64, shape, data)
-}
-
 func dense(rng *rand.Rand, inputs, outputs int) network.Dense {
-	return network.Dense{Weight: normal(rng, 1.5/math.Sqrt(float64(inputs)), outputs, inputs), Bias: normal(rng, 0.3, outputs)}
+	return network.Dense{Weight: fixture.Normal(rng, network.Float64, 1.5/math.Sqrt(float64(inputs)), outputs, inputs), Bias: fixture.Normal(rng, network.Float64, 0.3, outputs)}
 }
 
 // perceptron returns a random dense network whose layers have the given sizes.
@@ -35,17 +21,17 @@ func perceptron(rng *rand.Rand, activation network.Op, sizes ...int) *network.Ne
 			v = b.Add(activation, v)
 		}
 	}
-	return must(b.Network(v))
+	return fixture.Must(b.Network(v))
 }
 
 // residual returns a random network with a convolution, a residual sum and max pooling.
 func residual(rng *rand.Rand) *network.Network {
 	b := network.NewBuilder(network.Float64)
 	x := b.Input("x", network.Shape{1, 1, 2, 2})
-	conv := network.Conv{Weight: normal(rng, 0.5, 1, 1, 3, 3), Window: network.Window{Pads: []int{1, 1, 1, 1}}}
+	conv := network.Conv{Weight: fixture.Normal(rng, network.Float64, 0.5, 1, 1, 3, 3), Window: network.Window{Pads: []int{1, 1, 1, 1}}}
 	sum := b.Add(network.Add, x, b.Add(network.ReLU, b.Add(conv, x)))
 	pooled := b.Add(network.MaxPool{Window: network.Window{Kernel: []int{1, 2}}}, sum)
-	return must(b.Network(b.Add(dense(rng, 2, 2), b.Add(network.Reshape{Shape: network.Shape{1, 2}}, pooled))))
+	return fixture.Must(b.Network(b.Add(dense(rng, 2, 2), b.Add(network.Reshape{Shape: network.Shape{1, 2}}, pooled))))
 }
 
 // piecewiseLinear returns one of several kinds of network whose image is a union of polytopes.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lodestar-verifier/lodestar/internal/fixture"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/star"
 )
@@ -20,9 +21,9 @@ func region(rng *rand.Rand, n int) *star.Star {
 	case 0:
 		lo[0] = hi[0]
 	case 1:
-		return must(must(star.Box(lo, hi)).Intersect([][]float64{normal(rng, 1, n).Float64s()}, []float64{0.1}))
+		return fixture.Must(fixture.Must(star.Box(lo, hi)).Intersect([][]float64{fixture.Normal(rng, network.Float64, 1, n).Float64s()}, []float64{0.1}))
 	}
-	return must(star.Box(lo, hi))
+	return fixture.Must(star.Box(lo, hi))
 }
 
 func image(t *testing.T, net *network.Network, input *star.Star, r star.Refinement) star.Union {
@@ -121,8 +122,8 @@ func TestRaisingALevelNeverEnlargesTheSet(t *testing.T) {
 }
 
 func TestReLUTriangle(t *testing.T) {
-	line := must(must(star.Box([]float64{-1}, []float64{2})).Affine([][]float64{{1}, {1}}, []float64{1, 0}))
-	stars := must(star.Union{line}.ReLU(t.Context(), star.Overapprox()))
+	line := fixture.Must(fixture.Must(star.Box([]float64{-1}, []float64{2})).Affine([][]float64{{1}, {1}}, []float64{1, 0}))
+	stars := fixture.Must(star.Union{line}.ReLU(t.Context(), star.Overapprox()))
 	if len(stars) != 1 {
 		t.Fatalf("%d stars", len(stars))
 	}
@@ -130,10 +131,10 @@ func TestReLUTriangle(t *testing.T) {
 }
 
 func TestSigmoidLevels(t *testing.T) {
-	input := star.Union{must(star.Box([]float64{-4}, []float64{2}))}
+	input := star.Union{fixture.Must(star.Box([]float64{-4}, []float64{2}))}
 	for level, want := range map[int][]float64{star.Whole: {-4, 2}, 0: {-4, 0, 0, 2}, 1: {-4, -2, -2, 0, 0, 1, 1, 2}} {
 		var ends []float64
-		for _, s := range must(input.Sigmoid(t.Context(), star.Refinement{Level: level})) {
+		for _, s := range fixture.Must(input.Sigmoid(t.Context(), star.Refinement{Level: level})) {
 			s.Basis, s.Center = [][]float64{{1, 0}}, []float64{0}
 			lo, hi, _ := s.Bounds()
 			ends = append(ends, lo[0], hi[0])
@@ -142,27 +143,27 @@ func TestSigmoidLevels(t *testing.T) {
 			t.Errorf("level %d has the pieces %v, want %v", level, ends, want)
 		}
 	}
-	if stars := must(input.Tanh(t.Context(), star.Refinement{Level: 3})); len(stars) != 16 {
+	if stars := fixture.Must(input.Tanh(t.Context(), star.Refinement{Level: 3})); len(stars) != 16 {
 		t.Errorf("level 3 gives %d stars", len(stars))
 	}
 }
 
 func TestSigmoidTriangle(t *testing.T) {
-	s := must(star.Union{must(star.Box([]float64{1}, []float64{3}))}.Sigmoid(t.Context(), star.Refinement{}))[0]
+	s := fixture.Must(star.Union{fixture.Must(star.Box([]float64{1}, []float64{3}))}.Sigmoid(t.Context(), star.Refinement{}))[0]
 	s.Basis, s.Center = [][]float64{{1, 0}, s.Basis[0]}, []float64{0, s.Center[0]}
 	if got := area(s.Polygon(0, 1)); math.Abs(got-0.07436) > 1e-5 {
 		t.Errorf("the area is %v", got)
 	}
-	wide := must(star.Union{must(star.Box([]float64{-800}, []float64{-400}))}.Sigmoid(t.Context(), star.Complete()))
+	wide := fixture.Must(star.Union{fixture.Must(star.Box([]float64{-800}, []float64{-400}))}.Sigmoid(t.Context(), star.Complete()))
 	if lo, hi, _ := wide.Bounds(); lo[0] > 0 || hi[0] < math.Exp(-400) || hi[0] > 1e-100 {
 		t.Errorf("far from zero the bounds are [%v, %v]", lo, hi)
 	}
 }
 
 func TestTouchingZeroDoesNotSplit(t *testing.T) {
-	stars := star.Union{must(star.Box([]float64{-1, -1}, []float64{1, 1}))}
+	stars := star.Union{fixture.Must(star.Box([]float64{-1, -1}, []float64{1, 1}))}
 	for range 4 {
-		stars = must(stars.ReLU(t.Context(), star.Complete()))
+		stars = fixture.Must(stars.ReLU(t.Context(), star.Complete()))
 	}
 	if len(stars) != 4 {
 		t.Errorf("%d stars", len(stars))
@@ -171,10 +172,10 @@ func TestTouchingZeroDoesNotSplit(t *testing.T) {
 
 func TestThreadsGiveTheSameSet(t *testing.T) {
 	net := perceptron(rand.New(rand.NewPCG(1, 4)), network.ReLU, 3, 20, 30, 30, 2)
-	input := star.Union{must(star.Box([]float64{-0.5, -0.5, 0}, []float64{0.5, 0.5, 0.5}))}
+	input := star.Union{fixture.Must(star.Box([]float64{-0.5, -0.5, 0}, []float64{0.5, 0.5, 0.5}))}
 	for _, r := range []star.Refinement{star.Overapprox(), star.Mixed(1), star.Complete()} {
-		one := must(star.Image(t.Context(), net, input, star.Options{Refinement: r, Threads: 1}))
-		many := must(star.Image(t.Context(), net, input, star.Options{Refinement: r, Threads: 4}))
+		one := fixture.Must(star.Image(t.Context(), net, input, star.Options{Refinement: r, Threads: 1}))
+		many := fixture.Must(star.Image(t.Context(), net, input, star.Options{Refinement: r, Threads: 4}))
 		lo1, hi1, _ := one.Bounds()
 		lo4, hi4, _ := many.Bounds()
 		if len(one) != len(many) || !near(lo1, lo4, 1e-6) || !near(hi1, hi4, 1e-6) {
@@ -185,7 +186,7 @@ func TestThreadsGiveTheSameSet(t *testing.T) {
 
 func TestReachStops(t *testing.T) {
 	net := perceptron(rand.New(rand.NewPCG(1, 5)), network.ReLU, 8, 60, 60, 2)
-	input := star.Union{must(star.Box(slices.Repeat([]float64{-1}, 8), slices.Repeat([]float64{1}, 8)))}
+	input := star.Union{fixture.Must(star.Box(slices.Repeat([]float64{-1}, 8), slices.Repeat([]float64{1}, 8)))}
 	opts, enough, calls := star.Options{Refinement: star.Complete()}, errors.New("enough"), 0
 	if err := star.Reach(t.Context(), net, input, opts, func(*star.Star) error { calls++; return enough }); err != enough || calls != 1 {
 		t.Errorf("got %v after %d calls", err, calls)
@@ -202,7 +203,7 @@ func TestReachStops(t *testing.T) {
 }
 
 func TestBadLevelsAreRefused(t *testing.T) {
-	input := star.Union{must(star.Box([]float64{-1, -1}, []float64{1, 1}))}
+	input := star.Union{fixture.Must(star.Box([]float64{-1, -1}, []float64{1, 1}))}
 	for want, levels := range map[string][][]int{"2 layers": {nil, nil}, "3 levels": {{0, 0, 0}}, "level -2": {{0, -2}}} {
 		if _, err := input.ReLU(t.Context(), star.Refinement{Levels: levels}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%v: got %v", levels, err)
@@ -212,11 +213,11 @@ func TestBadLevelsAreRefused(t *testing.T) {
 
 // TestRoundingIsCovered has a first layer whose terms cancel, so that float64 loses the answer.
 func TestRoundingIsCovered(t *testing.T) {
-	stars := star.Union{must(star.Box([]float64{-1}, []float64{1}))}
-	stars = must(stars.Affine([][]float64{{1e17}, {1}, {1e17}}, make([]float64, 3)))
-	stars = must(stars.Affine([][]float64{{1, 1, -1}}, []float64{0}))
+	stars := star.Union{fixture.Must(star.Box([]float64{-1}, []float64{1}))}
+	stars = fixture.Must(stars.Affine([][]float64{{1e17}, {1}, {1e17}}, make([]float64, 3)))
+	stars = fixture.Must(stars.Affine([][]float64{{1, 1, -1}}, []float64{0}))
 	for _, r := range []star.Refinement{star.Overapprox(), star.Complete()} {
-		if image := must(stars.ReLU(t.Context(), r)); !maps(image, []float64{0.75}, []float64{0.75}, 0) || !maps(image, []float64{-1}, []float64{0}, 0) {
+		if image := fixture.Must(stars.ReLU(t.Context(), r)); !maps(image, []float64{0.75}, []float64{0.75}, 0) || !maps(image, []float64{-1}, []float64{0}, 0) {
 			t.Errorf("%+v loses a true output", r)
 		}
 	}
@@ -224,7 +225,7 @@ func TestRoundingIsCovered(t *testing.T) {
 
 func TestOverflowIsAnError(t *testing.T) {
 	net := perceptron(rand.New(rand.NewPCG(1, 6)), network.Exp, 1, 3, 3, 3, 1)
-	input := star.Union{must(star.Box([]float64{-1000}, []float64{1000}))}
+	input := star.Union{fixture.Must(star.Box([]float64{-1000}, []float64{1000}))}
 	if _, err := star.Image(t.Context(), net, input, star.Options{Refinement: star.Complete()}); err == nil {
 		t.Error("a set with no finite bounds is returned")
 	}

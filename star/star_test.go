@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lodestar-verifier/lodestar/internal/fixture"
+	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/star"
 )
 
@@ -34,7 +36,7 @@ func expectPolygon(t *testing.T, got, want [][2]float64) {
 
 func TestPolytope(t *testing.T) {
 	for _, unit := range []float64{1e-9, 1, 1e9} {
-		s := must(star.Polytope([][]float64{{-1, 0}, {0, -1}, {1, 1e-4}}, []float64{-unit, 0, 2 * unit}))
+		s := fixture.Must(star.Polytope([][]float64{{-1, 0}, {0, -1}, {1, 1e-4}}, []float64{-unit, 0, 2 * unit}))
 		if lo, hi, ok := s.Bounds(); !ok || !near(slices.Concat(lo, hi), []float64{unit, 0, 2 * unit, 1e4 * unit}, 1e-5*unit) {
 			t.Errorf("in units of %v the bounds are %v and %v", unit, lo, hi)
 		}
@@ -47,8 +49,10 @@ func TestPolytope(t *testing.T) {
 }
 
 func TestIntersection(t *testing.T) {
-	square := must(star.Box([]float64{0, 0}, []float64{1, 1}))
-	cut := func(limit float64) *star.Star { return must(square.Intersect([][]float64{{1, 1}}, []float64{limit})) }
+	square := fixture.Must(star.Box([]float64{0, 0}, []float64{1, 1}))
+	cut := func(limit float64) *star.Star {
+		return fixture.Must(square.Intersect([][]float64{{1, 1}}, []float64{limit}))
+	}
 	expectPolygon(t, cut(1.5).Polygon(0, 1), [][2]float64{{0, 0}, {1, 0}, {1, 0.5}, {0.5, 1}, {0, 1}})
 	if cut(0).IsEmpty() || !cut(0).Contains([]float64{0, 0}, 0) {
 		t.Error("a single corner is lost")
@@ -59,14 +63,14 @@ func TestIntersection(t *testing.T) {
 	if s := cut(1); s.Contains([]float64{0.6, 0.6}, 0.09) || !s.Contains([]float64{0.6, 0.6}, 0.11) {
 		t.Error("the tolerance is not a distance in each coordinate")
 	}
-	if u := must(star.Union{square, cut(1)}.Intersect([][]float64{{-1, -1}}, []float64{-1.5})); len(u) != 1 || u.IsEmpty() {
+	if u := fixture.Must(star.Union{square, cut(1)}.Intersect([][]float64{{-1, -1}}, []float64{-1.5})); len(u) != 1 || u.IsEmpty() {
 		t.Errorf("%d stars are left", len(u))
 	}
 }
 
 func TestFlatPolygons(t *testing.T) {
-	square := star.Union{must(star.Box([]float64{0, 0}, []float64{1, 1}))}
-	s := must(square.Affine([][]float64{{1, 1}, {-2, -2}, {0, 0}}, []float64{0, 0, 7}))[0]
+	square := star.Union{fixture.Must(star.Box([]float64{0, 0}, []float64{1, 1}))}
+	s := fixture.Must(square.Affine([][]float64{{1, 1}, {-2, -2}, {0, 0}}, []float64{0, 0, 7}))[0]
 	expectPolygon(t, s.Polygon(0, 1), [][2]float64{{0, 0}, {2, -4}})
 	expectPolygon(t, s.Polygon(0, 2), [][2]float64{{0, 7}, {2, 7}})
 	expectPolygon(t, s.Polygon(2, 2), [][2]float64{{7, 7}})
@@ -76,15 +80,15 @@ func TestZonotopePolygon(t *testing.T) {
 	for seed := range uint64(50) {
 		rng := rand.New(rand.NewPCG(seed, 6))
 		n := 2 + rng.IntN(8)
-		x, y := normal(rng, 1e-3, n).Float64s(), normal(rng, 1e3, n).Float64s()
+		x, y := fixture.Normal(rng, network.Float64, 1e-3, n).Float64s(), fixture.Normal(rng, network.Float64, 1e3, n).Float64s()
 		want := 0.0
 		for i := range n {
 			for j := range i {
 				want += math.Abs(x[i]*y[j] - x[j]*y[i])
 			}
 		}
-		cube := must(star.Box(make([]float64, n), slices.Repeat([]float64{1}, n)))
-		if p := must(cube.Affine([][]float64{x, y}, []float64{0, 0})).Polygon(0, 1); len(p) != 2*n || math.Abs(area(p)-want) > 1e-9 {
+		cube := fixture.Must(star.Box(make([]float64, n), slices.Repeat([]float64{1}, n)))
+		if p := fixture.Must(cube.Affine([][]float64{x, y}, []float64{0, 0})).Polygon(0, 1); len(p) != 2*n || math.Abs(area(p)-want) > 1e-9 {
 			t.Errorf("seed %d: %d vertices and the area %v, want %d and %v", seed, len(p), area(p), 2*n, want)
 		}
 	}
@@ -93,8 +97,8 @@ func TestZonotopePolygon(t *testing.T) {
 func TestSamplesAreUniform(t *testing.T) {
 	corner := [][]float64{{-1, 0, 0}, {0, -1, 0}, {0, 0, -1}, {1, 1, 1}, {-1, -1, -1}}
 	for mean, s := range map[float64]*star.Star{
-		1.0 / 4: must(star.Polytope(corner[:4], []float64{0, 0, 0, 1})),
-		1.0 / 3: must(star.Polytope(corner, []float64{0, 0, 0, 1, -1})), // a flat triangle
+		1.0 / 4: fixture.Must(star.Polytope(corner[:4], []float64{0, 0, 0, 1})),
+		1.0 / 3: fixture.Must(star.Polytope(corner, []float64{0, 0, 0, 1, -1})), // a flat triangle
 	} {
 		var sum, squares float64
 		for _, x := range s.Sample(rand.New(rand.NewPCG(1, 7)), 4000) {
@@ -110,7 +114,7 @@ func TestSamplesAreUniform(t *testing.T) {
 }
 
 func TestMalformedArgumentsAreRefused(t *testing.T) {
-	s := must(star.Box([]float64{0}, []float64{1}))
+	s := fixture.Must(star.Box([]float64{0}, []float64{1}))
 	second := func(_ *star.Star, err error) error { return err }
 	for i, err := range []error{
 		second(star.Box([]float64{0}, []float64{1, 2})), second(star.Box([]float64{1}, []float64{0})), second(star.Box(nil, nil)),
@@ -125,8 +129,8 @@ func TestMalformedArgumentsAreRefused(t *testing.T) {
 }
 
 func TestJSON(t *testing.T) {
-	box := star.Union{must(star.Box([]float64{-0.1, -1}, []float64{1.0 / 3, 1}))}
-	want := append(must(box.ReLU(t.Context(), star.Mixed(1))), must(box.Tanh(t.Context(), star.Overapprox()))...)
+	box := star.Union{fixture.Must(star.Box([]float64{-0.1, -1}, []float64{1.0 / 3, 1}))}
+	want := append(fixture.Must(box.ReLU(t.Context(), star.Mixed(1))), fixture.Must(box.Tanh(t.Context(), star.Overapprox()))...)
 	var text bytes.Buffer
 	w := star.NewWriter(&text)
 	for _, s := range want {

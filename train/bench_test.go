@@ -2,6 +2,8 @@ package train
 
 import (
 	"testing"
+
+	"github.com/lodestar-verifier/lodestar/internal/fixture"
 )
 
 // BenchmarkEpoch times training on 6,400 samples of MNIST's shape.
@@ -18,9 +20,9 @@ func BenchmarkEpoch(b *testing.B) {
 		{"adversarial", dense, Options{Epsilon: 0.1, Method: Adversarial}},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			net := fresh(c.layers, data.Shape...)
+			net := fixture.Fresh(c.layers, data.Shape...)
 			c.opts.Epochs = b.N
-			must(Train(b.Context(), net, data, c.opts))
+			fixture.Must(Train(b.Context(), net, data, c.opts))
 		})
 	}
 }

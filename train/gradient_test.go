@@ -8,21 +8,10 @@ import (
 	"testing"
 
 	"github.com/lodestar-verifier/lodestar/format/dataset"
+	"github.com/lodestar-verifier/lodestar/internal/fixture"
 	"github.com/lodestar-verifier/lodestar/internal/parallel"
 	"github.com/lodestar-verifier/lodestar/network"
-	"github.com/lodestar-verifier/lodestar/network/arch"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func fresh(layers string, shape ...int) *network.Network {
-	return must(must(arch.Parse(layers)).Build(append(network.Shape{1}, shape...), arch.Fresh(1)))
-}
 
 // noise returns random images, each with one of three labels and three targets.
 func noise(n int, shape ...int) *dataset.Set {
@@ -56,7 +45,7 @@ func residual() *network.Network {
 	y = b.Add(network.Dense{Weight: tensor(72, 3), InputMajor: true}, b.Add(network.Reshape{Shape: network.Shape{1, 72}}, y))
 	y = b.Add(network.Add, b.Add(network.Constant{Value: tensor(3)}), y)
 	z := b.Add(network.Dense{Weight: tensor(3, 48), Bias: tensor(3)}, b.Add(network.Reshape{Shape: network.Shape{1, 48}}, h))
-	return must(b.Network(b.Add(network.Sub, y, z)))
+	return fixture.Must(b.Network(b.Add(network.Sub, y, z)))
 }
 
 // zoo has every layer that can be trained, on inputs of shape 2 × 6 × 6.
@@ -67,15 +56,15 @@ func zoo() map[string]*network.Network {
 		"conv:3:3,bn,relu,maxpool:2,3", "conv:4:3:2:1,tanh,conv:2:2:groups=2,avgpool:2,3",
 		"conv:3:2:dilation=2,maxpool:3:1:1,sigmoid,globalpool",
 	} {
-		nets[layers] = fresh(layers, 2, 6, 6)
+		nets[layers] = fixture.Fresh(layers, 2, 6, 6)
 	}
 	return nets
 }
 
 // exact returns a learner in float64, with batch normalisation far from the identity.
 func exact(net *network.Network, loss Loss, method Method, samples int) (*learner[float64], []int) {
-	t := must(newTask(net, noise(samples, 2, 6, 6), loss))
-	m := must(newMachine[float64](net, t.scores, parallel.NewTeam(1), method == Interval))
+	t := fixture.Must(newTask(net, noise(samples, 2, 6, 6), loss))
+	m := fixture.Must(newMachine[float64](net, t.scores, parallel.NewTeam(1), method == Interval))
 	m.random = rand.New(rand.NewPCG(4, 4))
 	for which := range runningVariance + 1 {
 		for _, s := range tensorsOf[network.BatchNorm](m.model, which) {

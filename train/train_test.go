@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/lodestar-verifier/lodestar/format/dataset"
+	"github.com/lodestar-verifier/lodestar/internal/fixture"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -35,8 +36,8 @@ func xor(x, y float64) float64 { return (1 + math.Copysign(1, x*y)) / 2 }
 func TestEachOptimizerLearns(t *testing.T) {
 	for _, opts := range []Options{{Rate: 0.02}, {Optimizer: SGD, Rate: 0.1, Momentum: 0.9, Schedule: Cosine}} {
 		opts.BatchSize = 32
-		result := must(Train(t.Context(), fresh("16,relu,2,softmax", 2), sampled(1000, xor), opts))
-		if e := must(Evaluate(t.Context(), result.Network, sampled(500, xor), Options{})); e.Accuracy < 0.96 || e.Kind != CrossEntropy {
+		result := fixture.Must(Train(t.Context(), fixture.Fresh("16,relu,2,softmax", 2), sampled(1000, xor), opts))
+		if e := fixture.Must(Evaluate(t.Context(), result.Network, sampled(500, xor), Options{})); e.Accuracy < 0.96 || e.Kind != CrossEntropy {
 			t.Errorf("%+v gave %+v", opts, e)
 		}
 	}
@@ -46,8 +47,8 @@ func TestRegressionFitsAKnownFunctionInAnyUnits(t *testing.T) {
 	const unit = 1e4
 	f := func(x, y float64) float64 { return unit * (50 + math.Sin(2*x) + x*y) }
 	data := sampled(1000, f)
-	net := must(RescaleOutput(must(Standardize(fresh("32,tanh,1", 2), data)), data, ""))
-	net = must(Train(t.Context(), net, data, Options{Epochs: 150, Rate: 0.02, BatchSize: 32, Schedule: Cosine})).Network
+	net := fixture.Must(RescaleOutput(fixture.Must(Standardize(fixture.Fresh("32,tanh,1", 2), data)), data, ""))
+	net = fixture.Must(Train(t.Context(), net, data, Options{Epochs: 150, Rate: 0.02, BatchSize: 32, Schedule: Cosine})).Network
 	for _, x := range [][]float64{{0, 0}, {0.5, -0.5}, {-0.7, -0.2}, {0.3, 0.8}} {
 		if got, want := net.Eval(x)[0], f(x[0], x[1]); math.Abs(got-want) > 0.03*unit {
 			t.Errorf("at %v got %v, want %v", x, got, want)
@@ -66,7 +67,7 @@ func TestRobustTrainingShunsFaintInputs(t *testing.T) {
 		data.Inputs, data.Labels = append(data.Inputs, 0.1*side, strong*side), append(data.Labels, i%2)
 	}
 	for method, epsilon := range map[Method]float64{Plain: 0, Adversarial: 0.5, Interval: 0.5} {
-		net := must(Train(t.Context(), fresh("8,relu,2", 2), data, Options{Method: method, Epsilon: epsilon, Rate: 0.05, BatchSize: 50})).Network
+		net := fixture.Must(Train(t.Context(), fixture.Fresh("8,relu,2", 2), data, Options{Method: method, Epsilon: epsilon, Rate: 0.05, BatchSize: 50})).Network
 		if y := net.Eval([]float64{-0.15, 1}); (y[1] > y[0]) != (method != Plain) {
 			t.Errorf("%s training gives %v where the two inputs disagree", method, y)
 		}
@@ -75,12 +76,12 @@ func TestRobustTrainingShunsFaintInputs(t *testing.T) {
 
 func TestThreadsDoNotChangeTheWeights(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))
-	net, data := fresh("conv:13:3,bn,relu,maxpool:3:2,conv:9:3,relu,dropout,101,tanh,3", 3, 14, 14), noise(170, 3, 14, 14)
+	net, data := fixture.Fresh("conv:13:3,bn,relu,maxpool:3:2,conv:9:3,relu,dropout,101,tanh,3", 3, 14, 14), noise(170, 3, 14, 14)
 	for _, opts := range []Options{{Epsilon: 0.01}, {Epsilon: 0.01, Method: Adversarial, AttackSteps: 1}} {
 		opts.Epochs, opts.BatchSize, opts.Threads = 1, 170, 1
-		one := must(Train(t.Context(), net, data, opts))
+		one := fixture.Must(Train(t.Context(), net, data, opts))
 		opts.Threads = 3
-		if three := must(Train(t.Context(), net, data, opts)); !reflect.DeepEqual(one.Network, three.Network) {
+		if three := fixture.Must(Train(t.Context(), net, data, opts)); !reflect.DeepEqual(one.Network, three.Network) {
 			t.Errorf("%+v: the weights differ", opts)
 		}
 	}
@@ -88,9 +89,9 @@ func TestThreadsDoNotChangeTheWeights(t *testing.T) {
 
 // Labels that are noise make the validation loss rise, which every rule must notice.
 func TestOverfittingStopsEarlyAndReturnsTheBestEpoch(t *testing.T) {
-	net, data := fresh("64,relu,3", 1, 6, 6), noise(500, 1, 6, 6)
+	net, data := fixture.Fresh("64,relu,3", 1, 6, 6), noise(500, 1, 6, 6)
 	opts := Options{Epochs: 200, Rate: 0.01, BatchSize: 1, Validation: 0.4, Patience: 4}
-	result := must(Train(t.Context(), net, data, opts))
+	result := fixture.Must(Train(t.Context(), net, data, opts))
 	best, last := result.Epochs[result.Best-1], result.Epochs[len(result.Epochs)-1]
 	if last.Number != best.Number+5 || math.Abs(last.Rate/best.Rate-plateauFactor*plateauFactor) > 1e-9 || best.Validation.Samples != 200 {
 		t.Errorf("the best epoch is %+v, and the last %+v", best, last)
@@ -99,15 +100,15 @@ func TestOverfittingStopsEarlyAndReturnsTheBestEpoch(t *testing.T) {
 		t.Error("another epoch was better")
 	}
 	opts.Epochs, opts.KeepLast = result.Best, true
-	if !reflect.DeepEqual(result.Network, must(Train(t.Context(), net, data, opts)).Network) {
+	if !reflect.DeepEqual(result.Network, fixture.Must(Train(t.Context(), net, data, opts)).Network) {
 		t.Error("the weights are not those of the best epoch")
 	}
 }
 
 func TestAResumedRunRepeatsAnUnbrokenOne(t *testing.T) {
-	net, data := fresh("8,bn,relu,dropout,2", 2), sampled(200, xor)
+	net, data := fixture.Fresh("8,bn,relu,dropout,2", 2), sampled(200, xor)
 	opts := Options{Epochs: 6, BatchSize: 32, Validation: 0.2, Epsilon: 0.05}
-	want := must(Train(t.Context(), net, data, opts))
+	want := fixture.Must(Train(t.Context(), net, data, opts))
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	opts.Checkpoint = filepath.Join(t.TempDir(), "run")
@@ -119,16 +120,16 @@ func TestAResumedRunRepeatsAnUnbrokenOne(t *testing.T) {
 	if _, err := Train(ctx, net, data, opts); !errors.Is(err, context.Canceled) {
 		t.Fatalf("the interrupted run gave %v", err)
 	}
-	got := must(Train(t.Context(), net, data, opts))
+	got := fixture.Must(Train(t.Context(), net, data, opts))
 	if got.Resumed != 2 || len(got.Epochs) != 6 || !reflect.DeepEqual(got.Network, want.Network) {
 		t.Errorf("resumed after %d epochs to %+v, want %+v", got.Resumed, got.Epochs, want.Epochs)
 	}
 }
 
 func TestAnUnusableCheckpointIsLeftAlone(t *testing.T) {
-	net, data, path := fresh("4,relu,2", 2), sampled(50, xor), filepath.Join(t.TempDir(), "run")
-	must(Train(t.Context(), net, data, Options{Epochs: 1, Checkpoint: path}))
-	good := string(must(os.ReadFile(path)))
+	net, data, path := fixture.Fresh("4,relu,2", 2), sampled(50, xor), filepath.Join(t.TempDir(), "run")
+	fixture.Must(Train(t.Context(), net, data, Options{Epochs: 1, Checkpoint: path}))
+	good := string(fixture.Must(os.ReadFile(path)))
 	for _, c := range []struct {
 		contents, want string
 		data           *dataset.Set
@@ -145,7 +146,7 @@ func TestAnUnusableCheckpointIsLeftAlone(t *testing.T) {
 			t.Fatal(err)
 		}
 		_, err := Train(t.Context(), net, c.data, Options{Rate: c.rate, Checkpoint: path})
-		if err == nil || !strings.Contains(err.Error(), c.want) || string(must(os.ReadFile(path))) != c.contents {
+		if err == nil || !strings.Contains(err.Error(), c.want) || string(fixture.Must(os.ReadFile(path))) != c.contents {
 			t.Errorf("got %v, want %q and the file unchanged", err, c.want)
 		}
 	}
@@ -154,7 +155,7 @@ func TestAnUnusableCheckpointIsLeftAlone(t *testing.T) {
 func TestPenaltiesShrinkTheirParameters(t *testing.T) {
 	size := func(opts Options, layer int) (sum float64) {
 		opts.Rate, opts.BatchSize = 0.01, 10
-		net := must(Train(t.Context(), fresh("16,bn,relu,2", 2), sampled(200, xor), opts)).Network
+		net := fixture.Must(Train(t.Context(), fixture.Fresh("16,bn,relu,2", 2), sampled(200, xor), opts)).Network
 		for _, w := range net.Layers[layer].Tensors()[weight].Float64s() {
 			sum += math.Abs(w)
 		}
@@ -169,7 +170,7 @@ func TestPenaltiesShrinkTheirParameters(t *testing.T) {
 
 func TestABiasWrittenApartIsTrainedAndOtherConstantsAreNot(t *testing.T) {
 	net := residual()
-	trained := must(Train(t.Context(), net, noise(20, 2, 6, 6), Options{Epochs: 1})).Network
+	trained := fixture.Must(Train(t.Context(), net, noise(20, 2, 6, 6), Options{Epochs: 1})).Network
 	for i, l := range net.Layers {
 		if _, ok := l.Op.(network.Constant); ok && reflect.DeepEqual(l, trained.Layers[i]) != (len(l.Shape) == 3) {
 			t.Errorf("constant %v became %v", l.Tensors(), trained.Layers[i].Tensors())
@@ -196,7 +197,7 @@ func TestRefusals(t *testing.T) {
 		{"no optimizer", "2", classes, Options{Optimizer: "lion"}},
 		{"have shape", "2", noise(4, 3), Options{}},
 	} {
-		if _, err := Train(t.Context(), fresh(c.layers, 2), c.data, c.opts); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := Train(t.Context(), fixture.Fresh(c.layers, 2), c.data, c.opts); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}
 	}
@@ -205,13 +206,13 @@ func TestRefusals(t *testing.T) {
 func TestEvaluateAgreesWithTheReferenceOnAnyModel(t *testing.T) {
 	data := noise(150, 2, 6, 6)
 	for _, layers := range []string{"conv:3:3,bn,relu,dropout,3,softmax", "5,softmax,3"} {
-		net, correct := fresh(layers, 2, 6, 6), 0.0
+		net, correct := fixture.Fresh(layers, 2, 6, 6), 0.0
 		for i, label := range data.Labels {
 			if y := net.Eval(network.Tensor{F32: data.Input(i)}.Float64s()); y[label] == slices.Max(y) {
 				correct++
 			}
 		}
-		if e := must(Evaluate(t.Context(), net, data, Options{})); e.Samples != 150 || e.Accuracy != correct/150 {
+		if e := fixture.Must(Evaluate(t.Context(), net, data, Options{})); e.Samples != 150 || e.Accuracy != correct/150 {
 			t.Errorf("%s: got %+v, want %v correct", layers, e, correct)
 		}
 	}
@@ -224,13 +225,13 @@ func TestNormalizeFindsTheChannels(t *testing.T) {
 		shape []int
 		want  []float64
 	}{{[]int{3, 1, 2}, planes}, {[]int{6}, planes}, {[]int{2, 1, 3}, pixels}} {
-		got := must(Normalize(fresh("relu", c.shape...), scale)).Eval([]float64{7, 7, 7, 7, 7, 7})
+		got := fixture.Must(Normalize(fixture.Fresh("relu", c.shape...), scale)).Eval([]float64{7, 7, 7, 7, 7, 7})
 		if !slices.Equal(got, c.want) {
 			t.Errorf("shape %v gives %v", c.shape, got)
 		}
 	}
 	for _, bad := range []Scale{{Std: []float64{0}}, {Mean: []float64{1, 2}}, {Mean: []float64{math.NaN()}}} {
-		if _, err := Normalize(fresh("relu", 3, 5, 5), bad); err == nil {
+		if _, err := Normalize(fixture.Fresh("relu", 3, 5, 5), bad); err == nil {
 			t.Errorf("%v was accepted", bad)
 		}
 	}

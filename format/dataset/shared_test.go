@@ -2,21 +2,17 @@ package dataset_test
 
 import (
 	"math"
-	"os"
 	"path/filepath"
 	"slices"
 	"testing"
 
 	"github.com/lodestar-verifier/lodestar/format/dataset"
 	"github.com/lodestar-verifier/lodestar/internal/fileio"
+	"github.com/lodestar-verifier/lodestar/internal/fixture"
 )
 
 func shared(tb testing.TB, name string) string {
-	dir := os.Getenv("LODESTAR_SHARED")
-	if dir == "" {
-		tb.Skip("LODESTAR_SHARED is not set")
-	}
-	return filepath.Join(dir, "datasets", name)
+	return fixture.Shared(tb, "datasets", name)
 }
 
 func TestPublicData(t *testing.T) {

@@ -2,13 +2,12 @@ package nnet
 
 import (
 	"math"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/lodestar-verifier/lodestar/format/onnx"
 	"github.com/lodestar-verifier/lodestar/internal/fileio"
+	"github.com/lodestar-verifier/lodestar/internal/fixture"
 )
 
 // small is 3·relu(x₀ - x₁ + 0.5) - relu(2·x₁) + 1 on its bare weights.
@@ -75,11 +74,7 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestACASXuMatchesItsONNX(t *testing.T) {
-	dir := os.Getenv("LODESTAR_SHARED")
-	if dir == "" {
-		t.Skip("LODESTAR_SHARED is not set")
-	}
-	data, err := fileio.ReadFile(filepath.Join(dir, "nnet/ACASXU_experimental_v2a_1_1.nnet"))
+	data, err := fileio.ReadFile(fixture.Shared(t, "nnet/ACASXU_experimental_v2a_1_1.nnet"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -87,7 +82,7 @@ func TestACASXuMatchesItsONNX(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	twin, err := onnx.ReadFile(filepath.Join(dir, "benchmarks/acasxu/onnx/ACASXU_run2a_1_1_batch_2000.onnx.gz"))
+	twin, err := onnx.ReadFile(fixture.Shared(t, "benchmarks/acasxu/onnx/ACASXU_run2a_1_1_batch_2000.onnx.gz"))
 	if err != nil {
 		t.Fatal(err)
 	}

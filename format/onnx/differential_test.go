@@ -4,7 +4,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lodestar-verifier/lodestar/internal/fixture"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -26,10 +26,7 @@ var ambiguous = []string{"auto_pad", "keeps the shape", "towards the largest int
 
 func runPython(t *testing.T, args ...string) {
 	t.Helper()
-	python := os.Getenv("LODESTAR_PYTHON")
-	if python == "" {
-		t.Skip("LODESTAR_PYTHON is not set")
-	}
+	python := fixture.Python(t)
 	if out, err := exec.Command(python, append([]string{"-B", "testdata/runtime.py"}, args...)...).CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}

@@ -11,16 +11,13 @@ import (
 	"testing"
 
 	"github.com/lodestar-verifier/lodestar/internal/fileio"
+	"github.com/lodestar-verifier/lodestar/internal/fixture"
 	"github.com/lodestar-verifier/lodestar/internal/graph"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
 func suites(tb testing.TB) string {
-	shared := os.Getenv("LODESTAR_SHARED")
-	if shared == "" {
-		tb.Skip("LODESTAR_SHARED is not set")
-	}
-	return filepath.Join(shared, "benchmarks")
+	return fixture.Shared(tb, "benchmarks")
 }
 
 // A recording holds onnxruntime's outputs on some inputs.

@@ -4,15 +4,14 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"testing/iotest"
 
-	"golang.org/x/text/encoding/unicode"
-
+	"github.com/lodestar-verifier/lodestar/internal/fixture"
 	"github.com/lodestar-verifier/lodestar/property"
+	"golang.org/x/text/encoding/unicode"
 )
 
 const (
@@ -176,11 +175,7 @@ func TestReadErrorsAreKept(t *testing.T) {
 }
 
 func TestStandardFiles(t *testing.T) {
-	shared := os.Getenv("LODESTAR_SHARED")
-	if shared == "" {
-		t.Skip("LODESTAR_SHARED is not set")
-	}
-	paths, _ := filepath.Glob(filepath.Join(shared, "vnnlib2", "standard", "*.vnnlib"))
+	paths, _ := filepath.Glob(fixture.Shared(t, "vnnlib2", "standard", "*.vnnlib"))
 	if len(paths) == 0 {
 		t.Fatal("no files")
 	}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/lodestar-verifier/lodestar/format/vnnlib"
+	"github.com/lodestar-verifier/lodestar/internal/fixture"
 	"github.com/lodestar-verifier/lodestar/internal/graph"
 	"github.com/lodestar-verifier/lodestar/internal/problem"
 	"github.com/lodestar-verifier/lodestar/network"
@@ -19,27 +20,14 @@ type layer struct {
 	then network.Op
 }
 
-func build(t testing.TB, elem network.Type, layers ...layer) *network.Network {
-	b := network.NewBuilder(elem)
-	v := b.Input("x", network.Shape{len(layers[0].rows[0]) - 1})
+func build(elem network.Type, layers ...layer) *network.Network {
+	var ops []network.Op
 	for _, l := range layers {
-		var weights, bias []float64
-		for _, row := range l.rows {
-			weights, bias = append(weights, row[:len(row)-1]...), append(bias, row[len(row)-1])
-		}
-		v = b.Add(network.Dense{
-			Weight: network.NewTensor(elem, network.Shape{len(bias), len(weights) / len(bias)}, weights),
-			Bias:   network.NewTensor(elem, network.Shape{len(bias)}, bias),
-		}, v)
-		if l.then != nil {
-			v = b.Add(l.then, v)
+		if ops = append(ops, fixture.Dense(elem, l.rows)); l.then != nil {
+			ops = append(ops, l.then)
 		}
 	}
-	net, err := b.Network(v)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return net
+	return fixture.Chain(elem, network.Shape{len(layers[0].rows[0]) - 1}, ops...)
 }
 
 // pose returns the first problem of the given conditions.
@@ -65,8 +53,8 @@ func pose(t testing.TB, net *network.Network, conditions string) *problem.Proble
 
 const square = "(<= -1 X_0 1) (<= -1 X_1 1) "
 
-func hingeOfSum(t testing.TB) *network.Network {
-	return build(t, network.Float32, layer{[][]float64{{1, 1, 0}}, network.ReLU})
+func hingeOfSum() *network.Network {
+	return build(network.Float32, layer{[][]float64{{1, 1, 0}}, network.ReLU})
 }
 
 func randomLayer(rng *rand.Rand, inputs, outputs int, then network.Op) layer {
@@ -83,10 +71,10 @@ func randomLayer(rng *rand.Rand, inputs, outputs int, then network.Op) layer {
 
 func TestExactAtTheEdge(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
-	hinge := hingeOfSum(t)
-	absolute := build(t, network.Float32, layer{[][]float64{{1, -1, 0}, {-1, 1, 0}}, network.ReLU}, layer{rows: [][]float64{{1, 1, 0}}})
+	hinge := hingeOfSum()
+	absolute := build(network.Float32, layer{[][]float64{{1, -1, 0}, {-1, 1, 0}}, network.ReLU}, layer{rows: [][]float64{{1, 1, 0}}})
 	wide := func(last network.Op) *network.Network {
-		return build(t, network.Float32, randomLayer(rng, 2, 300, network.ReLU), randomLayer(rng, 300, 300, network.ReLU), randomLayer(rng, 300, 1, last))
+		return build(network.Float32, randomLayer(rng, 2, 300, network.ReLU), randomLayer(rng, 300, 300, network.ReLU), randomLayer(rng, 300, 1, last))
 	}
 	for _, c := range []struct {
 		net        *network.Network
@@ -122,7 +110,7 @@ func TestExactAtTheEdge(t *testing.T) {
 }
 
 func TestExactWithinBoxAndPhases(t *testing.T) {
-	p := pose(t, hingeOfSum(t), square+"(> Y_0 0)")
+	p := pose(t, hingeOfSum(), square+"(> Y_0 0)")
 	relu := graph.Neuron{Node: int32(horizons(p.Base)[0])}
 	for _, c := range []struct {
 		lo, hi []float64
@@ -157,7 +145,7 @@ func TestExactFindsTheMaximumOfRandomNetworks(t *testing.T) {
 			hidden.rows, last.rows[0] = append(hidden.rows, []float64{small(1), small(1), small(1)}), append(last.rows[0], small(5))
 		}
 		last.rows[0] = append(last.rows[0], small(3))
-		net := build(t, network.Float32, hidden, last)
+		net := build(network.Float32, hidden, last)
 		most := net.Eval([]float64{0, 0})[0]
 		for i := range 25 {
 			most = max(most, net.Eval([]float64{float64(i/5)/2 - 1, float64(i%5)/2 - 1})[0])
@@ -180,7 +168,7 @@ func BenchmarkExact(b *testing.B) {
 	for range 5 {
 		layers = append(layers, randomLayer(rng, 50, 50, network.ReLU))
 	}
-	p := pose(b, build(b, network.Float32, append(layers, randomLayer(rng, 50, 1, nil))...), square+"(>= Y_0 50)")
+	p := pose(b, build(network.Float32, append(layers, randomLayer(rng, 50, 1, nil))...), square+"(>= Y_0 50)")
 	for _, radius := range []float64{1e-6, 1e-2, 1} {
 		b.Run(fmt.Sprint(radius), func(b *testing.B) {
 			var answer Answer

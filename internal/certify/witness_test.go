@@ -37,7 +37,7 @@ func TestReplayRoundsInward(t *testing.T) {
 		{network.Float16, "(<= 0.1 X_0 1)", 0, []float64{0x667p-14}},
 		{network.Float16, "(<= -1e9 X_0 1)", -1e9, []float64{-65504}},
 	} {
-		p := pose(t, build(t, c.elem, layer{rows: [][]float64{{1, 0}}}), c.conditions)
+		p := pose(t, build(c.elem, layer{rows: [][]float64{{1, 0}}}), c.conditions)
 		var got []float64
 		if r := Replay(p, []float64{c.x}); r.Status == Holds {
 			if got = r.Witness.Inputs; !slices.Equal(r.Witness.Outputs, got) {
@@ -51,14 +51,14 @@ func TestReplayRoundsInward(t *testing.T) {
 }
 
 func TestReplayRefusesOverflow(t *testing.T) {
-	p := pose(t, build(t, network.Float32, layer{rows: [][]float64{{1e30, 0}}}), "(<= 0 X_0 1e30) (>= Y_0 1)")
+	p := pose(t, build(network.Float32, layer{rows: [][]float64{{1e30, 0}}}), "(<= 0 X_0 1e30) (>= Y_0 1)")
 	if r := Replay(p, []float64{1e30}); r.Status != Fails {
 		t.Errorf("an infinite output was accepted: %+v", r.Witness)
 	}
 }
 
 func TestReplayRepairsNearMisses(t *testing.T) {
-	net := build(t, network.Float32, layer{rows: [][]float64{{1, 1, 1, 0}}})
+	net := build(network.Float32, layer{rows: [][]float64{{1, 1, 1, 0}}})
 	for conditions, onEdge := range map[string]func(a, b float64) []float64{
 		"(= X_1 X_2)":                            func(a, b float64) []float64 { return []float64{a, b} },
 		"(= (+ X_0 X_1 X_2) 1)":                  func(a, b float64) []float64 { return []float64{a, b, 1 - a - b} },
@@ -90,7 +90,7 @@ func TestReplayReportsPendingClauses(t *testing.T) {
 	for i := range n {
 		conditions += fmt.Sprintf("(<= 0 X_%d 1) (or (<= X_%[1]d 0.25) (>= X_%[1]d 0.75))", i)
 	}
-	p := pose(t, build(t, network.Float32, layer{rows: [][]float64{append(slices.Repeat([]float64{1}, n), 0)}}), conditions)
+	p := pose(t, build(network.Float32, layer{rows: [][]float64{append(slices.Repeat([]float64{1}, n), 0)}}), conditions)
 	for x, want := range map[float64]Status{0: Fails, 0.25: Holds, 0.5: Pending, 1: Holds} {
 		if got := Replay(p, slices.Repeat([]float64{x}, n)).Status; got != want {
 			t.Errorf("status %d at %v, want %d", got, x, want)

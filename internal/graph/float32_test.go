@@ -5,27 +5,18 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"testing"
 
 	"github.com/lodestar-verifier/lodestar/format/onnx"
+	"github.com/lodestar-verifier/lodestar/internal/fixture"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
-func float32Chain(t *testing.T, inputs int, ops ...network.Op) *network.Network {
-	b := network.NewBuilder(network.Float32)
-	v := b.Input("x", network.Shape{1, inputs})
-	for _, op := range ops {
-		v = b.Add(op, v)
-	}
-	net, err := b.Network(v)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return net
+func float32Chain(inputs int, ops ...network.Op) *network.Network {
+	return fixture.Chain(network.Float32, network.Shape{1, inputs}, ops...)
 }
 
 // reach returns how far the radii of a graph of Linear nodes let its first output stray at x.
@@ -51,7 +42,7 @@ func TestRadiiCoverAFoldedBatchNorm(t *testing.T) {
 		return network.NewTensor(network.Float32, network.Shape{1}, []float64{x})
 	}
 	x := slices.Repeat([]float64{1}, terms)
-	g, err := LowerFloat32(Source{Network: float32Chain(t, terms,
+	g, err := LowerFloat32(Source{Network: float32Chain(terms,
 		network.Dense{Weight: network.NewTensor(network.Float32, network.Shape{1, terms}, x)},
 		network.BatchNorm{Scale: row(2), Bias: row(shift), Mean: row(0), Variance: row(1)})})
 	if err != nil {
@@ -67,10 +58,7 @@ func TestRadiiCoverAFoldedBatchNorm(t *testing.T) {
 }
 
 func TestAllowancesCoverOnnxruntime(t *testing.T) {
-	python := os.Getenv("LODESTAR_PYTHON")
-	if python == "" {
-		t.Skip("LODESTAR_PYTHON is not set")
-	}
+	python := fixture.Python(t)
 	ops := []network.Op{network.LeakyReLU{Alpha: 0.01}, network.Elu{Alpha: 3}, network.HardSigmoid{Alpha: 0.2, Beta: 0.5},
 		network.Power{Exponent: 2}, network.Power{Exponent: 3}, network.Power{Exponent: -0.3}}
 	for a := range network.HardSwish + 1 {
@@ -87,7 +75,7 @@ for path in sys.argv[1:]:
 	cmd := exec.Command(python, "-c", script)
 	for i, op := range ops {
 		cmd.Args = append(cmd.Args, filepath.Join(t.TempDir(), fmt.Sprint(i, ".onnx")))
-		if err := onnx.WriteFile(cmd.Args[3+i], float32Chain(t, len(x), op)); err != nil {
+		if err := onnx.WriteFile(cmd.Args[3+i], float32Chain(len(x), op)); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -8,16 +8,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lodestar-verifier/lodestar/internal/fixture"
 	"github.com/lodestar-verifier/lodestar/internal/matrix"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
 func random(rng *rand.Rand, shape ...int) network.Tensor {
-	data := make([]float64, network.Shape(shape).Size())
-	for i := range data {
-		data[i] = rng.NormFloat64()
-	}
-	return network.Tensor{Shape: shape, F64: data}
+	return fixture.Normal(rng, network.Float64, 1, shape...)
 }
 
 // single returns a float64 network of one operator, whose further arguments are constant.

@@ -9,25 +9,11 @@ import (
 	"testing"
 
 	"github.com/lodestar-verifier/lodestar/format/vnnlib"
+	"github.com/lodestar-verifier/lodestar/internal/fixture"
 	"github.com/lodestar-verifier/lodestar/internal/graph"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
 )
-
-// chain returns a network that applies ops in turn. The tensor after op i is named "ti".
-func chain(t testing.TB, shape network.Shape, ops ...network.Op) *network.Network {
-	b := network.NewBuilder(network.Float32)
-	v := b.Input("x", shape)
-	for i, op := range ops {
-		v = b.Add(op, v)
-		b.Name(v, fmt.Sprint("t", i), "")
-	}
-	net, err := b.Network(v)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return net
-}
 
 func load(t testing.TB, text string, nets ...*network.Network) (*Set, error) {
 	t.Helper()
@@ -49,7 +35,7 @@ func flat(n int, conditions string) string {
 // pose applies conditions to the ReLUs of n inputs.
 func pose(t testing.TB, n int, conditions string) *Set {
 	t.Helper()
-	s, err := load(t, flat(n, conditions), chain(t, network.Shape{n}, network.ReLU))
+	s, err := load(t, flat(n, conditions), fixture.Chain(network.Float32, network.Shape{n}, network.ReLU))
 	if err != nil {
 		t.Fatalf("%s: %v", conditions, err)
 	}
@@ -201,7 +187,7 @@ func TestManyClausesStayPending(t *testing.T) {
 }
 
 func TestSoftmaxIsDroppedOnlyForOrder(t *testing.T) {
-	net := chain(t, network.Shape{3}, network.Softmax{})
+	net := fixture.Chain(network.Float32, network.Shape{3}, network.Softmax{})
 	for condition, dropped := range map[string]bool{
 		"(or (< Y_0 Y_1) (= (* 2 Y_2) (* 2 Y_1)))": true,
 		"(< Y_0 (+ Y_1 0.1))":                      false,
@@ -224,7 +210,7 @@ const twoNetworks = `(declare-network f (declare-input A real [2]) (declare-hidd
 	(assert (and (<= -1 A[0] 1) (<= -2 A[1] C[1] 2) (== C[0] A[0])))`
 
 func TestSeveralNetworks(t *testing.T) {
-	s, err := load(t, twoNetworks+"(assert (< (+ B[0,0] H[1]) (* 10 D[1])))", chain(t, network.Shape{1, 2}, network.Neg, network.ReLU))
+	s, err := load(t, twoNetworks+"(assert (< (+ B[0,0] H[1]) (* 10 D[1])))", fixture.Chain(network.Float32, network.Shape{1, 2}, network.Neg, network.ReLU))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -238,7 +224,7 @@ func TestSeveralNetworks(t *testing.T) {
 }
 
 func TestMisfitsAreRefused(t *testing.T) {
-	net := chain(t, network.Shape{2}, network.ReLU)
+	net := fixture.Chain(network.Float32, network.Shape{2}, network.ReLU)
 	edit := func(old, new string) string { return strings.Replace(twoNetworks, old, new, 1) }
 	for text, want := range map[string]string{
 		flat(3, "true"): "declares 3 inputs and the model has 2",
@@ -259,7 +245,7 @@ func TestMisfitsAreRefused(t *testing.T) {
 		}
 	}
 	channelsLast := "(declare-network f (declare-input A real [4,4,3]) (declare-output B real [48]))"
-	if _, err := load(t, channelsLast, chain(t, network.Shape{1, 3, 4, 4}, network.ReLU)); err == nil || !strings.Contains(err.Error(), "[1,3,4,4]") {
+	if _, err := load(t, channelsLast, fixture.Chain(network.Float32, network.Shape{1, 3, 4, 4}, network.ReLU)); err == nil || !strings.Contains(err.Error(), "[1,3,4,4]") {
 		t.Errorf("a transposed shape gave the error %v", err)
 	}
 }
