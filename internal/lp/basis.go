@@ -2,8 +2,8 @@ package lp
 
 import "math"
 
-// A Basis is a compact record of where each variable and row stands: two bits for each.
-type Basis struct {
+// A snapshot is a compact record of where each variable and row stands: two bits for each.
+type snapshot struct {
 	vars, rows int32
 	states     []byte
 }
@@ -16,7 +16,7 @@ const (
 )
 
 // state returns the state of v. Variables and rows added since b was saved stand as new ones do.
-func (b *Basis) state(v id) byte {
+func (b *snapshot) state(v id) byte {
 	switch {
 	case v >= b.vars:
 		return atLower
@@ -27,8 +27,8 @@ func (b *Basis) state(v id) byte {
 	return b.states[k/4] >> (k % 4 * 2) & 3
 }
 
-// SaveBasis records the current basis in b, reusing its storage.
-func (s *Solver) SaveBasis(b *Basis) {
+// saveBasis records the current basis in b, reusing its storage.
+func (s *Solver) saveBasis(b *snapshot) {
 	b.vars, b.rows = int32(len(s.vars)), int32(len(s.rows))
 	b.states = resize(b.states, int(b.vars+b.rows+3)/4)
 	clear(b.states)
@@ -43,9 +43,9 @@ func (s *Solver) SaveBasis(b *Basis) {
 	}
 }
 
-// RestoreBasis moves to basis b, or as near as is numerically safe, with one pivot for each basic
+// restoreBasis moves to basis b, or as near as is numerically safe, with one pivot for each basic
 // variable that differs. It may come from a copy of s. Set the bounds first.
-func (s *Solver) RestoreBasis(b *Basis) {
+func (s *Solver) restoreBasis(b *snapshot) {
 	s.column = resize(s.column, len(s.rows))
 	// A variable that finds no good pivot may find one after the others have moved.
 	for _, least := range [...]float64{1e-2, 1e-5, 10 * pivotTolerance} {
@@ -62,7 +62,7 @@ func (s *Solver) RestoreBasis(b *Basis) {
 }
 
 // enter exchanges column q for the best of the basic variables that b does not want.
-func (s *Solver) enter(q int, b *Basis, least float64) {
+func (s *Solver) enter(q int, b *snapshot, least float64) {
 	s.gather(q)
 	best := -1
 	for r, a := range s.column {
@@ -77,7 +77,7 @@ func (s *Solver) enter(q int, b *Basis, least float64) {
 
 // refactor computes the tableau afresh from the problem, which discards the pivots' rounding errors.
 func (s *Solver) refactor() {
-	s.SaveBasis(&s.saved)
+	s.saveBasis(&s.saved)
 	for j := range s.vars {
 		s.vars[j].place, s.free.id[j] = int32(j), id(j)
 		s.placeBounds(id(j))
@@ -88,6 +88,6 @@ func (s *Solver) refactor() {
 		s.express(s.at(i), s.row(i), 1/s.rows[i].scale)
 		s.placeBounds(^id(i))
 	}
-	s.RestoreBasis(&s.saved)
+	s.restoreBasis(&s.saved)
 	s.age, s.repriced = 0, true
 }

@@ -168,7 +168,7 @@ func TestWarmStarts(t *testing.T) {
 			p, draw = degenerate(rng, n, m), func() float64 { return float64(rng.IntN(3) - 1) }
 		}
 		s, spare := new(Solver), new(Solver)
-		var basis Basis
+		var basis snapshot
 		p.load(s)
 		for range 60 {
 			change(rng, p, s, draw)
@@ -177,9 +177,9 @@ func TestWarmStarts(t *testing.T) {
 				spare.CopyFrom(s)
 				s, spare = spare, s
 			case 1:
-				s.SaveBasis(&basis)
+				s.saveBasis(&basis)
 			case 2:
-				s.RestoreBasis(&basis)
+				s.restoreBasis(&basis)
 			case 3:
 				continue
 			}
@@ -216,12 +216,12 @@ func TestBealesCycle(t *testing.T) {
 func TestRestoredBasisIsOptimal(t *testing.T) {
 	p := triangles(rand.New(rand.NewPCG(1, 5)), 10, 3, 20)
 	var s, other Solver
-	var basis Basis
+	var basis snapshot
 	p.load(&s)
 	want := s.Minimize(t.Context())
-	s.SaveBasis(&basis)
+	s.saveBasis(&basis)
 	p.load(&other)
-	other.RestoreBasis(&basis)
+	other.restoreBasis(&basis)
 	if got := other.Minimize(t.Context()); got.Pivots != 0 || math.Abs(got.Bound-want.Bound) > 1e-9 {
 		t.Errorf("got %+v, want %v without a pivot", got, want.Bound)
 	}
@@ -248,7 +248,7 @@ func TestEarlyEnds(t *testing.T) {
 	expect(s.Decide(t.Context(), math.Inf(-1), full.Value-5), CutOff)
 	p.load(&s)
 	expect(s.Minimize(cancelled), Stopped)
-	s.MaxPivots = 3
+	s.maxPivots = 3
 	expect(s.Minimize(t.Context()), Stopped)
 }
 

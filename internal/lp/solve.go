@@ -49,7 +49,7 @@ type scratch struct {
 	duals                             []dual
 	multipliers                       []float64 // the duals, by row
 	surplus                           float64   // the bound that they prove
-	saved                             Basis
+	saved                             snapshot
 	random                            rand.PCG
 	done                              <-chan struct{}
 	pivots, limit                     int
@@ -88,7 +88,7 @@ func (s *Solver) prepare(ctx context.Context) {
 	s.breaks, s.duals = resize(s.breaks, n), s.duals[:0]
 	s.multipliers, s.surplus = resize(s.multipliers, m), math.Inf(-1)
 	clear(s.multipliers)
-	s.done, s.pivots, s.limit = ctx.Done(), 0, s.MaxPivots
+	s.done, s.pivots, s.limit = ctx.Done(), 0, s.maxPivots
 	if s.limit == 0 {
 		s.limit = 1000 + 20*(m+n)
 	}
