@@ -59,8 +59,7 @@ const liveRows = 16
 // setLanes makes room for a batch, whose input is then undefined.
 func (m *machine[T]) setLanes(samples int) {
 	m.samples, m.width = samples, kernel.Width[T](samples)
-	m.live = kernel.Resize(m.live, liveRows*m.width)
-	clear(m.live)
+	m.live = kernel.Zeros(m.live, liveRows*m.width)
 	for row := range slices.Chunk(m.live, m.width) {
 		for lane := range samples {
 			row[lane] = 1

@@ -90,10 +90,8 @@ func (a *Attack) start(r *layered.Region, open []int, plan Plan) {
 	net.SetLanes(plan.Lanes)
 	w := net.Width
 	a.lo, a.hi = kernel.Convert(a.lo, r.Lo[:n]), kernel.Convert(a.hi, r.Hi[:n])
-	a.gradient, a.momentum, a.step = kernel.Resize(a.gradient, len(net.Values)), kernel.Resize(a.momentum, n*w), kernel.Resize(a.step, w)
-	a.leak = kernel.Resize(a.leak, w)
-	clear(a.momentum)
-	clear(a.leak)
+	a.gradient, a.step = kernel.Resize(a.gradient, len(net.Values)), kernel.Resize(a.step, w)
+	a.momentum, a.leak = kernel.Zeros(a.momentum, n*w), kernel.Zeros(a.leak, w)
 	a.cases = a.cases[:0]
 	for lane := range w {
 		a.step[lane] = float32(plan.First)

@@ -34,7 +34,7 @@ const (
 func (a *Ascent[T]) Start(mode Mode, lanes int) {
 	a.Pass.Start(mode, lanes)
 	n := len(a.Params)
-	a.Best, a.m, a.v = zeros(a.Best, n), zeros(a.m, n), zeros(a.v, n)
+	a.Best, a.m, a.v = kernel.Zeros(a.Best, n), kernel.Zeros(a.m, n), kernel.Zeros(a.v, n)
 	a.BestBounds, a.Improved, a.step = kernel.Resize(a.BestBounds, a.Width), kernel.Resize(a.Improved, a.Width), kernel.Resize(a.step, a.Width)
 	for i := range a.BestBounds {
 		a.BestBounds[i] = T(math.Inf(-1))

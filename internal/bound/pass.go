@@ -131,17 +131,11 @@ func (p *Pass[T]) Start(mode Mode, lanes int) {
 	p.Bounds = kernel.Resize(p.Bounds, p.Width)
 	cells := p.Free() * p.Width
 	if mode != Plain {
-		p.Params, p.Saved = zeros(p.Params, cells), kernel.Resize(p.Saved, cells)
+		p.Params, p.Saved = kernel.Zeros(p.Params, cells), kernel.Resize(p.Saved, cells)
 	}
 	if mode == Phases {
-		p.Lo, p.Hi, p.Mean = zeros(p.Lo, cells), zeros(p.Hi, cells), zeros(p.Mean, cells)
+		p.Lo, p.Hi, p.Mean = kernel.Zeros(p.Lo, cells), kernel.Zeros(p.Hi, cells), kernel.Zeros(p.Mean, cells)
 	}
-}
-
-func zeros[T kernel.Float](s []T, n int) []T {
-	s = kernel.Resize(s, n)
-	clear(s)
-	return s
 }
 
 // Clear zeroes the objectives, which may then be seeded on the neurons of layers 0 to top.

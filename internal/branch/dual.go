@@ -206,8 +206,7 @@ func place[T kernel.Float](p *bound.Pass[T], g *Goal, cells []*cell, mixes []bou
 // leaves each cell its best parameters.
 func (b *Dual) optimise(ctx context.Context, cells []*cell, s bound.Schedule, enough float64) {
 	a := &b.ascent
-	b.coefficients = kernel.Resize(b.coefficients, len(a.Saved))
-	clear(b.coefficients)
+	b.coefficients = kernel.Zeros(b.coefficients, len(a.Saved))
 	for step, rate := 0, s.Rate; ; step, rate = step+1, rate*s.Decay {
 		top := a.SeedMixes(b.mixes)
 		a.Backward(top)

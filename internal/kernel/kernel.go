@@ -133,6 +133,13 @@ func Resize[T Float](s []T, n int) []T {
 	return s[skip:][:n]
 }
 
+// Zeros is [Resize] with every entry zero.
+func Zeros[T Float](s []T, n int) []T {
+	s = Resize(s, n)
+	clear(s)
+	return s
+}
+
 // Convert returns src in precision T: src itself for float64, and otherwise a copy in scratch, resized.
 func Convert[T Float](scratch []T, src []float64) []T {
 	if same, ok := any(src).([]T); ok {

@@ -49,7 +49,7 @@ func (b *Boxes) Bound(lo, hi [][]float64, moving int) {
 	n, k := b.net, kernel.Active[float64]()
 	b.terms = 1 + moving
 	width := BatchSize * b.terms
-	b.forms, b.errs = zeros(b.forms, n.Size()*width), zeros(b.errs, n.Size()*BatchSize)
+	b.forms, b.errs = kernel.Zeros(b.forms, n.Size()*width), kernel.Zeros(b.errs, n.Size()*BatchSize)
 	clear(b.failed)
 	for box := range lo {
 		term := 0

@@ -63,7 +63,7 @@ func (e *Encloser) summarise(r *Region, l *Layer) {
 // sum multiplies the summaries through the terms of l.
 func (e *Encloser) sum(r *Region, l *Layer) {
 	k := kernel.Active[float64]()
-	e.mid, e.rad, e.mag = zeros(e.mid, l.Size), zeros(e.rad, l.Size), zeros(e.mag, l.Size)
+	e.mid, e.rad, e.mag = kernel.Zeros(e.mid, l.Size), kernel.Zeros(e.rad, l.Size), kernel.Zeros(e.mag, l.Size)
 	e.moving = append(e.moving[:0], make([]bool, l.Size)...)
 	for _, t := range l.Terms {
 		for _, b := range t.Blocks {
@@ -83,12 +83,6 @@ func (e *Encloser) sum(r *Region, l *Layer) {
 			}
 		}
 	}
-}
-
-func zeros(s []float64, n int) []float64 {
-	s = kernel.Resize(s, n)
-	clear(s)
-	return s
 }
 
 // gather returns the entries of src at the given indices, in *scratch.

@@ -6,7 +6,6 @@ import (
 	"math"
 
 	"github.com/lodestar-verifier/lodestar/internal/branch"
-
 	"github.com/lodestar-verifier/lodestar/internal/search"
 )
 
