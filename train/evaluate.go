@@ -56,13 +56,13 @@ func inLanes(net *network.Network, t task, team *parallel.Team) *machine[float32
 	return m
 }
 
-// largestBatch returns the most samples that stay within [MaxBatchCells].
+// largestBatch returns the most samples that stay within maxBatchCells.
 func (m *machine[T]) largestBatch() int {
 	rows, line := 0, kernel.Width[T](1)
 	for _, t := range slices.Concat(m.points.tensors, m.boxes.tensors) {
 		rows += t.rows
 	}
-	return MaxBatchCells / rows / line * line
+	return maxBatchCells / rows / line * line
 }
 
 // evaluate returns the mean scores of some samples at inference.

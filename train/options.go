@@ -75,8 +75,8 @@ type Options struct {
 	Progress   func(Progress) `json:"-"` // if set, it is called after each batch and each epoch
 }
 
-// MaxBatchCells limits the batch size times the number of values that a pass holds for each sample.
-const MaxBatchCells = 1 << 29
+// maxBatchCells limits the batch size times the number of values that a pass holds for each sample.
+const maxBatchCells = 1 << 29
 
 // filled checks the options, and returns them with their defaults.
 func (o Options) filled() (Options, error) {

@@ -116,7 +116,7 @@ func newRun(net *network.Network, data *dataset.Set, opts Options, team *paralle
 		return nil, fmt.Errorf("validation leaves none of the %d samples for training; hold out a smaller share", t.Len())
 	}
 	if limit := m.largestBatch(); min(opts.BatchSize, t.Len()) > limit {
-		return nil, fmt.Errorf("a batch would exceed the limit of %d values; this model takes at most %d samples in one", MaxBatchCells, limit)
+		return nil, fmt.Errorf("a batch would exceed the limit of %d values; this model takes at most %d samples in one", maxBatchCells, limit)
 	}
 	return r, nil
 }

@@ -70,9 +70,9 @@ func TestAgainstOnnxruntime(t *testing.T) {
 			nets[i] = net
 		})
 	}
-	for _, op := range slices.Concat(Operators(), ConstantOperators()) {
-		if uses[op] == 0 {
-			t.Errorf("no model uses %s", op)
+	for _, op := range &operators {
+		if uses[op.name] == 0 {
+			t.Errorf("no model uses %s", op.name)
 		}
 	}
 	if t.Logf("%d of %d models were refused as ambiguous", refused, len(nets)); refused > len(nets)/10 {

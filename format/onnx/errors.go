@@ -36,6 +36,7 @@ func (f Feature) String() string {
 	return fmt.Sprintf("%s (nodes %s)", f.What, where)
 }
 
+// Error implements the error interface.
 func (e *UnsupportedError) Error() string {
 	features := make([]string, len(e.Features))
 	for i, f := range e.Features {

@@ -135,16 +135,10 @@ func (r *reader) findOperator(name string) (*operator, bool) {
 }
 
 // Operators returns, in order, the operators that a model may apply to tensors that depend on its input.
-func Operators() []string { return operatorNames(true) }
-
-// ConstantOperators returns, in order, the further operators that a model may apply only to
-// constants and shapes.
-func ConstantOperators() []string { return operatorNames(false) }
-
-func operatorNames(general bool) []string {
+func Operators() []string {
 	var names []string
 	for _, op := range &operators {
-		if (op.inputs == "" || strings.Contains(op.inputs, "X")) == general {
+		if op.inputs == "" || strings.Contains(op.inputs, "X") {
 			names = append(names, op.name)
 		}
 	}

@@ -30,7 +30,7 @@ func (d *decoder) saved(root any) (*network.Network, error) {
 		found = slices.DeleteFunc(found, func(c candidate) bool { return c.key != d.Key })
 	}
 	switch {
-	case s.steps > pickle.MaxSteps || len(s.found) > MaxLayers:
+	case s.steps > pickle.MaxSteps || len(s.found) > maxLayers:
 		return nil, errors.New("the checkpoint is too large to search; save the model's state dict alone")
 	case keys == nil:
 		return nil, errors.New("it holds neither a model nor a state dict; " + exportAdvice)
@@ -57,7 +57,7 @@ type search struct {
 
 func (s *search) walk(value any, path []string) {
 	o := object(value)
-	if len(path) > MaxNesting || s.seen[o] || s.steps > pickle.MaxSteps || len(s.found) > MaxLayers {
+	if len(path) > maxNesting || s.seen[o] || s.steps > pickle.MaxSteps || len(s.found) > maxLayers {
 		return
 	}
 	// A tuple has no identity by which to visit it once, so only the outermost counts.

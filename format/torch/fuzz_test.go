@@ -39,7 +39,7 @@ type specimen struct {
 
 func specimens(f *testing.F, member string) (all []specimen) {
 	for _, name := range modelFiles(f) {
-		a, err := openArchive(readTestFile(f, name), new(budget(SpareEntries)))
+		a, err := openArchive(readTestFile(f, name), new(budget(spareEntries)))
 		if err != nil || !a.has(member) {
 			continue
 		}
@@ -54,7 +54,7 @@ func specimens(f *testing.F, member string) (all []specimen) {
 func (s specimen) content() []byte { return s.archive.contents[s.member] }
 
 func (s specimen) decode(content []byte, opts Options) {
-	d := &decoder{Options: opts, budget: SpareEntries}
+	d := &decoder{Options: opts, budget: spareEntries}
 	a := *s.archive
 	a.contents, a.budget = maps.Clone(a.contents), &d.budget
 	a.contents[s.member] = content

@@ -38,8 +38,8 @@ func checkEntries(shape network.Shape) error {
 		return err
 	case shape.Size() == 0:
 		return fmt.Errorf("a tensor of shape %v is empty", shape)
-	case shape.Size() > MaxEntries:
-		return fmt.Errorf("a tensor of shape %v exceeds the limit of %d entries", shape, MaxEntries)
+	case shape.Size() > maxEntries:
+		return fmt.Errorf("a tensor of shape %v exceeds the limit of %d entries", shape, maxEntries)
 	}
 	return nil
 }

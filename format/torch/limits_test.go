@@ -17,7 +17,7 @@ func sequential(children ...any) *pickle.Object {
 
 func TestSharingCannotMultiplyWork(t *testing.T) {
 	doubled := sequential()
-	for range MaxNesting - 1 {
+	for range maxNesting - 1 {
 		doubled = sequential(doubled, doubled)
 	}
 	cyclic := sequential(nil)

@@ -66,8 +66,8 @@ func readJSON[T any](a *archive, name string) (value T, err error) {
 
 // checkOperators names all that are unsupported at once.
 func checkOperators(nodes []node) error {
-	if len(nodes) > MaxLayers {
-		return fmt.Errorf("it exceeds the limit of %d operators", MaxLayers)
+	if len(nodes) > maxLayers {
+		return fmt.Errorf("it exceeds the limit of %d operators", maxLayers)
 	}
 	var missing unsupported
 	for _, n := range nodes {

@@ -40,8 +40,8 @@ type chain struct {
 const maxAttributes = 256
 
 func (c *chain) add(name string, o *pickle.Object, depth int) error {
-	if c.visits++; c.visits > MaxLayers || depth > MaxNesting {
-		return fmt.Errorf("it exceeds the limit of %d modules, nested %d deep", MaxLayers, MaxNesting)
+	if c.visits++; c.visits > maxLayers || depth > maxNesting {
+		return fmt.Errorf("it exceeds the limit of %d modules, nested %d deep", maxLayers, maxNesting)
 	}
 	if !isModule(o) {
 		return damaged(fmt.Errorf("%q is not a module", name))

@@ -18,8 +18,8 @@ type namedView struct {
 
 // state loads named tensors onto the architecture.
 func (d *decoder) state(views []namedView, ordered bool) (*network.Network, error) {
-	if len(views) > MaxLayers {
-		return nil, fmt.Errorf("it exceeds the limit of %d tensors", MaxLayers)
+	if len(views) > maxLayers {
+		return nil, fmt.Errorf("it exceeds the limit of %d tensors", maxLayers)
 	}
 	state := arch.State{Ordered: ordered}
 	for _, v := range views {

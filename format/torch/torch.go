@@ -14,12 +14,12 @@ import (
 
 // Limits on what a file may ask for.
 const (
-	MaxLayers  = 1 << 16 // operators of a program, or modules of a model
-	MaxNesting = 32      // of modules, and of a checkpoint's dicts
-	MaxEntries = 1 << 24 // of a tensor that a layer computes
-	// A file's tensors may together have MaxExpansion entries for each of its bytes, and SpareEntries more.
-	MaxExpansion = 16
-	SpareEntries = 1 << 22
+	maxLayers  = 1 << 16 // operators of a program, or modules of a model
+	maxNesting = 32      // of modules, and of a checkpoint's dicts
+	maxEntries = 1 << 24 // of a tensor that a layer computes
+	// A file's tensors may together have maxExpansion entries for each of its bytes, and spareEntries more.
+	maxExpansion = 16
+	spareEntries = 1 << 22
 )
 
 // Options supply what a file does not record.
@@ -53,7 +53,7 @@ func Decode(data []byte, opts Options) (*network.Network, error) {
 			return nil, fmt.Errorf("the input shape %v is empty or too large", opts.InputShape)
 		}
 	}
-	d := &decoder{Options: opts, budget: budget(MaxExpansion*len(data) + SpareEntries)}
+	d := &decoder{Options: opts, budget: budget(maxExpansion*len(data) + spareEntries)}
 	switch {
 	case isSafetensors(data) && opts.Key != "":
 		return nil, errHasNoKeys
@@ -85,7 +85,7 @@ const cheap = 16
 
 func (b *budget) spend(n int) error {
 	if *b -= budget(n); *b < 0 {
-		return fmt.Errorf("its tensors unfold beyond the limit of %d entries for each byte of the file", MaxExpansion)
+		return fmt.Errorf("its tensors unfold beyond the limit of %d entries for each byte of the file", maxExpansion)
 	}
 	return nil
 }
