@@ -28,6 +28,7 @@ const (
 	HardSwish
 )
 
+// String implements [Op].
 func (a Activation) String() string {
 	return [...]string{
 		"ReLU", "Sigmoid", "Tanh", "Abs", "Neg", "Exp", "Reciprocal",
@@ -69,6 +70,7 @@ func (c *call) each(f func(float64) float64) {
 // LeakyReLU is x for positive x, and Alpha·x otherwise.
 type LeakyReLU struct{ Alpha float64 }
 
+// String implements [Op].
 func (LeakyReLU) String() string { return "LeakyReLU" }
 
 func (l LeakyReLU) resolve(args []Shape) (Op, Shape, error) {
@@ -90,6 +92,7 @@ func leak(x, slope float64) float64 {
 // Clip is min(max(x, Min), Max). An infinite limit leaves its side open.
 type Clip struct{ Min, Max float64 }
 
+// String implements [Op].
 func (Clip) String() string { return "Clip" }
 
 func (l Clip) resolve(args []Shape) (Op, Shape, error) {
@@ -107,6 +110,7 @@ type Softmax struct {
 	Log  bool
 }
 
+// String implements [Op].
 func (s Softmax) String() string {
 	if s.Log {
 		return "LogSoftmax"

@@ -12,6 +12,7 @@ type BatchNorm struct {
 	Epsilon                     float64
 }
 
+// String implements [Op].
 func (BatchNorm) String() string { return "BatchNorm" }
 
 func (b BatchNorm) tensors() []Tensor { return []Tensor{b.Scale, b.Bias, b.Mean, b.Variance} }

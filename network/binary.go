@@ -19,6 +19,7 @@ const (
 	PReLU // the first argument if it is positive, and otherwise the product
 )
 
+// String implements [Op].
 func (b Binary) String() string {
 	return [...]string{"Add", "Sub", "Mul", "Div", "Min", "Max", "PReLU"}[b]
 }

@@ -21,6 +21,7 @@ type Conv struct {
 	OutputPadding []int // added to the end of each axis if Transposed; nil for zeros
 }
 
+// String implements [Op].
 func (c Conv) String() string {
 	if c.Transposed {
 		return "ConvTranspose"

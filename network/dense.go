@@ -12,6 +12,7 @@ type Dense struct {
 	InputMajor bool
 }
 
+// String implements [Op].
 func (Dense) String() string { return "Dense" }
 
 // Sizes returns the numbers of inputs and outputs.

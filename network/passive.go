@@ -9,6 +9,7 @@ import (
 // Input is a tensor that the caller supplies.
 type Input struct{ Shape Shape }
 
+// String implements [Op].
 func (Input) String() string { return "Input" }
 
 func (i Input) resolve(args []Shape) (Op, Shape, error) { return i, i.Shape, arity(args, 0) }
@@ -18,6 +19,7 @@ func (Input) eval(*call) {}
 // Constant is a fixed tensor, for the operators that take theirs as an argument.
 type Constant struct{ Value Tensor }
 
+// String implements [Op].
 func (Constant) String() string { return "Constant" }
 
 func (k Constant) tensors() []Tensor { return []Tensor{k.Value} }
@@ -45,6 +47,7 @@ func (k Constant) eval(c *call) { copy(c.out, k.Value.Float64s()) }
 // Reshape gives its argument's entries another shape.
 type Reshape struct{ Shape Shape }
 
+// String implements [Op].
 func (Reshape) String() string { return "Reshape" }
 
 func (r Reshape) resolve(args []Shape) (Op, Shape, error) {
@@ -65,6 +68,7 @@ func (Reshape) eval(c *call) { copy(c.out, c.args[0]) }
 // Dropout does nothing at inference. Training zeroes each entry with probability Ratio.
 type Dropout struct{ Ratio float64 }
 
+// String implements [Op].
 func (Dropout) String() string { return "Dropout" }
 
 func (d Dropout) resolve(args []Shape) (Op, Shape, error) { return sameShape(d, args) }
@@ -74,6 +78,7 @@ func (Dropout) eval(c *call) { copy(c.out, c.args[0]) }
 // Cast rounds to another element type. In real arithmetic it does nothing.
 type Cast struct{ To Type }
 
+// String implements [Op].
 func (Cast) String() string { return "Cast" }
 
 func (k Cast) resolve(args []Shape) (Op, Shape, error) { return sameShape(k, args) }

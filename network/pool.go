@@ -11,6 +11,7 @@ type MaxPool struct {
 	Ceil bool // keep a last, partial window
 }
 
+// String implements [Op].
 func (MaxPool) String() string { return "MaxPool" }
 
 func (p MaxPool) resolve(args []Shape) (_ Op, out Shape, err error) {
@@ -35,6 +36,7 @@ type AveragePool struct {
 	CountPads bool // count padding as zeros, instead of leaving it out
 }
 
+// String implements [Op].
 func (AveragePool) String() string { return "AveragePool" }
 
 // Divisor returns the number by which a patch's sum is divided, given the shapes of the layer's

@@ -13,6 +13,7 @@ type Reduce struct {
 	KeepDims bool // keep the axes, with size 1
 }
 
+// String implements [Op].
 func (r Reduce) String() string {
 	switch {
 	case r.Mean:

@@ -21,6 +21,7 @@ type Tap struct {
 	Weight float64
 }
 
+// String implements [Op].
 func (r Resample) String() string { return cmp.Or(r.Kind, "Resample") }
 
 func (r Resample) resolve(args []Shape) (Op, Shape, error) {

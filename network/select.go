@@ -15,6 +15,7 @@ type Select struct {
 	Axes  []int // the order given to [Transpose] or the axis given to [Concat], and otherwise nil
 }
 
+// String implements [Op].
 func (s Select) String() string { return cmp.Or(s.Kind, "Select") }
 
 // KeepsOrder reports whether s merely copies n entries in their order.

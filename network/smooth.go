@@ -8,6 +8,7 @@ import (
 // Elu is x for positive x, and Alpha·(e^x − 1) otherwise.
 type Elu struct{ Alpha float64 }
 
+// String implements [Op].
 func (Elu) String() string { return "Elu" }
 
 func (l Elu) resolve(args []Shape) (Op, Shape, error) { return withNumbers(l, args, l.Alpha) }
@@ -19,6 +20,7 @@ func (l Elu) eval(c *call) {
 // HardSigmoid is Alpha·x + Beta, clipped to [0, 1].
 type HardSigmoid struct{ Alpha, Beta float64 }
 
+// String implements [Op].
 func (HardSigmoid) String() string { return "HardSigmoid" }
 
 func (l HardSigmoid) resolve(args []Shape) (Op, Shape, error) {
@@ -32,6 +34,7 @@ func (l HardSigmoid) eval(c *call) {
 // Power is x^Exponent.
 type Power struct{ Exponent float64 }
 
+// String implements [Op].
 func (Power) String() string { return "Pow" }
 
 func (l Power) resolve(args []Shape) (Op, Shape, error) { return withNumbers(l, args, l.Exponent) }

@@ -159,6 +159,7 @@ type NonFiniteError struct {
 	Value float64
 }
 
+// Error implements the error interface.
 func (e *NonFiniteError) Error() string {
 	return fmt.Sprintf("holds %v at entry %d, but weights must be finite; check whether training diverged", e.Value, e.Index)
 }
