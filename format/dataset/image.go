@@ -13,10 +13,11 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"sync/atomic"
 
 	"github.com/lodestar-verifier/lodestar/internal/fileio"
+	"github.com/lodestar-verifier/lodestar/internal/parallel"
 	_ "golang.org/x/image/bmp"
-	"golang.org/x/sync/errgroup"
 )
 
 // maxPixels limits the size of one image.
@@ -118,18 +119,17 @@ func readImages(paths []string) (*Set, error) {
 	if len(paths)*len(pictures[0].planes) > MaxValues {
 		return nil, errTooLarge
 	}
-	var group errgroup.Group
-	workers := runtime.GOMAXPROCS(0)
-	for worker := range workers {
-		group.Go(func() (err error) {
-			for i := 1 + worker; i < len(paths) && err == nil; i += workers {
-				err = decode(i)
-			}
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return nil, err
+	var fault atomic.Pointer[error]
+	parallel.For(runtime.GOMAXPROCS(0), len(paths)-1, func(_, i int) {
+		if fault.Load() != nil {
+			return
+		}
+		if err := decode(1 + i); err != nil {
+			fault.CompareAndSwap(nil, &err)
+		}
+	})
+	if err := fault.Load(); err != nil {
+		return nil, *err
 	}
 	return joinPictures(pictures)
 }
