@@ -103,6 +103,12 @@ func (h *items) Pop() any {
 	return node
 }
 
+// DepthFirst returns the order that takes the newest node, and so leaves the fewest open.
+func DepthFirst() Order {
+	clock := 0.0
+	return &queue{key: func(*Node) float64 { clock--; return clock }}
+}
+
 // Diving returns the default order. It takes the newest node, which keeps memory small and caches
 // warm; but every other turn it jumps to the node with the lowest true margin, which finds rare
 // counterexamples without being trapped for long by a local minimum.

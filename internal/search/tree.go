@@ -50,7 +50,13 @@ func (h *Harvest) Keep(i int, child *Node) { h.children[i] = append(h.children[i
 // Abandon records a node that can be neither closed nor split, which rules a proof out.
 func (h *Harvest) Abandon() { h.abandoned = true }
 
-func (h *Harvest) reset(parents int) {
+// Children returns what was kept for the batch's parent i, and whether any node of the batch was abandoned.
+func (h *Harvest) Children(i int) (children []*Node, abandoned bool) {
+	return h.children[i], h.abandoned
+}
+
+// Reset empties h for a batch of the given size.
+func (h *Harvest) Reset(parents int) {
 	for len(h.children) < parents {
 		h.children = append(h.children, nil)
 	}
@@ -112,7 +118,7 @@ func (t *Tree) Run(ctx context.Context, budget int64) Outcome {
 	if !t.started {
 		t.started = true
 		var h Harvest
-		h.reset(1)
+		h.Reset(1)
 		t.workers[0].Roots(ctx, &h)
 		t.mu.Lock()
 		t.stats.Open = 1
@@ -163,7 +169,7 @@ func (t *Tree) branch(ctx context.Context, b Brancher, batch []*Node, h *Harvest
 		t.mu.Lock()
 		t.broken = t.broken || panicked
 	}()
-	h.reset(len(batch))
+	h.Reset(len(batch))
 	b.Branch(ctx, batch, h)
 	panicked = false
 }
@@ -221,8 +227,8 @@ func (t *Tree) Stats() Stats {
 	return t.stats
 }
 
-// Waiting yields the open nodes that no worker holds. It holds the tree's lock meanwhile.
-func (t *Tree) Waiting(yield func(*Node) bool) {
+// waiting yields the open nodes that no worker holds. It holds the tree's lock meanwhile.
+func (t *Tree) waiting(yield func(*Node) bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, n := range t.dive {
@@ -236,7 +242,7 @@ func (t *Tree) Waiting(yield func(*Node) bool) {
 // Bound returns the least bound of a waiting node, or +Inf.
 func (t *Tree) Bound() float64 {
 	least := math.Inf(1)
-	for n := range t.Waiting {
+	for n := range t.waiting {
 		if n.Depth < 0 {
 			return math.Inf(-1)
 		}
