@@ -158,13 +158,7 @@ func (w *coneWorker) chunks(ctx context.Context, r *layered.Region, outputs []in
 // NarrowDense tightens the unstable neurons of layer k of a dense region, which Exact must hold,
 // relaxed below that layer. It calls seen, if set, after each pass, as described at Narrow.
 func (n *Narrower) NarrowDense(r *layered.Region, k int, seen func(neurons []int)) bool {
-	l := &r.Layers[k]
-	n.targets = n.targets[:0]
-	for j := l.Start; j < l.Start+l.Free; j++ {
-		if r.State(l, j) == layered.Unstable {
-			n.targets = append(n.targets, j)
-		}
-	}
+	n.targets = r.AppendUnstable(n.targets[:0], &r.Layers[k])
 	for neurons := range slices.Chunk(n.targets, chunk/2) {
 		if !n.Narrow(r, k, neurons) {
 			return false

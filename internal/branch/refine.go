@@ -48,12 +48,7 @@ func (f *Refiner) Refine(ctx context.Context, r *layered.Region, k int, nodes fl
 	if !l.IsReLU() || l.Slot == 0 {
 		return true
 	}
-	var neurons []int
-	for j := l.Start; j < l.Start+l.Free; j++ {
-		if r.State(l, j) == layered.Unstable {
-			neurons = append(neurons, j)
-		}
-	}
+	neurons := r.AppendUnstable(nil, l)
 	weights, total := influence(r, k), 0.0
 	for _, j := range neurons {
 		total += worth(weights[j-l.Start], r.Lo[j], r.Hi[j]) + worth(weights[j-l.Start], -r.Hi[j], -r.Lo[j])

@@ -28,7 +28,7 @@ type candidate struct {
 func cutSlots(n *layered.Net) []int {
 	slots, first := make([]int, n.Free()), n.Free()-len(n.Cuts)
 	for i, c := range n.Cuts {
-		l := &n.Layers[slices.IndexFunc(n.Layers, func(l layered.Layer) bool { return c.Neuron < l.End() })]
+		l := &n.Layers[n.LayerOf(c.Neuron)]
 		slots[l.Slot+c.Neuron-l.Start] = first + i
 	}
 	return slots

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"math"
-	"slices"
 	"sync"
 
 	"github.com/lodestar-verifier/lodestar/internal/attack"
@@ -99,10 +98,7 @@ func (d *decision) byStars(ctx context.Context, p *problem.Problem) error {
 		return nil
 	}
 	parts, err := p.Refine(ctx, found.Case, found.X)
-	rest := *p
-	rest.Cases = slices.Delete(slices.Clone(p.Cases), found.Case, found.Case+1)
-	rest.Pending = slices.Delete(slices.Clone(p.Pending), found.Case, found.Case+1)
-	for _, part := range append(parts, &rest) {
+	for _, part := range append(parts, p.Without(found.Case)) {
 		if err == nil && d.Witness == nil {
 			err = d.problem(ctx, part)
 		}

@@ -107,6 +107,16 @@ func (r *Region) Unstable() (count int) {
 	return count
 }
 
+// AppendUnstable appends the neurons of layer l that need a relaxation.
+func (r *Region) AppendUnstable(neurons []int, l *Layer) []int {
+	for j := l.Start; j < l.Start+l.Free; j++ {
+		if r.State(l, j) == Unstable {
+			neurons = append(neurons, j)
+		}
+	}
+	return neurons
+}
+
 // Range returns bounds on what neuron j of layer l passes on.
 func (r *Region) Range(l *Layer, j int) (lo, hi float64) {
 	if j < l.Start+l.Free {
