@@ -90,9 +90,7 @@ func (c *clipper) start(r *layered.Region, cases [][]int, given []openCase) {
 	}
 	a := c.ascent
 	a.Start(bound.Slopes, len(c.mixes))
-	c.coefficients, c.corners = kernel.Resize(c.coefficients, len(a.Saved)), kernel.Resize(c.corners, n*a.Width)
-	clear(c.coefficients)
-	clear(c.corners)
+	c.coefficients, c.corners = kernel.Zeros(c.coefficients, len(a.Saved)), kernel.Zeros(c.corners, n*a.Width)
 }
 
 // cut takes what one lane's bound says about case i, and reports whether that was anything new.

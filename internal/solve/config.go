@@ -28,7 +28,8 @@ type Config struct {
 	NoExact             bool // leave ties open, in place of settling them in rationals
 }
 
-// Split tells what branch and bound splits.
+// Split tells what branch and bound splits. It and the three types below count in the order in which
+// the root package lists their names.
 type Split uint8
 
 // The kinds of split.

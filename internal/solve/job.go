@@ -38,6 +38,17 @@ func newToolbox(c Config, worker int) *toolbox {
 	return t
 }
 
+// compile returns the layers of p. All problems of a set differ only in their margins.
+func (t *toolbox) compile(p *problem.Problem) *layered.Net {
+	if t.trunk == nil {
+		t.trunk = layered.CompileTrunk(p.Base)
+	}
+	if t.graph != p.Graph {
+		t.graph, t.net = p.Graph, t.trunk.With(p.Graph.Output())
+	}
+	return t.net
+}
+
 // A job is the solving of one problem.
 type job struct {
 	*toolbox

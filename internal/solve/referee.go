@@ -33,44 +33,44 @@ const patience = 32
 
 // Offer implements branch.Referee. It first looks nearby for a point with more margin, which is
 // likelier to survive another runtime's rounding.
-func (j *referee) Offer(r *layered.Region, p attack.Point) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if j.met.Status != certify.Fails {
+func (f *referee) Offer(r *layered.Region, p attack.Point) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.met.Status != certify.Fails {
 		return
 	}
-	candidates := [][]float64{j.widen(r, p.X)}
-	if rows := j.problem.Cases[p.Case]; j.failures < patience && len(rows) > 0 && (p.Margin > -1e-3 || j.whole.Entries() < 1<<16) {
-		from := attack.Point{X: make([]float64, j.whole.Inputs()), Case: p.Case}
+	candidates := [][]float64{f.widen(r, p.X)}
+	if rows := f.problem.Cases[p.Case]; f.failures < patience && len(rows) > 0 && (p.Margin > -1e-3 || f.whole.Entries() < 1<<16) {
+		from := attack.Point{X: make([]float64, f.whole.Inputs()), Case: p.Case}
 		for i := range from.X {
-			from.X[i] = candidates[0][j.whole.Origin[i].Index]
+			from.X[i] = candidates[0][f.whole.Origin[i].Index]
 		}
 		plan := attack.Plan{Lanes: 1, Steps: 8, First: 0.25, Last: 0.05, From: []attack.Point{from}}
-		if better := j.polisher.Run(context.Background(), j.whole, j.problem.Cases, nil, plan); better.Margin < 0 {
-			candidates = slices.Insert(candidates, 0, j.widen(j.whole, better.X))
+		if better := f.polisher.Run(context.Background(), f.whole, f.problem.Cases, nil, plan); better.Margin < 0 {
+			candidates = slices.Insert(candidates, 0, f.widen(f.whole, better.X))
 		}
 	}
 	for _, x := range candidates {
-		j.replay(x)
+		f.replay(x)
 	}
-	j.failures++
+	f.failures++
 }
 
 // replay ends the search if x is the first point to meet a case. The caller holds the lock.
-func (j *referee) replay(x []float64) {
-	if j.met.Status != certify.Fails {
+func (f *referee) replay(x []float64) {
+	if f.met.Status != certify.Fails {
 		return
 	}
-	if j.met = certify.Replay(j.problem, x); j.met.Status != certify.Fails {
-		j.stop(errDecided)
+	if f.met = certify.Replay(f.problem, x); f.met.Status != certify.Fails {
+		f.stop(errDecided)
 	}
 }
 
 // widen returns the problem's input for a point of r. Inputs that r lacks take their middle value.
-func (j *referee) widen(r *layered.Region, x []float64) []float64 {
-	all := make([]float64, len(j.problem.Lo))
+func (f *referee) widen(r *layered.Region, x []float64) []float64 {
+	all := make([]float64, len(f.problem.Lo))
 	for i := range all {
-		all[i] = j.problem.Lo[i]/2 + j.problem.Hi[i]/2
+		all[i] = f.problem.Lo[i]/2 + f.problem.Hi[i]/2
 	}
 	for i, v := range x {
 		all[r.Origin[i].Index] = v
@@ -79,22 +79,22 @@ func (j *referee) widen(r *layered.Region, x []float64) []float64 {
 }
 
 // Refute implements branch.Referee.
-func (j *referee) Refute(ctx context.Context, r *layered.Region, c int, phases map[graph.Neuron]bool) (record.Fact, bool) {
-	if j.giveUps.Load() >= patience {
+func (f *referee) Refute(ctx context.Context, r *layered.Region, c int, phases map[graph.Neuron]bool) (record.Fact, bool) {
+	if f.giveUps.Load() >= patience {
 		return 0, false
 	}
-	lo, hi := slices.Clone(j.problem.Lo), slices.Clone(j.problem.Hi)
+	lo, hi := slices.Clone(f.problem.Lo), slices.Clone(f.problem.Hi)
 	for i, input := range r.Origin[:r.Inputs()] {
 		lo[input.Index], hi[input.Index] = r.Lo[i], r.Hi[i]
 	}
-	answer, x, fact := certify.Exact(ctx, j.problem, c, lo, hi, phases, r.Log)
+	answer, x, fact := certify.Exact(ctx, f.problem, c, lo, hi, phases, r.Log)
 	if answer == certify.Inhabited {
-		j.mu.Lock()
-		defer j.mu.Unlock()
-		j.replay(x)
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.replay(x)
 	}
 	if answer != certify.Empty {
-		j.giveUps.Add(1)
+		f.giveUps.Add(1)
 	}
 	return fact, answer == certify.Empty
 }

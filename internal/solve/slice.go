@@ -64,7 +64,7 @@ type slice struct {
 func (s *Slicer) Run(ctx context.Context, p Part, length time.Duration) (Result, []Part) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	all, start := &session{result: Result{Margin: math.Inf(1)}, stop: stop}, time.Now()
+	all, start := newSession(stop), time.Now()
 	var rest []Part
 	var easy []bool // of the next boxes
 	for ; p.First < p.End && ctx.Err() == nil && rest == nil; p.First, p.Box = p.First+1, nil {
@@ -80,7 +80,7 @@ func (s *Slicer) Run(ctx context.Context, p Part, length time.Duration) (Result,
 		if p.Box != nil {
 			m.slice.stage = p.Box.Stage
 		}
-		one := &session{result: Result{Margin: math.Inf(1)}, stop: stop}
+		one := newSession(stop)
 		if s.decide(ctx, one, m); errors.Is(one.result.Doubt, errPaused) {
 			if one.result.Doubt = nil; m.trail.Abandoned.Load() {
 				one.result.Doubt = ErrUndecided

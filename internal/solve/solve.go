@@ -38,7 +38,7 @@ var errDecided = errors.New("a counterexample was found")
 func All(ctx context.Context, set *problem.Set, c Config) Result {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	s := &session{result: Result{Margin: math.Inf(1)}, stop: stop}
+	s := newSession(stop)
 	// Many boxes keep the threads busy by themselves, with no locks.
 	workers := 1
 	if set.Len() >= 4*c.Threads {
@@ -59,11 +59,15 @@ func All(ctx context.Context, set *problem.Set, c Config) Result {
 	return s.result
 }
 
-// A session gathers the results of one call of All.
+// A session gathers the results of some problems, and calls stop at the first witness.
 type session struct {
 	stop   context.CancelCauseFunc
 	mu     sync.Mutex
 	result Result
+}
+
+func newSession(stop context.CancelCauseFunc) *session {
+	return &session{result: Result{Margin: math.Inf(1)}, stop: stop}
 }
 
 // decide solves p, which has the given number in a certificate. Where a point meets a case but not
@@ -98,15 +102,4 @@ func (s *session) add(r Result) {
 		s.result.Witness = r.Witness
 		s.stop(errDecided)
 	}
-}
-
-// compile returns the layers of p. All problems of a set differ only in their margins.
-func (t *toolbox) compile(p *problem.Problem) *layered.Net {
-	if t.trunk == nil {
-		t.trunk = layered.CompileTrunk(p.Base)
-	}
-	if t.graph != p.Graph {
-		t.graph, t.net = p.Graph, t.trunk.With(p.Graph.Output())
-	}
-	return t.net
 }

@@ -78,3 +78,19 @@ func widest(lo, hi, boxLo, boxHi []float64) int {
 	}
 	return best
 }
+
+// still returns a smaller region for r, fresh from its box, if most of r reads only pinned inputs.
+// Where a mask multiplies activations, that is known only from their values. r is spent either way.
+func (j *job) still(r *layered.Region) *layered.Region {
+	for k := 1; k < len(r.Layers); k++ {
+		j.encloser.Enclose(r, k)
+	}
+	if r.Fault(j.referee.problem.Graph, true) != nil {
+		return nil
+	}
+	// Slack grows with the magnitudes, which intervals may overstate.
+	if small := j.restrictor.Prune(r); 4*small.Size() < r.Size() && slices.Max(small.Slack) < 1e-6 {
+		return small
+	}
+	return nil
+}
