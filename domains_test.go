@@ -238,3 +238,15 @@ func TestFinalLogSoftmax(t *testing.T) {
 		}
 	}
 }
+
+func TestRegionListsABoxOnceWhateverIsSaidOfOutputs(t *testing.T) {
+	for _, more := range []string{
+		"(assert (or (>= Y_0 1) (>= Y_1 1) (and (<= Y_0 0) (<= Y_1 0))))",
+		"(assert (or (and (<= X_0 1) (>= Y_0 1)) (and (<= X_0 1) (>= Y_1 1))))",
+		"(assert (or (>= Y_0 1) (>= X_0 X_1)))",
+	} {
+		if region, err := lodestar.Region(t.Context(), twoByTwo(t, 1, network.ReLU), onSquare(t, more)); err != nil || len(region) != 1 || len(region[0].Limits) > 0 {
+			t.Errorf("%s: %d stars, %v; want the square alone", more, len(region), err)
+		}
+	}
+}

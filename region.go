@@ -78,11 +78,18 @@ func (c *inputCondition) copy(f property.Formula) property.Formula {
 	for _, part := range c.from.Parts(f) {
 		parts = append(parts, c.copy(part))
 	}
-	join := c.And
-	if f.Kind() == property.Or {
-		join = c.Or
+	isTrue := func(part property.Formula) bool { return part == property.True }
+	switch {
+	case f.Kind() != property.Or:
+		c.copied[f] = property.True
+		if parts = slices.DeleteFunc(parts, isTrue); len(parts) > 0 {
+			c.copied[f] = c.And(parts...)
+		}
+	case slices.ContainsFunc(parts, isTrue):
+		c.copied[f] = property.True
+	default:
+		c.copied[f] = c.Or(parts...)
 	}
-	c.copied[f] = join(parts...)
 	return c.copied[f]
 }
 
@@ -121,11 +128,14 @@ func (c *inputCondition) stars(ctx context.Context, net *network.Network) (regio
 	}
 	for i := range set.Len() {
 		p := set.At(i)
+		whole := slices.IndexFunc(p.Cases, func(rows []int) bool { return len(rows) == 0 }) // it holds the others
 		for k, rows := range p.Cases {
 			if len(p.Pending[k]) > 0 {
 				return nil, errors.New("the input region has too many alternatives to list; split it over several properties")
 			}
-			region = append(region, polytopeOf(p, rows, net.Inputs()))
+			if k == whole || whole < 0 {
+				region = append(region, polytopeOf(p, rows, net.Inputs()))
+			}
 		}
 	}
 	return region, nil
