@@ -57,8 +57,9 @@ func (r Range) Gap() float64 {
 // Bounds bounds net on the [Region] of q. The last range is that of the outputs. All domains but
 // DomainStar and DomainExact take the boxes that enclose the region in its place.
 //
-// If ctx ends while DomainExact is closing its gaps, or the model's element type is too coarse to close
-// them, the bounds so far are returned: they hold, and [Range.Gap] tells how tight they are.
+// If ctx ends while DomainOptimised is tuning the last box or DomainExact is closing its gaps, or if the
+// model's element type is too coarse to close them, the bounds so far are returned. They hold, and for
+// DomainExact [Range.Gap] tells how tight they are.
 func Bounds(ctx context.Context, net *network.Network, q *property.Query, o BoundsOptions) ([]Range, error) {
 	config, err := o.config()
 	if err != nil {

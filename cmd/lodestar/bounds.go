@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -31,7 +32,8 @@ func newBoundsCommand() *cobra.Command {
 		Long: `Bound each output of the model on the property's input region. What the property says about
 outputs is ignored. The bounds hold in real arithmetic.
 
-With --domain exact, the exit status is 3 if some bound is still further than --gap from a value that is reached.`,
+The exit status is 3 if the bounds hold but are looser than was asked: the time ran out, or with
+--domain exact some bound is still further than --gap from a value that is reached.`,
 		Example: `  lodestar bounds model.onnx region.vnnlib --domain zonotope --neurons
   lodestar bounds model.onnx region.vnnlib --domain exact --gap 1e-4 --json`,
 		Args: arguments(2, 2),
@@ -72,9 +74,11 @@ func (f *boundsFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	var ranges []lodestar.Range
+	var cutShort bool
 	err := f.study(cmd, args, func(ctx context.Context, net *network.Network, q *property.Query) (err error) {
 		f.opts.Threads, f.opts.Memory = f.job.Options.Threads, f.job.Options.Memory
 		ranges, err = lodestar.Bounds(ctx, net, q, f.opts)
+		cutShort = ctx.Err() != nil
 		return err
 	})
 	if err != nil {
@@ -89,6 +93,9 @@ func (f *boundsFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	if gap := widestGap(ranges); f.opts.Domain == lodestar.DomainExact && gap > f.opts.Gap {
 		return cli.Unexpected{Err: fmt.Errorf("the bounds hold, but their gap is %.3g; allow more time, or a wider --gap", gap)}
+	}
+	if cutShort && f.opts.Domain == lodestar.DomainOptimised {
+		return cli.Unexpected{Err: errors.New("the bounds hold, but more time may tighten them")}
 	}
 	return nil
 }

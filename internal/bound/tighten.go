@@ -15,6 +15,7 @@ import (
 type Tightener struct {
 	Threads int
 	// All asks for back-substitution on every free neuron and every output, stable or not.
+	// The slopes of a stable ReLU's bounds are still not optimised, since no line depends on them.
 	All bool
 	// Parallel is that of [Pass].
 	Parallel bool
@@ -80,7 +81,7 @@ func (t *Tightener) Layer(ctx context.Context, r *layered.Region, k int, s Sched
 	var targets []int
 	seen := make([]bool, l.Size)
 	for j := range l.Neighbours {
-		wanted := r.State(l, j) == layered.Unstable || t.All && (j < l.Start+l.Free || l == r.Output())
+		wanted := r.State(l, j) == layered.Unstable || t.All && (s.Steps == 0 && j < l.Start+l.Free || l == r.Output())
 		if wanted && !seen[j-l.Start] {
 			targets, seen[j-l.Start] = append(targets, j), true
 		}

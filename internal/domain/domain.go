@@ -89,10 +89,10 @@ func (c Config) narrow(ctx context.Context, r *layered.Region) (bool, error) {
 	// Substituting back through parallel lines gives a zonotope's bounds, without storing its generators.
 	t := bound.Tightener{Threads: c.Threads, All: true, Parallel: c.Kind == Zonotope}
 	ok := t.Tighten(ctx, r, bound.Schedule{})
-	if ok && c.Kind == Optimised {
-		ok = t.Tighten(ctx, r, optimisation)
+	if !ok || c.Kind != Optimised || ctx.Err() != nil {
+		return ok, context.Cause(ctx)
 	}
-	return ok, context.Cause(ctx)
+	return t.Tighten(ctx, r, optimisation), nil // cut short, it leaves DeepPoly's bounds or better
 }
 
 func (c Config) job(g *graph.Graph, lo, hi []float64) *reach.Job {
