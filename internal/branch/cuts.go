@@ -32,7 +32,7 @@ type trial struct {
 func Separate(ctx context.Context, g *Goal, threads int) *layered.Region {
 	r, b := g.Region, NewDual(g, Rule{Trials: 1}, nil)
 	open := b.roots(ctx, math.Inf(-1))
-	if len(open) == 0 {
+	if len(open) == 0 || ctx.Err() != nil {
 		return nil
 	}
 	lowest := slices.MinFunc(open, func(a, b *cell) int { return cmp.Compare(a.bound, b.bound) })

@@ -96,11 +96,18 @@ func (b *Dual) harvest(ctx context.Context, open []*cell, out *search.Harvest) {
 }
 
 // roots bounds each open case, and returns those that stay open. Here and in children, a cell has
-// its point if its margin is at most below.
+// its point if its margin is at most below. Once ctx ends, further cases stay open with no bound.
 func (b *Dual) roots(ctx context.Context, below float64) (open []*cell) {
 	scales := b.scales()
 	for cases := range slices.Chunk(b.goal.Open, lanes) {
 		cells := b.seeds(cases, scales)
+		if ctx.Err() != nil && cases[0] != b.goal.Open[0] {
+			for _, c := range cells {
+				c.bound, c.margin = math.Inf(-1), math.NaN()
+			}
+			open = append(open, cells...)
+			continue
+		}
 		b.load(cells)
 		b.optimise(ctx, cells, rootSchedule, 0)
 		open = append(open, b.survivors(cells, below)...)

@@ -20,6 +20,7 @@ import (
 type Refiner struct {
 	workers []*refineWorker
 	Nodes   atomic.Int64 // bounded so far
+	Step    func()       // if set, is called from any thread after Nodes has grown
 }
 
 type refineWorker struct {
@@ -66,7 +67,9 @@ func (f *Refiner) Refine(ctx context.Context, r *layered.Region, k int, nodes fl
 			lo, hi := w.goal.Region.Lo[w.goal.Region.Output().Start+s], w.goal.Region.Hi[w.goal.Region.Output().Start+s]
 			side.budget = nodes * float64(2*len(neurons)) * worth(weights[groups[i][s%len(groups[i])]-l.Start], lo, hi) / total
 		}
-		f.Nodes.Add(w.grow(ctx, sides))
+		if f.Nodes.Add(w.grow(ctx, sides)); f.Step != nil {
+			f.Step()
+		}
 		for at, j := range groups[i] {
 			lo, hi := w.lowest(sides[at]), -w.lowest(sides[len(groups[i])+at])
 			if r.Log != nil {

@@ -1,6 +1,7 @@
 package branch
 
 import (
+	"context"
 	"math"
 	"testing"
 
@@ -78,5 +79,20 @@ func TestCutsHoldAndTighten(t *testing.T) {
 	}
 	if !(after > 0.97*before) {
 		t.Errorf("the bounds sum to %v with cuts, and %v without", after, before)
+	}
+}
+
+func TestRootsKeepTheCasesThatTimeRanOutFor(t *testing.T) {
+	g := everyOutput(randomRegion(t, 1))
+	for range 3 * lanes {
+		g.Open, g.Cases = append(g.Open, len(g.Cases)), append(g.Cases, g.Cases[0])
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	open, late := NewDual(&g, Rule{Trials: 1}, nil).roots(ctx, math.Inf(-1)), g.Open[lanes:]
+	for i, c := range open[len(open)-len(late):] {
+		if c.index != late[i] || !math.IsInf(c.bound, -1) {
+			t.Fatalf("case %d became case %d with the bound %v", late[i], c.index, c.bound)
+		}
 	}
 }

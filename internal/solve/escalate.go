@@ -60,6 +60,7 @@ func treeShare(gain float64) float64 {
 // refine tightens the neurons' bounds by searches of their own.
 func (e *escalation) refine(ctx context.Context, j *job) bool {
 	refiner := branch.NewRefiner(j.Threads)
+	refiner.Step = func() { j.Monitor.refining(j, refiner.Nodes.Load()) }
 	j.tightener.Refine = func(r *layered.Region, k int) bool { return refiner.Refine(ctx, r, k, e.effort) }
 	more := j.tighten(ctx, neuronSchedule)
 	j.tightener.Refine = nil

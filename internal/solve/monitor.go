@@ -97,6 +97,13 @@ func (m *Monitor) bounding(j *job) {
 	}
 }
 
+// refining notes how many nodes j has spent on its current refinement of the neurons' bounds.
+func (m *Monitor) refining(j *job, nodes int64) {
+	if m != nil {
+		m.update(j.toolbox, func(g *gauge) { g.Nodes = max(g.Nodes, j.result.Nodes+nodes) })
+	}
+}
+
 // follow watches a fresh tree of j.
 func (m *Monitor) follow(j *job, tree *search.Tree) {
 	if m == nil {
