@@ -27,6 +27,8 @@ type Refinement struct {
 	// Best raises to level 1, in each star that enters a layer, that many neurons: those whose
 	// relaxations have the greatest areas.
 	Best int
+	// Source, unless empty, names the file of Levels in errors.
+	Source string
 }
 
 // Complete splits at every neuron. For a ReLU network the result is the exact image.

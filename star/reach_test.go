@@ -241,3 +241,24 @@ func TestWideInputIsRefusedBeforeItsBasisIsRead(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAPanicOnAnyThreadReachesTheCaller(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 9))
+	net, input := perceptron(rng, network.ReLU, 2, 12, 12, 2), must(star.Box([]float64{-2, -2}, []float64{2, 2}))
+	for fatal := 1; fatal <= 12; fatal++ {
+		func() {
+			defer func() {
+				if text, _ := recover().(string); !strings.HasPrefix(text, "planted") {
+					t.Errorf("star %d: recovered %q", fatal, text)
+				}
+			}()
+			seen := 0
+			_ = star.Reach(t.Context(), net, star.Union{input}, star.Options{Refinement: star.Complete(), Threads: 4}, func(*star.Star) error {
+				if seen++; seen == fatal {
+					panic("planted")
+				}
+				return nil
+			})
+		}()
+	}
+}

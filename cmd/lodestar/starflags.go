@@ -51,6 +51,7 @@ func (f *starFlags) refinement(fallback string) (r *star.Refinement, err error) 
 		return nil, fmt.Errorf("there is no analysis %q; choose complete, mixed, overapprox or, to verify, adaptive", analysis)
 	}
 	if f.levels != "" {
+		r.Source = f.levels
 		r.Levels, err = star.ReadLevels(f.levels)
 	}
 	return r, err

@@ -20,6 +20,7 @@ type Plan struct {
 	Level  int
 	Levels [][]int
 	Best   int
+	Source string
 }
 
 // activations returns the nodes of g that apply a function. Plans count layers by this list.
@@ -39,7 +40,12 @@ func (p Plan) Check(g *graph.Graph) error {
 }
 
 // byNode returns the plan's explicit levels for each node of g, or nil if it has none.
-func (p Plan) byNode(g *graph.Graph) ([][]int, error) {
+func (p Plan) byNode(g *graph.Graph) (_ [][]int, err error) {
+	defer func() {
+		if err != nil && p.Source != "" {
+			err = fmt.Errorf("%s: %w", p.Source, err)
+		}
+	}()
 	nodes := activations(g)
 	switch {
 	case p.Best < 0 || p.Level < Whole:

@@ -8,6 +8,8 @@ package reach
 import (
 	"context"
 	"errors"
+	"fmt"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 
@@ -37,7 +39,8 @@ var (
 	ErrUnbounded = errors.New("a neuron has no finite bounds")
 )
 
-// Walk visits the output stars depth first, and returns how many it has visited.
+// Walk visits the output stars depth first, and returns how many it has visited. A panic on any of
+// its goroutines is raised again on the caller's.
 func (job *Job) Walk(ctx context.Context) (stars int64, err error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
@@ -57,7 +60,9 @@ func (job *Job) Walk(ctx context.Context) (stars int64, err error) {
 		return 0, err
 	}
 	first.run()
-	t.running.Wait()
+	if t.running.Wait(); t.fault.Load() != nil {
+		panic(t.fault.Load())
+	}
 	return t.stars.Load(), context.Cause(ctx)
 }
 
@@ -71,6 +76,7 @@ type team struct {
 	idle    chan *walker
 	running sync.WaitGroup
 	stars   atomic.Int64
+	fault   atomic.Value // the first panic of a walker, which Walk raises again
 }
 
 // recruit returns an idle walker, or nil.
@@ -95,6 +101,12 @@ type walker struct {
 }
 
 func (w *walker) run() {
+	defer func() {
+		if r := recover(); r != nil {
+			w.fault.CompareAndSwap(nil, fmt.Sprintf("%v\n%s", r, debug.Stack()))
+			w.stop(nil)
+		}
+	}()
 	for len(w.stack) > 0 && w.ctx.Err() == nil {
 		s := w.stack[len(w.stack)-1]
 		w.stack = w.stack[:len(w.stack)-1]
@@ -118,6 +130,9 @@ func (w *walker) follow(s *star) error {
 		}
 		if err := w.leave(s); err != nil {
 			return err
+		}
+		if w.ctx.Err() != nil { // one wide layer can take long
+			return context.Cause(w.ctx)
 		}
 		s.layer++
 		w.multiply(&w.r.Layers[s.layer], &s.box)
