@@ -9,6 +9,7 @@ type Network struct {
 	Type    Type // the element type of the inputs
 	Layers  []Layer
 	In, Out []Value // the input and output tensors, in order
+	Names   Names
 }
 
 // A Value is the tensor that a layer yields: an index into [Network.Layers].

@@ -34,7 +34,11 @@ func Slim(net *network.Network, sparsity float64) (*network.Network, error) {
 	for _, l := range layers {
 		builder.Name(builder.Add(l.Op, l.Args...), l.Name, l.Node)
 	}
-	return builder.Network(net.Out...)
+	slim, err := builder.Network(net.Out...)
+	if err == nil {
+		slim.Names = net.Names
+	}
+	return slim, err
 }
 
 // A block is the layers that share some channels: their producer, their batch norm, any that pass

@@ -122,7 +122,11 @@ func extend(net *network.Network, after network.Value, stages ...stage) (*networ
 			b.Name(v, l.Name, "")
 		}
 	}
-	return b.Network(renumber(net.Out)...)
+	scaled, err := b.Network(renumber(net.Out)...)
+	if err == nil {
+		scaled.Names = net.Names
+	}
+	return scaled, err
 }
 
 // constant shapes the stage's values so that they broadcast over a layer.

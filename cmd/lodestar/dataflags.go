@@ -23,17 +23,32 @@ type dataFlags struct {
 
 func (f *dataFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.path, "data", "", "the data set: a `path` to IDX, CIFAR, CSV or NumPy files, or to folders of images")
-	cmd.Flags().StringSliceVar(&f.opts.Classes, "classes", nil, "the `names` of the classes, in the order of the model's outputs (default: alphabetical)")
+	cmd.Flags().StringSliceVar(&f.opts.Classes, "classes", nil, "the `names` of the classes, in the order of the model's outputs (default: those that it was trained with, or else alphabetical)")
 	addTableFlags(cmd, &f.opts)
 }
 
-// checkClasses refuses to guess a trained model's outputs from names when some may be missing.
-func (f *dataFlags) checkClasses(net *network.Network, data *dataset.Set) error {
-	if data == nil || f.opts.Classes != nil || data.Classes == nil || data.Targets != nil || len(data.Classes) >= net.Outputs() {
-		return nil
+// match lines the parts of the data up with a trained model, and tells what was chosen. It refuses to
+// guess the outputs from names when some may be missing. Any part may be nil.
+func (f *dataFlags) match(cmd *cobra.Command, net *network.Network, parts ...*dataset.Set) error {
+	known := net.Names
+	if f.opts.Classes != nil {
+		known.Classes = f.opts.Classes
 	}
-	return fmt.Errorf("%s names %d classes, but the model has %d outputs; list the model's classes in order with --classes",
-		f.path, len(data.Classes), net.Outputs())
+	for _, data := range parts {
+		if data == nil {
+			continue
+		}
+		if err := data.Match(known); err != nil {
+			return fmt.Errorf("%s: %w", f.path, err)
+		}
+		if n := len(data.Names().Classes); known.Classes == nil && 0 < n && n < net.Outputs() {
+			return fmt.Errorf("%s names %d classes, but the model has %d outputs; list the model's classes in order with --classes", f.path, n, net.Outputs())
+		}
+	}
+	if parts[0] != nil {
+		f.announce(cmd, parts[0])
+	}
+	return nil
 }
 
 // checkNotData refuses to replace a file in the data set's folder, since any table there may be a part of it.

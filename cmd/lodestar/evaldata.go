@@ -25,8 +25,7 @@ func loadScaled(cmd *cobra.Command, model string, read format.ModelOptions, scal
 	if err != nil {
 		return nil, nil, err
 	}
-	from.announce(cmd, data)
-	return net, data, from.checkClasses(net, data)
+	return net, data, from.match(cmd, net, data)
 }
 
 // score is eval --data.

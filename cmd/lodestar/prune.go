@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lodestar-verifier/lodestar/format/onnx"
 	"github.com/lodestar-verifier/lodestar/prune"
 	"github.com/lodestar-verifier/lodestar/train"
 )
@@ -44,11 +43,11 @@ the smallest batch-norm scales. Without --data the model is only pruned.`,
 }
 
 func (f *pruneFlags) run(cmd *cobra.Command, args []string) error {
-	data, test, err := f.load(cmd, args)
+	data, test, err := f.load(args)
 	if err != nil {
 		return err
 	}
-	net, err := f.model(args[0], data)
+	net, err := f.model(cmd, args[0], data, test)
 	if err != nil {
 		return err
 	}
@@ -61,7 +60,7 @@ func (f *pruneFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return f.explain(cmd, err)
 	}
-	if err := onnx.WriteFile(f.out, result.Network); err != nil {
+	if err := f.save(result.Network, data); err != nil {
 		return err
 	}
 	cmd.PrintErrf("Wrote %s.\n", f.out)

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lodestar-verifier/lodestar/format/dataset"
-	"github.com/lodestar-verifier/lodestar/format/onnx"
 	"github.com/lodestar-verifier/lodestar/internal/report"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/network/arch"
@@ -66,11 +65,11 @@ func (f *trainFlags) run(cmd *cobra.Command, args []string) error {
 	if err := f.report.check(append([]string{f.out, f.opts.Checkpoint, f.data.path}, args...)...); err != nil {
 		return err
 	}
-	data, test, err := f.load(cmd, args)
+	data, test, err := f.load(args)
 	if err != nil {
 		return err
 	}
-	net, err := f.network(cmd, args, data)
+	net, err := f.network(cmd, args, data, test)
 	if err != nil {
 		return err
 	}
@@ -80,17 +79,17 @@ func (f *trainFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return f.explain(cmd, err)
 	}
-	if err := onnx.WriteFile(f.out, result.Network); err != nil {
+	if err := f.save(result.Network, data); err != nil {
 		return err
 	}
 	return f.print(cmd, result, data, test)
 }
 
 // network returns what is to be trained, with its normalisation.
-func (f *trainFlags) network(cmd *cobra.Command, args []string, data *dataset.Set) (net *network.Network, err error) {
+func (f *trainFlags) network(cmd *cobra.Command, args []string, data, test *dataset.Set) (net *network.Network, err error) {
 	if len(args) > 0 {
-		net, err = f.model(args[0], data)
-	} else if net, err = f.fresh(data); !cmd.Flags().Changed("standardize") {
+		net, err = f.model(cmd, args[0], data, test)
+	} else if net, err = f.fresh(cmd, data); !cmd.Flags().Changed("standardize") {
 		f.standardize = !data.Image && f.scale.Mean == nil && f.scale.Std == nil
 	}
 	if err != nil {
@@ -102,7 +101,8 @@ func (f *trainFlags) network(cmd *cobra.Command, args []string, data *dataset.Se
 	return train.Normalize(net, f.scale)
 }
 
-func (f *trainFlags) fresh(data *dataset.Set) (*network.Network, error) {
+func (f *trainFlags) fresh(cmd *cobra.Command, data *dataset.Set) (*network.Network, error) {
+	f.data.announce(cmd, data)
 	shape := append(network.Shape{1}, data.Shape...)
 	if f.read.InputShapes != nil {
 		shape = f.read.InputShapes[0]

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/format"
 	"github.com/lodestar-verifier/lodestar/format/dataset"
+	"github.com/lodestar-verifier/lodestar/format/onnx"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/train"
 )
@@ -48,24 +49,35 @@ func (f *trainingFlags) register(cmd *cobra.Command) {
 }
 
 // load checks the output's path against the models', and reads the data, if there is any.
-func (f *trainingFlags) load(cmd *cobra.Command, models []string) (data, test *dataset.Set, err error) {
+func (f *trainingFlags) load(models []string) (data, test *dataset.Set, err error) {
 	if err := checkModelOutput(f.out, append(models, f.data.path)...); err != nil || f.data.path == "" {
 		return nil, nil, err
 	}
 	if data, test, err = dataset.Read(f.data.path, f.data.opts); err != nil {
 		return nil, nil, err
 	}
-	f.data.announce(cmd, data)
 	return data, test, checkEpsilon(f.opts.Epsilon, data)
 }
 
 // model reads the model that is to be trained further on data.
-func (f *trainingFlags) model(path string, data *dataset.Set) (*network.Network, error) {
+func (f *trainingFlags) model(cmd *cobra.Command, path string, data, test *dataset.Set) (*network.Network, error) {
 	net, err := format.ReadModel(path, f.read)
 	if err != nil {
 		return nil, err
 	}
-	return net, f.data.checkClasses(net, data)
+	return net, f.data.match(cmd, net, data, test)
+}
+
+// save writes a model, with the names of the data that it was trained on. Where that has none, the model keeps its own.
+func (f *trainingFlags) save(net *network.Network, data *dataset.Set) error {
+	named := *net
+	if data != nil && data.Names().Columns != nil {
+		named.Names.Columns = data.Names().Columns
+	}
+	if data != nil && data.Names().Classes != nil {
+		named.Names.Classes = data.Names().Classes
+	}
+	return onnx.WriteFile(f.out, &named)
 }
 
 // An epochLog prints a line for each epoch, above a progress bar.

@@ -74,7 +74,11 @@ func (r *reader) read(data []byte) (*network.Network, error) {
 	if r.decoder.err != nil {
 		return nil, r.decoder.err
 	}
-	return r.translate(g, opset)
+	net, err := r.translate(g, opset)
+	if err == nil {
+		net.Names = r.decoder.names
+	}
+	return net, err
 }
 
 func (r *reader) translate(g graphProto, opset int) (net *network.Network, err error) {

@@ -7,8 +7,8 @@ import (
 
 // The numbers of the fields in use, from onnx.proto.
 const (
-	modelIRVersion, modelProducer, modelGraph, modelOpset = 1, 2, 7, 8
-	opsetDomain, opsetVersion                             = 1, 2
+	modelIRVersion, modelProducer, modelGraph, modelOpset, modelMetadata = 1, 2, 7, 8, 14
+	opsetDomain, opsetVersion                                            = 1, 2
 
 	graphNode, graphName, graphInitializer, graphInput, graphOutput, graphSparse = 1, 2, 5, 11, 12, 15
 
@@ -76,6 +76,8 @@ func (d *decoder) model(data []byte) (g graphProto, opset int) {
 		switch f.number {
 		case modelGraph:
 			g, graphs = d.graph(f.bytes()), graphs+1
+		case modelMetadata:
+			d.metadata(f)
 		case modelOpset:
 			domain, version := "", int64(0)
 			for f := range f.fields() {

@@ -17,6 +17,7 @@ var errMalformed = errors.New("the file is truncated or not valid ONNX; export o
 
 // A decoder walks protobuf messages, and remembers whether any was malformed.
 type decoder struct {
+	names network.Names // from the model's metadata
 	err   error
 	parts int // counted against maxParts
 }

@@ -19,6 +19,7 @@ type Model struct {
 	// Activations counts the entries of nonlinear layers, on which the cost of verifying mostly depends.
 	Activations int     `json:"activations"`
 	Layers      []Layer `json:"layers"`
+	network.Names
 }
 
 // A Tensor is an input or an output.
@@ -39,7 +40,7 @@ type Layer struct {
 
 // Summarize describes a network. A constant counts among the parameters of the first layer that reads it.
 func Summarize(file string, net *network.Network) Model {
-	m := Model{File: file, Type: net.Type.String(), Inputs: tensors(net, net.In), Outputs: tensors(net, net.Out)}
+	m := Model{File: file, Type: net.Type.String(), Inputs: tensors(net, net.In), Outputs: tensors(net, net.Out), Names: net.Names}
 	rows, counted := make([]int, len(net.Layers)), make([]bool, len(net.Layers))
 	for i, needed := range net.Needed(slices.Concat(net.In, net.Out)...) {
 		l := &net.Layers[i]
@@ -159,6 +160,10 @@ func (m Model) String() string {
 	fmt.Fprintf(&text, "%s: %s\n", m.File, m.Totals())
 	for line := range strings.Lines(table.String()) {
 		fmt.Fprintln(&text, strings.TrimRight(line, " \n"))
+	}
+	if n := len(m.Classes); n > 0 {
+		const shown = 20
+		fmt.Fprintf(&text, "  Its %d classes, from output 0: %.40q\n", n, m.Classes[:min(n, shown)])
 	}
 	return text.String()
 }

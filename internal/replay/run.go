@@ -80,6 +80,9 @@ func readSamples(path string, net *network.Network, opts dataset.Options) ([]flo
 	if err != nil {
 		return nil, err
 	}
+	if err := set.Match(network.Names{Columns: net.Names.Columns}); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
 	shape := network.Shape{net.Inputs()}
 	if len(net.In) == 1 {
 		shape = net.Layers[net.In[0]].Shape

@@ -1,0 +1,37 @@
+package dataset
+
+import (
+	"fmt"
+
+	"github.com/lodestar-verifier/lodestar/network"
+)
+
+// Names returns what a network that is trained on s should remember of it.
+func (s *Set) Names() network.Names {
+	names := network.Names{Columns: s.InputColumns}
+	if s.namesClasses() {
+		names.Classes = s.Classes
+	}
+	return names
+}
+
+// Match numbers the named classes of s as a trained network does. It refuses a class that the network
+// does not know, and a column that it knows in another place.
+func (s *Set) Match(known network.Names) error {
+	places := make(map[string]int, len(known.Columns))
+	for i, name := range known.Columns {
+		places[name] = i
+	}
+	for i, name := range s.InputColumns {
+		if at, ok := places[name]; ok && (i >= len(known.Columns) || known.Columns[i] != name) {
+			return fmt.Errorf("column %.40q is input %d here, but input %d of the model; put the columns in the order that it was trained on", name, i+1, at+1)
+		}
+	}
+	if known.Classes == nil || !s.namesClasses() {
+		return nil
+	}
+	if err := s.renumber(known.Classes); err != nil {
+		return fmt.Errorf("%w, or list other classes for the model's outputs with --classes", err)
+	}
+	return nil
+}
