@@ -89,7 +89,7 @@ func TestRootsKeepTheCasesThatTimeRanOutFor(t *testing.T) {
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	open, late := NewDual(&g, Rule{Trials: 1}, nil).roots(ctx, math.Inf(-1)), g.Open[lanes:]
+	open, late := NewDual(g, Rule{Trials: 1}, nil).roots(ctx, math.Inf(-1)), g.Open[lanes:]
 	for i, c := range open[len(open)-len(late):] {
 		if c.index != late[i] || !math.IsInf(c.bound, -1) {
 			t.Fatalf("case %d became case %d with the bound %v", late[i], c.index, c.bound)
