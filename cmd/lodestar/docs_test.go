@@ -59,6 +59,22 @@ func TestDocsAndHelpNameRealFlags(t *testing.T) {
 	}
 }
 
+func TestReadmeListsEveryPageAndSectionLinksResolve(t *testing.T) {
+	pages := pagesOfDocs(t)
+	for path, text := range pages {
+		if name, ok := strings.CutPrefix(filepath.ToSlash(path), "../../docs/"); ok && !strings.Contains(pages["../../README.md"], "(docs/"+name+")") {
+			t.Errorf("the README does not list %s", name)
+		}
+		for _, link := range regexp.MustCompile(`\]\(([\w./-]*)#([\w-]+)\)`).FindAllStringSubmatch(text, -1) {
+			target := filepath.Join(filepath.Dir(path), cmp.Or(link[1], filepath.Base(path)))
+			heading := regexp.MustCompile(`(?im)^#+ ` + strings.ReplaceAll(link[2], "-", `\W+`) + `$`)
+			if !heading.MatchString(pages[filepath.ToSlash(target)]) {
+				t.Errorf("%s: the link %s leads nowhere", path, link[0][1:])
+			}
+		}
+	}
+}
+
 // TestDocsRun follows each page in a folder of its own. It saves the blocks marked file=NAME and runs
 // the console blocks, whose lines of output must appear in order, with "..." for any text. Then it runs
 // the page's other commands, if all that they read is there; some usual names stand for the braking example.
@@ -69,7 +85,7 @@ func TestDocsRun(t *testing.T) {
 	t.Parallel()
 	for path, text := range pagesOfDocs(t) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
-			s := newSession(t)
+			s := newDesk(t)
 			blocks := regexp.MustCompile("(?ms)^```(console|\\w+ file=\\S+)\n(.*?)^```$")
 			for _, block := range blocks.FindAllStringSubmatch(text, -1) {
 				if _, name, isFile := strings.Cut(block[1], "file="); isFile {
@@ -90,14 +106,14 @@ func TestDocsRun(t *testing.T) {
 	}
 }
 
-// A session is a folder in which a reader follows a page.
-type session struct {
+// A desk is a folder in which a reader follows a page.
+type desk struct {
 	*testing.T
 	folder string
 }
 
-func newSession(t *testing.T) session {
-	s := session{t, t.TempDir()}
+func newDesk(t *testing.T) desk {
+	s := desk{t, t.TempDir()}
 	if err := os.CopyFS(filepath.Join(s.folder, "examples"), os.DirFS("../../examples")); err != nil {
 		t.Fatal(err)
 	}
@@ -107,13 +123,13 @@ func newSession(t *testing.T) session {
 	return s
 }
 
-func (s session) save(name string, data []byte) {
+func (s desk) save(name string, data []byte) {
 	if err := os.WriteFile(filepath.Join(s.folder, name), data, 0o666); err != nil {
 		s.Fatal(err)
 	}
 }
 
-func (s session) copy(path, name string) {
+func (s desk) copy(path, name string) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		s.Fatal(err)
@@ -122,8 +138,8 @@ func (s session) copy(path, name string) {
 }
 
 // hasInputs reports whether a command has no placeholder, and reads only files that exist.
-func (s session) hasInputs(args []string) bool {
-	outputs := []string{"-o", "--output", "--out", "--report", "--result", "--results", "--proof"}
+func (s desk) hasInputs(args []string) bool {
+	outputs := []string{"--out", "--report", "--result", "--results", "--proof"}
 	for i, arg := range args[1:] {
 		_, missing := os.Stat(filepath.Join(s.folder, arg))
 		isFile := regexp.MustCompile(`[A-Z]{3}|\.[a-z]|^\W$|\$`).MatchString(arg) || args[i] == "--data"
@@ -134,7 +150,7 @@ func (s session) hasInputs(args []string) bool {
 	return true
 }
 
-func (s session) step(command, want string) {
+func (s desk) step(command, want string) {
 	if command = s.adapt(command); command == "" {
 		return
 	}
@@ -148,7 +164,7 @@ func (s session) step(command, want string) {
 }
 
 // adapt returns what to run for a command of the docs, or "" if it cannot run here.
-func (s session) adapt(command string) string {
+func (s desk) adapt(command string) string {
 	python := os.Getenv("LODESTAR_PYTHON")
 	hasTorch := "import importlib.util as u; assert u.find_spec('torch')"
 	switch {

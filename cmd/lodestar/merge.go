@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -38,11 +39,8 @@ func newMergeCommand() *cobra.Command {
 		Example: `  lodestar merge results-*-of-8.csv --results all.csv`,
 		Args:    arguments(1, 1<<20),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := job.CheckOutput(results, args...); err != nil {
+			if err := cmp.Or(job.CheckOutput(results, args...), checkNewResults(results, overwrite)); err != nil {
 				return err
-			}
-			if info, err := os.Stat(results); err == nil && info.Size() > 0 && !overwrite {
-				return fmt.Errorf("%s exists; replace it with --overwrite, or name another with --results", results)
 			}
 			merged, err := merge(results, args)
 			if err == nil && asJSON {
@@ -57,6 +55,14 @@ func newMergeCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&overwrite, "overwrite", false, "replace an existing results file")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object in place of the summary")
 	return cmd
+}
+
+// checkNewResults refuses to replace an earlier run's results unasked.
+func checkNewResults(path string, overwrite bool) error {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() > 0 && !overwrite {
+		return fmt.Errorf("%s exists; replace it with --overwrite, or name another with --results", path)
+	}
+	return nil
 }
 
 type totals interface {

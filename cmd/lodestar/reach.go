@@ -34,16 +34,17 @@ func newReachCommand() *cobra.Command {
 		Long: `Write a union of stars that holds every output of the model on the property's input region.
 What the property says about outputs is ignored. With the default analysis, the union of a ReLU
 network is exact, and can have very many stars.`,
-		Example: `  lodestar reach model.onnx region.vnnlib --output stars.json
+		Example: `  lodestar reach model.onnx region.vnnlib --out stars.json
   lodestar reach model.onnx region.vnnlib --refine 2
-  lodestar reach model.onnx property.vnnlib --output stars.json --report reach.html --plot 0,2`,
+  lodestar reach model.onnx property.vnnlib --out stars.json --report reach.html --plot 0,2`,
 		Args: arguments(2, 2),
 		RunE: f.run,
 	}
-	cmd.Flags().StringVarP(&f.output, "output", "o", "", "write the stars to `file`, and only if all were found")
+	cmd.Flags().StringVarP(&f.output, "out", "o", "", "write the stars to `file`, and only if all were found")
 	cmd.Flags().IntSliceVar(&f.plot, "plot", nil, "the two `outputs` that --report draws, such as 0,2 (default: the first that the property names)")
-	cmd.Flags().BoolVar(&f.json, "json", false, "with --output, print one JSON object that counts the stars")
+	cmd.Flags().BoolVar(&f.json, "json", false, "with --out, print one JSON object that counts the stars")
 	f.report.register(cmd)
+	acceptAliases(cmd, map[string]string{"output": "out"})
 	f.register(cmd, "complete (the default), mixed or overapprox")
 	return cmd
 }
@@ -55,7 +56,7 @@ func (f *reachFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	if f.output != "" {
 		if err := job.CheckOutput(f.output, args[0], args[1], f.stars.levels); err != nil {
-			return fmt.Errorf("--output: %w", err)
+			return fmt.Errorf("--out: %w", err)
 		}
 	}
 	if err := f.report.check(args[0], args[1], f.stars.levels, f.output); err != nil {

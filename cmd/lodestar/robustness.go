@@ -29,7 +29,7 @@ type robustnessFlags struct {
 	samples, target                 int
 	results, counterexamples, suite string
 	report                          reportFlag
-	json                            bool
+	overwrite, json                 bool
 }
 
 func newRobustnessCommand() *cobra.Command {
@@ -59,6 +59,7 @@ Each sample is one of:
 	flags.IntVar(&f.samples, "samples", 0, "take only the first `n` samples (default: all)")
 	flags.IntVar(&f.target, "target-class", 0, "ask only whether this `class` can be brought to the top (default: any wrong class)")
 	flags.StringVar(&f.results, "results", "", "save the rows to a CSV `file`")
+	flags.BoolVar(&f.overwrite, "overwrite", false, "replace an existing results file")
 	flags.StringVar(&f.counterexamples, "counterexamples", "", "save the counterexamples in a new `folder`, as images and as exact values")
 	flags.StringVar(&f.suite, "suite", "", "save the queries in a new `folder`, as a VNN-COMP suite")
 	flags.BoolVar(&f.json, "json", false, "print one JSON object in place of the text")
@@ -124,7 +125,7 @@ func (f *robustnessFlags) prepare(cmd *cobra.Command, model string, data *datase
 		}
 	}
 	if err == nil && f.results != "" {
-		err = cmp.Or(job.CheckOutput(f.results, model, f.data.path), f.data.checkNotData(f.results))
+		err = cmp.Or(job.CheckOutput(f.results, model, f.data.path), f.data.checkNotData(f.results), checkNewResults(f.results, f.overwrite))
 	}
 	return err
 }

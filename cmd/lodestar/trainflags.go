@@ -25,7 +25,7 @@ type trainingFlags struct {
 
 func (f *trainingFlags) register(cmd *cobra.Command) {
 	flags, o := cmd.Flags(), &f.opts
-	flags.StringVar(&f.out, "out", "", "the ONNX `file` to write")
+	flags.StringVarP(&f.out, "out", "o", "", "the ONNX `file` to write")
 	flags.IntVar(&o.BatchSize, "batch", 128, "the most samples in a batch")
 	flags.StringVar((*string)(&o.Loss), "loss", "", "cross-entropy, mse or mae (default: cross-entropy for classes, else mse)")
 	flags.StringVar((*string)(&o.Optimizer), "optimizer", string(train.Adam), "adam or sgd")
@@ -45,7 +45,7 @@ func (f *trainingFlags) register(cmd *cobra.Command) {
 	f.data.register(cmd)
 	addModelFlags(cmd, &f.read)
 	_ = cmd.MarkFlagRequired("out") // it exists
-	acceptAliases(cmd, map[string]string{"lr": "rate", "batch-size": "batch", "epsilon": "eps", "optimiser": "optimizer"})
+	acceptAliases(cmd, map[string]string{"lr": "rate", "batch-size": "batch", "epsilon": "eps", "optimiser": "optimizer", "standardise": "standardize", "output": "out"})
 }
 
 // load checks the output's path against the models', and reads the data, if there is any.
