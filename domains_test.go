@@ -245,7 +245,7 @@ func TestRegionListsABoxOnceWhateverIsSaidOfOutputs(t *testing.T) {
 		"(assert (or (and (<= X_0 1) (>= Y_0 1)) (and (<= X_0 1) (>= Y_1 1))))",
 		"(assert (or (>= Y_0 1) (>= X_0 X_1)))",
 	} {
-		if region, err := lodestar.Region(t.Context(), twoByTwo(t, 1, network.ReLU), onSquare(t, more)); err != nil || len(region) != 1 || len(region[0].Limits) > 0 {
+		if region, err := lodestar.Region(t.Context(), twoByTwo(1, network.ReLU), onSquare(t, more)); err != nil || len(region) != 1 || len(region[0].Limits) > 0 {
 			t.Errorf("%s: %d stars, %v; want the square alone", more, len(region), err)
 		}
 	}

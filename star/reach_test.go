@@ -244,7 +244,7 @@ func TestWideInputIsRefusedBeforeItsBasisIsRead(t *testing.T) {
 
 func TestAPanicOnAnyThreadReachesTheCaller(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 9))
-	net, input := perceptron(rng, network.ReLU, 2, 12, 12, 2), must(star.Box([]float64{-2, -2}, []float64{2, 2}))
+	net, input := perceptron(rng, network.ReLU, 2, 12, 12, 2), fixture.Must(star.Box([]float64{-2, -2}, []float64{2, 2}))
 	for fatal := 1; fatal <= 12; fatal++ {
 		func() {
 			defer func() {
