@@ -15,7 +15,9 @@ func (g *Graph) EvalNodes(x []float64) [][]float64 {
 		case Linear:
 			copy(y, n.Bias)
 			for _, t := range n.Terms {
-				t.addTo(y, values[t.From])
+				for e := range t.entries(n.Size) {
+					y[e.row] += e.weight * values[t.From][e.col]
+				}
 			}
 		case Function:
 			for j, z := range values[n.Args[0]] {
@@ -31,21 +33,32 @@ func (g *Graph) EvalNodes(x []float64) [][]float64 {
 	return values
 }
 
-func (t Term) addTo(y, x []float64) {
-	if t.Matrix == nil {
-		for i, v := range x {
+// An entry is a weight of a term.
+type entry struct {
+	row, col int
+	weight   float64
+}
+
+// entries yields the weights of a term of a node of the given size.
+func (t Term) entries(size int) func(yield func(entry) bool) {
+	return func(yield func(entry) bool) {
+		for i := 0; i < size && t.Matrix == nil; i++ {
+			e := entry{i, i, 1}
 			if t.Scale != nil {
-				v *= t.Scale[i]
+				e.weight = t.Scale[i]
 			}
-			y[i] += v
+			if !yield(e) {
+				return
+			}
 		}
-		return
-	}
-	for _, b := range t.Matrix.Blocks {
-		rows, cols, w := t.Matrix.Block(b)
-		for r, row := range rows {
-			for c, col := range cols {
-				y[row] += w[r*len(cols)+c] * x[col]
+		for b := 0; t.Matrix != nil && b < len(t.Matrix.Blocks); b++ {
+			rows, cols, w := t.Matrix.Block(t.Matrix.Blocks[b])
+			for r, row := range rows {
+				for c, col := range cols {
+					if !yield(entry{int(row), int(col), w[r*len(cols)+c]}) {
+						return
+					}
+				}
 			}
 		}
 	}

@@ -88,34 +88,3 @@ func (n *Node) encloseSums(out []span, spans [][]span) {
 		out[i] = span{out[i].lo - reach, out[i].hi + reach, out[i].sums + reach}
 	}
 }
-
-// An entry is a weight of a term.
-type entry struct {
-	row, col int
-	weight   float64
-}
-
-// entries yields the weights of a term of a node of the given size.
-func (t Term) entries(size int) func(yield func(entry) bool) {
-	return func(yield func(entry) bool) {
-		for i := 0; i < size && t.Matrix == nil; i++ {
-			e := entry{i, i, 1}
-			if t.Scale != nil {
-				e.weight = t.Scale[i]
-			}
-			if !yield(e) {
-				return
-			}
-		}
-		for b := 0; t.Matrix != nil && b < len(t.Matrix.Blocks); b++ {
-			rows, cols, w := t.Matrix.Block(t.Matrix.Blocks[b])
-			for r, row := range rows {
-				for c, col := range cols {
-					if !yield(entry{int(row), int(col), w[r*len(cols)+c]}) {
-						return
-					}
-				}
-			}
-		}
-	}
-}
