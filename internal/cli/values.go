@@ -16,10 +16,12 @@ type Seconds time.Duration
 // Type, String and Set implement pflag.Value.
 func (s *Seconds) Type() string { return "seconds" }
 
+// String implements pflag.Value.
 func (s *Seconds) String() string {
 	return strconv.FormatFloat(time.Duration(*s).Seconds(), 'g', -1, 64)
 }
 
+// Set implements pflag.Value.
 func (s *Seconds) Set(text string) error {
 	d, err := job.ParseSeconds(text)
 	*s = Seconds(d)

@@ -28,8 +28,8 @@ type Folder struct {
 	leak                 []float64
 	centre, radius, size []float64 // of the constant 1, then of each variable
 	errs, sizes          []float64 // of each form of the current layer
-	unstable             []int
-	count                []int32 // 0, 1, 2, ...
+	chosen               []int     // by the last call of members
+	count                []int32   // 0, 1, 2, ...
 	gathered             []float64
 }
 
@@ -94,14 +94,15 @@ func (f *Folder) start(r *Region) bool {
 
 func (f *Folder) form(j int) []float64 { return f.forms[j*f.stride:][:f.stride] }
 
+// members returns, until its next call, the neurons of l that keep accepts.
 func (f *Folder) members(l *Layer, keep func(j int) bool) []int {
-	f.unstable = f.unstable[:0]
+	f.chosen = f.chosen[:0]
 	for j := l.Start; j < l.End(); j++ {
 		if keep(j) {
-			f.unstable = append(f.unstable, j)
+			f.chosen = append(f.chosen, j)
 		}
 	}
-	return f.unstable
+	return f.chosen
 }
 
 // multiply computes the form of each z of a layer, and how far it can be from the true value.
