@@ -58,7 +58,7 @@ func TestDamagedGzipIsRefused(t *testing.T) {
 func TestExpansionIsLimited(t *testing.T) {
 	text := strings.Repeat("0", 1000)
 	for _, data := range [][]byte{[]byte(text), gzipped(text)} {
-		for limit, want := range map[int64]error{1000: nil, 999: ErrTooLarge} {
+		for limit, want := range map[int64]error{1000: nil, 999: errTooLarge} {
 			f, err := open(saved(t, data), limit)
 			if err == nil {
 				_, err = io.ReadAll(f)

@@ -20,17 +20,15 @@ const MaxSize int64 = 4 << 30
 // maxRatio is the most by which DEFLATE can expand its input.
 const maxRatio = 1032
 
-// ErrTooLarge reports a file of more than [MaxSize] bytes.
-var ErrTooLarge = errors.New("the contents exceed the limit of 4 GiB; is this the right file?")
+// errTooLarge reports a file of more than [MaxSize] bytes.
+var errTooLarge = errors.New("the contents exceed the limit of 4 GiB; is this the right file?")
 
 // A File streams the contents of a file, decompressed if need be. Its errors name the file.
 type File struct {
-	// SizeHint is the likely size of the contents. It is safe to allocate, but may be wrong.
-	SizeHint int64
-
-	file *os.File
-	r    io.Reader
-	left int64
+	sizeHint int64 // the likely size of the contents: safe to allocate, but it may be wrong
+	file     *os.File
+	r        io.Reader
+	left     int64
 }
 
 // Open opens a plain or gzipped file, whatever its name. Pipes work too.
@@ -54,8 +52,8 @@ func (f *File) start() error {
 	if err != nil {
 		return err
 	}
-	if f.SizeHint = info.Size(); f.SizeHint > f.left {
-		return ErrTooLarge
+	if f.sizeHint = info.Size(); f.sizeHint > f.left {
+		return errTooLarge
 	}
 	magic := make([]byte, 2)
 	n, err := io.ReadFull(f.file, magic)
@@ -70,7 +68,7 @@ func (f *File) start() error {
 	if _, err := f.file.ReadAt(trailer[:], info.Size()-4); err == nil {
 		// In a truncated file these bytes are noise, which the ratio mostly gives away.
 		if size := int64(binary.LittleEndian.Uint32(trailer[:])); size <= maxRatio*info.Size() {
-			f.SizeHint = min(size, f.left)
+			f.sizeHint = min(size, f.left)
 		}
 	}
 	f.r, err = gzip.NewReader(bufio.NewReaderSize(f.r, int(min(max(info.Size(), 4<<10), 64<<10))))
@@ -81,7 +79,7 @@ func (f *File) start() error {
 func (f *File) Read(p []byte) (int, error) {
 	n, err := f.r.Read(p)
 	if f.left -= int64(n); f.left < 0 {
-		err = ErrTooLarge
+		err = errTooLarge
 	}
 	if err != nil && err != io.EOF {
 		err = f.describe(err)
@@ -96,7 +94,7 @@ func (f *File) describe(err error) error {
 	if _, named := errors.AsType[*os.PathError](err); named {
 		return err
 	}
-	if err == ErrTooLarge {
+	if err == errTooLarge {
 		return fmt.Errorf("%s: %w", f.file.Name(), err)
 	}
 	return fmt.Errorf("%s: the gzip data is truncated or damaged (%w); copy or download the file again", f.file.Name(), err)
@@ -109,7 +107,7 @@ func ReadFile(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close()
-	data := make([]byte, 0, f.SizeHint+1) // the spare byte lets the end be seen without growing
+	data := make([]byte, 0, f.sizeHint+1) // the spare byte lets the end be seen without growing
 	adviseHugePages(data[:cap(data)])
 	for {
 		n, err := f.Read(data[len(data):cap(data)])

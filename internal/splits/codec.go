@@ -16,8 +16,8 @@ const (
 	magic   = "LODETREE"
 	version = 1
 
-	// MaxStage and MaxDepth are the most that a file may have. Deeper splits are not written.
-	MaxStage = 16
+	// maxStage and MaxDepth are the most that a file may have. Deeper splits are not written.
+	maxStage = 16
 	MaxDepth = 1 << 16
 )
 
@@ -28,7 +28,7 @@ func (t *Tree) MarshalBinary() ([]byte, error) {
 	data := appendInts([]byte(magic), version, len(t.Boxes))
 	for _, number := range slices.Sorted(maps.Keys(t.Boxes)) {
 		b := t.Boxes[number]
-		data = appendInts(data, number, min(b.Stage, MaxStage), len(b.Widths))
+		data = appendInts(data, number, min(b.Stage, maxStage), len(b.Widths))
 		data = appendInts(appendInts(data, b.Widths...), b.LeadCase, len(b.Lead))
 		for _, x := range b.Lead {
 			data = binary.LittleEndian.AppendUint64(data, math.Float64bits(x))
@@ -125,7 +125,7 @@ func (d *decoder) finite() float64 {
 }
 
 func (d *decoder) box() *Box {
-	b := &Box{Stage: d.int(MaxStage)}
+	b := &Box{Stage: d.int(maxStage)}
 	for range d.int(len(d.rest)) {
 		b.Widths = append(b.Widths, d.int(math.MaxInt32))
 	}
