@@ -3,6 +3,7 @@ package layered
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/matrix"
@@ -35,6 +36,7 @@ type Folder struct {
 
 // Fold returns the folded form of r. If r is fresh from [Net.Over], it finds the bounds of r on
 // the way. The result is nil if there are too many variables, if ctx ends, or if r turns out empty.
+// Under a limit, it is also nil if the net is so deep that the error terms would swamp the forms.
 func (f *Folder) Fold(ctx context.Context, r *Region) (folded *Region, empty bool) {
 	if !f.start(r) {
 		return nil, false
@@ -46,6 +48,9 @@ func (f *Folder) Fold(ctx context.Context, r *Region) (folded *Region, empty boo
 		l := &r.Layers[k]
 		r.balance(l, func(j int32) (centre, radius float64) { return Ball(r.Range(&r.Layers[r.LayerOf(int(j))], int(j))) })
 		f.multiply(l)
+		if k > deep && f.Limit > 0 && f.blurred(l) {
+			return nil, false
+		}
 		if !f.enclose(l) {
 			return nil, true
 		}
@@ -65,6 +70,19 @@ func (f *Folder) Fold(ctx context.Context, r *Region) (folded *Region, empty boo
 		}
 	}
 	return f.out, false
+}
+
+// deep is the number of layers up to which the error terms are always accepted.
+const deep = 16
+
+// blurred reports whether the error terms of a layer's forms are no longer small beside their values.
+// They pass through the weights' magnitudes with no cancelling, and so grow exponentially with depth.
+func (f *Folder) blurred(l *Layer) bool {
+	size := 0.0
+	for j := l.Start; j < l.End(); j++ {
+		size = max(size, kernel.Active[float64]().DotAbs(f.form(j)[:len(f.size)], f.size))
+	}
+	return size > 0 && slices.Max(f.errs) > 1e-4*size
 }
 
 // start makes the moving inputs the first variables.

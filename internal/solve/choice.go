@@ -54,7 +54,10 @@ func (j *job) branchers(ctx context.Context) (workers []search.Brancher) {
 	} else if j.solvesPrograms() && !j.ascends {
 		j.folder.Limit, j.folder.Tighten = branch.ProgramLimit(r.Net), nil
 		folded, empty := j.folder.Fold(ctx, r)
-		if folded == nil {
+		if folded == nil && !empty && j.Bound == BoundAuto { // too deep to fold
+			j.ascends = true
+			return j.branchers(ctx)
+		} else if folded == nil {
 			if !empty {
 				j.result.Doubt = ErrMemory
 			}
