@@ -48,7 +48,8 @@ type Progress struct {
 	Finished               bool // the epoch is complete, and its checkpoint saved
 }
 
-// Train returns net with new parameters, fitted to data. If ctx ends first, it returns the cause.
+// Train returns net with new parameters, fitted to data. If ctx ends first, it returns the cause,
+// and once an epoch has ended, also a result with the best epoch so far or, if there is none, the latest weights.
 func Train(ctx context.Context, net *network.Network, data *dataset.Set, opts Options) (*Result, error) {
 	opts, err := opts.filled()
 	if err != nil {
@@ -64,17 +65,18 @@ func Train(ctx context.Context, net *network.Network, data *dataset.Set, opts Op
 		return nil, err
 	}
 	resumed := len(r.History)
-	for len(r.History) < opts.Epochs && (opts.Patience == 0 || r.stale() <= opts.Patience) {
-		if err := r.epoch(ctx); err != nil {
-			return nil, err
-		}
+	for err == nil && len(r.History) < opts.Epochs && (opts.Patience == 0 || r.stale() <= opts.Patience) {
+		err = r.epoch(ctx)
+	}
+	if err != nil && (err != context.Cause(ctx) || len(r.History) == 0) {
+		return nil, err
 	}
 	result := &Result{Loss: r.loss, Epochs: r.History, Best: r.Best, Resumed: resumed}
-	if opts.KeepLast || len(r.held) == 0 {
+	if opts.KeepLast || len(r.held) == 0 || r.Best == 0 {
 		result.Best, r.best = len(r.History), r.values
 	}
 	result.Network = r.export(r.best)
-	return result, nil
+	return result, err
 }
 
 // A run is training under way.

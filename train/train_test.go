@@ -117,8 +117,8 @@ func TestAResumedRunRepeatsAnUnbrokenOne(t *testing.T) {
 			cancel()
 		}
 	}
-	if _, err := Train(ctx, net, data, opts); !errors.Is(err, context.Canceled) {
-		t.Fatalf("the interrupted run gave %v", err)
+	if partial, err := Train(ctx, net, data, opts); !errors.Is(err, context.Canceled) || partial == nil || partial.Network == nil {
+		t.Fatalf("the interrupted run gave %v and %v", partial, err)
 	}
 	got := fixture.Must(Train(t.Context(), net, data, opts))
 	if got.Resumed != 2 || len(got.Epochs) != 6 || !reflect.DeepEqual(got.Network, want.Network) {

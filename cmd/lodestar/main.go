@@ -4,6 +4,8 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -39,23 +41,33 @@ func newRootCommand() *cobra.Command {
 	}
 	root.Flags().BoolVar(&showName, "name", false, "print the verifier's name")
 	root.SetVersionTemplate(version + "\n")
-	root.AddCommand(
-		newVerifyCommand(),
-		newCheckCommand(),
-		newBatchCommand(),
-		newMergeCommand(),
-		newCompareCommand(),
-		newRobustnessCommand(),
-		newTrainCommand(),
-		newPruneCommand(),
-		newReachCommand(),
-		newBoundsCommand(),
-		newSupportsCommand(),
-		newInspectCommand(),
-		newEvalCommand(),
-		newConvertCommand(),
-	)
+	addGroup(root, "Verifying:", newVerifyCommand(), newCheckCommand(), newRobustnessCommand(), newBoundsCommand(), newReachCommand())
+	addGroup(root, "Models:", newInspectCommand(), newEvalCommand(), newConvertCommand(), newTrainCommand(), newPruneCommand())
+	addGroup(root, "Benchmarks:", newBatchCommand(), newMergeCommand(), newCompareCommand(), newSupportsCommand())
 	return root
+}
+
+// addGroup adds commands under a heading of the help. Each lists its flags as it registered them, its own first.
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID, cmd.Flags().SortFlags = title, false
+		root.AddCommand(cmd)
+	}
+}
+
+// require refuses a command line that has none of the named flags.
+func require(cmd *cobra.Command, names ...string) {
+	earlier := cmd.PreRunE
+	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
+		switch {
+		case !slices.ContainsFunc(names, cmd.Flags().Changed):
+			return fmt.Errorf("give --%s; see %s --help", strings.Join(names, " or --"), cmd.CommandPath())
+		case earlier != nil:
+			return earlier(cmd, args)
+		}
+		return nil
+	}
 }
 
 func main() {

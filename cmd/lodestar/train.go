@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -49,7 +50,7 @@ If the data set has a test part, the model is scored on it.`,
 	addScaleFlags(cmd, &f.scale)
 	cmd.MarkFlagsMutuallyExclusive("standardize", "mean")
 	cmd.MarkFlagsMutuallyExclusive("standardize", "std")
-	_ = cmd.MarkFlagRequired("data") // it exists
+	require(cmd, "data")
 	return cmd
 }
 
@@ -76,7 +77,9 @@ func (f *trainFlags) run(cmd *cobra.Command, args []string) error {
 	log := f.newLog(cmd)
 	f.opts.Progress = func(p train.Progress) { log.show("", p) }
 	result, err := train.Train(cmd.Context(), net, data, f.opts)
-	if err != nil {
+	if err != nil && result != nil && f.opts.Checkpoint == "" {
+		return f.rescue(result, data)
+	} else if err != nil {
 		return f.explain(cmd, err)
 	}
 	if err := f.save(result.Network, data); err != nil {
@@ -112,6 +115,21 @@ func (f *trainFlags) fresh(cmd *cobra.Command, data *dataset.Set) (*network.Netw
 		return nil, err
 	}
 	return train.RescaleOutput(net, data, f.opts.Loss)
+}
+
+// rescue saves what an interrupted run has reached under a new name, since an old --out may be better.
+func (f *trainFlags) rescue(result *train.Result, data *dataset.Set) error {
+	wanted, stem := f.out, strings.TrimSuffix(f.out, filepath.Ext(f.out))
+	for n := 1; ; n++ {
+		f.out = fmt.Sprintf("%s.interrupted-%d.onnx", stem, n)
+		if _, err := os.Lstat(f.out); err != nil {
+			break
+		}
+	}
+	if err := f.save(result.Network, data); err != nil {
+		return err
+	}
+	return fmt.Errorf("interrupted, and %s was not written; %s has the weights so far, to use or to train further", wanted, f.out)
 }
 
 // explain tells what an interruption left behind.

@@ -10,6 +10,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/format"
 	"github.com/lodestar-verifier/lodestar/format/dataset"
 	"github.com/lodestar-verifier/lodestar/format/onnx"
+	"github.com/lodestar-verifier/lodestar/internal/cli"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/train"
 )
@@ -44,12 +45,15 @@ func (f *trainingFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&f.json, "json", false, "print one JSON object in place of the text")
 	f.data.register(cmd)
 	addModelFlags(cmd, &f.read)
-	_ = cmd.MarkFlagRequired("out") // it exists
+	require(cmd, "out")
 	acceptAliases(cmd, map[string]string{"lr": "rate", "batch-size": "batch", "epsilon": "eps", "optimiser": "optimizer", "standardise": "standardize", "output": "out"})
 }
 
 // load checks the output's path against the models', and reads the data, if there is any.
 func (f *trainingFlags) load(models []string) (data, test *dataset.Set, err error) {
+	if err := cli.CheckThreads(f.opts.Threads); err != nil {
+		return nil, nil, err
+	}
 	if err := checkModelOutput(f.out, append(models, f.data.path)...); err != nil || f.data.path == "" {
 		return nil, nil, err
 	}

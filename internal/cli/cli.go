@@ -65,10 +65,18 @@ func AddLimitFlags(cmd *cobra.Command, o *lodestar.Options) {
 	cmd.Flags().Var((*size)(&o.Memory), "memory", "memory to stay within, such as 512M or 8G")
 }
 
+// CheckThreads refuses a value of --threads that is out of range.
+func CheckThreads(threads int) error {
+	if threads < 0 || threads > 4096 {
+		return errors.New("--threads must be from 1 to 4096, or 0 for all cores")
+	}
+	return nil
+}
+
 // ApplyLimits checks those flags, and holds the process to them.
 func ApplyLimits(o lodestar.Options) error {
-	if o.Threads < 0 || o.Threads > 4096 {
-		return errors.New("--threads must be from 1 to 4096, or 0 for all cores")
+	if err := CheckThreads(o.Threads); err != nil {
+		return err
 	}
 	if 0 < o.Threads && o.Threads < runtime.GOMAXPROCS(0) {
 		runtime.GOMAXPROCS(o.Threads)
