@@ -118,9 +118,11 @@ func (r *RobustnessReport) fit(data *dataset.Set) (err error) {
 		return fmt.Errorf("epsilon is %v, but must be finite and not negative", r.Epsilon)
 	case len(data.Labels) == 0:
 		return errors.New("robustness needs samples with classes; check which column holds the label")
-	case len(r.net.In) != 1 || classes < max(2, data.ClassCount()):
-		return fmt.Errorf("robustness needs a model with one input tensor and a score for each of the %d classes, but this has %d and %d",
-			max(2, data.ClassCount()), len(r.net.In), classes)
+	case len(r.net.In) != 1:
+		return fmt.Errorf("robustness needs a model with one input tensor, but this has %d", len(r.net.In))
+	case classes < max(2, data.ClassCount()):
+		return fmt.Errorf("robustness needs a score for each of the %d classes, but the model has %d outputs; check that it goes with the data",
+			max(2, data.ClassCount()), classes)
 	case r.target != nil && (*r.target < 0 || *r.target >= classes):
 		return fmt.Errorf("the target %d is not one of the classes 0 to %d", *r.target, classes-1)
 	case r.target != nil && !slices.ContainsFunc(data.Labels, func(label int) bool { return label != *r.target }):

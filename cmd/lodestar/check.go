@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 
@@ -26,6 +27,9 @@ reaches the unwanted case. Otherwise it says why not, and exits with status 1.`,
   lodestar check model.onnx property.vnnlib safe.cert`,
 		Args: arguments(2, 3),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 2 && networks == nil {
+				return errors.New("give MODEL PROPERTY CERTIFICATE; verify --proof writes the certificate")
+			}
 			if err := cli.NameFiles(&j, args[:len(args)-1], networks); err != nil {
 				return err
 			}

@@ -51,7 +51,7 @@ exactly. The exit status is 3 if the unwanted case does not hold there.`,
 	addScaleFlags(cmd, &f.scale)
 	f.data.register(cmd)
 	modes := []string{"input", "data", "counterexample"}
-	cmd.MarkFlagsOneRequired(modes...)
+	require(cmd, modes...)
 	cmd.MarkFlagsMutuallyExclusive(modes...)
 	for _, name := range []string{"loss", "mean", "std"} {
 		cmd.MarkFlagsMutuallyExclusive(name, "input", "counterexample")
@@ -77,7 +77,11 @@ func (f *evalFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	return f.print(cmd, replay.Run(net, inputs))
+	outputs, err := replay.Run(cmd.Context(), net, inputs)
+	if err != nil {
+		return err
+	}
+	return f.print(cmd, outputs)
 }
 
 func (f *evalFlags) replay(cmd *cobra.Command, args []string) error {

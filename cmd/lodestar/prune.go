@@ -38,7 +38,7 @@ the smallest batch-norm scales. Without --data the model is only pruned.`,
 	flags.IntVar(&f.prune.Pretrain, "pretrain", 5, "`epochs` under the penalty, before pruning")
 	flags.Float64Var(&f.prune.Penalty, "penalty", 0, "the factor on the sum of the magnitudes (default: 1e-4 for weights, 1e-3 for slim)")
 	flags.IntVar(&f.prune.Finetune, "finetune", 5, "`epochs` after pruning")
-	_ = cmd.MarkFlagRequired("sparsity") // it exists
+	require(cmd, "sparsity")
 	return cmd
 }
 

@@ -69,8 +69,8 @@ Each sample is one of:
 	f.solver.register(cmd)
 	addScaleFlags(cmd, &f.scale)
 	addModelFlags(cmd, &f.read)
-	cmd.MarkFlagsOneRequired("eps", "radius")
-	_ = cmd.MarkFlagRequired("data") // it exists
+	require(cmd, "eps", "radius")
+	require(cmd, "data")
 	acceptAliases(cmd, map[string]string{"epsilon": "eps"})
 	return cmd
 }

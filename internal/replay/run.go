@@ -2,16 +2,19 @@
 package replay
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
 	"os"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/lodestar-verifier/lodestar/format/dataset"
 	"github.com/lodestar-verifier/lodestar/internal/fileio"
+	"github.com/lodestar-verifier/lodestar/internal/parallel"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -101,13 +104,16 @@ type Outputs struct {
 	Rows []Values `json:"outputs"`
 }
 
-// Run evaluates net on each of the joined inputs.
-func Run(net *network.Network, inputs []float64) Outputs {
-	var out Outputs
-	for x := range slices.Chunk(inputs, net.Inputs()) {
-		out.Rows = append(out.Rows, net.Eval(x))
-	}
-	return out
+// Run evaluates net on each of the joined inputs, on all cores. It fails only if ctx ends.
+func Run(ctx context.Context, net *network.Network, inputs []float64) (Outputs, error) {
+	size := net.Inputs()
+	out := Outputs{make([]Values, len(inputs)/size)}
+	parallel.For(runtime.GOMAXPROCS(0), len(out.Rows), func(_, i int) {
+		if ctx.Err() == nil {
+			out.Rows[i] = net.Eval(inputs[i*size:][:size])
+		}
+	})
+	return out, context.Cause(ctx)
 }
 
 // String returns a line for each input.
