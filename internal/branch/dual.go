@@ -26,6 +26,7 @@ type Dual struct {
 	cuts         []int     // see cutSlots
 	smooth       []piece   // see shortlist
 	undo         []overwrite
+	lead         attack.Point
 	made         []*cell // by the last call of children
 	program      triangles
 }
@@ -77,15 +78,33 @@ func (b *Dual) Branch(ctx context.Context, parents []*search.Node, out *search.H
 		cells[p] = node.State.(*cell)
 	}
 	out.Bounded += 2 * len(parents)
-	b.harvest(ctx, b.children(ctx, cells, 0), out)
+	b.harvest(ctx, b.children(ctx, cells, b.threshold()), out)
+}
+
+// threshold returns the margin below which a point becomes the lead.
+func (b *Dual) threshold() float64 {
+	if b.lead.X == nil {
+		return math.Inf(1)
+	}
+	return b.lead.Margin
+}
+
+// Lead returns the minimiser that came nearest to a counterexample since the last call, as a start
+// for the attack. Its X is nil if there was none.
+func (b *Dual) Lead() (p attack.Point) {
+	p, b.lead = b.lead, attack.Point{}
+	return p
 }
 
 // harvest offers the points of open cells, and keeps the cells that can be split.
 func (b *Dual) harvest(ctx context.Context, open []*cell, out *search.Harvest) {
 	for _, c := range open {
-		if c.point != nil {
-			b.goal.Referee.Offer(b.goal.Region, attack.Point{X: c.point, Case: c.index, Margin: c.margin})
-			c.point = nil
+		if p := (attack.Point{X: c.point, Case: c.index, Margin: c.margin}); p.X != nil {
+			if c.point = nil; p.Margin <= 0 {
+				b.goal.Referee.Offer(b.goal.Region, p)
+			} else if p.Margin < b.threshold() {
+				b.lead = p
+			}
 		}
 		if len(c.candidates) > 0 {
 			out.Keep(c.parent, &search.Node{State: c, Bytes: cellBytes(len(c.params)), Bound: c.bound, Margin: c.margin})

@@ -29,8 +29,17 @@ func (j *job) attack(ctx context.Context, threads, lanes, steps int) {
 
 // attackRound spends on the attack a share of a round of the given size, which falls as rounds grow.
 func (j *job) attackRound(ctx context.Context, size float64) {
-	work := 8 * math.Pow(size, 0.75) // steps on 16 lanes
-	steps := int(min(max(work, 10), 200))
+	for _, scout := range j.scouts {
+		if lead := scout.Lead(); lead.X != nil {
+			j.leads = append(j.leads, lead)
+		}
+	}
+	work, longest := 8*math.Pow(size, 0.75), 200.0 // steps on 16 lanes
+	if j.splitsInputs() && !j.ascends {
+		// A node costs ten times as much here, and with few inputs restarts find more than long runs.
+		work, longest = 8*size, 24
+	}
+	steps := int(min(max(work, 10), longest))
 	for runs := int(math.Ceil(work / float64(steps))); runs > 0 && ctx.Err() == nil && !j.NoAttack; runs-- {
 		j.attack(ctx, j.Threads, 16, steps)
 	}

@@ -75,7 +75,11 @@ func (j *job) branchers(ctx context.Context) (workers []search.Brancher) {
 		if j.Branch == BranchScore {
 			rule.Trials = 1
 		}
-		build = func() search.Brancher { return branch.NewDual(&j.goal, rule, leaves) }
+		j.scouts = nil
+		build = func() search.Brancher {
+			j.scouts = append(j.scouts, branch.NewDual(&j.goal, rule, leaves))
+			return j.scouts[len(j.scouts)-1]
+		}
 	}
 	for range j.Threads {
 		workers = append(workers, build())

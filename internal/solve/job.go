@@ -54,12 +54,13 @@ type job struct {
 	*toolbox
 	referee   *referee
 	goal      branch.Goal
-	scores    branch.Scores // for BranchFixed
-	leads     []attack.Point
-	halves    bool    // splitting neurons has left the problem undecided
-	ascends   bool    // the search has chosen branch.Dual, and keeps it as cuts change the region
-	rootBound float64 // from the last sift
-	round     int     // of attack and search
+	scores    branch.Scores  // for BranchFixed
+	leads     []attack.Point // starts for the next attack
+	scouts    []*branch.Dual // of the current tree, which has leads too
+	halves    bool           // splitting neurons has left the problem undecided
+	ascends   bool           // the search has chosen branch.Dual, and keeps it as cuts change the region
+	rootBound float64        // from the last sift
+	round     int            // of attack and search
 	memo      *memo
 	result    Result
 }
@@ -97,7 +98,9 @@ func (j *job) conduct(ctx context.Context, work func(context.Context)) (Result, 
 }
 
 // enter makes r, which covers the whole box, the region to work on.
-func (j *job) enter(r *layered.Region) { j.goal.Region, j.referee.whole, j.leads = r, r, nil }
+func (j *job) enter(r *layered.Region) {
+	j.goal.Region, j.referee.whole, j.leads, j.scouts = r, r, nil, nil
+}
 
 // admit opens the cases, and settles those that every point meets.
 func (j *job) admit(ctx context.Context) {
