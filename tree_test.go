@@ -98,9 +98,6 @@ func TestWildTreesChangeNoVerdict(t *testing.T) {
 			o.FromTree = decodeTree(t, data)
 			mustVerify(t, net, sat, o, lodestar.Sat)
 			mustVerify(t, net, unsat, o, lodestar.Unsat)
-			if o.Branch != "" {
-				continue
-			}
 			var certificate bytes.Buffer
 			o.Proof, o.SaveTree = &certificate, true
 			mustVerify(t, net, unsat, o, lodestar.Unsat)

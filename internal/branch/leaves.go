@@ -40,7 +40,7 @@ func (l *Leaves) settle(ctx context.Context, program *triangles, c int, phases *
 	if program.region == nil {
 		program.build(l.folded, l.goal.Cases)
 	}
-	// Folding may have found a split ReLU stable. Leaving its split out only enlarges the leaf.
+	// Folding numbers the slots afresh. Should a split be lost, that only enlarges the leaf.
 	var moved *split
 	for s := range phases.all {
 		if slot := slices.Index(program.origins, l.origins[s.slot]); slot >= 0 {
