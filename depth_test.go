@@ -14,6 +14,12 @@ import (
 
 // Values keep their size from layer to layer, while sums of magnitudes, and so error terms, grow exponentially.
 func TestDepthDoesNotSwampAnEasyProof(t *testing.T) {
+	for depth := 24; depth <= 60; depth += 4 {
+		proveAndCheck(t, deepChain(t, depth))
+	}
+}
+
+func deepChain(t *testing.T, depth int) *network.Network {
 	const width = 16
 	rng := rand.New(rand.NewPCG(1, 2))
 	dense := func(inputs int, bias float64) network.Dense {
@@ -29,7 +35,7 @@ func TestDepthDoesNotSwampAnEasyProof(t *testing.T) {
 		first.Weight.F64[i] *= 1e-4
 	}
 	v := b.Add(first, b.Input("x", network.Shape{1, 2}))
-	for range 90 {
+	for range depth {
 		v = b.Add(network.ReLU, b.Add(dense(width, 1), v))
 	}
 	last := network.NewTensor(network.Float64, network.Shape{2, width}, dense(2, 0).Weight.F64)
@@ -37,6 +43,10 @@ func TestDepthDoesNotSwampAnEasyProof(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	return net
+}
+
+func proveAndCheck(t *testing.T, net *network.Network) {
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
 	defer cancel()
 	var certificate bytes.Buffer

@@ -161,7 +161,11 @@ func whole[N int | int64](n N) string {
 
 func number(x float64) string { return strconv.FormatFloat(x, 'g', 5, 64) }
 
+// percent spells a share to two decimals, and never rounds up to all.
 func percent(share float64) string {
+	if share < 1-1e-9 {
+		share = min(share, 0.9999)
+	}
 	return strconv.FormatFloat(math.Round(1e4*share)/100, 'f', -1, 64) + "%"
 }
 

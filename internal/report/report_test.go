@@ -142,3 +142,9 @@ func largePhoto(t *testing.T, rng *rand.Rand) (*job.Job, *job.Outcome) {
 	}
 	return &job.Job{Property: "photo"}, out
 }
+
+func TestNearlyAllIsNotAll(t *testing.T) {
+	if nearly, all := percent(59999.0/60000), percent(1); nearly != "99.99%" || all != "100%" {
+		t.Errorf("got %s and %s", nearly, all)
+	}
+}
