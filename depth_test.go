@@ -5,56 +5,59 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/property"
 )
 
-// Values keep their size from layer to layer, while sums of magnitudes, and so error terms, grow exponentially.
-func TestDepthDoesNotSwampAnEasyProof(t *testing.T) {
-	for depth := 24; depth <= 60; depth += 4 {
-		proveAndCheck(t, deepChain(t, depth))
-	}
-}
-
+// deepChain returns a narrow network whose values keep their size from layer to layer, while sums of
+// magnitudes, and so error terms, grow exponentially.
 func deepChain(t *testing.T, depth int) *network.Network {
-	const width = 16
-	rng := rand.New(rand.NewPCG(1, 2))
-	dense := func(inputs int, bias float64) network.Dense {
-		weights, biases := make([]float64, width*inputs), make([]float64, width)
-		for i := range weights {
-			weights[i], biases[i/inputs] = rng.NormFloat64()/math.Sqrt(float64(inputs)), bias
+	rng := rand.New(rand.NewPCG(1, uint64(depth)))
+	draw := func(scale float64, shape ...int) network.Tensor {
+		data := make([]float64, network.Shape(shape).Size())
+		for i := range data {
+			data[i] = scale * rng.NormFloat64()
 		}
-		return network.Dense{Weight: network.NewTensor(network.Float64, network.Shape{width, inputs}, weights), Bias: network.NewTensor(network.Float64, network.Shape{width}, biases)}
+		return network.NewTensor(network.Float32, shape, data)
 	}
-	b := network.NewBuilder(network.Float64)
-	first := dense(2, 0)
-	for i := range first.Weight.F64 {
-		first.Weight.F64[i] *= 1e-4
-	}
-	v := b.Add(first, b.Input("x", network.Shape{1, 2}))
+	b := network.NewBuilder(network.Float32)
+	v, width := b.Input("x", network.Shape{1, 8}), 8
 	for range depth {
-		v = b.Add(network.ReLU, b.Add(dense(width, 1), v))
+		v, width = b.Add(network.ReLU, b.Add(network.Dense{Weight: draw(math.Sqrt(2/float64(width)), 16, width), Bias: draw(0.1, 16)}, v)), 16
 	}
-	last := network.NewTensor(network.Float64, network.Shape{2, width}, dense(2, 0).Weight.F64)
-	net, err := b.Network(b.Add(network.Dense{Weight: last}, v))
+	net, err := b.Network(b.Add(network.Dense{Weight: draw(0.3, 3, width)}, v))
 	if err != nil {
 		t.Fatal(err)
 	}
 	return net
 }
 
-func proveAndCheck(t *testing.T, net *network.Network) {
-	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
-	defer cancel()
-	var certificate bytes.Buffer
-	q := onSquare(t, "(assert (>= Y_0 100))")
-	if result, err := lodestar.Verify(ctx, net, q, lodestar.Options{Proof: &certificate}); err != nil || result.Verdict != lodestar.Unsat {
-		t.Fatalf("%v, %v", result.Verdict, err)
+func TestDepthDoesNotSwampAnEasyProof(t *testing.T) {
+	var b property.Builder
+	box := b.Box(slices.Repeat([]float64{0.4999}, 8), slices.Repeat([]float64{0.5001}, 8))
+	beats := func(j int) property.Formula {
+		lead := property.Y(0).Expr()
+		lead.Constant = property.Int(12)
+		return b.Compare(property.Y(j).Expr(), property.AtLeast, lead)
 	}
-	if _, err := lodestar.Check(ctx, net, q, &certificate, lodestar.Options{}); err != nil {
-		t.Error(err)
+	q, err := b.Build(property.Flat(8, 3), box, b.Or(beats(1), beats(2)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	for depth := 32; depth <= 64; depth += 2 {
+		net, certificate := deepChain(t, depth), new(bytes.Buffer)
+		if result, err := lodestar.Verify(ctx, net, q, lodestar.Options{Proof: certificate}); err != nil || result.Verdict != lodestar.Unsat {
+			t.Fatalf("depth %d: %v, %v", depth, result.Verdict, err)
+		}
+		if _, err := lodestar.Check(ctx, net, q, certificate, lodestar.Options{}); err != nil {
+			t.Errorf("depth %d: %v", depth, err)
+		}
 	}
 }
