@@ -25,6 +25,7 @@ const (
 // An Unexpected error tells of a verdict other than --expect's, which has an exit status of its own.
 type Unexpected struct{ Err error }
 
+// Error implements the error interface.
 func (u Unexpected) Error() string { return u.Err.Error() }
 
 // Main runs a program, and exits if it fails. It calls tidy before it prints the error.

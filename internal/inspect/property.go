@@ -69,6 +69,7 @@ func declaration(q *property.Query, t property.Tensor) string {
 	return printable(text)
 }
 
+// String describes the property for people.
 func (p *Property) String() string {
 	var text strings.Builder
 	section := func(heading string, lines []string) {
