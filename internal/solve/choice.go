@@ -2,12 +2,15 @@ package solve
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/branch"
 	"github.com/lodestar-verifier/lodestar/internal/layered"
 	"github.com/lodestar-verifier/lodestar/internal/search"
 )
+
+var errProgram = errors.New("the network is too large or too deep for its linear program; use the bound dual, or the default")
 
 // fewInputs is the most moving inputs for which splitting them always beats splitting neurons.
 const fewInputs = 10
@@ -59,7 +62,7 @@ func (j *job) branchers(ctx context.Context) (workers []search.Brancher) {
 			return j.branchers(ctx)
 		} else if folded == nil {
 			if !empty {
-				j.result.Doubt = ErrMemory
+				j.result.Doubt = errProgram
 			}
 			return nil
 		}
