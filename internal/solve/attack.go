@@ -8,20 +8,22 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/parallel"
 )
 
-// attack runs gradient descent on some threads, from the leads and from fresh starts.
-func (j *job) attack(ctx context.Context, threads, lanes, steps int) {
+// attack makes some runs of gradient descent on each of some threads, from the leads and from fresh starts.
+func (j *job) attack(ctx context.Context, threads, runs, steps int) {
 	if j.NoAttack {
 		return
 	}
+	const lanes = 16
 	r := j.goal.Region
 	parallel.For(threads, threads, func(_, i int) {
 		plan := attack.Plan{Lanes: lanes, Steps: steps, First: 0.5, Last: max(0.5/float64(steps), 0.002), Fresh: true}
 		if i == 0 {
 			plan.From = j.leads[:min(len(j.leads), lanes/2)]
 		}
-		best := j.attacks[i].Run(ctx, r, j.goal.Cases, j.goal.Open, plan)
-		if best.Margin <= 0 {
-			j.referee.Offer(r, best)
+		for run := 0; run < runs && ctx.Err() == nil; run, plan.From = run+1, nil {
+			if best := j.attacks[i].Run(ctx, r, j.goal.Cases, j.goal.Open, plan); best.Margin <= 0 {
+				j.referee.Offer(r, best)
+			}
 		}
 	})
 	j.leads = nil
@@ -40,7 +42,5 @@ func (j *job) attackRound(ctx context.Context, size float64) {
 		work, longest = 8*size, 24
 	}
 	steps := int(min(max(work, 10), longest))
-	for runs := int(math.Ceil(work / float64(steps))); runs > 0 && ctx.Err() == nil && !j.NoAttack; runs-- {
-		j.attack(ctx, j.Threads, 16, steps)
-	}
+	j.attack(ctx, j.Threads, int(math.Ceil(work/float64(steps))), steps)
 }

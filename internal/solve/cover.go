@@ -47,7 +47,7 @@ func (j *job) cover(ctx context.Context, log *record.Log) {
 		}
 		j.enter(whole)
 		j.goal.Open, j.result.Margin, j.memo = open, math.Inf(-1), nil // a memo is for the box as one piece
-		j.attack(ctx, j.Threads, 16, max(200/(i+1), 10))
+		j.attack(ctx, j.Threads, 1, max(200/(i+1), 10))
 		input := widest(lo, hi, p.Lo, p.Hi)
 		if input < 0 || len(pieces) >= maxPieces || whole.Moving() > maxPieceInputs {
 			j.result.Doubt = fault

@@ -30,7 +30,7 @@ func (j *job) prepareAffine(ctx context.Context) bool {
 	if !j.sift(ctx) {
 		return false
 	}
-	j.attack(ctx, j.Threads, 16, 16)
+	j.attack(ctx, j.Threads, 1, 16)
 	return j.tightenAffine(ctx, firstAllowance) && j.sift(ctx)
 }
 

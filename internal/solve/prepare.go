@@ -11,7 +11,7 @@ import (
 func (j *job) prepare(ctx context.Context) bool {
 	r := j.goal.Region
 	if r.Entries() > 1<<17 && !j.crowded { // bounding costs more than a first look for a counterexample
-		j.attack(ctx, 1, 16, 6)
+		j.attack(ctx, 1, 1, 6)
 	}
 	if ctx.Err() != nil {
 		return false
@@ -47,7 +47,7 @@ func (j *job) prepare(ctx context.Context) bool {
 	if !j.sift(ctx) {
 		return false
 	}
-	j.attack(ctx, j.Threads, 16, 16)
+	j.attack(ctx, j.Threads, 1, 16)
 	return j.memo.refines() || j.tighten(ctx, neuronSchedule) && j.sift(ctx)
 }
 
