@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"math/rand/v2"
+	"os"
 	"reflect"
 	"slices"
 	"time"
@@ -156,13 +157,24 @@ type loaded struct {
 	slicer   *lodestar.Slicer
 }
 
+// load parses private copies of the files that it has checked. In the store itself a file could change
+// after its check, and a model could draw on external data that no hash covers.
 func (s Store) load(ctx context.Context, q query, o lodestar.Options) (l *loaded, err error) {
+	folder, err := os.MkdirTemp("", "lodestar-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(folder)
 	j := job.Job{Property: q.Property, Models: slices.Clone(q.Models), AllowEqual: q.AllowEqual}
 	for _, path := range paths(&j) {
-		if _, err := s.get(Hash(*path)); err != nil {
+		data, err := s.get(Hash(*path))
+		if err != nil {
 			return nil, err
 		}
-		*path = s.path(Hash(*path))
+		*path = Store(folder).path(Hash(*path))
+		if err := os.WriteFile(*path, data, 0o600); err != nil {
+			return nil, err
+		}
 	}
 	l, o.Arithmetic = &loaded{query: q}, q.Arithmetic
 	if l.property, l.networks, err = j.Load(); err == nil {
