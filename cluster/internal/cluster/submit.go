@@ -68,7 +68,7 @@ func (s *Submitter) Submit(ctx context.Context, j *job.Job) (*Run, error) {
 		}
 		r.names[h], *path = *path, string(h)
 	}
-	r.query = query{stored.Property, stored.Models, j.AllowEqual, j.Options.Arithmetic}
+	r.query = query{stored.Property, stored.Models, j.AllowEqual, j.Options.Arithmetic, release()}
 	identity, err := json.Marshal([]any{workflowName, s.Queue, s.Label, r.query, j.Timeout})
 	if err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"reflect"
@@ -93,6 +94,9 @@ func beat(ctx context.Context) {
 }
 
 func (s *searcher) slice(ctx context.Context, t task) (a answer, err error) {
+	if own := release(); own != t.Query.Release { // not final, since another worker may fit
+		return a, fmt.Errorf("a worker is of release %q and the submitter of %q; run the same build of lodestar-cluster on every machine", own, t.Query.Release)
+	}
 	var part lodestar.Part
 	if t.Part != "" {
 		data, err := s.store.get(t.Part)

@@ -27,3 +27,11 @@ func TestOnlyHashedFilesAreRead(t *testing.T) {
 		t.Errorf("weights that have no hash give %v", err)
 	}
 }
+
+func TestWorkerRefusesAnotherRelease(t *testing.T) {
+	s := searcher{store: Store(t.TempDir())}
+	_, err := s.slice(t.Context(), task{Query: query{Release: release() + "+1"}})
+	if err == nil || !strings.Contains(err.Error(), "the same build") {
+		t.Errorf("another release gives %v", err)
+	}
+}

@@ -14,7 +14,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/job"
 )
 
-// The names carry the version of the messages, and of the numbering of boxes and neurons in parts.
+// The names carry the version of the messages.
 const (
 	workflowName = "lodestar.verify.v1"
 	activityName = "lodestar.search.v1"
@@ -26,6 +26,7 @@ type query struct {
 	Models     []job.Model
 	AllowEqual bool
 	Arithmetic lodestar.Arithmetic
+	Release    string // of the submitter
 }
 
 // A state is all that a workflow knows, and so what it continues as new with.
