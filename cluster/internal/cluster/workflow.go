@@ -5,6 +5,7 @@ package cluster
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"go.temporal.io/sdk/temporal"
@@ -69,6 +70,7 @@ const (
 	heartbeatTimeout = 10 * time.Second
 	longestSlice     = 5 * time.Minute
 	widestDeal       = 16
+	longestQueue     = 2000 // of parts; see state.add
 )
 
 // verify is the workflow. Each part is waiting, in flight, or replaced by the rest that its one
@@ -110,7 +112,7 @@ func verify(ctx workflow.Context, s state) (answer, error) {
 	return s.answer(last, lodestar.Unsat), nil
 }
 
-// take returns a task for the oldest part. Slices grow with the search, but stay short enough that
+// take returns a task for the first part. Slices grow with the search, but stay short enough that
 // waiting for the last one costs little.
 func (s *state) take(flying int) task {
 	parts := flying + len(s.Open)
@@ -122,8 +124,14 @@ func (s *state) take(flying int) task {
 	return t
 }
 
+// add counts a slice and queues its rest. A range of boxes leaves a tree and a shorter range, so a long
+// queue takes a rest at its front: trees then end before more begin, and the state fits in a payload.
 func (s *state) add(a answer) {
-	s.Open = append(s.Open, a.Rest...)
+	if len(s.Open) < longestQueue {
+		s.Open = append(s.Open, a.Rest...)
+	} else {
+		s.Open = slices.Insert(s.Open, 0, a.Rest...)
+	}
 	s.Slices, s.Nodes, s.Spent = s.Slices+1, s.Nodes+a.Nodes, s.Spent+a.Spent
 	if a.Verdict == lodestar.Unknown {
 		s.Doubt = cmp.Or(s.Doubt, a.Doubt, "a worker gave up")

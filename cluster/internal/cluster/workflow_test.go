@@ -85,3 +85,27 @@ func TestStoreNoticesDamageAndMendsIt(t *testing.T) {
 		}
 	}
 }
+
+func TestQueueStaysShortAmongManyHardBoxes(t *testing.T) {
+	const ranges, boxes, slicesOfTree = 500, 6, 6
+	s := state{Width: 1}
+	for range ranges {
+		s.Open = append(s.Open, Hash(strings.Repeat("b", boxes)))
+	}
+	longest := 0
+	for len(s.Open) > 0 {
+		// A part has a letter for each box of a range, or for each slice that a tree still needs.
+		part, a := s.take(0).Part, answer{Verdict: lodestar.Unsat}
+		if part[0] == 'b' {
+			a.Rest = []Hash{Hash(strings.Repeat("t", slicesOfTree))}
+		}
+		if len(part) > 1 {
+			a.Rest = append(a.Rest, part[1:])
+		}
+		s.add(a)
+		longest = max(longest, len(s.Open))
+	}
+	if longest > longestQueue+2 || s.Slices != ranges*boxes*(1+slicesOfTree) {
+		t.Errorf("%d slices, with up to %d parts waiting", s.Slices, longest)
+	}
+}
