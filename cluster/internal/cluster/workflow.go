@@ -93,7 +93,8 @@ func verify(ctx workflow.Context, s state) (answer, error) {
 			})
 		}
 		if flying == 0 {
-			return answer{}, workflow.NewContinueAsNewError(ctx, workflowName, s)
+			// A request to cancel would not reach the next history.
+			return answer{}, cmp.Or(ctx.Err(), workflow.NewContinueAsNewError(ctx, workflowName, s))
 		}
 		if finished.Select(ctx); err != nil {
 			return answer{}, err
