@@ -140,7 +140,7 @@ func (r *Run) replay(ctx context.Context, witness Hash, out *job.Outcome) error 
 		err = json.Unmarshal(data, &inputs)
 	}
 	if err != nil {
-		return err
+		return fmt.Errorf("cannot read the counterexample that the server names, so search afresh with a new --label: %w", err)
 	}
 	l, err := r.store.load(ctx, r.query, lodestar.Options{Threads: 1})
 	if err == nil {
