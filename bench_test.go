@@ -17,7 +17,7 @@ func BenchmarkNodes(b *testing.B) {
 	for _, c := range []struct{ name, suite, model, property string }{
 		{"inputs", "acasxu", "ACASXU_run2a_3_3_batch_2000", "prop_2"},
 		{"dual", "oval21", "cifar_base_kw", "cifar_base_kw-img590-eps0.03228758169934641"},
-		{"simplex", "safenlp", "ruarobot/perturbations_0", "ruarobot/hyperrectangle_617"},
+		{"learner", "sat_relu", "unsat_v83_c140", "unsat_v83_c140"},
 	} {
 		for threads := 1; threads <= 2; threads++ {
 			b.Run(fmt.Sprintf("%s/threads=%d", c.name, threads), func(b *testing.B) {
