@@ -60,12 +60,3 @@ func (r *reader) refuse(what string, nodes ...string) {
 	}
 	r.features[i].Nodes = append(r.features[i].Nodes, nodes...)
 }
-
-// printable returns a name from the file as it is, or quoted if it is not a plain identifier.
-func printable(name string) string {
-	odd := func(c rune) bool { return c <= ' ' || c > '~' }
-	if name == "" || strings.ContainsFunc(name, odd) {
-		return fmt.Sprintf("%q", name)
-	}
-	return name
-}

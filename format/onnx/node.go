@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lodestar-verifier/lodestar/internal/words"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -60,15 +61,15 @@ func (n *node) screen() (op *operator, supported bool) {
 		supported = false
 	}
 	if op, supported = n.r.findOperator(n.op); !standard(n.domain) {
-		refuse("the operator %s of domain %s", printable(n.op), printable(n.domain))
+		refuse("the operator %s of domain %s", words.Printable(n.op), words.Printable(n.domain))
 		return nil, false
 	} else if !supported {
-		refuse("the operator %s", printable(n.op))
+		refuse("the operator %s", words.Printable(n.op))
 		return nil, false
 	}
 	for _, a := range n.attributes {
 		if !slices.Contains(strings.Fields(op.attributes), a.name) {
-			refuse("the attribute %s of %s", printable(a.name), n.op)
+			refuse("the attribute %s of %s", words.Printable(a.name), n.op)
 		}
 	}
 	signature, variadic := strings.CutSuffix(op.inputs, "+")
@@ -98,7 +99,7 @@ func (n *node) explain() error {
 			}
 		}
 	}
-	return fmt.Errorf("node %q (%s): %w", n.label(), printable(n.op), n.err)
+	return fmt.Errorf("node %q (%s): %w", n.label(), words.Printable(n.op), n.err)
 }
 
 // define names the node's outputs. With no results they are unknown.

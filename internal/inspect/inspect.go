@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"strings"
 
 	"github.com/lodestar-verifier/lodestar/format"
@@ -114,27 +113,4 @@ func (r *Report) Write(w io.Writer) error {
 	}
 	_, err := io.WriteString(w, strings.Join(parts, "\n"))
 	return err
-}
-
-// count returns a number with thousands separators and its noun, such as "1,024 inputs".
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return grouped(n) + " " + noun
-}
-
-func grouped(n int) string {
-	if n < 1000 {
-		return fmt.Sprint(n)
-	}
-	return fmt.Sprintf("%s,%03d", grouped(n/1000), n%1000)
-}
-
-// printable keeps a name from a file on its line, and control characters off the terminal.
-func printable(name string) string {
-	if strings.ContainsFunc(name, func(r rune) bool { return !strconv.IsPrint(r) }) {
-		return strconv.Quote(name)
-	}
-	return name
 }

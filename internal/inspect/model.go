@@ -6,6 +6,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/lodestar-verifier/lodestar/internal/words"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -129,8 +130,8 @@ func (m Model) Totals() string {
 		}
 		return n
 	}
-	return strings.Join([]string{m.Type, count(size(m.Inputs), "input"), count(size(m.Outputs), "output"),
-		count(m.Parameters, "parameter"), count(m.Activations, "activation")}, ", ")
+	return strings.Join([]string{m.Type, words.Count(size(m.Inputs), "input"), words.Count(size(m.Outputs), "output"),
+		words.Count(m.Parameters, "parameter"), words.Count(m.Activations, "activation")}, ", ")
 }
 
 // String returns the totals and a table of the layers. It tells what a layer reads unless that is the row above.
@@ -149,11 +150,14 @@ func (m Model) String() string {
 		if len(m.Outputs) > 1 && l.Name != "" && slices.ContainsFunc(m.Outputs, func(t Tensor) bool { return t.Name == l.Name }) {
 			notes = append(notes, "an output")
 		}
-		parameters := ""
-		if l.Parameters > 0 {
-			parameters = grouped(l.Parameters)
+		name, parameters := "", ""
+		if l.Name != "" {
+			name = words.Printable(l.Name)
 		}
-		fmt.Fprintf(w, "  %d\t%s\t%s\t%v\t%s\t%s\n", i, l.Operator, printable(l.Name), l.Shape, parameters, strings.Join(notes, "; "))
+		if l.Parameters > 0 {
+			parameters = words.Whole(l.Parameters)
+		}
+		fmt.Fprintf(w, "  %d\t%s\t%s\t%v\t%s\t%s\n", i, l.Operator, name, l.Shape, parameters, strings.Join(notes, "; "))
 	}
 	w.Flush()
 	var text strings.Builder

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lodestar-verifier/lodestar/internal/words"
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
@@ -66,7 +67,7 @@ func declaration(q *property.Query, t property.Tensor) string {
 	case net.IsomorphicTo != "":
 		text += ", which is isomorphic to " + net.IsomorphicTo
 	}
-	return printable(text)
+	return words.Printable(text)
 }
 
 // String describes the property for people.
@@ -78,7 +79,7 @@ func (p *Property) String() string {
 			fmt.Fprintf(&text, "  %s\n", line)
 		}
 	}
-	section(fmt.Sprintf("%s: VNN-LIB %s, %s, %s\n", p.File, p.Version, count(p.Inputs, "input"), count(p.Outputs, "output")), p.Tensors)
+	section(fmt.Sprintf("%s: VNN-LIB %s, %s, %s\n", p.File, p.Version, words.Count(p.Inputs, "input"), words.Count(p.Outputs, "output")), p.Tensors)
 	if len(p.Region) == 0 {
 		section("It asks for an input that gives the unwanted case\n", p.Unwanted)
 	} else {
@@ -107,7 +108,7 @@ func conjunction(q *property.Query, parts []property.Formula, depth int) []strin
 		}
 	}
 	if left := len(rest) - (shown>>depth + 1); left > 0 {
-		lines = append(lines, "and "+count(left, "more condition"))
+		lines = append(lines, "and "+words.Count(left, "more condition"))
 	}
 	return lines
 }
@@ -120,12 +121,12 @@ func disjunction(q *property.Query, parts []property.Formula, depth int) []strin
 	case len(parts) == 1 && depth < deepest:
 		return conjunction(q, q.Conjuncts(nil, parts[0]), depth+1)
 	case depth == deepest:
-		return []string{"one of " + count(len(parts), "alternative")}
+		return []string{"one of " + words.Count(len(parts), "alternative")}
 	}
-	lines := []string{"one of " + count(len(parts), "alternative") + ":"}
+	lines := []string{"one of " + words.Count(len(parts), "alternative") + ":"}
 	for i, f := range parts {
 		if i == shown>>depth || len(lines) > 2*shown {
-			return append(lines, fmt.Sprintf("  or %s more", grouped(len(parts)-i)))
+			return append(lines, fmt.Sprintf("  or %s more", words.Whole(len(parts)-i)))
 		}
 		mark := "  - "
 		for _, line := range conjunction(q, q.Conjuncts(nil, f), depth+1) {
@@ -138,7 +139,7 @@ func disjunction(q *property.Query, parts []property.Formula, depth int) []strin
 // Inequality spells an atom, such as "Y_0 <= 2·Y_1 + 3".
 func Inequality(q *property.Query, f property.Formula) string {
 	left, relation, right := q.Sides(f)
-	return printable(fmt.Sprintf("%s %v %s", sum(q, left), relation, sum(q, right)))
+	return words.Printable(fmt.Sprintf("%s %v %s", sum(q, left), relation, sum(q, right)))
 }
 
 func sum(q *property.Query, e property.Expr) string {
@@ -151,7 +152,7 @@ func sum(q *property.Query, e property.Expr) string {
 		}
 	}
 	if len(e.Terms) > shown {
-		terms = append(terms, "("+count(len(e.Terms)-shown, "more term")+")")
+		terms = append(terms, "("+words.Count(len(e.Terms)-shown, "more term")+")")
 	}
 	if e.Constant.Sign() != 0 || terms == nil {
 		terms = append(terms, e.Constant.String())
@@ -187,7 +188,7 @@ func meaning(q *property.Query, unwanted []property.Formula) string {
 	for side, vars := range [2][]property.Var{lows, highs} {
 		// Each atom is stored once, so distinct ones against one output name all the others.
 		if len(slices.Compact(vars)) == 1 && !vars[0].IsProduct() && distinct(atoms) == q.Tensors[vars[0].Tensor].Size()-1 {
-			return printable(q.Name(vars[0])) + " " + verbs[side] + " output"
+			return words.Printable(q.Name(vars[0])) + " " + verbs[side] + " output"
 		}
 	}
 	return ""

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/lodestar-verifier/lodestar/internal/words"
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
@@ -38,7 +39,7 @@ func ranges(q *property.Query, parts []property.Formula) (lines []string, rest [
 		return []string{summarizeRanges(intervals)}, rest
 	}
 	for _, in := range intervals {
-		lines = append(lines, printable(in.text(q.Name(in.v))))
+		lines = append(lines, words.Printable(in.text(q.Name(in.v))))
 	}
 	return lines, rest
 }
@@ -74,9 +75,9 @@ func summarizeRanges(intervals []interval) string {
 		}
 		widest, lowest, highest = max(widest, hi-lo), min(lowest, lo), max(highest, hi)
 	}
-	text := fmt.Sprintf("%s lie in ranges up to %.6g wide, within [%.6g, %.6g]", count(len(intervals), "input"), widest, lowest, highest)
+	text := fmt.Sprintf("%s lie in ranges up to %.6g wide, within [%.6g, %.6g]", words.Count(len(intervals), "input"), widest, lowest, highest)
 	if fixed > 0 {
-		text += fmt.Sprintf("; %s of them fixed", grouped(fixed))
+		text += fmt.Sprintf("; %s of them fixed", words.Whole(fixed))
 	}
 	return text
 }

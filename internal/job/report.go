@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"strings"
 
 	"github.com/lodestar-verifier/lodestar"
+	"github.com/lodestar-verifier/lodestar/internal/words"
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
@@ -32,10 +32,7 @@ func (o *Outcome) Values() property.Point {
 
 // Sentence tells people what the verdict means, or why there is none.
 func (o *Outcome) Sentence() string {
-	effort := fmt.Sprintf("(%.3f s, %d subproblems)", o.Elapsed.Seconds(), o.Nodes)
-	if o.Nodes == 1 {
-		effort = strings.Replace(effort, "problems", "problem", 1)
-	}
+	effort := fmt.Sprintf("(%.3f s, %s)", o.Elapsed.Seconds(), words.Count(o.Nodes, "subproblem"))
 	switch o.Verdict {
 	case lodestar.Unsat:
 		if o.Arithmetic == lodestar.ArithmeticFloat32 {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/words"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
 )
@@ -17,7 +18,7 @@ func assign(nets []*network.Network, q *property.Query) ([]*network.Network, err
 		}
 	}
 	if len(nets) != own && len(nets) != len(q.Networks) || slices.Contains(nets, nil) {
-		return nil, fmt.Errorf("the property needs %s and was given %d; give one for each network that has no equal-to", count(own, "model"), len(nets))
+		return nil, fmt.Errorf("the property needs %s and was given %d; give one for each network that has no equal-to", words.Count(own, "model"), len(nets))
 	}
 	all := slices.Clone(nets)
 	for k, d := range q.Networks {
@@ -44,7 +45,7 @@ func match(nets []*network.Network, q *property.Query) ([][]network.Value, error
 		for i, t := range q.Tensors {
 			if size := nets[0].Size(values[i]...); size != t.Size() {
 				return nil, fmt.Errorf("the property declares %s and the model has %d; check that they belong together, and declare %s_0 to %s_%d",
-					count(t.Size(), t.Role.String()), size, t.Name, t.Name, size-1)
+					words.Count(t.Size(), t.Role.String()), size, t.Name, t.Name, size-1)
 			}
 		}
 		return values, nil
@@ -55,7 +56,7 @@ func match(nets []*network.Network, q *property.Query) ([][]network.Value, error
 			declared := tensorsOf(q, k, property.Role(role))
 			if own != nil && len(declared) != len(own) {
 				return nil, fmt.Errorf("network %s declares %s and its model has %d; declare each of them, in the model's order",
-					q.Networks[k].Name, count(len(declared), property.Role(role).String()+" tensor"), len(own))
+					q.Networks[k].Name, words.Count(len(declared), property.Role(role).String()+" tensor"), len(own))
 			}
 			for position, i := range declared {
 				v, ok := net.Find(q.Tensors[i].Node)
@@ -103,11 +104,4 @@ func fits(t property.Tensor, layer *network.Layer) error {
 		return nil
 	}
 	return fmt.Errorf("the type %s of %s asks for a proof about floating-point execution, which is supported only for float32; declare it as real for one in real arithmetic", t.Type, t.Name)
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

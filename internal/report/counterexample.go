@@ -9,6 +9,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/inspect"
 	"github.com/lodestar-verifier/lodestar/internal/job"
+	"github.com/lodestar-verifier/lodestar/internal/words"
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
@@ -118,7 +119,7 @@ func pick(n int, rank func(a, b int) int) (places []int, caption string) {
 		return places, ""
 	}
 	slices.SortStableFunc(places, func(a, b int) int { return rank(b, a) })
-	return slices.Sorted(slices.Values(places[:maxEntries])), fmt.Sprintf(" %d of %s entries are shown.", maxEntries, whole(n))
+	return slices.Sorted(slices.Values(places[:maxEntries])), fmt.Sprintf(" %d of %s entries are shown.", maxEntries, words.Whole(n))
 }
 
 // ranges draws where each value lies between its bounds.

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/lodestar-verifier/lodestar/internal/words"
 )
 
 //go:embed style.css
@@ -121,7 +123,7 @@ func (p *page) table(rows [][]string) {
 		p.add("</tr>\n")
 	}
 	if p.add("</table></div>"); shown < len(rows) {
-		p.note(fmt.Sprintf("These are the first %s of %s rows.", whole(shown-1), whole(len(rows)-1)))
+		p.note(fmt.Sprintf("These are the first %s of %s rows.", words.Whole(shown-1), words.Whole(len(rows)-1)))
 	}
 }
 
@@ -136,27 +138,19 @@ func (p *page) legend(swatches ...swatch) {
 	p.add("</div>")
 }
 
-// stack adds a bar that is divided among words, each in the colour of its class.
-func (p *page) stack(words []string, count func(word string) int) {
+// stack adds a bar that is divided among classes, each in its colour.
+func (p *page) stack(classes []string, count func(word string) int) {
 	var swatches []swatch
 	p.add(`<figure data-kind="shares"><div class="stack">`)
-	for _, word := range words {
+	for _, word := range classes {
 		if n := count(word); n > 0 {
 			p.add(`<i class="%s" style="flex:%d"></i>`, word, n)
-			swatches = append(swatches, swatch{word, whole(n) + " " + word})
+			swatches = append(swatches, swatch{word, words.Whole(n) + " " + word})
 		}
 	}
 	p.add("</div>")
 	p.legend(swatches...)
 	p.add("</figure>")
-}
-
-// whole spells a count with its thousands grouped.
-func whole[N int | int64](n N) string {
-	if n < 1000 {
-		return strconv.Itoa(int(n))
-	}
-	return fmt.Sprintf("%s,%03d", whole(n/1000), n%1000)
 }
 
 func number(x float64) string { return strconv.FormatFloat(x, 'g', 5, 64) }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/lodestar-verifier/lodestar/internal/job"
+	"github.com/lodestar-verifier/lodestar/internal/words"
 	"github.com/lodestar-verifier/lodestar/property"
 	"github.com/lodestar-verifier/lodestar/star"
 )
@@ -98,7 +99,7 @@ func (r *Reachable) Page(j *job.Job) []byte {
 		subject: subject(j), title: "What the model can output",
 		meaning: "Every output of the model on the region lies in a union of stars, which are convex pieces. " +
 			"It is exact after a complete analysis of a ReLU network, and may otherwise be larger than the truth.",
-		facts: []string{"Stars", whole(r.cover.added), "Time", duration(time.Since(r.start).Seconds())},
+		facts: []string{"Stars", words.Whole(r.cover.added), "Time", duration(time.Since(r.start).Seconds())},
 	}
 	for _, a := range []*axis{&c.x, &c.y} {
 		if a.used {
@@ -112,7 +113,7 @@ func (r *Reachable) Page(j *job.Job) []byte {
 		caption = "The property says nothing of the outputs, so no case is unwanted."
 	}
 	if n := 1 << r.cover.doublings; n > 1 {
-		caption += fmt.Sprintf(" Each outline encloses up to %s stars.", whole(n))
+		caption += fmt.Sprintf(" Each outline encloses up to %s stars.", words.Whole(n))
 	}
 	return build(h, func(p *page) {
 		p.section("The reachable set", func() {

@@ -7,15 +7,16 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/batch"
 	"github.com/lodestar-verifier/lodestar/internal/compare"
+	"github.com/lodestar-verifier/lodestar/internal/words"
 )
 
 // Batch returns the page for one results file.
 func Batch(subject string, t *compare.Tool) []byte {
 	h := heading{
-		subject: subject, title: fmt.Sprintf("%s of %s instances are decided", whole(t.Solved), whole(len(t.Results))),
+		subject: subject, title: fmt.Sprintf("%s of %s instances are decided", words.Whole(t.Solved), words.Whole(len(t.Results))),
 		meaning: "Each instance asks whether a model can reach an unwanted case. The verdict unsat proves that it cannot, " +
 			"and sat comes with an input that does. The other results say nothing of the model.",
-		facts: []string{"Safe (unsat)", whole(t.Counts["unsat"]), "Unsafe (sat)", whole(t.Counts["sat"]), "Time for those", duration(t.Seconds)},
+		facts: []string{"Safe (unsat)", words.Whole(t.Counts["unsat"]), "Unsafe (sat)", words.Whole(t.Counts["sat"]), "Time for those", duration(t.Seconds)},
 	}
 	rank := map[string]int{"error": 2, "timeout": 1, "unknown": 1}
 	rows := [][]string{{"result", "time", "model", "property"}}
@@ -43,10 +44,10 @@ func Comparison(c *compare.Comparison) []byte {
 		meaning: "An instance is solved if its result is sat or unsat. Times are as the files give them, so they compare only if they come from one machine.",
 	}
 	if n := len(c.Disagreements); n > 0 {
-		h.title, h.tone = fmt.Sprintf("The tools disagree on %s of %s instances", whole(n), whole(c.Instances)), "error"
+		h.title, h.tone = fmt.Sprintf("The tools disagree on %s of %s instances", words.Whole(n), words.Whole(c.Instances)), "error"
 	}
 	for _, t := range c.Tools {
-		h.facts = append(h.facts, "Solved by "+t.Name, whole(t.Solved))
+		h.facts = append(h.facts, "Solved by "+t.Name, words.Whole(t.Solved))
 	}
 	return build(h, func(p *page) {
 		p.section("Totals", func() {
@@ -117,7 +118,7 @@ func (p *page) scatter(c *chart, dots []dot, level float64, swatches ...swatch) 
 		}
 	})
 	if p.legend(swatches...); len(dots) > maxDots {
-		p.note(fmt.Sprintf("An even sample of %s is drawn.", whole(maxDots)))
+		p.note(fmt.Sprintf("An even sample of %s is drawn.", words.Whole(maxDots)))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/format/dataset"
+	"github.com/lodestar-verifier/lodestar/internal/words"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -35,7 +36,7 @@ func (r Robustness) Page() []byte {
 			"for an attacked one a counterexample was found. The true robust accuracy lies between the certified accuracy and that under attack.", aim),
 		facts: []string{
 			"Clean accuracy", percent(r.CleanAccuracy), "Under attack", percent(r.AttackedAccuracy), "Certified", percent(r.CertifiedAccuracy),
-			"At ε", number(r.Epsilon), "Samples", whole(len(r.Samples)), "Time", duration(r.Seconds),
+			"At ε", number(r.Epsilon), "Samples", words.Whole(len(r.Samples)), "Time", duration(r.Seconds),
 		},
 	}
 	if i := slices.IndexFunc(r.Samples, func(s lodestar.Sample) bool { return s.Bracket != nil }); i >= 0 && r.CertifiedAccuracy == 0 {
@@ -129,7 +130,7 @@ func (r Robustness) samples(p *page) {
 func (r Robustness) attacks(p *page) {
 	attacked := slices.DeleteFunc(slices.Clone(r.Samples), func(s lodestar.Sample) bool { return s.Counterexample == nil })
 	if len(attacked) > maxAttacks {
-		p.note(fmt.Sprintf("These are the first %d of %s. The option --counterexamples saves them all.", maxAttacks, whole(len(attacked))))
+		p.note(fmt.Sprintf("These are the first %d of %s. The option --counterexamples saves them all.", maxAttacks, words.Whole(len(attacked))))
 	}
 	shape := r.Network.Layers[r.Network.In[0]].Shape
 	if shape.Size() == slices.Max(shape) { // flat, in the data's order

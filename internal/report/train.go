@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/lodestar-verifier/lodestar/internal/words"
 	"github.com/lodestar-verifier/lodestar/train"
 )
 
@@ -27,10 +28,10 @@ func (t Training) Page() []byte {
 		score = percent(t.Score.Accuracy) + " accuracy"
 	}
 	h := heading{
-		subject: t.Subject, title: fmt.Sprintf("Trained to %s on %s %s samples", score, whole(t.Score.Samples), t.Part),
+		subject: t.Subject, title: fmt.Sprintf("Trained to %s on %s %s samples", score, words.Whole(t.Score.Samples), t.Part),
 		meaning: fmt.Sprintf("The saved model has the weights of epoch %d, which the upright dash marks. "+
 			"These scores are measured on samples, and prove nothing about other inputs.", t.Best),
-		facts: []string{"Epochs", whole(len(t.Epochs)), "Epoch kept", whole(t.Best), "Time", duration(seconds)},
+		facts: []string{"Epochs", words.Whole(len(t.Epochs)), "Epoch kept", words.Whole(t.Best), "Time", duration(seconds)},
 	}
 	return build(h, func(p *page) {
 		p.section("Learning curves", func() {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar"
+	"github.com/lodestar-verifier/lodestar/internal/words"
 )
 
 // treeWidth is the width of a tree's drawing, which is stretched to that of the page.
@@ -68,7 +69,7 @@ func (p *page) tree(nodes []lodestar.TraceNode, sat bool) {
 		for i, n := range nodes {
 			hot := heat.at(n.Potentiality)
 			p.add(`<path class="node" d="M%.1f %gh.01" stroke="hsl(%.0f %.0f%% 55%%)" stroke-width="%.1f"><title>depth %d, bound %s, potentiality %.3f; %s of %s here and below left open</title></path>`+"\n",
-				at[i][0], at[i][1], 215+170*hot, 75+20*hot, size, n.Depth, number(n.Bound), n.Potentiality, whole(n.Open), whole(n.Size))
+				at[i][0], at[i][1], 215+170*hot, 75+20*hot, size, n.Depth, number(n.Bound), n.Potentiality, words.Whole(n.Open), words.Whole(n.Size))
 		}
 		p.add(`</svg><div class="legend"><span>potentiality %.2f<i class="ramp"></i>%.2f</span></div>`, heat.lo, heat.hi)
 	})
@@ -78,7 +79,7 @@ func treeCaption(drawn int, all int64, sat, found bool) string {
 	text := "Each dot is a subproblem that its own bound did not settle, with its parts below it. " +
 		"Potentiality, from depth and bound, estimates how likely it is to hold a counterexample."
 	if int64(drawn) < all {
-		text += fmt.Sprintf(" Of %s, the top %s are drawn; dotted stubs mark the rest.", whole(all), whole(drawn))
+		text += fmt.Sprintf(" Of %s, the top %s are drawn; dotted stubs mark the rest.", words.Whole(all), words.Whole(drawn))
 	}
 	if found {
 		return text + " The heavy path leads to where the search found the counterexample."

@@ -6,6 +6,7 @@ import (
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/internal/inspect"
 	"github.com/lodestar-verifier/lodestar/internal/job"
+	"github.com/lodestar-verifier/lodestar/internal/words"
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
@@ -13,7 +14,7 @@ import (
 func Verification(j *job.Job, out *job.Outcome) []byte {
 	h := heading{
 		subject: subject(j), tone: out.Verdict.String(), title: "No verdict: the property may or may not hold", meaning: out.Sentence(),
-		facts: []string{"Verdict", out.Verdict.String(), "Time", duration(out.Elapsed.Seconds()), "Subproblems", whole(out.Nodes)},
+		facts: []string{"Verdict", out.Verdict.String(), "Time", duration(out.Elapsed.Seconds()), "Subproblems", words.Whole(out.Nodes)},
 	}
 	switch out.Verdict {
 	case lodestar.Unsat:
