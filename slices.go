@@ -74,7 +74,7 @@ func NewSlicer(ctx context.Context, nets []*network.Network, q *property.Query, 
 	if o.usesDomain() || o.Proof != nil || o.FromTree != nil || o.SaveTree {
 		return nil, errors.New("only branch and bound can be cut into slices, and without a certificate or a saved tree")
 	}
-	set, err := problem.NewIn(ctx, nets, q, problem.Arithmetic(o.Arithmetic))
+	set, err := problem.NewIn(ctx, nets, q, problem.Arithmetic(o.Arithmetic), config.Threads)
 	if err != nil {
 		return nil, err
 	}

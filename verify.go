@@ -28,7 +28,7 @@ func VerifyAll(ctx context.Context, nets []*network.Network, q *property.Query, 
 	if err != nil {
 		return Result{}, err
 	}
-	set, err := problem.NewIn(ctx, nets, q, problem.Arithmetic(o.Arithmetic))
+	set, err := problem.NewIn(ctx, nets, q, problem.Arithmetic(o.Arithmetic), config.Threads)
 	if err != nil && ctx.Err() != nil {
 		return Result{Verdict: TimedOut, Margin: math.Inf(-1)}, nil
 	} else if err != nil {

@@ -143,7 +143,7 @@ func evalConv[T Real](c Conv, call *call) {
 		p.Input = slices.Clone(p.Input)
 		patterns[p.Pattern] = append(patterns[p.Pattern], p)
 	}
-	parallel.ForWork(c.Weight.Len()*outArea/16, len(patterns), func(pattern int) {
+	parallel.ForWork(call.threads, c.Weight.Len()*outArea/16, len(patterns), func(pattern int) {
 		weights, y := PackWeights[T](nil, c, patterns[pattern][0].Kernel), make([]T, outputs)
 		var patch []T
 		for _, p := range patterns[pattern] {

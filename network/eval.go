@@ -4,11 +4,12 @@ import "fmt"
 
 // A call is one application of an operator to numbers.
 type call struct {
-	typ    Type
-	args   [][]float64
-	shapes []Shape // of args
-	out    []float64
-	shape  Shape // of out
+	typ     Type
+	args    [][]float64
+	shapes  []Shape // of args
+	out     []float64
+	shape   Shape // of out
+	threads int   // the most goroutines to use
 }
 
 // Eval runs the network on x, its inputs flattened and joined, and returns its outputs likewise.
@@ -18,6 +19,11 @@ func (n *Network) Eval(x []float64) []float64 { return n.EvalValues(x, n.Out...)
 
 // EvalValues is like [Network.Eval], but returns the given tensors, flattened and joined.
 func (n *Network) EvalValues(x []float64, values ...Value) []float64 {
+	return n.EvalOn(1, x, values...)
+}
+
+// EvalOn is like [Network.EvalValues], but shares large convolutions among up to so many goroutines.
+func (n *Network) EvalOn(threads int, x []float64, values ...Value) []float64 {
 	if len(x) != n.Inputs() {
 		panic(fmt.Sprintf("network: %d inputs given to a network that has %d", len(x), n.Inputs()))
 	}
@@ -27,7 +33,7 @@ func (n *Network) EvalValues(x []float64, values ...Value) []float64 {
 		data[v], x = convert[float64](x[:size]), x[size:]
 		n.Type.roundAll(data[v])
 	}
-	var c call
+	c := call{threads: threads}
 	for i, needed := range n.Needed(values...) {
 		if l := &n.Layers[i]; needed && data[i] == nil {
 			c.args, c.shapes = c.args[:0], c.shapes[:0]

@@ -35,7 +35,7 @@ func Check(ctx context.Context, nets []*network.Network, q *property.Query, want
 	case r.Arithmetic == string(problem.Float32): // which covers real arithmetic as well
 		want.Arithmetic = r.Arithmetic
 	}
-	set, err := problem.NewIn(ctx, nets, q, problem.Arithmetic(want.Arithmetic))
+	set, err := problem.NewIn(ctx, nets, q, problem.Arithmetic(want.Arithmetic), runtime.GOMAXPROCS(0))
 	if err != nil {
 		return Summary{}, err
 	}

@@ -105,7 +105,7 @@ func stages(ctx context.Context, set *problem.Set, _ turn) (result solve.Result)
 
 // batch bounds each problem as one of many small boxes.
 func batch(_ context.Context, set *problem.Set, _ turn) (result solve.Result) {
-	boxes := layered.CompileTrunk(set.Base).Boxes()
+	boxes := layered.CompileTrunk(set.Base, 1).Boxes()
 	for i := range set.Len() {
 		p := set.At(i)
 		boxes.Bound([][]float64{p.Lo}, [][]float64{p.Hi}, len(p.Lo))

@@ -228,7 +228,7 @@ func (in *instance) problems(gap float64) (*problem.Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	return problem.NewIn(context.Background(), []*nn.Network{in.net}, q, in.arithmetic)
+	return problem.NewIn(context.Background(), []*nn.Network{in.net}, q, in.arithmetic, 1)
 }
 
 // limit returns a comparison that e only just meets where its value is y, or misses by gap. It may be

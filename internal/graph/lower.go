@@ -15,6 +15,8 @@ type Source struct {
 	// Values is nil for the network's outputs. To drop a final Softmax, give
 	// [network.Network.Logits] instead.
 	Values []network.Value
+	// Threads is the most goroutines that may lower it; zero stands for one.
+	Threads int
 }
 
 // maxEntries limits the indices and weights of all of a graph's matrices together.
@@ -59,6 +61,7 @@ type lowering struct {
 	name    string // of the layer being lowered
 	inputs  int    // entries of node 0 that belong to earlier tensors
 	entries int    // counted against maxEntries
+	threads int    // of the source being lowered
 	scratch []int32
 	run     *execution // nil in real arithmetic
 	err     error
@@ -86,6 +89,7 @@ func totalSize(vectors []vector) int {
 
 func (l *lowering) source(s Source) ([]vector, error) {
 	net, values := s.Network, s.Values
+	l.threads = s.Threads
 	if values == nil {
 		values = net.Out
 	}

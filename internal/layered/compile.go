@@ -13,7 +13,7 @@ import (
 // Compile fuses g into layers. Biases, sums and scalings join the linear map before them, and a
 // product becomes two squares. The net shares its weights with g wherever it can.
 func Compile(g *graph.Graph) *Net {
-	c, last := compileNodes(g), len(g.Nodes)-1
+	c, last := compileNodes(g, 1), len(g.Nodes)-1
 	c.emit(c.take(last), nil, last)
 	return c.finish()
 }
@@ -21,9 +21,9 @@ func Compile(g *graph.Graph) *Net {
 // A Trunk is a compiled graph that many nets can start with.
 type Trunk struct{ c *compiler }
 
-// CompileTrunk compiles g.
-func CompileTrunk(g *graph.Graph) *Trunk {
-	c := compileNodes(g)
+// CompileTrunk compiles g, on up to so many goroutines.
+func CompileTrunk(g *graph.Graph, threads int) *Trunk {
+	c := compileNodes(g, threads)
 	c.place(len(g.Nodes) - 1)
 	c.finish()
 	return &Trunk{c}
@@ -39,8 +39,8 @@ func (t *Trunk) With(head *graph.Node) *Net {
 	return c.finish()
 }
 
-func compileNodes(g *graph.Graph) *compiler {
-	c := &compiler{g: g, net: &Net{}, values: make([]value, len(g.Nodes))}
+func compileNodes(g *graph.Graph, threads int) *compiler {
+	c := &compiler{g: g, threads: threads, net: &Net{}, values: make([]value, len(g.Nodes))}
 	c.countReaders()
 	c.values[0].start = c.emit(&sum{size: g.Inputs()}, nil, 0)
 	for i := 1; i < len(g.Nodes); i++ {
@@ -68,9 +68,10 @@ func (c *compiler) finish() *Net {
 }
 
 type compiler struct {
-	g      *graph.Graph
-	net    *Net
-	values []value // one for each node
+	g       *graph.Graph
+	threads int
+	net     *Net
+	values  []value // one for each node
 }
 
 // A value is a node's neurons: those from start, or a sum that no layer computes yet.
@@ -154,7 +155,7 @@ func (c *compiler) linear(node *graph.Node) *sum {
 		if p := c.values[t.From].pending; p != nil && p.scaled && t.Scale != nil {
 			c.place(t.From)
 		}
-		s.add(c.take(t.From), t.Scale, node.Radius)
+		s.add(c.take(t.From), t.Scale, node.Radius, c.threads)
 	}
 	return s
 }
@@ -168,13 +169,13 @@ func (c *compiler) term(t graph.Term) Term {
 }
 
 // add adds scale·other to s, where scale is nil for ones and has the given relative radius.
-func (s *sum) add(other *sum, scale []float64, radius float64) {
+func (s *sum) add(other *sum, scale []float64, radius float64, threads int) {
 	if scale != nil {
 		radius += 0x1p-52
 	}
 	for _, t := range other.terms {
 		if scale != nil {
-			t.Matrix = scaleRows(t.Matrix, scale)
+			t.Matrix = scaleRows(t.Matrix, scale, threads)
 		}
 		s.terms = append(s.terms, t)
 	}
@@ -216,7 +217,7 @@ func diagonals(n int, runs ...diagonal) *matrix.Matrix {
 }
 
 // scaleRows returns diag(scale)·m. Blocks that shared weights still do if their rows scale alike.
-func scaleRows(m *matrix.Matrix, scale []float64) *matrix.Matrix {
+func scaleRows(m *matrix.Matrix, scale []float64, threads int) *matrix.Matrix {
 	out := &matrix.Matrix{Blocks: slices.Clone(m.Blocks), Index: m.Index}
 	type shape struct{ weights, cols int32 }
 	latest := map[shape]matrix.Block{}
@@ -232,7 +233,7 @@ func scaleRows(m *matrix.Matrix, scale []float64) *matrix.Matrix {
 		latest[key], distinct, size = out.Blocks[i], append(distinct, i), size+len(rows)*int(b.Cols.Len)
 	}
 	out.Weights = make([]float64, size)
-	parallel.ForWork(size, len(distinct), func(i int) {
+	parallel.ForWork(threads, size, len(distinct), func(i int) {
 		rows, cols, w := m.Block(m.Blocks[distinct[i]])
 		_, _, scaled := out.Block(out.Blocks[distinct[i]])
 		for r, row := range rows {

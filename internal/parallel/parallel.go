@@ -1,27 +1,19 @@
-// Package parallel spreads a loop over goroutines.
+// Package parallel spreads a loop over goroutines. A panic in a loop's body is raised again on the
+// calling goroutine, once no call is running.
 package parallel
 
 import (
-	"fmt"
-	"runtime"
-	"runtime/debug"
 	"sync"
 	"sync/atomic"
 )
 
 // For calls body for each i from 0 to n−1, on up to the given number of workers, and waits for all
 // of the calls. Worker 0 is the calling goroutine, and no worker runs two calls at once.
-// A panic in any call is raised again on the calling goroutine, where it can be recovered.
 func For(workers, n int, body func(worker, i int)) {
 	var next atomic.Int64
-	var fault atomic.Value
+	var fault Fault
 	loop := func(worker int) {
-		defer func() {
-			if r := recover(); r != nil {
-				next.Store(int64(n))
-				fault.CompareAndSwap(nil, fmt.Sprintf("%v\n%s", r, debug.Stack()))
-			}
-		}()
+		defer fault.Catch(func() { next.Store(int64(n)) })
 		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
 			body(worker, i)
 		}
@@ -31,16 +23,14 @@ func For(workers, n int, body func(worker, i int)) {
 		group.Go(func() { loop(worker) })
 	}
 	loop(0)
-	if group.Wait(); fault.Load() != nil {
-		panic(fault.Load())
-	}
+	group.Wait()
+	fault.Raise()
 }
 
-// ForWork is [For] on every core if the loop touches enough numbers to pay for that, and else on one.
-func ForWork(numbers, n int, body func(i int)) {
-	workers := 1
-	if numbers >= 1<<17 {
-		workers = runtime.GOMAXPROCS(0)
+// ForWork is [For], but stays on the calling goroutine unless the loop touches enough numbers to pay for more.
+func ForWork(workers, numbers, n int, body func(i int)) {
+	if numbers < 1<<17 {
+		workers = 1
 	}
 	For(workers, n, func(_, i int) { body(i) })
 }

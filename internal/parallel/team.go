@@ -21,6 +21,7 @@ type loop struct {
 	taken    []atomic.Bool
 	left     atomic.Int64
 	finished sync.WaitGroup
+	fault    Fault
 }
 
 // NewTeam returns a team of the caller and workers−1 helpers. It must be closed.
@@ -57,6 +58,7 @@ func (t *Team) For(n int, body func(i int)) {
 	for spins := 0; spins < patience && l.left.Load() > 0; spins++ {
 	}
 	l.finished.Wait()
+	l.fault.Raise()
 }
 
 func (t *Team) help(worker int) {
@@ -87,7 +89,14 @@ func (l *loop) try(i int) {
 	if l.taken[i].Load() || l.taken[i].Swap(true) {
 		return
 	}
-	if l.body(i); l.left.Add(-1) == 0 {
+	defer l.fault.Catch(l.done)
+	l.body(i)
+	l.done()
+}
+
+// done counts a call that has ended.
+func (l *loop) done() {
+	if l.left.Add(-1) == 0 {
 		l.finished.Done()
 	}
 }

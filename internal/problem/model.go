@@ -30,10 +30,11 @@ type Model struct {
 	outputs int               // of Base, before the products
 	columns []int32           // for each of the networks' inputs, the input of Base
 	types   []network.Type    // of each input of Base
+	threads int
 }
 
-func newModel(nets []*network.Network, q *property.Query, a Arithmetic) (m *Model, err error) {
-	m = &Model{Query: q, Flat: q, offsets: make([]int, len(q.Tensors))}
+func newModel(nets []*network.Network, q *property.Query, a Arithmetic, threads int) (m *Model, err error) {
+	m = &Model{Query: q, Flat: q, threads: threads, offsets: make([]int, len(q.Tensors))}
 	if m.Arithmetic, err = a.resolve(q); err != nil {
 		return nil, err
 	}
@@ -65,7 +66,7 @@ func (m *Model) layOut() []graph.Source {
 	sources := make([]graph.Source, len(m.Networks))
 	outputs := 0
 	for k, net := range m.Networks {
-		sources[k].Network = net
+		sources[k].Network, sources[k].Threads = net, m.threads
 		for _, i := range tensorsOf(m.Query, k, property.Input) {
 			m.offsets[i] = len(m.types)
 			for _, v := range m.values[i] {
@@ -167,7 +168,7 @@ func (m *Model) Run(x []float64) (written, flat property.Point) {
 		for _, i := range m.results(k) {
 			values = append(values, m.values[i]...)
 		}
-		outputs, rest = append(outputs, net.EvalValues(rest[:net.Inputs()], values...)...), rest[net.Inputs():]
+		outputs, rest = append(outputs, net.EvalOn(m.threads, rest[:net.Inputs()], values...)...), rest[net.Inputs():]
 	}
 	written = make(property.Point, len(m.offsets))
 	for i, t := range m.Query.Tensors {

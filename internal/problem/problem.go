@@ -62,12 +62,12 @@ type Set struct {
 // New checks that the networks fit the query, and lowers them. Give a network for each that the
 // query declares, in order; those that are equal-to another may all be left out.
 func New(ctx context.Context, nets []*network.Network, q *property.Query) (*Set, error) {
-	return NewIn(ctx, nets, q, "")
+	return NewIn(ctx, nets, q, "", 1)
 }
 
-// NewIn is [New] in a chosen arithmetic.
-func NewIn(ctx context.Context, nets []*network.Network, q *property.Query, a Arithmetic) (*Set, error) {
-	m, err := newModel(nets, q, a)
+// NewIn is [New] in a chosen arithmetic. Lowering and [Model.Run] use up to so many goroutines.
+func NewIn(ctx context.Context, nets []*network.Network, q *property.Query, a Arithmetic, threads int) (*Set, error) {
+	m, err := newModel(nets, q, a, threads)
 	if err != nil {
 		return nil, err
 	}

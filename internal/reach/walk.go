@@ -8,13 +8,12 @@ package reach
 import (
 	"context"
 	"errors"
-	"fmt"
-	"runtime/debug"
 	"sync"
 	"sync/atomic"
 
 	"github.com/lodestar-verifier/lodestar/internal/graph"
 	"github.com/lodestar-verifier/lodestar/internal/layered"
+	"github.com/lodestar-verifier/lodestar/internal/parallel"
 )
 
 // A Job is a walk over the stars of a network.
@@ -60,9 +59,8 @@ func (job *Job) Walk(ctx context.Context) (stars int64, err error) {
 		return 0, err
 	}
 	first.run()
-	if t.running.Wait(); t.fault.Load() != nil {
-		panic(t.fault.Load())
-	}
+	t.running.Wait()
+	t.fault.Raise()
 	return t.stars.Load(), context.Cause(ctx)
 }
 
@@ -76,7 +74,7 @@ type team struct {
 	idle    chan *walker
 	running sync.WaitGroup
 	stars   atomic.Int64
-	fault   atomic.Value // the first panic of a walker, which Walk raises again
+	fault   parallel.Fault
 }
 
 // recruit returns an idle walker, or nil.
@@ -101,12 +99,7 @@ type walker struct {
 }
 
 func (w *walker) run() {
-	defer func() {
-		if r := recover(); r != nil {
-			w.fault.CompareAndSwap(nil, fmt.Sprintf("%v\n%s", r, debug.Stack()))
-			w.stop(nil)
-		}
-	}()
+	defer w.fault.Catch(func() { w.stop(nil) })
 	for len(w.stack) > 0 && w.ctx.Err() == nil {
 		s := w.stack[len(w.stack)-1]
 		w.stack = w.stack[:len(w.stack)-1]

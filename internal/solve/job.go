@@ -41,7 +41,7 @@ func newToolbox(c Config, worker int) *toolbox {
 // compile returns the layers of p. All problems of a set differ only in their margins.
 func (t *toolbox) compile(p *problem.Problem) *layered.Net {
 	if t.trunk == nil {
-		t.trunk = layered.CompileTrunk(p.Base)
+		t.trunk = layered.CompileTrunk(p.Base, t.Threads)
 	}
 	if t.graph != p.Graph {
 		t.graph, t.net = p.Graph, t.trunk.With(p.Graph.Output())
