@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/lodestar-verifier/lodestar/internal/cert"
 	"github.com/lodestar-verifier/lodestar/internal/problem"
 	"github.com/lodestar-verifier/lodestar/internal/record"
 	"github.com/lodestar-verifier/lodestar/internal/solve"
@@ -29,18 +30,14 @@ func CheckAll(ctx context.Context, nets []*network.Network, q *property.Query, c
 	if _, err := o.config(); err != nil {
 		return proof.Summary{}, err
 	}
-	r, err := proof.NewReader(certificate)
-	if err != nil {
-		return proof.Summary{}, err
-	}
-	return proof.Check(ctx, nets, q, proof.Header{Arithmetic: string(o.Arithmetic), Sources: o.Sources}, r)
+	return proof.Check(ctx, nets, q, proof.Header{Arithmetic: string(o.Arithmetic), Sources: o.Sources}, certificate)
 }
 
 func verifyWithProof(ctx context.Context, set *problem.Set, o Options, c solve.Config) (_ Result, err error) {
 	if o.usesDomain() {
 		return Result{}, errors.New("only branch and bound writes certificates; use the default method, input or bab")
 	}
-	if c.Recorder, err = record.New(o.Proof, proof.Header{Arithmetic: string(set.Arithmetic), Sources: o.Sources}, set); err != nil {
+	if c.Recorder, err = record.New(o.Proof, cert.Header{Arithmetic: string(set.Arithmetic), Models: o.Sources.Models, Property: o.Sources.Property}, set); err != nil {
 		return Result{}, err
 	}
 	result := resultOf(ctx, set, solve.All(ctx, set, c))

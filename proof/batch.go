@@ -5,12 +5,13 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/lodestar-verifier/lodestar/internal/cert"
 	"github.com/lodestar-verifier/lodestar/internal/parallel"
 )
 
 // A work is a step on its way through the checker.
 type work struct {
-	Step
+	cert.Step
 	number    int64
 	sheet     *sheet // nil if its scope is closed
 	objective        // whose top is 0 if it has no pass
@@ -29,7 +30,7 @@ const (
 
 // run reads the steps in batches. The passes of a batch run at once, on the bounds from before it, and
 // then its steps are applied in order.
-func (c *checker) run(ctx context.Context, r *Reader) error {
+func (c *checker) run(ctx context.Context, r *cert.Reader) error {
 	batch := make([]work, maxBatch+1)
 	for n, entries := 0, 0; ; n++ {
 		w := &batch[n]
@@ -49,7 +50,7 @@ func (c *checker) run(ctx context.Context, r *Reader) error {
 			n, entries, w = 0, 0, &batch[0]
 		}
 		entries += len(w.Values) + len(w.Phases) + len(w.Multipliers) + len(w.Terms)
-		if w.Kind == End {
+		if w.Kind == cert.End {
 			return nil
 		}
 		if err := w.admit(c.sheets[c.current]); err != nil {
@@ -64,10 +65,12 @@ func (w *work) reject(err error) error { return fmt.Errorf("step %d is wrong: %w
 // neurons of one layer. Neither then changes the current sheet or any bound that the other reads.
 // The first leaf to cite facts starts a batch, so that those are in.
 func together(first, next *work) bool {
-	if first.Kind == Bound && next.Kind == Bound && first.top > 0 {
+	if first.Kind == cert.Bound && next.Kind == cert.Bound && first.top > 0 {
 		return first.sheet.net.layerOf(next.Subject.Index) == first.top
 	}
-	onFacts := func(k Kind) bool { return k == Leaf || k == Join || k == Recall || k == Forget }
+	onFacts := func(k cert.Kind) bool {
+		return k == cert.Leaf || k == cert.Join || k == cert.Recall || k == cert.Forget
+	}
 	return onFacts(first.Kind) && onFacts(next.Kind) && (len(next.Terms) == 0 || len(first.Terms) > 0)
 }
 

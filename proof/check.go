@@ -1,3 +1,8 @@
+// Package proof checks the certificate of an unsat.
+//
+// [Check] trusts the readers of the files, the lowering to the faithful graph and the expansion of the
+// query into boxes and cases. It shares no bounding code with the verifier, searches for nothing, and
+// allows for all of its own rounding. docs/certificates.md gives the format and the argument.
 package proof
 
 import (
@@ -5,29 +10,48 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"math"
 	"runtime"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/cert"
 	"github.com/lodestar-verifier/lodestar/internal/graph"
 	"github.com/lodestar-verifier/lodestar/internal/problem"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
+// A Header says what a certificate is for.
+type Header struct {
+	// Arithmetic is "real", or "float32" if the proof covers the model's float32 execution too.
+	Arithmetic string `json:"arithmetic"`
+	Sources
+}
+
+// Sources are the SHA-256 sums, in hex, of the files that a query and its networks were read from,
+// after any gzip is undone. They are empty for what was built in memory.
+type Sources struct {
+	Models   []string `json:"models,omitempty"`
+	Property string   `json:"property,omitempty"`
+}
+
 // A Summary describes a certificate that was accepted.
 type Summary struct {
 	Header
-	Steps int64
+	Steps int64 // in the file
 }
 
-// Check returns no error only if the rest of r proves that no input meets q. The networks are in the
+// Check returns no error only if the certificate proves that no input meets q. The networks are in the
 // order of their declarations. The certificate must name the wanted sources, though its proof is checked
 // against the networks and the query themselves. It must cover the wanted arithmetic, which if empty is
 // the one that q declares. Check uses all cores.
-func Check(ctx context.Context, nets []*network.Network, q *property.Query, want Header, r *Reader) (Summary, error) {
+func Check(ctx context.Context, nets []*network.Network, q *property.Query, want Header, certificate io.Reader) (Summary, error) {
+	r, err := cert.NewReader(certificate)
 	switch {
+	case err != nil:
+		return Summary{}, err
 	case !slices.Equal(r.Models, want.Models):
 		return Summary{}, errors.New("the certificate was made for another model")
 	case r.Property != want.Property:
@@ -42,11 +66,11 @@ func Check(ctx context.Context, nets []*network.Network, q *property.Query, want
 	if r.Arithmetic != string(set.Arithmetic) {
 		return Summary{}, fmt.Errorf("the certificate is for the arithmetic %q, and %q is asked for; write it again for that", r.Arithmetic, set.Arithmetic)
 	}
-	if err := cmp.Or(Supports(set.Base), set.CheckOverflow(ctx)); err != nil {
+	if err := cmp.Or(cert.Supports(set.Base), set.CheckOverflow(ctx)); err != nil {
 		return Summary{}, err
 	}
 	c := &checker{set: set, next: set.Len(), problems: map[int]*problem.Problem{}, sheets: map[int]*sheet{},
-		passes: make([]*pass, runtime.GOMAXPROCS(0)), summary: Summary{Header: r.Header}}
+		passes: make([]*pass, runtime.GOMAXPROCS(0)), summary: Summary{Header: Header{r.Arithmetic, want.Sources}}}
 	for id := range set.Len() {
 		c.problems[id] = nil
 	}
@@ -87,13 +111,13 @@ func (c *checker) problem(id int) *problem.Problem {
 func (c *checker) apply(ctx context.Context, w *work) error {
 	step := &w.Step
 	switch step.Kind {
-	case End:
+	case cert.End:
 		return nil
-	case Open:
+	case cert.Open:
 		return c.open(step)
-	case Divide:
+	case cert.Divide:
 		return c.divide(ctx, step)
-	case Enter:
+	case cert.Enter:
 		c.current = step.ID
 		return nil
 	}
@@ -102,32 +126,32 @@ func (c *checker) apply(ctx context.Context, w *work) error {
 		return nil
 	}
 	switch step.Kind {
-	case Copy:
+	case cert.Copy:
 		s.shared = true
 		return c.keep(step.ID, &sheet{scope: s.scope, bounds: s.bounds, shared: true})
-	case Split:
+	case cert.Split:
 		return c.split(s, step)
-	case Bound:
+	case cert.Bound:
 		return c.bound(s, step, w.result)
-	case Clip:
+	case cert.Clip:
 		c.clip(s, step.Subject.Index, w.result, w.inputs)
-	case Leaf:
-		if step.Subject.Side == Case && !(w.result > 0) {
+	case cert.Leaf:
+		if step.Subject.Side == cert.Case && !(w.result > 0) {
 			return fmt.Errorf("a leaf of case %d has the bound %g, which is not positive", step.Subject.Index, w.result)
 		}
 		c.learn(s.scope, step.ID, fact{step.Subject, slices.Clone(step.Phases), w.result})
-	case Define:
+	case cert.Define:
 		return c.define(s.scope, step)
-	case Exact:
+	case cert.Exact:
 		if err := s.exact(ctx, step); err != nil {
 			return err
 		}
 		c.learn(s.scope, step.ID, fact{step.Subject, slices.Clone(step.Phases), 0})
-	case Forget:
+	case cert.Forget:
 		c.forget(s.scope, step.ID)
-	case Join:
+	case cert.Join:
 		return c.join(s.scope, step)
-	case Recall:
+	case cert.Recall:
 		f, err := s.fact(step.Other)
 		if err != nil {
 			return err
@@ -137,7 +161,7 @@ func (c *checker) apply(ctx context.Context, w *work) error {
 	return nil
 }
 
-func (c *checker) open(step *Step) error {
+func (c *checker) open(step *cert.Step) error {
 	p := c.problem(step.Other)
 	if p == nil {
 		return fmt.Errorf("there is no box %d left to prove", step.Other)
@@ -158,7 +182,7 @@ func (c *checker) open(step *Step) error {
 	return c.keep(step.ID, s)
 }
 
-func (c *checker) divide(ctx context.Context, step *Step) error {
+func (c *checker) divide(ctx context.Context, step *cert.Step) error {
 	p := c.problem(step.Other)
 	if p == nil || step.Subject.Index >= len(p.Cases) || len(step.Values) != len(p.Lo) {
 		return errors.New("it divides a case that the property does not have")
@@ -177,11 +201,11 @@ func (c *checker) divide(ctx context.Context, step *Step) error {
 
 // bound narrows a side to the weaker of what is claimed and what is proved. Stopping at the claim keeps
 // the sheet equal to the prover's, and so the lines that later passes pick.
-func (c *checker) bound(s *sheet, step *Step, proved float64) error {
+func (c *checker) bound(s *sheet, step *cert.Step, proved float64) error {
 	switch step.Rule {
-	case Hull:
+	case cert.Hull:
 		proved = s.hull(step.Subject)
-	case Cited:
+	case cert.Cited:
 		f, err := s.fact(step.Other)
 		if err != nil {
 			return err
@@ -190,6 +214,6 @@ func (c *checker) bound(s *sheet, step *Step, proved float64) error {
 			return fmt.Errorf("fact %d is on another subject, or assumes phases", step.Other)
 		}
 	}
-	c.narrow(s, step.Subject, min(step.Subject.Side.sign()*step.Value, proved))
+	c.narrow(s, step.Subject, min(step.Subject.Side.Sign()*step.Value, proved))
 	return nil
 }

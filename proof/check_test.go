@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/lodestar-verifier/lodestar"
+	"github.com/lodestar-verifier/lodestar/internal/cert"
 	"github.com/lodestar-verifier/lodestar/internal/fixture"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/proof"
@@ -79,7 +80,7 @@ func allSamples(t *testing.T) []sample {
 }
 
 func TestCertificatesHoldOnlyForUnsat(t *testing.T) {
-	kinds := map[proof.Kind]bool{}
+	kinds := map[cert.Kind]bool{}
 	for _, s := range allSamples(t) {
 		if err := s.unsat.check(s.file); err != nil {
 			t.Errorf("%s: %v", s.name, err)
@@ -91,7 +92,7 @@ func TestCertificatesHoldOnlyForUnsat(t *testing.T) {
 			kinds[step.Kind] = true
 		}
 	}
-	for _, k := range []proof.Kind{proof.Split, proof.Bound, proof.Clip, proof.Leaf, proof.Join, proof.Recall, proof.Exact} {
+	for _, k := range []cert.Kind{cert.Split, cert.Bound, cert.Clip, cert.Leaf, cert.Join, cert.Recall, cert.Exact} {
 		if !kinds[k] {
 			t.Errorf("no sample has a step of kind %d", k)
 		}
@@ -108,8 +109,8 @@ func TestCertificateAfterEscalation(t *testing.T) {
 		t.Error(err)
 	}
 	steps := decode(file)
-	refined := slices.ContainsFunc(steps, func(s proof.Step) bool { return s.Rule == proof.Cited })
-	cut := slices.ContainsFunc(steps, func(s proof.Step) bool { return s.Kind == proof.Leaf && len(s.Terms) > 0 })
+	refined := slices.ContainsFunc(steps, func(s cert.Step) bool { return s.Rule == cert.Cited })
+	cut := slices.ContainsFunc(steps, func(s cert.Step) bool { return s.Kind == cert.Leaf && len(s.Terms) > 0 })
 	if !refined || !cut {
 		t.Errorf("refined: %v, cut: %v; the instance should need both", refined, cut)
 	}
@@ -130,12 +131,12 @@ func TestCertificateWithPendingClauses(t *testing.T) {
 		t.Error(err)
 	}
 	steps := decode(file)
-	if !slices.ContainsFunc(steps, func(s proof.Step) bool { return s.Kind == proof.Divide }) {
+	if !slices.ContainsFunc(steps, func(s cert.Step) bool { return s.Kind == cert.Divide }) {
 		t.Error("no case was divided")
 	}
 	last := 0
 	for i, s := range steps {
-		if s.Kind == proof.Open {
+		if s.Kind == cert.Open {
 			last = i
 		}
 	}
@@ -150,8 +151,8 @@ func TestALostLeafIsNoticed(t *testing.T) {
 		steps := decode(s.file)
 		var leaves []int
 		for i, step := range steps {
-			last := i+1 == len(steps) || steps[i+1].Kind == proof.Enter // of a sheet's steps
-			if step.Kind == proof.Leaf && !last && steps[i+1].Kind == proof.Join || step.Kind == proof.Clip && last {
+			last := i+1 == len(steps) || steps[i+1].Kind == cert.Enter // of a sheet's steps
+			if step.Kind == cert.Leaf && !last && steps[i+1].Kind == cert.Join || step.Kind == cert.Clip && last {
 				leaves = append(leaves, i)
 			}
 		}
@@ -177,7 +178,7 @@ func TestDamagedFilesAreRejected(t *testing.T) {
 		}
 	}
 	steps := decode(s.file)
-	if s.unsat.check(encodeAll(append(steps, proof.Step{Other: len(steps) + 1}))) == nil {
+	if s.unsat.check(encodeAll(append(steps, cert.Step{Other: len(steps) + 1}))) == nil {
 		t.Error("accepted with fewer steps than it counts")
 	}
 	flipped := slices.Clone(s.file)

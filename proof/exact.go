@@ -8,6 +8,7 @@ import (
 	"math/big"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/cert"
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
@@ -28,11 +29,11 @@ type exactPass struct {
 var errInexact = errors.New("it does not hold in exact arithmetic")
 
 // exact checks an Exact step: that no counterexample of its case has all of its phases.
-func (s *sheet) exact(ctx context.Context, step *Step) error {
+func (s *sheet) exact(ctx context.Context, step *cert.Step) error {
 	outside := func(j int) bool { return !within(j, s.net.layers[len(s.net.layers)-1].start) }
-	if step.Subject.Side != Case || !within(step.Subject.Index, len(s.Cases)) || step.Other > len(step.Phases) ||
+	if step.Subject.Side != cert.Case || !within(step.Subject.Index, len(s.Cases)) || step.Other > len(step.Phases) ||
 		len(step.Mix) != len(s.Cases[step.Subject.Index]) || slices.ContainsFunc(step.Mix, func(w *big.Rat) bool { return w.Sign() < 0 }) ||
-		slices.ContainsFunc(step.Claims, func(c Claim) bool { return outside(c.Index) || c.Side != Lower && c.Side != Upper }) {
+		slices.ContainsFunc(step.Claims, func(c cert.Claim) bool { return outside(c.Index) || c.Side != cert.Lower && c.Side != cert.Upper }) {
 		return errMisfit
 	}
 	p := &exactPass{sheet: s, ctx: ctx, known: map[int]interval{}}
@@ -75,32 +76,32 @@ func (p *exactPass) of(j int) interval {
 	return interval{math.Inf(-1), math.Inf(1)}
 }
 
-func (p *exactPass) assume(phases []Phase) {
+func (p *exactPass) assume(phases []cert.Phase) {
 	for _, f := range phases {
 		if f.On {
-			p.known[f.Neuron] = p.of(f.Neuron).narrowed(Lower, 0)
+			p.known[f.Neuron] = p.of(f.Neuron).narrowed(cert.Lower, 0)
 		} else {
-			p.known[f.Neuron] = p.of(f.Neuron).narrowed(Upper, 0)
+			p.known[f.Neuron] = p.of(f.Neuron).narrowed(cert.Upper, 0)
 		}
 	}
 }
 
 // claim takes a bound that the sheet has already, or that a pass proves.
-func (p *exactPass) claim(c Claim) bool {
-	if b := p.bounds[c.Index]; b.narrowed(c.Side, c.Side.sign()*c.Value) != b {
+func (p *exactPass) claim(c cert.Claim) bool {
+	if b := p.bounds[c.Index]; b.narrowed(c.Side, c.Side.Sign()*c.Value) != b {
 		k := p.net.layerOf(c.Index)
 		p.reset()
-		p.substitute(k, c.Index, rat(c.Side.sign()))
-		if p.descend(k, nil); k == 0 || p.failed || p.sum.Cmp(rat(c.Side.sign()*c.Value)) < 0 {
+		p.substitute(k, c.Index, rat(c.Side.Sign()))
+		if p.descend(k, nil); k == 0 || p.failed || p.sum.Cmp(rat(c.Side.Sign()*c.Value)) < 0 {
 			return false
 		}
 	}
-	p.known[c.Index] = p.of(c.Index).narrowed(c.Side, c.Side.sign()*c.Value)
+	p.known[c.Index] = p.of(c.Index).narrowed(c.Side, c.Side.Sign()*c.Value)
 	return true
 }
 
 // refutes reports whether the step's mix of the case's atoms exceeds the same mix of their limits.
-func (p *exactPass) refutes(step *Step) bool {
+func (p *exactPass) refutes(step *cert.Step) bool {
 	p.reset()
 	top := len(p.net.layers) - 1
 	for i, row := range p.Cases[step.Subject.Index] {
@@ -134,8 +135,8 @@ func (p *exactPass) pull(j int, x, y *big.Rat) {
 }
 
 // descend goes through the layers before the top one.
-func (p *exactPass) descend(top int, ratios []Ratio) {
-	given := map[int]Ratio{}
+func (p *exactPass) descend(top int, ratios []cert.Ratio) {
+	given := map[int]cert.Ratio{}
 	for _, r := range ratios {
 		given[r.Neuron] = r
 		p.pull(r.Neuron, new(big.Rat), r.Value)
@@ -162,12 +163,12 @@ func (p *exactPass) descend(top int, ratios []Ratio) {
 }
 
 // relax chooses λ for a neuron, and adds the least of a·h − λ·z.
-func (p *exactPass) relax(relu bool, a *big.Rat, b interval, given Ratio) (lambda *big.Rat) {
+func (p *exactPass) relax(relu bool, a *big.Rat, b interval, given cert.Ratio) (lambda *big.Rat) {
 	if !relu {
 		return a
 	}
 	lambda = new(big.Rat)
-	if b.lo >= 0 && b.hi > 0 && given.Use != Fixed {
+	if b.lo >= 0 && b.hi > 0 && given.Use != cert.Fixed {
 		lambda.Set(a)
 	}
 	if given.Value != nil {

@@ -12,9 +12,9 @@ import (
 
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/format/vnnlib"
+	"github.com/lodestar-verifier/lodestar/internal/cert"
 	"github.com/lodestar-verifier/lodestar/internal/fixture"
 	"github.com/lodestar-verifier/lodestar/network"
-	"github.com/lodestar-verifier/lodestar/proof"
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
@@ -110,10 +110,10 @@ func (in instance) check(file []byte) error {
 }
 
 // decode returns the steps before the End.
-func decode(file []byte) (steps []proof.Step) {
-	for r := fixture.Must(proof.NewReader(bytes.NewReader(file))); ; {
-		var s proof.Step
-		if fixture.Must(0, r.Read(&s)); s.Kind == proof.End {
+func decode(file []byte) (steps []cert.Step) {
+	for r := fixture.Must(cert.NewReader(bytes.NewReader(file))); ; {
+		var s cert.Step
+		if fixture.Must(0, r.Read(&s)); s.Kind == cert.End {
 			return steps
 		}
 		steps = append(steps, s)
@@ -121,17 +121,17 @@ func decode(file []byte) (steps []proof.Step) {
 }
 
 // encode ends the steps with the right count.
-func encode(steps ...proof.Step) []byte {
-	return encodeAll(append(slices.Clip(steps), proof.Step{Kind: proof.End, Other: len(steps)}))
+func encode(steps ...cert.Step) []byte {
+	return encodeAll(append(slices.Clip(steps), cert.Step{Kind: cert.End, Other: len(steps)}))
 }
 
-func encodeAll(steps []proof.Step) []byte {
+func encodeAll(steps []cert.Step) []byte {
 	var file bytes.Buffer
 	var data []byte
 	for _, s := range steps {
 		data = s.Append(data)
 	}
-	w := fixture.Must(proof.NewWriter(&file, proof.Header{Arithmetic: "real"}))
+	w := fixture.Must(cert.NewWriter(&file, cert.Header{Arithmetic: "real"}))
 	fixture.Must(w.Write(data))
 	fixture.Must(0, w.Close())
 	return file.Bytes()

@@ -3,14 +3,16 @@ package proof
 import (
 	"strings"
 	"testing"
+
+	"github.com/lodestar-verifier/lodestar/internal/cert"
 )
 
 func TestFactsAreAccountedFor(t *testing.T) {
 	c, s := &checker{}, &sheet{scope: &scope{task: &task{}, open: []int{0}}}
-	c.learn(s.scope, 1, fact{Subject{Lower, 0}, make([]Phase, 1000), 0})
+	c.learn(s.scope, 1, fact{cert.Subject{Side: cert.Lower, Index: 0}, make([]cert.Phase, 1000), 0})
 	one := c.held
 	recall := func(id int) error {
-		return c.finish(t.Context(), []work{{Step: Step{Kind: Recall, ID: id, Other: 1}, sheet: s}})
+		return c.finish(t.Context(), []work{{Step: cert.Step{Kind: cert.Recall, ID: id, Other: 1}, sheet: s}})
 	}
 	for range 3 {
 		if err := recall(2); err != nil || c.held != 2*one {

@@ -1,13 +1,11 @@
 package proof
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"sort"
 
 	"github.com/lodestar-verifier/lodestar/internal/graph"
-	"github.com/lodestar-verifier/lodestar/internal/relax"
 )
 
 // unit is twice the relative error of one rounding. A sum of n products, in any order and fused or
@@ -37,16 +35,6 @@ type layer struct {
 type term struct {
 	graph.Term
 	blockOf []int32 // 1 + the block that holds each row of Matrix, or 0
-}
-
-// Supports returns an error unless g is piecewise linear.
-func Supports(g *graph.Graph) error {
-	for _, n := range g.Nodes {
-		if n.Kind == graph.Product || n.Kind == graph.Function && n.Func != (relax.ReLU{}) {
-			return fmt.Errorf("certificates cover only piecewise-linear networks, and layer %q is not", n.Name)
-		}
-	}
-	return nil
 }
 
 // newNet takes a graph that is piecewise linear.

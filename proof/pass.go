@@ -1,6 +1,10 @@
 package proof
 
-import "math"
+import (
+	"math"
+
+	"github.com/lodestar-verifier/lodestar/internal/cert"
+)
 
 // A pass bounds an objective from below by going backward through a net. With any λ for each
 // neuron, and a the coefficient that the λ of its readers give its h,
@@ -13,7 +17,7 @@ type pass struct {
 	*net
 	bounds  []interval
 	allowed *allowance
-	rule    Rule
+	rule    cert.Rule
 
 	a, lambda []float64 // by neuron; zero between passes
 	choices   []choice  // likewise
@@ -30,8 +34,8 @@ type pass struct {
 type interval struct{ lo, hi float64 }
 
 // narrowed returns b with z ≥ value for the side Lower, and −z ≥ value for Upper.
-func (b interval) narrowed(side Side, value float64) interval {
-	if side == Lower {
+func (b interval) narrowed(side cert.Side, value float64) interval {
+	if side == cert.Lower {
 		return interval{max(b.lo, value), b.hi}
 	}
 	return interval{b.lo, min(b.hi, -value)}
@@ -40,7 +44,7 @@ func (b interval) narrowed(side Side, value float64) interval {
 // A choice is what a step says about one neuron.
 type choice struct {
 	value   float64
-	use     Use
+	use     cert.Use
 	on, off bool
 }
 
@@ -63,14 +67,14 @@ type objective struct {
 
 // A cut is share·(form − value), for a form on the layers before the top.
 type cut struct {
-	form         []Term
+	form         []cert.Term
 	value, share float64
 }
 
 // bound returns a number that is at most the objective wherever the bounds and the phases of s hold.
 // It is +Inf only if they cannot, and never NaN. If inputs is not empty, it gets coefficients c such that
 // the objective exceeds the result by at least Σ |c|·|x − corner|, for the corner that minimises c·x.
-func (p *pass) bound(s *Step, o objective, inputs []float64) float64 {
+func (p *pass) bound(s *cert.Step, o objective, inputs []float64) float64 {
 	for _, f := range s.Phases {
 		if b := p.bounds[f.Neuron]; f.On && b.hi < 0 || !f.On && b.lo > 0 {
 			return math.Inf(1)
@@ -116,7 +120,7 @@ func (p *pass) seed(o objective) {
 }
 
 // choose spreads out what s says about the neurons before layer top.
-func (p *pass) choose(s *Step, top int) {
+func (p *pass) choose(s *cert.Step, top int) {
 	p.rule = s.Rule
 	for _, f := range s.Phases {
 		c := &p.choices[f.Neuron]
@@ -124,7 +128,7 @@ func (p *pass) choose(s *Step, top int) {
 	}
 	for _, m := range s.Multipliers {
 		p.choices[m.Neuron].use, p.choices[m.Neuron].value = m.Use, m.Value
-		if m.Use != Slope { // which does nothing where a is zero
+		if m.Use != cert.Slope { // which does nothing where a is zero
 			p.visit(m.Neuron, top)
 		}
 	}
@@ -162,11 +166,11 @@ func (p *pass) relax(k int) {
 	for _, i := range visit {
 		j := l.start + int(i)
 		a, b, c := p.a[j], p.bounds[j], p.choices[j]
-		if a == 0 && c.use < Shift {
+		if a == 0 && c.use < cert.Shift {
 			continue
 		}
 		p.a[j], p.choices[j].use = 0, 0 // a second visit does nothing
-		if l.relu && b.hi <= 0 && c.use < Shift {
+		if l.relu && b.hi <= 0 && c.use < cert.Shift {
 			continue // h and λ are zero
 		}
 		if c.on {
@@ -212,20 +216,20 @@ func least(c float64, b interval) float64 {
 // pick returns λ by the rule. Soundness does not depend on it.
 func (p *pass) pick(relu bool, a float64, b interval, c choice) (lambda float64) {
 	switch {
-	case c.use == Fixed:
+	case c.use == cert.Fixed:
 		return c.value
-	case relu && b.hi <= 0, p.rule == Intervals && b.hi-b.lo < math.Inf(1):
+	case relu && b.hi <= 0, p.rule == cert.Intervals && b.hi-b.lo < math.Inf(1):
 	case !relu || b.lo >= 0:
 		lambda = a
-	case p.rule != Lines:
+	case p.rule != cert.Lines:
 	case a < 0:
 		lambda = a * (b.hi / (b.hi - b.lo))
-	case c.use == Slope:
+	case c.use == cert.Slope:
 		lambda = a * c.value
 	case b.hi >= -b.lo:
 		lambda = a
 	}
-	if c.use == Shift {
+	if c.use == cert.Shift {
 		lambda += c.value
 	}
 	return lambda

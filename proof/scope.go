@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/cert"
 	"github.com/lodestar-verifier/lodestar/internal/problem"
 )
 
@@ -23,7 +24,7 @@ type scope struct {
 	*task
 	open            []int // the cases not yet refuted in it, in order; none once it is closed
 	facts           map[int]fact
-	forms           map[int][]Term
+	forms           map[int][]cert.Term
 	parent, sibling *scope // it and its sibling cover the parent; nil for the whole box
 	sheets          []int  // to forget when it closes
 	held            int    // bytes of facts and forms
@@ -32,8 +33,8 @@ type scope struct {
 // A fact says that a counterexample in its scope that has all of its phases is not of the case that
 // is its subject, or else has at least value for its subject: z for Lower, −z for Upper, or a form.
 type fact struct {
-	subject Subject
-	phases  []Phase
+	subject cert.Subject
+	phases  []cert.Phase
 	value   float64
 }
 
@@ -73,7 +74,7 @@ func (c *checker) refute(s *scope, index int) {
 }
 
 // narrow records z ≥ value for a Lower subject, and −z ≥ value for an Upper one.
-func (c *checker) narrow(s *sheet, subject Subject, value float64) {
+func (c *checker) narrow(s *sheet, subject cert.Subject, value float64) {
 	if s.shared {
 		s.bounds, s.shared = slices.Clone(s.bounds), false
 	}
@@ -105,7 +106,7 @@ func (c *checker) keep(id int, s *sheet) error {
 }
 
 // split moves two sheets of one scope into its halves.
-func (c *checker) split(upper *sheet, step *Step) error {
+func (c *checker) split(upper *sheet, step *cert.Step) error {
 	whole, lower := upper.scope, c.sheets[step.ID]
 	if lower == nil || lower == upper || lower.scope != whole {
 		return errors.New("a split needs two sheets of one scope")
@@ -116,8 +117,8 @@ func (c *checker) split(upper *sheet, step *Step) error {
 	}
 	lower.sibling, upper.sibling = upper.scope, lower.scope
 	lower.sheets, upper.sheets = []int{step.ID}, []int{c.current}
-	c.narrow(lower, Subject{Upper, step.Subject.Index}, -step.Value)
-	c.narrow(upper, Subject{Lower, step.Subject.Index}, step.Value)
+	c.narrow(lower, cert.Subject{Side: cert.Upper, Index: step.Subject.Index}, -step.Value)
+	c.narrow(upper, cert.Subject{Side: cert.Lower, Index: step.Subject.Index}, step.Value)
 	return nil
 }
 
@@ -150,13 +151,13 @@ func (c *checker) clip(s *sheet, index int, bound float64, coefficients []float6
 }
 
 // hull returns a bound on a side of an input that holds for every open case.
-func (s *sheet) hull(subject Subject) float64 {
+func (s *sheet) hull(subject cert.Subject) float64 {
 	value := math.Inf(1)
 	for _, index := range s.open {
 		switch box := s.clipped[index]; {
 		case subject.Index >= len(box):
 			return math.Inf(-1)
-		case subject.Side == Lower:
+		case subject.Side == cert.Lower:
 			value = min(value, box[subject.Index].lo)
 		default:
 			value = min(value, -box[subject.Index].hi)
@@ -174,13 +175,13 @@ func (s *scope) fact(id int) (fact, error) {
 }
 
 // define files a form. Facts name it by its number, so that must be new.
-func (c *checker) define(s *scope, step *Step) error {
+func (c *checker) define(s *scope, step *cert.Step) error {
 	end := s.net.layers[len(s.net.layers)-1].start
-	if _, used := s.forms[step.ID]; used || slices.ContainsFunc(step.Terms, func(t Term) bool { return !within(t.Index, end) }) {
+	if _, used := s.forms[step.ID]; used || slices.ContainsFunc(step.Terms, func(t cert.Term) bool { return !within(t.Index, end) }) {
 		return errMisfit
 	}
 	if s.forms == nil {
-		s.forms = map[int][]Term{}
+		s.forms = map[int][]cert.Term{}
 	}
 	s.forms[step.ID] = slices.Clone(step.Terms)
 	c.hold(s, footprint(len(step.Terms)))
@@ -194,7 +195,7 @@ func (c *checker) learn(s *scope, id int, f fact) {
 	}
 	c.forget(s, id)
 	c.hold(s, footprint(cap(f.phases)))
-	if s.facts[id] = f; f.subject.Side == Case && len(f.phases) == 0 {
+	if s.facts[id] = f; f.subject.Side == cert.Case && len(f.phases) == 0 {
 		c.refute(s, f.subject.Index)
 	}
 }
@@ -207,7 +208,7 @@ func (c *checker) forget(s *scope, id int) {
 }
 
 // join is resolution: every point has one phase or the other.
-func (c *checker) join(s *scope, step *Step) error {
+func (c *checker) join(s *scope, step *cert.Step) error {
 	a, errA := s.fact(step.ID)
 	b, errB := s.fact(step.Other)
 	if err := errors.Join(errA, errB); err != nil {
@@ -217,13 +218,13 @@ func (c *checker) join(s *scope, step *Step) error {
 		return errors.New("a join needs one phase, and two facts on one subject")
 	}
 	pivot := step.Phases[0]
-	phases := slices.Concat(without(a.phases, pivot), without(b.phases, Phase{pivot.Neuron, !pivot.On}))
-	slices.SortFunc(phases, func(p, q Phase) int { return cmp.Compare(p.code(), q.code()) })
+	phases := slices.Concat(without(a.phases, pivot), without(b.phases, cert.Phase{Neuron: pivot.Neuron, On: !pivot.On}))
+	slices.SortFunc(phases, func(p, q cert.Phase) int { return cmp.Compare(p.Code(), q.Code()) })
 	c.forget(s, step.Other)
 	c.learn(s, step.ID, fact{a.subject, slices.Compact(phases), min(a.value, b.value)})
 	return nil
 }
 
-func without(phases []Phase, p Phase) []Phase {
-	return slices.DeleteFunc(slices.Clone(phases), func(q Phase) bool { return q == p })
+func without(phases []cert.Phase, p cert.Phase) []cert.Phase {
+	return slices.DeleteFunc(slices.Clone(phases), func(q cert.Phase) bool { return q == p })
 }

@@ -1,15 +1,15 @@
 package bound
 
 import (
+	"github.com/lodestar-verifier/lodestar/internal/cert"
 	"github.com/lodestar-verifier/lodestar/internal/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/layered"
 	"github.com/lodestar-verifier/lodestar/internal/relax"
-	"github.com/lodestar-verifier/lodestar/proof"
 )
 
 // Choices returns, until its next call, how a lane of the last Backward departed from the plain lines,
 // and the weights that it gave to cuts. The pass began at layer top of r, which has a log.
-func (p *Pass[T]) Choices(r *layered.Region, lane, top int) (multipliers []proof.Multiplier, cuts []proof.Term) {
+func (p *Pass[T]) Choices(r *layered.Region, lane, top int) (multipliers []cert.Multiplier, cuts []cert.Term) {
 	multipliers, cuts = p.multipliers[:0], p.cuts[:0]
 	for k := 1; k <= top && (p.Mode != Plain || p.Parallel); k++ {
 		l := &p.Layers[k]
@@ -19,9 +19,9 @@ func (p *Pass[T]) Choices(r *layered.Region, lane, top int) (multipliers []proof
 				continue
 			}
 			if cut := r.CutAt(l.Start + i); cut != nil {
-				cuts = append(cuts, proof.Term{Index: int(cut.Fact), Value: value * cut.Scale})
+				cuts = append(cuts, cert.Term{Index: int(cut.Fact), Value: value * cut.Scale})
 			} else {
-				multipliers = append(multipliers, proof.Multiplier{Neuron: r.Log.Number(r.Origin[l.Start+i]), Use: use, Value: value})
+				multipliers = append(multipliers, cert.Multiplier{Neuron: r.Log.Number(r.Origin[l.Start+i]), Use: use, Value: value})
 			}
 		}
 	}
@@ -30,35 +30,35 @@ func (p *Pass[T]) Choices(r *layered.Region, lane, top int) (multipliers []proof
 }
 
 // choice returns the multiplier of a slot of layer k, with a zero use if it needs none.
-func (p *Pass[T]) choice(k, slot, lane int) (proof.Use, float64) {
+func (p *Pass[T]) choice(k, slot, lane int) (cert.Use, float64) {
 	at, pencil := slot*p.Width+lane, p.pencils[slot*kernel.PencilSize:]
 	if p.Mode == Plain {
-		return proof.Slope, float64(pencil[5])
+		return cert.Slope, float64(pencil[5])
 	}
 	param := float64(p.Params[at])
 	if p.Mode == Slopes {
 		if param == 0 || pencil[1] == 0 || p.Saved[at] <= 0 {
 			return 0, 0
 		}
-		return proof.Slope, float64(pencil[5]) + param
+		return cert.Slope, float64(pencil[5]) + param
 	}
 	switch lo, hi := float64(p.Lo[at]), float64(p.Hi[at]); {
 	case lo < 0 && hi > 0:
 		if p.Saved[at] > 0 && param != relax.LeastArea(lo, hi) {
-			return proof.Slope, param
+			return cert.Slope, param
 		}
 	case param > 0 && hi <= 0:
-		return proof.Shift, float64(p.Scales[k]) * param
+		return cert.Shift, float64(p.Scales[k]) * param
 	case param > 0:
-		return proof.Shift, -float64(p.Scales[k]) * param
+		return cert.Shift, -float64(p.Scales[k]) * param
 	}
 	return 0, 0
 }
 
 // note logs the bounds on neuron j of layer k that lanes 2i and 2i+1 have proved.
 func (n *Narrower) note(r *layered.Region, k, i, j int) {
-	r.Note(j, n.Exact.Bounds[2*i], -n.Exact.Bounds[2*i+1], proof.Lines, func(s proof.Side) []proof.Multiplier {
-		multipliers, _ := n.Exact.Choices(r, 2*i+int(s-proof.Lower), k-1)
+	r.Note(j, n.Exact.Bounds[2*i], -n.Exact.Bounds[2*i+1], cert.Lines, func(s cert.Side) []cert.Multiplier {
+		multipliers, _ := n.Exact.Choices(r, 2*i+int(s-cert.Lower), k-1)
 		return multipliers
 	})
 }

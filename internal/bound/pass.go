@@ -10,10 +10,10 @@ package bound
 import (
 	"math"
 
+	"github.com/lodestar-verifier/lodestar/internal/cert"
 	"github.com/lodestar-verifier/lodestar/internal/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/layered"
 	"github.com/lodestar-verifier/lodestar/internal/relax"
-	"github.com/lodestar-verifier/lodestar/proof"
 )
 
 // A Mode tells which lines a pass puts in place of each free neuron.
@@ -48,8 +48,8 @@ type Pass[T kernel.Float] struct {
 	centre, radius []T
 	lines, pencils []T
 	confined       []confinement[T]
-	multipliers    []proof.Multiplier
-	cuts           []proof.Term
+	multipliers    []cert.Multiplier
+	cuts           []cert.Term
 }
 
 // Load makes r the region to bound, and takes its box.

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/lodestar-verifier/lodestar/internal/cert"
 	"github.com/lodestar-verifier/lodestar/internal/layered"
 	"github.com/lodestar-verifier/lodestar/internal/parallel"
-	"github.com/lodestar-verifier/lodestar/proof"
 )
 
 // A Tightener bounds the neurons of whole regions, layer by layer: all of them by intervals, then
@@ -64,7 +64,7 @@ func (t *Tightener) enclose(r *layered.Region, k int) bool {
 		if j < l.Start+l.Free && !r.Still(j) {
 			r.Lo[j], r.Hi[j] = before.Lo[j], before.Hi[j]
 		} else if r.Log != nil {
-			before.Note(j, r.Lo[j], r.Hi[j], proof.Intervals, nil)
+			before.Note(j, r.Lo[j], r.Hi[j], cert.Intervals, nil)
 		}
 	}
 	return more

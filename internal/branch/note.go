@@ -3,22 +3,22 @@ package branch
 import (
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/cert"
 	"github.com/lodestar-verifier/lodestar/internal/layered"
 	"github.com/lodestar-verifier/lodestar/internal/record"
 	"github.com/lodestar-verifier/lodestar/internal/relax"
-	"github.com/lodestar-verifier/lodestar/proof"
 )
 
 // This file turns what the branchers prove into the steps of a certificate, for regions with a log.
 
 // phase returns s as certificates name it.
-func (s *split) phase(r *layered.Region) proof.Phase {
+func (s *split) phase(r *layered.Region) cert.Phase {
 	l := &r.Layers[r.LayerOfSlot(int(s.slot))]
-	return proof.Phase{Neuron: r.Log.Number(r.Origin[l.Start+int(s.slot)-l.Slot]), On: s.on}
+	return cert.Phase{Neuron: r.Log.Number(r.Origin[l.Start+int(s.slot)-l.Slot]), On: s.on}
 }
 
 // path returns s and the splits before it, oldest first.
-func (s *split) path(r *layered.Region) (path []proof.Phase) {
+func (s *split) path(r *layered.Region) (path []cert.Phase) {
 	for s := range s.all {
 		path = append(path, s.phase(r))
 	}
@@ -29,7 +29,7 @@ func (s *split) path(r *layered.Region) (path []proof.Phase) {
 // noteClosed logs that a fact refutes case c at the node with the given splits.
 func noteClosed(r *layered.Region, c int, phases *split, f record.Fact) {
 	if r.Log != nil {
-		r.Log.Settle(proof.Subject{Index: c}, phases.path(r), f)
+		r.Log.Settle(cert.Subject{Index: c}, phases.path(r), f)
 	}
 }
 
@@ -39,9 +39,9 @@ func (b *Dual) note(lane int, c *cell) {
 	if r.Log == nil {
 		return
 	}
-	leaf := proof.Step{Subject: proof.Subject{Index: c.index}, Phases: c.phases.path(r), Values: b.mixes[lane].Weights}
+	leaf := cert.Step{Subject: cert.Subject{Index: c.index}, Phases: c.phases.path(r), Values: b.mixes[lane].Weights}
 	if out := r.Output(); b.goal.mirrored {
-		leaf.Subject = proof.Subject{Side: proof.Lower + proof.Side(2*c.index/out.Size), Index: r.Log.Number(r.Origin[out.Start+c.index])}
+		leaf.Subject = cert.Subject{Side: cert.Lower + cert.Side(2*c.index/out.Size), Index: r.Log.Number(r.Origin[out.Start+c.index])}
 		leaf.Values = nil
 	}
 	leaf.Multipliers, leaf.Terms = b.exact.Choices(r, lane, len(r.Layers)-1)
@@ -51,16 +51,16 @@ func (b *Dual) note(lane int, c *cell) {
 // noteCut logs a cut on r, whose plane two lanes of the last call of prove put above 0 and above z.
 func (b *Dual) noteCut(r *layered.Region, c *layered.Cut, off, on int) record.Fact {
 	relu := r.Log.Number(r.Origin[c.Neuron])
-	form := []proof.Term{{Index: relu, Value: -1}, {Index: r.Log.Argument(r.Origin[c.Neuron]), Value: c.Slope}}
+	form := []cert.Term{{Index: relu, Value: -1}, {Index: r.Log.Argument(r.Origin[c.Neuron]), Value: c.Slope}}
 	for i, input := range c.Inputs {
-		form = append(form, proof.Term{Index: r.Log.Number(r.Origin[input]), Value: c.Tilt[i]})
+		form = append(form, cert.Term{Index: r.Log.Number(r.Origin[input]), Value: c.Tilt[i]})
 	}
 	subject := r.Log.Define(form)
 	leaf := func(lane int) record.Fact {
 		multipliers, _ := b.exact.Choices(b.goal.Region, lane, len(b.goal.Region.Layers)-1)
-		return r.Log.Leaf(proof.Step{Subject: subject, Phases: []proof.Phase{{Neuron: relu, On: lane == on}}, Multipliers: multipliers})
+		return r.Log.Leaf(cert.Step{Subject: subject, Phases: []cert.Phase{{Neuron: relu, On: lane == on}}, Multipliers: multipliers})
 	}
-	return r.Log.Join(leaf(on), proof.Phase{Neuron: relu, On: true}, leaf(off))
+	return r.Log.Join(leaf(on), cert.Phase{Neuron: relu, On: true}, leaf(off))
 }
 
 // note logs the pass in a lane, which has cut the box of case i or closed it.
@@ -80,7 +80,7 @@ func (c *clipper) noteHull(r *layered.Region) {
 	n := r.Inputs()
 	before := layered.Region{Net: r.Net, Lo: c.noted[:n], Hi: c.noted[n:], Log: r.Log}
 	for i := range n {
-		before.Note(i, r.Lo[i], r.Hi[i], proof.Hull, nil)
+		before.Note(i, r.Lo[i], r.Hi[i], cert.Hull, nil)
 	}
 }
 
@@ -90,7 +90,7 @@ func (t *triangles) note(assumed *split) {
 	if r.Log == nil {
 		return
 	}
-	leaf := proof.Step{Subject: proof.Subject{Index: t.current}, Phases: assumed.path(r)}
+	leaf := cert.Step{Subject: cert.Subject{Index: t.current}, Phases: assumed.path(r)}
 	for _, output := range t.cases[t.current] {
 		leaf.Values = append(leaf.Values, max(t.Dual(t.level[output]), 0))
 	}
@@ -99,7 +99,7 @@ func (t *triangles) note(assumed *split) {
 		if t.chorded[slot] {
 			lambda += t.Dual(t.floor[slot]+1) * relax.ReLU{}.Relax(r.Lo[j], r.Hi[j]).Upper.Slope
 		}
-		leaf.Multipliers = append(leaf.Multipliers, proof.Multiplier{Neuron: r.Log.Number(r.Origin[j]), Use: proof.Fixed, Value: lambda})
+		leaf.Multipliers = append(leaf.Multipliers, cert.Multiplier{Neuron: r.Log.Number(r.Origin[j]), Use: cert.Fixed, Value: lambda})
 	}
 	t.fact = r.Log.Leaf(leaf)
 }

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/lodestar-verifier/lodestar/internal/cert"
 	"github.com/lodestar-verifier/lodestar/internal/layered"
 	"github.com/lodestar-verifier/lodestar/internal/parallel"
-	"github.com/lodestar-verifier/lodestar/proof"
 )
 
 // A Refiner tightens the bounds of unstable ReLUs by branch and bound on the layers before them. In a
@@ -73,7 +73,7 @@ func (f *Refiner) Refine(ctx context.Context, r *layered.Region, k int, nodes fl
 		for at, j := range groups[i] {
 			lo, hi := w.lowest(sides[at]), -w.lowest(sides[len(groups[i])+at])
 			if r.Log != nil {
-				r.Note(j, lo, hi, proof.Cited, nil)
+				r.Note(j, lo, hi, cert.Cited, nil)
 			}
 			if !r.Narrow(j, lo, hi) {
 				empty.Store(true)

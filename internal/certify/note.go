@@ -5,9 +5,9 @@ import (
 	"math/big"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/cert"
 	"github.com/lodestar-verifier/lodestar/internal/graph"
 	"github.com/lodestar-verifier/lodestar/internal/record"
-	"github.com/lodestar-verifier/lodestar/proof"
 )
 
 // A refutation is how enumerate found a system empty: by a sum of its rows, or by trying both phases
@@ -39,45 +39,45 @@ func (s *simplex) explain(row, direction int) *refutation {
 type role struct {
 	neuron     graph.Neuron
 	constraint int // that it added, or −1 for a stable one
-	side       proof.Side
+	side       cert.Side
 	bound      float64 // on that side of z; infinite for none
 }
 
 // note logs a refutation of case c in the view.
 func (v *view) note(log *record.Log, c int, r *refutation) record.Fact {
-	step := proof.Step{Subject: proof.Subject{Index: c}}
+	step := cert.Step{Subject: cert.Subject{Index: c}}
 	for at, on := range v.phases {
 		if !on || int(at.Node) > v.horizon { // an opaque ReLU is known only to be off
-			step.Phases = append(step.Phases, proof.Phase{Neuron: log.Number(at), On: on})
+			step.Phases = append(step.Phases, cert.Phase{Neuron: log.Number(at), On: on})
 		}
 	}
-	slices.SortFunc(step.Phases, func(a, b proof.Phase) int { return a.Neuron - b.Neuron })
+	slices.SortFunc(step.Phases, func(a, b cert.Phase) int { return a.Neuron - b.Neuron })
 	for _, role := range v.roles {
 		if !math.IsInf(role.bound, 0) {
-			step.Claims = append(step.Claims, proof.Claim{Subject: proof.Subject{Side: role.side, Index: log.Number(role.neuron)}, Value: role.bound})
+			step.Claims = append(step.Claims, cert.Claim{Subject: cert.Subject{Side: role.side, Index: log.Number(role.neuron)}, Value: role.bound})
 		}
 	}
 	step.Other = len(step.Phases)
 	return v.noteTree(log, step, r)
 }
 
-func (v *view) noteTree(log *record.Log, step proof.Step, r *refutation) record.Fact {
+func (v *view) noteTree(log *record.Log, step cert.Step, r *refutation) record.Fact {
 	if r.multipliers == nil {
 		var facts [2]record.Fact
 		for i, side := range r.sides {
 			child := step
-			child.Phases = append(slices.Clip(step.Phases), proof.Phase{Neuron: log.Number(r.hinge), On: i == 1})
+			child.Phases = append(slices.Clip(step.Phases), cert.Phase{Neuron: log.Number(r.hinge), On: i == 1})
 			facts[i] = v.noteTree(log, child, side)
 		}
-		return log.Join(facts[0], proof.Phase{Neuron: log.Number(r.hinge)}, facts[1])
+		return log.Join(facts[0], cert.Phase{Neuron: log.Number(r.hinge)}, facts[1])
 	}
 	for _, role := range v.roles {
 		if role.constraint < 0 {
 			continue
 		}
-		ratio := proof.Ratio{Neuron: log.Number(role.neuron), Use: proof.Fixed, Value: &r.multipliers[role.constraint]}
+		ratio := cert.Ratio{Neuron: log.Number(role.neuron), Use: cert.Fixed, Value: &r.multipliers[role.constraint]}
 		if v.phases[role.neuron] { // its constraint is z ≥ 0
-			ratio.Use, ratio.Value = proof.Shift, new(big.Rat).Neg(ratio.Value)
+			ratio.Use, ratio.Value = cert.Shift, new(big.Rat).Neg(ratio.Value)
 		}
 		step.Ratios = append(step.Ratios, ratio)
 	}
@@ -89,5 +89,5 @@ func (v *view) noteTree(log *record.Log, step proof.Step, r *refutation) record.
 
 // noteEmpty logs that the box holds no point of the property's, which needs no multipliers.
 func noteEmpty(log *record.Log, c, rows int) record.Fact {
-	return log.Exact(proof.Step{Subject: proof.Subject{Index: c}, Mix: slices.Repeat([]*big.Rat{new(big.Rat)}, rows)})
+	return log.Exact(cert.Step{Subject: cert.Subject{Index: c}, Mix: slices.Repeat([]*big.Rat{new(big.Rat)}, rows)})
 }

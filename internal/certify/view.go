@@ -4,10 +4,10 @@ import (
 	"math"
 	"math/big"
 
+	"github.com/lodestar-verifier/lodestar/internal/cert"
 	"github.com/lodestar-verifier/lodestar/internal/graph"
 	"github.com/lodestar-verifier/lodestar/internal/matrix"
 	"github.com/lodestar-verifier/lodestar/internal/relax"
-	"github.com/lodestar-verifier/lodestar/proof"
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
@@ -222,7 +222,7 @@ func (v *view) relu(at graph.Neuron, z form) form {
 	}
 	active, fixed := v.phases[at]
 	if fixed {
-		v.roles = append(v.roles, role{at, len(v.constraints), proof.Upper, math.Inf(1)})
+		v.roles = append(v.roles, role{at, len(v.constraints), cert.Upper, math.Inf(1)})
 	}
 	switch {
 	case fixed && active:
@@ -232,13 +232,13 @@ func (v *view) relu(at graph.Neuron, z form) form {
 		v.constraints = append(v.constraints, negated())
 		return nil
 	case above <= 0:
-		v.roles = append(v.roles, role{at, -1, proof.Upper, 0})
+		v.roles = append(v.roles, role{at, -1, cert.Upper, 0})
 		return nil
 	case below <= 0:
-		v.roles = append(v.roles, role{at, -1, proof.Lower, 0})
+		v.roles = append(v.roles, role{at, -1, cert.Lower, 0})
 		return z
 	}
-	v.roles = append(v.roles, role{at, len(v.constraints), proof.Upper, above})
+	v.roles = append(v.roles, role{at, len(v.constraints), cert.Upper, above})
 	v.hinges = append(v.hinges, hinge{at, len(v.variables), len(v.constraints)})
 	output, gap := v.variable(closed(0, above)), negated()
 	v.add(gap, 1, output)

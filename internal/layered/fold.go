@@ -5,9 +5,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/cert"
 	"github.com/lodestar-verifier/lodestar/internal/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/matrix"
-	"github.com/lodestar-verifier/lodestar/proof"
 )
 
 // A Folder substitutes the linear neurons of a region away. What is left are the variables: the
@@ -167,7 +167,7 @@ func (f *Folder) enclose(l *Layer) bool {
 		r.still[j] = spread == 0
 		rad := spread + f.slack(i)
 		if r.Log != nil {
-			r.Note(j, mid-rad, mid+rad, proof.Ranges, nil)
+			r.Note(j, mid-rad, mid+rad, cert.Ranges, nil)
 		}
 		if !r.Narrow(j, mid-rad, mid+rad) {
 			return false

@@ -3,29 +3,29 @@ package layered
 import (
 	"math"
 
-	"github.com/lodestar-verifier/lodestar/proof"
+	"github.com/lodestar-verifier/lodestar/internal/cert"
 )
 
 // Note logs what Narrow(j, lo, hi) is about to change, as proved by a rule with the multipliers that
 // of gives for each side, unless that is nil. Call it only if r has a log.
-func (r *Region) Note(j int, lo, hi float64, rule proof.Rule, of func(proof.Side) []proof.Multiplier) {
+func (r *Region) Note(j int, lo, hi float64, rule cert.Rule, of func(cert.Side) []cert.Multiplier) {
 	if r.CutAt(j) != nil {
 		return
 	}
-	side := func(s proof.Side, value float64) float64 {
-		var multipliers []proof.Multiplier
+	side := func(s cert.Side, value float64) float64 {
+		var multipliers []cert.Multiplier
 		if of != nil {
 			multipliers = of(s)
 		}
-		r.Log.Bound(proof.Subject{Side: s, Index: r.Log.Number(r.Origin[j])}, value, rule, multipliers)
+		r.Log.Bound(cert.Subject{Side: s, Index: r.Log.Number(r.Origin[j])}, value, rule, multipliers)
 		return value
 	}
 	least, most := r.Lo[j], r.Hi[j]
 	if lo > least && lo <= math.MaxFloat64 {
-		least = side(proof.Lower, lo)
+		least = side(cert.Lower, lo)
 	}
 	if hi < most && hi >= -math.MaxFloat64 {
-		most = side(proof.Upper, hi)
+		most = side(cert.Upper, hi)
 	}
 	if least > most {
 		r.Log.Empty()
@@ -33,11 +33,11 @@ func (r *Region) Note(j int, lo, hi float64, rule proof.Rule, of func(proof.Side
 }
 
 // intervalRule returns the rule by which the checker repeats interval arithmetic on r.
-func (r *Region) intervalRule() proof.Rule {
+func (r *Region) intervalRule() cert.Rule {
 	if r.Folded {
-		return proof.Ranges
+		return cert.Ranges
 	}
-	return proof.Intervals
+	return cert.Intervals
 }
 
 // CutAt returns the cut that neuron j stands for, or nil.

@@ -3,7 +3,7 @@ package record
 import (
 	"encoding/binary"
 
-	"github.com/lodestar-verifier/lodestar/proof"
+	"github.com/lodestar-verifier/lodestar/internal/cert"
 )
 
 // A Fact is the number of something proved under phases. Zero is none.
@@ -11,45 +11,45 @@ type Fact int
 
 // A branch names a node of a tree of phases.
 type branch struct {
-	subject proof.Subject
+	subject cert.Subject
 	path    string // four bytes for each phase, from the root
 }
 
 // Leaf records a pass that refutes a case, or bounds a neuron, under some phases. It sets the kind and
 // the number of the step.
-func (l *Log) Leaf(s proof.Step) Fact { return l.prove(proof.Leaf, s) }
+func (l *Log) Leaf(s cert.Step) Fact { return l.prove(cert.Leaf, s) }
 
 // Exact is Leaf for a step in rationals.
-func (l *Log) Exact(s proof.Step) Fact { return l.prove(proof.Exact, s) }
+func (l *Log) Exact(s cert.Step) Fact { return l.prove(cert.Exact, s) }
 
 // Recall returns a copy of a fact, for a Join or a Settle to use up.
-func (l *Log) Recall(f Fact) Fact { return l.prove(proof.Recall, proof.Step{Other: int(f)}) }
+func (l *Log) Recall(f Fact) Fact { return l.prove(cert.Recall, cert.Step{Other: int(f)}) }
 
 // Forget spares the checker the memory of a fact.
-func (l *Log) Forget(f Fact) { l.note(&proof.Step{Kind: proof.Forget, ID: int(f)}) }
+func (l *Log) Forget(f Fact) { l.note(&cert.Step{Kind: cert.Forget, ID: int(f)}) }
 
-func (l *Log) prove(kind proof.Kind, s proof.Step) Fact {
+func (l *Log) prove(kind cert.Kind, s cert.Step) Fact {
 	s.Kind, s.ID = kind, l.newID()
 	l.commit(&s, func() {})
 	return Fact(s.ID)
 }
 
 // Define records a form, and returns it as a subject.
-func (l *Log) Define(terms []proof.Term) proof.Subject {
+func (l *Log) Define(terms []cert.Term) cert.Subject {
 	id := l.newID()
-	l.note(&proof.Step{Kind: proof.Define, ID: id, Terms: terms})
-	return proof.Subject{Side: proof.Form, Index: id}
+	l.note(&cert.Step{Kind: cert.Define, ID: id, Terms: terms})
+	return cert.Subject{Side: cert.Form, Index: id}
 }
 
 // Join uses up a fact that assumes a phase and one that assumes the opposite, for one that assumes neither.
-func (l *Log) Join(with Fact, phase proof.Phase, without Fact) Fact {
-	l.commit(&proof.Step{Kind: proof.Join, ID: int(with), Other: int(without), Phases: []proof.Phase{phase}}, func() {})
+func (l *Log) Join(with Fact, phase cert.Phase, without Fact) Fact {
+	l.commit(&cert.Step{Kind: cert.Join, ID: int(with), Other: int(without), Phases: []cert.Phase{phase}}, func() {})
 	return with
 }
 
 // Settle closes the node at a path from the root of a tree, by a fact that assumes no more than the
 // path. It joins siblings as soon as both are closed, in whatever order and on whatever thread.
-func (l *Log) Settle(subject proof.Subject, path []proof.Phase, f Fact) {
+func (l *Log) Settle(subject cert.Subject, path []cert.Phase, f Fact) {
 	key := make([]byte, 0, 4*len(path))
 	for _, p := range path {
 		code := uint32(p.Neuron) << 1
@@ -68,7 +68,7 @@ func (l *Log) Settle(subject proof.Subject, path []proof.Phase, f Fact) {
 }
 
 // meet takes the fact that closed the sibling of a node or, if there is none, leaves f for it.
-func (l *Log) meet(subject proof.Subject, path []byte, f Fact) Fact {
+func (l *Log) meet(subject cert.Subject, path []byte, f Fact) Fact {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	own := branch{subject, string(path)}
@@ -79,7 +79,7 @@ func (l *Log) meet(subject proof.Subject, path []byte, f Fact) Fact {
 			delete(l.waiting, other)
 			return sibling
 		}
-	} else if subject.Side == proof.Case {
+	} else if subject.Side == cert.Case {
 		l.refute(subject.Index)
 		return 0
 	}

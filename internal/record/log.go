@@ -4,9 +4,9 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/lodestar-verifier/lodestar/internal/cert"
 	"github.com/lodestar-verifier/lodestar/internal/graph"
 	"github.com/lodestar-verifier/lodestar/internal/problem"
-	"github.com/lodestar-verifier/lodestar/proof"
 )
 
 type task struct {
@@ -45,7 +45,7 @@ func (l *Log) Argument(relu graph.Neuron) int {
 }
 
 // hold adds a step to those held back. The caller holds the log's lock.
-func (l *Log) hold(s *proof.Step) {
+func (l *Log) hold(s *cert.Step) {
 	if l.held == nil {
 		if l.held, _ = l.buffers.Get().(*[]byte); l.held == nil {
 			l.held = new([]byte)
@@ -55,7 +55,7 @@ func (l *Log) hold(s *proof.Step) {
 }
 
 // note holds a step back.
-func (l *Log) note(s *proof.Step) {
+func (l *Log) note(s *cert.Step) {
 	l.own.Lock()
 	l.hold(s)
 	full := len(*l.held) > 1<<16
@@ -65,7 +65,7 @@ func (l *Log) note(s *proof.Step) {
 }
 
 // commit writes the steps held back and then s, unless it is nil. It calls then under the recorder's lock.
-func (l *Log) commit(s *proof.Step, then func()) {
+func (l *Log) commit(s *cert.Step, then func()) {
 	l.own.Lock()
 	defer l.own.Unlock()
 	if s != nil {
@@ -75,7 +75,7 @@ func (l *Log) commit(s *proof.Step, then func()) {
 	defer l.mu.Unlock()
 	if l.current != l.id {
 		l.current = l.id
-		l.write(&proof.Step{Kind: proof.Enter, ID: l.id})
+		l.write(&cert.Step{Kind: cert.Enter, ID: l.id})
 	}
 	if l.held != nil {
 		l.writeBytes(*l.held, l.count)
@@ -109,7 +109,7 @@ func (l *Log) Copy() *Log {
 		return nil
 	}
 	twin := &Log{scope: l.scope, id: l.newID()}
-	l.commit(&proof.Step{Kind: proof.Copy, ID: twin.id}, func() {})
+	l.commit(&cert.Step{Kind: cert.Copy, ID: twin.id}, func() {})
 	return twin
 }
 
@@ -119,7 +119,7 @@ func (l *Log) Split(lower *Log, input graph.Neuron, at float64) {
 	if l == nil {
 		return
 	}
-	l.commit(&proof.Step{Kind: proof.Split, ID: lower.id, Subject: proof.Subject{Side: proof.Lower, Index: l.Number(input)}, Value: at}, func() {
+	l.commit(&cert.Step{Kind: cert.Split, ID: lower.id, Subject: cert.Subject{Side: cert.Lower, Index: l.Number(input)}, Value: at}, func() {
 		whole := l.scope
 		for _, half := range []*Log{lower, l} {
 			half.scope = &scope{task: whole.task, open: slices.Clone(whole.open), parent: whole}
@@ -128,11 +128,11 @@ func (l *Log) Split(lower *Log, input graph.Neuron, at float64) {
 	})
 }
 
-// Bound records a new bound on a side of a neuron. For proof.Cited, the leaves of a whole tree on
+// Bound records a new bound on a side of a neuron. For cert.Cited, the leaves of a whole tree on
 // that side must have been recorded.
-func (l *Log) Bound(side proof.Subject, value float64, rule proof.Rule, multipliers []proof.Multiplier) {
-	s := proof.Step{Kind: proof.Bound, Subject: side, Value: value, Rule: rule, Multipliers: multipliers}
-	if rule == proof.Cited {
+func (l *Log) Bound(side cert.Subject, value float64, rule cert.Rule, multipliers []cert.Multiplier) {
+	s := cert.Step{Kind: cert.Bound, Subject: side, Value: value, Rule: rule, Multipliers: multipliers}
+	if rule == cert.Cited {
 		l.mu.Lock()
 		s.Other = int(l.waiting[branch{subject: side}])
 		l.mu.Unlock()
@@ -144,8 +144,8 @@ func (l *Log) Bound(side proof.Subject, value float64, rule proof.Rule, multipli
 func (l *Log) Empty() { l.commit(nil, l.close) }
 
 // Clip records a pass that cuts the box of case c, or refutes it. The mix has a weight for each row.
-func (l *Log) Clip(c int, mix []float64, multipliers []proof.Multiplier, refutes bool) {
-	s := proof.Step{Kind: proof.Clip, Subject: proof.Subject{Index: c}, Values: mix, Multipliers: multipliers}
+func (l *Log) Clip(c int, mix []float64, multipliers []cert.Multiplier, refutes bool) {
+	s := cert.Step{Kind: cert.Clip, Subject: cert.Subject{Index: c}, Values: mix, Multipliers: multipliers}
 	if refutes {
 		l.commit(&s, func() { l.refute(c) })
 	} else {

@@ -8,8 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/lodestar-verifier/lodestar/internal/cert"
 	"github.com/lodestar-verifier/lodestar/internal/problem"
-	"github.com/lodestar-verifier/lodestar/proof"
 )
 
 // A Recorder is one certificate. It is safe for concurrent use.
@@ -27,11 +27,11 @@ type Recorder struct {
 }
 
 // New starts the certificate of a set of problems on w.
-func New(w io.Writer, h proof.Header, set *problem.Set) (*Recorder, error) {
-	if err := proof.Supports(set.Base); err != nil {
+func New(w io.Writer, h cert.Header, set *problem.Set) (*Recorder, error) {
+	if err := cert.Supports(set.Base); err != nil {
 		return nil, err
 	}
-	out, err := proof.NewWriter(w, h)
+	out, err := cert.NewWriter(w, h)
 	return &Recorder{out: out, next: set.Len(), unproved: map[int]bool{}}, err
 }
 
@@ -42,14 +42,14 @@ func (r *Recorder) Close() error {
 	if r.err == nil && len(r.unproved) > 0 {
 		r.err = errors.New("part of the proof took a step that certificates cannot express")
 	}
-	if r.write(&proof.Step{Kind: proof.End, Other: r.steps}); r.err != nil {
+	if r.write(&cert.Step{Kind: cert.End, Other: r.steps}); r.err != nil {
 		return r.err
 	}
 	return r.out.Close()
 }
 
 // write adds a step to the file. The caller holds the lock.
-func (r *Recorder) write(s *proof.Step) { r.writeBytes(s.Append(nil), 1) }
+func (r *Recorder) write(s *cert.Step) { r.writeBytes(s.Append(nil), 1) }
 
 func (r *Recorder) writeBytes(data []byte, steps int) {
 	if r.steps += steps; r.err == nil {
@@ -76,7 +76,7 @@ func (r *Recorder) Open(number int, p *problem.Problem) *Log {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.unproved[number] = true
-	r.write(&proof.Step{Kind: proof.Open, ID: l.id, Other: number})
+	r.write(&cert.Step{Kind: cert.Open, ID: l.id, Other: number})
 	return l
 }
 
@@ -89,7 +89,7 @@ func (r *Recorder) Divide(number, c int, x []float64, alternatives int) (first i
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	delete(r.unproved, number)
-	r.write(&proof.Step{Kind: proof.Divide, Other: number, Subject: proof.Subject{Index: c}, Values: x})
+	r.write(&cert.Step{Kind: cert.Divide, Other: number, Subject: cert.Subject{Index: c}, Values: x})
 	first, r.next = r.next, r.next+alternatives+1
 	return first
 }

@@ -1,12 +1,9 @@
-// Package proof defines the certificate of an unsat, and checks it.
-//
-// [Check] trusts the readers of the files, the lowering to the faithful graph and the expansion of the
-// query into boxes and cases. It shares no bounding code with the verifier, searches for nothing, and
-// allows for all of its own rounding. docs/certificates.md gives the format and the argument.
+// Package cert is the format of a certificate: its steps, and their encoding. Package record writes them
+// and package proof checks them. docs/certificates.md gives the layout.
 //
 // Neurons are numbered through the faithful graph, node by node. Each has a value z and passes on
 // h, which is max(z, 0) in a ReLU node and z elsewhere.
-package proof
+package cert
 
 import "math/big"
 
@@ -90,8 +87,8 @@ const (
 	Form
 )
 
-// sign is what z is multiplied by, so that a bound on the side is a lower bound.
-func (s Side) sign() float64 {
+// Sign is what z is multiplied by, so that a bound on the side is a lower bound.
+func (s Side) Sign() float64 {
 	if s == Upper {
 		return -1
 	}
@@ -123,8 +120,8 @@ type Phase struct {
 	On     bool
 }
 
-// code is twice the neuron, plus one if it is on.
-func (p Phase) code() int {
+// Code is twice the neuron, plus one if it is on.
+func (p Phase) Code() int {
 	if p.On {
 		return p.Neuron<<1 + 1
 	}

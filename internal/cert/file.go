@@ -1,4 +1,4 @@
-package proof
+package cert
 
 import (
 	"bufio"
@@ -8,10 +8,13 @@ import (
 	"io"
 
 	"github.com/klauspost/compress/gzip"
+
+	"github.com/lodestar-verifier/lodestar/internal/graph"
+	"github.com/lodestar-verifier/lodestar/internal/relax"
 )
 
-// Version is that of the format which this package reads and writes.
-const Version = 1
+// version is that of the format which this package reads and writes.
+const version = 1
 
 const formatName = "lodestar-certificate"
 
@@ -19,14 +22,19 @@ const formatName = "lodestar-certificate"
 type Header struct {
 	// Arithmetic is "real", or "float32" if the proof covers the model's float32 execution too.
 	Arithmetic string `json:"arithmetic"`
-	Sources
-}
-
-// Sources are the SHA-256 sums, in hex, of the files that a query and its networks were read from,
-// after any gzip is undone. They are empty for what was built in memory.
-type Sources struct {
+	// The SHA-256 sums of the files that the networks and the query were read from, if any.
 	Models   []string `json:"models,omitempty"`
 	Property string   `json:"property,omitempty"`
+}
+
+// Supports returns an error unless g is piecewise linear.
+func Supports(g *graph.Graph) error {
+	for _, n := range g.Nodes {
+		if n.Kind == graph.Product || n.Kind == graph.Function && n.Func != (relax.ReLU{}) {
+			return fmt.Errorf("certificates cover only piecewise-linear networks, and layer %q is not", n.Name)
+		}
+	}
+	return nil
 }
 
 // firstLine is the JSON that a certificate starts with.
@@ -43,7 +51,7 @@ func NewWriter(w io.Writer, h Header) (io.WriteCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	return z, json.NewEncoder(z).Encode(firstLine{formatName, Version, h})
+	return z, json.NewEncoder(z).Encode(firstLine{formatName, version, h})
 }
 
 // A Reader reads the steps of a certificate in order.
@@ -65,8 +73,8 @@ func NewReader(r io.Reader) (*Reader, error) {
 	if line, err := in.ReadSlice('\n'); err != nil || json.Unmarshal(line, &first) != nil || first.Format != formatName {
 		return nil, foreign
 	}
-	if first.Version != Version {
-		return nil, fmt.Errorf("the certificate has format version %d, and this release reads version %d; write it again", first.Version, Version)
+	if first.Version != version {
+		return nil, fmt.Errorf("the certificate has format version %d, and this release reads version %d; write it again", first.Version, version)
 	}
 	return &Reader{first.Header, codec{in: in}, 0}, nil
 }

@@ -1,4 +1,4 @@
-package proof
+package cert
 
 import (
 	"bufio"
@@ -187,7 +187,7 @@ func (c *codec) values(list *[]float64) {
 func (c *codec) phases(list *[]Phase) {
 	for i, n := 0, c.length(len(*list)); i < n && c.err == nil; i++ {
 		p := entry(list, i)
-		code := p.code()
+		code := p.Code()
 		if c.count(&code); c.in != nil {
 			*p = Phase{code >> 1, code&1 == 1}
 		}
