@@ -34,7 +34,10 @@ const (
 
 // kindOf returns the number of a domain. That of DomainExact is past those of package domain.
 func kindOf(d Domain) (kind domain.Kind, err error) {
-	err = choose(&kind, "domain", d, DomainInterval, DomainZonotope, DomainDeepPoly, DomainOptimised, DomainStar, DomainExact)
+	err = choose(&kind, "domain", d, map[Domain]domain.Kind{
+		DomainInterval: domain.Interval, DomainZonotope: domain.Zonotope, DomainDeepPoly: domain.DeepPoly,
+		DomainOptimised: domain.Optimised, DomainStar: domain.Star, DomainExact: domain.Star + 1,
+	})
 	return kind, err
 }
 

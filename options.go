@@ -5,16 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime"
+	"maps"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/problem"
 	"github.com/lodestar-verifier/lodestar/internal/solve"
 	"github.com/lodestar-verifier/lodestar/proof"
 	"github.com/lodestar-verifier/lodestar/star"
 )
 
 // DefaultMemory is the default of Options.Memory.
-const DefaultMemory int64 = 4 << 30
+const DefaultMemory int64 = solve.DefaultMemory
 
 // Options limit and steer a verification. The zero value selects the defaults, which need no tuning;
 // the rest is for comparing methods.
@@ -104,19 +105,21 @@ const (
 )
 
 func (o *Options) config() (solve.Config, error) {
-	c := solve.Config{
-		Threads: cmp.Or(o.Threads, runtime.GOMAXPROCS(0)), Memory: cmp.Or(o.Memory, DefaultMemory), Seed: o.Seed,
-		Lambda: 0.5, Cooling: cmp.Or(o.Cooling, 0.99), Restarts: o.Restarts, NoAttack: o.NoAttack,
-	}
+	c := solve.Defaults()
+	c.Threads, c.Memory, c.Cooling = cmp.Or(o.Threads, c.Threads), cmp.Or(o.Memory, c.Memory), cmp.Or(o.Cooling, c.Cooling)
+	c.Seed, c.Restarts, c.NoAttack = o.Seed, o.Restarts, o.NoAttack
 	if o.Lambda != nil {
 		c.Lambda = *o.Lambda
 	}
 	err := errors.Join(
-		choose(new(uint8), "arithmetic", o.Arithmetic, ArithmeticReal, ArithmeticFloat32),
-		choose(&c.Split, "method", o.Method, MethodInputs, MethodBaB, MethodStar, MethodInterval, MethodZonotope, MethodDeepPoly),
-		choose(&c.Bound, "bound", o.Bound, BoundLP, BoundDual),
-		choose(&c.Branch, "branching rule", o.Branch, BranchFixed, BranchScore, BranchTrial),
-		choose(&c.Order, "order", o.Order, OrderBFS, OrderGreedy, OrderAnneal, OrderMCTS),
+		choose(new(problem.Arithmetic), "arithmetic", o.Arithmetic, map[Arithmetic]problem.Arithmetic{ArithmeticReal: problem.Real, ArithmeticFloat32: problem.Float32}),
+		choose(&c.Split, "method", o.Method, map[Method]solve.Split{
+			MethodInputs: solve.SplitInputs, MethodBaB: solve.SplitNeurons,
+			MethodStar: solve.SplitAuto, MethodInterval: solve.SplitAuto, MethodZonotope: solve.SplitAuto, MethodDeepPoly: solve.SplitAuto,
+		}),
+		choose(&c.Bound, "bound", o.Bound, map[Bound]solve.Bound{BoundLP: solve.BoundLP, BoundDual: solve.BoundDual}),
+		choose(&c.Branch, "branching rule", o.Branch, map[Branch]solve.Branch{BranchFixed: solve.BranchFixed, BranchScore: solve.BranchScore, BranchTrial: solve.BranchTrial}),
+		choose(&c.Order, "order", o.Order, map[Order]solve.Order{OrderBFS: solve.OrderBFS, OrderGreedy: solve.OrderGreedy, OrderAnneal: solve.OrderAnneal, OrderMCTS: solve.OrderMCTS}),
 	)
 	switch {
 	case err != nil:
@@ -139,10 +142,12 @@ func (o *Options) config() (solve.Config, error) {
 	return c, err
 }
 
-// choose sets *to to the place of value among names, counting from 1, or to 0 if value is empty.
-func choose[N ~string, C ~uint8](to *C, what string, value N, names ...N) error {
-	if *to = C(slices.Index(names, value) + 1); *to == 0 && value != "" {
-		return fmt.Errorf("there is no %s %q; choose one of %v", what, value, names)
+// choose sets *to to what a name means. The empty name leaves it alone.
+func choose[N ~string, C any](to *C, what string, name N, meanings map[N]C) error {
+	if meaning, known := meanings[name]; known {
+		*to = meaning
+	} else if name != "" {
+		return fmt.Errorf("there is no %s %q; choose one of %v", what, name, slices.Sorted(maps.Keys(meanings)))
 	}
 	return nil
 }

@@ -41,8 +41,12 @@ func searching(name string, c solve.Config) (all []method) {
 		all = append(all, method{name + suffix, func(ctx context.Context, set *problem.Set, t turn) solve.Result {
 			c := c
 			c.Order, c.Lambda, c.Cooling, c.Seed, c.NoAttack = solve.Order(order), 0.5, 0.9, t.Uint64(), true
-			c.Threads, c.Memory, c.FirstTree, c.MaxNodes = 1, memory, 1<<t.IntN(6), maxNodes
-			c.NoExact = !t.exact
+			c.Threads, c.Memory, c.Schedule = 1, memory, solve.Defaults().Schedule
+			first := float64(int(1) << t.IntN(6))
+			c.Schedule.FirstTree, c.Schedule.FirstSmoothTree, c.Schedule.Nodes = first, first, maxNodes
+			if !t.exact {
+				c.Schedule.Exact = 0
+			}
 			switch t.IntN(16) {
 			case 0:
 				c.Threads = 2

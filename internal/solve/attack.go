@@ -29,15 +29,28 @@ func (j *job) attack(ctx context.Context, threads, runs, steps int) {
 	j.leads = nil
 }
 
+// retry offers an earlier counterexample, moved into the box.
+func (j *job) retry(lead attack.Point) {
+	r := j.goal.Region
+	if lead.X == nil || len(lead.X) != r.Inputs() || lead.Case >= len(j.goal.Cases) {
+		return
+	}
+	near := attack.Point{Case: lead.Case}
+	for i, x := range lead.X {
+		near.X = append(near.X, min(max(x, r.Lo[i]), r.Hi[i]))
+	}
+	j.referee.Offer(r, near)
+}
+
 // attackRound spends on the attack a share of a round of the given size, which falls as rounds grow.
-func (j *job) attackRound(ctx context.Context, size float64) {
+func (j *job) attackRound(ctx context.Context, how technique, size float64) {
 	for _, scout := range j.scouts {
 		if lead := scout.Lead(); lead.X != nil {
 			j.leads = append(j.leads, lead)
 		}
 	}
 	work, longest := 8*math.Pow(size, 0.75), 200.0 // steps on 16 lanes
-	if j.splitsInputs() && !j.ascends {
+	if how == halving {
 		// A node costs ten times as much here, and with few inputs restarts find more than long runs.
 		work, longest = 8*size, 24
 	}

@@ -20,30 +20,45 @@ type sieve struct {
 	rest, paused int
 }
 
+// batchSize returns how many of a set's boxes a worker takes at once. Of very many boxes nearly all must be
+// safe and easy, so for those it also stops c from looking for a counterexample before it bounds.
+func (c *Config) batchSize(set *problem.Set, workers int) int {
+	if set.Len() < manyBoxes*workers {
+		return 1
+	}
+	c.Schedule.Glance = math.MaxInt
+	return layered.BatchSize
+}
+
+// sieved returns the result of a box that the sieve proved.
+func sieved() Result { return Result{Nodes: 1, Margin: math.Inf(1)} }
+
 // batch decides the problems of a set from first to end.
 func (s *session) batch(ctx context.Context, set *problem.Set, first, end int, tools *toolbox) {
-	var problems []*problem.Problem
-	for i := first; i < end && ctx.Err() == nil; i++ {
-		problems = append(problems, set.At(i))
-	}
-	safe := make([]bool, end-first)
-	if len(problems) > 1 && tools.Recorder == nil {
-		tools.sift(problems, safe)
-	}
+	problems, safe := tools.screen(ctx, set, first, end)
 	for i := range safe {
 		switch {
 		case safe[i]:
-			s.add(Result{Nodes: 1, Margin: math.Inf(1)})
-			tools.Monitor.leave(tools)
+			s.add(sieved())
 		case ctx.Err() != nil:
 			s.add(Result{Doubt: context.Cause(ctx), Margin: math.Inf(-1)})
+			continue
 		default:
-			m := tools.Trees.open(first + i)
-			s.decide(ctx, first+i, problems[i], tools, m)
-			tools.Trees.keep(first+i, m)
-			tools.Monitor.leave(tools)
+			s.box(ctx, first+i, problems[i], tools)
 		}
+		tools.Monitor.leave(tools)
 	}
+}
+
+// screen builds the problems from first to end, or fewer if ctx ends, and tells which the sieve proves safe.
+func (t *toolbox) screen(ctx context.Context, set *problem.Set, first, end int) (problems []*problem.Problem, safe []bool) {
+	for i := first; i < end && ctx.Err() == nil; i++ {
+		problems = append(problems, set.At(i))
+	}
+	if safe = make([]bool, end-first); len(problems) > 1 && t.Recorder == nil {
+		t.sift(problems, safe)
+	}
+	return problems, safe
 }
 
 // sift marks the problems that one batched pass proves safe.

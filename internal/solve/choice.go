@@ -12,6 +12,47 @@ import (
 
 var errProgram = errors.New("the network is too large or too deep for its linear program; use the bound dual, or the default")
 
+// A technique is a way to split subproblems and bound their parts.
+type technique uint8
+
+const (
+	halving  technique = iota // the box, by [branch.Inputs]
+	programs                  // fixing phases, with a linear program for each node
+	learning                  // the same, depth first and with learned conflicts
+	ascent                    // fixing phases, with gradient ascent on the dual
+)
+
+// A crew is the branchers of one tree, one for each thread.
+type crew struct {
+	technique technique
+	workers   []search.Brancher
+}
+
+// choose returns the technique for the region, which it brings into the form that the technique needs.
+// It reports whether there is anything to search.
+func (j *job) choose(ctx context.Context) (_ technique, more bool) {
+	if j.splitsInputs() {
+		return halving, true
+	} else if !j.solvesPrograms() {
+		return ascent, true
+	}
+	j.folder.Limit, j.folder.Tighten = branch.ProgramLimit(j.goal.Region.Net), nil
+	folded, empty := j.folder.Fold(ctx, j.goal.Region)
+	switch {
+	case empty:
+		return programs, false
+	case folded == nil && j.Bound == BoundAuto: // too deep to fold
+		return ascent, true
+	case folded == nil:
+		j.result.Doubt = errProgram
+		return programs, false
+	}
+	if j.enter(folded); j.Branch == BranchAuto && j.Order == OrderAuto {
+		return learning, true
+	}
+	return programs, true
+}
+
 // fewInputs is the most moving inputs for which splitting them always beats splitting neurons.
 const fewInputs = 10
 
@@ -22,7 +63,7 @@ func (j *job) splitsInputs() bool {
 	}
 	// Halving the box tightens later layers, and fixing phases does not.
 	deep := r.Inputs() <= 2*fewInputs && !(oneLayer(r) && r.PiecewiseLinear())
-	return r.Inputs() <= fewInputs || deep || j.halves || r.Inputs() <= 32 && r.Unstable() > 16*r.Inputs()
+	return r.Inputs() <= fewInputs || deep || r.Inputs() <= 32 && r.Unstable() > 16*r.Inputs()
 }
 
 // oneLayer reports whether no free neuron of r feeds another.
@@ -48,32 +89,18 @@ func reach(r *layered.Region) float64 {
 	return max(slices.Max(r.Hi[start:]), -slices.Min(r.Lo[start:]))
 }
 
-// branchers returns one for each thread, or nil if the region turns out empty.
-func (j *job) branchers(ctx context.Context) (workers []search.Brancher) {
+// hire returns new branchers for the region as it is now.
+func (j *job) hire(how technique) crew {
 	var build func() search.Brancher
-	r := j.goal.Region
-	if j.splitsInputs() && !j.ascends {
+	switch how {
+	case halving:
 		build = func() search.Brancher { return branch.NewInputs(&j.goal) }
-	} else if j.solvesPrograms() && !j.ascends {
-		j.folder.Limit, j.folder.Tighten = branch.ProgramLimit(r.Net), nil
-		folded, empty := j.folder.Fold(ctx, r)
-		if folded == nil && !empty && j.Bound == BoundAuto { // too deep to fold
-			j.ascends = true
-			return j.branchers(ctx)
-		} else if folded == nil {
-			if !empty {
-				j.result.Doubt = errProgram
-			}
-			return nil
-		}
-		j.enter(folded)
+	case programs:
 		ranking := j.ranking()
 		build = func() search.Brancher { return branch.NewSimplex(&j.goal, ranking) }
-		if j.Branch == BranchAuto && j.Order == OrderAuto {
-			build = func() search.Brancher { return branch.NewLearner(&j.goal) }
-		}
-	} else {
-		j.ascends = true
+	case learning:
+		build = func() search.Brancher { return branch.NewLearner(&j.goal) }
+	case ascent:
 		rule, leaves := branch.Rule{Ranking: j.ranking(), Trials: 4}, branch.NewLeaves(&j.goal)
 		if j.Branch == BranchScore {
 			rule.Trials = 1
@@ -84,10 +111,11 @@ func (j *job) branchers(ctx context.Context) (workers []search.Brancher) {
 			return j.scouts[len(j.scouts)-1]
 		}
 	}
+	c := crew{technique: how}
 	for range j.Threads {
-		workers = append(workers, build())
+		c.workers = append(c.workers, build())
 	}
-	return workers
+	return c
 }
 
 func (j *job) ranking() branch.Ranking {

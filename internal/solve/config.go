@@ -1,11 +1,14 @@
 package solve
 
 import (
+	"math"
+	"runtime"
+
 	"github.com/lodestar-verifier/lodestar/internal/record"
 	"github.com/lodestar-verifier/lodestar/internal/search"
 )
 
-// A Config is the root package's Options, with every default filled in.
+// A Config steers a run. Start from [Defaults].
 type Config struct {
 	Threads  int
 	Memory   int64
@@ -18,18 +21,36 @@ type Config struct {
 	Cooling  float64
 	Restarts int
 	NoAttack bool
+	Schedule Schedule
 	Trees    *Trees           // nil for none
 	Recorder *record.Recorder // of the certificate; nil for none
 	Monitor  *Monitor         // nil for none
-
-	// FirstTree is the nodes to bound before strengthening the relaxation, and MaxNodes roughly the
-	// most for each problem. Zero gives the default, and no limit.
-	FirstTree, MaxNodes int64
-	NoExact             bool // leave ties open, in place of settling them in rationals
 }
 
-// Split tells what branch and bound splits. It and the three types below count in the order in which
-// the root package lists their names.
+// A Schedule holds the amounts of work at which a job changes course. They affect only how soon it decides.
+type Schedule struct {
+	// Glance is the size of a net, in entries, above which bounding it costs more than a first look for a
+	// counterexample.
+	Glance int
+	// FirstTree is the nodes to bound before strengthening the relaxation, and FirstSmoothTree the same
+	// for a net with smooth functions.
+	FirstTree, FirstSmoothTree float64
+	Nodes                      float64 // after about so many on one problem, the search gives up
+	Exact                      int32   // how often exact arithmetic may fail before ties are left open
+}
+
+// Defaults returns the configuration that needs no tuning.
+func Defaults() Config {
+	return Config{
+		Threads: runtime.GOMAXPROCS(0), Memory: DefaultMemory, Lambda: 0.5, Cooling: 0.99,
+		Schedule: Schedule{Glance: 1 << 17, FirstTree: 200, FirstSmoothTree: 2000, Nodes: math.Inf(1), Exact: 32},
+	}
+}
+
+// DefaultMemory is the default of Config.Memory.
+const DefaultMemory = 4 << 30
+
+// Split tells what branch and bound splits.
 type Split uint8
 
 // The kinds of split.

@@ -31,11 +31,11 @@ func (j *job) cover(ctx context.Context, log *record.Log) {
 		}
 		whole.Log = log
 		j.enter(whole)
-		j.goal.Open, j.round, j.ascends, j.halves = j.goal.Open[:0], 0, false, false
+		j.goal.Open, j.round = j.goal.Open[:0], 0
 		if j.admit(ctx); len(j.goal.Open) == 0 {
 			return
 		}
-		j.memo.retry(j)
+		j.retry(j.guide.lead())
 		open := slices.Clone(j.goal.Open)
 		more := j.prepare(ctx)
 		fault := whole.Fault(p.Graph, true)
@@ -46,7 +46,7 @@ func (j *job) cover(ctx context.Context, log *record.Log) {
 			continue
 		}
 		j.enter(whole)
-		j.goal.Open, j.result.Margin, j.memo = open, math.Inf(-1), nil // a memo is for the box as one piece
+		j.goal.Open, j.result.Margin, j.guide = open, math.Inf(-1), fresh{} // any other guide is for the box as one piece
 		j.attack(ctx, j.Threads, 1, max(200/(i+1), 10))
 		input := widest(lo, hi, p.Lo, p.Hi)
 		if input < 0 || len(pieces) >= maxPieces || whole.Moving() > maxPieceInputs {

@@ -36,6 +36,15 @@ func (e *escalation) next(ctx context.Context, j *job) bool {
 	return e.cut(ctx, j)
 }
 
+// jump takes the step that leads to a stage, without the steps before it.
+func (e *escalation) jump(ctx context.Context, j *job, stage int) bool {
+	for at := 2; at < stage && e.affords(j, 4*e.effort); at++ {
+		e.effort *= 4
+	}
+	e.started, e.uncut = stage > 1 && e.affords(j, e.effort), j.rootBound
+	return e.next(ctx, j)
+}
+
 // firstEffort is that of the first refinement.
 const firstEffort = 8
 

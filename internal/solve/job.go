@@ -17,7 +17,6 @@ import (
 // A toolbox is the storage that one problem after another reuses.
 type toolbox struct {
 	Config
-	crowded    bool // by so many boxes that nearly all must be safe and easy
 	sieve      sieve
 	encloser   layered.Encloser
 	trunk      *layered.Trunk
@@ -52,24 +51,20 @@ func (t *toolbox) compile(p *problem.Problem) *layered.Net {
 // A job is the solving of one problem.
 type job struct {
 	*toolbox
+	guide     guide
 	referee   *referee
 	goal      branch.Goal
 	scores    branch.Scores  // for BranchFixed
 	leads     []attack.Point // starts for the next attack
 	scouts    []*branch.Dual // of the current tree, which has leads too
-	halves    bool           // splitting neurons has left the problem undecided
-	ascends   bool           // the search has chosen branch.Dual, and keeps it as cuts change the region
 	rootBound float64        // from the last sift
 	round     int            // of attack and search
-	memo      *memo
 	result    Result
 }
 
-func newJob(p *problem.Problem, tools *toolbox, m *memo) *job {
-	j := &job{toolbox: tools, memo: m, referee: &referee{problem: p, polisher: attack.New(tools.Seed, 0)}}
-	if tools.NoExact {
-		j.referee.giveUps.Store(patience)
-	}
+func newJob(p *problem.Problem, tools *toolbox, g guide) *job {
+	j := &job{toolbox: tools, guide: g, referee: &referee{problem: p, polisher: attack.New(tools.Seed, 0)}}
+	j.referee.renew(tools.Schedule)
 	j.goal = branch.Goal{Cases: p.Cases, Referee: j.referee}
 	j.result.Margin = math.Inf(-1)
 	return j
@@ -85,7 +80,6 @@ func (j *job) conduct(ctx context.Context, work func(context.Context)) (Result, 
 	ctx, j.referee.stop = context.WithCancelCause(ctx)
 	defer j.referee.stop(nil)
 	work(ctx)
-	j.memo.note(j)
 	if j.result.Witness = j.referee.met.Witness; ctx.Err() != nil {
 		j.result.Doubt = context.Cause(ctx)
 	}

@@ -1,13 +1,9 @@
 package solve
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"math"
 
 	"github.com/lodestar-verifier/lodestar/internal/bound"
-	"github.com/lodestar-verifier/lodestar/internal/search"
 )
 
 // wideNet is the number of neurons from which a net is worth linearising: the lanes of a pass no
@@ -51,30 +47,4 @@ func (j *job) tightenAffine(ctx context.Context, allowance float64) bool {
 	}
 	j.enter(j.restrictor.Prune(r))
 	return true
-}
-
-// searchSmooth is search for a net with smooth functions and many inputs. It splits neurons, for a
-// while and then again on tighter bounds. That alone is not complete, so halving the box takes turns
-// with it, at about a quarter of the work, and takes over what it leaves undecided.
-func (j *job) searchSmooth(ctx context.Context) {
-	doubt := j.result.Doubt
-	grow := func(neurons bool, budget float64) bool {
-		j.ascends, j.halves, j.result.Doubt = neurons, !neurons, doubt
-		return j.grow(ctx, search.New(j.order(j.net.Free(), j.Seed), j.branchers(ctx), j.Memory/4), budget)
-	}
-	firstTree := float64(cmp.Or(j.FirstTree, 2000))
-	more := grow(true, firstTree) && j.tightenAffine(ctx, 16*firstAllowance) && j.sift(ctx)
-	if j.Split != SplitAuto {
-		if more {
-			grow(true, math.Inf(1))
-		}
-		return
-	}
-	cost := float64(j.goal.Region.Free() + 40) // of a box, which bounds every neuron again, in other nodes
-	for budget := max(4*firstTree, 16*cost); more; budget *= 4 {
-		more = grow(true, budget) && grow(false, budget/cost)
-	}
-	if j.ascends && errors.Is(j.result.Doubt, ErrUndecided) {
-		grow(false, math.Inf(1))
-	}
 }

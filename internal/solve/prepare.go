@@ -10,7 +10,7 @@ import (
 // prepare specialises the network to the box, and reports whether anything is left to search.
 func (j *job) prepare(ctx context.Context) bool {
 	r := j.goal.Region
-	if r.Entries() > 1<<17 && !j.crowded { // bounding costs more than a first look for a counterexample
+	if r.Entries() > j.Schedule.Glance {
 		j.attack(ctx, 1, 1, 6)
 	}
 	if ctx.Err() != nil {
@@ -48,7 +48,7 @@ func (j *job) prepare(ctx context.Context) bool {
 		return false
 	}
 	j.attack(ctx, j.Threads, 1, 16)
-	return j.memo.refines() || j.tighten(ctx, neuronSchedule) && j.sift(ctx)
+	return j.guide.refines() || j.tighten(ctx, neuronSchedule) && j.sift(ctx)
 }
 
 // neuronSchedule optimises the slopes behind each neuron's bounds.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/attack"
 	"github.com/lodestar-verifier/lodestar/internal/branch"
+	"github.com/lodestar-verifier/lodestar/internal/certify"
 	"github.com/lodestar-verifier/lodestar/internal/search"
 	"github.com/lodestar-verifier/lodestar/internal/splits"
 )
@@ -18,118 +19,72 @@ type Trees struct {
 	mu   sync.Mutex
 }
 
-// A memo is what a job knows of an earlier search of its box, and what it notes of its own. A nil memo
-// does neither.
-type memo struct {
-	from  *splits.Box // nil for none
-	stage int         // of the relaxation that the job has now
-	trail *branch.Trail
-	made  splits.Box
-	slice *slice // if the job is to stop early
-}
-
-// open returns the memo for a box.
-func (t *Trees) open(box int) *memo {
-	if t == nil {
-		return nil
-	}
-	return &memo{from: t.From.Boxes[box]}
-}
-
-// keep takes what a memo noted. What it did not get to stays as in the earlier tree.
-func (t *Trees) keep(box int, m *memo) {
-	if t == nil {
-		return
-	}
+// keep takes the tree of a box, and the point that ended its search, if one did. What the search did not
+// get to stays as in the earlier tree.
+func (t *Trees) keep(box int, r *recall, met certify.Replayed) {
 	made := splits.Box{Root: &splits.Node{}}
-	if m.trail != nil && m.trail.Root != nil {
-		made = splits.Box{Stage: m.made.Stage, Widths: m.trail.Widths, Root: m.trail.Root}
+	if r.trail.Root != nil {
+		made = r.made()
 	} else if old := t.From.Boxes[box]; old != nil {
 		made = *old
-	} else if m.made.Lead == nil {
+	} else if met.X == nil {
 		return
 	}
-	if m.made.Lead != nil {
-		made.Lead, made.LeadCase = m.made.Lead, m.made.LeadCase
+	if met.X != nil {
+		made.Lead, made.LeadCase = met.X, met.Case
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.Made.Boxes[box] = &made
 }
 
-// retry looks for a counterexample near the earlier one.
-func (m *memo) retry(j *job) {
-	if m == nil || m.from == nil {
-		return
-	}
-	r, lead := j.goal.Region, attack.Point{Case: m.from.LeadCase}
-	if len(m.from.Lead) == r.Inputs() && lead.Case < len(j.goal.Cases) {
-		for i, x := range m.from.Lead {
-			lead.X = append(lead.X, min(max(x, r.Lo[i]), r.Hi[i]))
-		}
-		j.referee.Offer(r, lead)
-	}
+// A recall is the guide whose first tree follows an earlier search of the box. It notes the splits of each.
+type recall struct {
+	from  splits.Box    // has no Root if there is nothing to follow
+	stage int           // of the relaxation that the job has now
+	trail *branch.Trail // of the latest tree
 }
 
-// note keeps the point that ended a job, if one did.
-func (m *memo) note(j *job) {
-	if m != nil {
-		m.made.Lead, m.made.LeadCase = j.referee.met.X, j.referee.met.Case
+// newRecall takes the earlier search, or nil for none.
+func newRecall(from *splits.Box) *recall {
+	r := &recall{trail: new(branch.Trail)}
+	if from != nil {
+		r.from = *from
 	}
+	return r
 }
 
-// escalate takes the relaxation to the earlier search's stage in one step, with none of the trees and
-// lesser refinements on the way. It reports whether anything is left to search.
-func (m *memo) escalate(ctx context.Context, j *job, plan *escalation) bool {
-	if m == nil || m.from == nil || m.from.Stage == 0 || j.splitsInputs() || j.solvesPrograms() || j.Branch == BranchFixed {
+// made returns the latest tree.
+func (r *recall) made() splits.Box {
+	return splits.Box{Stage: r.stage, Widths: r.trail.Widths, Root: r.trail.Root}
+}
+
+func (r *recall) lead() attack.Point { return attack.Point{X: r.from.Lead, Case: r.from.LeadCase} }
+
+func (r *recall) refines() bool { return r.from.Stage > 1 }
+
+// catchUp takes one step, with none of the trees and lesser refinements on the way.
+func (r *recall) catchUp(ctx context.Context, j *job, plan *escalation) bool {
+	if r.stage = r.from.Stage; r.stage == 0 {
 		return true
 	}
-	j.ascends, m.stage = true, m.from.Stage
-	if m.slice != nil { // its leaves are never dropped, so it needs the very bounds that they were made on
-		for range m.stage {
-			if !plan.next(ctx, j) {
-				return false
-			}
-		}
-		return true
-	}
-	j.attackRound(ctx, 4)
-	for stage := 2; stage < m.stage && plan.affords(j, 4*plan.effort); stage++ {
-		plan.effort *= 4
-	}
-	plan.started, plan.uncut = m.stage > 1 && plan.affords(j, plan.effort), j.rootBound
-	return plan.next(ctx, j)
-}
-
-// plant returns a fresh search tree, and the nodes that it may bound.
-func (m *memo) plant(j *job, order search.Order, workers []search.Brancher, budget float64) (*search.Tree, float64) {
-	if m != nil {
-		m.trail, m.made.Stage = &branch.Trail{From: m.from, Lambda: j.Lambda}, m.stage
-		if j.Recorder != nil {
-			m.trail.From = nil // a certificate needs every split to be a real one
-		} else if m.from != nil {
-			open, closed := m.from.Root.Count()
-			budget = max(budget, recheckNodes*float64(open+closed))
-		}
-		if m.slice != nil {
-			order, budget = m.slice.begin(j, m, workers, order, budget)
-		}
-		workers, m.from = m.trail.Wrap(j.referee.problem.Graph, j.goal.Region, workers), nil
-	}
-	return search.New(order, workers, j.Memory/4), budget
+	j.attackRound(ctx, ascent, 4)
+	return plan.jump(ctx, j, r.stage)
 }
 
 // recheckNodes is the budget, for each of its leaves, of a search that follows an earlier tree.
 const recheckNodes = 8
 
-// strengthen drops the last tree, and takes the next step of the escalation.
-func (m *memo) strengthen(ctx context.Context, j *job, plan *escalation) bool {
-	if m != nil {
-		m.stage++
-		m.made.Stage, m.trail.Root = m.stage, &splits.Node{}
+func (r *recall) plant(j *job, c crew, order search.Order, budget float64) planting {
+	r.trail = &branch.Trail{Lambda: j.Lambda}
+	// A certificate needs every split to be a real one.
+	if from := r.from; from.Root != nil && j.Recorder == nil {
+		open, closed := from.Root.Count()
+		r.trail.From, budget = &from, max(budget, recheckNodes*float64(open+closed))
 	}
-	return plan.next(ctx, j)
+	r.from.Root = nil
+	c.workers = r.trail.Wrap(j.referee.problem.Graph, j.goal.Region, c.workers)
+	return fresh{}.plant(j, c, order, budget)
 }
 
-// refines reports whether escalate will refine the neurons' bounds, so that optimising them first is a waste.
-func (m *memo) refines() bool { return m != nil && m.from != nil && m.from.Stage > 1 && m.slice == nil }
+func (r *recall) drop() { r.stage, r.trail.Root = r.stage+1, &splits.Node{} }

@@ -25,11 +25,17 @@ type referee struct {
 	polisher *attack.Attack
 	failures int
 
-	giveUps atomic.Int32 // of exact arithmetic
+	exactTries atomic.Int32 // that may still fail
 }
 
-// patience is how often polishing, or exact arithmetic, may fail before it is no longer tried.
+// patience is how often polishing may fail before it is no longer tried.
 const patience = 32
+
+// renew forgets the failures so far.
+func (f *referee) renew(s Schedule) {
+	f.failures = 0
+	f.exactTries.Store(s.Exact)
+}
 
 // Offer implements branch.Referee. It first looks nearby for a point with more margin, which is
 // likelier to survive another runtime's rounding.
@@ -80,7 +86,7 @@ func (f *referee) widen(r *layered.Region, x []float64) []float64 {
 
 // Refute implements branch.Referee.
 func (f *referee) Refute(ctx context.Context, r *layered.Region, c int, phases map[graph.Neuron]bool) (record.Fact, bool) {
-	if f.giveUps.Load() >= patience {
+	if f.exactTries.Load() <= 0 {
 		return 0, false
 	}
 	lo, hi := slices.Clone(f.problem.Lo), slices.Clone(f.problem.Hi)
@@ -94,7 +100,7 @@ func (f *referee) Refute(ctx context.Context, r *layered.Region, c int, phases m
 		f.replay(x)
 	}
 	if answer != certify.Empty {
-		f.giveUps.Add(1)
+		f.exactTries.Add(-1)
 	}
 	return fact, answer == certify.Empty
 }

@@ -1,13 +1,15 @@
 package solve
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"math"
 
-	"github.com/lodestar-verifier/lodestar/internal/branch"
 	"github.com/lodestar-verifier/lodestar/internal/search"
 )
+
+// firstRestart is the nodes that a search may bound before its first restart.
+const firstRestart = 512
 
 // search grows a tree until it ends. Where a tree outgrows its budget, a fresh one takes its place:
 // after a restart, or on a stronger relaxation. Budgets grow geometrically, so the trees that are
@@ -17,62 +19,77 @@ func (j *job) search(ctx context.Context) {
 		j.searchSmooth(ctx)
 		return
 	}
-	plan := escalation{budget: float64(cmp.Or(j.FirstTree, 200)), effort: firstEffort}
-	if !j.memo.escalate(ctx, j, &plan) {
-		return
+	how, more := j.choose(ctx)
+	outgrows := func(restart int, budget float64) bool {
+		order := j.order(j.net.Free(), j.Seed+uint64(restart))
+		return j.grow(ctx, j.guide.plant(j, j.hire(how), order, budget))
 	}
-	for restart := 0; ; {
-		workers := j.branchers(ctx)
-		if workers == nil {
-			return
-		}
-		budget := math.Inf(1)
-		if restart < j.Restarts {
-			budget = math.Ldexp(firstRestart, restart)
-		} else if _, ok := workers[0].(*branch.Dual); ok && j.Branch != BranchFixed {
-			budget = plan.budget
-		}
-		switch tree, budget := j.memo.plant(j, j.order(j.net.Free(), j.Seed+uint64(restart)), workers, budget); {
-		case !j.grow(ctx, tree, budget):
-			return
-		case restart < j.Restarts:
-			restart++
-		case !j.memo.strengthen(ctx, j, &plan):
-			return
-		}
+	plan := escalation{budget: math.Inf(1), effort: firstEffort}
+	if how == ascent && j.Branch != BranchFixed { // the others gain nothing from a stronger relaxation
+		plan.budget = j.Schedule.FirstTree
+		more = more && j.guide.catchUp(ctx, j, &plan)
+	}
+	for restart := 0; more && restart < j.Restarts; restart++ {
+		more = outgrows(restart, math.Ldexp(firstRestart, restart))
+	}
+	for more && outgrows(j.Restarts, plan.budget) {
+		j.guide.drop()
+		more = plan.next(ctx, j)
 	}
 }
 
-// firstRestart is the nodes that a search may bound before its first restart.
-const firstRestart = 512
+// searchSmooth is search for a net with smooth functions and many inputs. It splits neurons, for a
+// while and then again on tighter bounds. That alone is not complete, so halving the box takes turns
+// with it, at about a quarter of the work, and takes over what it leaves undecided. No guide can
+// follow such trees.
+func (j *job) searchSmooth(ctx context.Context) {
+	doubt, last := j.result.Doubt, ascent
+	outgrows := func(how technique, budget float64) bool {
+		j.result.Doubt, last = doubt, how
+		return j.grow(ctx, fresh{}.plant(j, j.hire(how), j.order(j.net.Free(), j.Seed), budget))
+	}
+	first := j.Schedule.FirstSmoothTree
+	more := outgrows(ascent, first) && j.tightenAffine(ctx, 16*firstAllowance) && j.sift(ctx)
+	if j.Split != SplitAuto {
+		if more {
+			outgrows(ascent, math.Inf(1))
+		}
+		return
+	}
+	cost := float64(j.goal.Region.Free() + 40) // of a box, which bounds every neuron again, in other nodes
+	for budget := max(4*first, 16*cost); more; budget *= 4 {
+		more = outgrows(ascent, budget) && outgrows(halving, budget/cost)
+	}
+	if last == ascent && errors.Is(j.result.Doubt, ErrUndecided) {
+		outgrows(halving, math.Inf(1))
+	}
+}
 
 // grow alternates a tree with attacks, in rounds that grow, and reports whether it spent its budget
 // of nodes without coming to an end.
-func (j *job) grow(ctx context.Context, tree *search.Tree, budget float64) bool {
-	j.Monitor.follow(j, tree)
-	if j.MaxNodes > 0 {
-		budget = min(budget, float64(j.MaxNodes-j.result.Nodes))
-	}
-	outcome := tree.Run(ctx, 0)
-	for ; outcome == search.Paused && float64(tree.Stats().Nodes) < budget; j.round++ {
+func (j *job) grow(ctx context.Context, p planting) bool {
+	j.Monitor.follow(j, p.tree)
+	budget := min(p.budget, j.Schedule.Nodes-float64(j.result.Nodes))
+	left := func() float64 { return budget - float64(p.tree.Stats().Nodes) }
+	outcome := p.tree.Run(ctx, 0)
+	for ; outcome == search.Paused && left() > 0; j.round++ {
 		size := math.Ldexp(1, min(j.round, 40))
-		j.attackRound(ctx, size)
-		outcome = j.memo.run(ctx, j, tree, int64(min(64*size, budget-float64(tree.Stats().Nodes))+1))
+		j.attackRound(ctx, p.technique, size)
+		outcome = p.advance(ctx, int64(min(64*size, left())+1))
 	}
-	j.result.Nodes += tree.Stats().Nodes
-	if least := tree.Bound(); least <= 0 {
+	j.result.Nodes += p.tree.Stats().Nodes
+	if least := p.tree.Bound(); least <= 0 {
 		j.result.Margin = max(j.result.Margin, least)
 	}
-	switch outcome {
-	case search.Undecided:
+	switch {
+	case outcome == search.Undecided:
 		j.result.Doubt = ErrUndecided
-	case search.OutOfMemory:
+	case outcome == search.OutOfMemory:
 		j.result.Doubt = ErrMemory
-	case search.Paused:
-		if j.MaxNodes > 0 && j.result.Nodes >= j.MaxNodes {
-			j.result.Doubt = ErrSpent
-			return false
-		}
+	case outcome == search.Paused && float64(j.result.Nodes) >= j.Schedule.Nodes:
+		j.result.Doubt = ErrSpent
+	case outcome == search.Paused:
+		return true
 	}
-	return outcome == search.Paused
+	return false
 }

@@ -10,7 +10,6 @@ import (
 	"sync"
 
 	"github.com/lodestar-verifier/lodestar/internal/certify"
-	"github.com/lodestar-verifier/lodestar/internal/layered"
 	"github.com/lodestar-verifier/lodestar/internal/parallel"
 	"github.com/lodestar-verifier/lodestar/internal/problem"
 )
@@ -45,15 +44,11 @@ func All(ctx context.Context, set *problem.Set, c Config) Result {
 		workers, c.Threads, c.Memory = c.Threads, 1, c.Memory/int64(c.Threads)
 	}
 	tools := make([]*toolbox, workers)
-	size := 1
-	if set.Len() >= manyBoxes*workers {
-		size = layered.BatchSize
-	}
+	size := c.batchSize(set, workers)
 	parallel.For(workers, (set.Len()+size-1)/size, func(worker, i int) {
 		if tools[worker] == nil {
 			tools[worker] = newToolbox(c, worker)
 		}
-		tools[worker].crowded = size > 1
 		s.batch(ctx, set, i*size, min((i+1)*size, set.Len()), tools[worker])
 	})
 	return s.result
@@ -70,24 +65,38 @@ func newSession(stop context.CancelCauseFunc) *session {
 	return &session{result: Result{Margin: math.Inf(1)}, stop: stop}
 }
 
+// box decides the problem of a set that has the given number.
+func (s *session) box(ctx context.Context, number int, p *problem.Problem, tools *toolbox) {
+	if tools.Trees == nil {
+		s.decide(ctx, number, p, tools, fresh{})
+		return
+	}
+	r := newRecall(tools.Trees.From.Boxes[number])
+	tools.Trees.keep(number, r, s.decide(ctx, number, p, tools, r))
+}
+
 // decide solves p, which has the given number in a certificate. Where a point meets a case but not
-// its pending clauses, it solves the alternatives of that case, and then the other cases. The memo
-// is for p alone.
-func (s *session) decide(ctx context.Context, number int, p *problem.Problem, tools *toolbox, m *memo) {
-	for ; len(p.Cases) > 0; m = nil {
-		result, met := newJob(p, tools, m).run(ctx, tools.Recorder.Open(number, p))
+// its pending clauses, it solves the alternatives of that case, and then the other cases. The guide is
+// for the job on p itself, and decide returns the point that ended that job, if one did.
+func (s *session) decide(ctx context.Context, number int, p *problem.Problem, tools *toolbox, g guide) (first certify.Replayed) {
+	for ; len(p.Cases) > 0; g = (fresh{}) {
+		result, met := newJob(p, tools, g).run(ctx, tools.Recorder.Open(number, p))
+		if first.X == nil {
+			first = met
+		}
 		if met.Status != certify.Pending {
 			s.add(result)
-			return
+			break
 		}
 		alternatives, err := p.Refine(ctx, met.Case, met.X)
 		s.add(Result{Nodes: result.Nodes, Doubt: err, Margin: math.Inf(1)})
-		first := tools.Recorder.Divide(number, met.Case, met.X, len(alternatives))
+		next := tools.Recorder.Divide(number, met.Case, met.X, len(alternatives))
 		for i, alternative := range alternatives {
-			s.decide(ctx, first+i, alternative, tools, nil)
+			s.decide(ctx, next+i, alternative, tools, fresh{})
 		}
-		number, p = first+len(alternatives), p.Without(met.Case)
+		number, p = next+len(alternatives), p.Without(met.Case)
 	}
+	return first
 }
 
 func (s *session) add(r Result) {

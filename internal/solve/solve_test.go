@@ -1,0 +1,185 @@
+package solve
+
+import (
+	"context"
+	"errors"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/lodestar-verifier/lodestar/internal/fixture"
+	"github.com/lodestar-verifier/lodestar/internal/problem"
+	"github.com/lodestar-verifier/lodestar/internal/search"
+	"github.com/lodestar-verifier/lodestar/internal/splits"
+	"github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/property"
+)
+
+// chain returns a random network of the given widths, with one output.
+func chain(f network.Op, widths ...int) *network.Network {
+	rng := rand.New(rand.NewPCG(1, 2))
+	var ops []network.Op
+	for k, width := range append(widths[1:], 1) {
+		deviation := math.Sqrt(2 / float64(widths[k]))
+		ops = append(ops, network.Dense{Weight: fixture.Normal(rng, network.Float32, deviation, width, widths[k]), Bias: fixture.Normal(rng, network.Float32, 0.1, width)}, f)
+	}
+	return fixture.Chain(network.Float32, network.Shape{1, widths[0]}, ops[:len(ops)-1]...)
+}
+
+// reaches asks whether the output gets up to a level on [−1, 1]ⁿ, given as so many strips.
+func reaches(net *network.Network, level float64, strips int) *problem.Set {
+	var b property.Builder
+	var boxes []property.Formula
+	inputs := net.Layers[0].Shape.Size()
+	for i := range strips {
+		lo, hi := slices.Repeat([]float64{-1}, inputs), slices.Repeat([]float64{1}, inputs)
+		lo[0], hi[0] = float64(2*i)/float64(strips)-1, float64(2*i+2)/float64(strips)-1
+		boxes = append(boxes, b.Box(lo, hi))
+	}
+	q := fixture.Must(b.Build(property.Flat(inputs, 1), b.Or(boxes...), b.Bound(property.Y(0), property.AtLeast, property.Float(level))))
+	return fixture.Must(problem.New(context.Background(), []*network.Network{net}, q))
+}
+
+// peak returns the highest output that attacks find.
+func peak(net *network.Network) (level float64) {
+	c := oneThread()
+	c.Schedule.Nodes = 200
+	for level = net.Eval(make([]float64, net.Layers[0].Shape.Size()))[0]; ; {
+		found := All(context.Background(), reaches(net, level+0.01, 1), c).Witness
+		if found == nil {
+			return level
+		}
+		level = found.Outputs[0]
+	}
+}
+
+func oneThread() Config {
+	c := Defaults()
+	c.Threads = 1
+	return c
+}
+
+func proved(r Result) bool { return r.Witness == nil && r.Doubt == nil && r.Margin > 0 }
+
+// A spy is a fresh guide that counts what it is asked.
+type spy struct {
+	fresh
+	budgets    []float64
+	techniques []technique
+	drops      int
+}
+
+func (s *spy) drop() { s.drops++ }
+
+func (s *spy) plant(j *job, c crew, order search.Order, budget float64) planting {
+	s.budgets, s.techniques = append(s.budgets, budget), append(s.techniques, c.technique)
+	return s.fresh.plant(j, c, order, budget)
+}
+
+func spyOn(t *testing.T, set *problem.Set, c Config) (*spy, Result) {
+	s := new(spy)
+	result, _ := newJob(set.At(0), newToolbox(c, 0), s).run(t.Context(), nil)
+	return s, result
+}
+
+func TestTheProblemPicksTheTechnique(t *testing.T) {
+	for name, test := range map[string]struct {
+		widths []int
+		steer  func(*Config)
+		want   technique
+	}{
+		"few inputs":           {[]int{4, 20, 20}, func(*Config) {}, halving},
+		"small and deep":       {[]int{40, 12, 12}, func(*Config) {}, learning},
+		"small, in an order":   {[]int{40, 12, 12}, func(c *Config) { c.Order = OrderBFS }, programs},
+		"one layer":            {[]int{40, 40}, func(*Config) {}, ascent},
+		"large":                {[]int{100, 80, 80}, func(*Config) {}, ascent},
+		"told to halve":        {[]int{40, 12, 12}, func(c *Config) { c.Split = SplitInputs }, halving},
+		"told to use the dual": {[]int{4, 20, 20}, func(c *Config) { c.Split, c.Bound = SplitNeurons, BoundDual }, ascent},
+	} {
+		net, c := chain(network.ReLU, test.widths...), oneThread()
+		c.NoAttack, c.Schedule.Nodes = true, 1
+		test.steer(&c)
+		if s, _ := spyOn(t, reaches(net, peak(net)+0.02, 1), c); len(s.techniques) != 1 || s.techniques[0] != test.want {
+			t.Errorf("%s: techniques %v, want %v", name, s.techniques, test.want)
+		}
+	}
+}
+
+func TestRestartsDoubleAndThenTheRelaxationGrowsStronger(t *testing.T) {
+	net, c := chain(network.ReLU, 40, 30, 30), oneThread()
+	c.Bound, c.Order, c.Restarts, c.Schedule.Nodes = BoundDual, OrderAnneal, 2, 2500
+	s, result := spyOn(t, reaches(net, peak(net)+0.5, 1), c)
+	if want := []float64{firstRestart, 2 * firstRestart, c.Schedule.FirstTree}; len(s.budgets) < 4 || !slices.Equal(s.budgets[:3], want) || s.drops != len(s.budgets)-3 {
+		t.Errorf("budgets %v with %d trees dropped, want %v and then a drop for each", s.budgets, s.drops, want)
+	}
+	if !errors.Is(result.Doubt, ErrSpent) || result.Margin > 0 || math.IsInf(result.Margin, 0) {
+		t.Errorf("a search that spent its nodes gives %+v", result)
+	}
+}
+
+func TestOneThreadRepeats(t *testing.T) {
+	net := chain(network.ReLU, 4, 20, 20)
+	set := reaches(net, peak(net)+0.02, 1)
+	if a, b := All(t.Context(), set, oneThread()), All(t.Context(), set, oneThread()); !proved(a) || a != b || a.Nodes < 10 {
+		t.Errorf("two runs give %+v and %+v", a, b)
+	}
+}
+
+func TestManyBoxesAreAllDecided(t *testing.T) {
+	net := chain(network.ReLU, 2, 10, 10)
+	top := peak(net)
+	for threads := 1; threads <= 2; threads++ {
+		c := Defaults()
+		c.Threads, c.Monitor = threads, NewMonitor(2*manyBoxes, false)
+		if r := All(t.Context(), reaches(net, top+0.02, 2*manyBoxes), c); !proved(r) || c.Monitor.Now().Proved != 1 {
+			t.Errorf("%d threads, above the peak: %+v at %+v", threads, r, c.Monitor.Now())
+		}
+		if r := All(t.Context(), reaches(net, top-1e-3, 2*manyBoxes), c); r.Witness == nil {
+			t.Errorf("%d threads, below the peak: %+v", threads, r)
+		}
+	}
+}
+
+func TestAnEndedContextProvesNothing(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	for _, strips := range []int{1, manyBoxes} {
+		set := reaches(chain(network.ReLU, 2, 4), 100, strips)
+		sliced, _ := NewSlicer(set, oneThread()).Run(ctx, Part{End: strips}, 0)
+		for _, r := range []Result{All(ctx, set, oneThread()), sliced} {
+			if !errors.Is(r.Doubt, context.Canceled) {
+				t.Errorf("%d boxes: %+v", strips, r)
+			}
+		}
+	}
+}
+
+func TestATreeRemembersItsStageAndItsCounterexample(t *testing.T) {
+	net, c := chain(network.ReLU, 12, 12, 12), oneThread()
+	c.Split, c.Bound, c.Schedule.FirstTree = SplitNeurons, BoundDual, 2
+	top := peak(net)
+	run := func(level float64, from splits.Tree) (Result, splits.Tree) {
+		c.Trees = &Trees{From: from, Made: splits.Tree{Boxes: map[int]*splits.Box{}}}
+		return All(t.Context(), reaches(net, level, 1), c), c.Trees.Made
+	}
+	_, tree := run(top+0.1, splits.Tree{})
+	if again, next := run(top+0.1, tree); !proved(again) || tree.Boxes[0].Stage == 0 || next.Boxes[0].Stage < tree.Boxes[0].Stage {
+		t.Errorf("%+v at stage %d, from a tree of stage %d", again, next.Boxes[0].Stage, tree.Boxes[0].Stage)
+	}
+	_, tree = run(top-1e-3, tree)
+	c.NoAttack = true
+	if again, _ := run(top-1e-3, tree); again.Witness == nil || again.Nodes != 1 {
+		t.Errorf("from a tree with a counterexample: %+v", again)
+	}
+}
+
+func TestASmoothSearchRunsUncut(t *testing.T) {
+	net, c := chain(network.Sigmoid, 40, 8), oneThread()
+	c.Schedule.Nodes = 100
+	set := reaches(net, peak(net)+0.011, 1)
+	whole := All(t.Context(), set, c)
+	if sliced, rest := NewSlicer(set, c).Run(t.Context(), Part{End: 1}, 0); sliced != whole || rest != nil || whole.Nodes < 10 {
+		t.Errorf("a slice gives %+v and leaves %v, and the whole %+v", sliced, rest, whole)
+	}
+}
