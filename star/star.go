@@ -20,6 +20,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/lp"
 	"github.com/lodestar-verifier/lodestar/internal/matrix"
 	"github.com/lodestar-verifier/lodestar/internal/reach"
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 )
 
 // A Star is the set of points within Radius, coordinate by coordinate, of Center + Basis·a, for the
@@ -171,7 +172,7 @@ func (s *Star) Contains(x []float64, tolerance float64) bool {
 	solver := s.set().Solver()
 	for i, row := range s.Basis {
 		offset := x[i] - s.Center[i]
-		room := (s.Radius[i] + tolerance + math.Abs(offset)*0x1p-51) * (1 + 0x1p-50)
+		room := (s.Radius[i] + tolerance + math.Abs(offset)*roundoff.Ops2) * (1 + roundoff.Ops4)
 		solver.AddRow(row, offset-room, offset+room)
 	}
 	return solver.Minimize(context.Background()).Status != lp.Infeasible

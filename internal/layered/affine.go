@@ -3,6 +3,8 @@ package layered
 import (
 	"context"
 	"math"
+
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 )
 
 // An affine bounds every neuron in one forward pass, by affine arithmetic: each row is a linear form in
@@ -95,6 +97,6 @@ func (a *affine) settle(e *expression, slope, spread float64) {
 	}
 	if e.err > negligible*a.norms[row]+1024*a.r.Rounding*math.Abs(e.centre)+1e-100 {
 		a.forms.addSymbol(row, e.err)
-		a.norms[row], e.err = (a.norms[row]+e.err)*(1+0x1p-51), 0
+		a.norms[row], e.err = (a.norms[row]+e.err)*(1+roundoff.Ops2), 0
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/graph"
 	"github.com/lodestar-verifier/lodestar/internal/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/relax"
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 )
 
 // Boxes bounds a trunk on many small boxes at once, with boxes in the SIMD lanes. On each, a neuron
@@ -83,14 +84,14 @@ func (b *Boxes) at(j, box int) (form []float64, err *float64) {
 	return b.forms[(j*BatchSize+box)*b.terms:][:b.terms], &b.errs[j*BatchSize+box]
 }
 
-// lost bounds what a neuron's sums can lose to underflow, while no value reaches largest.
-const lost, largest = 0x1p-1000, 0x1p45
+// largest is the value below which roundoff.Underflow covers a neuron's sums.
+const largest = 0x1p45
 
 // pass completes a neuron's z on a box, and sends it through f unless that is nil.
 func (b *Boxes) pass(f relax.Func, j, box int) {
 	form, cell := b.at(j, box)
 	form[0] += b.net.Bias[j]
-	err, spread := (*cell+b.net.Slack[j]+b.relative*math.Abs(b.net.Bias[j])+lost)*(1+b.relative), spreadOf(form)
+	err, spread := (*cell+b.net.Slack[j]+b.relative*math.Abs(b.net.Bias[j])+roundoff.Underflow)*(1+b.relative), spreadOf(form)
 	size := math.Abs(form[0]) + spread + err
 	reach := spread + err + b.relative*size
 	lo, hi := form[0]-reach, form[0]+reach
@@ -147,7 +148,7 @@ func (b *Boxes) Least(box int, head *graph.Node) []float64 {
 	}
 	for row, err := range errs {
 		form := forms[row*b.terms:][:b.terms]
-		errs[row] = form[0] + head.Bias[row] - (spreadOf(form)+err+b.relative*math.Abs(head.Bias[row])+lost)*(1+b.relative+head.Radius)
+		errs[row] = form[0] + head.Bias[row] - (spreadOf(form)+err+b.relative*math.Abs(head.Bias[row])+roundoff.Underflow)*(1+b.relative+head.Radius)
 	}
 	return errs
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/matrix"
 	"github.com/lodestar-verifier/lodestar/internal/parallel"
 	"github.com/lodestar-verifier/lodestar/internal/relax"
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 )
 
 // Compile fuses g into layers. Biases, sums and scalings join the linear map before them, and a
@@ -63,7 +64,7 @@ func (c *compiler) finish() *Net {
 	for _, l := range c.net.Layers {
 		terms = max(terms, len(l.Terms))
 	}
-	c.net.Rounding = 4 * float64(c.net.Size()*(terms+3)+16) * 0x1p-53
+	c.net.Rounding = 4 * float64(c.net.Size()*(terms+3)+16) * roundoff.Unit
 	return c.net
 }
 
@@ -171,7 +172,7 @@ func (c *compiler) term(t graph.Term) Term {
 // add adds scale·other to s, where scale is nil for ones and has the given relative radius.
 func (s *sum) add(other *sum, scale []float64, radius float64, threads int) {
 	if scale != nil {
-		radius += 0x1p-52
+		radius += roundoff.Ops1
 	}
 	for _, t := range other.terms {
 		if scale != nil {
@@ -179,7 +180,7 @@ func (s *sum) add(other *sum, scale []float64, radius float64, threads int) {
 		}
 		s.terms = append(s.terms, t)
 	}
-	s.radius = max(s.radius, (radius+other.radius+radius*other.radius)*(1+0x1p-50))
+	s.radius = max(s.radius, (radius+other.radius+radius*other.radius)*(1+roundoff.Ops4))
 	s.scaled = s.scaled || other.scaled || scale != nil
 	for i, b := range other.bias {
 		k := 1.0
@@ -188,7 +189,7 @@ func (s *sum) add(other *sum, scale []float64, radius float64, threads int) {
 		}
 		s.bias[i] += k * b
 		inherited := math.Abs(k) * (other.slack[i]*(1+radius) + math.Abs(b)*radius)
-		s.slack[i] = (s.slack[i]+inherited+math.Abs(s.bias[i])*0x1p-52)*(1+0x1p-48) + 0x1p-1022
+		s.slack[i] = (s.slack[i]+inherited+math.Abs(s.bias[i])*roundoff.Ops1)*(1+roundoff.Ops16) + roundoff.Tiny
 	}
 }
 

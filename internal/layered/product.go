@@ -7,6 +7,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/graph"
 	"github.com/lodestar-verifier/lodestar/internal/matrix"
 	"github.com/lodestar-verifier/lodestar/internal/relax"
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 )
 
 // A layer of n products has 3n neurons: n each of u and v, which are squared, and n of w. For any
@@ -34,7 +35,7 @@ func (c *compiler) product(node *graph.Node, at int) int {
 		}
 		m.Blocks[i] = b
 	}
-	start := c.emit(&sum{size: 3 * node.Size, terms: []Term{{0, m}}, radius: 0x1p-52}, relax.Square{}, at)
+	start := c.emit(&sum{size: 3 * node.Size, terms: []Term{{0, m}}, radius: roundoff.Ops1}, relax.Square{}, at)
 	l := c.net.Output()
 	l.Free, l.unbalanced = 2*node.Size, true
 	return start
@@ -131,11 +132,11 @@ func (r *Region) balance(l *Layer, ball func(j int32) (centre, radius float64)) 
 			p = math.Sqrt(rb/ra) / 2
 			q = 0.25 / p
 		} else {
-			r.Slack[w] = ra * rb * (1 + 0x1p-50)
+			r.Slack[w] = ra * rb * (1 + roundoff.Ops4)
 		}
 		weights[0], weights[1], weights[2], weights[3], weights[4], weights[5] = p, q, p, -q, b, a
 		r.Bias[u], r.Bias[v], r.Bias[w] = -p*a-q*b, q*b-p*a, -a*b
-		r.Slack[u] = (math.Abs(p*a)+math.Abs(q*b))*0x1p-50 + 0x1p-1022
-		r.Slack[v], r.Slack[w] = r.Slack[u], (r.Slack[w]+math.Abs(a*b)*0x1p-50)*(1+0x1p-50)+0x1p-1022
+		r.Slack[u] = (math.Abs(p*a)+math.Abs(q*b))*roundoff.Ops4 + roundoff.Tiny
+		r.Slack[v], r.Slack[w] = r.Slack[u], (r.Slack[w]+math.Abs(a*b)*roundoff.Ops4)*(1+roundoff.Ops4)+roundoff.Tiny
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/record"
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 )
 
 // A Region is a net with bounds Lo ≤ z ≤ Hi on every neuron. Those on the inputs are its box.
@@ -131,12 +132,12 @@ func Ball(lo, hi float64) (centre, radius float64) {
 		return lo, 0
 	}
 	centre = lo/2 + hi/2
-	return centre, max(hi-centre, centre-lo) * (1 + 0x1p-51)
+	return centre, max(hi-centre, centre-lo) * (1 + roundoff.Ops2)
 }
 
 // allowFor raises the net's allowance for underflow to cover values up to the given magnitude.
 func (n *Net) allowFor(magnitude float64) {
-	n.Underflow = max(n.Underflow, 0x1p-1000*max(magnitude, 1))
+	n.Underflow = max(n.Underflow, roundoff.Underflow*max(magnitude, 1))
 }
 
 // empty returns a region with no layers, to be filled with a specialisation of r.

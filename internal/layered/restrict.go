@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 )
 
 // A Restrictor cuts regions down. Its zero value is ready, for one goroutine.
@@ -212,8 +213,8 @@ func (x *Restrictor) absorb(out *Region, rowPlace, rows []int32, w []float64, st
 		if at := rowPlace[row]; at >= 0 {
 			part := w[r*stride] * x.centre[j]
 			out.Bias[at] += part
-			rounding := (math.Abs(part) + math.Abs(out.Bias[at])) * 0x1p-52
-			out.Slack[at] = (out.Slack[at] + math.Abs(w[r*stride])*x.radius[j] + rounding) * (1 + 0x1p-50)
+			rounding := (math.Abs(part) + math.Abs(out.Bias[at])) * roundoff.Ops1
+			out.Slack[at] = (out.Slack[at] + math.Abs(w[r*stride])*x.radius[j] + rounding) * (1 + roundoff.Ops4)
 		}
 	}
 }

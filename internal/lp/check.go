@@ -1,9 +1,10 @@
 package lp
 
-import "math"
+import (
+	"math"
 
-// tiny covers all that underflow can lose in one sum of products.
-const tiny = 0x1p-1000
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
+)
 
 // A dual is a row's multiplier.
 type dual struct {
@@ -76,7 +77,7 @@ func (s *Solver) check(c []float64) float64 {
 		magnitude += math.Abs(term)
 		sizes += v.size
 	}
-	bound := sum - (float64(len(s.duals)+len(g)+4)*0x1p-52*magnitude + tiny*(1+sizes))
+	bound := sum - (float64(len(s.duals)+len(g)+4)*roundoff.Ops1*magnitude + roundoff.Underflow*(1+sizes))
 	if !finite(bound) {
 		bound = math.Inf(-1)
 	}

@@ -1,6 +1,10 @@
 package lp
 
-import "math"
+import (
+	"math"
+
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
+)
 
 // Loss returns at least what the last solve's proof would lose if variable j had the wider bounds lo
 // and hi, and the same multipliers. The losses of different variables and rows add up.
@@ -20,9 +24,9 @@ func (s *Solver) RowLoss(i int, lo, hi float64) float64 {
 func loss(y float64, v *variable, lo, hi float64) float64 {
 	switch {
 	case y > 0:
-		return y * (v.lo - lo) * (1 + 0x1p-50)
+		return y * (v.lo - lo) * (1 + roundoff.Ops4)
 	case y < 0:
-		return -y * (hi - v.hi) * (1 + 0x1p-50)
+		return -y * (hi - v.hi) * (1 + roundoff.Ops4)
 	}
 	return 0
 }

@@ -1,6 +1,10 @@
 package lp
 
-import "math"
+import (
+	"math"
+
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
+)
 
 // primal runs the primal simplex method from a feasible point, with Devex pricing.
 func (s *Solver) primal(target float64) Status {
@@ -8,7 +12,7 @@ func (s *Solver) primal(target float64) Status {
 	level, stalls := s.scaled(target), 0
 	for {
 		for q := 0; stalls > stallLimit && q < len(s.weights); q++ { // picking at random leaves any cycle
-			s.weights[q] = (s.reduced[q]*s.reduced[q] + tiny) * s.noise()
+			s.weights[q] = (s.reduced[q]*s.reduced[q] + roundoff.Underflow) * s.noise()
 		}
 		q := s.entering()
 		if q < 0 {

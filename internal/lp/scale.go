@@ -1,6 +1,10 @@
 package lp
 
-import "math"
+import (
+	"math"
+
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
+)
 
 // The tableau works in scaled variables: each of the problem's spans about [-1, 1], and the largest
 // coefficient of each row, and of the objective, is about 1. Scales are powers of two.
@@ -35,7 +39,7 @@ func (s *Solver) scaleRow(i int) {
 		}
 	}
 	r := &s.rows[i]
-	r.centre, r.size, r.scale = centre, size+tiny, powerAbove(largest)
+	r.centre, r.size, r.scale = centre, size+roundoff.Underflow, powerAbove(largest)
 	r.reach = float32(2*sum/r.scale + 1)
 	s.invalid = s.invalid || !finite(size+sum)
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/layered"
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 )
 
 // A form is a constant and then a weight for each variable, padded with zeros to a whole number of
@@ -36,7 +37,7 @@ func (b *box) add(lo, hi float64) {
 func (b *box) set(lane int, lo, hi float64) {
 	b.centre[lane], b.radius[lane] = layered.Ball(lo, hi)
 	b.size[lane] = math.Abs(b.centre[lane]) + b.radius[lane]
-	b.underflow = max(b.underflow, 0x1p-1000*b.size[lane])
+	b.underflow = max(b.underflow, roundoff.Underflow*b.size[lane])
 }
 
 func (b *box) copyFrom(c *box) {
@@ -45,7 +46,7 @@ func (b *box) copyFrom(c *box) {
 }
 
 // rounding bounds the relative error of a dot product with a point, and of a few operations more.
-func (b *box) rounding() float64 { return float64(b.lanes()+8) * 0x1p-52 }
+func (b *box) rounding() float64 { return float64(b.lanes()+8) * roundoff.Ops1 }
 
 // A quantity is a form within err of a true value. size bounds the sum of its terms' magnitudes.
 type quantity struct {

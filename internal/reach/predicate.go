@@ -5,6 +5,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/lp"
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 )
 
 // A predicate is the polytope of a star's variables, with what is known of it short of solving.
@@ -33,8 +34,8 @@ func (p *predicate) weights(form []float64) []float64 {
 // require adds a row that admits every point at which q can lie in [lo, hi].
 func (p *predicate) require(q quantity, lo, hi float64) {
 	margin := p.box.margin(q)
-	lo -= q.form[0] + margin + math.Abs(lo)*0x1p-51
-	hi -= q.form[0] - margin - math.Abs(hi)*0x1p-51
+	lo -= q.form[0] + margin + math.Abs(lo)*roundoff.Ops2
+	hi -= q.form[0] - margin - math.Abs(hi)*roundoff.Ops2
 	p.lp.AddRow(p.weights(q.form), lo, hi)
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/lp"
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 )
 
 // A prober bounds quantities over predicates.
@@ -30,7 +31,7 @@ func (pr *prober) least(ctx context.Context, p *predicate, q quantity, sign, tar
 	case lp.Optimal, lp.Reached:
 		p.remember()
 	}
-	return res.Bound + sign*q.form[0] - (p.box.margin(q) + math.Abs(res.Bound)*0x1p-51), context.Cause(ctx)
+	return res.Bound + sign*q.form[0] - (p.box.margin(q) + math.Abs(res.Bound)*roundoff.Ops2), context.Cause(ctx)
 }
 
 // An interval bounds a quantity.
