@@ -61,6 +61,9 @@ func verifyByDomain(ctx context.Context, set *problem.Set, o Options, c solve.Co
 	if err != nil {
 		return Result{}, err
 	}
+	if found.Witness == nil && found.Doubt == nil {
+		found.Doubt = set.CheckOverflow(ctx)
+	}
 	result := resultOf(ctx, set, found)
 	if kind == domain.Star {
 		result.Stars = found.Nodes

@@ -2,17 +2,20 @@
 // network into an unwanted one.
 package lodestar
 
-import "github.com/lodestar-verifier/lodestar/property"
+import (
+	"github.com/lodestar-verifier/lodestar/internal/solve"
+	"github.com/lodestar-verifier/lodestar/property"
+)
 
 // A Verdict answers whether the unwanted case that a query describes can happen.
 type Verdict uint8
 
 // The verdicts.
 const (
-	Unknown  Verdict = iota // the search gave up, for the Result's Reason
-	Unsat                   // proved impossible: the network is safe
-	Sat                     // a counterexample was found and replayed
-	TimedOut                // the context ended first
+	Unknown  = Verdict(solve.Unknown)  // the search gave up, for the Result's Reason; the zero value
+	Unsat    = Verdict(solve.Unsat)    // proved impossible: the network is safe
+	Sat      = Verdict(solve.Sat)      // a counterexample was found and replayed
+	TimedOut = Verdict(solve.TimedOut) // the context ended first
 )
 
 // String returns "unknown", "unsat", "sat" or "timed-out".

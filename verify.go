@@ -2,7 +2,6 @@ package lodestar
 
 import (
 	"context"
-	"errors"
 	"math"
 
 	"github.com/lodestar-verifier/lodestar/internal/problem"
@@ -34,6 +33,9 @@ func VerifyAll(ctx context.Context, nets []*network.Network, q *property.Query, 
 	} else if err != nil {
 		return Result{}, err
 	}
+	if !o.usesDomain() {
+		set = set.Grouped()
+	}
 	stop := o.observe(&config, set.Len())
 	defer func() { result.Trace = stop() }()
 	tree := o.useTrees(&config)
@@ -48,19 +50,9 @@ func VerifyAll(ctx context.Context, nets []*network.Network, q *property.Query, 
 }
 
 func resultOf(ctx context.Context, set *problem.Set, r solve.Result) Result {
-	if r.Witness == nil && r.Doubt == nil {
-		r.Doubt = set.CheckOverflow(ctx)
+	verdict, reason := r.Verdict(ctx)
+	return Result{
+		Verdict: Verdict(verdict), Arithmetic: Arithmetic(set.Arithmetic), Reason: reason,
+		Margin: r.Margin, Nodes: r.Nodes, Counterexample: (*Counterexample)(r.Witness),
 	}
-	result := Result{Arithmetic: Arithmetic(set.Arithmetic), Margin: r.Margin, Nodes: r.Nodes}
-	switch {
-	case r.Witness != nil:
-		result.Verdict, result.Counterexample = Sat, (*Counterexample)(r.Witness)
-	case r.Doubt == nil:
-		result.Verdict = Unsat
-	case ctx.Err() != nil && errors.Is(r.Doubt, context.Cause(ctx)):
-		result.Verdict = TimedOut
-	default:
-		result.Reason = r.Doubt.Error()
-	}
-	return result
 }

@@ -50,7 +50,7 @@ func attempt(m method, set *problem.Set, t turn, hurried bool) (outcome string) 
 	switch r := m.run(ctx, set, t); {
 	case r.Witness != nil:
 		return "found a counterexample"
-	case r.Doubt == nil && set.CheckOverflow(ctx) == nil:
+	case r.Doubt == nil:
 		return proved
 	case ctx.Err() != nil:
 		return "cut off"

@@ -1,6 +1,7 @@
 package campaign
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
 	"slices"
@@ -62,9 +63,7 @@ func searching(name string, c solve.Config) (all []method) {
 func passing(name string, kind domain.Kind, plan *reach.Plan) method {
 	return method{name, func(ctx context.Context, set *problem.Set, _ turn) solve.Result {
 		r, err := domain.Config{Kind: kind, Plan: plan, Threads: 1, Memory: memory}.Decide(ctx, set)
-		if err != nil {
-			r.Doubt = err
-		}
+		r.Doubt = cmp.Or(err, r.Doubt, set.CheckOverflow(ctx))
 		return r
 	}}
 }
@@ -98,7 +97,7 @@ func stages(ctx context.Context, set *problem.Set, _ turn) (result solve.Result)
 	for i := range set.Len() {
 		for _, r := range regions(ctx, set.At(i)) {
 			if r == nil || len(open(ctx, set.At(i), r).Open) == 0 {
-				result.Doubt = ctx.Err()
+				result.Doubt = cmp.Or(ctx.Err(), set.CheckOverflow(ctx))
 				return result
 			}
 		}
@@ -108,7 +107,8 @@ func stages(ctx context.Context, set *problem.Set, _ turn) (result solve.Result)
 }
 
 // batch bounds each problem as one of many small boxes.
-func batch(_ context.Context, set *problem.Set, _ turn) (result solve.Result) {
+func batch(ctx context.Context, set *problem.Set, _ turn) (result solve.Result) {
+	result.Doubt = set.CheckOverflow(ctx)
 	boxes := layered.CompileTrunk(set.Base, 1).Boxes()
 	for i := range set.Len() {
 		p := set.At(i)

@@ -53,13 +53,19 @@ func (a Arithmetic) outerEnd(b *property.Bound) float64 {
 	return end
 }
 
-// CheckOverflow must pass for a proof of the set's problems to count. In real arithmetic it always does.
+// CheckOverflow must pass for a proof of p to count. In real arithmetic it always does.
+func (p *Problem) CheckOverflow() error {
+	if p.Arithmetic != Float32 || len(p.Cases) == 0 {
+		return nil
+	}
+	return p.Base.CheckOverflow(p.Lo, p.Hi)
+}
+
+// CheckOverflow checks each problem of s.
 func (s *Set) CheckOverflow(ctx context.Context) error {
 	for i := 0; i < s.Len() && s.Arithmetic == Float32; i++ {
-		if p := s.At(i); len(p.Cases) > 0 {
-			if err := cmp.Or(context.Cause(ctx), s.Base.CheckOverflow(p.Lo, p.Hi)); err != nil {
-				return err
-			}
+		if err := cmp.Or(context.Cause(ctx), s.At(i).CheckOverflow()); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -8,17 +8,19 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/parallel"
 )
 
+// attackLanes is the starts in one run of the attack.
+const attackLanes = 16
+
 // attack makes some runs of gradient descent on each of some threads, from the leads and from fresh starts.
 func (j *job) attack(ctx context.Context, threads, runs, steps int) {
 	if j.NoAttack {
 		return
 	}
-	const lanes = 16
 	r := j.goal.Region
 	parallel.For(threads, threads, func(_, i int) {
-		plan := attack.Plan{Lanes: lanes, Steps: steps, First: 0.5, Last: max(0.5/float64(steps), 0.002), Fresh: true}
+		plan := attack.Plan{Lanes: attackLanes, Steps: steps, First: 0.5, Last: max(0.5/float64(steps), 0.002), Fresh: true}
 		if i == 0 {
-			plan.From = j.leads[:min(len(j.leads), lanes/2)]
+			plan.From = j.leads[:min(len(j.leads), attackLanes/2)]
 		}
 		for run := 0; run < runs && ctx.Err() == nil; run, plan.From = run+1, nil {
 			if best := j.attacks[i].Run(ctx, r, j.goal.Cases, j.goal.Open, plan); best.Margin <= 0 {
@@ -56,4 +58,5 @@ func (j *job) attackRound(ctx context.Context, how technique, size float64) {
 	}
 	steps := int(min(max(work, 10), longest))
 	j.attack(ctx, j.Threads, int(math.Ceil(work/float64(steps))), steps)
+	j.lookAhead(ctx, size)
 }

@@ -46,6 +46,7 @@ func (s *session) batch(ctx context.Context, set *problem.Set, first, end int, t
 		default:
 			s.box(ctx, first+i, problems[i], tools)
 		}
+		s.guard(problems[i])
 		tools.Monitor.leave(tools)
 	}
 }

@@ -17,6 +17,7 @@ import (
 // A toolbox is the storage that one problem after another reuses.
 type toolbox struct {
 	Config
+	lookAhead  func(ctx context.Context, size float64) // see [lookout.watch]
 	sieve      sieve
 	encloser   layered.Encloser
 	trunk      *layered.Trunk
@@ -30,7 +31,7 @@ type toolbox struct {
 }
 
 func newToolbox(c Config, worker int) *toolbox {
-	t := &toolbox{Config: c, tightener: bound.Tightener{Threads: c.Threads}}
+	t := &toolbox{Config: c, lookAhead: func(context.Context, float64) {}, tightener: bound.Tightener{Threads: c.Threads}}
 	for i := range c.Threads {
 		t.attacks = append(t.attacks, attack.New(c.Seed, uint64(worker+i)))
 	}

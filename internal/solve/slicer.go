@@ -24,25 +24,39 @@ func NewSlicer(set *problem.Set, c Config) *Slicer {
 	return &Slicer{set: set, tools: newToolbox(c, 0), batch: batch}
 }
 
-// Run searches a part until one tree has had the given time, or the boxes together have. Its result
-// speaks of the part without the rest that it returns. Once ctx has ended, there is no rest.
+// Whole returns the part that is all of the set.
+func (s *Slicer) Whole() Part { return Part{End: s.set.Len()} }
+
+// Has reports whether p can be a part that Run handed on.
+func (s *Slicer) Has(p Part) bool { return p.First < p.End && p.End <= s.set.Len() }
+
+// Run searches a part until one tree has had the given time, after its root's bounds are found, or the
+// boxes together have. Its result speaks of the part without the rest that it returns: the set is safe once
+// every part is and no rest remains. A search that cannot be cut runs to its end. Once ctx has ended,
+// there is no rest.
 func (s *Slicer) Run(ctx context.Context, p Part, length time.Duration) (Result, []Part) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	all, start := newSession(stop), time.Now()
 	var rest []Part
-	var easy []bool // of the next boxes
+	var next []*problem.Problem
+	var easy []bool // of those
 	for ; p.First < p.End && ctx.Err() == nil && rest == nil; p.First, p.Box = p.First+1, nil {
-		if len(easy) == 0 {
-			_, easy = s.tools.screen(ctx, s.set, p.First, min(p.First+s.batch, p.End))
+		if len(next) == 0 {
+			if next, easy = s.tools.screen(ctx, s.set, p.First, min(p.First+s.batch, p.End)); ctx.Err() != nil {
+				break
+			}
 		}
-		skip := easy[0]
-		if easy = easy[1:]; skip {
+		box, skip := next[0], easy[0]
+		if next, easy = next[1:], easy[1:]; p.Box == nil { // leaves come from a run that has guarded their box
+			all.guard(box)
+		}
+		if skip {
 			all.add(sieved())
 			continue
 		}
 		g := &slice{recall: newRecall(p.Box), box: p.First, length: length}
-		result := s.decide(ctx, newSession(stop), g)
+		result := s.decide(ctx, newSession(stop), box, g)
 		if errors.Is(result.Doubt, errPaused) {
 			rest, result.Doubt = g.rest()
 		}
@@ -58,10 +72,10 @@ func (s *Slicer) Run(ctx context.Context, p Part, length time.Duration) (Result,
 }
 
 // decide searches the box of a slice, on the last root if that will do.
-func (s *Slicer) decide(ctx context.Context, into *session, g *slice) Result {
+func (s *Slicer) decide(ctx context.Context, into *session, p *problem.Problem, g *slice) Result {
 	last := s.last
 	if s.last = nil; last == nil || g.from.Root == nil || last.box != g.box || last.stage != g.from.Stage {
-		if met := into.decide(ctx, g.box, s.set.At(g.box), s.tools, g); g.job != nil && met.X == nil {
+		if met := into.decide(ctx, g.box, p, s.tools, g); g.job != nil && met.X == nil {
 			s.last = g
 		}
 	} else if result, met := g.resume(ctx, last); met.X == nil {
@@ -70,7 +84,7 @@ func (s *Slicer) decide(ctx context.Context, into *session, g *slice) Result {
 	} else if met.Witness != nil {
 		into.add(result)
 	} else { // the case has pending clauses, whose alternatives no tree describes
-		into.decide(ctx, g.box, s.set.At(g.box), s.tools, fresh{})
+		into.decide(ctx, g.box, p, s.tools, fresh{})
 	}
 	return into.result
 }

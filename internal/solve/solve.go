@@ -23,6 +23,30 @@ type Result struct {
 	Nodes  int64
 }
 
+// A Verdict is what a Result amounts to.
+type Verdict uint8
+
+// The verdicts.
+const (
+	Unknown Verdict = iota
+	Unsat
+	Sat
+	TimedOut
+)
+
+// Verdict judges the result of a run under ctx, and gives the reason for an Unknown.
+func (r Result) Verdict(ctx context.Context) (_ Verdict, reason string) {
+	switch {
+	case r.Witness != nil:
+		return Sat, ""
+	case r.Doubt == nil:
+		return Unsat, ""
+	case ctx.Err() != nil && errors.Is(r.Doubt, context.Cause(ctx)):
+		return TimedOut, ""
+	}
+	return Unknown, r.Doubt.Error()
+}
+
 // The reasons to give up.
 var (
 	ErrUndecided = errors.New("part of the region is too close to call: no bound rules it out, and no point of the model's element type that was tried breaks the property")
@@ -43,11 +67,12 @@ func All(ctx context.Context, set *problem.Set, c Config) Result {
 	if set.Len() >= 4*c.Threads {
 		workers, c.Threads, c.Memory = c.Threads, 1, c.Memory/int64(c.Threads)
 	}
-	tools := make([]*toolbox, workers)
+	tools, ahead := make([]*toolbox, workers), &lookout{session: s, set: set}
 	size := c.batchSize(set, workers)
 	parallel.For(workers, (set.Len()+size-1)/size, func(worker, i int) {
 		if tools[worker] == nil {
 			tools[worker] = newToolbox(c, worker)
+			tools[worker].lookAhead = ahead.watch(c, worker)
 		}
 		s.batch(ctx, set, i*size, min((i+1)*size, set.Len()), tools[worker])
 	})
@@ -97,6 +122,13 @@ func (s *session) decide(ctx context.Context, number int, p *problem.Problem, to
 		number, p = next+len(alternatives), p.Without(met.Case)
 	}
 	return first
+}
+
+// guard casts doubt on any proof of p if a float32 execution might overflow in its box.
+func (s *session) guard(p *problem.Problem) {
+	if err := p.CheckOverflow(); err != nil {
+		s.add(Result{Doubt: err, Margin: math.Inf(1)})
+	}
 }
 
 func (s *session) add(r Result) {

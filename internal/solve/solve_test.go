@@ -60,7 +60,7 @@ func oneThread() Config {
 	return c
 }
 
-func proved(r Result) bool { return r.Witness == nil && r.Doubt == nil && r.Margin > 0 }
+func proved(r Result) bool { return r.Witness == nil && r.Doubt == nil }
 
 // A spy is a fresh guide that counts what it is asked.
 type spy struct {
@@ -174,12 +174,17 @@ func TestATreeRemembersItsStageAndItsCounterexample(t *testing.T) {
 	}
 }
 
-func TestASmoothSearchRunsUncut(t *testing.T) {
-	net, c := chain(network.Sigmoid, 40, 8), oneThread()
-	c.Schedule.Nodes = 100
-	set := reaches(net, peak(net)+0.011, 1)
-	whole := All(t.Context(), set, c)
-	if sliced, rest := NewSlicer(set, c).Run(t.Context(), Part{End: 1}, 0); sliced != whole || rest != nil || whole.Nodes < 10 {
-		t.Errorf("a slice gives %+v and leaves %v, and the whole %+v", sliced, rest, whole)
+func TestAHardBoxDoesNotHideAnEasyCounterexample(t *testing.T) {
+	net := chain(network.ReLU, 12, 40, 40, 40)
+	var b property.Builder
+	box := func(radius float64) property.Formula {
+		return b.Box(slices.Repeat([]float64{-radius}, 12), slices.Repeat([]float64{radius}, 12))
+	}
+	high := b.Bound(property.Y(0), property.AtLeast, property.Float(peak(net)+0.3))
+	q := fixture.Must(b.Build(property.Flat(12, 1), b.Or(box(1), box(100)), high))
+	set, c := fixture.Must(problem.New(t.Context(), []*network.Network{net}, q)), oneThread()
+	c.Schedule.Nodes = 5000
+	if r := All(t.Context(), set, c); r.Witness == nil || r.Nodes < 100 || r.Nodes > 1000 {
+		t.Errorf("%+v, want a witness after the first few rounds", r)
 	}
 }

@@ -144,7 +144,7 @@ func (r *Run) replay(ctx context.Context, witness Hash, out *job.Outcome) error 
 	}
 	l, err := r.store.load(ctx, r.query, lodestar.Options{Threads: 1})
 	if err == nil {
-		out.Result, out.Query, out.Networks = l.slicer.Replay(inputs), l.property, l.networks
+		out.Result, out.Query, out.Networks = l.replay(inputs), l.property, l.networks
 	}
 	return err
 }

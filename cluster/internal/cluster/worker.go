@@ -1,10 +1,12 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
 	"reflect"
@@ -18,7 +20,10 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/lodestar-verifier/lodestar"
+	"github.com/lodestar-verifier/lodestar/internal/certify"
 	"github.com/lodestar-verifier/lodestar/internal/job"
+	"github.com/lodestar-verifier/lodestar/internal/problem"
+	"github.com/lodestar-verifier/lodestar/internal/solve"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
 )
@@ -97,7 +102,11 @@ func (s *searcher) slice(ctx context.Context, t task) (a answer, err error) {
 	if own := release(); own != t.Query.Release { // not final, since another worker may fit
 		return a, fmt.Errorf("a worker is of release %q and the submitter of %q; run the same build of lodestar-cluster on every machine", own, t.Query.Release)
 	}
-	var part lodestar.Part
+	l, err := s.take(ctx, t.Query)
+	if err != nil {
+		return a, err
+	}
+	part := l.slicer.Whole()
 	if t.Part != "" {
 		data, err := s.store.get(t.Part)
 		if err != nil {
@@ -105,22 +114,18 @@ func (s *searcher) slice(ctx context.Context, t task) (a answer, err error) {
 		}
 		if err := part.UnmarshalBinary(data); err != nil {
 			return a, final(err)
+		} else if !l.slicer.Has(part) {
+			return a, final(errors.New("the part is of another query"))
 		}
 	}
-	l, err := s.take(ctx, t.Query)
-	if err != nil {
-		return a, err
-	}
-	result, rest, err := l.slicer.Search(ctx, part, t.Slice)
-	if err != nil {
-		return a, final(err)
-	}
+	result, rest := l.slicer.Run(ctx, part, t.Slice)
 	if t.Part != "" || len(rest) > 0 {
 		s.recent = slices.Insert(s.recent[:min(len(s.recent), keptQueries-1)], 0, l)
 	}
-	a = answer{Verdict: result.Verdict, Arithmetic: result.Arithmetic, Tally: Tally{Nodes: result.Nodes, Doubt: result.Reason}}
-	if result.Verdict == lodestar.Sat {
-		a.Witness, err = s.save(json.Marshal(result.Counterexample.Inputs))
+	verdict, reason := result.Verdict(ctx)
+	a = answer{Verdict: lodestar.Verdict(verdict), Arithmetic: lodestar.Arithmetic(l.set.Arithmetic), Tally: Tally{Nodes: result.Nodes, Doubt: reason}}
+	if result.Witness != nil {
+		a.Witness, err = s.save(json.Marshal(result.Witness.Inputs))
 		return a, err
 	}
 	for _, p := range rest {
@@ -158,7 +163,19 @@ type loaded struct {
 	query    query
 	property *property.Query
 	networks []*network.Network
-	slicer   *lodestar.Slicer
+	set      *problem.Set
+	slicer   *solve.Slicer
+}
+
+// replay returns Sat only if the inputs, which another search found, meet the query.
+func (l *loaded) replay(inputs []float64) lodestar.Result {
+	result := lodestar.Result{Arithmetic: lodestar.Arithmetic(l.set.Arithmetic), Margin: math.Inf(-1)}
+	if witness := certify.Confirm(l.set, inputs); witness != nil {
+		result.Verdict, result.Counterexample = lodestar.Sat, (*lodestar.Counterexample)(witness)
+	} else {
+		result.Reason = "a reported counterexample does not replay"
+	}
+	return result
 }
 
 // load parses private copies of the files that it has checked. In the store itself a file could change
@@ -180,13 +197,16 @@ func (s Store) load(ctx context.Context, q query, o lodestar.Options) (l *loaded
 			return nil, err
 		}
 	}
-	l, o.Arithmetic = &loaded{query: q}, q.Arithmetic
+	l, c := &loaded{query: q}, solve.Defaults()
+	c.Threads, c.Memory, c.Seed = cmp.Or(o.Threads, c.Threads), cmp.Or(o.Memory, c.Memory), o.Seed
 	if l.property, l.networks, err = j.Load(); err == nil {
-		l.slicer, err = lodestar.NewSlicer(ctx, l.networks, l.property, o)
+		l.set, err = problem.NewIn(ctx, l.networks, l.property, problem.Arithmetic(q.Arithmetic), c.Threads)
 	}
 	if err != nil {
 		return nil, final(err)
 	}
+	l.set = l.set.Grouped()
+	l.slicer = solve.NewSlicer(l.set, c)
 	return l, nil
 }
 
