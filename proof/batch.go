@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/lodestar-verifier/lodestar/internal/cert"
 	"github.com/lodestar-verifier/lodestar/internal/parallel"
@@ -18,6 +19,7 @@ type work struct {
 	row       [1]int // room for an objective of one row
 	sign      [1]float64
 	result    float64
+	proved    bool      // by the fold, so that it needs no pass
 	inputs    []float64 // for a Clip
 }
 
@@ -56,6 +58,9 @@ func (c *checker) run(ctx context.Context, r *cert.Reader) error {
 		if err := w.admit(c.sheets[c.current]); err != nil {
 			return w.reject(err)
 		}
+		if w.proved = c.fold.proves(w); w.proved {
+			w.result = math.Inf(1) // the step stops at its claim
+		}
 	}
 }
 
@@ -66,7 +71,8 @@ func (w *work) reject(err error) error { return fmt.Errorf("step %d is wrong: %w
 // The first leaf to cite facts starts a batch, so that those are in.
 func together(first, next *work) bool {
 	if first.Kind == cert.Bound && next.Kind == cert.Bound && first.top > 0 {
-		return first.sheet.net.layerOf(next.Subject.Index) == first.top
+		l := &first.sheet.net.layers[first.top]
+		return within(next.Subject.Index-l.start, l.size)
 	}
 	onFacts := func(k cert.Kind) bool {
 		return k == cert.Leaf || k == cert.Join || k == cert.Recall || k == cert.Forget
@@ -74,20 +80,29 @@ func together(first, next *work) bool {
 	return onFacts(first.Kind) && onFacts(next.Kind) && (len(next.Terms) == 0 || len(first.Terms) > 0)
 }
 
+func (c *checker) runPasses(batch []work) {
+	c.due = c.due[:0]
+	for i := range batch {
+		if w := &batch[i]; w.top > 0 && !w.proved {
+			c.due = append(c.due, w)
+		}
+	}
+	parallel.For(min(len(c.passes), 1+len(c.due)/16), len(c.due), func(thread, i int) {
+		w := c.due[i]
+		if p := c.passes[thread]; p == nil || p.net != w.sheet.net {
+			c.passes[thread] = newPass(w.sheet.net)
+		}
+		p := c.passes[thread]
+		p.bounds, p.allowed = w.sheet.bounds, w.sheet.allowed
+		w.result = p.bound(&w.Step, w.objective, w.inputs)
+	})
+}
+
 func (c *checker) finish(ctx context.Context, batch []work) error {
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}
-	parallel.For(min(len(c.passes), 1+len(batch)/16), len(batch), func(thread, i int) {
-		if w := &batch[i]; w.top > 0 {
-			if p := c.passes[thread]; p == nil || p.net != w.sheet.net {
-				c.passes[thread] = newPass(w.sheet.net)
-			}
-			p := c.passes[thread]
-			p.bounds, p.allowed = w.sheet.bounds, w.sheet.allowed
-			w.result = p.bound(&w.Step, w.objective, w.inputs)
-		}
-	})
+	c.runPasses(batch)
 	for i := range batch {
 		if err := c.apply(ctx, &batch[i]); err != nil {
 			return batch[i].reject(err)

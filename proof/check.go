@@ -98,6 +98,8 @@ type checker struct {
 	graph  *graph.Graph // of the last problem opened
 	net    *net
 	passes []*pass // one for each thread
+	due    []*work // those of the batch that need a pass
+	fold   fold
 }
 
 // problem returns nil unless the problem is still to prove.
@@ -171,11 +173,13 @@ func (c *checker) open(step *cert.Step) error {
 		c.graph, c.net = p.Graph, newNet(p.Graph)
 	}
 	s := &sheet{
-		scope:  &scope{task: &task{p, step.Other, c.net, newAllowance(c.net)}},
+		scope:  &scope{task: &task{Problem: p, id: step.Other, net: c.net, allowed: newAllowance(c.net)}},
 		bounds: slices.Repeat([]interval{{math.Inf(-1), math.Inf(1)}}, c.net.size),
 	}
 	for i := range p.Lo {
-		s.bounds[i] = interval{p.Lo[i], p.Hi[i]}
+		if s.bounds[i] = (interval{p.Lo[i], p.Hi[i]}); p.Lo[i] != p.Hi[i] {
+			s.moving++
+		}
 	}
 	for index := range p.Cases {
 		s.open = append(s.open, index)

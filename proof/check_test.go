@@ -4,12 +4,15 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/lodestar-verifier/lodestar"
+	"github.com/lodestar-verifier/lodestar/format/onnx"
+	"github.com/lodestar-verifier/lodestar/format/vnnlib"
 	"github.com/lodestar-verifier/lodestar/internal/cert"
 	"github.com/lodestar-verifier/lodestar/internal/fixture"
 	"github.com/lodestar-verifier/lodestar/network"
@@ -210,5 +213,27 @@ func BenchmarkCheck(b *testing.B) {
 				fixture.Must(0, in.check(file))
 			}
 		})
+	}
+}
+
+// These files were written by an earlier build. They must never be written again.
+func TestVersion1StillOpens(t *testing.T) {
+	const stem = "testdata/version1"
+	net, query := fixture.Must(onnx.ReadFile(stem+".onnx")), fixture.Must(vnnlib.ReadFile(stem+".vnnlib"))
+	for _, method := range []string{"input", "bab"} {
+		file := fixture.Must(os.ReadFile(stem + "-" + method + ".cert"))
+		made := fixture.Must(cert.NewReader(bytes.NewReader(file)))
+		want := proof.Header{Sources: proof.Sources{Models: made.Models, Property: made.Property}}
+		if s, err := proof.Check(t.Context(), []*network.Network{net}, query, want, bytes.NewReader(file)); err != nil || s.Steps < 50 {
+			t.Errorf("%s: %d steps, error %v", method, s.Steps, err)
+		}
+	}
+}
+
+// The second layer has more unstable ReLUs than the checker folds.
+func TestCertificateOfAWideNetwork(t *testing.T) {
+	in := pose(denseNet(rand.New(rand.NewPCG(3, 4)), 2, 320, 2, false), "(>= Y_0 4)")
+	if err := in.check(in.certify(t, inputs)); err != nil {
+		t.Error(err)
 	}
 }

@@ -201,7 +201,7 @@ func (p *exactPass) substitute(k, j int, lambda *big.Rat) {
 	if lambda.Sign() == 0 {
 		return
 	}
-	if p.Graph.Nodes[k].Radius != 0 || l.biasRadius != nil && l.biasRadius[i] != 0 {
+	if l.radius != 0 || l.biasRadius != nil && l.biasRadius[i] != 0 {
 		p.failed = true
 		return
 	}
@@ -210,13 +210,9 @@ func (p *exactPass) substitute(k, j int, lambda *big.Rat) {
 	}
 	for _, t := range l.terms {
 		from := p.net.layers[t.From].start
-		if t.Matrix == nil {
-			p.pull(from+i, lambda, rat(t.weight(i)))
-		} else if b := t.blockOf[i]; b > 0 {
-			rows, cols, w := t.Matrix.Block(t.Matrix.Blocks[b-1])
-			for c, weight := range w[slices.Index(rows, int32(i))*len(cols):][:len(cols)] {
-				p.pull(from+int(cols[c]), lambda, rat(weight))
-			}
+		cols, weights := t.row(i)
+		for c, col := range cols {
+			p.pull(from+int(col), lambda, rat(weights[c]))
 		}
 	}
 }

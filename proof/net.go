@@ -8,18 +8,14 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/graph"
 )
 
-// unit is twice the relative error of one rounding. A sum of n products, in any order and fused or
-// not, is off by less than n·unit times the sum of their magnitudes, as computed, short of underflow.
-const unit = 0x1p-52
-
-// tiny is more than 2⁵⁰ operations can lose to underflow.
-const tiny = 0x1p-1020
-
 // A net is a faithful graph in which every node is a layer: z = Σ terms + bias, then perhaps a ReLU.
 type net struct {
 	layers  []layer
 	size    int
 	longest int // of the sums that make a coefficient
+
+	ascending []int32   // 0, 1, 2, ..., for the widest layer
+	ones      []float64 // as many
 }
 
 type layer struct {
@@ -27,37 +23,39 @@ type layer struct {
 	relu             bool
 	terms            []term
 	bias, biasRadius []float64 // nil for zero
+	radius           float64   // of each weight, as a share of it
 	// relative bounds the error of each product with a weight: the weight's own radius, and the rounding
 	// of the longest sum that the product joins in a backward pass.
 	relative float64
 }
 
+// A term is a graph.Term whose Scale is set unless its Matrix is.
 type term struct {
 	graph.Term
 	blockOf []int32 // 1 + the block that holds each row of Matrix, or 0
+	place   []int32 // of each row in its block; for a diagonal, 0, 1, 2, ...
 }
 
 // newNet takes a graph that is piecewise linear.
 func newNet(g *graph.Graph) *net {
 	n := &net{layers: make([]layer, len(g.Nodes))}
+	for _, node := range g.Nodes {
+		for i := len(n.ones); i < node.Size; i++ {
+			n.ascending, n.ones = append(n.ascending, int32(i)), append(n.ones, 1)
+		}
+	}
 	readers := make([]int, len(g.Nodes)) // the most products that join one coefficient
 	for k, node := range g.Nodes {
-		l := layer{start: n.size, size: node.Size, relu: node.Kind == graph.Function, bias: node.Bias, biasRadius: node.BiasRadius}
+		l := layer{start: n.size, size: node.Size, relu: node.Kind == graph.Function,
+			bias: node.Bias, biasRadius: node.BiasRadius, radius: node.Radius}
 		if l.relu {
 			node.Terms = []graph.Term{{From: node.Args[0]}}
 		}
 		for _, t := range node.Terms {
-			own := term{Term: t}
 			if readers[t.From]++; t.Matrix != nil {
 				readers[t.From] += l.size
-				own.blockOf = make([]int32, l.size)
-				for b, block := range t.Matrix.Blocks {
-					for _, row := range t.Matrix.Indices(block.Rows) {
-						own.blockOf[row] = int32(b + 1)
-					}
-				}
 			}
-			l.terms = append(l.terms, own)
+			l.terms = append(l.terms, n.newTerm(t, l.size))
 		}
 		n.layers[k], n.size = l, n.size+l.size
 	}
@@ -65,10 +63,26 @@ func newNet(g *graph.Graph) *net {
 	for k := range n.layers {
 		l := &n.layers[k]
 		for _, t := range l.terms {
-			l.relative = max(l.relative, g.Nodes[k].Radius+float64(readers[t.From]+4)*unit)
+			l.relative = max(l.relative, l.radius+float64(readers[t.From]+4)*unit)
 		}
 	}
 	return n
+}
+
+func (n *net) newTerm(t graph.Term, size int) term {
+	if t.Matrix == nil {
+		if t.Scale == nil {
+			t.Scale = n.ones[:size]
+		}
+		return term{Term: t, place: n.ascending}
+	}
+	own := term{t, make([]int32, size), make([]int32, size)}
+	for b, block := range t.Matrix.Blocks {
+		for r, row := range t.Matrix.Indices(block.Rows) {
+			own.blockOf[row], own.place[row] = int32(b+1), int32(r)
+		}
+	}
+	return own
 }
 
 // layerOf returns the layer of a neuron.
@@ -76,12 +90,15 @@ func (n *net) layerOf(j int) int {
 	return sort.Search(len(n.layers), func(k int) bool { return j < n.layers[k].start+n.layers[k].size })
 }
 
-// weight returns entry i of a diagonal term.
-func (t *term) weight(i int) float64 {
-	if t.Scale == nil {
-		return 1
+// row returns the columns and the weights of row i.
+func (t *term) row(i int) (cols []int32, weights []float64) {
+	if t.Matrix == nil {
+		return t.place[i : i+1], t.Scale[i : i+1]
+	} else if t.blockOf[i] == 0 {
+		return nil, nil
 	}
-	return t.Scale[i]
+	_, cols, weights = t.Matrix.Block(t.Matrix.Blocks[t.blockOf[i]-1])
+	return cols, weights[int(t.place[i])*len(cols):][:len(cols)]
 }
 
 // An allowance says what a backward pass must give up for inexact constants and its own rounding. It
@@ -118,19 +135,13 @@ func (a *allowance) layer(n *net, l *layer) {
 	reach, products := make([]float64, l.size), 8 // Σ |weight|·size for each row, and the length of that sum
 	for _, t := range l.terms {
 		size := a.size[n.layers[t.From].start:]
-		if products += n.layers[t.From].size; t.Matrix == nil {
-			for i := range reach {
-				reach[i] += math.Abs(t.weight(i)) * size[i]
+		products += n.layers[t.From].size
+		for i, sum := range reach {
+			cols, weights := t.row(i)
+			for c, col := range cols {
+				sum += math.Abs(weights[c]) * size[col]
 			}
-			continue
-		}
-		for _, b := range t.Matrix.Blocks {
-			rows, cols, w := t.Matrix.Block(b)
-			for r, row := range rows {
-				for c, col := range cols {
-					reach[row] += math.Abs(w[r*len(cols)+c]) * size[col]
-				}
-			}
+			reach[i] = sum
 		}
 	}
 	for i, r := range reach {

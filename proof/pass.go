@@ -22,39 +22,16 @@ type pass struct {
 	a, lambda []float64 // by neuron; zero between passes
 	choices   []choice  // likewise
 	touched   [][]int32 // for each layer, the neurons to visit, with repeats; all if it is as long as the layer
-	all       []int32   // 0, 1, 2, ...
 	live      []int32   // the neurons of the current layer whose λ is not zero
 	done      []bool    // the blocks of the current term that are substituted
 	rows      []int     // those of the current block that are live
 
-	sum, magnitude, slack float64 // of the terms so far, of their sizes, and of |λ|·slack
-	terms                 int
-}
-
-type interval struct{ lo, hi float64 }
-
-// narrowed returns b with z ≥ value for the side Lower, and −z ≥ value for Upper.
-func (b interval) narrowed(side cert.Side, value float64) interval {
-	if side == cert.Lower {
-		return interval{max(b.lo, value), b.hi}
-	}
-	return interval{b.lo, min(b.hi, -value)}
-}
-
-// A choice is what a step says about one neuron.
-type choice struct {
-	value   float64
-	use     cert.Use
-	on, off bool
+	tally
 }
 
 func newPass(n *net) *pass {
-	p := &pass{net: n, a: make([]float64, n.size), lambda: make([]float64, n.size), choices: make([]choice, n.size),
+	return &pass{net: n, a: make([]float64, n.size), lambda: make([]float64, n.size), choices: make([]choice, n.size),
 		touched: make([][]int32, len(n.layers)), done: make([]bool, n.size+1)}
-	for j := range n.size {
-		p.all = append(p.all, int32(j))
-	}
-	return p
 }
 
 // An objective is Σ weights·z over some distinct rows of layer top, less some cuts.
@@ -94,15 +71,11 @@ func (p *pass) bound(s *cert.Step, o objective, inputs []float64) float64 {
 	for _, f := range s.Phases {
 		p.choices[f.Neuron] = choice{}
 	}
-	rounding := float64(p.terms) * unit
-	if b := p.sum - (rounding*p.magnitude+p.slack*(1+2*rounding)+p.allowed.underflow)*(1+4*unit); b-b == 0 {
-		return math.Nextafter(b, math.Inf(-1))
-	}
-	return math.Inf(-1)
+	return p.floor(p.allowed.underflow)
 }
 
 func (p *pass) seed(o objective) {
-	p.sum, p.magnitude, p.slack, p.terms, p.live = 0, 0, 0, 4, p.live[:0]
+	p.tally, p.live = tally{terms: 4}, p.live[:0]
 	for i, row := range o.rows {
 		p.lambda[p.layers[o.top].start+row], p.live = o.weights[i], append(p.live, int32(row))
 	}
@@ -149,18 +122,11 @@ func (p *pass) touch(k int, neurons ...int32) {
 	}
 }
 
-// add adds a term that was computed with at most two roundings.
-func (p *pass) add(term float64) {
-	if term != 0 {
-		p.sum, p.magnitude, p.terms = p.sum+term, p.magnitude+math.Abs(term), p.terms+1
-	}
-}
-
 // relax chooses λ for the neurons of layer k, adds the least of each a·h − λ·z, and zeroes a.
 func (p *pass) relax(k int) {
 	l, visit := &p.layers[k], p.touched[k]
 	if len(visit) >= l.size {
-		visit = p.all[:l.size]
+		visit = p.ascending[:l.size]
 	}
 	p.touched[k], p.live = p.touched[k][:0], p.live[:0]
 	for _, i := range visit {
@@ -181,58 +147,13 @@ func (p *pass) relax(k int) {
 		}
 		lambda := 0.0
 		if k > 0 {
-			lambda = p.pick(l.relu, a, b, c)
+			lambda = pick(p.rule, l.relu, a, b, c)
 		}
 		if lambda != 0 {
 			p.lambda[j], p.live = lambda, append(p.live, i)
 		}
-		// The function is linear on each side of zero, so it is least at an end or at zero.
-		left, right := a-lambda, a-lambda
-		if l.relu {
-			left = -lambda
-		}
-		switch {
-		case b.lo >= 0:
-			p.add(least(right, b))
-		case b.hi <= 0 || !l.relu:
-			p.add(least(left, b))
-		default:
-			p.add(min(least(left, interval{b.lo, 0}), least(right, interval{0, b.hi})))
-		}
+		p.addNeuron(l.relu, a, lambda, b)
 	}
-}
-
-// least returns the least of c·z for z in b.
-func least(c float64, b interval) float64 {
-	switch {
-	case c == 0:
-		return 0
-	case c > 0:
-		return c * b.lo
-	}
-	return c * b.hi
-}
-
-// pick returns λ by the rule. Soundness does not depend on it.
-func (p *pass) pick(relu bool, a float64, b interval, c choice) (lambda float64) {
-	switch {
-	case c.use == cert.Fixed:
-		return c.value
-	case relu && b.hi <= 0, p.rule == cert.Intervals && b.hi-b.lo < math.Inf(1):
-	case !relu || b.lo >= 0:
-		lambda = a
-	case p.rule != cert.Lines:
-	case a < 0:
-		lambda = a * (b.hi / (b.hi - b.lo))
-	case c.use == cert.Slope:
-		lambda = a * c.value
-	case b.hi >= -b.lo:
-		lambda = a
-	}
-	if c.use == cert.Shift {
-		lambda += c.value
-	}
-	return lambda
 }
 
 // substitute replaces the live z of a layer by their definitions, and zeroes λ.
@@ -246,7 +167,7 @@ func (p *pass) substitute(l *layer) {
 		a := p.a[p.layers[t.From].start:][:p.layers[t.From].size]
 		if t.Matrix == nil {
 			for _, i := range p.live {
-				a[i] += lambda[i] * t.weight(int(i))
+				a[i] += lambda[i] * t.Scale[i]
 			}
 			p.touch(t.From, p.live...)
 			continue

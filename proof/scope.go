@@ -15,6 +15,7 @@ import (
 type task struct {
 	*problem.Problem
 	id      int
+	moving  int // inputs that the box does not pin
 	net     *net
 	allowed *allowance
 }

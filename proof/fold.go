@@ -1,0 +1,221 @@
+package proof
+
+import (
+	"math"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/cert"
+)
+
+// A fold is a shortcut for the many Bound steps of a small box, in which most ReLUs are stable. It
+// writes each z that it is asked for as an affine form in the variables: the inputs that move, and the
+// h of the unstable ReLUs. A pass then visits only those. The forms stay valid for one sheet, whose
+// bounds only ever narrow.
+type fold struct {
+	sheet *sheet
+	top   int // of the last step
+	round int // counts the fresh starts
+
+	neurons   []folded
+	variables []variable // each after those that its z reads
+	pool      []float64  // of the forms' weights
+	full      bool       // the variables or the pool have reached their limit
+	a         []float64  // the coefficients of a pass, by variable
+}
+
+// Past these limits a fold is no shortcut.
+const (
+	maxVariables = 256
+	maxPool      = 1 << 24
+)
+
+// A form stands for a number within err of constant + Σ weights·variables.
+type form struct {
+	weights       []float64 // missing ones are zero
+	constant, err float64
+	size          float64 // at least err + |constant| + Σ |weights·variables|
+}
+
+// folded is what a fold knows of a neuron.
+type folded struct {
+	z              form
+	zRound, hRound int // in which z and variable were set
+	variable       int // that h is, or one of the two below
+}
+
+const (
+	hIsZero = -1
+	hIsZ    = -2
+)
+
+type variable struct {
+	neuron int
+	size   float64 // at least |h|
+}
+
+// proves reports whether w is a Bound step whose claim the fold confirms. If not, w needs its full pass.
+func (f *fold) proves(w *work) bool {
+	if w.Kind != cert.Bound || w.top == 0 || w.Rule > cert.Ranges || len(w.Multipliers) > 0 || w.sheet.moving >= maxVariables {
+		return false
+	}
+	if w.sheet != f.sheet || w.top < f.top { // more ReLUs may be stable by now
+		f.restart(w.sheet)
+	}
+	if f.top = w.top; f.full {
+		return false
+	}
+	z, sign := f.z(w.top, w.Subject.Index), w.Subject.Side.Sign()
+	return !f.full && f.bound(z, sign, w.Rule) >= sign*w.Value
+}
+
+func (f *fold) restart(s *sheet) {
+	if len(f.neurons) < s.net.size {
+		f.neurons = make([]folded, s.net.size)
+	}
+	f.sheet, f.variables, f.pool, f.full = s, f.variables[:0], f.pool[:0], false
+	f.round++
+}
+
+// bound is pass.bound for sign·z, over the variables.
+func (f *fold) bound(z *form, sign float64, rule cert.Rule) float64 {
+	f.a = append(f.a[:0], make([]float64, len(z.weights))...)
+	t, inputs := tally{terms: 4}, len(f.sheet.Lo)
+	rounding := float64(len(f.a)+4) * unit // of the sum that makes a coefficient
+	substitute := func(z *form, lambda float64) {
+		addMultiple(f.a, lambda, z.weights)
+		t.add(lambda * z.constant)
+		t.slack, t.terms = t.slack+math.Abs(lambda)*(z.err+rounding*z.size), t.terms+1
+	}
+	substitute(z, sign)
+	reach := 1.0
+	for v, a := range slices.Backward(f.a) {
+		j := f.variables[v].neuron
+		b := f.sheet.bounds[j]
+		if reach += f.variables[v].size; j < inputs {
+			t.add(least(a, b))
+		} else if a != 0 {
+			lambda := pick(rule, true, a, b, choice{})
+			if t.addNeuron(true, a, lambda, b); lambda != 0 {
+				substitute(&f.neurons[j].z, lambda)
+			}
+		}
+	}
+	return t.floor(tiny * reach)
+}
+
+func addMultiple(sum []float64, factor float64, x []float64) {
+	sum = sum[:len(x)]
+	for i, v := range x {
+		sum[i] += factor * v
+	}
+}
+
+// h settles what neuron j of layer k passes on.
+func (f *fold) h(k, j int) *folded {
+	n := &f.neurons[j]
+	if n.hRound != f.round {
+		f.classify(n, k, j)
+	}
+	return n
+}
+
+func (f *fold) classify(n *folded, k, j int) {
+	b, relu := f.sheet.bounds[j], f.sheet.net.layers[k].relu
+	n.hRound, n.variable = f.round, hIsZ
+	switch {
+	case k == 0 && b.lo == b.hi:
+		n.z = form{constant: b.lo, size: math.Abs(b.lo)}
+	case k == 0:
+		n.variable = f.declare(j, max(-b.lo, b.hi))
+	case relu && b.hi <= 0:
+		n.variable = hIsZero
+	default:
+		if f.z(k, j); relu && !(b.lo >= 0) {
+			n.variable = f.declare(j, b.hi)
+		}
+	}
+}
+
+func (f *fold) declare(j int, size float64) int {
+	f.variables = append(f.variables, variable{j, size})
+	f.full = f.full || len(f.variables) > maxVariables
+	return len(f.variables) - 1
+}
+
+// z returns the form of neuron j of layer k, which is not an input. It is void if the fold is full by then.
+func (f *fold) z(k, j int) *form {
+	n := &f.neurons[j]
+	if n.zRound != f.round && !f.full {
+		l := &f.sheet.net.layers[k]
+		n.z, n.zRound = f.define(l, j-l.start), f.round
+	}
+	return &n.z
+}
+
+// define computes the form of row i of a layer.
+func (f *fold) define(l *layer, i int) (z form) {
+	width, products := f.operands(l, i)
+	if len(f.pool)+width > maxPool || f.full {
+		f.full = true
+		return z
+	}
+	f.pool = append(f.pool, make([]float64, width)...)
+	z.weights = f.pool[len(f.pool)-width:]
+	for t := range l.terms {
+		f.accumulate(&z, &l.terms[t], i)
+	}
+	// So far size bounds Σ |weight·h|, and the magnitudes that met in the sums above.
+	if z.err += l.radius * z.size; l.biasRadius != nil {
+		z.err += l.biasRadius[i]
+	}
+	if l.bias != nil {
+		z.constant, z.size = z.constant+l.bias[i], z.size+math.Abs(l.bias[i])
+	}
+	size, reach := math.Abs(z.constant), 1.0
+	for v, weight := range z.weights {
+		size, reach = size+math.Abs(weight)*f.variables[v].size, reach+f.variables[v].size
+	}
+	rounding := float64(products+2) * unit
+	z.err = (z.err + rounding*z.size + tiny*reach*(1+l.radius)) * (1 + rounding + 8*unit)
+	z.size = (size + z.err + tiny) * (1 + float64(width+4)*unit)
+	return z
+}
+
+// operands settles the h that row i of a layer reads. It returns how many variables its form needs, and
+// how many of the h are not zero.
+func (f *fold) operands(l *layer, i int) (width, products int) {
+	for t := range l.terms {
+		t := &l.terms[t]
+		start := f.sheet.net.layers[t.From].start
+		cols, _ := t.row(i)
+		for _, col := range cols {
+			switch n := f.h(t.From, start+int(col)); n.variable {
+			case hIsZero:
+			case hIsZ:
+				width, products = max(width, len(n.z.weights)), products+1
+			default:
+				width, products = max(width, n.variable+1), products+1
+			}
+		}
+	}
+	return width, products
+}
+
+// accumulate adds row i of a term to z, and the magnitudes of its products to z.size.
+func (f *fold) accumulate(z *form, t *term, i int) {
+	neurons := f.neurons[f.sheet.net.layers[t.From].start:]
+	cols, weights := t.row(i)
+	constant, err, size := z.constant, z.err, z.size
+	for c, col := range cols {
+		switch n, w := &neurons[col], weights[c]; n.variable {
+		case hIsZero:
+		case hIsZ:
+			addMultiple(z.weights, w, n.z.weights)
+			constant, err, size = constant+w*n.z.constant, err+math.Abs(w)*n.z.err, size+math.Abs(w)*n.z.size
+		default:
+			z.weights[n.variable] += w
+			size += math.Abs(w) * f.variables[n.variable].size
+		}
+	}
+	z.constant, z.err, z.size = constant, err, size
+}
