@@ -1,8 +1,13 @@
 package prune
 
 import (
+	"context"
+	"errors"
 	"math"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -35,7 +40,7 @@ func TestWeightsRemovesTheSmallest(t *testing.T) {
 	last := network.Dense{Weight: network.Tensor{Shape: network.Shape{1, 2}, F32: []float32{2, -4}}, Bias: network.Tensor{Shape: network.Shape{1}, F32: []float32{0.1}}}
 	net, _ := b.Network(b.Add(last, x))
 	for sparsity, want := range map[float64][]float32{0: {-1, 6, 3, -5, 2, -4, 0.1}, 0.4: {0, 6, 0, -5, 0, -4, 0.1}} {
-		pruned, err := Weights(net, sparsity)
+		pruned, err := zeroWeights(net, sparsity)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -44,7 +49,7 @@ func TestWeightsRemovesTheSmallest(t *testing.T) {
 			t.Errorf("sparsity %v left %v, want %v", sparsity, got, want)
 		}
 	}
-	if Measure(net).Zeros != 0 {
+	if measure(net).Zeros != 0 {
 		t.Error("the original was changed")
 	}
 }
@@ -61,11 +66,11 @@ func TestSlimKeepsTheFunctionOfLiveChannels(t *testing.T) {
 			}
 		}
 	}
-	slim, err := Slim(net, 0.45)
+	slim, err := slimNeurons(net, 0.45)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if before, after := Measure(net), Measure(slim); after.Neurons*2 != before.Neurons {
+	if before, after := measure(net), measure(slim); after.Neurons*2 != before.Neurons {
 		t.Errorf("the size went from %+v to %+v", before, after)
 	}
 	x := make([]float64, net.Inputs())
@@ -80,8 +85,8 @@ func TestSlimKeepsTheFunctionOfLiveChannels(t *testing.T) {
 }
 
 func TestSlimKeepsANeuronInEachLayer(t *testing.T) {
-	slim, err := Slim(fixture.Fresh("5,bn,relu,4,bn,relu,3,bn", 2), 0.99)
-	if err != nil || Measure(slim).Neurons != 2 || slim.Outputs() != 3 {
+	slim, err := slimNeurons(fixture.Fresh("5,bn,relu,4,bn,relu,3,bn", 2), 0.99)
+	if err != nil || measure(slim).Neurons != 2 || slim.Outputs() != 3 {
 		t.Errorf("got %+v, %v", slim, err)
 	}
 }
@@ -95,7 +100,7 @@ func TestPruneKeepsAccuracyAndZeros(t *testing.T) {
 			t.Fatal(err)
 		}
 		original, pruned, final := result.Stages[0], result.Stages[2], result.Stages[3]
-		if live := final.Weights - final.Zeros; live > original.Weights/4 || final.Size != pruned.Size || final.Size != Measure(result.Network) {
+		if live := final.Weights - final.Zeros; live > original.Weights/4 || final.Size != pruned.Size || final.Size != measure(result.Network) {
 			t.Errorf("%s: the sizes are %+v, %+v and %+v", method, original.Size, pruned.Size, final.Size)
 		}
 		if final.Test.Accuracy < 0.98 {
@@ -113,6 +118,42 @@ func TestRefusals(t *testing.T) {
 	} {
 		if _, err := Prune(t.Context(), fixture.Fresh("4,relu,2", 3), nil, opts); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestAResumedRunEndsAsAnUnbrokenOne(t *testing.T) {
+	net, data := fixture.Fresh("16,bn,relu,4", 8), quadrants()
+	for _, method := range []Method{ByWeights, BySlimming} {
+		opts, path := Options{Method: method, Sparsity: 0.5, Pretrain: 3, Finetune: 3}, filepath.Join(t.TempDir(), "run")
+		want, epochs := fixture.Must(Prune(t.Context(), net, data, opts)), 0
+		attempt := func(stopAfter int) (*Result, error) {
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			opts.Training.Checkpoint = fixture.Must(train.OpenCheckpoint(path))
+			opts.Progress = func(_ string, p train.Progress) {
+				if p.Finished {
+					epochs++
+				} else if epochs == stopAfter {
+					cancel()
+				}
+			}
+			result, err := Prune(ctx, net, data, opts)
+			return result, errors.Join(err, opts.Training.Checkpoint.Save())
+		}
+		if result, err := attempt(2); result != nil || !errors.Is(err, context.Canceled) {
+			t.Fatalf("%s: stopped in pre-training, it gives %v and %v", method, result, err)
+		}
+		if result, err := attempt(4); result == nil || measure(result.Network) != measure(want.Network) || !errors.Is(err, context.Canceled) {
+			t.Fatalf("%s: stopped in fine-tuning, it gives %v and %v", method, result, err)
+		}
+		if got, err := attempt(-1); err != nil || epochs != 6 || !reflect.DeepEqual(got.Network, want.Network) {
+			t.Errorf("%s: after %d epochs in all, error %v or other weights", method, epochs, err)
+		}
+		saved := fixture.Must(os.ReadFile(path))
+		opts.Pretrain++
+		if _, err := attempt(-1); err == nil || !slices.Equal(saved, fixture.Must(os.ReadFile(path))) {
+			t.Errorf("%s: more pre-training under finished fine-tuning gives %v, or changed the file", method, err)
 		}
 	}
 }

@@ -7,12 +7,8 @@ import (
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
-// Slim returns net without the given share of the neurons, or channels, that have a batch norm:
-// those with the smallest scales in the whole network. Each layer keeps at least one.
-//
-// A batch norm counts if it follows a dense layer or a convolution, and leads to just one other
-// through nothing but activations, pooling, dropout and flattening.
-func Slim(net *network.Network, sparsity float64) (*network.Network, error) {
+// slimNeurons is [BySlimming].
+func slimNeurons(net *network.Network, sparsity float64) (*network.Network, error) {
 	blocks := findBlocks(net)
 	if blocks == nil {
 		return nil, errors.New("slimming needs a batch norm between two dense layers or convolutions, as in 256,bn,relu,10; " +
@@ -22,10 +18,7 @@ func Slim(net *network.Network, sparsity float64) (*network.Network, error) {
 	for _, b := range blocks {
 		magnitudes = append(magnitudes, b.scales...)
 	}
-	limit, err := threshold(magnitudes, sparsity)
-	if err != nil {
-		return nil, err
-	}
+	limit := threshold(magnitudes, sparsity)
 	layers := slices.Clone(net.Layers)
 	for _, b := range blocks {
 		b.narrow(layers, b.survivors(limit))

@@ -15,8 +15,7 @@ type Size struct {
 	Zeros   int `json:"zeros"`   // among the weights
 }
 
-// Measure returns the size of a network.
-func Measure(net *network.Network) (s Size) {
+func measure(net *network.Network) (s Size) {
 	for _, l := range net.Layers {
 		if isActivation(l.Op) {
 			s.Neurons += l.Shape.Size()
@@ -49,9 +48,8 @@ func weightOf(op network.Op) network.Tensor {
 	return network.Tensor{}
 }
 
-// Weights returns net with the given share of the weights of its dense layers and convolutions set
-// to zero: the smallest in the whole network, and any that tie with them. Biases stay.
-func Weights(net *network.Network, sparsity float64) (*network.Network, error) {
+// zeroWeights is [ByWeights].
+func zeroWeights(net *network.Network, sparsity float64) (*network.Network, error) {
 	var magnitudes []float64
 	for _, l := range net.Layers {
 		magnitudes = appendMagnitudes(magnitudes, weightOf(l.Op))
@@ -59,10 +57,7 @@ func Weights(net *network.Network, sparsity float64) (*network.Network, error) {
 	if magnitudes == nil {
 		return nil, errors.New("the model has no dense layer or convolution to prune")
 	}
-	limit, err := threshold(magnitudes, sparsity)
-	if err != nil {
-		return nil, err
-	}
+	limit := threshold(magnitudes, sparsity)
 	pruned := *net
 	pruned.Layers = slices.Clone(net.Layers)
 	for i, l := range net.Layers {

@@ -9,107 +9,150 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"slices"
+	"time"
 
 	"github.com/lodestar-verifier/lodestar/internal/fileio"
 )
 
-// A checkpoint is a line with checkpointTitle and the format's version, a line with the state in
-// JSON, the vectors as little-endian float32, and the SHA-256 of all that.
+// A Checkpoint is a file that holds runs of [Train] as they stood after an epoch. It serves several
+// runs in a row, as pruning needs, if they are repeated in the same order.
+//
+// Train writes it at the end of an epoch once five seconds have passed since the last time. Call
+// [Checkpoint.Save] for the epochs since.
+type Checkpoint struct {
+	path    string
+	runs    []*snapshot
+	begun   int // how many runs have taken their place
+	unsaved bool
+	due     time.Time
+}
+
+// A snapshot is one run in a checkpoint.
+type snapshot struct {
+	state
+	Fingerprint string
+	Bytes       int // the length of vectors
+
+	vectors  []byte
+	identify func() string // gives the fingerprint of a new run, which is costly and so left until a save
+}
+
+// The file is a line with checkpointTitle and the format's version; for each run a line with its
+// snapshot in JSON, and its vectors as little-endian float32; and the SHA-256 of all that.
+// Format 1 has one run, and no Bytes.
 const (
 	checkpointTitle   = "lodestar checkpoint "
-	checkpointVersion = "1"
+	checkpointVersion = "2"
 )
 
-func (r *run) vectors() [][]float32 {
-	return [][]float32{r.values, r.best, r.optimizer.first, r.optimizer.second}
-}
+// saveInterval is the least time between two saves. A slow disk makes it longer.
+const saveInterval = 5 * time.Second
 
-// fingerprint identifies the model, the data and the options that a resumed run must share.
-func (r *run) fingerprint() string {
-	hash, opts := sha256.New(), r.opts
-	opts.Epochs, opts.Ramp, opts.Patience, opts.KeepLast = 0, 0, 0, false
-	_ = json.NewEncoder(hash).Encode(opts) // neither the options nor a hash can fail
-	fmt.Fprintln(hash, r.Labels)
-	numbers := [][]float32{r.values, r.Inputs, r.Targets}
-	for i, l := range r.net.Layers {
-		fmt.Fprintln(hash, l.Op.String(), l.Args, l.Shape)
-		if r.spans[i] == nil && l.Parameters() > 0 {
-			numbers = append(numbers, l.Tensors()[0].Float32s())
-		}
-	}
-	var buffer []byte
-	for _, list := range numbers {
-		for part := range slices.Chunk(list, 1<<14) {
-			buffer, _ = binary.Append(buffer[:0], binary.LittleEndian, part)
-			hash.Write(buffer)
-		}
-	}
-	return fmt.Sprintf("%x", hash.Sum(nil))
-}
+var errDamaged = errors.New("the checkpoint is damaged; delete it to start afresh")
 
-func (r *run) save() error {
-	if r.opts.Checkpoint == "" {
-		return nil
-	}
-	header, err := json.Marshal(r.state)
-	if err != nil {
-		return err
-	}
-	data := fmt.Appendf(nil, "%s%s\n%s\n", checkpointTitle, checkpointVersion, header)
-	for _, v := range r.vectors() {
-		data, _ = binary.Append(data, binary.LittleEndian, v) // float32 always encodes
-	}
-	sum := sha256.Sum256(data)
-	return fileio.WriteFile(r.opts.Checkpoint, append(data, sum[:]...))
-}
-
-// resume loads the checkpoint. If there is none yet it saves one, to learn early that it can.
-func (r *run) resume() error {
-	if r.opts.Checkpoint == "" {
-		return nil
-	}
-	r.Fingerprint = r.fingerprint()
-	data, err := os.ReadFile(r.opts.Checkpoint)
+// OpenCheckpoint reads the file at path, if there is one. It writes nothing.
+func OpenCheckpoint(path string) (*Checkpoint, error) {
+	c := &Checkpoint{path: path, due: time.Now().Add(saveInterval)}
+	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(data) == 0 {
-		return r.save()
+		return c, fileio.CheckOutput(path)
+	} else if err != nil {
+		return nil, err
 	}
-	if err != nil {
-		return err
+	if c.runs, err = decodeRuns(data); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	if err := r.restore(data); err != nil {
-		return fmt.Errorf("%s: %w", r.opts.Checkpoint, err)
-	}
-	return nil
+	return c, nil
 }
 
-func (r *run) restore(data []byte) error {
+func decodeRuns(data []byte) (runs []*snapshot, err error) {
 	rest, ok := bytes.CutPrefix(data, []byte(checkpointTitle))
 	if !ok {
-		return errors.New("this is not a checkpoint, and was left as it is; name another file")
+		return nil, errors.New("this is not a checkpoint, and was left as it is; name another file")
 	}
 	version, rest, _ := bytes.Cut(rest, []byte("\n"))
-	if string(version) != checkpointVersion {
-		return fmt.Errorf("the checkpoint has format %.8q, but this Lodestar reads format %s; resume with the version that wrote it", version, checkpointVersion)
+	if string(version) != "1" && string(version) != checkpointVersion {
+		return nil, fmt.Errorf("the checkpoint has format %.8q, but this Lodestar reads up to format %s; resume with the version that wrote it", version, checkpointVersion)
 	}
-	damaged := errors.New("the checkpoint is damaged; delete it to start afresh")
-	header, rest, _ := bytes.Cut(rest, []byte("\n"))
-	var saved state
-	if end := len(data) - sha256.Size; len(rest) < sha256.Size || sha256.Sum256(data[:end]) != [sha256.Size]byte(data[end:]) ||
-		json.Unmarshal(header, &saved) != nil || saved.Best < 0 || saved.Best > len(saved.History) {
-		return damaged
+	if end := len(data) - sha256.Size; len(rest) < sha256.Size || sha256.Sum256(data[:end]) != [sha256.Size]byte(data[end:]) {
+		return nil, errDamaged
 	}
-	if saved.Fingerprint != r.Fingerprint {
-		return errors.New("the checkpoint is of a run with another model, other data or other options; " +
-			"repeat that command, name another file, or delete this one to start afresh")
+	for rest = rest[:len(rest)-sha256.Size]; len(rest) > 0; {
+		header, body, _ := bytes.Cut(rest, []byte("\n"))
+		s := &snapshot{Bytes: len(body)}
+		if json.Unmarshal(header, s) != nil || s.Best < 0 || s.Best > len(s.History) || s.Bytes < 0 || s.Bytes > len(body) {
+			return nil, errDamaged
+		}
+		s.vectors, rest, runs = body[:s.Bytes:s.Bytes], body[s.Bytes:], append(runs, s)
 	}
+	return runs, nil
+}
+
+// Epochs returns how many the checkpoint holds, over all of its runs.
+func (c *Checkpoint) Epochs() (n int) {
+	for _, s := range c.runs {
+		n += len(s.History)
+	}
+	return n
+}
+
+// Save brings the file up to the last epoch that ended.
+func (c *Checkpoint) Save() error {
+	if !c.unsaved {
+		return nil
+	}
+	start, data := time.Now(), []byte(checkpointTitle+checkpointVersion+"\n")
+	for _, s := range c.runs {
+		if s.Fingerprint == "" {
+			s.Fingerprint = s.identify()
+		}
+		header, err := json.Marshal(s)
+		if err != nil {
+			return err
+		}
+		data = append(append(append(data, header...), '\n'), s.vectors...)
+	}
+	sum := sha256.Sum256(data)
+	err := fileio.WriteFile(c.path, append(data, sum[:]...))
+	c.unsaved, c.due = err != nil, time.Now().Add(max(saveInterval, 20*time.Since(start)))
+	return err
+}
+
+// resume gives r the next place, and the state that is saved there.
+func (c *Checkpoint) resume(r *run) error {
+	r.identify = r.identifier()
+	if c.begun++; c.begun > len(c.runs) {
+		return nil
+	}
+	s := c.runs[c.begun-1]
+	r.state = s.state
+	// More epochs in an earlier run would undo the later ones.
+	if s.Fingerprint != r.identify() || c.begun < len(c.runs) && !r.finished() {
+		return fmt.Errorf("%s: the checkpoint is of a run with another model, other data or other options; "+
+			"repeat that command, name another file, or delete this one to start afresh", c.path)
+	}
+	rest := s.vectors
 	for _, v := range r.vectors() {
 		n, err := binary.Decode(rest, binary.LittleEndian, v)
-		if err != nil {
-			return damaged
+		if rest = rest[n:]; err != nil {
+			return fmt.Errorf("%s: %w", c.path, errDamaged)
 		}
-		rest = rest[n:]
 	}
-	r.state = saved
 	return nil
+}
+
+// keep takes in the run that began last, at the end of an epoch.
+func (c *Checkpoint) keep(r *run) error {
+	if c.begun > len(c.runs) {
+		c.runs = append(c.runs, &snapshot{identify: r.identify})
+	}
+	s := c.runs[len(c.runs)-1]
+	s.state, s.vectors = r.state, s.vectors[:0]
+	for _, v := range r.vectors() {
+		s.vectors = appendFloats(s.vectors, v)
+	}
+	if s.Bytes, c.unsaved = len(s.vectors), true; time.Now().Before(c.due) {
+		return nil
+	}
+	return c.Save()
 }

@@ -3,11 +3,11 @@ package train
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/format/dataset"
-	"github.com/lodestar-verifier/lodestar/internal/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/parallel"
 	"github.com/lodestar-verifier/lodestar/network"
 )
@@ -24,31 +24,107 @@ func Evaluate(ctx context.Context, net *network.Network, data *dataset.Set, opts
 	if err != nil {
 		return Evaluation{}, err
 	}
-	team := parallel.NewTeam(threads(opts.Threads))
-	defer team.Close()
-	e := Evaluation{Kind: t.loss}
-	if m := inLanes(net, t, team); m != nil {
-		l := learner[float32]{machine: m, task: t}
-		all := make([]int, t.Len())
-		for i := range all {
-			all[i] = i
-		}
-		e.Score, err = l.evaluate(ctx, all, hardship{})
-	} else {
-		e.Score, err = oneByOne(ctx, net, t, team)
+	scores := make([]Score, t.Len())
+	if err := infer(ctx, net, t.scores, t.Set, opts.Threads, true, func(sample int, y []float64) {
+		loss, correct := t.judge(y, sample)
+		scores[sample] = Score{Samples: 1, Loss: loss, Accuracy: correct}
+	}); err != nil {
+		return Evaluation{}, err
 	}
-	if err == nil && !finite(e.Loss) {
-		err = errors.New("the model's outputs are not finite on some samples; check their scale")
+	var sum Score
+	for _, s := range scores {
+		sum.add(s)
 	}
-	return e, err
+	if !finite(sum.Loss) {
+		return Evaluation{}, errors.New("the model's outputs are not finite on some samples; check their scale")
+	}
+	return Evaluation{t.loss, sum.mean()}, nil
 }
 
-// inLanes returns a machine that computes as the network does, or nil if there is none.
-func inLanes(net *network.Network, t task, team *parallel.Team) *machine[float32] {
+// Predict returns the outputs for each sample of a network with one input and one output tensor. It
+// reads Threads of the options. It sums in another order than [network.Network.Eval], and is many
+// times faster, so the last digits may differ.
+func Predict(ctx context.Context, net *network.Network, data *dataset.Set, opts Options) ([][]float64, error) {
+	data, err := fit(net, data)
+	if err != nil {
+		return nil, err
+	}
+	last, tail := net.Out[0], (*network.Network)(nil)
+	if logits, ok := net.Logits(); ok && slices.Equal(net.Layers[last].Args, []network.Value{logits}) { // no machine has a softmax
+		b := network.NewBuilder(net.Layers[logits].Type)
+		if tail, err = b.Network(b.Add(net.Layers[last].Op, b.Input("logits", net.Layers[logits].Shape))); err != nil {
+			return nil, err
+		}
+		last = logits
+	}
+	outputs := make([][]float64, data.Len())
+	return outputs, infer(ctx, net, last, data, opts.Threads, !slices.ContainsFunc(net.Layers, cancels), func(sample int, y []float64) {
+		if outputs[sample] = y; tail != nil {
+			outputs[sample] = tail.Eval(y)
+		}
+	})
+}
+
+// fit lays data out for a network.
+func fit(net *network.Network, data *dataset.Set) (*dataset.Set, error) {
+	if len(net.In) != 1 || len(net.Out) != 1 {
+		return nil, fmt.Errorf("the model has %d input and %d output tensors, but a data set needs one of each", len(net.In), len(net.Out))
+	}
+	return data.Fit(net.Layers[net.In[0]].Shape)
+}
+
+// inferenceLanes is the most samples in a pass that only infers.
+const inferenceLanes = 2 * stripLanes
+
+// infer hands use a tensor's values for each sample, from several goroutines at once. If fast, it tries a machine.
+func infer(ctx context.Context, net *network.Network, v network.Value, data *dataset.Set, cores int, fast bool, use func(sample int, y []float64)) error {
+	team := parallel.NewTeam(threads(cores))
+	defer team.Close()
+	reference := func(sample int) []float64 {
+		return net.EvalValues(network.Tensor{F32: data.Input(sample)}.Float64s(), v)
+	}
+	var m *machine[float32]
+	if fast {
+		m = inLanes(net, v, team)
+	}
+	if m == nil {
+		team.For(data.Len(), func(sample int) {
+			if ctx.Err() == nil {
+				use(sample, reference(sample))
+			}
+		})
+		return context.Cause(ctx)
+	}
+	l, all := learner[float32]{machine: m, task: task{Set: data}}, make([]int, data.Len())
+	for i := range all {
+		all[i] = i
+	}
+	for batch := range slices.Chunk(all, min(inferenceLanes, m.largestBatch())) {
+		if ctx.Err() != nil {
+			break
+		}
+		l.load(batch)
+		m.forward(&m.points)
+		for lane, sample := range batch {
+			y := make([]float64, m.output.rows)
+			for j := range y {
+				y[j] = float64(m.output.value[j*m.width+lane])
+			}
+			if slices.ContainsFunc(y, func(x float64) bool { return !finite(x) }) { // the kernels overflow in their own way
+				y = reference(sample)
+			}
+			use(sample, y)
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// inLanes returns a machine that computes a tensor as the network does, or nil if there is none.
+func inLanes(net *network.Network, v network.Value, team *parallel.Team) *machine[float32] {
 	if slices.ContainsFunc(net.Layers, func(l network.Layer) bool { return l.Type != network.Float32 }) {
 		return nil
 	}
-	m, err := newMachine[float32](net, t.scores, team, false)
+	m, err := newMachine[float32](net, v, team, false)
 	if err != nil || m.largestBatch() == 0 {
 		return nil
 	}
@@ -56,39 +132,28 @@ func inLanes(net *network.Network, t task, team *parallel.Team) *machine[float32
 	return m
 }
 
-// largestBatch returns the most samples that stay within maxBatchCells.
-func (m *machine[T]) largestBatch() int {
-	rows, line := 0, kernel.Width[T](1)
-	for _, t := range slices.Concat(m.points.tensors, m.boxes.tensors) {
-		rows += t.rows
+// cancels reports whether a machine takes a layer as a difference of ReLUs, in which a large
+// argument would swamp a small result.
+func cancels(l network.Layer) bool {
+	switch op := l.Op.(type) {
+	case network.Clip:
+		return true
+	case network.Binary:
+		return op == network.Min || op == network.Max
+	case network.Reduce:
+		return op.With == network.Min || op.With == network.Max
 	}
-	return maxBatchCells / rows / line * line
+	return false
 }
 
 // evaluate returns the mean scores of some samples at inference.
 func (l *learner[T]) evaluate(ctx context.Context, samples []int, h hardship) (Score, error) {
 	var sum Score
-	for batch := range slices.Chunk(samples, min(2*stripLanes, l.largestBatch())) {
+	for batch := range slices.Chunk(samples, min(inferenceLanes, l.largestBatch())) {
 		if ctx.Err() != nil {
 			return Score{}, context.Cause(ctx)
 		}
 		sum.add(l.run(batch, inferring, h))
 	}
 	return sum.mean(), nil
-}
-
-// oneByOne scores a network with its reference evaluation.
-func oneByOne(ctx context.Context, net *network.Network, t task, team *parallel.Team) (Score, error) {
-	scores := make([]Score, t.Len())
-	team.For(len(scores), func(i int) {
-		if s := &scores[i]; ctx.Err() == nil {
-			s.Samples = 1
-			s.Loss, s.Accuracy = t.judge(net.EvalValues(network.Tensor{F32: t.Input(i)}.Float64s(), t.scores), i)
-		}
-	})
-	var sum Score
-	for _, s := range scores {
-		sum.add(s)
-	}
-	return sum.mean(), context.Cause(ctx)
 }

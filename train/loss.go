@@ -51,13 +51,10 @@ type task struct {
 }
 
 func newTask(net *network.Network, data *dataset.Set, loss Loss) (t task, err error) {
-	if len(net.In) != 1 || len(net.Out) != 1 {
-		return t, fmt.Errorf("the model has %d input and %d output tensors, but a data set needs one of each", len(net.In), len(net.Out))
-	}
 	if data.Len() == 0 || data.Labels == nil && data.Targets == nil {
 		return t, errors.New("the data set has no labelled samples")
 	}
-	if t.Set, err = data.Fit(net.Layers[net.In[0]].Shape); err != nil {
+	if t.Set, err = fit(net, data); err != nil {
 		return t, err
 	}
 	t.scores = net.Out[0]

@@ -158,3 +158,15 @@ func equalRuns[E comparable](list []E) (runs []span) {
 	}
 	return runs
 }
+
+// maxBatchCells limits the batch size times the number of values that a pass holds for each sample.
+const maxBatchCells = 1 << 29
+
+// largestBatch returns the most samples that stay within maxBatchCells.
+func (m *machine[T]) largestBatch() int {
+	rows, line := 0, kernel.Width[T](1)
+	for _, t := range slices.Concat(m.points.tensors, m.boxes.tensors) {
+		rows += t.rows
+	}
+	return maxBatchCells / rows / line * line
+}

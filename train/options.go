@@ -69,14 +69,16 @@ type Options struct {
 
 	Seed uint64 // with the same seed and kernels, any number of threads gives the same weights
 
-	// Checkpoint names a file that is replaced after each epoch. If it exists, training goes on from it.
-	Checkpoint string         `json:"-"`
+	Checkpoint *Checkpoint    `json:"-"` // if set, training goes on from it and is kept in it
 	Threads    int            `json:"-"` // 0 for all
 	Progress   func(Progress) `json:"-"` // if set, it is called after each batch and each epoch
 }
 
-// maxBatchCells limits the batch size times the number of values that a pass holds for each sample.
-const maxBatchCells = 1 << 29
+// Validate returns the error that [Train] would give for options that are out of range or at odds.
+func (o Options) Validate() error {
+	_, err := o.filled()
+	return err
+}
 
 // filled checks the options, and returns them with their defaults.
 func (o Options) filled() (Options, error) {

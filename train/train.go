@@ -45,7 +45,7 @@ type Progress struct {
 	Epoch                  Epoch // so far
 	Loss                   Loss
 	Epochs, Batch, Batches int
-	Finished               bool // the epoch is complete, and its checkpoint saved
+	Finished               bool // the epoch is complete
 }
 
 // Train returns net with new parameters, fitted to data. If ctx ends first, it returns the cause,
@@ -58,14 +58,14 @@ func Train(ctx context.Context, net *network.Network, data *dataset.Set, opts Op
 	team := parallel.NewTeam(threads(opts.Threads))
 	defer team.Close()
 	r, err := newRun(net, data, opts, team)
-	if err == nil {
-		err = r.resume()
+	if err == nil && opts.Checkpoint != nil {
+		err = opts.Checkpoint.resume(r)
 	}
 	if err != nil {
 		return nil, err
 	}
 	resumed := len(r.History)
-	for err == nil && len(r.History) < opts.Epochs && (opts.Patience == 0 || r.stale() <= opts.Patience) {
+	for err == nil && !r.finished() {
 		err = r.epoch(ctx)
 	}
 	if err != nil && (err != context.Cause(ctx) || len(r.History) == 0) {
@@ -87,15 +87,15 @@ type run struct {
 	optimizer  *optimizer
 	used, held []int     // the samples for training and for validation
 	best       []float32 // the parameters after epoch Best
+	identify   func() string
 }
 
 // state is what a checkpoint holds besides vectors of parameters.
 type state struct {
-	Fingerprint string
-	History     []Epoch
-	Best        int // an epoch's number, or 0
-	Ramp        int
-	Rate        float64 // under the plateau schedule
+	History []Epoch
+	Best    int // an epoch's number, or 0
+	Ramp    int
+	Rate    float64 // under the plateau schedule
 }
 
 func newRun(net *network.Network, data *dataset.Set, opts Options, team *parallel.Team) (*run, error) {
@@ -128,7 +128,7 @@ func (r *run) stream(epoch int) *rand.Rand {
 	return rand.New(rand.NewPCG(r.opts.Seed, uint64(epoch)+1))
 }
 
-// epoch trains on each sample once, validates, and saves a checkpoint.
+// epoch trains on each sample once, validates, and updates the checkpoint.
 func (r *run) epoch(ctx context.Context) error {
 	start, done := time.Now(), len(r.History)
 	p := Progress{Epoch: Epoch{Number: done + 1, Rate: r.rate()}, Loss: r.loss, Epochs: r.opts.Epochs, Batches: r.batches()}
@@ -157,11 +157,20 @@ func (r *run) epoch(ctx context.Context) error {
 		return diverged(done + 1)
 	}
 	p.Epoch.Seconds, p.Batch, p.Finished = time.Since(start).Seconds(), p.Batches, true
-	r.record(p.Epoch)
-	if err = r.save(); err == nil {
-		r.report(p)
+	if r.record(p.Epoch); r.opts.Checkpoint != nil {
+		err = r.opts.Checkpoint.keep(r)
 	}
+	r.report(p)
 	return err
+}
+
+func (r *run) finished() bool {
+	return len(r.History) >= r.opts.Epochs || r.opts.Patience > 0 && r.stale() > r.opts.Patience
+}
+
+// vectors returns all that a checkpoint holds besides the state.
+func (r *run) vectors() [][]float32 {
+	return [][]float32{r.values, r.best, r.optimizer.first, r.optimizer.second}
 }
 
 func (r *run) report(p Progress) {

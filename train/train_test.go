@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/lodestar-verifier/lodestar/format/dataset"
 	"github.com/lodestar-verifier/lodestar/internal/fixture"
@@ -111,15 +112,20 @@ func TestAResumedRunRepeatsAnUnbrokenOne(t *testing.T) {
 	want := fixture.Must(Train(t.Context(), net, data, opts))
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	opts.Checkpoint = filepath.Join(t.TempDir(), "run")
+	path := filepath.Join(t.TempDir(), "run")
+	opts.Checkpoint = fixture.Must(OpenCheckpoint(path))
 	opts.Progress = func(p Progress) {
-		if p.Epoch.Number == 3 && p.Batch == 2 {
+		if p.Epoch.Number == 2 && p.Batch == 1 {
+			opts.Checkpoint.due = time.Time{}
+		} else if p.Epoch.Number == 4 && p.Batch == 2 {
 			cancel()
 		}
 	}
 	if partial, err := Train(ctx, net, data, opts); !errors.Is(err, context.Canceled) || partial == nil || partial.Network == nil {
 		t.Fatalf("the interrupted run gave %v and %v", partial, err)
 	}
+	// As after a kill, nothing has saved the third epoch.
+	opts.Checkpoint = fixture.Must(OpenCheckpoint(path))
 	got := fixture.Must(Train(t.Context(), net, data, opts))
 	if got.Resumed != 2 || len(got.Epochs) != 6 || !reflect.DeepEqual(got.Network, want.Network) {
 		t.Errorf("resumed after %d epochs to %+v, want %+v", got.Resumed, got.Epochs, want.Epochs)
@@ -128,7 +134,16 @@ func TestAResumedRunRepeatsAnUnbrokenOne(t *testing.T) {
 
 func TestAnUnusableCheckpointIsLeftAlone(t *testing.T) {
 	net, data, path := fixture.Fresh("4,relu,2", 2), sampled(50, xor), filepath.Join(t.TempDir(), "run")
-	fixture.Must(Train(t.Context(), net, data, Options{Epochs: 1, Checkpoint: path}))
+	train := func(data *dataset.Set, opts Options) (err error) {
+		if opts.Checkpoint, err = OpenCheckpoint(path); err != nil {
+			return err
+		}
+		_, err = Train(t.Context(), net, data, opts)
+		return errors.Join(err, opts.Checkpoint.Save())
+	}
+	if err := train(data, Options{Epochs: 1}); err != nil {
+		t.Fatal(err)
+	}
 	good := string(fixture.Must(os.ReadFile(path)))
 	for _, c := range []struct {
 		contents, want string
@@ -136,7 +151,7 @@ func TestAnUnusableCheckpointIsLeftAlone(t *testing.T) {
 		rate           float64
 	}{
 		{"my notes", "not a checkpoint", data, 0},
-		{strings.Replace(good, "1", "2", 1), "has format", data, 0},
+		{strings.Replace(good, "2", "3", 1), "has format", data, 0},
 		{good[:len(good)-100], "damaged", data, 0},
 		{good[:30], "damaged", data, 0},
 		{good, "other data", sampled(51, xor), 0},
@@ -145,7 +160,7 @@ func TestAnUnusableCheckpointIsLeftAlone(t *testing.T) {
 		if err := os.WriteFile(path, []byte(c.contents), 0o666); err != nil {
 			t.Fatal(err)
 		}
-		_, err := Train(t.Context(), net, c.data, Options{Rate: c.rate, Checkpoint: path})
+		err := train(c.data, Options{Rate: c.rate})
 		if err == nil || !strings.Contains(err.Error(), c.want) || string(fixture.Must(os.ReadFile(path))) != c.contents {
 			t.Errorf("got %v, want %q and the file unchanged", err, c.want)
 		}

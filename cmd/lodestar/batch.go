@@ -29,13 +29,12 @@ Results are saved as each instance ends, in VNN-COMP's columns, and each counter
 A bad instance is recorded as an error and the run goes on; the exit status is then 1.`,
 		Example: `  lodestar batch instances.csv --timeout 10 --results ours.csv
   lodestar batch instances.csv --results ours.csv --resume --report results.html`,
-		Args: arguments(1, 1),
+		Args: cli.Arguments(1, 1),
 		RunE: f.run,
 	}
-	flags := cmd.Flags()
-	flags.Var((*cli.Seconds)(&f.Config.Job.Timeout), "timeout", "cap on each instance's own limit (default: none)")
+	cli.AddSecondsFlag(cmd, &f.Config.Job.Timeout, "timeout", "cap on each instance's own limit (default: none)")
 	f.Register(cmd)
-	addShardFlag(cmd, &f.Config.Shard)
+	addShardFlag(cmd, &f.Config.Shard, &f.Config.Results)
 	f.report.register(cmd)
 	f.solver.register(cmd)
 	addModelFlags(cmd, &f.Config.Job.Read)
@@ -43,16 +42,13 @@ A bad instance is recorded as an error and the run goes on; the exit status is t
 }
 
 func (f *batchFlags) run(cmd *cobra.Command, args []string) (err error) {
-	if f.Config.Job.Options, err = f.solver.apply(); err != nil {
+	if f.Config.Job.Options, err = f.solver.options(); err != nil {
 		return err
 	}
 	f.Config.Job.Options.Progress = status.solver()
-	if s := f.Config.Shard; s.Count > 0 && !cmd.Flags().Changed("results") {
-		f.Config.Results = fmt.Sprintf("results-%d-of-%d.csv", s.Index, s.Count)
-	}
 	b, err := batch.Open(args[0], f.Config)
 	if err == nil {
-		err = f.report.check(append(b.Inputs, b.Results)...)
+		err = cli.CheckOutputs(cmd, b.Inputs, "results", "report")
 	}
 	if err != nil {
 		return err

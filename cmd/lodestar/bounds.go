@@ -2,13 +2,9 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"math"
-	"strconv"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -20,8 +16,8 @@ import (
 
 type boundsFlags struct {
 	regionFlags
-	opts lodestar.BoundsOptions
-	json bool
+	opts    lodestar.BoundsOptions
+	printer cli.Printer
 }
 
 func newBoundsCommand() *cobra.Command {
@@ -36,14 +32,15 @@ The exit status is 3 if the bounds hold but are looser than was asked: the time 
 --domain exact some bound is still further than --gap from a value that is reached.`,
 		Example: `  lodestar bounds model.onnx region.vnnlib --domain zonotope --neurons
   lodestar bounds model.onnx region.vnnlib --domain exact --gap 1e-4 --json`,
-		Args: arguments(2, 2),
+		Args: cli.Arguments(2, 2),
 		RunE: f.run,
 	}
 	flags := cmd.Flags()
-	flags.StringVar((*string)(&f.opts.Domain), "domain", "", "interval, zonotope, deeppoly, optimised (the default), star or exact")
+	cli.AddChoiceFlag(cmd, &f.opts.Domain, "domain", "interval, zonotope, deeppoly, optimised (the default), star or exact",
+		lodestar.DomainInterval, lodestar.DomainZonotope, lodestar.DomainDeepPoly, lodestar.DomainOptimised, lodestar.DomainStar, lodestar.DomainExact)
 	flags.BoolVar(&f.opts.Neurons, "neurons", false, "also bound what enters each nonlinear layer")
 	flags.Float64Var(&f.opts.Gap, "gap", lodestar.DefaultGap, "how far an exact bound may lie from a value that is reached")
-	flags.BoolVar(&f.json, "json", false, "print one JSON object in place of the table")
+	f.printer.Register(cmd)
 	f.register(cmd, "overapprox (the default), mixed or complete")
 	return cmd
 }
@@ -84,11 +81,7 @@ func (f *boundsFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	write := writeBoundsTable
-	if f.json {
-		write = f.writeJSON
-	}
-	if err := write(cmd.OutOrStdout(), ranges); err != nil {
+	if err := f.printer.Print(cmd, boundsObject(f.opts.Domain, ranges), func(w io.Writer) error { return writeBoundsTable(w, ranges) }); err != nil {
 		return err
 	}
 	if gap := widestGap(ranges); f.opts.Domain == lodestar.DomainExact && gap > f.opts.Gap {
@@ -105,66 +98,4 @@ func widestGap(ranges []lodestar.Range) (gap float64) {
 		gap = max(gap, r.Gap())
 	}
 	return gap
-}
-
-func writeBoundsTable(out io.Writer, ranges []lodestar.Range) error {
-	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(w, "entry\tlower\tupper")
-	for _, r := range ranges {
-		for i := range r.Lower {
-			name := fmt.Sprintf("Y_%d", i)
-			if r.Layer != nil {
-				name = fmt.Sprintf("%q[%d]", r.Layer.Label(), i)
-			}
-			fmt.Fprintf(w, "%s\t%s\t%s\n", name, outward(r.Lower[i], -1), outward(r.Upper[i], 1))
-		}
-	}
-	return w.Flush()
-}
-
-// outward spells x to nine digits, moved the way of sign so that it is still a bound.
-func outward(x, sign float64) string {
-	if x != math.Trunc(x) || math.Abs(x) >= 1e9 {
-		x += sign * math.Abs(x) * 1e-8
-	}
-	return strconv.FormatFloat(x, 'g', 9, 64)
-}
-
-type jsonRange struct {
-	Layer    string     `json:"layer,omitempty"`
-	Operator string     `json:"operator,omitempty"`
-	Lower    []*float64 `json:"lower"`
-	Upper    []*float64 `json:"upper"`
-	Least    []*float64 `json:"least,omitempty"`
-	Greatest []*float64 `json:"greatest,omitempty"`
-}
-
-func (f *boundsFlags) writeJSON(out io.Writer, ranges []lodestar.Range) error {
-	object := struct {
-		Domain  lodestar.Domain `json:"domain"`
-		Gap     *float64        `json:"gap,omitempty"`
-		Outputs jsonRange       `json:"outputs"`
-		Layers  []jsonRange     `json:"layers,omitempty"`
-	}{Domain: f.opts.Domain, Gap: nullUnlessFinite(widestGap(ranges))[0]}
-	for _, r := range ranges {
-		object.Outputs = jsonRange{
-			Lower: nullUnlessFinite(r.Lower...), Upper: nullUnlessFinite(r.Upper...),
-			Least: nullUnlessFinite(r.Least...), Greatest: nullUnlessFinite(r.Greatest...),
-		}
-		if r.Layer != nil {
-			object.Outputs.Layer, object.Outputs.Operator = r.Layer.Label(), r.Layer.Op.String()
-			object.Layers = append(object.Layers, object.Outputs)
-		}
-	}
-	return json.NewEncoder(out).Encode(object)
-}
-
-func nullUnlessFinite(values ...float64) []*float64 {
-	list := make([]*float64, len(values))
-	for i, x := range values {
-		if x-x == 0 {
-			list[i] = &values[i]
-		}
-	}
-	return list
 }

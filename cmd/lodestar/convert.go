@@ -1,7 +1,7 @@
 package main
 
 import (
-	"encoding/json"
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -10,13 +10,14 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/format"
 	"github.com/lodestar-verifier/lodestar/format/onnx"
+	"github.com/lodestar-verifier/lodestar/internal/cli"
+	"github.com/lodestar-verifier/lodestar/internal/fileio"
 	"github.com/lodestar-verifier/lodestar/internal/inspect"
-	"github.com/lodestar-verifier/lodestar/internal/job"
 )
 
 type convertFlags struct {
-	read format.ModelOptions
-	json bool
+	read    format.ModelOptions
+	printer cli.Printer
 }
 
 func newConvertCommand() *cobra.Command {
@@ -27,17 +28,17 @@ func newConvertCommand() *cobra.Command {
 		Long:  "Save a model as one ONNX file, with fixed shapes and with its constants folded.",
 		Example: `  lodestar convert model.pt2 model.onnx
   lodestar convert checkpoint.pt model.onnx --layers 256,relu,10`,
-		Args: arguments(2, 2),
+		Args: cli.Arguments(2, 2),
 		RunE: f.run,
 	}
-	cmd.Flags().BoolVar(&f.json, "json", false, "print one JSON object in place of the text")
+	f.printer.Register(cmd)
 	addModelFlags(cmd, &f.read)
 	return cmd
 }
 
 func (f *convertFlags) run(cmd *cobra.Command, args []string) error {
 	source, target := args[0], args[1]
-	if err := checkModelOutput(target, source); err != nil {
+	if err := cmp.Or(checkModelName(target), fileio.CheckOutput(target, source)); err != nil {
 		return err
 	}
 	net, err := format.ReadModel(source, f.read)
@@ -48,18 +49,15 @@ func (f *convertFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	summary := inspect.Summarize(target, net)
-	if f.json {
-		return json.NewEncoder(cmd.OutOrStdout()).Encode(summary)
-	}
-	cmd.PrintErrf("Wrote %s: %s.\n", target, summary.Totals())
-	return nil
+	cmd.PrintErrf("Wrote %s.\n", target)
+	return f.printer.Print(cmd, summary, cli.Line("%s", summary.Totals()))
 }
 
-// checkModelOutput refuses a path that is no place for an ONNX file, such as that of the original
+// checkModelName refuses a path that is no place for an ONNX file, such as that of the original
 // when a command's arguments are swapped.
-func checkModelOutput(target string, inputs ...string) error {
+func checkModelName(target string) error {
 	if extension := filepath.Ext(target); extension != "" && !strings.EqualFold(extension, ".onnx") {
 		return fmt.Errorf("the output is ONNX, so name it *.onnx, not %s", target)
 	}
-	return job.CheckOutput(target, inputs...)
+	return nil
 }

@@ -3,14 +3,14 @@ package main
 import (
 	"errors"
 	"fmt"
-	"math"
 	"path/filepath"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/lodestar-verifier/lodestar/format"
 	"github.com/lodestar-verifier/lodestar/format/dataset"
+	"github.com/lodestar-verifier/lodestar/internal/cli"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/train"
 )
@@ -83,44 +83,6 @@ func (f *dataFlags) announce(cmd *cobra.Command, data *dataset.Set) {
 	}
 }
 
-// addScaleFlags registers --mean and --std.
-func addScaleFlags(cmd *cobra.Command, s *train.Scale) {
-	numbers := func(list *[]float64) func(string) error {
-		return func(text string) error {
-			for field := range strings.SplitSeq(text, ",") {
-				var x fraction
-				if err := x.Set(field); err != nil {
-					return err
-				}
-				*list = append(*list, float64(x))
-			}
-			return nil
-		}
-	}
-	cmd.Flags().Func("mean", "subtract these `numbers` from the input: one, or one for each channel", numbers(&s.Mean))
-	cmd.Flags().Func("std", "then divide it by these `numbers`", numbers(&s.Std))
-}
-
-// fraction is a flag's value: a decimal, or a quotient such as 2/255.
-type fraction float64
-
-func (f *fraction) Type() string { return "number" }
-
-func (f *fraction) String() string { return strconv.FormatFloat(float64(*f), 'g', -1, 64) }
-
-func (f *fraction) Set(text string) error {
-	above, below, divided := strings.Cut(text, "/")
-	if !divided {
-		below = "1"
-	}
-	a, errA := strconv.ParseFloat(strings.TrimSpace(above), 64)
-	b, errB := strconv.ParseFloat(strings.TrimSpace(below), 64)
-	if *f = fraction(a / b); errA != nil || errB != nil || !(math.Abs(a/b) <= math.MaxFloat64) {
-		return errors.New("give a number, such as 0.1 or 2/255")
-	}
-	return nil
-}
-
 // checkEpsilon refuses an epsilon that was surely meant in grey levels.
 func checkEpsilon(epsilon float64, data *dataset.Set) error {
 	if data != nil && data.Image && epsilon > 1 {
@@ -129,10 +91,40 @@ func checkEpsilon(epsilon float64, data *dataset.Set) error {
 	return nil
 }
 
-// describeScore puts a score in a few words.
-func describeScore(s train.Score, loss train.Loss) string {
-	if loss != train.CrossEntropy {
-		return fmt.Sprintf("%s %.4g", loss, s.Loss)
+// loadScaled reads a model, puts a scale before it, and reads the test part of a data set.
+func loadScaled(cmd *cobra.Command, model string, read format.ModelOptions, scale train.Scale, from dataFlags) (*network.Network, *dataset.Set, error) {
+	net, err := format.ReadModel(model, read)
+	if err != nil {
+		return nil, nil, err
 	}
-	return fmt.Sprintf("loss %.4f, accuracy %.2f%%", s.Loss, 100*s.Accuracy)
+	if net, err = train.Normalize(net, scale); err != nil {
+		return nil, nil, err
+	}
+	data, err := dataset.ReadTest(from.path, from.opts)
+	if err != nil {
+		return nil, nil, err
+	}
+	return net, data, from.match(cmd, net, data)
+}
+
+// addTableFlags registers the flags that tell how to read a data set's tables and arrays.
+func addTableFlags(cmd *cobra.Command, opts *dataset.Options) {
+	flags := cmd.Flags()
+	flags.StringVar(&opts.Target, "target", "", "a table's target `columns`, by name or number from 1 (default: label, class, target or the last)")
+	flags.StringVar(&opts.Ignore, "ignore", "", "a table's `columns` to leave out")
+	flags.Func("decimal", "a table's decimal `mark`, where its numbers do not show it", func(text string) error {
+		if text != "." && text != "," {
+			return errors.New("give . or ,")
+		}
+		opts.Decimal = text[0]
+		return nil
+	})
+	flags.Func("shape", "the `shape` of one sample as stored, such as 32,32,3", func(text string) (err error) {
+		opts.Shape, err = parseShape(text)
+		return err
+	})
+}
+
+func addLossFlag(cmd *cobra.Command, loss *train.Loss) {
+	cli.AddChoiceFlag(cmd, loss, "loss", "cross-entropy, mse or mae (default: cross-entropy for classes, else mse)", train.CrossEntropy, train.SquaredError, train.AbsoluteError)
 }

@@ -1,9 +1,9 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/spf13/cobra"
 
@@ -11,6 +11,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/cli"
 	"github.com/lodestar-verifier/lodestar/internal/job"
 	"github.com/lodestar-verifier/lodestar/internal/replay"
+	"github.com/lodestar-verifier/lodestar/internal/words"
 	"github.com/lodestar-verifier/lodestar/train"
 )
 
@@ -18,10 +19,10 @@ type evalFlags struct {
 	job                   job.Job
 	data                  dataFlags
 	scale                 train.Scale
-	loss                  string
+	opts                  train.Options
 	input, counterexample string
-	networks              []string
-	json                  bool
+	networks              cli.Networks
+	printer               cli.Printer
 }
 
 func newEvalCommand() *cobra.Command {
@@ -38,20 +39,21 @@ exactly. The exit status is 3 if the unwanted case does not hold there.`,
   lodestar eval model.pt2 --input images.npy --json
   lodestar eval model.onnx --data mnist
   lodestar eval model.onnx property.vnnlib --counterexample result.txt`,
-		Args: arguments(1, 2),
+		Args: cli.Arguments(1, 2),
 		RunE: f.run,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.input, "input", "", "numbers between commas, or a `file` of inputs: JSON, CSV, NumPy, IDX or images")
 	flags.StringVar(&f.counterexample, "counterexample", "", "a result `file`, or the output of verify, to replay")
-	flags.StringArrayVar(&f.networks, "network", nil, "the model of a declared network, as `name=file`")
-	flags.BoolVar(&f.json, "json", false, "print one JSON object in place of the text")
+	f.networks.Register(cmd)
+	f.printer.Register(cmd)
+	cli.AddThreadsFlag(cmd, &f.opts.Threads)
 	addModelFlags(cmd, &f.job.Read)
-	flags.StringVar(&f.loss, "loss", "", "with --data: cross-entropy, mse or mae (default: cross-entropy for classes, else mse)")
+	addLossFlag(cmd, &f.opts.Loss)
 	addScaleFlags(cmd, &f.scale)
 	f.data.register(cmd)
 	modes := []string{"input", "data", "counterexample"}
-	require(cmd, modes...)
+	cli.Require(cmd, modes...)
 	cmd.MarkFlagsMutuallyExclusive(modes...)
 	for _, name := range []string{"loss", "mean", "std"} {
 		cmd.MarkFlagsMutuallyExclusive(name, "input", "counterexample")
@@ -73,11 +75,7 @@ func (f *evalFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	inputs, err := replay.ReadInputs(f.input, net, f.data.opts)
-	if err != nil {
-		return err
-	}
-	outputs, err := replay.Run(cmd.Context(), net, inputs)
+	outputs, err := replay.Run(cmd.Context(), net, f.input, f.data.opts)
 	if err != nil {
 		return err
 	}
@@ -85,7 +83,7 @@ func (f *evalFlags) run(cmd *cobra.Command, args []string) error {
 }
 
 func (f *evalFlags) replay(cmd *cobra.Command, args []string) error {
-	if err := cli.NameFiles(&f.job, args, f.networks); err != nil {
+	if err := f.networks.NameFiles(&f.job, args); err != nil {
 		return err
 	}
 	f.job.AllowEqual = true
@@ -103,10 +101,21 @@ func (f *evalFlags) replay(cmd *cobra.Command, args []string) error {
 	return cli.Unexpected{Err: fmt.Errorf("%s is not a counterexample", f.counterexample)}
 }
 
-func (f *evalFlags) print(cmd *cobra.Command, result fmt.Stringer) error {
-	if f.json {
-		return json.NewEncoder(cmd.OutOrStdout()).Encode(result)
+func (f *evalFlags) score(cmd *cobra.Command, model string) error {
+	net, data, err := loadScaled(cmd, model, f.job.Read, f.scale, f.data)
+	if err != nil {
+		return err
 	}
-	_, err := fmt.Fprint(cmd.OutOrStdout(), result)
-	return err
+	e, err := train.Evaluate(cmd.Context(), net, data, f.opts)
+	if err != nil {
+		return fmt.Errorf("%s on %s: %w", model, f.data.path, err)
+	}
+	return f.printer.Print(cmd, e, cli.Line("%s on %s", describeScore(e.Score, e.Kind), words.Count(e.Samples, "sample")))
+}
+
+func (f *evalFlags) print(cmd *cobra.Command, result fmt.Stringer) error {
+	return f.printer.Print(cmd, result, func(w io.Writer) error {
+		_, err := io.WriteString(w, result.String())
+		return err
+	})
 }

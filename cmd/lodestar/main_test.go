@@ -10,8 +10,8 @@ import (
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"lodestar": main}) }
 
-// TestScripts runs testdata/script. There $TESTDATA is the repository's test data, and the conditions
-// [python] and [shared] tell whether $LODESTAR_PYTHON and $LODESTAR_SHARED are set.
+// TestScripts runs testdata/script. There $TESTDATA is the repository's test data, $SCRIPTDATA this
+// package's, and the conditions [python] and [shared] tell whether $LODESTAR_PYTHON and $LODESTAR_SHARED are set.
 func TestScripts(t *testing.T) {
 	testdata, err := filepath.Abs("../../testdata")
 	if err != nil {
@@ -23,6 +23,7 @@ func TestScripts(t *testing.T) {
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("TESTDATA", testdata)
+			env.Setenv("SCRIPTDATA", filepath.Join(testdata, "../cmd/lodestar/testdata"))
 			for _, name := range optional {
 				env.Setenv(name, os.Getenv(name))
 			}

@@ -4,57 +4,66 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
-	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/internal/batch"
+	"github.com/lodestar-verifier/lodestar/internal/cli"
 	"github.com/lodestar-verifier/lodestar/internal/evidence"
-	"github.com/lodestar-verifier/lodestar/internal/job"
+	"github.com/lodestar-verifier/lodestar/internal/shard"
+	"github.com/lodestar-verifier/lodestar/internal/words"
 )
 
-func addShardFlag(cmd *cobra.Command, s *lodestar.Shard) {
-	cmd.Flags().Func("shard", "take only share `I/N` of the work, with I from 1 to N; the merge command joins the results", func(text string) error {
-		index, count, _ := strings.Cut(text, "/")
-		var errI, errN error
-		s.Index, errI = strconv.Atoi(index)
-		s.Count, errN = strconv.Atoi(count)
-		if errI != nil || errN != nil || s.Index < 1 || s.Index > s.Count {
-			return errors.New("give I/N with I from 1 to N, such as 3/8")
-		}
-		return nil
-	})
+type mergeFlags struct {
+	cli.Printer
+	results, counterexamples string
+	overwrite                bool
 }
 
 func newMergeCommand() *cobra.Command {
-	var results string
-	var overwrite, asJSON bool
+	var f mergeFlags
 	cmd := &cobra.Command{
-		Use:     "merge RESULTS.csv...",
-		Short:   "Join the results of the shards of a batch or of a robustness run",
+		Use:   "merge RESULTS.csv...",
+		Short: "Join the results of the shards of a batch or of a robustness run",
+		Long: `Join the results and the counterexamples of the shards of a batch or of a robustness run.
+
+If a shard is missing or unfinished, the rest is still joined, and the exit status is 1.`,
 		Example: `  lodestar merge results-*-of-8.csv --results all.csv`,
-		Args:    arguments(1, 1<<20),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := cmp.Or(job.CheckOutput(results, args...), checkNewResults(results, overwrite)); err != nil {
-				return err
-			}
-			merged, err := merge(results, args)
-			if err == nil && asJSON {
-				return merged.WriteJSON(cmd.OutOrStdout())
-			} else if err == nil {
-				_, err = fmt.Fprintln(cmd.OutOrStdout(), merged.Summary())
-			}
-			return err
-		},
+		Args:    cli.Arguments(1, 1<<20),
+		RunE:    f.run,
 	}
-	cmd.Flags().StringVar(&results, "results", "results.csv", "the `file` to write all the rows to")
-	cmd.Flags().BoolVar(&overwrite, "overwrite", false, "replace an existing results file")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object in place of the summary")
+	cmd.Flags().StringVar(&f.results, "results", "results.csv", "the `file` to write all the rows to")
+	cmd.Flags().StringVar(&f.counterexamples, "counterexamples", "", "the `folder` to copy all the counterexamples to (default: named after the results)")
+	cmd.Flags().BoolVar(&f.overwrite, "overwrite", false, "replace an existing results file")
+	f.Register(cmd)
 	return cmd
+}
+
+func (f *mergeFlags) run(cmd *cobra.Command, args []string) error {
+	if err := cmp.Or(cli.CheckOutputs(cmd, args, "results"), checkNewResults(f.results, f.overwrite)); err != nil {
+		return err
+	}
+	var union shard.Union
+	totals, err := merge(f.results, args, &union)
+	if err != nil {
+		return err
+	}
+	folder := cmp.Or(f.counterexamples, shard.Folder(f.results))
+	found, err := union.Save(f.results, folder)
+	if found > 0 {
+		cmd.PrintErrf("Gathered %s in %s.\n", words.Count(found, "counterexample"), folder)
+	}
+	_, incomplete := union.Missing()
+	return errors.Join(f.Print(cmd, totals, cli.Line("%v", totals)), err, incomplete)
+}
+
+// merge joins files of the kind that the first is, and returns their totals.
+func merge(to string, paths []string, u *shard.Union) (fmt.Stringer, error) {
+	if evidence.IsTable(paths[0]) {
+		return evidence.Merge(to, paths, u)
+	}
+	return batch.Merge(to, paths, u)
 }
 
 // checkNewResults refuses to replace an earlier run's results unasked.
@@ -63,17 +72,4 @@ func checkNewResults(path string, overwrite bool) error {
 		return fmt.Errorf("%s exists; replace it with --overwrite, or name another with --results", path)
 	}
 	return nil
-}
-
-type totals interface {
-	Summary() string
-	WriteJSON(io.Writer) error
-}
-
-// merge joins files of the kind that the first is.
-func merge(to string, paths []string) (totals, error) {
-	if _, err := evidence.ReadTable(paths[0]); errors.Is(err, evidence.ErrNoTable) {
-		return batch.Merge(to, paths)
-	}
-	return evidence.Merge(to, paths)
 }

@@ -1,13 +1,14 @@
 package main
 
 import (
-	"encoding/json"
+	"cmp"
 	"fmt"
 	"io"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
+	"github.com/lodestar-verifier/lodestar/internal/cli"
 	"github.com/lodestar-verifier/lodestar/prune"
 	"github.com/lodestar-verifier/lodestar/train"
 )
@@ -25,25 +26,34 @@ func newPruneCommand() *cobra.Command {
 		Long: `Pre-train a model under a penalty that makes it sparse, prune it, and fine-tune what is left.
 
 The method weights zeroes the smallest weights. The method slim removes the neurons or channels with
-the smallest batch-norm scales. Without --data the model is only pruned.`,
+the smallest batch-norm scales. Without --data the model is only pruned.
+
+` + resumeHelp,
 		Example: `  lodestar prune mnist.onnx --data mnist --sparsity 0.9 --out sparse.onnx
   lodestar prune wide.onnx --data mnist --method slim --sparsity 0.5 --out slim.onnx`,
-		Args: arguments(1, 1),
+		Args: cli.Arguments(1, 1),
 		RunE: f.run,
 	}
-	f.register(cmd)
 	flags := cmd.Flags()
-	flags.StringVar((*string)(&f.prune.Method), "method", string(prune.ByWeights), "weights or slim")
+	cli.AddChoiceFlag(cmd, &f.prune.Method, "method", "weights (the default) or slim", prune.ByWeights, prune.BySlimming)
 	flags.Var((*fraction)(&f.prune.Sparsity), "sparsity", "the share of the weights or neurons to remove, such as 0.9")
 	flags.IntVar(&f.prune.Pretrain, "pretrain", 5, "`epochs` under the penalty, before pruning")
 	flags.Float64Var(&f.prune.Penalty, "penalty", 0, "the factor on the sum of the magnitudes (default: 1e-4 for weights, 1e-3 for slim)")
 	flags.IntVar(&f.prune.Finetune, "finetune", 5, "`epochs` after pruning")
-	require(cmd, "sparsity")
+	f.register(cmd)
+	cli.Require(cmd, "sparsity")
 	return cmd
 }
 
 func (f *pruneFlags) run(cmd *cobra.Command, args []string) error {
-	data, test, err := f.load(args)
+	if f.data.path == "" && !cmd.Flags().Changed("pretrain") && !cmd.Flags().Changed("finetune") {
+		f.prune.Pretrain, f.prune.Finetune = 0, 0
+	}
+	f.prune.Training = f.opts
+	if err := f.prune.Validate(); err != nil {
+		return err
+	}
+	data, test, err := f.load(cmd, args)
 	if err != nil {
 		return err
 	}
@@ -51,26 +61,20 @@ func (f *pruneFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if data == nil && !cmd.Flags().Changed("pretrain") && !cmd.Flags().Changed("finetune") {
-		f.prune.Pretrain, f.prune.Finetune = 0, 0
-	}
-	log := f.newLog(cmd)
-	f.prune.Training, f.prune.Test, f.prune.Progress = f.opts, test, log.show
+	f.prune.Training, f.prune.Test = f.opts, test // now with the checkpoint
+	f.prune.Progress = func(activity string, p train.Progress) { f.showProgress(cmd, activity, p) }
 	result, err := prune.Prune(cmd.Context(), net, data, f.prune)
-	if err != nil {
-		return f.explain(cmd, err)
-	}
-	if err := f.save(result.Network, data); err != nil {
+	result = cmp.Or(result, new(prune.Result))
+	if err := f.conclude(cmd, result.Network, data, err); err != nil {
 		return err
 	}
 	cmd.PrintErrf("Wrote %s.\n", f.out)
-	if f.json {
-		return json.NewEncoder(cmd.OutOrStdout()).Encode(result)
-	}
+	scoredOn := "on the test data"
 	if test == nil {
-		return writeStages(cmd.OutOrStdout(), result.Stages, "on the training data")
+		scoredOn = "on the training data"
 	}
-	return writeStages(cmd.OutOrStdout(), result.Stages, "on the test data")
+	object := map[string]any{"out": f.out, "stages": result.Stages}
+	return f.printer.Print(cmd, object, func(w io.Writer) error { return writeStages(w, result.Stages, scoredOn) })
 }
 
 func writeStages(out io.Writer, stages []prune.Stage, scoredOn string) error {

@@ -2,17 +2,16 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
 
 	"github.com/lodestar-verifier/lodestar"
+	"github.com/lodestar-verifier/lodestar/internal/cli"
 	"github.com/lodestar-verifier/lodestar/internal/fileio"
-	"github.com/lodestar-verifier/lodestar/internal/job"
 	"github.com/lodestar-verifier/lodestar/internal/report"
+	"github.com/lodestar-verifier/lodestar/internal/words"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
 	"github.com/lodestar-verifier/lodestar/star"
@@ -20,10 +19,10 @@ import (
 
 type reachFlags struct {
 	regionFlags
-	output string
-	report reportFlag
-	plot   []int
-	json   bool
+	output  string
+	report  reportFlag
+	plot    []int
+	printer cli.Printer
 }
 
 func newReachCommand() *cobra.Command {
@@ -37,14 +36,14 @@ network is exact, and can have very many stars.`,
 		Example: `  lodestar reach model.onnx region.vnnlib --out stars.json
   lodestar reach model.onnx region.vnnlib --refine 2
   lodestar reach model.onnx property.vnnlib --out stars.json --report reach.html --plot 0,2`,
-		Args: arguments(2, 2),
+		Args: cli.Arguments(2, 2),
 		RunE: f.run,
 	}
 	cmd.Flags().StringVarP(&f.output, "out", "o", "", "write the stars to `file`, and only if all were found")
 	cmd.Flags().IntSliceVar(&f.plot, "plot", nil, "the two `outputs` that --report draws, such as 0,2 (default: the first that the property names)")
-	cmd.Flags().BoolVar(&f.json, "json", false, "with --out, print one JSON object that counts the stars")
+	cmd.Flags().BoolVar(&f.printer.JSON, "json", false, "with --out, print one JSON object that counts the stars")
 	f.report.register(cmd)
-	acceptAliases(cmd, map[string]string{"output": "out"})
+	cli.AcceptAliases(cmd, map[string]string{"output": "out"})
 	f.register(cmd, "complete (the default), mixed or overapprox")
 	return cmd
 }
@@ -54,12 +53,7 @@ func (f *reachFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if f.output != "" {
-		if err := job.CheckOutput(f.output, args[0], args[1], f.stars.levels); err != nil {
-			return fmt.Errorf("--out: %w", err)
-		}
-	}
-	if err := f.report.check(args[0], args[1], f.stars.levels, f.output); err != nil {
+	if err := cli.CheckOutputs(cmd, append(args, f.stars.levels), "out", "report"); err != nil {
 		return err
 	}
 	if f.plot != nil && f.report == "" {
@@ -105,10 +99,10 @@ func (f *reachFlags) save(cmd *cobra.Command, drawing *report.Reachable, walk fu
 	} else {
 		err = fileio.Stream(f.output, write)
 	}
-	if err == nil && f.json && f.output != "" {
-		return json.NewEncoder(cmd.OutOrStdout()).Encode(map[string]any{"stars": count, "output": f.output})
+	if err == nil && f.printer.JSON && f.output != "" {
+		return f.printer.Print(cmd, map[string]any{"stars": count, "out": f.output}, nil)
 	} else if err == nil {
-		cmd.PrintErrf("Stars written: %d.\n", count)
+		cmd.PrintErrf("Wrote %s.\n", words.Count(count, "star"))
 	}
 	return err
 }

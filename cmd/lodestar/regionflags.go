@@ -15,23 +15,19 @@ import (
 
 // regionFlags are the flags of the commands that study a model on a property's input region.
 type regionFlags struct {
-	job    job.Job
-	limits solverFlags
-	stars  starFlags
+	job   job.Job
+	stars starFlags
 }
 
 func (f *regionFlags) register(cmd *cobra.Command, analyses string) {
-	cmd.Flags().Var((*cli.Seconds)(&f.job.Timeout), "timeout", "wall-clock limit on loading and solving (default: none)")
+	cli.AddSecondsFlag(cmd, &f.job.Timeout, "timeout", "wall-clock limit on loading and solving (default: none)")
 	addModelFlags(cmd, &f.job.Read)
-	f.limits.registerLimits(cmd)
-	f.stars.register(cmd, analyses)
+	cli.AddLimitFlags(cmd, &f.job.Options)
+	f.stars.register(cmd, analyses, "complete", "mixed", "overapprox")
 }
 
 // study loads MODEL and PROPERTY and calls do, under the time limit.
 func (f *regionFlags) study(cmd *cobra.Command, args []string, do func(context.Context, *network.Network, *property.Query) error) (err error) {
-	if f.job.Options, err = f.limits.apply(); err != nil {
-		return err
-	}
 	ctx := cmd.Context()
 	if f.job.Timeout > 0 {
 		var cancel context.CancelFunc
@@ -49,7 +45,7 @@ func (f *regionFlags) study(cmd *cobra.Command, args []string, do func(context.C
 	case errors.Is(err, context.DeadlineExceeded):
 		return errors.New("the time ran out; raise --timeout, or choose a coarser analysis or domain")
 	case ctx.Err() != nil:
-		return errors.New("interrupted")
+		return context.Cause(ctx)
 	}
 	return fmt.Errorf("%s on %s: %w", args[1], args[0], err)
 }

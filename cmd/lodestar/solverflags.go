@@ -15,30 +15,32 @@ type solverFlags struct {
 	stars starFlags
 }
 
-func (f *solverFlags) registerLimits(cmd *cobra.Command) { cli.AddLimitFlags(cmd, &f.opts) }
-
 func (f *solverFlags) register(cmd *cobra.Command) {
-	f.registerLimits(cmd)
-	f.stars.register(cmd, "adaptive (the default), complete, mixed or overapprox")
+	cli.AddLimitFlags(cmd, &f.opts)
+	f.stars.register(cmd, "adaptive (the default), complete, mixed or overapprox", "adaptive", "complete", "mixed", "overapprox")
 	cli.AddArithmeticFlag(cmd, &f.opts)
 	flags := cmd.Flags()
 	flags.Uint64Var(&f.opts.Seed, "seed", 0, "seed of the search, which repeats exactly with --threads 1")
 
 	f.opts.Lambda = flags.Float64("lambda", 0.5, "weight of depth in a node's counterexample potentiality, from 0 to 1")
-	flags.StringVar((*string)(&f.opts.Method), "method", "", "input (split the box), bab (split ReLUs), star, or one pass of interval, zonotope or deeppoly (default: by the problem)")
-	flags.StringVar((*string)(&f.opts.Bound), "bound", "", "how bab bounds a node: lp or dual (default: by the problem)")
-	flags.StringVar((*string)(&f.opts.Branch), "branch", "", "which ReLU bab splits: fixed, score or trial (default: the strongest)")
-	flags.StringVar((*string)(&f.opts.Order), "order", "", "which node is split next: bfs, greedy, anneal or mcts (default: depth first, with jumps)")
+	cli.AddChoiceFlag(cmd, &f.opts.Method, "method", "input (split the box), bab (split ReLUs), star, or one pass of interval, zonotope or deeppoly (default: by the problem)",
+		lodestar.MethodInputs, lodestar.MethodBaB, lodestar.MethodStar, lodestar.MethodInterval, lodestar.MethodZonotope, lodestar.MethodDeepPoly)
+	cli.AddChoiceFlag(cmd, &f.opts.Bound, "bound", "how bab bounds a node: lp or dual (default: by the problem)",
+		lodestar.BoundLP, lodestar.BoundDual)
+	cli.AddChoiceFlag(cmd, &f.opts.Branch, "branch", "which ReLU bab splits: fixed, score or trial (default: the strongest)",
+		lodestar.BranchFixed, lodestar.BranchScore, lodestar.BranchTrial)
+	cli.AddChoiceFlag(cmd, &f.opts.Order, "order", "which node is split next: bfs, greedy, anneal or mcts (default: depth first, with jumps)",
+		lodestar.OrderBFS, lodestar.OrderGreedy, lodestar.OrderAnneal, lodestar.OrderMCTS)
 	flags.Float64Var(&f.opts.Cooling, "cooling", 0.99, "factor on the temperature of --order anneal in each round")
 	flags.IntVar(&f.opts.Restarts, "restarts", 0, "how often --order anneal starts afresh with a new seed")
 	flags.BoolVar(&f.opts.NoAttack, "no-attack", false, "find counterexamples only through the search")
 }
 
-// apply checks the flags, holds the process to their limits, and returns them as options.
-func (f *solverFlags) apply() (_ lodestar.Options, err error) {
-	if err = cli.ApplyLimits(f.opts); err == nil && f.stars.given() {
+// options checks the flags, and returns what they ask for.
+func (f *solverFlags) options() (_ lodestar.Options, err error) {
+	if f.stars.given() {
 		f.opts.Method = cmp.Or(f.opts.Method, lodestar.MethodStar)
 		f.opts.Refinement, err = f.stars.refinement("adaptive")
 	}
-	return f.opts, err
+	return f.opts, cmp.Or(err, f.opts.Validate())
 }

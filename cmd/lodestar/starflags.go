@@ -3,10 +3,10 @@ package main
 import (
 	"cmp"
 	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
+	"github.com/lodestar-verifier/lodestar/internal/cli"
 	"github.com/lodestar-verifier/lodestar/star"
 )
 
@@ -16,9 +16,9 @@ type starFlags struct {
 	refine           int
 }
 
-func (f *starFlags) register(cmd *cobra.Command, analyses string) {
+func (f *starFlags) register(cmd *cobra.Command, usage string, analyses ...string) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.analysis, "analysis", "", "which neurons split a star: "+analyses)
+	cli.AddChoiceFlag(cmd, &f.analysis, "analysis", "which neurons split a star: "+usage, analyses...)
 	flags.IntVar(&f.refine, "refine", 0, "split at the `K` best neurons of each layer: the analysis mixed, where K defaults to 1")
 	flags.StringVar(&f.levels, "levels", "", "a JSON `file` with each neuron's level of refinement")
 }
@@ -37,18 +37,14 @@ func (f *starFlags) refinement(fallback string) (r *star.Refinement, err error) 
 		return nil, errors.New("--refine takes a positive number, and goes with --analysis mixed")
 	case analysis == "adaptive" && f.levels != "":
 		return nil, errors.New("--analysis adaptive chooses its own neurons; leave out --levels")
-	case analysis == "adaptive" && fallback != "adaptive":
-		return nil, errors.New("--analysis adaptive needs a property to verify; choose complete, mixed or overapprox")
 	case analysis == "adaptive":
 		return nil, nil
 	case analysis == "complete":
 		r = new(star.Complete())
 	case analysis == "mixed":
 		r = new(star.Mixed(max(f.refine, 1)))
-	case analysis == "overapprox":
-		r = new(star.Overapprox())
 	default:
-		return nil, fmt.Errorf("there is no analysis %q; choose complete, mixed, overapprox or, to verify, adaptive", analysis)
+		r = new(star.Overapprox())
 	}
 	if f.levels != "" {
 		r.Source = f.levels

@@ -1,9 +1,7 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lodestar-verifier/lodestar/format/onnx"
+	"github.com/lodestar-verifier/lodestar/internal/cli"
 )
 
 // A capability is a question of the VNN-LIB standard, and the lines that answer it.
@@ -37,26 +36,23 @@ func capabilities() []capability {
 }
 
 func newSupportsCommand() *cobra.Command {
-	var asJSON bool
+	var printer cli.Printer
 	cmd := &cobra.Command{
 		Use:     "supports --CAPABILITY",
 		Aliases: []string{"capabilities"},
 		Short:   "Report a capability, as the VNN-LIB standard asks",
 		Example: "  lodestar supports --onnx-operators",
-		Args:    arguments(0, 0),
+		Args:    cli.Arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			asked := slices.DeleteFunc(capabilities(), func(c capability) bool { return !cmd.Flags().Changed(c.flag) })
 			if len(asked) != 1 {
 				return errors.New("name exactly one capability; lodestar supports --help lists them")
 			}
-			if asJSON {
-				return json.NewEncoder(cmd.OutOrStdout()).Encode(map[string][]string{asked[0].flag: asked[0].answer()})
-			}
-			_, err := fmt.Fprintln(cmd.OutOrStdout(), strings.Join(asked[0].answer(), "\n"))
-			return err
+			answer := asked[0].answer()
+			return printer.Print(cmd, map[string][]string{asked[0].flag: answer}, cli.Line("%s", strings.Join(answer, "\n")))
 		},
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object in place of the lines")
+	printer.Register(cmd)
 	aliases := map[string]string{}
 	for _, c := range capabilities() {
 		cmd.Flags().Bool(c.flag, false, c.help)
@@ -64,6 +60,6 @@ func newSupportsCommand() *cobra.Command {
 			aliases[c.alias] = c.flag
 		}
 	}
-	acceptAliases(cmd, aliases)
+	cli.AcceptAliases(cmd, aliases)
 	return cmd
 }

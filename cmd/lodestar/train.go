@@ -1,17 +1,16 @@
 package main
 
 import (
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/lodestar-verifier/lodestar/format/dataset"
+	"github.com/lodestar-verifier/lodestar/internal/cli"
 	"github.com/lodestar-verifier/lodestar/internal/report"
+	"github.com/lodestar-verifier/lodestar/internal/words"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/network/arch"
 	"github.com/lodestar-verifier/lodestar/train"
@@ -32,25 +31,26 @@ func newTrainCommand() *cobra.Command {
 		Long: `Train a classifier or a regression, and save the epoch that did best on the validation samples.
 
 The saved model takes the data as it is read, with pixels in [0, 1]: any normalisation is inside it.
-If the data set has a test part, the model is scored on it.`,
+If the data set has a test part, the model is scored on it.
+
+` + resumeHelp,
 		Example: `  lodestar train --data mnist --layers 256,relu,256,relu,10 --epochs 10 --out mnist.onnx
   lodestar train --data houses.csv --target price --layers 64,relu,1 --epochs 200 --out houses.onnx
   lodestar train mnist.onnx --data mnist --eps 0.1 --checkpoint run.ckpt --out robust.onnx`,
-		Args: arguments(0, 1),
+		Args: cli.Arguments(0, 1),
 		RunE: f.run,
 	}
-	f.register(cmd)
 	flags := cmd.Flags()
-	flags.Lookup("layers").Usage = "the `architecture` of a new network, or of a MODEL that holds only weights; " + arch.Syntax
 	flags.IntVar(&f.opts.Epochs, "epochs", 10, "passes over the training samples")
-	flags.StringVar(&f.opts.Checkpoint, "checkpoint", "", "save the run to `file` after each epoch, and resume from it if it exists")
 	flags.BoolVar(&f.opts.KeepZeros, "keep-zeros", false, "leave weights that are zero as they are, as in a pruned MODEL")
 	flags.BoolVar(&f.standardize, "standardize", false, "take --mean and --std from the data (default: for a new network, unless on images)")
 	f.report.register(cmd)
 	addScaleFlags(cmd, &f.scale)
+	f.register(cmd)
+	flags.Lookup("layers").Usage = "the `architecture` of a new network, or of a MODEL that holds only weights; " + arch.Syntax
 	cmd.MarkFlagsMutuallyExclusive("standardize", "mean")
 	cmd.MarkFlagsMutuallyExclusive("standardize", "std")
-	require(cmd, "data")
+	cli.Require(cmd, "data")
 	return cmd
 }
 
@@ -60,13 +60,11 @@ func (f *trainFlags) run(cmd *cobra.Command, args []string) error {
 		return errors.New("give --layers for a new network, such as --layers 256,relu,10, or a MODEL to fine-tune")
 	case f.opts.Epochs < 1:
 		return errors.New("--epochs must be at least 1")
-	case strings.EqualFold(filepath.Ext(f.opts.Checkpoint), ".onnx") || filepath.Clean(f.opts.Checkpoint) == filepath.Clean(f.out):
-		return errors.New("a checkpoint is not a model; give it a name of its own, such as run.ckpt")
 	}
-	if err := f.report.check(append([]string{f.out, f.opts.Checkpoint, f.data.path}, args...)...); err != nil {
+	if err := f.opts.Validate(); err != nil {
 		return err
 	}
-	data, test, err := f.load(args)
+	data, test, err := f.load(cmd, args, "report")
 	if err != nil {
 		return err
 	}
@@ -74,15 +72,9 @@ func (f *trainFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	log := f.newLog(cmd)
-	f.opts.Progress = func(p train.Progress) { log.show("", p) }
+	f.opts.Progress = func(p train.Progress) { f.showProgress(cmd, "", p) }
 	result, err := train.Train(cmd.Context(), net, data, f.opts)
-	if err != nil && result != nil && f.opts.Checkpoint == "" {
-		return f.rescue(result, data)
-	} else if err != nil {
-		return f.explain(cmd, err)
-	}
-	if err := f.save(result.Network, data); err != nil {
+	if err := f.conclude(cmd, cmp.Or(result, new(train.Result)).Network, data, err); err != nil {
 		return err
 	}
 	return f.print(cmd, result, data, test)
@@ -117,42 +109,13 @@ func (f *trainFlags) fresh(cmd *cobra.Command, data *dataset.Set) (*network.Netw
 	return train.RescaleOutput(net, data, f.opts.Loss)
 }
 
-// rescue saves what an interrupted run has reached under a new name, since an old --out may be better.
-func (f *trainFlags) rescue(result *train.Result, data *dataset.Set) error {
-	wanted, stem := f.out, strings.TrimSuffix(f.out, filepath.Ext(f.out))
-	for n := 1; ; n++ {
-		f.out = fmt.Sprintf("%s.interrupted-%d.onnx", stem, n)
-		if _, err := os.Lstat(f.out); err != nil {
-			break
-		}
-	}
-	if err := f.save(result.Network, data); err != nil {
-		return err
-	}
-	return fmt.Errorf("interrupted, and %s was not written; %s has the weights so far, to use or to train further", wanted, f.out)
-}
-
-// explain tells what an interruption left behind.
-func (f *trainingFlags) explain(cmd *cobra.Command, err error) error {
-	switch {
-	case cmd.Context().Err() == nil:
-		return err
-	case f.opts.Checkpoint != "":
-		return fmt.Errorf("interrupted, and %s was not written; repeat the command to resume from %s", f.out, f.opts.Checkpoint)
-	}
-	return fmt.Errorf("interrupted, and %s was not written", f.out)
-}
-
 func (f *trainFlags) print(cmd *cobra.Command, result *train.Result, data, test *dataset.Set) (err error) {
 	summary := struct {
-		Model   string   `json:"model"`
+		Out     string   `json:"out"`
 		Classes []string `json:"classes,omitempty"`
 		*train.Result
 		Test train.Evaluation `json:"test,omitzero"`
-	}{Model: f.out, Classes: data.Classes, Result: result}
-	if result.Resumed > 0 {
-		cmd.PrintErrf("Resumed from %s after epoch %d.\n", f.opts.Checkpoint, result.Resumed)
-	}
+	}{Out: f.out, Classes: data.Classes, Result: result}
 	cmd.PrintErrf("Wrote %s, with the weights of epoch %d.\n", f.out, result.Best)
 	name, score := "validation", result.Epochs[result.Best-1].Validation
 	if test != nil {
@@ -163,10 +126,6 @@ func (f *trainFlags) print(cmd *cobra.Command, result *train.Result, data, test 
 	} else if score.Samples == 0 {
 		name, score = "training", result.Epochs[result.Best-1].Training
 	}
-	if f.json {
-		err = json.NewEncoder(cmd.OutOrStdout()).Encode(summary)
-	} else {
-		_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s on %d %s samples\n", describeScore(score, result.Loss), score.Samples, name)
-	}
+	err = f.printer.Print(cmd, summary, cli.Line("%s on %s", describeScore(score, result.Loss), words.Count(score.Samples, name+" sample")))
 	return errors.Join(err, f.report.write(report.Training{Result: result, Subject: f.out + " from " + f.data.path, Score: score, Part: name}.Page))
 }

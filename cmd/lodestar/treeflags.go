@@ -1,12 +1,9 @@
 package main
 
 import (
-	"errors"
-	"fmt"
-	"path/filepath"
-
 	"github.com/spf13/cobra"
 
+	"github.com/lodestar-verifier/lodestar/internal/cli"
 	"github.com/lodestar-verifier/lodestar/internal/job"
 )
 
@@ -18,19 +15,13 @@ func (f *treeFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.from, "from-tree", "", "start from the search tree in `file`; all of it is checked again")
 }
 
-// apply gives a job its tree, and checks that the trees clash with none of the run's other outputs.
-func (f *treeFlags) apply(j *job.Job, outputs ...string) (err error) {
-	for _, output := range outputs {
-		if output != "" && (filepath.Clean(output) == filepath.Clean(f.save) || filepath.Clean(output) == filepath.Clean(f.from)) {
-			return errors.New(output + " is named as a search tree and as another output; give each its own file")
-		}
+// apply gives a job its tree. Of the run's outputs, only the saved tree may replace that.
+func (f *treeFlags) apply(cmd *cobra.Command, j *job.Job) (err error) {
+	j.Options.SaveTree = f.save != ""
+	if f.from == "" {
+		return nil
 	}
-	if j.Options.SaveTree = f.save != ""; j.Options.SaveTree {
-		if err := job.CheckOutput(f.save, j.Files()...); err != nil {
-			return fmt.Errorf("--save-tree: %w", err)
-		}
-	}
-	if f.from != "" {
+	if err = cli.CheckOutputs(cmd, []string{f.from}, "result", "proof", "report"); err == nil {
 		j.Options.FromTree, err = job.ReadTree(f.from)
 	}
 	return err

@@ -1,15 +1,11 @@
 package main
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/lodestar-verifier/lodestar/internal/cli"
-	"github.com/lodestar-verifier/lodestar/internal/job"
 	"github.com/lodestar-verifier/lodestar/internal/report"
 )
 
@@ -37,23 +33,22 @@ The exit status is 0 after a verdict, 1 after an error, and 3 if the verdict is 
 		Example: `  lodestar verify model.onnx property.vnnlib --timeout 30
   lodestar verify model.onnx property.vnnlib --expect unsat --report result.html
   lodestar verify equivalent.vnnlib --network f=full.onnx --network g=pruned.onnx`,
-		Args: arguments(1, 2),
+		Args: cli.Arguments(1, 2),
 		RunE: f.run,
 	}
 	flags := cmd.Flags()
-	flags.Var((*cli.Seconds)(&f.Job.Timeout), "timeout", "wall-clock limit on loading and solving (default: none)")
+	cli.AddSecondsFlag(cmd, &f.Job.Timeout, "timeout", "wall-clock limit on loading and solving (default: none)")
 	flags.StringVar(&f.Job.Proof, "proof", "", "after an unsat, write a certificate for the check command to `file`")
 	f.Register(cmd)
 	f.report.register(cmd)
 	f.trees.register(cmd)
 	f.solver.register(cmd)
 	addModelFlags(cmd, &f.Job.Read)
-	acceptAliases(cmd, map[string]string{"assignments": "serialise-assignments", "serialize-assignments": "serialise-assignments"})
 	return cmd
 }
 
 func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
-	if err := f.prepare(args); err != nil {
+	if err := f.prepare(cmd, args); err != nil {
 		return err
 	}
 	out := f.Job.Run(cmd.Context())
@@ -63,22 +58,13 @@ func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
 }
 
 // prepare completes the job from the command line, and refuses what would only fail after the run.
-func (f *verifyFlags) prepare(args []string) (err error) {
-	if err := f.Prepare(args); err != nil {
+func (f *verifyFlags) prepare(cmd *cobra.Command, args []string) (err error) {
+	if err := f.Prepare(cmd, args, "proof", "save-tree", "report"); err != nil {
 		return err
 	}
-	if f.Job.Proof != "" {
-		if err := job.CheckOutput(f.Job.Proof, f.Job.Files()...); err != nil {
-			return fmt.Errorf("--proof: %w", err)
-		}
-		if filepath.Clean(f.Job.Proof) == filepath.Clean(f.Result) {
-			return errors.New("--proof and --result name one file; give each its own")
-		}
-	}
-	if err := f.report.check(append(f.Job.Files(), f.Result, f.Job.Proof)...); err != nil {
+	if f.Job.Options, err = f.solver.options(); err != nil {
 		return err
 	}
-	f.Job.Options, err = f.solver.apply()
 	f.Job.Options.Progress, f.Job.Options.Trace = status.solver(), f.report != ""
-	return cmp.Or(err, f.trees.apply(&f.Job, f.Result, f.Job.Proof, string(f.report)))
+	return f.trees.apply(cmd, &f.Job)
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/lodestar-verifier/lodestar/internal/fileio"
 )
 
 // A Result is a row of any tool's results file.
@@ -15,9 +17,6 @@ type Result struct {
 	Word                      string  // one of Words
 	Seconds                   float64 // NaN if an undecided row has none
 }
-
-// Words returns the results that a row can have: the two verdicts first.
-func Words() []string { return slices.Clone(words[:]) }
 
 // Solved reports whether the row has a verdict.
 func (r Result) Solved() bool { return r.Word == "unsat" || r.Word == "sat" }
@@ -40,7 +39,7 @@ type places [columns]int
 // ReadResults reads VNN-COMP's six columns, or model,property,result,seconds, or any columns under a
 // header that names those.
 func ReadResults(path string) (results []Result, err error) {
-	r, err := OpenTable(path)
+	r, err := fileio.ReadCSV(path)
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +96,7 @@ func parseResult(cells []string, at *places, decimalComma bool) (r Result, err e
 	}
 	r = Result{Category: cell(categoryColumn), Model: cell(modelColumn), Property: cell(propertyColumn), Word: wordOf(cell(wordColumn))}
 	if r.Word == "" {
-		return r, fmt.Errorf("%.200q is not a result; write one of %v", cell(wordColumn), words)
+		return r, fmt.Errorf("%.200q is not a result; write one of %v", cell(wordColumn), Words())
 	}
 	seconds := cell(secondsColumn)
 	if decimalComma {

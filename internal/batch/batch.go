@@ -3,11 +3,10 @@ package batch
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -18,6 +17,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/format/vnnlib"
 	"github.com/lodestar-verifier/lodestar/internal/fileio"
 	"github.com/lodestar-verifier/lodestar/internal/job"
+	"github.com/lodestar-verifier/lodestar/internal/shard"
 )
 
 // Config says how to run a list.
@@ -37,12 +37,12 @@ type Config struct {
 type Batch struct {
 	Config
 	Inputs []string // the list, and the files that it names
+	Totals Totals   // of this list's instances so far, resumed ones too
 
 	folder, category string
-	total            int
+	share            shard.Share
 	todo             []*Instance
-	kept             [][]string     // the rows that the results file starts with
-	counts           map[string]int // of each word, for this list's instances
+	kept             [][]string // the rows that the results file starts with
 }
 
 // Open reads a list and any results to resume from. It writes nothing.
@@ -51,18 +51,16 @@ func Open(path string, config Config) (*Batch, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Batch{Config: config, folder: filepath.Dir(path), counts: map[string]int{}}
+	b := &Batch{Config: config, folder: filepath.Dir(path), Totals: newTotals(config.Results)}
 	if b.category, err = category(b.folder); err != nil {
 		return nil, err
 	}
-	if b.Counterexamples == "" {
-		b.Counterexamples = strings.TrimSuffix(b.Results, filepath.Ext(b.Results)) + "-counterexamples"
-	}
+	b.Counterexamples = cmp.Or(b.Counterexamples, shard.Folder(b.Results))
 	b.Inputs = []string{path}
 	for _, in := range list {
 		b.Inputs = append(b.Inputs, b.job(in).Files()...)
 	}
-	if err := job.CheckOutput(b.Results, b.Inputs...); err != nil {
+	if err := fileio.CheckOutput(b.Results, b.Inputs...); err != nil {
 		return nil, err
 	}
 	rows, err := b.earlierRows()
@@ -70,7 +68,11 @@ func Open(path string, config Config) (*Batch, error) {
 		return nil, err
 	}
 	b.todo = share(slices.Clone(list), b.Shard)
-	b.total = len(b.todo)
+	b.Totals.Instances = len(b.todo)
+	b.share = shard.Share{
+		Run: b.category + "/" + filepath.Base(path), Index: b.Shard.Index, Count: b.Shard.Count,
+		Rows: len(b.todo), Total: len(list), Counterexamples: b.Counterexamples,
+	}
 	nameWitnesses(b.category, append(list, b.resume(rows)...))
 	return b, nil
 }
@@ -80,12 +82,12 @@ func (b *Batch) earlierRows() ([][]string, error) {
 	switch info, err := os.Stat(b.Results); {
 	case errors.Is(err, fs.ErrNotExist) || b.Overwrite:
 		return nil, nil
-	case err != nil || info.Size() == 0:
+	case err != nil || info.Size() == 0 || !info.Mode().IsRegular():
 		return nil, err
 	case !b.Resume:
 		return nil, fmt.Errorf("%s exists; continue it with --resume, replace it with --overwrite, or name another with --results", b.Results)
 	}
-	data, err := fileio.ReadFile(b.Results)
+	data, err := fileio.ReadText(b.Results)
 	if err != nil {
 		return nil, err
 	}
@@ -121,7 +123,7 @@ func (b *Batch) resume(rows [][]string) (others []*Instance) {
 			continue
 		case len(same) > 0:
 			done[same[0]], waiting[key(row)] = true, same[1:]
-			b.counts[word]++
+			b.Totals.Counts[word]++
 		case word == "sat":
 			other := &Instance{Model: strings.TrimPrefix(row[modelColumn], "'"), Property: strings.TrimPrefix(row[propertyColumn], "'")}
 			other.models, _ = ParseModels(other.Model) // it was read once before
@@ -151,7 +153,10 @@ func (b *Batch) job(in *Instance) *job.Job {
 // Run verifies the remaining instances in order, and calls report once each is saved. It stops early
 // only if ctx ends or results cannot be saved. Its error also tells of instances that were bad.
 func (b *Batch) Run(ctx context.Context, report func(*Instance, *job.Outcome)) (err error) {
-	if err := fileio.WriteFile(b.Results, encode(b.kept...)); err != nil {
+	if err := shard.Record(b.Results, b.share, b.Resume); err != nil {
+		return err
+	}
+	if err := fileio.WriteCSV(b.Results, b.kept); err != nil {
 		return err
 	}
 	results, err := os.OpenFile(b.Results, os.O_WRONLY|os.O_APPEND, 0)
@@ -171,14 +176,14 @@ func (b *Batch) Run(ctx context.Context, report func(*Instance, *job.Outcome)) (
 		if err := b.saveWitness(in, out); err != nil {
 			return err
 		}
-		if _, err := results.Write(encode(resultRow(b.category, in, out.Word(), out.Elapsed))); err != nil {
+		if _, err := results.Write(fileio.EncodeCSV(resultRow(b.category, in, out.Word(), out.Elapsed))); err != nil {
 			return err
 		}
-		b.counts[out.Word()]++
+		b.Totals.Counts[out.Word()]++
 		report(in, out)
 	}
-	if n := b.counts["error"]; n > 0 {
-		return fmt.Errorf("%d of %d instances ended in an error; mend them and use --resume", n, b.total)
+	if n := b.Totals.Counts["error"]; n > 0 {
+		return fmt.Errorf("%d of %d instances ended in an error; mend them and use --resume", n, b.Totals.Instances)
 	}
 	return nil
 }
@@ -210,23 +215,4 @@ func (b *Batch) saveWitness(in *Instance, out *job.Outcome) error {
 		return err
 	}
 	return fileio.WriteFile(path, text.Bytes())
-}
-
-// WriteJSON writes what Summary says as one line of JSON.
-func (b *Batch) WriteJSON(w io.Writer) error {
-	counts := map[string]int{}
-	for _, word := range words {
-		counts[word] = b.counts[word]
-	}
-	return json.NewEncoder(w).Encode(map[string]any{"instances": b.total, "results": b.Results, "counts": counts})
-}
-
-// Summary counts the results so far, resumed ones too.
-func (b *Batch) Summary() string {
-	var parts []string
-	done := 0
-	for _, word := range words {
-		parts, done = append(parts, fmt.Sprintf("%d %s", b.counts[word], word)), done+b.counts[word]
-	}
-	return fmt.Sprintf("%d of %d instances in %s: %s", done, b.total, b.Results, strings.Join(parts, ", "))
 }

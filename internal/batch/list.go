@@ -1,8 +1,6 @@
 package batch
 
 import (
-	"bytes"
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"hash/fnv"
@@ -14,9 +12,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/lodestar-verifier/lodestar/internal/fileio"
 	"github.com/lodestar-verifier/lodestar/internal/job"
@@ -32,38 +27,9 @@ type Instance struct {
 	witness string // the name of its counterexample's file
 }
 
-// newCSVReader reads a table with the separator that gives its first row the most cells, since
-// spreadsheets also save semicolons and tabs.
-func newCSVReader(data []byte) *csv.Reader {
-	open := func(separator rune) *csv.Reader {
-		r := csv.NewReader(transform.NewReader(bytes.NewReader(data), unicode.BOMOverride(transform.Nop)))
-		r.Comma, r.Comment, r.FieldsPerRecord, r.TrimLeadingSpace = separator, '#', -1, true
-		return r
-	}
-	best, most := ',', 0
-	for _, separator := range ",;\t" {
-		if cells, err := open(separator).Read(); err == nil && len(cells) > most {
-			best, most = separator, len(cells)
-		}
-	}
-	return open(best)
-}
-
-// OpenTable reads a plain or gzipped CSV file, as programs and spreadsheets save it.
-func OpenTable(path string) (*csv.Reader, error) {
-	data, err := fileio.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	if !bytes.Contains(data, []byte("\n")) {
-		data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
-	}
-	return newCSVReader(data), nil
-}
-
 // readList reads the rows "model, property, seconds". A bad row becomes an instance with an error.
 func readList(path string) ([]*Instance, error) {
-	r, err := OpenTable(path)
+	r, err := fileio.ReadCSV(path)
 	if err != nil {
 		return nil, err
 	}

@@ -2,12 +2,13 @@ package batch
 
 import (
 	"bytes"
-	"encoding/csv"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/lodestar-verifier/lodestar/internal/fileio"
 )
 
 // The columns of VNN-COMP's results, which have no header.
@@ -21,8 +22,8 @@ const (
 	columns
 )
 
-// words are the results, in the order of a summary.
-var words = [...]string{"unsat", "sat", "unknown", "timeout", "error"}
+// Words returns the results that a row can have: the two verdicts first.
+func Words() []string { return []string{"unsat", "sat", "unknown", "timeout", "error"} }
 
 func resultRow(category string, in *Instance, word string, elapsed time.Duration) []string {
 	return []string{
@@ -39,15 +40,9 @@ func asText(cell string) string {
 	return cell
 }
 
-func encode(rows ...[]string) []byte {
-	var text bytes.Buffer
-	csv.NewWriter(&text).WriteAll(rows) // a buffer cannot fail
-	return text.Bytes()
-}
-
 // parseResults returns the rows of a results file, without a last one that was cut short.
 func parseResults(data []byte) ([][]string, error) {
-	rows, err := newCSVReader(data).ReadAll()
+	rows, err := fileio.NewCSVReader(data).ReadAll()
 	whole := bytes.LastIndexByte(data, '\n') + 1
 	if err == nil {
 		for i, row := range rows {
@@ -64,7 +59,7 @@ func parseResults(data []byte) ([][]string, error) {
 
 func checkRows(rows [][]string) error {
 	for i, row := range rows {
-		if len(row) != columns || !slices.Contains(words[:], row[wordColumn]) || row[secondsColumn] == "" {
+		if len(row) != columns || !slices.Contains(Words(), row[wordColumn]) || row[secondsColumn] == "" {
 			return fmt.Errorf("row %d is not category,model,property,preparation,result,seconds", i+1)
 		}
 	}

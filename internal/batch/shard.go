@@ -6,6 +6,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/internal/fileio"
+	"github.com/lodestar-verifier/lodestar/internal/shard"
 )
 
 // share returns a shard of a list. Repeats of an instance stay together, so no two shards have a row in common.
@@ -20,30 +21,33 @@ func share(list []*Instance, s lodestar.Shard) []*Instance {
 	})
 }
 
-// Merge writes the rows of several results files to one, and returns them as a finished batch. It refuses files
-// that have an instance in common.
-func Merge(to string, paths []string) (*Batch, error) {
-	merged := &Batch{Config: Config{Results: to}, counts: map[string]int{}}
-	sources := map[[preparationColumn]string]int{}
+// Merge writes the rows of several results files to one, and adds the files to u. It refuses files that
+// have an instance in common.
+func Merge(to string, paths []string, u *shard.Union) (Totals, error) {
+	var all [][]string
+	t, sources := newTotals(to), map[[preparationColumn]string]int{}
 	for i, path := range paths {
-		data, err := fileio.ReadFile(path)
+		data, err := fileio.ReadText(path)
 		if err != nil {
-			return nil, err
+			return t, err
 		}
 		rows, err := parseResults(data)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w; give only results of batch, or only those of robustness", path, err)
+			return t, fmt.Errorf("%s: %w; give only results of batch, or only those of robustness", path, err)
 		}
 		for _, row := range rows {
 			key := [preparationColumn]string(row)
 			if first, seen := sources[key]; seen && first != i {
-				return nil, fmt.Errorf("%s and %s both have %s with %s; give each shard of one run once", paths[first], path, row[modelColumn], row[propertyColumn])
+				return t, fmt.Errorf("%s and %s both have %s with %s; give each shard of one run once", paths[first], path, row[modelColumn], row[propertyColumn])
 			}
 			sources[key] = i
-			merged.counts[row[wordColumn]]++
+			t.Counts[row[wordColumn]]++
 		}
-		merged.kept = append(merged.kept, rows...)
+		if all, err = append(all, rows...), u.Add(path, len(rows)); err != nil {
+			return t, err
+		}
 	}
-	merged.total = len(merged.kept)
-	return merged, fileio.WriteFile(to, encode(merged.kept...))
+	missing, _ := u.Missing()
+	t.Instances = len(all) + missing
+	return t, fileio.WriteCSV(to, all)
 }

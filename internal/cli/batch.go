@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -12,8 +11,8 @@ import (
 
 // Batch is the flags that say where the results of a list go.
 type Batch struct {
-	Config batch.Config
-	json   bool
+	Config  batch.Config
+	printer Printer
 }
 
 // Register adds the flags.
@@ -23,7 +22,7 @@ func (f *Batch) Register(cmd *cobra.Command) {
 	flags.StringVar(&f.Config.Counterexamples, "counterexamples", "", "the `folder` for counterexamples (default: named after the results)")
 	flags.BoolVar(&f.Config.Resume, "resume", false, "keep the verdicts that the results file has, and run the rest")
 	flags.BoolVar(&f.Config.Overwrite, "overwrite", false, "replace an existing results file")
-	flags.BoolVar(&f.json, "json", false, "print one JSON object in place of the summary")
+	f.printer.Register(cmd)
 	cmd.MarkFlagsMutuallyExclusive("resume", "overwrite")
 }
 
@@ -36,9 +35,5 @@ func (f *Batch) Run(cmd *cobra.Command, b *batch.Batch, step func()) error {
 		}
 		step()
 	})
-	if f.json {
-		return errors.Join(err, b.WriteJSON(cmd.OutOrStdout()))
-	}
-	_, unprinted := fmt.Fprintln(cmd.OutOrStdout(), b.Summary())
-	return errors.Join(err, unprinted)
+	return errors.Join(err, f.printer.Print(cmd, b.Totals, Line("%v", b.Totals)))
 }

@@ -7,14 +7,13 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
-
-	"github.com/lodestar-verifier/lodestar"
 )
+
+// Version is that of both programs.
+const Version = "0.1.0"
 
 // Exit statuses besides 0. The Go runtime keeps 2 for a crash.
 const (
@@ -22,7 +21,7 @@ const (
 	statusUnexpected = 3
 )
 
-// An Unexpected error tells of a verdict other than --expect's, which has an exit status of its own.
+// An Unexpected error tells of a result other than the one asked for, which has an exit status of its own.
 type Unexpected struct{ Err error }
 
 // Error implements the error interface.
@@ -34,13 +33,13 @@ func Main(root *cobra.Command, tidy func()) {
 	// The first Ctrl-C cancels the command's context, and a second one ends the process.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
-	root.SilenceErrors, root.SilenceUsage = true, true
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
-	})
+	configure(root)
 	err := root.ExecuteContext(ctx)
 	if tidy(); err == nil {
 		return
+	}
+	if ctx.Err() != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx))) {
+		err = errors.New("interrupted")
 	}
 	fmt.Fprintln(os.Stderr, root.Name()+":", err)
 	if _, ok := errors.AsType[Unexpected](err); ok {
@@ -49,44 +48,19 @@ func Main(root *cobra.Command, tidy func()) {
 	os.Exit(statusError)
 }
 
-// Arguments accepts from least to most arguments, and otherwise shows the command's usage line.
-func Arguments(least, most int) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		if len(args) < least || len(args) > most {
-			return fmt.Errorf("usage: %s; see %s --help", cmd.UseLine(), cmd.CommandPath())
+// configure gives a program the manners that both share.
+func configure(root *cobra.Command) {
+	root.SilenceErrors, root.SilenceUsage, root.Version = true, true, Version
+	root.SetVersionTemplate(Version + "\n")
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) {
+		if applyLimits(cmd); cmd.Name() == cobra.ShellCompRequestCmd { // only a shell's request pays for it
+			completeValues(root)
 		}
-		return nil
 	}
-}
-
-// AddLimitFlags registers --threads and --memory.
-func AddLimitFlags(cmd *cobra.Command, o *lodestar.Options) {
-	o.Memory = lodestar.DefaultMemory
-	cmd.Flags().IntVar(&o.Threads, "threads", 0, "cores to use (default: all)")
-	cmd.Flags().Var((*size)(&o.Memory), "memory", "memory to stay within, such as 512M or 8G")
-}
-
-// CheckThreads refuses a value of --threads that is out of range.
-func CheckThreads(threads int) error {
-	if threads < 0 || threads > 4096 {
-		return errors.New("--threads must be from 1 to 4096, or 0 for all cores")
+	for _, cmd := range root.Commands() {
+		cmd.Flags().SortFlags = false // a command's own come first
 	}
-	return nil
-}
-
-// ApplyLimits checks those flags, and holds the process to them.
-func ApplyLimits(o lodestar.Options) error {
-	if err := CheckThreads(o.Threads); err != nil {
-		return err
-	}
-	if 0 < o.Threads && o.Threads < runtime.GOMAXPROCS(0) {
-		runtime.GOMAXPROCS(o.Threads)
-	}
-	debug.SetMemoryLimit(o.Memory)
-	return nil
-}
-
-// AddArithmeticFlag registers --arithmetic.
-func AddArithmeticFlag(cmd *cobra.Command, o *lodestar.Options) {
-	cmd.Flags().StringVar((*string)(&o.Arithmetic), "arithmetic", "", "what unsat covers: real, or float32 execution as well (default: real, unless the query declares float32)")
 }

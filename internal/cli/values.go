@@ -3,29 +3,62 @@ package cli
 import (
 	"errors"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/lodestar-verifier/lodestar/internal/job"
+	"github.com/lodestar-verifier/lodestar/internal/words"
 )
 
-// Seconds is a flag's value: a decimal number of seconds, or zero for no limit.
-type Seconds time.Duration
+// seconds is a flag's value: a decimal number of seconds.
+type seconds time.Duration
 
-// Type, String and Set implement pflag.Value.
-func (s *Seconds) Type() string { return "seconds" }
+func (s *seconds) Type() string { return "seconds" }
 
-// String implements pflag.Value.
-func (s *Seconds) String() string {
+func (s *seconds) String() string {
 	return strconv.FormatFloat(time.Duration(*s).Seconds(), 'g', -1, 64)
 }
 
-// Set implements pflag.Value.
-func (s *Seconds) Set(text string) error {
+func (s *seconds) Set(text string) error {
 	d, err := job.ParseSeconds(text)
-	*s = Seconds(d)
+	*s = seconds(d)
 	return err
+}
+
+// choice is a flag's value: one of some words.
+type choice struct {
+	words []string
+	get   func() string
+	set   func(string)
+}
+
+func (c *choice) Type() string { return "word" }
+
+func (c *choice) String() string { return c.get() }
+
+func (c *choice) Set(text string) error {
+	if !slices.Contains(c.words, text) {
+		return errors.New("choose " + words.List(c.words, "or"))
+	}
+	c.set(text)
+	return nil
+}
+
+// threads is a flag's value: a number of cores, or zero for all.
+type threads int
+
+func (t *threads) Type() string { return "int" }
+
+func (t *threads) String() string { return strconv.Itoa(int(*t)) }
+
+func (t *threads) Set(text string) error {
+	n, err := strconv.Atoi(text)
+	if *t = threads(n); err != nil || n < 0 || n > 4096 {
+		return errors.New("give a number from 1 to 4096, or 0 for all cores")
+	}
+	return nil
 }
 
 // size is a flag's value: a number of bytes, such as 512M or 1.5GiB.

@@ -6,9 +6,11 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/format/dataset"
+	"github.com/lodestar-verifier/lodestar/internal/shard"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -49,5 +51,17 @@ func TestAPictureShowsTheSampleInItsOwnLayout(t *testing.T) {
 	}
 	if MakeFolder(folder) == nil {
 		t.Error("a folder with files in it was accepted")
+	}
+}
+
+func TestALogSavesAsItGoes(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "rows.csv")
+	o := lodestar.RobustnessOptions{Target: new(1), Shard: lodestar.Shard{Index: 1, Count: 2}}
+	l := NewLog(path, "", "a study", &dataset.Set{Labels: []int{0, 0, 1, 0, 0}}, o)
+	l.next = time.Time{}
+	l.Add(lodestar.Sample{Index: 4, Status: lodestar.Certified, Rival: -1})
+	totals, err := Merge(path+".all", []string{path}, new(shard.Union))
+	if err != nil || l.Due() != 2 || totals.Samples != 1 || totals.Missing != 3 {
+		t.Errorf("%d samples are due, and the file gives %+v, %v", l.Due(), totals, err)
 	}
 }

@@ -1,8 +1,7 @@
 package evidence
 
 import (
-	"encoding/json"
-	"errors"
+	"encoding/csv"
 	"fmt"
 	"io"
 	"math"
@@ -11,19 +10,21 @@ import (
 	"strings"
 
 	"github.com/lodestar-verifier/lodestar"
-	"github.com/lodestar-verifier/lodestar/internal/batch"
+	"github.com/lodestar-verifier/lodestar/internal/fileio"
+	"github.com/lodestar-verifier/lodestar/internal/shard"
+	"github.com/lodestar-verifier/lodestar/internal/words"
 )
 
-// ErrNoTable tells that a file does not start as those of [SaveTable] do.
-var ErrNoTable = errors.New("it is not a table of robustness results; give only those, or only results of batch")
-
-// Merge writes the rows of several tables to one, in order, and returns their totals. It refuses tables
-// that have a sample in common.
-func Merge(to string, paths []string) (Totals, error) {
+// Merge writes the rows of several tables to one, in order, and adds the tables to u. It refuses tables
+// that have a sample in common, or that are of different studies.
+func Merge(to string, paths []string, u *shard.Union) (Totals, error) {
 	var merged lodestar.RobustnessReport
 	sources := map[int]string{}
 	for _, path := range paths {
-		samples, err := ReadTable(path)
+		samples, err := readTable(path)
+		if err == nil {
+			err = u.Add(path, len(samples))
+		}
 		if err != nil {
 			return Totals{}, err
 		}
@@ -34,49 +35,53 @@ func Merge(to string, paths []string) (Totals, error) {
 			sources[s.Index], merged.Samples = path, append(merged.Samples, s)
 		}
 	}
-	slices.SortFunc(merged.Samples, func(a, b lodestar.Sample) int { return a.Index - b.Index })
+	if runs := u.Runs(); len(runs) > 1 {
+		return Totals{}, fmt.Errorf("some shards are of %s, and some of %s; give those of one run", runs[0], runs[1])
+	}
 	t := Totals{Samples: len(merged.Samples), Results: to}
 	share := func(statuses ...lodestar.Status) float64 {
 		return float64(merged.Count(statuses...)) / float64(max(t.Samples, 1))
 	}
 	t.Clean, t.Attacked = share(lodestar.Certified, lodestar.Undecided, lodestar.Attacked), share(lodestar.Certified, lodestar.Undecided)
-	if t.Certified = share(lodestar.Certified); t.Samples > 0 {
-		t.Gaps = merged.Samples[t.Samples-1].Index + 1 - t.Samples
-	}
-	return t, SaveTable(to, &merged)
+	t.Certified = share(lodestar.Certified)
+	t.Missing, _ = u.Missing()
+	return t, saveTable(to, &merged)
 }
 
 // Totals describes merged tables.
 type Totals struct {
 	Samples   int     `json:"samples"`
-	Gaps      int     `json:"gaps"` // samples before the last that have no row
+	Missing   int     `json:"missing"` // further samples, which have no row
 	Results   string  `json:"results"`
 	Clean     float64 `json:"clean_accuracy"`
 	Attacked  float64 `json:"attacked_accuracy"`
 	Certified float64 `json:"certified_accuracy"`
 }
 
-// Summary returns the totals in words.
-func (t Totals) Summary() string {
-	text := fmt.Sprintf("%d samples in %s: %.2f%% clean, %.2f%% attacked and %.2f%% certified accuracy", t.Samples, t.Results, 100*t.Clean, 100*t.Attacked, 100*t.Certified)
-	if t.Gaps > 0 {
-		text += fmt.Sprintf("\n%d samples before the last have no row: they are of the target class, or a shard is missing", t.Gaps)
-	}
-	return text
+// String returns the totals in words.
+func (t Totals) String() string {
+	return fmt.Sprintf("%s of %s in %s: %.2f%% clean, %.2f%% attacked and %.2f%% certified accuracy",
+		words.Whole(t.Samples), words.Count(t.Samples+t.Missing, "sample"), t.Results, 100*t.Clean, 100*t.Attacked, 100*t.Certified)
 }
 
-// WriteJSON writes the totals as one line of JSON.
-func (t Totals) WriteJSON(w io.Writer) error { return json.NewEncoder(w).Encode(t) }
+// IsTable reports whether a file starts as a table of a [Log] does.
+func IsTable(path string) bool {
+	r, err := fileio.ReadCSV(path)
+	return err == nil && skipHeader(r)
+}
 
-// ReadTable reads what [SaveTable] wrote.
-func ReadTable(path string) (samples []lodestar.Sample, err error) {
-	r, err := batch.OpenTable(path)
+func skipHeader(r *csv.Reader) bool {
+	first, _ := r.Read()
+	return len(first) >= len(header()) && slices.Equal(first[:len(header())], header())
+}
+
+func readTable(path string) (samples []lodestar.Sample, err error) {
+	r, err := fileio.ReadCSV(path)
 	if err != nil {
 		return nil, err
 	}
-	header := rows(&lodestar.RobustnessReport{}, "")[0]
-	if first, _ := r.Read(); len(first) < len(header) || !slices.Equal(first[:len(header)], header) {
-		return nil, fmt.Errorf("%s: %w", path, ErrNoTable)
+	if !skipHeader(r) {
+		return nil, fmt.Errorf("%s: it is not a table of robustness results; give only those, or only results of batch", path)
 	}
 	for {
 		cells, err := r.Read()
@@ -89,7 +94,7 @@ func ReadTable(path string) (samples []lodestar.Sample, err error) {
 		}
 		s, ok := parseSample(cells)
 		if line, _ := r.FieldPos(0); !ok {
-			return nil, fmt.Errorf("%s: line %d is not %s; run that shard again", path, line, strings.Join(header, ","))
+			return nil, fmt.Errorf("%s: line %d is not %s; run that shard again", path, line, strings.Join(header(), ","))
 		}
 		samples = append(samples, s)
 	}

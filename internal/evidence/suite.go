@@ -73,7 +73,7 @@ func SaveSuite(folder string, net *network.Network, r *lodestar.RobustnessReport
 			instances, expected = append(instances, []string{model, name, limit}), append(expected, []string{model, name, q.verdict.String()})
 		}
 	}
-	return cmp.Or(saveCSV(filepath.Join(folder, "instances.csv"), instances), saveCSV(filepath.Join(folder, "expected.csv"), expected))
+	return cmp.Or(fileio.WriteCSV(filepath.Join(folder, "instances.csv"), instances), fileio.WriteCSV(filepath.Join(folder, "expected.csv"), expected))
 }
 
 func save(folder, name string, write func(*bytes.Buffer) error) error {

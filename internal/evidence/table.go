@@ -3,8 +3,6 @@
 package evidence
 
 import (
-	"bytes"
-	"encoding/csv"
 	"fmt"
 	"io"
 	"math"
@@ -15,7 +13,12 @@ import (
 
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/internal/fileio"
+	"github.com/lodestar-verifier/lodestar/internal/words"
 )
+
+func header() []string {
+	return []string{"sample", "label", "predicted", "status", "rival", "nodes", "seconds"}
+}
 
 // rows returns a header and a row for each sample, with blank for what is missing.
 func rows(r *lodestar.RobustnessReport, blank string) [][]string {
@@ -25,7 +28,7 @@ func rows(r *lodestar.RobustnessReport, blank string) [][]string {
 		}
 		return strconv.FormatFloat(x, 'f', -1, 64)
 	}
-	table := [][]string{{"sample", "label", "predicted", "status", "rival", "nodes", "seconds"}}
+	table := [][]string{header()}
 	brackets := len(safeRadii(r)) > 0
 	if brackets {
 		table[0] = append(table[0], "safe", "unsafe")
@@ -63,7 +66,7 @@ func Print(out io.Writer, r *lodestar.RobustnessReport, atEpsilon bool) error {
 	for _, row := range rows(r, "-") {
 		fmt.Fprintln(w, strings.Join(row, "\t"))
 	}
-	fmt.Fprintf(w, "\n%d samples in %.2f s\n", len(r.Samples), r.Seconds)
+	fmt.Fprintf(w, "\n%s in %.2f s\n", words.Count(len(r.Samples), "sample"), r.Seconds)
 	fmt.Fprintf(w, "clean accuracy\t%6.2f%%\n", 100*r.CleanAccuracy)
 	if atEpsilon {
 		fmt.Fprintf(w, "attacked accuracy\t%6.2f%%  no counterexample known within %.6g\n", 100*r.AttackedAccuracy, r.Epsilon)
@@ -75,13 +78,8 @@ func Print(out io.Writer, r *lodestar.RobustnessReport, atEpsilon bool) error {
 	return w.Flush()
 }
 
-// SaveTable writes a row for each sample as CSV.
-func SaveTable(path string, r *lodestar.RobustnessReport) error { return saveCSV(path, rows(r, "")) }
-
-func saveCSV(path string, table [][]string) error {
-	var text bytes.Buffer
-	if err := csv.NewWriter(&text).WriteAll(table); err != nil {
-		return err
-	}
-	return fileio.WriteFile(path, text.Bytes())
+// saveTable sorts the samples, and writes a row for each as CSV.
+func saveTable(path string, r *lodestar.RobustnessReport) error {
+	slices.SortFunc(r.Samples, func(a, b lodestar.Sample) int { return a.Index - b.Index })
+	return fileio.WriteCSV(path, rows(r, ""))
 }

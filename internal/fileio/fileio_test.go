@@ -108,3 +108,38 @@ func TestOwnOutputIsNotReplaced(t *testing.T) {
 		t.Errorf("the log holds %q (%v)", got, err)
 	}
 }
+
+func TestANamedDraftLeavesOnlyItsTarget(t *testing.T) {
+	for want, commit := range map[string]bool{"old": false, "new": true} {
+		path := saved(t, []byte("old"))
+		d, err := newNamedDraft(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, err = d.WriteString("new"); err == nil && commit {
+			err = d.commit()
+		}
+		d.discard()
+		data, _ := os.ReadFile(path)
+		if entries, _ := os.ReadDir(filepath.Dir(path)); err != nil || string(data) != want || len(entries) != 1 {
+			t.Errorf("got %q and %v among %v, want %q", data, err, entries, want)
+		}
+	}
+}
+
+func TestCheckOutput(t *testing.T) {
+	input := saved(t, nil)
+	folder := filepath.Dir(input)
+	for path, want := range map[string]string{
+		input: "would destroy", folder: "is a folder", filepath.Join(folder, "no", "file"): "does not exist",
+		filepath.Join(folder, strings.Repeat("n", 300)): "cannot be written",
+	} {
+		if err := CheckOutput(path, input); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s gives %v, want %q", path, err, want)
+		}
+	}
+	err := errors.Join(CheckOutput(input+".new", input), CheckOutput(os.DevNull, input))
+	if entries, _ := os.ReadDir(folder); err != nil || len(entries) != 1 {
+		t.Errorf("good paths give %v, and leave %v", err, entries)
+	}
+}

@@ -3,10 +3,8 @@ package fileio
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 )
@@ -26,10 +24,8 @@ func Stream(path string, write func(io.Writer) error) error {
 	old, err := os.Stat(path)
 	target := path
 	if err == nil {
-		for _, own := range []*os.File{os.Stdout, os.Stderr} { // to replace it would lose what else goes there
-			if info, err := own.Stat(); err == nil && os.SameFile(info, old) {
-				return write(own)
-			}
+		if own := ownStream(old); own != nil { // to replace it would lose what else goes there
+			return write(own)
 		}
 		if !old.Mode().IsRegular() {
 			return writeDirectly(path, write)
@@ -54,26 +50,29 @@ func writeDirectly(path string, write func(io.Writer) error) error {
 	return cmp.Or(write(f), f.Close())
 }
 
+// ownStream returns the process's standard output or error, if that is the given file.
+func ownStream(file fs.FileInfo) *os.File {
+	for _, own := range []*os.File{os.Stdout, os.Stderr} {
+		if info, err := own.Stat(); err == nil && os.SameFile(info, file) {
+			return own
+		}
+	}
+	return nil
+}
+
 func replace(path string, write func(io.Writer) error, old fs.FileInfo) error {
-	temp := filepath.Join(filepath.Dir(path), fmt.Sprintf(".lodestar-%x.tmp", rand.Uint64()))
-	f, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	d, err := newDraft(path)
 	if err != nil {
 		return err
 	}
+	defer d.discard()
 	if old != nil {
-		err = f.Chmod(old.Mode().Perm())
+		if err := d.Chmod(old.Mode().Perm()); err != nil {
+			return err
+		}
 	}
-	if err == nil {
-		err = write(f)
+	if err := write(d.File); err != nil {
+		return err
 	}
-	if closed := f.Close(); err == nil {
-		err = closed
-	}
-	if err == nil {
-		err = os.Rename(temp, path)
-	}
-	if err != nil {
-		os.Remove(temp)
-	}
-	return err
+	return d.commit()
 }

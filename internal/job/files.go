@@ -13,32 +13,6 @@ import (
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
-// CheckOutput refuses a path that cannot name a new file, or that is one of the inputs.
-func CheckOutput(path string, inputs ...string) error {
-	old, err := os.Stat(path)
-	if err != nil {
-		if folder, err := os.Stat(filepath.Dir(path)); err != nil || !folder.IsDir() {
-			return fmt.Errorf("the folder of %s does not exist; create it first", path)
-		}
-		return nil
-	}
-	if old.IsDir() {
-		return fmt.Errorf("%s is a folder; name a file", path)
-	}
-	for _, input := range inputs {
-		if old.Mode().IsRegular() && sameFile(path, input) {
-			return fmt.Errorf("writing %s would destroy the input %s; name another file", path, input)
-		}
-	}
-	return nil
-}
-
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
-}
-
 // WriteResult replaces path with VNN-COMP's result file. After an error that says "error", so that
 // an earlier run's verdict cannot be taken for this one's.
 func (o *Outcome) WriteResult(path string) error {

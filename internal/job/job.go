@@ -17,6 +17,7 @@ import (
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/format"
 	"github.com/lodestar-verifier/lodestar/format/vnnlib"
+	"github.com/lodestar-verifier/lodestar/internal/fileio"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
 )
@@ -47,6 +48,8 @@ type Outcome struct {
 
 	Query    *property.Query    // nil if the job ended while loading
 	Networks []*network.Network // one for each that Query declares
+
+	early bool // it timed out before the search had anything to hand over
 }
 
 // grace is how long after the deadline the solver may take to hand over what it has.
@@ -94,6 +97,7 @@ func (j *Job) run(parent context.Context) *Outcome {
 	}
 	if ctx.Err() != nil && (errors.Is(out.Err, ctx.Err()) || errors.Is(out.Err, context.Cause(ctx))) {
 		out.Result, out.Err = lodestar.Result{Verdict: lodestar.TimedOut, Margin: math.Inf(-1)}, nil
+		out.early = out.Query == nil
 	}
 	out.Elapsed, out.Interrupted = time.Since(start), out.Verdict == lodestar.TimedOut && parent.Err() != nil
 	return out
@@ -188,7 +192,7 @@ func (j *Job) pair(q *property.Query) (map[string]string, error) {
 		case d.EqualTo == "" && given == "":
 			return nil, fmt.Errorf("network %s has no model; give --network NAME=MODEL for each network that has no equal-to", d.Name)
 		case d.EqualTo == "":
-		case given == "" || j.AllowEqual && sameFile(given, paths[d.EqualTo]):
+		case given == "" || j.AllowEqual && fileio.Same(given, paths[d.EqualTo]):
 			paths[d.Name] = paths[d.EqualTo]
 		default:
 			return nil, fmt.Errorf("network %s is declared equal-to %s and so takes no model of its own; leave it out, or write isomorphic-to", d.Name, d.EqualTo)

@@ -70,6 +70,9 @@ func (j *Job) runWithProof(ctx context.Context) *Outcome {
 	return out
 }
 
+// ErrRejected is in the error for a certificate that was read, and does not prove the property.
+var ErrRejected = errors.New("is not accepted")
+
 // Check loads the job's files and checks the certificate in its Proof file against them.
 func (j *Job) Check(ctx context.Context) (proof.Summary, error) {
 	f, err := os.Open(j.Proof)
@@ -82,8 +85,8 @@ func (j *Job) Check(ctx context.Context) (proof.Summary, error) {
 		return proof.Summary{}, err
 	}
 	summary, err := lodestar.CheckAll(ctx, nets, q, f, lodestar.Options{Sources: sources, Arithmetic: j.Options.Arithmetic})
-	if err != nil {
-		return summary, fmt.Errorf("%s is not accepted: %w", j.Proof, err)
+	if _, unread := errors.AsType[*os.PathError](err); err == nil || unread || ctx.Err() != nil {
+		return summary, err
 	}
-	return summary, nil
+	return summary, fmt.Errorf("%s %w: %w", j.Proof, ErrRejected, err)
 }

@@ -53,7 +53,7 @@ func (o *Outcome) reason() string {
 	switch {
 	case o.Interrupted:
 		return "the run was interrupted"
-	case o.Verdict == lodestar.TimedOut && o.Query == nil:
+	case o.early:
 		return "the time ran out before the search could report"
 	case o.Verdict == lodestar.TimedOut:
 		return "the time ran out"

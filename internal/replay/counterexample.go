@@ -6,9 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/lodestar-verifier/lodestar/format/vnnlib"
 	"github.com/lodestar-verifier/lodestar/internal/fileio"
 	"github.com/lodestar-verifier/lodestar/internal/inspect"
@@ -29,7 +26,7 @@ type Outcome struct {
 // Counterexample replays the inputs in a result file, or in the JSON that verify prints, on a model
 // for each of q's networks. It ignores the outputs in the file.
 func Counterexample(path string, nets []*network.Network, q *property.Query) (*Outcome, error) {
-	data, err := fileio.ReadFile(path)
+	data, err := fileio.ReadText(path)
 	if err != nil {
 		return nil, err
 	}
@@ -56,15 +53,12 @@ func Counterexample(path string, nets []*network.Network, q *property.Query) (*O
 }
 
 func parsePoint(data []byte, q *property.Query) (property.Point, error) {
-	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
-	if err != nil {
-		return nil, err
-	}
+	text := string(data)
 	if !strings.HasPrefix(strings.TrimSpace(text), "{") {
 		return vnnlib.ParseInputs(text, q)
 	}
 	var result struct{ Counterexample struct{ Inputs []*float64 } }
-	if err := json.Unmarshal([]byte(text), &result); err != nil {
+	if err := json.Unmarshal(data, &result); err != nil {
 		return nil, fmt.Errorf("this is not the JSON that verify prints: %w", err)
 	}
 	var inputs []float64

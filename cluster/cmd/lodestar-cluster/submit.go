@@ -11,6 +11,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/batch"
 	"github.com/lodestar-verifier/lodestar/internal/cli"
 	"github.com/lodestar-verifier/lodestar/internal/job"
+	"github.com/lodestar-verifier/lodestar/internal/words"
 )
 
 // submitFlags are the flags of the commands that submit.
@@ -22,8 +23,8 @@ type submitFlags struct {
 func (f *submitFlags) register(cmd *cobra.Command, j *job.Job) {
 	flags := cmd.Flags()
 	f.Slice = time.Second
-	flags.Var((*cli.Seconds)(&j.Timeout), "timeout", "limit on each query's search, summed over the workers (default: none)")
-	flags.Var((*cli.Seconds)(&f.Slice), "slice", "how long a worker searches before it hands on the rest; it grows on long runs")
+	cli.AddSecondsFlag(cmd, &j.Timeout, "timeout", "limit on each query's search, summed over the workers (default: none)")
+	cli.AddSecondsFlag(cmd, &f.Slice, "slice", "how long a worker searches before it hands on the rest; it grows on long runs")
 	flags.IntVar(&f.Workers, "workers", 0, "how many workers to cut a query for (default: those that are there now)")
 	flags.StringVar(&f.Label, "label", "", "a `name` for this run; a new one searches afresh where the server has an answer")
 	cli.AddArithmeticFlag(cmd, &j.Options)
@@ -36,7 +37,7 @@ func (f *submitFlags) connect(cmd *cobra.Command) (err error) {
 	}
 	present, err := f.Pollers(cmd.Context())
 	if present == 0 && err == nil {
-		cmd.PrintErrf("No worker serves the queue %q yet; the work waits for lodestar-cluster worker.\n", f.Queue)
+		cmd.PrintErrf("No worker serves the queue %q yet; the work waits for a lodestar-cluster worker of this build.\n", f.Queue)
 	}
 	if f.Workers <= 0 {
 		f.Workers = present
@@ -52,9 +53,10 @@ func newVerifyCommand(c *connection) *cobra.Command {
 		Long: `Decide one query, as lodestar verify does, with all the workers.
 
 The run belongs to the server. If this command is stopped or killed, the same command attaches to it again.`,
-		Args: cli.Arguments(1, 2),
+		Example: "  lodestar-cluster verify model.onnx property.vnnlib --store /shared/lodestar --expect unsat",
+		Args:    cli.Arguments(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := v.Prepare(args); err != nil {
+			if err := v.Prepare(cmd, args); err != nil {
 				return err
 			}
 			if err := f.connect(cmd); err != nil {
@@ -71,7 +73,7 @@ The run belongs to the server. If this command is stopped or killed, the same co
 			if out.Interrupted {
 				out.Err = errors.New("interrupted; the run goes on, and the same command attaches to it again")
 			} else if out.Err == nil {
-				cmd.PrintErrf("Slices: %d. The time below is the workers', summed.\n", run.Tally.Slices)
+				cmd.PrintErrf("It took %s. The time below is the workers', summed.\n", words.Count(run.Tally.Slices, "slice"))
 			}
 			return v.Finish(cmd, out, nothing)
 		},
@@ -89,7 +91,8 @@ func newBatchCommand(c *connection) *cobra.Command {
 		Long: `Verify each instance of a VNN-COMP list, as lodestar batch does, with all the workers.
 
 The runs belong to the server. If this command is stopped or killed, add --resume to attach to them again.`,
-		Args: cli.Arguments(1, 1),
+		Example: "  lodestar-cluster batch instances.csv --store /shared/lodestar --results ours.csv --resume",
+		Args:    cli.Arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			list, err := batch.Open(args[0], b.Config)
 			if err == nil {

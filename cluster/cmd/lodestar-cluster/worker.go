@@ -11,13 +11,11 @@ import (
 func newWorkerCommand(c *connection) *cobra.Command {
 	var o lodestar.Options
 	cmd := &cobra.Command{
-		Use:   "worker",
-		Short: "Search whatever is submitted, one slice at a time, until stopped",
-		Args:  cli.Arguments(0, 0),
+		Use:     "worker",
+		Short:   "Search whatever is submitted, one slice at a time, until stopped",
+		Example: "  lodestar-cluster worker --store /shared/lodestar --threads 8 --memory 16G",
+		Args:    cli.Arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := cli.ApplyLimits(o); err != nil {
-				return err
-			}
 			to, err := c.open(cmd.Context())
 			if err != nil {
 				return err

@@ -10,15 +10,25 @@ import (
 	"golang.org/x/text/transform"
 )
 
+// ReadText returns the contents of a plain or gzipped file as UTF-8, without any byte order mark.
+func ReadText(path string) ([]byte, error) {
+	data, err := ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return data, nil
+}
+
 // ReadJSON decodes a plain or gzipped JSON file into v. Its errors name the file and the line.
 func ReadJSON(path string, v any) error {
-	data, err := ReadFile(path)
+	data, err := ReadText(path)
 	if err != nil {
 		return err
 	}
-	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err == nil {
-		err = json.Unmarshal(data, v)
-	}
+	err = json.Unmarshal(data, v)
 	line := func(offset int64) int { return 1 + bytes.Count(data[:min(offset, int64(len(data)))], []byte("\n")) }
 	if e, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return fmt.Errorf("%s:%d: this is not valid JSON: %w", path, line(e.Offset), err)

@@ -1,0 +1,47 @@
+package shard
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestAUnionKnowsWhatIsMissing(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := errors.Join( // the file a is for two lists
+		Record("a", Share{Run: "x", Index: 1, Count: 4, Rows: 3, Total: 9}, false), Record("a", Share{Run: "y", Index: 1, Count: 2, Rows: 1, Total: 1}, true),
+		Record("b", Share{Run: "x", Index: 3, Count: 4, Rows: 2, Total: 9}, false),
+	); err != nil {
+		t.Fatal(err)
+	}
+	var u Union
+	if err := errors.Join(u.Add("a", 4), u.Add("b", 1), u.Add("no note", 7)); err != nil {
+		t.Fatal(err)
+	}
+	if rows, err := u.Missing(); rows != 5 || !strings.Contains(err.Error(), "b has only 1 of its 2 rows, and x lacks shards 2 and 4 of 4;") {
+		t.Errorf("%d rows are missing: %v", rows, err)
+	}
+	if err := Record("b", Share{Run: "x"}, true); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := os.Stat("b.shard"); err == nil {
+		t.Error("a whole run keeps the note of a shard")
+	}
+}
+
+func TestCounterexamplesOfOneNameAreAllKept(t *testing.T) {
+	t.Chdir(t.TempDir())
+	var u Union
+	for results, text := range map[string]string{"a.csv": "one", "b.csv": "two", "c.csv": "two"} {
+		folder := Folder(results)
+		if err := errors.Join(os.Mkdir(folder, 0o777), os.WriteFile(filepath.Join(folder, "p.counterexample"), []byte(text), 0o666), u.Add(results, 1)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	found, err := u.Save("all.csv", "all")
+	if entries, _ := os.ReadDir("all"); err != nil || found != 2 || len(entries) != 2 {
+		t.Errorf("%d counterexamples in %v, and %v", found, entries, err)
+	}
+}
