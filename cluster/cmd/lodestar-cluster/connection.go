@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"strconv"
 
 	"github.com/spf13/cobra"
 	"go.temporal.io/sdk/client"
@@ -21,19 +22,23 @@ import (
 type connection struct {
 	queue, store, profile string
 	settings              map[string]*string // by the variable that each overrides
-	tls                   bool
 }
 
 func (c *connection) register(root *cobra.Command) {
 	flags := root.PersistentFlags()
 	flags.StringVar(&c.store, "store", "", "the `folder` that all machines share (default: $LODESTAR_STORE)")
-	flags.StringVar(&c.queue, "task-queue", "lodestar", "the `name` of the queue that joins submitters and workers")
+	flags.StringVar(&c.queue, "task-queue", "lodestar", "the `name` of the queue that joins submitters and workers of one build")
 	flags.StringVar(&c.profile, "profile", "", "the `name` of a profile in Temporal's configuration file")
-	flags.BoolVar(&c.tls, "tls", false, "use TLS, as any other TLS setting or an API key implies")
+	tls := new(string)
+	flags.BoolFunc("tls", "use TLS, as any other TLS setting or $TEMPORAL_API_KEY implies; --tls=false turns it off", func(text string) error {
+		on, err := strconv.ParseBool(text)
+		*tls = strconv.FormatBool(on)
+		return err
+	})
 	c.settings = map[string]*string{
 		"TEMPORAL_ADDRESS":                 flags.String("address", "", "the server's `host:port` (default: "+client.DefaultHostPort+")"),
 		"TEMPORAL_NAMESPACE":               flags.String("namespace", "", "the `name` of Temporal's namespace (default: "+client.DefaultNamespace+")"),
-		"TEMPORAL_API_KEY":                 flags.String("api-key", "", "the API `key`; $TEMPORAL_API_KEY keeps it out of the list of processes"),
+		"TEMPORAL_TLS":                     tls,
 		"TEMPORAL_TLS_CLIENT_CERT_PATH":    flags.String("tls-cert-path", "", "the client's certificate, a `file`"),
 		"TEMPORAL_TLS_CLIENT_KEY_PATH":     flags.String("tls-key-path", "", "the client's private key, a `file`"),
 		"TEMPORAL_TLS_SERVER_CA_CERT_PATH": flags.String("tls-ca-path", "", "the certificate of the server's authority, a `file`"),
@@ -47,8 +52,6 @@ func (*connection) Environ() []string { return os.Environ() }
 func (c *connection) LookupEnv(name string) (string, bool) {
 	if value := c.settings[name]; value != nil && *value != "" {
 		return *value, true
-	} else if name == "TEMPORAL_TLS" && c.tls {
-		return "true", true
 	}
 	return os.LookupEnv(name)
 }
@@ -62,11 +65,14 @@ func (c *connection) options() (client.Options, error) {
 
 // open connects. The caller closes the cluster's client.
 func (c *connection) open(ctx context.Context) (cluster.Cluster, error) {
-	to := cluster.Cluster{Queue: c.queue, Store: cluster.Store(cmp.Or(c.store, os.Getenv("LODESTAR_STORE")))}
+	to := cluster.Cluster{Store: cluster.Store(cmp.Or(c.store, os.Getenv("LODESTAR_STORE")))}
 	if to.Store == "" {
 		return to, errors.New("name a folder that all machines share, with --store or LODESTAR_STORE")
 	}
 	o, err := c.options()
+	if err == nil {
+		to.Queue, err = cluster.QueueFor(c.queue)
+	}
 	if err != nil {
 		return to, err
 	}

@@ -9,6 +9,9 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
 
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/cluster/internal/cluster"
@@ -32,6 +35,13 @@ func TestFlagsOverrideTheEnvironment(t *testing.T) {
 	if o, err := c.options(); err != nil || o.Namespace != "two" || o.ConnectionOptions.TLS.ServerName != "name" {
 		t.Errorf("from flags: %+v, %v", o, err)
 	}
+	for flag, variable := range map[string]string{"--tls=false": "true", "--tls": "false"} {
+		t.Setenv("TEMPORAL_TLS", variable)
+		check(t, cmd.ParseFlags([]string{flag}))
+		if o, err := c.options(); err != nil || (o.ConnectionOptions.TLS != nil) != (flag == "--tls") {
+			t.Errorf("%s gives %+v, %v", flag, o, err)
+		}
+	}
 }
 
 func TestVerify(t *testing.T) {
@@ -54,7 +64,32 @@ func TestVerify(t *testing.T) {
 	verify("narrow_spike", "missing").ends(1, "missing.vnnlib")
 	verify("external_data", "sat").ends(1, filepath.Join("external_data", "model.onnx"), "lodestar convert")
 	hard, _ := filepath.Glob(filepath.Join(cases, "hard_within_time_limit", "*.vnnlib"))
-	verify("hard_within_time_limit", strings.TrimSuffix(filepath.Base(hard[0]), ".vnnlib"), "--timeout", "0.2").ends(0, "\ntimed-out\n")
+	verify("hard_within_time_limit", strings.TrimSuffix(filepath.Base(hard[0]), ".vnnlib"), "--timeout", "0.2").ends(0, "\ntimed-out\n", "the time ran out (")
+}
+
+func TestASuspendedQueryGoesOn(t *testing.T) {
+	r := newRig(t)
+	files := "../../../testdata/cases/or_of_input_boxes/"
+	j := &job.Job{Property: files + "unsat.vnnlib", Models: []job.Model{{Path: files + "model.onnx"}}}
+	s := cluster.Submitter{Cluster: r.Cluster}
+	// This worker ends each workflow as one does whose slice has failed too often, here after 1,000 others.
+	w := worker.New(r.Client, r.Queue, worker.Options{})
+	w.RegisterWorkflowWithOptions(func(workflow.Context, any) error {
+		return temporal.NewApplicationError("the store is away", "lodestar.suspended.v1", map[string]any{"Open": []string{""}, "Slices": 1000})
+	}, workflow.RegisterOptions{Name: "lodestar.verify.v1"})
+	check(t, w.Start())
+	run, err := s.Submit(t.Context(), j)
+	check(t, err)
+	out := run.Wait(t.Context())
+	if w.Stop(); out.Err == nil || out.Err.Error() != "the store is away" {
+		t.Fatalf("the first run gives %v", out.Err)
+	}
+	r.worker()
+	run, err = s.Submit(t.Context(), j)
+	check(t, err)
+	if out := run.Wait(t.Context()); out.Verdict != lodestar.Unsat || run.Tally.Slices <= 1000 {
+		t.Errorf("%v (%v) after %d slices", out.Verdict, out.Err, run.Tally.Slices)
+	}
 }
 
 func TestHistoryStaysBounded(t *testing.T) {

@@ -46,3 +46,9 @@ func (s Store) get(h Hash) ([]byte, error) {
 	}
 	return data, nil
 }
+
+// lacks reports whether a part is missing or damaged. The whole query needs no file.
+func (s Store) lacks(part Hash) bool {
+	_, err := s.get(part)
+	return part != "" && err != nil
+}

@@ -57,8 +57,9 @@ type Run struct {
 	run   client.WorkflowRun
 }
 
-// Submit stores a job's files and starts its workflow, unless that is running or has an answer. The
-// job's Timeout limits the workers' time, summed. Of its options only the arithmetic counts.
+// Submit stores a job's files and starts its workflow, unless that is running or has an answer. One
+// that was suspended goes on. The job's Timeout limits the workers' time, summed. Of its
+// options only the arithmetic counts.
 func (s *Submitter) Submit(ctx context.Context, j *job.Job) (*Run, error) {
 	r, stored := &Run{store: s.Store, names: map[Hash]string{}}, job.Job{Property: j.Property, Models: slices.Clone(j.Models)}
 	for _, path := range paths(&stored) {
@@ -68,7 +69,7 @@ func (s *Submitter) Submit(ctx context.Context, j *job.Job) (*Run, error) {
 		}
 		r.names[h], *path = *path, string(h)
 	}
-	r.query = query{stored.Property, stored.Models, j.AllowEqual, j.Options.Arithmetic, release()}
+	r.query = query{stored.Property, stored.Models, j.AllowEqual, j.Options.Arithmetic}
 	identity, err := json.Marshal([]any{workflowName, s.Queue, s.Label, r.query, j.Timeout})
 	if err != nil {
 		return nil, err
@@ -78,9 +79,36 @@ func (s *Submitter) Submit(ctx context.Context, j *job.Job) (*Run, error) {
 	first := state{Query: r.query, Limit: j.Timeout, Slice: s.Slice, Width: width, Span: cmp.Or(s.Span, max(8*width, leastSpan)), Open: []Hash{""}}
 	options := client.StartWorkflowOptions{ID: r.ID, TaskQueue: s.Queue, WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY}
 	return r, outlast(ctx, func() (err error) {
+		if err := s.recall(ctx, r.ID, &first); err != nil {
+			return err
+		}
 		r.run, err = s.Client.ExecuteWorkflow(ctx, options, workflowName, first)
 		return err
 	})
+}
+
+// recall gives a state the progress of a suspended workflow, if the store still has its parts.
+func (s *Submitter) recall(ctx context.Context, id string, into *state) error {
+	last, err := s.Client.DescribeWorkflow(ctx, id, "")
+	if _, none := errors.AsType[*serviceerror.NotFound](err); none || err == nil && last.Status != enums.WORKFLOW_EXECUTION_STATUS_FAILED {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	err = s.Client.GetWorkflow(ctx, id, last.WorkflowExecution.RunID).Get(ctx, nil)
+	if _, failed := errors.AsType[*temporal.WorkflowExecutionError](err); !failed {
+		return err
+	}
+	if left, ok := suspendedIn(err); ok && !slices.ContainsFunc(left.Open, s.Store.lacks) {
+		into.Open, into.Tally = left.Open, left.Tally
+	}
+	return nil
+}
+
+func suspendedIn(err error) (s state, ok bool) {
+	e, ok := errors.AsType[*temporal.ApplicationError](err)
+	ok = ok && e.Type() == suspended && e.Details(&s) == nil
+	return s, ok && len(s.Open) > 0
 }
 
 func (s *Submitter) upload(path string) (Hash, error) {
@@ -152,7 +180,7 @@ func (r *Run) replay(ctx context.Context, witness Hash, out *job.Outcome) error 
 // describe puts the job's own names for its files in place of those in a worker's store.
 func (r *Run) describe(err error) error {
 	text := plain(err)
-	if e, ok := errors.AsType[*temporal.ApplicationError](err); !ok || !e.NonRetryable() {
+	if !isFinal(err) {
 		return errors.New(text)
 	}
 	named := regexp.MustCompile(`\S*[0-9a-f]{64}`).ReplaceAllStringFunc(text, func(path string) string {

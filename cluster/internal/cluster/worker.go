@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -31,7 +30,7 @@ import (
 // A Cluster is a task queue on a Temporal server, and the store that goes with it.
 type Cluster struct {
 	Client client.Client
-	Queue  string
+	Queue  string // from [QueueFor]
 	Store  Store
 }
 
@@ -99,9 +98,6 @@ func beat(ctx context.Context) {
 }
 
 func (s *searcher) slice(ctx context.Context, t task) (a answer, err error) {
-	if own := release(); own != t.Query.Release { // not final, since another worker may fit
-		return a, fmt.Errorf("a worker is of release %q and the submitter of %q; run the same build of lodestar-cluster on every machine", own, t.Query.Release)
-	}
 	l, err := s.take(ctx, t.Query)
 	if err != nil {
 		return a, err
@@ -221,6 +217,11 @@ func paths(j *job.Job) []*string {
 
 // final marks an error that no retry would mend.
 func final(err error) error { return temporal.NewNonRetryableApplicationError(err.Error(), "", nil) }
+
+func isFinal(err error) bool {
+	e, ok := errors.AsType[*temporal.ApplicationError](err)
+	return ok && e.NonRetryable()
+}
 
 // plain returns the worker's own words for a failure, without Temporal's account of where it happened.
 func plain(err error) string {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"testing"
 
@@ -28,10 +29,14 @@ func TestOnlyHashedFilesAreRead(t *testing.T) {
 	}
 }
 
-func TestWorkerRefusesAnotherRelease(t *testing.T) {
-	s := searcher{store: Store(t.TempDir())}
-	_, err := s.slice(t.Context(), task{Query: query{Release: release() + "+1"}})
-	if err == nil || !strings.Contains(err.Error(), "the same build") {
-		t.Errorf("another release gives %v", err)
+func TestOnlyACleanCommitNamesARelease(t *testing.T) {
+	for modified, want := range map[string]string{"false": "abc", "true": ""} {
+		if got := cleanCommit([]debug.BuildSetting{{Key: "vcs.revision", Value: "abc"}, {Key: "vcs.modified", Value: modified}}); got != want {
+			t.Errorf("modified is %s, and the commit %q", modified, got)
+		}
+	}
+	program, err := os.ReadFile(os.Args[0]) // a test has no commit
+	if queue, _ := QueueFor("q"); err != nil || queue != "q-"+string(hashOf(program)[:16]) {
+		t.Errorf("the queue is %q (%v)", queue, err)
 	}
 }

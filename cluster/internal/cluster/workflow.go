@@ -19,6 +19,7 @@ import (
 const (
 	workflowName = "lodestar.verify.v1"
 	activityName = "lodestar.search.v1"
+	suspended    = "lodestar.suspended.v1" // the type of an error that carries a state
 )
 
 // A query is what to decide. Its paths are hashes.
@@ -27,7 +28,6 @@ type query struct {
 	Models     []job.Model
 	AllowEqual bool
 	Arithmetic lodestar.Arithmetic
-	Release    string // of the submitter
 }
 
 // A state is all that a workflow knows, and so what it continues as new with.
@@ -84,26 +84,32 @@ func verify(ctx workflow.Context, s state) (answer, error) {
 	defer cancel()
 	var last answer
 	var err error
+	var flying []Hash
 	finished := workflow.NewSelector(ctx)
-	for started, flying := 0, 0; flying+len(s.Open) > 0; flying-- {
-		for ; len(s.Open) > 0 && flying < s.Width && started < s.Span; started, flying = started+1, flying+1 {
-			finished.AddFuture(workflow.ExecuteActivity(ctx, activityName, s.take(flying)), func(f workflow.Future) {
+	for started := 0; len(flying)+len(s.Open) > 0; {
+		for ; len(s.Open) > 0 && len(flying) < s.Width && started < s.Span; started++ {
+			t := s.take(len(flying))
+			flying = append(flying, t.Part)
+			finished.AddFuture(workflow.ExecuteActivity(ctx, activityName, t), func(f workflow.Future) {
 				last = answer{}
-				err = f.Get(ctx, &last)
+				if err = f.Get(ctx, &last); err == nil {
+					i := slices.Index(flying, t.Part)
+					flying = slices.Delete(flying, i, i+1)
+				}
 			})
 		}
-		if flying == 0 {
+		if len(flying) == 0 {
 			// A request to cancel would not reach the next history.
 			return answer{}, cmp.Or(ctx.Err(), workflow.NewContinueAsNewError(ctx, workflowName, s))
 		}
 		if finished.Select(ctx); err != nil {
-			return answer{}, err
+			return answer{}, s.suspend(flying, err)
 		}
 		s.add(last)
 		if last.Verdict == lodestar.Sat {
 			return s.answer(last, lodestar.Sat), nil
 		}
-		if last.Verdict == lodestar.TimedOut || s.Limit > 0 && s.Spent >= s.Limit && flying+len(s.Open) > 1 {
+		if last.Verdict == lodestar.TimedOut || s.Limit > 0 && s.Spent >= s.Limit && len(flying)+len(s.Open) > 0 {
 			return s.answer(last, lodestar.TimedOut), nil
 		}
 	}
@@ -137,6 +143,16 @@ func (s *state) add(a answer) {
 	if a.Verdict == lodestar.Unknown {
 		s.Doubt = cmp.Or(s.Doubt, a.Doubt, "a worker gave up")
 	}
+}
+
+// suspend returns the error that ends a workflow after a slice has failed. If the cause may pass, the error
+// carries the state, from which the next submission goes on.
+func (s *state) suspend(flying []Hash, err error) error {
+	if isFinal(err) || temporal.IsCanceledError(err) {
+		return err
+	}
+	s.Open = append(flying, s.Open...)
+	return temporal.NewApplicationError(plain(err)+"; once that is mended, the same command goes on with the search", suspended, s)
 }
 
 func (s *state) answer(last answer, v lodestar.Verdict) answer {

@@ -18,11 +18,14 @@ import (
 )
 
 // play runs the workflow, through all of its histories, on a binary tree of 31 parts that are named by
-// their paths. The part "0110" ends with the given verdict.
-func play(t *testing.T, odd lodestar.Verdict, limit time.Duration) (a answer, histories int) {
+// their paths. The part "0110" ends with the given verdict, after failing some times.
+func play(t *testing.T, odd lodestar.Verdict, limit time.Duration, failures int) (a answer, histories int) {
 	search := func(t task) (answer, error) {
 		a := answer{Verdict: lodestar.Unsat, Tally: Tally{Nodes: 1, Spent: time.Second}}
-		if t.Part == "0110" {
+		if t.Part == "0110" && failures > 0 {
+			failures--
+			return answer{}, errors.New("the store is away")
+		} else if t.Part == "0110" {
 			a.Verdict = odd
 		} else if len(t.Part) < 4 {
 			a.Rest = []Hash{t.Part + "0", t.Part + "1"}
@@ -42,6 +45,8 @@ func play(t *testing.T, odd lodestar.Verdict, limit time.Duration) (a answer, hi
 		next, continues := errors.AsType[*workflow.ContinueAsNewError](err)
 		if s = (state{}); continues {
 			err = converter.GetDefaultDataConverter().FromPayloads(next.Input, &s)
+		} else if s, continues = suspendedIn(err); continues {
+			err = nil
 		}
 		if err != nil {
 			t.Fatal(err)
@@ -53,7 +58,7 @@ func play(t *testing.T, odd lodestar.Verdict, limit time.Duration) (a answer, hi
 
 func TestUnsatNeedsEveryPart(t *testing.T) {
 	for _, want := range []lodestar.Verdict{lodestar.Unsat, lodestar.Unknown, lodestar.Sat, lodestar.TimedOut} {
-		a, histories := play(t, want, 0)
+		a, histories := play(t, want, 0, 0)
 		if a.Verdict != want {
 			t.Errorf("one part is %v, and the whole %v", want, a.Verdict)
 		}
@@ -61,8 +66,16 @@ func TestUnsatNeedsEveryPart(t *testing.T) {
 			t.Errorf("%v after %d parts in %d histories", want, a.Nodes, histories)
 		}
 	}
-	if a, _ := play(t, lodestar.Unsat, 10*time.Second); a.Verdict != lodestar.TimedOut || a.Slices != 10 {
+	if a, _ := play(t, lodestar.Unsat, 10*time.Second, 0); a.Verdict != lodestar.TimedOut || a.Slices != 10 {
 		t.Errorf("with a limit: %v after %d slices", a.Verdict, a.Slices)
+	}
+}
+
+func TestASuspendedQueryLosesNoPart(t *testing.T) {
+	for _, want := range []lodestar.Verdict{lodestar.Unsat, lodestar.Unknown} {
+		if a, histories := play(t, want, 0, 30); a.Verdict != want || a.Nodes != 31 || histories <= 5 {
+			t.Errorf("%v after %d parts in %d histories, want %v", a.Verdict, a.Nodes, histories, want)
+		}
 	}
 }
 
