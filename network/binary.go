@@ -3,6 +3,8 @@ package network
 import (
 	"fmt"
 	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/index"
 )
 
 // A Binary is an elementwise operator on two tensors, which are broadcast as in NumPy.
@@ -40,7 +42,7 @@ func (b Binary) resolve(args []Shape) (Op, Shape, error) {
 	if err := arity(args, 2); err != nil {
 		return nil, nil, err
 	}
-	shape, err := Broadcast(args...)
+	shape, err := broadcast(args...)
 	if err == nil && b == PReLU && !slices.Equal(shape, args[0]) {
 		err = fmt.Errorf("slopes of shape %v do not broadcast to its input of shape %v", args[1], args[0])
 	}
@@ -48,15 +50,15 @@ func (b Binary) resolve(args []Shape) (Op, Shape, error) {
 }
 
 func (b Binary) eval(c *call) {
-	x, y := Stretch(c.args[0], c.shapes[0], c.shape), Stretch(c.args[1], c.shapes[1], c.shape)
+	x, y := index.Stretch(c.args[0], c.shapes[0], c.shape), index.Stretch(c.args[1], c.shapes[1], c.shape)
 	f := b.function()
 	for i := range c.out {
 		c.out[i] = f(x[i], y[i])
 	}
 }
 
-// Broadcast returns the shape to which all of the given ones broadcast.
-func Broadcast(shapes ...Shape) (Shape, error) {
+// broadcast returns the shape to which all of the given ones broadcast.
+func broadcast(shapes ...Shape) (Shape, error) {
 	var out Shape
 	for _, s := range shapes {
 		joined := append(slices.Repeat(Shape{1}, max(0, len(s)-len(out))), out...)
@@ -71,13 +73,4 @@ func Broadcast(shapes ...Shape) (Shape, error) {
 		out = joined
 	}
 	return out, out.Check()
-}
-
-// Stretch broadcasts the entries of a tensor from one shape to another, which [Broadcast] gave.
-// It returns x itself if the sizes are equal.
-func Stretch[T any](x []T, from, to Shape) []T {
-	if len(x) == to.Size() {
-		return x
-	}
-	return Pick(Expand(from, to), x)
 }

@@ -42,14 +42,18 @@ func (c Conv) Patches(in, out Shape) iter.Seq[Patch] { return c.patches(in, out,
 
 // PackWeights appends the weights that meet a patch with the given kernel positions. For each output
 // channel there is a row, ordered by its group's input channels and then by position.
-func PackWeights[T Real](dst []T, c Conv, kernel []int32) []T {
+func (c Conv) PackWeights(dst []float64, kernel []int32) []float64 {
+	return packWeights(dst, c, kernel)
+}
+
+func packWeights[T float](dst []T, c Conv, kernel []int32) []T {
 	if c.Weight.F64 != nil {
 		return pack(dst, c.Weight.F64, c, kernel)
 	}
 	return pack(dst, c.Weight.F32, c, kernel)
 }
 
-func pack[To, From Real](dst []To, w []From, c Conv, kernel []int32) []To {
+func pack[To, From float](dst []To, w []From, c Conv, kernel []int32) []To {
 	inputs, outputs := c.GroupChannels()
 	size := Shape(c.Kernel).Size()
 	dst = slices.Grow(dst, c.Groups*outputs*inputs*len(kernel))
@@ -130,7 +134,7 @@ func (c Conv) eval(call *call) {
 	}
 }
 
-func evalConv[T Real](c Conv, call *call) {
+func evalConv[T float](c Conv, call *call) {
 	in, out := call.shapes[0], call.shape
 	inputs, outputs := c.GroupChannels()
 	inArea, outArea := in[2:].Size(), out[2:].Size()
@@ -144,7 +148,7 @@ func evalConv[T Real](c Conv, call *call) {
 		patterns[p.Pattern] = append(patterns[p.Pattern], p)
 	}
 	parallel.ForWork(call.threads, c.Weight.Len()*outArea/16, len(patterns), func(pattern int) {
-		weights, y := PackWeights[T](nil, c, patterns[pattern][0].Kernel), make([]T, outputs)
+		weights, y := packWeights[T](nil, c, patterns[pattern][0].Kernel), make([]T, outputs)
 		var patch []T
 		for _, p := range patterns[pattern] {
 			for g := range in[0] * c.Groups { // each group of each image

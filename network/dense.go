@@ -56,7 +56,7 @@ func (d Dense) eval(c *call) {
 	}
 }
 
-func evalDense[T Real](d Dense, c *call) {
+func evalDense[T float](d Dense, c *call) {
 	inputs, outputs := d.Sizes()
 	w, bias := entries[T](d.Weight), entries[T](d.Bias)
 	y, out := make([]T, outputs), c.out
@@ -77,7 +77,7 @@ func evalDense[T Real](d Dense, c *call) {
 }
 
 // multiplyTransposed sets y to the product of x and the row-major matrix w.
-func multiplyTransposed[T Real](y, w, x []T) {
+func multiplyTransposed[T float](y, w, x []T) {
 	clear(y)
 	for j, v := range x {
 		if v != 0 {

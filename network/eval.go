@@ -94,7 +94,7 @@ func (t Type) partial(x float64) float64 {
 }
 
 // multiply sets y to the product of the row-major matrix w and x.
-func multiply[T Real](y, w, x []T) {
+func multiply[T float](y, w, x []T) {
 	n := len(x)
 	for ; len(y) >= 4; y, w = y[4:], w[4*n:] {
 		w0, w1, w2, w3 := w[:n], w[n:][:n], w[2*n:][:n], w[3*n:][:n]

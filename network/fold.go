@@ -3,6 +3,8 @@ package network
 import (
 	"math"
 	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/index"
 )
 
 // Apply evaluates one operator on constants of the given type, as a runtime does. The result's
@@ -125,10 +127,10 @@ func (f *folding) pairwise(op Binary, y []float64) []float64 {
 	radius, apply := make([]float64, len(y)), op.function()
 	corners := func(k int) (list [][]float64) {
 		if f.args[k].Radius == nil {
-			return append(list, Stretch(f.args[k].Float64s(), f.shapes[k], f.Shape))
+			return append(list, index.Stretch(f.args[k].Float64s(), f.shapes[k], f.Shape))
 		}
 		for _, end := range f.args[k].ends() {
-			list = append(list, Stretch(end, f.shapes[k], f.Shape))
+			list = append(list, index.Stretch(end, f.shapes[k], f.Shape))
 		}
 		return list
 	}

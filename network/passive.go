@@ -54,10 +54,10 @@ func (r Reshape) resolve(args []Shape) (Op, Shape, error) {
 	if err := arity(args, 1); err != nil {
 		return nil, nil, err
 	}
-	if err := r.Shape.Check(); err != nil {
-		return nil, nil, err
+	if len(r.Shape) > MaxRank {
+		return nil, nil, r.Shape.Check()
 	}
-	if r.Shape.Size() != args[0].Size() {
+	if r.Shape.Check() != nil || r.Shape.Size() != args[0].Size() {
 		return nil, nil, fmt.Errorf("a tensor of shape %v cannot take the shape %v", args[0], r.Shape)
 	}
 	return r, r.Shape, nil

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/index"
 )
 
 // Select is an index map: entry i of the result is entry Index[i] of its arguments, flattened and
@@ -39,75 +41,13 @@ func (s Select) resolve(args []Shape) (Op, Shape, error) {
 	return s, s.Shape, nil
 }
 
-func (s Select) eval(c *call) { c.out = Pick(s, c.args...) }
-
-// Pick applies an index map to entries of any type.
-func Pick[T any](s Select, args ...[]T) []T {
-	x := args[0]
-	if len(args) > 1 {
-		x = slices.Concat(args...)
-	}
-	y := make([]T, len(s.Index))
-	for i, at := range s.Index {
-		if at >= 0 {
-			y[i] = x[at]
-		}
-	}
-	return y
-}
-
-// grid returns the index map whose entry at (i, j, ...) is offset(0, i) + offset(1, j) + ..., or
-// negative if one of those is.
-func grid(kind string, shape Shape, offset func(axis, i int) int) Select {
-	index := make([]int32, shape.Size())
-	if len(index) == 0 {
-		return Select{Kind: kind, Shape: shape, Index: index}
-	}
-	// The map of the last axes is at the front, and each earlier axis repeats it.
-	for a, n := len(shape)-1, 1; a >= 0; a, n = a-1, n*shape[a] {
-		for i := shape[a] - 1; i >= 0; i-- {
-			step, row := int32(offset(a, i)), index[i*n:][:n]
-			for j, at := range index[:n] {
-				if row[j] = at + step; at < 0 || step < 0 {
-					row[j] = -1
-				}
-			}
-		}
-	}
-	return Select{Kind: kind, Shape: shape, Index: index}
-}
-
-// strides returns the distance between neighbours along each axis.
-func (s Shape) strides() []int {
-	strides := make([]int, len(s))
-	for a := range s {
-		strides[a] = s[a+1:].Size()
-	}
-	return strides
-}
+func (s Select) eval(c *call) { c.out = index.Pick(s.Index, c.args...) }
 
 // Take returns the index map from shape in to shape out whose position i along each axis reads
 // position source(axis, i), or yields zeros if that is negative. Slices, padding and
 // nearest-neighbour resizing are of this form. The shapes must be valid and of equal rank.
 func Take(kind string, in, out Shape, source func(axis, i int) int) Select {
-	strides := in.strides()
-	return grid(kind, out, func(a, i int) int {
-		if at := source(a, i); at >= 0 {
-			return at * strides[a]
-		}
-		return -1
-	})
-}
-
-// Strided returns the index map of a valid shape in which a step along each axis moves by its stride.
-func Strided(kind string, shape Shape, strides []int) Select {
-	return grid(kind, shape, func(a, i int) int { return i * strides[a] })
-}
-
-// Expand returns the index map that broadcasts one shape to another, which [Broadcast] gave.
-func Expand(from, to Shape) Select {
-	from = append(slices.Repeat(Shape{1}, len(to)-len(from)), from...)
-	return Take("Expand", from, to, func(a, i int) int { return min(i, from[a]-1) })
+	return Select{Kind: kind, Shape: out, Index: index.Take(in, out, source)}
 }
 
 // Transpose returns the index map whose axis i is axis order[i] of its argument.
@@ -123,13 +63,11 @@ func Transpose(in Shape, order []int) (Select, error) {
 }
 
 func permute(in Shape, order []int) Select {
-	out, steps, strides := make(Shape, len(in)), make([]int, len(in)), in.strides()
+	out, steps, strides := make(Shape, len(in)), make([]int, len(in)), index.Strides(in)
 	for a, from := range order {
 		out[a], steps[a] = in[from], strides[from]
 	}
-	s := Strided("Transpose", out, steps)
-	s.Axes = order
-	return s
+	return Select{"Transpose", out, index.Strided(out, steps), order}
 }
 
 // Concat returns the index map that joins tensors of the given shapes along an axis.
@@ -147,17 +85,17 @@ func Concat(axis int, parts ...Shape) (Select, error) {
 	if err := out.Check(); err != nil {
 		return Select{}, err
 	}
-	index := make([]int32, out.Size())
+	joined := make([]int32, out.Size())
 	outer, along, inner := out.Around(axis)
 	next, start := int32(0), 0
 	for _, p := range parts {
 		for o := 0; o < outer && p.Size() > 0; o++ {
 			for j := range p[axis] * inner {
-				index[o*along*inner+start+j] = next
+				joined[o*along*inner+start+j] = next
 				next++
 			}
 		}
 		start += p[axis] * inner
 	}
-	return Select{"Concat", out, index, []int{axis}}, nil
+	return Select{"Concat", out, joined, []int{axis}}, nil
 }

@@ -127,10 +127,10 @@ func (t Tensor) Float64s() []float64 { return entries[float64](t) }
 // Float32s is like [Tensor.Float64s], but rounds the entries of a float64 tensor.
 func (t Tensor) Float32s() []float32 { return entries[float32](t) }
 
-// Real is the constraint of the types that hold entries.
-type Real interface{ float32 | float64 }
+// float is the constraint of the types that hold entries.
+type float interface{ float32 | float64 }
 
-func entries[T Real](t Tensor) []T {
+func entries[T float](t Tensor) []T {
 	if t.F64 != nil {
 		return view[T](t.F64)
 	}
@@ -138,14 +138,14 @@ func entries[T Real](t Tensor) []T {
 }
 
 // view returns x itself if it has the type asked for, and otherwise a converted copy.
-func view[To, From Real](x []From) []To {
+func view[To, From float](x []From) []To {
 	if same, ok := any(x).([]To); ok || x == nil {
 		return same
 	}
 	return convert[To](x)
 }
 
-func convert[To, From Real](x []From) []To {
+func convert[To, From float](x []From) []To {
 	y := make([]To, len(x))
 	for i, v := range x {
 		y[i] = To(v)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/index"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -150,11 +151,11 @@ func (b block) take(t network.Tensor, typ network.Type, axis int, keep []int) ne
 	}
 	shape, run := slices.Clone(t.Shape), t.Shape[axis]/len(b.scales)
 	shape[axis] = len(keep) * run
-	index := network.Take("", t.Shape, shape, func(a, i int) int {
+	kept := index.Take(t.Shape, shape, func(a, i int) int {
 		if a == axis {
 			return keep[i/run]*run + i%run
 		}
 		return i
 	})
-	return network.NewTensor(typ, shape, network.Pick(index, t.Float64s()))
+	return network.NewTensor(typ, shape, index.Pick(kept, t.Float64s()))
 }

@@ -3,6 +3,7 @@ package train
 import (
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/index"
 	"github.com/lodestar-verifier/lodestar/internal/kernel"
 	"github.com/lodestar-verifier/lodestar/network"
 )
@@ -60,7 +61,7 @@ func newModel[T kernel.Float](net *network.Network) *model[T] {
 
 func outputMajor(d network.Dense, t network.Type) network.Dense {
 	order, _ := network.Transpose(d.Weight.Shape, []int{1, 0}) // a weight is a matrix
-	return network.Dense{Weight: network.NewTensor(t, order.Shape, network.Pick(order, d.Weight.Float64s())), Bias: d.Bias}
+	return network.Dense{Weight: network.NewTensor(t, order.Shape, index.Pick(order.Index, d.Weight.Float64s())), Bias: d.Bias}
 }
 
 // tensorsOf returns the spans of one of the tensors of every layer with an operator of type Op.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/format/dataset"
+	"github.com/lodestar-verifier/lodestar/internal/index"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -142,7 +143,7 @@ func (s stage) constant(l network.Layer) (network.Constant, error) {
 	case channels >= 0 && n == l.Shape[last]:
 		shape[last] = n
 	case channels >= 0 && channels == last && l.Shape[last]%n == 0: // a flat image, with its channels first
-		shape, values = l.Shape, network.Stretch(values, network.Shape{n, 1}, network.Shape{n, l.Shape[last] / n})
+		shape, values = l.Shape, index.Stretch(values, network.Shape{n, 1}, network.Shape{n, l.Shape[last] / n})
 	default:
 		return network.Constant{}, fmt.Errorf("%d means or deviations do not fit an input of shape %v; give one, or one for each channel", n, l.Shape)
 	}

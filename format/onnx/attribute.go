@@ -3,6 +3,7 @@ package onnx
 import (
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/format/internal/ops"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -128,7 +129,7 @@ func (n *node) axes(list []int, rank int) []int {
 // axesOrAll is like axes, but nil stands for all of them.
 func (n *node) axesOrAll(list []int, rank int) []int {
 	if list == nil {
-		return upTo(rank)
+		return ops.UpTo(rank)
 	}
 	return n.axes(list, rank)
 }

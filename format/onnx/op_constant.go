@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/format/internal/ops"
+	"github.com/lodestar-verifier/lodestar/internal/index"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -61,7 +63,7 @@ func constantOfShape(n *node) *value {
 
 func shapeNode(n *node) *value {
 	shape := n.in[0].shape
-	start, _, count := sliceAxis(len(shape), n.int("start", 0), n.int("end", len(shape)), 1)
+	start, count := ops.Slice(len(shape), n.int("start", 0), n.int("end", len(shape)), 1)
 	dims := make([]float64, count)
 	for i := range dims {
 		dims[i] = float64(shape[start+i])
@@ -112,7 +114,7 @@ func (n *node) mapAs(typ dataType, x *value, f func(float64) float64) *value {
 // pairs combines the two inputs, which are constant, with broadcasting.
 func (n *node) pairs(typ dataType, f func(x, y float64) float64) *value {
 	a, b := n.in[0], n.in[1]
-	shape, err := network.Broadcast(a.shape, b.shape)
+	shape, err := ops.Broadcast(a.shape, b.shape)
 	if !n.check(err) || !n.room(shape) {
 		return nil
 	}
@@ -121,8 +123,8 @@ func (n *node) pairs(typ dataType, f func(x, y float64) float64) *value {
 			n.checkIntegers(v.typ, v.tensor.F64)
 		}
 	}
-	data := slices.Clone(network.Stretch(a.tensor.Float64s(), a.shape, shape))
-	for i, y := range network.Stretch(b.tensor.Float64s(), b.shape, shape) {
+	data := slices.Clone(index.Stretch(a.tensor.Float64s(), a.shape, shape))
+	for i, y := range index.Stretch(b.tensor.Float64s(), b.shape, shape) {
 		data[i] = f(data[i], y)
 	}
 	return n.computed(typ, shape, data)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lodestar-verifier/lodestar/internal/index"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -118,7 +119,7 @@ func (e *einsum) arrange(f factor, labels []byte) factor {
 			strides[slices.Index(labels, label)] += f.shape[a+1:].Size()
 		}
 	}
-	return factor{e.apply(network.Strided(e.op, shape, strides), f.value), labels}
+	return factor{e.apply(e.selection(shape, index.Strided(shape, strides)), f.value), labels}
 }
 
 // consume takes f's labels off the counts of later uses, and gives f one axis for each.

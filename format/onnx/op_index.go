@@ -3,18 +3,18 @@ package onnx
 import (
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/format/internal/ops"
+	"github.com/lodestar-verifier/lodestar/internal/index"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
 // position resolves an index into an axis, which counts from the end if it is negative.
 func (n *node) position(i, size int) int {
-	if i < -size || i >= size {
-		if !n.failed() {
-			n.fail("the index %d is outside an axis of %d entries", i, size)
-		}
-		return 0
+	at, ok := ops.Wrap(i, size)
+	if !ok && !n.failed() {
+		n.fail("the index %d is outside an axis of %d entries", i, size)
 	}
-	return (i + size) % size
+	return at
 }
 
 func (n *node) selection(shape network.Shape, index []int32) network.Select {
@@ -26,7 +26,7 @@ func (n *node) entries(shape network.Shape) []int32 {
 	if !n.room(shape) {
 		return nil
 	}
-	return network.Expand(shape, shape).Index
+	return index.Expand(shape, shape)
 }
 
 func gather(n *node) *value {
@@ -42,12 +42,7 @@ func gather(n *node) *value {
 	if !n.room(shape) {
 		return nil
 	}
-	s := network.Take(n.op, x.shape, with(x.shape, axis, len(indices)), func(a, i int) int {
-		if a == axis {
-			return indices[i]
-		}
-		return i
-	})
+	s := ops.Along(n.op, x.shape, axis, len(indices), func(i int) int { return indices[i] })
 	s.Shape = shape
 	return n.apply(s, x)
 }
@@ -63,7 +58,7 @@ func (n *node) elementTargets() []int32 {
 	if !n.require(fits, "indices of shape %v do not fit a tensor of shape %v", shape, x.shape) {
 		return nil
 	}
-	targets := network.Take("", x.shape, shape, func(a, i int) int { return i * int(truth(a != axis)) }).Index
+	targets := index.Take(x.shape, shape, func(a, i int) int { return i * int(truth(a != axis)) })
 	_, along, inner := x.shape.Around(axis)
 	for k, i := range indices {
 		targets[k] += int32(n.position(i, along) * inner)
@@ -119,44 +114,47 @@ func (n *node) scatter(shape network.Shape, targets []int32) *value {
 		return nil
 	}
 	// Each pass takes at most one update for each target.
-	for pending := upTo(len(targets)); len(pending) > 0 && n.room(shape); {
-		index := n.entries(x.shape)
-		size, taken := int32(len(index)), []int32(nil)
+	for pending := ops.UpTo(len(targets)); len(pending) > 0 && n.room(shape); {
+		sources := n.entries(x.shape)
+		size, taken := int32(len(sources)), []int32(nil)
 		pending = slices.DeleteFunc(pending, func(k int) bool {
-			if n.failed() || index[targets[k]] >= size {
+			if n.failed() || sources[targets[k]] >= size {
 				return false
 			}
-			index[targets[k]], taken = size+int32(len(taken)), append(taken, int32(k))
+			sources[targets[k]], taken = size+int32(len(taken)), append(taken, int32(k))
 			return true
 		})
 		written := updates
 		if reduction != "none" {
 			op := map[string]network.Binary{"add": network.Add, "mul": network.Mul, "max": network.Max, "min": network.Min}[reduction]
 			list := network.Shape{len(taken)}
-			old := n.apply(n.selection(list, network.Pick(network.Select{Index: taken}, targets)), x)
+			old := n.apply(n.selection(list, index.Pick(taken, targets)), x)
 			written = n.apply(op, old, n.apply(n.selection(list, taken), updates))
 		} else if len(pending) > 0 {
 			return n.fail("it writes an entry twice, so its result is undefined")
 		}
-		x = n.apply(n.selection(x.shape, index), x, written)
+		x = n.apply(n.selection(x.shape, sources), x, written)
 	}
 	return x
 }
 
 func where(n *node) *value {
 	condition, x, y := n.in[0], n.in[1], n.in[2]
-	shape, err := network.Broadcast(condition.shape, x.shape, y.shape)
+	shape, err := ops.Broadcast(x.shape, y.shape)
+	if err == nil {
+		shape, err = ops.Broadcast(condition.shape, shape)
+	}
 	n.require(condition.typ == boolType, "its condition is %v, not bool", condition.typ)
 	if !n.check(err) || !n.room(shape) {
 		return nil
 	}
-	index, otherwise := network.Expand(x.shape, shape).Index, network.Expand(y.shape, shape).Index
-	for i, holds := range network.Stretch(condition.tensor.F64, condition.shape, shape) {
+	sources, otherwise := index.Expand(x.shape, shape), index.Expand(y.shape, shape)
+	for i, holds := range index.Stretch(condition.tensor.F64, condition.shape, shape) {
 		if holds == 0 {
-			index[i] = int32(x.shape.Size()) + otherwise[i]
+			sources[i] = int32(x.shape.Size()) + otherwise[i]
 		}
 	}
-	return n.apply(n.selection(shape, index), x, y)
+	return n.apply(n.selection(shape, sources), x, y)
 }
 
 func trilu(n *node) *value {
@@ -190,8 +188,9 @@ func pad(n *node) *value {
 	if !n.room(shape) {
 		return nil
 	}
+	padding := map[string]ops.Padding{"constant": ops.Constant, "reflect": ops.Reflect, "edge": ops.Edge, "wrap": ops.Circular}[mode]
 	s := network.Take(n.op, x.shape, shape, func(a, i int) int {
-		if i = extend(mode, i-before[a], kept[a]); i < 0 {
+		if i = padding.Source(i-before[a], kept[a]); i < 0 {
 			return -1
 		}
 		return cropped[a] + i
@@ -219,21 +218,4 @@ func (n *node) filled(s network.Select, x, fill *value) *value {
 		}
 	}
 	return n.apply(s, x, fill)
-}
-
-// extend returns the position that i stands for on an axis extended by a mode of Pad, or -1.
-func extend(mode string, i, size int) int {
-	switch {
-	case 0 <= i && i < size:
-		return i
-	case mode == "constant":
-		return -1
-	case mode == "edge" || size == 1:
-		return min(max(i, 0), size-1)
-	case mode == "wrap":
-		return (i%size + size) % size
-	}
-	period := 2 * (size - 1)
-	i = (i%period + period) % period
-	return min(i, period-i)
 }

@@ -3,6 +3,7 @@ package onnx
 import (
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/format/internal/ops"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -61,7 +62,7 @@ func (n *node) transposeIf(swap bool, x *value) *value {
 		return x
 	}
 	last := x.rank() - 1
-	return n.transpose(x, append(upTo(last-1), last, last-1)...)
+	return n.transpose(x, append(ops.UpTo(last-1), last, last-1)...)
 }
 
 func (n *node) matMul(a, b *value) *value {
@@ -87,7 +88,7 @@ func (n *node) matMul(a, b *value) *value {
 	if n.failed() {
 		return unknown(false)
 	}
-	batch, err := network.Broadcast(a.shape[:a.rank()-2], b.shape[:b.rank()-2])
+	batch, err := ops.Broadcast(a.shape[:a.rank()-2], b.shape[:b.rank()-2])
 	if !n.check(err) {
 		return unknown(false)
 	}

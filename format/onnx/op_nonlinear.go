@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/format/internal/ops"
+	"github.com/lodestar-verifier/lodestar/internal/index"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -33,7 +35,7 @@ func pow(n *node) *value {
 	case several:
 		return n.refuse("Pow with several different exponents")
 	}
-	shape, err := network.Broadcast(x.shape, n.in[1].shape)
+	shape, err := ops.Broadcast(x.shape, n.in[1].shape)
 	if !n.check(err) {
 		return nil
 	}
@@ -47,13 +49,13 @@ func pow(n *node) *value {
 // powers folds a Pow of floating-point constants entry by entry.
 func (n *node) powers() *value {
 	x, exponent := n.in[0], n.in[1]
-	shape, err := network.Broadcast(x.shape, exponent.shape)
+	shape, err := ops.Broadcast(x.shape, exponent.shape)
 	if !n.check(err) || !n.room(shape) {
 		return nil
 	}
 	data, radius := make([]float64, shape.Size()), make([]float64, shape.Size())
-	bases := network.Expand(x.shape, shape).Index
-	for i, p := range network.Stretch(exponent.tensor.Float64s(), exponent.shape, shape) {
+	bases := index.Expand(x.shape, shape)
+	for i, p := range index.Stretch(exponent.tensor.Float64s(), exponent.shape, shape) {
 		base := network.Tensor{F64: []float64{x.tensor.At(int(bases[i]))}}
 		if x.tensor.Radius != nil {
 			base.Radius = x.tensor.Radius[bases[i]:][:1]
@@ -83,10 +85,7 @@ func layerNorm(n *node) *value {
 	if typ.element() == network.Float16 {
 		x = n.apply(network.Cast{To: network.Float32}, x)
 	}
-	mean := network.Reduce{Mean: true, KeepDims: true, Axes: upTo(x.rank())[axis:]}
-	centred := n.apply(network.Sub, x, n.apply(mean, x))
-	variance := n.apply(mean, n.apply(network.Power{Exponent: 2}, centred))
-	y := n.apply(network.Div, centred, n.apply(network.Sqrt, n.apply(network.Add, variance, scalar(x.typ, epsilon))))
+	y := n.compose().Normalised(x, ops.UpTo(x.rank())[axis:], true, scalar(x.typ, epsilon))
 	if x.typ != typ {
 		y = n.apply(network.Cast{To: typ.element()}, y)
 	}

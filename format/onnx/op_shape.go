@@ -3,25 +3,19 @@ package onnx
 import (
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/format/internal/ops"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
 func reshape(n *node) *value {
 	x, shape := n.in[0], network.Shape(n.inputInts(1))
-	allowZero, free := n.flag("allowzero", false), slices.Index(shape, -1)
+	allowZero := n.flag("allowzero", false)
 	for a, d := range shape {
 		if d == 0 && !allowZero && n.require(a < x.rank(), "its shape %v copies an axis that its input lacks", shape) {
 			shape[a] = x.shape[a]
 		}
 	}
-	if free >= 0 {
-		if rest := with(shape, free, 1); n.check(rest.Check()) {
-			if n.require(rest.Size() > 0 && x.shape.Size()%rest.Size() == 0, "a tensor of shape %v cannot take the shape %v", x.shape, shape) {
-				shape[free] = x.shape.Size() / rest.Size()
-			}
-		}
-	}
-	return n.reshape(x, shape)
+	return n.reshape(x, ops.Infer(shape, x.shape.Size()))
 }
 
 // flatten makes the first input a matrix, whose columns are the axes from the given one on.
@@ -59,7 +53,7 @@ func unsqueeze(n *node) *value {
 func transpose(n *node) *value {
 	order := n.ints("perm")
 	if len(order) == 0 {
-		order = upTo(n.in[0].rank())
+		order = ops.UpTo(n.in[0].rank())
 		slices.Reverse(order)
 	}
 	return n.transpose(n.in[0], order...)
@@ -68,14 +62,14 @@ func transpose(n *node) *value {
 func expand(n *node) *value { return n.expand(n.in[0], n.inputInts(1)) }
 
 func (n *node) expand(x *value, to network.Shape) *value {
-	shape, err := network.Broadcast(x.shape, to)
+	shape, err := ops.Broadcast(x.shape, to)
 	if !n.check(err) || !n.room(shape) {
 		return unknown(false)
 	}
 	if shape.Size() == x.shape.Size() {
 		return n.reshape(x, shape)
 	}
-	return n.apply(network.Expand(x.shape, shape), x)
+	return n.apply(ops.Expand(x.shape, shape), x)
 }
 
 func tile(n *node) *value {
@@ -86,7 +80,10 @@ func tile(n *node) *value {
 	for a, d := range x.shape {
 		shape[a] *= d
 	}
-	return n.take(x, shape, func(a, i int) int { return i % x.shape[a] })
+	if !n.room(shape) {
+		return nil
+	}
+	return n.apply(ops.Tile(x.shape, shape), x)
 }
 
 // image returns the sizes of the first input, which must be NCHW, and the node's block size.
@@ -132,15 +129,7 @@ func (n *node) concat(axis int, parts ...*value) *value {
 
 // part returns count positions of x along an axis.
 func (n *node) part(x *value, axis, start, count int) *value {
-	if n.failed() {
-		return x
-	}
-	return n.take(x, with(x.shape, axis, count), func(a, i int) int {
-		if a == axis {
-			return start + i
-		}
-		return i
-	})
+	return n.along(x, axis, count, func(i int) int { return start + i })
 }
 
 func split(n *node) *value {
@@ -165,27 +154,11 @@ func split(n *node) *value {
 	return parts[0]
 }
 
-// sliceAxis resolves a slice of an axis of the given size as NumPy does.
-func sliceAxis(size, start, end, step int) (first, stride, count int) {
-	resolve := func(i, low, high int) int {
-		if i < 0 {
-			i += size
-		}
-		return min(max(i, low), high)
-	}
-	if step > 0 {
-		start, end = resolve(start, 0, size), resolve(end, 0, size)
-		return start, step, max(0, (end-start+step-1)/step)
-	}
-	start, end = resolve(start, 0, size-1), resolve(end, -1, size-1)
-	return start, step, max(0, (start-end-step-1)/-step)
-}
-
 func slice(n *node) *value {
 	x := n.in[0]
 	starts, ends, axes, steps := n.list("starts", 1), n.list("ends", 2), n.list("axes", 3), n.inputInts(4)
 	if axes == nil {
-		axes = upTo(len(starts))
+		axes = ops.UpTo(len(starts))
 	}
 	if steps == nil {
 		steps = slices.Repeat([]int{1}, len(starts))
@@ -200,7 +173,11 @@ func slice(n *node) *value {
 		if steps[i] < 0 && ends[i] == maxInt { // runtimes go back to the start, the specification nowhere
 			return n.refuse("Slice with a negative step towards the largest integer")
 		}
-		first[a], stride[a], shape[a] = sliceAxis(x.shape[a], starts[i], ends[i], steps[i])
+		first[a], shape[a] = ops.Slice(x.shape[a], starts[i], ends[i], steps[i])
+		stride[a] = steps[i]
 	}
-	return n.take(x, shape, func(a, i int) int { return first[a] + i*stride[a] })
+	if !n.room(shape) {
+		return nil
+	}
+	return n.apply(network.Take(n.op, x.shape, shape, func(a, i int) int { return first[a] + i*stride[a] }), x)
 }

@@ -3,6 +3,7 @@ package onnx
 import (
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/format/internal/ops"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -138,6 +139,6 @@ func (n *node) globalPool(op network.Reduce) *value {
 	if !n.require(x.rank() > 2, "its input has shape %v, with no spatial axis", x.shape) {
 		return nil
 	}
-	op.Axes, op.KeepDims = upTo(x.rank())[2:], true
+	op.Axes, op.KeepDims = ops.UpTo(x.rank())[2:], true
 	return n.apply(op, x)
 }

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/format/internal/ops"
+	"github.com/lodestar-verifier/lodestar/internal/index"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -92,6 +94,9 @@ func (n *node) sameType(a, b *value) {
 	n.require(a.typ == b.typ, "its inputs mix %v and %v", a.typ, b.typ)
 }
 
+// multiplyAddsPerEntry is how many of those count as one entry of work.
+const multiplyAddsPerEntry = 16
+
 // fold computes op on constants.
 func (n *node) fold(op network.Op, args []*value, shapes []network.Shape) *value {
 	typ := args[0].typ
@@ -107,7 +112,7 @@ func (n *node) fold(op network.Op, args []*value, shapes []network.Shape) *value
 	for i, a := range args {
 		tensors[i], work = a.tensor, work+a.tensor.Len()
 	}
-	if !n.check(n.r.spend(work + foldingWork(op, shape))) {
+	if !n.check(n.r.spend(work + ops.MultiplyAdds(op, shape)/multiplyAddsPerEntry)) {
 		return unknown(true)
 	}
 	t, err := network.Apply(op, typ.element(), tensors...)
@@ -133,26 +138,9 @@ func move(op network.Op, args []*value) (t network.Tensor, ok bool) {
 		_, ok = op.(network.Reshape)
 		return t, ok
 	case t.F64 != nil:
-		return network.Tensor{F64: network.Pick(s, t.F64)}, true
+		return network.Tensor{F64: index.Pick(s.Index, t.F64)}, true
 	}
-	return network.Tensor{F32: network.Pick(s, t.F32)}, true
-}
-
-// foldingWork estimates the cost of op beyond its arguments and its result, in entries.
-func foldingWork(op network.Op, out network.Shape) int {
-	const multiplyAddsPerEntry = 16
-	terms := 0
-	switch op := op.(type) {
-	case network.Dense:
-		terms, _ = op.Sizes()
-	case network.Conv:
-		terms = op.Weight.Len()
-	case network.MaxPool:
-		terms = network.Shape(op.Kernel).Size()
-	case network.AveragePool:
-		terms = network.Shape(op.Kernel).Size()
-	}
-	return out.Size() * terms / multiplyAddsPerEntry
+	return network.Tensor{F32: index.Pick(s.Index, t.F32)}, true
 }
 
 // truncate rounds x towards zero, and checks that the integer type holds the results.
@@ -181,13 +169,16 @@ func (n *node) room(shape network.Shape) bool {
 	return !n.failed() && n.check(n.r.spend(shape.Size()))
 }
 
-// take applies [network.Take].
-func (n *node) take(x *value, out network.Shape, source func(axis, i int) int) *value {
-	if !n.room(out) {
+// along applies [ops.Along].
+func (n *node) along(x *value, axis, size int, source func(i int) int) *value {
+	if n.failed() || !n.room(ops.With(x.shape, axis, size)) {
 		return unknown(false)
 	}
-	return n.apply(network.Take(n.op, x.shape, out, source), x)
+	return n.apply(ops.Along(n.op, x.shape, axis, size, source), x)
 }
+
+// compose returns the operators that take several layers.
+func (n *node) compose() ops.Apply[*value] { return n.apply }
 
 // transpose permutes the axes of x. If no entry moves, it only reshapes.
 func (n *node) transpose(x *value, order ...int) *value {
@@ -199,20 +190,4 @@ func (n *node) transpose(x *value, order ...int) *value {
 		return n.reshape(x, s.Shape)
 	}
 	return n.apply(s, x)
-}
-
-// with returns a copy of shape with another size along an axis.
-func with(shape network.Shape, axis, size int) network.Shape {
-	shape = slices.Clone(shape)
-	shape[axis] = size
-	return shape
-}
-
-// upTo returns 0, 1, ..., n-1.
-func upTo(n int) []int {
-	s := make([]int, n)
-	for i := range s {
-		s[i] = i
-	}
-	return s
 }

@@ -111,7 +111,7 @@ func (f field) appendFixed(dst []byte, width int) []byte {
 }
 
 // floatsOf decodes little-endian floats, in place where the processor allows.
-func floatsOf[T network.Real](b []byte) []T {
+func floatsOf[T float32 | float64](b []byte) []T {
 	width := int(unsafe.Sizeof(T(0)))
 	if len(b) < width {
 		return []T{}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/format/internal/ops"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -50,6 +51,9 @@ func (c *call) add(op network.Op, args ...*tensor) *tensor {
 	}
 	return c.scalar(0)
 }
+
+// compose returns the operators that take several layers.
+func (c *call) compose() ops.Apply[*tensor] { return c.add }
 
 // take returns an argument, or nil if it is absent.
 func (c *call) take(name string) any {
@@ -168,11 +172,11 @@ func (c *call) axis(name string, usual, rank int) int { return c.wrap(c.integer(
 
 // wrap resolves an index that may count from the end.
 func (c *call) wrap(i, n int) int {
-	if i < -n || i >= n {
+	at, ok := ops.Wrap(i, n)
+	if !ok {
 		c.fail("the index %d is outside a range of %d", i, n)
-		return 0
 	}
-	return (i + n) % n
+	return at
 }
 
 func (c *call) axes(name string, rank int) []int {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lodestar-verifier/lodestar/format/internal/ops"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -83,8 +84,9 @@ func (g *graph) apply(node string, op network.Op, args []*tensor) (*tensor, erro
 
 func (g *graph) fold(op network.Op, args []*tensor) (*tensor, error) {
 	constants, shapes := make([]network.Tensor, len(args)), make([]network.Shape, len(args))
+	entries := 0
 	for i, t := range args {
-		constants[i], shapes[i] = *t.constant, t.shape
+		constants[i], shapes[i], entries = *t.constant, t.shape, entries+t.shape.Size()
 	}
 	shape, err := network.ShapeOf(op, shapes...)
 	if err != nil {
@@ -93,7 +95,7 @@ func (g *graph) fold(op network.Op, args []*tensor) (*tensor, error) {
 	if shape.Size() == 0 {
 		return nil, checkEntries(shape)
 	}
-	if err := g.budget.spend(foldingCost(op, shapes, shape)); err != nil {
+	if err := g.budget.spend(entries + shape.Size() + ops.MultiplyAdds(op, shape)/cheap); err != nil {
 		return nil, err
 	}
 	t, err := network.Apply(op, g.typ, constants...)
@@ -101,25 +103,6 @@ func (g *graph) fold(op network.Op, args []*tensor) (*tensor, error) {
 		err = t.CheckFinite()
 	}
 	return g.constant(t), err
-}
-
-// foldingCost estimates the work of applying op, in entries copied.
-func foldingCost(op network.Op, args []network.Shape, out network.Shape) int {
-	cost := out.Size()
-	for _, s := range args {
-		cost += s.Size()
-	}
-	switch op := op.(type) {
-	case network.Dense:
-		cost += out.Size() * op.Weight.Len() / out[len(out)-1] / cheap
-	case network.Conv:
-		cost += out[2:].Size() * out[0] * op.Weight.Len() / cheap
-	case network.MaxPool:
-		cost += out.Size() * network.Shape(op.Kernel).Size() / cheap
-	case network.AveragePool:
-		cost += out.Size() * network.Shape(op.Kernel).Size() / cheap
-	}
-	return cost
 }
 
 func (g *graph) network(outputs []*tensor, names []string) (*network.Network, error) {

@@ -3,6 +3,7 @@ package torch
 import (
 	"math"
 
+	"github.com/lodestar-verifier/lodestar/format/internal/ops"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -25,9 +26,9 @@ func activationNamed(name string) operator {
 	case "log_softmax", "_log_softmax":
 		return softmax(true)
 	case "celu":
-		return unary(celu)
+		return unary(func(c *call, x *tensor) *tensor { return c.compose().Celu(x, c.scalar(c.number("alpha", 1))) })
 	case "mish":
-		return unary(mish)
+		return unary(func(c *call, x *tensor) *tensor { return c.compose().Mish(x) })
 	case "log_sigmoid":
 		return unary(logSigmoid)
 	case "glu":
@@ -49,9 +50,7 @@ func activationNamed(name string) operator {
 	case "silu":
 		return unary(func(c *call, x *tensor) *tensor { return c.add(network.Mul, x, c.add(network.Sigmoid, x)) })
 	case "softsign":
-		return unary(func(c *call, x *tensor) *tensor {
-			return c.add(network.Div, x, c.add(network.Add, c.add(network.Abs, x), c.scalar(1)))
-		})
+		return unary(func(c *call, x *tensor) *tensor { return c.compose().Softsign(x, c.scalar(1)) })
 	case "rsqrt":
 		return unary(func(c *call, x *tensor) *tensor { return c.add(network.Power{Exponent: -0.5}, x) })
 	case "elu":
@@ -156,9 +155,7 @@ func reduce(with network.Binary, mean bool) operator {
 	return unary(func(c *call, x *tensor) *tensor {
 		axes := c.axes("dim", len(x.shape))
 		if len(axes) == 0 {
-			for a := range x.shape {
-				axes = append(axes, a)
-			}
+			axes = ops.UpTo(len(x.shape))
 		}
 		c.ignore("dtype")
 		return c.add(network.Reduce{With: with, Mean: mean, Axes: axes, KeepDims: c.flag("keepdim", false)}, x)

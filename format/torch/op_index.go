@@ -4,31 +4,21 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/format/internal/ops"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
-// resized returns the shape of x with another size along an axis, and whether it may be made.
-func (c *call) resized(x *tensor, axis, size int) (network.Shape, bool) {
-	if !c.ok() {
-		return nil, false
-	}
-	out := slices.Clone(x.shape)
-	out[axis] = size
-	return out, c.fits(x, out)
+// resizes reports whether x may be given another size along an axis.
+func (c *call) resizes(x *tensor, axis, size int) bool {
+	return c.ok() && c.fits(x, ops.With(x.shape, axis, size))
 }
 
 // taken returns the tensor whose position i along an axis is position source(i) of x.
 func (c *call) taken(kind string, x *tensor, axis, size int, source func(i int) int) *tensor {
-	out, ok := c.resized(x, axis, size)
-	if !ok {
+	if !c.resizes(x, axis, size) {
 		return x
 	}
-	return c.selected(network.Take(kind, x.shape, out, func(a, i int) int {
-		if a == axis {
-			return source(i)
-		}
-		return i
-	}), x)
+	return c.selected(ops.Along(kind, x.shape, axis, size, source), x)
 }
 
 func (c *call) sliced(x *tensor, axis, start, end, step int) *tensor {
@@ -49,13 +39,8 @@ func (c *call) along() (x *tensor, axis, size int) {
 
 func slice(c *call) {
 	x, axis, size := c.along()
-	limit := func(i int) int {
-		if i < 0 {
-			i += size
-		}
-		return min(max(i, 0), size)
-	}
-	c.yield(c.sliced(x, axis, limit(c.integer("start", 0)), limit(c.integer("end", size)), c.integer("step", 1)))
+	start, length := ops.Slice(size, c.integer("start", 0), c.integer("end", size), 1)
+	c.yield(c.sliced(x, axis, start, start+length, c.integer("step", 1)))
 }
 
 func narrow(c *call) {
@@ -169,7 +154,8 @@ func pad(usualMode string) operator {
 // padded pads the last axes of x. Negative sizes crop.
 func (c *call) padded(x *tensor, before, after []int, mode string) *tensor {
 	first := len(x.shape) - len(before)
-	if first < 0 || !slices.Contains([]string{"constant", "reflect", "replicate", "circular"}, mode) {
+	padding, known := map[string]ops.Padding{"constant": ops.Constant, "reflect": ops.Reflect, "replicate": ops.Edge, "circular": ops.Circular}[mode]
+	if first < 0 || !known {
 		c.fail("padding %d axes in mode %q does not fit a tensor of shape %v", len(before), mode, x.shape)
 		return x
 	}
@@ -187,23 +173,6 @@ func (c *call) padded(x *tensor, before, after []int, mode string) *tensor {
 		if a < first {
 			return i
 		}
-		return padSource(mode, i-before[a-first], x.shape[a])
+		return padding.Source(i-before[a-first], x.shape[a])
 	}), x)
-}
-
-// padSource returns the position that stands for position i of an axis of size n, or -1 for none.
-func padSource(mode string, i, n int) int {
-	switch {
-	case i >= 0 && i < n:
-		return i
-	case mode == "constant":
-		return -1
-	case mode == "circular":
-		return (i%n + n) % n
-	case mode == "reflect" && i < 0:
-		i = -i
-	case mode == "reflect":
-		i = 2*(n-1) - i
-	}
-	return min(max(i, 0), n-1)
 }

@@ -3,20 +3,16 @@ package torch
 import (
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/format/internal/ops"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
-// normalised divides x by its root mean square over the axes from first on, after taking off its mean if centre is set.
+// normalised normalises x over the axes from first on.
 func (c *call) normalised(x *tensor, first int, centre bool, epsilon float64) *tensor {
 	if !c.ok() {
 		return x
 	}
-	mean := network.Reduce{Mean: true, KeepDims: true, Axes: axesOf(x)[first:]}
-	if centre {
-		x = c.add(network.Sub, x, c.add(mean, x))
-	}
-	variance := c.add(mean, c.add(network.Power{Exponent: 2}, x))
-	return c.add(network.Div, x, c.add(network.Sqrt, c.add(network.Add, variance, c.scalar(c.number("eps", epsilon)))))
+	return c.compose().Normalised(x, ops.UpTo(len(x.shape))[first:], centre, c.scalar(c.number("eps", epsilon)))
 }
 
 // affine applies the call's weight and bias, where it has them, in the given shape.

@@ -3,18 +3,14 @@ package torch
 import (
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/format/internal/ops"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
 // reshaped gives x a shape in which one size may be -1.
 func (c *call) reshaped(x *tensor, shape network.Shape) *tensor {
-	shape = slices.Clone(shape)
-	if free := slices.Index(shape, -1); free >= 0 {
-		if shape[free] = 1; shape.Check() == nil && shape.Size() > 0 {
-			shape[free] = x.shape.Size() / shape.Size()
-		}
-	}
-	if c.check(shape.Check()); slices.Equal(shape, x.shape) {
+	shape = ops.Infer(shape, x.shape.Size())
+	if slices.Equal(shape, x.shape) {
 		return x
 	}
 	return c.add(network.Reshape{Shape: shape}, x)
@@ -102,19 +98,11 @@ func (c *call) permuted(x *tensor, order []int) *tensor {
 	return c.selected(s, x)
 }
 
-func axesOf(x *tensor) []int {
-	order := make([]int, len(x.shape))
-	for a := range order {
-		order[a] = a
-	}
-	return order
-}
-
 func (c *call) swapped(x *tensor, a, b int) *tensor {
 	if !c.ok() {
 		return x
 	}
-	order := axesOf(x)
+	order := ops.UpTo(len(x.shape))
 	order[a], order[b] = b, a
 	return c.permuted(x, order)
 }
@@ -132,17 +120,17 @@ func transpose(c *call) {
 
 func reverseAxes(c *call) {
 	x := c.self()
-	order := axesOf(x)
+	order := ops.UpTo(len(x.shape))
 	slices.Reverse(order)
 	c.yield(c.permuted(x, order))
 }
 
 func (c *call) expanded(x *tensor, shape network.Shape) *tensor {
-	shape, err := network.Broadcast(x.shape, shape)
+	shape, err := ops.Broadcast(x.shape, shape)
 	if c.check(err); !c.fits(x, shape) {
 		return x
 	}
-	return c.selected(network.Expand(x.shape, shape), x)
+	return c.selected(ops.Expand(x.shape, shape), x)
 }
 
 func expand(c *call) {
@@ -169,7 +157,7 @@ func repeat(c *call) {
 		out[a] *= x.shape[a]
 	}
 	if c.fits(x, out) {
-		c.yield(c.selected(network.Take("Tile", x.shape, out, func(a, i int) int { return i % x.shape[a] }), x))
+		c.yield(c.selected(ops.Tile(x.shape, out), x))
 	}
 }
 

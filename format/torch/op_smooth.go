@@ -46,16 +46,6 @@ func softplus(c *call, x *tensor) *tensor {
 	return c.add(network.Div, c.add(network.Softplus, c.scaled(x, beta)), c.scalar(beta))
 }
 
-// celu is alpha·elu(x/alpha).
-func celu(c *call, x *tensor) *tensor {
-	alpha := c.scalar(c.number("alpha", 1))
-	return c.add(network.Mul, c.add(network.Elu{Alpha: 1}, c.add(network.Div, x, alpha)), alpha)
-}
-
-func mish(c *call, x *tensor) *tensor {
-	return c.add(network.Mul, x, c.add(network.Tanh, c.add(network.Softplus, x)))
-}
-
 func logSigmoid(c *call, x *tensor) *tensor {
 	return c.add(network.Neg, c.add(network.Softplus, c.add(network.Neg, x)))
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lodestar-verifier/lodestar/format/internal/ops"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -86,42 +87,37 @@ func nearest(in, out int, factor float64) func(i int) int {
 	return func(i int) int { return min(int(float32(i)*step), in-1) }
 }
 
-// interpolation works in rationals, so that each weight is rounded once.
+// interpolation returns the taps of linear resizing.
 func interpolation(in, out int, factor float64, corners bool) func(i int) []network.Tap {
-	step, shift := big.NewRat(int64(in), int64(out)), big.NewRat(1, 2)
-	if corners {
-		step, shift = big.NewRat(int64(in-1), int64(max(out-1, 1))), new(big.Rat)
-	} else if factor != 0 {
-		step.Inv(step.SetFloat64(factor))
+	scale := big.NewRat(int64(out), int64(in))
+	if factor != 0 {
+		scale.SetFloat64(factor)
 	}
 	return func(i int) []network.Tap {
-		at := big.NewRat(int64(i), 1)
-		at.Sub(at.Mul(at.Add(at, shift), step), shift)
-		if at.Sign() <= 0 {
-			return []network.Tap{{From: 0, Weight: 1}}
+		at := ops.AlignCorners(i, in, out)
+		if !corners {
+			at = ops.HalfPixel(i, scale)
 		}
-		left := new(big.Int).Quo(at.Num(), at.Denom()).Int64()
-		if at.IsInt() || left >= int64(in-1) {
-			return []network.Tap{{From: min(int(left), in-1), Weight: 1}}
-		}
-		right, _ := at.Sub(at, big.NewRat(left, 1)).Float64()
-		rest, _ := at.Sub(big.NewRat(1, 1), at).Float64()
-		return []network.Tap{{From: int(left), Weight: rest}, {From: int(left) + 1, Weight: right}}
+		taps, _ := ops.Filter{}.Taps(in, at)
+		return taps
 	}
 }
 
 // maxResampled limits the length of an interpolated axis.
 const maxResampled = 1 << 16
 
+// rationalCost is the work of one position in rationals, counted in entries.
+const rationalCost = 8
+
 // resampled returns the tensor whose position i along an axis is the weighted sum that taps lists.
 func (c *call) resampled(kind string, x *tensor, axis, size int, taps func(i int) []network.Tap) *tensor {
 	if size > maxResampled {
 		c.fail("an axis of size %d exceeds the limit of %d for interpolation", size, maxResampled)
 	}
-	if _, ok := c.resized(x, axis, size); !ok {
+	if !c.resizes(x, axis, size) {
 		return x
 	}
-	if c.check(c.budget.spend(size + x.shape[axis])); !c.ok() {
+	if c.check(c.budget.spend(rationalCost*size + x.shape[axis])); !c.ok() {
 		return x
 	}
 	op := network.Resample{Kind: kind, Axis: axis, Taps: make([][]network.Tap, size), Rounded: true}

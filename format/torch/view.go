@@ -166,7 +166,7 @@ func (v *view) check() error {
 }
 
 // gather appends the entries of the axes from axis on, which start at position at.
-func gather[T network.Real](v view, out []T, axis, at int) []T {
+func gather[T float32 | float64](v view, out []T, axis, at int) []T {
 	width := v.dtype.width()
 	switch {
 	case axis == len(v.shape):

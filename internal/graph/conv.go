@@ -43,7 +43,7 @@ func (l *lowering) conv(op network.Conv, x vector, in, out network.Shape) vector
 	}
 	m.Weights = make([]float64, starts[len(patterns)])
 	parallel.ForWork(l.threads, len(m.Weights), len(patterns), func(i int) {
-		network.PackWeights(m.Weights[starts[i]:starts[i]], op, patterns[i])
+		op.PackWeights(m.Weights[starts[i]:starts[i]], patterns[i])
 	})
 	return l.mapped(out.Size(), m, x, nil, 0)
 }

@@ -40,7 +40,7 @@ func spread(x []float64, outer, inner int) []float64 {
 	return y
 }
 
-func denseMatrix[T network.Real](l *lowering, op network.Dense, w []T, batch int) *matrix.Matrix {
+func denseMatrix[T float32 | float64](l *lowering, op network.Dense, w []T, batch int) *matrix.Matrix {
 	var sparse bool
 	if l.scratch, sparse = nonzeros(l.scratch[:0], w, len(w)/sparseRatio); sparse {
 		return l.sparseMatrix(op, l.scratch, batch)
@@ -65,7 +65,7 @@ func denseMatrix[T network.Real](l *lowering, op network.Dense, w []T, batch int
 }
 
 // transpose works through a few rows of src at a time, so that it writes whole cache lines.
-func transpose[T network.Real](dst []float64, src []T, rows, cols int) {
+func transpose[T float32 | float64](dst []float64, src []T, rows, cols int) {
 	const band = 8
 	for first := 0; first < rows; first += band {
 		in := src[first*cols:]
@@ -79,7 +79,7 @@ func transpose[T network.Real](dst []float64, src []T, rows, cols int) {
 }
 
 // nonzeros appends the positions of the nonzero weights, unless there are more than limit.
-func nonzeros[T network.Real](positions []int32, w []T, limit int) (_ []int32, ok bool) {
+func nonzeros[T float32 | float64](positions []int32, w []T, limit int) (_ []int32, ok bool) {
 	for i, v := range w {
 		if v != 0 {
 			if len(positions) == limit {

@@ -3,6 +3,7 @@ package graph
 import (
 	"sort"
 
+	"github.com/lodestar-verifier/lodestar/internal/index"
 	"github.com/lodestar-verifier/lodestar/internal/matrix"
 	"github.com/lodestar-verifier/lodestar/network"
 )
@@ -75,13 +76,13 @@ func (l *lowering) stretch(x vector, from, to network.Shape) vector {
 	case x.size == to.Size():
 		return x
 	case x.isConstant():
-		y := constant(network.Stretch(x.data, from, to))
+		y := constant(index.Stretch(x.data, from, to))
 		if x.radius != nil {
-			y.radius = network.Stretch(x.radius, from, to)
+			y.radius = index.Stretch(x.radius, from, to)
 		}
 		return y
 	}
-	return l.pick(network.Expand(from, to).Index, x)
+	return l.pick(index.Expand(from, to), x)
 }
 
 func (l *lowering) resample(op network.Resample, x vector, in, out network.Shape) vector {
