@@ -58,7 +58,7 @@ func TestBuilderNamesFaults(t *testing.T) {
 		"has no axis 3":          Softmax{Axis: 3},
 		"takes 2 arguments":      Add,
 		"cannot take the shape":  Reshape{Shape{3}},
-		"negative dimension":     Reshape{Shape{-2, -5}},
+		"cannot take the shape [-2,-5]":     Reshape{Shape{-2, -5}},
 		"do not map 10 entries":  Select{Shape: Shape{1}, Index: []int32{10}},
 	} {
 		b := NewBuilder(Float32)

@@ -115,7 +115,7 @@ func TestSoftmaxIgnoresACommonOffset(t *testing.T) {
 
 func TestSeveralNetworksAndHiddenValues(t *testing.T) {
 	a, b := single(t, network.Shape{2}, network.ReLU), single(t, network.Shape{1}, network.Neg)
-	g := lower(t, Source{a, []network.Value{a.In[0], a.Out[0]}}, Source{Network: b}, Source{Network: a})
+	g := lower(t, Source{Network: a, Values: []network.Value{a.In[0], a.Out[0]}}, Source{Network: b}, Source{Network: a})
 	if got, want := g.Eval([]float64{-1, 2, 3, 4, -5}), []float64{-1, 2, 0, 2, -3, 4, 0}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
