@@ -53,7 +53,9 @@ func (e *Encloser) summarise(r *Region, l *Layer) {
 	for j := l.Start; j < l.End(); j++ {
 		e.centre[j], e.radius[j] = Ball(r.Range(l, j))
 		e.size[j] = math.Abs(e.centre[j]) + e.radius[j]
-		largest = max(largest, e.size[j], -r.Lo[j], r.Hi[j])
+		if !(e.size[j] <= largest && -r.Lo[j] <= largest && r.Hi[j] <= largest) { // far cheaper than max
+			largest = max(largest, e.size[j], -r.Lo[j], r.Hi[j])
+		}
 	}
 	if r.still != nil {
 		r.allowFor(largest)

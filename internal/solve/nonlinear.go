@@ -20,8 +20,8 @@ func (j *job) prepareAffine(ctx context.Context) bool {
 	if !j.tightenAffine(ctx, 0) {
 		return false
 	}
-	if j.splitsInputs() {
-		return true
+	if j.splitsInputs() { // whose first node bounds every neuron again
+		return !slender(j.goal.Region) || j.sift(ctx)
 	}
 	if !j.sift(ctx) {
 		return false

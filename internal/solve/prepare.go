@@ -5,6 +5,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/bound"
 	"github.com/lodestar-verifier/lodestar/internal/branch"
+	"github.com/lodestar-verifier/lodestar/internal/layered"
 )
 
 // prepare specialises the network to the box, and reports whether anything is left to search.
@@ -38,7 +39,7 @@ func (j *job) prepare(ctx context.Context) bool {
 		j.enter(j.restrictor.Prune(r))
 		return true
 	}
-	if !j.tighten(ctx, bound.Schedule{}) {
+	if !j.tightenFirst(ctx) {
 		return false
 	}
 	if j.splitsInputs() && j.goal.Region.Inputs() <= fewInputs {
@@ -49,6 +50,26 @@ func (j *job) prepare(ctx context.Context) bool {
 	}
 	j.attack(ctx, j.Threads, 1, 16)
 	return j.guide.refines() || j.tighten(ctx, neuronSchedule) && j.sift(ctx)
+}
+
+// slender reports whether r is so deep and narrow that back-substitution from each layer costs far more
+// than carrying affine forms through all of them.
+func slender(r *layered.Region) bool { return len(r.Layers) > 100 && r.Size() <= 128*len(r.Layers) }
+
+// tightenFirst is tighten for a fresh region. That costs the square of the depth, since intervals leave most
+// neurons unstable. So in a slender net a forward pass of affine arithmetic takes their place, unless a
+// certificate would have to tell of it.
+func (j *job) tightenFirst(ctx context.Context) bool {
+	r := j.goal.Region
+	if !slender(r) || r.Log != nil {
+		return j.tighten(ctx, bound.Schedule{})
+	}
+	unstable := func(k int) bool { return !r.Layers[k].IsReLU() || j.tightener.Layer(ctx, r, k, bound.Schedule{}) }
+	if !r.EncloseAffine(ctx, j.Threads, j.Memory/2, unstable) || ctx.Err() != nil {
+		return false
+	}
+	j.enter(j.restrictor.Prune(r))
+	return j.sift(ctx)
 }
 
 // neuronSchedule optimises the slopes behind each neuron's bounds.
