@@ -99,7 +99,7 @@ func TestCampaign(t *testing.T) {
 			t.Fatal(err)
 		}
 		in, set := plant(random, ops)
-		turn := turn{random, in.short && random.IntN(2) == 0 || random.IntN(200) == 0}
+		turn := turn{random, in, in.short && random.IntN(2) == 0 || random.IntN(200) == 0}
 		outcome := attempt(m, set, turn, random.IntN(32) == 0)
 		if outcomes[outcome]++; outcome == proved {
 			t.Errorf("false proof: instance %d (%s) by %s on %s", i, in.name, m.name, variant)

@@ -33,6 +33,14 @@ func (b ball) end(sign float64) *big.Float {
 	return new(big.Float).SetPrec(80).SetMode(mode).Add(b.centre, exact(sign*b.radius))
 }
 
+func (b ball) times(c ball) ball {
+	product := ball{centre: exact(0).Mul(b.centre, c.centre)}
+	if b.radius > 0 || c.radius > 0 {
+		product.radius = 1.01*(math.Abs(b.float())*c.radius+(math.Abs(c.float())+c.radius)*b.radius) + math.SmallestNonzeroFloat64
+	}
+	return product
+}
+
 // outside reports whether no value of the ball is within [lo, hi].
 func (b ball) outside(lo, hi float64) bool {
 	return lo == lo && b.end(1).Cmp(exact(lo)) < 0 || hi == hi && b.end(-1).Cmp(exact(hi)) > 0
@@ -53,8 +61,7 @@ func evaluate(g *graph.Graph, x []ball) [][]ball {
 			case n.Kind == graph.Function:
 				y[i] = applied(n.Func, values[n.Args[0]][i])
 			case n.Kind == graph.Product:
-				a, b := values[n.Args[0]][i], values[n.Args[1]][i]
-				y[i] = ball{exact(0).Mul(a.centre, b.centre), 1.01 * (math.Abs(a.float())*b.radius + (math.Abs(b.float())+b.radius)*a.radius)}
+				y[i] = values[n.Args[0]][i].times(values[n.Args[1]][i])
 			case n.Bias != nil:
 				y[i].centre = exact(n.Bias[i])
 			default:

@@ -27,7 +27,8 @@ type method struct {
 // A turn is what varies from one run of a method to the next.
 type turn struct {
 	*rand.Rand
-	exact bool // let ties go to rationals, which is slow unless the numbers are short
+	instance *instance
+	exact    bool // let ties go to rationals, which is slow unless the numbers are short
 }
 
 const (
@@ -35,26 +36,51 @@ const (
 	maxNodes = 200
 )
 
-// searching returns branch and bound in each order. Its first tree is small, so that cuts and
-// refinement come into play.
-func searching(name string, c solve.Config) (all []method) {
+// A brancher is one way to steer branch and bound.
+type brancher struct {
+	name   string
+	split  solve.Split
+	bound  solve.Bound
+	branch solve.Branch
+}
+
+func branchers() []brancher {
+	return []brancher{
+		{name: "default"},
+		{name: "input", split: solve.SplitInputs},
+		{"lp", solve.SplitNeurons, solve.BoundLP, solve.BranchAuto},
+		{"lp fixed", solve.SplitNeurons, solve.BoundLP, solve.BranchFixed},
+		{"dual trial", solve.SplitNeurons, solve.BoundDual, solve.BranchTrial},
+		{"dual score", solve.SplitNeurons, solve.BoundDual, solve.BranchScore},
+		{"dual fixed", solve.SplitNeurons, solve.BoundDual, solve.BranchFixed},
+	}
+}
+
+// config draws the rest of a search. Its first tree is small, so that cuts and refinement come into play.
+func (b brancher) config(t turn) solve.Config {
+	c, first := solve.Defaults(), float64(int(1)<<t.IntN(6))
+	c.Split, c.Bound, c.Branch = b.split, b.bound, b.branch
+	c.Threads, c.Memory, c.Cooling, c.Seed, c.NoAttack = 1, memory, 0.9, t.Uint64(), true
+	c.Schedule.FirstTree, c.Schedule.FirstSmoothTree, c.Schedule.Nodes = first, first, maxNodes
+	if !t.exact {
+		c.Schedule.Exact = 0
+	}
+	switch t.IntN(16) {
+	case 0:
+		c.Threads = 2
+	case 1:
+		c.Memory = 1 << 14 // so that it dives
+	}
+	return c
+}
+
+// searching returns branch and bound in each order.
+func searching(b brancher) (all []method) {
 	for order, suffix := range []string{solve.OrderAuto: "", solve.OrderBFS: " bfs", solve.OrderGreedy: " greedy", solve.OrderAnneal: " anneal", solve.OrderMCTS: " mcts"} {
-		all = append(all, method{name + suffix, func(ctx context.Context, set *problem.Set, t turn) solve.Result {
-			c := c
-			c.Order, c.Lambda, c.Cooling, c.Seed, c.NoAttack = solve.Order(order), 0.5, 0.9, t.Uint64(), true
-			c.Threads, c.Memory, c.Schedule = 1, memory, solve.Defaults().Schedule
-			first := float64(int(1) << t.IntN(6))
-			c.Schedule.FirstTree, c.Schedule.FirstSmoothTree, c.Schedule.Nodes = first, first, maxNodes
-			if !t.exact {
-				c.Schedule.Exact = 0
-			}
-			switch t.IntN(16) {
-			case 0:
-				c.Threads = 2
-			case 1:
-				c.Memory = 1 << 14 // so that it dives
-			}
-			return solve.All(ctx, set, c)
+		all = append(all, method{b.name + suffix, func(ctx context.Context, set *problem.Set, t turn) solve.Result {
+			c := b.config(t)
+			c.Order = solve.Order(order)
+			return solve.All(ctx, set.Grouped(), c)
 		}})
 	}
 	return all
@@ -69,21 +95,10 @@ func passing(name string, kind domain.Kind, plan *reach.Plan) method {
 }
 
 func methods() (all []method) {
-	neurons := func(b solve.Bound, rule solve.Branch) solve.Config {
-		return solve.Config{Split: solve.SplitNeurons, Bound: b, Branch: rule}
+	for _, b := range branchers() {
+		all = append(append(all, searching(b)...), recalling(b), slicing(b))
 	}
-	for _, orders := range [][]method{
-		searching("default", solve.Config{}),
-		searching("input", solve.Config{Split: solve.SplitInputs}),
-		searching("lp", neurons(solve.BoundLP, solve.BranchAuto)),
-		searching("lp fixed", neurons(solve.BoundLP, solve.BranchFixed)),
-		searching("dual trial", neurons(solve.BoundDual, solve.BranchTrial)),
-		searching("dual score", neurons(solve.BoundDual, solve.BranchScore)),
-		searching("dual fixed", neurons(solve.BoundDual, solve.BranchFixed)),
-	} {
-		all = append(all, orders...)
-	}
-	learner := searching("learner", neurons(solve.BoundLP, solve.BranchAuto))[solve.OrderAuto]
+	learner := searching(brancher{"learner", solve.SplitNeurons, solve.BoundLP, solve.BranchAuto})[solve.OrderAuto]
 	return append(all, learner, learner, learner, // it runs only in the default order, so it gets more turns
 		passing("interval", domain.Interval, nil), passing("zonotope", domain.Zonotope, nil),
 		passing("deeppoly", domain.DeepPoly, nil), passing("optimised", domain.Optimised, nil),
@@ -189,7 +204,7 @@ func (in *instance) excluded(ctx context.Context, p *problem.Problem) (neuron gr
 		for k := 1; r != nil && k < len(r.Layers)-1-min(len(r.Cuts), 1); k++ {
 			for l, j := &r.Layers[k], r.Layers[k].Start; j < l.Start+l.Free; j++ {
 				at := r.Origin[j]
-				if n := &p.Graph.Nodes[at.Node]; n.Kind == graph.Function && in.values[n.Args[0]][at.Index].outside(r.Lo[j], r.Hi[j]) {
+				if n := &p.Graph.Nodes[at.Node]; int(at.Node) < len(in.values) && n.Kind == graph.Function && in.values[n.Args[0]][at.Index].outside(r.Lo[j], r.Hi[j]) {
 					return at, true
 				}
 			}

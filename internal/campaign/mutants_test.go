@@ -17,7 +17,7 @@ var mutate = flag.Bool("mutants", false, "run the campaign on builds that each l
 type edit struct{ file, pattern, with string }
 
 // mutants lists the components, each with the edits that set its error term to zero. For the dual and
-// refinement, that is to believe a float32 bound.
+// refinement, that is to believe a float32 bound; the parts that do not round get a plain fault.
 func mutants() map[string][]edit {
 	const rounding = `(r|f\.from|a\.r|x\.r)\.Rounding`
 	return map[string][]edit{
@@ -42,6 +42,10 @@ func mutants() map[string][]edit {
 		"float32 box": {{"problem/arithmetic.go", `return max\(end, .*`, "return end"}},
 		"library":     {{"graph/float32.go", `library = 0x1p-20`, "library = 0"}},
 		"flushing":    {{"graph/float32.go", `flush = 0x1p-126`, "flush = 0"}},
+		"saved trees": {{"splits/edit.go", ` && !f\.Reopen`, ""}},
+		"dealing":     {{"splits/edit.go", `seen%count`, "seen%(count+1)"}},
+		"slices":      {{"solve/slice.go", `doubt = ErrUndecided`, "doubt = nil"}},
+		"polynomials": {{"problem/polynomial.go", `append\(right, products\[i\]\.Right\)`, "append(right, products[i].Left)"}},
 		"overflow":    {{"graph/overflow.go", `!\(s\.sums <= ceiling\)`, "false"}},
 	}
 }

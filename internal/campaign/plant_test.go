@@ -1,7 +1,6 @@
 package campaign
 
 import (
-	"context"
 	"fmt"
 	"math"
 	"math/big"
@@ -123,6 +122,11 @@ func (m *maker) body(s *site, ops []operator) (name string) {
 	case draw == 1:
 		s.features, m.unit = m.Add(nn.Softmax{Axis: 1}, m.dense(s.features, 101, 1)), 0.01
 		return "wide softmax"
+	case draw == 2:
+		for range 101 {
+			s.features = m.Add(nn.Add, s.features, m.Add(nn.Mul, m.rectified(s.features, m.size(s.features)), m.Add(nn.Constant{Value: m.values(0x1p-6)})))
+		}
+		return "slender"
 	case draw < 160:
 		for range 2 + m.IntN(2) {
 			s.features = m.rectified(s.features, 3+m.IntN(5))
@@ -200,51 +204,4 @@ func (in *instance) locate(m *maker, s *site) bool {
 		}
 	}
 	return in.outputs != nil && in.unit < 1e300 && !slices.ContainsFunc(in.outputs, func(y ball) bool { return math.Abs(y.float()) > 1e300 })
-}
-
-// problems returns the query, with its limits moved out of the point's reach by gap, in units of an output.
-func (in *instance) problems(gap float64) (*problem.Set, error) {
-	var b property.Builder
-	var box, met []property.Formula
-	random := rand.New(rand.NewPCG(in.seed, 0))
-	for i := range in.point {
-		box = append(box, b.Bound(property.X(i), property.AtLeast, number(in.lo[i])), b.Bound(property.X(i), property.AtMost, number(in.hi[i])))
-	}
-	for j, y := range in.outputs[:min(len(in.outputs), 4)] {
-		for _, side := range in.sides {
-			met = append(met, limit(&b, property.Y(j).Expr(), side, y, gap*in.unit, random))
-		}
-	}
-	if n := len(in.point); n > 1 && in.arithmetic == problem.Real && random.IntN(8) == 0 { // a plane through the point
-		sum := ball{centre: exact(0).Add(in.point[0].centre, in.point[n-1].centre)}
-		met = append(met, limit(&b, property.X(0).Expr().Plus(property.X(n-1).Expr()), property.AtMost, sum, 0, random))
-	}
-	cases := []property.Formula{b.And(met...)}
-	if random.IntN(4) == 0 { // another case, which can be refuted
-		y := ball{in.outputs[0].centre, 64 * in.unit}
-		cases = append(cases, limit(&b, property.Y(0).Expr(), property.AtLeast, ball{centre: y.end(1)}, 0, random))
-	}
-	q, err := b.Build(property.Flat(len(in.point), len(in.outputs)), append(box, b.Or(cases...))...)
-	if err != nil {
-		return nil, err
-	}
-	return problem.NewIn(context.Background(), []*nn.Network{in.net}, q, in.arithmetic, 1)
-}
-
-// limit returns a comparison that e only just meets where its value is y, or misses by gap. It may be
-// strict, and have a factor that is not a float.
-func limit(b *property.Builder, e property.Expr, side property.Relation, y ball, gap float64, random *rand.Rand) property.Formula {
-	sign := 1.0
-	if side == property.AtLeast {
-		sign = -1
-	}
-	if random.IntN(4) == 0 {
-		side, y.radius = side&^property.Equal, 1.01*y.radius+0x1p-70*math.Abs(y.float())+math.SmallestNonzeroFloat64
-	}
-	y.radius = min(y.radius-gap, math.MaxFloat64)
-	factor := property.Int(1)
-	if random.IntN(8) == 0 {
-		factor = property.Int(10).Inv()
-	}
-	return b.Compare(e.Times(factor), side, number(y.end(sign)).Mul(factor).Expr())
 }
