@@ -2,21 +2,11 @@ package lodestar
 
 import (
 	"context"
-	"errors"
 
 	"github.com/lodestar-verifier/lodestar/internal/domain"
 	"github.com/lodestar-verifier/lodestar/internal/problem"
 	"github.com/lodestar-verifier/lodestar/internal/reach"
 	"github.com/lodestar-verifier/lodestar/internal/solve"
-)
-
-// The methods that push one abstract domain through the network. The first three make a single
-// pass, which proves the query impossible or ends with [Unknown].
-const (
-	MethodInterval Method = "interval"
-	MethodZonotope Method = "zonotope" // DeepZ
-	MethodDeepPoly Method = "deeppoly"
-	MethodStar     Method = "star" // star sets, as Options.Refinement says
 )
 
 // A Domain is a way to bound a network.
@@ -44,18 +34,10 @@ func kindOf(d Domain) (kind domain.Kind, err error) {
 // usesDomain reports whether the options are for verifyByDomain.
 func (o *Options) usesDomain() bool {
 	kind, _ := kindOf(Domain(o.Method))
-	return kind != domain.None || o.Refinement != nil
+	return kind != domain.None
 }
 
 func verifyByDomain(ctx context.Context, set *problem.Set, o Options, c solve.Config) (Result, error) {
-	switch {
-	case o.Refinement != nil && o.Method != MethodStar:
-		return Result{}, errors.New("an analysis or levels of refinement apply only to the method star")
-	case o.FromTree != nil || o.SaveTree:
-		return Result{}, errors.New("only branch and bound has a search tree; use the default method, input or bab")
-	case o.Bound != "" || o.Branch != "" || o.Order != "":
-		return Result{}, errors.New("a bound, a branching rule or an order applies only to branch and bound")
-	}
 	kind, _ := kindOf(Domain(o.Method))
 	found, err := domain.Config{Kind: kind, Plan: (*reach.Plan)(o.Refinement), Threads: c.Threads, Memory: c.Memory, Monitor: c.Monitor}.Decide(ctx, set)
 	if err != nil {

@@ -39,6 +39,7 @@ type Options struct {
 	FromTree *Tree
 	SaveTree bool
 
+	// These steer the search; each type says what its empty value does.
 	Method   Method
 	Bound    Bound
 	Branch   Branch
@@ -67,10 +68,14 @@ const (
 // A Method is a way to decide a query. The empty one picks input or neuron splits from the problem.
 type Method string
 
-// The methods.
+// The methods. The last three make a single pass, which proves the query impossible or ends with [Unknown].
 const (
-	MethodInputs Method = "input" // branch and bound that splits the box
-	MethodBaB    Method = "bab"   // branch and bound that splits ReLUs
+	MethodInputs   Method = "input"    // branch and bound that splits the box
+	MethodBaB      Method = "bab"      // branch and bound that splits ReLUs
+	MethodStar     Method = "star"     // star sets, as Options.Refinement says
+	MethodInterval Method = "interval" // interval arithmetic
+	MethodZonotope Method = "zonotope" // DeepZ
+	MethodDeepPoly Method = "deeppoly" // back-substitution with fixed lines
 )
 
 // A Bound is a way to bound a node of [MethodBaB]. The empty one picks by the problem's size.
@@ -121,25 +126,10 @@ func (o *Options) config() (solve.Config, error) {
 		choose(&c.Branch, "branching rule", o.Branch, map[Branch]solve.Branch{BranchFixed: solve.BranchFixed, BranchScore: solve.BranchScore, BranchTrial: solve.BranchTrial}),
 		choose(&c.Order, "order", o.Order, map[Order]solve.Order{OrderBFS: solve.OrderBFS, OrderGreedy: solve.OrderGreedy, OrderAnneal: solve.OrderAnneal, OrderMCTS: solve.OrderMCTS}),
 	)
-	switch {
-	case err != nil:
-	case c.Threads < 0 || c.Memory < 0 || c.Restarts < 0:
-		err = errors.New("threads, memory and restarts cannot be negative")
-	case !(c.Lambda >= 0 && c.Lambda <= 1):
-		err = fmt.Errorf("lambda is %v; give a number from 0 to 1", c.Lambda)
-	case !(c.Cooling > 0 && c.Cooling <= 1):
-		err = fmt.Errorf("cooling is %v; give a number above 0 and at most 1", c.Cooling)
-	case c.Restarts > 0 && o.Order != OrderAnneal:
-		err = errors.New("restarts would repeat the same search; use them with the order anneal")
-	case o.Bound == "" && o.Branch == "":
-	case o.Method == MethodInputs:
-		err = errors.New("a bound or a branching rule applies only to splitting neurons; use the method bab")
-	case o.Bound == BoundLP && o.Branch == BranchTrial:
-		err = errors.New("the branching rule trial needs the bound dual")
-	default:
+	if o.Bound != "" || o.Branch != "" {
 		c.Split = solve.SplitNeurons
 	}
-	return c, err
+	return c, cmp.Or(err, checkRanges(c), o.checkCombination())
 }
 
 // choose sets *to to what a name means. The empty name leaves it alone.

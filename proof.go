@@ -34,9 +34,6 @@ func CheckAll(ctx context.Context, nets []*network.Network, q *property.Query, c
 }
 
 func verifyWithProof(ctx context.Context, set *problem.Set, o Options, c solve.Config) (_ Result, err error) {
-	if o.usesDomain() {
-		return Result{}, errors.New("only branch and bound writes certificates; use the default method, input or bab")
-	}
 	if c.Recorder, err = record.New(o.Proof, cert.Header{Arithmetic: string(set.Arithmetic), Models: o.Sources.Models, Property: o.Sources.Property}, set); err != nil {
 		return Result{}, err
 	}

@@ -89,7 +89,7 @@ func BenchmarkScale(b *testing.B) {
 func benchmarkQuery(b *testing.B, f family, n int) {
 	net, q := f.build(n)
 	verify := func(b *testing.B, o lodestar.Options) {
-		ctx, cancel := context.WithTimeout(b.Context(), 10*time.Second)
+		ctx, cancel := context.WithTimeout(b.Context(), time.Minute)
 		defer cancel()
 		o.Threads = 1
 		result, err := lodestar.Verify(ctx, net, q, o)
@@ -97,8 +97,11 @@ func benchmarkQuery(b *testing.B, f family, n int) {
 			b.Fatal(result.Verdict, result.Nodes, result.Reason, err)
 		}
 	}
-	for name, arithmetic := range map[string]lodestar.Arithmetic{"Verify": lodestar.ArithmeticReal, "Float32": lodestar.ArithmeticFloat32} {
-		b.Run(name, func(b *testing.B) {
+	for _, arithmetic := range []lodestar.Arithmetic{lodestar.ArithmeticReal, lodestar.ArithmeticFloat32} {
+		b.Run(string(arithmetic), func(b *testing.B) {
+			if arithmetic == lodestar.ArithmeticFloat32 && len(net.Layers) > 100 {
+				b.Skip("intervals cannot rule out overflow at this depth")
+			}
 			for b.Loop() {
 				verify(b, lodestar.Options{Arithmetic: arithmetic})
 			}

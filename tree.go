@@ -12,15 +12,6 @@ import (
 // but cannot change a verdict. It is immutable, except by [Tree.UnmarshalBinary].
 type Tree struct{ tree splits.Tree }
 
-// Leaves returns the number of leaves in the boxes that needed a search.
-func (t *Tree) Leaves() (count int) {
-	for _, b := range t.tree.Boxes {
-		open, closed := b.Root.Count()
-		count += open + closed
-	}
-	return count
-}
-
 // MarshalBinary returns the tree in a versioned format.
 func (t *Tree) MarshalBinary() ([]byte, error) { return t.tree.MarshalBinary() }
 

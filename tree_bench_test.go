@@ -65,7 +65,7 @@ func reverify(b *testing.B, suite, model, prop string) (fresh, reused float64) {
 		b.Fatalf("%s %s: %v from the tree, and %v afresh", model, prop, got.Verdict, want.Verdict)
 	}
 	b.Logf("%s %s: %v, %d leaves; %.3f s and %d nodes afresh, %.3f s and %d from the tree",
-		model, prop, got.Verdict, original.Tree.Leaves(), fresh, want.Nodes, reused, got.Nodes)
+		model, prop, got.Verdict, leavesOf(b, original.Tree), fresh, want.Nodes, reused, got.Nodes)
 	return fresh, reused
 }
 

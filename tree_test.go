@@ -29,6 +29,19 @@ func decodeTree(tb testing.TB, data []byte) *lodestar.Tree {
 	return tree
 }
 
+// leavesOf counts those of the boxes that needed a search.
+func leavesOf(tb testing.TB, tree *lodestar.Tree) (count int) {
+	var decoded splits.Tree
+	if err := decoded.UnmarshalBinary(encodeTree(tb, tree)); err != nil {
+		tb.Fatal(err)
+	}
+	for _, b := range decoded.Boxes {
+		open, closed := b.Root.Count()
+		count += open + closed
+	}
+	return count
+}
+
 // everyBrancher finds counterexamples only by searching, so a lost leaf shows as a false unsat.
 var everyBrancher = []lodestar.Options{
 	{NoAttack: true, Method: lodestar.MethodInputs, Threads: 1},
@@ -63,7 +76,7 @@ func TestProofsAreNotBelieved(t *testing.T) {
 		for _, saver := range everyBrancher {
 			saver.SaveTree = true
 			tree := decodeTree(t, encodeTree(t, mustVerify(t, net, unsat, saver, lodestar.Unsat).Tree))
-			leaves += tree.Leaves()
+			leaves += leavesOf(t, tree)
 			for _, o := range everyBrancher {
 				o.FromTree = tree
 				mustVerify(t, net, sat, o, lodestar.Sat)

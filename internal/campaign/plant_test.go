@@ -9,6 +9,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/graph"
 	"github.com/lodestar-verifier/lodestar/internal/problem"
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 	nn "github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
 )
@@ -157,17 +158,13 @@ func plant(random *rand.Rand, ops []operator) (*instance, *problem.Set) {
 		in.name = fmt.Sprintf("%s, %v, %s, %v in %s", m.body(s, ops), m.regime, trap.name, m.typ, in.arithmetic)
 		var y nn.Value
 		y, in.sides = trap.build(m, s)
-		if in.net, _ = m.Network(y); in.net == nil || !finite(slices.Concat(s.lo, s.hi)) || !in.locate(m, s) {
+		if in.net, _ = m.Network(y); in.net == nil || !roundoff.Finite(slices.Concat(s.lo, s.hi)...) || !in.locate(m, s) {
 			continue
 		}
 		if set, err := in.problems(0); err == nil {
 			return in, set
 		}
 	}
-}
-
-func finite(x []float64) bool {
-	return !slices.ContainsFunc(x, func(x float64) bool { return x-x != 0 })
 }
 
 // locate fixes the point and the box, and finds the values there.
@@ -195,7 +192,7 @@ func (in *instance) locate(m *maker, s *site) bool {
 	}
 	if in.arithmetic == problem.Float32 {
 		y := execute(in.net, s.point, m.Rand)
-		for i := 0; i < len(y) && finite(y); i++ {
+		for i := 0; i < len(y) && roundoff.Finite(y...); i++ {
 			in.outputs = append(in.outputs, ball{centre: exact(y[i])})
 		}
 	} else if g, err := graph.Lower(graph.Source{Network: in.net}); err == nil {

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"math"
 	"math/big"
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/graph"
 	"github.com/lodestar-verifier/lodestar/internal/problem"
 	"github.com/lodestar-verifier/lodestar/internal/record"
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
@@ -108,7 +108,7 @@ func closed(lo, hi float64) interval {
 }
 
 func end(x float64, upper, strict bool) *property.Bound {
-	if math.IsInf(x, 0) || math.IsNaN(x) {
+	if !roundoff.Finite(x) {
 		return nil
 	}
 	return &property.Bound{Value: property.Float(x), Upper: upper, Strict: strict}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/problem"
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
@@ -57,7 +58,7 @@ func repair(p *problem.Problem, rows []property.Formula, x []float64) []float64 
 			_, exp := math.Frexp(p.Hi[i] - p.Lo[i])
 			y[i] = nearestInside(p, i, math.Ldexp(math.Round(math.Ldexp(y[i], bits-exp)), exp-bits))
 		}
-		if !allFinite(y) {
+		if !roundoff.Finite(y...) {
 			continue
 		}
 		moved := make([]bool, len(y))

@@ -3,10 +3,10 @@
 package certify
 
 import (
-	"math"
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/problem"
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
@@ -46,7 +46,7 @@ func Replay(p *problem.Problem, x []float64) Replayed {
 	for i, v := range x {
 		rounded[i] = nearestInside(p, i, v)
 	}
-	if !allFinite(rounded) {
+	if !roundoff.Finite(rounded...) {
 		return Replayed{}
 	}
 	best := run(p, rounded)
@@ -70,14 +70,10 @@ func nearestInside(p *problem.Problem, i int, v float64) float64 {
 	return min(max(p.Round(i, v), p.InnerLo[i]), p.InnerHi[i])
 }
 
-func allFinite(x []float64) bool {
-	return !slices.ContainsFunc(x, func(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) })
-}
-
 // run checks a point of the inner box.
 func run(p *problem.Problem, x []float64) (r Replayed) {
 	written, flat := p.Run(x)
-	if !allFinite(flat[1]) {
+	if !roundoff.Finite(flat[1]...) {
 		return r
 	}
 	met := make([]bool, len(p.Rows))

@@ -3,10 +3,12 @@ package solve
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/lodestar-verifier/lodestar/internal/fixture"
 	"github.com/lodestar-verifier/lodestar/internal/problem"
@@ -186,5 +188,27 @@ func TestAHardBoxDoesNotHideAnEasyCounterexample(t *testing.T) {
 	c.Schedule.Nodes = 5000
 	if r := All(t.Context(), set, c); r.Witness == nil || r.Nodes < 100 || r.Nodes > 1000 {
 		t.Errorf("%+v, want a witness after the first few rounds", r)
+	}
+}
+
+// BenchmarkSlices decides many boxes in float32, in slices of no time and of a second.
+func BenchmarkSlices(b *testing.B) {
+	net := chain(network.ReLU, 5, 20, 20)
+	for _, boxes := range []int{100, 1000, 10000} {
+		set := reaches(net, peak(net)+1.5, boxes)
+		set = fixture.Must(problem.NewIn(b.Context(), set.Networks, set.Query, problem.Float32, 1))
+		for name, length := range map[string]time.Duration{"short": 0, "long": time.Second} {
+			b.Run(fmt.Sprint(name, "/", boxes), func(b *testing.B) {
+				for b.Loop() {
+					s := NewSlicer(set, oneThread())
+					for stack := []Part{s.Whole()}; len(stack) > 0; {
+						result, rest := s.Run(b.Context(), stack[len(stack)-1], length)
+						if stack = append(stack[:len(stack)-1], rest...); !proved(result) {
+							b.Fatalf("%+v", result)
+						}
+					}
+				}
+			})
+		}
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"maps"
 	"math"
 	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 )
 
 // The format is described in docs/incremental.md.
@@ -118,7 +120,7 @@ func (d *decoder) bytes(n int) (data []byte) {
 
 func (d *decoder) finite() float64 {
 	x := math.Float64frombits(binary.LittleEndian.Uint64(d.bytes(8)))
-	if x-x != 0 {
+	if !roundoff.Finite(x) {
 		d.fail()
 	}
 	return x
