@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/index"
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 )
 
 // Apply evaluates one operator on constants of the given type, as a runtime does. The result's
@@ -119,7 +120,7 @@ func apart(y, v float64, exact bool) float64 {
 	case exact:
 		return math.Abs(y-v) * (1 + slop)
 	}
-	return (math.Abs(y-v)+slop*math.Abs(v))*(1+slop) + 0x1p-1000
+	return (math.Abs(y-v)+slop*math.Abs(v))*(1+slop) + roundoff.Underflow
 }
 
 // pairwise tries the corners of the operands' ranges, where every Binary has its extremes.
@@ -199,14 +200,14 @@ func (f *folding) elementwise(y []float64) []float64 {
 func (f *folding) softmax(op Softmax, y []float64) []float64 {
 	centre, shift := f.run(op, Float64, Tensor.Float64s), 0.0
 	for i, r := range f.args[0].radii() {
-		shift = max(shift, r+0x1p-51*math.Abs(f.args[0].At(i)))
+		shift = max(shift, r+roundoff.Ops2*math.Abs(f.args[0].At(i)))
 	}
 	radius := make([]float64, len(y))
 	for i, p := range centre {
 		if own := slop * float64(f.Shape[op.Axis]); op.Log {
 			radius[i] = 2*shift + own*(1-p)
 		} else {
-			radius[i] = p*(math.Expm1(2*shift)+own)*2 + 0x1p-1000
+			radius[i] = p*(math.Expm1(2*shift)+own)*2 + roundoff.Underflow
 		}
 	}
 	return distances(y, centre, radius)
@@ -219,7 +220,7 @@ func (f *folding) polynomial(y []float64) []float64 {
 	base, radius := f.run(positive(f.Op, near), Float64, near), f.run(positive(f.Op, far), Float64, far)
 	steps := float64(f.args[0].Len() + 16)
 	for i, size := range radius {
-		radius[i] = size - base[i] + steps*0x1p-49*size
+		radius[i] = size - base[i] + steps*2*roundoff.Ops4*size
 	}
 	if norm, ok := f.Op.(BatchNorm); ok && norm.Variance.Radius != nil {
 		return slices.Repeat([]float64{math.Inf(1)}, len(y))

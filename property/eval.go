@@ -3,6 +3,8 @@ package property
 import (
 	"math"
 	"math/big"
+
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 )
 
 // Eval returns the truth of f, given that of its atoms.
@@ -90,7 +92,7 @@ func (a Atom) Excess(p Point) (excess, err float64) {
 		size += math.Abs(c * x)
 		tiny += 1 + math.Abs(x)
 	}
-	return excess, size*float64(len(a.Terms)+4)*0x1p-52 + tiny*0x1p-1000
+	return excess, size*float64(len(a.Terms)+4)*roundoff.Ops1 + tiny*roundoff.Underflow
 }
 
 func (a Atom) holds(p Point) bool {

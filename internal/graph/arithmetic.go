@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/relax"
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -103,7 +104,8 @@ func (l *lowering) extreme(op network.Binary, a, b vector) vector {
 	}
 	// With a constant as b, the result is visibly on its side of it. But a huge one, which stands
 	// for no limit, would swamp the other operand.
-	if slices.ContainsFunc(b.data, func(c float64) bool { return math.Abs(c) > 0x1p16 }) {
+	const huge = 1 << 16
+	if slices.ContainsFunc(b.data, func(c float64) bool { return math.Abs(c) > huge }) {
 		a, b = b, a
 	}
 	sign := direction(op)
@@ -125,7 +127,7 @@ func (l *lowering) batchNorm(op network.BatchNorm, x vector, shape network.Shape
 		}
 		exact := exactSum && isProduct(root, root, variance) && exactQuotient
 		if !exact || !exactBias || !isProduct(op.Mean.At(c), s, shift) {
-			slack[c] = roundingRadius*math.Abs(shift) + roundingRadius*math.Abs(b) + 0x1p-1022
+			slack[c] = roundingRadius*math.Abs(shift) + roundingRadius*math.Abs(b) + roundoff.Tiny
 		}
 		scale[c], bias[c], exactScales = s, b, exactScales && exact
 	}

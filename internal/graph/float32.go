@@ -30,7 +30,7 @@ func LowerFloat32(sources ...Source) (*Graph, error) {
 
 // gamma bounds the relative error of n roundings.
 func gamma(n int) float64 {
-	return math.Expm1(float64(n)*unit) * (1 + 0x1p-40)
+	return math.Expm1(float64(n)*unit) * generously
 }
 
 // An allowance is how far a computed f(x) may be from the true one: relative·|f(x)| + absolute + steep·|x|.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/relax"
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 )
 
 // Floors returns a lower bound on each entry of a node, given those of the inputs. It follows signs
@@ -58,10 +59,11 @@ func (f *floors) linear(n *Node) []float64 {
 	for _, t := range n.Terms {
 		from := f.of(t.From)
 		for e := range t.entries(n.Size) {
-			if row, w, lo := e.row, e.weight, from[e.col]; w < 0 || w > 0 && !(lo >= 0) {
+			if row, w, lo := e.row, e.weight, from[e.col]; w < 0 || w > 0 && !(lo >= 0 && n.Radius < 1) {
 				out[row] = math.Inf(-1)
 			} else if w > 0 && out[row] >= 0 {
-				out[row] = max(out[row], (out[row]+w*lo)*(1-n.Radius-0x1p-50)-0x1p-1022)
+				total := min(out[row]+w*lo, math.MaxFloat64) // an overflow is no lower bound
+				out[row] = max(out[row], total*(1-n.Radius-roundingRadius)-roundoff.Tiny)
 			}
 		}
 	}

@@ -26,7 +26,7 @@ func (v vector) tensor() network.Tensor {
 func (l *lowering) checkFolded(layer *network.Layer) bool {
 	_, isNorm := layer.Op.(network.BatchNorm)
 	for _, t := range layer.Tensors() {
-		if isNorm && t.Radius != nil || slices.ContainsFunc(t.Radius, func(r float64) bool { return !(r < 0x1p900) }) {
+		if isNorm && t.Radius != nil || slices.ContainsFunc(t.Radius, func(r float64) bool { return !(r < 1/tiny) }) {
 			l.fail(0, "a constant of it is computed from others, with a rounding error that has no bound here; fold the model's constants before saving it")
 		}
 	}
@@ -35,6 +35,9 @@ func (l *lowering) checkFolded(layer *network.Layer) bool {
 
 // widestShare limits the relative radius that all of a node's weights get for the sake of a few.
 const widestShare = 0x1p-20
+
+// leastShare stands for any that is smaller, and may have underflowed.
+const leastShare = 0x1p-60
 
 // weighted emits the linear node that build makes of weights w, and lets them move by their radii.
 func (l *lowering) weighted(w network.Tensor, build func(w network.Tensor) vector) vector {
@@ -45,11 +48,11 @@ func (l *lowering) weighted(w network.Tensor, build func(w network.Tensor) vecto
 	// A weight that is mostly error, after a cancellation, gets two more that cancel up to that error.
 	relative, pair := 0.0, [2][]float64{}
 	for i, r := range w.Radius {
-		share := r / math.Abs(w.At(i)) * (1 + 0x1p-50)
+		share := r / math.Abs(w.At(i)) * (1 + roundingRadius)
 		if r == 0 {
 			continue
 		}
-		if relative = max(relative, min(share, widestShare), 0x1p-60); share > widestShare {
+		if relative = max(relative, min(share, widestShare), leastShare); share > widestShare {
 			if pair[0] == nil {
 				pair = [2][]float64{make([]float64, w.Len()), make([]float64, w.Len())}
 			}

@@ -100,8 +100,7 @@ func (e *execution) charge(nodes []Node) {
 
 // widen lets the weights of n be off by the given fraction more, and its bias by so many roundings.
 func (n *Node) widen(relative float64, roundings int, parts []float64) {
-	const up = 1 + 0x1p-40
-	n.Radius = (n.Radius + relative + n.Radius*relative) * up
+	n.Radius = (n.Radius + relative + n.Radius*relative) * generously
 	radii, share := filled(n.Size, float64(roundings)*underflow), gamma(roundings)
 	for i := range radii {
 		switch {
@@ -113,7 +112,7 @@ func (n *Node) widen(relative float64, roundings int, parts []float64) {
 		if n.BiasRadius != nil {
 			radii[i] += n.BiasRadius[i]
 		}
-		radii[i] *= up
+		radii[i] *= generously
 	}
 	n.BiasRadius = radii
 }

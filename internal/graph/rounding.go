@@ -1,9 +1,16 @@
 package graph
 
-import "math"
+import (
+	"math"
+
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
+)
 
 // roundingRadius bounds the relative error of up to four roundings to float64, short of underflow.
-const roundingRadius = 0x1p-50
+const roundingRadius = roundoff.Ops4
+
+// generously scales a computed radius past the error of a library function and a few operations on it.
+const generously = 1 + 0x1p-40
 
 // tiny is the magnitude above which neither a product nor its rounding error underflows.
 const tiny = 0x1p-900

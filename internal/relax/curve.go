@@ -1,6 +1,10 @@
 package relax
 
-import "math"
+import (
+	"math"
+
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
+)
 
 // This file has the lines from which the smooth functions are relaxed: chords and tangents.
 
@@ -8,7 +12,7 @@ const (
 	// pad bounds, with much to spare, the relative error of a library function and a few operations on it.
 	pad = 0x1p-46
 	// tiny bounds what those can lose to underflow.
-	tiny = 0x1p-1000
+	tiny = roundoff.Underflow
 )
 
 // A point holds z, f(z) and f'(z), each with a relative error far below pad.

@@ -17,7 +17,8 @@ func (f Power) Name() string { return fmt.Sprintf("power(%v)", f.Exponent) }
 // pow is math.Pow, which on some processors mishandles subnormal numbers.
 func pow(z, p float64) float64 {
 	if z > 0 && z < tiny {
-		return math.Pow(z*0x1p100, p) * math.Pow(0x1p-100, p)
+		const lift = 0x1p100
+		return math.Pow(z*lift, p) * math.Pow(1/lift, p)
 	}
 	return math.Pow(z, p)
 }

@@ -1,5 +1,7 @@
 package relax
 
+import "github.com/lodestar-verifier/lodestar/internal/roundoff"
+
 // ReLU is max(z, 0).
 type ReLU struct{}
 
@@ -34,7 +36,7 @@ func (ReLU) Relax(l, u float64) Relaxation {
 func Chord(l, u float64) Line {
 	s := u / (u - l)
 	// Whatever s rounded to, a line above both ends of a convex function is above all of it.
-	return Line{s, max(-s*l, (1-s)*u)*(1+0x1p-50) + 0x1p-1022}
+	return Line{s, max(-s*l, (1-s)*u)*(1+roundoff.Ops4) + roundoff.Tiny}
 }
 
 // LeastArea returns the lower slope, 0 or 1, that leaves the least area under ReLU on l < 0 < u.

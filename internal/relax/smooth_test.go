@@ -116,6 +116,16 @@ func TestSmoothFunctionsAreEnclosed(t *testing.T) {
 	}
 }
 
+func TestSquaresThatOverflowKeepTrueBounds(t *testing.T) {
+	if lo, hi := (Square{}).Range(1e200, 2e200); math.IsInf(lo, 0) || !math.IsInf(hi, 1) {
+		t.Errorf("the squares of 1e200 to 2e200 lie in [%v, %v]", lo, hi)
+	}
+	r := Square{}.Relax(-1e154, 1e154) // its range is finite, but not the square of its width
+	if lower, upper := r.Lower.At(r.Lower.Start), r.Upper.At(0); !(lower.Intercept <= 0 && upper.Intercept >= 1e308) {
+		t.Errorf("the lines are %+v and %+v", lower, upper)
+	}
+}
+
 // hull returns the convex hull of sign·f on a grid over [l, u], at grid point k of n.
 func hull(f Func, sign, l, u float64, k, n int) float64 {
 	y := make([]float64, n+1)
