@@ -15,9 +15,10 @@ import (
 	"strconv"
 	"sync/atomic"
 
+	_ "golang.org/x/image/bmp"
+
 	"github.com/lodestar-verifier/lodestar/internal/fileio"
 	"github.com/lodestar-verifier/lodestar/internal/parallel"
-	_ "golang.org/x/image/bmp"
 )
 
 // maxPixels limits the size of one image.
@@ -152,14 +153,19 @@ func joinPictures(pictures []picture) (*Set, error) {
 	return &Set{Shape: []int{values / (size.X * size.Y), size.Y, size.X}, Inputs: inputs, Image: true}, nil
 }
 
-func decodeImage(data []byte) (picture, error) {
+func decodeImage(data []byte) (_ picture, err error) {
+	defer func() { // a decoder may panic on a damaged file, or yield an image that does
+		if cause := recover(); cause != nil {
+			err = unsoundImage(fmt.Errorf("%v", cause))
+		}
+	}()
 	config, _, err := image.DecodeConfig(bytes.NewReader(data))
 	if n := product([]int{config.Width, config.Height}); err == nil && (n <= 0 || n > maxPixels) {
 		return picture{}, fmt.Errorf("it is %dx%d, and the limit is %d pixels; shrink it", config.Width, config.Height, maxPixels)
 	}
 	img, _, err := image.Decode(bytes.NewReader(data))
 	if err != nil {
-		return picture{}, fmt.Errorf("not a sound PNG, JPEG, GIF or BMP image (%w); convert it or remove it", err)
+		return picture{}, unsoundImage(err)
 	}
 	bounds := img.Bounds()
 	size := bounds.Size()
@@ -175,6 +181,10 @@ func decodeImage(data []byte) (picture, error) {
 		planes = slices.Clone(planes[:n])
 	}
 	return picture{size, planes}, nil
+}
+
+func unsoundImage(cause error) error {
+	return fmt.Errorf("not a sound PNG, JPEG, GIF or BMP image (%w); convert it or remove it", cause)
 }
 
 func isGrey(model color.Model) bool {

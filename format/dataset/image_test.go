@@ -9,6 +9,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"golang.org/x/image/bmp"
@@ -39,5 +40,18 @@ func TestImageFormats(t *testing.T) {
 				t.Fatalf("%s: value %d is %v, want %v", name, i, got, want)
 			}
 		}
+	}
+}
+
+func TestADecoderThatPanicsGivesAnError(t *testing.T) {
+	image.RegisterFormat("faulty", "FAULTY", func(io.Reader) (image.Image, error) { panic("out of range") },
+		func(io.Reader) (image.Config, error) { return image.Config{Width: 2, Height: 2}, nil })
+	var sound bytes.Buffer
+	if err := bmp.Encode(&sound, image.NewGray(image.Rect(0, 0, 2, 2))); err != nil {
+		t.Fatal(err)
+	}
+	_, err := ReadTest(files{"a/1.bmp": sound.Bytes(), "a/2.bmp": sound.Bytes(), "b/3.bmp": []byte("FAULTY")}.write(t), Options{})
+	if err == nil || !strings.Contains(err.Error(), "3.bmp: not a sound") {
+		t.Errorf("got the error %v", err)
 	}
 }
