@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -32,6 +33,11 @@ func (n *nodeProto) label() string {
 // unknown, and reading goes on in search of more to report.
 func (r *reader) addNode(proto *nodeProto) error {
 	n := &node{nodeProto: proto, r: r, in: make([]*value, len(proto.inputs))}
+	if v := n.softplusPart(); n.failed() {
+		return n.explain()
+	} else if v != nil {
+		return n.define([]*value{v}, false)
+	}
 	known, isConstant := true, true
 	for i, name := range n.inputs {
 		if name != "" {
@@ -44,6 +50,9 @@ func (r *reader) addNode(proto *nodeProto) error {
 	if op, supported := n.screen(); supported && known && !n.failed() {
 		first := op.translate(n)
 		results = append([]*value{first}, n.more...)
+	}
+	if e, ok := errors.AsType[*network.NonFiniteError](n.err); ok && math.IsInf(e.Value, -1) && (n.op == "Add" || n.op == "Where") {
+		n.err = unsupported(n.op + " with a constant of -Inf, such as an attention mask")
 	}
 	if what, ok := n.err.(unsupported); ok {
 		r.refuse(string(what), n.label())
@@ -116,7 +125,7 @@ func (n *node) define(results []*value, isConstant bool) error {
 		case results != nil:
 			v.refusal = unsupported(fmt.Sprintf("output %d of %s", i+1, n.op))
 		}
-		if !v.isConstant && !v.unknown {
+		if v.isVariable() {
 			if n.r.builder.Layer(v.layer).Name != "" { // the node changed nothing, so its name needs a layer
 				if v = n.reshape(v, v.shape); n.failed() {
 					return n.explain()

@@ -76,14 +76,21 @@ func (n *node) cast(to dataType) *value {
 	return n.mapAs(to, x, func(v float64) float64 { return v })
 }
 
-func (n *node) reduce(op network.Reduce, x *value) *value {
+// reducedAxes returns the axes of a reduction, and none if it is to do nothing.
+func (n *node) reducedAxes(x *value) []int {
 	axes := n.list("axes", 1)
 	if noop := n.flag("noop_with_empty_axes", false); len(axes) == 0 {
 		if axes = nil; noop {
-			return x
+			return nil
 		}
 	}
-	op.Axes, op.KeepDims = n.axesOrAll(axes, x.rank()), n.flag("keepdims", true)
+	return n.axesOrAll(axes, x.rank())
+}
+
+func (n *node) reduce(op network.Reduce, x *value) *value {
+	if op.Axes, op.KeepDims = n.reducedAxes(x), n.flag("keepdims", true); len(op.Axes) == 0 {
+		return x
+	}
 	if !n.failed() && x.shape.Size() == 0 && !op.Mean && (op.With == network.Add || op.With == network.Mul) {
 		// An empty sum is 0 and an empty product is 1, as in the size of a scalar.
 		shape := slices.Clone(x.shape)

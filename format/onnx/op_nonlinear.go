@@ -25,6 +25,8 @@ func selu(n *node) *value {
 	return n.apply(network.Mul, y, scalar(n.in[0].typ, n.float("gamma", 1.05070102214813232421875)))
 }
 
+func celu(n *node) *value { return n.compose().Celu(n.in[0], scalar(n.in[0].typ, n.float("alpha", 1))) }
+
 func pow(n *node) *value {
 	x, exponents := n.in[0], n.in[1].tensor.Float64s()
 	switch several := len(exponents) == 0 || slices.Min(exponents) != slices.Max(exponents); {
@@ -71,29 +73,34 @@ func (n *node) powers() *value {
 	return y
 }
 
-// layerNorm spells the operator out as its specification does.
-func layerNorm(n *node) *value {
-	x, scale, bias := n.in[0], n.in[1], n.in[2]
-	axis, epsilon := n.axis(n.int("axis", -1), x.rank()), n.float("epsilon", 1e-5)
-	if n.failed() {
-		return nil
+// logSumExp works along one axis after another. It is any entry less its LogSoftmax, which cannot overflow.
+func logSumExp(n *node) *value {
+	x := n.in[0]
+	axes := n.reducedAxes(x)
+	for _, a := range axes {
+		if n.failed() || !n.require(x.shape[a] > 0, "axis %d of its input is empty", a) {
+			return nil
+		}
+		x = n.apply(network.Sub, n.part(x, a, 0, 1), n.part(n.apply(network.Softmax{Axis: a, Log: true}, x), a, 0, 1))
 	}
-	typ := x.typ
-	if stash := dataType(n.int("stash_type", int(float32Type))); stash != float32Type && stash != typ {
-		return n.refuse("LayerNormalization that stashes %v", stash)
+	return n.apply(network.Reduce{Axes: axes, KeepDims: n.flag("keepdims", true)}, x)
+}
+
+// attention takes a query, a key and a value of shape [batch, heads, length, size], and no mask.
+func attention(n *node) *value {
+	query, key, v := n.in[0], n.in[1], n.in[2]
+	switch {
+	case slices.ContainsFunc(n.in[3:], func(v *value) bool { return v != nil }) || n.flag("is_causal", false) || n.float("softcap", 0) != 0:
+		return n.refuse("Attention with a mask, a cache or softcap")
+	case query.rank() != 4 || key.rank() != 4 || v.rank() != 4 || query.shape[1] != key.shape[1]:
+		return n.refuse("Attention with grouped queries, or with its heads not on an axis of their own")
 	}
-	if typ.element() == network.Float16 {
-		x = n.apply(network.Cast{To: network.Float32}, x)
+	scale := scalar(query.typ, n.float("scale", 0))
+	if !n.has("scale") {
+		scale = n.apply(network.Power{Exponent: -0.5}, scalar(query.typ, float64(query.shape[3])))
 	}
-	y := n.compose().Normalised(x, ops.UpTo(x.rank())[axis:], true, scalar(x.typ, epsilon))
-	if x.typ != typ {
-		y = n.apply(network.Cast{To: typ.element()}, y)
-	}
-	if y = n.apply(network.Mul, y, scale); bias != nil {
-		y = n.apply(network.Add, y, bias)
-	}
-	n.require(slices.Equal(y.shape, x.shape), "its scale and bias do not broadcast to %v", x.shape)
-	return y
+	scores := n.apply(network.Mul, n.matMul(query, n.transposeIf(true, key)), scale)
+	return n.matMul(n.apply(network.Softmax{Axis: 3}, scores), v)
 }
 
 // bilinear multiplies two stacks of matrices that both depend on the input: it takes every product

@@ -20,6 +20,7 @@ type value struct {
 
 	unknown bool        // it follows from a refusal, so only isConstant is known
 	refusal unsupported // why it may not be used at all
+	exceeds *threshold  // what it is, if a refused comparison
 }
 
 func constant(typ dataType, t network.Tensor) *value {
@@ -36,6 +37,9 @@ func scalar(typ dataType, x float64) *value { return constantOf(typ, network.Sha
 func unknown(isConstant bool) *value { return &value{unknown: true, isConstant: isConstant} }
 
 func (v *value) rank() int { return len(v.shape) }
+
+// isVariable reports whether v is the result of a layer that depends on the input.
+func (v *value) isVariable() bool { return !v.isConstant && !v.unknown }
 
 // isExact reports whether v is a constant that no rounding has touched.
 func (v *value) isExact() bool { return v.isConstant && v.tensor.Radius == nil }

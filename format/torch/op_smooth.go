@@ -3,6 +3,7 @@ package torch
 import (
 	"math"
 
+	"github.com/lodestar-verifier/lodestar/format/internal/ops"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -34,16 +35,16 @@ func gelu(c *call, x *tensor) *tensor {
 	return x
 }
 
-// softplus takes the function that PyTorch approximates: past its usual threshold that is z to float32's precision.
 func softplus(c *call, x *tensor) *tensor {
-	if c.number("threshold", 20) < 20 {
-		c.fail("a threshold below 20 is not supported, because the function then jumps")
+	threshold, beta := c.rounded("threshold", 20), c.number("beta", 1)
+	if !(threshold >= ops.MinSoftplusThreshold) {
+		c.fail("a threshold below %d is not supported, because the function then jumps", ops.MinSoftplusThreshold)
 	}
-	beta := c.number("beta", 1)
-	if beta == 1 {
-		return c.add(network.Softplus, x)
+	y := c.add(network.Softplus, c.scaled(x, beta))
+	if beta != 1 {
+		y = c.add(network.Div, y, c.scalar(beta))
 	}
-	return c.add(network.Div, c.add(network.Softplus, c.scaled(x, beta)), c.scalar(beta))
+	return c.add(network.Mul, y, c.constant(ops.SoftplusFactor(c.typ, threshold)))
 }
 
 func logSigmoid(c *call, x *tensor) *tensor {

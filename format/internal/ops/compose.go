@@ -1,6 +1,10 @@
 package ops
 
-import "github.com/lodestar-verifier/lodestar/network"
+import (
+	"math"
+
+	"github.com/lodestar-verifier/lodestar/network"
+)
 
 // An Apply is how a reader adds a layer over its own kind of tensor. Its methods are the operators that
 // take several layers.
@@ -29,4 +33,15 @@ func (apply Apply[T]) Mish(x T) T {
 // Softsign is x/(|x| + one).
 func (apply Apply[T]) Softsign(x, one T) T {
 	return apply(network.Div, x, apply(network.Add, apply(network.Abs, x), one))
+}
+
+// MinSoftplusThreshold is the least threshold at which [SoftplusFactor] is close to 1.
+const MinSoftplusThreshold = 20
+
+// SoftplusFactor returns the constant that turns softplus(z) into PyTorch's, which is z itself past a
+// threshold. It is 1, with a radius that holds the ratio of the two.
+func SoftplusFactor(t network.Type, threshold float64) network.Tensor {
+	factor := network.NewTensor(t, network.Shape{}, []float64{1})
+	factor.Radius = []float64{math.Exp(-min(threshold, 100)) / (MinSoftplusThreshold - 1)}
+	return factor
 }

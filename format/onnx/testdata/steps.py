@@ -32,10 +32,11 @@ def unary(m: Model) -> str:
     return m.node(op, x, alpha=m.maybe(m.rng.uniform(-2, 2)) if op == "LeakyRelu" else None)
 
 
-@step(5)
+@step(6)
 def smooth(m: Model) -> str:
-    op = m.rng.choice(["Sin", "Cos", "Erf", "Gelu", "Softplus", "HardSwish", "Elu", "Selu", "HardSigmoid", "Log", "Sqrt"])
-    names = {"Elu": ["alpha"], "Selu": ["alpha", "gamma"], "HardSigmoid": ["alpha", "beta"]}.get(op, [])
+    op = m.rng.choice(["Sin", "Cos", "Erf", "Gelu", "Softplus", "HardSwish", "Elu", "Selu", "HardSigmoid", "Log", "Sqrt", "Celu", "Mish", "Softsign"])
+    assert op not in ("Celu", "Mish") or m.dtype != np.float64  # onnxruntime could not run the copy
+    names = {"Elu": ["alpha"], "Celu": ["alpha"], "Selu": ["alpha", "gamma"], "HardSigmoid": ["alpha", "beta"]}.get(op, [])
     attributes: dict[str, Any] = {name: m.maybe(m.rng.uniform(0.1, 2)) for name in names}
     x = m.node("Exp", m.x) if op in ("Log", "Sqrt") else m.node("Tanh", m.x) if op in ("Sin", "Cos") else m.x
     return m.node(op, x, approximate=m.since(20, "none", "tanh") if op == "Gelu" else None, **attributes)
@@ -53,6 +54,33 @@ def layer_norm(m: Model) -> str:
     axis = m.maybe(m.axis())
     shape = m.shape[-1 if axis is None else axis :]
     return m.node("LayerNormalization", m.x, m.weight(shape), m.maybe(m.weight(shape)), axis=axis, epsilon=m.rng.uniform(0.01, 1))
+
+
+@step(4)
+def other_norm(m: Model) -> str:
+    op, epsilon = m.rng.choice(["Instance", "Group", "RMS", "Lp"]) + "Normalization", m.rng.uniform(0.01, 1)
+    if op == "LpNormalization":
+        return m.node(op, m.node("Sigmoid", m.x), axis=m.maybe(m.axis()), p=m.since(0, 1, 2))
+    if op == "RMSNormalization":
+        axis = m.axis()
+        return m.node(op, m.x, m.weight(m.shape[axis:]), axis=axis, epsilon=epsilon)
+    groups = m.rng.randint(1, m.shape[1]) if op == "GroupNormalization" else None
+    size = groups if groups and m.opset < 21 else m.shape[1]
+    return m.node(op, m.x, m.weight([size]), m.weight([size]), epsilon=epsilon, num_groups=groups)
+
+
+@step(1)
+def attention(m: Model) -> str:
+    keys = m.shape[:2] + [m.rng.randint(1, 3)]
+    return m.node("Attention", m.x, m.operand(keys + m.shape[3:]), m.operand(keys + [2]), scale=m.since(0, 0.25, 1.5))
+
+
+@step(1)
+def pytorch_softplus(m: Model) -> str:
+    beta = m.rng.choice([None, 0.5, 16])
+    z = m.node("Mul", m.x, m.weight([], beta, beta)) if beta else m.x
+    y = m.node("Div", m.node("Softplus", z), m.weight([], beta, beta)) if beta else m.node("Softplus", z)
+    return m.node("Where", m.node("Greater", z, m.weight([], 20, 20)), m.x, y)
 
 
 @step(2)
@@ -227,7 +255,7 @@ def global_pool(m: Model) -> str:
 
 @step(4)
 def reduce(m: Model) -> str:
-    op = "Reduce" + m.rng.choice(["Sum", "Mean", "Max", "Min", "Prod", "L1", "L2", "SumSquare"])
+    op = "Reduce" + m.rng.choice(["Sum", "Mean", "Max", "Min", "Prod", "L1", "L2", "SumSquare", "LogSumExp"])
     since = 13 if op == "ReduceSum" else 18
     return m.listed(op, since, "axes", m.maybe(m.axes()), keepdims=m.since(0, 0, 1), noop_with_empty_axes=m.since(since, 0, 1))
 
