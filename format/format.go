@@ -36,11 +36,11 @@ func ReadModel(path string, opts ModelOptions) (*network.Network, error) {
 	var net *network.Network
 	switch isTorch, isNNet := torch.Recognize(data), nnet.Recognize(data); {
 	case opts.Physical && !isNNet:
-		err = errors.New("it is not a .nnet file; leave out --nnet-physical")
+		err = errors.New("it is not a .nnet file; leave out the option Physical")
 	case isTorch:
 		net, err = torch.Decode(data, opts.forTorch())
 	case opts.Layers != nil || opts.CheckpointKey != "":
-		err = errors.New("it holds its own layers; leave out --layers and --checkpoint-key, which are for PyTorch's state dicts")
+		err = errors.New("it holds its own layers; leave out the option Layers and the option CheckpointKey, which are for PyTorch's state dicts")
 	case isNNet:
 		net, err = nnet.Decode(data, nnet.Options{Physical: opts.Physical})
 	default:
@@ -58,7 +58,7 @@ func ReadModel(path string, opts ModelOptions) (*network.Network, error) {
 }
 
 func (o ModelOptions) forTorch() torch.Options {
-	opts := torch.Options{Layers: o.Layers, Key: o.CheckpointKey}
+	opts := torch.Options{Layers: o.Layers, CheckpointKey: o.CheckpointKey}
 	if len(o.InputShapes) > 0 {
 		opts.InputShape = o.InputShapes[0]
 	}
@@ -72,7 +72,7 @@ func (o ModelOptions) checkShapes(net *network.Network) error {
 	}
 	for i, given := range o.InputShapes {
 		if own := net.Layers[net.In[i]].Shape; !slices.Equal(own, given) && !slices.Equal(own, append(network.Shape{1}, given...)) {
-			return fmt.Errorf("its input has shape %v, which cannot become %v; leave out --input-shape, or give every dimension", own, given)
+			return fmt.Errorf("its input has shape %v, which cannot become %v; leave out the option InputShapes, or give every dimension", own, given)
 		}
 	}
 	return nil

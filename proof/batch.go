@@ -108,7 +108,7 @@ func (c *checker) finish(ctx context.Context, batch []work) error {
 			return batch[i].reject(err)
 		}
 		if c.held > maxHeld {
-			return errors.New("the certificate keeps more facts than fit in 2 GiB; write it again with a lower --memory")
+			return errors.New("the certificate keeps more facts than fit in 2 GiB; write it again with less memory for the search")
 		}
 	}
 	return nil

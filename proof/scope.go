@@ -100,7 +100,7 @@ func (c *checker) hold(s *scope, bytes int) { s.held, c.held = s.held+bytes, c.h
 // keep files a sheet under its number.
 func (c *checker) keep(id int, s *sheet) error {
 	if len(c.sheets) > maxBounds/s.net.size {
-		return errors.New("it keeps more parts of the region open than fit in 8 GiB; write it again with a lower --memory")
+		return errors.New("it keeps more parts of the region open than fit in 8 GiB; write it again with less memory for the search")
 	}
 	c.sheets[id], s.sheets = s, append(s.sheets, id)
 	return nil

@@ -24,11 +24,11 @@ func (c columns) places(offset int) (places []int) {
 func chooseColumns(names []string, usual func() int, opts Options) (columns, error) {
 	ignored, err := findColumns(names, opts.Ignore)
 	if err != nil {
-		return columns{}, fmt.Errorf("--ignore: %w", err)
+		return columns{}, fmt.Errorf("the option Ignore: %w", err)
 	}
 	targets, err := findColumns(names, opts.Target)
 	if err != nil {
-		return columns{}, fmt.Errorf("--target: %w", err)
+		return columns{}, fmt.Errorf("the option Target: %w", err)
 	}
 	taken := make([]bool, len(names))
 	for _, c := range slices.Concat(ignored, targets) {

@@ -31,7 +31,7 @@ func (s *Set) Match(known network.Names) error {
 		return nil
 	}
 	if err := s.renumber(known.Classes); err != nil {
-		return fmt.Errorf("%w, or list other classes for the model's outputs with --classes", err)
+		return fmt.Errorf("%w, or list other classes for the model's outputs with the option Classes", err)
 	}
 	return nil
 }

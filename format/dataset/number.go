@@ -8,7 +8,7 @@ import (
 
 var (
 	errNotNumber = errors.New("is not a number")
-	errAmbiguous = errors.New("may have a decimal mark or a thousands separator; give --decimal . or --decimal ,")
+	errAmbiguous = errors.New("may have a decimal mark or a thousands separator; give . or , in the option Decimal")
 )
 
 // isNumber reports whether cell is a number with either decimal mark.

@@ -110,7 +110,7 @@ func arraySource(inputs member, labels *member) source {
 		case opts.Unlabelled:
 			return x.samples(opts)
 		case labels == nil:
-			return nil, errors.New("it has no labels; put them beside it under a matching name (x.npy and y.npy, or -images- and -labels-), or name their column with --target")
+			return nil, errors.New("it has no labels; put them beside it under a matching name (x.npy and y.npy, or -images- and -labels-), or name their column with the option Target")
 		}
 		set, err := x.samples(opts)
 		if err != nil {

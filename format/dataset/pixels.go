@@ -62,7 +62,7 @@ func pixelScale(values []float32) float32 {
 func (s *Set) arrange(given []int, scaled bool) error {
 	if given != nil {
 		if slices.Min(given) < 1 || product(given) != s.Size() {
-			return fmt.Errorf("a sample has %d values, which do not make the shape %v; correct --shape", s.Size(), given)
+			return fmt.Errorf("a sample has %d values, which do not make the shape %v; correct the option Shape", s.Size(), given)
 		}
 		s.Shape = slices.Clone(given)
 	}
@@ -110,7 +110,7 @@ func (s *Set) unflatten() error {
 		case 1.1*interleaved < planar:
 			shape = []int{side, side, 3}
 		case 1.1*planar >= interleaved:
-			return fmt.Errorf("the rows look like colour images, but their order is unclear; give --shape 3,%[1]d,%[1]d or %[1]d,%[1]d,3 (or %d if they are not images)",
+			return fmt.Errorf("the rows look like colour images, but their order is unclear; set the option Shape to 3,%[1]d,%[1]d or %[1]d,%[1]d,3 (or %d if they are not images)",
 				side, s.Size())
 		}
 	}

@@ -95,12 +95,12 @@ func (s *source) load(opts Options) (*Set, error) {
 	switch {
 	case err != nil:
 	case set.TargetPlaces == nil && (opts.Target != "" || opts.Ignore != "" && !opts.Unlabelled):
-		err = errors.New("it is not a table, and so has no columns; leave out --target and --ignore")
+		err = errors.New("it is not a table, and so has no columns; leave out the option Target and the option Ignore")
 	case opts.Classes == nil || opts.Unlabelled:
 	case set.namesClasses():
 		err = set.renumber(opts.Classes)
 	default:
-		err = errors.New("its classes are numbers, where names are expected; leave out --classes, and label all parts alike")
+		err = errors.New("its classes are numbers, where names are expected; leave out the option Classes, and label all parts alike")
 	}
 	if err != nil {
 		return nil, inFile(s.path, err)

@@ -177,7 +177,7 @@ func (t *table) cellError(r row, c int, err error) error {
 	case isMissing(cell):
 		return fmt.Errorf("%s: %q marks a missing value; fill it in or remove the row", place, cell)
 	case errors.Is(err, errNotNumber):
-		return fmt.Errorf("%s: %.40q %w; write a plain number, remove the row, or set the column aside with --ignore or --target", place, cell, err)
+		return fmt.Errorf("%s: %.40q %w; write a plain number, remove the row, or set the column aside with the option Ignore or the option Target", place, cell, err)
 	}
 	return fmt.Errorf("%s: %.40q %w", place, r.cell(c), err)
 }

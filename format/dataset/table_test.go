@@ -57,9 +57,9 @@ func TestTableRefusalsNameTheCause(t *testing.T) {
 		"a,y\n#DIV/0!,0\n3,1\n4,1\n":          `line 2, column 1 ("a"): "#DIV/0!" is not`,
 		"a,y\n1,cat\n2,Cat.\n":                `"cat" and "Cat." look like one`,
 		"a,y\n1,cat\n2,\"dog\n3,cat\n4,dog\n": `line 3, column 2 ("y"): "dog\n3,cat\n4,dog" opens a quote`,
-		"a;y\n1.234;0\n2.500;1\n":             "--decimal",
+		"a;y\n1.234;0\n2.500;1\n":             "the option Decimal",
 		"a;y\n1.5;0\n2,5;1\n":                 "decimal mark of the other numbers",
-		"day,a,y\n2024-01-02,1,0\n3/4,2,1\n":  "--ignore",
+		"day,a,y\n2024-01-02,1,0\n3/4,2,1\n":  "the option Ignore",
 		"\x00\x01\x02":                        "not text",
 	} {
 		if _, err := parseTable([]byte(text), Options{}); err == nil || !strings.Contains(err.Error(), want) {

@@ -26,8 +26,8 @@ func (d *decoder) saved(root any) (*network.Network, error) {
 	for _, c := range found[:min(len(found), 8)] {
 		keys = append(keys, strconv.Quote(c.key))
 	}
-	if d.Key != "" {
-		found = slices.DeleteFunc(found, func(c candidate) bool { return c.key != d.Key })
+	if d.CheckpointKey != "" {
+		found = slices.DeleteFunc(found, func(c candidate) bool { return c.key != d.CheckpointKey })
 	}
 	switch {
 	case s.steps > pickle.MaxSteps || len(s.found) > maxLayers:
@@ -35,7 +35,7 @@ func (d *decoder) saved(root any) (*network.Network, error) {
 	case keys == nil:
 		return nil, errors.New("it holds neither a model nor a state dict; " + exportAdvice)
 	case len(found) != 1:
-		return nil, fmt.Errorf("it holds models under the keys %s; choose one with --checkpoint-key", strings.Join(keys, ", "))
+		return nil, fmt.Errorf("it holds models under the keys %s; choose one with the option CheckpointKey", strings.Join(keys, ", "))
 	case isModule(found[0].value):
 		return d.model(found[0].value)
 	}

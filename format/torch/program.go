@@ -89,7 +89,7 @@ func (p *program) bindInputs(specs []map[string]spec, d *decoder) error {
 	case names == nil:
 		return errors.New("the program takes no tensor")
 	case len(names) > 1 && d.InputShape != nil:
-		return errors.New("the program has several inputs and records their shapes; leave out --input-shape")
+		return errors.New("the program has several inputs and records their shapes; leave out the option InputShape")
 	}
 	p.dtype = p.metas[names[0]].Dtype
 	p.graph = newGraph(p.dtype.networkType(), &d.budget)
@@ -129,7 +129,7 @@ func inputShape(sizes []symInt, opts Options) (network.Shape, error) {
 		}
 	}
 	if given != nil && !slices.Equal(given, shape) {
-		return nil, fmt.Errorf("it was exported for inputs of shape %v, not %v; leave out --input-shape, or export it again", shape, opts.InputShape)
+		return nil, fmt.Errorf("it was exported for inputs of shape %v, not %v; leave out the option InputShape, or export it again", shape, opts.InputShape)
 	}
 	return shape, nil
 }

@@ -123,7 +123,7 @@ func (d *decoder) shapeHint() string {
 	if d.InputShape == nil {
 		return ""
 	}
-	return " (--input-shape starts with the batch, as in 1,1,28,28)"
+	return " (the option InputShape starts with the batch, as in 1,1,28,28)"
 }
 
 // impliedShape returns the input shape if the first dense layer settles it, and otherwise nil.

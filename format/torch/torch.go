@@ -29,8 +29,8 @@ type Options struct {
 	InputShape network.Shape
 	// Layers is the architecture onto which a state dict is loaded.
 	Layers *arch.Architecture
-	// Key picks one of several models in a checkpoint.
-	Key string
+	// CheckpointKey picks one of several models in a checkpoint.
+	CheckpointKey string
 }
 
 // exportAdvice is the remedy for every file that lacks a graph.
@@ -55,7 +55,7 @@ func Decode(data []byte, opts Options) (*network.Network, error) {
 	}
 	d := &decoder{Options: opts, budget: budget(maxExpansion*len(data) + spareEntries)}
 	switch {
-	case isSafetensors(data) && opts.Key != "":
+	case isSafetensors(data) && opts.CheckpointKey != "":
 		return nil, errHasNoKeys
 	case isSafetensors(data):
 		return d.safetensors(data)
@@ -92,7 +92,7 @@ func (b *budget) spend(n int) error {
 
 func (d *decoder) archive(a *archive) (*network.Network, error) {
 	switch {
-	case a.has("archive_format") && d.Key != "":
+	case a.has("archive_format") && d.CheckpointKey != "":
 		return nil, errHasNoKeys
 	case a.has("archive_format"):
 		return d.program(a)
@@ -115,9 +115,9 @@ func (o Options) batchedShape() network.Shape {
 }
 
 var (
-	errNeedsShape = errors.New("the file does not record the shape of the input; give it with the batch first, as in --input-shape 1,3,32,32")
-	errHasNoKeys  = errors.New("the file is not a checkpoint; leave out --checkpoint-key")
-	errHasLayers  = errors.New("the file holds its own layers; leave out --layers, which is for state dicts")
+	errNeedsShape = errors.New("the file does not record the shape of the input; give it in the option InputShape, with the batch first, as in 1,3,32,32")
+	errHasNoKeys  = errors.New("the file is not a checkpoint; leave out the option CheckpointKey")
+	errHasLayers  = errors.New("the file holds its own layers; leave out the option Layers, which is for state dicts")
 )
 
 // damaged marks an error that no sound file causes.

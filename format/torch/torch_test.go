@@ -137,11 +137,11 @@ func TestRefusals(t *testing.T) {
 		{"operators/refuse_tensor.pt", Options{}, "neither a model nor a state dict"},
 		{"operators/refuse_two.pt", Options{Layers: layers("2")}, `"model", "ema"; choose one`},
 		{"residual.full.pt", Options{Layers: layers("8,relu,8,relu,8,relu,2")}, "forward method"},
-		{"cnn.full.pt", Options{}, "--input-shape"},
-		{"cnn.state.pt", Options{Layers: architectureOf("cnn")}, "--input-shape"},
+		{"cnn.full.pt", Options{}, "the option InputShape"},
+		{"cnn.state.pt", Options{Layers: architectureOf("cnn")}, "the option InputShape"},
 		{"cnn.full.pt", Options{InputShape: network.Shape{1, 2, 8, 12}}, `module "7" (Linear), whose input has shape [1,30]`},
 		{"cnn.pt2", Options{InputShape: network.Shape{1, 2, 8, 12}}, "exported for inputs of shape [1,2,8,10]"},
-		{"mlp.full.pt", Options{Layers: layers("3")}, "leave out --layers"},
+		{"mlp.full.pt", Options{Layers: layers("3")}, "leave out the option Layers"},
 		{"mlp.safetensors", Options{}, "0 [12,6], 1 (batch norm) [12], 4 [8,12], 6 [3,8]"},
 		{"mlp.state.pt", Options{Layers: layers("12,relu,8,relu,3")}, "no place for these parameters: 1 (batch norm)"},
 	} {
@@ -161,7 +161,7 @@ func TestShapesAndKeys(t *testing.T) {
 		{"mlp.safetensors", Options{Layers: architectureOf("mlp")}, 6, 3},
 		{"cnn.full.pt", Options{InputShape: network.Shape{2, 8, 10}}, 160, 4},
 		{"operators/block.dynamic.pt2", Options{InputShape: network.Shape{5, 2, 4, 4}}, 160, 15},
-		{"operators/refuse_two.pt", Options{Layers: layers("2"), Key: "ema"}, 3, 2},
+		{"operators/refuse_two.pt", Options{Layers: layers("2"), CheckpointKey: "ema"}, 3, 2},
 	} {
 		if net, err := Decode(readTestFile(t, c.file), c.opts); err != nil || net.Inputs() != c.inputs || net.Outputs() != c.outputs {
 			t.Errorf("%s: got %v, %v", c.file, net, err)

@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/lodestar-verifier/lodestar/internal/words"
 )
 
 // Version is that of both programs.
@@ -41,7 +43,7 @@ func Main(root *cobra.Command, tidy func()) {
 	if ctx.Err() != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx))) {
 		err = errors.New("interrupted")
 	}
-	fmt.Fprintln(os.Stderr, root.Name()+":", err)
+	fmt.Fprintln(os.Stderr, root.Name()+":", words.WithFlags(err))
 	if _, ok := errors.AsType[Unexpected](err); ok {
 		os.Exit(statusUnexpected)
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/format"
 	"github.com/lodestar-verifier/lodestar/format/vnnlib"
 	"github.com/lodestar-verifier/lodestar/internal/fileio"
+	"github.com/lodestar-verifier/lodestar/internal/words"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
 )
@@ -144,6 +145,7 @@ func (j *Job) Load() (q *property.Query, nets []*network.Network, err error) {
 	for _, m := range j.Models {
 		if err == nil && loaded[m.Path] == nil {
 			loaded[m.Path], err = format.ReadModel(m.Path, j.Read)
+			err = words.WithFlags(err)
 		}
 	}
 	switch wg.Wait(); {
