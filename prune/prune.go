@@ -70,8 +70,10 @@ func Prune(ctx context.Context, net *network.Network, data *dataset.Set, opts Op
 	if data == nil && opts.Pretrain+opts.Finetune > 0 {
 		return nil, errors.New("pre-training and fine-tuning need data")
 	}
-	if _, err := cut(net, opts.Sparsity); err != nil { // before any time goes into training
-		return nil, err
+	if opts.Pretrain > 0 { // learn that it can be cut before any time goes into training
+		if _, err := cut(net, opts.Sparsity); err != nil {
+			return nil, err
+		}
 	}
 	p := pipeline{Result: Result{Network: net}, data: data, opts: opts}
 	if err := p.record(ctx, "original", nil); err != nil {

@@ -20,13 +20,21 @@ func measure(net *network.Network) (s Size) {
 		if isActivation(l.Op) {
 			s.Neurons += l.Shape.Size()
 		}
-		for _, w := range weightOf(l.Op).Float64s() {
-			if s.Weights++; w == 0 {
-				s.Zeros++
-			}
-		}
+		w := weightOf(l.Op)
+		s.Weights, s.Zeros = s.Weights+w.Len(), s.Zeros+zeros(w.F32)+zeros(w.F64)
 	}
 	return s
+}
+
+func zeros[T float32 | float64](weights []T) (n int) {
+	for _, w := range weights {
+		zero := 0
+		if math.Float64bits(float64(w))<<1 == 0 {
+			zero = 1
+		}
+		n += zero
+	}
+	return n
 }
 
 func isActivation(op network.Op) bool {
@@ -50,11 +58,11 @@ func weightOf(op network.Op) network.Tensor {
 
 // zeroWeights is [ByWeights].
 func zeroWeights(net *network.Network, sparsity float64) (*network.Network, error) {
-	var magnitudes []float64
+	magnitudes := make([]float64, 0, measure(net).Weights)
 	for _, l := range net.Layers {
 		magnitudes = appendMagnitudes(magnitudes, weightOf(l.Op))
 	}
-	if magnitudes == nil {
+	if len(magnitudes) == 0 {
 		return nil, errors.New("the model has no dense layer or convolution to prune")
 	}
 	limit := threshold(magnitudes, sparsity)
@@ -63,22 +71,29 @@ func zeroWeights(net *network.Network, sparsity float64) (*network.Network, erro
 	for i, l := range net.Layers {
 		switch op := l.Op.(type) {
 		case network.Dense:
-			op.Weight = zeroSmall(op.Weight, l.Type, limit)
+			op.Weight = zeroSmall(op.Weight, limit)
 			pruned.Layers[i].Op = op
 		case network.Conv:
-			op.Weight = zeroSmall(op.Weight, l.Type, limit)
+			op.Weight = zeroSmall(op.Weight, limit)
 			pruned.Layers[i].Op = op
 		}
 	}
 	return &pruned, nil
 }
 
-func zeroSmall(t network.Tensor, typ network.Type, limit float64) network.Tensor {
-	w := slices.Clone(t.Float64s())
-	for i, v := range w {
-		if math.Abs(v) <= limit {
-			w[i] = 0
+func zeroSmall(t network.Tensor, limit float64) network.Tensor {
+	return network.Tensor{Shape: t.Shape, F32: zeroedUpTo(t.F32, limit), F64: zeroedUpTo(t.F64, limit)}
+}
+
+// zeroedUpTo looks each result up, since a branch on the weights would be a guess.
+func zeroedUpTo[T float32 | float64](weights []T, limit float64) []T {
+	weights = slices.Clone(weights)
+	for i, w := range weights {
+		large := 0
+		if math.Abs(float64(w)) > limit {
+			large = 1
 		}
+		weights[i] = [2]T{0, w}[large]
 	}
-	return network.NewTensor(typ, t.Shape, w)
+	return weights
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/lodestar-verifier/lodestar/internal/fileio"
@@ -147,7 +148,7 @@ func (c *Checkpoint) keep(r *run) error {
 		c.runs = append(c.runs, &snapshot{identify: r.identify})
 	}
 	s := c.runs[len(c.runs)-1]
-	s.state, s.vectors = r.state, s.vectors[:0]
+	s.state, s.vectors = r.state, slices.Grow(s.vectors[:0], 4*len(r.values)*len(r.vectors()))
 	for _, v := range r.vectors() {
 		s.vectors = appendFloats(s.vectors, v)
 	}

@@ -39,9 +39,10 @@ func (r *run) identifier() func() string {
 }
 
 func appendFloats(data []byte, values []float32) []byte {
-	data = slices.Grow(data, 4*len(values))
-	for _, v := range values {
-		data = binary.LittleEndian.AppendUint32(data, math.Float32bits(v))
+	start := len(data)
+	data = slices.Grow(data, 4*len(values))[:start+4*len(values)]
+	for i, v := range values {
+		binary.LittleEndian.PutUint32(data[start+4*i:], math.Float32bits(v))
 	}
 	return data
 }

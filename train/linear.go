@@ -232,15 +232,21 @@ func (p *product[T]) weightGradient(m *machine[T]) {
 	})
 }
 
+// bandRows is how many rows of a matrix are walked down at a time. Each lies on its own page if they are long.
+const bandRows = 64
+
 // inputGradient gives each task its own channels and lanes, since blocks overlap in their columns.
 func (p *product[T]) inputGradient(m *machine[T]) {
 	channels := max(p.channels, 1)
 	p.grid(m, channels, m.width/stripLanes, func(part func(int) span, j, pieces int) {
 		own, lanes := part(channels), cut(m.width, stripLanes, pieces, j)
 		for _, b := range p.Blocks {
-			run := int(b.Cols.Len) / channels
-			m.kernels.Mul(p.in.grad[lanes.start:], p.out.grad[lanes.start:], p.w[int(b.Weights)+own.start*run:],
-				p.Indices(b.Cols)[own.start*run:own.end*run], p.Indices(b.Rows), 1, int(b.Cols.Len), m.width, m.width, lanes.len())
+			rows, cols := p.Indices(b.Rows), p.Indices(b.Cols)
+			run := len(cols) / channels
+			for top := 0; top < len(rows); top += bandRows {
+				m.kernels.Mul(p.in.grad[lanes.start:], p.out.grad[lanes.start:], p.w[int(b.Weights)+top*len(cols)+own.start*run:],
+					cols[own.start*run:own.end*run], rows[top:min(top+bandRows, len(rows))], 1, len(cols), m.width, m.width, lanes.len())
+			}
 		}
 	})
 }

@@ -38,7 +38,8 @@ func newModel[T kernel.Float](net *network.Network) *model[T] {
 	own := *net
 	own.Layers = slices.Clone(net.Layers)
 	m := &model[T]{net: &own, spans: make([][]span, len(net.Layers))}
-	var values []T
+	var tensors []network.Tensor
+	end := 0
 	biases := looseBiases(net)
 	for i := range own.Layers {
 		l := &own.Layers[i]
@@ -49,13 +50,17 @@ func newModel[T kernel.Float](net *network.Network) *model[T] {
 			continue
 		}
 		for _, t := range l.Tensors() {
-			m.spans[i] = append(m.spans[i], span{len(values), len(values) + t.Len()})
-			values = append(values, kernel.Convert[T](nil, t.Float64s())...)
+			m.spans[i] = append(m.spans[i], span{end, end + t.Len()})
+			tensors, end = append(tensors, t), end+t.Len()
 		}
 	}
-	size := (len(values) + vectorLanes - 1) / vectorLanes * vectorLanes
+	size := (end + vectorLanes - 1) / vectorLanes * vectorLanes
 	m.values, m.grad = kernel.Resize[T](nil, size), kernel.Resize[T](nil, size)
-	copy(m.values, values)
+	for k, s := range slices.Concat(m.spans...) {
+		for i := range s.len() {
+			m.values[s.start+i] = T(tensors[k].At(i))
+		}
+	}
 	return m
 }
 

@@ -51,6 +51,9 @@ func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
 	if err := f.prepare(cmd, args); err != nil {
 		return err
 	}
+	if err := f.Begin(); err != nil {
+		return err
+	}
 	out := f.Job.Run(cmd.Context())
 	return f.Finish(cmd, out, func() error {
 		return errors.Join(f.trees.write(out), f.report.write(func() []byte { return report.Verification(&f.Job, out) }))

@@ -68,12 +68,22 @@ func ReadResults(path string) (results []Result, err error) {
 	}
 }
 
+// header returns the places that a row gives the columns, if it names all that are needed.
 func header(cells []string) (at places, ok bool) {
-	for column, names := range [columns]string{
-		categoryColumn: "category benchmark", modelColumn: "model network onnx onnx_path", propertyColumn: "property spec vnnlib vnnlib_path",
-		wordColumn: "result verdict status", secondsColumn: "seconds time runtime run_time",
-	} {
-		at[column] = slices.IndexFunc(cells, func(cell string) bool { return slices.Contains(strings.Fields(names), strings.ToLower(cell)) })
+	at = places{-1, -1, -1, -1, -1, -1}
+	for i, cell := range slices.Backward(cells) {
+		switch strings.ToLower(cell) {
+		case "category", "benchmark":
+			at[categoryColumn] = i
+		case "model", "network", "onnx", "onnx_path":
+			at[modelColumn] = i
+		case "property", "spec", "vnnlib", "vnnlib_path":
+			at[propertyColumn] = i
+		case "result", "verdict", "status":
+			at[wordColumn] = i
+		case "seconds", "time", "runtime", "run_time":
+			at[secondsColumn] = i
+		}
 	}
 	return at, min(at[modelColumn], at[propertyColumn], at[wordColumn], at[secondsColumn]) >= 0
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -40,6 +41,15 @@ func (f *Verify) Prepare(cmd *cobra.Command, args []string, outputs ...string) e
 		return err
 	}
 	return CheckOutputs(cmd, f.Job.Files(), append(outputs, "result")...)
+}
+
+// Begin makes an earlier run's result file say "error", so that its verdict cannot pass for that of a
+// run that is killed.
+func (f *Verify) Begin() error {
+	if old, err := os.Lstat(f.result); err != nil || !old.Mode().IsRegular() || old.Size() == 0 {
+		return nil
+	}
+	return (&job.Outcome{Err: errors.New("unfinished")}).WriteResult(f.result)
 }
 
 // Finish saves and prints an outcome. Unless that is an error, it then calls more, to save the rest.

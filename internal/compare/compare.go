@@ -4,12 +4,9 @@ package compare
 import (
 	"fmt"
 	"math"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"golang.org/x/text/unicode/norm"
 
 	"github.com/lodestar-verifier/lodestar/internal/batch"
 )
@@ -87,73 +84,6 @@ func names(paths []string) (list []string) {
 		}
 	}
 	return paths
-}
-
-// A key names an instance across files. A list may repeat one, so repeats are numbered.
-type key struct {
-	category, model, property string
-	repeat                    int
-}
-
-// align keeps the rows that all tools have, in the first one's order.
-func (c *Comparison) align() {
-	categories, index := c.shareCategories(), make([]map[key]batch.Result, len(c.Tools))
-	var order []key
-	for i, t := range c.Tools {
-		index[i] = map[key]batch.Result{}
-		repeats := map[key]int{}
-		for _, r := range t.Results {
-			k := key{property: local(r.Property, r.Category)}
-			for _, model := range r.Models() {
-				k.model += local(model, r.Category) + "\n"
-			}
-			if categories {
-				k.category = r.Category
-			}
-			repeats[k]++
-			k.repeat = repeats[k]
-			if index[i][k] = r; i == 0 {
-				order = append(order, k)
-			}
-		}
-	}
-	for _, rows := range index {
-		order = slices.DeleteFunc(order, func(k key) bool { return rows[k].Word == "" })
-	}
-	c.Instances = len(order)
-	for i, t := range c.Tools {
-		t.LeftOut, t.Results = len(t.Results)-len(order), nil
-		for _, k := range order {
-			t.Results = append(t.Results, index[i][k])
-		}
-	}
-}
-
-// shareCategories reports whether categories can tell instances apart. They cannot if a file has none,
-// or if one benchmark goes by several names, such as acasxu and acasxu_2023.
-func (c *Comparison) shareCategories() bool {
-	first := map[string]bool{}
-	for _, r := range c.Tools[0].Results {
-		first[r.Category] = r.Category != ""
-	}
-	for _, t := range c.Tools {
-		if !slices.ContainsFunc(t.Results, func(r batch.Result) bool { return first[r.Category] }) {
-			return false
-		}
-	}
-	return true
-}
-
-// local returns a path from its benchmark's folder on, which is the part that all tools' files share.
-func local(p, category string) string {
-	p = path.Clean("/" + strings.TrimSuffix(strings.ReplaceAll(norm.NFC.String(p), `\`, "/"), ".gz"))
-	if i := max(strings.LastIndex(p, "/onnx/"), strings.LastIndex(p, "/vnnlib/")); i >= 0 {
-		return p[i:]
-	}
-	if i := strings.LastIndex(p, "/"+category+"/"); i >= 0 {
-		return p[i+len(category)+1:]
-	}
-	return p
 }
 
 // Time returns a row's seconds for ratios and logarithmic axes: at least a microsecond.

@@ -59,6 +59,9 @@ The run belongs to the server. If this command is stopped or killed, the same co
 			if err := v.Prepare(cmd, args); err != nil {
 				return err
 			}
+			if err := v.Begin(); err != nil {
+				return err
+			}
 			if err := f.connect(cmd); err != nil {
 				return err
 			}
