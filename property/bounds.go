@@ -1,6 +1,6 @@
 package property
 
-import "hash/crc32"
+import "slices"
 
 // A boundList holds bounds in chunks, so that it grows without copying.
 type boundList struct {
@@ -81,7 +81,9 @@ func (b *Bound) hash() uint32 {
 	const odd = 0x9e3779b97f4a7c15
 	n := b.Value
 	if n.rat != nil {
-		n.mant = uint64(crc32.ChecksumIEEE(n.appendKey(nil)))
+		for _, word := range slices.Concat(n.rat.Num().Bits(), n.rat.Denom().Bits()) {
+			n.mant = n.mant*odd + uint64(word)
+		}
 	}
 	if b.Upper { // tells apart the two ends of a fixed input
 		n.mant = ^n.mant

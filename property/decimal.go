@@ -3,6 +3,7 @@ package property
 import (
 	"errors"
 	"math/big"
+	"strings"
 )
 
 // maxExponent is the largest power of ten that a decimal may carry: enough for any float64 in full.
@@ -48,6 +49,21 @@ func ParseDecimal[T string | []byte](text T) (Number, error) {
 		return Number{}, errors.New("a number with too many digits")
 	}
 	return FromRat(r), nil
+}
+
+// decimal spells a number that has no rat.
+func (n Number) decimal() string {
+	places := max(0, -n.two, -n.five)
+	digits := scaled(n.mant, n.two+places, n.five+places).String()
+	if places > 0 {
+		digits = strings.Repeat("0", max(0, int(places)+1-len(digits))) + digits
+		point := len(digits) - int(places)
+		digits = digits[:point] + "." + digits[point:]
+	}
+	if n.neg {
+		return "-" + digits
+	}
+	return digits
 }
 
 func sign[T string | []byte](text T, i int) (next int, neg bool) {

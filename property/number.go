@@ -76,17 +76,21 @@ func (n Number) Rat() *big.Rat {
 	if n.rat != nil {
 		return new(big.Rat).Set(n.rat)
 	}
-	num := new(big.Int).SetUint64(n.mant)
-	num.Mul(num, power(n.two, n.five))
+	r := new(big.Rat).SetInt(scaled(n.mant, n.two, n.five))
+	r.Denom().Set(scaled(1, -n.two, -n.five)) // the two share no factor, so there is nothing to reduce
 	if n.neg {
-		num.Neg(num)
+		r.Neg(r)
 	}
-	return new(big.Rat).SetFrac(num, power(-n.two, -n.five))
+	return r
 }
 
-// power returns 2^two·5^five, taking negative exponents as zero.
-func power(two, five int16) *big.Int {
-	p := new(big.Int).Exp(big.NewInt(5), big.NewInt(int64(max(five, 0))), nil)
+// scaled returns mant·2^two·5^five, taking negative exponents as zero.
+func scaled(mant uint64, two, five int16) *big.Int {
+	var factor big.Int
+	p := new(big.Int).SetUint64(mant)
+	for ; five > 0; five -= maxFive {
+		p.Mul(p, factor.SetUint64(powersOfFive[min(five, maxFive)]))
+	}
 	return p.Lsh(p, uint(max(two, 0)))
 }
 
@@ -166,7 +170,6 @@ func (n Number) Cmp(m Number) int {
 
 // Enclose returns the nearest float64 on each side of n. They are equal if n is a float64.
 func (n Number) Enclose() (lo, hi float64) {
-	const maxFive = int16(len(powersOfFive) - 1)
 	if n.rat != nil || n.five < -maxFive || n.five > maxFive || n.two < -800 || n.two > 800 {
 		return encloseRat(n.Rat())
 	}
@@ -200,6 +203,8 @@ func (n Number) Enclose() (lo, hi float64) {
 	return lo, hi
 }
 
+const maxFive = int16(len(powersOfFive) - 1)
+
 // powersOfFive are all that fit a uint64.
 var powersOfFive = [...]uint64{
 	1e0 >> 0, 1e1 >> 1, 1e2 >> 2, 1e3 >> 3, 1e4 >> 4, 1e5 >> 5, 1e6 >> 6,
@@ -221,9 +226,11 @@ func encloseRat(r *big.Rat) (lo, hi float64) {
 
 // String returns n exactly: as a decimal without an exponent if it is one, else as a fraction "1/3".
 func (n Number) String() string {
-	r := n.Rat()
-	if digits, exact := r.FloatPrec(); exact {
-		return r.FloatString(digits)
+	if n.rat == nil {
+		return n.decimal()
 	}
-	return r.String()
+	if digits, exact := n.rat.FloatPrec(); exact {
+		return n.rat.FloatString(digits)
+	}
+	return n.rat.String()
 }

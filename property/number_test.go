@@ -49,6 +49,9 @@ func TestNumbersAgreeWithBigRat(t *testing.T) {
 		if n.Sign() != 0 && n.Mul(n.Inv()) != Int(1) {
 			t.Fatalf("the inverse of %v is %v", n, n.Inv())
 		}
+		if places, _ := r.FloatPrec(); n.String() != r.FloatString(places) || n.Rat().String() != r.String() {
+			t.Fatalf("%s was written as %v and as %v", text, n, n.Rat())
+		}
 		if back, err := ParseDecimal(n.String()); err != nil || back.Cmp(n) != 0 {
 			t.Fatalf("%s was written as %v", text, n)
 		}

@@ -1,28 +1,17 @@
 package dataset
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"image"
-	"image/color"
-	_ "image/gif" // for image.Decode
-	_ "image/jpeg"
-	_ "image/png"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
 	"sync/atomic"
 
-	_ "golang.org/x/image/bmp"
-
 	"github.com/lodestar-verifier/lodestar/internal/fileio"
 	"github.com/lodestar-verifier/lodestar/internal/parallel"
 )
-
-// maxPixels limits the size of one image.
-const maxPixels = 1 << 24
 
 func isImageName(name string) bool {
 	return slices.Contains([]string{".png", ".jpg", ".jpeg", ".gif", ".bmp"}, extension(name))
@@ -94,12 +83,6 @@ func singleImage(data []byte, opts Options) (*Set, error) {
 	return joinPictures([]picture{p})
 }
 
-// A picture holds one plane of pixels if it is grey, and three if not.
-type picture struct {
-	size   image.Point
-	planes []float32
-}
-
 // readImages decodes images of one size on all cores.
 func readImages(paths []string) (*Set, error) {
 	pictures := make([]picture, len(paths))
@@ -151,61 +134,4 @@ func joinPictures(pictures []picture) (*Set, error) {
 		}
 	}
 	return &Set{Shape: []int{values / (size.X * size.Y), size.Y, size.X}, Inputs: inputs, Image: true}, nil
-}
-
-func decodeImage(data []byte) (_ picture, err error) {
-	defer func() { // a decoder may panic on a damaged file, or yield an image that does
-		if cause := recover(); cause != nil {
-			err = unsoundImage(fmt.Errorf("%v", cause))
-		}
-	}()
-	config, _, err := image.DecodeConfig(bytes.NewReader(data))
-	if n := product([]int{config.Width, config.Height}); err == nil && (n <= 0 || n > maxPixels) {
-		return picture{}, fmt.Errorf("it is %dx%d, and the limit is %d pixels; shrink it", config.Width, config.Height, maxPixels)
-	}
-	img, _, err := image.Decode(bytes.NewReader(data))
-	if err != nil {
-		return picture{}, unsoundImage(err)
-	}
-	bounds := img.Bounds()
-	size := bounds.Size()
-	n := size.X * size.Y
-	if n == 0 {
-		return picture{}, errors.New("the image is empty; remove it")
-	}
-	planes := make([]float32, 3*n)
-	for i := range n {
-		planes[i], planes[n+i], planes[2*n+i] = rgb(img.At(bounds.Min.X+i%size.X, bounds.Min.Y+i/size.X))
-	}
-	if isGrey(img.ColorModel()) {
-		planes = slices.Clone(planes[:n])
-	}
-	return picture{size, planes}, nil
-}
-
-func unsoundImage(cause error) error {
-	return fmt.Errorf("not a sound PNG, JPEG, GIF or BMP image (%w); convert it or remove it", cause)
-}
-
-func isGrey(model color.Model) bool {
-	if palette, ok := model.(color.Palette); ok {
-		return !slices.ContainsFunc(palette, func(c color.Color) bool {
-			r, g, b := rgb(c)
-			return r != g || g != b
-		})
-	}
-	return model == color.GrayModel || model == color.Gray16Model
-}
-
-// rgb returns the stored colour in [0, 1], whatever its transparency.
-func rgb(c color.Color) (r, g, b float32) {
-	switch c := c.(type) {
-	case color.NRGBA:
-		return float32(c.R) / 255, float32(c.G) / 255, float32(c.B) / 255
-	case color.YCbCr: // a JPEG has 8 bits, and other readers round to them
-		r, g, b := color.YCbCrToRGB(c.Y, c.Cb, c.Cr)
-		return rgb(color.NRGBA{R: r, G: g, B: b})
-	}
-	wide := color.NRGBA64Model.Convert(c).(color.NRGBA64)
-	return float32(wide.R) / 0xffff, float32(wide.G) / 0xffff, float32(wide.B) / 0xffff
 }

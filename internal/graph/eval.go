@@ -1,5 +1,7 @@
 package graph
 
+import "iter"
+
 // Eval returns the output for the input x in plain float64 arithmetic. It is simple, not fast.
 func (g *Graph) Eval(x []float64) []float64 { return g.EvalNodes(x)[len(g.Nodes)-1] }
 
@@ -15,8 +17,10 @@ func (g *Graph) EvalNodes(x []float64) [][]float64 {
 		case Linear:
 			copy(y, n.Bias)
 			for _, t := range n.Terms {
-				for e := range t.entries(n.Size) {
-					y[e.row] += e.weight * values[t.From][e.col]
+				for r := range t.rows(n.Size) {
+					for c, w := range r.weights {
+						y[r.index] += w * values[t.From][r.cols[c]]
+					}
 				}
 			}
 		case Function:
@@ -33,31 +37,30 @@ func (g *Graph) EvalNodes(x []float64) [][]float64 {
 	return values
 }
 
-// An entry is a weight of a term.
-type entry struct {
-	row, col int
-	weight   float64
+// A row holds the weights that a term gives to one entry of its node.
+type row struct {
+	index   int32
+	cols    []int32
+	weights []float64
 }
 
-// entries yields the weights of a term of a node of the given size.
-func (t Term) entries(size int) func(yield func(entry) bool) {
-	return func(yield func(entry) bool) {
-		for i := 0; i < size && t.Matrix == nil; i++ {
-			e := entry{i, i, 1}
-			if t.Scale != nil {
-				e.weight = t.Scale[i]
+// rows yields those of a term of a node of the given size. Each is valid only until the next.
+func (t Term) rows(size int) iter.Seq[row] {
+	return func(yield func(row) bool) {
+		diagonal := row{cols: []int32{0}, weights: []float64{1}}
+		for i := int32(0); int(i) < size && t.Matrix == nil; i++ {
+			if diagonal.index, diagonal.cols[0] = i, i; t.Scale != nil {
+				diagonal.weights[0] = t.Scale[i]
 			}
-			if !yield(e) {
+			if !yield(diagonal) {
 				return
 			}
 		}
 		for b := 0; t.Matrix != nil && b < len(t.Matrix.Blocks); b++ {
 			rows, cols, w := t.Matrix.Block(t.Matrix.Blocks[b])
-			for r, row := range rows {
-				for c, col := range cols {
-					if !yield(entry{int(row), int(col), w[r*len(cols)+c]}) {
-						return
-					}
+			for r, index := range rows {
+				if !yield(row{index, cols, w[r*len(cols):][:len(cols)]}) {
+					return
 				}
 			}
 		}

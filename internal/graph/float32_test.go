@@ -26,8 +26,10 @@ func reach(g *Graph, x []float64) float64 {
 		errs[k] = make([]float64, n.Size)
 		copy(errs[k], n.BiasRadius)
 		for _, t := range n.Terms {
-			for e := range t.entries(n.Size) {
-				errs[k][e.row] += math.Abs(e.weight) * (errs[t.From][e.col] + n.Radius*math.Abs(values[t.From][e.col]))
+			for r := range t.rows(n.Size) {
+				for c, w := range r.weights {
+					errs[k][r.index] += math.Abs(w) * (errs[t.From][r.cols[c]] + n.Radius*math.Abs(values[t.From][r.cols[c]]))
+				}
 			}
 		}
 	}

@@ -58,14 +58,22 @@ func (f *floors) linear(n *Node) []float64 {
 	}
 	for _, t := range n.Terms {
 		from := f.of(t.From)
-		for e := range t.entries(n.Size) {
-			if row, w, lo := e.row, e.weight, from[e.col]; w < 0 || w > 0 && !(lo >= 0 && n.Radius < 1) {
-				out[row] = math.Inf(-1)
-			} else if w > 0 && out[row] >= 0 {
-				total := min(out[row]+w*lo, math.MaxFloat64) // an overflow is no lower bound
-				out[row] = max(out[row], total*(1-n.Radius-roundingRadius)-roundoff.Tiny)
-			}
+		for r := range t.rows(n.Size) {
+			out[r.index] = r.floor(out[r.index], from, n.Radius)
 		}
 	}
 	return out
+}
+
+// floor adds a row to a lower bound, given those of its operands and the relative radius of its weights.
+func (r row) floor(sum float64, operands []float64, radius float64) float64 {
+	for c, w := range r.weights {
+		if lo := operands[r.cols[c]]; w < 0 || w > 0 && !(lo >= 0 && radius < 1) {
+			return math.Inf(-1)
+		} else if w > 0 && sum >= 0 {
+			total := min(sum+w*lo, math.MaxFloat64) // an overflow is no lower bound
+			sum = max(sum, total*(1-radius-roundingRadius)-roundoff.Tiny)
+		}
+	}
+	return sum
 }

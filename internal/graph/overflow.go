@@ -61,6 +61,30 @@ func (n *Node) enclose(x span, second []span, i int) span {
 	return spanOf(n.Func.Range(x.lo, x.hi))
 }
 
+// A ball is a span in the form that is quick to multiply. Its size bounds the magnitude of the value.
+type ball struct{ mid, radius, size, sums float64 }
+
+// ballsOf converts the operands of a term. A matrix starts new sums, whatever lies behind them.
+func ballsOf(spans []span, fresh bool) []ball {
+	balls := make([]ball, len(spans))
+	for i, x := range spans {
+		size := max(-x.lo, x.hi)
+		if fresh {
+			x.sums = size
+		}
+		balls[i] = ball{x.lo/2 + x.hi/2, x.hi/2 - x.lo/2, size, max(x.sums, 1)}
+	}
+	return balls
+}
+
+func (r row) apply(operands []ball) (sum ball) {
+	for c, w := range r.weights {
+		x, weight := &operands[r.cols[c]], math.Abs(w)
+		sum = ball{sum.mid + w*x.mid, sum.radius + weight*x.radius, sum.size + weight*x.size, sum.sums + weight*x.sums}
+	}
+	return sum
+}
+
 // encloseSums bounds a Linear node. Every value counts as at least 1 in the sums, which so bound the
 // weights too; a factor applies to the sums behind its operand, into which it may be folded.
 func (n *Node) encloseSums(out []span, spans [][]span) {
@@ -69,14 +93,11 @@ func (n *Node) encloseSums(out []span, spans [][]span) {
 		out[i], sizes[i] = spanOf(b, b), math.Abs(b)
 	}
 	for _, t := range n.Terms {
-		for e := range t.entries(n.Size) {
-			x, s, weight := spans[t.From][e.col], &out[e.row], math.Abs(e.weight)
-			size := max(-x.lo, x.hi)
-			if t.Matrix != nil {
-				x.sums = size
-			}
-			s.lo, s.hi = s.lo+min(e.weight*x.lo, e.weight*x.hi), s.hi+max(e.weight*x.lo, e.weight*x.hi)
-			s.sums, sizes[e.row] = s.sums+weight*max(x.sums, 1), sizes[e.row]+weight*size
+		operands := ballsOf(spans[t.From], t.Matrix != nil)
+		for r := range t.rows(n.Size) {
+			sum, s := r.apply(operands), &out[r.index]
+			s.lo, s.hi, s.sums = s.lo+(sum.mid-sum.radius), s.hi+(sum.mid+sum.radius), s.sums+sum.sums
+			sizes[r.index] += sum.size
 		}
 	}
 	for i := range out {
