@@ -62,7 +62,7 @@ type Options struct {
 
 	Method Method // empty for Plain, or for Interval if Epsilon is set
 	// Epsilon is how far each input may move, in the data's units. Pixels stay in [0, 1]. It grows from
-	// 0 during the first Ramp epochs: by default half of them, and none if Ramp is negative.
+	// 0 during the first Ramp epochs: by default half of them but at least one, and none if Ramp is negative.
 	Epsilon     float64
 	Ramp        int
 	AttackSteps int // of Adversarial; 0 for 7
@@ -86,7 +86,7 @@ func (o Options) filled() (Options, error) {
 	o.Optimizer, o.Schedule = cmp.Or(o.Optimizer, Adam), cmp.Or(o.Schedule, Plateau)
 	o.Rate = cmp.Or(o.Rate, map[Optimizer]float64{Adam: 0.001, SGD: 0.01}[o.Optimizer])
 	if o.Epsilon != 0 {
-		o.Method, o.Ramp = cmp.Or(o.Method, Interval), max(0, cmp.Or(o.Ramp, o.Epochs/2))
+		o.Method, o.Ramp = cmp.Or(o.Method, Interval), max(0, cmp.Or(o.Ramp, o.Epochs/2, 1))
 	} else {
 		o.Method, o.Ramp = cmp.Or(o.Method, Plain), 0
 	}

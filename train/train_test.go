@@ -251,3 +251,13 @@ func TestNormalizeFindsTheChannels(t *testing.T) {
 		}
 	}
 }
+
+// Without a ramp, interval training collapses to a constant.
+func TestEvenOneRobustEpochHasARamp(t *testing.T) {
+	var epsilons []float64
+	opts := Options{Epochs: 1, BatchSize: 10, Epsilon: 0.5, Progress: func(p Progress) { epsilons = append(epsilons, p.Epoch.Epsilon) }}
+	fixture.Must(Train(t.Context(), fixture.Fresh("4,relu,2", 2), sampled(100, xor), opts))
+	if epsilons[0] != 0.05 || epsilons[len(epsilons)-1] != 0.5 {
+		t.Errorf("epsilon went through %v", epsilons)
+	}
+}
