@@ -49,11 +49,18 @@ type Options struct {
 	Memory int64
 }
 
+func (o Options) threads() int {
+	if o.Threads <= 0 {
+		return runtime.GOMAXPROCS(0)
+	}
+	return o.Threads
+}
+
 // Reach calls yield, never twice at once, for each star of a union that holds all outputs of net on the
 // input. It works depth first and keeps no star that it has yielded. It stops at the first error,
 // which may be that of yield or the cause of ctx's end.
 func Reach(ctx context.Context, net *network.Network, input Union, opts Options, yield func(*Star) error) error {
-	g, err := graph.Lower(graph.Source{Network: net})
+	g, err := graph.Lower(graph.Source{Network: net, Threads: opts.threads()})
 	if err != nil {
 		return err
 	}
@@ -69,10 +76,7 @@ func Image(ctx context.Context, net *network.Network, input Union, opts Options)
 }
 
 func (u Union) walk(ctx context.Context, g *graph.Graph, opts Options, yield func(*Star) error) error {
-	job := reach.Job{Graph: g, Plan: reach.Plan(opts.Refinement), Threads: opts.Threads, Memory: opts.Memory}
-	if job.Threads <= 0 {
-		job.Threads = runtime.GOMAXPROCS(0)
-	}
+	job := reach.Job{Graph: g, Plan: reach.Plan(opts.Refinement), Threads: opts.threads(), Memory: opts.Memory}
 	var turn sync.Mutex
 	var failed error
 	job.Visit = func(leaf *reach.Leaf) error {
@@ -88,7 +92,7 @@ func (u Union) walk(ctx context.Context, g *graph.Graph, opts Options, yield fun
 		return failed
 	}
 	for _, s := range u {
-		if opts.Memory > 0 && int64(s.Dimension())*int64(s.Variables()) > opts.Memory/8 { // even to check it would take long
+		if opts.Memory > 0 && !s.set().IsBox() && int64(s.Dimension())*int64(s.Variables()) > opts.Memory/8 { // even to check it would take long
 			return reach.ErrMemory
 		}
 		if err := s.Validate(); err != nil {

@@ -16,9 +16,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/internal/graph"
 	"github.com/lodestar-verifier/lodestar/internal/lp"
-	"github.com/lodestar-verifier/lodestar/internal/matrix"
 	"github.com/lodestar-verifier/lodestar/internal/reach"
 	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 )
@@ -64,8 +62,10 @@ func (s *Star) Validate() error {
 	if len(s.Radius) != s.Dimension() || !finite(s.Radius) || slices.Min(s.Radius) < 0 {
 		return errors.New("a star needs a finite radius of zero or more for each coordinate")
 	}
-	if err := checkRows(s.Basis, s.Center, s.Variables()); err != nil {
-		return fmt.Errorf("basis and center: %w", err)
+	if !s.set().IsBox() {
+		if err := checkRows(s.Basis, s.Center, s.Variables()); err != nil {
+			return fmt.Errorf("basis and center: %w", err)
+		}
 	}
 	if err := checkRows(s.Constraints, s.Limits, s.Variables()); err != nil {
 		return fmt.Errorf("constraints and limits: %w", err)
@@ -102,7 +102,12 @@ func checkRows(rows [][]float64, vector []float64, width int) error {
 }
 
 func finite(x []float64) bool {
-	return !slices.ContainsFunc(x, func(v float64) bool { return v-v != 0 })
+	for _, v := range x {
+		if v-v != 0 {
+			return false
+		}
+	}
+	return true
 }
 
 // At returns Center + Basis·a.
@@ -115,47 +120,21 @@ func (s *Star) At(a []float64) []float64 {
 }
 
 // Affine returns the points w·x + b for x in s.
-func (s *Star) Affine(w [][]float64, b []float64) (*Star, error) {
-	if err := checkRows(w, b, s.Dimension()); err != nil {
-		return nil, err
-	}
-	if len(b) == 0 {
-		return nil, errors.New("the matrix has no rows")
-	}
-	m, indices := new(matrix.Matrix), make([]int32, max(len(b), s.Dimension()))
-	for i := range indices {
-		indices[i] = int32(i)
-	}
-	m.AddBlock(indices[:len(b)], indices[:s.Dimension()], slices.Concat(w...))
-	node := graph.Node{Kind: graph.Linear, Size: len(b), Terms: []graph.Term{{Matrix: m}}, Bias: b}
-	image, err := Union{s}.through(context.Background(), node, Refinement{})
-	if err != nil {
-		return nil, err
-	}
-	return image[0], nil // a linear map solves nothing, so it cannot find the star empty
-}
+func (s *Star) Affine(w [][]float64, b []float64) (*Star, error) { return only(Union{s}.Affine(w, b)) }
 
 // Intersect returns the points x of s with h·x ≤ g.
-func (s *Star) Intersect(h [][]float64, g []float64) (*Star, error) {
-	if err := checkRows(h, g, s.Dimension()); err != nil || len(h) == 0 {
-		return s, err
-	}
-	image, err := s.Affine(h, make([]float64, len(g)))
+func (s *Star) Intersect(h [][]float64, g []float64) (*Star, error) { return only(Union{s}.cut(h, g)) }
+
+// only returns the result of an operation that maps one star to one.
+func only(u Union, err error) (*Star, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := *s
-	t.set().Require(image.set(), g)
-	return &t, nil
+	return u[0], nil
 }
 
 // Bounds returns the least box that holds s, rounded outward. It reports false if s is empty.
-func (s *Star) Bounds() (lo, hi []float64, ok bool) {
-	if s.IsEmpty() {
-		return nil, nil, false
-	}
-	return s.set().Bounds(true)
-}
+func (s *Star) Bounds() (lo, hi []float64, ok bool) { return Union{s}.Bounds() }
 
 // IsEmpty reports whether s is proved to hold no point. A predicate that fails by less than about a
 // billionth of its variables' ranges may count as satisfiable.

@@ -161,3 +161,20 @@ func TestJSON(t *testing.T) {
 		}
 	}
 }
+
+func TestPolytopeTakesSingleCoefficientsAsBounds(t *testing.T) {
+	faces := [][]float64{{3, 0}, {-3, 0}, {0, -1}, {1, 1}, {0, 1}}
+	for _, m := range []int{4, 5} { // without and with an upper bound on the second coordinate
+		s := fixture.Must(star.Polytope(faces[:m], []float64{1, 1, 0, 1, 9}[:m]))
+		lo, hi, _ := s.Bounds()
+		// One third rounds down, so a bound that holds is past it.
+		if len(s.Limits) != 1 || !(lo[0] < -1.0/3 && hi[0] > 1.0/3 && lo[1] <= 0 && hi[1] > 4.0/3) || hi[0]+hi[1]-lo[0]-lo[1] > 2+1e-9 {
+			t.Errorf("%d faces give %d constraints, from %v to %v", m, len(s.Limits), lo, hi)
+		}
+	}
+	for _, limits := range [][]float64{{-2, 1, 0, 1, 9}, {1, 1, 0, -1, 9}} {
+		if _, err := star.Polytope(faces, limits); err == nil {
+			t.Errorf("the limits %v leave a polytope", limits)
+		}
+	}
+}

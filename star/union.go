@@ -2,36 +2,61 @@ package star
 
 import (
 	"context"
+	"errors"
+	"math"
 	"math/rand/v2"
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/graph"
+	"github.com/lodestar-verifier/lodestar/internal/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/reach"
 	"github.com/lodestar-verifier/lodestar/internal/relax"
 )
 
 // A Union is the points that lie in any of its stars, which all have one dimension.
 type Union []*Star
 
-// Affine applies [Star.Affine] to each star.
+// Affine returns the points w·x + b for x in u: a star for each of its own, in order.
 func (u Union) Affine(w [][]float64, b []float64) (Union, error) {
-	return u.each(func(s *Star) (*Star, error) { return s.Affine(w, b) })
+	if len(u) == 0 {
+		return nil, nil
+	}
+	n := u[0].Dimension()
+	if err := checkRows(w, b, n); err != nil {
+		return nil, err
+	}
+	if len(b) == 0 {
+		return nil, errors.New("the matrix has no rows")
+	}
+	m, indices := new(matrix.Matrix), make([]int32, max(len(b), n))
+	for i := range indices {
+		indices[i] = int32(i)
+	}
+	m.AddBlock(indices[:len(b)], indices[:n], slices.Concat(w...))
+	node := graph.Node{Kind: graph.Linear, Size: len(b), Terms: []graph.Term{{Matrix: m}}, Bias: b}
+	return u.through(context.Background(), node, Refinement{}) // a linear map solves nothing, so it drops no star
 }
 
-// Intersect applies [Star.Intersect] to each star, and drops the results that are empty.
+// Intersect returns the points x of u with h·x ≤ g, without the stars that are left empty.
 func (u Union) Intersect(h [][]float64, g []float64) (Union, error) {
-	parts, err := u.each(func(s *Star) (*Star, error) { return s.Intersect(h, g) })
+	parts, err := u.cut(h, g)
 	return slices.DeleteFunc(parts, (*Star).IsEmpty), err
 }
 
-func (u Union) each(f func(*Star) (*Star, error)) (Union, error) {
-	out := make(Union, len(u))
-	for i, s := range u {
-		var err error
-		if out[i], err = f(s); err != nil {
-			return nil, err
-		}
+// cut adds the constraints h·x ≤ g to a copy of each star.
+func (u Union) cut(h [][]float64, g []float64) (Union, error) {
+	if len(h) == 0 {
+		return slices.Clone(u), checkRows(h, g, 0)
 	}
-	return out, nil
+	if err := checkRows(h, g, len(h[0])); err != nil {
+		return nil, err
+	}
+	parts, err := u.Affine(h, make([]float64, len(g)))
+	for i, image := range parts {
+		parts[i] = new(*u[i])
+		parts[i].set().Require(image.set(), g)
+	}
+	return parts, err
 }
 
 // ReLU applies max(x, 0) to each coordinate. To r, the coordinates are the neurons of one layer.
@@ -72,16 +97,19 @@ func (u *Union) collect(s *Star) error {
 
 // Bounds returns the least box that holds u, rounded outward. It reports false if u is empty.
 func (u Union) Bounds() (lo, hi []float64, ok bool) {
-	for _, s := range u {
-		l, h, some := s.Bounds()
-		if some && !ok {
-			lo, hi, ok = l, h, true
-		}
-		for i := range l {
-			lo[i], hi[i] = min(lo[i], l[i]), max(hi[i], h[i])
-		}
+	if len(u) == 0 {
+		return nil, nil, false
 	}
-	return lo, hi, ok
+	n := u[0].Dimension()
+	lo, hi = slices.Repeat([]float64{math.Inf(1)}, n), slices.Repeat([]float64{math.Inf(-1)}, n)
+	var e reach.Extender
+	for _, s := range u {
+		ok = e.Extend(lo, hi, s.set()) || ok
+	}
+	if !ok {
+		return nil, nil, false
+	}
+	return lo, hi, true
 }
 
 // IsEmpty reports whether every star is empty.

@@ -23,7 +23,7 @@ func mutants() map[string][]edit {
 	return map[string][]edit{
 		"intervals":   {{"layered/interval.go", rounding, "0"}, {"layered/interval.go", `l\.radius`, "0"}},
 		"passes":      {{"bound/pass.go", rounding, "0"}, {"bound/pass.go", `k\.Collect\(.*p\.Slacks.*`, "k.Collect(p.Rows(p.Values, l.Start, l.Size), p.Bounds, p.Biases[l.Start:], make([]T, l.Size), w)"}, {"bound/neurons.go", ` - p\.Slacks\[j\]`, ""}},
-		"folding":     {{"layered/fold.go", rounding, "0.0"}, {"layered/fold.go", `reader\.radius`, "0*reader.radius"}},
+		"folding":     {{"layered/fold.go", rounding, "0.0"}, {"layered/forms.go", `n\.Rounding`, "0"}, {"layered/fold.go", `reader\.radius`, "0*reader.radius"}},
 		"affine":      {{"layered/affine.go", rounding, "0"}, {"layered/substitute.go", rounding, "0"}, {"layered/substitute.go", `r\.Slack\[j\]`, "0"}},
 		"batches":     {{"layered/boxes.go", `n\.Rounding ?\+ ?l\.radius`, "0"}},
 		"underflow":   {{"layered/region.go", `roundoff\.Underflow`, "0"}},
@@ -35,7 +35,7 @@ func mutants() map[string][]edit {
 		"cuts":        {{"layered/cut.go", `r\.Rounding|r\.Underflow|r\.Slack\[j\]`, "0"}},
 		"triangles":   {{"branch/triangles.go", `side \+ sign\*\(`, "side + 0*("}},
 		"simplex":     {{"lp/check.go", `bound := sum - `, "bound := sum - 0*"}},
-		"stars":       {{"reach/forms.go", `return q\.err \+ b\.rounding.*`, "return 0"}},
+		"stars":       {{"reach/box.go", `return q\.err \+ b\.rounding.*`, "return 0"}},
 		"smooth":      {{"relax/curve.go", `pad = 0x1p-46`, "pad = 0"}},
 		"box":         {{"problem/arithmetic.go", `lo, end := b\.Value\.Enclose\(\)`, "end, _ := b.Value.Rat().Float64(); lo := end"}},
 		"float32":     {{"graph/float32.go", `math\.Expm1\(`, "0 * math.Expm1("}},

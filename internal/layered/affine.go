@@ -11,7 +11,7 @@ import (
 // symbols that range over [−1, 1], one for each moving input and for each error that matters.
 type affine struct {
 	substitution
-	forms   forms
+	forms   tiled
 	tighten func(k int) bool
 }
 
@@ -24,7 +24,7 @@ const negligible = 0.003
 // ones build on it, and reports false if the region is empty.
 func (r *Region) EncloseAffine(ctx context.Context, threads int, memory int64, tighten func(k int) bool) bool {
 	plan := planStorage(r.Net)
-	a := &affine{newSubstitution(r, plan, max(plan.rows, 1)), newForms(plan.rows, r.Inputs()+r.Size()/8, threads), tighten}
+	a := &affine{newSubstitution(r, plan, max(plan.rows, 1)), newTiled(plan.rows, r.Inputs()+r.Size()/8, threads), tighten}
 	var encloser Encloser
 	precise := true
 	for k := range r.Layers {

@@ -21,17 +21,12 @@ type Folder struct {
 	// false if it is empty. Fewer neurons then stay unstable.
 	Tighten func(partial *Region) bool
 
-	from, out *Region
-	// forms has a row of stride numbers for each neuron: a constant, then a weight for each variable.
-	forms  []float64
-	stride int
-	// leak bounds how far a reader of each neuron errs, for a weight of 1, by using its form.
-	leak                 []float64
+	from, out            *Region
+	forms                Forms
 	centre, radius, size []float64 // of the constant 1, then of each variable
 	errs, sizes          []float64 // of each form of the current layer
 	chosen               []int     // by the last call of members
 	count                []int32   // 0, 1, 2, ...
-	gathered             []float64
 }
 
 // Fold returns the folded form of r. If r is fresh from [Net.Over], it finds the bounds of r on
@@ -47,7 +42,8 @@ func (f *Folder) Fold(ctx context.Context, r *Region) (folded *Region, empty boo
 		}
 		l := &r.Layers[k]
 		r.balance(l, func(j int32) (centre, radius float64) { return Ball(r.Range(&r.Layers[r.LayerOf(int(j))], int(j))) })
-		f.multiply(l)
+		f.errs = kernel.Resize(f.errs, l.Size)
+		f.forms.Multiply(l, len(f.centre), f.errs)
 		if k > deep && f.Limit > 0 && f.blurred(l) {
 			return nil, false
 		}
@@ -80,7 +76,7 @@ const deep = 16
 func (f *Folder) blurred(l *Layer) bool {
 	size := 0.0
 	for j := l.Start; j < l.End(); j++ {
-		size = max(size, kernel.Active[float64]().DotAbs(f.form(j)[:len(f.size)], f.size))
+		size = max(size, kernel.Active[float64]().DotAbs(f.forms.Row(j)[:len(f.size)], f.size))
 	}
 	return size > 0 && slices.Max(f.errs) > 1e-4*size
 }
@@ -99,8 +95,7 @@ func (f *Folder) start(r *Region) bool {
 	}
 	f.out = r.empty(len(r.Layers), guess+r.Output().Size)
 	f.out.Folded = true
-	f.stride = kernel.Width[float64](1 + guess)
-	f.forms, f.leak = kernel.Resize(f.forms, r.Size()*f.stride), kernel.Resize(f.leak, r.Size())
+	f.forms.Reset(r.Net, 1+guess, len(moving) >= manyInputs)
 	f.centre, f.radius, f.size = append(f.centre[:0], 1), append(f.radius[:0], 0), append(f.size[:0], 1)
 	for _, j := range moving {
 		f.out.adopt(r, j, 0, 0)
@@ -109,8 +104,6 @@ func (f *Folder) start(r *Region) bool {
 	f.declare(input, moving)
 	return true
 }
-
-func (f *Folder) form(j int) []float64 { return f.forms[j*f.stride:][:f.stride] }
 
 // members returns, until its next call, the neurons of l that keep accepts.
 func (f *Folder) members(l *Layer, keep func(j int) bool) []int {
@@ -121,28 +114,6 @@ func (f *Folder) members(l *Layer, keep func(j int) bool) []int {
 		}
 	}
 	return f.chosen
-}
-
-// multiply computes the form of each z of a layer, and how far it can be from the true value.
-func (f *Folder) multiply(l *Layer) {
-	r, k := f.from, kernel.Active[float64]()
-	clear(f.forms[l.Start*f.stride : l.End()*f.stride])
-	f.errs = kernel.Resize(f.errs, l.Size)
-	for i := range l.Size {
-		j := l.Start + i
-		f.form(j)[0], f.errs[i] = r.Bias[j], r.Slack[j]+r.Rounding*math.Abs(r.Bias[j])
-	}
-	lanes := kernel.Width[float64](len(f.centre))
-	for _, t := range l.Terms {
-		for _, b := range t.Blocks {
-			rows, cols, w := t.Block(b)
-			k.Mul(f.forms[l.Start*f.stride:], f.forms[t.From*f.stride:], w, rows, cols, len(cols), 1, f.stride, f.stride, lanes)
-			leak := gather(&f.gathered, f.leak[t.From:], cols)
-			for i, row := range rows {
-				f.errs[row] += k.DotAbs(w[i*len(cols):][:len(cols)], leak)
-			}
-		}
-	}
 }
 
 // enclose measures each form of a layer and, in a fresh region, bounds it over the variables' ranges.
@@ -158,7 +129,7 @@ func (f *Folder) enclose(l *Layer) bool {
 	f.sizes = kernel.Resize(f.sizes, l.Size)
 	for i := range l.Size {
 		j := l.Start + i
-		form := f.form(j)[:len(centre)]
+		form := f.forms.Row(j)[:len(centre)]
 		f.errs[i], f.sizes[i] = (f.errs[i]+f.out.Underflow)*(1+r.Rounding), k.DotAbs(form, size)
 		if r.still == nil {
 			continue
@@ -190,8 +161,8 @@ func (f *Folder) emit(l *Layer, neurons []int, free int) {
 	m := &matrix.Matrix{Index: f.count, Weights: make([]float64, 0, vars*len(neurons))}
 	m.Blocks = []matrix.Block{{Rows: matrix.Span{Len: int32(len(neurons))}, Cols: matrix.Span{Len: int32(vars)}}}
 	for _, j := range neurons {
-		m.Weights = append(m.Weights, f.form(j)[1:1+vars]...)
-		f.out.adopt(f.from, j, f.form(j)[0], f.slack(j-l.Start))
+		m.Weights = append(m.Weights, f.forms.Row(j)[1:1+vars]...)
+		f.out.adopt(f.from, j, f.forms.Row(j)[0], f.slack(j-l.Start))
 	}
 	f.out.push(Layer{Size: len(neurons), Free: free, Func: l.Func, Terms: []Term{{0, m}}})
 }
@@ -223,8 +194,8 @@ func (f *Folder) pass(l *Layer, unstable []int) bool {
 	if len(unstable) > 0 {
 		f.emit(l, unstable, len(unstable))
 	}
-	if 1+vars > f.stride {
-		f.widen(l.End(), kernel.Width[float64](2*vars))
+	if 1+vars > f.forms.Lanes() {
+		f.forms.Widen(2*vars, l.End())
 	}
 	f.declare(l, unstable)
 	return true
@@ -242,27 +213,19 @@ func (f *Folder) declare(l *Layer, variables []int) {
 		if isVariable := len(variables) > 0 && variables[0] == j; isVariable || r.State(l, j) == Constant {
 			centre, radius := Ball(r.Range(l, j))
 			size = math.Abs(centre) + radius
-			clear(f.form(j))
 			if isVariable {
-				f.form(j)[len(f.centre)], variables = 1, variables[1:]
+				f.forms.Set(j, len(f.centre), 1)
+				variables = variables[1:]
 				f.centre, f.radius, f.size = append(f.centre, centre), append(f.radius, radius), append(f.size, size)
 			} else {
-				f.form(j)[0], err = centre, radius
+				f.forms.Set(j, 0, centre)
+				err = radius
 			}
 		} else {
 			err, size = f.errs[j-l.Start], f.sizes[j-l.Start]
 		}
-		f.leak[j] = err + relative*(size+err)
+		f.forms.Leak[j] = err + relative*(size+err)
 		largest = max(largest, size, -r.Lo[j], r.Hi[j])
 	}
 	f.out.allowFor(largest)
-}
-
-// widen lays the first n forms out again with a larger stride.
-func (f *Folder) widen(n, stride int) {
-	old, oldStride := f.forms, f.stride
-	f.forms, f.stride = kernel.Resize(old, f.from.Size()*stride), stride
-	for j := n - 1; j >= 0; j-- {
-		clear(f.form(j)[copy(f.form(j), old[j*oldStride:][:oldStride]):])
-	}
 }

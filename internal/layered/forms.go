@@ -1,93 +1,139 @@
 package layered
 
 import (
-	"slices"
+	"math"
 
 	"github.com/lodestar-verifier/lodestar/internal/kernel"
-	"github.com/lodestar-verifier/lodestar/internal/matrix"
-	"github.com/lodestar-verifier/lodestar/internal/parallel"
 )
 
-// forms is a matrix with a column for each symbol. It is cut into tiles of columns, so that it can
-// grow, so that a few rows of a tile fit the cache, and so that threads can take a tile each.
-type forms struct {
-	tiles       [][]float64 // [row][width]
-	rows, width int
-	symbols     int
-	threads     int
+// Forms holds an affine form for each neuron of a net, and pushes them through its layers. Folding and
+// star sets both work on it. A form has a constant in lane 0, then a weight for each variable, then zeros.
+// The zero value is ready for Reset.
+type Forms struct {
+	// Leak bounds how far a reader of each neuron errs, for a weight of 1, by using its form. The
+	// caller sets it, and must allow there for the rounding of the reader's sum.
+	Leak []float64
+
+	net    *Net
+	stride int
+	cells  []float64 // a row for each neuron after those of units
+	units  []unit    // the inputs' forms if they are sparse, and otherwise empty
+
+	gathered []float64
+	rows     []int32
 }
 
-// newForms returns forms with no symbols, of which about so many are expected.
-func newForms(rows, expected, threads int) forms {
-	const widest = 520 // not a power of two, at which rows would compete for the same cache sets
-	return forms{rows: rows, width: min(kernel.Width[float64](max(expected, 1)), widest), threads: max(threads, 1)}
+// A unit is a form that is zero outside one lane.
+type unit struct {
+	lane   int
+	weight float64
 }
 
-// lanes returns how much of each row of tile t is in use.
-func (f *forms) lanes(t int) int { return min(f.width, kernel.Width[float64](f.symbols-t*f.width)) }
+// manyInputs is the number from which adding the first layer's weights one by one beats a product.
+const manyInputs = 64
 
-func (f *forms) row(t int, row int32) []float64 { return f.tiles[t][int(row)*f.width:][:f.lanes(t)] }
-
-// addSymbol adds a column that is zero but for one row.
-func (f *forms) addSymbol(row int32, weight float64) {
-	t, column := f.symbols/f.width, f.symbols%f.width
-	if f.symbols++; t == len(f.tiles) {
-		f.tiles = append(f.tiles, kernel.Resize[float64](nil, f.rows*f.width))
+// Reset makes room for forms of n with so many lanes, and leaves them undefined. sparse promises that
+// the inputs get their forms from [Forms.Set] alone, so that they need no rows.
+func (f *Forms) Reset(n *Net, lanes int, sparse bool) {
+	f.net, f.stride, f.units = n, kernel.Width[float64](lanes), f.units[:0]
+	if sparse && lanes >= manyInputs && !n.Folded { // a folded block mixes inputs with other neurons
+		f.units = append(f.units, make([]unit, n.Inputs())...)
 	}
-	f.row(t, row)[column] = weight
+	f.cells, f.Leak = kernel.Resize(f.cells, f.Rows()*f.stride), kernel.Resize(f.Leak, n.Size())
 }
 
-func (f *forms) scale(row int32, by float64) {
-	for t := range f.tiles {
-		cells := f.row(t, row)
-		if by == 0 {
-			clear(cells)
-			continue
-		}
-		for i := range cells {
-			cells[i] *= by
-		}
+// Rows returns the number of forms that are stored in full.
+func (f *Forms) Rows() int { return f.net.Size() - len(f.units) }
+
+// Lanes returns the length of each form.
+func (f *Forms) Lanes() int { return f.stride }
+
+// Row returns the form of neuron j, which is not a sparse input.
+func (f *Forms) Row(j int) []float64 { return f.cells[(j-len(f.units))*f.stride:][:f.stride] }
+
+// Set gives neuron j the form that has a weight in one lane.
+func (f *Forms) Set(j, lane int, weight float64) {
+	if j < len(f.units) {
+		f.units[j] = unit{lane, weight}
+		return
 	}
+	row := f.Row(j)
+	clear(row)
+	row[lane] = weight
 }
 
-// multiply sets some rows to the sum of the terms, which read the others.
-func (f *forms) multiply(rows []int32, terms []*matrix.Matrix) {
-	k := kernel.Active[float64]()
-	parallel.For(f.threads, len(f.tiles), func(_, t int) {
-		for _, row := range rows {
-			clear(f.row(t, row))
-		}
-		for _, m := range terms {
-			for _, b := range m.Blocks {
-				rows, cols, w := m.Block(b)
-				k.Mul(f.tiles[t], f.tiles[t], w, rows, cols, len(cols), 1, f.width, f.width, f.lanes(t))
+// Widen makes the forms longer, and keeps those of the first n neurons.
+func (f *Forms) Widen(lanes, n int) {
+	lanes = kernel.Width[float64](lanes)
+	f.cells, f.stride = Restride(f.cells, f.cells, f.Rows(), n-len(f.units), lanes, f.stride), lanes
+}
+
+// CopyFrom makes f a copy of the first n neurons of g.
+func (f *Forms) CopyFrom(g *Forms, n int) {
+	f.net, f.stride, f.units = g.net, g.stride, append(f.units[:0], g.units...)
+	f.cells = Restride(f.cells, g.cells, f.Rows(), n-len(f.units), f.stride, f.stride)
+	f.Leak = kernel.Resize(f.Leak, len(g.Leak))
+	copy(f.Leak, g.Leak[:n])
+}
+
+// Restride returns a table with so many rows of the given stride, in dst if that has room. It starts with
+// the first n rows of src, whose stride is from and no greater. src and dst may be the same.
+func Restride(dst, src []float64, rows, n, stride, from int) []float64 {
+	dst = kernel.Resize(dst, rows*stride)
+	for j := n - 1; j >= 0; j-- {
+		row := dst[j*stride:][:stride]
+		clear(row[copy(row, src[j*from:][:from]):])
+	}
+	return dst
+}
+
+// Multiply sets the form of each neuron of l to that of its z, where no earlier form reaches past so many
+// lanes. It sets errs to how far each is from the true value, short of underflow and of errs' own rounding.
+func (f *Forms) Multiply(l *Layer, lanes int, errs []float64) {
+	n, k := f.net, kernel.Active[float64]()
+	own := f.cells[(l.Start-len(f.units))*f.stride:][:l.Size*f.stride]
+	clear(own)
+	for i, bias := range n.Bias[l.Start:l.End()] {
+		own[i*f.stride], errs[i] = bias, n.Slack[l.Start+i]+n.Rounding*math.Abs(bias)
+	}
+	lanes = kernel.Width[float64](lanes)
+	for _, t := range l.Terms {
+		for _, b := range t.Blocks {
+			rows, cols, w := t.Block(b)
+			if len(f.units) == 0 {
+				k.Mul(own, f.cells[t.From*f.stride:], w, rows, cols, len(cols), 1, f.stride, f.stride, lanes)
+			} else {
+				f.addSparse(own, w, rows, cols, t.From, lanes)
+			}
+			leak := gather(&f.gathered, f.Leak[t.From:], cols)
+			for i, row := range rows {
+				errs[row] += k.DotAbs(w[i*len(cols):][:len(cols)], leak)
 			}
 		}
-	})
+	}
 }
 
-// norms returns the sum of the absolute coefficients of each expression.
-func (f *forms) norms(values []expression) []float64 {
-	k, ones := kernel.Active[float64](), slices.Repeat([]float64{1}, f.width)
-	sums := make([][]float64, max(len(f.tiles), 1))
-	sums[0] = make([]float64, len(values))
-	parallel.For(f.threads, len(f.tiles), func(_, t int) {
-		sums[t] = make([]float64, len(values))
-		scratch, first := kernel.Resize[float64](nil, f.lanes(t)), []int32{0}
-		for i := range values {
-			switch e := &values[i]; e.weights {
-			case [2]float64{}:
-			case [2]float64{1, 0}:
-				sums[t][i] = k.DotAbs(f.row(t, e.rows[0]), ones)
-			default:
-				clear(scratch)
-				k.Mul(scratch, f.tiles[t], e.weights[:], first, e.rows[:], 2, 1, f.width, f.width, len(scratch))
-				sums[t][i] = k.DotAbs(scratch, ones)
+// addSparse adds to some rows of own the product of a block, whose columns count from a neuron and
+// may be sparse inputs.
+func (f *Forms) addSparse(own, w []float64, rows, cols []int32, from, lanes int) {
+	k, readsInputs := kernel.Active[float64](), false
+	f.rows = f.rows[:0]
+	for _, col := range cols {
+		row := col + int32(from-len(f.units))
+		f.rows, readsInputs = append(f.rows, row), readsInputs || row < 0
+	}
+	if !readsInputs {
+		k.Mul(own, f.cells, w, rows, f.rows, len(cols), 1, f.stride, f.stride, lanes)
+		return
+	}
+	for i, row := range rows {
+		form := own[int(row)*f.stride:][:lanes]
+		for c, weight := range w[i*len(cols):][:len(cols)] {
+			if j := from + int(cols[c]); j < len(f.units) {
+				form[f.units[j].lane] += weight * f.units[j].weight
+			} else {
+				k.Axpy(form, f.Row(j), weight)
 			}
 		}
-	})
-	for _, part := range sums[1:] {
-		k.Axpy(sums[0], part, 1)
 	}
-	return sums[0]
 }

@@ -4,7 +4,7 @@ import "math"
 
 // dual runs the dual simplex method. Optimal means that the point is feasible.
 func (s *Solver) dual(cutoff float64) Status {
-	s.flipToDualFeasible()
+	s.flipAll(s.misplaced()) // which makes the basis dual feasible
 	level, stalls := s.scaled(cutoff), 0
 	for {
 		if value := dot(s.reduced, s.free.x); value > level {
@@ -57,15 +57,15 @@ func (s *Solver) cutsOff(cutoff float64) bool {
 	return s.proveBound() > cutoff
 }
 
-// flipToDualFeasible puts each nonbasic variable at the bound that its reduced cost prefers.
-func (s *Solver) flipToDualFeasible() {
+// misplaced lists the nonbasic variables that are not at the bound that their reduced costs prefer.
+func (s *Solver) misplaced() []breakpoint {
 	wrong := s.breaks[:0]
 	for q, way := range s.way {
 		if s.reduced[q]*way < -dualTolerance {
 			wrong = append(wrong, breakpoint{column: q})
 		}
 	}
-	s.flipAll(wrong)
+	return wrong
 }
 
 func (s *Solver) flipAll(list []breakpoint) {

@@ -88,6 +88,13 @@ func (s *Solver) row(i int) []float64 {
 	return s.coefs[s.starts[i]:]
 }
 
+// Reserve makes room for so many more rows and variables, which saves copying a large problem as it grows.
+func (s *Solver) Reserve(rows, variables int) {
+	n := len(s.vars) + variables
+	s.coefs = slices.Grow(s.coefs, rows*n)
+	s.entries = slices.Grow(s.entries, max(0, (len(s.rows)+rows)*(n+n/16+8)-len(s.entries)))
+}
+
 // AddVariable adds a variable that has no cost and is in no row so far, and returns its index.
 // Tolerances are relative to these bounds, so give the widest that it will have.
 func (s *Solver) AddVariable(lo, hi float64) int {

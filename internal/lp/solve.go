@@ -40,6 +40,11 @@ const (
 // stallLimit is the number of pivots in a row without progress that sets off a remedy for cycling.
 const stallLimit = 20
 
+// manyFlips is the number of variables at the wrong bound from which a new objective goes to the dual
+// method. That moves them all at once, where the primal method would take a step for each; but only
+// that can end early at a target.
+const manyFlips = 64
+
 // scratch is what a solve needs besides the problem. It is not copied.
 type scratch struct {
 	column, solved, weights, residual []float64
@@ -125,14 +130,16 @@ func (s *Solver) startOver() {
 // attempt runs the dual method until the point is feasible, then the primal method, which has work
 // to do only if the objective is new or the dual method had to perturb it.
 func (s *Solver) attempt(target, cutoff float64) Result {
+	far := false
 	if s.repriced {
 		s.price()
+		far = math.IsInf(target, -1) && len(s.misplaced()) >= manyFlips
 	}
 	if s.moved {
 		s.evaluate()
 	}
 	status := Optimal
-	if !s.feasible() {
+	if far || !s.feasible() {
 		status = s.dual(cutoff)
 	}
 	if s.repriced {

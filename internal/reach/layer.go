@@ -2,11 +2,8 @@ package reach
 
 import (
 	"math"
-	"slices"
 
-	"github.com/lodestar-verifier/lodestar/internal/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/layered"
-	"github.com/lodestar-verifier/lodestar/internal/relax"
 )
 
 // A star is a predicate part of the way through a layer. Its forms are the walker's.
@@ -65,7 +62,7 @@ func (w *walker) enter(s *star) error {
 func (w *walker) filter(s *star, l *layered.Layer) (open int) {
 	for i := range s.neurons {
 		if w.isOpen(s, l, i) {
-			if s.neurons[i].narrow(s.box.enclose(w.z(l.Start+i, &s.box))); w.isOpen(s, l, i) {
+			if s.neurons[i].narrow(s.box.enclose(w.z(l, i, &s.box))); w.isOpen(s, l, i) {
 				open++
 			}
 		}
@@ -93,7 +90,7 @@ func (w *walker) bound(s *star, l *layered.Layer, first, end int) error {
 				need = needSign
 			}
 		}
-		w.prober.add(&s.predicate, w.z(l.Start+i, &s.box), &n.interval, need)
+		w.queue(&s.predicate, task{quantity: w.z(l, i, &s.box), bounds: &n.interval, need: need})
 	}
 	if len(w.tasks)*s.lp.Rows()*s.lp.Variables() > 1<<14 && len(w.idle) > 0 {
 		return w.tightenTogether(&s.predicate)
@@ -134,7 +131,7 @@ func (w *walker) refineLayer(s *star) error {
 			return err
 		}
 		n.level, s.fresh, s.loose = level, s.next+1, true
-		upper, z := w.push(), w.z(l.Start+s.next, &s.box)
+		upper, z := w.push(), w.z(l, s.next, &s.box)
 		upper.copyFrom(s)
 		upper.restrict(z, at, math.Inf(1))
 		s.restrict(z, math.Inf(-1), at)
@@ -142,89 +139,4 @@ func (w *walker) refineLayer(s *star) error {
 		w.share()
 	}
 	return w.ctx.Err()
-}
-
-// leave applies the layer's function. Each neuron that is not linear within its bounds becomes a
-// variable only now, since the rows that relax it would not have changed the others' bounds.
-func (w *walker) leave(s *star) error {
-	l := &w.r.Layers[s.layer]
-	if s.layer == 0 {
-		return nil
-	}
-	w.relaxed = w.relaxed[:0]
-	for i := range l.Size {
-		switch z := w.z(l.Start+i, &s.box); {
-		case i >= l.Free:
-			w.pass(l.Start+i, z)
-		case w.isOpen(s, l, i):
-			w.relaxed = append(w.relaxed, i)
-		case s.neurons[i].hi <= -s.neurons[i].lo:
-			w.pass(l.Start+i, quantity{err: max(s.neurons[i].hi, 0)})
-		default:
-			z.err += max(-s.neurons[i].lo, 0)
-			w.pass(l.Start+i, z)
-		}
-	}
-	s.history.record(s, l)
-	variables := s.box.variables + len(w.relaxed)
-	if err := w.afford(variables, s.lp.Rows()+4*len(w.relaxed)); err != nil {
-		return err
-	}
-	w.carryPoints(s, l, kernel.Width[float64](1+variables))
-	w.widen(kernel.Width[float64](1+variables), l.End())
-	for _, i := range w.relaxed {
-		if err := w.relax(s, l, i); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// carryPoints keeps a few well-spread points, extended by the true values of the relaxed neurons.
-func (w *walker) carryPoints(s *star, l *layered.Layer, lanes int) {
-	w.chosen, w.carried = w.chosen[:0], w.carried[:0]
-	for lane := 1; lane <= min(s.box.variables, fewVariables) && len(s.points) > 0; lane++ {
-		least, greatest := s.extremes(lane)
-		for _, at := range [...]int{least, greatest} {
-			if !slices.Contains(w.chosen, at) {
-				w.chosen = append(w.chosen, at)
-			}
-		}
-	}
-	for n, at := range w.chosen {
-		point := s.points[at:][:s.box.lanes()]
-		w.carried = append(w.carried, point[:1+s.box.variables]...)
-		for _, i := range w.relaxed {
-			y, _ := l.Func.Eval(kernel.Active[float64]().Dot(point, w.z(l.Start+i, &s.box).form))
-			w.carried = append(w.carried, y)
-		}
-		w.carried = append(w.carried, make([]float64, (n+1)*lanes-len(w.carried))...)
-	}
-	s.points, w.carried = w.carried, s.points
-}
-
-// relax makes a variable of neuron i, held near its z by a polygon.
-func (w *walker) relax(s *star, l *layered.Layer, i int) error {
-	n, j := s.neurons[i], l.Start+i
-	lo, hi := l.Func.Range(n.lo, n.hi)
-	if !(hi-lo+(n.hi-n.lo) <= math.MaxFloat64) {
-		return ErrUnbounded
-	}
-	lane, firstRow := s.addVariable(lo, hi), s.lp.Rows()
-	size, z := s.box.size[lane], w.z(j, &s.box)
-	w.pass(j, quantity{size: size})[lane] = 1
-	w.facets = relax.Facets(w.facets[:0], l.Func, n.lo, n.hi)
-	for _, f := range w.facets {
-		w.row = append(w.row[:0], make([]float64, len(z.form))...)
-		kernel.Active[float64]().Axpy(w.row, z.form, -f.Slope)
-		w.row[lane] = 1
-		steep := math.Abs(f.Slope)
-		if gap := (quantity{w.row, steep * z.err, steep*z.size + size}); f.Upper {
-			s.require(gap, math.Inf(-1), f.Intercept)
-		} else {
-			s.require(gap, f.Intercept, math.Inf(1))
-		}
-	}
-	s.history.relaxed(relaxation{s.layer, j, lane, firstRow, s.lp.Rows()})
-	return nil
 }

@@ -14,26 +14,22 @@ type Leaf struct {
 	duals []float64
 }
 
-func (f *Leaf) output(i int) quantity { return f.w.z(f.w.r.Output().Start+i, &f.s.box) }
+func (f *Leaf) output(i int) quantity { return f.w.z(f.w.r.Output(), i, &f.s.box) }
 
 // Exact reports whether no neuron of the star was relaxed.
 func (f *Leaf) Exact() bool { return f.s.box.variables == len(f.w.input.Lower) }
 
+// enclose bounds output i without a solve.
+func (f *Leaf) enclose(i int) interval {
+	j := f.w.r.Output().Start + i
+	v := interval{f.w.r.Lo[j], f.w.r.Hi[j]}
+	v.narrow(f.s.box.enclose(f.output(i)))
+	return v
+}
+
 // Extend widens [lo[i], hi[i]] to hold output i on this star, with no solve where it already does.
 func (f *Leaf) Extend(lo, hi []float64) error {
-	for i := range lo {
-		z, j := f.output(i), f.w.r.Output().Start+i
-		v := interval{f.w.r.Lo[j], f.w.r.Hi[j]}
-		if v.narrow(f.s.box.enclose(z)); v.lo >= lo[i] && v.hi <= hi[i] {
-			continue
-		}
-		f.w.prober.add(&f.s.predicate, z, &v, needRange)
-		if err := f.w.tighten(f.w.ctx, &f.s.predicate); err != nil {
-			return err
-		}
-		lo[i], hi[i] = min(lo[i], v.lo), max(hi[i], v.hi)
-	}
-	return nil
+	return f.w.extend(f.w.ctx, &f.s.predicate, lo, hi, func(i int) (quantity, interval) { return f.output(i), f.enclose(i) })
 }
 
 // Meet looks for the point of the star at which the greatest of the given outputs is least, and returns
@@ -42,9 +38,7 @@ func (f *Leaf) Extend(lo, hi []float64) error {
 func (f *Leaf) Meet(outputs []int) (input []float64, least float64) {
 	least, greatest := math.Inf(-1), 0.0
 	for _, i := range outputs {
-		j := f.w.r.Output().Start + i
-		v := interval{f.w.r.Lo[j], f.w.r.Hi[j]}
-		v.narrow(f.s.box.enclose(f.output(i)))
+		v := f.enclose(i)
 		if least, greatest = max(least, v.lo), max(greatest, v.hi); least > 0 {
 			return nil, least
 		}
@@ -76,4 +70,22 @@ func (f *Leaf) Meet(outputs []int) (input []float64, least float64) {
 		input[origin.Index] = f.point[1+j]
 	}
 	return input, least
+}
+
+// Set returns a copy of the star. Its first variables are those of the job's input.
+func (f *Leaf) Set() *Set {
+	n, outputs := f.s.lp.Variables(), f.w.r.Output().Size
+	s := &Set{
+		Center: make([]float64, outputs), Basis: make([][]float64, outputs), Radius: make([]float64, outputs),
+		Lower: make([]float64, n), Upper: make([]float64, n), Constraints: [][]float64{}, Limits: []float64{},
+	}
+	for i := range outputs {
+		z := f.output(i)
+		s.Center[i], s.Basis[i], s.Radius[i] = z.form[0], slices.Clone(z.form[1:1+n]), z.err
+	}
+	for j := range n {
+		s.Lower[j], s.Upper[j] = f.s.lp.Bounds(j)
+	}
+	s.addRows(&f.s.lp)
+	return s
 }

@@ -1,14 +1,10 @@
 package reach
 
 import (
-	"cmp"
-	"context"
 	"fmt"
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/internal/bound"
 	"github.com/lodestar-verifier/lodestar/internal/graph"
-	"github.com/lodestar-verifier/lodestar/internal/layered"
 )
 
 // Whole is the level at which a neuron is never cut. For ReLU it is the same as level 0,
@@ -73,26 +69,4 @@ func (p Plan) byNode(g *graph.Graph) (_ [][]int, err error) {
 		levels[nodes[k]] = list
 	}
 	return levels, nil
-}
-
-// specialise returns the job's region, without the neurons that are constant on all of it, and the
-// input as a set over the inputs that are left. The region is nil if the input is empty.
-func (job *Job) specialise(ctx context.Context) (*layered.Region, *Set, error) {
-	lo, hi := job.Lo, job.Hi
-	if job.Input != nil {
-		lo, hi, _ = job.Input.Bounds(false)
-	}
-	r := layered.Compile(job.Graph).Over(lo, hi)
-	r.Floor(job.Graph)
-	if t := (bound.Tightener{Threads: job.Threads}); !t.Tighten(ctx, r, bound.Schedule{}) {
-		return nil, nil, nil
-	}
-	if err := cmp.Or(context.Cause(ctx), r.Fault(job.Graph, true)); err != nil {
-		return nil, nil, err
-	}
-	r = new(layered.Restrictor).Prune(r)
-	if job.Input == nil {
-		return r, Box(r.Lo[:r.Inputs()], r.Hi[:r.Inputs()]), nil
-	}
-	return r, job.Input.keep(r.Origin[:r.Inputs()]), nil
 }

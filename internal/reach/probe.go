@@ -37,6 +37,8 @@ func (pr *prober) least(ctx context.Context, p *predicate, q quantity, sign, tar
 // An interval bounds a quantity.
 type interval struct{ lo, hi float64 }
 
+func everything() interval { return interval{math.Inf(-1), math.Inf(1)} }
+
 // narrow intersects v with [lo, hi], ignoring an end that is NaN.
 func (v *interval) narrow(lo, hi float64) {
 	if lo > v.lo {
@@ -73,13 +75,13 @@ type task struct {
 	solved [2]bool  // for the lower and the upper side
 }
 
-// add queues a task, unless the known points settle it.
-func (pr *prober) add(p *predicate, q quantity, v *interval, n need) {
-	t, enough := task{quantity: q, bounds: v, need: n, blur: blur(q)}, math.Inf(1)
-	if n == needSign {
+// queue adds a task, unless the known points settle it.
+func (pr *prober) queue(p *predicate, t task) {
+	enough := math.Inf(1)
+	if t.blur = blur(t.quantity); t.need == needSign {
 		enough = t.blur
 	}
-	if t.seen.lo, t.seen.hi = p.seen(q.form, enough); t.wants(0) || t.wants(1) {
+	if t.seen.lo, t.seen.hi = p.seen(t.form, enough); t.wants(0) || t.wants(1) {
 		pr.tasks = append(pr.tasks, t)
 	}
 }
@@ -168,7 +170,7 @@ func (pr *prober) shrink(ctx context.Context, p *predicate) error {
 	for j := range pr.sides {
 		q, v := quantity{pr.unit[lanes-1-j:][:lanes], 0, b.size[1+j]}, &pr.sides[j]
 		v.lo, v.hi = b.enclose(q)
-		pr.add(p, q, v, needRange)
+		pr.queue(p, task{quantity: q, bounds: v, need: needRange})
 	}
 	if err := pr.tighten(ctx, p); err != nil {
 		return err

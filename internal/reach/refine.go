@@ -40,7 +40,7 @@ func (h *history) replay(w *walker, s *star) bool {
 	l := &w.r.Layers[s.layer]
 	for _, c := range h.cuts {
 		if c.neuron >= l.Start && c.neuron < l.End() {
-			s.restrict(w.z(c.neuron, &s.box), c.lo, c.hi)
+			s.restrict(w.z(l, c.neuron-l.Start, &s.box), c.lo, c.hi)
 		}
 	}
 	return s.layer < h.from
@@ -83,10 +83,10 @@ func (f *Leaf) blame() (culprit relaxation, cutAt float64, ok bool) {
 	f.duals = f.trial.lp.Duals(f.duals[:0])
 	best := -1.0
 	for _, r := range h.relaxations {
-		function := w.r.Layers[r.layer].Func
+		l := &w.r.Layers[r.layer]
 		bounds := interval{h.region.Lo[r.neuron], h.region.Hi[r.neuron]}
-		at, _, cuttable := cutOf(function, neuron{bounds, 1})
-		y, _ := function.Eval(kernel.Active[float64]().Dot(f.point, w.z(r.neuron, &f.s.box).form))
+		at, _, cuttable := cutOf(l.Func, neuron{bounds, 1})
+		y, _ := l.Func.Eval(kernel.Active[float64]().Dot(f.point, w.z(l, r.neuron-l.Start, &f.s.box).form))
 		pull := 1e-9 // so that the distance decides where no row binds
 		for _, d := range f.duals[r.firstRow:r.endRow] {
 			pull += math.Abs(d)

@@ -1,11 +1,9 @@
 package reach
 
 import (
-	"context"
 	"math"
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/internal/graph"
 	"github.com/lodestar-verifier/lodestar/internal/lp"
 )
 
@@ -32,15 +30,20 @@ func Box(lo, hi []float64) *Set {
 	return s
 }
 
-// keep returns the set of some of the coordinates of s.
-func (s *Set) keep(inputs []graph.Neuron) *Set {
-	t := *s
-	t.Center, t.Basis, t.Radius = nil, nil, nil
-	for _, origin := range inputs {
-		i := origin.Index
-		t.Center, t.Basis, t.Radius = append(t.Center, s.Center[i]), append(t.Basis, s.Basis[i]), append(t.Radius, s.Radius[i])
+// IsBox reports whether the coordinates of s are its variables, in the basis that [Box] makes. Unlike
+// a look at every entry, that takes time in proportion to the dimension.
+func (s *Set) IsBox() bool {
+	n := len(s.Lower)
+	if n == 0 || len(s.Basis) != n || len(s.Center) != n || len(s.Radius) != n {
+		return false
 	}
-	return &t
+	for i, row := range s.Basis {
+		if len(row) != n || &row[i] != &s.Basis[0][0] || s.Center[i] != 0 || s.Radius[i] != 0 {
+			return false
+		}
+	}
+	isZero := func(x []float64) bool { return !slices.ContainsFunc(x, func(v float64) bool { return v != 0 }) }
+	return s.Basis[0][0] == 1 && isZero(s.Basis[0][1:]) && isZero(s.Basis[n-1][:n-1])
 }
 
 func (s *Set) load(p *predicate) {
@@ -50,6 +53,7 @@ func (s *Set) load(p *predicate) {
 	for j := range s.Lower {
 		p.addVariable(s.Lower[j], s.Upper[j])
 	}
+	p.lp.Reserve(len(s.Limits), 0)
 	for i, row := range s.Constraints {
 		p.lp.AddRow(row, math.Inf(-1), s.Limits[i])
 	}
@@ -69,25 +73,23 @@ func (s *Set) Solver() *lp.Solver {
 	return &p.lp
 }
 
-// Bounds returns bounds on each coordinate: the tightest, or else those that ignore the constraints.
-// It reports false if it proves the set empty.
-func (s *Set) Bounds(tightest bool) (lo, hi []float64, ok bool) {
-	var p predicate
-	var pr prober
-	s.load(&p)
-	form := make([]float64, p.box.lanes())
+// Enclose returns bounds on each coordinate that ignore the constraints.
+func (s *Set) Enclose() (lo, hi []float64) {
+	if s.IsBox() {
+		return s.Lower, s.Upper
+	}
+	var b box
+	b.reset()
+	for j := range s.Lower {
+		b.add(s.Lower[j], s.Upper[j])
+	}
+	form := make([]float64, b.lanes())
 	for i := range s.Center {
-		q, v := s.coordinate(i, &p.box, form), interval{math.Inf(-1), math.Inf(1)}
-		v.narrow(p.box.enclose(q))
-		if p.points = p.points[:0]; tightest && len(s.Limits) > 0 {
-			pr.add(&p, q, &v, needRange)
-		}
-		if pr.tighten(context.Background(), &p) != nil {
-			return nil, nil, false
-		}
+		v := everything()
+		v.narrow(b.enclose(s.coordinate(i, &b, form)))
 		lo, hi = append(lo, v.lo), append(hi, v.hi)
 	}
-	return lo, hi, true
+	return lo, hi
 }
 
 // Require adds constraints that admit every point at which coordinate i of other, a set over the same
@@ -122,47 +124,4 @@ func (s *Set) addRows(solver *lp.Solver) {
 		add(a, -1, -lo)
 		add(a, 1, hi)
 	}
-}
-
-// Set returns a copy of the star. Its first variables are those of the job's input.
-func (f *Leaf) Set() *Set {
-	n, outputs := f.s.lp.Variables(), f.w.r.Output().Size
-	s := &Set{
-		Center: make([]float64, outputs), Basis: make([][]float64, outputs), Radius: make([]float64, outputs),
-		Lower: make([]float64, n), Upper: make([]float64, n), Constraints: [][]float64{}, Limits: []float64{},
-	}
-	for i := range outputs {
-		z := f.output(i)
-		s.Center[i], s.Basis[i], s.Radius[i] = z.form[0], slices.Clone(z.form[1:1+n]), z.err
-	}
-	for j := range n {
-		s.Lower[j], s.Upper[j] = f.s.lp.Bounds(j)
-	}
-	s.addRows(&f.s.lp)
-	return s
-}
-
-// start puts the job's input on the stack.
-func (w *walker) start() error {
-	if err := w.afford(len(w.input.Lower), len(w.input.Limits)); err != nil {
-		return err
-	}
-	s := w.pushInput()
-	if w.Refinable {
-		s.history = &history{region: w.r.Clone()}
-	}
-	w.allocate(s.box.lanes())
-	form := make([]float64, s.box.lanes())
-	for j := range w.r.Inputs() {
-		w.pass(j, w.input.coordinate(j, &s.box, form))
-	}
-	return nil
-}
-
-// pushInput puts a star at the input layer on the stack.
-func (w *walker) pushInput() *star {
-	s := w.push()
-	w.input.load(&s.predicate)
-	s.layer, s.neurons, s.next, s.loose, s.history = 0, s.neurons[:0], 0, s.lp.Rows() > 0, nil
-	return s
 }

@@ -19,6 +19,7 @@ import (
 // A Job is a walk over the stars of a network.
 type Job struct {
 	Graph *graph.Graph
+	Net   *layered.Net // the compiled Graph; the first walk sets it if it is nil
 	// Input has a coordinate for each input of Graph. If it is nil, the input is the box from Lo to Hi,
 	// and the first variables are those of its inputs that matter.
 	Input  *Set
@@ -47,10 +48,11 @@ func (job *Job) Walk(ctx context.Context) (stars int64, err error) {
 	if t.levels, err = job.byNode(job.Graph); err != nil {
 		return 0, err
 	}
-	var r *layered.Region
-	if r, t.input, err = job.specialise(ctx); r == nil {
+	r, err := job.specialise(ctx)
+	if r == nil || err != nil {
 		return 0, err
 	}
+	t.input = job.inputOf(r)
 	for range cap(t.idle) {
 		t.idle <- &walker{team: t, forms: forms{r: r}}
 	}
@@ -68,7 +70,7 @@ func (job *Job) Walk(ctx context.Context) (stars int64, err error) {
 type team struct {
 	*Job
 	levels  [][]int // for each node, if the plan has any
-	input   *Set    // with a coordinate for each input of the region
+	input   input
 	ctx     context.Context
 	stop    context.CancelCauseFunc
 	idle    chan *walker
@@ -148,7 +150,7 @@ func (w *walker) share() {
 	if other := w.recruit(); other != nil {
 		s := w.stack[0]
 		w.stack = append(w.stack[:0], w.stack[1:]...)
-		other.forms.copyFrom(&w.forms, w.r.Layers[s.layer].End())
+		other.forms.copyFrom(&w.forms, &w.r.Layers[s.layer])
 		other.stack = append(other.stack, s)
 		w.running.Go(other.run)
 	}
@@ -166,7 +168,11 @@ func (w *walker) push() *star {
 
 // afford fails if the forms, at the given width, and a stack of stars of the given size are too large.
 func (w *walker) afford(variables, rows int) error {
-	numbers := int64(variables+8) * int64(2*w.r.Size()+2*rows*(len(w.stack)+2))
+	stored := w.r.Size() + w.r.Free()
+	if w.input.variables != nil {
+		stored -= w.r.Inputs()
+	}
+	numbers := int64(variables+8) * int64(stored+2*rows*(len(w.stack)+2))
 	if w.Memory > 0 && 8*numbers > w.Memory/int64(cap(w.idle)) {
 		return ErrMemory
 	}
