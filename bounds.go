@@ -57,9 +57,10 @@ func (r Range) Gap() float64 {
 // Bounds bounds net on the [Region] of q. The last range is that of the outputs. All domains but
 // DomainStar and DomainExact take the boxes that enclose the region in its place.
 //
-// If ctx ends while DomainOptimised is tuning the last box or DomainExact is closing its gaps, or if the
-// model's element type is too coarse to close them, the bounds so far are returned. They hold, and for
-// DomainExact [Range.Gap] tells how tight they are.
+// If ctx ends, the bounds so far are returned: they hold on the whole region, but may be those of a cheaper
+// domain. The cause of its end is the error only if the region was not yet listed, or not yet shown to keep
+// every function defined. For DomainExact, [Range.Gap] tells how tight the bounds are; the model's element
+// type may also be too coarse to close the gap.
 func Bounds(ctx context.Context, net *network.Network, q *property.Query, o BoundsOptions) ([]Range, error) {
 	config, err := o.config()
 	if err != nil {
@@ -130,20 +131,21 @@ func enclose(ctx context.Context, ranges []Range, net *network.Network, region s
 	for _, r := range ranges {
 		values = append(values, upTo(net, r.Layer).Out...)
 	}
-	g, err := graph.Lower(graph.Source{Network: net, Values: values})
+	g, err := graph.Lower(graph.Source{Network: net, Values: values, Threads: c.Threads})
 	if err != nil {
 		return err
 	}
-	hull := domain.NewHull(net.Size(values...))
+	var parts []*reach.Set
 	for _, s := range region {
-		if len(s.Limits) > 0 && s.IsEmpty() {
-			continue
-		}
-		if err := c.Extend(ctx, hull, g, (*reach.Set)(s)); err != nil {
-			return err
+		if len(s.Limits) == 0 || ctx.Err() != nil || !s.IsEmpty() {
+			parts = append(parts, (*reach.Set)(s))
 		}
 	}
-	if hull.Lo[0] > hull.Hi[0] {
+	hull, err := c.Bound(ctx, g, parts)
+	if err != nil {
+		return err
+	}
+	if hull.IsEmpty() {
 		return ErrEmptyRegion
 	}
 	for i := range ranges {

@@ -1,6 +1,7 @@
 package lodestar_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/format/vnnlib"
@@ -29,7 +31,7 @@ func twoByTwo(seed uint64, activation network.Op) *network.Network {
 }
 
 // onSquare returns the query that the inputs lie in [-1, 1]² and that more assertions hold.
-func onSquare(t *testing.T, more string) *property.Query {
+func onSquare(t testing.TB, more string) *property.Query {
 	q, err := vnnlib.Read(strings.NewReader(`(declare-const X_0 Real) (declare-const X_1 Real) (declare-const Y_0 Real) (declare-const Y_1 Real)
 		(assert (and (>= X_0 -1) (<= X_0 1) (>= X_1 -1) (<= X_1 1)))` + more))
 	if err != nil {
@@ -247,6 +249,49 @@ func TestRegionListsABoxOnceWhateverIsSaidOfOutputs(t *testing.T) {
 	} {
 		if region, err := lodestar.Region(t.Context(), twoByTwo(1, network.ReLU), onSquare(t, more)); err != nil || len(region) != 1 || len(region[0].Limits) > 0 {
 			t.Errorf("%s: %d stars, %v; want the square alone", more, len(region), err)
+		}
+	}
+}
+
+// tiles asserts that the inputs lie in one of n small squares, scattered over [-1, 1]².
+func tiles(n int) string {
+	rng, text := rand.New(rand.NewPCG(1, 2)), []byte("(assert (or")
+	for range n {
+		x, y := 1.9*rng.Float64()-1, 1.9*rng.Float64()-1
+		text = fmt.Appendf(text, " (and (>= X_0 %.5f) (<= X_0 %.5f) (>= X_1 %.5f) (<= X_1 %.5f))", x, x+0.1, y, y+0.1)
+	}
+	return string(text) + "))"
+}
+
+func TestBoundsOutlastTheirDeadline(t *testing.T) {
+	net := fixture.Fresh("200,relu,200,relu,200,relu,200,relu,2", 2) // whose exact stars take far longer
+	q := onSquare(t, "(assert (or (<= X_0 -0.1) (>= X_0 0.1)))")
+	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+	defer cancel()
+	ranges, err := lodestar.Bounds(ctx, net, q, lodestar.BoundsOptions{Domain: lodestar.DomainStar, Refinement: new(star.Complete())})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, x := range [][]float64{{-1, -1}, {-0.1, 0.3}, {0.1, -0.7}, {1, 1}} {
+		for i, y := range net.Eval(x) {
+			if lo, hi := ranges[0].Lower[i], ranges[0].Upper[i]; !(lo <= y && y <= hi && hi-lo < 1e6) {
+				t.Errorf("output %d is %v at %v, and bounded by [%v, %v]", i, y, x, lo, hi)
+			}
+		}
+	}
+}
+
+func TestCompleteStarsNameTheSmoothFunction(t *testing.T) {
+	for name, activation := range map[string]network.Op{"sigmoid": network.Sigmoid, "tanh": network.Tanh} {
+		twins, difference := [][]float64{{4, 0, 0}, {4, 0, 0}}, [][]float64{{1, -1, 0}, {1, 0, 0}}
+		net := chainOf(fixture.Dense(network.Float64, twins), activation, fixture.Dense(network.Float64, difference))
+		q := onSquare(t, "(assert (<= Y_0 -0.002))")
+		r, err := lodestar.Verify(t.Context(), net, q, lodestar.Options{Method: lodestar.MethodStar, Refinement: new(star.Complete())})
+		if err != nil || r.Verdict != lodestar.Unknown || !strings.Contains(r.Reason, "the "+name+" of node") {
+			t.Errorf("%s: got %v, %q, %v", name, r.Verdict, r.Reason, err)
+		}
+		if r, err := lodestar.Verify(t.Context(), net, q, lodestar.Options{Method: lodestar.MethodStar}); r.Verdict != lodestar.Unsat {
+			t.Errorf("%s: the remedy gives %v, %q, %v", name, r.Verdict, r.Reason, err)
 		}
 	}
 }

@@ -126,7 +126,11 @@ func (c *inputCondition) stars(ctx context.Context, net *network.Network) (regio
 	if err != nil {
 		return nil, err
 	}
+	identity := reach.Box(make([]float64, net.Inputs()), nil)
 	for i := range set.Len() {
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
 		p := set.At(i)
 		whole := slices.IndexFunc(p.Cases, func(rows []int) bool { return len(rows) == 0 }) // it holds the others
 		for k, rows := range p.Cases {
@@ -134,7 +138,7 @@ func (c *inputCondition) stars(ctx context.Context, net *network.Network) (regio
 				return nil, errors.New("the input region has too many alternatives to list; split it over several properties")
 			}
 			if k == whole || whole < 0 {
-				region = append(region, polytopeOf(p, rows, net.Inputs()))
+				region = append(region, polytopeOf(p, rows, *identity))
 			}
 		}
 	}
@@ -142,13 +146,15 @@ func (c *inputCondition) stars(ctx context.Context, net *network.Network) (regio
 }
 
 // polytopeOf returns the part of p's box that meets some of its rows, which read only inputs.
-func polytopeOf(p *problem.Problem, rows []int, inputs int) *star.Star {
-	s := reach.Box(make([]float64, inputs), make([]float64, inputs))
+// It shares the centre, the basis and the radius of s.
+func polytopeOf(p *problem.Problem, rows []int, s reach.Set) *star.Star {
+	inputs := len(s.Center)
+	s.Lower, s.Upper = make([]float64, inputs), make([]float64, inputs)
 	add := func(limit float64) []float64 {
 		s.Constraints, s.Limits = append(s.Constraints, make([]float64, inputs)), append(s.Limits, limit)
 		return s.Constraints[len(s.Limits)-1]
 	}
-	first := map[int32]int{} // the problem has one variable for all the inputs that are asserted equal
+	first := make(map[int32]int, inputs) // the problem has one variable for all the inputs that are asserted equal
 	for i := range inputs {
 		column := p.FlatVar(property.X(i)).Index
 		s.Lower[i], s.Upper[i] = p.Lo[column], p.Hi[column]
@@ -173,5 +179,5 @@ func polytopeOf(p *problem.Problem, rows []int, inputs int) *star.Star {
 			}
 		}
 	}
-	return (*star.Star)(s)
+	return (*star.Star)(&s)
 }

@@ -87,7 +87,7 @@ func (f *boundsFlags) run(cmd *cobra.Command, args []string) error {
 	if gap := widestGap(ranges); f.opts.Domain == lodestar.DomainExact && gap > f.opts.Gap {
 		return cli.Unexpected{Err: fmt.Errorf("the bounds hold, but their gap is %.3g; allow more time, or a wider --gap", gap)}
 	}
-	if cutShort && f.opts.Domain == lodestar.DomainOptimised {
+	if cutShort && f.opts.Domain != lodestar.DomainExact {
 		return cli.Unexpected{Err: errors.New("the bounds hold, but more time may tighten them")}
 	}
 	return nil

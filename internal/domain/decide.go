@@ -4,14 +4,17 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"sync"
 
 	"github.com/lodestar-verifier/lodestar/internal/attack"
 	"github.com/lodestar-verifier/lodestar/internal/certify"
+	"github.com/lodestar-verifier/lodestar/internal/graph"
 	"github.com/lodestar-verifier/lodestar/internal/layered"
 	"github.com/lodestar-verifier/lodestar/internal/problem"
 	"github.com/lodestar-verifier/lodestar/internal/reach"
+	"github.com/lodestar-verifier/lodestar/internal/relax"
 	"github.com/lodestar-verifier/lodestar/internal/solve"
 )
 
@@ -22,6 +25,10 @@ var (
 	errTie   = errors.New("a star that cannot be refined meets the unwanted case, but no input of the model's type was found that does")
 )
 
+// smoothDoubt takes the place of errRough for a function and its node.
+const smoothDoubt = "a star meets the unwanted case, but the network does not at that input; stars are exact only for piecewise-linear networks, " +
+	"whatever the analysis, and this one has the %s of node %q; use the analysis adaptive, higher levels or the default method"
+
 // Decide checks each problem of the set in turn. Only Star finds witnesses. An error means that the
 // plan does not fit the network.
 func (c Config) Decide(ctx context.Context, set *problem.Set) (solve.Result, error) {
@@ -30,7 +37,7 @@ func (c Config) Decide(ctx context.Context, set *problem.Set) (solve.Result, err
 			return solve.Result{}, err
 		}
 	}
-	d := decision{Config: c, Result: solve.Result{Margin: math.Inf(1)}}
+	d := decision{Config: c, Result: solve.Result{Margin: math.Inf(1)}, rough: roughness(set.Base), trunk: layered.CompileTrunk(set.Base, c.Threads)}
 	for i := 0; i < set.Len() && d.Witness == nil; i++ {
 		if err := cmp.Or(d.problem(ctx, set.At(i)), context.Cause(ctx)); err != nil && d.Witness == nil {
 			d.Doubt, d.Margin = err, math.Inf(-1)
@@ -45,6 +52,26 @@ type decision struct {
 	Config
 	solve.Result
 	sync.Mutex
+	rough error // the doubt that a star leaves if it could have been cut further
+	trunk *layered.Trunk
+}
+
+// engineFor returns an engine for p. The problems of a set differ only in their margins.
+func (d *decision) engineFor(p *problem.Problem) *engine {
+	return d.engine(p.Graph, d.trunk.With(p.Graph.Output()))
+}
+
+// roughness returns the doubt that a relaxed star of g leaves, with the remedy that there is for g.
+func roughness(g *graph.Graph) error {
+	for i := range g.Nodes {
+		switch n := &g.Nodes[i]; {
+		case n.Kind == graph.Product:
+			return fmt.Errorf(smoothDoubt, "product", n.Name)
+		case n.Kind == graph.Function && n.Func != relax.ReLU{}:
+			return fmt.Errorf(smoothDoubt, n.Func.Name(), n.Name)
+		}
+	}
+	return errRough
 }
 
 func (d *decision) problem(ctx context.Context, p *problem.Problem) error {
@@ -55,8 +82,8 @@ func (d *decision) problem(ctx context.Context, p *problem.Problem) error {
 		return d.byStars(ctx, p)
 	}
 	h := NewHull(len(p.Rows))
-	if err := d.extendByPass(ctx, h, p.Graph, p.Lo, p.Hi, true); err != nil {
-		return err
+	if err := d.engineFor(p).extendByPass(ctx, d.Kind, h, p.Lo, p.Hi, true); err != nil || ctx.Err() != nil {
+		return cmp.Or(context.Cause(ctx), err)
 	}
 	d.Nodes++
 	for _, rows := range p.Cases {
@@ -77,8 +104,8 @@ type finding struct{ certify.Replayed }
 func (finding) Error() string { return "a star has a point that meets a case" }
 
 func (d *decision) byStars(ctx context.Context, p *problem.Problem) error {
-	job := d.job(p.Graph, p.Lo, p.Hi)
-	job.Refinable = d.Plan == nil
+	job := &d.engineFor(p).job
+	job.Lo, job.Hi, job.Refinable = p.Lo, p.Hi, d.Plan == nil
 	refuted := make([]func() bool, len(p.Cases))
 	for c := range refuted {
 		refuted[c] = sync.OnceValue(func() bool {
@@ -139,13 +166,13 @@ func (d *decision) check(p *problem.Problem, leaf *reach.Leaf, refuted []func() 
 		if d.Plan == nil && leaf.Refine() {
 			return nil // its two halves will answer for it
 		}
-		if doubt = errRough; d.Plan == nil || leaf.Exact() {
+		if doubt = d.rough; d.Plan == nil || leaf.Exact() {
 			doubt = errTie
 		}
 	}
 	d.Lock()
 	defer d.Unlock()
-	if d.Margin = min(d.Margin, margin); d.Doubt != errRough {
+	if d.Margin = min(d.Margin, margin); d.Doubt != d.rough {
 		d.Doubt = cmp.Or(doubt, d.Doubt)
 	}
 	return nil

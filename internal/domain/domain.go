@@ -4,7 +4,6 @@ package domain
 
 import (
 	"context"
-	"math"
 	"slices"
 	"sync"
 
@@ -31,85 +30,71 @@ const (
 // A Config is a domain and its limits.
 type Config struct {
 	Kind    Kind
-	Plan    *reach.Plan // for Star; nil lets Decide refine as it needs
+	Plan    *reach.Plan // for Star; nil relaxes every neuron, and lets Decide refine as it needs
 	Threads int
 	Memory  int64
 	Monitor *solve.Monitor // counts the stars of Decide; nil for none
 }
 
-// A Hull is a box that grows. It starts empty, with Lo above Hi.
-type Hull struct{ Lo, Hi []float64 }
-
-// NewHull returns the empty hull in n dimensions.
-func NewHull(n int) Hull {
-	return Hull{slices.Repeat([]float64{math.Inf(1)}, n), slices.Repeat([]float64{math.Inf(-1)}, n)}
+// An engine runs domains on one graph, for one goroutine. It keeps its storage from one input to the next.
+type engine struct {
+	graph     *graph.Graph
+	net       *layered.Net
+	encloser  layered.Encloser
+	tightener bound.Tightener
+	job       reach.Job
 }
 
-// Add widens h to hold a box.
-func (h Hull) Add(lo, hi []float64) {
-	for i := range h.Lo {
-		h.Lo[i], h.Hi[i] = min(h.Lo[i], lo[i]), max(h.Hi[i], hi[i])
+// engine returns an engine for g, whose compiled form is net.
+func (c Config) engine(g *graph.Graph, net *layered.Net) *engine {
+	e := &engine{
+		graph: g, net: net,
+		// Substituting back through parallel lines gives a zonotope's bounds, without storing its generators.
+		tightener: bound.Tightener{Threads: c.Threads, All: true, Parallel: c.Kind == Zonotope},
+		job:       reach.Job{Graph: g, Net: net, Threads: c.Threads, Memory: c.Memory, Plan: reach.Plan{Level: reach.Whole}},
 	}
-}
-
-// Extend widens h to hold the outputs of g on input, whose variables are its coordinates.
-// Only Star heeds the input's constraints. It fails if some function of g may be undefined there.
-func (c Config) Extend(ctx context.Context, h Hull, g *graph.Graph, input *reach.Set) error {
-	if c.Kind == Star {
-		return c.extendByStars(ctx, h, g, input)
+	if c.Plan != nil {
+		e.job.Plan = *c.Plan
 	}
-	return c.extendByPass(ctx, h, g, input.Lower, input.Upper, false)
-}
-
-// extendByPass is Extend for the domains other than Star. With finite, it also fails if a function may overflow.
-func (c Config) extendByPass(ctx context.Context, h Hull, g *graph.Graph, lo, hi []float64, finite bool) error {
-	r := layered.Compile(g).Over(lo, hi)
-	r.Floor(g)
-	if ok, err := c.narrow(ctx, r); !ok || err != nil {
-		return err
-	}
-	h.Add(r.Lo[r.Output().Start:], r.Hi[r.Output().Start:])
-	return r.Fault(g, finite)
+	return e
 }
 
 // optimisation is how long Optimised works on each bound.
 var optimisation = bound.Schedule{Steps: 40, Rate: 0.3, Decay: 0.95}
 
+// extendByPass widens h to hold the outputs on a box, by a domain other than Star. It fails if some
+// function may be undefined there or, with finite, may overflow. If ctx ends, the bounds are only looser.
+func (e *engine) extendByPass(ctx context.Context, kind Kind, h Hull, lo, hi []float64, finite bool) error {
+	r := e.net.Over(lo, hi)
+	r.Floor(e.graph)
+	if !e.narrow(ctx, kind, r) {
+		return nil
+	}
+	h.Add(r.Lo[r.Output().Start:], r.Hi[r.Output().Start:])
+	return r.Fault(e.graph, finite)
+}
+
 // narrow bounds a fresh region, and reports false if it is empty.
-func (c Config) narrow(ctx context.Context, r *layered.Region) (bool, error) {
-	if c.Kind == Interval {
-		var e layered.Encloser
-		for k := 1; k < len(r.Layers); k++ {
-			if !e.Enclose(r, k) {
-				return false, nil
-			}
+func (e *engine) narrow(ctx context.Context, kind Kind, r *layered.Region) bool {
+	if kind != Interval {
+		return e.tightener.Tighten(ctx, r, bound.Schedule{}) && (kind != Optimised || e.tightener.Tighten(ctx, r, optimisation))
+	}
+	for k := 1; k < len(r.Layers); k++ {
+		if !e.encloser.Enclose(r, k) {
+			return false
 		}
-		return true, nil
 	}
-	// Substituting back through parallel lines gives a zonotope's bounds, without storing its generators.
-	t := bound.Tightener{Threads: c.Threads, All: true, Parallel: c.Kind == Zonotope}
-	ok := t.Tighten(ctx, r, bound.Schedule{})
-	if !ok || c.Kind != Optimised || ctx.Err() != nil {
-		return ok, context.Cause(ctx)
-	}
-	return t.Tighten(ctx, r, optimisation), nil // cut short, it leaves DeepPoly's bounds or better
+	return true
 }
 
-func (c Config) job(g *graph.Graph, lo, hi []float64) *reach.Job {
-	job := &reach.Job{Graph: g, Lo: lo, Hi: hi, Threads: c.Threads, Memory: c.Memory, Plan: reach.Plan{Level: reach.Whole}}
-	if c.Plan != nil {
-		job.Plan = *c.Plan
-	}
-	return job
-}
-
-func (c Config) extendByStars(ctx context.Context, h Hull, g *graph.Graph, input *reach.Set) error {
-	job := c.job(g, input.Lower, input.Upper)
-	if len(input.Limits) > 0 {
-		job.Input = input
+// extendByStars widens h to hold the outputs on an input whose coordinates are its variables.
+// After an error, h may miss some of them.
+func (e *engine) extendByStars(ctx context.Context, h Hull, input *reach.Set) error {
+	if e.job.Input, e.job.Lo, e.job.Hi = nil, input.Lower, input.Upper; len(input.Limits) > 0 {
+		e.job.Input = input
 	}
 	var turn sync.Mutex
-	job.Visit = func(leaf *reach.Leaf) error {
+	e.job.Visit = func(leaf *reach.Leaf) error {
 		turn.Lock()
 		lo, hi := slices.Clone(h.Lo), slices.Clone(h.Hi)
 		turn.Unlock()
@@ -119,6 +104,6 @@ func (c Config) extendByStars(ctx context.Context, h Hull, g *graph.Graph, input
 		turn.Unlock()
 		return err
 	}
-	_, err := job.Walk(ctx)
+	_, err := e.job.Walk(ctx)
 	return err
 }
