@@ -10,8 +10,8 @@ import (
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
-// MaxLayers limits the length of an architecture.
-const MaxLayers = 4096
+// maxLayers limits the length of an architecture.
+const maxLayers = 4096
 
 // Syntax describes the string for a command's help.
 const Syntax = `layers between commas, such as 256,relu,10 or conv:16:3,bn,relu,maxpool:2,10:
@@ -53,8 +53,8 @@ type statistics struct {
 
 // Parse reads an architecture string.
 func Parse(text string) (*Architecture, error) {
-	if strings.Count(text, ",") >= MaxLayers {
-		return nil, fmt.Errorf("the architecture exceeds the limit of %d layers", MaxLayers)
+	if strings.Count(text, ",") >= maxLayers {
+		return nil, fmt.Errorf("the architecture exceeds the limit of %d layers", maxLayers)
 	}
 	var a Architecture
 	for i, item := range strings.Split(text, ",") {
