@@ -87,13 +87,10 @@ func Bounds(ctx context.Context, net *network.Network, q *property.Query, o Boun
 	return ranges, nil
 }
 
-// config returns the domain of the bounds, or for DomainExact that of the first ones.
+// config checks the options, and returns their domain.
 func (o *BoundsOptions) config() (domain.Config, error) {
 	limits, err := (&Options{Threads: o.Threads, Memory: o.Memory}).config()
-	kind, unknown := kindOf(o.Domain)
-	if kind == domain.None || o.Domain == DomainExact {
-		kind = domain.Optimised
-	}
+	kind, unknown := kindOf(cmp.Or(o.Domain, DomainOptimised))
 	switch err = cmp.Or(err, unknown); {
 	case err != nil:
 	case o.Gap != 0 && o.Domain != DomainExact:

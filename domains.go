@@ -22,11 +22,11 @@ const (
 	DomainExact     Domain = "exact" // branch and bound, down to a gap
 )
 
-// kindOf returns the number of a domain. That of DomainExact is past those of package domain.
+// kindOf returns the number of a domain; for DomainExact, that of the domain which it starts from.
 func kindOf(d Domain) (kind domain.Kind, err error) {
 	err = choose(&kind, "domain", d, map[Domain]domain.Kind{
 		DomainInterval: domain.Interval, DomainZonotope: domain.Zonotope, DomainDeepPoly: domain.DeepPoly,
-		DomainOptimised: domain.Optimised, DomainStar: domain.Star, DomainExact: domain.Star + 1,
+		DomainOptimised: domain.Optimised, DomainStar: domain.Star, DomainExact: domain.Optimised,
 	})
 	return kind, err
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -14,11 +15,19 @@ import (
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
-// RadiusOptions limit a search for the largest safe radius.
+// RadiusOptions limit a search for the largest safe radius. That is many queries, so of the Options,
+// those that observe or record a single one must not be set: Progress, Trace, Proof and SaveTree.
 type RadiusOptions struct {
 	Options
 	Timeout   time.Duration // of each query; 0 for none
 	Precision float64       // the width at which a bracket is good enough; 0 for a thousandth of the limit
+}
+
+func (o *RadiusOptions) check() error {
+	if o.Progress != nil || o.Trace || o.Proof != nil || o.SaveTree {
+		return errors.New("the options Progress, Trace, Proof and SaveTree are for a single query; give that to Verify")
+	}
+	return nil
 }
 
 // A Bracket encloses the radius at which a classifier first gives up its label.
@@ -49,6 +58,9 @@ const (
 // is a verdict of [Verify]. Where queries go undecided, or ctx ends, it stays wider than the precision.
 func Radius(ctx context.Context, net *network.Network, r property.Robustness, o RadiusOptions) (Bracket, error) {
 	b, limit := Bracket{Safe: math.Inf(-1), Unsafe: math.Inf(1)}, r.Radius
+	if err := o.check(); err != nil {
+		return b, err
+	}
 	steps := math.Ceil(limit / cmp.Or(o.Precision, limit/1000) * (1 - 1e-12))
 	if !(limit > 0 && steps >= 1 && steps <= maxSteps) {
 		return b, fmt.Errorf("cannot search up to %v with a precision of %v; both must be above 0, and at most 10¹² apart", limit, o.Precision)

@@ -1,6 +1,7 @@
 package lodestar
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -76,10 +77,7 @@ type RobustnessReport struct {
 func Robustness(ctx context.Context, net *network.Network, data *dataset.Set, o RobustnessOptions) (*RobustnessReport, error) {
 	start, report := time.Now(), &RobustnessReport{Epsilon: o.Epsilon, net: net, target: o.Target}
 	config, err := o.config()
-	if err == nil {
-		err = report.fit(data)
-	}
-	if err != nil {
+	if err := cmp.Or(err, o.check(), report.fit(data)); err != nil {
 		return nil, err
 	}
 	workers := min(config.Threads, data.Len())

@@ -3,6 +3,7 @@ package lodestar_test
 import (
 	"context"
 	"errors"
+	"io"
 	"math"
 	"strings"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/format/dataset"
 	"github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/property"
 )
 
 // brightest is a classifier of three pixels that names the largest. A sample's radius is half of
@@ -103,6 +105,20 @@ func TestRobustnessRefusesSenselessQuestions(t *testing.T) {
 	} {
 		if _, err := lodestar.Robustness(t.Context(), net, data, o); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestManyQueriesRefuseTheOptionsOfOne(t *testing.T) {
+	net, data := brightest(t)
+	around := property.Robustness{Center: []float64{0.9, 0.2, 0.1}, Radius: 1, Classes: 3}
+	for _, o := range []lodestar.Options{{Proof: io.Discard}, {Trace: true}, {SaveTree: true}, {Progress: func(lodestar.Progress) {}}} {
+		_, ofRadius := lodestar.Radius(t.Context(), net, around, lodestar.RadiusOptions{Options: o})
+		_, ofData := lodestar.Robustness(t.Context(), net, data, lodestar.RobustnessOptions{RadiusOptions: lodestar.RadiusOptions{Options: o}})
+		for _, err := range []error{ofRadius, ofData} {
+			if err == nil || !strings.Contains(err.Error(), "single query") {
+				t.Errorf("%+v gives %v", o, err)
+			}
 		}
 	}
 }

@@ -132,3 +132,23 @@ func BenchmarkReach(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkImageBox times operations on a box as wide as an image, alone or cut by ten planes.
+func BenchmarkImageBox(b *testing.B) {
+	for _, n := range []int{784, 3072, 30000} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			rng, box, origin := rand.New(rand.NewPCG(4, uint64(n))), cube(n, 1), make([]float64, n)
+			planes, limits := rows(rng, 10, n), slices.Repeat([]float64{0.3}, 10)
+			cut := fixture.Must(box.Intersect(planes, limits))
+			operations := []operation{
+				{"Intersect", func() { fixture.Must(box.Intersect(planes, limits)) }},
+				{"Contains", func() { cut.Contains(origin, 0) }},
+				{"Sample", func() { cut.Sample(rng, 100) }},
+			}
+			if n < 10000 { // it takes 2n programs of n variables
+				operations = append(operations, operation{"Bounds", func() { cut.Bounds() }})
+			}
+			measure(b, operations)
+		})
+	}
+}

@@ -1,6 +1,7 @@
 package star
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/graph"
 	"github.com/lodestar-verifier/lodestar/internal/reach"
+	"github.com/lodestar-verifier/lodestar/internal/solve"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -45,7 +47,7 @@ type Options struct {
 	Refinement
 	// Threads is the number of cores to use; zero means all. With one, stars come in the same order every time.
 	Threads int
-	// Memory is about the most bytes for the stars in progress; zero means no limit.
+	// Memory is about the most bytes for the stars in progress; zero means 4 GiB.
 	Memory int64
 }
 
@@ -64,6 +66,7 @@ func Reach(ctx context.Context, net *network.Network, input Union, opts Options,
 	if err != nil {
 		return err
 	}
+	opts.Memory = cmp.Or(opts.Memory, solve.DefaultMemory)
 	return input.walk(ctx, g, opts, yield)
 }
 

@@ -16,7 +16,7 @@ func dot(x, y []float64) float64 { return kernel.Active[float64]().Dot(x, y) }
 func (s *Star) Sample(rng *rand.Rand, n int) [][]float64 { return Union{s}.Sample(rng, n) }
 
 // SampleVariables returns n points of the predicate, or none if it is empty. They come from a
-// hit-and-run walk from its Chebyshev centre, and so tend to the uniform distribution.
+// hit-and-run walk from well inside it, and so tend to the uniform distribution.
 func (s *Star) SampleVariables(rng *rand.Rand, n int) (points [][]float64) {
 	for w := newWalk(s, rng); w != nil && len(points) < n; {
 		points = append(points, w.next())
@@ -35,7 +35,7 @@ type walk struct {
 
 // newWalk returns nil if it finds no point of the predicate.
 func newWalk(s *Star, rng *rand.Rand) *walk {
-	centre, radius := s.chebyshev()
+	centre, radius := s.inside()
 	if centre == nil {
 		return nil
 	}
@@ -47,43 +47,39 @@ func newWalk(s *Star, rng *rand.Rand) *walk {
 		}
 		w.limits = append(w.limits, s.Limits[i]+1e-12*size)
 	}
-	if radius < 1e-4 {
+	if radius == 0 {
 		w.findChords()
 	}
 	return w
 }
 
-// chebyshev returns the centre and the radius of the largest ball in the predicate, or nil.
-func (s *Star) chebyshev() (centre []float64, radius float64) {
-	var solver lp.Solver
-	n := s.Variables()
-	for j := range n {
-		solver.AddVariable(s.Lower[j], s.Upper[j])
-	}
-	solver.AddVariable(0, 1)
-	row := make([]float64, n+1)
-	for j := range n {
-		for _, side := range [...][2]float64{{1, s.Upper[j]}, {-1, -s.Lower[j]}} {
-			row[j], row[n] = side[0], s.Upper[j]-s.Lower[j]
-			solver.AddRow(row, math.Inf(-1), side[1])
-		}
-		row[j] = 0
-	}
+// flat is the radius below which a predicate counts as having no interior.
+const flat = 1e-4
+
+// inside returns the centre and the radius of a ball in the predicate, or nil. The radius is at least
+// half of the largest there is, or else zero and the predicate is flat.
+func (s *Star) inside() (centre []float64, radius float64) {
+	solver, lengths := s.set().Solver(), make([]float64, len(s.Limits))
 	for i, a := range s.Constraints {
-		copy(row, a)
-		row[n] = 0
 		for j, w := range a {
-			row[n] = math.Hypot(row[n], w*(s.Upper[j]-s.Lower[j]))
+			lengths[i] = math.Hypot(lengths[i], w*(s.Upper[j]-s.Lower[j]))
 		}
-		solver.AddRow(row, math.Inf(-1), s.Limits[i])
 	}
-	clear(row)
-	row[n] = -1
-	point := minimiser(&solver, row)
-	if point == nil {
-		return nil, 0
+	for radius = 0.5; ; radius /= 2 {
+		if radius < flat {
+			radius = 0
+		}
+		for j, lo := range s.Lower {
+			room := radius * (s.Upper[j] - lo)
+			solver.SetBounds(j, lo+room, max(lo+room, s.Upper[j]-room))
+		}
+		for i, limit := range s.Limits {
+			solver.SetRowBounds(i, math.Inf(-1), limit-radius*lengths[i])
+		}
+		if centre = minimiser(solver, nil); centre != nil || radius == 0 {
+			return centre, radius
+		}
 	}
-	return point[:n], point[n]
 }
 
 // minimiser returns a feasible point that minimises the objective, or nil.
@@ -118,18 +114,40 @@ func (w *walk) findChords() {
 	}
 }
 
-// next takes some steps and returns the point reached.
+// next takes some steps and returns the point reached. Steps in random directions follow a predicate
+// that lies aslant, but in many dimensions they are short; steps along the axes cross a box at once.
 func (w *walk) next() []float64 {
-	for range 4 + min(len(w.at), 32) {
+	for range min(4+len(w.at), 36, 4*len(w.limits)) {
 		w.aim()
-		if lo, hi := w.chord(); hi-lo <= math.MaxFloat64 {
-			t := lo + (hi-lo)*w.rng.Float64()
+		if c := w.chord(); c.hi-c.lo <= math.MaxFloat64 {
+			t := c.draw(w.rng)
 			for j, d := range w.direction {
 				w.at[j] = max(w.Lower[j], min(w.at[j]+t*d, w.Upper[j]))
 			}
 		}
 	}
+	if w.chords == nil {
+		w.sweep()
+	}
 	return slices.Clone(w.at)
+}
+
+// sweep draws each variable afresh, from the range that the others leave it.
+func (w *walk) sweep() {
+	rooms := make([]float64, len(w.limits))
+	for i, a := range w.Constraints {
+		rooms[i] = w.limits[i] - dot(a, w.at)
+	}
+	for j, at := range w.at {
+		c := span{w.Lower[j] - at, w.Upper[j] - at}
+		for i, a := range w.Constraints {
+			c.limit(a[j], rooms[i])
+		}
+		w.at[j] = max(w.Lower[j], min(at+c.draw(w.rng), w.Upper[j]))
+		for i, a := range w.Constraints {
+			rooms[i] -= a[j] * (w.at[j] - at)
+		}
+	}
 }
 
 func (w *walk) aim() {
@@ -144,22 +162,29 @@ func (w *walk) aim() {
 	}
 }
 
-// chord returns how far the walk can go backwards and forwards along its direction.
-func (w *walk) chord() (lo, hi float64) {
-	lo, hi = math.Inf(-1), math.Inf(1)
-	limit := func(rate, room float64) {
-		if rate > 0 {
-			hi = min(hi, max(room, 0)/rate)
-		} else if rate < 0 {
-			lo = max(lo, max(room, 0)/rate)
-		}
-	}
+// chord returns how far the walk can go along its direction.
+func (w *walk) chord() span {
+	c := span{math.Inf(-1), math.Inf(1)}
 	for j, d := range w.direction {
-		limit(d, w.Upper[j]-w.at[j])
-		limit(-d, w.at[j]-w.Lower[j])
+		c.limit(d, w.Upper[j]-w.at[j])
+		c.limit(-d, w.at[j]-w.Lower[j])
 	}
 	for i, a := range w.Constraints {
-		limit(dot(a, w.direction), w.limits[i]-dot(a, w.at))
+		c.limit(dot(a, w.direction), w.limits[i]-dot(a, w.at))
 	}
-	return lo, hi
+	return c
 }
+
+// A span is how far a step can go backwards and forwards.
+type span struct{ lo, hi float64 }
+
+// limit keeps to the steps t with rate·t ≤ room, and to zero in any case.
+func (c *span) limit(rate, room float64) {
+	if rate > 0 {
+		c.hi = min(c.hi, max(room, 0)/rate)
+	} else if rate < 0 {
+		c.lo = max(c.lo, max(room, 0)/rate)
+	}
+}
+
+func (c span) draw(rng *rand.Rand) float64 { return c.lo + (c.hi-c.lo)*rng.Float64() }

@@ -112,6 +112,9 @@ func finite(x []float64) bool {
 
 // At returns Center + Basis·a.
 func (s *Star) At(a []float64) []float64 {
+	if s.set().IsBox() {
+		return slices.Clone(a[:s.Dimension()])
+	}
 	y := slices.Clone(s.Center)
 	for i, row := range s.Basis {
 		y[i] += dot(row, a)
@@ -148,11 +151,15 @@ func (s *Star) Contains(x []float64, tolerance float64) bool {
 	if len(x) != s.Dimension() || !finite(x) {
 		return false
 	}
-	solver := s.set().Solver()
+	solver, isBox := s.set().Solver(), s.set().IsBox()
 	for i, row := range s.Basis {
 		offset := x[i] - s.Center[i]
 		room := (s.Radius[i] + tolerance + math.Abs(offset)*roundoff.Ops2) * (1 + roundoff.Ops4)
-		solver.AddRow(row, offset-room, offset+room)
+		if isBox {
+			solver.SetBounds(i, max(s.Lower[i], offset-room), min(s.Upper[i], offset+room))
+		} else {
+			solver.AddRow(row, offset-room, offset+room)
+		}
 	}
 	return solver.Minimize(context.Background()).Status != lp.Infeasible
 }

@@ -178,3 +178,22 @@ func TestPolytopeTakesSingleCoefficientsAsBounds(t *testing.T) {
 		}
 	}
 }
+
+func TestSamplesFillAWideBox(t *testing.T) {
+	const n = 2000
+	rng := rand.New(rand.NewPCG(5, 5))
+	planes := rows(rng, 3, n)
+	s := fixture.Must(cube(n, 1).Intersect(planes, []float64{0, 0, 0}))
+	for k, x := range s.Sample(rng, 10) {
+		mean, square := 0.0, 0.0
+		for _, v := range x {
+			mean, square = mean+v/n, square+v*v/n
+		}
+		if inside := s.Contains(x, 1e-9); !inside || k > 4 && (math.Abs(mean) > 0.05 || math.Abs(square-1.0/3) > 0.05) {
+			t.Errorf("sample %d has the mean %v and the mean square %v; inside is %v", k, mean, square, inside)
+		}
+	}
+	if s.Contains(planes[0], 1e-9) || s.Contains(slices.Repeat([]float64{-1.1}, n), 0.05) {
+		t.Error("a point past a plane or a face is inside")
+	}
+}
