@@ -6,13 +6,3 @@ type Shard struct{ Index, Count int }
 
 // Has reports whether the item at place i, from 0, is in the shard.
 func (s Shard) Has(i int) bool { return s.Count == 0 || i%s.Count == s.Index-1 }
-
-// Size returns how many of n items are in the shard.
-func (s Shard) Size(n int) (size int) {
-	for i := range n {
-		if s.Has(i) {
-			size++
-		}
-	}
-	return size
-}

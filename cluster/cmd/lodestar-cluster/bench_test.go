@@ -75,9 +75,9 @@ func (r *rig) scale(b *testing.B, want string, submit ...string) {
 		var slices, spent, nodes float64
 		for _, w := range workers {
 			w.kill()
-			for _, m := range regexp.MustCompile(`([\d.]+) s, (\d+) subproblems`).FindAllStringSubmatch(w.output(), -1) {
+			for _, m := range regexp.MustCompile(`([\d.]+) s, ([\d,]+) subproblem`).FindAllStringSubmatch(w.output(), -1) {
 				seconds, _ := strconv.ParseFloat(m[1], 64)
-				count, _ := strconv.ParseFloat(m[2], 64)
+				count, _ := strconv.ParseFloat(strings.ReplaceAll(m[2], ",", ""), 64)
 				slices, spent, nodes = slices+1, spent+seconds, nodes+count
 			}
 		}

@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -55,7 +56,7 @@ func TestVerify(t *testing.T) {
 	worker := r.worker()
 	early.ends(0, "\nsat\n", "(X_0 ")
 	verify("narrow_spike", "sat", "--expect", "unsat").ends(3)
-	if n := strings.Count(worker.output(), "subproblems"); n != 1 {
+	if n := strings.Count(worker.output(), "handed on"); n != 1 {
 		t.Errorf("one query, asked twice, took %d slices", n)
 	}
 	verify("narrow_spike", "unsat", "--json").ends(0, `"verdict":"unsat"`)
@@ -65,6 +66,10 @@ func TestVerify(t *testing.T) {
 	verify("external_data", "sat").ends(1, filepath.Join("external_data", "model.onnx"), "lodestar convert")
 	hard, _ := filepath.Glob(filepath.Join(cases, "hard_within_time_limit", "*.vnnlib"))
 	verify("hard_within_time_limit", strings.TrimSuffix(filepath.Base(hard[0]), ".vnnlib"), "--timeout", "0.2").ends(0, "\ntimed-out\n", "the time ran out (")
+	endless := verify("hard_within_time_limit", strings.TrimSuffix(filepath.Base(hard[0]), ".vnnlib"))
+	id := regexp.MustCompile(`lodestar-[0-9a-f]{32}`).FindString(endless.await("Waiting for", 1).output())
+	check(t, r.Client.CancelWorkflow(t.Context(), id, ""))
+	endless.ends(1, "was stopped on the server")
 }
 
 func TestASuspendedQueryGoesOn(t *testing.T) {
@@ -109,7 +114,7 @@ func TestHistoryStaysBounded(t *testing.T) {
 // disrupt kills a worker, then the server, then the submitter, each after some more slices. It returns
 // the submitter that takes over.
 func (r *rig) disrupt(slices int, submit ...string) *process {
-	const slice = "subproblems"
+	const slice = "handed on"
 	worker, submitter := r.worker(), r.start(submit...)
 	worker.await(slice, slices).kill()
 	worker = r.worker().await(slice, slices)

@@ -6,6 +6,7 @@ import (
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/cluster/internal/cluster"
 	"github.com/lodestar-verifier/lodestar/internal/cli"
+	"github.com/lodestar-verifier/lodestar/internal/words"
 )
 
 func newWorkerCommand(c *connection) *cobra.Command {
@@ -23,7 +24,7 @@ func newWorkerCommand(c *connection) *cobra.Command {
 			defer to.Client.Close()
 			cmd.PrintErrf("Working for the queue %q; Ctrl-C stops.\n", to.Queue)
 			return to.Work(cmd.Context(), o, func(id string, t cluster.Tally, rest int) {
-				cmd.PrintErrf("%s: %.3f s, %d subproblems, %d parts handed on\n", id, t.Spent.Seconds(), t.Nodes, rest)
+				cmd.PrintErrf("%s: %.3f s, %s, %s handed on\n", id, t.Spent.Seconds(), words.Count(t.Nodes, "subproblem"), words.Count(rest, "part"))
 			})
 		},
 	}

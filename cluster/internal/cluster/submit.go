@@ -180,6 +180,9 @@ func (r *Run) replay(ctx context.Context, witness Hash, out *job.Outcome) error 
 // describe puts the job's own names for its files in place of those in a worker's store.
 func (r *Run) describe(err error) error {
 	text := plain(err)
+	if temporal.IsCanceledError(err) || temporal.IsTerminatedError(err) {
+		return fmt.Errorf("the workflow %s was stopped on the server; the same command starts it afresh", r.ID)
+	}
 	if !isFinal(err) {
 		return errors.New(text)
 	}
