@@ -94,16 +94,18 @@ func isAmbiguous(err error) bool {
 }
 
 func checkCopy(t *testing.T, stem string, want recording, tolerance float64) {
-	var got recording
-	if readJSON(t, stem+".json", &got); got.Error != "" {
-		t.Fatal(got.Error)
-	}
-	for i := range want.Outputs {
-		agree(t, "onnxruntime", got.Outputs[i], want.Outputs[i], tolerance)
-	}
 	net, err := ReadFile(stem + ".onnx")
 	if err != nil {
 		t.Fatal(err)
 	}
 	want.check(t, net, tolerance)
+	var got recording
+	if readJSON(t, stem+".json", &got); net.Type == network.Float64 && strings.Contains(got.Error, "NOT_IMPLEMENTED") {
+		t.Skip("onnxruntime lacks a float64 kernel:", got.Error)
+	} else if got.Error != "" {
+		t.Fatal(got.Error)
+	}
+	for i := range want.Outputs {
+		agree(t, "onnxruntime", got.Outputs[i], want.Outputs[i], tolerance)
+	}
 }

@@ -35,7 +35,6 @@ def unary(m: Model) -> str:
 @step(6)
 def smooth(m: Model) -> str:
     op = m.rng.choice(["Sin", "Cos", "Erf", "Gelu", "Softplus", "HardSwish", "Elu", "Selu", "HardSigmoid", "Log", "Sqrt", "Celu", "Mish", "Softsign"])
-    assert op not in ("Celu", "Selu", "Mish") or m.dtype != np.float64  # onnxruntime could not run the copy
     names = {"Elu": ["alpha"], "Celu": ["alpha"], "Selu": ["alpha", "gamma"], "HardSigmoid": ["alpha", "beta"]}.get(op, [])
     attributes: dict[str, Any] = {name: m.maybe(m.rng.uniform(0.1, 2)) for name in names}
     x = m.node("Exp", m.x) if op in ("Log", "Sqrt") else m.node("Tanh", m.x) if op in ("Sin", "Cos") else m.x
