@@ -54,9 +54,9 @@ exactly. The exit status is 3 if the unwanted case does not hold there.`,
 	f.data.register(cmd)
 	modes := []string{"input", "data", "counterexample"}
 	cli.Require(cmd, modes...)
-	cmd.MarkFlagsMutuallyExclusive(modes...)
+	cli.Exclude(cmd, modes...)
 	for _, name := range []string{"loss", "mean", "std"} {
-		cmd.MarkFlagsMutuallyExclusive(name, "input", "counterexample")
+		cli.Exclude(cmd, name, "input", "counterexample")
 	}
 	return cmd
 }

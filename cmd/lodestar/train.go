@@ -48,8 +48,8 @@ If the data set has a test part, the model is scored on it.
 	addScaleFlags(cmd, &f.scale)
 	f.register(cmd)
 	flags.Lookup("layers").Usage = "the `architecture` of a new network, or of a MODEL that holds only weights; " + arch.Syntax
-	cmd.MarkFlagsMutuallyExclusive("standardize", "mean")
-	cmd.MarkFlagsMutuallyExclusive("standardize", "std")
+	cli.Exclude(cmd, "standardize", "mean")
+	cli.Exclude(cmd, "standardize", "std")
 	cli.Require(cmd, "data")
 	return cmd
 }

@@ -23,7 +23,7 @@ func (f *Batch) Register(cmd *cobra.Command) {
 	flags.BoolVar(&f.Config.Resume, "resume", false, "keep the verdicts that the results file has, and run the rest")
 	flags.BoolVar(&f.Config.Overwrite, "overwrite", false, "replace an existing results file")
 	f.printer.Register(cmd)
-	cmd.MarkFlagsMutuallyExclusive("resume", "overwrite")
+	Exclude(cmd, "resume", "overwrite")
 }
 
 // Run prints a line and calls step for each instance, and then prints the totals.

@@ -2,12 +2,8 @@ package cli
 
 import (
 	"cmp"
-	"encoding/json"
-	"fmt"
-	"io"
 	"runtime"
 	"runtime/debug"
-	"slices"
 	"strings"
 	"time"
 
@@ -15,84 +11,13 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/lodestar-verifier/lodestar"
-	"github.com/lodestar-verifier/lodestar/internal/fileio"
 )
-
-// Arguments accepts from least to most arguments, and otherwise shows the command's usage line.
-func Arguments(least, most int) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		if len(args) < least || len(args) > most {
-			return fmt.Errorf("usage: %s; see %s --help", cmd.UseLine(), cmd.CommandPath())
-		}
-		return nil
-	}
-}
-
-// Require refuses a command line that has none of the named flags.
-func Require(cmd *cobra.Command, names ...string) {
-	earlier := cmd.PreRunE
-	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
-		switch {
-		case !slices.ContainsFunc(names, func(name string) bool { return cmd.Flags().Changed(name) && cmd.Flag(name).Value.String() != "" }):
-			return fmt.Errorf("give --%s; see %s --help", strings.Join(names, " or --"), cmd.CommandPath())
-		case earlier != nil:
-			return earlier(cmd, args)
-		}
-		return nil
-	}
-}
 
 // AcceptAliases makes other spellings stand for a command's flags.
 func AcceptAliases(cmd *cobra.Command, aliases map[string]string) {
 	cmd.Flags().SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return pflag.NormalizedName(cmp.Or(aliases[name], name))
 	})
-}
-
-// CheckOutputs refuses a file that one of the flags names, if it cannot be written, is one of the
-// inputs, or is named twice.
-func CheckOutputs(cmd *cobra.Command, inputs []string, flags ...string) error {
-	var earlier []*pflag.Flag
-	for _, name := range flags {
-		f := cmd.Flag(name)
-		if f.Value.String() == "" {
-			continue
-		}
-		if err := fileio.CheckOutput(f.Value.String(), inputs...); err != nil {
-			return fmt.Errorf("--%s: %w", name, err)
-		}
-		for _, other := range earlier {
-			if fileio.Same(other.Value.String(), f.Value.String()) {
-				return fmt.Errorf("--%s and --%s name one file, %s; give each its own", other.Name, name, f.Value)
-			}
-		}
-		earlier = append(earlier, f)
-	}
-	return nil
-}
-
-// A Printer is the flag --json.
-type Printer struct{ JSON bool }
-
-// Register adds the flag.
-func (p *Printer) Register(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&p.JSON, "json", false, "print one JSON object in place of the text")
-}
-
-// Print writes a command's result to standard output: object with --json, and otherwise what text writes.
-func (p Printer) Print(cmd *cobra.Command, object any, text func(io.Writer) error) error {
-	if p.JSON {
-		return json.NewEncoder(cmd.OutOrStdout()).Encode(object)
-	}
-	return text(cmd.OutOrStdout())
-}
-
-// Line returns the text of a result that is one line.
-func Line(format string, args ...any) func(io.Writer) error {
-	return func(w io.Writer) error {
-		_, err := fmt.Fprintf(w, format+"\n", args...)
-		return err
-	}
 }
 
 // AddSecondsFlag registers a flag that takes a decimal number of seconds.
