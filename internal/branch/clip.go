@@ -8,6 +8,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/bound"
 	"github.com/lodestar-verifier/lodestar/internal/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/layered"
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 )
 
 // A clipper bounds the cases of one box. A counterexample keeps each linear bound that the optimiser
@@ -116,7 +117,7 @@ func (c *clipper) cut(r *layered.Region, lane, i int) (news bool) {
 		if math.Abs(w)*(r.Hi[k]-r.Lo[k]) <= -b {
 			continue
 		}
-		reach := -b/math.Abs(w)*(1+0x1p-50) + (math.Abs(r.Lo[k])+math.Abs(r.Hi[k]))*0x1p-51 + 0x1p-1022
+		reach := -b/math.Abs(w)*(1+roundoff.Ops4) + (math.Abs(r.Lo[k])+math.Abs(r.Hi[k]))*roundoff.Ops2 + roundoff.Tiny
 		if w > 0 && r.Lo[k]+reach < hi[k] {
 			hi[k], news = r.Lo[k]+reach, true
 		} else if w < 0 && r.Hi[k]-reach > lo[k] {

@@ -11,6 +11,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/lp"
 	"github.com/lodestar-verifier/lodestar/internal/record"
 	"github.com/lodestar-verifier/lodestar/internal/relax"
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 )
 
 // triangles is the linear program of a folded region. Its variables are the inputs, what each free
@@ -110,7 +111,7 @@ func (t *triangles) edge(j int, line relax.Line, sign float64) float64 {
 	if math.IsInf(side, 0) { // an overflow to the wrong side would make the program infeasible
 		return sign * infinity
 	}
-	return side + sign*(math.Abs(line.Slope)*r.Slack[j]*(1+0x1p-50)+math.Abs(line.Intercept)*0x1p-50+r.Underflow)
+	return side + sign*(math.Abs(line.Slope)*r.Slack[j]*(1+roundoff.Ops4)+math.Abs(line.Intercept)*roundoff.Ops4+r.Underflow)
 }
 
 // fix imposes the given phases in place of the last ones that it imposed.
