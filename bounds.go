@@ -78,9 +78,8 @@ func Bounds(ctx context.Context, net *network.Network, q *property.Query, o Boun
 	if err := enclose(ctx, ranges, net, region, config); err != nil {
 		return nil, err
 	}
-	for i := len(ranges) - 1; i >= 0 && o.Domain == DomainExact; i-- {
-		c := closer{inputs, upTo(net, ranges[i].Layer), &ranges[i], cmp.Or(o.Gap, DefaultGap), Options{Threads: o.Threads, Memory: o.Memory}}
-		if err := c.closeGaps(ctx); err != nil {
+	if o.Domain == DomainExact {
+		if err := closeGaps(ctx, ranges, net, inputs, cmp.Or(o.Gap, DefaultGap), Options{Threads: o.Threads, Memory: o.Memory}); err != nil {
 			return nil, err
 		}
 	}

@@ -1,8 +1,10 @@
 package lodestar
 
 import (
+	"cmp"
 	"context"
 	"math"
+	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/domain"
 	"github.com/lodestar-verifier/lodestar/network"
@@ -15,26 +17,32 @@ type closer struct {
 	inputs *inputCondition
 	net    *network.Network
 	*Range
-	gap     float64
 	options Options
 }
 
-func (c *closer) closeGaps(ctx context.Context) error {
-	reached := domain.NewHull(len(c.Lower))
-	c.Least, c.Greatest = reached.Lo, reached.Hi
-	if verdict, err := c.ask(ctx, property.True); verdict == Unsat {
-		return ErrEmptyRegion
-	} else if verdict != Sat {
-		return err
+// closeGaps tightens the ranges, the last first, until each bound is within gap of a value that is reached.
+func closeGaps(ctx context.Context, ranges []Range, net *network.Network, inputs *inputCondition, gap float64, o Options) error {
+	var closers []closer
+	for i := range slices.Backward(ranges) {
+		c := closer{inputs, upTo(net, ranges[i].Layer), &ranges[i], o}
+		reached := domain.NewHull(len(c.Lower))
+		c.Least, c.Greatest = reached.Lo, reached.Hi
+		switch verdict, err := c.ask(ctx, property.True); {
+		case err != nil:
+			return err
+		case verdict == Unsat:
+			return ErrEmptyRegion
+		case verdict == Sat:
+			closers = append(closers, c)
+		}
 	}
-	// A wide gap is cheap, so closing those first leaves every bound useful if the time runs out.
-	for _, gap := range [...]float64{c.gap * 0x1p16, c.gap * 0x1p8, c.gap} {
-		for i := range c.Lower {
-			if err := c.closeGap(ctx, i, 1, gap); err != nil {
-				return err
-			}
-			if err := c.closeGap(ctx, i, -1, gap); err != nil {
-				return err
+	for _, c := range closers {
+		// A wide gap is cheap, so closing those first leaves every bound useful if the time runs out.
+		for _, width := range [...]float64{gap * 0x1p16, gap * 0x1p8, gap} {
+			for i := range c.Lower {
+				if err := cmp.Or(c.closeGap(ctx, i, 1, width), c.closeGap(ctx, i, -1, width)); err != nil {
+					return err
+				}
 			}
 		}
 	}
