@@ -5,6 +5,10 @@
 // smaller region from a larger one: [Restrictor.Restrict] deletes the neurons that are constant or
 // feed nothing, and [Folder.Fold] also substitutes those that are linear.
 //
+// Affine forms go forward in three layouts. [Forms] has a variable for each unstable neuron, and serves
+// folding and star sets. [Region.EncloseAffine] has a symbol for each error that matters, in tiles that grow
+// to fit attention. [Boxes] has the inputs alone, with a box in each lane.
+//
 // Every step rounds, and records the most that it can have erred in Net.Slack. So the true network
 // is always one of the functions that a net allows, and a bound on the net is a bound on it.
 package layered
