@@ -3,10 +3,14 @@ package lodestar_test
 import (
 	"bytes"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"testing"
 
 	"github.com/lodestar-verifier/lodestar"
+	"github.com/lodestar-verifier/lodestar/format/onnx"
+	"github.com/lodestar-verifier/lodestar/format/vnnlib"
+	"github.com/lodestar-verifier/lodestar/internal/fixture"
 	"github.com/lodestar-verifier/lodestar/internal/sample"
 	"github.com/lodestar-verifier/lodestar/internal/splits"
 	"github.com/lodestar-verifier/lodestar/network"
@@ -135,6 +139,31 @@ func TestTreesSaveNodes(t *testing.T) {
 		})
 		if again >= afresh {
 			t.Errorf("brancher %d: %d nodes from trees, and %d afresh", i, again, afresh)
+		}
+	}
+}
+
+// The file was written by an earlier build, for a query with more cases than a group now holds.
+func TestTreeOfVersion1StillFits(t *testing.T) {
+	const stem = "proof/testdata/version1"
+	net, q := fixture.Must(onnx.ReadFile(stem+".onnx")), fixture.Must(vnnlib.ReadFile(stem+"-cases.vnnlib"))
+	o := lodestar.Options{Method: lodestar.MethodInputs, Threads: 1, SaveTree: true}
+	afresh := mustVerify(t, net, q, o, lodestar.Unsat)
+	old := decodeTree(t, fixture.Must(os.ReadFile(stem+"-cases.tree")))
+	for name, tree := range map[string]*lodestar.Tree{"old": old, "new": afresh.Tree} {
+		o.FromTree = tree
+		again := mustVerify(t, net, q, o, lodestar.Unsat)
+		if again.Nodes >= afresh.Nodes {
+			t.Errorf("%d nodes from the %s tree, and %d afresh", again.Nodes, name, afresh.Nodes)
+		}
+		var saved splits.Tree
+		if err := saved.UnmarshalBinary(encodeTree(t, again.Tree)); err != nil || (saved.Group == 0) != (tree == old) {
+			t.Errorf("the %s tree was saved again with groups of %d (error %v)", name, saved.Group, err)
+		}
+		var certificate bytes.Buffer
+		mustVerify(t, net, q, lodestar.Options{FromTree: tree, Proof: &certificate}, lodestar.Unsat)
+		if _, err := lodestar.Check(t.Context(), net, q, &certificate, lodestar.Options{}); err != nil {
+			t.Errorf("a certificate with the groups of the %s tree: %v", name, err)
 		}
 	}
 }

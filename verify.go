@@ -34,11 +34,11 @@ func VerifyAll(ctx context.Context, nets []*network.Network, q *property.Query, 
 		return Result{}, err
 	}
 	if !o.usesDomain() {
-		set = set.Grouped()
+		set = o.group(set)
 	}
 	stop := o.observe(&config, set.Len())
 	defer func() { result.Trace = stop() }()
-	tree := o.useTrees(&config)
+	tree := o.useTrees(&config, set)
 	defer func() { result.Tree = tree }()
 	if o.Proof != nil {
 		return verifyWithProof(ctx, set, o, config)

@@ -69,7 +69,7 @@ func Check(ctx context.Context, nets []*network.Network, q *property.Query, want
 	if err := cmp.Or(cert.Supports(set.Base), set.CheckOverflow(ctx)); err != nil {
 		return Summary{}, err
 	}
-	set = set.Grouped()
+	set = set.GroupedBy(r.Group)
 	c := &checker{set: set, next: set.Len(), problems: map[int]*problem.Problem{}, sheets: map[int]*sheet{},
 		passes: make([]*pass, runtime.GOMAXPROCS(0)), summary: Summary{Header: Header{r.Arithmetic, want.Sources}}}
 	for id := range set.Len() {

@@ -219,13 +219,14 @@ func BenchmarkCheck(b *testing.B) {
 // These files were written by an earlier build. They must never be written again.
 func TestVersion1StillOpens(t *testing.T) {
 	const stem = "testdata/version1"
-	net, query := fixture.Must(onnx.ReadFile(stem+".onnx")), fixture.Must(vnnlib.ReadFile(stem+".vnnlib"))
-	for _, method := range []string{"input", "bab"} {
-		file := fixture.Must(os.ReadFile(stem + "-" + method + ".cert"))
+	net := fixture.Must(onnx.ReadFile(stem + ".onnx"))
+	// The last has more cases than a group now holds.
+	for name, asked := range map[string]string{"-input": "", "-bab": "", "-cases": "-cases"} {
+		query, file := fixture.Must(vnnlib.ReadFile(stem+asked+".vnnlib")), fixture.Must(os.ReadFile(stem+name+".cert"))
 		made := fixture.Must(cert.NewReader(bytes.NewReader(file)))
 		want := proof.Header{Sources: proof.Sources{Models: made.Models, Property: made.Property}}
 		if s, err := proof.Check(t.Context(), []*network.Network{net}, query, want, bytes.NewReader(file)); err != nil || s.Steps < 50 {
-			t.Errorf("%s: %d steps, error %v", method, s.Steps, err)
+			t.Errorf("%s: %d steps, error %v", name, s.Steps, err)
 		}
 	}
 }

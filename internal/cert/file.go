@@ -13,8 +13,8 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/relax"
 )
 
-// version is that of the format which this package reads and writes.
-const version = 1
+// version is that of the format which this package writes. Version 1 has no Group.
+const version = 2
 
 const formatName = "lodestar-certificate"
 
@@ -25,6 +25,8 @@ type Header struct {
 	// The SHA-256 sums of the files that the networks and the query were read from, if any.
 	Models   []string `json:"models,omitempty"`
 	Property string   `json:"property,omitempty"`
+	// Group is the most cases of a box that count as one problem, or 0 for all of them.
+	Group int `json:"group,omitempty"`
 }
 
 // Supports returns an error unless g is piecewise linear.
@@ -73,8 +75,8 @@ func NewReader(r io.Reader) (*Reader, error) {
 	if line, err := in.ReadSlice('\n'); err != nil || json.Unmarshal(line, &first) != nil || first.Format != formatName {
 		return nil, foreign
 	}
-	if first.Version != version {
-		return nil, fmt.Errorf("the certificate has format version %d, and this release reads version %d; write it again", first.Version, version)
+	if first.Version < 1 || first.Version > version {
+		return nil, fmt.Errorf("the certificate has format version %d, and this release reads up to version %d; write it again", first.Version, version)
 	}
 	return &Reader{first.Header, codec{in: in}, 0}, nil
 }

@@ -54,6 +54,8 @@ func (p *Problem) Confines(i int) (lower, upper *property.Bound) {
 // It is safe for concurrent use.
 type Set struct {
 	*Model
+	Group int // the size that it was [Set.GroupedBy], or 0
+
 	box     box
 	lo, hi  []float64 // what is known of the inputs besides the box; nil for nothing
 	regions []region

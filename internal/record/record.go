@@ -26,11 +26,12 @@ type Recorder struct {
 	unproved map[int]bool // the problems that were opened and are not closed
 }
 
-// New starts the certificate of a set of problems on w.
+// New starts the certificate of a set of problems on w. The set gives the header its Group.
 func New(w io.Writer, h cert.Header, set *problem.Set) (*Recorder, error) {
 	if err := cert.Supports(set.Base); err != nil {
 		return nil, err
 	}
+	h.Group = set.Group
 	out, err := cert.NewWriter(w, h)
 	return &Recorder{out: out, next: set.Len(), unproved: map[int]bool{}}, err
 }

@@ -16,7 +16,7 @@ import (
 // The format is described in docs/incremental.md.
 const (
 	magic   = "LODETREE"
-	version = 1
+	version = 2 // version 1 has no Group
 
 	// maxStage and MaxDepth are the most that a file may have. Deeper splits are not written.
 	maxStage = 16
@@ -27,7 +27,7 @@ var errDamaged = errors.New("the search tree is damaged or was cut short; save i
 
 // MarshalBinary never fails.
 func (t *Tree) MarshalBinary() ([]byte, error) {
-	data := appendInts([]byte(magic), version, len(t.Boxes))
+	data := appendInts([]byte(magic), version, t.Group, len(t.Boxes))
 	for _, number := range slices.Sorted(maps.Keys(t.Boxes)) {
 		b := t.Boxes[number]
 		data = appendInts(data, number, min(b.Stage, maxStage), len(b.Widths))
@@ -71,23 +71,27 @@ func (t *Tree) UnmarshalBinary(data []byte) error {
 		return errors.New("this is not a search tree; name a file that verify --save-tree wrote")
 	}
 	d := decoder{rest: body}
-	if v := d.int(math.MaxInt32); v != version && !d.failed {
-		return fmt.Errorf("the search tree has format version %d, and this program reads version %d; save it again", v, version)
+	v := d.int(math.MaxInt32)
+	if (v < 1 || v > version) && !d.failed {
+		return fmt.Errorf("the search tree has format version %d, and this program reads up to version %d; save it again", v, version)
 	}
 	end := len(data) - crc32.Size
 	if len(d.rest) < crc32.Size || crc32.ChecksumIEEE(data[:end]) != binary.LittleEndian.Uint32(data[end:]) {
 		return errDamaged
 	}
 	d.rest = d.rest[:len(d.rest)-crc32.Size]
-	boxes := map[int]*Box{}
+	read := Tree{Boxes: map[int]*Box{}}
+	if v > 1 {
+		read.Group = d.int(math.MaxInt32)
+	}
 	for n := d.int(len(d.rest)); n > 0 && !d.failed; n-- {
 		number := d.int(math.MaxInt32)
-		boxes[number] = d.box()
+		read.Boxes[number] = d.box()
 	}
 	if d.failed || len(d.rest) > 0 {
 		return errDamaged
 	}
-	t.Boxes = boxes
+	*t = read
 	return nil
 }
 

@@ -11,6 +11,7 @@ import (
 
 // A Tree holds the searches of a query's boxes. A box that it does not list is one open leaf.
 type Tree struct {
+	Group int          // the most cases of a box that count as one problem, or 0 for all of them
 	Boxes map[int]*Box // by their numbers in the problem set
 }
 

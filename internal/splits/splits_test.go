@@ -65,7 +65,7 @@ func TestRankFavoursDeepLeavesWithLowMargins(t *testing.T) {
 
 func sampleFile() []byte {
 	root := &Node{Split: Split{Kind: Input, Index: 300, At: 0.1}, Low: randomTree(rand.New(rand.NewPCG(2, 0)), 4), High: &Node{}}
-	data, _ := (&Tree{map[int]*Box{3: {Stage: 2, Widths: []int{50, 200}, Root: root, Lead: []float64{0.5}, LeadCase: 1}}}).MarshalBinary()
+	data, _ := (&Tree{128, map[int]*Box{3: {Stage: 2, Widths: []int{50, 200}, Root: root, Lead: []float64{0.5}, LeadCase: 1}}}).MarshalBinary()
 	return data
 }
 
@@ -83,7 +83,7 @@ func TestDamageIsRefused(t *testing.T) {
 			t.Fatalf("damage at byte %d went unseen", i)
 		}
 	}
-	if err := tree.UnmarshalBinary([]byte(magic + "\x02")); err == nil || !strings.Contains(err.Error(), "version 2") {
+	if err := tree.UnmarshalBinary([]byte(magic + "\x03")); err == nil || !strings.Contains(err.Error(), "version 3") {
 		t.Errorf("a later version gives %v", err)
 	}
 	deep := append([]byte(magic+"\x01\x01\x00\x00\x00\x00\x00"), bytes.Repeat([]byte{byte(Case), 0}, 100*MaxDepth)...)
