@@ -28,15 +28,16 @@ func (f *regionFlags) register(cmd *cobra.Command, analyses string) {
 
 // study loads MODEL and PROPERTY and calls do, under the time limit.
 func (f *regionFlags) study(cmd *cobra.Command, args []string, do func(context.Context, *network.Network, *property.Query) error) (err error) {
-	ctx := cmd.Context()
-	if f.job.Timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, f.job.Timeout)
-		defer cancel()
-	}
+	ctx, cancel := f.job.Limit(cmd.Context())
+	defer cancel()
 	f.job.Models, f.job.Property = []job.Model{{Path: args[0]}}, args[1]
-	q, nets, err := f.job.Load()
-	if err != nil {
+	q, nets, err := f.job.LoadWithin(ctx)
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return errors.New("the time ran out while the files were being read; raise --timeout")
+	case errors.Is(err, context.Canceled):
+		return context.Cause(ctx)
+	case err != nil:
 		return err
 	}
 	switch err = do(ctx, nets[0], q); {

@@ -74,34 +74,51 @@ func (j *Job) Run(ctx context.Context) *Outcome {
 }
 
 func (j *Job) run(parent context.Context) *Outcome {
-	start, ctx := time.Now(), parent
-	if j.Timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(parent, j.Timeout)
-		defer cancel()
-	}
-	done := make(chan *Outcome, 1)
-	go func() {
-		out := new(Outcome)
-		out.Err = guarded(func() error { return j.solve(ctx, out) })
-		done <- out
-	}()
-	var out *Outcome
-	select {
-	case out = <-done:
-	case <-ctx.Done():
-		select {
-		case out = <-done:
-		case <-time.After(grace):
-			out = &Outcome{Err: ctx.Err()}
-		}
-	}
+	start := time.Now()
+	ctx, cancel := j.Limit(parent)
+	defer cancel()
+	out, err := await(ctx, func(out *Outcome) error { return j.solve(ctx, out) })
+	out.Err = err
 	if ctx.Err() != nil && (errors.Is(out.Err, ctx.Err()) || errors.Is(out.Err, context.Cause(ctx))) {
 		out.Result, out.Err = lodestar.Result{Verdict: lodestar.TimedOut, Margin: math.Inf(-1)}, nil
 		out.early = out.Query == nil
 	}
 	out.Elapsed, out.Interrupted = time.Since(start), out.Verdict == lodestar.TimedOut && parent.Err() != nil
 	return out
+}
+
+// Limit returns a context that ends at the job's deadline, counted from now.
+func (j *Job) Limit(parent context.Context) (context.Context, context.CancelFunc) {
+	if j.Timeout > 0 {
+		return context.WithTimeout(parent, j.Timeout)
+	}
+	return context.WithCancel(parent)
+}
+
+// await returns the outcome that fill makes. Soon after ctx ends it abandons that for an empty one.
+func await(ctx context.Context, fill func(*Outcome) error) (*Outcome, error) {
+	out, done := new(Outcome), make(chan error, 1)
+	go func() { done <- guarded(func() error { return fill(out) }) }()
+	select {
+	case err := <-done:
+		return out, err
+	case <-ctx.Done():
+	}
+	select {
+	case err := <-done:
+		return out, err
+	case <-time.After(grace):
+		return new(Outcome), ctx.Err()
+	}
+}
+
+// LoadWithin is [Job.Load], but returns soon after ctx ends, even if a file is still being read.
+func (j *Job) LoadWithin(ctx context.Context) (*property.Query, []*network.Network, error) {
+	out, err := await(ctx, func(out *Outcome) (err error) {
+		out.Query, out.Networks, err = j.Load()
+		return err
+	})
+	return out.Query, out.Networks, err
 }
 
 // guarded turns a panic into an error with its stack, so that a batch survives it.
