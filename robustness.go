@@ -27,7 +27,9 @@ type RobustnessOptions struct {
 	Radius bool
 	// Shard picks the samples to examine. They keep their numbers in the whole data set.
 	Shard Shard
-	// Progress, if set, is called with each sample that is done, by one goroutine at a time.
+	// Done are samples from an earlier run of the same question. They join the report unchecked.
+	Done []Sample
+	// Progress, if set, is called with each other sample as it ends, by one goroutine at a time.
 	Progress func(Sample)
 }
 
@@ -75,23 +77,26 @@ type RobustnessReport struct {
 // Robustness asks of each labelled sample whether a classifier keeps its label nearby. Samples share
 // the threads and the memory. If ctx ends, it returns those that are done, and the cause.
 func Robustness(ctx context.Context, net *network.Network, data *dataset.Set, o RobustnessOptions) (*RobustnessReport, error) {
-	start, report := time.Now(), &RobustnessReport{Epsilon: o.Epsilon, net: net, target: o.Target}
-	config, err := o.config()
-	if err := cmp.Or(err, o.check(), report.fit(data)); err != nil {
+	start := time.Now()
+	config, invalid := o.config()
+	report, err := NewRobustnessReport(net, data, o)
+	if err := cmp.Or(invalid, o.check(), err); err != nil {
 		return nil, err
 	}
-	workers := min(config.Threads, data.Len())
+	report.Samples = slices.Clone(o.Done)
+	todo := o.remaining(data)
+	workers := max(min(config.Threads, len(todo)), 1)
 	o.Threads, o.Memory = config.Threads/workers, config.Memory/int64(workers)
 	inner, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	var mutex sync.Mutex
-	parallel.For(workers, data.Len(), func(_, i int) {
-		if inner.Err() != nil || !o.Shard.Has(i) || o.Target != nil && data.Labels[i] == *o.Target {
+	parallel.For(workers, len(todo), func(_, k int) {
+		if inner.Err() != nil {
 			return
 		}
-		s, err := report.examine(inner, i, o)
+		s, err := report.examine(inner, todo[k], o)
 		if err != nil {
-			fail(fmt.Errorf("sample %d: %w", i, err))
+			fail(fmt.Errorf("sample %d: %w", todo[k], err))
 		}
 		mutex.Lock()
 		defer mutex.Unlock()
@@ -106,6 +111,30 @@ func Robustness(ctx context.Context, net *network.Network, data *dataset.Set, o 
 	}
 	report.total(time.Since(start))
 	return report, context.Cause(ctx)
+}
+
+// remaining returns the indices of the samples to examine.
+func (o *RobustnessOptions) remaining(data *dataset.Set) (todo []int) {
+	done := map[int]bool{}
+	for _, s := range o.Done {
+		done[s.Index] = true
+	}
+	for i, label := range data.Labels {
+		if !done[i] && o.Shard.Has(i) && (o.Target == nil || label != *o.Target) {
+			todo = append(todo, i)
+		}
+	}
+	return todo
+}
+
+// NewRobustnessReport checks a question, and returns a report with no samples. Its
+// [RobustnessReport.Property] tells what [Robustness] would ask about each.
+func NewRobustnessReport(net *network.Network, data *dataset.Set, o RobustnessOptions) (*RobustnessReport, error) {
+	r := &RobustnessReport{Epsilon: o.Epsilon, net: net, target: o.Target}
+	if err := r.fit(data); err != nil {
+		return nil, err
+	}
+	return r, nil
 }
 
 // fit checks the question, and lays the data out for the network.

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -79,16 +78,8 @@ func Open(path string, config Config) (*Batch, error) {
 
 // earlierRows returns what the results file holds, if that is to be kept.
 func (b *Batch) earlierRows() ([][]string, error) {
-	switch info, err := os.Stat(b.Results); {
-	case errors.Is(err, fs.ErrNotExist) || b.Overwrite:
-		return nil, nil
-	case err != nil || info.Size() == 0 || !info.Mode().IsRegular():
-		return nil, err
-	case !b.Resume:
-		return nil, fmt.Errorf("%s exists; continue it with --resume, replace it with --overwrite, or name another with --results", b.Results)
-	}
-	data, err := fileio.ReadText(b.Results)
-	if err != nil {
+	data, err := shard.Earlier(b.Results, b.Resume, b.Overwrite)
+	if data == nil || err != nil {
 		return nil, err
 	}
 	rows, err := parseResults(data)

@@ -20,9 +20,14 @@ func (f *Batch) Register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.Config.Results, "results", "results.csv", "the `file` to write results to")
 	flags.StringVar(&f.Config.Counterexamples, "counterexamples", "", "the `folder` for counterexamples (default: named after the results)")
-	flags.BoolVar(&f.Config.Resume, "resume", false, "keep the verdicts that the results file has, and run the rest")
-	flags.BoolVar(&f.Config.Overwrite, "overwrite", false, "replace an existing results file")
+	AddResumeFlags(cmd, &f.Config.Resume, &f.Config.Overwrite)
 	f.printer.Register(cmd)
+}
+
+// AddResumeFlags registers the two ways to deal with an existing results file.
+func AddResumeFlags(cmd *cobra.Command, resume, overwrite *bool) {
+	cmd.Flags().BoolVar(resume, "resume", false, "keep the verdicts that the results file has, and run the rest")
+	cmd.Flags().BoolVar(overwrite, "overwrite", false, "replace an existing results file")
 	Exclude(cmd, "resume", "overwrite")
 }
 

@@ -7,41 +7,57 @@ import (
 	"image/color"
 	"image/png"
 	"math"
+	"path/filepath"
 
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/format/dataset"
 	"github.com/lodestar-verifier/lodestar/format/vnnlib"
+	"github.com/lodestar-verifier/lodestar/internal/fileio"
+	"github.com/lodestar-verifier/lodestar/internal/problem"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
-// SaveCounterexamples writes into a folder the exact values of each counterexample, as a VNN-COMP
-// result file. For images it adds a PNG, of 16 bits since a small epsilon would vanish in 8.
-func SaveCounterexamples(folder string, net *network.Network, data *dataset.Set, r *lodestar.RobustnessReport) error {
-	order, err := inputOrder(net, data)
+func fileName(s lodestar.Sample) string {
+	return fmt.Sprintf("sample_%d_label_%d_rival_%d", s.Index, s.Label, s.Rival)
+}
+
+// saveCounterexample writes a sample's exact values as a VNN-COMP result file, if the study keeps them.
+// For an image it adds a PNG, of 16 bits since a small epsilon would vanish in 8.
+func (l *Log) saveCounterexample(s lodestar.Sample) error {
+	folder, data := l.study.Counterexamples, l.study.Data
+	if folder == "" || s.Counterexample == nil {
+		return nil
+	}
+	query, err := l.question.Property(s.Index, l.question.Epsilon).Query()
 	if err != nil {
 		return err
 	}
-	for _, s := range r.Samples {
-		if s.Counterexample == nil {
-			continue
-		}
-		name := fmt.Sprintf("sample_%d_label_%d_rival_%d", s.Index, s.Label, s.Rival)
-		query, err := r.Property(s.Index, r.Epsilon).Query()
-		if err == nil {
-			err = save(folder, name+".counterexample", func(w *bytes.Buffer) error {
-				return vnnlib.WriteResult(w, lodestar.Sat.String(), query, s.Counterexample.Values)
-			})
-		}
-		if err == nil && data.Image && len(data.Shape) == 3 {
-			err = save(folder, name+".png", func(w *bytes.Buffer) error {
-				return png.Encode(w, picture(data.Shape, order, s.Counterexample.Inputs))
-			})
-		}
-		if err != nil {
-			return err
-		}
+	err = save(folder, fileName(s)+".counterexample", func(w *bytes.Buffer) error {
+		return vnnlib.WriteResult(w, lodestar.Sat.String(), query, s.Counterexample.Values)
+	})
+	if err != nil || !data.Image || len(data.Shape) != 3 {
+		return err
 	}
-	return nil
+	return save(folder, fileName(s)+".png", func(w *bytes.Buffer) error {
+		return png.Encode(w, picture(data.Shape, l.order, s.Counterexample.Inputs))
+	})
+}
+
+// readCounterexample returns a sample's saved counterexample, or nil unless it is there and replays.
+func (l *Log) readCounterexample(folder string, s lodestar.Sample) *lodestar.Counterexample {
+	text, unread := fileio.ReadText(filepath.Join(folder, fileName(s)+".counterexample"))
+	query, err := l.question.Property(s.Index, l.question.Epsilon).Query()
+	if unread != nil || err != nil {
+		return nil
+	}
+	point, err := vnnlib.ParseInputs(string(text), query)
+	if err == nil {
+		point, err = problem.Evaluate([]*network.Network{l.study.Network}, query, point)
+	}
+	if err != nil || !query.Holds(query.Root(), point) {
+		return nil
+	}
+	return &lodestar.Counterexample{Inputs: point[0], Outputs: point[1], Values: point}
 }
 
 // inputOrder returns, for each value of a sample as stored, its place among the model's inputs.

@@ -1,15 +1,19 @@
 package evidence
 
 import (
+	"errors"
 	"image/png"
 	"math"
 	"os"
 	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
 	"testing"
-	"time"
 
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/format/dataset"
+	"github.com/lodestar-verifier/lodestar/internal/fixture"
 	"github.com/lodestar-verifier/lodestar/internal/shard"
 	"github.com/lodestar-verifier/lodestar/network"
 )
@@ -26,12 +30,10 @@ func TestAPictureShowsTheSampleInItsOwnLayout(t *testing.T) {
 	b := network.NewBuilder(network.Float32)
 	flat := b.Add(network.Reshape{Shape: network.Shape{1, 24}}, b.Input("x", network.Shape{1, 2, 4, 3}))
 	net, _ := b.Network(b.Add(network.Dense{Weight: weight, Bias: network.Tensor{Shape: network.Shape{2}, F32: []float32{0, 0.03}}}, flat))
-	report, err := lodestar.Robustness(t.Context(), net, data, lodestar.RobustnessOptions{Epsilon: 0.005})
-	if err != nil {
-		t.Fatal(err)
-	}
 	folder := t.TempDir()
-	if err := SaveCounterexamples(folder, net, data, report); err != nil {
+	study := &Study{Network: net, Data: data, Options: lodestar.RobustnessOptions{Epsilon: 0.005}, Counterexamples: folder}
+	log := fixture.Must(Open(study))
+	if err := log.Add(fixture.Must(lodestar.Robustness(t.Context(), net, data, study.Options)).Samples[0]); err != nil {
 		t.Fatal(err)
 	}
 	file, err := os.Open(filepath.Join(folder, "sample_0_label_0_rival_1.png"))
@@ -49,19 +51,51 @@ func TestAPictureShowsTheSampleInItsOwnLayout(t *testing.T) {
 			t.Errorf("value %d is %v, want about %v", i, got, want)
 		}
 	}
-	if MakeFolder(folder) == nil {
+	if _, err := Open(study); err == nil {
 		t.Error("a folder with files in it was accepted")
 	}
 }
 
-func TestALogSavesAsItGoes(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "rows.csv")
-	o := lodestar.RobustnessOptions{Target: new(1), Shard: lodestar.Shard{Index: 1, Count: 2}}
-	l := NewLog(path, "", "a study", &dataset.Set{Labels: []int{0, 0, 1, 0, 0}}, o)
-	l.next = time.Time{}
-	l.Add(lodestar.Sample{Index: 4, Status: lodestar.Certified, Rival: -1})
-	totals, err := Merge(path+".all", []string{path}, new(shard.Union))
-	if err != nil || l.Due() != 2 || totals.Samples != 1 || totals.Missing != 3 {
-		t.Errorf("%d samples are due, and the file gives %+v, %v", l.Due(), totals, err)
+// A run that is killed never reaches Finish.
+func TestAKilledStudyKeepsItsRowsAndCounterexamples(t *testing.T) {
+	t.Chdir(t.TempDir())
+	b := network.NewBuilder(network.Float32)
+	net, _ := b.Network(b.Add(network.Reshape{Shape: network.Shape{2}}, b.Input("x", network.Shape{1, 2})))
+	data := &dataset.Set{Shape: []int{2}, Inputs: []float32{9, 0, 1, 0, 0, 9, 0, 1}, Labels: []int{0, 0, 1, 1}}
+	study := &Study{Network: net, Data: data, Options: lodestar.RobustnessOptions{Epsilon: 1}, Results: "rows.csv", Counterexamples: "found", Resume: true}
+	whole := fixture.Must(lodestar.Robustness(t.Context(), net, data, study.Options)).Samples
+	killed := fixture.Must(Open(study))
+	_, err := Merge("none.csv", []string{"rows.csv"}, new(shard.Union))
+	if err := errors.Join(err, killed.Add(whole[3]), killed.Add(whole[0])); err != nil {
+		t.Fatal(err)
+	}
+	if totals, err := Merge("all.csv", []string{"rows.csv"}, new(shard.Union)); err != nil || totals.Samples != 2 || totals.Missing != 2 {
+		t.Errorf("the file gives %+v, %v", totals, err)
+	}
+	killed.table.WriteString("1,0,0,certified,,1,0.0") // a line that was cut short
+	killed.table.Close()
+
+	log := fixture.Must(Open(study))
+	log.Finish(nil)
+	if len(log.Done) != 2 || log.Done[0].Status != lodestar.Certified || !reflect.DeepEqual(log.Done[1].Counterexample, whole[3].Counterexample) {
+		t.Fatalf("resumed with %+v", log.Done)
+	}
+	var examined []int
+	o := study.Options
+	o.Threads, o.Done, o.Progress = 1, log.Done, func(s lodestar.Sample) { examined = append(examined, s.Index) }
+	if r := fixture.Must(lodestar.Robustness(t.Context(), net, data, o)); !slices.Equal(examined, []int{1, 2}) || r.CertifiedAccuracy != 0.5 || len(r.Samples) != 4 {
+		t.Errorf("examined %v, and got %+v", examined, r)
+	}
+
+	if err := os.WriteFile("found/sample_3_label_1_rival_0.counterexample", []byte("sat\n((X_0 0) (X_1 1))"), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	log = fixture.Must(Open(study))
+	if log.Finish(nil); len(log.Done) != 1 {
+		t.Errorf("a counterexample that does not replay was believed: %+v", log.Done)
+	}
+	data.Inputs[0]++
+	if _, err := Open(study); err == nil || !strings.Contains(err.Error(), "other weights, data") {
+		t.Errorf("resuming with other data gave %v", err)
 	}
 }

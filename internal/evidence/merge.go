@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"encoding/csv"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -38,6 +39,9 @@ func Merge(to string, paths []string, u *shard.Union) (Totals, error) {
 	if runs := u.Runs(); len(runs) > 1 {
 		return Totals{}, fmt.Errorf("some shards are of %s, and some of %s; give those of one run", runs[0], runs[1])
 	}
+	if !u.OneQuestion() {
+		return Totals{}, errors.New("the shards differ in their weights, data, normalisation, precision or arithmetic; give those of one run")
+	}
 	t := Totals{Samples: len(merged.Samples), Results: to}
 	share := func(statuses ...lodestar.Status) float64 {
 		return float64(merged.Count(statuses...)) / float64(max(t.Samples, 1))
@@ -45,7 +49,7 @@ func Merge(to string, paths []string, u *shard.Union) (Totals, error) {
 	t.Clean, t.Attacked = share(lodestar.Certified, lodestar.Undecided, lodestar.Attacked), share(lodestar.Certified, lodestar.Undecided)
 	t.Certified = share(lodestar.Certified)
 	t.Missing, _ = u.Missing()
-	return t, saveTable(to, &merged)
+	return t, saveTable(to, merged.Samples, safeRadii(&merged) != nil)
 }
 
 // Totals describes merged tables.
@@ -75,26 +79,35 @@ func skipHeader(r *csv.Reader) bool {
 	return len(first) >= len(header()) && slices.Equal(first[:len(header())], header())
 }
 
-func readTable(path string) (samples []lodestar.Sample, err error) {
-	r, err := fileio.ReadCSV(path)
+func readTable(path string) ([]lodestar.Sample, error) {
+	text, err := fileio.ReadText(path)
 	if err != nil {
 		return nil, err
 	}
+	samples, err := parseTable(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w; give only whole results of robustness, or only those of batch", path, err)
+	}
+	return samples, nil
+}
+
+func parseTable(text []byte) (samples []lodestar.Sample, _ error) {
+	r := fileio.NewCSVReader(text)
 	if !skipHeader(r) {
-		return nil, fmt.Errorf("%s: it is not a table of robustness results; give only those, or only results of batch", path)
+		return nil, errors.New("it is not a table of robustness results")
 	}
 	for {
 		cells, err := r.Read()
 		if err == io.EOF {
 			return samples, nil
 		} else if err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
+			return nil, err
 		} else if strings.TrimSpace(strings.Join(cells, "")) == "" {
 			continue
 		}
 		s, ok := parseSample(cells)
 		if line, _ := r.FieldPos(0); !ok {
-			return nil, fmt.Errorf("%s: line %d is not %s; run that shard again", path, line, strings.Join(header(), ","))
+			return nil, fmt.Errorf("line %d is not %s", line, strings.Join(header(), ","))
 		}
 		samples = append(samples, s)
 	}

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"os"
 	"path/filepath"
 	"strconv"
 	"time"
@@ -16,15 +15,6 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/fileio"
 	"github.com/lodestar-verifier/lodestar/network"
 )
-
-// MakeFolder creates a folder for output. It refuses one that holds files, which would be lost or
-// taken for this run's.
-func MakeFolder(path string) error {
-	if entries, _ := os.ReadDir(path); len(entries) > 0 {
-		return fmt.Errorf("%s is not empty; name a new folder", path)
-	}
-	return os.MkdirAll(path, 0o777)
-}
 
 // A query is an epsilon at which a sample was asked about, and the answer.
 type query struct {
@@ -49,10 +39,10 @@ func queries(r *lodestar.RobustnessReport, s lodestar.Sample) (list []query) {
 	return list
 }
 
-// SaveSuite writes into a folder the model, the queries about each correctly classified sample,
+// saveSuite writes into a folder the model, the queries about each correctly classified sample,
 // their list instances.csv and expected.csv with the verdicts. The list allows ten times the timeout
 // (an hour if that is 0), since a bracket's ends are the hardest queries that ended in time.
-func SaveSuite(folder string, net *network.Network, r *lodestar.RobustnessReport, timeout time.Duration) error {
+func saveSuite(folder string, net *network.Network, r *lodestar.RobustnessReport, timeout time.Duration) error {
 	const model = "model.onnx"
 	if err := onnx.WriteFile(filepath.Join(folder, model), net); err != nil {
 		return err

@@ -21,31 +21,34 @@ func header() []string {
 }
 
 // rows returns a header and a row for each sample, with blank for what is missing.
-func rows(r *lodestar.RobustnessReport, blank string) [][]string {
+func rows(samples []lodestar.Sample, brackets bool, blank string) [][]string {
+	table := [][]string{header()}
+	if brackets {
+		table[0] = append(table[0], "safe", "unsafe")
+	}
+	for _, s := range samples {
+		table = append(table, row(s, brackets, blank))
+	}
+	return table
+}
+
+func row(s lodestar.Sample, brackets bool, blank string) []string {
 	number := func(x float64) string {
 		if x < 0 || math.IsInf(x, 0) {
 			return blank
 		}
 		return strconv.FormatFloat(x, 'f', -1, 64)
 	}
-	table := [][]string{header()}
-	brackets := len(safeRadii(r)) > 0
-	if brackets {
-		table[0] = append(table[0], "safe", "unsafe")
+	cells := []string{
+		strconv.Itoa(s.Index), strconv.Itoa(s.Label), strconv.Itoa(s.Predicted), string(s.Status),
+		number(float64(s.Rival)), strconv.FormatInt(s.Nodes, 10), fmt.Sprintf("%.3f", s.Seconds),
 	}
-	for _, s := range r.Samples {
-		row := []string{
-			strconv.Itoa(s.Index), strconv.Itoa(s.Label), strconv.Itoa(s.Predicted), string(s.Status),
-			number(float64(s.Rival)), strconv.FormatInt(s.Nodes, 10), fmt.Sprintf("%.3f", s.Seconds),
-		}
-		if s.Bracket != nil {
-			row = append(row, number(s.Bracket.Safe), number(s.Bracket.Unsafe))
-		} else if brackets {
-			row = append(row, blank, blank)
-		}
-		table = append(table, row)
+	if s.Bracket != nil {
+		return append(cells, number(s.Bracket.Safe), number(s.Bracket.Unsafe))
+	} else if brackets {
+		return append(cells, blank, blank)
 	}
-	return table
+	return cells
 }
 
 // safeRadii returns the proved radius of each sample that has a bracket, in ascending order.
@@ -63,7 +66,8 @@ func safeRadii(r *lodestar.RobustnessReport) (radii []float64) {
 // that depend on the report's epsilon.
 func Print(out io.Writer, r *lodestar.RobustnessReport, atEpsilon bool) error {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	for _, row := range rows(r, "-") {
+	radii := safeRadii(r)
+	for _, row := range rows(r.Samples, radii != nil, "-") {
 		fmt.Fprintln(w, strings.Join(row, "\t"))
 	}
 	fmt.Fprintf(w, "\n%s in %.2f s\n", words.Count(len(r.Samples), "sample"), r.Seconds)
@@ -72,14 +76,14 @@ func Print(out io.Writer, r *lodestar.RobustnessReport, atEpsilon bool) error {
 		fmt.Fprintf(w, "attacked accuracy\t%6.2f%%  no counterexample known within %.6g\n", 100*r.AttackedAccuracy, r.Epsilon)
 		fmt.Fprintf(w, "certified accuracy\t%6.2f%%  proved; %d more undecided\n", 100*r.CertifiedAccuracy, r.Count(lodestar.Undecided))
 	}
-	if radii := safeRadii(r); radii != nil {
+	if radii != nil {
 		fmt.Fprintf(w, "proved radius\tleast %v, median %v, largest %v among the correct samples\n", radii[0], radii[(len(radii)-1)/2], radii[len(radii)-1])
 	}
 	return w.Flush()
 }
 
 // saveTable sorts the samples, and writes a row for each as CSV.
-func saveTable(path string, r *lodestar.RobustnessReport) error {
-	slices.SortFunc(r.Samples, func(a, b lodestar.Sample) int { return a.Index - b.Index })
-	return fileio.WriteCSV(path, rows(r, ""))
+func saveTable(path string, samples []lodestar.Sample, brackets bool) error {
+	slices.SortFunc(samples, func(a, b lodestar.Sample) int { return a.Index - b.Index })
+	return fileio.WriteCSV(path, rows(samples, brackets, ""))
 }

@@ -50,6 +50,12 @@ func writeDirectly(path string, write func(io.Writer) error) error {
 	return cmp.Or(write(f), f.Close())
 }
 
+// IsStream reports whether [WriteFile] would write to path directly, so that it cannot be read back.
+func IsStream(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && (!info.Mode().IsRegular() || ownStream(info) != nil)
+}
+
 // ownStream returns the process's standard output or error, if that is the given file.
 func ownStream(file fs.FileInfo) *os.File {
 	for _, own := range []*os.File{os.Stdout, os.Stderr} {

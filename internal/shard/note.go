@@ -1,5 +1,5 @@
-// Package shard keeps track of runs that are cut into shards, so that joining their results tells what
-// is missing. A results file has no room for that, so a note lies beside it.
+// Package shard keeps track of runs that are cut into shards, or cut short, so that joining or resuming
+// their results tells what is missing. A results file has no room for that, so a note lies beside it.
 package shard
 
 import (
@@ -22,8 +22,20 @@ type Share struct {
 	Count int    `json:"count"` // of the shards; 0 if the run is whole
 	Rows  int    `json:"rows"`
 	Total int    `json:"total"` // the rows of all shards
-	// Counterexamples is a folder, or empty. A note has its path from the note's own folder.
+	// Question is a hash of what a robustness run asks.
+	Question string `json:"question,omitempty"`
+	// These are folders, or empty. A note has their paths from the note's own folder.
 	Counterexamples string `json:"counterexamples,omitempty"`
+	Suite           string `json:"suite,omitempty"`
+}
+
+// rewriteFolders changes the path of each folder that s has.
+func (s *Share) rewriteFolders(change func(string) string) {
+	for _, folder := range []*string{&s.Counterexamples, &s.Suite} {
+		if *folder != "" {
+			*folder = change(*folder)
+		}
+	}
 }
 
 type note struct {
@@ -33,7 +45,8 @@ type note struct {
 
 const version = 1
 
-func notePath(results string) string { return strings.TrimSuffix(results, ".gz") + ".shard" }
+// NotePath returns the place of the note that goes with a results file.
+func NotePath(results string) string { return strings.TrimSuffix(results, ".gz") + ".shard" }
 
 // Folder returns the usual place of the counterexamples that go with a results file.
 func Folder(results string) string {
@@ -45,7 +58,7 @@ func Folder(results string) string {
 func Record(results string, s Share, resumed bool) (err error) {
 	var shares []Share
 	if resumed {
-		if shares, err = read(results); err != nil {
+		if shares, err = Read(results); err != nil {
 			return err
 		}
 	}
@@ -56,9 +69,10 @@ func Record(results string, s Share, resumed bool) (err error) {
 	return write(results, shares)
 }
 
-func read(results string) ([]Share, error) {
+// Read returns the shares that a results file is noted to hold.
+func Read(results string) ([]Share, error) {
 	var n note
-	path := notePath(results)
+	path := NotePath(results)
 	if err := fileio.ReadJSON(path, &n); errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
@@ -71,30 +85,31 @@ func read(results string) ([]Share, error) {
 		if s.Index < 1 || s.Index > s.Count || s.Rows < 0 || s.Rows > s.Total {
 			return nil, fmt.Errorf("%s is damaged; delete it, and run that shard again", path)
 		}
-		if s.Counterexamples != "" && !filepath.IsAbs(s.Counterexamples) {
-			n.Shares[i].Counterexamples = filepath.Join(filepath.Dir(path), s.Counterexamples)
-		}
+		n.Shares[i].rewriteFolders(func(folder string) string {
+			if filepath.IsAbs(folder) {
+				return folder
+			}
+			return filepath.Join(filepath.Dir(path), folder)
+		})
 	}
 	return n.Shares, nil
 }
 
 // write replaces the note, or removes it if there are no shares.
 func write(results string, shares []Share) error {
-	path := notePath(results)
+	path := NotePath(results)
 	if len(shares) == 0 {
 		if _, err := os.Lstat(path); err != nil {
 			return nil
 		}
 		return os.Remove(path)
 	}
-	if info, err := os.Stat(results); err == nil && !info.Mode().IsRegular() { // a device or a pipe
+	if fileio.IsStream(results) {
 		return nil
 	}
 	n := note{version, slices.Clone(shares)}
-	for i, s := range shares {
-		if s.Counterexamples != "" {
-			n.Shares[i].Counterexamples = relative(filepath.Dir(path), s.Counterexamples)
-		}
+	for i := range shares {
+		n.Shares[i].rewriteFolders(func(folder string) string { return relative(filepath.Dir(path), folder) })
 	}
 	data, err := json.Marshal(n)
 	if err != nil {

@@ -26,7 +26,7 @@ type Union struct {
 
 // Add takes in a results file that has some rows.
 func (u *Union) Add(results string, rows int) error {
-	shares, err := read(results)
+	shares, err := Read(results)
 	if err != nil {
 		return err
 	}
@@ -54,6 +54,16 @@ func (u *Union) Runs() (names []string) {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// OneQuestion reports whether the files are not known to answer different questions.
+func (u *Union) OneQuestion() bool {
+	questions := map[string]bool{}
+	for _, s := range u.shares {
+		questions[s.Question] = true
+	}
+	delete(questions, "")
+	return len(questions) <= 1
 }
 
 // Missing returns how many rows of those runs the files lack, and if any, an error that tells where.
