@@ -47,19 +47,19 @@ func TestBuilderNamesFaults(t *testing.T) {
 	nan := ones(2, 5)
 	nan.F32[6] = float32(math.NaN())
 	for want, op := range map[string]Op{
-		"takes 4 features":       Dense{Weight: ones(2, 4)},
-		"3 biases for 2 outputs": Dense{Weight: ones(2, 5), Bias: ones(3)},
-		"holds NaN at entry 6":   Dense{Weight: nan},
-		"[2,5] has 1 entries":    Dense{Weight: Tensor{Shape: Shape{2, 5}, F32: []float32{1}}},
-		"takes 3 channels":       Conv{Weight: ones(1, 3, 2)},
-		"larger than the padded": Conv{Weight: ones(1, 2, 6)},
-		"strides [0]":            MaxPool{Window: Window{Kernel: []int{2}, Strides: []int{0}}},
-		"must be positive":       BatchNorm{ones(2), ones(2), ones(2), ones(2), -1},
-		"has no axis 3":          Softmax{Axis: 3},
-		"takes 2 arguments":      Add,
-		"cannot take the shape":  Reshape{Shape{3}},
-		"cannot take the shape [-2,-5]":     Reshape{Shape{-2, -5}},
-		"do not map 10 entries":  Select{Shape: Shape{1}, Index: []int32{10}},
+		"takes 4 features":              Dense{Weight: ones(2, 4)},
+		"3 biases for 2 outputs":        Dense{Weight: ones(2, 5), Bias: ones(3)},
+		"holds NaN at entry 6":          Dense{Weight: nan},
+		"[2,5] has 1 entries":           Dense{Weight: Tensor{Shape: Shape{2, 5}, F32: []float32{1}}},
+		"takes 3 channels":              Conv{Weight: ones(1, 3, 2)},
+		"larger than the padded":        Conv{Weight: ones(1, 2, 6)},
+		"strides [0]":                   MaxPool{Window: Window{Kernel: []int{2}, Strides: []int{0}}},
+		"must be positive":              BatchNorm{ones(2), ones(2), ones(2), ones(2), -1},
+		"has no axis 3":                 Softmax{Axis: 3},
+		"takes 2 arguments":             Add,
+		"cannot take the shape":         Reshape{Shape{3}},
+		"cannot take the shape [-2,-5]": Reshape{Shape{-2, -5}},
+		"do not map 10 entries":         Select{Shape: Shape{1}, Index: []int32{10}},
 	} {
 		b := NewBuilder(Float32)
 		y := b.Add(ReLU, b.Add(op, b.Input("x", Shape{1, 2, 5})))

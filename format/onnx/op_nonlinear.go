@@ -25,7 +25,13 @@ func selu(n *node) *value {
 	return n.apply(network.Mul, y, scalar(n.in[0].typ, n.float("gamma", 1.05070102214813232421875)))
 }
 
-func celu(n *node) *value { return n.compose().Celu(n.in[0], scalar(n.in[0].typ, n.float("alpha", 1))) }
+func celu(n *node) *value {
+	alpha := n.float("alpha", 1)
+	if !(alpha > 0) {
+		return n.refuse("Celu with an alpha that is not positive")
+	}
+	return n.compose().Celu(n.in[0], scalar(n.in[0].typ, alpha))
+}
 
 func pow(n *node) *value {
 	x, exponents := n.in[0], n.in[1].tensor.Float64s()
@@ -73,17 +79,13 @@ func (n *node) powers() *value {
 	return y
 }
 
-// logSumExp works along one axis after another. It is any entry less its LogSoftmax, which cannot overflow.
+// logSumExp takes off the greatest entry first, as runtimes do. Any other would swamp the result if it were far below.
 func logSumExp(n *node) *value {
 	x := n.in[0]
 	axes := n.reducedAxes(x)
-	for _, a := range axes {
-		if n.failed() || !n.require(x.shape[a] > 0, "axis %d of its input is empty", a) {
-			return nil
-		}
-		x = n.apply(network.Sub, n.part(x, a, 0, 1), n.part(n.apply(network.Softmax{Axis: a, Log: true}, x), a, 0, 1))
-	}
-	return n.apply(network.Reduce{Axes: axes, KeepDims: n.flag("keepdims", true)}, x)
+	top := n.apply(network.Reduce{With: network.Max, Axes: axes, KeepDims: true}, x)
+	total := n.apply(network.Reduce{Axes: axes, KeepDims: true}, n.apply(network.Exp, n.apply(network.Sub, x, top)))
+	return n.apply(network.Reduce{Axes: axes, KeepDims: n.flag("keepdims", true)}, n.apply(network.Add, n.apply(network.Log, total), top))
 }
 
 // attention takes a query, a key and a value of shape [batch, heads, length, size], and no mask.

@@ -84,12 +84,21 @@ func TestFaultsAreNamed(t *testing.T) {
 		"element type bfloat16":          func(s *sketch) { s.add("Add", "y", nil, "x", s.initializer("k", 16, nil, []byte{0, 0})) },
 		"output 2 of MaxPool":            func(s *sketch) { s.add("MaxPool", "z", window.string(nodeOutput, "y"), "x") },
 		"nothing but padding":            func(s *sketch) { s.add("MaxPool", "y", window.withInts("pads", []int{1, 0}), "x") },
+		"alpha that is not positive":     func(s *sketch) { s.add("Celu", "y", message{}.withFloat("alpha", -1), "x") },
 		"Dropout in training mode":       func(s *sketch) { s.add("Dropout", "y", nil, "x", "", s.initializer("k", boolType, nil, []byte{1})) },
 		"both as an attribute and as an": func(s *sketch) { s.add("Clip", "y", message{}.withFloat("min", 0), "x", s.scalar("k", 1)) },
 	} {
 		s := newSketch(1, 2, 4)
 		build(s)
 		wantError(t, s.err(), want)
+	}
+}
+
+func TestLogSumExpIgnoresAMaskedEntry(t *testing.T) {
+	net, err := Decode(newSketch(2).add("ReduceLogSumExp", "y", nil, "x").encode())
+	must(t, err)
+	if got := net.Eval([]float64{-1e9, 1}); got[0] != 1 {
+		t.Errorf("got %v, want 1", got[0])
 	}
 }
 

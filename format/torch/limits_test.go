@@ -15,6 +15,16 @@ func sequential(children ...any) *pickle.Object {
 	return &pickle.Object{Class: "torch.nn.modules.container.Sequential", State: &pickle.Object{Items: []pickle.Item{{Key: "_modules", Value: modules}}}}
 }
 
+func TestCELUNeedsAPositiveAlpha(t *testing.T) {
+	for alpha, refused := range map[float64]bool{0.5: false, -1: true} {
+		module := &pickle.Object{Class: "torch.nn.modules.activation.CELU", State: &pickle.Object{Items: []pickle.Item{{Key: "_modules", Value: &pickle.Object{Class: "dict"}}, {Key: "alpha", Value: alpha}}}}
+		d := &decoder{Options: Options{InputShape: []int{1, 2}}, budget: spareEntries}
+		if _, err := d.saved(sequential(module)); (err != nil) != refused {
+			t.Errorf("an alpha of %v gives the error %v", alpha, err)
+		}
+	}
+}
+
 func TestSharingCannotMultiplyWork(t *testing.T) {
 	doubled := sequential()
 	for range maxNesting - 1 {

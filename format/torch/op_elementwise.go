@@ -26,7 +26,7 @@ func activationNamed(name string) operator {
 	case "log_softmax", "_log_softmax":
 		return softmax(true)
 	case "celu":
-		return unary(func(c *call, x *tensor) *tensor { return c.compose().Celu(x, c.scalar(c.number("alpha", 1))) })
+		return unary(celu)
 	case "mish":
 		return unary(func(c *call, x *tensor) *tensor { return c.compose().Mish(x) })
 	case "log_sigmoid":

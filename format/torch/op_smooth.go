@@ -47,6 +47,14 @@ func softplus(c *call, x *tensor) *tensor {
 	return c.add(network.Mul, y, c.constant(ops.SoftplusFactor(c.typ, threshold)))
 }
 
+func celu(c *call, x *tensor) *tensor {
+	alpha := c.number("alpha", 1)
+	if !(alpha > 0) {
+		c.fail("an alpha that is not positive is not supported")
+	}
+	return c.compose().Celu(x, c.scalar(alpha))
+}
+
 func logSigmoid(c *call, x *tensor) *tensor {
 	return c.add(network.Neg, c.add(network.Softplus, c.add(network.Neg, x)))
 }

@@ -20,7 +20,7 @@ func (apply Apply[T]) Normalised(x T, axes []int, centre bool, epsilon T) T {
 	return apply(network.Div, x, apply(network.Sqrt, apply(network.Add, variance, epsilon)))
 }
 
-// Celu is alpha·elu(x/alpha).
+// Celu is alpha·elu(x/alpha). The alpha must be positive: for any other, runtimes compute something else.
 func (apply Apply[T]) Celu(x, alpha T) T {
 	return apply(network.Mul, apply(network.Elu{Alpha: 1}, apply(network.Div, x, alpha)), alpha)
 }
