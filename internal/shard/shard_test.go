@@ -40,8 +40,13 @@ func TestCounterexamplesOfOneNameAreAllKept(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	found, err := u.Save("all.csv", "all")
-	if entries, _ := os.ReadDir("all"); err != nil || found != 2 || len(entries) != 2 {
-		t.Errorf("%d counterexamples in %v, and %v", found, entries, err)
+	for _, folder := range []string{"all", Folder("b.csv")} {
+		found, err := u.Save("all.csv", folder)
+		if entries, _ := os.ReadDir(folder); err != nil || found != 2 || len(entries) != 2 {
+			t.Errorf("%d counterexamples in %v, and %v", found, entries, err)
+		}
+	}
+	if own, err := os.ReadFile(filepath.Join(Folder("b.csv"), "p.counterexample")); string(own) != "two" {
+		t.Errorf("a shard's own counterexample became %q (error %v)", own, err)
 	}
 }

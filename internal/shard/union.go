@@ -121,7 +121,11 @@ func (u *Union) Save(results, folder string) (int, error) {
 		return 0, err
 	}
 	g := gathering{folder: folder, sums: map[string][sha256.Size]byte{}}
-	for _, from := range slices.Compact(slices.Sorted(slices.Values(u.folders))) {
+	sources := slices.Compact(slices.Sorted(slices.Values(u.folders)))
+	if slices.ContainsFunc(sources, func(from string) bool { return fileio.Same(from, folder) }) {
+		sources = slices.Insert(sources, 0, folder) // so that its files keep their names, and none is replaced
+	}
+	for _, from := range sources {
 		if err := g.copyFrom(from); err != nil {
 			return 0, err
 		}
