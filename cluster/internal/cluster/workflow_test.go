@@ -18,7 +18,7 @@ import (
 )
 
 // play runs the workflow, through all of its histories, on a binary tree of 31 parts that are named by
-// their paths. The part "0110" ends with the given verdict, after failing some times.
+// their paths. The part "0110" ends with the given verdict, after failing some times, which must suspend it.
 func play(t *testing.T, odd lodestar.Verdict, limit time.Duration, failures int) (a answer, histories int) {
 	search := func(t task) (answer, error) {
 		a := answer{Verdict: lodestar.Unsat, Tally: Tally{Nodes: 1, Spent: time.Second}}
@@ -32,6 +32,7 @@ func play(t *testing.T, odd lodestar.Verdict, limit time.Duration, failures int)
 		}
 		return a, nil
 	}
+	mustSuspend := failures > 0
 	var suite testsuite.WorkflowTestSuite
 	suite.SetLogger(log.NewStructuredLogger(slog.New(slog.DiscardHandler)))
 	for s := (state{Limit: limit, Width: 3, Span: 7, Open: []Hash{""}}); ; {
@@ -46,11 +47,14 @@ func play(t *testing.T, odd lodestar.Verdict, limit time.Duration, failures int)
 		if s = (state{}); continues {
 			err = converter.GetDefaultDataConverter().FromPayloads(next.Input, &s)
 		} else if s, continues = suspendedIn(err); continues {
-			err = nil
+			err, mustSuspend = nil, false
 		}
 		if err != nil {
 			t.Fatal(err)
 		} else if !continues {
+			if mustSuspend {
+				t.Error("the workflow was never suspended")
+			}
 			return a, histories
 		}
 	}
@@ -73,7 +77,7 @@ func TestUnsatNeedsEveryPart(t *testing.T) {
 
 func TestASuspendedQueryLosesNoPart(t *testing.T) {
 	for _, want := range []lodestar.Verdict{lodestar.Unsat, lodestar.Unknown} {
-		if a, histories := play(t, want, 0, 30); a.Verdict != want || a.Nodes != 31 || histories <= 5 {
+		if a, histories := play(t, want, 0, 30); a.Verdict != want || a.Nodes != 31 {
 			t.Errorf("%v after %d parts in %d histories, want %v", a.Verdict, a.Nodes, histories, want)
 		}
 	}
