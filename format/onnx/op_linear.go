@@ -23,7 +23,7 @@ func gemm(n *node) *value {
 		}
 		y = n.apply(op, n.transposeIf(transA, a))
 	} else if !a.isConstant {
-		y = n.bilinear(n.transposeIf(transA, a), n.transposeIf(transB, b))
+		y = n.matMul(n.transposeIf(transA, a), n.transposeIf(transB, b))
 	} else { // A·B is the transpose of Bᵀ·Aᵀ
 		y = n.transposeIf(true, n.apply(network.Dense{Weight: a.tensor, InputMajor: transA}, n.transposeIf(!transB, b)))
 	}
@@ -67,41 +67,21 @@ func (n *node) transposeIf(swap bool, x *value) *value {
 
 func (n *node) matMul(a, b *value) *value {
 	n.sameType(a, b)
-	if !n.require(a.rank() > 0 && b.rank() > 0, "it cannot multiply a scalar") {
-		return unknown(false)
-	}
-	if b.isConstant && b.rank() == 2 {
-		return n.apply(network.Dense{Weight: b.tensor, InputMajor: true}, a)
-	}
-	// A vector counts as a row on the left and as a column on the right, and loses that axis again.
-	var sides network.Shape
-	if a.rank() == 1 {
-		a = n.reshape(a, network.Shape{1, a.shape[0]})
-	} else {
-		sides = append(sides, a.shape[a.rank()-2])
-	}
-	if b.rank() == 1 {
-		b = n.reshape(b, network.Shape{b.shape[0], 1})
-	} else {
-		sides = append(sides, b.shape[b.rank()-1])
-	}
 	if n.failed() {
 		return unknown(false)
 	}
-	batch, err := ops.Broadcast(a.shape[:a.rank()-2], b.shape[:b.rank()-2])
+	y, err := ops.Multiplier[*value]{
+		Apply: n.apply, Reshape: n.reshape, Stacked: n.batchedDense,
+		Transpose: func(x *value) *value { return n.transposeIf(true, x) },
+		Describe: func(x *value) (network.Shape, *network.Tensor) {
+			if x.isConstant {
+				return x.shape, &x.tensor
+			}
+			return x.shape, nil
+		},
+	}.MatMul(a, b)
 	if !n.check(err) {
 		return unknown(false)
-	}
-	var y *value
-	if b.isConstant {
-		y = n.batchedDense(a, b, true, batch)
-	} else if !a.isConstant {
-		y = n.bilinear(a, b)
-	} else {
-		y = n.transposeIf(true, n.batchedDense(n.transposeIf(true, b), a, false, batch))
-	}
-	if shape := slices.Concat(batch, sides); !slices.Equal(y.shape, shape) {
-		return n.reshape(y, shape)
 	}
 	return y
 }

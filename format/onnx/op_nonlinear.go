@@ -104,15 +104,3 @@ func attention(n *node) *value {
 	scores := n.apply(network.Mul, n.matMul(query, n.transposeIf(true, key)), scale)
 	return n.matMul(n.apply(network.Softmax{Axis: 3}, scores), v)
 }
-
-// bilinear multiplies two stacks of matrices that both depend on the input: it takes every product
-// of two entries that meet, and sums along the shared axis.
-func (n *node) bilinear(a, b *value) *value {
-	if n.failed() || !n.require(a.shape[a.rank()-1] == b.shape[b.rank()-2], "it cannot multiply the shapes %v and %v", a.shape, b.shape) {
-		return unknown(false)
-	}
-	a = n.reshape(a, append(slices.Clone(a.shape), 1))
-	b = n.reshape(b, slices.Insert(slices.Clone(b.shape), b.rank()-2, 1))
-	products := n.apply(network.Mul, a, b)
-	return n.apply(network.Reduce{Axes: []int{products.rank() - 2}}, products)
-}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/format/internal/ops"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/network/arch"
 )
@@ -37,27 +38,15 @@ func addmm(c *call) {
 
 // product is a @ b, with NumPy's rules for vectors and batches.
 func (c *call) product(a, b *tensor) *tensor {
-	m, n := len(a.shape), len(b.shape)
-	switch {
-	case m == 0 || n == 0 || a.shape[m-1] != b.shape[max(n-2, 0)]:
-		c.fail("the shapes %v and %v cannot be multiplied", a.shape, b.shape)
+	y, err := ops.Multiplier[*tensor]{
+		Apply: c.add, Reshape: c.reshaped,
+		Transpose: func(x *tensor) *tensor { return c.swapped(x, len(x.shape)-2, len(x.shape)-1) },
+		Describe:  func(x *tensor) (network.Shape, *network.Tensor) { return x.shape, x.constant },
+	}.MatMul(a, b)
+	if c.check(err); err != nil {
 		return a
-	case b.constant != nil && n == 2:
-		return c.add(network.Dense{Weight: *b.constant, InputMajor: true}, a)
-	case a.constant != nil && m == 2 && n == 1:
-		return c.add(network.Dense{Weight: *a.constant}, b)
-	case a.constant != nil && m == 2:
-		return c.swapped(c.add(network.Dense{Weight: *a.constant}, c.swapped(b, n-2, n-1)), n-2, n-1)
 	}
-	// Otherwise sum the entrywise products, laid out as [..., row, term, column].
-	if n > 1 {
-		a = c.withAxis(a, m)
-		if m > 1 {
-			b = c.withAxis(b, n-2)
-		}
-	}
-	terms := c.add(network.Mul, a, b)
-	return c.add(network.Reduce{With: network.Add, Axes: []int{len(terms.shape) - min(n, 2)}}, terms)
+	return y
 }
 
 func batchNorm(c *call) {
