@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/x448/float16"
+
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 )
 
 // A Type is a floating-point element type.
@@ -177,7 +179,7 @@ func (t Tensor) CheckFinite() error {
 		start = 0
 	}
 	for i := start; i < t.Len(); i++ {
-		if v := t.At(i); v-v != 0 {
+		if v := t.At(i); !roundoff.Finite(v) {
 			return &NonFiniteError{i, v}
 		}
 	}

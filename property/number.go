@@ -4,6 +4,8 @@ import (
 	"math"
 	"math/big"
 	"math/bits"
+
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 )
 
 // A Number is an exact rational. The zero value is 0. Floats and decimals of up to 19 digits need
@@ -48,7 +50,7 @@ func Int(i int64) Number {
 
 // Float returns the exact value of f. It panics unless f is finite.
 func Float(f float64) Number {
-	if math.IsNaN(f) || math.IsInf(f, 0) {
+	if !roundoff.Finite(f) {
 		panic("property.Float: not a finite number")
 	}
 	frac, exp := math.Frexp(math.Abs(f))

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/reach"
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 )
 
 // Polytope returns the points x with c·x ≤ d. It fails unless they form a bounded set that is not empty.
@@ -18,7 +19,7 @@ func Polytope(c [][]float64, d []float64) (*Star, error) {
 		return nil, err
 	}
 	s := separate(c, d)
-	if !finite(s.Lower) || !finite(s.Upper) {
+	if !roundoff.Finite(s.Lower...) || !roundoff.Finite(s.Upper...) {
 		s = s.confine(16 * distance(c, d))
 	}
 	if s == nil || s.validateBounds() != nil || s.IsEmpty() {

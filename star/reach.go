@@ -9,6 +9,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/graph"
 	"github.com/lodestar-verifier/lodestar/internal/reach"
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 	"github.com/lodestar-verifier/lodestar/internal/solve"
 	"github.com/lodestar-verifier/lodestar/network"
 )
@@ -84,7 +85,7 @@ func (u Union) walk(ctx context.Context, g *graph.Graph, opts Options, yield fun
 	var failed error
 	job.Visit = func(leaf *reach.Leaf) error {
 		s := (*Star)(leaf.Set())
-		if !finite(s.Radius) {
+		if !roundoff.Finite(s.Radius...) {
 			return reach.ErrUnbounded
 		}
 		turn.Lock()

@@ -59,7 +59,7 @@ func (s *Star) Validate() error {
 	if err := s.validateBounds(); err != nil {
 		return err
 	}
-	if len(s.Radius) != s.Dimension() || !finite(s.Radius) || slices.Min(s.Radius) < 0 {
+	if len(s.Radius) != s.Dimension() || !roundoff.Finite(s.Radius...) || slices.Min(s.Radius) < 0 {
 		return errors.New("a star needs a finite radius of zero or more for each coordinate")
 	}
 	if !s.set().IsBox() {
@@ -94,20 +94,11 @@ func checkRows(rows [][]float64, vector []float64, width int) error {
 		if len(row) != width {
 			return fmt.Errorf("row %d has %d entries, not %d", i, len(row), width)
 		}
-		if !finite(row) || !finite(vector[i:i+1]) {
+		if !roundoff.Finite(row...) || !roundoff.Finite(vector[i]) {
 			return fmt.Errorf("row %d has a number that is not finite", i)
 		}
 	}
 	return nil
-}
-
-func finite(x []float64) bool {
-	for _, v := range x {
-		if v-v != 0 {
-			return false
-		}
-	}
-	return true
 }
 
 // At returns Center + Basis·a.
@@ -148,7 +139,7 @@ func (s *Star) IsEmpty() bool {
 // Contains reports whether s comes within tolerance of x in every coordinate. As with [Star.IsEmpty],
 // false is proved and true is approximate.
 func (s *Star) Contains(x []float64, tolerance float64) bool {
-	if len(x) != s.Dimension() || !finite(x) {
+	if len(x) != s.Dimension() || !roundoff.Finite(x...) {
 		return false
 	}
 	solver, isBox := s.set().Solver(), s.set().IsBox()

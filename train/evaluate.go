@@ -9,6 +9,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/format/dataset"
 	"github.com/lodestar-verifier/lodestar/internal/parallel"
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -35,7 +36,7 @@ func Evaluate(ctx context.Context, net *network.Network, data *dataset.Set, opts
 	for _, s := range scores {
 		sum.add(s)
 	}
-	if !finite(sum.Loss) {
+	if !roundoff.Finite(sum.Loss) {
 		return Evaluation{}, errors.New("the model's outputs are not finite on some samples; check their scale")
 	}
 	return Evaluation{t.loss, sum.mean()}, nil
@@ -110,7 +111,7 @@ func infer(ctx context.Context, net *network.Network, v network.Value, data *dat
 			for j := range y {
 				y[j] = float64(m.output.value[j*m.width+lane])
 			}
-			if slices.ContainsFunc(y, func(x float64) bool { return !finite(x) }) { // the kernels overflow in their own way
+			if slices.ContainsFunc(y, func(x float64) bool { return !roundoff.Finite(x) }) { // the kernels overflow in their own way
 				y = reference(sample)
 			}
 			use(sample, y)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/format/dataset"
 	"github.com/lodestar-verifier/lodestar/internal/parallel"
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -141,7 +142,7 @@ func (r *run) epoch(ctx context.Context) error {
 			return context.Cause(ctx)
 		}
 		h := r.hardship(float64(done) + float64(p.Batch)/float64(p.Batches))
-		if sum.add(r.run(within(order, cut(len(order), 1, p.Batches, p.Batch-1)), learning, h)); !finite(sum.Loss) {
+		if sum.add(r.run(within(order, cut(len(order), 1, p.Batches, p.Batch-1)), learning, h)); !roundoff.Finite(sum.Loss) {
 			return diverged(done + 1)
 		}
 		r.optimizer.step(p.Epoch.Rate, done*p.Batches+p.Batch)
@@ -153,7 +154,7 @@ func (r *run) epoch(ctx context.Context) error {
 	if p.Epoch.Validation, err = r.evaluate(ctx, r.held, r.hardship(math.Inf(1))); err != nil {
 		return err
 	}
-	if !finite(p.Epoch.Validation.Loss) || (network.Tensor{F32: r.values}).CheckFinite() != nil {
+	if !roundoff.Finite(p.Epoch.Validation.Loss) || (network.Tensor{F32: r.values}).CheckFinite() != nil {
 		return diverged(done + 1)
 	}
 	p.Epoch.Seconds, p.Batch, p.Finished = time.Since(start).Seconds(), p.Batches, true
@@ -178,8 +179,6 @@ func (r *run) report(p Progress) {
 		r.opts.Progress(p)
 	}
 }
-
-func finite(v float64) bool { return v-v == 0 }
 
 func diverged(epoch int) error {
 	return fmt.Errorf("training diverged in epoch %d: its numbers are no longer finite; lower the learning rate, or normalise the inputs", epoch)

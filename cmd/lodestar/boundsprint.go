@@ -8,6 +8,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/lodestar-verifier/lodestar"
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 )
 
 func writeBoundsTable(out io.Writer, ranges []lodestar.Range) error {
@@ -65,7 +66,7 @@ func boundsObject(domain lodestar.Domain, ranges []lodestar.Range) any {
 func nullUnlessFinite(values ...float64) []*float64 {
 	list := make([]*float64, len(values))
 	for i, x := range values {
-		if x-x == 0 {
+		if roundoff.Finite(x) {
 			list[i] = &values[i]
 		}
 	}

@@ -2,12 +2,12 @@ package main
 
 import (
 	"errors"
-	"math"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 	"github.com/lodestar-verifier/lodestar/train"
 )
 
@@ -43,7 +43,7 @@ func (f *fraction) Set(text string) error {
 	}
 	a, errA := strconv.ParseFloat(strings.TrimSpace(above), 64)
 	b, errB := strconv.ParseFloat(strings.TrimSpace(below), 64)
-	if *f = fraction(a / b); errA != nil || errB != nil || !(math.Abs(a/b) <= math.MaxFloat64) {
+	if *f = fraction(a / b); errA != nil || errB != nil || !roundoff.Finite(a/b) {
 		return errors.New("give a number, such as 0.1 or 2/255")
 	}
 	return nil

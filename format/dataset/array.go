@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"github.com/x448/float16"
+
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 )
 
 // An array is the undecoded content of an IDX or .npy file.
@@ -57,7 +59,7 @@ func (a *array) numbers(pixels bool) ([]float32, error) {
 		scaleBytes(values, a.data)
 	} else {
 		for i := range values {
-			if values[i] = a.element(i); !isFinite(values[i]) {
+			if values[i] = a.element(i); !roundoff.Finite(values[i]) {
 				return nil, fmt.Errorf("element %d is %v; remove or fill in the missing values", i, values[i])
 			}
 		}

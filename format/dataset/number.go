@@ -4,6 +4,8 @@ import (
 	"errors"
 	"strconv"
 	"strings"
+
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 )
 
 var (
@@ -39,7 +41,7 @@ func parseNumber(cell string, mark byte) (float32, bool) {
 		cell = plainNumber(cell, mark)
 	}
 	v, err := strconv.ParseFloat(cell, 32)
-	return float32(v), err == nil && isFinite(float32(v))
+	return float32(v), err == nil && roundoff.Finite(float32(v))
 }
 
 // parseDigits is the quick way for pixels and labels.

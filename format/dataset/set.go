@@ -4,7 +4,6 @@ package dataset
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"golang.org/x/text/unicode/norm"
@@ -150,8 +149,6 @@ func (s *Set) renumber(classes []string) error {
 
 // isWhole reports whether v is a whole number from 0 to limit.
 func isWhole(v, limit float32) bool { return v >= 0 && v <= limit && v == float32(int32(v)) }
-
-func isFinite(v float32) bool { return math.Abs(float64(v)) <= math.MaxFloat32 }
 
 // product returns the number of values in shape, or MaxValues+1 if there are more.
 func product(shape []int) int {

@@ -5,12 +5,12 @@ import (
 	"bytes"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -96,14 +96,12 @@ func (h header) check() error {
 		return fmt.Errorf("to be applied, the header needs %d minima and maxima and %d means and ranges; correct it, or use the bare weights", n, n+1)
 	}
 	for i, width := range h.ranges {
-		if width == 0 || !finite(width) || !finite(h.means[i]) || i < n && !(h.minima[i] <= h.maxima[i] && finite(h.minima[i]) && finite(h.maxima[i])) {
+		if width == 0 || !roundoff.Finite(width, h.means[i]) || i < n && !(h.minima[i] <= h.maxima[i] && roundoff.Finite(h.minima[i], h.maxima[i])) {
 			return fmt.Errorf("entry %d of the header has a range of 0, crossed limits or an infinite value; correct it, or use the bare weights", i+1)
 		}
 	}
 	return nil
 }
-
-func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
 
 func with(b *network.Builder, op network.Binary, x network.Value, values []float64) network.Value {
 	return b.Add(op, x, b.Add(network.Constant{Value: network.Tensor{Shape: network.Shape{len(values)}, F64: values}}))
@@ -192,7 +190,7 @@ func (r *reader) rows(count, width int, what string) []float64 {
 		values = r.numbers(values, what)
 		if row := values[i*width:]; len(row) != width {
 			r.fail("it has %d numbers, but a line of %s has %d; check the sizes in the header", len(row), what, width)
-		} else if slices.ContainsFunc(row, func(x float64) bool { return !finite(x) }) {
+		} else if !roundoff.Finite(row...) {
 			r.fail("%s must be finite; check whether training diverged", what)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
@@ -68,7 +69,7 @@ func setPairs(point property.Point, inputs property.Tensor, words []string) erro
 func appendValues(values []float64, words []string) ([]float64, error) {
 	for _, word := range words {
 		x, err := strconv.ParseFloat(word, 64)
-		if err != nil || x-x != 0 {
+		if err != nil || !roundoff.Finite(x) {
 			return nil, fmt.Errorf("%.40q is not a finite number", word)
 		}
 		values = append(values, x)

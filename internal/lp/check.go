@@ -39,7 +39,7 @@ func (s *Solver) proposeRow(v id, y float64) {
 	if v >= 0 {
 		return
 	}
-	if r := &s.rows[^v]; y > 0 && finite(r.lo) || y < 0 && finite(r.hi) {
+	if r := &s.rows[^v]; y > 0 && roundoff.Finite(r.lo) || y < 0 && roundoff.Finite(r.hi) {
 		s.duals = append(s.duals, dual{int(^v), y / r.scale})
 	}
 }
@@ -78,7 +78,7 @@ func (s *Solver) check(c []float64) float64 {
 		sizes += v.size
 	}
 	bound := sum - (float64(len(s.duals)+len(g)+4)*roundoff.Ops1*magnitude + roundoff.Underflow*(1+sizes))
-	if !finite(bound) {
+	if !roundoff.Finite(bound) {
 		bound = math.Inf(-1)
 	}
 	s.surplus = bound

@@ -9,6 +9,8 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 	gonum "gonum.org/v1/gonum/optimize/convex/lp"
+
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 )
 
 // spread is the scale against which the objective's accuracy is judged.
@@ -31,7 +33,7 @@ func sound(t *testing.T, p *problem, res Result) bool {
 		return res.Status == Infeasible
 	}
 	value, _ := want.Float64()
-	if res.Status == Infeasible || finite(res.Bound) && rat(res.Bound).Cmp(want) > 0 {
+	if res.Status == Infeasible || roundoff.Finite(res.Bound) && rat(res.Bound).Cmp(want) > 0 {
 		t.Fatalf("got %+v, but the minimum is %v", res, value)
 	}
 	return res.Status == Optimal && value-res.Bound <= 1e-7*p.spread()
@@ -259,7 +261,7 @@ func TestBadNumbersProveNothing(t *testing.T) {
 			*[]*float64{&p.hi[1], &p.rows[2][1], &p.cost[1]}[k] = bad
 			var s Solver
 			p.load(&s)
-			if res := s.Minimize(t.Context()); finite(bad) {
+			if res := s.Minimize(t.Context()); roundoff.Finite(bad) {
 				sound(t, p, res)
 			} else if res.Status != Failed || !math.IsInf(res.Bound, -1) {
 				t.Errorf("%v in place %d: got %+v", bad, k, res)

@@ -22,7 +22,7 @@ func (s *Solver) scaleVariable(j int) {
 	// A narrow range far from zero must not ask for more digits than there are.
 	v.scale = powerAbove(max(math.Abs(v.hi-v.centre), v.size*0x1p-16))
 	v.reach = 2
-	s.invalid = s.invalid || !finite(v.scale)
+	s.invalid = s.invalid || !roundoff.Finite(v.scale)
 }
 
 func (s *Solver) scaleRow(i int) {
@@ -41,7 +41,7 @@ func (s *Solver) scaleRow(i int) {
 	r := &s.rows[i]
 	r.centre, r.size, r.scale = centre, size+roundoff.Underflow, powerAbove(largest)
 	r.reach = float32(2*sum/r.scale + 1)
-	s.invalid = s.invalid || !finite(size+sum)
+	s.invalid = s.invalid || !roundoff.Finite(size+sum)
 }
 
 // rescale chooses all scales afresh, and keeps the basis.
@@ -117,5 +117,3 @@ func (s *Solver) price() {
 	s.express(s.reduced, s.cost, 1/s.costScale)
 	s.repriced = false
 }
-
-func finite(x float64) bool { return x-x == 0 }

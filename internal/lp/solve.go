@@ -4,6 +4,8 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
+
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 )
 
 // Status tells why a solve ended.
@@ -183,7 +185,7 @@ func (s *Solver) objective() float64 {
 
 // scaled returns the scaled objective that corresponds to value.
 func (s *Solver) scaled(value float64) float64 {
-	if !finite(value) {
+	if !roundoff.Finite(value) {
 		return value
 	}
 	for j, c := range s.cost {

@@ -104,7 +104,7 @@ func (r Relaxation) mirrored() Relaxation {
 // orLevel returns r, or the level lines of f's range if r has overflowed.
 func (r Relaxation) orLevel(f Func, l, u float64) Relaxation {
 	sum := func(p Pencil) float64 { return p.Slope + p.DSlope + p.Intercept + p.DIntercept + p.Bend }
-	if x := sum(r.Lower) + sum(r.Upper); x-x == 0 {
+	if roundoff.Finite(sum(r.Lower) + sum(r.Upper)) {
 		return r
 	}
 	return level(f.Range(l, u))

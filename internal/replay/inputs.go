@@ -9,13 +9,14 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/format/dataset"
 	"github.com/lodestar-verifier/lodestar/internal/fileio"
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
 func parseNumbers(text string) (values []float64, err error) {
 	for field := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(",[] \t\r\n", r) }) {
 		x, err := strconv.ParseFloat(field, 64)
-		if err != nil || x-x != 0 {
+		if err != nil || !roundoff.Finite(x) {
 			return nil, errors.New("not a finite number")
 		}
 		values = append(values, x)

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 )
 
 // Values are numbers that may be infinite or NaN.
@@ -22,7 +24,7 @@ func (v Values) String() string {
 // MarshalJSON gives each value exactly, or as null if it is not finite.
 func (v Values) MarshalJSON() ([]byte, error) {
 	return []byte("[" + v.join(func(x float64) string {
-		if x-x != 0 {
+		if !roundoff.Finite(x) {
 			return "null"
 		}
 		return strconv.FormatFloat(x, 'g', -1, 64)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/inspect"
 	"github.com/lodestar-verifier/lodestar/internal/job"
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 	"github.com/lodestar-verifier/lodestar/internal/words"
 	"github.com/lodestar-verifier/lodestar/property"
 )
@@ -129,9 +130,9 @@ func (p *page) ranges(title string, name func(int) string, values, lo, hi []floa
 		p.add(`<div class="bars">`)
 		for _, k := range places {
 			p.add(`<span>%s</span><span class="range">`, name(k))
-			if share := (values[k] - lo[k]) / (hi[k] - lo[k]); finite(share) && finite(hi[k]) && float32(lo[k]) < float32(hi[k]) {
+			if share := (values[k] - lo[k]) / (hi[k] - lo[k]); roundoff.Finite(share, hi[k]) && float32(lo[k]) < float32(hi[k]) {
 				p.add(`<small>%.4g</small><span class="track"><i style="left:%.1f%%"></i></span><small>%.4g</small>`, lo[k], 100*min(max(share, 0), 1), hi[k])
-			} else if finite(hi[k] - lo[k]) {
+			} else if roundoff.Finite(hi[k] - lo[k]) {
 				p.add("<small>fixed</small>")
 			}
 			p.add("</span><b>%s</b>", number(values[k]))
@@ -170,7 +171,7 @@ func (p *page) scores(s scores) {
 		for _, k := range places {
 			from, to := place(min(s.values[k], 0)), place(max(s.values[k], 0))
 			p.add(`<span>%s</span><span class="track"><i class="%s" style="left:%.1f%%;width:%.1f%%"></i>`, shorten(s.name(k), 160), []string{"c5", "sat"}[weight[s.marked(k)]], from, to-from)
-			if compared && finite(s.before[k]) {
+			if compared && roundoff.Finite(s.before[k]) {
 				p.add(`<i class="before" style="left:%.1f%%"></i>`, place(s.before[k]))
 			}
 			p.add("</span><b>%s</b>", number(s.values[k]))

@@ -9,6 +9,8 @@ import (
 	"image/png"
 	"math"
 	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 )
 
 // maxSide is the most pixels along a picture; a larger image is sampled.
@@ -69,7 +71,7 @@ func (l layout) centre(lo, hi []float64) []float64 {
 			i := l.index(c, pixel)
 			radius = max(radius, (hi[i]-lo[i])/2)
 		}
-		if !finite(radius) {
+		if !roundoff.Finite(radius) {
 			return nil
 		}
 		for pixel := range l.height * l.width {

@@ -173,5 +173,3 @@ func duration(seconds float64) string {
 	}
 	return fmt.Sprintf("%.3g ms", 1e3*seconds)
 }
-
-func finite(x float64) bool { return x-x == 0 }
