@@ -23,14 +23,19 @@ func (f *trainingFlags) openCheckpoint(cmd *cobra.Command) (err error) {
 		if info, err := os.Lstat(f.out); err == nil && !info.Mode().IsRegular() && filepath.Ext(f.out) == "" { // such as /dev/stdout
 			return nil
 		}
-		command := fnv.New32a()
-		fmt.Fprintf(command, "%q", os.Args[1:])
-		f.checkpoint, f.temporary = f.beside("%08x.ckpt", command.Sum32()), true
+		f.checkpoint, f.temporary = f.beside("%s.ckpt", commandHash()), true
 	}
 	if f.opts.Checkpoint, err = train.OpenCheckpoint(f.checkpoint); err == nil && f.opts.Checkpoint.Epochs() > 0 {
 		cmd.PrintErrf("Resuming from %s, which holds %s.\n", f.checkpoint, words.Count(f.opts.Checkpoint.Epochs(), "epoch"))
 	}
 	return err
+}
+
+// commandHash is part of a file's name that only the same command line gives again.
+func commandHash() string {
+	hash := fnv.New32a()
+	fmt.Fprintf(hash, "%q", os.Args[1:])
+	return fmt.Sprintf("%08x", hash.Sum32())
 }
 
 // beside returns the path of --out with another ending.

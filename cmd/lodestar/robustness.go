@@ -88,12 +88,18 @@ func (f *robustnessFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	result, err := f.examine(cmd, log)
-	if err = errors.Join(log.Finish(result), err); result == nil {
-		return err
+	unsaved := log.Finish(result)
+	switch {
+	case result == nil:
+		return errors.Join(unsaved, err)
+	case err != nil && log.Path == f.Spare:
+		err = fmt.Errorf("%w; repeat the command to resume from %s", err, log.Path)
+	case err != nil && log.Path != "":
+		err = fmt.Errorf("%w; run the same command with --resume to go on", err)
 	}
 	printed := f.printer.Print(cmd, result, func(w io.Writer) error { return evidence.Print(w, result, cmd.Flags().Changed("eps")) })
 	page := report.Robustness{RobustnessReport: result, Subject: args[0] + " on " + f.data.path, Network: f.Network, Data: f.Data, Target: f.Options.Target}
-	return errors.Join(printed, f.report.write(page.Page), err)
+	return errors.Join(printed, unsaved, f.report.write(page.Page), err)
 }
 
 // examine runs the samples that the log lacks, and stops if one cannot be saved.
@@ -102,7 +108,7 @@ func (f *robustnessFlags) examine(cmd *cobra.Command, log *evidence.Log) (*lodes
 	defer stop(nil)
 	done := len(log.Done)
 	if done > 0 {
-		cmd.PrintErrf("Resuming from %s, which holds %s.\n", f.Results, words.Count(done, "sample"))
+		cmd.PrintErrf("Resuming from %s, which holds %s.\n", log.Path, words.Count(done, "sample"))
 	}
 	status.count("samples", done, log.Due)
 	f.Options.Done, f.Options.Progress = log.Done, func(s lodestar.Sample) {
@@ -119,11 +125,7 @@ func (f *robustnessFlags) examine(cmd *cobra.Command, log *evidence.Log) (*lodes
 	if cmd.Context().Err() != nil {
 		err = errors.New("interrupted")
 	}
-	err = fmt.Errorf("%w; the figures cover only %s of %s", err, words.Whole(done), words.Count(log.Due, "sample"))
-	if f.Results != "" {
-		err = fmt.Errorf("%w; run the same command with --resume to go on", err)
-	}
-	return result, err
+	return result, fmt.Errorf("%w; the figures cover only %s of %s", err, words.Whole(done), words.Count(log.Due, "sample"))
 }
 
 // prepare completes the options, and refuses what would only fail after the run.
@@ -137,6 +139,7 @@ func (f *robustnessFlags) prepare(cmd *cobra.Command, model string) (err error) 
 		f.Options.Target = &f.target
 	}
 	f.Subject, f.Drawn = filepath.Base(model)+" on "+filepath.Base(f.data.path), f.report != ""
+	f.Spare = "robustness." + commandHash() + ".csv"
 	if f.Options.Options, err = f.solver.options(); err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/format/dataset"
@@ -56,13 +57,50 @@ func TestAPictureShowsTheSampleInItsOwnLayout(t *testing.T) {
 	}
 }
 
-// A run that is killed never reaches Finish.
-func TestAKilledStudyKeepsItsRowsAndCounterexamples(t *testing.T) {
+// newStudy has four samples, of which the odd ones can be attacked.
+func newStudy(t *testing.T) *Study {
 	t.Chdir(t.TempDir())
 	b := network.NewBuilder(network.Float32)
 	net, _ := b.Network(b.Add(network.Reshape{Shape: network.Shape{2}}, b.Input("x", network.Shape{1, 2})))
 	data := &dataset.Set{Shape: []int{2}, Inputs: []float32{9, 0, 1, 0, 0, 9, 0, 1}, Labels: []int{0, 0, 1, 1}}
-	study := &Study{Network: net, Data: data, Options: lodestar.RobustnessOptions{Epsilon: 1}, Results: "rows.csv", Counterexamples: "found", Resume: true}
+	return &Study{Network: net, Data: data, Options: lodestar.RobustnessOptions{Epsilon: 1}, Spare: "spare.csv"}
+}
+
+func TestAStudyWithNoResultsFileKeepsASpareUntilItEnds(t *testing.T) {
+	study := newStudy(t)
+	whole := fixture.Must(lodestar.Robustness(t.Context(), study.Network, study.Data, study.Options))
+	open := func(done int) *Log {
+		t.Helper()
+		log := fixture.Must(Open(study))
+		if len(log.Done) != done {
+			t.Fatalf("resumed %d samples, want %d", len(log.Done), done)
+		}
+		return log
+	}
+	lasting := open(0)
+	if lasting.Add(whole.Samples[0]); lasting.Path != "" {
+		t.Error("a short run wrote a file")
+	}
+	lasting.spareDue = time.Time{}
+	lasting.Add(whole.Samples[1])
+	lasting.Add(whole.Samples[2])
+	lasting.table.Close() // killed
+	open(3).Finish(nil)
+
+	study.Options.Epsilon = 0.75
+	interrupted := open(0)
+	interrupted.Add(whole.Samples[0])
+	interrupted.Finish(&lodestar.RobustnessReport{Samples: whole.Samples[:1]})
+	if err := open(1).Finish(whole); err != nil || len(fixture.Must(os.ReadDir("."))) > 0 {
+		t.Errorf("files are left, or %v", err)
+	}
+}
+
+// A run that is killed never reaches Finish.
+func TestAKilledStudyKeepsItsRowsAndCounterexamples(t *testing.T) {
+	study := newStudy(t)
+	study.Results, study.Counterexamples, study.Resume = "rows.csv", "found", true
+	net, data := study.Network, study.Data
 	whole := fixture.Must(lodestar.Robustness(t.Context(), net, data, study.Options)).Samples
 	killed := fixture.Must(Open(study))
 	_, err := Merge("none.csv", []string{"rows.csv"}, new(shard.Union))
@@ -77,7 +115,7 @@ func TestAKilledStudyKeepsItsRowsAndCounterexamples(t *testing.T) {
 
 	log := fixture.Must(Open(study))
 	log.Finish(nil)
-	if len(log.Done) != 2 || log.Done[0].Status != lodestar.Certified || !reflect.DeepEqual(log.Done[1].Counterexample, whole[3].Counterexample) {
+	if len(log.Done) != 2 || log.Done[1].Status != lodestar.Certified || !reflect.DeepEqual(log.Done[0].Counterexample, whole[3].Counterexample) {
 		t.Fatalf("resumed with %+v", log.Done)
 	}
 	var examined []int

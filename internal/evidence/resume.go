@@ -10,15 +10,20 @@ import (
 
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/format/onnx"
+	"github.com/lodestar-verifier/lodestar/internal/fileio"
 	"github.com/lodestar-verifier/lodestar/internal/shard"
 )
 
-// fingerprint hashes all that decides what a row means. Limits and methods only decide how many samples
-// get a verdict, and may change between runs.
-func (s *Study) fingerprint() (string, error) {
+// identify hashes all that decides what a row means into the log's share. Limits and methods only decide
+// how many samples get a verdict, and may change between runs.
+func (l *Log) identify() error {
+	if l.share.Question != "" {
+		return nil
+	}
+	s := l.study
 	model, err := onnx.Encode(s.Network)
 	if err != nil {
-		return "", err
+		return err
 	}
 	hash, o, target := sha256.New(), s.Options, -1
 	if o.Target != nil {
@@ -30,21 +35,41 @@ func (s *Study) fingerprint() (string, error) {
 		_ = binary.Write(hash, binary.LittleEndian, part) // a hash cannot fail
 	}
 	hash.Write(model)
-	return fmt.Sprintf("%x", hash.Sum(nil)), nil
+	l.share.Question = fmt.Sprintf("%x", hash.Sum(nil))
+	return nil
 }
 
-// resume fills in Done from the results file, and returns the share that an earlier run noted, if any.
-func (l *Log) resume(share shard.Share) (earlier shard.Share, _ error) {
+// resume fills in Done, and returns the share that an earlier run noted, if any.
+func (l *Log) resume() (earlier shard.Share, _ error) {
 	s := l.study
+	if !s.keepsResults() {
+		if text, err := fileio.ReadText(s.Spare); err == nil {
+			earlier, _ = l.restore(s.Spare, text) // if the model or the data changed, it is of no more use
+		}
+		return earlier, nil
+	}
 	text, err := shard.Earlier(s.Results, s.Resume, s.Overwrite)
 	if text == nil || err != nil {
 		return earlier, err
 	}
-	if earlier, err = noted(s.Results, share); err == nil {
-		l.Done, err = s.earlierRows(text)
-	}
-	if err != nil {
+	if earlier, err = l.restore(s.Results, text); err != nil {
 		return earlier, fmt.Errorf("cannot resume %s: %w; repeat the earlier command, or name another file with --results", s.Results, err)
+	}
+	return earlier, nil
+}
+
+// restore takes the rows of the table at path, unless it is of another question.
+func (l *Log) restore(path string, text []byte) (none shard.Share, _ error) {
+	if err := l.identify(); err != nil {
+		return none, err
+	}
+	earlier, err := noted(path, l.share)
+	if err != nil {
+		return none, err
+	}
+	s := l.study
+	if l.Done, err = s.earlierRows(text); err != nil {
+		return none, err
 	}
 	if s.Counterexamples != "" || s.Drawn {
 		l.recall(cmp.Or(s.Counterexamples, earlier.Counterexamples))
@@ -73,6 +98,9 @@ func noted(results string, want shard.Share) (none shard.Share, _ error) {
 // earlierRows reads a table without its last line, if that may have been cut short.
 func (s *Study) earlierRows(text []byte) ([]lodestar.Sample, error) {
 	samples, err := parseTable(text[:bytes.LastIndexAny(text, "\r\n")+1])
+	if err != nil {
+		return nil, err
+	}
 	seen := make([]bool, s.Taken().Len())
 	for _, row := range samples {
 		switch i := row.Index; {
@@ -83,7 +111,7 @@ func (s *Study) earlierRows(text []byte) ([]lodestar.Sample, error) {
 		}
 		seen[row.Index] = true
 	}
-	return samples, err
+	return samples, nil
 }
 
 // recall gives the attacked samples their counterexamples back, and drops those for which folder has
