@@ -20,6 +20,7 @@ import (
 type reachFlags struct {
 	regionFlags
 	output  string
+	limit   cli.OutputLimit
 	report  reportFlag
 	plot    []int
 	printer cli.Printer
@@ -32,7 +33,7 @@ func newReachCommand() *cobra.Command {
 		Short: "Write the set of a network's outputs, as stars in JSON",
 		Long: `Write a union of stars that holds every output of the model on the property's input region.
 What the property says about outputs is ignored. With the default analysis, the union of a ReLU
-network is exact, and can have very many stars.`,
+network is exact, and can have very many stars. The run stops once they pass --max-size.`,
 		Example: `  lodestar reach model.onnx region.vnnlib --out stars.json
   lodestar reach model.onnx region.vnnlib --refine 2
   lodestar reach model.onnx property.vnnlib --out stars.json --report reach.html --plot 0,2`,
@@ -40,6 +41,7 @@ network is exact, and can have very many stars.`,
 		RunE: f.run,
 	}
 	cmd.Flags().StringVarP(&f.output, "out", "o", "", "write the stars to `file`, and only if all were found")
+	f.limit.Register(cmd)
 	cmd.Flags().IntSliceVar(&f.plot, "plot", nil, "the two `outputs` that --report draws, such as 0,2 (default: the first that the property names)")
 	cmd.Flags().BoolVar(&f.printer.JSON, "json", false, "with --out, print one JSON object that counts the stars")
 	f.report.register(cmd)
@@ -82,7 +84,7 @@ func (f *reachFlags) run(cmd *cobra.Command, args []string) error {
 func (f *reachFlags) save(cmd *cobra.Command, drawing *report.Reachable, walk func(yield func(*star.Star) error) error) (err error) {
 	count := 0
 	write := func(out io.Writer) error {
-		w := star.NewWriter(out)
+		w := star.NewWriter(f.limit.Writer(out, "choose --analysis mixed or overapprox for fewer stars, or use lodestar bounds"))
 		if err := walk(func(s *star.Star) error {
 			if count++; drawing != nil {
 				drawing.Add(s)

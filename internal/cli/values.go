@@ -68,14 +68,16 @@ func (s *size) Type() string { return "size" }
 
 func (s *size) String() string { return strconv.FormatFloat(float64(*s)/(1<<30), 'g', -1, 64) + "GiB" }
 
-func (s *size) Set(text string) error {
-	const least = 16 << 20
+func (s *size) Set(text string) error { return s.parse(text, 16<<20, "16M") }
+
+// parse is Set with a least size, as a number and as a user would write it.
+func (s *size) parse(text string, least float64, spelled string) error {
 	number := strings.TrimRight(strings.ToUpper(text), "KMGTIB")
 	unit := strings.TrimSuffix(strings.TrimSuffix(strings.ToUpper(text)[len(number):], "B"), "I")
 	x, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
 	scale := map[string]float64{"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30, "T": 1 << 40}[unit]
 	if x *= scale; err != nil || !(least <= x && x < math.MaxInt64) {
-		return errors.New("give a size of at least 16M, such as 512M or 8G")
+		return errors.New("give a size of at least " + spelled + ", such as 512M or 8G")
 	}
 	*s = size(x)
 	return nil
