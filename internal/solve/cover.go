@@ -1,6 +1,7 @@
 package solve
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -23,12 +24,7 @@ func (j *job) cover(ctx context.Context, log *record.Log) {
 	pieces := [][2][]float64{{p.Lo, p.Hi}}
 	for i := 0; i < len(pieces) && ctx.Err() == nil; i++ {
 		lo, hi := pieces[i][0], pieces[i][1]
-		whole := j.over(lo, hi)
-		if j.net.HasProducts() && 16*whole.Moving() <= whole.Inputs() {
-			if whole = j.still(whole); whole == nil {
-				whole = j.over(lo, hi)
-			}
-		}
+		whole := j.reduced(ctx, lo, hi, log != nil)
 		whole.Log = log
 		j.enter(whole)
 		j.goal.Open, j.round = j.goal.Open[:0], 0
@@ -58,6 +54,22 @@ func (j *job) cover(ctx context.Context, log *record.Log) {
 		upper[input] = lower[input]
 		pieces = append(pieces, [2][]float64{lo, lower}, [2][]float64{upper, hi})
 	}
+}
+
+// reduced is over, in a smaller net where one is quick to find. Thinning is for input splits alone, since it
+// drops neurons that are unstable, and a certificate cannot tell of it.
+func (j *job) reduced(ctx context.Context, lo, hi []float64, logged bool) *layered.Region {
+	r := j.over(lo, hi)
+	if j.net.HasProducts() && 16*r.Moving() <= r.Inputs() {
+		if small := j.still(r); small != nil {
+			return small
+		}
+		return j.over(lo, hi)
+	}
+	if !logged && !r.Dense() && (j.Split == SplitInputs || j.Split == SplitAuto && r.Moving() <= fewInputs) {
+		return cmp.Or(r.Thinned(ctx), r)
+	}
+	return r
 }
 
 // over returns a fresh region of a box.
