@@ -114,6 +114,7 @@ func (w *coneWorker) cone(ctx context.Context, r *layered.Region, k int, targets
 		return true
 	}
 	cone := w.restrictor.Restrict(r, k, targets)
+	defer w.restrictor.Recycle(cone)
 	top, out := len(cone.Layers)-1, cone.Output()
 	outputs := make([]int, len(targets))
 	for i := range outputs {

@@ -19,6 +19,8 @@ type Restrictor struct {
 	indices []int32
 	// live has, for each layer and term, the blocks with a row that stays.
 	live [][][]matrix.Block
+	// spare has the matrices of recycled cones, with the next one to use last.
+	spare []*matrix.Matrix
 }
 
 // Marks in Restrictor.place.
@@ -70,6 +72,29 @@ func (x *Restrictor) Restrict(r *Region, k int, targets []int) *Region {
 	}
 	x.connect(out, out.push(Layer{Size: len(targets)}), k)
 	return out
+}
+
+// Recycle lets later results use the storage of an earlier one, which nothing may read any more. Copying
+// weights into fresh memory costs more than a pass through them.
+func (x *Restrictor) Recycle(cone *Region) {
+	for _, l := range slices.Backward(cone.Layers) {
+		for _, t := range slices.Backward(l.Terms) {
+			x.spare = append(x.spare, t.Matrix)
+		}
+	}
+}
+
+// matrix returns an empty matrix with room for what stays of some blocks.
+func (x *Restrictor) matrix(blocks []matrix.Block) *matrix.Matrix {
+	m, indices := &matrix.Matrix{}, 0
+	if last := len(x.spare) - 1; last >= 0 {
+		m, x.spare = x.spare[last], x.spare[:last]
+	}
+	for _, b := range blocks {
+		indices += int(b.Rows.Len + b.Cols.Len)
+	}
+	m.Blocks, m.Index, m.Weights = slices.Grow(m.Blocks[:0], len(blocks)), slices.Grow(m.Index[:0], indices), slices.Grow(m.Weights[:0], indices)
+	return m
 }
 
 // neighbours is [Layer.Neighbours] for the neurons of layer k that await their numbers.
@@ -143,17 +168,14 @@ func (x *Restrictor) classify(l *Layer, j int) bool {
 func (x *Restrictor) connect(out *Region, to *Layer, k int) {
 	l := &x.from.Layers[k]
 	for n, t := range l.Terms {
-		live, indices := x.live[k][n], 0
-		for _, b := range live {
-			indices += int(b.Rows.Len + b.Cols.Len)
-		}
-		m := &matrix.Matrix{Blocks: make([]matrix.Block, 0, len(live)), Index: make([]int32, 0, indices), Weights: make([]float64, 0, indices)}
-		shared := map[matrix.Block]int32{}
-		for _, b := range live {
+		m, shared := x.matrix(x.live[k][n]), map[matrix.Block]int32{}
+		for _, b := range x.live[k][n] {
 			x.copyBlock(out, to, l, t, b, m, shared)
 		}
 		if len(m.Blocks) > 0 {
 			to.Terms = append(to.Terms, Term{0, m})
+		} else {
+			x.spare = append(x.spare, m)
 		}
 	}
 }
@@ -196,15 +218,25 @@ func (x *Restrictor) copyBlock(out *Region, to, l *Layer, t Term, b matrix.Block
 		}
 		for r, row := range rows {
 			if rowPlace[row] >= 0 {
-				w := w[r*len(cols):][:len(cols)]
-				for _, c := range x.kept {
-					dst = append(dst, w[c])
-				}
+				dst = dst[:len(dst)+len(x.kept)]
+				pick(dst[len(dst)-len(x.kept):], w[r*len(cols):][:len(cols)], x.kept)
 			}
 		}
 		m.Weights = dst
 	}
 	m.Blocks = append(m.Blocks, block)
+}
+
+// pick sets dst to the entries of src at some positions, which increase.
+func pick(dst, src []float64, positions []int32) {
+	if len(positions) == len(src) {
+		copy(dst, src)
+		return
+	}
+	dst = dst[:len(positions)]
+	for i, at := range positions {
+		dst[i] = src[at]
+	}
 }
 
 // absorb moves constant neuron j, whose column of weights has the given stride, into the biases.
