@@ -100,6 +100,9 @@ func (b *Boxes) pass(f relax.Func, j, box int) {
 	case isReLU && hi <= 0:
 		clear(form)
 		err, size = 0, 0
+	case spread == 0 && f == relax.Square{}: // most factors are constant, and lines for them are dear
+		form[0], err = Ball(f.Range(lo, hi))
+		size = math.Abs(form[0]) + err
 	default:
 		slope, under, over := relax.Parallel(f, lo, hi)
 		offset, gap := Ball(under, over)

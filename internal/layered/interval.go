@@ -64,26 +64,53 @@ func (e *Encloser) summarise(r *Region, l *Layer) {
 
 // sum multiplies the summaries through the terms of l.
 func (e *Encloser) sum(r *Region, l *Layer) {
-	k := kernel.Active[float64]()
 	e.mid, e.rad, e.mag = kernel.Zeros(e.mid, l.Size), kernel.Zeros(e.rad, l.Size), kernel.Zeros(e.mag, l.Size)
 	e.moving = append(e.moving[:0], make([]bool, l.Size)...)
 	for _, t := range l.Terms {
 		for _, b := range t.Blocks {
 			rows, cols, w := t.Block(b)
-			centre, radius := gather(&e.gathered[0], e.centre[t.From:], cols), gather(&e.gathered[1], e.radius[t.From:], cols)
-			size := gather(&e.gathered[2], e.size[t.From:], cols)
 			moving := r.still == nil
 			for c := 0; c < len(cols) && !moving; c++ {
 				moving = !r.still[t.From+int(cols[c])]
 			}
-			for i, row := range rows {
-				w := w[i*len(cols):][:len(cols)]
-				e.mid[row] += k.Dot(w, centre)
-				e.rad[row] += k.DotAbs(w, radius)
-				e.mag[row] += k.DotAbs(w, size)
+			for _, row := range rows {
 				e.moving[row] = e.moving[row] || moving
 			}
+			if len(cols) < fewColumns || len(rows) == 1 {
+				e.addNarrow(rows, cols, w, t.From)
+			} else {
+				e.addWide(rows, cols, w, t.From)
+			}
 		}
+	}
+}
+
+// fewColumns is the width of a block from which the vector kernels pay for their calls.
+const fewColumns = 16
+
+// addNarrow adds the product of a block, whose columns count from a neuron, one weight at a time.
+func (e *Encloser) addNarrow(rows, cols []int32, w []float64, from int) {
+	centre, radius, size := e.centre[from:], e.radius[from:], e.size[from:]
+	for i, row := range rows {
+		var mid, rad, mag float64
+		for c, weight := range w[i*len(cols):][:len(cols)] {
+			col := cols[c]
+			mid, rad, mag = mid+weight*centre[col], rad+math.Abs(weight)*radius[col], mag+math.Abs(weight)*size[col]
+		}
+		e.mid[row], e.rad[row], e.mag[row] = e.mid[row]+mid, e.rad[row]+rad, e.mag[row]+mag
+	}
+}
+
+// addWide is addNarrow by the vector kernels.
+func (e *Encloser) addWide(rows, cols []int32, w []float64, from int) {
+	k := kernel.Active[float64]()
+	centre, radius := gather(&e.gathered[0], e.centre[from:], cols), gather(&e.gathered[1], e.radius[from:], cols)
+	size := gather(&e.gathered[2], e.size[from:], cols)
+	for i, row := range rows {
+		w := w[i*len(cols):][:len(cols)]
+		e.mid[row] += k.Dot(w, centre)
+		e.rad[row] += k.DotAbs(w, radius)
+		e.mag[row] += k.DotAbs(w, size)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/matrix"
 	"github.com/lodestar-verifier/lodestar/internal/roundoff"
 )
@@ -17,6 +18,8 @@ type Restrictor struct {
 	radius  []float64
 	kept    []int32 // positions in the current block's columns
 	indices []int32
+	// centres and errs are those of the current block's columns, and zero where one is not constant.
+	centres, errs []float64
 	// live has, for each layer and term, the blocks with a row that stays.
 	live [][][]matrix.Block
 	// spare has the matrices of recycled cones, with the next one to use last.
@@ -191,15 +194,18 @@ func (x *Restrictor) copyBlock(out *Region, to, l *Layer, t Term, b matrix.Block
 			x.indices = append(x.indices, at-int32(to.Start))
 		}
 	}
-	height := len(x.indices)
+	height, constants := len(x.indices), false
 	for c, col := range cols {
 		switch at := colPlace[col]; at {
 		case zero:
 		case constant:
-			x.absorb(out, rowPlace, rows, w[c:], len(cols), t.From+int(col))
+			constants = true
 		default:
 			x.indices, x.kept = append(x.indices, at), append(x.kept, int32(c))
 		}
+	}
+	if constants {
+		x.absorb(out, rowPlace, rows, cols, w, t.From)
 	}
 	if len(x.kept) == 0 {
 		return
@@ -212,17 +218,14 @@ func (x *Restrictor) copyBlock(out *Region, to, l *Layer, t Term, b matrix.Block
 		}
 		block.Weights = shared[key]
 	} else {
-		dst, size := m.Weights, height*len(x.kept)
-		if len(dst)+size > cap(dst) {
-			dst = slices.Grow(dst, max(size, len(dst))) // doubling copies far less than append's policy
-		}
+		m.Weights = extend(m.Weights, height*len(x.kept))
+		dst := m.Weights[block.Weights:]
 		for r, row := range rows {
 			if rowPlace[row] >= 0 {
-				dst = dst[:len(dst)+len(x.kept)]
-				pick(dst[len(dst)-len(x.kept):], w[r*len(cols):][:len(cols)], x.kept)
+				pick(dst, w[r*len(cols):][:len(cols)], x.kept)
+				dst = dst[len(x.kept):]
 			}
 		}
-		m.Weights = dst
 	}
 	m.Blocks = append(m.Blocks, block)
 }
@@ -239,14 +242,29 @@ func pick(dst, src []float64, positions []int32) {
 	}
 }
 
-// absorb moves constant neuron j, whose column of weights has the given stride, into the biases.
-func (x *Restrictor) absorb(out *Region, rowPlace, rows []int32, w []float64, stride, j int) {
-	for r, row := range rows {
-		if at := rowPlace[row]; at >= 0 {
-			part := w[r*stride] * x.centre[j]
-			out.Bias[at] += part
-			rounding := (math.Abs(part) + math.Abs(out.Bias[at])) * roundoff.Ops1
-			out.Slack[at] = (out.Slack[at] + math.Abs(w[r*stride])*x.radius[j] + rounding) * (1 + roundoff.Ops4)
+// absorb moves the constant neurons among the columns of a block, which count from a neuron, into the biases.
+func (x *Restrictor) absorb(out *Region, rowPlace, rows, cols []int32, w []float64, from int) {
+	k, relative := kernel.Active[float64](), float64(len(cols)+4)*roundoff.Ops1
+	x.centres, x.errs = kernel.Zeros(x.centres, len(cols)), kernel.Zeros(x.errs, len(cols))
+	for c, col := range cols {
+		if j := from + int(col); x.place[j] == constant {
+			x.centres[c], x.errs[c] = x.centre[j], x.radius[j]+relative*math.Abs(x.centre[j])+roundoff.Underflow
 		}
 	}
+	for r, row := range rows {
+		if at := rowPlace[row]; at >= 0 {
+			w := w[r*len(cols):][:len(cols)]
+			out.Bias[at] += k.Dot(w, x.centres)
+			rounding := math.Abs(out.Bias[at])*roundoff.Ops1 + roundoff.Underflow
+			out.Slack[at] = (out.Slack[at] + k.DotAbs(w, x.errs) + rounding) * (1 + relative)
+		}
+	}
+}
+
+// extend lengthens s by n entries, which are undefined. Doubling copies far less than append's policy.
+func extend(s []float64, n int) []float64 {
+	if len(s)+n > cap(s) {
+		s = slices.Grow(s, max(n, len(s)))
+	}
+	return s[:len(s)+n]
 }

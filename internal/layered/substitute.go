@@ -106,9 +106,11 @@ func (x *substitution) matrices(l *Layer, rename func(row int32) int32) (terms [
 			rows, cols, w := t.Block(b)
 			block := matrix.Block{Cols: x.columns(m, sources, cols), Weights: int32(len(m.Weights))}
 			block.Rows = matrix.Span{Start: int32(len(m.Index)), Len: b.Rows.Len}
+			m.Weights = extend(m.Weights, len(rows)*int(block.Cols.Len))
+			clear(m.Weights[block.Weights:])
 			for i, row := range rows {
-				m.Index, m.Weights = append(m.Index, rename(row)), append(m.Weights, make([]float64, block.Cols.Len)...)
-				x.expand(&x.values[l.Start+int(row)], m.Weights[len(m.Weights)-int(block.Cols.Len):], sources, cols, w[i*len(cols):])
+				m.Index = append(m.Index, rename(row))
+				x.expand(&x.values[l.Start+int(row)], m.Weights[int(block.Weights)+i*int(block.Cols.Len):], sources, cols, w[i*len(cols):])
 			}
 			for _, row := range m.Indices(block.Cols) {
 				x.position[row] = 0

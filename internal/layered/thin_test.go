@@ -7,6 +7,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/fixture"
 	"github.com/lodestar-verifier/lodestar/internal/graph"
+	"github.com/lodestar-verifier/lodestar/internal/relax"
 	"github.com/lodestar-verifier/lodestar/internal/sample"
 	"github.com/lodestar-verifier/lodestar/network"
 )
@@ -70,6 +71,19 @@ func TestThinningStaysWithinItsSlack(t *testing.T) {
 	}
 	if free < 500 {
 		t.Errorf("only %d neurons were free", free)
+	}
+}
+
+func TestEqualReLUsKeepTheirOwnErrors(t *testing.T) {
+	const copies, slack = 8, 1e-9
+	n := &Net{Bias: make([]float64, copies+2), Slack: make([]float64, copies+2), Origin: make([]graph.Neuron, copies+2), Rounding: 1e-14}
+	n.push(Layer{Size: 1})
+	n.push(Layer{Size: copies, Free: copies, Func: relax.ReLU{}, Terms: []Term{{0, full(copies, 1, slices.Repeat([]float64{1}, copies))}}})
+	n.push(Layer{Size: 1, Terms: []Term{{1, full(1, 2, []float64{1, -1})}}})
+	n.Slack[1], n.Slack[2] = slack, slack
+	// The output is the difference of two ReLUs that may err in opposite directions.
+	if thin := n.Over([]float64{-1}, []float64{1}).Thinned(t.Context()); thin.Free() != 0 || thin.Slack[1] < 2*slack {
+		t.Errorf("%d ReLUs are left, and the slack is %v", thin.Free(), thin.Slack[1])
 	}
 }
 

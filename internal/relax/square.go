@@ -17,6 +17,10 @@ func (Square) Eval(z float64) (value, slope float64) { return z * z, 2 * z }
 
 // Range implements [Func].
 func (Square) Range(l, u float64) (lo, hi float64) {
+	const small = 0x1p-500
+	if -small < l && u < small { // as after a mask of zero; arithmetic that underflows is slow
+		return 0, small * small
+	}
 	near, far := max(l, -u, 0), max(-l, u)
 	least := min(near*near, math.MaxFloat64) // an overflow is no lower bound
 	return max(least*(1-roundoff.Ops2)-roundoff.Tiny, 0), far*far*(1+roundoff.Ops2) + roundoff.Tiny
