@@ -2,4 +2,5 @@
 
 package fileio
 
-func adviseHugePages([]byte) {}
+// AdviseHugePages does nothing on this system.
+func AdviseHugePages([]byte) {}

@@ -3,7 +3,8 @@
 // [Compile] fuses the faithful graph into a [Net]: a list of layers, each a linear map of earlier
 // neurons followed by one function. A [Region] is a net with bounds on its neurons. Two steps make a
 // smaller region from a larger one: [Restrictor.Restrict] deletes the neurons that are constant or
-// feed nothing, and [Folder.Fold] also substitutes those that are linear.
+// feed nothing, and [Folder.Fold] also substitutes those that are linear. [Region.Thinned] is a
+// fold for large, sparse nets.
 //
 // Affine forms go forward in three layouts. [Forms] has a variable for each unstable neuron, and serves
 // folding and star sets. [Region.EncloseAffine] has a symbol for each error that matters, in tiles that grow
