@@ -57,10 +57,8 @@ func configure(root *cobra.Command) {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.PersistentPreRun = func(cmd *cobra.Command, args []string) {
-		applyLimits(cmd)
-		warmHeap(args)
-		if cmd.Name() == cobra.ShellCompRequestCmd { // only a shell's request pays for it
+	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) {
+		if applyLimits(cmd); cmd.Name() == cobra.ShellCompRequestCmd { // only a shell's request pays for it
 			completeValues(root)
 		}
 	}

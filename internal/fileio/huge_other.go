@@ -2,5 +2,4 @@
 
 package fileio
 
-// AdviseHugePages does nothing on this system.
-func AdviseHugePages([]byte) {}
+func adviseHugePages([]byte) {}
