@@ -108,7 +108,6 @@ func ReadFile(path string) ([]byte, error) {
 	}
 	defer f.Close()
 	data := make([]byte, 0, f.sizeHint+1) // the spare byte lets the end be seen without growing
-	adviseHugePages(data[:cap(data)])
 	for {
 		n, err := f.Read(data[len(data):cap(data)])
 		data = data[:len(data)+n]
