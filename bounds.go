@@ -79,7 +79,7 @@ func Bounds(ctx context.Context, net *network.Network, q *property.Query, o Boun
 		return nil, err
 	}
 	if o.Domain == DomainExact {
-		if err := closeGaps(ctx, ranges, net, inputs, cmp.Or(o.Gap, DefaultGap), Options{Threads: o.Threads, Memory: o.Memory}); err != nil {
+		if err := closeGaps(ctx, ranges, net, inputs, cmp.Or(o.Gap, DefaultGap), Options{Threads: o.Threads, Memory: o.Memory, Device: DeviceCPU}); err != nil {
 			return nil, err
 		}
 	}

@@ -31,6 +31,7 @@ type Result struct {
 	Margin         float64
 	Nodes          int64           // subproblems bounded
 	Stars          int64           // output stars checked, by MethodStar
+	GPU            string          // the name of the one that did some of the work, if any did
 	Counterexample *Counterexample // if the verdict is Sat
 	Trace          *Trace          // if Options.Trace is set
 	Tree           *Tree           // if Options.SaveTree is set

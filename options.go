@@ -22,13 +22,16 @@ const DefaultMemory int64 = solve.DefaultMemory
 type Options struct {
 	Threads int    // 0 for all cores
 	Memory  int64  // in bytes; 0 for DefaultMemory
-	Seed    uint64 // with one thread, a seed gives the same search every time
+	Seed    uint64 // with one thread and no GPU, a seed gives the same search every time
+	Device  Device // empty for DeviceAuto
 
 	Arithmetic Arithmetic // empty for float32 if the query declares that type, and otherwise real
 
 	// Progress, if set, is called ten times a second from one goroutine, and never after the run returns.
 	Progress func(Progress)
-	Trace    bool // record the search in Result.Trace
+	// Warn, if set, is told of a fault that the run has got round, such as a GPU that failed.
+	Warn  func(error)
+	Trace bool // record the search in Result.Trace
 
 	// Proof, if set, receives a certificate for [Check] as the search goes. It is whole only after an
 	// [Unsat] with no error. A network that is not piecewise linear is refused.
@@ -118,6 +121,7 @@ func (o *Options) config() (solve.Config, error) {
 	}
 	err := errors.Join(
 		choose(new(problem.Arithmetic), "arithmetic", o.Arithmetic, map[Arithmetic]problem.Arithmetic{ArithmeticReal: problem.Real, ArithmeticFloat32: problem.Float32}),
+		choose(new(bool), "device", o.Device, map[Device]bool{DeviceAuto: true, DeviceCPU: true, DeviceCUDA: true}),
 		choose(&c.Split, "method", o.Method, map[Method]solve.Split{
 			MethodInputs: solve.SplitInputs, MethodBaB: solve.SplitNeurons,
 			MethodStar: solve.SplitAuto, MethodInterval: solve.SplitAuto, MethodZonotope: solve.SplitAuto, MethodDeepPoly: solve.SplitAuto,

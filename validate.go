@@ -10,7 +10,12 @@ import (
 // Validate returns the error that [Verify] would give for options that are out of range or at odds, so
 // that a caller can learn of it before loading any file.
 func (o Options) Validate() error {
-	_, err := o.config()
+	config, err := o.config()
+	if err != nil {
+		return err
+	}
+	finish, err := o.useDevice(&config)
+	finish()
 	return err
 }
 

@@ -16,7 +16,7 @@ import (
 // rounding happened on the way, and in [ArithmeticFloat32] if the options or the query ask for it.
 // [Sat] comes with a point that was replayed on the network in its own
 // element type. When ctx ends the verdict is [TimedOut]. An error means that the query does not fit the
-// network, or that the options are invalid.
+// network, that the options are invalid, or that their device is missing.
 func Verify(ctx context.Context, net *network.Network, q *property.Query, o Options) (Result, error) {
 	return VerifyAll(ctx, []*network.Network{net}, q, o)
 }
@@ -36,6 +36,11 @@ func VerifyAll(ctx context.Context, nets []*network.Network, q *property.Query, 
 	if !o.usesDomain() {
 		set = o.group(set)
 	}
+	finish, err := o.useDevice(&config)
+	if err != nil {
+		return Result{}, err
+	}
+	defer func() { result.GPU = finish() }()
 	stop := o.observe(&config, set.Len())
 	defer func() { result.Trace = stop() }()
 	tree := o.useTrees(&config, set)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -20,7 +21,11 @@ func (f *solverFlags) register(cmd *cobra.Command) {
 	f.stars.register(cmd, "adaptive (the default), complete, mixed or overapprox", "adaptive", "complete", "mixed", "overapprox")
 	cli.AddArithmeticFlag(cmd, &f.opts)
 	flags := cmd.Flags()
-	flags.Uint64Var(&f.opts.Seed, "seed", 0, "seed of the search, which repeats exactly with --threads 1")
+	flags.Uint64Var(&f.opts.Seed, "seed", 0, "seed of the search, which repeats exactly with --threads 1 on the CPU")
+	cli.AddChoiceFlag(cmd, &f.opts.Device, "device", "where to bound subproblems: cpu, cuda, or auto (the default), which moves a long search to a GPU if it can",
+		lodestar.DeviceAuto, lodestar.DeviceCPU, lodestar.DeviceCUDA)
+	var warned sync.Once
+	f.opts.Warn = func(err error) { warned.Do(func() { cmd.PrintErrf("lodestar: warning: %v\n", err) }) }
 
 	f.opts.Lambda = flags.Float64("lambda", 0.5, "weight of depth in a node's counterexample potentiality, from 0 to 1")
 	cli.AddChoiceFlag(cmd, &f.opts.Method, "method", "input (split the box), bab (split ReLUs), star, or one pass of interval, zonotope or deeppoly (default: by the problem)",

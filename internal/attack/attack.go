@@ -26,17 +26,20 @@ type Plan struct {
 	// case and then at random; without it they take turns at From, with ever shorter steps.
 	From  []Point
 	Fresh bool
+	// Walker runs the passes; nil is the CPU.
+	Walker Walker
 }
 
 // An Attack is the state of one thread.
 type Attack struct {
-	net    layered.Lanes[float32]
+	host   Host
 	rng    *rand.Rand
-	turn   int   // counts the restarts, so that all cases get theirs
-	cases  []int // of each lane
+	turn   int     // counts the restarts, so that all cases get theirs
+	cases  []int   // of each lane
+	rows   [][]int // of each lane's case
 	lo, hi []float32
 
-	gradient, momentum, step []float32
+	step []float32
 	// leak lets a lane see past ReLUs that are off. Where all of a layer are, the true gradient is zero.
 	leak []float32
 }
@@ -47,23 +50,22 @@ func New(seed, stream uint64) *Attack { return &Attack{rng: rand.New(rand.NewPCG
 // Run descends on the largest output of each open case, and returns the best point that it met; its
 // X is nil if it met no finite value. It stops a few steps after a counterexample.
 func (a *Attack) Run(ctx context.Context, r *layered.Region, cases [][]int, open []int, plan Plan) Point {
-	a.start(r, open, plan)
-	net, w := &a.net, a.net.Width
+	walker := plan.Walker
+	if walker == nil {
+		walker = &a.host
+	}
+	a.start(walker, r, cases, open, plan)
 	best := Point{Margin: math.Inf(1)}
 	decay := float32(math.Pow(plan.Last/plan.First, 1/float64(max(plan.Steps, 1))))
 	for step, last := 0, plan.Steps; ; step++ {
-		net.Evaluate()
-		clear(a.gradient)
 		leader := -1
-		for lane, c := range a.cases {
-			value, row := net.Worst(lane, cases[c])
-			a.gradient[(r.Output().Start+row)*w+lane] = 1
+		for lane, value := range walker.Evaluate(a.rows) {
 			if float64(value) < best.Margin {
-				leader, best.Case, best.Margin = lane, c, float64(value)
+				leader, best.Case, best.Margin = lane, a.cases[lane], float64(value)
 			}
 		}
 		if leader >= 0 {
-			best.X = net.Point(net.Values, leader)
+			best.X = walker.Point(leader)
 		}
 		if best.Margin <= 0 && plan.Fresh {
 			last = min(last, step+1)
@@ -74,8 +76,7 @@ func (a *Attack) Run(ctx context.Context, r *layered.Region, cases [][]int, open
 		if step >= last || ctx.Err() != nil {
 			return best
 		}
-		net.Differentiate(a.gradient, a.leak)
-		net.Kernels.Descend(net.Rows(net.Values, 0, r.Inputs()), a.momentum, a.gradient, a.step, a.lo, a.hi, 0.5, w)
+		walker.Descend(a.step, a.leak)
 		for lane := range a.step {
 			a.step[lane] *= decay
 			a.leak[lane] *= decay
@@ -84,30 +85,28 @@ func (a *Attack) Run(ctx context.Context, r *layered.Region, cases [][]int, open
 }
 
 // start gives each lane its case, its point and its step size.
-func (a *Attack) start(r *layered.Region, open []int, plan Plan) {
-	net, n := &a.net, r.Inputs()
-	net.Load(r.Net)
-	net.SetLanes(plan.Lanes)
-	w := net.Width
+func (a *Attack) start(walker Walker, r *layered.Region, cases [][]int, open []int, plan Plan) {
+	n, w := r.Inputs(), walker.Begin(r, plan.Lanes)
 	a.lo, a.hi = kernel.Convert(a.lo, r.Lo[:n]), kernel.Convert(a.hi, r.Hi[:n])
-	a.gradient, a.step = kernel.Resize(a.gradient, len(net.Values)), kernel.Resize(a.step, w)
-	a.momentum, a.leak = kernel.Zeros(a.momentum, n*w), kernel.Zeros(a.leak, w)
-	a.cases = a.cases[:0]
+	a.step, a.leak = kernel.Resize(a.step, w), kernel.Zeros(a.leak, w)
+	a.cases, a.rows = a.cases[:0], a.rows[:0]
 	for lane := range w {
+		x, stride := walker.Start(lane)
 		a.step[lane] = float32(plan.First)
 		if lane < len(plan.From) || !plan.Fresh {
 			from := plan.From[lane%len(plan.From)]
 			a.cases = append(a.cases, from.Case)
 			a.step[lane] /= float32(math.Pow(3, float64(lane/len(plan.From))))
 			for i, v := range from.X {
-				net.Values[i*w+lane] = float32(v)
+				x[i*stride] = float32(v)
 			}
-			continue
+		} else {
+			a.cases = append(a.cases, open[a.turn%len(open)])
+			a.leak[lane] = [...]float32{0.01, 0.5, 0.1}[a.turn/len(open)%3]
+			a.scatter(x, stride, a.turn/len(open))
+			a.turn++
 		}
-		a.cases = append(a.cases, open[a.turn%len(open)])
-		a.leak[lane] = [...]float32{0.01, 0.5, 0.1}[a.turn/len(open)%3]
-		a.scatter(net.Values[lane:], w, a.turn/len(open))
-		a.turn++
+		a.rows = append(a.rows, cases[a.cases[lane]])
 	}
 }
 

@@ -12,15 +12,12 @@ type Schedule struct {
 	Rate, Decay float64 // step i has size Rate·Decay^i
 }
 
-// An Ascent raises the bounds of a pass by Adam, and remembers each lane's best parameters.
-type Ascent[T kernel.Float] struct {
-	Pass[T]
-	Best       []T // [slot][lane]
+// A Progress is the part of a run of the optimiser that has one number for each lane, or one in all.
+type Progress[T kernel.Float] struct {
 	BestBounds []T
-	// Improved is 1 in the lanes that the last Backward improved, and 0 in the others.
+	// Improved is 1 in the lanes that the last bounds improved, and 0 in the others.
 	Improved []T
 
-	m, v, step     []T
 	power1, power2 float64 // Adam's decay rates to the power of the steps taken
 }
 
@@ -30,35 +27,59 @@ const (
 	beta2 = 0.99
 )
 
+// Begin starts a run.
+func (p *Progress[T]) Begin(width int) {
+	p.BestBounds, p.Improved = kernel.Resize(p.BestBounds, width), kernel.Resize(p.Improved, width)
+	for i := range p.BestBounds {
+		p.BestBounds[i] = T(math.Inf(-1))
+	}
+	p.power1, p.power2 = 1, 1
+}
+
+// Observe takes the bounds of a pass.
+func (p *Progress[T]) Observe(bounds []T) {
+	for i, b := range bounds {
+		p.Improved[i] = 0
+		if b > p.BestBounds[i] && b-b == 0 {
+			p.Improved[i], p.BestBounds[i] = 1, b
+		}
+	}
+}
+
+// Advance counts a step, and returns how far it moves Adam's two averages.
+func (p *Progress[T]) Advance() (rate1, rate2 T) {
+	p.power1, p.power2 = p.power1*beta1, p.power2*beta2
+	return T((1 - beta1) / (1 - p.power1)), T((1 - beta2) / (1 - p.power2))
+}
+
+// An Ascent raises the bounds of a pass by Adam, and remembers each lane's best parameters.
+type Ascent[T kernel.Float] struct {
+	Pass[T]
+	Progress[T]
+	Best []T // [slot][lane]
+
+	m, v, step []T
+}
+
 // Start is that of Pass, and begins a run.
 func (a *Ascent[T]) Start(mode Mode, lanes int) {
 	a.Pass.Start(mode, lanes)
 	n := len(a.Params)
-	a.Best, a.m, a.v = kernel.Zeros(a.Best, n), kernel.Zeros(a.m, n), kernel.Zeros(a.v, n)
-	a.BestBounds, a.Improved, a.step = kernel.Resize(a.BestBounds, a.Width), kernel.Resize(a.Improved, a.Width), kernel.Resize(a.step, a.Width)
-	for i := range a.BestBounds {
-		a.BestBounds[i] = T(math.Inf(-1))
-	}
-	a.power1, a.power2 = 1, 1
+	a.Best, a.m, a.v, a.step = kernel.Zeros(a.Best, n), kernel.Zeros(a.m, n), kernel.Zeros(a.v, n), kernel.Resize(a.step, a.Width)
+	a.Begin(a.Width)
 }
 
 // Backward is that of Pass, and notes the lanes that it improves.
 func (a *Ascent[T]) Backward(top int) {
 	a.Pass.Backward(top)
-	for i, b := range a.Bounds {
-		a.Improved[i] = 0
-		if b > a.BestBounds[i] && b-b == 0 {
-			a.Improved[i], a.BestBounds[i] = 1, b
-		}
-	}
+	a.Observe(a.Bounds)
 	a.Kernels.Blend(a.Best, a.Params, a.Improved, a.Width)
 }
 
 // Step moves the parameters uphill from the last Backward. It leaves the relaxed network's values
 // at the bound's minimiser in Values.
 func (a *Ascent[T]) Step(top int, rate float64) {
-	a.power1, a.power2 = a.power1*beta1, a.power2*beta2
-	rate1, rate2 := T((1-beta1)/(1-a.power1)), T((1-beta2)/(1-a.power2))
+	rate1, rate2 := a.Advance()
 	a.Corner()
 	a.Forward(top, rate1)
 	for i := range a.step {

@@ -1,10 +1,6 @@
 package bound
 
-import (
-	"slices"
-
-	"github.com/lodestar-verifier/lodestar/internal/kernel"
-)
+import "slices"
 
 // A Mix is an objective that refutes a case, a conjunction of outputs that are all at most zero:
 // if a mix of them with no negative weight is positive, one of them is.
@@ -42,23 +38,28 @@ func (p *Pass[T]) SeedMixes(mixes []Mix) (top int) {
 	return top
 }
 
-// ClimbMixes shifts each mix towards its rows that were highest in the last forward pass.
+// ClimbMixes calls Climb on each lane's mix, with the outputs of the last forward pass.
 func (p *Pass[T]) ClimbMixes(mixes []Mix, rate float64) {
 	outputs := p.Values[p.Output().Start*p.Width:]
 	for lane, m := range mixes {
 		if len(m.Rows) > 1 {
-			climb(m, outputs[lane:], p.Width, rate)
+			p.outputs = p.outputs[:0]
+			for _, row := range m.Rows {
+				p.outputs = append(p.outputs, float64(outputs[row*p.Width+lane]))
+			}
+			m.Climb(p.outputs, rate)
 		}
 	}
 }
 
-func climb[T kernel.Float](m Mix, outputs []T, stride int, rate float64) {
+// Climb shifts the weights of m towards the rows that have the highest values.
+func (m *Mix) Climb(values []float64, rate float64) {
 	var mean, spread, total float64
-	for i, row := range m.Rows {
-		mean += m.Weights[i] * float64(outputs[row*stride])
+	for i, v := range values {
+		mean += m.Weights[i] * v
 	}
-	for i, row := range m.Rows {
-		if g := float64(outputs[row*stride]) - mean; g > spread {
+	for i, v := range values {
+		if g := v - mean; g > spread {
 			spread = g
 		} else if -g > spread && m.Weights[i] > 0 {
 			spread = -g
@@ -67,8 +68,8 @@ func climb[T kernel.Float](m Mix, outputs []T, stride int, rate float64) {
 	if !(spread > 1e-300 && spread < 1e300) {
 		return
 	}
-	for i, row := range m.Rows {
-		if m.Weights[i] += rate * (float64(outputs[row*stride]) - mean) / spread; !(m.Weights[i] > 0) {
+	for i, v := range values {
+		if m.Weights[i] += rate * (v - mean) / spread; !(m.Weights[i] > 0) {
 			m.Weights[i] = 0
 		}
 		total += m.Weights[i]

@@ -47,6 +47,7 @@ type Pass[T kernel.Float] struct {
 
 	centre, radius []T
 	lines, pencils []T
+	outputs        []float64 // of one mix
 	confined       []confinement[T]
 	multipliers    []cert.Multiplier
 	cuts           []cert.Term
@@ -126,7 +127,7 @@ func (p *Pass[T]) Gap(slot int, z T) T {
 // Start chooses the mode and the number of lanes, and zeroes the parameters.
 func (p *Pass[T]) Start(mode Mode, lanes int) {
 	p.Mode = mode
-	p.Release()
+	p.confine(nil)
 	p.SetLanes(lanes)
 	p.Bounds = kernel.Resize(p.Bounds, p.Width)
 	cells := p.Free() * p.Width

@@ -67,13 +67,13 @@ type confinement[T kernel.Float] struct {
 	z        T
 }
 
-// Confine makes a lane use a piece until the next Start or Release. A lane may have one piece for each slot.
-func (p *Pass[T]) Confine(lane int, piece *Piece) {
-	p.confined = append(p.confined, confinement[T]{Piece: piece, lane: lane})
+// confine makes lanes use pieces, until the next call or Start. A lane may have one piece for each slot.
+func (p *Pass[T]) confine(pieces []LanePiece) {
+	p.confined = p.confined[:0]
+	for _, piece := range pieces {
+		p.confined = append(p.confined, confinement[T]{Piece: piece.Piece, lane: piece.Lane})
+	}
 }
-
-// Release undoes every Confine.
-func (p *Pass[T]) Release() { p.confined = p.confined[:0] }
 
 // pieces yields the confinements in layer k, each with its cell in the arrays by slot, from the layer's first.
 func (p *Pass[T]) pieces(k int) func(yield func(c *confinement[T], cell int) bool) {

@@ -30,16 +30,17 @@ type trial struct {
 // Separate returns the goal's region, which is pruned, with cuts aimed at its lowest case, or nil if
 // none is worth its cost.
 func Separate(ctx context.Context, g *Goal, threads int) *layered.Region {
-	r, b := g.Region, NewDual(g, Rule{Trials: 1}, nil)
+	r, b := g.Region, NewDual(g, Rule{Trials: 1}, nil, nil)
 	open := b.roots(ctx, math.Inf(-1))
 	if len(open) == 0 || ctx.Err() != nil {
 		return nil
 	}
 	lowest := slices.MinFunc(open, func(a, b *cell) int { return cmp.Compare(a.bound, b.bound) })
-	b.prove([]*cell{lowest})
-	s := separator{region: r, pull: b.exact.Point(b.exact.Values, 0), weight: make([]float64, r.Size()), input: map[int32]int32{}}
+	b.host.Prove(b.fill(&b.proved, []*cell{lowest}), nil)
+	exact := &b.host.Exact
+	s := separator{region: r, pull: exact.Point(exact.Values, 0), weight: make([]float64, r.Size()), input: map[int32]int32{}}
 	for slot, j := range r.Slots {
-		s.weight[j] = -b.exact.Saved[slot*b.exact.Width]
+		s.weight[j] = -exact.Saved[slot*exact.Width]
 	}
 	for i, origin := range r.Origin[:r.Inputs()] {
 		s.input[origin.Index] = int32(i)
@@ -48,7 +49,7 @@ func Separate(ctx context.Context, g *Goal, threads int) *layered.Region {
 	var restrictor layered.Restrictor
 	var narrower bound.Narrower
 	for k := range r.Layers {
-		for neurons := range slices.Chunk(s.targets(k), lanes/2) {
+		for neurons := range slices.Chunk(s.targets(k), hostLanes/2) {
 			if ctx.Err() != nil {
 				return nil
 			}
@@ -150,7 +151,7 @@ func (s *separator) lift(ctx context.Context, t *trial, b *Dual) {
 		schedule.Steps = 0
 	}
 	b.optimise(ctx, cells, schedule, math.Inf(1))
-	proved := b.prove(cells)
+	proved := b.host.Prove(b.fill(&b.proved, cells), b.goal.Open) // cell i is case i
 	for at := range t.cuts {
 		c, r := &t.cuts[at], s.region
 		below, under := proved[at], proved[len(t.cuts)+at]

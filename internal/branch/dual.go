@@ -1,13 +1,14 @@
 package branch
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/attack"
 	"github.com/lodestar-verifier/lodestar/internal/bound"
-	"github.com/lodestar-verifier/lodestar/internal/kernel"
+	"github.com/lodestar-verifier/lodestar/internal/layered"
 	"github.com/lodestar-verifier/lodestar/internal/search"
 )
 
@@ -15,20 +16,17 @@ import (
 // slopes and the multipliers of its splits (Wang et al., "Beta-CROWN", NeurIPS 2021). Each case has a
 // tree of its own. A child starts from its parent's parameters, so a few steps suffice.
 type Dual struct {
-	goal   *Goal
 	rule   Rule
 	leaves *Leaves
 
-	ascent       bound.Ascent[float32]
-	exact        bound.Pass[float64]
-	mixes        []bound.Mix
-	coefficients []float32 // [slot][lane], at each lane's best bound
-	cuts         []int     // see cutSlots
-	smooth       []piece   // see shortlist
-	undo         []overwrite
-	lead         attack.Point
-	made         []*cell // by the last call of children
-	program      triangles
+	batcher
+	cutNet  *layered.Net
+	cuts    []int   // of that net; see [bound.CutSlots]
+	smooth  []piece // see shortlist
+	change  bound.Change
+	lead    attack.Point
+	made    []*cell // by the last call of children
+	program triangles
 }
 
 // A cell is the state of a node of Dual.
@@ -36,7 +34,7 @@ type cell struct {
 	index      int // of its case
 	phases     *split
 	pieces     []piece
-	params     []float32 // by slot; nil for the starting slopes
+	params     bound.Params
 	weights    []float64 // of its mix
 	scales     []float32
 	candidates []candidate // the ReLUs most worth splitting, best first
@@ -48,13 +46,15 @@ type cell struct {
 
 func cellBytes(slots int) int { return 384 + 4*slots }
 
-// NewDual returns one worker's brancher. All workers share leaves.
-func NewDual(g *Goal, rule Rule, leaves *Leaves) *Dual {
-	return &Dual{goal: g, rule: rule, leaves: leaves}
-}
+func (c *cell) bytes() int { return cellBytes(len(c.params.Values)) }
 
-// lanes is how many cells are bounded at once: the width of the kernels' widest tile.
-const lanes = 64
+// NewDual returns one worker's brancher. All workers share leaves. The device may be nil.
+func NewDual(g *Goal, rule Rule, leaves *Leaves, device bound.Device) *Dual {
+	if rule.Ranking != nil {
+		device = nil
+	}
+	return &Dual{batcher: batcher{goal: g, device: device}, rule: rule, leaves: leaves}
+}
 
 // The root's schedule is longer than a child's, which starts from its parent's parameters.
 var (
@@ -63,7 +63,7 @@ var (
 )
 
 // Batch implements [search.Brancher].
-func (b *Dual) Batch() int { return lanes / 2 }
+func (b *Dual) Batch() int { return b.place() / 2 }
 
 // Roots implements [search.Brancher].
 func (b *Dual) Roots(ctx context.Context, out *search.Harvest) {
@@ -107,7 +107,7 @@ func (b *Dual) harvest(ctx context.Context, open []*cell, out *search.Harvest) {
 			}
 		}
 		if len(c.candidates) > 0 {
-			out.Keep(c.parent, &search.Node{State: c, Bytes: cellBytes(len(c.params)), Bound: c.bound, Margin: c.margin})
+			out.Keep(c.parent, &search.Node{State: c, Bytes: c.bytes(), Bound: c.bound, Margin: c.margin})
 		} else if !b.leaves.settle(ctx, &b.program, c.index, c.phases) {
 			out.Abandon()
 		}
@@ -118,7 +118,7 @@ func (b *Dual) harvest(ctx context.Context, open []*cell, out *search.Harvest) {
 // its point if its margin is at most below. Once ctx ends, further cases stay open with no bound.
 func (b *Dual) roots(ctx context.Context, below float64) (open []*cell) {
 	scales := b.scales()
-	for cases := range slices.Chunk(b.goal.Open, lanes) {
+	for cases := range slices.Chunk(b.goal.Open, max(b.place(), hostLanes)) {
 		cells := b.seeds(cases, scales)
 		if ctx.Err() != nil && cases[0] != b.goal.Open[0] {
 			for _, c := range cells {
@@ -127,9 +127,7 @@ func (b *Dual) roots(ctx context.Context, below float64) (open []*cell) {
 			open = append(open, cells...)
 			continue
 		}
-		b.load(cells)
-		b.optimise(ctx, cells, rootSchedule, 0)
-		open = append(open, b.survivors(cells, below)...)
+		open = append(open, b.bound(ctx, cells, rootSchedule, below)...)
 	}
 	return open
 }
@@ -141,6 +139,13 @@ func (*Dual) seeds(cases []int, scales []float32) []*cell {
 		cells[i] = &cell{index: c, scales: scales}
 	}
 	return cells
+}
+
+// bound optimises cells as they are, and returns those that stay open.
+func (b *Dual) bound(ctx context.Context, cells []*cell, s bound.Schedule, below float64) []*cell {
+	b.load(cells)
+	b.optimise(ctx, cells, s, 0)
+	return b.survivors(ctx, cells, below, b.bounder.Best)
 }
 
 // children splits up to Batch cells, and returns the parts that stay open.
@@ -156,16 +161,17 @@ func (b *Dual) children(ctx context.Context, parents []*cell, below float64) []*
 	b.split(cells)
 	b.made = cells
 	b.optimise(ctx, cells, scheduleFor(cells), 0)
-	return b.survivors(cells, below)
+	b.release()
+	return b.survivors(ctx, cells, below, b.keep)
 }
 
 // scales returns, for each layer, the typical size of a neuron's coefficient, which is also that of
 // the multiplier of a split. Parameters in those units all take steps of one size.
 func (b *Dual) scales() []float32 {
-	r, a := b.goal.Region, &b.ascent
+	r, a := b.goal.Region, &b.host.Ascent
 	cells := b.seeds(b.goal.Open[:min(len(b.goal.Open), 16)], make([]float32, len(r.Layers)))
-	b.load(cells)
-	a.Backward(a.SeedMixes(b.mixes))
+	b.host.Load(b.fill(&b.loaded, cells))
+	b.host.Backward()
 	scales := make([]float32, len(r.Layers))
 	for k, l := range r.Layers {
 		sum := 0.0
@@ -181,123 +187,79 @@ func (b *Dual) scales() []float32 {
 	return scales
 }
 
-// load puts a cell in each lane of the optimiser.
-func (b *Dual) load(cells []*cell) {
-	a := &b.ascent
-	if a.Net != b.goal.Region.Net {
-		a.Load(b.goal.Region)
-		a.RelaxAll(b.goal.Region)
-		b.cuts = cutSlots(a.Net)
-	}
-	a.Start(bound.Phases, len(cells))
-	b.mixes = place(&a.Pass, b.goal, cells, b.mixes)
-}
-
-// place gives the first lanes of a pass the bounds and parameters of cells, and returns their mixes.
-func place[T kernel.Float](p *bound.Pass[T], g *Goal, cells []*cell, mixes []bound.Mix) []bound.Mix {
-	r, w := g.Region, p.Width
-	p.Scales = cells[0].scales
-	confine(p, cells)
-	for slot, j := range r.Slots {
-		lo, hi := T(min(r.Lo[j], 0)), T(max(r.Hi[j], 0))
-		for lane := range cells {
-			p.Lo[slot*w+lane], p.Hi[slot*w+lane] = lo, hi
-		}
-	}
-	mixes = slices.Grow(mixes[:0], len(cells))[:len(cells)]
-	for lane, c := range cells {
-		mixes[lane].Reset(g.Cases[c.index], c.weights)
-		for slot, v := range c.params {
-			p.Params[slot*w+lane] = T(v)
-		}
-		if c.params == nil {
-			for _, l := range r.Layers {
-				for i := 0; i < l.Free && l.IsReLU(); i++ {
-					p.Params[(l.Slot+i)*w+lane] = T(l.Func.Relax(r.Lo[l.Start+i], r.Hi[l.Start+i]).Lower.Start)
-				}
-			}
-		}
-		for s := range c.phases.all {
-			if at := int(s.slot)*w + lane; s.on {
-				p.Lo[at] = 0
-			} else {
-				p.Hi[at] = 0
-			}
-		}
-	}
-	return mixes
-}
-
-// optimise raises the bounds of the loaded cells until all are above enough or the steps are spent, and
-// leaves each cell its best parameters.
+// optimise raises the bounds of the loaded cells until all are above enough or the steps are spent.
 func (b *Dual) optimise(ctx context.Context, cells []*cell, s bound.Schedule, enough float64) {
-	a := &b.ascent
-	b.coefficients = kernel.Zeros(b.coefficients, len(a.Saved))
 	for step, rate := 0, s.Rate; ; step, rate = step+1, rate*s.Decay {
-		top := a.SeedMixes(b.mixes)
-		a.Backward(top)
-		a.Kernels.Blend(b.coefficients, a.Saved, a.Improved, a.Width)
+		progress := b.bounder.Backward()
 		for lane, c := range cells {
-			if a.Improved[lane] > 0 {
-				c.weights = b.mixes[lane].Keep()
+			if c.bound = float64(progress.BestBounds[lane]); progress.Improved[lane] > 0 {
+				c.weights = b.loaded.Mixes[lane].Keep()
 			}
 		}
-		if step == s.Steps || float64(slices.Min(a.BestBounds[:len(cells)])) > enough || ctx.Err() != nil {
-			break
+		if step == s.Steps || float64(slices.Min(progress.BestBounds[:len(cells)])) > enough || ctx.Err() != nil {
+			return
 		}
-		a.Step(top, rate)
-		a.ClimbMixes(b.mixes, rate)
-	}
-	for lane, c := range cells {
-		c.params, c.bound = make([]float32, a.Free()), float64(a.BestBounds[lane])
-		for slot := range c.params {
-			c.params[slot] = a.Best[slot*a.Width+lane]
-		}
+		b.bounder.Step(rate)
 	}
 }
 
-// survivors returns the optimised cells that float64 does not prove empty, ready to be split.
-func (b *Dual) survivors(cells []*cell, below float64) (open []*cell) {
-	a := &b.ascent
-	hopeful := slices.DeleteFunc(slices.Clone(cells), func(c *cell) bool { return !(c.bound > 0) })
-	for i, proved := range b.prove(hopeful) {
+// survivors returns the optimised cells that float64 does not prove empty, ready to be split, with the
+// parameters that keep gives their lanes.
+func (b *Dual) survivors(ctx context.Context, cells []*cell, below float64, keep func(lanes []int) []bound.Params) []*cell {
+	b.close(cells)
+	open, lanes := those(cells, func(c *cell) bool { return !(c.bound > 0) })
+	if len(open) == 0 {
+		return nil
+	}
+	give(open, keep(lanes))
+	b.nominate(open, lanes)
+	margins := b.bounder.Margins()
+	for i, c := range open {
+		c.margin = float64(margins[lanes[i]])
+	}
+	if b.keepPoints(open, lanes, below); !b.failed() {
+		return open
+	}
+	// Whatever splits the failed device led to, the cells still cover their parents. The CPU bounds them again.
+	var again []*cell
+	for some := range slices.Chunk(open, b.place()) {
+		again = append(again, b.bound(ctx, some, rootSchedule, below)...)
+	}
+	return again
+}
+
+// close leaves a positive bound only to the cells for which float64 confirms it.
+func (b *Dual) close(cells []*cell) {
+	hopeful, lanes := those(cells, func(c *cell) bool { return c.bound > 0 })
+	b.proveBest(hopeful, lanes, func(lane int, c *cell, proved float64) {
 		if !bound.Proves(proved) {
-			hopeful[i].bound = 0
+			c.bound = 0
 		} else {
-			b.note(i, hopeful[i])
+			b.note(lane, c)
 		}
-	}
-	if !slices.ContainsFunc(cells, func(c *cell) bool { return c.bound <= 0 }) {
-		return nil
-	}
-	b.nominate(cells)
-	a.Corner()
-	a.Evaluate()
-	for lane, c := range cells {
-		if c.bound > 0 {
-			continue
-		}
-		margin, _ := a.Worst(lane, b.goal.Cases[c.index])
-		if c.margin = float64(margin); c.margin <= below {
-			c.point = a.Point(a.Values, lane)
-		}
-		open = append(open, c)
-	}
-	return open
+	})
 }
 
-// prove returns, until its next call, the rounding-safe bounds that the parameters of cells give.
-func (b *Dual) prove(cells []*cell) []float64 {
-	e := &b.exact
-	if len(cells) == 0 {
-		return nil
+// those returns the cells that pass a test, and their places.
+func those(cells []*cell, test func(*cell) bool) (some []*cell, lanes []int) {
+	some, lanes = make([]*cell, 0, len(cells)), make([]int, 0, len(cells))
+	for lane, c := range cells {
+		if test(c) {
+			some, lanes = append(some, c), append(lanes, lane)
+		}
 	}
-	if e.Net != b.goal.Region.Net {
-		e.Load(b.goal.Region)
-		e.RelaxAll(b.goal.Region)
+	return some, lanes
+}
+
+// keepPoints gives points to the cells whose margin is at most below: to those with the lowest
+// margins, if there are more than a batch on the CPU could have.
+func (b *Dual) keepPoints(cells []*cell, lanes []int, below float64) {
+	_, wanted := those(cells, func(c *cell) bool { return c.margin <= below })
+	if len(wanted) > hostLanes {
+		slices.SortFunc(wanted, func(i, j int) int { return cmp.Compare(cells[i].margin, cells[j].margin) })
+		wanted = wanted[:hostLanes]
 	}
-	e.Start(bound.Phases, len(cells))
-	b.mixes = place(e, b.goal, cells, b.mixes)
-	e.Backward(e.SeedMixes(b.mixes))
-	return e.Bounds[:len(cells)]
+	for _, i := range wanted {
+		cells[i].point = b.bounder.Point(lanes[i])
+	}
 }

@@ -88,14 +88,13 @@ func (*Dual) only(state any) int        { return state.(*cell).index }
 
 func (b *Dual) divide(t *Trail, state any, at splits.Split) (low, high any) {
 	off, slot := *state.(*cell), t.slots[at]
-	off.params = slices.Clone(off.params) // read-only from here, so the sides share it
-	off.params[slot] = 0
-	if b.cuts == nil {
-		b.cuts = cutSlots(b.goal.Region.Net)
+	params := make([]float32, b.goal.Region.Free())
+	copy(params, off.params.Values)
+	params[slot] = 0
+	if cut := b.cutOn(slot); cut > 0 {
+		params[cut] = 0
 	}
-	if cut := b.cuts[slot]; cut > 0 {
-		off.params[cut] = 0
-	}
+	off.params = bound.Params{Values: params}
 	on := off
 	off.phases, on.phases = off.phases.sides(slot)
 	return &off, &on
@@ -110,11 +109,9 @@ func (b *Dual) enter(ctx context.Context, states []any, out *search.Harvest) {
 		all[i] = state.(*cell)
 		all[i].parent = i
 	}
-	for cells := range slices.Chunk(all, lanes) {
+	for cells := range slices.Chunk(all, max(b.place(), hostLanes)) {
 		out.Bounded += len(cells)
-		b.load(cells)
-		b.optimise(ctx, cells, followSchedule, 0)
-		b.harvest(ctx, b.survivors(cells, 0), out)
+		b.harvest(ctx, b.bound(ctx, cells, followSchedule, 0), out)
 	}
 }
 

@@ -33,22 +33,22 @@ func noteClosed(r *layered.Region, c int, phases *split, f record.Fact) {
 	}
 }
 
-// note logs the cell in a lane of the last call of prove as a leaf.
+// note logs the cell in a lane of the last proof as a leaf.
 func (b *Dual) note(lane int, c *cell) {
 	r := b.goal.Region
 	if r.Log == nil {
 		return
 	}
-	leaf := cert.Step{Subject: cert.Subject{Index: c.index}, Phases: c.phases.path(r), Values: b.mixes[lane].Weights}
+	leaf := cert.Step{Subject: cert.Subject{Index: c.index}, Phases: c.phases.path(r), Values: b.proved.Mixes[lane].Weights}
 	if out := r.Output(); b.goal.mirrored {
 		leaf.Subject = cert.Subject{Side: cert.Lower + cert.Side(2*c.index/out.Size), Index: r.Log.Number(r.Origin[out.Start+c.index])}
 		leaf.Values = nil
 	}
-	leaf.Multipliers, leaf.Terms = b.exact.Choices(r, lane, len(r.Layers)-1)
+	leaf.Multipliers, leaf.Terms = b.host.Exact.Choices(r, lane, len(r.Layers)-1)
 	r.Log.Settle(leaf.Subject, leaf.Phases, r.Log.Leaf(leaf))
 }
 
-// noteCut logs a cut on r, whose plane two lanes of the last call of prove put above 0 and above z.
+// noteCut logs a cut on r, whose plane two lanes of the last proof put above 0 and above z.
 func (b *Dual) noteCut(r *layered.Region, c *layered.Cut, off, on int) record.Fact {
 	relu := r.Log.Number(r.Origin[c.Neuron])
 	form := []cert.Term{{Index: relu, Value: -1}, {Index: r.Log.Argument(r.Origin[c.Neuron]), Value: c.Slope}}
@@ -57,7 +57,7 @@ func (b *Dual) noteCut(r *layered.Region, c *layered.Cut, off, on int) record.Fa
 	}
 	subject := r.Log.Define(form)
 	leaf := func(lane int) record.Fact {
-		multipliers, _ := b.exact.Choices(b.goal.Region, lane, len(b.goal.Region.Layers)-1)
+		multipliers, _ := b.host.Exact.Choices(b.goal.Region, lane, len(b.goal.Region.Layers)-1)
 		return r.Log.Leaf(cert.Step{Subject: subject, Phases: []cert.Phase{{Neuron: relu, On: lane == on}}, Multipliers: multipliers})
 	}
 	return r.Log.Join(leaf(on), cert.Phase{Neuron: relu, On: true}, leaf(off))

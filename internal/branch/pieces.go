@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/bound"
-	"github.com/lodestar-verifier/lodestar/internal/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/layered"
 	"github.com/lodestar-verifier/lodestar/internal/relax"
 )
@@ -70,7 +69,7 @@ func (b *Dual) shortlist(cells int) []piece {
 		l := &r.Layers[k]
 		for i := 0; i < l.Free && !l.IsReLU(); i++ {
 			e, gaps := entry{layer: l, index: i}, gaps(l.Func, r.Lo[l.Start+i], r.Hi[l.Start+i])
-			for _, coefficient := range b.ascent.Rows(b.coefficients, l.Slot+i, 1)[:cells] {
+			for _, coefficient := range b.host.Ascent.Rows(b.host.Coefficients, l.Slot+i, 1)[:cells] {
 				e.cost = max(e.cost, gapCost(gaps, coefficient))
 			}
 			entries = append(entries, e)
@@ -85,30 +84,41 @@ func (b *Dual) shortlist(cells int) []piece {
 	return list
 }
 
-// scorePieces adds smooth neurons to the candidates of each open cell.
-func (b *Dual) scorePieces(cells []*cell) {
+// scorePieces adds smooth neurons to the candidates of the cells in some lanes.
+func (b *Dual) scorePieces(cells []*cell, lanes []int) {
 	if b.leaves == nil || b.goal.Region.PiecewiseLinear() {
 		return // nothing will be split, or nothing is smooth
 	}
 	if b.smooth == nil {
-		b.smooth = b.shortlist(len(cells))
+		b.smooth = b.shortlist(len(b.loaded.Mixes))
 	}
-	for lane, c := range cells {
+	for at, c := range cells {
 		floor := float32(0)
 		for k, list := range [...][]piece{c.pieces, b.smooth} {
 			for i := range list {
 				p := &list[i]
-				score := gapCost(p.gaps, b.coefficients[p.Slot*b.ascent.Width+lane])
+				score := gapCost(p.gaps, b.host.Coefficients[p.Slot*b.host.Ascent.Width+lanes[at]])
 				if score > floor && (k == 0 || !c.confines(p.Slot)) {
-					floor = max(c.consider(candidate{slot: int32(p.Slot), score: score, piece: p}, b.rule.Trials), 0)
+					floor = c.consider(candidate{bound.Pick{Slot: int32(p.Slot), Score: score}, p}, b.rule.Trials)
 				}
 			}
 		}
 		// New lines can lower a trial's bound at first, and a split that changes nothing would then win.
-		for len(c.candidates) > 1 && 4*c.candidates[len(c.candidates)-1].score < c.candidates[0].score {
+		for len(c.candidates) > 1 && 4*c.candidates[len(c.candidates)-1].Score < c.candidates[0].Score {
 			c.candidates = c.candidates[:len(c.candidates)-1]
 		}
 	}
+}
+
+// consider keeps the best limit candidates, and returns the score that the next must beat.
+func (c *cell) consider(next candidate, limit int) float32 {
+	c.candidates = append(c.candidates, next)
+	slices.SortStableFunc(c.candidates, func(a, b candidate) int { return cmp.Compare(b.Score, a.Score) })
+	if len(c.candidates) < limit {
+		return 0
+	}
+	c.candidates = c.candidates[:limit]
+	return c.candidates[limit-1].Score
 }
 
 // confines reports whether the cell has split the neuron in a slot.
@@ -116,14 +126,14 @@ func (c *cell) confines(slot int) bool {
 	return slices.ContainsFunc(c.pieces, func(p piece) bool { return p.Slot == slot })
 }
 
-// halve gives a cell the lower half of p in an even lane, and the upper half in an odd one.
-func (c *cell) halve(p *piece, lane int) {
+// halve returns pieces with one half of p for its neuron.
+func halve(pieces []piece, p *piece, upper bool) []piece {
 	lo, hi := p.Lo, p.Lo/2+p.Hi/2
-	if lane%2 == 1 {
+	if upper {
 		lo, hi = hi, p.Hi
 	}
-	others := slices.DeleteFunc(slices.Clone(c.pieces), func(q piece) bool { return q.Slot == p.Slot })
-	c.pieces = append(others, newPiece(p.f, p.Part(p.f, lo, hi)))
+	others := slices.DeleteFunc(slices.Clone(pieces), func(q piece) bool { return q.Slot == p.Slot })
+	return append(others, newPiece(p.f, p.Part(p.f, lo, hi)))
 }
 
 // scheduleFor returns how to optimise some children. A new piece has new lines, so its cell starts
@@ -139,12 +149,9 @@ func scheduleFor(cells []*cell) bound.Schedule {
 	return childSchedule
 }
 
-// confine gives each lane of a pass the pieces of its cell.
-func confine[T kernel.Float](p *bound.Pass[T], cells []*cell) {
-	p.Release()
-	for lane, c := range cells {
-		for _, piece := range c.pieces {
-			p.Confine(lane, piece.Piece)
-		}
+func appendPieces(list []bound.LanePiece, lane int, pieces []piece) []bound.LanePiece {
+	for _, p := range pieces {
+		list = append(list, bound.LanePiece{Lane: lane, Piece: p.Piece})
 	}
+	return list
 }

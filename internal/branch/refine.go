@@ -1,12 +1,12 @@
 package branch
 
 import (
-	"container/heap"
 	"context"
 	"math"
 	"slices"
 	"sync/atomic"
 
+	"github.com/lodestar-verifier/lodestar/internal/bound"
 	"github.com/lodestar-verifier/lodestar/internal/cert"
 	"github.com/lodestar-verifier/lodestar/internal/layered"
 	"github.com/lodestar-verifier/lodestar/internal/parallel"
@@ -19,6 +19,7 @@ import (
 // Each side of each neuron has a small tree, whose lowest leaf is a valid bound at any moment.
 type Refiner struct {
 	workers []*refineWorker
+	memory  int64
 	Nodes   atomic.Int64 // bounded so far
 	Step    func()       // if set, is called from any thread after Nodes has grown
 }
@@ -28,22 +29,53 @@ type refineWorker struct {
 	restrictor layered.Restrictor
 }
 
-// NewRefiner returns a refiner that uses the given number of threads.
-func NewRefiner(threads int) *Refiner {
-	f := &Refiner{}
-	for range threads {
-		f.workers = append(f.workers, &refineWorker{Dual: Dual{rule: Rule{Trials: 1}}})
+// NewRefiner returns a refiner with a thread for each device, which may be nil. Its leaves should hold
+// about memory bytes at most.
+func NewRefiner(devices []bound.Device, memory int64) *Refiner {
+	f := &Refiner{memory: memory}
+	for _, device := range devices {
+		f.workers = append(f.workers, &refineWorker{Dual: *NewDual(nil, Rule{Trials: 1}, nil, device)})
 	}
 	return f
 }
 
-// RefinerBytes returns about how much each thread holds while it refines r with the given effort.
-func RefinerBytes(r *layered.Region, nodes float64) float64 {
-	return lanes / 4 * nodes * float64(cellBytes(r.Free()))
+// hostGroup is how many neurons a thread refines at once on the CPU, which fills its lanes.
+const hostGroup = hostLanes / 4
+
+// Affords reports whether the memory is enough to refine r with the given effort.
+func (f *Refiner) Affords(r *layered.Region, nodes float64) bool {
+	threads, bytes := len(f.workers), cellBytes(r.Free())
+	if n, _ := f.onDevice(r); n > 0 && r.Log == nil {
+		threads, bytes = n, cellBytes(0)
+	}
+	return hostGroup*nodes*float64(threads*bytes) < float64(f.memory)
+}
+
+// onDevice returns how many threads, the first ones, would give r to a device, and with how many lanes.
+func (f *Refiner) onDevice(r *layered.Region) (threads, lanes int) {
+	for _, w := range f.workers {
+		if w.device != nil {
+			if n, _ := w.device.Lanes(r); n > 0 {
+				threads, lanes = threads+1, n
+			}
+		}
+	}
+	return threads, lanes
+}
+
+// plan returns how many threads refine some neurons of r, and how many each takes at once. A device
+// needs larger groups to fill it, though their cones are larger too.
+func (f *Refiner) plan(r *layered.Region, neurons int, nodes float64) (threads, size int) {
+	threads, lanes := f.onDevice(r)
+	if threads == 0 {
+		return len(f.workers), max(min(hostGroup, (neurons+len(f.workers)-1)/len(f.workers)), 1)
+	}
+	room := float64(f.memory) / float64(threads) / (max(nodes, 1) * float64(cellBytes(0)))
+	return threads, max(int(min(room, float64(min(lanes/4, max(neurons/threads+1, 4*hostGroup))))), hostGroup)
 }
 
 // Refine narrows layer k of r, spending about the given number of nodes on a side of average worth.
-// It reports false if r is empty.
+// With none it only optimises the slopes. It reports false if r is empty.
 func (f *Refiner) Refine(ctx context.Context, r *layered.Region, k int, nodes float64) bool {
 	l := &r.Layers[k]
 	if !l.IsReLU() || l.Slot == 0 {
@@ -54,10 +86,10 @@ func (f *Refiner) Refine(ctx context.Context, r *layered.Region, k int, nodes fl
 	for _, j := range neurons {
 		total += worth(weights[j-l.Start], r.Lo[j], r.Hi[j]) + worth(weights[j-l.Start], -r.Hi[j], -r.Lo[j])
 	}
-	size := min(lanes/4, (len(neurons)+len(f.workers)-1)/len(f.workers))
-	groups := slices.Collect(slices.Chunk(neurons, max(size, 1)))
+	threads, size := f.plan(r, len(neurons), nodes)
+	groups := slices.Collect(slices.Chunk(neurons, size))
 	var empty atomic.Bool
-	parallel.For(len(f.workers), len(groups), func(worker, i int) {
+	parallel.For(threads, len(groups), func(worker, i int) {
 		w := f.workers[worker]
 		if ctx.Err() != nil {
 			return
@@ -67,11 +99,12 @@ func (f *Refiner) Refine(ctx context.Context, r *layered.Region, k int, nodes fl
 			lo, hi := w.goal.Region.Lo[w.goal.Region.Output().Start+s], w.goal.Region.Hi[w.goal.Region.Output().Start+s]
 			side.budget = nodes * float64(2*len(neurons)) * worth(weights[groups[i][s%len(groups[i])]-l.Start], lo, hi) / total
 		}
-		if f.Nodes.Add(w.grow(ctx, sides)); f.Step != nil {
+		if f.Nodes.Add(w.grow(ctx, sides, nodes, f.memory/int64(threads))); f.Step != nil {
 			f.Step()
 		}
+		proved := w.lowest(sides)
 		for at, j := range groups[i] {
-			lo, hi := w.lowest(sides[at]), -w.lowest(sides[len(groups[i])+at])
+			lo, hi := proved[at], -proved[len(groups[i])+at]
 			if r.Log != nil {
 				r.Note(j, lo, hi, cert.Cited, nil)
 			}
@@ -106,38 +139,6 @@ func influence(r *layered.Region, k int) []float64 {
 // triangle's height falls, times its width, which stands for the room to rise.
 func worth(influence, lo, hi float64) float64 { return influence * hi * hi / (hi - lo) }
 
-// A side is the search for one bound of one neuron. It is a heap of leaves, the lowest first.
-type side struct {
-	leaves   []*cell
-	attained float64 // the least true value seen
-	budget   float64
-	spent    float64
-}
-
-func (s *side) Len() int           { return len(s.leaves) }
-func (s *side) Less(i, j int) bool { return s.leaves[i].bound < s.leaves[j].bound }
-func (s *side) Swap(i, j int)      { s.leaves[i], s.leaves[j] = s.leaves[j], s.leaves[i] }
-func (s *side) Push(x any)         { s.leaves = append(s.leaves, x.(*cell)) }
-
-func (s *side) Pop() any {
-	last := s.leaves[len(s.leaves)-1]
-	s.leaves = s.leaves[:len(s.leaves)-1]
-	return last
-}
-
-func (s *side) add(c *cell) {
-	heap.Push(s, c)
-	s.attained = min(s.attained, c.margin)
-}
-
-// need returns the share of its budget that the side has left, or 0 if a split cannot help it.
-func (s *side) need() float64 {
-	if len(s.leaves) == 0 || len(s.leaves[0].candidates) == 0 || s.leaves[0].bound >= s.attained*1.02 && s.attained < 0 {
-		return 0
-	}
-	return max(1-s.spent/s.budget, 0)
-}
-
 // plant returns a side for z of each of some neurons of layer k, then one for each −z.
 func (w *refineWorker) plant(ctx context.Context, r *layered.Region, k int, neurons []int) []*side {
 	cone := w.restrictor.Restrict(r, k, neurons)
@@ -154,49 +155,46 @@ func (w *refineWorker) plant(ctx context.Context, r *layered.Region, k int, neur
 	return sides
 }
 
-// grow splits the lowest leaves of the sides until their budgets are spent, and returns the nodes made.
-func (w *refineWorker) grow(ctx context.Context, sides []*side) (nodes int64) {
-	for ctx.Err() == nil {
+// grow splits the lowest leaves of the sides until their budgets or the memory are spent, and returns the
+// nodes made. A batch takes only a small part of the average budget, so that a side's lowest leaves stay the lowest.
+func (w *refineWorker) grow(ctx context.Context, sides []*side, average float64, memory int64) (nodes int64) {
+	size := max(len(sides)*max(int(average/32), 1), hostLanes/2)
+	for ctx.Err() == nil && memory > 0 {
 		for s, side := range sides {
 			if len(sides[(s+len(sides)/2)%len(sides)].leaves) == 0 {
 				side.budget = 0 // the neuron is stable
 			}
 		}
-		var batch []*cell
-		for len(batch) < w.Batch() {
-			var neediest *side
-			top := 0.0
-			for _, side := range sides {
-				if need := side.need(); need > top {
-					neediest, top = side, need
-				}
-			}
-			if neediest == nil {
-				break
-			}
-			batch, neediest.spent = append(batch, heap.Pop(neediest).(*cell)), neediest.spent+2
-		}
+		batch := neediest(sides, min(size, max(w.Batch(), hostLanes/2)))
 		if len(batch) == 0 {
 			break
 		}
 		nodes += int64(2 * len(batch))
+		for _, c := range batch {
+			memory += int64(c.bytes())
+		}
 		for _, c := range w.children(ctx, batch, math.Inf(-1)) {
 			sides[c.index].add(c)
+			memory -= int64(c.bytes())
 		}
 	}
 	return nodes
 }
 
-// lowest returns the bound that a side has proved. Its closed leaves are positive.
-func (w *refineWorker) lowest(s *side) (least float64) {
-	for leaves := range slices.Chunk(s.leaves, lanes/2) {
-		for lane, proved := range w.prove(leaves) {
-			if proved-proved != 0 {
-				return math.Inf(-1)
-			}
-			least = min(least, proved)
-			w.note(lane, leaves[lane])
-		}
+// lowest returns the bound that each side has proved. Its closed leaves are positive.
+func (w *refineWorker) lowest(sides []*side) []float64 {
+	var all []*cell
+	for _, s := range sides {
+		all = append(all, s.leaves...)
 	}
+	least := make([]float64, len(sides))
+	w.prove(all, func(lane int, c *cell, proved float64) {
+		if proved-proved != 0 {
+			least[c.index] = math.Inf(-1)
+			return
+		}
+		least[c.index] = min(least[c.index], proved)
+		w.note(lane, c)
+	})
 	return least
 }

@@ -46,7 +46,7 @@ func TestRefinedBoundsHoldAndTighten(t *testing.T) {
 			before += r.Hi[j] - r.Lo[j]
 		}
 		for k := range r.Layers {
-			if !NewRefiner(2).Refine(t.Context(), r, k, 16) {
+			if !NewRefiner(make([]bound.Device, 2), 1<<30).Refine(t.Context(), r, k, 16) {
 				t.Fatal("a box was called empty")
 			}
 			attackBounds(t, r, k)
@@ -62,7 +62,7 @@ func TestRefinedBoundsHoldAndTighten(t *testing.T) {
 
 func TestCutsHoldAndTighten(t *testing.T) {
 	least := func(g *Goal) (sum float64) {
-		for _, c := range NewDual(g, Rule{Trials: 1}, nil).roots(t.Context(), math.Inf(-1)) {
+		for _, c := range NewDual(g, Rule{Trials: 1}, nil, nil).roots(t.Context(), math.Inf(-1)) {
 			sum += c.bound
 		}
 		return sum
@@ -84,12 +84,12 @@ func TestCutsHoldAndTighten(t *testing.T) {
 
 func TestRootsKeepTheCasesThatTimeRanOutFor(t *testing.T) {
 	g := everyOutput(randomRegion(t, 1))
-	for range 3 * lanes {
+	for range 3 * hostLanes {
 		g.Open, g.Cases = append(g.Open, len(g.Cases)), append(g.Cases, g.Cases[0])
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	open, late := NewDual(g, Rule{Trials: 1}, nil).roots(ctx, math.Inf(-1)), g.Open[lanes:]
+	open, late := NewDual(g, Rule{Trials: 1}, nil, nil).roots(ctx, math.Inf(-1)), g.Open[hostLanes:]
 	for i, c := range open[len(open)-len(late):] {
 		if c.index != late[i] || !math.IsInf(c.bound, -1) {
 			t.Fatalf("case %d became case %d with the bound %v", late[i], c.index, c.bound)

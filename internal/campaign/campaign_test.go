@@ -42,6 +42,9 @@ const proved = "proved"
 // hurried one is cut off at a random moment.
 func attempt(m method, set *problem.Set, t turn, hurried bool) (outcome string) {
 	limit := time.Second / 10
+	if t.gpu != nil {
+		limit *= 50 // tiny batches are slow there
+	}
 	if hurried {
 		limit = time.Duration(t.IntN(400)) * time.Microsecond
 	}
@@ -99,13 +102,13 @@ func TestCampaign(t *testing.T) {
 			t.Fatal(err)
 		}
 		in, set := plant(random, ops)
-		turn := turn{random, in, in.short && random.IntN(2) == 0 || random.IntN(200) == 0}
+		turn := turn{random, in, in.short && random.IntN(2) == 0 || random.IntN(200) == 0, nil}
 		outcome := attempt(m, set, turn, random.IntN(32) == 0)
 		if outcomes[outcome]++; outcome == proved {
 			t.Errorf("false proof: instance %d (%s) by %s on %s", i, in.name, m.name, variant)
 		}
 		if set.Len() > 0 && (m.name == "stages" || random.IntN(8) == 0) {
-			if neuron, found := in.excluded(t.Context(), set.At(0)); found {
+			if neuron, found := in.excluded(t.Context(), set.At(0), nil); found {
 				t.Errorf("false bound: instance %d (%s) at neuron %v on %s", i, in.name, neuron, variant)
 			}
 		}

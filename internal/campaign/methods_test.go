@@ -9,6 +9,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/attack"
 	"github.com/lodestar-verifier/lodestar/internal/bound"
 	"github.com/lodestar-verifier/lodestar/internal/branch"
+	"github.com/lodestar-verifier/lodestar/internal/cuda"
 	"github.com/lodestar-verifier/lodestar/internal/domain"
 	"github.com/lodestar-verifier/lodestar/internal/graph"
 	"github.com/lodestar-verifier/lodestar/internal/layered"
@@ -28,7 +29,15 @@ type method struct {
 type turn struct {
 	*rand.Rand
 	instance *instance
-	exact    bool // let ties go to rationals, which is slow unless the numbers are short
+	exact    bool          // let ties go to rationals, which is slow unless the numbers are short
+	gpu      *cuda.Session // nil for none
+}
+
+func (t turn) device() bound.Device {
+	if t.gpu == nil {
+		return nil
+	}
+	return t.gpu.Stream(0)
 }
 
 const (
@@ -62,7 +71,7 @@ func (b brancher) config(t turn) solve.Config {
 	c.Split, c.Bound, c.Branch = b.split, b.bound, b.branch
 	c.Threads, c.Memory, c.Cooling, c.Seed, c.NoAttack = 1, memory, 0.9, t.Uint64(), true
 	c.Schedule.FirstTree, c.Schedule.FirstSmoothTree, c.Schedule.Nodes = first, first, maxNodes
-	if !t.exact {
+	if c.GPU = t.gpu; !t.exact {
 		c.Schedule.Exact = 0
 	}
 	switch t.IntN(16) {
@@ -108,10 +117,11 @@ func methods() (all []method) {
 }
 
 // stages strengthens each problem in every way that comes before a tree, whatever the way gains.
-func stages(ctx context.Context, set *problem.Set, _ turn) (result solve.Result) {
+func stages(ctx context.Context, set *problem.Set, t turn) (result solve.Result) {
+	device := t.device()
 	for i := range set.Len() {
-		for _, r := range regions(ctx, set.At(i)) {
-			if r == nil || len(open(ctx, set.At(i), r).Open) == 0 {
+		for _, r := range regions(ctx, set.At(i), device) {
+			if r == nil || len(open(ctx, set.At(i), r, device).Open) == 0 {
 				result.Doubt = cmp.Or(ctx.Err(), set.CheckOverflow(ctx))
 				return result
 			}
@@ -139,7 +149,7 @@ func batch(ctx context.Context, set *problem.Set, _ turn) (result solve.Result) 
 }
 
 // regions returns p bounded in several ways. One is nil if it was found empty.
-func regions(ctx context.Context, p *problem.Problem) (all []*layered.Region) {
+func regions(ctx context.Context, p *problem.Problem, device bound.Device) (all []*layered.Region) {
 	fresh := func() *layered.Region { return layered.Compile(p.Graph).Over(p.Lo, p.Hi) }
 	pruned := func(r *layered.Region, inhabited bool) *layered.Region {
 		if !inhabited {
@@ -147,7 +157,7 @@ func regions(ctx context.Context, p *problem.Problem) (all []*layered.Region) {
 		}
 		return new(layered.Restrictor).Prune(r)
 	}
-	affine, refined, refiner := fresh(), fresh(), branch.NewRefiner(1)
+	affine, refined, refiner := fresh(), fresh(), branch.NewRefiner([]bound.Device{device}, 1<<30)
 	folded, _ := (&layered.Folder{Tighten: new(bound.Narrower).NarrowLast}).Fold(ctx, fresh())
 	tightener := bound.Tightener{Refine: func(r *layered.Region, k int) bool { return refiner.Refine(ctx, r, k, 4) }}
 	refined = pruned(refined, tightener.Tighten(ctx, refined, bound.Schedule{Steps: 4, Rate: 0.3, Decay: 0.9}))
@@ -158,7 +168,7 @@ func regions(ctx context.Context, p *problem.Problem) (all []*layered.Region) {
 	if refined == nil {
 		return all
 	}
-	if goal := open(ctx, p, refined); len(goal.Open) > 0 {
+	if goal := open(ctx, p, refined, device); len(goal.Open) > 0 {
 		if cut := branch.Separate(ctx, goal, 1); cut != nil {
 			all = append(all, cut)
 		}
@@ -167,12 +177,12 @@ func regions(ctx context.Context, p *problem.Problem) (all []*layered.Region) {
 }
 
 // open returns the goal whose open cases are those that no bound at the root refutes.
-func open(ctx context.Context, p *problem.Problem, r *layered.Region) *branch.Goal {
+func open(ctx context.Context, p *problem.Problem, r *layered.Region, device bound.Device) *branch.Goal {
 	g := &branch.Goal{Region: r, Cases: p.Cases, Referee: absent{}}
 	for c := range p.Cases {
 		g.Open = append(g.Open, c)
 	}
-	leads, _ := branch.Sift(ctx, g)
+	leads, _ := branch.Sift(ctx, g, device)
 	g.Open = nil
 	for _, lead := range leads {
 		g.Open = append(g.Open, lead.Case)
@@ -191,7 +201,7 @@ func (absent) Refute(context.Context, *layered.Region, int, map[graph.Neuron]boo
 
 // excluded returns a neuron whose bounds, in the box or in one of the regions, leave out its value at the point.
 // That is a false claim even where it does not lead to a false verdict.
-func (in *instance) excluded(ctx context.Context, p *problem.Problem) (neuron graph.Neuron, found bool) {
+func (in *instance) excluded(ctx context.Context, p *problem.Problem, device bound.Device) (neuron graph.Neuron, found bool) {
 	for i, x := range in.point {
 		if x.outside(p.Lo[i], p.Hi[i]) {
 			return graph.Neuron{Index: int32(i)}, true
@@ -200,7 +210,7 @@ func (in *instance) excluded(ctx context.Context, p *problem.Problem) (neuron gr
 	if in.values == nil {
 		return neuron, false
 	}
-	for _, r := range regions(ctx, p) {
+	for _, r := range regions(ctx, p, device) {
 		for k := 1; r != nil && k < len(r.Layers)-1-min(len(r.Cuts), 1); k++ {
 			for l, j := &r.Layers[k], r.Layers[k].Start; j < l.Start+l.Free; j++ {
 				at := r.Origin[j]

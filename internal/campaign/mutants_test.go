@@ -30,7 +30,7 @@ func mutants() map[string][]edit {
 		"pruning":     {{"layered/restrict.go", `out\.Slack\[at\] = .*`, "_ = rounding"}},
 		"clipping":    {{"branch/clip.go", `reach := .*`, "reach := -b / math.Abs(w) * (1 - 1e-9)"}}, // a pass's slack covers its own term
 		"dual":        {{"branch/dual.go", `!bound\.Proves\(proved\)`, "proved != proved"}},
-		"refinement":  {{"branch/refine.go", `min\(least, proved\)`, "min(least, leaves[lane].bound)"}},
+		"refinement":  {{"branch/refine.go", `min\(least\[c\.index\], proved\)`, "min(least[c.index], c.bound)"}},
 		"nogoods":     {{"lp/loss.go", `\(1 \+ roundoff\.Ops4\)`, "(0 * roundoff.Ops4)"}},
 		"cuts":        {{"layered/cut.go", `r\.Rounding|r\.Underflow|r\.Slack\[j\]`, "0"}},
 		"triangles":   {{"branch/triangles.go", `side \+ sign\*\(`, "side + 0*("}},

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"strings"
 
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/internal/words"
@@ -33,6 +34,9 @@ func (o *Outcome) Values() property.Point {
 // Sentence tells people what the verdict means, or why there is none.
 func (o *Outcome) Sentence() string {
 	effort := fmt.Sprintf("(%.3f s, %s)", o.Elapsed.Seconds(), words.Count(o.Nodes, "subproblem"))
+	if o.GPU != "" {
+		effort = strings.TrimSuffix(effort, ")") + ", on " + o.GPU + ")"
+	}
 	switch o.Verdict {
 	case lodestar.Unsat:
 		if o.Arithmetic == lodestar.ArithmeticFloat32 {
@@ -76,6 +80,7 @@ type jsonOutcome struct {
 	Seconds        float64             `json:"seconds"`
 	Nodes          int64               `json:"nodes"`
 	Stars          int64               `json:"stars,omitempty"`
+	GPU            string              `json:"gpu,omitempty"`
 	Reason         string              `json:"reason,omitempty"`
 	Margin         *float64            `json:"margin,omitempty"`
 	Counterexample *jsonCounterexample `json:"counterexample"`
@@ -95,7 +100,7 @@ type jsonTensor struct {
 
 // WriteJSON writes the outcome as one line of JSON.
 func (o *Outcome) WriteJSON(w io.Writer) error {
-	object := jsonOutcome{o.Verdict.String(), o.Elapsed.Seconds(), o.Nodes, o.Stars, o.reason(), o.margin(), nil}
+	object := jsonOutcome{o.Verdict.String(), o.Elapsed.Seconds(), o.Nodes, o.Stars, o.GPU, o.reason(), o.margin(), nil}
 	if c := o.Counterexample; c != nil {
 		object.Counterexample = &jsonCounterexample{Inputs: c.Inputs, Outputs: c.Outputs}
 		for i, t := range o.Query.Tensors {

@@ -28,7 +28,8 @@ type Node struct {
 
 // A Brancher does the work of one thread.
 type Brancher interface {
-	// Batch is how many nodes it would like to split at once.
+	// Batch is how many nodes it would like to split at once. It rests while that is 0, which for the
+	// first worker it never is.
 	Batch() int
 	// Roots bounds the whole problem, as one node or several.
 	Roots(ctx context.Context, out *Harvest)
@@ -93,6 +94,7 @@ type Tree struct {
 	abandoned bool
 	broken    bool // a batch was cut short, so the open nodes no longer cover the problem
 	busy      int
+	resting   int
 	bytes     int64
 	stats     Stats
 }
@@ -148,7 +150,14 @@ func (t *Tree) work(ctx context.Context, b Brancher, limit int64) {
 	defer t.mu.Unlock()
 	defer t.wake.Broadcast()
 	for t.stats.Open > 0 && t.stats.Nodes < limit && t.bytes <= t.memory && !t.broken && ctx.Err() == nil {
-		if batch = t.take(batch[:0], b.Batch()); len(batch) == 0 {
+		size := b.Batch()
+		if size == 0 {
+			t.resting++
+			t.wake.Wait()
+			t.resting--
+			continue
+		}
+		if batch = t.take(batch[:0], size); len(batch) == 0 {
 			t.wake.Wait() // for a busy worker's children
 			continue
 		}
@@ -174,9 +183,16 @@ func (t *Tree) branch(ctx context.Context, b Brancher, batch []*Node, h *Harvest
 	panicked = false
 }
 
-// take removes up to size open nodes, leaving idle workers their share.
+// diveDepth is about how many batches a worker leaves open as it goes depth first.
+const diveDepth = 64
+
+// take removes up to size open nodes, leaving idle workers their share. It takes fewer as memory runs out.
 func (t *Tree) take(batch []*Node, size int) []*Node {
-	waiting, idle := len(t.dive)+t.order.Len(), len(t.workers)-t.busy
+	if len(t.dive) > 0 && t.bytes > t.memory/2 {
+		room := float64(t.memory-t.bytes) / float64(t.bytes) * float64(t.stats.Open) // in nodes
+		size = min(size, 1+int(room)/diveDepth/(len(t.workers)-t.resting))
+	}
+	waiting, idle := len(t.dive)+t.order.Len(), len(t.workers)-t.busy-t.resting
 	for range min(size, (waiting+idle-1)/idle) {
 		if last := len(t.dive) - 1; last >= 0 {
 			batch, t.dive[last], t.dive = append(batch, t.dive[last]), nil, t.dive[:last]

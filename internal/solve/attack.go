@@ -11,14 +11,20 @@ import (
 // attackLanes is the starts in one run of the attack.
 const attackLanes = 16
 
-// attack makes some runs of gradient descent on each of some threads, from the leads and from fresh starts.
+// attack makes some runs of gradient descent on each of some threads, from the leads and from fresh
+// starts. A GPU makes at least as many starts, from one thread.
 func (j *job) attack(ctx context.Context, threads, runs, steps int) {
 	if j.NoAttack {
 		return
 	}
 	r := j.goal.Region
+	fresh := attack.Plan{Lanes: attackLanes, Steps: steps, First: 0.5, Last: max(0.5/float64(steps), 0.002), Fresh: true}
+	if lanes := j.attackLanesOnDevice(); lanes > 0 {
+		fresh.Lanes, fresh.Walker = min(lanes, threads*runs*attackLanes), j.first.Walker()
+		threads, runs = 1, (threads*runs*attackLanes+lanes-1)/lanes
+	}
 	parallel.For(threads, threads, func(_, i int) {
-		plan := attack.Plan{Lanes: attackLanes, Steps: steps, First: 0.5, Last: max(0.5/float64(steps), 0.002), Fresh: true}
+		plan := fresh
 		if i == 0 {
 			plan.From = j.leads[:min(len(j.leads), attackLanes/2)]
 		}

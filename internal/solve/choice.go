@@ -107,7 +107,7 @@ func (j *job) hire(how technique) crew {
 		}
 		j.scouts = nil
 		build = func() search.Brancher {
-			j.scouts = append(j.scouts, branch.NewDual(&j.goal, rule, leaves))
+			j.scouts = append(j.scouts, branch.NewDual(&j.goal, rule, leaves, j.devices[len(j.scouts)]))
 			return j.scouts[len(j.scouts)-1]
 		}
 	}

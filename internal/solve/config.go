@@ -4,6 +4,7 @@ import (
 	"math"
 	"runtime"
 
+	"github.com/lodestar-verifier/lodestar/internal/cuda"
 	"github.com/lodestar-verifier/lodestar/internal/record"
 	"github.com/lodestar-verifier/lodestar/internal/search"
 )
@@ -22,6 +23,7 @@ type Config struct {
 	Restarts int
 	NoAttack bool
 	Schedule Schedule
+	GPU      *cuda.Session    // nil for none
 	Trees    *Trees           // nil for none
 	Recorder *record.Recorder // of the certificate; nil for none
 	Monitor  *Monitor         // nil for none

@@ -5,7 +5,6 @@ import (
 	"math"
 
 	"github.com/lodestar-verifier/lodestar/internal/branch"
-	"github.com/lodestar-verifier/lodestar/internal/layered"
 )
 
 // An escalation strengthens the relaxation of a problem that splitting neurons does not finish: first by
@@ -22,7 +21,7 @@ type escalation struct {
 func (e *escalation) next(ctx context.Context, j *job) bool {
 	share := 0.25 // of the next refinement's nodes, for the tree before it
 	if e.started {
-		if !e.refine(ctx, j) {
+		if !j.refine(ctx, e.effort) || !j.sift(ctx) {
 			return false
 		}
 		share, e.effort = treeShare(1-j.rootBound/e.uncut), 4*e.effort
@@ -51,7 +50,7 @@ const firstEffort = 8
 // affords reports whether the region can be refined with some effort, in the memory allowed.
 func (*escalation) affords(j *job, effort float64) bool {
 	r := j.goal.Region
-	return !oneLayer(r) && branch.RefinerBytes(r, effort)*float64(j.Threads) < float64(j.Memory/8)
+	return !oneLayer(r) && j.refiner().Affords(r, effort)
 }
 
 // treeShare returns how many nodes the next tree gets for each of the next refinement, given the
@@ -64,17 +63,6 @@ func treeShare(gain float64) float64 {
 		return 0.5
 	}
 	return math.Inf(1)
-}
-
-// refine tightens the neurons' bounds by searches of their own.
-func (e *escalation) refine(ctx context.Context, j *job) bool {
-	refiner := branch.NewRefiner(j.Threads)
-	refiner.Step = func() { j.Monitor.refining(j, refiner.Nodes.Load()) }
-	j.tightener.Refine = func(r *layered.Region, k int) bool { return refiner.Refine(ctx, r, k, e.effort) }
-	more := j.tighten(ctx, neuronSchedule)
-	j.tightener.Refine = nil
-	j.result.Nodes += refiner.Nodes.Load()
-	return more && j.sift(ctx)
 }
 
 // cut adds cuts to the region, and keeps them if they close enough of the gap to pay for the larger net.

@@ -17,13 +17,14 @@ import (
 // A toolbox is the storage that one problem after another reuses.
 type toolbox struct {
 	Config
-	lookAhead  func(ctx context.Context, size float64) // see [lookout.watch]
-	sieve      sieve
-	encloser   layered.Encloser
-	trunk      *layered.Trunk
-	graph      *graph.Graph
-	net        *layered.Net
-	attacks    []*attack.Attack // one for each thread
+	lookAhead func(ctx context.Context, size float64) // see [lookout.watch]
+	sieve     sieve
+	encloser  layered.Encloser
+	trunk     *layered.Trunk
+	graph     *graph.Graph
+	net       *layered.Net
+	attacks   []*attack.Attack // one for each thread
+	gpu
 	tightener  bound.Tightener
 	narrower   bound.Narrower
 	restrictor layered.Restrictor
@@ -31,7 +32,7 @@ type toolbox struct {
 }
 
 func newToolbox(c Config, worker int) *toolbox {
-	t := &toolbox{Config: c, lookAhead: func(context.Context, float64) {}, tightener: bound.Tightener{Threads: c.Threads}}
+	t := &toolbox{Config: c, gpu: newGPU(c, worker), lookAhead: func(context.Context, float64) {}, tightener: bound.Tightener{Threads: c.Threads}}
 	for i := range c.Threads {
 		t.attacks = append(t.attacks, attack.New(c.Seed, uint64(worker+i)))
 	}

@@ -49,7 +49,7 @@ func (j *job) prepare(ctx context.Context) bool {
 		return false
 	}
 	j.attack(ctx, j.Threads, 1, 16)
-	return j.guide.refines() || j.tighten(ctx, neuronSchedule) && j.sift(ctx)
+	return j.guide.refines() || j.refine(ctx, 0) && j.sift(ctx)
 }
 
 // slender reports whether r is so deep and narrow that back-substitution from each layer costs far more
@@ -75,6 +75,26 @@ func (j *job) tightenFirst(ctx context.Context) bool {
 // neuronSchedule optimises the slopes behind each neuron's bounds.
 var neuronSchedule = bound.Schedule{Steps: 15, Rate: 0.3, Decay: 0.92}
 
+// refine tightens the neurons' bounds by optimised slopes, and then by searches of their own with some
+// nodes for each bound, on average. It reports whether there is more to do.
+func (j *job) refine(ctx context.Context, nodes float64) bool {
+	schedule := neuronSchedule
+	if j.deviceLanes(j.goal.Region) > 0 {
+		schedule = bound.Schedule{} // the roots of those searches optimise the slopes there
+	} else if nodes == 0 {
+		return j.tighten(ctx, schedule)
+	}
+	refiner := j.refiner()
+	refiner.Step = func() { j.Monitor.refining(j, refiner.Nodes.Load()) }
+	j.tightener.Refine = func(r *layered.Region, k int) bool { return refiner.Refine(ctx, r, k, nodes) }
+	more := j.tighten(ctx, schedule)
+	j.tightener.Refine = nil
+	j.result.Nodes += refiner.Nodes.Load()
+	return more
+}
+
+func (j *job) refiner() *branch.Refiner { return branch.NewRefiner(j.devices, j.Memory/8) }
+
 // tighten narrows the neurons' bounds and prunes the net. It reports whether there is more to do.
 func (j *job) tighten(ctx context.Context, s bound.Schedule) bool {
 	j.Monitor.bounding(j)
@@ -87,7 +107,7 @@ func (j *job) tighten(ctx context.Context, s bound.Schedule) bool {
 
 // sift drops the cases that optimised slopes refute with no split, and reports whether any are left.
 func (j *job) sift(ctx context.Context) bool {
-	j.leads, j.rootBound = branch.Sift(ctx, &j.goal)
+	j.leads, j.rootBound = branch.Sift(ctx, &j.goal, j.devices[0])
 	j.result.Margin = max(j.result.Margin, j.rootBound)
 	j.Monitor.bounding(j)
 	j.goal.Open = j.goal.Open[:0]

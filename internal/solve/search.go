@@ -75,7 +75,7 @@ func (j *job) grow(ctx context.Context, p planting) bool {
 	for ; outcome == search.Paused && left() > 0; j.round++ {
 		size := math.Ldexp(1, min(j.round, 40))
 		j.attackRound(ctx, p.technique, size)
-		outcome = p.advance(ctx, int64(min(64*size, left())+1))
+		outcome = p.advance(ctx, int64(min(64*size*j.pace(p.technique), left())+1))
 	}
 	j.result.Nodes += p.tree.Stats().Nodes
 	if least := p.tree.Bound(); least <= 0 {
@@ -92,4 +92,13 @@ func (j *job) grow(ctx context.Context, p planting) bool {
 		return true
 	}
 	return false
+}
+
+// pace returns the factor on a round's nodes. Every thread attacks for as long however many there are, so
+// with more than two the tree needs more nodes to keep its share of the time.
+func (j *job) pace(how technique) float64 {
+	if j.onDevice(how) {
+		return devicePace
+	}
+	return max(float64(j.Threads)/2, 1)
 }

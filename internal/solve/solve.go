@@ -1,6 +1,6 @@
 // Package solve decides problems: it specialises the network to each box, picks a brancher, and shares
 // the time between attack and proof. It schedules by counted work, never by the clock, so that a run
-// on one thread repeats.
+// on one thread repeats unless a GPU joins it.
 package solve
 
 import (
