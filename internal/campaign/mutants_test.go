@@ -28,7 +28,7 @@ func mutants() map[string][]edit {
 		"batches":     {{"layered/boxes.go", `n\.Rounding ?\+ ?l\.radius`, "0"}},
 		"underflow":   {{"layered/region.go", `roundoff\.Underflow`, "0"}},
 		"pruning":     {{"layered/restrict.go", `out\.Slack\[at\] = .*`, "_ = rounding"}},
-		"clipping":    {{"branch/clip.go", `reach := .*`, "reach := -b / math.Abs(w) * (1 - 1e-9)"}}, // a pass's slack covers its own term
+		"clipping":    {{"branch/clip.go", `reach := .*`, "reach := -b/math.Abs(w)*(1-1e-9) + 0*roundoff.Tiny"}}, // a pass's slack covers its own term
 		"dual":        {{"branch/dual.go", `!bound\.Proves\(proved\)`, "proved != proved"}},
 		"refinement":  {{"branch/refine.go", `min\(least\[c\.index\], proved\)`, "min(least[c.index], c.bound)"}},
 		"nogoods":     {{"lp/loss.go", `\(1 \+ roundoff\.Ops4\)`, "(0 * roundoff.Ops4)"}},
