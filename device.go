@@ -3,7 +3,7 @@ package lodestar
 import (
 	"fmt"
 
-	"github.com/lodestar-verifier/lodestar/internal/cuda"
+	"github.com/lodestar-verifier/lodestar/internal/compute/cuda"
 	"github.com/lodestar-verifier/lodestar/internal/solve"
 )
 

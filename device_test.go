@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/lodestar-verifier/lodestar"
-	"github.com/lodestar-verifier/lodestar/internal/cuda"
-	"github.com/lodestar-verifier/lodestar/internal/sample"
+	"github.com/lodestar-verifier/lodestar/internal/compute/cuda"
+	"github.com/lodestar-verifier/lodestar/internal/testkit/sample"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
 )

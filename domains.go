@@ -3,9 +3,9 @@ package lodestar
 import (
 	"context"
 
-	"github.com/lodestar-verifier/lodestar/internal/domain"
-	"github.com/lodestar-verifier/lodestar/internal/problem"
-	"github.com/lodestar-verifier/lodestar/internal/reach"
+	"github.com/lodestar-verifier/lodestar/internal/bound/domain"
+	"github.com/lodestar-verifier/lodestar/internal/bound/reach"
+	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 	"github.com/lodestar-verifier/lodestar/internal/solve"
 )
 

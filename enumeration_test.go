@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/lodestar-verifier/lodestar"
-	"github.com/lodestar-verifier/lodestar/internal/sample"
+	"github.com/lodestar-verifier/lodestar/internal/testkit/sample"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
 )

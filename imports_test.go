@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lodestar-verifier/lodestar/internal/fixture"
+	"github.com/lodestar-verifier/lodestar/internal/testkit/fixture"
 )
 
 func TestImportsRunDownTheArchitecturePage(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/format/onnx"
 	"github.com/lodestar-verifier/lodestar/format/torch"
 	"github.com/lodestar-verifier/lodestar/format/vnnlib"
-	"github.com/lodestar-verifier/lodestar/internal/sample"
+	"github.com/lodestar-verifier/lodestar/internal/testkit/sample"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
 )

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/lodestar-verifier/lodestar/internal/cert"
-	"github.com/lodestar-verifier/lodestar/internal/problem"
-	"github.com/lodestar-verifier/lodestar/internal/record"
+	"github.com/lodestar-verifier/lodestar/internal/certificate"
+	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
+	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 	"github.com/lodestar-verifier/lodestar/internal/solve"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/proof"
@@ -34,7 +34,7 @@ func CheckAll(ctx context.Context, nets []*network.Network, q *property.Query, c
 }
 
 func verifyWithProof(ctx context.Context, set *problem.Set, o Options, c solve.Config) (_ Result, err error) {
-	if c.Recorder, err = record.New(o.Proof, cert.Header{Arithmetic: string(set.Arithmetic), Models: o.Sources.Models, Property: o.Sources.Property}, set); err != nil {
+	if c.Recorder, err = record.New(o.Proof, certificate.Header{Arithmetic: string(set.Arithmetic), Models: o.Sources.Models, Property: o.Sources.Property}, set); err != nil {
 		return Result{}, err
 	}
 	result := resultOf(ctx, set, solve.All(ctx, set, c))

@@ -3,9 +3,9 @@ package lodestar
 import (
 	"maps"
 
-	"github.com/lodestar-verifier/lodestar/internal/problem"
+	"github.com/lodestar-verifier/lodestar/internal/bab/splits"
+	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 	"github.com/lodestar-verifier/lodestar/internal/solve"
-	"github.com/lodestar-verifier/lodestar/internal/splits"
 )
 
 // A Tree records how a search divided a query, so that a search of a slightly different network can

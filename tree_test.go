@@ -10,9 +10,9 @@ import (
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/format/onnx"
 	"github.com/lodestar-verifier/lodestar/format/vnnlib"
-	"github.com/lodestar-verifier/lodestar/internal/fixture"
-	"github.com/lodestar-verifier/lodestar/internal/sample"
-	"github.com/lodestar-verifier/lodestar/internal/splits"
+	"github.com/lodestar-verifier/lodestar/internal/bab/splits"
+	"github.com/lodestar-verifier/lodestar/internal/testkit/fixture"
+	"github.com/lodestar-verifier/lodestar/internal/testkit/sample"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
 )

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/lodestar-verifier/lodestar/format"
-	"github.com/lodestar-verifier/lodestar/internal/words"
+	"github.com/lodestar-verifier/lodestar/internal/base/words"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 

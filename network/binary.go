@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/internal/index"
+	"github.com/lodestar-verifier/lodestar/internal/base/index"
 )
 
 // A Binary is an elementwise operator on two tensors, which are broadcast as in NumPy.

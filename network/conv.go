@@ -5,7 +5,7 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/internal/parallel"
+	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
 )
 
 // Conv is a convolution, or a transposed one, over an input of shape [batch, channels, ...].

@@ -4,8 +4,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/internal/index"
-	"github.com/lodestar-verifier/lodestar/internal/roundoff"
+	"github.com/lodestar-verifier/lodestar/internal/base/index"
+	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 )
 
 // Apply evaluates one operator on constants of the given type, as a runtime does. The result's

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/internal/index"
+	"github.com/lodestar-verifier/lodestar/internal/base/index"
 )
 
 // Select is an index map: entry i of the result is entry Index[i] of its arguments, flattened and

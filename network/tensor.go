@@ -8,7 +8,7 @@ import (
 
 	"github.com/x448/float16"
 
-	"github.com/lodestar-verifier/lodestar/internal/roundoff"
+	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 )
 
 // A Type is a floating-point element type.

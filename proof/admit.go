@@ -4,7 +4,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/internal/cert"
+	"github.com/lodestar-verifier/lodestar/internal/certificate"
 )
 
 var errMisfit = errors.New("it names a neuron, a case, a form or a fact that there is not, or has a negative weight")
@@ -13,19 +13,19 @@ var errMisfit = errors.New("it names a neuron, a case, a form or a fact that the
 func (w *work) admit(s *sheet) error {
 	w.sheet, w.inputs = s, w.inputs[:0]
 	w.objective = objective{cuts: w.cuts[:0]}
-	if s == nil || w.Kind != cert.Split && w.Kind != cert.Bound && w.Kind != cert.Clip && w.Kind != cert.Leaf {
+	if s == nil || w.Kind != certificate.Split && w.Kind != certificate.Bound && w.Kind != certificate.Clip && w.Kind != certificate.Leaf {
 		return nil
 	}
-	fits := w.Rule <= cert.Cited &&
-		!slices.ContainsFunc(w.Phases, func(p cert.Phase) bool { return !within(p.Neuron, s.net.size) }) &&
-		!slices.ContainsFunc(w.Multipliers, func(m cert.Multiplier) bool { return !within(m.Neuron, s.net.size) })
+	fits := w.Rule <= certificate.Cited &&
+		!slices.ContainsFunc(w.Phases, func(p certificate.Phase) bool { return !within(p.Neuron, s.net.size) }) &&
+		!slices.ContainsFunc(w.Multipliers, func(m certificate.Multiplier) bool { return !within(m.Neuron, s.net.size) })
 	switch {
 	case !fits:
-	case w.Subject.Side == cert.Case:
+	case w.Subject.Side == certificate.Case:
 		fits = w.admitCase()
-	case w.Subject.Side == cert.Form:
+	case w.Subject.Side == certificate.Form:
 		form, known := s.forms[w.Subject.Index]
-		w.top, w.cuts, fits = len(s.net.layers)-1, append(w.cuts, cut{form, 0, -1}), known && w.Kind == cert.Leaf
+		w.top, w.cuts, fits = len(s.net.layers)-1, append(w.cuts, cut{form, 0, -1}), known && w.Kind == certificate.Leaf
 	default:
 		fits = w.admitNeuron()
 	}
@@ -40,16 +40,16 @@ func within(i, n int) bool { return 0 <= i && i < n }
 
 func (w *work) admitCase() bool {
 	s := w.sheet
-	if w.Kind != cert.Leaf && w.Kind != cert.Clip || !within(w.Subject.Index, len(s.Cases)) {
+	if w.Kind != certificate.Leaf && w.Kind != certificate.Clip || !within(w.Subject.Index, len(s.Cases)) {
 		return false
 	}
 	w.top, w.rows, w.weights = len(s.net.layers)-1, s.Cases[w.Subject.Index], w.Values
-	if w.Kind == cert.Clip {
+	if w.Kind == certificate.Clip {
 		w.inputs = append(w.inputs, make([]float64, len(s.Lo))...)
 	}
 	for _, t := range w.Terms {
 		f := s.facts[t.Index]
-		if f.subject.Side != cert.Form || len(f.phases) > 0 || t.Value < 0 {
+		if f.subject.Side != certificate.Form || len(f.phases) > 0 || t.Value < 0 {
 			return false
 		}
 		w.cuts = append(w.cuts, cut{s.forms[f.subject.Index], f.value, t.Value})
@@ -60,9 +60,9 @@ func (w *work) admitCase() bool {
 func (w *work) admitNeuron() bool {
 	n, j := w.sheet.net, w.Subject.Index
 	switch {
-	case !within(j, n.size) || w.Kind == cert.Clip:
+	case !within(j, n.size) || w.Kind == certificate.Clip:
 		return false
-	case w.Kind == cert.Split || w.Kind == cert.Bound && w.Rule >= cert.Hull:
+	case w.Kind == certificate.Split || w.Kind == certificate.Bound && w.Rule >= certificate.Hull:
 		return true
 	}
 	w.top = n.layerOf(j)

@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/lodestar-verifier/lodestar/internal/cert"
-	"github.com/lodestar-verifier/lodestar/internal/parallel"
+	"github.com/lodestar-verifier/lodestar/internal/certificate"
+	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
 )
 
 // A work is a step on its way through the checker.
 type work struct {
-	cert.Step
+	certificate.Step
 	number    int64
 	sheet     *sheet // nil if its scope is closed
 	objective        // whose top is 0 if it has no pass
@@ -32,7 +32,7 @@ const (
 
 // run reads the steps in batches. The passes of a batch run at once, on the bounds from before it, and
 // then its steps are applied in order.
-func (c *checker) run(ctx context.Context, r *cert.Reader) error {
+func (c *checker) run(ctx context.Context, r *certificate.Reader) error {
 	batch := make([]work, maxBatch+1)
 	for n, entries := 0, 0; ; n++ {
 		w := &batch[n]
@@ -52,7 +52,7 @@ func (c *checker) run(ctx context.Context, r *cert.Reader) error {
 			n, entries, w = 0, 0, &batch[0]
 		}
 		entries += len(w.Values) + len(w.Phases) + len(w.Multipliers) + len(w.Terms)
-		if w.Kind == cert.End {
+		if w.Kind == certificate.End {
 			return nil
 		}
 		if err := w.admit(c.sheets[c.current]); err != nil {
@@ -70,12 +70,12 @@ func (w *work) reject(err error) error { return fmt.Errorf("step %d is wrong: %w
 // neurons of one layer. Neither then changes the current sheet or any bound that the other reads.
 // The first leaf to cite facts starts a batch, so that those are in.
 func together(first, next *work) bool {
-	if first.Kind == cert.Bound && next.Kind == cert.Bound && first.top > 0 {
+	if first.Kind == certificate.Bound && next.Kind == certificate.Bound && first.top > 0 {
 		l := &first.sheet.net.layers[first.top]
 		return within(next.Subject.Index-l.start, l.size)
 	}
-	onFacts := func(k cert.Kind) bool {
-		return k == cert.Leaf || k == cert.Join || k == cert.Recall || k == cert.Forget
+	onFacts := func(k certificate.Kind) bool {
+		return k == certificate.Leaf || k == certificate.Join || k == certificate.Recall || k == certificate.Forget
 	}
 	return onFacts(first.Kind) && onFacts(next.Kind) && (len(next.Terms) == 0 || len(first.Terms) > 0)
 }

@@ -16,9 +16,9 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/internal/cert"
-	"github.com/lodestar-verifier/lodestar/internal/graph"
-	"github.com/lodestar-verifier/lodestar/internal/problem"
+	"github.com/lodestar-verifier/lodestar/internal/certificate"
+	"github.com/lodestar-verifier/lodestar/internal/model/graph"
+	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
 )
@@ -47,8 +47,8 @@ type Summary struct {
 // order of their declarations. The certificate must name the wanted sources, though its proof is checked
 // against the networks and the query themselves. It must cover the wanted arithmetic, which if empty is
 // the one that q declares. Check uses all cores.
-func Check(ctx context.Context, nets []*network.Network, q *property.Query, want Header, certificate io.Reader) (Summary, error) {
-	r, err := cert.NewReader(certificate)
+func Check(ctx context.Context, nets []*network.Network, q *property.Query, want Header, file io.Reader) (Summary, error) {
+	r, err := certificate.NewReader(file)
 	switch {
 	case err != nil:
 		return Summary{}, err
@@ -66,7 +66,7 @@ func Check(ctx context.Context, nets []*network.Network, q *property.Query, want
 	if r.Arithmetic != string(set.Arithmetic) {
 		return Summary{}, fmt.Errorf("the certificate is for the arithmetic %q, and %q is asked for; write it again for that", r.Arithmetic, set.Arithmetic)
 	}
-	if err := cmp.Or(cert.Supports(set.Base), set.CheckOverflow(ctx)); err != nil {
+	if err := cmp.Or(certificate.Supports(set.Base), set.CheckOverflow(ctx)); err != nil {
 		return Summary{}, err
 	}
 	set = set.GroupedBy(r.Group)
@@ -114,13 +114,13 @@ func (c *checker) problem(id int) *problem.Problem {
 func (c *checker) apply(ctx context.Context, w *work) error {
 	step := &w.Step
 	switch step.Kind {
-	case cert.End:
+	case certificate.End:
 		return nil
-	case cert.Open:
+	case certificate.Open:
 		return c.open(step)
-	case cert.Divide:
+	case certificate.Divide:
 		return c.divide(ctx, step)
-	case cert.Enter:
+	case certificate.Enter:
 		c.current = step.ID
 		return nil
 	}
@@ -129,32 +129,32 @@ func (c *checker) apply(ctx context.Context, w *work) error {
 		return nil
 	}
 	switch step.Kind {
-	case cert.Copy:
+	case certificate.Copy:
 		s.shared = true
 		return c.keep(step.ID, &sheet{scope: s.scope, bounds: s.bounds, shared: true})
-	case cert.Split:
+	case certificate.Split:
 		return c.split(s, step)
-	case cert.Bound:
+	case certificate.Bound:
 		return c.bound(s, step, w.result)
-	case cert.Clip:
+	case certificate.Clip:
 		c.clip(s, step.Subject.Index, w.result, w.inputs)
-	case cert.Leaf:
-		if step.Subject.Side == cert.Case && !(w.result > 0) {
+	case certificate.Leaf:
+		if step.Subject.Side == certificate.Case && !(w.result > 0) {
 			return fmt.Errorf("a leaf of case %d has the bound %g, which is not positive", step.Subject.Index, w.result)
 		}
 		c.learn(s.scope, step.ID, fact{step.Subject, slices.Clone(step.Phases), w.result})
-	case cert.Define:
+	case certificate.Define:
 		return c.define(s.scope, step)
-	case cert.Exact:
+	case certificate.Exact:
 		if err := s.exact(ctx, step); err != nil {
 			return err
 		}
 		c.learn(s.scope, step.ID, fact{step.Subject, slices.Clone(step.Phases), 0})
-	case cert.Forget:
+	case certificate.Forget:
 		c.forget(s.scope, step.ID)
-	case cert.Join:
+	case certificate.Join:
 		return c.join(s.scope, step)
-	case cert.Recall:
+	case certificate.Recall:
 		f, err := s.fact(step.Other)
 		if err != nil {
 			return err
@@ -164,7 +164,7 @@ func (c *checker) apply(ctx context.Context, w *work) error {
 	return nil
 }
 
-func (c *checker) open(step *cert.Step) error {
+func (c *checker) open(step *certificate.Step) error {
 	p := c.problem(step.Other)
 	if p == nil {
 		return fmt.Errorf("there is no box %d left to prove", step.Other)
@@ -187,7 +187,7 @@ func (c *checker) open(step *cert.Step) error {
 	return c.keep(step.ID, s)
 }
 
-func (c *checker) divide(ctx context.Context, step *cert.Step) error {
+func (c *checker) divide(ctx context.Context, step *certificate.Step) error {
 	p := c.problem(step.Other)
 	if p == nil || step.Subject.Index >= len(p.Cases) || len(step.Values) != len(p.Lo) {
 		return errors.New("it divides a case that the property does not have")
@@ -206,11 +206,11 @@ func (c *checker) divide(ctx context.Context, step *cert.Step) error {
 
 // bound narrows a side to the weaker of what is claimed and what is proved. Stopping at the claim keeps
 // the sheet equal to the prover's, and so the lines that later passes pick.
-func (c *checker) bound(s *sheet, step *cert.Step, proved float64) error {
+func (c *checker) bound(s *sheet, step *certificate.Step, proved float64) error {
 	switch step.Rule {
-	case cert.Hull:
+	case certificate.Hull:
 		proved = s.hull(step.Subject)
-	case cert.Cited:
+	case certificate.Cited:
 		f, err := s.fact(step.Other)
 		if err != nil {
 			return err

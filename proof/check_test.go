@@ -13,8 +13,8 @@ import (
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/format/onnx"
 	"github.com/lodestar-verifier/lodestar/format/vnnlib"
-	"github.com/lodestar-verifier/lodestar/internal/cert"
-	"github.com/lodestar-verifier/lodestar/internal/fixture"
+	"github.com/lodestar-verifier/lodestar/internal/certificate"
+	"github.com/lodestar-verifier/lodestar/internal/testkit/fixture"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/proof"
 )
@@ -83,7 +83,7 @@ func allSamples(t *testing.T) []sample {
 }
 
 func TestCertificatesHoldOnlyForUnsat(t *testing.T) {
-	kinds := map[cert.Kind]bool{}
+	kinds := map[certificate.Kind]bool{}
 	for _, s := range allSamples(t) {
 		if err := s.unsat.check(s.file); err != nil {
 			t.Errorf("%s: %v", s.name, err)
@@ -95,7 +95,7 @@ func TestCertificatesHoldOnlyForUnsat(t *testing.T) {
 			kinds[step.Kind] = true
 		}
 	}
-	for _, k := range []cert.Kind{cert.Split, cert.Bound, cert.Clip, cert.Leaf, cert.Join, cert.Recall, cert.Exact} {
+	for _, k := range []certificate.Kind{certificate.Split, certificate.Bound, certificate.Clip, certificate.Leaf, certificate.Join, certificate.Recall, certificate.Exact} {
 		if !kinds[k] {
 			t.Errorf("no sample has a step of kind %d", k)
 		}
@@ -112,8 +112,8 @@ func TestCertificateAfterEscalation(t *testing.T) {
 		t.Error(err)
 	}
 	steps := decode(file)
-	refined := slices.ContainsFunc(steps, func(s cert.Step) bool { return s.Rule == cert.Cited })
-	cut := slices.ContainsFunc(steps, func(s cert.Step) bool { return s.Kind == cert.Leaf && len(s.Terms) > 0 })
+	refined := slices.ContainsFunc(steps, func(s certificate.Step) bool { return s.Rule == certificate.Cited })
+	cut := slices.ContainsFunc(steps, func(s certificate.Step) bool { return s.Kind == certificate.Leaf && len(s.Terms) > 0 })
 	if !refined || !cut {
 		t.Errorf("refined: %v, cut: %v; the instance should need both", refined, cut)
 	}
@@ -134,12 +134,12 @@ func TestCertificateWithPendingClauses(t *testing.T) {
 		t.Error(err)
 	}
 	steps := decode(file)
-	if !slices.ContainsFunc(steps, func(s cert.Step) bool { return s.Kind == cert.Divide }) {
+	if !slices.ContainsFunc(steps, func(s certificate.Step) bool { return s.Kind == certificate.Divide }) {
 		t.Error("no case was divided")
 	}
 	last := 0
 	for i, s := range steps {
-		if s.Kind == cert.Open {
+		if s.Kind == certificate.Open {
 			last = i
 		}
 	}
@@ -154,8 +154,8 @@ func TestALostLeafIsNoticed(t *testing.T) {
 		steps := decode(s.file)
 		var leaves []int
 		for i, step := range steps {
-			last := i+1 == len(steps) || steps[i+1].Kind == cert.Enter // of a sheet's steps
-			if step.Kind == cert.Leaf && !last && steps[i+1].Kind == cert.Join || step.Kind == cert.Clip && last {
+			last := i+1 == len(steps) || steps[i+1].Kind == certificate.Enter // of a sheet's steps
+			if step.Kind == certificate.Leaf && !last && steps[i+1].Kind == certificate.Join || step.Kind == certificate.Clip && last {
 				leaves = append(leaves, i)
 			}
 		}
@@ -181,7 +181,7 @@ func TestDamagedFilesAreRejected(t *testing.T) {
 		}
 	}
 	steps := decode(s.file)
-	if s.unsat.check(encodeAll(append(steps, cert.Step{Other: len(steps) + 1}))) == nil {
+	if s.unsat.check(encodeAll(append(steps, certificate.Step{Other: len(steps) + 1}))) == nil {
 		t.Error("accepted with fewer steps than it counts")
 	}
 	flipped := slices.Clone(s.file)
@@ -223,7 +223,7 @@ func TestVersion1StillOpens(t *testing.T) {
 	// The last has more cases than a group now holds.
 	for name, asked := range map[string]string{"-input": "", "-bab": "", "-cases": "-cases"} {
 		query, file := fixture.Must(vnnlib.ReadFile(stem+asked+".vnnlib")), fixture.Must(os.ReadFile(stem+name+".cert"))
-		made := fixture.Must(cert.NewReader(bytes.NewReader(file)))
+		made := fixture.Must(certificate.NewReader(bytes.NewReader(file)))
 		want := proof.Header{Sources: proof.Sources{Models: made.Models, Property: made.Property}}
 		if s, err := proof.Check(t.Context(), []*network.Network{net}, query, want, bytes.NewReader(file)); err != nil || s.Steps < 50 {
 			t.Errorf("%s: %d steps, error %v", name, s.Steps, err)

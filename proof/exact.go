@@ -8,7 +8,7 @@ import (
 	"math/big"
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/internal/cert"
+	"github.com/lodestar-verifier/lodestar/internal/certificate"
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
@@ -29,11 +29,13 @@ type exactPass struct {
 var errInexact = errors.New("it does not hold in exact arithmetic")
 
 // exact checks an Exact step: that no counterexample of its case has all of its phases.
-func (s *sheet) exact(ctx context.Context, step *cert.Step) error {
+func (s *sheet) exact(ctx context.Context, step *certificate.Step) error {
 	outside := func(j int) bool { return !within(j, s.net.layers[len(s.net.layers)-1].start) }
-	if step.Subject.Side != cert.Case || !within(step.Subject.Index, len(s.Cases)) || step.Other > len(step.Phases) ||
+	if step.Subject.Side != certificate.Case || !within(step.Subject.Index, len(s.Cases)) || step.Other > len(step.Phases) ||
 		len(step.Mix) != len(s.Cases[step.Subject.Index]) || slices.ContainsFunc(step.Mix, func(w *big.Rat) bool { return w.Sign() < 0 }) ||
-		slices.ContainsFunc(step.Claims, func(c cert.Claim) bool { return outside(c.Index) || c.Side != cert.Lower && c.Side != cert.Upper }) {
+		slices.ContainsFunc(step.Claims, func(c certificate.Claim) bool {
+			return outside(c.Index) || c.Side != certificate.Lower && c.Side != certificate.Upper
+		}) {
 		return errMisfit
 	}
 	p := &exactPass{sheet: s, ctx: ctx, known: map[int]interval{}}
@@ -76,18 +78,18 @@ func (p *exactPass) of(j int) interval {
 	return interval{math.Inf(-1), math.Inf(1)}
 }
 
-func (p *exactPass) assume(phases []cert.Phase) {
+func (p *exactPass) assume(phases []certificate.Phase) {
 	for _, f := range phases {
 		if f.On {
-			p.known[f.Neuron] = p.of(f.Neuron).narrowed(cert.Lower, 0)
+			p.known[f.Neuron] = p.of(f.Neuron).narrowed(certificate.Lower, 0)
 		} else {
-			p.known[f.Neuron] = p.of(f.Neuron).narrowed(cert.Upper, 0)
+			p.known[f.Neuron] = p.of(f.Neuron).narrowed(certificate.Upper, 0)
 		}
 	}
 }
 
 // claim takes a bound that the sheet has already, or that a pass proves.
-func (p *exactPass) claim(c cert.Claim) bool {
+func (p *exactPass) claim(c certificate.Claim) bool {
 	if b := p.bounds[c.Index]; b.narrowed(c.Side, c.Side.Sign()*c.Value) != b {
 		k := p.net.layerOf(c.Index)
 		p.reset()
@@ -101,7 +103,7 @@ func (p *exactPass) claim(c cert.Claim) bool {
 }
 
 // refutes reports whether the step's mix of the case's atoms exceeds the same mix of their limits.
-func (p *exactPass) refutes(step *cert.Step) bool {
+func (p *exactPass) refutes(step *certificate.Step) bool {
 	p.reset()
 	top := len(p.net.layers) - 1
 	for i, row := range p.Cases[step.Subject.Index] {
@@ -135,8 +137,8 @@ func (p *exactPass) pull(j int, x, y *big.Rat) {
 }
 
 // descend goes through the layers before the top one.
-func (p *exactPass) descend(top int, ratios []cert.Ratio) {
-	given := map[int]cert.Ratio{}
+func (p *exactPass) descend(top int, ratios []certificate.Ratio) {
+	given := map[int]certificate.Ratio{}
 	for _, r := range ratios {
 		given[r.Neuron] = r
 		p.pull(r.Neuron, new(big.Rat), r.Value)
@@ -163,12 +165,12 @@ func (p *exactPass) descend(top int, ratios []cert.Ratio) {
 }
 
 // relax chooses λ for a neuron, and adds the least of a·h − λ·z.
-func (p *exactPass) relax(relu bool, a *big.Rat, b interval, given cert.Ratio) (lambda *big.Rat) {
+func (p *exactPass) relax(relu bool, a *big.Rat, b interval, given certificate.Ratio) (lambda *big.Rat) {
 	if !relu {
 		return a
 	}
 	lambda = new(big.Rat)
-	if b.lo >= 0 && b.hi > 0 && given.Use != cert.Fixed {
+	if b.lo >= 0 && b.hi > 0 && given.Use != certificate.Fixed {
 		lambda.Set(a)
 	}
 	if given.Value != nil {

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/lodestar-verifier/lodestar"
-	"github.com/lodestar-verifier/lodestar/internal/cert"
-	"github.com/lodestar-verifier/lodestar/internal/fixture"
+	"github.com/lodestar-verifier/lodestar/internal/certificate"
+	"github.com/lodestar-verifier/lodestar/internal/testkit/fixture"
 )
 
 func integerRows(rng *rand.Rand, inputs, outputs int) (rows [][]float64) {
@@ -49,7 +49,7 @@ func TestTies(t *testing.T) {
 			t.Errorf("trial %d: accepted for the limit itself", trial)
 		}
 		for _, s := range decode(file.Bytes()) {
-			if s.Kind == cert.Exact && len(s.Phases) > s.Other {
+			if s.Kind == certificate.Exact && len(s.Phases) > s.Other {
 				split++
 			}
 		}

@@ -12,8 +12,8 @@ import (
 
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/format/vnnlib"
-	"github.com/lodestar-verifier/lodestar/internal/cert"
-	"github.com/lodestar-verifier/lodestar/internal/fixture"
+	"github.com/lodestar-verifier/lodestar/internal/certificate"
+	"github.com/lodestar-verifier/lodestar/internal/testkit/fixture"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
 )
@@ -110,10 +110,10 @@ func (in instance) check(file []byte) error {
 }
 
 // decode returns the steps before the End.
-func decode(file []byte) (steps []cert.Step) {
-	for r := fixture.Must(cert.NewReader(bytes.NewReader(file))); ; {
-		var s cert.Step
-		if fixture.Must(0, r.Read(&s)); s.Kind == cert.End {
+func decode(file []byte) (steps []certificate.Step) {
+	for r := fixture.Must(certificate.NewReader(bytes.NewReader(file))); ; {
+		var s certificate.Step
+		if fixture.Must(0, r.Read(&s)); s.Kind == certificate.End {
 			return steps
 		}
 		steps = append(steps, s)
@@ -121,17 +121,17 @@ func decode(file []byte) (steps []cert.Step) {
 }
 
 // encode ends the steps with the right count.
-func encode(steps ...cert.Step) []byte {
-	return encodeAll(append(slices.Clip(steps), cert.Step{Kind: cert.End, Other: len(steps)}))
+func encode(steps ...certificate.Step) []byte {
+	return encodeAll(append(slices.Clip(steps), certificate.Step{Kind: certificate.End, Other: len(steps)}))
 }
 
-func encodeAll(steps []cert.Step) []byte {
+func encodeAll(steps []certificate.Step) []byte {
 	var file bytes.Buffer
 	var data []byte
 	for _, s := range steps {
 		data = s.Append(data)
 	}
-	w := fixture.Must(cert.NewWriter(&file, cert.Header{Arithmetic: "real"}))
+	w := fixture.Must(certificate.NewWriter(&file, certificate.Header{Arithmetic: "real"}))
 	fixture.Must(w.Write(data))
 	fixture.Must(0, w.Close())
 	return file.Bytes()

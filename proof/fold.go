@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/internal/cert"
+	"github.com/lodestar-verifier/lodestar/internal/certificate"
 )
 
 // A fold is a shortcut for the many Bound steps of a small box, in which most ReLUs are stable. It
@@ -55,7 +55,7 @@ type variable struct {
 
 // proves reports whether w is a Bound step whose claim the fold confirms. If not, w needs its full pass.
 func (f *fold) proves(w *work) bool {
-	if w.Kind != cert.Bound || w.top == 0 || w.Rule > cert.Ranges || len(w.Multipliers) > 0 || w.sheet.moving >= maxVariables {
+	if w.Kind != certificate.Bound || w.top == 0 || w.Rule > certificate.Ranges || len(w.Multipliers) > 0 || w.sheet.moving >= maxVariables {
 		return false
 	}
 	if w.sheet != f.sheet || w.top < f.top { // more ReLUs may be stable by now
@@ -77,7 +77,7 @@ func (f *fold) restart(s *sheet) {
 }
 
 // bound is pass.bound for sign·z, over the variables.
-func (f *fold) bound(z *form, sign float64, rule cert.Rule) float64 {
+func (f *fold) bound(z *form, sign float64, rule certificate.Rule) float64 {
 	f.a = append(f.a[:0], make([]float64, len(z.weights))...)
 	t, inputs := tally{terms: 4}, len(f.sheet.Lo)
 	rounding := float64(len(f.a)+4) * unit // of the sum that makes a coefficient

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/lodestar-verifier/lodestar/internal/cert"
-	"github.com/lodestar-verifier/lodestar/internal/fixture"
-	"github.com/lodestar-verifier/lodestar/internal/graph"
-	"github.com/lodestar-verifier/lodestar/internal/problem"
+	"github.com/lodestar-verifier/lodestar/internal/certificate"
+	"github.com/lodestar-verifier/lodestar/internal/model/graph"
+	"github.com/lodestar-verifier/lodestar/internal/model/problem"
+	"github.com/lodestar-verifier/lodestar/internal/testkit/fixture"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -76,13 +76,13 @@ func TestFoldsEncloseExactValuesAndMatchPasses(t *testing.T) {
 		f.restart(s)
 		for j := len(corner); j < n.size; j++ {
 			k := n.layerOf(j)
-			lo, hi := f.bound(f.z(k, j), 1, cert.Lines), -f.bound(f.z(k, j), -1, cert.Lines)
+			lo, hi := f.bound(f.z(k, j), 1, certificate.Lines), -f.bound(f.z(k, j), -1, certificate.Lines)
 			if rat(lo).Cmp(z[j]) > 0 || rat(hi).Cmp(z[j]) < 0 {
 				t.Fatalf("trial %d: neuron %d is %s, outside [%v, %v]", trial, j, z[j].FloatString(20), lo, hi)
 			}
 			s.allowed.measure(n, s.bounds, k)
 			p.bounds, p.allowed = s.bounds, s.allowed
-			full := p.bound(&cert.Step{}, objective{top: k, rows: []int{j - n.layers[k].start}, weights: []float64{1}}, nil)
+			full := p.bound(&certificate.Step{}, objective{top: k, rows: []int{j - n.layers[k].start}, weights: []float64{1}}, nil)
 			if spread == 0 && math.Abs(full-lo) > 1e-9 {
 				t.Fatalf("trial %d: neuron %d has the bound %v by the fold and %v by a pass", trial, j, lo, full)
 			}

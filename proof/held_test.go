@@ -4,15 +4,15 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lodestar-verifier/lodestar/internal/cert"
+	"github.com/lodestar-verifier/lodestar/internal/certificate"
 )
 
 func TestFactsAreAccountedFor(t *testing.T) {
 	c, s := &checker{}, &sheet{scope: &scope{task: &task{}, open: []int{0}}}
-	c.learn(s.scope, 1, fact{cert.Subject{Side: cert.Lower, Index: 0}, make([]cert.Phase, 1000), 0})
+	c.learn(s.scope, 1, fact{certificate.Subject{Side: certificate.Lower, Index: 0}, make([]certificate.Phase, 1000), 0})
 	one := c.held
 	recall := func(id int) error {
-		return c.finish(t.Context(), []work{{Step: cert.Step{Kind: cert.Recall, ID: id, Other: 1}, sheet: s}})
+		return c.finish(t.Context(), []work{{Step: certificate.Step{Kind: certificate.Recall, ID: id, Other: 1}, sheet: s}})
 	}
 	for range 3 {
 		if err := recall(2); err != nil || c.held != 2*one {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/lodestar-verifier/lodestar/internal/graph"
+	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 )
 
 // A net is a faithful graph in which every node is a layer: z = Σ terms + bias, then perhaps a ReLU.

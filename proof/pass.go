@@ -3,7 +3,7 @@ package proof
 import (
 	"math"
 
-	"github.com/lodestar-verifier/lodestar/internal/cert"
+	"github.com/lodestar-verifier/lodestar/internal/certificate"
 )
 
 // A pass bounds an objective from below by going backward through a net. With any λ for each
@@ -17,7 +17,7 @@ type pass struct {
 	*net
 	bounds  []interval
 	allowed *allowance
-	rule    cert.Rule
+	rule    certificate.Rule
 
 	a, lambda []float64 // by neuron; zero between passes
 	choices   []choice  // likewise
@@ -44,14 +44,14 @@ type objective struct {
 
 // A cut is share·(form − value), for a form on the layers before the top.
 type cut struct {
-	form         []cert.Term
+	form         []certificate.Term
 	value, share float64
 }
 
 // bound returns a number that is at most the objective wherever the bounds and the phases of s hold.
 // It is +Inf only if they cannot, and never NaN. If inputs is not empty, it gets coefficients c such that
 // the objective exceeds the result by at least Σ |c|·|x − corner|, for the corner that minimises c·x.
-func (p *pass) bound(s *cert.Step, o objective, inputs []float64) float64 {
+func (p *pass) bound(s *certificate.Step, o objective, inputs []float64) float64 {
 	for _, f := range s.Phases {
 		if b := p.bounds[f.Neuron]; f.On && b.hi < 0 || !f.On && b.lo > 0 {
 			return math.Inf(1)
@@ -93,7 +93,7 @@ func (p *pass) seed(o objective) {
 }
 
 // choose spreads out what s says about the neurons before layer top.
-func (p *pass) choose(s *cert.Step, top int) {
+func (p *pass) choose(s *certificate.Step, top int) {
 	p.rule = s.Rule
 	for _, f := range s.Phases {
 		c := &p.choices[f.Neuron]
@@ -101,7 +101,7 @@ func (p *pass) choose(s *cert.Step, top int) {
 	}
 	for _, m := range s.Multipliers {
 		p.choices[m.Neuron].use, p.choices[m.Neuron].value = m.Use, m.Value
-		if m.Use != cert.Slope { // which does nothing where a is zero
+		if m.Use != certificate.Slope { // which does nothing where a is zero
 			p.visit(m.Neuron, top)
 		}
 	}
@@ -132,11 +132,11 @@ func (p *pass) relax(k int) {
 	for _, i := range visit {
 		j := l.start + int(i)
 		a, b, c := p.a[j], p.bounds[j], p.choices[j]
-		if a == 0 && c.use < cert.Shift {
+		if a == 0 && c.use < certificate.Shift {
 			continue
 		}
 		p.a[j], p.choices[j].use = 0, 0 // a second visit does nothing
-		if l.relu && b.hi <= 0 && c.use < cert.Shift {
+		if l.relu && b.hi <= 0 && c.use < certificate.Shift {
 			continue // h and λ are zero
 		}
 		if c.on {

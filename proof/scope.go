@@ -7,8 +7,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/internal/cert"
-	"github.com/lodestar-verifier/lodestar/internal/problem"
+	"github.com/lodestar-verifier/lodestar/internal/certificate"
+	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 )
 
 // A task is a problem that a certificate has opened.
@@ -25,7 +25,7 @@ type scope struct {
 	*task
 	open            []int // the cases not yet refuted in it, in order; none once it is closed
 	facts           map[int]fact
-	forms           map[int][]cert.Term
+	forms           map[int][]certificate.Term
 	parent, sibling *scope // it and its sibling cover the parent; nil for the whole box
 	sheets          []int  // to forget when it closes
 	held            int    // bytes of facts and forms
@@ -34,8 +34,8 @@ type scope struct {
 // A fact says that a counterexample in its scope that has all of its phases is not of the case that
 // is its subject, or else has at least value for its subject: z for Lower, −z for Upper, or a form.
 type fact struct {
-	subject cert.Subject
-	phases  []cert.Phase
+	subject certificate.Subject
+	phases  []certificate.Phase
 	value   float64
 }
 
@@ -75,7 +75,7 @@ func (c *checker) refute(s *scope, index int) {
 }
 
 // narrow records z ≥ value for a Lower subject, and −z ≥ value for an Upper one.
-func (c *checker) narrow(s *sheet, subject cert.Subject, value float64) {
+func (c *checker) narrow(s *sheet, subject certificate.Subject, value float64) {
 	if s.shared {
 		s.bounds, s.shared = slices.Clone(s.bounds), false
 	}
@@ -107,7 +107,7 @@ func (c *checker) keep(id int, s *sheet) error {
 }
 
 // split moves two sheets of one scope into its halves.
-func (c *checker) split(upper *sheet, step *cert.Step) error {
+func (c *checker) split(upper *sheet, step *certificate.Step) error {
 	whole, lower := upper.scope, c.sheets[step.ID]
 	if lower == nil || lower == upper || lower.scope != whole {
 		return errors.New("a split needs two sheets of one scope")
@@ -118,8 +118,8 @@ func (c *checker) split(upper *sheet, step *cert.Step) error {
 	}
 	lower.sibling, upper.sibling = upper.scope, lower.scope
 	lower.sheets, upper.sheets = []int{step.ID}, []int{c.current}
-	c.narrow(lower, cert.Subject{Side: cert.Upper, Index: step.Subject.Index}, -step.Value)
-	c.narrow(upper, cert.Subject{Side: cert.Lower, Index: step.Subject.Index}, step.Value)
+	c.narrow(lower, certificate.Subject{Side: certificate.Upper, Index: step.Subject.Index}, -step.Value)
+	c.narrow(upper, certificate.Subject{Side: certificate.Lower, Index: step.Subject.Index}, step.Value)
 	return nil
 }
 
@@ -152,13 +152,13 @@ func (c *checker) clip(s *sheet, index int, bound float64, coefficients []float6
 }
 
 // hull returns a bound on a side of an input that holds for every open case.
-func (s *sheet) hull(subject cert.Subject) float64 {
+func (s *sheet) hull(subject certificate.Subject) float64 {
 	value := math.Inf(1)
 	for _, index := range s.open {
 		switch box := s.clipped[index]; {
 		case subject.Index >= len(box):
 			return math.Inf(-1)
-		case subject.Side == cert.Lower:
+		case subject.Side == certificate.Lower:
 			value = min(value, box[subject.Index].lo)
 		default:
 			value = min(value, -box[subject.Index].hi)
@@ -176,13 +176,13 @@ func (s *scope) fact(id int) (fact, error) {
 }
 
 // define files a form. Facts name it by its number, so that must be new.
-func (c *checker) define(s *scope, step *cert.Step) error {
+func (c *checker) define(s *scope, step *certificate.Step) error {
 	end := s.net.layers[len(s.net.layers)-1].start
-	if _, used := s.forms[step.ID]; used || slices.ContainsFunc(step.Terms, func(t cert.Term) bool { return !within(t.Index, end) }) {
+	if _, used := s.forms[step.ID]; used || slices.ContainsFunc(step.Terms, func(t certificate.Term) bool { return !within(t.Index, end) }) {
 		return errMisfit
 	}
 	if s.forms == nil {
-		s.forms = map[int][]cert.Term{}
+		s.forms = map[int][]certificate.Term{}
 	}
 	s.forms[step.ID] = slices.Clone(step.Terms)
 	c.hold(s, footprint(len(step.Terms)))
@@ -196,7 +196,7 @@ func (c *checker) learn(s *scope, id int, f fact) {
 	}
 	c.forget(s, id)
 	c.hold(s, footprint(cap(f.phases)))
-	if s.facts[id] = f; f.subject.Side == cert.Case && len(f.phases) == 0 {
+	if s.facts[id] = f; f.subject.Side == certificate.Case && len(f.phases) == 0 {
 		c.refute(s, f.subject.Index)
 	}
 }
@@ -209,7 +209,7 @@ func (c *checker) forget(s *scope, id int) {
 }
 
 // join is resolution: every point has one phase or the other.
-func (c *checker) join(s *scope, step *cert.Step) error {
+func (c *checker) join(s *scope, step *certificate.Step) error {
 	a, errA := s.fact(step.ID)
 	b, errB := s.fact(step.Other)
 	if err := errors.Join(errA, errB); err != nil {
@@ -219,13 +219,13 @@ func (c *checker) join(s *scope, step *cert.Step) error {
 		return errors.New("a join needs one phase, and two facts on one subject")
 	}
 	pivot := step.Phases[0]
-	phases := slices.Concat(without(a.phases, pivot), without(b.phases, cert.Phase{Neuron: pivot.Neuron, On: !pivot.On}))
-	slices.SortFunc(phases, func(p, q cert.Phase) int { return cmp.Compare(p.Code(), q.Code()) })
+	phases := slices.Concat(without(a.phases, pivot), without(b.phases, certificate.Phase{Neuron: pivot.Neuron, On: !pivot.On}))
+	slices.SortFunc(phases, func(p, q certificate.Phase) int { return cmp.Compare(p.Code(), q.Code()) })
 	c.forget(s, step.Other)
 	c.learn(s, step.ID, fact{a.subject, slices.Compact(phases), min(a.value, b.value)})
 	return nil
 }
 
-func without(phases []cert.Phase, p cert.Phase) []cert.Phase {
-	return slices.DeleteFunc(slices.Clone(phases), func(q cert.Phase) bool { return q == p })
+func without(phases []certificate.Phase, p certificate.Phase) []certificate.Phase {
+	return slices.DeleteFunc(slices.Clone(phases), func(q certificate.Phase) bool { return q == p })
 }

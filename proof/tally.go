@@ -3,7 +3,7 @@ package proof
 import (
 	"math"
 
-	"github.com/lodestar-verifier/lodestar/internal/cert"
+	"github.com/lodestar-verifier/lodestar/internal/certificate"
 )
 
 // unit is twice the relative error of one rounding. A sum of n products, in any order and fused or
@@ -16,8 +16,8 @@ const tiny = 0x1p-1020
 type interval struct{ lo, hi float64 }
 
 // narrowed returns b with z ≥ value for the side Lower, and −z ≥ value for Upper.
-func (b interval) narrowed(side cert.Side, value float64) interval {
-	if side == cert.Lower {
+func (b interval) narrowed(side certificate.Side, value float64) interval {
+	if side == certificate.Lower {
 		return interval{max(b.lo, value), b.hi}
 	}
 	return interval{b.lo, min(b.hi, -value)}
@@ -76,27 +76,27 @@ func (t *tally) floor(underflow float64) float64 {
 // A choice is what a step says about one neuron.
 type choice struct {
 	value   float64
-	use     cert.Use
+	use     certificate.Use
 	on, off bool
 }
 
 // pick returns λ by a rule. Soundness does not depend on it.
-func pick(rule cert.Rule, relu bool, a float64, b interval, c choice) (lambda float64) {
+func pick(rule certificate.Rule, relu bool, a float64, b interval, c choice) (lambda float64) {
 	switch {
-	case c.use == cert.Fixed:
+	case c.use == certificate.Fixed:
 		return c.value
-	case relu && b.hi <= 0, rule == cert.Intervals && b.hi-b.lo < math.Inf(1):
+	case relu && b.hi <= 0, rule == certificate.Intervals && b.hi-b.lo < math.Inf(1):
 	case !relu || b.lo >= 0:
 		lambda = a
-	case rule != cert.Lines:
+	case rule != certificate.Lines:
 	case a < 0:
 		lambda = a * (b.hi / (b.hi - b.lo))
-	case c.use == cert.Slope:
+	case c.use == certificate.Slope:
 		lambda = a * c.value
 	case b.hi >= -b.lo:
 		lambda = a
 	}
-	if c.use == cert.Shift {
+	if c.use == certificate.Shift {
 		lambda += c.value
 	}
 	return lambda

@@ -4,7 +4,7 @@ import (
 	"math"
 	"math/big"
 
-	"github.com/lodestar-verifier/lodestar/internal/roundoff"
+	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 )
 
 // Eval returns the truth of f, given that of its atoms.

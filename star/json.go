@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/lodestar-verifier/lodestar/internal/fileio"
+	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
 )
 
 // The name and the version of the JSON form of a union.

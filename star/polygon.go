@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/internal/lp"
+	"github.com/lodestar-verifier/lodestar/internal/compute/lp"
 )
 
 // Polygon returns the vertices, counterclockwise, of the projection of s on coordinates i and j: one for

@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/internal/reach"
-	"github.com/lodestar-verifier/lodestar/internal/roundoff"
+	"github.com/lodestar-verifier/lodestar/internal/bound/reach"
+	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 )
 
 // Polytope returns the points x with c·x ≤ d. It fails unless they form a bounded set that is not empty.

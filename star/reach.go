@@ -7,9 +7,9 @@ import (
 	"runtime"
 	"sync"
 
-	"github.com/lodestar-verifier/lodestar/internal/graph"
-	"github.com/lodestar-verifier/lodestar/internal/reach"
-	"github.com/lodestar-verifier/lodestar/internal/roundoff"
+	"github.com/lodestar-verifier/lodestar/internal/bound/reach"
+	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
+	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/solve"
 	"github.com/lodestar-verifier/lodestar/network"
 )

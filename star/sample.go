@@ -6,8 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/internal/kernel"
-	"github.com/lodestar-verifier/lodestar/internal/lp"
+	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
+	"github.com/lodestar-verifier/lodestar/internal/compute/lp"
 )
 
 func dot(x, y []float64) float64 { return kernel.Active[float64]().Dot(x, y) }

@@ -16,9 +16,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/internal/lp"
-	"github.com/lodestar-verifier/lodestar/internal/reach"
-	"github.com/lodestar-verifier/lodestar/internal/roundoff"
+	"github.com/lodestar-verifier/lodestar/internal/bound/reach"
+	"github.com/lodestar-verifier/lodestar/internal/compute/lp"
+	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 )
 
 // A Star is the set of points within Radius, coordinate by coordinate, of Center + Basis·a, for the

@@ -3,8 +3,8 @@ package train
 import (
 	"math"
 
-	"github.com/lodestar-verifier/lodestar/internal/graph"
-	"github.com/lodestar-verifier/lodestar/internal/kernel"
+	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
+	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 )
 
 // momentum is the share of a batch in the running statistics.

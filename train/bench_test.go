@@ -3,7 +3,7 @@ package train
 import (
 	"testing"
 
-	"github.com/lodestar-verifier/lodestar/internal/fixture"
+	"github.com/lodestar-verifier/lodestar/internal/testkit/fixture"
 )
 
 // BenchmarkEpoch times training on 6,400 samples of MNIST's shape.

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lodestar-verifier/lodestar/internal/fileio"
+	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
 )
 
 // A Checkpoint is a file that holds runs of [Train] as they stood after an epoch. It serves several

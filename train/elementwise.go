@@ -4,9 +4,9 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/internal/graph"
-	"github.com/lodestar-verifier/lodestar/internal/kernel"
-	"github.com/lodestar-verifier/lodestar/internal/relax"
+	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
+	"github.com/lodestar-verifier/lodestar/internal/model/graph"
+	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
 
 // A diagonal adds a multiple of each row of a tensor to another's.

@@ -1,6 +1,6 @@
 package train
 
-import "github.com/lodestar-verifier/lodestar/internal/kernel"
+import "github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 
 // A box is an interval for each neuron and sample: its centre, and its radius. Boxes only steer
 // training, so their rounding is not guarded.

@@ -4,8 +4,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/internal/kernel"
-	"github.com/lodestar-verifier/lodestar/internal/parallel"
+	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
+	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
 )
 
 // A tensor holds a layer's values for a batch as [neuron][sample], and the loss's gradient in them.

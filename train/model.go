@@ -3,8 +3,8 @@ package train
 import (
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/internal/index"
-	"github.com/lodestar-verifier/lodestar/internal/kernel"
+	"github.com/lodestar-verifier/lodestar/internal/base/index"
+	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 

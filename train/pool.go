@@ -1,8 +1,8 @@
 package train
 
 import (
-	"github.com/lodestar-verifier/lodestar/internal/graph"
-	"github.com/lodestar-verifier/lodestar/internal/kernel"
+	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
+	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 )
 
 // A maxPool sets each row to the maximum of a window of rows.

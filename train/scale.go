@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/format/dataset"
-	"github.com/lodestar-verifier/lodestar/internal/index"
+	"github.com/lodestar-verifier/lodestar/internal/base/index"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 

@@ -3,7 +3,7 @@ package train
 import (
 	"fmt"
 
-	"github.com/lodestar-verifier/lodestar/internal/graph"
+	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 

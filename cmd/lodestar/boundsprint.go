@@ -8,7 +8,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/lodestar-verifier/lodestar"
-	"github.com/lodestar-verifier/lodestar/internal/roundoff"
+	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 )
 
 func writeBoundsTable(out io.Writer, ranges []lodestar.Range) error {

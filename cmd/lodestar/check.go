@@ -6,14 +6,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lodestar-verifier/lodestar/internal/cli"
-	"github.com/lodestar-verifier/lodestar/internal/job"
-	"github.com/lodestar-verifier/lodestar/internal/words"
+	"github.com/lodestar-verifier/lodestar/internal/app/cli"
+	"github.com/lodestar-verifier/lodestar/internal/app/run"
+	"github.com/lodestar-verifier/lodestar/internal/base/words"
 )
 
 type checkFlags struct {
 	cli.Printer
-	job      job.Job
+	job      run.Job
 	networks cli.Networks
 }
 
@@ -50,7 +50,7 @@ func (f *checkFlags) run(cmd *cobra.Command, args []string) error {
 	start := time.Now()
 	summary, err := f.job.Check(cmd.Context())
 	seconds := time.Since(start).Seconds()
-	if errors.Is(err, job.ErrRejected) {
+	if errors.Is(err, run.ErrRejected) {
 		object := map[string]any{"valid": false, "reason": err.Error(), "seconds": seconds}
 		return errors.Join(cli.Unexpected{Err: err}, f.Print(cmd, object, cli.Line("rejected")))
 	} else if err != nil {

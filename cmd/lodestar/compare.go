@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lodestar-verifier/lodestar/internal/cli"
-	"github.com/lodestar-verifier/lodestar/internal/compare"
-	"github.com/lodestar-verifier/lodestar/internal/report"
+	"github.com/lodestar-verifier/lodestar/internal/app/cli"
+	"github.com/lodestar-verifier/lodestar/internal/app/compare"
+	"github.com/lodestar-verifier/lodestar/internal/app/report"
 )
 
 func newCompareCommand() *cobra.Command {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/format"
 	"github.com/lodestar-verifier/lodestar/format/onnx"
-	"github.com/lodestar-verifier/lodestar/internal/cli"
-	"github.com/lodestar-verifier/lodestar/internal/fileio"
-	"github.com/lodestar-verifier/lodestar/internal/inspect"
+	"github.com/lodestar-verifier/lodestar/internal/app/cli"
+	"github.com/lodestar-verifier/lodestar/internal/app/inspect"
+	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
 )
 
 type convertFlags struct {

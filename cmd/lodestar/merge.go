@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lodestar-verifier/lodestar/internal/batch"
-	"github.com/lodestar-verifier/lodestar/internal/cli"
-	"github.com/lodestar-verifier/lodestar/internal/evidence"
-	"github.com/lodestar-verifier/lodestar/internal/shard"
-	"github.com/lodestar-verifier/lodestar/internal/words"
+	"github.com/lodestar-verifier/lodestar/internal/app/batch"
+	"github.com/lodestar-verifier/lodestar/internal/app/cli"
+	"github.com/lodestar-verifier/lodestar/internal/app/evidence"
+	"github.com/lodestar-verifier/lodestar/internal/app/shard"
+	"github.com/lodestar-verifier/lodestar/internal/base/words"
 )
 
 type mergeFlags struct {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lodestar-verifier/lodestar/internal/cli"
+	"github.com/lodestar-verifier/lodestar/internal/app/cli"
 	"github.com/lodestar-verifier/lodestar/prune"
 	"github.com/lodestar-verifier/lodestar/train"
 )

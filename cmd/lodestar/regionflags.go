@@ -7,15 +7,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lodestar-verifier/lodestar/internal/cli"
-	"github.com/lodestar-verifier/lodestar/internal/job"
+	"github.com/lodestar-verifier/lodestar/internal/app/cli"
+	"github.com/lodestar-verifier/lodestar/internal/app/run"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
 // regionFlags are the flags of the commands that study a model on a property's input region.
 type regionFlags struct {
-	job   job.Job
+	job   run.Job
 	stars starFlags
 }
 
@@ -30,7 +30,7 @@ func (f *regionFlags) register(cmd *cobra.Command, analyses string) {
 func (f *regionFlags) study(cmd *cobra.Command, args []string, do func(context.Context, *network.Network, *property.Query) error) (err error) {
 	ctx, cancel := f.job.Limit(cmd.Context())
 	defer cancel()
-	f.job.Models, f.job.Property = []job.Model{{Path: args[0]}}, args[1]
+	f.job.Models, f.job.Property = []run.Model{{Path: args[0]}}, args[1]
 	q, nets, err := f.job.LoadWithin(ctx)
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):

@@ -13,11 +13,11 @@ import (
 
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/format"
-	"github.com/lodestar-verifier/lodestar/internal/cli"
-	"github.com/lodestar-verifier/lodestar/internal/evidence"
-	"github.com/lodestar-verifier/lodestar/internal/report"
-	"github.com/lodestar-verifier/lodestar/internal/shard"
-	"github.com/lodestar-verifier/lodestar/internal/words"
+	"github.com/lodestar-verifier/lodestar/internal/app/cli"
+	"github.com/lodestar-verifier/lodestar/internal/app/evidence"
+	"github.com/lodestar-verifier/lodestar/internal/app/report"
+	"github.com/lodestar-verifier/lodestar/internal/app/shard"
+	"github.com/lodestar-verifier/lodestar/internal/base/words"
 	"github.com/lodestar-verifier/lodestar/train"
 )
 

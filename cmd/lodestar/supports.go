@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lodestar-verifier/lodestar/format/onnx"
-	"github.com/lodestar-verifier/lodestar/internal/cli"
+	"github.com/lodestar-verifier/lodestar/internal/app/cli"
 )
 
 // A capability is a question of the VNN-LIB standard, and the lines that answer it.

@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/lodestar-verifier/lodestar/internal/cli"
-	"github.com/lodestar-verifier/lodestar/internal/job"
+	"github.com/lodestar-verifier/lodestar/internal/app/cli"
+	"github.com/lodestar-verifier/lodestar/internal/app/run"
 )
 
 // treeFlags are the flags of incremental verification.
@@ -16,19 +16,19 @@ func (f *treeFlags) register(cmd *cobra.Command) {
 }
 
 // apply gives a job its tree. Of the run's outputs, only the saved tree may replace that.
-func (f *treeFlags) apply(cmd *cobra.Command, j *job.Job) (err error) {
+func (f *treeFlags) apply(cmd *cobra.Command, j *run.Job) (err error) {
 	j.Options.SaveTree = f.save != ""
 	if f.from == "" {
 		return nil
 	}
 	if err = cli.CheckOutputs(cmd, []string{f.from}, "result", "proof", "report"); err == nil {
-		j.Options.FromTree, err = job.ReadTree(f.from)
+		j.Options.FromTree, err = run.ReadTree(f.from)
 	}
 	return err
 }
 
 // write saves the tree of a run, if that was asked for.
-func (f *treeFlags) write(out *job.Outcome) error {
+func (f *treeFlags) write(out *run.Outcome) error {
 	if f.save == "" {
 		return nil
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/x448/float16"
 
-	"github.com/lodestar-verifier/lodestar/internal/roundoff"
+	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 )
 
 // An array is the undecoded content of an IDX or .npy file.

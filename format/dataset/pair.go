@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lodestar-verifier/lodestar/internal/fileio"
+	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
 )
 
 // A member is an array in a folder or an archive. Its name tells whether it holds inputs or labels.

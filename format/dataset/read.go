@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lodestar-verifier/lodestar/internal/fileio"
+	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
 )
 
 // Options settle what the files leave open. The zero value suits most data.

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/lodestar-verifier/lodestar/format/dataset"
-	"github.com/lodestar-verifier/lodestar/internal/fileio"
-	"github.com/lodestar-verifier/lodestar/internal/fixture"
+	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
+	"github.com/lodestar-verifier/lodestar/internal/testkit/fixture"
 )
 
 func shared(tb testing.TB, name string) string {

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/lodestar-verifier/lodestar/format/onnx"
-	"github.com/lodestar-verifier/lodestar/internal/fileio"
-	"github.com/lodestar-verifier/lodestar/internal/fixture"
+	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
+	"github.com/lodestar-verifier/lodestar/internal/testkit/fixture"
 )
 
 // small is 3·relu(x₀ - x₁ + 0.5) - relu(2·x₁) + 1 on its bare weights.

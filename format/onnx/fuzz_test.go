@@ -8,7 +8,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/lodestar-verifier/lodestar/internal/graph"
+	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 

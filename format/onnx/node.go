@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lodestar-verifier/lodestar/internal/words"
+	"github.com/lodestar-verifier/lodestar/internal/base/words"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lodestar-verifier/lodestar/internal/index"
+	"github.com/lodestar-verifier/lodestar/internal/base/index"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 

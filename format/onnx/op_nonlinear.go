@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/format/internal/ops"
-	"github.com/lodestar-verifier/lodestar/internal/index"
+	"github.com/lodestar-verifier/lodestar/internal/base/index"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 

@@ -7,8 +7,8 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"github.com/lodestar-verifier/lodestar/internal/kernel"
-	"github.com/lodestar-verifier/lodestar/internal/layered"
+	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
+	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
 
 // A Point is an input of a region, and how near it comes to meeting a case.

@@ -1,8 +1,8 @@
 package attack
 
 import (
-	"github.com/lodestar-verifier/lodestar/internal/kernel"
-	"github.com/lodestar-verifier/lodestar/internal/layered"
+	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
+	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
 
 // A Walker moves a point in each lane downhill. It is for one goroutine.

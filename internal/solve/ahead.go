@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync/atomic"
 
-	"github.com/lodestar-verifier/lodestar/internal/problem"
+	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 )
 
 // A lookout attacks the problems that wait behind a hard one, so that it does not hide an easy

@@ -5,7 +5,7 @@ import (
 	"math"
 
 	"github.com/lodestar-verifier/lodestar/internal/attack"
-	"github.com/lodestar-verifier/lodestar/internal/parallel"
+	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
 )
 
 // attackLanes is the starts in one run of the attack.

@@ -5,9 +5,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/internal/bound"
-	"github.com/lodestar-verifier/lodestar/internal/layered"
-	"github.com/lodestar-verifier/lodestar/internal/problem"
+	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
+	"github.com/lodestar-verifier/lodestar/internal/model/layered"
+	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 )
 
 // manyBoxes is the number of boxes, for each thread, from which they are bounded in batches first.
@@ -90,7 +90,7 @@ func (t *toolbox) sift(problems []*problem.Problem, safe []bool) {
 	for i, p := range problems {
 		least := t.sieve.boxes.Least(i, p.Graph.Output())
 		open := func(rows []int) bool {
-			return !slices.ContainsFunc(rows, func(row int) bool { return bound.Proves(least[row]) })
+			return !slices.ContainsFunc(rows, func(row int) bool { return crown.Proves(least[row]) })
 		}
 		if safe[i] = least != nil && !slices.ContainsFunc(p.Cases, open); safe[i] {
 			proved++

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/internal/branch"
-	"github.com/lodestar-verifier/lodestar/internal/layered"
-	"github.com/lodestar-verifier/lodestar/internal/search"
+	"github.com/lodestar-verifier/lodestar/internal/bab"
+	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
+	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
 
 var errProgram = errors.New("the network is too large or too deep for its linear program; use the bound dual, or the default")
@@ -25,7 +25,7 @@ const (
 // A crew is the branchers of one tree, one for each thread.
 type crew struct {
 	technique technique
-	workers   []search.Brancher
+	workers   []bab.Brancher
 }
 
 // choose returns the technique for the region, which it brings into the form that the technique needs.
@@ -91,22 +91,22 @@ func reach(r *layered.Region) float64 {
 
 // hire returns new branchers for the region as it is now.
 func (j *job) hire(how technique) crew {
-	var build func() search.Brancher
+	var build func() bab.Brancher
 	switch how {
 	case halving:
-		build = func() search.Brancher { return branch.NewInputs(&j.goal) }
+		build = func() bab.Brancher { return branch.NewInputs(&j.goal) }
 	case programs:
 		ranking := j.ranking()
-		build = func() search.Brancher { return branch.NewSimplex(&j.goal, ranking) }
+		build = func() bab.Brancher { return branch.NewSimplex(&j.goal, ranking) }
 	case learning:
-		build = func() search.Brancher { return branch.NewLearner(&j.goal) }
+		build = func() bab.Brancher { return branch.NewLearner(&j.goal) }
 	case ascent:
 		rule, leaves := branch.Rule{Ranking: j.ranking(), Trials: 4}, branch.NewLeaves(&j.goal)
 		if j.Branch == BranchScore {
 			rule.Trials = 1
 		}
 		j.scouts = nil
-		build = func() search.Brancher {
+		build = func() bab.Brancher {
 			j.scouts = append(j.scouts, branch.NewDual(&j.goal, rule, leaves, j.devices[len(j.scouts)]))
 			return j.scouts[len(j.scouts)-1]
 		}

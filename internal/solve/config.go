@@ -4,9 +4,9 @@ import (
 	"math"
 	"runtime"
 
-	"github.com/lodestar-verifier/lodestar/internal/cuda"
-	"github.com/lodestar-verifier/lodestar/internal/record"
-	"github.com/lodestar-verifier/lodestar/internal/search"
+	"github.com/lodestar-verifier/lodestar/internal/bab"
+	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
+	"github.com/lodestar-verifier/lodestar/internal/compute/cuda"
 )
 
 // A Config steers a run. Start from [Defaults].
@@ -96,17 +96,17 @@ const (
 )
 
 // order returns a fresh order for a network with the given number of nonlinear neurons.
-func (c *Config) order(neurons int, seed uint64) search.Order {
-	p := search.Potentiality{Lambda: c.Lambda, MaxDepth: neurons}
+func (c *Config) order(neurons int, seed uint64) bab.Order {
+	p := bab.Potentiality{Lambda: c.Lambda, MaxDepth: neurons}
 	switch c.Order {
 	case OrderBFS:
-		return search.BreadthFirst()
+		return bab.BreadthFirst()
 	case OrderGreedy:
-		return search.Greedy(p)
+		return bab.Greedy(p)
 	case OrderAnneal:
-		return search.Annealing(p, c.Cooling, seed)
+		return bab.Annealing(p, c.Cooling, seed)
 	case OrderMCTS:
-		return search.MCTS(p)
+		return bab.MCTS(p)
 	}
-	return search.Diving()
+	return bab.Diving()
 }

@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/internal/layered"
-	"github.com/lodestar-verifier/lodestar/internal/record"
+	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
+	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
 
 // A box on which some function may be undefined is halved, in case that is only the looseness of its

@@ -4,7 +4,7 @@ import (
 	"context"
 	"math"
 
-	"github.com/lodestar-verifier/lodestar/internal/branch"
+	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
 )
 
 // An escalation strengthens the relaxation of a problem that splitting neurons does not finish: first by

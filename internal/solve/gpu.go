@@ -1,20 +1,20 @@
 package solve
 
 import (
-	"github.com/lodestar-verifier/lodestar/internal/bound"
-	"github.com/lodestar-verifier/lodestar/internal/cuda"
-	"github.com/lodestar-verifier/lodestar/internal/layered"
+	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
+	"github.com/lodestar-verifier/lodestar/internal/compute/cuda"
+	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
 
 // A gpu is a toolbox's share of the GPU.
 type gpu struct {
-	devices []bound.Device // one for each thread; nil where it has none
+	devices []crown.Device // one for each thread; nil where it has none
 	first   *cuda.Stream   // that of the first thread
 }
 
 // newGPU is for the toolbox of a worker. If the worker's stream would only rest, it stays on the CPU.
 func newGPU(c Config, worker int) gpu {
-	g := gpu{devices: make([]bound.Device, c.Threads)}
+	g := gpu{devices: make([]crown.Device, c.Threads)}
 	for i := c.Threads - 1; i >= 0 && c.GPU != nil && worker < cuda.Streams; i-- {
 		g.first = c.GPU.Stream(worker + i)
 		g.devices[i] = g.first

@@ -5,13 +5,13 @@ import (
 	"math"
 
 	"github.com/lodestar-verifier/lodestar/internal/attack"
-	"github.com/lodestar-verifier/lodestar/internal/bound"
-	"github.com/lodestar-verifier/lodestar/internal/branch"
-	"github.com/lodestar-verifier/lodestar/internal/certify"
-	"github.com/lodestar-verifier/lodestar/internal/graph"
-	"github.com/lodestar-verifier/lodestar/internal/layered"
-	"github.com/lodestar-verifier/lodestar/internal/problem"
-	"github.com/lodestar-verifier/lodestar/internal/record"
+	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
+	"github.com/lodestar-verifier/lodestar/internal/bound/certify"
+	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
+	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
+	"github.com/lodestar-verifier/lodestar/internal/model/graph"
+	"github.com/lodestar-verifier/lodestar/internal/model/layered"
+	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 )
 
 // A toolbox is the storage that one problem after another reuses.
@@ -25,14 +25,14 @@ type toolbox struct {
 	net       *layered.Net
 	attacks   []*attack.Attack // one for each thread
 	gpu
-	tightener  bound.Tightener
-	narrower   bound.Narrower
+	tightener  crown.Tightener
+	narrower   crown.Narrower
 	restrictor layered.Restrictor
 	folder     layered.Folder
 }
 
 func newToolbox(c Config, worker int) *toolbox {
-	t := &toolbox{Config: c, gpu: newGPU(c, worker), lookAhead: func(context.Context, float64) {}, tightener: bound.Tightener{Threads: c.Threads}}
+	t := &toolbox{Config: c, gpu: newGPU(c, worker), lookAhead: func(context.Context, float64) {}, tightener: crown.Tightener{Threads: c.Threads}}
 	for i := range c.Threads {
 		t.attacks = append(t.attacks, attack.New(c.Seed, uint64(worker+i)))
 	}

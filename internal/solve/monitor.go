@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lodestar-verifier/lodestar/internal/certify"
-	"github.com/lodestar-verifier/lodestar/internal/search"
+	"github.com/lodestar-verifier/lodestar/internal/bab"
+	"github.com/lodestar-verifier/lodestar/internal/bound/certify"
 )
 
 // Progress is the state of a run. It is the root package's Progress.
@@ -31,15 +31,15 @@ type Monitor struct {
 	proved  int      // boxes
 	past    Progress // of the jobs that have ended
 	samples []Progress
-	sketch  *search.Sketch // of the job with the witness, or else with the most nodes
-	weight  int64          // of that job
+	sketch  *bab.Sketch // of the job with the witness, or else with the most nodes
+	weight  int64       // of that job
 }
 
 // A gauge is the state of one worker's box.
 type gauge struct {
 	Progress
 	doubted bool
-	sketch  *search.Sketch // of the job's latest tree
+	sketch  *bab.Sketch // of the job's latest tree
 }
 
 // NewMonitor returns a monitor for a set with so many boxes.
@@ -68,7 +68,7 @@ func (m *Monitor) now() Progress {
 }
 
 // Trace returns the samples and one tree, once All has returned.
-func (m *Monitor) Trace() (samples []Progress, tree []search.Sketched) {
+func (m *Monitor) Trace() (samples []Progress, tree []bab.Sketched) {
 	if m.sketch != nil {
 		tree = m.sketch.Nodes(m.weight == math.MaxInt64)
 	}
@@ -105,16 +105,16 @@ func (m *Monitor) refining(j *job, nodes int64) {
 }
 
 // follow watches a fresh tree of j.
-func (m *Monitor) follow(j *job, tree *search.Tree) {
+func (m *Monitor) follow(j *job, tree *bab.Tree) {
 	if m == nil {
 		return
 	}
 	nodes, margin := j.result.Nodes, j.result.Margin
-	w := &search.Watch{Report: func(stats search.Stats, bound float64) {
+	w := &bab.Watch{Report: func(stats bab.Stats, bound float64) {
 		m.update(j.toolbox, func(g *gauge) { g.Nodes, g.Proved, g.Margin = nodes+stats.Nodes, stats.Closed, max(margin, bound) })
 	}}
 	if m.tracing {
-		w.Sketch = &search.Sketch{Potentiality: search.Potentiality{Lambda: j.Lambda, MaxDepth: j.net.Free()}}
+		w.Sketch = &bab.Sketch{Potentiality: bab.Potentiality{Lambda: j.Lambda, MaxDepth: j.net.Free()}}
 	}
 	m.update(j.toolbox, func(g *gauge) { g.Trees, g.Proved, g.Searching, g.sketch = g.Trees+1, 0, true, w.Sketch })
 	tree.Watch(w)

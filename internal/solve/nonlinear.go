@@ -3,7 +3,7 @@ package solve
 import (
 	"context"
 
-	"github.com/lodestar-verifier/lodestar/internal/bound"
+	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
 )
 
 // wideNet is the number of neurons from which a net is worth linearising: the lanes of a pass no
@@ -37,7 +37,7 @@ func (j *job) tightenAffine(ctx context.Context, allowance float64) bool {
 	entries := float64(r.Entries())
 	optimise := func(k int) bool {
 		l := &r.Layers[k]
-		return l.Slot == 0 || float64(l.Free)*entries >= allowance || j.tightener.Layer(ctx, r, k, bound.Schedule{Steps: 10, Rate: 0.3, Decay: 0.85})
+		return l.Slot == 0 || float64(l.Free)*entries >= allowance || j.tightener.Layer(ctx, r, k, crown.Schedule{Steps: 10, Rate: 0.3, Decay: 0.85})
 	}
 	if ctx.Err() != nil || !r.EncloseAffine(ctx, j.Threads, j.Memory/2, optimise) || ctx.Err() != nil {
 		return false

@@ -3,7 +3,7 @@ package solve
 import (
 	"encoding/binary"
 
-	"github.com/lodestar-verifier/lodestar/internal/splits"
+	"github.com/lodestar-verifier/lodestar/internal/bab/splits"
 )
 
 // A Part is a share of a problem set: the boxes from First up to End or, if Box is set, its open leaves

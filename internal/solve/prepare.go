@@ -3,9 +3,9 @@ package solve
 import (
 	"context"
 
-	"github.com/lodestar-verifier/lodestar/internal/bound"
-	"github.com/lodestar-verifier/lodestar/internal/branch"
-	"github.com/lodestar-verifier/lodestar/internal/layered"
+	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
+	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
+	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
 
 // prepare specialises the network to the box, and reports whether anything is left to search.
@@ -62,9 +62,9 @@ func slender(r *layered.Region) bool { return len(r.Layers) > 100 && r.Size() <=
 func (j *job) tightenFirst(ctx context.Context) bool {
 	r := j.goal.Region
 	if !slender(r) || r.Log != nil {
-		return j.tighten(ctx, bound.Schedule{})
+		return j.tighten(ctx, crown.Schedule{})
 	}
-	unstable := func(k int) bool { return !r.Layers[k].IsReLU() || j.tightener.Layer(ctx, r, k, bound.Schedule{}) }
+	unstable := func(k int) bool { return !r.Layers[k].IsReLU() || j.tightener.Layer(ctx, r, k, crown.Schedule{}) }
 	if !r.EncloseAffine(ctx, j.Threads, j.Memory/2, unstable) || ctx.Err() != nil {
 		return false
 	}
@@ -73,14 +73,14 @@ func (j *job) tightenFirst(ctx context.Context) bool {
 }
 
 // neuronSchedule optimises the slopes behind each neuron's bounds.
-var neuronSchedule = bound.Schedule{Steps: 15, Rate: 0.3, Decay: 0.92}
+var neuronSchedule = crown.Schedule{Steps: 15, Rate: 0.3, Decay: 0.92}
 
 // refine tightens the neurons' bounds by optimised slopes, and then by searches of their own with some
 // nodes for each bound, on average. It reports whether there is more to do.
 func (j *job) refine(ctx context.Context, nodes float64) bool {
 	schedule := neuronSchedule
 	if j.deviceLanes(j.goal.Region) > 0 {
-		schedule = bound.Schedule{} // the roots of those searches optimise the slopes there
+		schedule = crown.Schedule{} // the roots of those searches optimise the slopes there
 	} else if nodes == 0 {
 		return j.tighten(ctx, schedule)
 	}
@@ -96,7 +96,7 @@ func (j *job) refine(ctx context.Context, nodes float64) bool {
 func (j *job) refiner() *branch.Refiner { return branch.NewRefiner(j.devices, j.Memory/8) }
 
 // tighten narrows the neurons' bounds and prunes the net. It reports whether there is more to do.
-func (j *job) tighten(ctx context.Context, s bound.Schedule) bool {
+func (j *job) tighten(ctx context.Context, s crown.Schedule) bool {
 	j.Monitor.bounding(j)
 	if ctx.Err() != nil || !j.tightener.Tighten(ctx, j.goal.Region, s) || ctx.Err() != nil {
 		return false

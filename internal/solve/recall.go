@@ -5,10 +5,10 @@ import (
 	"sync"
 
 	"github.com/lodestar-verifier/lodestar/internal/attack"
-	"github.com/lodestar-verifier/lodestar/internal/branch"
-	"github.com/lodestar-verifier/lodestar/internal/certify"
-	"github.com/lodestar-verifier/lodestar/internal/search"
-	"github.com/lodestar-verifier/lodestar/internal/splits"
+	"github.com/lodestar-verifier/lodestar/internal/bab"
+	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
+	"github.com/lodestar-verifier/lodestar/internal/bab/splits"
+	"github.com/lodestar-verifier/lodestar/internal/bound/certify"
 )
 
 // Trees gives a run the tree of an earlier one to start from, and takes its own. No closed leaf of the
@@ -75,7 +75,7 @@ func (r *recall) catchUp(ctx context.Context, j *job, plan *escalation) bool {
 // recheckNodes is the budget, for each of its leaves, of a search that follows an earlier tree.
 const recheckNodes = 8
 
-func (r *recall) plant(j *job, c crew, order search.Order, budget float64) planting {
+func (r *recall) plant(j *job, c crew, order bab.Order, budget float64) planting {
 	r.trail = &branch.Trail{Lambda: j.Lambda}
 	// A certificate needs every split to be a real one.
 	if from := r.from; from.Root != nil && j.Recorder == nil {

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"math"
 
-	"github.com/lodestar-verifier/lodestar/internal/search"
+	"github.com/lodestar-verifier/lodestar/internal/bab"
 )
 
 // firstRestart is the nodes that a search may bound before its first restart.
@@ -72,7 +72,7 @@ func (j *job) grow(ctx context.Context, p planting) bool {
 	budget := min(p.budget, j.Schedule.Nodes-float64(j.result.Nodes))
 	left := func() float64 { return budget - float64(p.tree.Stats().Nodes) }
 	outcome := p.tree.Run(ctx, 0)
-	for ; outcome == search.Paused && left() > 0; j.round++ {
+	for ; outcome == bab.Paused && left() > 0; j.round++ {
 		size := math.Ldexp(1, min(j.round, 40))
 		j.attackRound(ctx, p.technique, size)
 		outcome = p.advance(ctx, int64(min(64*size*j.pace(p.technique), left())+1))
@@ -82,13 +82,13 @@ func (j *job) grow(ctx context.Context, p planting) bool {
 		j.result.Margin = max(j.result.Margin, least)
 	}
 	switch {
-	case outcome == search.Undecided:
+	case outcome == bab.Undecided:
 		j.result.Doubt = ErrUndecided
-	case outcome == search.OutOfMemory:
+	case outcome == bab.OutOfMemory:
 		j.result.Doubt = ErrMemory
-	case outcome == search.Paused && float64(j.result.Nodes) >= j.Schedule.Nodes:
+	case outcome == bab.Paused && float64(j.result.Nodes) >= j.Schedule.Nodes:
 		j.result.Doubt = ErrSpent
-	case outcome == search.Paused:
+	case outcome == bab.Paused:
 		return true
 	}
 	return false

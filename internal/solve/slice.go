@@ -6,8 +6,8 @@ import (
 	"math"
 	"time"
 
-	"github.com/lodestar-verifier/lodestar/internal/certify"
-	"github.com/lodestar-verifier/lodestar/internal/search"
+	"github.com/lodestar-verifier/lodestar/internal/bab"
+	"github.com/lodestar-verifier/lodestar/internal/bound/certify"
 )
 
 // errPaused ends a job whose time is up.
@@ -44,17 +44,17 @@ const reprieve = 9
 
 // plant starts the clock. A tree that was handed over is never dropped, and goes depth first so that
 // little is left to hand on.
-func (s *slice) plant(j *job, c crew, order search.Order, budget float64) planting {
+func (s *slice) plant(j *job, c crew, order bab.Order, budget float64) planting {
 	s.job, s.crew, s.due = j, c, time.Now().Add(s.length)
 	if s.from.Root != nil {
-		s.stage, order, budget = s.from.Stage, search.DepthFirst(), math.Inf(1)
+		s.stage, order, budget = s.from.Stage, bab.DepthFirst(), math.Inf(1)
 	} else if !math.IsInf(budget, 1) {
 		s.due = s.due.Add(reprieve * s.length)
 	}
 	p := s.recall.plant(j, c, order, budget)
 	s.trail.Trust = true
 	s.trail.Abandoned.Store(j.result.Doubt != nil)
-	p.advance = func(ctx context.Context, nodes int64) search.Outcome { return s.advance(ctx, p.tree, nodes) }
+	p.advance = func(ctx context.Context, nodes int64) bab.Outcome { return s.advance(ctx, p.tree, nodes) }
 	return p
 }
 
@@ -64,16 +64,16 @@ func (s *slice) drop() {
 }
 
 // advance is tree.Run, but ends the job if its time is over and it has something to show for it.
-func (s *slice) advance(ctx context.Context, tree *search.Tree, nodes int64) search.Outcome {
+func (s *slice) advance(ctx context.Context, tree *bab.Tree, nodes int64) bab.Outcome {
 	step := int64(1)
 	if s.job.Threads > 1 {
 		step = 256 * int64(s.job.Threads)
 	}
-	outcome := search.Paused
-	for end := tree.Stats().Nodes + nodes; outcome == search.Paused && tree.Stats().Nodes < end; {
+	outcome := bab.Paused
+	for end := tree.Stats().Nodes + nodes; outcome == bab.Paused && tree.Stats().Nodes < end; {
 		if s.trail.Advanced.Load() && time.Now().After(s.due) {
 			s.job.referee.stop(errPaused)
-			return search.Stopped
+			return bab.Stopped
 		}
 		outcome = tree.Run(ctx, step)
 	}

@@ -6,7 +6,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/lodestar-verifier/lodestar/internal/problem"
+	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 )
 
 // A Slicer searches parts of a set, each for a limited time. It keeps the specialised root of the last

@@ -9,9 +9,9 @@ import (
 	"math"
 	"sync"
 
-	"github.com/lodestar-verifier/lodestar/internal/certify"
-	"github.com/lodestar-verifier/lodestar/internal/parallel"
-	"github.com/lodestar-verifier/lodestar/internal/problem"
+	"github.com/lodestar-verifier/lodestar/internal/bound/certify"
+	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
+	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 )
 
 // A Result is what is known of a set of problems. With no Witness and no Doubt, all are proved safe.

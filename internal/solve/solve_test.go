@@ -10,10 +10,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lodestar-verifier/lodestar/internal/fixture"
-	"github.com/lodestar-verifier/lodestar/internal/problem"
-	"github.com/lodestar-verifier/lodestar/internal/search"
-	"github.com/lodestar-verifier/lodestar/internal/splits"
+	"github.com/lodestar-verifier/lodestar/internal/bab"
+	"github.com/lodestar-verifier/lodestar/internal/bab/splits"
+	"github.com/lodestar-verifier/lodestar/internal/model/problem"
+	"github.com/lodestar-verifier/lodestar/internal/testkit/fixture"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
 )
@@ -74,7 +74,7 @@ type spy struct {
 
 func (s *spy) drop() { s.drops++ }
 
-func (s *spy) plant(j *job, c crew, order search.Order, budget float64) planting {
+func (s *spy) plant(j *job, c crew, order bab.Order, budget float64) planting {
 	s.budgets, s.techniques = append(s.budgets, budget), append(s.techniques, c.technique)
 	return s.fresh.plant(j, c, order, budget)
 }

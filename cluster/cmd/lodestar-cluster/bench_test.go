@@ -13,7 +13,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/format/vnnlib"
-	"github.com/lodestar-verifier/lodestar/internal/job"
+	"github.com/lodestar-verifier/lodestar/internal/app/run"
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
@@ -21,7 +21,7 @@ import (
 // win by some lead. The smaller the lead, the longer the proof.
 func (r *rig) widened(lead float64) (model, path string) {
 	model, path = instance(r, "safenlp", "ruarobot/perturbations_0", "ruarobot/hyperrectangle_1386")
-	q, nets, err := (&job.Job{Property: path, Models: []job.Model{{Path: model}}}).Load()
+	q, nets, err := (&run.Job{Property: path, Models: []run.Model{{Path: model}}}).Load()
 	check(r, err)
 	region, err := lodestar.Region(r.Context(), nets[0], q)
 	check(r, err)

@@ -16,7 +16,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/cluster/internal/cluster"
-	"github.com/lodestar-verifier/lodestar/internal/job"
+	"github.com/lodestar-verifier/lodestar/internal/app/run"
 )
 
 // This only reads the settings; it connects to nothing.
@@ -75,7 +75,7 @@ func TestVerify(t *testing.T) {
 func TestASuspendedQueryGoesOn(t *testing.T) {
 	r := newRig(t)
 	files := "../../../testdata/cases/or_of_input_boxes/"
-	j := &job.Job{Property: files + "unsat.vnnlib", Models: []job.Model{{Path: files + "model.onnx"}}}
+	j := &run.Job{Property: files + "unsat.vnnlib", Models: []run.Model{{Path: files + "model.onnx"}}}
 	s := cluster.Submitter{Cluster: r.Cluster}
 	// This worker ends each workflow as one does whose slice has failed too often, here after 1,000 others.
 	w := worker.New(r.Client, r.Queue, worker.Options{})
@@ -102,7 +102,7 @@ func TestHistoryStaysBounded(t *testing.T) {
 	r := newRig(t)
 	r.worker()
 	s := cluster.Submitter{Cluster: r.Cluster, Slice: time.Millisecond, Span: 10}
-	run, err := s.Submit(t.Context(), &job.Job{Property: property, Models: []job.Model{{Path: model}}})
+	run, err := s.Submit(t.Context(), &run.Job{Property: property, Models: []run.Model{{Path: model}}})
 	check(t, err)
 	out := run.Wait(t.Context())
 	length, err := events(t.Context(), r.Client, run.ID)

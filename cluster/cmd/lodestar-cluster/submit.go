@@ -8,10 +8,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lodestar-verifier/lodestar/cluster/internal/cluster"
-	"github.com/lodestar-verifier/lodestar/internal/batch"
-	"github.com/lodestar-verifier/lodestar/internal/cli"
-	"github.com/lodestar-verifier/lodestar/internal/job"
-	"github.com/lodestar-verifier/lodestar/internal/words"
+	"github.com/lodestar-verifier/lodestar/internal/app/batch"
+	"github.com/lodestar-verifier/lodestar/internal/app/cli"
+	"github.com/lodestar-verifier/lodestar/internal/app/run"
+	"github.com/lodestar-verifier/lodestar/internal/base/words"
 )
 
 // submitFlags are the flags of the commands that submit.
@@ -20,7 +20,7 @@ type submitFlags struct {
 	cluster.Submitter
 }
 
-func (f *submitFlags) register(cmd *cobra.Command, j *job.Job) {
+func (f *submitFlags) register(cmd *cobra.Command, j *run.Job) {
 	flags := cmd.Flags()
 	f.Slice = time.Second
 	cli.AddSecondsFlag(cmd, &j.Timeout, "timeout", "limit on each query's search, summed over the workers (default: none)")
@@ -69,7 +69,7 @@ The run belongs to the server. If this command is stopped or killed, the same co
 			nothing := func() error { return nil }
 			run, err := f.Submit(cmd.Context(), &v.Job)
 			if err != nil {
-				return v.Finish(cmd, &job.Outcome{Err: err}, nothing)
+				return v.Finish(cmd, &run.Outcome{Err: err}, nothing)
 			}
 			cmd.PrintErrf("Waiting for the workflow %s.\n", run.ID)
 			out := run.Wait(cmd.Context())
@@ -114,10 +114,10 @@ The runs belong to the server. If this command is stopped or killed, add --resum
 	return cmd
 }
 
-func (f *submitFlags) start(ctx context.Context, j *job.Job) (wait func(context.Context) *job.Outcome) {
+func (f *submitFlags) start(ctx context.Context, j *run.Job) (wait func(context.Context) *run.Outcome) {
 	run, err := f.Submit(ctx, j)
 	if err != nil {
-		return func(ctx context.Context) *job.Outcome { return &job.Outcome{Err: err, Interrupted: ctx.Err() != nil} }
+		return func(ctx context.Context) *run.Outcome { return &run.Outcome{Err: err, Interrupted: ctx.Err() != nil} }
 	}
 	return run.Wait
 }

@@ -5,8 +5,8 @@ import (
 
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/cluster/internal/cluster"
-	"github.com/lodestar-verifier/lodestar/internal/cli"
-	"github.com/lodestar-verifier/lodestar/internal/words"
+	"github.com/lodestar-verifier/lodestar/internal/app/cli"
+	"github.com/lodestar-verifier/lodestar/internal/base/words"
 )
 
 func newWorkerCommand(c *connection) *cobra.Command {

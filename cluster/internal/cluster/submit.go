@@ -18,8 +18,8 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/lodestar-verifier/lodestar"
-	"github.com/lodestar-verifier/lodestar/internal/fileio"
-	"github.com/lodestar-verifier/lodestar/internal/job"
+	"github.com/lodestar-verifier/lodestar/internal/app/run"
+	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
 )
 
 // A Submitter hands jobs to a cluster. It holds no state that matters: a job's workflow is named after
@@ -60,8 +60,8 @@ type Run struct {
 // Submit stores a job's files and starts its workflow, unless that is running or has an answer. One
 // that was suspended goes on. The job's Timeout limits the workers' time, summed. Of its
 // options only the arithmetic counts.
-func (s *Submitter) Submit(ctx context.Context, j *job.Job) (*Run, error) {
-	r, stored := &Run{store: s.Store, names: map[Hash]string{}}, job.Job{Property: j.Property, Models: slices.Clone(j.Models)}
+func (s *Submitter) Submit(ctx context.Context, j *run.Job) (*Run, error) {
+	r, stored := &Run{store: s.Store, names: map[Hash]string{}}, run.Job{Property: j.Property, Models: slices.Clone(j.Models)}
 	for _, path := range paths(&stored) {
 		h, err := s.upload(*path)
 		if err != nil {
@@ -146,10 +146,10 @@ func outlast(ctx context.Context, call func() error) error {
 
 // Wait returns the outcome, with the workers' time as Elapsed. A counterexample counts only once it has
 // been replayed here. If ctx ends, the run goes on.
-func (r *Run) Wait(ctx context.Context) *job.Outcome {
+func (r *Run) Wait(ctx context.Context) *run.Outcome {
 	var a answer
 	err := outlast(ctx, func() error { return r.run.Get(ctx, &a) })
-	out := &job.Outcome{Result: lodestar.Result{Verdict: a.Verdict, Arithmetic: a.Arithmetic, Reason: a.Doubt}, Elapsed: a.Spent}
+	out := &run.Outcome{Result: lodestar.Result{Verdict: a.Verdict, Arithmetic: a.Arithmetic, Reason: a.Doubt}, Elapsed: a.Spent}
 	if err == nil && a.Verdict == lodestar.Sat {
 		err = r.replay(ctx, a.Witness, out)
 	} else if a.Verdict > lodestar.TimedOut {
@@ -161,7 +161,7 @@ func (r *Run) Wait(ctx context.Context) *job.Outcome {
 	return out
 }
 
-func (r *Run) replay(ctx context.Context, witness Hash, out *job.Outcome) error {
+func (r *Run) replay(ctx context.Context, witness Hash, out *run.Outcome) error {
 	var inputs []float64
 	data, err := r.store.get(witness)
 	if err == nil {

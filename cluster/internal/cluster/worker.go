@@ -19,9 +19,9 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/lodestar-verifier/lodestar"
-	"github.com/lodestar-verifier/lodestar/internal/certify"
-	"github.com/lodestar-verifier/lodestar/internal/job"
-	"github.com/lodestar-verifier/lodestar/internal/problem"
+	"github.com/lodestar-verifier/lodestar/internal/app/run"
+	"github.com/lodestar-verifier/lodestar/internal/bound/certify"
+	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 	"github.com/lodestar-verifier/lodestar/internal/solve"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
@@ -182,7 +182,7 @@ func (s Store) load(ctx context.Context, q query, o lodestar.Options) (l *loaded
 		return nil, err
 	}
 	defer os.RemoveAll(folder)
-	j := job.Job{Property: q.Property, Models: slices.Clone(q.Models), AllowEqual: q.AllowEqual}
+	j := run.Job{Property: q.Property, Models: slices.Clone(q.Models), AllowEqual: q.AllowEqual}
 	for _, path := range paths(&j) {
 		data, err := s.get(Hash(*path))
 		if err != nil {
@@ -207,7 +207,7 @@ func (s Store) load(ctx context.Context, q query, o lodestar.Options) (l *loaded
 }
 
 // paths returns the places where a job names its files.
-func paths(j *job.Job) []*string {
+func paths(j *run.Job) []*string {
 	all := []*string{&j.Property}
 	for i := range j.Models {
 		all = append(all, &j.Models[i].Path)

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/lodestar-verifier/lodestar"
-	"github.com/lodestar-verifier/lodestar/internal/job"
+	"github.com/lodestar-verifier/lodestar/internal/app/run"
 )
 
 func TestOnlyHashedFilesAreRead(t *testing.T) {
@@ -23,7 +23,7 @@ func TestOnlyHashedFilesAreRead(t *testing.T) {
 	if err := errors.Join(errModel, errProp); err != nil {
 		t.Fatal(err)
 	}
-	q := query{Property: string(prop), Models: []job.Model{{Path: string(model)}}}
+	q := query{Property: string(prop), Models: []run.Model{{Path: string(model)}}}
 	if _, err := s.Store.load(t.Context(), q, lodestar.Options{}); err == nil || !strings.Contains(err.Error(), "external data") {
 		t.Errorf("weights that have no hash give %v", err)
 	}

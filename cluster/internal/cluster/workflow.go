@@ -12,7 +12,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/lodestar-verifier/lodestar"
-	"github.com/lodestar-verifier/lodestar/internal/job"
+	"github.com/lodestar-verifier/lodestar/internal/app/run"
 )
 
 // The names carry the version of the messages.
@@ -25,7 +25,7 @@ const (
 // A query is what to decide. Its paths are hashes.
 type query struct {
 	Property   string
-	Models     []job.Model
+	Models     []run.Model
 	AllowEqual bool
 	Arithmetic lodestar.Arithmetic
 }

@@ -1,7 +1,7 @@
 package ops
 
 import (
-	"github.com/lodestar-verifier/lodestar/internal/index"
+	"github.com/lodestar-verifier/lodestar/internal/base/index"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 

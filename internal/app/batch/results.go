@@ -1,0 +1,67 @@
+package batch
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
+)
+
+// The columns of VNN-COMP's results, which have no header.
+const (
+	categoryColumn = iota
+	modelColumn
+	propertyColumn
+	preparationColumn
+	wordColumn
+	secondsColumn
+	columns
+)
+
+// Words returns the results that a row can have: the two verdicts first.
+func Words() []string { return []string{"unsat", "sat", "unknown", "timeout", "error"} }
+
+func resultRow(category string, in *Instance, word string, elapsed time.Duration) []string {
+	return []string{
+		categoryColumn: asText(category), modelColumn: asText(in.Model), propertyColumn: asText(in.Property),
+		preparationColumn: "0", wordColumn: word, secondsColumn: strconv.FormatFloat(elapsed.Seconds(), 'f', 6, 64),
+	}
+}
+
+// asText keeps a spreadsheet from running a cell as a formula, and its row from passing for a comment.
+func asText(cell string) string {
+	if strings.IndexAny(cell, "=+-@#\t\r\n'") == 0 {
+		return "'" + cell
+	}
+	return cell
+}
+
+// parseResults returns the rows of a results file, without a last one that was cut short.
+func parseResults(data []byte) ([][]string, error) {
+	rows, err := fileio.NewCSVReader(data).ReadAll()
+	whole := bytes.LastIndexByte(data, '\n') + 1
+	if err == nil {
+		for i, row := range rows {
+			rows[i] = row[:len(trim(slices.Clone(row)))]
+		}
+		rows = slices.DeleteFunc(rows, func(row []string) bool { return len(row) == 0 })
+		err = checkRows(rows)
+	}
+	if err != nil && 0 < whole && whole < len(data) {
+		return parseResults(data[:whole])
+	}
+	return rows, err
+}
+
+func checkRows(rows [][]string) error {
+	for i, row := range rows {
+		if len(row) != columns || !slices.Contains(Words(), row[wordColumn]) || row[secondsColumn] == "" {
+			return fmt.Errorf("row %d is not category,model,property,preparation,result,seconds", i+1)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,33 @@
+package batch
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/lodestar-verifier/lodestar/internal/base/words"
+)
+
+// Totals counts what a results file has of some instances.
+type Totals struct {
+	Instances int            `json:"instances"` // those without a row too
+	Results   string         `json:"results"`
+	Counts    map[string]int `json:"counts"` // of each of Words
+}
+
+func newTotals(results string) Totals {
+	t := Totals{Results: results, Counts: map[string]int{}}
+	for _, word := range Words() {
+		t.Counts[word] = 0
+	}
+	return t
+}
+
+// String returns the totals in words.
+func (t Totals) String() string {
+	var parts []string
+	done := 0
+	for _, word := range Words() {
+		parts, done = append(parts, fmt.Sprintf("%d %s", t.Counts[word], word)), done+t.Counts[word]
+	}
+	return fmt.Sprintf("%s of %s in %s: %s", words.Whole(done), words.Count(t.Instances, "instance"), t.Results, strings.Join(parts, ", "))
+}

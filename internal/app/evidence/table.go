@@ -1,0 +1,89 @@
+// Package evidence writes out a robustness report: as a table, as counterexamples to look at, and
+// as a VNN-COMP suite that any verifier can check.
+package evidence
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/lodestar-verifier/lodestar"
+	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
+	"github.com/lodestar-verifier/lodestar/internal/base/words"
+)
+
+func header() []string {
+	return []string{"sample", "label", "predicted", "status", "rival", "nodes", "seconds"}
+}
+
+// rows returns a header and a row for each sample, with blank for what is missing.
+func rows(samples []lodestar.Sample, brackets bool, blank string) [][]string {
+	table := [][]string{header()}
+	if brackets {
+		table[0] = append(table[0], "safe", "unsafe")
+	}
+	for _, s := range samples {
+		table = append(table, row(s, brackets, blank))
+	}
+	return table
+}
+
+func row(s lodestar.Sample, brackets bool, blank string) []string {
+	number := func(x float64) string {
+		if x < 0 || math.IsInf(x, 0) {
+			return blank
+		}
+		return strconv.FormatFloat(x, 'f', -1, 64)
+	}
+	cells := []string{
+		strconv.Itoa(s.Index), strconv.Itoa(s.Label), strconv.Itoa(s.Predicted), string(s.Status),
+		number(float64(s.Rival)), strconv.FormatInt(s.Nodes, 10), fmt.Sprintf("%.3f", s.Seconds),
+	}
+	if s.Bracket != nil {
+		return append(cells, number(s.Bracket.Safe), number(s.Bracket.Unsafe))
+	} else if brackets {
+		return append(cells, blank, blank)
+	}
+	return cells
+}
+
+// safeRadii returns the proved radius of each sample that has a bracket, in ascending order.
+func safeRadii(r *lodestar.RobustnessReport) (radii []float64) {
+	for _, s := range r.Samples {
+		if s.Bracket != nil {
+			radii = append(radii, max(s.Bracket.Safe, 0))
+		}
+	}
+	slices.Sort(radii)
+	return radii
+}
+
+// Print writes a row for each sample, and then the totals. Unless atEpsilon, it leaves out those
+// that depend on the report's epsilon.
+func Print(out io.Writer, r *lodestar.RobustnessReport, atEpsilon bool) error {
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	radii := safeRadii(r)
+	for _, row := range rows(r.Samples, radii != nil, "-") {
+		fmt.Fprintln(w, strings.Join(row, "\t"))
+	}
+	fmt.Fprintf(w, "\n%s in %.2f s\n", words.Count(len(r.Samples), "sample"), r.Seconds)
+	fmt.Fprintf(w, "clean accuracy\t%6.2f%%\n", 100*r.CleanAccuracy)
+	if atEpsilon {
+		fmt.Fprintf(w, "attacked accuracy\t%6.2f%%  no counterexample known within %.6g\n", 100*r.AttackedAccuracy, r.Epsilon)
+		fmt.Fprintf(w, "certified accuracy\t%6.2f%%  proved; %d more undecided\n", 100*r.CertifiedAccuracy, r.Count(lodestar.Undecided))
+	}
+	if radii != nil {
+		fmt.Fprintf(w, "proved radius\tleast %v, median %v, largest %v among the correct samples\n", radii[0], radii[(len(radii)-1)/2], radii[len(radii)-1])
+	}
+	return w.Flush()
+}
+
+// saveTable sorts the samples, and writes a row for each as CSV.
+func saveTable(path string, samples []lodestar.Sample, brackets bool) error {
+	slices.SortFunc(samples, func(a, b lodestar.Sample) int { return a.Index - b.Index })
+	return fileio.WriteCSV(path, rows(samples, brackets, ""))
+}

@@ -1,0 +1,116 @@
+// Package inspect describes models and properties to people.
+package inspect
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/lodestar-verifier/lodestar/format"
+	"github.com/lodestar-verifier/lodestar/format/vnnlib"
+	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
+	"github.com/lodestar-verifier/lodestar/internal/model/graph"
+	"github.com/lodestar-verifier/lodestar/internal/model/problem"
+	"github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/property"
+)
+
+// A Report describes the files that could be read, and lists what stands in the way of verifying them.
+type Report struct {
+	Models   []Model   `json:"models"`
+	Property *Property `json:"property"`
+	// Fits is set if there are models and a property, and they can be verified together.
+	Fits     bool     `json:"fits"`
+	Problems []string `json:"problems"`
+}
+
+// Files describes models and at most one property, and goes on after a bad file. Its report is
+// never nil, and its error has a line for each problem.
+func Files(ctx context.Context, paths []string, opts format.ModelOptions) (*Report, error) {
+	r := &Report{Models: []Model{}, Problems: []string{}}
+	var nets []*network.Network
+	var query *property.Query
+	for _, path := range paths {
+		if !isProperty(path) {
+			nets = append(nets, r.addModel(path, opts))
+		} else if query == nil {
+			query = r.addProperty(path)
+		} else {
+			r.complain(fmt.Errorf("%s: it is a second property; inspect one at a time", path))
+		}
+	}
+	if query != nil && nets != nil && len(r.Problems) == 0 {
+		if _, err := problem.New(ctx, nets, query); err != nil {
+			r.complain(fmt.Errorf("%s: %w", r.Property.File, err))
+		} else {
+			r.Fits = true
+		}
+	}
+	if len(r.Problems) == 0 {
+		return r, nil
+	}
+	return r, errors.New(strings.Join(r.Problems, "\n"))
+}
+
+// isProperty goes by the name, or else by a first comment or parenthesis.
+func isProperty(path string) bool {
+	if strings.HasSuffix(strings.TrimSuffix(strings.ToLower(path), ".gz"), ".vnnlib") {
+		return true
+	}
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() { // a pipe can be read only once
+		return false
+	}
+	f, err := fileio.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	start, _ := io.ReadAll(io.LimitReader(f, 64)) // an error comes up again when the file is read
+	text := bytes.TrimLeft(start, "\ufeff \t\r\n")
+	return len(text) > 0 && (text[0] == ';' || text[0] == '(') && !bytes.Contains(text, []byte{0})
+}
+
+func (r *Report) complain(err error) { r.Problems = append(r.Problems, err.Error()) }
+
+func (r *Report) addModel(path string, opts format.ModelOptions) *network.Network {
+	net, err := format.ReadModel(path, opts)
+	if err != nil {
+		r.complain(err)
+		return nil
+	}
+	r.Models = append(r.Models, Summarize(path, net))
+	if _, err := graph.Lower(graph.Source{Network: net, Values: net.Out}); err != nil {
+		r.complain(fmt.Errorf("%s: it can be run, but not verified: %w", path, err))
+	}
+	return net
+}
+
+func (r *Report) addProperty(path string) *property.Query {
+	q, err := vnnlib.ReadFile(path)
+	if err != nil {
+		r.complain(err)
+		return nil
+	}
+	r.Property = Describe(path, q)
+	return q
+}
+
+// Write prints the report, apart from its problems.
+func (r *Report) Write(w io.Writer) error {
+	var parts []string
+	for _, m := range r.Models {
+		parts = append(parts, m.String())
+	}
+	if r.Property != nil {
+		parts = append(parts, r.Property.String())
+	}
+	if r.Fits {
+		parts = append(parts, "The files fit together, and can be verified.\n")
+	}
+	_, err := io.WriteString(w, strings.Join(parts, "\n"))
+	return err
+}

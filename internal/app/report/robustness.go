@@ -1,0 +1,172 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/lodestar-verifier/lodestar"
+	"github.com/lodestar-verifier/lodestar/format/dataset"
+	"github.com/lodestar-verifier/lodestar/internal/base/words"
+	"github.com/lodestar-verifier/lodestar/network"
+)
+
+// maxAttacks is the most counterexamples on a page of robustness.
+const maxAttacks = 6
+
+// A Robustness is a run of lodestar.Robustness.
+type Robustness struct {
+	*lodestar.RobustnessReport
+	Subject string // names the model and the data
+	Network *network.Network
+	Data    *dataset.Set
+	Target  *int // as in the options
+}
+
+// Page returns the run's page.
+func (r Robustness) Page() []byte {
+	aim := "keep its label"
+	if r.Target != nil {
+		aim = "keep " + r.class(*r.Target) + " from the top"
+	}
+	h := heading{
+		subject: r.Subject, title: fmt.Sprintf("%s of the samples are certified at ε = %.4g", percent(r.CertifiedAccuracy), r.Epsilon),
+		meaning: fmt.Sprintf("Does the model %s when every input of a sample may move by ε? For a certified sample that is proved; "+
+			"for an attacked one a counterexample was found. The true robust accuracy lies between the certified accuracy and that under attack.", aim),
+		facts: []string{
+			"Clean accuracy", percent(r.CleanAccuracy), "Under attack", percent(r.AttackedAccuracy), "Certified", percent(r.CertifiedAccuracy),
+			"At ε", number(r.Epsilon), "Samples", words.Whole(len(r.Samples)), "Time", duration(r.Seconds),
+		},
+	}
+	if i := slices.IndexFunc(r.Samples, func(s lodestar.Sample) bool { return s.Bracket != nil }); i >= 0 && r.CertifiedAccuracy == 0 {
+		h.title = "How far each sample can move"
+	}
+	return build(h, func(p *page) {
+		p.section("Accuracy", func() {
+			p.grid(func() { r.curves(p); r.samples(p) })
+			p.stack([]string{"certified", "undecided", "attacked", "misclassified"}, func(word string) int { return r.Count(lodestar.Status(word)) })
+		})
+		if r.Count(lodestar.Attacked) > 0 {
+			p.section("Counterexamples", func() { r.attacks(p) })
+		}
+	})
+}
+
+func (r Robustness) class(k int) string {
+	if k < len(r.Data.Classes) {
+		return r.Data.Classes[k]
+	}
+	return strconv.Itoa(k)
+}
+
+// ends returns the largest epsilon at which a correct sample is proved safe, and the least at which it
+// is known not to be.
+func (r Robustness) ends(s lodestar.Sample) (safe, unsafe float64) {
+	switch {
+	case s.Bracket != nil:
+		return max(s.Bracket.Safe, 0), s.Bracket.Unsafe
+	case s.Status == lodestar.Certified:
+		return r.Epsilon, math.Inf(1)
+	case s.Status == lodestar.Attacked:
+		for i, x := range r.Property(s.Index, 0).Center {
+			unsafe = max(unsafe, math.Abs(s.Counterexample.Inputs[i]-x))
+		}
+		return 0, min(unsafe, r.Epsilon)
+	}
+	return 0, math.Inf(1)
+}
+
+func (r Robustness) curves(p *page) {
+	var safe, unsafe []float64
+	limit, caption := 0.0, "A proof at one ε covers all smaller ones, and a counterexample all larger ones. The option --radius fills in the curves."
+	for _, s := range r.Samples {
+		if s.Status != lodestar.Misclassified {
+			lo, hi := r.ends(s)
+			safe, unsafe, limit = append(safe, lo), append(unsafe, hi), max(limit, min(1.1*hi, r.Epsilon))
+		}
+		if s.Bracket != nil {
+			caption = "The true robust accuracy lies between the curves."
+		}
+	}
+	steps := func(ends []float64, closed bool) []point {
+		slices.Sort(ends)
+		share := func(lost int) float64 { return float64(len(ends)-lost) / float64(max(len(r.Samples), 1)) }
+		points := []point{{0, share(0)}}
+		for i, end := range ends {
+			if end > limit || end == limit && closed {
+				break
+			}
+			points = append(points, point{end, share(i)}, point{end, share(i + 1)})
+		}
+		return append(points, point{limit, points[len(points)-1][1]})
+	}
+	c := &chart{x: axis{label: "ε"}, y: axis{label: "accuracy", format: percent}}
+	c.include(point{0, 0}, point{0, 1})
+	c.line("certified", "certified", steps(safe, true))
+	c.line("attacked dashed", "under attack", steps(unsafe, false))
+	p.figure("accuracy", "Against ε", caption, func() { p.draw(c, nil) })
+}
+
+func (r Robustness) samples(p *page) {
+	rows := [][]string{{"sample", "label", "status", "taken for", "safe to"}}
+	for _, s := range r.Samples {
+		rival, radius := "", ""
+		if s.Status == lodestar.Misclassified {
+			rival = r.class(s.Predicted)
+		} else if s.Rival >= 0 {
+			rival = r.class(s.Rival)
+		}
+		if safe, _ := r.ends(s); safe > 0 {
+			radius = number(safe)
+		}
+		rows = append(rows, []string{strconv.Itoa(s.Index), r.class(s.Label), string(s.Status), rival, radius})
+	}
+	p.add(`<div class="short">`)
+	p.table(rows)
+	p.add("</div>")
+}
+
+func (r Robustness) attacks(p *page) {
+	attacked := slices.DeleteFunc(slices.Clone(r.Samples), func(s lodestar.Sample) bool { return s.Counterexample == nil })
+	if len(attacked) > maxAttacks {
+		p.note(fmt.Sprintf("These are the first %d of %s. The option --counterexamples saves them all.", maxAttacks, words.Whole(len(attacked))))
+	}
+	shape := r.Network.Layers[r.Network.In[0]].Shape
+	if shape.Size() == slices.Max(shape) { // flat, in the data's order
+		shape = r.Data.Shape
+	}
+	l, isImage := layoutOf(shape)
+	p.grid(func() {
+		for _, s := range attacked[:min(len(attacked), maxAttacks)] {
+			original, found := r.Property(s.Index, 0).Center, s.Counterexample
+			title := fmt.Sprintf("Sample %d: %s is taken for %s", s.Index, r.class(s.Label), r.class(s.Rival))
+			if isImage && r.Data.Image {
+				p.pictures(title, l, original, found.Inputs, "")
+			} else {
+				r.moves(p, title, s, original)
+			}
+			p.scores(scores{
+				title: "Its scores", values: found.Outputs, before: r.Network.Eval(original), name: r.class,
+				marked: func(k int) bool { return k == s.Label || k == s.Rival }, caption: "Red marks the label and its rival.",
+			})
+		}
+	})
+}
+
+// moves draws a counterexample that is no image.
+func (r Robustness) moves(p *page, title string, s lodestar.Sample, original []float64) {
+	epsilon, lo, hi := r.Epsilon, slices.Clone(original), slices.Clone(original)
+	if s.Bracket != nil {
+		epsilon = s.Bracket.Unsafe
+	}
+	for i := range lo {
+		lo[i], hi[i] = lo[i]-epsilon, hi[i]+epsilon
+	}
+	p.ranges(title, func(k int) string {
+		if k < len(r.Data.InputColumns) {
+			return r.Data.InputColumns[k]
+		}
+		return fmt.Sprint("X_", k)
+	}, s.Counterexample.Inputs, lo, hi)
+}

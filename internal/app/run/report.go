@@ -1,0 +1,113 @@
+package run
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"math"
+	"strings"
+
+	"github.com/lodestar-verifier/lodestar"
+	"github.com/lodestar-verifier/lodestar/internal/base/words"
+	"github.com/lodestar-verifier/lodestar/property"
+)
+
+// Word returns the outcome as VNN-COMP's files spell it.
+func (o *Outcome) Word() string {
+	switch {
+	case o.Err != nil:
+		return "error"
+	case o.Verdict == lodestar.TimedOut:
+		return "timeout"
+	}
+	return o.Verdict.String()
+}
+
+// Values returns the counterexample's tensors, or nil.
+func (o *Outcome) Values() property.Point {
+	if o.Counterexample == nil {
+		return nil
+	}
+	return o.Counterexample.Values
+}
+
+// Sentence tells people what the verdict means, or why there is none.
+func (o *Outcome) Sentence() string {
+	effort := fmt.Sprintf("(%.3f s, %s)", o.Elapsed.Seconds(), words.Count(o.Nodes, "subproblem"))
+	if o.GPU != "" {
+		effort = strings.TrimSuffix(effort, ")") + ", on " + o.GPU + ")"
+	}
+	switch o.Verdict {
+	case lodestar.Unsat:
+		if o.Arithmetic == lodestar.ArithmeticFloat32 {
+			effort = "in float32 or in real arithmetic " + effort
+		}
+		return "Safe: no input in the region reaches the unwanted case " + effort + "."
+	case lodestar.Sat:
+		return "Unsafe: an input in the region reaches the unwanted case, as confirmed by running the model on it " + effort + "."
+	}
+	text := "Undecided: " + o.reason() + " " + effort + "."
+	if margin := o.margin(); margin != nil {
+		text += fmt.Sprintf(" The best margin proved is %.4g; a proof needs it above zero.", *margin)
+	}
+	return text
+}
+
+func (o *Outcome) reason() string {
+	switch {
+	case o.Interrupted:
+		return "the run was interrupted"
+	case o.early:
+		return "the time ran out before the search could report"
+	case o.Verdict == lodestar.TimedOut:
+		return "the time ran out"
+	case o.Verdict == lodestar.Unknown:
+		return o.Reason
+	}
+	return ""
+}
+
+// margin returns the best margin of an undecided run, if it has one.
+func (o *Outcome) margin() *float64 {
+	if o.Verdict == lodestar.Sat || o.Verdict == lodestar.Unsat || math.IsInf(o.Margin, 0) || math.IsNaN(o.Margin) {
+		return nil
+	}
+	return &o.Margin
+}
+
+type jsonOutcome struct {
+	Verdict        string              `json:"verdict"`
+	Seconds        float64             `json:"seconds"`
+	Nodes          int64               `json:"nodes"`
+	Stars          int64               `json:"stars,omitempty"`
+	GPU            string              `json:"gpu,omitempty"`
+	Reason         string              `json:"reason,omitempty"`
+	Margin         *float64            `json:"margin,omitempty"`
+	Counterexample *jsonCounterexample `json:"counterexample"`
+}
+
+type jsonCounterexample struct {
+	Inputs  []float64    `json:"inputs"`
+	Outputs []float64    `json:"outputs"`
+	Tensors []jsonTensor `json:"tensors,omitempty"`
+}
+
+type jsonTensor struct {
+	Name   string    `json:"name"`
+	Shape  []int     `json:"shape"`
+	Values []float64 `json:"values"`
+}
+
+// WriteJSON writes the outcome as one line of JSON.
+func (o *Outcome) WriteJSON(w io.Writer) error {
+	object := jsonOutcome{o.Verdict.String(), o.Elapsed.Seconds(), o.Nodes, o.Stars, o.GPU, o.reason(), o.margin(), nil}
+	if c := o.Counterexample; c != nil {
+		object.Counterexample = &jsonCounterexample{Inputs: c.Inputs, Outputs: c.Outputs}
+		for i, t := range o.Query.Tensors {
+			if !o.Query.Flat {
+				object.Counterexample.Tensors = append(object.Counterexample.Tensors, jsonTensor{t.Name, append([]int{}, t.Shape...), c.Values[i]})
+			}
+		}
+	}
+	return json.NewEncoder(w).Encode(object)
+}

@@ -1,0 +1,180 @@
+package shard
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
+	"github.com/lodestar-verifier/lodestar/internal/base/words"
+)
+
+// A Union is results files that are being joined. The zero value has none.
+type Union struct {
+	shares     []Share
+	folders    []string // of counterexamples
+	unfinished []string // a remark on each file that is short of rows
+	short      int      // the rows that those lack
+}
+
+// Add takes in a results file that has some rows.
+func (u *Union) Add(results string, rows int) error {
+	shares, err := Read(results)
+	if err != nil {
+		return err
+	}
+	due := 0
+	for _, s := range shares {
+		if due += s.Rows; s.Counterexamples != "" {
+			u.folders = append(u.folders, s.Counterexamples)
+		}
+	}
+	if shares == nil {
+		u.folders = append(u.folders, Folder(results))
+	}
+	if rows < due {
+		u.short += due - rows
+		u.unfinished = append(u.unfinished, fmt.Sprintf("%s has only %d of its %s", results, rows, words.Count(due, "row")))
+	}
+	u.shares = append(u.shares, shares...)
+	return nil
+}
+
+// Runs returns the names of the runs that the files are known to be shards of.
+func (u *Union) Runs() (names []string) {
+	for _, s := range u.shares {
+		names = append(names, s.Run)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// OneQuestion reports whether the files are not known to answer different questions.
+func (u *Union) OneQuestion() bool {
+	questions := map[string]bool{}
+	for _, s := range u.shares {
+		questions[s.Question] = true
+	}
+	delete(questions, "")
+	return len(questions) <= 1
+}
+
+// Missing returns how many rows of those runs the files lack, and if any, an error that tells where.
+func (u *Union) Missing() (rows int, _ error) {
+	rows, remarks := u.short, slices.Clone(u.unfinished)
+	for _, run := range u.Runs() {
+		shares := slices.DeleteFunc(slices.Clone(u.shares), func(s Share) bool { return s.Run != run })
+		lacking, present := 0, map[[2]int]bool{}
+		for _, s := range shares {
+			lacking = max(lacking, s.Total)
+		}
+		for _, s := range shares {
+			if place := [2]int{s.Index, s.Count}; !present[place] {
+				lacking, present[place] = lacking-s.Rows, true
+			}
+		}
+		if lacking > 0 {
+			rows, remarks = rows+lacking, append(remarks, fmt.Sprintf("%s lacks %s", run, absent(present, shares[0].Count)))
+		}
+	}
+	if rows == 0 {
+		return 0, nil
+	}
+	return rows, fmt.Errorf("the results are not complete: %s; finish those shards and merge again", strings.Join(remarks, ", and "))
+}
+
+// absent names the first few of count shards that are not present.
+func absent(present map[[2]int]bool, count int) string {
+	const shown = 20
+	var numbers []string
+	for i := 1; i <= count && len(numbers) <= shown; i++ {
+		if !present[[2]int{i, count}] {
+			numbers = append(numbers, strconv.Itoa(i))
+		}
+	}
+	switch {
+	case len(numbers) == 0:
+		return "rows that were added after some shards ran"
+	case len(numbers) == 1:
+		return fmt.Sprintf("shard %s of %d", numbers[0], count)
+	case len(numbers) > shown:
+		numbers[shown] = "more"
+	}
+	return fmt.Sprintf("shards %s of %d", words.List(numbers, "and"), count)
+}
+
+// Save writes the note of the joined results, so that they can be joined with more. It copies the
+// files' counterexamples into a folder, and returns their number.
+func (u *Union) Save(results, folder string) (int, error) {
+	shares := slices.Clone(u.shares)
+	for i := range shares {
+		shares[i].Counterexamples = folder
+	}
+	if err := write(results, shares); err != nil {
+		return 0, err
+	}
+	g := gathering{folder: folder, sums: map[string][sha256.Size]byte{}}
+	sources := slices.Compact(slices.Sorted(slices.Values(u.folders)))
+	if slices.ContainsFunc(sources, func(from string) bool { return fileio.Same(from, folder) }) {
+		sources = slices.Insert(sources, 0, folder) // so that its files keep their names, and none is replaced
+	}
+	for _, from := range sources {
+		if err := g.copyFrom(from); err != nil {
+			return 0, err
+		}
+	}
+	return g.count, nil
+}
+
+// A gathering copies counterexamples into one folder.
+type gathering struct {
+	folder string
+	sums   map[string][sha256.Size]byte // of the files so far, by name
+	count  int
+}
+
+func (g *gathering) copyFrom(folder string) error {
+	entries, err := os.ReadDir(folder)
+	if errors.Is(err, fs.ErrNotExist) { // a shard that found none
+		return nil
+	}
+	for _, e := range entries {
+		if extension := filepath.Ext(e.Name()); err == nil && (extension == ".counterexample" || extension == ".png") {
+			err = g.copy(filepath.Join(folder, e.Name()))
+		}
+	}
+	return err
+}
+
+// copy keeps a file's name, unless an earlier one has that name and other contents.
+func (g *gathering) copy(path string) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	name, extension, sum := filepath.Base(path), filepath.Ext(path), sha256.Sum256(data)
+	if earlier, taken := g.sums[name]; taken && earlier != sum {
+		name = fmt.Sprintf("%s_%x%s", strings.TrimSuffix(name, extension), sum[:8], extension)
+	}
+	if _, copied := g.sums[name]; copied {
+		return nil
+	}
+	if g.sums[name] = sum; extension != ".png" {
+		g.count++
+	}
+	to := filepath.Join(g.folder, name)
+	if old, err := os.ReadFile(to); err == nil && bytes.Equal(old, data) {
+		return nil
+	}
+	if err := os.MkdirAll(g.folder, 0o777); err != nil {
+		return err
+	}
+	return fileio.WriteFile(to, data)
+}

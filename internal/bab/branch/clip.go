@@ -1,0 +1,190 @@
+package branch
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
+	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
+	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
+	"github.com/lodestar-verifier/lodestar/internal/model/layered"
+)
+
+// A clipper bounds the cases of one box. A counterexample keeps each linear bound that the optimiser
+// meets at or below zero, so each of them also cuts the box: within a case the cuts intersect, and
+// the node keeps the hull of its cases.
+type clipper struct {
+	ascent       *crown.Ascent[float64] // holds the region, relaxed, before each run
+	cases        [][]int
+	mixes        []crown.Mix
+	owner        []int     // each lane's place in open
+	open         []outcome // the cases that it was given
+	boxes        []float64 // of each of those: lower ends, then upper ends
+	widths       []float64 // of the box before any cut
+	coefficients []float64 // [slot][lane], at each lane's best bound
+	corners      []float64 // [input][lane], likewise
+	noted        []float64 // the box before the last hull, if there is a log
+}
+
+// An outcome is what a clipper learned of a case that it could not close.
+type outcome struct {
+	openCase
+	closed        bool
+	bound, margin float64
+	lane          int // with the best bound
+	nearest       int // the lane with the best margin
+}
+
+// clipSchedule is short: past a few steps, splitting the box gains more for the time.
+var clipSchedule = crown.Schedule{Steps: 4, Rate: 0.4, Decay: 0.8}
+
+// maxLanes limits the lanes that go to single rows of conjunctions.
+const maxLanes = 32
+
+// run returns the cases that stay open, valid until the next run, and shrinks the box of r to them.
+func (c *clipper) run(ctx context.Context, r *layered.Region, cases [][]int, given []openCase) []outcome {
+	c.start(r, cases, given)
+	a := c.ascent
+	for step, rate := 0, clipSchedule.Rate; ; step, rate = step+1, rate*clipSchedule.Decay {
+		top := a.SeedMixes(c.mixes)
+		a.Backward(top)
+		a.Kernels.Blend(c.coefficients, a.Saved, a.Improved, a.Width)
+		a.Kernels.Blend(c.corners, a.Values, a.Improved, a.Width)
+		for lane, i := range c.owner {
+			if c.cut(r, lane, i) && r.Log != nil {
+				c.note(r, lane, i)
+			}
+		}
+		if !c.hull(r) || step == clipSchedule.Steps || ctx.Err() != nil {
+			break
+		}
+		a.SetBox(r.Lo[:r.Inputs()], r.Hi)
+		a.Step(top, rate)
+		a.ClimbMixes(c.mixes, rate/2)
+	}
+	return slices.DeleteFunc(c.open, func(o outcome) bool { return o.closed })
+}
+
+// start gives each case a lane for its mix and, while there is room, one for each of its rows.
+func (c *clipper) start(r *layered.Region, cases [][]int, given []openCase) {
+	n := r.Inputs()
+	c.cases, c.mixes, c.owner, c.open, c.boxes, c.widths = cases, c.mixes[:0], c.owner[:0], c.open[:0], c.boxes[:0], c.widths[:0]
+	lane := func(owner int, rows []int, weights []float64) {
+		c.mixes, c.owner = slices.Grow(c.mixes, 1)[:len(c.mixes)+1], append(c.owner, owner)
+		c.mixes[len(c.mixes)-1].Reset(rows, weights)
+	}
+	for i, g := range given {
+		lane(i, cases[g.index], g.weights)
+		c.open = append(c.open, outcome{openCase: g, bound: math.Inf(-1), lane: i})
+		c.boxes = append(append(c.boxes, r.Lo[:n]...), r.Hi[:n]...)
+	}
+	for i, g := range given {
+		if rows := cases[g.index]; len(rows) > 1 && len(c.mixes)+len(rows) <= maxLanes {
+			for k := range rows {
+				lane(i, rows[k:k+1], nil)
+			}
+		}
+	}
+	for i := range n {
+		c.widths = append(c.widths, r.Hi[i]-r.Lo[i])
+	}
+	a := c.ascent
+	a.Start(crown.Slopes, len(c.mixes))
+	c.coefficients, c.corners = kernel.Zeros(c.coefficients, len(a.Saved)), kernel.Zeros(c.corners, n*a.Width)
+}
+
+// cut takes what one lane's bound says about case i, and reports whether that was anything new.
+func (c *clipper) cut(r *layered.Region, lane, i int) (news bool) {
+	a, o, n := c.ascent, &c.open[i], r.Inputs()
+	b := a.Bounds[lane]
+	if o.closed || b-b != 0 {
+		return false
+	}
+	if o.closed = crown.Proves(b); o.closed {
+		return true
+	}
+	if b > o.bound {
+		o.bound, o.lane = b, lane
+	}
+	if lane == i && a.Improved[lane] > 0 {
+		o.weights = c.mixes[lane].Keep()
+	}
+	lo, hi := c.boxes[2*n*i:][:n], c.boxes[2*n*i+n:][:n]
+	for k := range n {
+		// The objective rises from b by |w| for each unit that input k moves from the corner.
+		w := a.Values[k*a.Width+lane]
+		if math.Abs(w)*(r.Hi[k]-r.Lo[k]) <= -b {
+			continue
+		}
+		reach := -b/math.Abs(w)*(1+roundoff.Ops4) + (math.Abs(r.Lo[k])+math.Abs(r.Hi[k]))*roundoff.Ops2 + roundoff.Tiny
+		if w > 0 && r.Lo[k]+reach < hi[k] {
+			hi[k], news = r.Lo[k]+reach, true
+		} else if w < 0 && r.Hi[k]-reach > lo[k] {
+			lo[k], news = r.Hi[k]-reach, true
+		}
+		o.closed = o.closed || lo[k] > hi[k]
+	}
+	return news
+}
+
+// hull shrinks the box of r to cover just the open cases, and reports whether there are any.
+func (c *clipper) hull(r *layered.Region) (open bool) {
+	n := r.Inputs()
+	if r.Log != nil {
+		c.noted = append(append(c.noted[:0], r.Lo[:n]...), r.Hi[:n]...)
+		defer c.noteHull(r)
+	}
+	for i := range c.open {
+		if c.open[i].closed {
+			continue
+		}
+		lo, hi := c.boxes[2*n*i:][:n], c.boxes[2*n*i+n:][:n]
+		for k := range n {
+			if !open || lo[k] < r.Lo[k] {
+				r.Lo[k] = lo[k]
+			}
+			if !open || hi[k] > r.Hi[k] {
+				r.Hi[k] = hi[k]
+			}
+		}
+		open = true
+	}
+	return open
+}
+
+// survived returns the fraction of side i that the cuts left.
+func (c *clipper) survived(r *layered.Region, i int) float64 {
+	return (r.Hi[i] - r.Lo[i]) / c.widths[i]
+}
+
+// cost returns what the relaxation of a slot, whose gap is widest at z, takes from the open cases' bounds.
+func (c *clipper) cost(slot int, z float64, open []outcome) (cost float64) {
+	for i := range open {
+		cost += math.Abs(c.coefficients[slot*c.ascent.Width+open[i].lane])
+	}
+	return cost * c.ascent.Gap(slot, z)
+}
+
+// evaluate runs the network at the minimiser of each lane's best bound, and sets the margins.
+func (c *clipper) evaluate(open []outcome) {
+	a := c.ascent
+	copy(a.Values, c.corners)
+	a.Corner()
+	a.Evaluate()
+	for i := range open {
+		o := &open[i]
+		o.margin = math.Inf(1)
+		for lane := range min(len(c.mixes), maxLanes) {
+			if len(c.mixes) > maxLanes {
+				lane = o.lane
+			}
+			if margin, _ := a.Worst(lane, c.cases[o.index]); margin < o.margin {
+				o.margin, o.nearest = margin, lane
+			}
+		}
+	}
+}
+
+// point returns where evaluate found a case's margin.
+func (c *clipper) point(o outcome) []float64 { return c.ascent.Point(c.ascent.Values, o.nearest) }

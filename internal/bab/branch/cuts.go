@@ -1,0 +1,183 @@
+package branch
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
+	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
+	"github.com/lodestar-verifier/lodestar/internal/model/layered"
+	"github.com/lodestar-verifier/lodestar/internal/model/relax"
+)
+
+// A separator looks for cuts that raise the root bound of one case.
+type separator struct {
+	region *layered.Region
+	pull   []float64 // the bound's coefficient on each input, with the cuts so far
+	weight []float64 // by neuron: how much of each ReLU the bound takes away
+	input  map[int32]int32
+}
+
+// A trial is a cone with a cut on each of its outputs.
+type trial struct {
+	cone  *layered.Region
+	cuts  []layered.Cut
+	gains []float64
+}
+
+// Separate returns the goal's region, which is pruned, with cuts aimed at its lowest case, or nil if
+// none is worth its cost.
+func Separate(ctx context.Context, g *Goal, threads int) *layered.Region {
+	r, b := g.Region, NewDual(g, Rule{Trials: 1}, nil, nil)
+	open := b.roots(ctx, math.Inf(-1))
+	if len(open) == 0 || ctx.Err() != nil {
+		return nil
+	}
+	lowest := slices.MinFunc(open, func(a, b *cell) int { return cmp.Compare(a.bound, b.bound) })
+	b.host.Prove(b.fill(&b.proved, []*cell{lowest}), nil)
+	exact := &b.host.Exact
+	s := separator{region: r, pull: exact.Point(exact.Values, 0), weight: make([]float64, r.Size()), input: map[int32]int32{}}
+	for slot, j := range r.Slots {
+		s.weight[j] = -exact.Saved[slot*exact.Width]
+	}
+	for i, origin := range r.Origin[:r.Inputs()] {
+		s.input[origin.Index] = int32(i)
+	}
+	var trials []*trial
+	var restrictor layered.Restrictor
+	var narrower crown.Narrower
+	for k := range r.Layers {
+		for neurons := range slices.Chunk(s.targets(k), hostLanes/2) {
+			if ctx.Err() != nil {
+				return nil
+			}
+			trials = append(trials, s.aim(restrictor.Restrict(r, k, neurons), neurons, &narrower))
+		}
+	}
+	workers := make([]Dual, threads)
+	parallel.For(threads, len(trials), func(worker, i int) { s.lift(ctx, trials[i], &workers[worker]) })
+	cuts := s.pick(trials, -lowest.bound)
+	if len(cuts) == 0 {
+		return nil
+	}
+	return r.WithCuts(cuts)
+}
+
+// targets returns the ReLUs of layer k whose chords cost the bound the most: nine tenths of the layer's
+// total. Their order keeps neighbours together.
+func (s *separator) targets(k int) (neurons []int) {
+	r := s.region
+	l, costs, spare := &r.Layers[k], []float64{}, 0.0
+	cost := func(j int) float64 { return s.weight[j] * relax.Chord(r.Lo[j], r.Hi[j]).Intercept }
+	for j := l.Start; j < l.Start+l.Free && l.IsReLU(); j++ {
+		if s.weight[j] > 1e-100 && s.weight[j] < 1e100 && r.State(l, j) == layered.Unstable {
+			neurons, costs, spare = append(neurons, j), append(costs, cost(j)), spare+cost(j)/10
+		}
+	}
+	slices.Sort(costs)
+	for len(costs) > 1 && costs[0] < spare {
+		costs, spare = costs[1:], spare-costs[0]
+	}
+	return slices.DeleteFunc(neurons, func(j int) bool { return cost(j) < costs[0] })
+}
+
+// aim gives each output of a cone a tilt, from the middle of its two linear bounds.
+func (s *separator) aim(cone *layered.Region, neurons []int, narrower *crown.Narrower) *trial {
+	t, pass := &trial{cone: cone}, &narrower.Exact
+	outputs := make([]int, len(neurons))
+	for i := range outputs {
+		outputs[i] = cone.Output().Start + i
+	}
+	pass.Load(cone)
+	pass.RelaxAll(cone)
+	cone.Log = nil // the region will not get these bounds
+	narrower.Narrow(cone, len(cone.Layers)-1, outputs)
+	cone.Log = s.region.Log
+	for at, j := range neurons {
+		r := s.region
+		c := layered.Cut{Neuron: j, Slope: math.Round(r.Hi[j]/(r.Hi[j]-r.Lo[j])*0x1p20) / 0x1p20, Scale: math.Exp2(math.Round(math.Log2(s.weight[j])))}
+		for i := range cone.Inputs() {
+			if both := pass.Values[i*pass.Width+2*at:]; both[0] != both[1] {
+				c.Inputs, c.Tilt = append(c.Inputs, int32(i)), append(c.Tilt, (both[0]-both[1])/2)
+			}
+		}
+		t.cuts, t.gains = append(t.cuts, c), append(t.gains, s.tilt(cone, &c))
+	}
+	return t
+}
+
+// tilt turns c.Tilt from the gradient of z into a tilt, and returns what that adds to the bound if the
+// plane stays as low as the chord at the centre of the box.
+//
+// The chord takes the share Slope of each input's part in z. Any other shares from 0 to 1 with the same
+// total rise over the box need the same intercept, so give full shares to the inputs whose
+// coefficients in the bound they most help to cancel.
+func (s *separator) tilt(cone *layered.Region, c *layered.Cut) (gain float64) {
+	type part struct {
+		at        int
+		pull      *float64
+		key, rise float64
+	}
+	parts, height := make([]part, len(c.Inputs)), 0.0
+	for at, i := range c.Inputs {
+		pull := &s.pull[s.input[cone.Origin[i].Index]]
+		parts[at] = part{at, pull, *pull / c.Tilt[at], math.Abs(c.Tilt[at]) * (cone.Hi[i] - cone.Lo[i])}
+		height += c.Slope * parts[at].rise
+	}
+	slices.SortFunc(parts, func(a, b part) int { return cmp.Compare(b.key, a.key) })
+	for _, p := range parts {
+		share := 0.0
+		if height > 0 && p.rise > 0 {
+			share, height = min(height/p.rise, 1), height-p.rise
+		}
+		c.Tilt[p.at] *= share - c.Slope
+		i, after := c.Inputs[p.at], *p.pull-s.weight[c.Neuron]*c.Tilt[p.at]
+		gain += (math.Abs(*p.pull) - math.Abs(after)) * (cone.Hi[i] - cone.Lo[i]) / 2
+		*p.pull = after
+	}
+	return gain
+}
+
+// lift proves the intercepts of a trial's cuts, corrects their gains, and renumbers their inputs.
+func (s *separator) lift(ctx context.Context, t *trial, b *Dual) {
+	t.cone.Straddle(t.cuts)
+	b.goal = everyOutput(t.cone)
+	cells := b.seeds(b.goal.Open, b.scales())
+	b.load(cells)
+	schedule := rootSchedule
+	if t.cone.Free() == 0 {
+		schedule.Steps = 0
+	}
+	b.optimise(ctx, cells, schedule, math.Inf(1))
+	proved := b.host.Prove(b.fill(&b.proved, cells), b.goal.Open) // cell i is case i
+	for at := range t.cuts {
+		c, r := &t.cuts[at], s.region
+		below, under := proved[at], proved[len(t.cuts)+at]
+		c.Intercept = -min(below, under)
+		excess := c.Intercept + c.Slope*r.Lo[c.Neuron]
+		for k, i := range c.Inputs {
+			excess += c.Tilt[k] * (t.cone.Lo[i] + t.cone.Hi[i]) / 2
+			c.Inputs[k] = s.input[t.cone.Origin[i].Index]
+		}
+		if t.gains[at] -= s.weight[c.Neuron] * excess; below-below != 0 || under-under != 0 {
+			t.gains[at] = 0
+		} else if r.Log != nil && t.gains[at] > 0 {
+			c.Fact = b.noteCut(r, c, at, len(t.cuts)+at)
+		}
+	}
+}
+
+// pick returns the cuts whose share of the gap is at least a tenth of their share of a pass's cost.
+func (s *separator) pick(trials []*trial, gap float64) (cuts []layered.Cut) {
+	price := 0.1 * gap / float64(s.region.Entries())
+	for _, t := range trials {
+		for at, c := range t.cuts {
+			if t.gains[at] > price*float64(len(c.Inputs)) {
+				cuts = append(cuts, c)
+			}
+		}
+	}
+	return cuts
+}

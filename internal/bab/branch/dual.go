@@ -1,0 +1,265 @@
+package branch
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/attack"
+	"github.com/lodestar-verifier/lodestar/internal/bab"
+	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
+	"github.com/lodestar-verifier/lodestar/internal/model/layered"
+)
+
+// Dual is the brancher that splits ReLUs and bounds a node in each SIMD lane, by ascent on the
+// slopes and the multipliers of its splits (Wang et al., "Beta-CROWN", NeurIPS 2021). Each case has a
+// tree of its own. A child starts from its parent's parameters, so a few steps suffice.
+type Dual struct {
+	rule   Rule
+	leaves *Leaves
+
+	batcher
+	cutNet  *layered.Net
+	cuts    []int   // of that net; see [bound.CutSlots]
+	smooth  []piece // see shortlist
+	change  crown.Change
+	lead    attack.Point
+	made    []*cell // by the last call of children
+	program triangles
+}
+
+// A cell is the state of a node of Dual.
+type cell struct {
+	index      int // of its case
+	phases     *split
+	pieces     []piece
+	params     crown.Params
+	weights    []float64 // of its mix
+	scales     []float32
+	candidates []candidate // the ReLUs most worth splitting, best first
+	parent     int         // its place in the batch that made it
+	bound      float64     // in float32, so not proved
+	margin     float64     // the true one at the bound's minimiser
+	point      []float64   // that minimiser, if it is wanted
+}
+
+func cellBytes(slots int) int { return 384 + 4*slots }
+
+func (c *cell) bytes() int { return cellBytes(len(c.params.Values)) }
+
+// NewDual returns one worker's brancher. All workers share leaves. The device may be nil.
+func NewDual(g *Goal, rule Rule, leaves *Leaves, device crown.Device) *Dual {
+	if rule.Ranking != nil {
+		device = nil
+	}
+	return &Dual{batcher: batcher{goal: g, device: device}, rule: rule, leaves: leaves}
+}
+
+// The root's schedule is longer than a child's, which starts from its parent's parameters.
+var (
+	rootSchedule  = crown.Schedule{Steps: 24, Rate: 0.4, Decay: 0.9}
+	childSchedule = crown.Schedule{Steps: 6, Rate: 0.2, Decay: 0.85}
+)
+
+// Batch implements [search.Brancher].
+func (b *Dual) Batch() int { return b.place() / 2 }
+
+// Roots implements [search.Brancher].
+func (b *Dual) Roots(ctx context.Context, out *bab.Harvest) {
+	out.Bounded += len(b.goal.Open)
+	b.harvest(ctx, b.roots(ctx, 0), out)
+}
+
+// Branch implements [search.Brancher].
+func (b *Dual) Branch(ctx context.Context, parents []*bab.Node, out *bab.Harvest) {
+	cells := make([]*cell, len(parents))
+	for p, node := range parents {
+		cells[p] = node.State.(*cell)
+	}
+	out.Bounded += 2 * len(parents)
+	b.harvest(ctx, b.children(ctx, cells, b.threshold()), out)
+}
+
+// threshold returns the margin below which a point becomes the lead.
+func (b *Dual) threshold() float64 {
+	if b.lead.X == nil {
+		return math.Inf(1)
+	}
+	return b.lead.Margin
+}
+
+// Lead returns the minimiser that came nearest to a counterexample since the last call, as a start
+// for the attack. Its X is nil if there was none.
+func (b *Dual) Lead() (p attack.Point) {
+	p, b.lead = b.lead, attack.Point{}
+	return p
+}
+
+// harvest offers the points of open cells, and keeps the cells that can be split.
+func (b *Dual) harvest(ctx context.Context, open []*cell, out *bab.Harvest) {
+	for _, c := range open {
+		if p := (attack.Point{X: c.point, Case: c.index, Margin: c.margin}); p.X != nil {
+			if c.point = nil; p.Margin <= 0 {
+				b.goal.Referee.Offer(b.goal.Region, p)
+			} else if p.Margin < b.threshold() {
+				b.lead = p
+			}
+		}
+		if len(c.candidates) > 0 {
+			out.Keep(c.parent, &bab.Node{State: c, Bytes: c.bytes(), Bound: c.bound, Margin: c.margin})
+		} else if !b.leaves.settle(ctx, &b.program, c.index, c.phases) {
+			out.Abandon()
+		}
+	}
+}
+
+// roots bounds each open case, and returns those that stay open. Here and in children, a cell has
+// its point if its margin is at most below. Once ctx ends, further cases stay open with no bound.
+func (b *Dual) roots(ctx context.Context, below float64) (open []*cell) {
+	scales := b.scales()
+	for cases := range slices.Chunk(b.goal.Open, max(b.place(), hostLanes)) {
+		cells := b.seeds(cases, scales)
+		if ctx.Err() != nil && cases[0] != b.goal.Open[0] {
+			for _, c := range cells {
+				c.bound, c.margin = math.Inf(-1), math.NaN()
+			}
+			open = append(open, cells...)
+			continue
+		}
+		open = append(open, b.bound(ctx, cells, rootSchedule, below)...)
+	}
+	return open
+}
+
+// seeds returns a cell with no splits for each case.
+func (*Dual) seeds(cases []int, scales []float32) []*cell {
+	cells := make([]*cell, len(cases))
+	for i, c := range cases {
+		cells[i] = &cell{index: c, scales: scales}
+	}
+	return cells
+}
+
+// bound optimises cells as they are, and returns those that stay open.
+func (b *Dual) bound(ctx context.Context, cells []*cell, s crown.Schedule, below float64) []*cell {
+	b.load(cells)
+	b.optimise(ctx, cells, s, 0)
+	return b.survivors(ctx, cells, below, b.bounder.Best)
+}
+
+// children splits up to Batch cells, and returns the parts that stay open.
+func (b *Dual) children(ctx context.Context, parents []*cell, below float64) []*cell {
+	cells := make([]*cell, 0, 2*len(parents))
+	for p, parent := range parents {
+		for range 2 {
+			child := *parent
+			child.parent, cells = p, append(cells, &child)
+		}
+	}
+	b.load(cells)
+	b.split(cells)
+	b.made = cells
+	b.optimise(ctx, cells, scheduleFor(cells), 0)
+	b.release()
+	return b.survivors(ctx, cells, below, b.keep)
+}
+
+// scales returns, for each layer, the typical size of a neuron's coefficient, which is also that of
+// the multiplier of a split. Parameters in those units all take steps of one size.
+func (b *Dual) scales() []float32 {
+	r, a := b.goal.Region, &b.host.Ascent
+	cells := b.seeds(b.goal.Open[:min(len(b.goal.Open), 16)], make([]float32, len(r.Layers)))
+	b.host.Load(b.fill(&b.loaded, cells))
+	b.host.Backward()
+	scales := make([]float32, len(r.Layers))
+	for k, l := range r.Layers {
+		sum := 0.0
+		for _, v := range a.Rows(a.Saved, l.Slot, l.Free) {
+			sum += float64(v) * float64(v)
+		}
+		if scale := 2 * math.Sqrt(sum/float64(l.Free*len(cells))); r.Cuts != nil && k == len(r.Layers)-2 {
+			scales[k] = 1 // each cut is scaled already
+		} else if scale < math.MaxFloat32 {
+			scales[k] = float32(scale)
+		}
+	}
+	return scales
+}
+
+// optimise raises the bounds of the loaded cells until all are above enough or the steps are spent.
+func (b *Dual) optimise(ctx context.Context, cells []*cell, s crown.Schedule, enough float64) {
+	for step, rate := 0, s.Rate; ; step, rate = step+1, rate*s.Decay {
+		progress := b.bounder.Backward()
+		for lane, c := range cells {
+			if c.bound = float64(progress.BestBounds[lane]); progress.Improved[lane] > 0 {
+				c.weights = b.loaded.Mixes[lane].Keep()
+			}
+		}
+		if step == s.Steps || float64(slices.Min(progress.BestBounds[:len(cells)])) > enough || ctx.Err() != nil {
+			return
+		}
+		b.bounder.Step(rate)
+	}
+}
+
+// survivors returns the optimised cells that float64 does not prove empty, ready to be split, with the
+// parameters that keep gives their lanes.
+func (b *Dual) survivors(ctx context.Context, cells []*cell, below float64, keep func(lanes []int) []crown.Params) []*cell {
+	b.close(cells)
+	open, lanes := those(cells, func(c *cell) bool { return !(c.bound > 0) })
+	if len(open) == 0 {
+		return nil
+	}
+	give(open, keep(lanes))
+	b.nominate(open, lanes)
+	margins := b.bounder.Margins()
+	for i, c := range open {
+		c.margin = float64(margins[lanes[i]])
+	}
+	if b.keepPoints(open, lanes, below); !b.failed() {
+		return open
+	}
+	// Whatever splits the failed device led to, the cells still cover their parents. The CPU bounds them again.
+	var again []*cell
+	for some := range slices.Chunk(open, b.place()) {
+		again = append(again, b.bound(ctx, some, rootSchedule, below)...)
+	}
+	return again
+}
+
+// close leaves a positive bound only to the cells for which float64 confirms it.
+func (b *Dual) close(cells []*cell) {
+	hopeful, lanes := those(cells, func(c *cell) bool { return c.bound > 0 })
+	b.proveBest(hopeful, lanes, func(lane int, c *cell, proved float64) {
+		if !crown.Proves(proved) {
+			c.bound = 0
+		} else {
+			b.note(lane, c)
+		}
+	})
+}
+
+// those returns the cells that pass a test, and their places.
+func those(cells []*cell, test func(*cell) bool) (some []*cell, lanes []int) {
+	some, lanes = make([]*cell, 0, len(cells)), make([]int, 0, len(cells))
+	for lane, c := range cells {
+		if test(c) {
+			some, lanes = append(some, c), append(lanes, lane)
+		}
+	}
+	return some, lanes
+}
+
+// keepPoints gives points to the cells whose margin is at most below: to those with the lowest
+// margins, if there are more than a batch on the CPU could have.
+func (b *Dual) keepPoints(cells []*cell, lanes []int, below float64) {
+	_, wanted := those(cells, func(c *cell) bool { return c.margin <= below })
+	if len(wanted) > hostLanes {
+		slices.SortFunc(wanted, func(i, j int) int { return cmp.Compare(cells[i].margin, cells[j].margin) })
+		wanted = wanted[:hostLanes]
+	}
+	for _, i := range wanted {
+		cells[i].point = b.bounder.Point(lanes[i])
+	}
+}

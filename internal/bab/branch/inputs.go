@@ -1,0 +1,267 @@
+package branch
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/attack"
+	"github.com/lodestar-verifier/lodestar/internal/bab"
+	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
+	"github.com/lodestar-verifier/lodestar/internal/model/layered"
+)
+
+// Inputs is the brancher that splits the box. All open cases share each node's neuron bounds. As the
+// boxes shrink and neurons turn stable, it folds them away, so that deep nodes cost microseconds.
+type Inputs struct {
+	goal       *Goal
+	narrower   crown.Narrower
+	tightener  crown.Tightener
+	restrictor layered.Restrictor
+	folder     layered.Folder
+	clipper    clipper
+	relaxation triangles
+	// shares has, for each slot, each input's part in the width of the neuron's linear bounds.
+	shares []float64
+	scores []float64
+}
+
+// A box is the state of a node of Inputs. Its bounds hold for the counterexamples in it.
+type box struct {
+	region *layered.Region
+	cases  []openCase
+	input  int // to split
+
+	unstable int // neurons
+	stalls   int // splits in a row that have turned none of them stable
+}
+
+// Where a margin is exactly zero along a ReLU's kink, no box on the kink ever closes. So once a few
+// ReLUs have outlasted several splits, their phases are tried instead.
+const (
+	fewUnstable = 6
+	maxStalls   = 8
+)
+
+type openCase struct {
+	index   int
+	weights []float64 // of its best mix
+}
+
+// NewInputs returns one worker's brancher.
+func NewInputs(g *Goal) *Inputs {
+	b := &Inputs{goal: g}
+	b.clipper.ascent = &b.narrower.Exact
+	return b
+}
+
+// FoldLimit returns how many variables the folded form of n may have before a pass through it costs
+// more than bounding cone by cone.
+func FoldLimit(n *layered.Net) int {
+	return int(min(max(math.Sqrt(16*float64(n.Entries())), 128), 4096, 1<<25/float64(n.Size())))
+}
+
+// Batch implements [search.Brancher].
+func (b *Inputs) Batch() int { return 2 }
+
+// Roots implements [search.Brancher].
+func (b *Inputs) Roots(ctx context.Context, out *bab.Harvest) {
+	var cases []openCase
+	for _, c := range b.goal.Open {
+		cases = append(cases, openCase{index: c})
+	}
+	b.visit(ctx, b.goal.Region.Clone(), &box{cases: cases}, out, 0)
+}
+
+// Branch implements [search.Brancher].
+func (b *Inputs) Branch(ctx context.Context, parents []*bab.Node, out *bab.Harvest) {
+	for p, parent := range parents {
+		s := parent.State.(*box)
+		b.visit(ctx, cutOff(s.region, s.input, s.middle()), s, out, p)
+		b.visit(ctx, s.region, s, out, p)
+	}
+}
+
+func (s *box) middle() float64 { return s.region.Lo[s.input]/2 + s.region.Hi[s.input]/2 }
+
+// cutOff returns the part of r where input i is at most at, and leaves r the part where it is at least that.
+func cutOff(r *layered.Region, i int, at float64) *layered.Region {
+	lower := r.Clone()
+	lower.Hi[i], r.Lo[i] = at, at
+	r.Log.Split(lower.Log, r.Origin[i], at)
+	return lower
+}
+
+// visit bounds one node, which owns r and is part of from, and keeps it if it stays open.
+func (b *Inputs) visit(ctx context.Context, r *layered.Region, from *box, out *bab.Harvest, parent int) {
+	out.Bounded++
+	if !b.tighten(ctx, r) {
+		return
+	}
+	open := b.clipper.run(ctx, r, b.goal.Cases, from.cases)
+	if len(open) == 0 {
+		return
+	}
+	node := &bab.Node{Bound: math.Inf(1), Margin: math.Inf(1)}
+	s := &box{region: r, input: b.choose(r, open), unstable: r.Unstable()}
+	if s.unstable == from.unstable {
+		s.stalls = from.stalls + 1
+	}
+	b.clipper.evaluate(open)
+	leaf := s.input < 0 || s.unstable == 0
+	for _, c := range open {
+		blur := blur(r, b.goal.Cases[c.index])
+		if c.margin <= blur {
+			b.goal.Referee.Offer(r, attack.Point{X: b.clipper.point(c), Case: c.index, Margin: c.margin})
+		}
+		if c.bound >= -blur && !leaf && b.goal.Refute(ctx, r, c.index) {
+			continue
+		}
+		node.Bound, node.Margin = min(node.Bound, c.bound), min(node.Margin, c.margin)
+		s.cases = append(s.cases, c.openCase)
+	}
+	if len(s.cases) == 0 {
+		return
+	}
+	stalled := s.stalls >= maxStalls && s.unstable <= fewUnstable && r.PiecewiseLinear()
+	if s.region = b.compact(ctx, r, leaf || stalled); s.region == nil {
+		return
+	}
+	if leaf || stalled && s.region.Folded || s.region.Inputs() == 0 {
+		b.finish(ctx, s, out)
+		return
+	}
+	s.input = max(slices.Index(s.region.Origin[:s.region.Inputs()], r.Origin[s.input]), 0) // pruning may drop inputs
+	node.State, node.Bytes = s, 256+16*s.region.Size()+4*s.region.Entries()                // a net is shared by two or more
+	out.Keep(parent, node)
+}
+
+// tighten bounds the unstable neurons again, and reports false if the node is empty.
+func (b *Inputs) tighten(ctx context.Context, r *layered.Region) bool {
+	n, pass := r.Inputs(), &b.narrower.Exact
+	pass.Load(r)
+	if b.shares = b.shares[:0]; !r.Dense() {
+		defer pass.RelaxAll(r)
+		return b.tightener.Tighten(ctx, r, crown.Schedule{})
+	}
+	b.shares = append(b.shares, make([]float64, r.Free()*n)...)
+	for k := 1; k < len(r.Layers)-1; k++ {
+		l := &r.Layers[k]
+		share := func(neurons []int) {
+			for at, j := range neurons {
+				shares := b.shares[(l.Slot+j-l.Start)*n:][:n]
+				for i := range shares {
+					both := pass.Values[i*pass.Width+2*at:]
+					shares[i] = (math.Abs(both[0]) + math.Abs(both[1])) * (r.Hi[i] - r.Lo[i])
+				}
+			}
+		}
+		if !b.narrower.NarrowDense(r, k, share) {
+			return false
+		}
+		pass.Relax(r, k)
+	}
+	return true
+}
+
+// choose returns the input to split, or −1 if none can be. Each unstable neuron's relaxation costs
+// the bound its coefficient times its gap; an input is blamed for its share of each cost.
+func (b *Inputs) choose(r *layered.Region, open []outcome) int {
+	n := r.Inputs()
+	b.scores = append(b.scores[:0], make([]float64, n)...)
+	for k := 1; k < len(r.Layers) && len(b.shares) > 0; k++ {
+		l := &r.Layers[k]
+		for i := range l.Free {
+			slot, j := l.Slot+i, l.Start+i
+			if r.State(l, j) != layered.Unstable {
+				continue
+			}
+			shares, total, widest := b.shares[slot*n:][:n], 0.0, 0.0
+			if !l.IsReLU() {
+				widest = r.Lo[j]/2 + r.Hi[j]/2
+				b.shareRest(r, j, shares)
+			}
+			for _, s := range shares {
+				total += s
+			}
+			if cost := b.clipper.cost(slot, widest, open) / total; cost > 0 && cost <= math.MaxFloat64 {
+				for i, s := range shares {
+					b.scores[i] += cost * s
+				}
+			}
+		}
+	}
+	best, top, topWidth := -1, 0.0, 0.0
+	for i, score := range b.scores {
+		if middle := r.Lo[i]/2 + r.Hi[i]/2; middle <= r.Lo[i] || middle >= r.Hi[i] {
+			continue
+		}
+		width := b.width(r, i)
+		if score *= b.clipper.survived(r, i); best < 0 || score > top || score == top && width > topWidth {
+			best, top, topWidth = i, score, width
+		}
+	}
+	return best
+}
+
+// width returns that of side i, as a fraction of the root's while the two have the same inputs.
+func (b *Inputs) width(r *layered.Region, i int) float64 {
+	if root := b.goal.Region; r.Inputs() == root.Inputs() {
+		return (r.Hi[i] - r.Lo[i]) / (root.Hi[i] - root.Lo[i])
+	}
+	return r.Hi[i] - r.Lo[i]
+}
+
+// shareRest blames the inputs, by their widths, for a range that the linear bounds of neuron j leave
+// mostly unexplained. Those of x² on [−1, 1] are flat, and x would otherwise never be split.
+func (b *Inputs) shareRest(r *layered.Region, j int, shares []float64) {
+	rest, widths := r.Hi[j]-r.Lo[j], 0.0
+	for i, s := range shares {
+		rest, widths = rest-s, widths+b.width(r, i)
+	}
+	for i := 0; i < len(shares) && rest > 0; i++ {
+		shares[i] += 2 * rest * b.width(r, i) / widths
+	}
+}
+
+// compact returns r without its stable neurons, if enough of them are to pay for the work, or nil
+// if r turns out empty. It folds once that makes a pass cheaper than pruning does.
+func (b *Inputs) compact(ctx context.Context, r *layered.Region, leaf bool) *layered.Region {
+	if 4*r.Unstable() > 3*r.Free() && !leaf {
+		return r
+	}
+	if !r.Folded {
+		r = b.restrictor.Prune(r)
+		worth := r.Entries()
+		if !r.Dense() {
+			worth *= 8 // cones are cut out afresh at every node
+		}
+		if r.FoldedEntries() > worth && !leaf {
+			return r
+		}
+	}
+	b.folder.Limit = ProgramLimit(r.Net)
+	folded, empty := b.folder.Fold(ctx, r)
+	if folded == nil && !empty {
+		return r
+	}
+	return folded
+}
+
+// finish settles a node that halving cannot help.
+func (b *Inputs) finish(ctx context.Context, s *box, out *bab.Harvest) {
+	if !s.region.Folded {
+		out.Abandon()
+		return
+	}
+	b.relaxation.build(s.region, b.goal.Cases)
+	relus := b.relaxation.relus
+	if len(relus) > fewUnstable {
+		relus = nil
+	}
+	for _, c := range s.cases {
+		if !b.relaxation.exhaust(ctx, b.goal.Referee, c.index, nil, relus) {
+			out.Abandon()
+		}
+	}
+}

@@ -1,0 +1,242 @@
+package branch
+
+import (
+	"context"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/bab"
+	"github.com/lodestar-verifier/lodestar/internal/compute/lp"
+)
+
+// Limits of a dive.
+const (
+	diveBudget      = 512  // programs
+	flatBudget      = 4096 // programs, if the bound is flat
+	restartInterval = 16   // conflicts, if the bound is flat
+)
+
+// Learner is the brancher that searches ReLU phases as a SAT solver would, with the linear program
+// as its theory. It takes a node depth first, so that each program starts from a basis nearby, and
+// hands back what it has not reached when its budget ends.
+//
+// It makes two kinds of inference, and both give a set of phases that cannot meet a case: one from
+// the multipliers of a program, and one by unit propagation over earlier sets.
+type Learner struct {
+	probe
+	logic    *logic // its variables are the slots, then one for each case, which says that the case is met
+	imposed  []literal
+	path     []step // at each level
+	scratch  []literal
+	pressure []float64
+	solved   int // programs, in all
+	rises    int // of the bound from one level to the next, in all
+	appeals  int // to exact arithmetic that failed
+}
+
+// A cube is the state of a node of Learner: a case's literal, then phases.
+type cube []literal
+
+func (c cube) bytes() int { return 128 + 4*len(c) }
+
+// A step is what the last program of a level showed.
+type step struct{ bound, margin float64 }
+
+// NewLearner returns one worker's brancher for a goal whose region is folded.
+func NewLearner(g *Goal) *Learner {
+	return &Learner{probe: probe{goal: g, program: triangles{lean: true}}}
+}
+
+// Batch implements [search.Brancher].
+func (b *Learner) Batch() int { return 1 }
+
+// Roots implements [search.Brancher]. It leaves the bounding to the first dives.
+func (b *Learner) Roots(_ context.Context, out *bab.Harvest) {
+	for _, c := range b.goal.Open {
+		out.Keep(0, &bab.Node{State: cube{newLiteral(b.goal.Region.Free()+c, true)}, Bound: -infinity})
+	}
+}
+
+// Branch implements [search.Brancher].
+func (b *Learner) Branch(ctx context.Context, parents []*bab.Node, out *bab.Harvest) {
+	if b.logic == nil {
+		b.load()
+		b.logic = newLogic(b.goal.Region.Free() + len(b.goal.Cases))
+	}
+	for p, parent := range parents {
+		b.logic.assume(parent.State.(cube))
+		b.path = append(b.path[:0], step{parent.Bound, parent.Margin})
+		end := b.dive(ctx, out)
+		b.noteTrail(end == refuted)
+		switch end {
+		case tired:
+			b.keep(out, p, max(b.logic.level()-1, 0), slices.Clone(b.logic.trail))
+		case stuck:
+			out.Abandon()
+		case refuted:
+			continue
+		}
+		for level, at := range b.logic.decisions {
+			sibling := slices.Clone(b.logic.trail[:at+1])
+			sibling[at] ^= 1
+			b.keep(out, p, level, sibling)
+		}
+	}
+}
+
+// keep hands back an open cube below the given level, whose bound it inherits.
+func (b *Learner) keep(out *bab.Harvest, parent, level int, phases cube) {
+	at := b.path[level]
+	out.Keep(parent, &bab.Node{State: phases, Bytes: phases.bytes(), Bound: at.bound, Margin: at.margin, Splits: 1 + level})
+}
+
+// An ending tells what became of the trail at which a dive ended.
+type ending uint8
+
+const (
+	refuted ending = iota // and so are the assumptions
+	tired                 // it is open
+	stuck                 // every ReLU is fixed, and it is still undecided
+)
+
+// flat reports whether splits have so far left the bound where it was. It is then no guide, and only
+// conflicts tell which ReLUs matter.
+func (b *Learner) flat() bool { return 8*b.rises < b.solved }
+
+// budget returns how many programs a dive may solve. The first are short, to give other workers
+// something to do, unless that would settle the top of the tree before anything is known.
+func (b *Learner) budget() int {
+	if b.flat() {
+		return flatBudget
+	}
+	return min(16+b.solved/4, diveBudget)
+}
+
+// dive searches below the assumptions.
+func (b *Learner) dive(ctx context.Context, out *bab.Harvest) ending {
+	g, start, conflicts := b.logic, b.solved, 0
+	c := g.trail[0].variable() - b.goal.Region.Free()
+	for ctx.Err() == nil {
+		var conflict []literal
+		n := g.propagate()
+		if n != nil {
+			conflict = n.literals
+		} else if b.solved-start >= b.budget() {
+			break
+		} else if conflicts >= restartInterval && b.flat() {
+			g.backjump(0)
+			conflicts = 0
+			continue
+		} else {
+			var next literal
+			out.Bounded++
+			if next, conflict = b.visit(ctx, c); conflict == nil && next < 0 {
+				return stuck
+			} else if conflict == nil {
+				g.decide(next)
+				continue
+			}
+		}
+		conflicts++
+		more := g.learn(conflict)
+		if b.noteLearned(n); !more {
+			return refuted
+		}
+	}
+	return tired
+}
+
+// visit solves the program of the trail. It returns the literals that refute it, or else the next
+// decision, which is negative if every ReLU is fixed.
+func (b *Learner) visit(ctx context.Context, c int) (next literal, conflict []literal) {
+	g := b.logic
+	b.impose()
+	result, empty := b.program.solve(ctx, c)
+	b.solved++
+	if empty {
+		return -1, b.explain()
+	}
+	fuzz := blur(b.goal.Region, b.goal.Cases[c])
+	before := b.path[min(g.level(), len(b.path)-1)]
+	if b.solved == 1 || result.Bound > before.bound+fuzz {
+		b.rises++
+	}
+	b.path = append(b.path[:g.level()], step{max(result.Bound, before.bound), b.evaluate(c)})
+	next, exact := b.choose(result.Status == lp.Optimal)
+	// A bound that only rounding keeps from zero may be a tie, but is more often just flat. Exact
+	// arithmetic is dear, so each time that it fails it waits 64 times as long.
+	tie := result.Bound >= -fuzz && b.solved>>(6*b.appeals) > 0
+	if (next < 0 || exact || tie) && b.appeal(ctx, c, result.Value) {
+		return -1, append(g.trail[:1:1], b.imposed...)
+	}
+	return next, nil
+}
+
+// appeal hands the trail to the referee, and reports whether that refutes it.
+func (b *Learner) appeal(ctx context.Context, c int, level float64) bool {
+	if b.program.appeal(ctx, b.goal.Referee, c, b.splits(b.imposed), level) {
+		return true
+	}
+	b.appeals++
+	return false
+}
+
+// impose gives the program the trail's phases in place of the last ones.
+func (b *Learner) impose() {
+	slots := b.goal.Region.Free()
+	phases := slices.DeleteFunc(append(b.scratch[:0], b.logic.trail...), func(l literal) bool { return l.variable() >= slots })
+	same := 0
+	for same < min(len(phases), len(b.imposed)) && phases[same] == b.imposed[same] {
+		same++
+	}
+	for _, l := range b.imposed[same:] {
+		b.program.release(l.variable(), l.value())
+	}
+	for _, l := range phases[same:] {
+		b.program.impose(l.variable(), l.value())
+	}
+	b.imposed, b.scratch = phases, b.imposed
+}
+
+// explain returns the literals that the program's refutation needs. It spends some of the proof's
+// surplus on doing without the newest.
+func (b *Learner) explain() []literal {
+	spare := b.program.Surplus() / 2
+	b.scratch = append(b.scratch[:0], b.logic.trail[0])
+	for _, l := range slices.Backward(b.imposed) {
+		if loss := b.program.loss(l.variable(), l.value()); loss < spare {
+			spare -= loss
+		} else {
+			b.scratch = append(b.scratch, l)
+		}
+	}
+	if b.goal.Region.Log != nil {
+		b.program.note(b.splits(b.scratch))
+	}
+	return b.scratch
+}
+
+// choose returns the next decision, and whether the optimum lies on every ReLU's graph. It favours
+// the ReLUs of recent conflicts, and the phase nearer to the optimum.
+func (b *Learner) choose(solved bool) (next literal, exact bool) {
+	g, flat := b.logic, b.flat()
+	if flat {
+		b.pressure = g.pressure(b.pressure)
+	}
+	next, exact = -1, solved
+	top := 0.0
+	for _, slot := range b.program.relus {
+		if g.assigned(slot) {
+			continue
+		}
+		score := b.program.worth(slot) * (0.1 + g.activity[slot]/g.bump)
+		exact = exact && score == 0
+		if flat && score > 0 {
+			score = b.pressure[slot] + 1e-30
+		}
+		if score > top || next < 0 {
+			off, on := b.program.strain(slot)
+			next, top = newLiteral(slot, on < off), score
+		}
+	}
+	return next, exact
+}

@@ -1,0 +1,28 @@
+package branch
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/attack"
+	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
+)
+
+// Sift bounds each open case with optimised slopes and no split. For each that it cannot refute it
+// returns the bound's minimiser, the lowest true margin first, and it returns the least bound. The device may be nil.
+func Sift(ctx context.Context, g *Goal, device crown.Device) (leads []attack.Point, least float64) {
+	least = math.Inf(1)
+	for _, c := range NewDual(g, Rule{Trials: 1}, nil, device).roots(ctx, math.Inf(1)) {
+		if c.point == nil { // its margin is NaN, or among the highest of many
+			c.point = make([]float64, g.Region.Inputs())
+		}
+		lead := attack.Point{X: c.point, Case: c.index, Margin: c.margin}
+		if leads, least = append(leads, lead), min(least, c.bound); c.margin <= 0 {
+			g.Referee.Offer(g.Region, lead)
+		}
+	}
+	slices.SortStableFunc(leads, func(a, b attack.Point) int { return cmp.Compare(a.Margin, b.Margin) })
+	return leads, least
+}

@@ -1,0 +1,103 @@
+package branch
+
+import (
+	"context"
+
+	"github.com/lodestar-verifier/lodestar/internal/bab"
+)
+
+// Simplex is the brancher that splits ReLUs and solves each node's linear program. A node stands for
+// all of the open cases. With a fixed ranking it is the branch and bound of the Oliva papers.
+type Simplex struct {
+	probe
+	ranking Ranking
+	isFixed []bool
+}
+
+// A vertex is the state of a node of Simplex.
+type vertex struct {
+	phases *split
+	cases  []int
+	slot   int32 // to split
+}
+
+// NewSimplex returns one worker's brancher for a goal whose region is folded. With a nil ranking it
+// splits the ReLU whose triangle costs the bound the most.
+func NewSimplex(g *Goal, ranking Ranking) *Simplex {
+	return &Simplex{probe: probe{goal: g}, ranking: ranking}
+}
+
+// Batch implements [search.Brancher].
+func (b *Simplex) Batch() int { return 1 }
+
+// Roots implements [search.Brancher].
+func (b *Simplex) Roots(ctx context.Context, out *bab.Harvest) {
+	b.visit(ctx, nil, b.goal.Open, out, 0)
+}
+
+// Branch implements [search.Brancher]. The off child comes first.
+func (b *Simplex) Branch(ctx context.Context, parents []*bab.Node, out *bab.Harvest) {
+	for p, parent := range parents {
+		v := parent.State.(*vertex)
+		for _, on := range []bool{false, true} {
+			if ctx.Err() == nil {
+				b.visit(ctx, &split{v.phases, v.slot, on}, v.cases, out, p)
+			}
+		}
+	}
+}
+
+func (b *Simplex) visit(ctx context.Context, phases *split, cases []int, out *bab.Harvest, parent int) {
+	r, program := b.goal.Region, &b.program
+	if program.region == nil {
+		b.load()
+	}
+	out.Bounded++
+	program.fix(phases)
+	node, v := &bab.Node{Bound: infinity, Margin: infinity, Bytes: 256}, &vertex{phases: phases, slot: -1}
+	for _, c := range cases {
+		result, refuted := program.solve(ctx, c)
+		if refuted {
+			program.note(phases)
+			noteClosed(r, c, phases, program.fact)
+			continue
+		}
+		node.Margin = min(node.Margin, b.evaluate(c))
+		slot := b.choose(phases)
+		if slot < 0 || result.Bound >= -blur(r, b.goal.Cases[c]) {
+			if program.settle(ctx, b.goal.Referee, c, phases) {
+				noteClosed(r, c, phases, program.fact)
+				continue
+			}
+		}
+		if slot < 0 {
+			out.Abandon()
+			continue
+		}
+		if v.cases = append(v.cases, c); v.slot < 0 || result.Bound < node.Bound {
+			node.Bound, v.slot = result.Bound, slot
+		}
+	}
+	if node.State = v; len(v.cases) > 0 {
+		out.Keep(parent, node)
+	}
+}
+
+// choose returns the slot to split after a solve, or −1 if every ReLU is fixed.
+func (b *Simplex) choose(phases *split) int32 {
+	r := b.goal.Region
+	b.isFixed = append(b.isFixed[:0], make([]bool, r.Free())...)
+	for s := range phases.all {
+		b.isFixed[s.slot] = true
+	}
+	if b.ranking != nil {
+		return b.ranking.first(func(slot int32) bool { return !b.isFixed[slot] })
+	}
+	best, top := int32(-1), -1.0
+	for _, slot := range b.program.relus {
+		if worth := b.program.worth(slot); !b.isFixed[slot] && (worth > top || best < 0) {
+			best, top = int32(slot), worth
+		}
+	}
+	return best
+}

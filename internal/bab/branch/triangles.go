@@ -1,0 +1,238 @@
+package branch
+
+import (
+	"context"
+	"math"
+
+	"github.com/lodestar-verifier/lodestar/internal/attack"
+	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
+	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
+	"github.com/lodestar-verifier/lodestar/internal/compute/lp"
+	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
+	"github.com/lodestar-verifier/lodestar/internal/model/graph"
+	"github.com/lodestar-verifier/lodestar/internal/model/layered"
+	"github.com/lodestar-verifier/lodestar/internal/model/relax"
+)
+
+// triangles is the linear program of a folded region. Its variables are the inputs, what each free
+// neuron passes on, and a level t that the outputs of one case must not exceed; it minimises t.
+// A ReLU lies in its triangle: h ≥ 0, h ≥ z, and h below the chord. Fixing a phase or choosing a
+// case changes only bounds, so the dual simplex carries on from its last basis.
+type triangles struct {
+	lp.Solver
+	lean    bool // leave out the chords that cannot hold the optimum up
+	region  *layered.Region
+	cases   [][]int
+	origins []graph.Neuron
+	floor   []int       // each slot's row for h ≥ z; the chord's is the next
+	chorded []bool      // whether it has one
+	relus   []int       // the slots of the unstable ReLUs
+	level   map[int]int // each output's row for output ≤ t, added when first needed
+	fixed   *split
+	current int // case
+	row     []float64
+	fact    record.Fact // behind the last refutation by settle, appeal or note, if there is a log
+}
+
+var infinity = math.Inf(1)
+
+func (t *triangles) build(r *layered.Region, cases [][]int) {
+	t.Reset()
+	t.region, t.cases, t.origins = r, cases, slotOrigins(r.Net)
+	t.floor, t.level, t.fixed, t.current = t.floor[:0], map[int]int{}, nil, -1
+	t.chorded, t.relus = t.chorded[:0], t.relus[:0]
+	out, size := r.Output(), 0x1p-900
+	for k := range r.Layers[:len(r.Layers)-1] {
+		l := &r.Layers[k]
+		for j := l.Start; j < l.End(); j++ {
+			t.AddVariable(r.Range(l, j))
+		}
+	}
+	for j := out.Start; j < out.End(); j++ {
+		size = max(size, -r.Lo[j], r.Hi[j])
+	}
+	t.AddVariable(-size, size)
+	t.row = append(t.row[:0], make([]float64, out.Start+1)...)
+	t.row[out.Start] = 1
+	t.SetObjective(t.row)
+	for k := range r.Layers {
+		l := &r.Layers[k]
+		for j := l.Start; j < l.Start+l.Free; j++ {
+			t.enclose(l, j)
+		}
+	}
+}
+
+// enclose adds the rows that hold free neuron j between its lines.
+func (t *triangles) enclose(l *layered.Layer, j int) {
+	r := t.region
+	lines := l.Func.Relax(r.Lo[j], r.Hi[j])
+	lower, upper := identity, lines.Upper.At(0)
+	if !l.IsReLU() {
+		lower = lines.Lower.At(0)
+	} else if r.State(l, j) == layered.Unstable {
+		t.relus = append(t.relus, len(t.floor))
+	}
+	t.floor = append(t.floor, t.AddRow(t.difference(l, j, j, lower.Slope), t.edge(j, lower, -1), infinity))
+	chorded := !t.lean || !l.IsReLU() || t.profits(j)
+	if t.chorded = append(t.chorded, chorded); chorded {
+		t.AddRow(t.difference(l, j, j, upper.Slope), -infinity, t.edge(j, upper, 1))
+	}
+}
+
+// profits reports whether raising what neuron j passes on might lower an output.
+func (t *triangles) profits(j int) bool {
+	for k := range t.region.Layers {
+		l := &t.region.Layers[k]
+		for i := 0; i < l.Size && j < l.Start; i++ {
+			if w := l.Terms[0].Weights[i*l.Start+j]; w < 0 || w > 0 && l.Free > 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// difference returns the row of a variable minus slope times the linear part of neuron j.
+func (t *triangles) difference(l *layered.Layer, j, variable int, slope float64) []float64 {
+	clear(t.row)
+	for c, w := range l.Terms[0].Weights[(j-l.Start)*l.Start:][:l.Start] {
+		t.row[c] = -slope * w
+	}
+	t.row[variable] = 1
+	return t.row[:variable+1]
+}
+
+// edge returns the side of such a row that puts the variable on a line of z, rounded up for sign 1
+// and down for −1. The neuron's slack covers the rounding of the row.
+func (t *triangles) edge(j int, line relax.Line, sign float64) float64 {
+	r := t.region
+	side := line.Slope*r.Bias[j] + line.Intercept
+	if math.IsInf(side, 0) { // an overflow to the wrong side would make the program infeasible
+		return sign * infinity
+	}
+	return side + sign*(math.Abs(line.Slope)*r.Slack[j]*(1+roundoff.Ops4)+math.Abs(line.Intercept)*roundoff.Ops4+r.Underflow)
+}
+
+// fix imposes the given phases in place of the last ones that it imposed.
+func (t *triangles) fix(phases *split) {
+	for s := range t.fixed.all {
+		t.release(int(s.slot), s.on)
+	}
+	for s := range phases.all {
+		t.impose(int(s.slot), s.on)
+	}
+	t.fixed = phases
+}
+
+var identity = relax.Line{Slope: 1}
+
+// impose fixes a phase: on is h ≤ z, and off is h ≤ 0.
+func (t *triangles) impose(slot int, on bool) {
+	if j := t.region.Inputs() + slot; on {
+		t.SetRowBounds(t.floor[slot], t.edge(j, identity, -1), t.edge(j, identity, 1))
+	} else {
+		t.SetBounds(j, 0, 0)
+	}
+}
+
+func (t *triangles) release(slot int, on bool) {
+	if j := t.region.Inputs() + slot; on {
+		t.SetRowBounds(t.floor[slot], t.edge(j, identity, -1), infinity)
+	} else {
+		t.SetBounds(j, max(t.region.Lo[j], 0), max(t.region.Hi[j], 0))
+	}
+}
+
+// loss bounds what the last proof would lose without a phase. All that is then known is that h − z
+// is at most −Lo, and h at most Hi.
+func (t *triangles) loss(slot int, on bool) float64 {
+	r := t.region
+	j := r.Inputs() + slot
+	if on {
+		return t.RowLoss(t.floor[slot], t.edge(j, identity, -1), t.edge(j, relax.Line{Slope: 1, Intercept: max(-r.Lo[j], 0)}, 1))
+	}
+	return t.Loss(j, 0, max(r.Hi[j], 0))
+}
+
+// strain tells how far the optimum is from each phase of a ReLU, as fractions of the farthest that it
+// could be.
+func (t *triangles) strain(slot int) (off, on float64) {
+	r, j := t.region, t.region.Inputs()+slot
+	return t.Value(j) / r.Hi[j], (r.Bias[j] - t.Activity(t.floor[slot])) / r.Lo[j]
+}
+
+// worth estimates what splitting a ReLU gains: the price of the chord that holds the optimum up, times
+// the chord's height, times how far the optimum is from both phases. It is zero only if the optimum
+// gains nothing from leaving the ReLU's graph.
+func (t *triangles) worth(slot int) float64 {
+	r, j := t.region, t.region.Inputs()+slot
+	off, on := t.strain(slot)
+	if !t.chorded[slot] || !(min(off, on) > 1e-7) {
+		return 0
+	}
+	price := math.Abs(t.Dual(t.floor[slot] + 1))
+	return (price*r.Hi[j]*r.Lo[j]/(r.Lo[j]-r.Hi[j]) + 1e-9) * math.Sqrt(off*on)
+}
+
+// choose makes t the level of case c.
+func (t *triangles) choose(c int) {
+	if c == t.current {
+		return
+	}
+	if t.current >= 0 {
+		for _, output := range t.cases[t.current] {
+			t.SetRowBounds(t.level[output], -infinity, infinity)
+		}
+	}
+	out := t.region.Output()
+	for _, output := range t.cases[c] {
+		j := out.Start + output
+		if _, ok := t.level[output]; !ok {
+			t.level[output] = t.AddRow(t.difference(out, j, out.Start, 1), -infinity, infinity)
+		}
+		t.SetRowBounds(t.level[output], t.edge(j, identity, -1), infinity)
+	}
+	t.current = c
+}
+
+// solve minimises the level of case c, and reports whether that refutes it.
+func (t *triangles) solve(ctx context.Context, c int) (result lp.Result, refuted bool) {
+	t.choose(c)
+	result = t.Decide(ctx, -infinity, 0)
+	return result, result.Status == lp.Infeasible || crown.Proves(result.Bound)
+}
+
+// settle decides case c at a leaf, where the program is as tight as it can get: it refutes the case,
+// or offers the optimum as a counterexample, or asks for exact arithmetic. It reports a refutation.
+func (t *triangles) settle(ctx context.Context, referee Referee, c int, phases *split) bool {
+	t.fix(phases)
+	result, refuted := t.solve(ctx, c)
+	if refuted {
+		t.note(phases)
+	}
+	return refuted || t.appeal(ctx, referee, c, phases, result.Value)
+}
+
+// exhaust is settle for all phases of the ReLUs in some slots. It logs each leaf that it closes.
+func (t *triangles) exhaust(ctx context.Context, referee Referee, c int, phases *split, slots []int) bool {
+	t.fix(phases)
+	switch result, refuted := t.solve(ctx, c); {
+	case refuted:
+		t.note(phases)
+	case len(slots) > 0:
+		off := t.exhaust(ctx, referee, c, &split{phases, int32(slots[0]), false}, slots[1:])
+		return t.exhaust(ctx, referee, c, &split{phases, int32(slots[0]), true}, slots[1:]) && off
+	case !t.appeal(ctx, referee, c, phases, result.Value):
+		return false
+	}
+	noteClosed(t.region, c, phases, t.fact)
+	return true
+}
+
+// appeal offers the optimum, and then asks for exact arithmetic. It reports a refutation.
+func (t *triangles) appeal(ctx context.Context, referee Referee, c int, phases *split, level float64) (refuted bool) {
+	referee.Offer(t.region, attack.Point{X: t.Point(nil)[:t.region.Inputs()], Case: c, Margin: level})
+	t.fact, refuted = referee.Refute(ctx, t.region, c, phases.phases(t.origins))
+	return refuted
+}

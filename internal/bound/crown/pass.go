@@ -1,0 +1,194 @@
+// Package crown proves linear lower bounds by back-substitution (DeepPoly, CROWN), and optimises the
+// slopes and split multipliers that they depend on (α-CROWN, β-CROWN).
+//
+// One pair of passes does it all, with a different objective in each SIMD lane. The backward pass
+// gives the bound; the forward pass, through the same lines, gives its gradient. A float64 backward
+// pass is a proof, for any parameters: the net's slack and the padding of the lines cover its
+// rounding. A float32 pass only proposes parameters.
+package crown
+
+import (
+	"math"
+
+	"github.com/lodestar-verifier/lodestar/internal/certificate"
+	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
+	"github.com/lodestar-verifier/lodestar/internal/model/layered"
+	"github.com/lodestar-verifier/lodestar/internal/model/relax"
+)
+
+// A Mode tells which lines a pass puts in place of each free neuron.
+type Mode uint8
+
+// The modes.
+const (
+	Plain  Mode = iota // the relaxation's starting lines
+	Slopes             // each lane's own, set by Params
+	Phases             // as Slopes, but ReLUs have each lane's own bounds, and multipliers if split
+)
+
+// A Pass back-substitutes objectives through a region. The zero value is ready, for one goroutine.
+// Use it as Load, Relax, Start, then any number of Clear, seeding, Backward.
+type Pass[T kernel.Float] struct {
+	layered.Lanes[T]
+	Mode Mode
+	// Parallel starts each lower line parallel to the upper one, which is the zonotope domain.
+	Parallel bool
+	// Bounds has each lane's lower bound after Backward. With the coefficients a that are then in the
+	// input rows of Values, objective(x) ≥ bound + Σ |a_i|·|x_i − corner_i| on the whole box, where the
+	// corner is the one that minimises a·x. NaN or an infinity proves nothing.
+	Bounds []T
+	// The rest is laid out [slot][lane].
+	Params []T
+	Saved  []T // each free neuron's coefficient after Backward; the gradient in Params after Forward
+	Lo, Hi []T // for Phases: bounds with Lo ≤ 0 ≤ Hi; an end at 0 is a split
+	Mean   []T // for Phases: a moving average of z over the forward passes
+	// Scales gives, for Phases, the multiplier of a split in each layer for a parameter of 1.
+	Scales []float32
+
+	centre, radius []T
+	lines, pencils []T
+	outputs        []float64 // of one mix
+	confined       []confinement[T]
+	multipliers    []certificate.Multiplier
+	cuts           []certificate.Term
+}
+
+// Load makes r the region to bound, and takes its box.
+func (p *Pass[T]) Load(r *layered.Region) {
+	p.Lanes.Load(r.Net)
+	p.lines, p.pencils = kernel.Resize(p.lines, r.Free()*kernel.LineSize), kernel.Resize(p.pencils, r.Free()*kernel.PencilSize)
+	p.SetBox(r.Lo[:r.Inputs()], r.Hi)
+}
+
+// SetBox replaces the box. The relaxations stay as they are.
+func (p *Pass[T]) SetBox(lo, hi []float64) {
+	p.centre, p.radius = kernel.Resize(p.centre, len(lo)), kernel.Resize(p.radius, len(lo))
+	for i := range lo {
+		c, r := layered.Ball(lo[i], hi[i])
+		p.centre[i], p.radius[i] = T(c), T(r)
+	}
+}
+
+// RelaxAll calls Relax on every layer.
+func (p *Pass[T]) RelaxAll(r *layered.Region) {
+	for k := range r.Layers {
+		p.Relax(r, k)
+	}
+}
+
+// Relax sets the lines of layer k from its bounds in r.
+func (p *Pass[T]) Relax(r *layered.Region, k int) {
+	l := &r.Layers[k]
+	isReLU := l.IsReLU()
+	for i := range l.Free {
+		lo, hi := r.Lo[l.Start+i], r.Hi[l.Start+i]
+		line := (*[kernel.LineSize]T)(p.lines[(l.Slot+i)*kernel.LineSize:])
+		pencil := (*[kernel.PencilSize]T)(p.pencils[(l.Slot+i)*kernel.PencilSize:])
+		size := max(-lo, hi)
+		if isReLU && lo < 0 && hi > 0 && !p.Parallel {
+			// What the general case below gives, without its copies: this is the search's inner loop.
+			chord, start := relax.Chord(lo, hi), relax.LeastArea(lo, hi)
+			below, above := T(-r.Rounding*size), T(chord.Intercept+r.Rounding*(size+chord.Intercept))
+			line[0], line[1], line[2], line[3] = T(start), below, T(chord.Slope), above
+			*pencil = [kernel.PencilSize]T{}
+			pencil[1], pencil[2], pencil[5], pencil[6], pencil[8], pencil[11] = 1, below, T(start), T(chord.Slope), above, T(start)
+			continue
+		}
+		lines := l.Func.Relax(lo, hi)
+		if p.Parallel && isReLU {
+			lines.Lower.Start = lines.Upper.Slope
+		} else if p.Parallel {
+			lines = relax.Band(l.Func, lo, hi)
+		}
+		if lines.Upper.DSlope == 0 && lines.Upper.DIntercept == 0 {
+			lines.Upper.Start = lines.Lower.Start // both sides clamp the one parameter alike
+		}
+		record(line[:], pencil[:], &lines.Lower, size, -r.Rounding)
+		record(line[kernel.LineSize/2:], pencil[kernel.PencilSize/2:], &lines.Upper, size, r.Rounding)
+	}
+}
+
+// record writes one side of a relaxation, moved outward by what using it on |z| ≤ size can lose to
+// rounding, whose sign gives the direction.
+func record[T kernel.Float](line, pencil []T, p *relax.Pencil, size, rounding float64) {
+	p.Intercept += rounding * ((math.Abs(p.Slope)+math.Abs(p.DSlope))*size + math.Abs(p.Intercept) + math.Abs(p.DIntercept) + math.Abs(p.Bend))
+	start := p.At(p.Start)
+	line[0], line[1] = T(start.Slope), T(start.Intercept)
+	pencil[0], pencil[1], pencil[2] = T(p.Slope), T(p.DSlope), T(p.Intercept)
+	pencil[3], pencil[4], pencil[5] = T(p.DIntercept), T(p.Bend), T(p.Start)
+}
+
+// Gap returns the distance, at z, between the starting lines of the neuron in a slot.
+func (p *Pass[T]) Gap(slot int, z T) T {
+	line := p.lines[slot*kernel.LineSize:][:kernel.LineSize]
+	return (line[2]-line[0])*z + line[3] - line[1]
+}
+
+// Start chooses the mode and the number of lanes, and zeroes the parameters.
+func (p *Pass[T]) Start(mode Mode, lanes int) {
+	p.Mode = mode
+	p.confine(nil)
+	p.SetLanes(lanes)
+	p.Bounds = kernel.Resize(p.Bounds, p.Width)
+	cells := p.Free() * p.Width
+	if mode != Plain {
+		p.Params, p.Saved = kernel.Zeros(p.Params, cells), kernel.Resize(p.Saved, cells)
+	}
+	if mode == Phases {
+		p.Lo, p.Hi, p.Mean = kernel.Zeros(p.Lo, cells), kernel.Zeros(p.Hi, cells), kernel.Zeros(p.Mean, cells)
+	}
+}
+
+// Clear zeroes the objectives, which may then be seeded on the neurons of layers 0 to top.
+func (p *Pass[T]) Clear(top int) {
+	clear(p.Rows(p.Values, 0, p.Layers[top].End()))
+	for i := range p.Bounds {
+		p.Bounds[i] = -T(p.Underflow)
+	}
+}
+
+// Backward bounds the objectives that were seeded on layers 0 to top.
+func (p *Pass[T]) Backward(top int) {
+	k, w := p.Kernels, p.Width
+	for i := top; i > 0; i-- {
+		l := &p.Layers[i]
+		switch a := p.Rows(p.Values, l.Start, l.Free); {
+		case l.Free == 0:
+		case p.Mode == Plain:
+			k.LinesBack(a, p.Bounds, p.lines[l.Slot*kernel.LineSize:], w)
+		case p.Mode == Phases && l.IsReLU():
+			at := l.Slot * w
+			k.PhasesBack(a, p.Saved[at:], p.Params[at:], p.Lo[at:], p.Hi[at:], p.Bounds, T(p.Scales[i]), w)
+		default:
+			p.pencilsBack(i)
+		}
+		k.Collect(p.Rows(p.Values, l.Start, l.Size), p.Bounds, p.Biases[l.Start:], p.Slacks[l.Start:], w)
+		p.Substitute(p.Values, i)
+	}
+	k.Collect(p.Rows(p.Values, 0, p.Inputs()), p.Bounds, p.centre, p.radius, w)
+}
+
+// Corner replaces the coefficients of the inputs by the point that attains each lane's bound.
+func (p *Pass[T]) Corner() {
+	p.Kernels.Corner(p.Rows(p.Values, 0, p.Inputs()), p.centre, p.radius, p.Width)
+}
+
+// Forward sends the point from Corner through the lines of the last Backward, up to layer top, which
+// gives the gradient. Mean moves towards z by the fraction rate.
+func (p *Pass[T]) Forward(top int, rate T) {
+	k, w := p.Kernels, p.Width
+	for i := 1; i <= top; i++ {
+		p.Affine(i)
+		l := &p.Layers[i]
+		switch z, at := p.Rows(p.Values, l.Start, l.Free), l.Slot*w; {
+		case l.Free == 0:
+		case p.Mode == Phases && l.IsReLU():
+			k.PhasesForward(z, p.Saved[at:], p.Mean[at:], p.Params[at:], p.Lo[at:], p.Hi[at:], rate, w)
+		default:
+			p.pencilsForward(i)
+		}
+	}
+}
+
+// Proves reports whether a float64 pass's bound shows its objective to be positive.
+func Proves(bound float64) bool { return bound > 0 && bound <= math.MaxFloat64 }

@@ -1,0 +1,51 @@
+package domain
+
+import (
+	"context"
+	"strings"
+	"testing"
+
+	"github.com/lodestar-verifier/lodestar/format/vnnlib"
+	"github.com/lodestar-verifier/lodestar/internal/bound/reach"
+	"github.com/lodestar-verifier/lodestar/internal/model/problem"
+	"github.com/lodestar-verifier/lodestar/internal/testkit/fixture"
+	"github.com/lodestar-verifier/lodestar/network"
+)
+
+func TestDecide(t *testing.T) {
+	// Y_0 = |x| on [−1, 1], whose least value takes a lower line from each ReLU, and Y_1 = relu(x) − relu(x) = 0.
+	first, second := [][]float64{{1, 0}, {-1, 0}, {1, 0}}, [][]float64{{1, 1, 0, 0}, {1, 0, -1, 0}}
+	net := fixture.Chain(network.Float64, network.Shape{1, 1}, fixture.Dense(network.Float64, first), network.ReLU, fixture.Dense(network.Float64, second))
+	whole, complete := &reach.Plan{Level: reach.Whole}, &reach.Plan{Level: 1}
+	for _, c := range []struct {
+		Config
+		condition string
+		doubt     error
+		sat       bool
+	}{
+		{Config{Kind: Interval}, "(>= Y_0 2.1)", nil, false},
+		{Config{Kind: Interval}, "(>= Y_0 1.1)", errLoose, false},
+		{Config{Kind: Zonotope}, "(>= Y_0 1.1)", nil, false},
+		{Config{Kind: DeepPoly}, "(>= Y_0 1.1)", nil, false},
+		{Config{Kind: DeepPoly}, "(>= Y_0 0.9)", errLoose, false},
+		{Config{Kind: DeepPoly}, "(or (>= Y_0 1.1) (>= Y_1 0.1))", errLoose, false},
+		{Config{Kind: DeepPoly}, "(and (>= Y_0 1.1) (>= Y_1 0.1))", nil, false},
+		{Config{Kind: Star, Plan: whole}, "(>= Y_0 0.9)", nil, true},
+		{Config{Kind: Star, Plan: whole}, "(>= Y_1 0.1)", errRough, false},
+		{Config{Kind: Star, Plan: complete}, "(>= Y_1 0.1)", nil, false},
+		{Config{Kind: Star}, "(>= Y_1 0.1)", nil, false},
+		{Config{Kind: Star}, "(< Y_0 0)", nil, false},
+	} {
+		q := fixture.Must(vnnlib.Read(strings.NewReader(`(declare-const X_0 Real) (declare-const Y_0 Real) (declare-const Y_1 Real)
+			(assert (>= X_0 -1)) (assert (<= X_0 1)) (assert ` + c.condition + ")")))
+		set := fixture.Must(problem.New(t.Context(), []*network.Network{net}, q))
+		if got, err := c.Decide(t.Context(), set); err != nil || got.Doubt != c.doubt || (got.Witness != nil) != c.sat {
+			t.Errorf("%+v: got %+v, %v", c, got, err)
+		}
+		ended, cancel := context.WithCancel(t.Context())
+		cancel()
+		if got, _ := c.Decide(ended, set); got.Doubt != context.Canceled {
+			t.Errorf("%+v, out of time: got %+v", c, got)
+		}
+	}
+}

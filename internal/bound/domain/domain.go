@@ -1,0 +1,109 @@
+// Package domain bounds networks and decides problems with one abstract domain, without a search:
+// intervals, zonotopes, DeepPoly, optimised lines or star sets.
+package domain
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
+	"github.com/lodestar-verifier/lodestar/internal/bound/reach"
+	"github.com/lodestar-verifier/lodestar/internal/model/graph"
+	"github.com/lodestar-verifier/lodestar/internal/model/layered"
+	"github.com/lodestar-verifier/lodestar/internal/solve"
+)
+
+// Kind names a domain.
+type Kind uint8
+
+// The domains.
+const (
+	None Kind = iota
+	Interval
+	Zonotope
+	DeepPoly
+	Optimised
+	Star
+)
+
+// A Config is a domain and its limits.
+type Config struct {
+	Kind    Kind
+	Plan    *reach.Plan // for Star; nil relaxes every neuron, and lets Decide refine as it needs
+	Threads int
+	Memory  int64
+	Monitor *solve.Monitor // counts the stars of Decide; nil for none
+}
+
+// An engine runs domains on one graph, for one goroutine. It keeps its storage from one input to the next.
+type engine struct {
+	graph     *graph.Graph
+	net       *layered.Net
+	encloser  layered.Encloser
+	tightener crown.Tightener
+	job       reach.Job
+}
+
+// engine returns an engine for g, whose compiled form is net.
+func (c Config) engine(g *graph.Graph, net *layered.Net) *engine {
+	e := &engine{
+		graph: g, net: net,
+		// Substituting back through parallel lines gives a zonotope's bounds, without storing its generators.
+		tightener: crown.Tightener{Threads: c.Threads, All: true, Parallel: c.Kind == Zonotope},
+		job:       reach.Job{Graph: g, Net: net, Threads: c.Threads, Memory: c.Memory, Plan: reach.Plan{Level: reach.Whole}},
+	}
+	if c.Plan != nil {
+		e.job.Plan = *c.Plan
+	}
+	return e
+}
+
+// optimisation is how long Optimised works on each bound.
+var optimisation = crown.Schedule{Steps: 40, Rate: 0.3, Decay: 0.95}
+
+// extendByPass widens h to hold the outputs on a box, by a domain other than Star. It fails if some
+// function may be undefined there or, with finite, may overflow. If ctx ends, the bounds are only looser.
+func (e *engine) extendByPass(ctx context.Context, kind Kind, h Hull, lo, hi []float64, finite bool) error {
+	r := e.net.Over(lo, hi)
+	r.Floor(e.graph)
+	if !e.narrow(ctx, kind, r) {
+		return nil
+	}
+	h.Add(r.Lo[r.Output().Start:], r.Hi[r.Output().Start:])
+	return r.Fault(e.graph, finite)
+}
+
+// narrow bounds a fresh region, and reports false if it is empty.
+func (e *engine) narrow(ctx context.Context, kind Kind, r *layered.Region) bool {
+	if kind != Interval {
+		return e.tightener.Tighten(ctx, r, crown.Schedule{}) && (kind != Optimised || e.tightener.Tighten(ctx, r, optimisation))
+	}
+	for k := 1; k < len(r.Layers); k++ {
+		if !e.encloser.Enclose(r, k) {
+			return false
+		}
+	}
+	return true
+}
+
+// extendByStars widens h to hold the outputs on an input whose coordinates are its variables.
+// After an error, h may miss some of them.
+func (e *engine) extendByStars(ctx context.Context, h Hull, input *reach.Set) error {
+	if e.job.Input, e.job.Lo, e.job.Hi = nil, input.Lower, input.Upper; len(input.Limits) > 0 {
+		e.job.Input = input
+	}
+	var turn sync.Mutex
+	e.job.Visit = func(leaf *reach.Leaf) error {
+		turn.Lock()
+		lo, hi := slices.Clone(h.Lo), slices.Clone(h.Hi)
+		turn.Unlock()
+		err := leaf.Extend(lo, hi)
+		turn.Lock()
+		h.Add(lo, hi)
+		turn.Unlock()
+		return err
+	}
+	_, err := e.job.Walk(ctx)
+	return err
+}

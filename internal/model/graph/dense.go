@@ -1,0 +1,130 @@
+package graph
+
+import (
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/model/matrix"
+	"github.com/lodestar-verifier/lodestar/network"
+)
+
+// sparseRatio is how many weights there must be for each nonzero one before blocks of one row beat
+// a dense block.
+const sparseRatio = 8
+
+// dense emits the layer without its bias.
+func (l *lowering) dense(op network.Dense, x vector) vector {
+	inputs, outputs := op.Sizes()
+	batch := x.size / inputs
+	var m *matrix.Matrix
+	if op.Weight.F64 != nil {
+		m = denseMatrix(l, op, op.Weight.F64, batch)
+	} else {
+		m = denseMatrix(l, op, op.Weight.F32, batch)
+	}
+	return l.mapped(batch*outputs, m, x, nil, 0)
+}
+
+// spread repeats each entry inner times and the whole outer times.
+func spread(x []float64, outer, inner int) []float64 {
+	if outer*inner == 1 {
+		return x
+	}
+	y := make([]float64, 0, outer*len(x)*inner)
+	for range outer {
+		for _, v := range x {
+			for range inner {
+				y = append(y, v)
+			}
+		}
+	}
+	return y
+}
+
+func denseMatrix[T float32 | float64](l *lowering, op network.Dense, w []T, batch int) *matrix.Matrix {
+	var sparse bool
+	if l.scratch, sparse = nonzeros(l.scratch[:0], w, len(w)/sparseRatio); sparse {
+		return l.sparseMatrix(op, l.scratch, batch)
+	}
+	inputs, outputs := op.Sizes()
+	if !l.reserve(len(w) + batch*max(inputs, outputs)) {
+		return nil
+	}
+	m := &matrix.Matrix{Index: ascending(0, batch*max(inputs, outputs)), Weights: make([]float64, len(w))}
+	if op.InputMajor {
+		transpose(m.Weights, w, inputs, outputs)
+	} else {
+		for i, v := range w {
+			m.Weights[i] = float64(v)
+		}
+	}
+	for b := range int32(batch) {
+		rows, cols := int32(outputs), int32(inputs)
+		m.Blocks = append(m.Blocks, matrix.Block{Rows: matrix.Span{Start: b * rows, Len: rows}, Cols: matrix.Span{Start: b * cols, Len: cols}})
+	}
+	return m
+}
+
+// transpose works through a few rows of src at a time, so that it writes whole cache lines.
+func transpose[T float32 | float64](dst []float64, src []T, rows, cols int) {
+	const band = 8
+	for first := 0; first < rows; first += band {
+		in := src[first*cols:]
+		for c := range cols {
+			out := dst[c*rows+first:][:min(band, rows-first)]
+			for r := range out {
+				out[r] = float64(in[r*cols+c])
+			}
+		}
+	}
+}
+
+// nonzeros appends the positions of the nonzero weights, unless there are more than limit.
+func nonzeros[T float32 | float64](positions []int32, w []T, limit int) (_ []int32, ok bool) {
+	for i, v := range w {
+		if v != 0 {
+			if len(positions) == limit {
+				return positions, false
+			}
+			positions = append(positions, int32(i))
+		}
+	}
+	return positions, true
+}
+
+// sparseMatrix returns a block of one row for each output, given the positions of its weights.
+func (l *lowering) sparseMatrix(op network.Dense, positions []int32, batch int) *matrix.Matrix {
+	inputs, outputs := op.Sizes()
+	if !l.reserve((batch+1)*len(positions) + batch*outputs) {
+		return nil
+	}
+	locate := func(p int32) (row, col int32) {
+		if op.InputMajor {
+			return p % int32(outputs), p / int32(outputs)
+		}
+		return p / int32(inputs), p % int32(inputs)
+	}
+	starts := make([]int32, outputs+1) // of each row's entries, by a counting sort
+	for _, p := range positions {
+		row, _ := locate(p)
+		starts[row+1]++
+	}
+	for row := range outputs {
+		starts[row+1] += starts[row]
+	}
+	m, cols, next := withWeights(make([]float64, len(positions))...), make([]int32, len(positions)), slices.Clone(starts)
+	for _, p := range positions {
+		row, col := locate(p)
+		cols[next[row]], m.Weights[next[row]] = col, op.Weight.At(int(p))
+		next[row]++
+	}
+	m = withRoom(m, batch*outputs, batch*len(cols))
+	for b := range batch {
+		for row := range outputs {
+			addRow(m, b*outputs+row, starts[row], cols[starts[row]:starts[row+1]]...)
+		}
+		for i := range cols {
+			cols[i] += int32(inputs)
+		}
+	}
+	return m
+}

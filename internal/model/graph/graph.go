@@ -1,0 +1,77 @@
+// Package graph lowers a network to the faithful graph: three kinds of node over flat vectors.
+//
+// The faithful graph does not depend on the region and merges nothing, so a neuron's
+// (node, index) pair is stable. Saved trees and certificates speak only of it.
+package graph
+
+import (
+	"github.com/lodestar-verifier/lodestar/internal/model/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/model/relax"
+)
+
+// A Graph is an immutable list of nodes, each reading only earlier ones. Node 0 is the input: all
+// of the models' inputs, flattened and joined. The last node is the output.
+type Graph struct {
+	Nodes []Node
+}
+
+// Kind tells what a node computes.
+type Kind uint8
+
+// The kinds of node.
+const (
+	Input    Kind = iota
+	Linear        // the sum of Terms and Bias
+	Function      // Func of each entry of node Args[0]
+	Product       // the entrywise product of nodes Args[0] and Args[1]
+)
+
+// A Node is a vector of Size neurons.
+type Node struct {
+	Kind Kind
+	Name string // the model's name for the layer that it came from, for messages
+	Size int
+
+	Terms []Term
+	Bias  []float64 // nil for zero
+	// Constants such as 1/9 are rounded. Each true weight lies within Radius·|w| of its stored
+	// value w, and each true bias within BiasRadius (nil for zero) of its own.
+	Radius     float64
+	BiasRadius []float64
+
+	Func relax.Func
+	Args [2]int
+
+	Storage Storage
+}
+
+// A Term is a linear map of node From: Matrix if that is set, else the diagonal Scale, else the identity.
+type Term struct {
+	From   int
+	Matrix *matrix.Matrix
+	Scale  []float64
+}
+
+// A Neuron names one entry of a node.
+type Neuron struct{ Node, Index int32 }
+
+// Inputs returns the size of the input.
+func (g *Graph) Inputs() int { return g.Nodes[0].Size }
+
+// Output returns the last node.
+func (g *Graph) Output() *Node { return &g.Nodes[len(g.Nodes)-1] }
+
+// Reads returns the nodes that n reads, with repeats.
+func (n *Node) Reads() []int {
+	switch n.Kind {
+	case Function:
+		return n.Args[:1]
+	case Product:
+		return n.Args[:]
+	}
+	from := make([]int, len(n.Terms))
+	for i, t := range n.Terms {
+		from[i] = t.From
+	}
+	return from
+}

@@ -1,0 +1,247 @@
+package layered
+
+import (
+	"math"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
+	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
+	"github.com/lodestar-verifier/lodestar/internal/model/graph"
+	"github.com/lodestar-verifier/lodestar/internal/model/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/model/relax"
+)
+
+// Compile fuses g into layers. Biases, sums and scalings join the linear map before them, and a
+// product becomes two squares. The net shares its weights with g wherever it can.
+func Compile(g *graph.Graph) *Net {
+	c, last := compileNodes(g, 1), len(g.Nodes)-1
+	c.emit(c.take(last), nil, last)
+	return c.finish()
+}
+
+// A Trunk is a compiled graph that many nets can start with.
+type Trunk struct{ c *compiler }
+
+// CompileTrunk compiles g, on up to so many goroutines.
+func CompileTrunk(g *graph.Graph, threads int) *Trunk {
+	c := compileNodes(g, threads)
+	c.place(len(g.Nodes) - 1)
+	c.finish()
+	return &Trunk{c}
+}
+
+// With returns the net of the trunk's graph followed by head, a Linear node whose terms are matrices
+// over that graph's input and output.
+func (t *Trunk) With(head *graph.Node) *Net {
+	c, n := *t.c, *t.c.net
+	n.Layers, n.Bias, n.Slack, n.Origin = slices.Clip(n.Layers), slices.Clip(n.Bias), slices.Clip(n.Slack), slices.Clip(n.Origin)
+	c.net = &n
+	c.emit(c.linear(head), nil, len(c.values))
+	return c.finish()
+}
+
+func compileNodes(g *graph.Graph, threads int) *compiler {
+	c := &compiler{g: g, threads: threads, net: &Net{}, values: make([]value, len(g.Nodes))}
+	c.countReaders()
+	c.values[0].start = c.emit(&sum{size: g.Inputs()}, nil, 0)
+	for i := 1; i < len(g.Nodes); i++ {
+		switch node, v := &g.Nodes[i], &c.values[i]; {
+		case v.readers == 0:
+		case node.Kind == graph.Linear:
+			v.pending = c.linear(node)
+		case node.Kind == graph.Function:
+			v.start = c.emit(c.take(node.Args[0]), node.Func, i)
+		default:
+			v.start = c.product(node, i)
+			v.pending = &sum{size: node.Size, terms: []Term{overProducts(identity(node.Size), v.start, node.Size)}}
+		}
+	}
+	return c
+}
+
+func (c *compiler) finish() *Net {
+	terms := 0
+	for _, l := range c.net.Layers {
+		terms = max(terms, len(l.Terms))
+	}
+	c.net.Rounding = 4 * float64(c.net.Size()*(terms+3)+16) * roundoff.Unit
+	return c.net
+}
+
+type compiler struct {
+	g       *graph.Graph
+	threads int
+	net     *Net
+	values  []value // one for each node
+}
+
+// A value is a node's neurons: those from start, or a sum that no layer computes yet.
+type value struct {
+	start   int
+	pending *sum
+	readers int
+}
+
+// A sum is a layer in the making.
+type sum struct {
+	size        int
+	terms       []Term
+	bias, slack []float64 // nil for zero
+	radius      float64
+	scaled      bool // a second scaling could magnify an underflow of the first
+}
+
+// countReaders leaves zero on the nodes that the output does not depend on.
+func (c *compiler) countReaders() {
+	c.values[len(c.values)-1].readers = 1
+	for i := len(c.values) - 1; i > 0; i-- {
+		if c.values[i].readers > 0 {
+			for _, from := range c.g.Nodes[i].Reads() {
+				c.values[from].readers++
+			}
+		}
+	}
+}
+
+// emit appends s, followed by f, as the layer of a node, and returns its start.
+func (c *compiler) emit(s *sum, f relax.Func, node int) int {
+	l := Layer{Size: s.size, Func: f, Terms: s.terms, radius: s.radius}
+	if f != nil {
+		l.Free = s.size
+	}
+	s.allocate()
+	n := c.net
+	n.Bias, n.Slack, n.Origin = append(n.Bias, s.bias...), append(n.Slack, s.slack...), slices.Grow(n.Origin, s.size)
+	for i := range s.size {
+		n.Origin = append(n.Origin, graph.Neuron{Node: int32(node), Index: int32(i)})
+	}
+	return n.push(l).Start
+}
+
+func (s *sum) allocate() {
+	if s.bias == nil {
+		s.bias, s.slack = make([]float64, s.size), make([]float64, s.size)
+	}
+}
+
+// place returns where a node's neurons start, giving it a layer if it has none.
+func (c *compiler) place(node int) int {
+	v := &c.values[node]
+	if v.pending != nil {
+		v.start, v.pending = c.emit(v.pending, nil, node), nil
+	}
+	return v.start
+}
+
+// take returns a node as a sum that the caller may change.
+func (c *compiler) take(node int) *sum {
+	if v := c.values[node]; v.pending != nil && v.readers == 1 {
+		return v.pending
+	}
+	size := c.g.Nodes[node].Size
+	return &sum{size: size, terms: []Term{{c.place(node), identity(size)}}}
+}
+
+func (c *compiler) linear(node *graph.Node) *sum {
+	s := &sum{size: node.Size}
+	s.allocate()
+	copy(s.bias, node.Bias)
+	copy(s.slack, node.BiasRadius)
+	for _, t := range node.Terms {
+		if t.Matrix != nil {
+			s.terms = append(s.terms, c.term(t))
+			s.radius = max(s.radius, node.Radius)
+			continue
+		}
+		if p := c.values[t.From].pending; p != nil && p.scaled && t.Scale != nil {
+			c.place(t.From)
+		}
+		s.add(c.take(t.From), t.Scale, node.Radius, c.threads)
+	}
+	return s
+}
+
+// term returns t over neurons. Products that only t reads need no layer of their own.
+func (c *compiler) term(t graph.Term) Term {
+	if v, from := c.values[t.From], &c.g.Nodes[t.From]; from.Kind == graph.Product && v.pending != nil && v.readers == 1 {
+		return overProducts(t.Matrix, v.start, from.Size)
+	}
+	return Term{c.place(t.From), t.Matrix}
+}
+
+// add adds scale·other to s, where scale is nil for ones and has the given relative radius.
+func (s *sum) add(other *sum, scale []float64, radius float64, threads int) {
+	if scale != nil {
+		radius += roundoff.Ops1
+	}
+	for _, t := range other.terms {
+		if scale != nil {
+			t.Matrix = scaleRows(t.Matrix, scale, threads)
+		}
+		s.terms = append(s.terms, t)
+	}
+	s.radius = max(s.radius, (radius+other.radius+radius*other.radius)*(1+roundoff.Ops4))
+	s.scaled = s.scaled || other.scaled || scale != nil
+	for i, b := range other.bias {
+		k := 1.0
+		if scale != nil {
+			k = scale[i]
+		}
+		s.bias[i] += k * b
+		inherited := math.Abs(k) * (other.slack[i]*(1+radius) + math.Abs(b)*radius)
+		s.slack[i] = (s.slack[i]+inherited+math.Abs(s.bias[i])*roundoff.Ops1)*(1+roundoff.Ops16) + roundoff.Tiny
+	}
+}
+
+func identity(n int) *matrix.Matrix { return diagonals(n, diagonal{0, 0, 1}) }
+
+// A diagonal is a run of one weight that starts at a row and a column.
+type diagonal struct {
+	row, col int
+	weight   float64
+}
+
+// diagonals returns the matrix with the given runs of length n, which share no row.
+func diagonals(n int, runs ...diagonal) *matrix.Matrix {
+	m := &matrix.Matrix{Blocks: make([]matrix.Block, 0, n*len(runs))}
+	for _, d := range runs {
+		for len(m.Index) < max(d.row, d.col)+n {
+			m.Index = append(m.Index, int32(len(m.Index)))
+		}
+		w := m.AddWeights(d.weight)
+		for i := range n {
+			rows, cols := matrix.Span{Start: int32(d.row + i), Len: 1}, matrix.Span{Start: int32(d.col + i), Len: 1}
+			m.Blocks = append(m.Blocks, matrix.Block{Rows: rows, Cols: cols, Weights: w})
+		}
+	}
+	return m
+}
+
+// scaleRows returns diag(scale)·m. Blocks that shared weights still do if their rows scale alike.
+func scaleRows(m *matrix.Matrix, scale []float64, threads int) *matrix.Matrix {
+	out := &matrix.Matrix{Blocks: slices.Clone(m.Blocks), Index: m.Index}
+	type shape struct{ weights, cols int32 }
+	latest := map[shape]matrix.Block{}
+	var distinct []int // the blocks with weights of their own
+	size := 0
+	for i, b := range m.Blocks {
+		rows, key := m.Indices(b.Rows), shape{b.Weights, b.Cols.Len}
+		if twin, ok := latest[key]; ok && slices.EqualFunc(rows, m.Indices(twin.Rows), func(a, b int32) bool { return scale[a] == scale[b] }) {
+			out.Blocks[i].Weights = twin.Weights
+			continue
+		}
+		out.Blocks[i].Weights = int32(size)
+		latest[key], distinct, size = out.Blocks[i], append(distinct, i), size+len(rows)*int(b.Cols.Len)
+	}
+	out.Weights = make([]float64, size)
+	parallel.ForWork(threads, size, len(distinct), func(i int) {
+		rows, cols, w := m.Block(m.Blocks[distinct[i]])
+		_, _, scaled := out.Block(out.Blocks[distinct[i]])
+		for r, row := range rows {
+			for c, v := range w[r*len(cols):][:len(cols)] {
+				scaled[r*len(cols)+c] = v * scale[row]
+			}
+		}
+	})
+	return out
+}

@@ -1,0 +1,45 @@
+package layered
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/lodestar-verifier/lodestar/internal/model/graph"
+	"github.com/lodestar-verifier/lodestar/internal/model/relax"
+)
+
+// Floor adds to a fresh region of g what signs alone tell of the arguments of partial functions.
+func (r *Region) Floor(g *graph.Graph) {
+	for _, l := range r.Layers {
+		if _, partial := l.Func.(relax.Partial); partial && l.Size > 0 {
+			for i, floor := range g.Floors(g.Nodes[r.Origin[l.Start].Node].Args[0], r.Lo[:r.Inputs()]) {
+				r.Narrow(l.Start+i, floor, math.Inf(1))
+			}
+		}
+	}
+}
+
+// Fault describes the first function of g that the bounds of r do not keep defined and, if asked,
+// finite. Until there is none, bounds say nothing of the inputs at which that function fails.
+func (r *Region) Fault(g *graph.Graph, finite bool) error {
+	for k := range r.Layers {
+		l := &r.Layers[k]
+		partial, isPartial := l.Func.(relax.Partial)
+		if !isPartial && l.Func != (relax.Exp{}) {
+			continue
+		}
+		for n := l.Start; n < l.Start+l.Free; n++ {
+			fault := "may be undefined"
+			if !isPartial || partial.Defined(r.Lo[n], r.Hi[n]) {
+				if lo, hi := r.Range(l, n); !finite || hi-lo <= math.MaxFloat64 {
+					continue
+				}
+				fault = "may overflow"
+			}
+			origin := r.Origin[n]
+			return fmt.Errorf("node %q %s in the region: entry %d takes the %s of a value bounded only by [%.6g, %.6g]; narrow the region, or keep that value in range in the model",
+				g.Nodes[origin.Node].Name, fault, origin.Index, l.Func.Name(), r.Lo[n], r.Hi[n])
+		}
+	}
+	return nil
+}

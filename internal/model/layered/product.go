@@ -1,0 +1,142 @@
+package layered
+
+import (
+	"math"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
+	"github.com/lodestar-verifier/lodestar/internal/model/graph"
+	"github.com/lodestar-verifier/lodestar/internal/model/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/model/relax"
+)
+
+// A layer of n products has 3n neurons: n each of u and v, which are squared, and n of w. For any
+// centres a and b and any p·q = 1/4,
+//
+//	x·y = u² − v² + w,  where u, v = p·(x − a) ± q·(y − b) and w = b·x + a·y − a·b.
+//
+// The gap of the squares is at most that of McCormick's planes at the centre, and far less where x and
+// y cannot reach their extremes together, as sums over many inputs cannot.
+
+// productWeights is the size of a product's block: u, v and w by x and y.
+const productWeights = 6
+
+// product emits the layer of a Product node, and returns its start.
+func (c *compiler) product(node *graph.Node, at int) int {
+	n := int32(node.Size)
+	xs, ys := c.factor(node.Args[0]), c.factor(node.Args[1])
+	m := &matrix.Matrix{Blocks: make([]matrix.Block, n), Index: make([]int32, 0, 5*n), Weights: make([]float64, productWeights*n)}
+	for i := range n {
+		b := matrix.Block{Rows: m.AddIndices(i, n+i, 2*n+i), Cols: m.AddIndices(xs[i], ys[i]), Weights: productWeights * i}
+		if xs[i] == ys[i] { // u = x, and v = w = 0
+			b.Cols.Len, m.Weights[b.Weights] = 1, 1
+		} else {
+			copy(m.Weights[b.Weights:], []float64{0.5, 0.5, 0.5, -0.5})
+		}
+		m.Blocks[i] = b
+	}
+	start := c.emit(&sum{size: 3 * node.Size, terms: []Term{{0, m}}, radius: roundoff.Ops1}, relax.Square{}, at)
+	l := c.net.Output()
+	l.Free, l.unbalanced = 2*node.Size, true
+	return start
+}
+
+// factor returns the neuron of each entry of a node, looking through nodes that only copy entries.
+func (c *compiler) factor(node int) []int32 {
+	n := &c.g.Nodes[node]
+	neurons := make([]int32, n.Size)
+	if !copies(n) {
+		start := c.place(node)
+		for i := range neurons {
+			neurons[i] = int32(start + i)
+		}
+		return neurons
+	}
+	m, sources := n.Terms[0].Matrix, c.factor(n.Terms[0].From)
+	for _, b := range m.Blocks {
+		neurons[m.Index[b.Rows.Start]] = sources[m.Index[b.Cols.Start]]
+	}
+	return neurons
+}
+
+// copies reports whether each entry of n is an entry of one other node.
+func copies(n *graph.Node) bool {
+	if n.Kind != graph.Linear || len(n.Terms) != 1 || n.Terms[0].Matrix == nil || n.Bias != nil || n.BiasRadius != nil || n.Radius != 0 {
+		return false
+	}
+	m := n.Terms[0].Matrix
+	return len(m.Blocks) == n.Size && !slices.ContainsFunc(m.Blocks, func(b matrix.Block) bool {
+		return b.Rows.Len != 1 || b.Cols.Len != 1 || m.Weights[b.Weights] != 1
+	})
+}
+
+// overProducts returns the term that applies m to the n products of the layer at start.
+func overProducts(m *matrix.Matrix, start, n int) Term {
+	out := &matrix.Matrix{Blocks: make([]matrix.Block, len(m.Blocks))}
+	type shape struct{ weights, rows, cols int32 }
+	shared := map[shape]int32{}
+	for i, b := range m.Blocks {
+		rows, cols, w := m.Block(b)
+		block := matrix.Block{Rows: out.AddIndices(rows...), Cols: matrix.Span{Start: int32(len(out.Index)), Len: 3 * b.Cols.Len}}
+		for _, col := range cols {
+			out.Index = append(out.Index, col, col+int32(n), col+int32(2*n))
+		}
+		key, ok := shape{b.Weights, b.Rows.Len, b.Cols.Len}, false
+		if block.Weights, ok = shared[key]; !ok {
+			block.Weights = int32(len(out.Weights))
+			shared[key] = block.Weights
+			for _, v := range w {
+				out.Weights = append(out.Weights, v, -v, v)
+			}
+		}
+		out.Blocks[i] = block
+	}
+	return Term{start, out}
+}
+
+// ownProducts gives n its own copy of all that balance changes.
+func (n *Net) ownProducts() {
+	shared := true
+	for k := range n.Layers {
+		if l := &n.Layers[k]; l.unbalanced {
+			m := *l.Terms[0].Matrix
+			m.Weights = slices.Clone(m.Weights)
+			if l.Terms = []Term{{0, &m}}; shared {
+				n.Bias, shared = slices.Clone(n.Bias), false
+			}
+		}
+	}
+}
+
+// balance centres and scales the factors of a layer of products, given the centre and radius of what
+// each earlier neuron passes on. Both then count alike in u and v, and a constant leaves only w.
+func (r *Region) balance(l *Layer, ball func(j int32) (centre, radius float64)) {
+	if !l.unbalanced {
+		return
+	}
+	l.unbalanced = false
+	m, n := l.Terms[0].Matrix, len(l.Terms[0].Blocks)
+	for i, block := range m.Blocks {
+		_, cols, weights := m.Block(block)
+		if len(cols) == 1 {
+			continue
+		}
+		a, ra := ball(cols[0])
+		b, rb := ball(cols[1])
+		if size := math.Abs(a) + ra + math.Abs(b) + rb; !(size < 1e100) {
+			continue
+		}
+		u, v, w := l.Start+i, l.Start+n+i, l.Start+2*n+i
+		var p, q float64
+		if negligible := 64 * r.Rounding; ra > negligible*math.Abs(a)+1e-100 && rb > negligible*math.Abs(b)+1e-100 && !r.still[cols[0]] && !r.still[cols[1]] {
+			p = math.Sqrt(rb/ra) / 2
+			q = 0.25 / p
+		} else {
+			r.Slack[w] = ra * rb * (1 + roundoff.Ops4)
+		}
+		weights[0], weights[1], weights[2], weights[3], weights[4], weights[5] = p, q, p, -q, b, a
+		r.Bias[u], r.Bias[v], r.Bias[w] = -p*a-q*b, q*b-p*a, -a*b
+		r.Slack[u] = (math.Abs(p*a)+math.Abs(q*b))*roundoff.Ops4 + roundoff.Tiny
+		r.Slack[v], r.Slack[w] = r.Slack[u], (r.Slack[w]+math.Abs(a*b)*roundoff.Ops4)*(1+roundoff.Ops4)+roundoff.Tiny
+	}
+}

@@ -1,0 +1,270 @@
+package layered
+
+import (
+	"iter"
+	"math"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
+	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
+	"github.com/lodestar-verifier/lodestar/internal/model/matrix"
+)
+
+// A Restrictor cuts regions down. Its zero value is ready, for one goroutine.
+type Restrictor struct {
+	from    *Region
+	place   []int32   // each neuron's number in the result, or one of the marks below
+	centre  []float64 // of a constant neuron
+	radius  []float64
+	kept    []int32 // positions in the current block's columns
+	indices []int32
+	// centres and errs are those of the current block's columns, and zero where one is not constant.
+	centres, errs []float64
+	// live has, for each layer and term, the blocks with a row that stays.
+	live [][][]matrix.Block
+	// spare has the matrices of recycled cones, with the next one to use last.
+	spare []*matrix.Matrix
+}
+
+// Marks in Restrictor.place.
+const (
+	unread   = -1 - iota // no target depends on it
+	needed               // awaits its number
+	constant             // goes into the biases of its readers
+	zero                 // a constant that adds nothing
+)
+
+// Prune returns r without its constant neurons and those that feed no output.
+func (x *Restrictor) Prune(r *Region) *Region {
+	out := r.Output()
+	targets := make([]int, out.Size)
+	for i := range targets {
+		targets[i] = out.Start + i
+	}
+	return x.Restrict(r, len(r.Layers)-1, targets)
+}
+
+// Restrict returns the cone of some neurons of layer k: a region whose outputs are their z, in the
+// order given, and which holds only what they depend on. In a convolutional network that is their
+// receptive field. Only unstable neurons stay free. Layers 1 to k must have been enclosed.
+func (x *Restrictor) Restrict(r *Region, k int, targets []int) *Region {
+	x.from = r
+	count := x.mark(k, targets)
+	out := r.empty(k+1, count)
+	add := func(j int) {
+		x.place[j] = int32(len(out.Lo))
+		out.adopt(r, j, r.Bias[j], r.Slack[j])
+	}
+	for i := range k {
+		l, start := &r.Layers[i], len(out.Lo)
+		for j := range x.neighbours(i) {
+			if r.State(l, j) == Unstable {
+				add(j)
+			}
+		}
+		free := len(out.Lo) - start
+		for j := range x.neighbours(i) {
+			add(j)
+		}
+		if size := len(out.Lo) - start; size > 0 || i == 0 {
+			x.connect(out, out.push(Layer{Size: size, Free: free, Func: l.Func}), i)
+		}
+	}
+	for _, j := range targets {
+		add(j)
+	}
+	x.connect(out, out.push(Layer{Size: len(targets)}), k)
+	return out
+}
+
+// Recycle lets later results use the storage of an earlier one, which nothing may read any more. Copying
+// weights into fresh memory costs more than a pass through them.
+func (x *Restrictor) Recycle(cone *Region) {
+	for _, l := range slices.Backward(cone.Layers) {
+		for _, t := range slices.Backward(l.Terms) {
+			x.spare = append(x.spare, t.Matrix)
+		}
+	}
+}
+
+// matrix returns an empty matrix with room for what stays of some blocks.
+func (x *Restrictor) matrix(blocks []matrix.Block) *matrix.Matrix {
+	m, indices := &matrix.Matrix{}, 0
+	if last := len(x.spare) - 1; last >= 0 {
+		m, x.spare = x.spare[last], x.spare[:last]
+	}
+	for _, b := range blocks {
+		indices += int(b.Rows.Len + b.Cols.Len)
+	}
+	m.Blocks, m.Index, m.Weights = slices.Grow(m.Blocks[:0], len(blocks)), slices.Grow(m.Index[:0], indices), slices.Grow(m.Weights[:0], indices)
+	return m
+}
+
+// neighbours is [Layer.Neighbours] for the neurons of layer k that await their numbers.
+func (x *Restrictor) neighbours(k int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		l := &x.from.Layers[k]
+		for j := range l.neighbours(func(term int) []matrix.Block { return x.live[k][term] }) {
+			if x.place[j] == needed && !yield(j) {
+				return
+			}
+		}
+	}
+}
+
+// mark walks down from the targets, and returns how many neurons they need, themselves included.
+func (x *Restrictor) mark(k int, targets []int) int {
+	r, count := x.from, len(targets)
+	n := r.Layers[k].End()
+	x.place, x.centre, x.radius = slices.Grow(x.place[:0], n)[:n], slices.Grow(x.centre[:0], n)[:n], slices.Grow(x.radius[:0], n)[:n]
+	for j := range x.place {
+		x.place[j] = unread
+	}
+	for _, j := range targets {
+		x.place[j] = needed
+	}
+	x.live = slices.Grow(x.live[:0], k+1)[:k+1]
+	for i := k; i >= 0; i-- {
+		l := &r.Layers[i]
+		for j := l.Start; j < l.End() && i < k; j++ {
+			if x.place[j] == needed && x.classify(l, j) {
+				count++
+			}
+		}
+		x.live[i] = slices.Grow(x.live[i][:0], len(l.Terms))[:len(l.Terms)]
+		for n, t := range l.Terms {
+			x.live[i][n] = markBlocks(t.Matrix, x.place[l.Start:], x.place[t.From:], x.live[i][n][:0])
+		}
+	}
+	return count
+}
+
+// markBlocks appends to live the blocks of m that have a needed row, and marks their columns needed.
+func markBlocks(m *matrix.Matrix, rowPlace, colPlace []int32, live []matrix.Block) []matrix.Block {
+	for _, b := range m.Blocks {
+		for _, row := range m.Indices(b.Rows) {
+			if rowPlace[row] == needed {
+				live = append(live, b)
+				for _, col := range m.Indices(b.Cols) {
+					colPlace[col] = needed
+				}
+				break
+			}
+		}
+	}
+	return live
+}
+
+// classify reports whether a neuron that is read must stay, and otherwise records its value.
+func (x *Restrictor) classify(l *Layer, j int) bool {
+	if x.from.State(l, j) != Constant {
+		return true
+	}
+	x.place[j] = constant
+	if x.centre[j], x.radius[j] = Ball(x.from.Range(l, j)); x.centre[j] == 0 && x.radius[j] == 0 {
+		x.place[j] = zero
+	}
+	return false
+}
+
+// connect gives layer to of out what is left of the terms of layer k. Columns count from neuron 0.
+func (x *Restrictor) connect(out *Region, to *Layer, k int) {
+	l := &x.from.Layers[k]
+	for n, t := range l.Terms {
+		m, shared := x.matrix(x.live[k][n]), map[matrix.Block]int32{}
+		for _, b := range x.live[k][n] {
+			x.copyBlock(out, to, l, t, b, m, shared)
+		}
+		if len(m.Blocks) > 0 {
+			to.Terms = append(to.Terms, Term{0, m})
+		} else {
+			x.spare = append(x.spare, m)
+		}
+	}
+}
+
+// copyBlock appends to m the rows and columns of b that stay. Blocks that stay whole keep sharing
+// their weights, through shared.
+func (x *Restrictor) copyBlock(out *Region, to, l *Layer, t Term, b matrix.Block, m *matrix.Matrix, shared map[matrix.Block]int32) {
+	rows, cols, w := t.Block(b)
+	rowPlace, colPlace := x.place[l.Start:], x.place[t.From:]
+	x.indices, x.kept = x.indices[:0], x.kept[:0]
+	for _, row := range rows {
+		if at := rowPlace[row]; at >= 0 {
+			x.indices = append(x.indices, at-int32(to.Start))
+		}
+	}
+	height, constants := len(x.indices), false
+	for c, col := range cols {
+		switch at := colPlace[col]; at {
+		case zero:
+		case constant:
+			constants = true
+		default:
+			x.indices, x.kept = append(x.indices, at), append(x.kept, int32(c))
+		}
+	}
+	if constants {
+		x.absorb(out, rowPlace, rows, cols, w, t.From)
+	}
+	if len(x.kept) == 0 {
+		return
+	}
+	block := matrix.Block{Rows: m.AddIndices(x.indices[:height]...), Cols: m.AddIndices(x.indices[height:]...), Weights: int32(len(m.Weights))}
+	if height == len(rows) && len(x.kept) == len(cols) && len(w) >= 16 {
+		key := matrix.Block{Rows: matrix.Span{Len: b.Rows.Len}, Cols: matrix.Span{Len: b.Cols.Len}, Weights: b.Weights}
+		if _, ok := shared[key]; !ok {
+			shared[key] = m.AddWeights(w...)
+		}
+		block.Weights = shared[key]
+	} else {
+		m.Weights = extend(m.Weights, height*len(x.kept))
+		dst := m.Weights[block.Weights:]
+		for r, row := range rows {
+			if rowPlace[row] >= 0 {
+				pick(dst, w[r*len(cols):][:len(cols)], x.kept)
+				dst = dst[len(x.kept):]
+			}
+		}
+	}
+	m.Blocks = append(m.Blocks, block)
+}
+
+// pick sets dst to the entries of src at some positions, which increase.
+func pick(dst, src []float64, positions []int32) {
+	if len(positions) == len(src) {
+		copy(dst, src)
+		return
+	}
+	dst = dst[:len(positions)]
+	for i, at := range positions {
+		dst[i] = src[at]
+	}
+}
+
+// absorb moves the constant neurons among the columns of a block, which count from a neuron, into the biases.
+func (x *Restrictor) absorb(out *Region, rowPlace, rows, cols []int32, w []float64, from int) {
+	k, relative := kernel.Active[float64](), float64(len(cols)+4)*roundoff.Ops1
+	x.centres, x.errs = kernel.Zeros(x.centres, len(cols)), kernel.Zeros(x.errs, len(cols))
+	for c, col := range cols {
+		if j := from + int(col); x.place[j] == constant {
+			x.centres[c], x.errs[c] = x.centre[j], x.radius[j]+relative*math.Abs(x.centre[j])+roundoff.Underflow
+		}
+	}
+	for r, row := range rows {
+		if at := rowPlace[row]; at >= 0 {
+			w := w[r*len(cols):][:len(cols)]
+			out.Bias[at] += k.Dot(w, x.centres)
+			rounding := math.Abs(out.Bias[at])*roundoff.Ops1 + roundoff.Underflow
+			out.Slack[at] = (out.Slack[at] + k.DotAbs(w, x.errs) + rounding) * (1 + relative)
+		}
+	}
+}
+
+// extend lengthens s by n entries, which are undefined. Doubling copies far less than append's policy.
+func extend(s []float64, n int) []float64 {
+	if len(s)+n > cap(s) {
+		s = slices.Grow(s, max(n, len(s)))
+	}
+	return s[:len(s)+n]
+}

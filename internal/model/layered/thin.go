@@ -1,0 +1,246 @@
+package layered
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
+	"github.com/lodestar-verifier/lodestar/internal/model/matrix"
+)
+
+// Limits of thinning.
+const (
+	thinFanIn = 8    // the most weights for each neuron, on average, in a net worth thinning
+	thinWork  = 32   // the most terms to add up, for each weight of the net
+	thinSlack = 1e-6 // the most error that a neuron may gather
+)
+
+// Thinned returns an equivalent of r with under half of its neurons, or nil if it finds none or ctx ends. It
+// is for sparse nets of ReLUs, such as those that compute minima and maxima. It substitutes the linear neurons,
+// keeps one of the ReLUs that read the same sum or its negative, by relu(−z) = relu(z) − z, and drops those whose
+// weights then cancel. r must be fresh from [Net.Over], and have no log. Both regions are fresh afterwards.
+func (r *Region) Thinned(ctx context.Context) *Region {
+	if r.Entries() > thinFanIn*r.Size() || !r.PiecewiseLinear() {
+		return nil
+	}
+	t := &thinner{
+		r: r, work: thinWork * r.Entries(), twins: map[uint64]int{},
+		passed: make([]sparseForm, r.Size()), sums: make([]sparseForm, r.Size()),
+		sum: make([]float64, r.Size()), held: make([]bool, r.Size()),
+	}
+	for j := range r.Inputs() {
+		if t.declare(&r.Layers[0], j); !(t.passed[j].size < largest) {
+			return nil
+		}
+	}
+	for k := 1; k < len(r.Layers); k++ {
+		if ctx.Err() != nil || !t.layer(&r.Layers[k]) {
+			return nil
+		}
+	}
+	if out := t.emit(); 2*out.Size() < r.Size() {
+		return out
+	}
+	return nil
+}
+
+// A sparseForm is constant + Σ terms, to within err. The terms are weights on variables, in order: those are
+// the inputs and the ReLUs that stay. size bounds the sum of the magnitudes.
+type sparseForm struct {
+	terms               []entry
+	constant, err, size float64
+}
+
+type thinner struct {
+	r            *Region
+	sums, passed []sparseForm   // of each neuron: its z, and what it passes on
+	twins        map[uint64]int // the ReLUs that stay, by the hash of their sums
+	work         int            // that is left
+	pool         []entry        // storage for terms
+
+	sum     []float64 // the weights of the form in the making
+	held    []bool
+	touched []int
+}
+
+// layer finds the forms of l, and reports false past a limit.
+func (t *thinner) layer(l *Layer) bool {
+	r, reads := t.r, make([][]entry, l.Size)
+	for row, e := range l.entries {
+		reads[row] = append(reads[row], e)
+	}
+	for i, read := range reads {
+		j := l.Start + i
+		z := &t.sums[j]
+		*z = t.combine(read, r.Bias[j], r.Slack[j], l.radius)
+		if t.work < 0 || !(z.err < thinSlack && z.size < largest) || !t.narrow(j) {
+			return false
+		}
+		switch r.State(l, j) {
+		case Linear:
+			t.passed[j] = *z
+		case Unstable:
+			t.rectify(l, j)
+		}
+	}
+	return true
+}
+
+// combine returns the form of a bias plus a weighted sum of neurons, whose weights have a relative error.
+func (t *thinner) combine(read []entry, bias, slack, radius float64) sparseForm {
+	f := sparseForm{constant: bias, err: slack, size: math.Abs(bias)}
+	for _, e := range read {
+		from := &t.passed[e.neuron]
+		f.constant += e.weight * from.constant
+		f.err += math.Abs(e.weight) * from.err
+		f.size += math.Abs(e.weight) * from.size
+		for _, term := range from.terms {
+			if !t.held[term.neuron] {
+				t.held[term.neuron], t.touched = true, append(t.touched, term.neuron)
+			}
+			t.sum[term.neuron] += e.weight * term.weight
+		}
+		t.work -= len(from.terms)
+	}
+	relative := radius + 2*float64(len(read)+1)*roundoff.Unit
+	f.err = (f.err + relative*(f.size+f.err) + roundoff.Underflow) * (1 + t.r.Rounding)
+	f.size *= 1 + t.r.Rounding
+	f.terms = t.collect()
+	return f
+}
+
+// collect takes the weights that have not cancelled out of t.sum.
+func (t *thinner) collect() []entry {
+	slices.Sort(t.touched)
+	terms := t.room(len(t.touched))
+	for _, v := range t.touched {
+		if t.sum[v] != 0 {
+			terms = append(terms, entry{v, t.sum[v]})
+		}
+		t.sum[v], t.held[v] = 0, false
+	}
+	t.touched = t.touched[:0]
+	return terms
+}
+
+// room returns an empty list with space for n terms.
+func (t *thinner) room(n int) []entry {
+	if n > len(t.pool) {
+		t.pool = make([]entry, max(n, 1<<12))
+	}
+	terms := t.pool[:0:n]
+	t.pool = t.pool[n:]
+	return terms
+}
+
+// narrow bounds neuron j by the ranges of the variables in its form, and measures what is left of that.
+func (t *thinner) narrow(j int) bool {
+	r, z := t.r, &t.sums[j]
+	mid, rad, size := z.constant, z.err, math.Abs(z.constant)
+	for _, e := range z.terms {
+		lo, hi := r.Lo[e.neuron], r.Hi[e.neuron]
+		if e.neuron >= r.Inputs() {
+			lo = 0
+		}
+		centre, radius := Ball(lo, hi)
+		mid, rad, size = mid+e.weight*centre, rad+math.Abs(e.weight)*radius, size+math.Abs(e.weight)*t.passed[e.neuron].size
+	}
+	z.size = size * (1 + r.Rounding)
+	rad = (rad + r.Rounding*size + roundoff.Underflow) * (1 + r.Rounding)
+	return r.Narrow(j, mid-rad, mid+rad)
+}
+
+// declare makes neuron j of l a variable.
+func (t *thinner) declare(l *Layer, j int) {
+	lo, hi := t.r.Range(l, j)
+	t.passed[j] = sparseForm{terms: append(t.room(1), entry{j, 1}), size: max(-lo, hi)}
+}
+
+// rectify gives an unstable ReLU the form of its twin if it has one, and otherwise makes it a variable.
+func (t *thinner) rectify(l *Layer, j int) {
+	z := &t.sums[j]
+	hash := z.hash()
+	twin, found := t.twins[hash]
+	switch y, h := &t.sums[twin], t.passed[twin]; {
+	case found && z.equals(y, 1):
+		h.err = (z.err + y.err) * (1 + roundoff.Ops2)
+		t.passed[j] = h
+	case found && z.equals(y, -1):
+		// The twin is later than any variable of z, so the terms stay in order.
+		terms := append(append(t.room(len(z.terms)+1), z.terms...), h.terms...)
+		t.passed[j] = sparseForm{terms, z.constant, (z.err + y.err) * (1 + roundoff.Ops2), (z.size + h.size) * (1 + roundoff.Ops2)}
+	default:
+		t.twins[hash] = j
+		t.declare(l, j)
+	}
+}
+
+// hash is the same for f and −f.
+func (f *sparseForm) hash() uint64 {
+	const odd = 0x9e3779b97f4a7c15
+	h := math.Float64bits(math.Abs(f.constant))
+	for _, e := range f.terms {
+		if e.weight*f.terms[0].weight < 0 {
+			h = ^h
+		}
+		h = (h ^ h>>32 + math.Float64bits(math.Abs(e.weight)) + uint64(e.neuron)) * odd
+	}
+	return h
+}
+
+// equals reports whether f is sign·g, errors aside.
+func (f *sparseForm) equals(g *sparseForm, sign float64) bool {
+	return f.constant == sign*g.constant && slices.EqualFunc(f.terms, g.terms, func(a, b entry) bool {
+		return a.neuron == b.neuron && a.weight == sign*b.weight
+	})
+}
+
+// emit returns the region of the inputs, the outputs and the variables that those depend on.
+func (t *thinner) emit() *Region {
+	r, needed, count := t.r, t.held, 0
+	for j := r.Size() - 1; j >= 0; j-- {
+		if needed[j] = needed[j] || j >= r.Output().Start || j < r.Inputs(); needed[j] {
+			count++
+			for _, e := range t.sums[j].terms {
+				needed[e.neuron] = true
+			}
+		}
+	}
+	out, place := r.empty(len(r.Layers), count), make([]int32, r.Size())
+	for k := range r.Layers {
+		l, m, size := &r.Layers[k], &matrix.Matrix{}, 0
+		for j := l.Start; j < l.End(); j++ {
+			if z := &t.sums[j]; needed[j] {
+				place[j] = int32(len(out.Lo))
+				out.adopt(r, j, z.constant, z.err)
+				addRow(m, size, z.terms, place)
+				size++
+			}
+		}
+		switch terms := []Term{{0, m}}; {
+		case k == 0:
+			out.push(Layer{Size: size})
+		case l == r.Output():
+			out.push(Layer{Size: size, Terms: terms})
+		case size > 0:
+			out.push(Layer{Size: size, Free: size, Func: l.Func, Terms: terms})
+		}
+	}
+	out.still = make([]bool, count)
+	copy(out.still, r.still[:r.Inputs()])
+	return out
+}
+
+// addRow appends to m a block of one row, with its neurons renamed.
+func addRow(m *matrix.Matrix, row int, terms []entry, place []int32) {
+	if len(terms) == 0 {
+		return
+	}
+	b := matrix.Block{Rows: m.AddIndices(int32(row)), Weights: int32(len(m.Weights))}
+	b.Cols = matrix.Span{Start: int32(len(m.Index)), Len: int32(len(terms))}
+	for _, e := range terms {
+		m.Index, m.Weights = append(m.Index, place[e.neuron]), append(m.Weights, e.weight)
+	}
+	m.Blocks = append(m.Blocks, b)
+}

@@ -1,0 +1,196 @@
+package problem
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/model/graph"
+	"github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/property"
+)
+
+// A Model is what all the problems of a query share.
+type Model struct {
+	Query      *property.Query    // as written
+	Networks   []*network.Network // one for each that Query declares
+	Arithmetic Arithmetic         // never empty
+
+	// Base is the faithful graph. Its input is the networks' inputs, joined, except that inputs which
+	// the query asserts to be equal have a single entry. Its output is each network's hidden tensors
+	// and outputs, without a final Softmax if the query only orders those and the arithmetic is real;
+	// and then the products in the query.
+	Base *graph.Graph
+	// Flat is Query over X(i), the inputs of Base, and Y(j), its outputs.
+	Flat *property.Query
+
+	values  [][]network.Value // the layers behind each tensor of Query
+	offsets []int             // where each tensor starts, among all inputs or all outputs
+	outputs int               // of Base, before the products
+	columns []int32           // for each of the networks' inputs, the input of Base
+	types   []network.Type    // of each input of Base
+	threads int
+}
+
+func newModel(nets []*network.Network, q *property.Query, a Arithmetic, threads int) (m *Model, err error) {
+	m = &Model{Query: q, Flat: q, threads: threads, offsets: make([]int, len(q.Tensors))}
+	if m.Arithmetic, err = a.resolve(q); err != nil {
+		return nil, err
+	}
+	if m.Networks, err = assign(nets, q); err != nil {
+		return nil, err
+	}
+	if m.values, err = match(m.Networks, q); err != nil {
+		return nil, err
+	}
+	if m.Base, err = m.Arithmetic.lower(m.layOut()); err != nil {
+		return nil, err
+	}
+	if m.joinEqualInputs(); len(m.types) < len(m.columns) {
+		m.Base = withColumns(m.Base, m.columns, len(m.types))
+	}
+	if m.outputs = m.Base.Output().Size; len(q.Products()) > 0 {
+		m.lowerProducts()
+	}
+	if !q.Flat || len(m.types) < len(m.columns) || len(q.Products()) > 0 {
+		if m.Flat, err = m.flatten(); err != nil {
+			return nil, err
+		}
+	}
+	return m, m.checkRange()
+}
+
+// layOut places each tensor, and returns what to lower.
+func (m *Model) layOut() []graph.Source {
+	sources := make([]graph.Source, len(m.Networks))
+	outputs := 0
+	for k, net := range m.Networks {
+		sources[k].Network, sources[k].Threads = net, m.threads
+		for _, i := range tensorsOf(m.Query, k, property.Input) {
+			m.offsets[i] = len(m.types)
+			for _, v := range m.values[i] {
+				m.types = append(m.types, slices.Repeat([]network.Type{net.Layers[v].Type}, net.Size(v))...)
+			}
+		}
+		for _, i := range m.results(k) {
+			m.offsets[i], outputs = outputs, outputs+m.Query.Tensors[i].Size()
+			if logits, ok := net.Logits(); ok && m.Arithmetic == Real && m.Query.Tensors[i].Role == property.Output && m.onlyOrders(i) {
+				sources[k].Values = append(sources[k].Values, logits)
+			} else {
+				sources[k].Values = append(sources[k].Values, m.values[i]...)
+			}
+		}
+	}
+	return sources
+}
+
+// results lists the tensors that network k computes.
+func (m *Model) results(k int) []int {
+	return append(tensorsOf(m.Query, k, property.Hidden), tensorsOf(m.Query, k, property.Output)...)
+}
+
+// onlyOrders reports whether the query reads a tensor only to compare its entries with each other.
+func (m *Model) onlyOrders(tensor int) bool {
+	for _, p := range m.Query.Products() {
+		if slices.ContainsFunc(slices.Concat(p.Left.Terms, p.Right.Terms), func(t property.Term) bool { return int(t.Var.Tensor) == tensor }) {
+			return false
+		}
+	}
+	for f := range m.Query.Atoms() {
+		if a, b, ok := m.Query.Compared(f); ok && a.Tensor == b.Tensor {
+			continue
+		}
+		for v := range m.Query.Vars(f) {
+			if int(v.Tensor) == tensor {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// checkRange refuses numbers that a float64 cannot hold to within its usual relative error.
+func (m *Model) checkRange() error {
+	within := func(n property.Number, least float64) bool {
+		if n.Bits() < 900 {
+			return true
+		}
+		lo, _ := n.Enclose()
+		return least <= math.Abs(lo) && math.Abs(lo) <= 1e300
+	}
+	fit := func(e property.Expr) bool {
+		return within(e.Constant, 0) && !slices.ContainsFunc(e.Terms, func(t property.Term) bool { return !within(t.Coefficient, 1e-300) })
+	}
+	for f := range m.Flat.Atoms() {
+		if f.Kind() == property.Bounding && within(m.Flat.Bound(f).Value, 0) {
+			continue
+		}
+		a := m.Flat.Atom(f)
+		if !fit(property.Expr{Terms: a.Terms, Constant: a.Limit}) {
+			return fmt.Errorf("a comparison of %s has a number above 1e300 or a factor below 1e-300; rescale it", m.name(a.Terms[0].Var))
+		}
+	}
+	for _, p := range m.Query.Products() {
+		if !fit(p.Left) || !fit(p.Right) {
+			return errors.New("a product has a number above 1e300 or a factor below 1e-300; rescale it")
+		}
+	}
+	return nil
+}
+
+// name returns what the query as written calls a variable of Flat.
+func (m *Model) name(flat property.Var) string {
+	for t, tensor := range m.Query.Tensors {
+		for i := range tensor.Size() {
+			if v := (property.Var{Tensor: int32(t), Index: int32(i)}); m.FlatVar(v) == flat {
+				return m.Query.Name(v)
+			}
+		}
+	}
+	if index := int(flat.Index) - m.outputs; !m.Flat.IsInput(flat) && index >= 0 {
+		return m.Query.Name(property.ProductVar(index))
+	}
+	return m.Flat.Name(flat)
+}
+
+// Run evaluates the networks as loaded, in their own element types, at an input of Base. It returns
+// the values of the tensors of Query, and those of Flat with any final Softmax applied.
+func (m *Model) Run(x []float64) (written, flat property.Point) {
+	inputs := make([]float64, len(m.columns))
+	for i, column := range m.columns {
+		inputs[i] = x[column]
+	}
+	var outputs []float64
+	rest := inputs
+	for k, net := range m.Networks {
+		var values []network.Value
+		for _, i := range m.results(k) {
+			values = append(values, m.values[i]...)
+		}
+		outputs, rest = append(outputs, net.EvalOn(m.threads, rest[:net.Inputs()], values...)...), rest[net.Inputs():]
+	}
+	written = make(property.Point, len(m.offsets))
+	for i, t := range m.Query.Tensors {
+		if written[i] = outputs; t.Role == property.Input {
+			written[i] = inputs
+		}
+		written[i] = slices.Clip(written[i][m.offsets[i]:][:t.Size()])
+	}
+	for i := range m.Query.Products() {
+		outputs = append(outputs, m.Query.Value(property.ProductVar(i), written))
+	}
+	return written, property.Point{x, outputs}
+}
+
+// Gather returns the input of Base for the networks' inputs, joined, or nil if those are of another size.
+func (m *Model) Gather(inputs []float64) []float64 {
+	if len(inputs) != len(m.columns) {
+		return nil
+	}
+	x := make([]float64, m.Base.Inputs())
+	for i, column := range m.columns {
+		x[column] = inputs[i]
+	}
+	return x
+}

@@ -1,0 +1,114 @@
+package problem
+
+import (
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/model/graph"
+	"github.com/lodestar-verifier/lodestar/internal/model/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/model/relax"
+	"github.com/lodestar-verifier/lodestar/property"
+)
+
+// lowerProducts appends the query's products to the outputs of Base, so that Flat is linear in those.
+// Products of equal degree do not read each other, and share their nodes.
+func (m *Model) lowerProducts() {
+	products, nodes := m.Query.Products(), slices.Clip(m.Base.Nodes)
+	outputs, places := int32(len(nodes)-1), make([]graph.Neuron, len(products))
+	locate := func(v property.Var) graph.Neuron {
+		if v.IsProduct() {
+			return places[v.Index]
+		}
+		return place(m.FlatVar(v), outputs)
+	}
+	groups := make([][]int, 2*property.MaxDegree+2) // by degree, the squares apart
+	for i, p := range products {
+		g := 2 * p.Degree
+		if p.IsSquare() {
+			g++
+		}
+		groups[g] = append(groups[g], i)
+	}
+	for g, members := range groups {
+		if len(members) == 0 {
+			continue
+		}
+		var left, right []property.Expr
+		for _, i := range members {
+			left, right = append(left, products[i].Left), append(right, products[i].Right)
+		}
+		n := graph.Node{Kind: graph.Function, Name: "a product in the property", Size: len(members), Func: relax.Square{}, Args: [2]int{len(nodes)}}
+		if nodes = append(nodes, linearNode("factors", left, 0, locate)); g%2 == 0 {
+			n.Kind, n.Func, n.Args[1] = graph.Product, nil, len(nodes)
+			nodes = append(nodes, linearNode("factors", right, 0, locate))
+		}
+		for entry, i := range members {
+			places[i] = graph.Neuron{Node: int32(len(nodes)), Index: int32(entry)}
+		}
+		nodes = append(nodes, n)
+	}
+	var joined []property.Expr
+	for j := range m.outputs + len(products) {
+		joined = append(joined, property.Y(j).Expr())
+	}
+	m.Base = &graph.Graph{Nodes: append(nodes, linearNode("output", joined, int(outputs), func(v property.Var) graph.Neuron {
+		if int(v.Index) >= m.outputs {
+			return places[int(v.Index)-m.outputs]
+		}
+		return place(v, outputs)
+	}))}
+}
+
+// place returns the neuron of a variable of Flat, given the node of the outputs.
+func place(v property.Var, outputs int32) graph.Neuron {
+	return graph.Neuron{Node: v.Tensor * outputs, Index: v.Index}
+}
+
+// linearNode returns a node with an entry for each expression. Its first term reads the given node.
+func linearNode(name string, rows []property.Expr, first int, locate func(property.Var) graph.Neuron) graph.Node {
+	n := graph.Node{Kind: graph.Linear, Name: name, Size: len(rows), Bias: make([]float64, len(rows))}
+	n.Terms = []graph.Term{{From: first, Matrix: &matrix.Matrix{}}}
+	for row, e := range rows {
+		used := map[graph.Neuron]int{} // inputs that are asserted equal share a neuron
+		for _, t := range e.Terms {
+			w, above := t.Coefficient.Enclose()
+			if w != above {
+				n.Radius = 0x1p-52
+			}
+			from := locate(t.Var)
+			extend(termOf(&n, int(from.Node), used[from]), int32(row), from.Index, w)
+			used[from]++
+		}
+		bias, above := e.Constant.Enclose()
+		if n.Bias[row] = bias; bias != above {
+			if n.BiasRadius == nil {
+				n.BiasRadius = make([]float64, len(rows))
+			}
+			n.BiasRadius[row] = above - bias
+		}
+	}
+	return n
+}
+
+// termOf returns the matrix of the term of n, after skipping some, that reads a node. It adds one if need be.
+func termOf(n *graph.Node, from, skip int) *matrix.Matrix {
+	for _, t := range n.Terms {
+		if t.From == from {
+			if skip--; skip < 0 {
+				return t.Matrix
+			}
+		}
+	}
+	n.Terms = append(n.Terms, graph.Term{From: from, Matrix: &matrix.Matrix{}})
+	return n.Terms[len(n.Terms)-1].Matrix
+}
+
+// extend adds an entry to a matrix that is being filled row by row.
+func extend(m *matrix.Matrix, row, col int32, w float64) {
+	if last := len(m.Blocks) - 1; last >= 0 && m.Index[m.Blocks[last].Rows.Start] == row {
+		m.AddIndices(col)
+		m.AddWeights(w)
+		m.Blocks[last].Cols.Len++
+		return
+	}
+	m.AddBlock([]int32{row}, []int32{col}, []float64{w})
+}

@@ -1,0 +1,224 @@
+package campaign
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/attack"
+	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
+	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
+	"github.com/lodestar-verifier/lodestar/internal/bound/domain"
+	"github.com/lodestar-verifier/lodestar/internal/bound/reach"
+	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
+	"github.com/lodestar-verifier/lodestar/internal/compute/cuda"
+	"github.com/lodestar-verifier/lodestar/internal/model/graph"
+	"github.com/lodestar-verifier/lodestar/internal/model/layered"
+	"github.com/lodestar-verifier/lodestar/internal/model/problem"
+	"github.com/lodestar-verifier/lodestar/internal/solve"
+)
+
+// A method tries to prove a set of problems safe.
+type method struct {
+	name string
+	run  func(ctx context.Context, set *problem.Set, t turn) solve.Result
+}
+
+// A turn is what varies from one run of a method to the next.
+type turn struct {
+	*rand.Rand
+	instance *instance
+	exact    bool          // let ties go to rationals, which is slow unless the numbers are short
+	gpu      *cuda.Session // nil for none
+}
+
+func (t turn) device() crown.Device {
+	if t.gpu == nil {
+		return nil
+	}
+	return t.gpu.Stream(0)
+}
+
+const (
+	memory   = 1 << 26
+	maxNodes = 200
+)
+
+// A brancher is one way to steer branch and bound.
+type brancher struct {
+	name   string
+	split  solve.Split
+	bound  solve.Bound
+	branch solve.Branch
+}
+
+func branchers() []brancher {
+	return []brancher{
+		{name: "default"},
+		{name: "input", split: solve.SplitInputs},
+		{"lp", solve.SplitNeurons, solve.BoundLP, solve.BranchAuto},
+		{"lp fixed", solve.SplitNeurons, solve.BoundLP, solve.BranchFixed},
+		{"dual trial", solve.SplitNeurons, solve.BoundDual, solve.BranchTrial},
+		{"dual score", solve.SplitNeurons, solve.BoundDual, solve.BranchScore},
+		{"dual fixed", solve.SplitNeurons, solve.BoundDual, solve.BranchFixed},
+	}
+}
+
+// config draws the rest of a search. Its first tree is small, so that cuts and refinement come into play.
+func (b brancher) config(t turn) solve.Config {
+	c, first := solve.Defaults(), float64(int(1)<<t.IntN(6))
+	c.Split, c.Bound, c.Branch = b.split, b.bound, b.branch
+	c.Threads, c.Memory, c.Cooling, c.Seed, c.NoAttack = 1, memory, 0.9, t.Uint64(), true
+	c.Schedule.FirstTree, c.Schedule.FirstSmoothTree, c.Schedule.Nodes = first, first, maxNodes
+	if c.GPU = t.gpu; !t.exact {
+		c.Schedule.Exact = 0
+	}
+	switch t.IntN(16) {
+	case 0:
+		c.Threads = 2
+	case 1:
+		c.Memory = 1 << 14 // so that it dives
+	}
+	return c
+}
+
+// searching returns branch and bound in each order.
+func searching(b brancher) (all []method) {
+	for order, suffix := range []string{solve.OrderAuto: "", solve.OrderBFS: " bfs", solve.OrderGreedy: " greedy", solve.OrderAnneal: " anneal", solve.OrderMCTS: " mcts"} {
+		all = append(all, method{b.name + suffix, func(ctx context.Context, set *problem.Set, t turn) solve.Result {
+			c := b.config(t)
+			c.Order = solve.Order(order)
+			return solve.All(ctx, set.Grouped(), c)
+		}})
+	}
+	return all
+}
+
+func passing(name string, kind domain.Kind, plan *reach.Plan) method {
+	return method{name, func(ctx context.Context, set *problem.Set, _ turn) solve.Result {
+		r, err := domain.Config{Kind: kind, Plan: plan, Threads: 1, Memory: memory}.Decide(ctx, set)
+		r.Doubt = cmp.Or(err, r.Doubt, set.CheckOverflow(ctx))
+		return r
+	}}
+}
+
+func methods() (all []method) {
+	for _, b := range branchers() {
+		all = append(append(all, searching(b)...), recalling(b), slicing(b))
+	}
+	learner := searching(brancher{"learner", solve.SplitNeurons, solve.BoundLP, solve.BranchAuto})[solve.OrderAuto]
+	return append(all, learner, learner, learner, // it runs only in the default order, so it gets more turns
+		passing("interval", domain.Interval, nil), passing("zonotope", domain.Zonotope, nil),
+		passing("deeppoly", domain.DeepPoly, nil), passing("optimised", domain.Optimised, nil),
+		passing("star adaptive", domain.Star, nil), passing("star complete", domain.Star, &reach.Plan{Level: 1}),
+		passing("star mixed", domain.Star, &reach.Plan{Level: reach.Whole, Best: 1}), passing("star overapprox", domain.Star, &reach.Plan{Level: reach.Whole}),
+		method{"stages", stages}, method{"batch", batch})
+}
+
+// stages strengthens each problem in every way that comes before a tree, whatever the way gains.
+func stages(ctx context.Context, set *problem.Set, t turn) (result solve.Result) {
+	device := t.device()
+	for i := range set.Len() {
+		for _, r := range regions(ctx, set.At(i), device) {
+			if r == nil || len(open(ctx, set.At(i), r, device).Open) == 0 {
+				result.Doubt = cmp.Or(ctx.Err(), set.CheckOverflow(ctx))
+				return result
+			}
+		}
+		result.Doubt = solve.ErrUndecided
+	}
+	return result
+}
+
+// batch bounds each problem as one of many small boxes.
+func batch(ctx context.Context, set *problem.Set, _ turn) (result solve.Result) {
+	result.Doubt = set.CheckOverflow(ctx)
+	boxes := layered.CompileTrunk(set.Base, 1).Boxes()
+	for i := range set.Len() {
+		p := set.At(i)
+		boxes.Bound([][]float64{p.Lo}, [][]float64{p.Hi}, len(p.Lo))
+		least := boxes.Least(0, p.Graph.Output())
+		for _, rows := range p.Cases {
+			if least == nil || !slices.ContainsFunc(rows, func(row int) bool { return crown.Proves(least[row]) }) {
+				result.Doubt = solve.ErrUndecided
+			}
+		}
+	}
+	return result
+}
+
+// regions returns p bounded in several ways. One is nil if it was found empty.
+func regions(ctx context.Context, p *problem.Problem, device crown.Device) (all []*layered.Region) {
+	fresh := func() *layered.Region { return layered.Compile(p.Graph).Over(p.Lo, p.Hi) }
+	pruned := func(r *layered.Region, inhabited bool) *layered.Region {
+		if !inhabited {
+			return nil
+		}
+		return new(layered.Restrictor).Prune(r)
+	}
+	affine, refined, refiner := fresh(), fresh(), branch.NewRefiner([]crown.Device{device}, 1<<30)
+	folded, _ := (&layered.Folder{Tighten: new(crown.Narrower).NarrowLast}).Fold(ctx, fresh())
+	tightener := crown.Tightener{Refine: func(r *layered.Region, k int) bool { return refiner.Refine(ctx, r, k, 4) }}
+	refined = pruned(refined, tightener.Tighten(ctx, refined, crown.Schedule{Steps: 4, Rate: 0.3, Decay: 0.9}))
+	inhabited := affine.EncloseAffine(ctx, 1, memory, nil)
+	if all = append(all, folded, pruned(affine, inhabited), refined); inhabited {
+		all = append(all, pruned(affine.Linearised(), true))
+	}
+	if refined == nil {
+		return all
+	}
+	if goal := open(ctx, p, refined, device); len(goal.Open) > 0 {
+		if cut := branch.Separate(ctx, goal, 1); cut != nil {
+			all = append(all, cut)
+		}
+	}
+	return all
+}
+
+// open returns the goal whose open cases are those that no bound at the root refutes.
+func open(ctx context.Context, p *problem.Problem, r *layered.Region, device crown.Device) *branch.Goal {
+	g := &branch.Goal{Region: r, Cases: p.Cases, Referee: absent{}}
+	for c := range p.Cases {
+		g.Open = append(g.Open, c)
+	}
+	leads, _ := branch.Sift(ctx, g, device)
+	g.Open = nil
+	for _, lead := range leads {
+		g.Open = append(g.Open, lead.Case)
+	}
+	return g
+}
+
+// absent is a referee that settles nothing.
+type absent struct{}
+
+func (absent) Offer(*layered.Region, attack.Point) {}
+
+func (absent) Refute(context.Context, *layered.Region, int, map[graph.Neuron]bool) (record.Fact, bool) {
+	return 0, false
+}
+
+// excluded returns a neuron whose bounds, in the box or in one of the regions, leave out its value at the point.
+// That is a false claim even where it does not lead to a false verdict.
+func (in *instance) excluded(ctx context.Context, p *problem.Problem, device crown.Device) (neuron graph.Neuron, found bool) {
+	for i, x := range in.point {
+		if x.outside(p.Lo[i], p.Hi[i]) {
+			return graph.Neuron{Index: int32(i)}, true
+		}
+	}
+	if in.values == nil {
+		return neuron, false
+	}
+	for _, r := range regions(ctx, p, device) {
+		for k := 1; r != nil && k < len(r.Layers)-1-min(len(r.Cuts), 1); k++ {
+			for l, j := &r.Layers[k], r.Layers[k].Start; j < l.Start+l.Free; j++ {
+				at := r.Origin[j]
+				if n := &p.Graph.Nodes[at.Node]; int(at.Node) < len(in.values) && n.Kind == graph.Function && in.values[n.Args[0]][at.Index].outside(r.Lo[j], r.Hi[j]) {
+					return at, true
+				}
+			}
+		}
+	}
+	return neuron, false
+}
