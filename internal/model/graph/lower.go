@@ -103,13 +103,16 @@ func (l *lowering) source(s Source) ([]vector, error) {
 	}
 	var args []vector
 	var shapes []network.Shape
-	lowerLayer := l.layer
+	needed, lowerLayer := net.Needed(values...), l.layer
 	if l.run != nil {
+		if err := checkNormalisations(net, needed); err != nil {
+			return nil, err
+		}
 		lowerLayer = l.executed
 	}
-	for i, needed := range net.Needed(values...) {
+	for i := range net.Layers {
 		layer := &net.Layers[i]
-		if _, input := layer.Op.(network.Input); input || !needed {
+		if _, input := layer.Op.(network.Input); input || !needed[i] {
 			continue
 		}
 		args, shapes = args[:0], shapes[:0]
