@@ -155,8 +155,31 @@ func (r *RobustnessReport) fit(data *dataset.Set) (err error) {
 	case r.target != nil && !slices.ContainsFunc(data.Labels, func(label int) bool { return label != *r.target }):
 		return fmt.Errorf("every sample has the target class %d already; choose another", *r.target)
 	}
-	r.data, err = data.Fit(r.net.Layers[r.net.In[0]].Shape)
-	return err
+	if r.data, err = data.Fit(r.net.Layers[r.net.In[0]].Shape); err != nil {
+		return err
+	}
+	return r.checkLimits()
+}
+
+// checkLimits refuses, before any query, a sample whose region does not fit the network's limits.
+func (r *RobustnessReport) checkLimits() error {
+	if r.net.Limits == nil {
+		return nil
+	}
+	for index := range r.data.Len() {
+		center := r.data.Input(index)
+		err := r.net.Limits.Check(func(i int) (lower, upper float64) {
+			lower, upper = float64(center[i])-r.Epsilon, float64(center[i])+r.Epsilon
+			if r.data.Image {
+				return max(lower, 0), min(upper, 1)
+			}
+			return lower, upper
+		})
+		if err != nil {
+			return fmt.Errorf("sample %d: %w", index, err)
+		}
+	}
+	return nil
 }
 
 // Property returns the question about a sample of the data set at some epsilon.

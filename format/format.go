@@ -24,6 +24,8 @@ type ModelOptions struct {
 	CheckpointKey string
 	// Physical applies the normalisation in the header of a .nnet file.
 	Physical bool
+	// IgnoreLimits drops the model's [network.Limits], so that any region may be asked about.
+	IgnoreLimits bool
 }
 
 // ReadModel reads a plain or gzipped model: ONNX, one of PyTorch's files, or .nnet, whatever its name.
@@ -53,6 +55,9 @@ func ReadModel(path string, opts ModelOptions) (*network.Network, error) {
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if opts.IgnoreLimits {
+		net.Limits = nil
 	}
 	return net, nil
 }

@@ -1,8 +1,11 @@
 package network
 
-// Names say what a network's inputs and outputs stand for in the data that it was trained on. Either
-// list may be missing, and neither affects what the network computes.
+// Names say what a network's inputs and outputs stand for in the data that it was trained on. Any
+// field may be missing, and none affects what the network computes.
 type Names struct {
 	Columns []string `json:"columns,omitempty"` // of a table, in the order of the inputs
 	Classes []string `json:"classes,omitempty"` // in the order of the outputs
+	// Pixels tells how the data stored its inputs: "255" or "1" for pixels up to that number, which
+	// the network takes in [0, 1], and "none" for numbers that it takes as they are written.
+	Pixels string `json:"pixels,omitempty"`
 }

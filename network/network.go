@@ -10,6 +10,7 @@ type Network struct {
 	Layers  []Layer
 	In, Out []Value // the input and output tensors, in order
 	Names   Names
+	Limits  Limits
 }
 
 // A Value is the tensor that a layer yields: an index into [Network.Layers].

@@ -30,7 +30,7 @@ func slimNeurons(net *network.Network, sparsity float64) (*network.Network, erro
 	}
 	slim, err := builder.Network(net.Out...)
 	if err == nil {
-		slim.Names = net.Names
+		slim.Names, slim.Limits = net.Names, net.Limits
 	}
 	return slim, err
 }

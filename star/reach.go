@@ -63,12 +63,33 @@ func (o Options) threads() int {
 // input. It works depth first and keeps no star that it has yielded. It stops at the first error,
 // which may be that of yield or the cause of ctx's end.
 func Reach(ctx context.Context, net *network.Network, input Union, opts Options, yield func(*Star) error) error {
+	if err := input.checkLimits(net); err != nil {
+		return err
+	}
 	g, err := graph.Lower(graph.Source{Network: net, Threads: opts.threads()})
 	if err != nil {
 		return err
 	}
 	opts.Memory = cmp.Or(opts.Memory, solve.DefaultMemory)
 	return input.walk(ctx, g, opts, yield)
+}
+
+// checkLimits refuses inputs that do not fit the [network.Limits] of net. It leaves malformed stars
+// for the walk to report.
+func (u Union) checkLimits(net *network.Network) error {
+	if net.Limits == nil {
+		return nil
+	}
+	for _, s := range u {
+		if s.Validate() != nil || s.Dimension() != net.Inputs() {
+			return nil
+		}
+	}
+	lo, hi, ok := u.Bounds()
+	if !ok {
+		return nil
+	}
+	return net.Limits.Check(func(i int) (lower, upper float64) { return lo[i], hi[i] })
 }
 
 // Image returns all the stars that [Reach] yields.

@@ -26,6 +26,8 @@ func addModelFlags(cmd *cobra.Command, opts *format.ModelOptions) {
 	})
 	flags.StringVar(&opts.CheckpointKey, "checkpoint-key", "", "the `key` of the model in a PyTorch checkpoint that holds several")
 	flags.BoolVar(&opts.Physical, "nnet-physical", false, "apply the limits and normalisation in a .nnet file's header")
+	flags.BoolVar(&opts.IgnoreLimits, "ignore-limits", false,
+		"allow a region outside the normalised range that a .nnet file's header implies")
 }
 
 // parseShape reads 1,3,32,32 or 1x3x32x32, with or without brackets.

@@ -2,12 +2,14 @@ package nnet
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/lodestar-verifier/lodestar/format/onnx"
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
 	"github.com/lodestar-verifier/lodestar/internal/testkit/fixture"
+	"github.com/lodestar-verifier/lodestar/network"
 )
 
 // small is 3·relu(x₀ - x₁ + 0.5) - relu(2·x₁) + 1 on its bare weights.
@@ -31,7 +33,10 @@ func TestBareAndPhysical(t *testing.T) {
 	for name, text := range map[string]string{
 		"clean":           small,
 		"Windows":         "\ufeff" + strings.ReplaceAll(small, "\n", "\r\n"),
-		"no final commas": strings.TrimSpace(strings.ReplaceAll(small[13:], ",\n", "\n")),
+		"no final commas": strings.ReplaceAll(small[13:], ",\n", "\n"),
+		"no final break":  strings.TrimSpace(small),
+		"free text":       strings.Replace(small, "\n0,\n", "\nThis line is not used\n", 1),
+		"short header":    strings.Replace(small[13:], "2,2,1,2,", "2", 1),
 		"padded":          strings.ReplaceAll(strings.ReplaceAll(small, ",", " ,\t"), "\n", ",,\r\r"),
 	} {
 		if !Recognize([]byte(text)) {
@@ -60,6 +65,8 @@ func TestRefusals(t *testing.T) {
 		{"0.5,", "nan,", "line 11: the biases of layer 1 must be finite"},
 		{"3,-1,\n1,\n", "3,-1,\n", "ends before the biases of layer 2"},
 		{"3,-1,\n1,\n", "3,-1,\n1,\n7\n", "line 15: it follows the last layer"},
+		{"3,-1,\n1,\n", "3,-1,\n1.2", "line 14: the file ends in a number"},
+		{"2,2,1,2,\n2,2,1,", "2\n2,2", "line 3: it should list 3 sizes"},
 		{"4,2,10,", "4,0,10,", "entry 2 of the header"},
 		{"10,4,", "10,4,5,", "the header needs 2 minima"},
 	} {
@@ -70,6 +77,27 @@ func TestRefusals(t *testing.T) {
 	}
 	if _, err := Decode([]byte(strings.Replace(small, "10,4,", "10,4,5,", 1)), Options{}); err != nil {
 		t.Errorf("the bare weights need no sound header, but got %v", err)
+	}
+}
+
+func TestLimitsAreThoseOfTheBareWeights(t *testing.T) {
+	const header = "-10,0,\n10,4,\n2,0,100,\n4,2,10,\n"
+	first, second := network.Limit{Input: 0, Lower: -3, Upper: 2}, network.Limit{Input: 1, Lower: 0, Upper: 2}
+	for text, want := range map[string]network.Limits{
+		header:                                   {first, second},
+		"-10,0,1\n10,4,2\n2,0,0,100\n4,2,1,10\n": {first, second},
+		"-10,0\n10,4\n2,0,100\n4,0,10\n":         {first},
+		"-inf,0\n10,4\n2,0,100\n4,2,10\n":        {second},
+		"0,0\n0,0\n0,0,0\n1,1,1\n":               nil,
+		"0\n0\n0\n0\n":                           nil,
+	} {
+		net, err := Decode([]byte(strings.Replace(small, header, text, 1)), Options{})
+		if err != nil {
+			t.Fatalf("%q: %v", text, err)
+		}
+		if !slices.Equal(net.Limits, want) {
+			t.Errorf("%q: got %v, want %v", text, net.Limits, want)
+		}
 	}
 }
 

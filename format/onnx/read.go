@@ -76,7 +76,7 @@ func (r *reader) read(data []byte) (*network.Network, error) {
 	}
 	net, err := r.translate(g, opset)
 	if err == nil {
-		net.Names = r.decoder.names
+		err = r.decoder.annotate(net)
 	}
 	return net, err
 }

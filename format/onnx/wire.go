@@ -17,9 +17,10 @@ var errMalformed = errors.New("the file is truncated or not valid ONNX; export o
 
 // A decoder walks protobuf messages, and remembers whether any was malformed.
 type decoder struct {
-	names network.Names // from the model's metadata
-	err   error
-	parts int // counted against maxParts
+	names  network.Names  // from the model's metadata
+	limits network.Limits // likewise
+	err    error
+	parts  int // counted against maxParts
 }
 
 // A field is one occurrence of a field of a message.

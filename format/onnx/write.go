@@ -54,7 +54,7 @@ func Encode(net *network.Network) ([]byte, error) {
 		return nil, fmt.Errorf("the model takes %d bytes, but an ONNX file holds at most 2 GiB", len(w.graph))
 	}
 	model := message{}.int(modelIRVersion, irVersion).string(modelProducer, "lodestar")
-	return model.bytes(modelGraph, w.graph).bytes(modelOpset, message{}.int(opsetVersion, w.opset)).withNames(net.Names), nil
+	return model.bytes(modelGraph, w.graph).bytes(modelOpset, message{}.int(opsetVersion, w.opset)).withMetadata(net), nil
 }
 
 // needsOpset22 reports whether earlier opsets lack an operator or attribute that the layer needs, or misjudge

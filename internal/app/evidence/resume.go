@@ -21,7 +21,9 @@ func (l *Log) identify() error {
 		return nil
 	}
 	s := l.study
-	model, err := onnx.Encode(s.Network)
+	function := *s.Network
+	function.Limits = nil // they change no answer
+	model, err := onnx.Encode(&function)
 	if err != nil {
 		return err
 	}

@@ -91,6 +91,9 @@ func NewIn(ctx context.Context, nets []*network.Network, q *property.Query, a Ar
 		kept = append(kept, r)
 	}
 	s.regions = kept
+	if err := s.checkLimits(ctx); err != nil {
+		return nil, err
+	}
 	return s, nil
 }
 
