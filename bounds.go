@@ -127,7 +127,7 @@ func enclose(ctx context.Context, ranges []Range, net *network.Network, region s
 	for _, r := range ranges {
 		values = append(values, upTo(net, r.Layer).Out...)
 	}
-	g, err := graph.Lower(graph.Source{Network: net, Values: values, Threads: c.Threads})
+	g, err := graph.Lower(graph.Source{Network: net, Values: values, Threads: c.Threads, Stop: ctx.Err})
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@
 package format
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -31,35 +32,43 @@ type ModelOptions struct {
 // ReadModel reads a plain or gzipped model: ONNX, one of PyTorch's files, or .nnet, whatever its name.
 // An option that the file has no use for is an error, unless the file agrees with it.
 func ReadModel(path string, opts ModelOptions) (*network.Network, error) {
-	data, err := fileio.ReadFile(path)
+	net, _, err := ReadModelContext(context.Background(), path, opts)
+	return net, err
+}
+
+// ReadModelContext is [ReadModel], but stops when ctx ends. It also returns the other files that it read
+// weights from, named from the model's folder.
+func ReadModelContext(
+	ctx context.Context, path string, opts ModelOptions,
+) (net *network.Network, external []string, err error) {
+	data, err := fileio.ReadFileContext(ctx, path)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	var net *network.Network
 	switch isTorch, isNNet := torch.Recognize(data), nnet.Recognize(data); {
 	case opts.Physical && !isNNet:
 		err = errors.New("it is not a .nnet file; leave out the option Physical")
 	case isTorch:
-		net, err = torch.Decode(data, opts.forTorch())
+		net, err = torch.DecodeContext(ctx, data, opts.forTorch())
 	case opts.Layers != nil || opts.CheckpointKey != "":
 		err = errors.New("it holds its own layers; leave out the option Layers and the option CheckpointKey, which are for PyTorch's state dicts")
 	case isNNet:
-		net, err = nnet.Decode(data, nnet.Options{Physical: opts.Physical})
+		net, err = nnet.DecodeContext(ctx, data, nnet.Options{Physical: opts.Physical})
 	default:
-		if net, err = onnx.DecodeFile(path, data, opts.InputShapes...); err != nil {
-			return nil, err
+		if net, external, err = onnx.DecodeFileContext(ctx, path, data, opts.InputShapes...); err != nil {
+			return nil, nil, err
 		}
 	}
 	if err == nil {
 		err = opts.checkShapes(net)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, nil, fmt.Errorf("%s: %w", path, err)
 	}
 	if opts.IgnoreLimits {
 		net.Limits = nil
 	}
-	return net, nil
+	return net, external, nil
 }
 
 func (o ModelOptions) forTorch() torch.Options {

@@ -66,7 +66,7 @@ func Reach(ctx context.Context, net *network.Network, input Union, opts Options,
 	if err := input.checkLimits(net); err != nil {
 		return err
 	}
-	g, err := graph.Lower(graph.Source{Network: net, Threads: opts.threads()})
+	g, err := graph.Lower(graph.Source{Network: net, Threads: opts.threads(), Stop: ctx.Err})
 	if err != nil {
 		return err
 	}

@@ -87,7 +87,7 @@ func (f *evalFlags) replay(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	f.job.AllowEqual = true
-	query, nets, err := f.job.Load()
+	query, nets, err := f.job.Load(cmd.Context())
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package nnet
 
 import (
 	"bytes"
+	"context"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -32,7 +33,12 @@ func decodeText(data []byte) []byte {
 
 // Decode returns the network in data. It computes in float64, which keeps most of the file's digits.
 func Decode(data []byte, opts Options) (*network.Network, error) {
-	r := &reader{text: decodeText(data)}
+	return DecodeContext(context.Background(), data, opts)
+}
+
+// DecodeContext is [Decode], but stops when ctx ends.
+func DecodeContext(ctx context.Context, data []byte, opts Options) (*network.Network, error) {
+	r := &reader{ctx: ctx, text: decodeText(data)}
 	h := r.header()
 	if r.err != nil {
 		return nil, r.err

@@ -2,6 +2,8 @@ package nnet
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"fmt"
 	"math"
 	"strconv"
@@ -12,6 +14,7 @@ import (
 
 // A reader hands out lines of numbers, and keeps its first error.
 type reader struct {
+	ctx  context.Context
 	text []byte
 	line int
 	open bool // nothing follows the last line read: no comma, space or line break
@@ -26,6 +29,7 @@ func (r *reader) fail(format string, values ...any) {
 
 // nextLine returns the next line that is neither empty nor a comment, or nil.
 func (r *reader) nextLine() []byte {
+	r.err = cmp.Or(r.err, context.Cause(r.ctx))
 	for len(r.text) > 0 && r.err == nil {
 		end := bytes.IndexAny(r.text, "\r\n")
 		if end < 0 {

@@ -6,8 +6,10 @@ package onnx
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 
@@ -39,11 +41,20 @@ func ReadFile(path string, inputShapes ...network.Shape) (*network.Network, erro
 
 // DecodeFile is like [ReadFile] for a file whose contents have been read.
 func DecodeFile(path string, data []byte, inputShapes ...network.Shape) (*network.Network, error) {
-	net, err := (&reader{folder: filepath.Dir(path), shapes: inputShapes, budget: maxWork}).read(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+	net, _, err := DecodeFileContext(context.Background(), path, data, inputShapes...)
+	return net, err
+}
+
+// DecodeFileContext is [DecodeFile], but stops when ctx ends. It also returns the files of external data
+// that it read, named from the model's folder.
+func DecodeFileContext(
+	ctx context.Context, path string, data []byte, inputShapes ...network.Shape,
+) (net *network.Network, external []string, err error) {
+	r := &reader{ctx: ctx, folder: filepath.Dir(path), shapes: inputShapes, budget: maxWork, files: map[string]bool{}}
+	if net, err = r.read(data); err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", path, cmp.Or(r.stopped(), err))
 	}
-	return net, nil
+	return net, slices.Sorted(maps.Keys(r.files)), nil
 }
 
 // Decode is like [ReadFile] for a model in memory, which cannot have external data. The network's
@@ -54,6 +65,8 @@ func Decode(data []byte, inputShapes ...network.Shape) (*network.Network, error)
 
 // A reader translates one model.
 type reader struct {
+	ctx    context.Context // nil if nothing stops it
+	files  map[string]bool // of the external data read so far
 	folder string
 	shapes []network.Shape
 	budget int
@@ -126,7 +139,14 @@ func (r *reader) spend(entries int) error {
 	if r.budget -= entries; r.budget < 0 {
 		return fmt.Errorf("the model's tensors exceed the limit of %d entries in all", maxWork)
 	}
-	return nil
+	return r.stopped()
+}
+
+func (r *reader) stopped() error {
+	if r.ctx == nil {
+		return nil
+	}
+	return context.Cause(r.ctx)
 }
 
 func (r *reader) addInputs(inputs []valueInfo) error {
@@ -210,7 +230,7 @@ func (r *reader) addNodes(nodes []nodeProto) error {
 			if found[i] < len(n.inputs) {
 				continue
 			}
-			if err := r.addNode(n); err != nil {
+			if err := cmp.Or(r.addNode(n), r.stopped()); err != nil {
 				return err
 			}
 			for _, name := range n.outputs {

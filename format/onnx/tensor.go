@@ -115,6 +115,7 @@ func (r *reader) external(place map[string]string, size int) ([]byte, error) {
 	case err != nil:
 		return nil, fmt.Errorf("cannot read its external data file %q, which must be whole and inside the model's folder: %w", location, err)
 	}
+	r.files[location] = true
 	return data, nil
 }
 

@@ -57,7 +57,7 @@ func TestOperatorsTakeAnyArguments(t *testing.T) {
 	accepted := 0
 	for name := range strings.FieldsSeq(operatorNames) {
 		for range 400 {
-			g := newGraph(network.Float32, new(budget(1<<16)))
+			g := newGraph(network.Float32, &budget{t.Context(), 1 << 16})
 			c := g.newCall(name, map[string]any{})
 			for kind, names := range argumentNames {
 				for arg := range strings.FieldsSeq(names) {

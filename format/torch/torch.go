@@ -4,6 +4,7 @@ package torch
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -48,12 +49,17 @@ func isPickle(data []byte) bool {
 // Decode returns the network in data, in inference mode. It computes in float64 if the weights are
 // float64, and otherwise in float32.
 func Decode(data []byte, opts Options) (*network.Network, error) {
+	return DecodeContext(context.Background(), data, opts)
+}
+
+// DecodeContext is [Decode], but stops when ctx ends.
+func DecodeContext(ctx context.Context, data []byte, opts Options) (*network.Network, error) {
 	if opts.InputShape != nil {
 		if err := opts.InputShape.Check(); err != nil || len(opts.InputShape) == 0 || slices.Min(opts.InputShape) < 1 {
 			return nil, fmt.Errorf("the input shape %v is empty or too large", opts.InputShape)
 		}
 	}
-	d := &decoder{Options: opts, budget: budget(maxExpansion*len(data) + spareEntries)}
+	d := &decoder{Options: opts, budget: budget{ctx, maxExpansion*len(data) + spareEntries}}
 	switch {
 	case isSafetensors(data) && opts.CheckpointKey != "":
 		return nil, errHasNoKeys
@@ -77,17 +83,20 @@ type decoder struct {
 	budget budget
 }
 
-// A budget is the number of entries that a file may still unfold into.
-type budget int
+// A budget is the number of entries that a file may still unfold into, and the time for that.
+type budget struct {
+	ctx  context.Context
+	left int
+}
 
 // cheap is how many steps of work that keep no memory count as one entry.
 const cheap = 16
 
 func (b *budget) spend(n int) error {
-	if *b -= budget(n); *b < 0 {
+	if b.left -= n; b.left < 0 {
 		return fmt.Errorf("its tensors unfold beyond the limit of %d entries for each byte of the file", maxExpansion)
 	}
-	return nil
+	return context.Cause(b.ctx)
 }
 
 func (d *decoder) archive(a *archive) (*network.Network, error) {

@@ -180,7 +180,7 @@ func TestDamageIsNoticed(t *testing.T) {
 		}
 	}
 	data := readTestFile(t, "mlp.state.pt")
-	a, _ := openArchive(data, new(budget(spareEntries)))
+	a, _ := openArchive(data, &budget{t.Context(), spareEntries})
 	weights, _ := a.read("data/0")
 	weights[0]++
 	if _, err := Decode(data, opts); err == nil || !strings.Contains(err.Error(), "checksum") {
@@ -198,7 +198,7 @@ func TestViewsStayInBounds(t *testing.T) {
 		"unfold beyond":       {floatType, data, 0, network.Shape{1 << 14, 1 << 14}, []int{0, 0}},
 		"must be finite":      {halfType, []byte{0, 0x7c}, 0, nil, nil},
 	} {
-		if _, err := v.read(new(budget(spareEntries))); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := v.read(&budget{t.Context(), spareEntries}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

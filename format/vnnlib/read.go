@@ -2,6 +2,7 @@
 package vnnlib
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -15,7 +16,12 @@ import (
 
 // ReadFile reads a property from a file, plain or gzipped.
 func ReadFile(path string) (*property.Query, error) {
-	f, err := fileio.Open(path)
+	return ReadFileContext(context.Background(), path)
+}
+
+// ReadFileContext is [ReadFile], but stops when ctx ends.
+func ReadFileContext(ctx context.Context, path string) (*property.Query, error) {
+	f, err := fileio.OpenContext(ctx, path)
 	if err != nil {
 		return nil, err
 	}

@@ -195,7 +195,7 @@ func (s Store) load(ctx context.Context, q query, o lodestar.Options) (l *loaded
 	}
 	l, c := &loaded{query: q}, solve.Defaults()
 	c.Threads, c.Memory, c.Seed = cmp.Or(o.Threads, c.Threads), cmp.Or(o.Memory, c.Memory), o.Seed
-	if l.property, l.networks, err = j.Load(); err == nil {
+	if l.property, l.networks, err = j.Load(ctx); err == nil {
 		l.set, err = problem.NewIn(ctx, l.networks, l.property, problem.Arithmetic(q.Arithmetic), c.Threads)
 	}
 	if err != nil {

@@ -172,6 +172,7 @@ func (b *Batch) Run(ctx context.Context, report func(*Instance, *run.Outcome)) (
 		}
 		b.Totals.Counts[out.Word()]++
 		report(in, out)
+		out.Settle(ctx)
 	}
 	if n := b.Totals.Counts["error"]; n > 0 {
 		return fmt.Errorf("%d of %d instances ended in an error; mend them and use --resume", n, b.Totals.Instances)

@@ -65,7 +65,7 @@ func (f *Verify) Finish(cmd *cobra.Command, out *run.Outcome, more func() error)
 		failed = errors.Join(failed, out.WriteTensors(f.assignments))
 	}
 	printed := f.print(cmd, out, failed == nil)
-	if err := errors.Join(failed, printed, more()); err != nil {
+	if err := errors.Join(failed, out.Unsaved, printed, more()); err != nil {
 		return err
 	}
 	if f.expect != "" && f.expect != out.Verdict.String() {

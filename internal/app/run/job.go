@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"strconv"
@@ -40,17 +41,43 @@ type Job struct {
 // A Model is the file for a declared network. A single model needs no name.
 type Model struct{ Name, Path string }
 
+// Beside returns the path of a file that is named from the model's folder.
+func (m Model) Beside(name string) string { return filepath.Join(filepath.Dir(m.Path), name) }
+
 // An Outcome is how a job ended: with Err, or else with a Result.
 type Outcome struct {
 	lodestar.Result
 	Err         error
+	Unsaved     error // why an unsat lacks the certificate that was asked for
 	Elapsed     time.Duration
 	Interrupted bool // timed out by the caller's context, not by the job's own limit
 
 	Query    *property.Query    // nil if the job ended while loading
 	Networks []*network.Network // one for each that Query declares
 
-	early bool // it timed out before the search had anything to hand over
+	Weights []Weights // the external data of the models
+
+	early bool         // it timed out before the search had anything to hand over
+	late  <-chan error // if the work outlasted the outcome, this tells of its end
+}
+
+// Weights is a file that a model keeps weights in.
+type Weights struct {
+	Model int          // its place in the job
+	Name  string       // from that model's folder
+	Stamp fileio.Stamp // as it was when read
+}
+
+// Settle waits until the job holds no more cores or memory, or until ctx ends.
+func (o *Outcome) Settle(ctx context.Context) {
+	if o.late == nil {
+		return
+	}
+	select {
+	case <-o.late:
+		o.late = nil
+	case <-ctx.Done():
+	}
 }
 
 // grace is how long after the deadline the solver may take to hand over what it has.
@@ -65,7 +92,8 @@ func (j *Job) Files() []string {
 	return files
 }
 
-// Run loads and solves. It returns soon after the deadline, even if a file is still being read.
+// Run loads and solves. It returns soon after the deadline, even if a step of the work has yet to end.
+// A process that goes on to other work calls [Outcome.Settle] first.
 func (j *Job) Run(ctx context.Context) *Outcome {
 	if j.Proof != "" {
 		return j.runWithProof(ctx)
@@ -95,7 +123,7 @@ func (j *Job) Limit(parent context.Context) (context.Context, context.CancelFunc
 	return context.WithCancel(parent)
 }
 
-// await returns the outcome that fill makes. Soon after ctx ends it abandons that for an empty one.
+// await returns the outcome that fill makes. Soon after ctx ends it returns an empty one, to be settled.
 func await(ctx context.Context, fill func(*Outcome) error) (*Outcome, error) {
 	out, done := new(Outcome), make(chan error, 1)
 	go func() { done <- guarded(func() error { return fill(out) }) }()
@@ -108,16 +136,13 @@ func await(ctx context.Context, fill func(*Outcome) error) (*Outcome, error) {
 	case err := <-done:
 		return out, err
 	case <-time.After(grace):
-		return new(Outcome), ctx.Err()
+		return &Outcome{late: done}, ctx.Err()
 	}
 }
 
-// LoadWithin is [Job.Load], but returns soon after ctx ends, even if a file is still being read.
+// LoadWithin is [Job.Load], but returns soon after ctx ends, even in the middle of a step.
 func (j *Job) LoadWithin(ctx context.Context) (*property.Query, []*network.Network, error) {
-	out, err := await(ctx, func(out *Outcome) (err error) {
-		out.Query, out.Networks, err = j.Load()
-		return err
-	})
+	out, err := await(ctx, func(out *Outcome) error { return j.load(ctx, out) })
 	return out.Query, out.Networks, err
 }
 
@@ -134,60 +159,78 @@ func guarded(f func() error) (err error) {
 func (j *Job) solve(ctx context.Context, out *Outcome) (err error) {
 	o := j.Options
 	if o.Proof != nil {
-		out.Query, out.Networks, o.Sources, err = j.loadWithSources()
+		o.Sources, err = j.loadWithSources(ctx, out)
 	} else {
-		out.Query, out.Networks, err = j.Load()
+		err = j.load(ctx, out)
 	}
 	if err != nil {
 		return err
 	}
-	if out.Result, err = lodestar.VerifyAll(ctx, out.Networks, out.Query, o); err != nil {
+	out.Result, err = lodestar.VerifyAll(ctx, out.Networks, out.Query, o)
+	if errors.Is(err, lodestar.ErrNoCertificate) {
+		out.Unsaved = err
+	} else if err != nil {
 		return fmt.Errorf("%s on %s: %w", j.Property, strings.Join(j.Files()[1:], " and "), err)
 	}
 	return nil
 }
 
 // Load reads the property and the models at the same time, and returns a model for each network
-// that the property declares.
-func (j *Job) Load() (q *property.Query, nets []*network.Network, err error) {
+// that the property declares. It stops when ctx ends.
+func (j *Job) Load(ctx context.Context) (*property.Query, []*network.Network, error) {
+	out := new(Outcome)
+	err := j.load(ctx, out)
+	return out.Query, out.Networks, err
+}
+
+// load fills in the outcome's query, networks and weights.
+func (j *Job) load(ctx context.Context, out *Outcome) (err error) {
+	var q *property.Query
 	var wg sync.WaitGroup
 	var unread error
 	wg.Go(func() {
 		unread = guarded(func() (err error) {
-			q, err = vnnlib.ReadFile(j.Property)
+			q, err = vnnlib.ReadFileContext(ctx, j.Property)
 			return err
 		})
 	})
 	loaded := map[string]*network.Network{}
-	for _, m := range j.Models {
-		if err == nil && loaded[m.Path] == nil {
-			loaded[m.Path], err = format.ReadModel(m.Path, j.Read)
-			err = words.WithFlags(err)
+	for i, m := range j.Models {
+		if err != nil || loaded[m.Path] != nil {
+			continue
+		}
+		var external []string
+		loaded[m.Path], external, err = format.ReadModelContext(ctx, m.Path, j.Read)
+		for _, name := range external {
+			out.Weights = append(out.Weights, Weights{i, name, fileio.StampOf(m.Beside(name))})
 		}
 	}
 	switch wg.Wait(); {
-	case err != nil && unread != nil && len(j.Models) == 1 && isProperty(j.Models[0].Path):
-		return nil, nil, fmt.Errorf("%s is a property; name the model first and the property second", j.Models[0].Path)
+	case ctx.Err() != nil && (err != nil || unread != nil):
+		return context.Cause(ctx)
+	case err != nil && unread != nil && len(j.Models) == 1 && isProperty(ctx, j.Models[0].Path):
+		return fmt.Errorf("%s is a property; name the model first and the property second", j.Models[0].Path)
 	case err != nil:
-		return nil, nil, err
+		return words.WithFlags(err)
 	case unread != nil:
-		return nil, nil, unread
+		return unread
 	}
 	paths, err := j.pair(q)
 	if err != nil {
-		return nil, nil, fmt.Errorf("%s: %w", j.Property, err)
+		return fmt.Errorf("%s: %w", j.Property, err)
 	}
+	out.Query = q
 	for _, d := range q.Networks {
-		nets = append(nets, loaded[paths[d.Name]])
+		out.Networks = append(out.Networks, loaded[paths[d.Name]])
 	}
-	return q, nets, nil
+	return nil
 }
 
-func isProperty(path string) bool {
+func isProperty(ctx context.Context, path string) bool {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() { // a pipe cannot be read again
 		return false
 	}
-	_, err := vnnlib.ReadFile(path)
+	_, err := vnnlib.ReadFileContext(ctx, path)
 	return err == nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/lodestar-verifier/lodestar"
@@ -79,5 +80,37 @@ func TestInterruption(t *testing.T) {
 	out := caseJob("hard_within_time_limit/model.onnx", "hard_within_time_limit/planted.vnnlib").Run(ctx)
 	if out.Err != nil || out.Word() != "timeout" || !out.Interrupted || !strings.Contains(out.Sentence(), "interrupted") {
 		t.Errorf("%s, error %v: %s", out.Word(), out.Err, out.Sentence())
+	}
+}
+
+func TestALateJobCanBeWaitedFor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithCancel(t.Context())
+		cancel()
+		ended := false
+		out, err := await(ctx, func(*Outcome) error {
+			time.Sleep(time.Hour)
+			ended = true
+			return nil
+		})
+		if out.Settle(t.Context()); err == nil || !ended {
+			t.Errorf("error %v; the work has ended: %v", err, ended)
+		}
+	})
+}
+
+func TestACertificateThatCannotBeWrittenKeepsTheVerdict(t *testing.T) {
+	paths := []string{filepath.Join(t.TempDir(), "gone", "p.cert")}
+	if _, err := os.Stat("/dev/full"); err == nil {
+		paths = append(paths, "/dev/full")
+	}
+	for _, path := range paths {
+		for _, want := range []string{"unsat", "sat"} {
+			j := caseJob("clip/model.onnx", "clip/"+want+".vnnlib")
+			j.Proof = path
+			if out := j.Run(t.Context()); out.Word() != want || (out.Unsaved != nil) != (want == "unsat") {
+				t.Errorf("%s: %s, want %s; errors %v and %v", path, out.Word(), want, out.Err, out.Unsaved)
+			}
+		}
 	}
 }

@@ -3,6 +3,8 @@
 package run
 
 import (
+	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -24,5 +26,10 @@ func TestDeadlineCoversLoading(t *testing.T) {
 	defer silent.Close()
 	if out := j.Run(t.Context()); out.Word() != "timeout" || out.Interrupted {
 		t.Errorf("%s, error %v", out.Word(), out.Err)
+	}
+	ctx, cancel := j.Limit(t.Context())
+	defer cancel()
+	if _, _, err := j.Load(ctx); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("the reader itself ends with %v", err)
 	}
 }

@@ -14,36 +14,34 @@ import (
 
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
-	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/proof"
-	"github.com/lodestar-verifier/lodestar/property"
 )
 
-// loadWithSources is Load, and hashes the files meanwhile. The models' sums are sorted, so that the
+// loadWithSources is load, and hashes the files meanwhile. The models' sums are sorted, so that the
 // order in which they were named does not matter.
-func (j *Job) loadWithSources() (q *property.Query, nets []*network.Network, s proof.Sources, err error) {
+func (j *Job) loadWithSources(ctx context.Context, out *Outcome) (s proof.Sources, err error) {
 	files := j.Files()
 	sums := make([]string, len(files))
 	var group errgroup.Group
 	for i, path := range files {
 		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() && !info.IsDir() {
-			return nil, nil, s, fmt.Errorf("%s can be read only once, so no certificate can be bound to it; save it as a file", path)
+			return s, fmt.Errorf("%s can be read only once, so no certificate can be bound to it; save it as a file", path)
 		}
 		group.Go(func() (err error) {
-			sums[i], err = sum(path)
+			sums[i], err = sum(ctx, path)
 			return err
 		})
 	}
-	q, nets, err = j.Load()
+	err = j.load(ctx, out)
 	if unread := group.Wait(); err == nil {
 		err = unread
 	}
 	slices.Sort(sums[1:])
-	return q, nets, proof.Sources{Property: sums[0], Models: slices.Compact(sums[1:])}, err
+	return proof.Sources{Property: sums[0], Models: slices.Compact(sums[1:])}, err
 }
 
-func sum(path string) (string, error) {
-	f, err := fileio.Open(path)
+func sum(ctx context.Context, path string) (string, error) {
+	f, err := fileio.OpenContext(ctx, path)
 	if err != nil {
 		return "", err
 	}
@@ -53,21 +51,39 @@ func sum(path string) (string, error) {
 	return hex.EncodeToString(h.Sum(nil)), err
 }
 
-// runWithProof is Run for a job with a Proof file, which only an unsat replaces.
+// runWithProof is Run for a job with a Proof file, which only an unsat replaces. If the file cannot be
+// written, the verdict stands.
 func (j *Job) runWithProof(ctx context.Context) *Outcome {
-	out, unproved := new(Outcome), errors.New("no proof")
+	var out *Outcome
+	unproved := errors.New("no proof")
 	err := fileio.Stream(j.Proof, func(w io.Writer) error {
-		streaming := *j
-		streaming.Options.Proof = w
-		if out = streaming.run(ctx); out.Err != nil || out.Verdict != lodestar.Unsat {
+		streaming, file := *j, &patientWriter{w: w}
+		streaming.Options.Proof = file
+		if out = streaming.run(ctx); out.Word() != "unsat" || out.Unsaved != nil {
 			return unproved
 		}
-		return nil
+		return file.err
 	})
-	if err != unproved {
-		out.Err = err
+	if out == nil { // the file did not open
+		out = j.run(ctx)
+	}
+	if err != nil && err != unproved && out.Word() == "unsat" {
+		out.Unsaved = fmt.Errorf("%w: %w", lodestar.ErrNoCertificate, err)
 	}
 	return out
+}
+
+// A patientWriter keeps its first error for later, so that a full disk does not end the search.
+type patientWriter struct {
+	w   io.Writer
+	err error
+}
+
+func (p *patientWriter) Write(data []byte) (int, error) {
+	if p.err == nil {
+		_, p.err = p.w.Write(data)
+	}
+	return len(data), nil
 }
 
 // ErrRejected is in the error for a certificate that was read, and does not prove the property.
@@ -80,11 +96,13 @@ func (j *Job) Check(ctx context.Context) (proof.Summary, error) {
 		return proof.Summary{}, err
 	}
 	defer f.Close()
-	q, nets, sources, err := j.loadWithSources()
+	var in Outcome
+	sources, err := j.loadWithSources(ctx, &in)
 	if err != nil {
 		return proof.Summary{}, err
 	}
-	summary, err := lodestar.CheckAll(ctx, nets, q, f, lodestar.Options{Sources: sources, Arithmetic: j.Options.Arithmetic})
+	o := lodestar.Options{Sources: sources, Arithmetic: j.Options.Arithmetic}
+	summary, err := lodestar.CheckAll(ctx, in.Networks, in.Query, f, o)
 	if _, unread := errors.AsType[*os.PathError](err); err == nil || unread || ctx.Err() != nil {
 		return summary, err
 	}

@@ -59,7 +59,7 @@ func TestExpansionIsLimited(t *testing.T) {
 	text := strings.Repeat("0", 1000)
 	for _, data := range [][]byte{[]byte(text), gzipped(text)} {
 		for limit, want := range map[int64]error{1000: nil, 999: errTooLarge} {
-			f, err := open(saved(t, data), limit)
+			f, err := open(t.Context(), saved(t, data), limit)
 			if err == nil {
 				_, err = io.ReadAll(f)
 				f.Close()

@@ -4,10 +4,12 @@ package fileio
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"slices"
 
@@ -20,64 +22,94 @@ const MaxSize int64 = 4 << 30
 // maxRatio is the most by which DEFLATE can expand its input.
 const maxRatio = 1032
 
+// longestRead bounds the work between two looks at the context.
+const longestRead = 8 << 20
+
 // errTooLarge reports a file of more than [MaxSize] bytes.
 var errTooLarge = errors.New("the contents exceed the limit of 4 GiB; is this the right file?")
 
 // A File streams the contents of a file, decompressed if need be. Its errors name the file.
 type File struct {
 	sizeHint int64 // the likely size of the contents: safe to allocate, but it may be wrong
-	file     *os.File
+	ctx      context.Context
+	path     string
+	source   io.ReadCloser
 	r        io.Reader
 	left     int64
 }
 
 // Open opens a plain or gzipped file, whatever its name. Pipes work too.
-func Open(path string) (*File, error) { return open(path, MaxSize) }
+func Open(path string) (*File, error) { return OpenContext(context.Background(), path) }
 
-func open(path string, limit int64) (*File, error) {
-	file, err := os.Open(path)
-	if err != nil {
+// OpenContext is [Open] for a file whose reads fail once ctx ends, even those that wait for a pipe.
+func OpenContext(ctx context.Context, path string) (*File, error) { return open(ctx, path, MaxSize) }
+
+func open(ctx context.Context, path string, limit int64) (*File, error) {
+	f := &File{ctx: ctx, path: path, left: limit}
+	info, err := os.Stat(path)
+	if err == nil && info.Mode()&(fs.ModeNamedPipe|fs.ModeCharDevice) != 0 {
+		f.source = relay(ctx, path)
+	} else if f.source, err = os.Open(path); err != nil {
 		return nil, err
+	} else if info != nil {
+		f.sizeHint = info.Size()
 	}
-	f := &File{file: file, left: limit}
 	if err := f.start(); err != nil {
-		file.Close()
+		f.Close()
 		return nil, f.describe(err)
 	}
 	return f, nil
 }
 
+// relay reads a pipe or a terminal through a goroutine, since not every system can cancel a wait for one.
+func relay(ctx context.Context, path string) io.ReadCloser {
+	r, w := io.Pipe()
+	forget := context.AfterFunc(ctx, func() { w.CloseWithError(context.Cause(ctx)) })
+	go func() {
+		defer forget()
+		file, err := os.Open(path)
+		if err == nil {
+			defer file.Close()
+			defer context.AfterFunc(ctx, func() { file.Close() })()
+			_, err = io.Copy(w, file)
+		}
+		w.CloseWithError(err)
+	}()
+	return r
+}
+
 func (f *File) start() error {
-	info, err := f.file.Stat()
-	if err != nil {
-		return err
-	}
-	if f.sizeHint = info.Size(); f.sizeHint > f.left {
+	stored := f.sizeHint
+	if stored > f.left {
 		return errTooLarge
 	}
 	magic := make([]byte, 2)
-	n, err := io.ReadFull(f.file, magic)
+	n, err := io.ReadFull(f.source, magic)
 	if err != nil && err != io.EOF && err != io.ErrUnexpectedEOF {
 		return err
 	}
-	f.r = io.MultiReader(bytes.NewReader(magic[:n]), f.file)
+	f.r = io.MultiReader(bytes.NewReader(magic[:n]), f.source)
 	if string(magic) != "\x1f\x8b" {
 		return nil
 	}
 	var trailer [4]byte
-	if _, err := f.file.ReadAt(trailer[:], info.Size()-4); err == nil {
+	if file, ok := f.source.(io.ReaderAt); ok {
+		_, err := file.ReadAt(trailer[:], stored-4)
 		// In a truncated file these bytes are noise, which the ratio mostly gives away.
-		if size := int64(binary.LittleEndian.Uint32(trailer[:])); size <= maxRatio*info.Size() {
+		if size := int64(binary.LittleEndian.Uint32(trailer[:])); err == nil && size <= maxRatio*stored {
 			f.sizeHint = min(size, f.left)
 		}
 	}
-	f.r, err = gzip.NewReader(bufio.NewReaderSize(f.r, int(min(max(info.Size(), 4<<10), 64<<10))))
+	f.r, err = gzip.NewReader(bufio.NewReaderSize(f.r, int(min(max(stored, 4<<10), 64<<10))))
 	return err
 }
 
 // Read implements [io.Reader].
 func (f *File) Read(p []byte) (int, error) {
-	n, err := f.r.Read(p)
+	if err := context.Cause(f.ctx); err != nil {
+		return 0, err
+	}
+	n, err := f.r.Read(p[:min(len(p), longestRead)])
 	if f.left -= int64(n); f.left < 0 {
 		err = errTooLarge
 	}
@@ -88,21 +120,27 @@ func (f *File) Read(p []byte) (int, error) {
 }
 
 // Close implements [io.Closer].
-func (f *File) Close() error { return f.file.Close() }
+func (f *File) Close() error { return f.source.Close() }
 
 func (f *File) describe(err error) error {
+	if cause := context.Cause(f.ctx); cause != nil {
+		return cause
+	}
 	if _, named := errors.AsType[*os.PathError](err); named {
 		return err
 	}
 	if err == errTooLarge {
-		return fmt.Errorf("%s: %w", f.file.Name(), err)
+		return fmt.Errorf("%s: %w", f.path, err)
 	}
-	return fmt.Errorf("%s: the gzip data is truncated or damaged (%w); copy or download the file again", f.file.Name(), err)
+	return fmt.Errorf("%s: the gzip data is truncated or damaged (%w); copy or download the file again", f.path, err)
 }
 
 // ReadFile returns the contents of a plain or gzipped file.
-func ReadFile(path string) ([]byte, error) {
-	f, err := Open(path)
+func ReadFile(path string) ([]byte, error) { return ReadFileContext(context.Background(), path) }
+
+// ReadFileContext is [ReadFile], but stops when ctx ends.
+func ReadFileContext(ctx context.Context, path string) ([]byte, error) {
+	f, err := OpenContext(ctx, path)
 	if err != nil {
 		return nil, err
 	}

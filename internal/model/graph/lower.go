@@ -17,6 +17,8 @@ type Source struct {
 	Values []network.Value
 	// Threads is the most goroutines that may lower it; zero stands for one.
 	Threads int
+	// Stop, if set, is asked before each layer, and ends the lowering with its error.
+	Stop func() error
 }
 
 // maxEntries limits the indices and weights of all of a graph's matrices together.
@@ -114,6 +116,11 @@ func (l *lowering) source(s Source) ([]vector, error) {
 		layer := &net.Layers[i]
 		if _, input := layer.Op.(network.Input); input || !needed[i] {
 			continue
+		}
+		if s.Stop != nil {
+			if err := s.Stop(); err != nil {
+				return nil, err
+			}
 		}
 		args, shapes = args[:0], shapes[:0]
 		for _, a := range layer.Args {

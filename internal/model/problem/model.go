@@ -1,6 +1,7 @@
 package problem
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -33,7 +34,7 @@ type Model struct {
 	threads int
 }
 
-func newModel(nets []*network.Network, q *property.Query, a Arithmetic, threads int) (m *Model, err error) {
+func newModel(ctx context.Context, nets []*network.Network, q *property.Query, a Arithmetic, threads int) (m *Model, err error) {
 	m = &Model{Query: q, Flat: q, threads: threads, offsets: make([]int, len(q.Tensors))}
 	if m.Arithmetic, err = a.resolve(q); err != nil {
 		return nil, err
@@ -44,7 +45,7 @@ func newModel(nets []*network.Network, q *property.Query, a Arithmetic, threads 
 	if m.values, err = match(m.Networks, q); err != nil {
 		return nil, err
 	}
-	if m.Base, err = m.Arithmetic.lower(m.layOut()); err != nil {
+	if m.Base, err = m.Arithmetic.lower(m.layOut(ctx)); err != nil {
 		return nil, err
 	}
 	if m.joinEqualInputs(); len(m.types) < len(m.columns) {
@@ -62,11 +63,12 @@ func newModel(nets []*network.Network, q *property.Query, a Arithmetic, threads 
 }
 
 // layOut places each tensor, and returns what to lower.
-func (m *Model) layOut() []graph.Source {
+func (m *Model) layOut(ctx context.Context) []graph.Source {
 	sources := make([]graph.Source, len(m.Networks))
 	outputs := 0
 	for k, net := range m.Networks {
 		sources[k].Network, sources[k].Threads = net, m.threads
+		sources[k].Stop = ctx.Err
 		for _, i := range tensorsOf(m.Query, k, property.Input) {
 			m.offsets[i] = len(m.types)
 			for _, v := range m.values[i] {
