@@ -47,10 +47,11 @@ func (f *batchFlags) run(cmd *cobra.Command, args []string) (err error) {
 	}
 	f.Config.Job.Options.Progress = status.solver()
 	b, err := batch.Open(args[0], f.Config)
-	if err == nil {
-		err = cli.CheckOutputs(cmd, b.Inputs, "results", "report")
-	}
 	if err != nil {
+		return err
+	}
+	defer b.Close()
+	if err := cli.CheckOutputs(cmd, b.Inputs, "results", "report"); err != nil {
 		return err
 	}
 	done := 0

@@ -12,6 +12,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/format/onnx"
 	"github.com/lodestar-verifier/lodestar/internal/app/cli"
 	"github.com/lodestar-verifier/lodestar/internal/app/inspect"
+	"github.com/lodestar-verifier/lodestar/internal/app/kind"
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
 )
 
@@ -38,7 +39,7 @@ func newConvertCommand() *cobra.Command {
 
 func (f *convertFlags) run(cmd *cobra.Command, args []string) error {
 	source, target := args[0], args[1]
-	if err := cmp.Or(checkModelName(target), fileio.CheckOutput(target, source)); err != nil {
+	if err := cmp.Or(checkModelName(target), fileio.CheckOutput(target, source), kind.Model.Check(target)); err != nil {
 		return err
 	}
 	net, err := format.ReadModel(source, f.read)

@@ -12,6 +12,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/app/cli"
 	"github.com/lodestar-verifier/lodestar/internal/app/evidence"
 	"github.com/lodestar-verifier/lodestar/internal/app/shard"
+	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
 	"github.com/lodestar-verifier/lodestar/internal/base/words"
 )
 
@@ -41,11 +42,19 @@ If a shard is missing or unfinished, the rest is still joined, and the exit stat
 }
 
 func (f *mergeFlags) run(cmd *cobra.Command, args []string) error {
-	if err := cmp.Or(cli.CheckOutputs(cmd, args, "results"), checkNewResults(f.results, f.overwrite)); err != nil {
+	if err := cli.CheckOutputs(cmd, args, "results"); err != nil {
+		return err
+	}
+	unlock, err := fileio.Lock(f.results)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if err := checkNewResults(f.results, f.overwrite); err != nil {
 		return err
 	}
 	var union shard.Union
-	totals, err := merge(f.results, args, &union)
+	totals, err := merge(cmd, f.results, args, &union)
 	if err != nil {
 		return err
 	}
@@ -59,11 +68,16 @@ func (f *mergeFlags) run(cmd *cobra.Command, args []string) error {
 }
 
 // merge joins files of the kind that the first is, and returns their totals.
-func merge(to string, paths []string, u *shard.Union) (fmt.Stringer, error) {
+func merge(cmd *cobra.Command, to string, paths []string, u *shard.Union) (fmt.Stringer, error) {
 	if evidence.IsTable(paths[0]) {
 		return evidence.Merge(to, paths, u)
 	}
-	return batch.Merge(to, paths, u)
+	totals, err := batch.Merge(to, paths, u)
+	if err == nil && totals.Unchecked > 0 {
+		cmd.PrintErrf("No .sources file vouches for %s; batch --resume would verify those again.\n",
+			words.Count(totals.Unchecked, "verdict"))
+	}
+	return totals, err
 }
 
 // checkNewResults refuses to replace an earlier run's results unasked.

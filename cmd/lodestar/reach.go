@@ -9,6 +9,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/internal/app/cli"
+	"github.com/lodestar-verifier/lodestar/internal/app/kind"
 	"github.com/lodestar-verifier/lodestar/internal/app/report"
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
 	"github.com/lodestar-verifier/lodestar/internal/base/words"
@@ -41,6 +42,7 @@ network is exact, and can have very many stars. The run stops once they pass --m
 		RunE: f.run,
 	}
 	cmd.Flags().StringVarP(&f.output, "out", "o", "", "write the stars to `file`, and only if all were found")
+	cli.Writes(cmd, "out", kind.Stars)
 	f.limit.Register(cmd)
 	cmd.Flags().IntSliceVar(&f.plot, "plot", nil, "the two `outputs` that --report draws, such as 0,2 (default: the first that the property names)")
 	cmd.Flags().BoolVar(&f.printer.JSON, "json", false, "with --out, print one JSON object that counts the stars")

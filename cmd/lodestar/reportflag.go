@@ -7,6 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lodestar-verifier/lodestar/internal/app/cli"
+	"github.com/lodestar-verifier/lodestar/internal/app/kind"
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
 )
 
@@ -15,6 +17,7 @@ type reportFlag string
 
 func (f *reportFlag) register(cmd *cobra.Command) {
 	cmd.Flags().Var(f, "report", "draw the result in a self-contained page, `file.html`")
+	cli.Writes(cmd, "report", kind.Page)
 }
 
 func (f *reportFlag) Type() string { return "string" }

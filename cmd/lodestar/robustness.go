@@ -17,6 +17,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/app/evidence"
 	"github.com/lodestar-verifier/lodestar/internal/app/report"
 	"github.com/lodestar-verifier/lodestar/internal/app/shard"
+	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
 	"github.com/lodestar-verifier/lodestar/internal/base/words"
 	"github.com/lodestar-verifier/lodestar/train"
 )
@@ -60,6 +61,7 @@ Each sample is one of:
 	flags.IntVar(&f.Samples, "samples", 0, "take only the first `n` samples (default: all)")
 	flags.IntVar(&f.target, "target-class", 0, "ask only whether this `class` can be brought to the top (default: any wrong class)")
 	flags.StringVar(&f.Results, "results", "", "save each row to a CSV `file` as it ends")
+	cli.Writes(cmd, "results", evidence.TableKind)
 	cli.AddResumeFlags(cmd, &f.Resume, &f.Overwrite)
 	flags.StringVar(&f.Counterexamples, "counterexamples", "", "save the counterexamples in a new `folder`, as images and as exact values")
 	flags.StringVar(&f.Suite, "suite", "", "save the queries in a new `folder`, as a VNN-COMP suite")
@@ -79,6 +81,13 @@ Each sample is one of:
 func (f *robustnessFlags) run(cmd *cobra.Command, args []string) error {
 	if err := f.prepare(cmd, args[0]); err != nil {
 		return err
+	}
+	if f.Results != "" {
+		unlock, err := fileio.Lock(f.Results)
+		if err != nil {
+			return err
+		}
+		defer unlock()
 	}
 	if err := f.load(cmd, args[0]); err != nil {
 		return err

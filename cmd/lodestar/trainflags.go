@@ -12,6 +12,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/format/dataset"
 	"github.com/lodestar-verifier/lodestar/format/onnx"
 	"github.com/lodestar-verifier/lodestar/internal/app/cli"
+	"github.com/lodestar-verifier/lodestar/internal/app/kind"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/train"
 )
@@ -32,6 +33,7 @@ const resumeHelp = `If the run is stopped or killed, the same command resumes it
 func (f *trainingFlags) register(cmd *cobra.Command) {
 	flags, o := cmd.Flags(), &f.opts
 	flags.StringVarP(&f.out, "out", "o", "", "the ONNX `file` to write")
+	cli.Writes(cmd, "out", kind.Model)
 	flags.StringVar(&f.checkpoint, "checkpoint", "", "keep the run in `file`, and resume from it if it exists (default: one beside --out, until that is written)")
 	flags.IntVar(&o.BatchSize, "batch", 128, "the most samples in a batch")
 	addLossFlag(cmd, &o.Loss)

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lodestar-verifier/lodestar/internal/app/cli"
+	"github.com/lodestar-verifier/lodestar/internal/app/kind"
 	"github.com/lodestar-verifier/lodestar/internal/app/run"
 )
 
@@ -12,6 +13,7 @@ type treeFlags struct{ from, save string }
 
 func (f *treeFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.save, "save-tree", "", "write the search tree to `file`, to verify a slightly changed model from")
+	cli.Writes(cmd, "save-tree", kind.Tree)
 	cmd.Flags().StringVar(&f.from, "from-tree", "", "start from the search tree in `file`; all of it is checked again")
 }
 

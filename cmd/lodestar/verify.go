@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lodestar-verifier/lodestar/internal/app/cli"
+	"github.com/lodestar-verifier/lodestar/internal/app/kind"
 	"github.com/lodestar-verifier/lodestar/internal/app/report"
 )
 
@@ -39,6 +40,7 @@ The exit status is 0 after a verdict, 1 after an error, and 3 if the verdict is 
 	flags := cmd.Flags()
 	cli.AddSecondsFlag(cmd, &f.Job.Timeout, "timeout", "wall-clock limit on loading and solving (default: none)")
 	flags.StringVar(&f.Job.Proof, "proof", "", "after an unsat, write a certificate for the check command to `file`")
+	cli.Writes(cmd, "proof", kind.Certificate)
 	f.Register(cmd)
 	f.report.register(cmd)
 	f.trees.register(cmd)
@@ -49,9 +51,6 @@ The exit status is 0 after a verdict, 1 after an error, and 3 if the verdict is 
 
 func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
 	if err := f.prepare(cmd, args); err != nil {
-		return err
-	}
-	if err := f.Begin(); err != nil {
 		return err
 	}
 	out := f.Job.Run(cmd.Context())

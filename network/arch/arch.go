@@ -70,6 +70,15 @@ func Parse(text string) (*Architecture, error) {
 	return &a, nil
 }
 
+// String returns the text that [Parse] read, without spaces around its items.
+func (a *Architecture) String() string {
+	items := make([]string, len(a.layers))
+	for i, l := range a.layers {
+		items[i] = l.text
+	}
+	return strings.Join(items, ",")
+}
+
 func (l layer) describe(i int, err error) error {
 	return fmt.Errorf("layer %d (%q) of the architecture: %w", i+1, l.text, err)
 }

@@ -59,9 +59,6 @@ The run belongs to the server. If this command is stopped or killed, the same co
 			if err := v.Prepare(cmd, args); err != nil {
 				return err
 			}
-			if err := v.Begin(); err != nil {
-				return err
-			}
 			if err := f.connect(cmd); err != nil {
 				return err
 			}
@@ -98,10 +95,11 @@ The runs belong to the server. If this command is stopped or killed, add --resum
 		Args:    cli.Arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			list, err := batch.Open(args[0], b.Config)
-			if err == nil {
-				err = f.connect(cmd)
-			}
 			if err != nil {
+				return err
+			}
+			defer list.Close()
+			if err := f.connect(cmd); err != nil {
 				return err
 			}
 			defer f.Client.Close()

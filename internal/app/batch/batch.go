@@ -10,10 +10,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/format/vnnlib"
+	"github.com/lodestar-verifier/lodestar/internal/app/kind"
 	"github.com/lodestar-verifier/lodestar/internal/app/run"
 	"github.com/lodestar-verifier/lodestar/internal/app/shard"
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
@@ -24,8 +24,8 @@ type Config struct {
 	Job             run.Job // the settings of every instance; its Timeout caps theirs
 	Results         string
 	Counterexamples string // a folder; by default, one named after Results
-	// An existing results file is refused, unless it is resumed or overwritten. Resuming keeps its
-	// verdicts and runs the other instances, those that ended in an error among them.
+	// An existing results file is refused, unless it is resumed or overwritten. Resuming keeps the
+	// verdicts that are of the same files and question, and runs the other instances.
 	Resume, Overwrite bool
 	Shard             lodestar.Shard
 	// Start, if set, hands a job to others and returns a way to wait for it. All start before any is awaited.
@@ -37,14 +37,19 @@ type Batch struct {
 	Config
 	Inputs []string // the list, and the files that it names
 	Totals Totals   // of this list's instances so far, resumed ones too
+	// These count the earlier rows that are run again: those of other files or of another question, and
+	// those of which that cannot be told.
+	Stale, Unchecked int
 
 	folder, category string
 	share            shard.Share
 	todo             []*Instance
-	kept             [][]string // the rows that the results file starts with
+	journal          journal
+	hasher           fileio.Hasher
+	unlock           func()
 }
 
-// Open reads a list and any results to resume from. It writes nothing.
+// Open reads a list and any results to resume from. It claims the results file until [Batch.Close].
 func Open(path string, config Config) (*Batch, error) {
 	list, err := readList(path)
 	if err != nil {
@@ -62,32 +67,44 @@ func Open(path string, config Config) (*Batch, error) {
 	if err := fileio.CheckOutput(b.Results, b.Inputs...); err != nil {
 		return nil, err
 	}
-	rows, err := b.earlierRows()
-	if err != nil {
-		return nil, err
-	}
 	b.todo = share(slices.Clone(list), b.Shard)
 	b.Totals.Instances = len(b.todo)
 	b.share = shard.Share{
 		Run: b.category + "/" + filepath.Base(path), Index: b.Shard.Index, Count: b.Shard.Count,
-		Rows: len(b.todo), Total: len(list), Counterexamples: b.Counterexamples,
+		Rows: len(b.todo), Total: len(list), List: digest(list), Counterexamples: b.Counterexamples,
 	}
-	nameWitnesses(b.category, append(list, b.resume(rows)...))
+	if b.unlock, err = fileio.Lock(b.Results); err != nil {
+		return nil, err
+	}
+	if err := b.plan(list); err != nil {
+		b.Close()
+		return nil, err
+	}
 	return b, nil
 }
 
-// earlierRows returns what the results file holds, if that is to be kept.
-func (b *Batch) earlierRows() ([][]string, error) {
-	data, err := shard.Earlier(b.Results, b.Resume, b.Overwrite)
-	if data == nil || err != nil {
-		return nil, err
-	}
-	rows, err := parseResults(data)
+// plan settles what is to be run, and refuses to save that over files of other kinds.
+func (b *Batch) plan(list []*Instance) error {
+	b.journal = journal{path: b.Results, entries: ledger{}}
+	rows, err := b.earlierRows()
 	if err != nil {
-		return nil, fmt.Errorf("cannot resume %s: %w; name the earlier run's file with --results", b.Results, err)
+		return err
 	}
-	return rows, nil
+	others, err := b.resume(rows)
+	if err != nil {
+		return err
+	}
+	nameWitnesses(b.category, append(list, others...))
+	for _, in := range b.todo {
+		if err := kind.Counterexample.Check(filepath.Join(b.Counterexamples, in.witness)); err != nil {
+			return err
+		}
+	}
+	return ledgerKind.Check(ledgerPath(b.Results))
 }
+
+// Close lets other runs have the results file.
+func (b *Batch) Close() { b.unlock() }
 
 // category names a benchmark after its folder, looking past one that only gives the VNN-LIB version.
 func category(folder string) (string, error) {
@@ -96,34 +113,6 @@ func category(folder string) (string, error) {
 		folder = filepath.Dir(folder)
 	}
 	return filepath.Base(folder), err
-}
-
-// resume sets aside the instances that have verdicts, and drops this category's errors, whose rows in
-// the list may since have been mended. Other rows stay; it returns those that have counterexamples.
-func (b *Batch) resume(rows [][]string) (others []*Instance) {
-	type key [preparationColumn]string
-	waiting := map[key][]*Instance{}
-	for _, in := range b.todo {
-		k := key(resultRow(b.category, in, "", 0))
-		waiting[k] = append(waiting[k], in)
-	}
-	done := map[*Instance]bool{}
-	for _, row := range rows {
-		switch same, word := waiting[key(row)], row[wordColumn]; {
-		case word == "error" && row[categoryColumn] == asText(b.category):
-			continue
-		case len(same) > 0:
-			done[same[0]], waiting[key(row)] = true, same[1:]
-			b.Totals.Counts[word]++
-		case word == "sat":
-			other := &Instance{Model: strings.TrimPrefix(row[modelColumn], "'"), Property: strings.TrimPrefix(row[propertyColumn], "'")}
-			other.models, _ = ParseModels(other.Model) // it was read once before
-			others = append(others, other)
-		}
-		b.kept = append(b.kept, row)
-	}
-	b.todo = slices.DeleteFunc(b.todo, func(in *Instance) bool { return done[in] })
-	return others
 }
 
 // Remaining returns the number of instances that Run will verify.
@@ -147,14 +136,10 @@ func (b *Batch) Run(ctx context.Context, report func(*Instance, *run.Outcome)) (
 	if err := shard.Record(b.Results, b.share, b.Resume); err != nil {
 		return err
 	}
-	if err := fileio.WriteCSV(b.Results, b.kept); err != nil {
+	if err := b.journal.open(); err != nil {
 		return err
 	}
-	results, err := os.OpenFile(b.Results, os.O_WRONLY|os.O_APPEND, 0)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, results.Close()) }()
+	defer func() { err = errors.Join(err, b.journal.close()) }()
 	waits := b.start(ctx)
 	for i, in := range b.todo {
 		out := &run.Outcome{Err: in.err, Interrupted: ctx.Err() != nil}
@@ -164,10 +149,7 @@ func (b *Batch) Run(ctx context.Context, report func(*Instance, *run.Outcome)) (
 		if out.Interrupted {
 			return errors.New("interrupted; run the same command with --resume to go on")
 		}
-		if err := b.saveWitness(in, out); err != nil {
-			return err
-		}
-		if _, err := results.Write(fileio.EncodeCSV(resultRow(b.category, in, out.Word(), out.Elapsed))); err != nil {
+		if err := b.save(in, out); err != nil {
 			return err
 		}
 		b.Totals.Counts[out.Word()]++
@@ -183,6 +165,7 @@ func (b *Batch) Run(ctx context.Context, report func(*Instance, *run.Outcome)) (
 // start returns for each remaining instance a way to get its outcome.
 func (b *Batch) start(ctx context.Context) (waits []func(context.Context) *run.Outcome) {
 	for _, in := range b.todo {
+		in.stamps = b.stamps(in)
 		if j := b.job(in); b.Start == nil || in.err != nil || ctx.Err() != nil {
 			waits = append(waits, j.Run)
 		} else {
@@ -192,11 +175,31 @@ func (b *Batch) start(ctx context.Context) (waits []func(context.Context) *run.O
 	return waits
 }
 
-// saveWitness writes the counterexample, if there is one, without the verdict's line. A proof
-// removes one that an earlier run left, which is of a model or a property that has changed.
+// save puts an outcome in the place of the instance's earlier row. An error, as when a file is out of
+// reach, does not replace a verdict that may still hold.
+func (b *Batch) save(in *Instance, out *run.Outcome) error {
+	if in.earlier == unchecked && out.Err != nil {
+		return nil
+	}
+	if err := b.saveWitness(in, out); err != nil {
+		return err
+	}
+	row := resultRow(b.category, in, out.Word(), out.Elapsed)
+	if err := b.journal.add(row, b.entry(in, out, row)); err != nil {
+		return err
+	}
+	if in.earlier == unchecked {
+		b.journal.rows[in.row] = nil
+	}
+	return nil
+}
+
+// saveWitness writes the counterexample, if there is one, without the verdict's line. It removes one that
+// an earlier run left, if a proof or a change shows that to be of other files.
 func (b *Batch) saveWitness(in *Instance, out *run.Outcome) error {
 	path := filepath.Join(b.Counterexamples, in.witness)
-	if _, err := os.Lstat(path); err == nil && out.Word() == "unsat" {
+	outdated := out.Word() == "unsat" || in.earlier == stale && out.Counterexample == nil
+	if _, err := os.Lstat(path); err == nil && outdated {
 		return os.Remove(path)
 	}
 	if out.Counterexample == nil {

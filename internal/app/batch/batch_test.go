@@ -77,6 +77,7 @@ func TestResumeAfterInterruption(t *testing.T) {
 			t.Fatalf("error %v with %d instances left", err, remaining)
 		}
 		cancel()
+		b.Close()
 		saved, _ := os.ReadFile(config.Results)
 		if text := string(saved); !strings.HasPrefix(text, foreign) || strings.Count(text, ",unsat,") != 4-remaining || strings.Contains(text, "torn") {
 			t.Fatalf("the results are:\n%s", text)
@@ -99,6 +100,7 @@ func TestRunsThatShareAResultsFile(t *testing.T) {
 			t.Fatal(err)
 		}
 		_ = b.Run(t.Context(), func(*Instance, *run.Outcome) {}) // the rows tell
+		b.Close()
 		saved, _ := os.ReadFile(results)
 		files, _ := os.ReadDir(b.Counterexamples)
 		return string(saved), len(files)

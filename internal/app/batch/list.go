@@ -25,6 +25,10 @@ type Instance struct {
 	timeout time.Duration
 	err     error  // what is wrong with the row
 	witness string // the name of its counterexample's file
+
+	stamps  map[string]fileio.Stamp // of its files when the run began
+	earlier standing                // of its row in a file that is resumed; foreign if it has none
+	row     int                     // the place of that row in the journal
 }
 
 // readList reads the rows "model, property, seconds". A bad row becomes an instance with an error.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lodestar-verifier/lodestar/internal/app/kind"
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
 )
 
@@ -21,6 +22,14 @@ const (
 	secondsColumn
 	columns
 )
+
+// ResultsKind is that of a results file, from any verifier.
+var ResultsKind = kind.Kind{Name: "a batch's results file", Is: func(text []byte) bool {
+	cells, _ := fileio.NewCSVReader(text).Read()
+	_, named := header(trim(cells))
+	_, err := parseResult(trim(cells), nil, true)
+	return named || err == nil
+}}
 
 // Words returns the results that a row can have: the two verdicts first.
 func Words() []string { return []string{"unsat", "sat", "unknown", "timeout", "error"} }

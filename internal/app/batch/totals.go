@@ -12,6 +12,8 @@ type Totals struct {
 	Instances int            `json:"instances"` // those without a row too
 	Results   string         `json:"results"`
 	Counts    map[string]int `json:"counts"` // of each of Words
+	// Unchecked counts the merged verdicts that came without a record of their files.
+	Unchecked int `json:"unchecked,omitempty"`
 }
 
 func newTotals(results string) Totals {

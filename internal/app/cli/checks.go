@@ -5,9 +5,7 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
-	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
 	"github.com/lodestar-verifier/lodestar/internal/base/words"
 )
 
@@ -71,26 +69,4 @@ func beforeRun(cmd *cobra.Command, check func() error) {
 		}
 		return nil
 	}
-}
-
-// CheckOutputs refuses a file that one of the flags names, if it cannot be written, is one of the
-// inputs, or is named twice.
-func CheckOutputs(cmd *cobra.Command, inputs []string, flags ...string) error {
-	var earlier []*pflag.Flag
-	for _, name := range flags {
-		f := cmd.Flag(name)
-		if f.Value.String() == "" {
-			continue
-		}
-		if err := fileio.CheckOutput(f.Value.String(), inputs...); err != nil {
-			return fmt.Errorf("--%s: %w", name, err)
-		}
-		for _, other := range earlier {
-			if fileio.Same(other.Value.String(), f.Value.String()) {
-				return fmt.Errorf("--%s and --%s name one file, %s; give each its own", other.Name, name, f.Value)
-			}
-		}
-		earlier = append(earlier, f)
-	}
-	return nil
 }

@@ -3,11 +3,11 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/lodestar-verifier/lodestar/format/vnnlib"
+	"github.com/lodestar-verifier/lodestar/internal/app/kind"
 	"github.com/lodestar-verifier/lodestar/internal/app/run"
 )
 
@@ -27,6 +27,8 @@ type Verify struct {
 func (f *Verify) Register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.result, "result", "", "write the verdict and any counterexample to `file`, as VNN-COMP does")
+	Writes(cmd, "result", kind.Result)
+	retractOnMisuse(cmd)
 	f.printer.Register(cmd)
 	AddChoiceFlag(cmd, &f.expect, "expect", "exit with status 3 unless this is the `verdict`: sat or unsat", "sat", "unsat")
 	f.networks.Register(cmd)
@@ -34,22 +36,16 @@ func (f *Verify) Register(cmd *cobra.Command) {
 	AcceptAliases(cmd, map[string]string{"assignments": "serialise-assignments", "serialize-assignments": "serialise-assignments"})
 }
 
-// Prepare names the job's files, and refuses what would only fail after the run. The command may have
-// more flags that name outputs.
+// Prepare takes any earlier verdict out of the result file, names the job's files, and refuses what would
+// only fail after the run. The command may have more flags that name outputs.
 func (f *Verify) Prepare(cmd *cobra.Command, args []string, outputs ...string) error {
+	if err := retract(f.result); err != nil {
+		return fmt.Errorf("--result: %w", err)
+	}
 	if err := f.networks.NameFiles(&f.Job, args); err != nil {
 		return err
 	}
 	return CheckOutputs(cmd, f.Job.Files(), append(outputs, "result")...)
-}
-
-// Begin makes an earlier run's result file say "error", so that its verdict cannot pass for that of a
-// run that is killed.
-func (f *Verify) Begin() error {
-	if old, err := os.Lstat(f.result); err != nil || !old.Mode().IsRegular() || old.Size() == 0 {
-		return nil
-	}
-	return (&run.Outcome{Err: errors.New("unfinished")}).WriteResult(f.result)
 }
 
 // Finish saves and prints an outcome. Unless that is an error, it then calls more, to save the rest.
@@ -59,10 +55,10 @@ func (f *Verify) Finish(cmd *cobra.Command, out *run.Outcome, more func() error)
 		failed = out.WriteResult(f.result)
 	}
 	if out.Err != nil {
-		return out.Err
+		return errors.Join(out.Err, failed)
 	}
 	if f.assignments != "" && out.Counterexample != nil {
-		failed = errors.Join(failed, out.WriteTensors(f.assignments))
+		failed = errors.Join(failed, out.WriteTensors(f.assignments, f.Job.Files()))
 	}
 	printed := f.print(cmd, out, failed == nil)
 	if err := errors.Join(failed, out.Unsaved, printed, more()); err != nil {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/lodestar-verifier/lodestar"
+	"github.com/lodestar-verifier/lodestar/internal/app/kind"
 	"github.com/lodestar-verifier/lodestar/internal/app/shard"
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
 	"github.com/lodestar-verifier/lodestar/internal/base/words"
@@ -19,6 +20,9 @@ import (
 // Merge writes the rows of several tables to one, in order, and adds the tables to u. It refuses tables
 // that have a sample in common, or that are of different studies.
 func Merge(to string, paths []string, u *shard.Union) (Totals, error) {
+	if err := TableKind.Check(to); err != nil {
+		return Totals{}, err
+	}
 	var merged lodestar.RobustnessReport
 	sources := map[int]string{}
 	for _, path := range paths {
@@ -67,6 +71,11 @@ func (t Totals) String() string {
 	return fmt.Sprintf("%s of %s in %s: %.2f%% clean, %.2f%% attacked and %.2f%% certified accuracy",
 		words.Whole(t.Samples), words.Count(t.Samples+t.Missing, "sample"), t.Results, 100*t.Clean, 100*t.Attacked, 100*t.Certified)
 }
+
+// TableKind is that of the table of a [Log].
+var TableKind = kind.Kind{Name: "a table of robustness results", Is: func(text []byte) bool {
+	return skipHeader(fileio.NewCSVReader(text))
+}}
 
 // IsTable reports whether a file starts as a table of a [Log] does.
 func IsTable(path string) bool {

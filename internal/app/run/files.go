@@ -2,6 +2,7 @@ package run
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/format/onnx"
 	"github.com/lodestar-verifier/lodestar/format/vnnlib"
+	"github.com/lodestar-verifier/lodestar/internal/app/kind"
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
 	"github.com/lodestar-verifier/lodestar/network"
 )
@@ -24,7 +26,8 @@ func (o *Outcome) WriteResult(path string) error {
 }
 
 // WriteTensors saves each tensor of the counterexample in folder, as an ONNX TensorProto in NAME.pb.
-func (o *Outcome) WriteTensors(folder string) error {
+// It replaces only tensors, and none of the inputs.
+func (o *Outcome) WriteTensors(folder string, inputs []string) error {
 	if err := os.MkdirAll(folder, 0o777); err != nil {
 		return err
 	}
@@ -38,7 +41,11 @@ func (o *Outcome) WriteTensors(folder string) error {
 			elem = network.Float64 // the model casts to a wider type on the way
 		}
 		data := onnx.EncodeTensor(t.Name, elem, network.NewTensor(elem, t.Shape, values))
-		if err := fileio.WriteFile(filepath.Join(folder, name), data); err != nil {
+		path := filepath.Join(folder, name)
+		if err := cmp.Or(fileio.CheckOutput(path, inputs...), kind.Tensor.Check(path)); err != nil {
+			return err
+		}
+		if err := fileio.WriteFile(path, data); err != nil {
 			return err
 		}
 	}

@@ -3,6 +3,7 @@
 package shard
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lodestar-verifier/lodestar/internal/app/kind"
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
 )
 
@@ -22,6 +24,8 @@ type Share struct {
 	Count int    `json:"count"` // of the shards; 0 if the run is whole
 	Rows  int    `json:"rows"`
 	Total int    `json:"total"` // the rows of all shards
+	// List is a hash of the instances that a batch's list names.
+	List string `json:"list,omitempty"`
 	// Question is a hash of what a robustness run asks.
 	Question string `json:"question,omitempty"`
 	// These are folders, or empty. A note has their paths from the note's own folder.
@@ -44,6 +48,10 @@ type note struct {
 }
 
 const version = 1
+
+var noteKind = kind.Kind{Name: "a note on shards", Is: func(text []byte) bool {
+	return bytes.HasPrefix(text, []byte("{")) && bytes.Contains(text, []byte(`"shares"`))
+}}
 
 // NotePath returns the place of the note that goes with a results file.
 func NotePath(results string) string { return strings.TrimSuffix(results, ".gz") + ".shard" }
@@ -98,18 +106,22 @@ func Read(results string) ([]Share, error) {
 // write replaces the note, or removes it if there are no shares.
 func write(results string, shares []Share) error {
 	path := NotePath(results)
+	foreign := noteKind.Check(path)
 	if len(shares) == 0 {
-		if _, err := os.Lstat(path); err != nil {
+		if _, err := os.Lstat(path); err != nil || foreign != nil {
 			return nil
 		}
 		return os.Remove(path)
+	}
+	if foreign != nil {
+		return foreign
 	}
 	if fileio.IsStream(results) {
 		return nil
 	}
 	n := note{version, slices.Clone(shares)}
 	for i := range shares {
-		n.Shares[i].rewriteFolders(func(folder string) string { return relative(filepath.Dir(path), folder) })
+		n.Shares[i].rewriteFolders(func(folder string) string { return Relative(filepath.Dir(path), folder) })
 	}
 	data, err := json.Marshal(n)
 	if err != nil {
@@ -118,8 +130,8 @@ func write(results string, shares []Share) error {
 	return fileio.WriteFile(path, append(data, '\n'))
 }
 
-// relative returns the way from a folder to a path, or the whole path if there is none.
-func relative(folder, path string) string {
+// Relative returns the way from a folder to a path, or the whole path if there is none.
+func Relative(folder, path string) string {
 	folder, _ = filepath.Abs(folder)
 	path, _ = filepath.Abs(path)
 	if way, err := filepath.Rel(folder, path); err == nil {

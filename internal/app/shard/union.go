@@ -69,8 +69,7 @@ func (u *Union) OneQuestion() bool {
 // Missing returns how many rows of those runs the files lack, and if any, an error that tells where.
 func (u *Union) Missing() (rows int, _ error) {
 	rows, remarks := u.short, slices.Clone(u.unfinished)
-	for _, run := range u.Runs() {
-		shares := slices.DeleteFunc(slices.Clone(u.shares), func(s Share) bool { return s.Run != run })
+	for _, shares := range u.byList() {
 		lacking, present := 0, map[[2]int]bool{}
 		for _, s := range shares {
 			lacking = max(lacking, s.Total)
@@ -81,13 +80,37 @@ func (u *Union) Missing() (rows int, _ error) {
 			}
 		}
 		if lacking > 0 {
-			rows, remarks = rows+lacking, append(remarks, fmt.Sprintf("%s lacks %s", run, absent(present, shares[0].Count)))
+			rows, remarks = rows+lacking, append(remarks, fmt.Sprintf("%s lacks %s", shares[0].Run, absent(present, shares[0].Count)))
 		}
 	}
 	if rows == 0 {
 		return 0, nil
 	}
 	return rows, fmt.Errorf("the results are not complete: %s; finish those shards and merge again", strings.Join(remarks, ", and "))
+}
+
+// byList groups the shares by run. Lists of one name that name different instances are different runs,
+// and a share that does not tell its list goes with each.
+func (u *Union) byList() (groups [][]Share) {
+	for _, run := range u.Runs() {
+		shares := slices.DeleteFunc(slices.Clone(u.shares), func(s Share) bool { return s.Run != run })
+		var lists []string
+		for _, s := range shares {
+			if s.List != "" && !slices.Contains(lists, s.List) {
+				lists = append(lists, s.List)
+			}
+		}
+		if len(lists) <= 1 {
+			groups = append(groups, shares)
+			continue
+		}
+		for i, list := range lists {
+			group := slices.DeleteFunc(slices.Clone(shares), func(s Share) bool { return s.List != "" && s.List != list })
+			group[0].Run = fmt.Sprintf("list %d of the %d called %s", i+1, len(lists), run)
+			groups = append(groups, group)
+		}
+	}
+	return groups
 }
 
 // absent names the first few of count shards that are not present.
