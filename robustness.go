@@ -167,9 +167,9 @@ func (r *RobustnessReport) checkLimits() error {
 		return nil
 	}
 	for index := range r.data.Len() {
-		center := r.data.Input(index)
+		center := r.data.InputFor(r.net.Type, index)
 		err := r.net.Limits.Check(func(i int) (lower, upper float64) {
-			lower, upper = float64(center[i])-r.Epsilon, float64(center[i])+r.Epsilon
+			lower, upper = center[i]-r.Epsilon, center[i]+r.Epsilon
 			if r.data.Image {
 				return max(lower, 0), min(upper, 1)
 			}
@@ -185,7 +185,8 @@ func (r *RobustnessReport) checkLimits() error {
 // Property returns the question about a sample of the data set at some epsilon.
 func (r *RobustnessReport) Property(index int, epsilon float64) property.Robustness {
 	p := property.Robustness{Radius: epsilon, Label: r.data.Labels[index], Classes: r.net.Outputs()}
-	if p.Center = (network.Tensor{F32: r.data.Input(index)}).Float64s(); r.data.Image {
+	p.Center = r.data.InputFor(r.net.Type, index)
+	if r.data.Image {
 		p.Max = 1
 	}
 	if r.target != nil {

@@ -82,7 +82,7 @@ func infer(ctx context.Context, net *network.Network, v network.Value, data *dat
 	team := parallel.NewTeam(threads(cores))
 	defer team.Close()
 	reference := func(sample int) []float64 {
-		return net.EvalValues(network.Tensor{F32: data.Input(sample)}.Float64s(), v)
+		return net.EvalValues(data.InputFor(net.Type, sample), v)
 	}
 	var m *machine[float32]
 	if fast {

@@ -48,6 +48,7 @@ type task struct {
 	*dataset.Set
 	loss   Loss
 	scores network.Value // the tensor that the loss reads
+	wide   bool          // the network takes its targets from Targets64
 }
 
 func newTask(net *network.Network, data *dataset.Set, loss Loss) (t task, err error) {
@@ -58,6 +59,7 @@ func newTask(net *network.Network, data *dataset.Set, loss Loss) (t task, err er
 		return t, err
 	}
 	t.scores = net.Out[0]
+	t.wide = net.Type == network.Float64 && data.Targets64 != nil
 	if t.loss, err = chooseLoss(loss, data, net.Outputs()); t.loss == CrossEntropy {
 		if logits, ok := net.Logits(); ok {
 			t.scores = logits
@@ -94,14 +96,23 @@ func (t task) judge(y []float64, sample int) (loss, correct float64) {
 		return crossEntropy(y, t.Labels[sample])
 	}
 	n := float64(len(y))
-	for j, target := range t.Target(sample) {
-		if miss := y[j] - float64(target); t.loss == SquaredError {
+	for j := range y {
+		miss := y[j] - t.target(sample, j)
+		if t.loss == SquaredError {
 			loss, y[j] = loss+miss*miss/n, 2*miss/n
 		} else {
 			loss, y[j] = loss+math.Abs(miss)/n, sign(miss)/n
 		}
 	}
 	return loss, 0
+}
+
+// target returns what output j should be for a sample.
+func (t task) target(sample, j int) float64 {
+	if t.wide {
+		return t.Targets64[sample*t.TargetSize+j]
+	}
+	return float64(t.Target(sample)[j])
 }
 
 // negligible is a probability that counts as zero, so that gradients do not become subnormal and slow.
@@ -128,7 +139,7 @@ func crossEntropy(y []float64, label int) (loss, correct float64) {
 
 // worse returns the direction in which the loss of output j rises most from y.
 func (t task) worse(y float64, j, sample int) float64 {
-	if t.loss == CrossEntropy && j == t.Labels[sample] || t.loss != CrossEntropy && y < float64(t.Target(sample)[j]) {
+	if t.loss == CrossEntropy && j == t.Labels[sample] || t.loss != CrossEntropy && y < t.target(sample, j) {
 		return -1
 	}
 	return 1

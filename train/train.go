@@ -49,8 +49,9 @@ type Progress struct {
 	Finished               bool // the epoch is complete
 }
 
-// Train returns net with new parameters, fitted to data. If ctx ends first, it returns the cause,
-// and once an epoch has ended, also a result with the best epoch so far or, if there is none, the latest weights.
+// Train returns net with new parameters, fitted to data, and with the data's scaling in its Names.
+// If ctx ends first, it returns the cause, and once an epoch has ended, also a result with the best
+// epoch so far or, if there is none, the latest weights.
 func Train(ctx context.Context, net *network.Network, data *dataset.Set, opts Options) (*Result, error) {
 	opts, err := opts.filled()
 	if err != nil {
@@ -77,6 +78,7 @@ func Train(ctx context.Context, net *network.Network, data *dataset.Set, opts Op
 		result.Best, r.best = len(r.History), r.values
 	}
 	result.Network = r.export(r.best)
+	result.Network.Names.Pixels = data.Names().Pixels
 	return result, err
 }
 

@@ -100,6 +100,8 @@ func loadScaled(cmd *cobra.Command, model string, read format.ModelOptions, scal
 	if net, err = train.Normalize(net, scale); err != nil {
 		return nil, nil, err
 	}
+	from.opts.Model = net
+	from.opts.Unperturbed = cmd.Flags().Lookup("eps") == nil // a command without it moves no sample
 	data, err := dataset.ReadTest(from.path, from.opts)
 	if err != nil {
 		return nil, nil, err
@@ -119,6 +121,12 @@ func addTableFlags(cmd *cobra.Command, opts *dataset.Options) {
 		opts.Decimal = text[0]
 		return nil
 	})
+	cli.AddChoiceFlag(cmd, &opts.Header, "header",
+		"yes or no: whether a table's first row is a header, where it holds numbers such as 0,1,2",
+		dataset.WithHeader, dataset.NoHeader)
+	cli.AddChoiceFlag(cmd, &opts.Pixels, "pixels",
+		"255 or 1 if a table or an array holds pixels up to that number, or none (default: as in the model's training)",
+		dataset.BytePixels, dataset.UnitPixels, dataset.NoPixels)
 	flags.Func("shape", "the `shape` of one sample as stored, such as 32,32,3", func(text string) (err error) {
 		opts.Shape, err = parseShape(text)
 		return err

@@ -53,11 +53,10 @@ func (f *pruneFlags) run(cmd *cobra.Command, args []string) error {
 	if err := f.prune.Validate(); err != nil {
 		return err
 	}
-	data, test, err := f.load(cmd, args)
-	if err != nil {
+	if err := f.prepare(cmd, args); err != nil {
 		return err
 	}
-	net, err := f.model(cmd, args[0], data, test)
+	net, data, test, err := f.loadModel(cmd, args[0])
 	if err != nil {
 		return err
 	}

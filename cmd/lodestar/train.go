@@ -31,6 +31,7 @@ func newTrainCommand() *cobra.Command {
 		Long: `Train a classifier or a regression, and save the epoch that did best on the validation samples.
 
 The saved model takes the data as it is read, with pixels in [0, 1]: any normalisation is inside it.
+It records --pixels, so that later commands read tables and arrays in the same way.
 If the data set has a test part, the model is scored on it.
 
 ` + resumeHelp,
@@ -64,11 +65,18 @@ func (f *trainFlags) run(cmd *cobra.Command, args []string) error {
 	if err := f.opts.Validate(); err != nil {
 		return err
 	}
-	data, test, err := f.load(cmd, args, "report")
+	if err := f.prepare(cmd, args, "report"); err != nil {
+		return err
+	}
+	net, data, test, err := f.start(cmd, args)
 	if err != nil {
 		return err
 	}
-	net, err := f.network(cmd, args, data, test)
+	if f.standardize {
+		net, err = train.Standardize(net, data)
+	} else {
+		net, err = train.Normalize(net, f.scale)
+	}
 	if err != nil {
 		return err
 	}
@@ -80,20 +88,22 @@ func (f *trainFlags) run(cmd *cobra.Command, args []string) error {
 	return f.print(cmd, result, data, test)
 }
 
-// network returns what is to be trained, with its normalisation.
-func (f *trainFlags) network(cmd *cobra.Command, args []string, data, test *dataset.Set) (net *network.Network, err error) {
+// start returns the network that is to be trained, without its normalisation, and the data.
+func (f *trainFlags) start(cmd *cobra.Command, args []string) (
+	net *network.Network, data, test *dataset.Set, err error,
+) {
 	if len(args) > 0 {
-		net, err = f.model(cmd, args[0], data, test)
-	} else if net, err = f.fresh(cmd, data); !cmd.Flags().Changed("standardize") {
+		return f.loadModel(cmd, args[0])
+	}
+	data, test, err = f.load(nil)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	if !cmd.Flags().Changed("standardize") {
 		f.standardize = !data.Image && f.scale.Mean == nil && f.scale.Std == nil
 	}
-	if err != nil {
-		return nil, err
-	}
-	if f.standardize {
-		return train.Standardize(net, data)
-	}
-	return train.Normalize(net, f.scale)
+	net, err = f.fresh(cmd, data)
+	return net, data, test, err
 }
 
 func (f *trainFlags) fresh(cmd *cobra.Command, data *dataset.Set) (*network.Network, error) {
@@ -101,6 +111,10 @@ func (f *trainFlags) fresh(cmd *cobra.Command, data *dataset.Set) (*network.Netw
 	shape := append(network.Shape{1}, data.Shape...)
 	if f.read.InputShapes != nil {
 		shape = f.read.InputShapes[0]
+	} else if s := data.Shape; len(s) == 3 && !isChannels(s[0]) && isChannels(s[2]) {
+		return nil, fmt.Errorf("%s: its samples have shape %v, whose last axis may be channels; "+
+			"give --input-shape 1,%d,%d,%d if it is, or --input-shape 1,%[4]d,%[5]d,%[3]d if not",
+			f.data.path, s, s[2], s[0], s[1])
 	}
 	net, err := f.read.Layers.Build(shape, arch.Fresh(f.opts.Seed))
 	if err != nil {
@@ -108,6 +122,8 @@ func (f *trainFlags) fresh(cmd *cobra.Command, data *dataset.Set) (*network.Netw
 	}
 	return train.RescaleOutput(net, data, f.opts.Loss)
 }
+
+func isChannels(size int) bool { return size == 1 || size == 3 }
 
 func (f *trainFlags) print(cmd *cobra.Command, result *train.Result, data, test *dataset.Set) (err error) {
 	summary := struct {

@@ -57,36 +57,51 @@ func (f *trainingFlags) register(cmd *cobra.Command) {
 	cli.AcceptAliases(cmd, map[string]string{"lr": "rate", "batch-size": "batch", "epsilon": "eps", "optimiser": "optimizer", "standardise": "standardize", "output": "out"})
 }
 
-// load checks the paths of the outputs, some of which more flags may name. It opens the checkpoint, and
-// reads the data if there is any.
-func (f *trainingFlags) load(cmd *cobra.Command, models []string, outputs ...string) (data, test *dataset.Set, err error) {
+// prepare checks the paths of the outputs, some of which more flags may name, and opens the checkpoint.
+func (f *trainingFlags) prepare(cmd *cobra.Command, models []string, outputs ...string) error {
 	if strings.EqualFold(filepath.Ext(f.checkpoint), ".onnx") {
-		return nil, nil, errors.New("a checkpoint is not a model; give it a name of its own, such as run.ckpt")
+		return errors.New("a checkpoint is not a model; give it a name of its own, such as run.ckpt")
 	}
 	if err := cmp.Or(checkModelName(f.out), cli.CheckOutputs(cmd, append(models, f.data.path), append(outputs, "out", "checkpoint")...)); err != nil {
-		return nil, nil, err
+		return err
 	}
-	if err := f.openCheckpoint(cmd); err != nil || f.data.path == "" {
-		return nil, nil, err
+	return f.openCheckpoint(cmd)
+}
+
+// load reads the data, if there is any, for a model or, if that is nil, for a new network.
+func (f *trainingFlags) load(net *network.Network) (data, test *dataset.Set, err error) {
+	if f.data.path == "" {
+		return nil, nil, nil
 	}
+	f.data.opts.Model = net
 	if data, test, err = dataset.Read(f.data.path, f.data.opts); err != nil {
 		return nil, nil, err
 	}
 	return data, test, checkEpsilon(f.opts.Epsilon, data)
 }
 
-// model reads the model that is to be trained further on data.
-func (f *trainingFlags) model(cmd *cobra.Command, path string, data, test *dataset.Set) (*network.Network, error) {
-	net, err := format.ReadModel(path, f.read)
+// loadModel reads a model that is to be trained further, and the data for it.
+func (f *trainingFlags) loadModel(cmd *cobra.Command, path string) (
+	net *network.Network, data, test *dataset.Set, err error,
+) {
+	net, err = format.ReadModel(path, f.read)
 	if err != nil {
-		return nil, err
+		return nil, nil, nil, err
 	}
-	return net, f.data.match(cmd, net, data, test)
+	data, test, err = f.load(net)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	return net, data, test, f.data.match(cmd, net, data, test)
 }
 
-// writeModel saves a model, with the names of the data that it was trained on. Where that has none, the model keeps its own.
+// writeModel saves a model, with the scaling and the names of the data that it was trained on. Where that has
+// no names, the model keeps its own.
 func writeModel(path string, net *network.Network, data *dataset.Set) error {
 	named := *net
+	if data != nil {
+		named.Names.Pixels = data.Names().Pixels
+	}
 	if data != nil && data.Names().Columns != nil {
 		named.Names.Columns = data.Names().Columns
 	}

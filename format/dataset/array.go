@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -19,6 +20,7 @@ type array struct {
 	width   int  // bytes in an element
 	order   binary.ByteOrder
 	fortran bool // the first index changes fastest
+	images  bool // the format says that it holds images, a byte to a pixel
 	data    []byte
 }
 
@@ -41,39 +43,38 @@ func (a *array) check() error {
 	case n > MaxValues:
 		return errTooLarge
 	case n*a.width != len(a.data):
-		return fmt.Errorf("its header promises %d bytes (shape %v), but %d follow; it is cut short or damaged", n*a.width, a.shape, len(a.data))
+		return fmt.Errorf("its header promises %d bytes (shape %v), but %d follow; it is cut short or damaged",
+			n*a.width, a.shape, len(a.data))
 	}
 	return nil
 }
 
 func (a *array) isText() bool { return a.kind == 'U' || a.kind == 'S' }
 
-// numbers returns the elements in row-major order. With pixels set, the elements must be bytes,
-// and are scaled to [0, 1].
-func (a *array) numbers(pixels bool) ([]float32, error) {
+// numbers returns the elements in row-major order.
+func (a *array) numbers() (vector, error) {
 	if a.isText() {
-		return nil, errors.New("it holds text where numbers are needed")
+		return vector{}, errors.New("it holds text where numbers are needed")
 	}
-	values := make([]float32, len(a.data)/a.width)
-	if pixels {
-		scaleBytes(values, a.data)
-	} else {
-		for i := range values {
-			if values[i] = a.element(i); !roundoff.Finite(values[i]) {
-				return nil, fmt.Errorf("element %d is %v; remove or fill in the missing values", i, values[i])
-			}
+	n := len(a.data) / a.width
+	values := vector{single: make([]float32, 0, n)}
+	for i := range n {
+		x := a.element(i)
+		if !roundoff.Finite(float32(x)) {
+			return vector{}, fmt.Errorf("element %d is %v; remove or fill in the missing values", i, float32(x))
 		}
+		values.add(x)
 	}
 	if a.fortran {
 		// Reverse the axes: bring the last one to the front, then the last of the rest, and so on.
 		for axis, d := range a.shape[:len(a.shape)-1] {
-			transposeEach(values, product(a.shape[axis+1:]), d)
+			values.transpose(product(a.shape[axis+1:]), d)
 		}
 	}
 	return values, nil
 }
 
-func (a *array) element(i int) float32 {
+func (a *array) element(i int) float64 {
 	var bits uint64
 	switch b := a.data[i*a.width:]; a.width {
 	case 1:
@@ -87,15 +88,15 @@ func (a *array) element(i int) float32 {
 	}
 	switch spare := 64 - 8*a.width; {
 	case a.kind == 'u':
-		return float32(bits)
+		return float64(bits)
 	case a.kind == 'i':
-		return float32(int64(bits<<spare) >> spare)
+		return float64(int64(bits<<spare) >> spare)
 	case a.width == 2:
-		return float16.Frombits(uint16(bits)).Float32()
+		return float64(float16.Frombits(uint16(bits)).Float32())
 	case a.width == 4:
-		return math.Float32frombits(uint32(bits))
+		return float64(math.Float32frombits(uint32(bits)))
 	}
-	return float32(math.Float64frombits(bits))
+	return math.Float64frombits(bits)
 }
 
 // text returns element i of an array of strings, which are padded with zeros.
@@ -120,21 +121,29 @@ func (a *array) text(i int) string {
 
 // samples returns the set whose inputs are the rows of a.
 func (a *array) samples(opts Options) (*Set, error) {
-	set := &Set{Shape: slices.Clone(a.shape[1:])}
-	if len(set.Shape) == 0 {
-		set.Shape = []int{1}
+	shape := slices.Clone(a.shape[1:])
+	if len(shape) == 0 {
+		shape = []int{1}
 	}
-	pixels := a.kind == 'u' && a.width == 1 && slices.ContainsFunc(a.data, func(b byte) bool { return b > 1 })
-	if opts.Shape != nil {
-		pixels = pixels && looksLikeImage(opts.Shape, true)
-	} else {
-		pixels = pixels && looksLikeImage(set.Shape, false)
+	if a.images && (opts.Pixels == "" || opts.Pixels == BytePixels) {
+		return a.pictures(shape, opts)
 	}
-	var err error
-	if set.Inputs, err = a.numbers(pixels); err != nil {
+	inputs, err := a.numbers()
+	if err != nil {
 		return nil, err
 	}
-	return set, set.arrange(opts.Shape, pixels)
+	set := numberSet(shape, inputs)
+	return set, set.interpret(opts)
+}
+
+// pictures is samples for an array that holds images.
+func (a *array) pictures(shape []int, opts Options) (*Set, error) {
+	set := imageSet(shape, make([]float32, len(a.data)))
+	if err := cmp.Or(checkImageFormat(opts), set.reshape(opts.Shape)); err != nil {
+		return nil, err
+	}
+	scaleBytes(set.Inputs, a.data)
+	return set, set.layOutImage(opts)
 }
 
 // label gives set the rows of a as its targets.
@@ -150,7 +159,7 @@ func (a *array) label(set *Set) error {
 		}
 		return names.label(set)
 	}
-	targets, err := a.numbers(false)
+	targets, err := a.numbers()
 	if err == nil {
 		set.setTargets(targets, size)
 	}

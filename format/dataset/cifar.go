@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -18,7 +19,7 @@ func cifarSource(paths []string, p part) source {
 	if len(paths) > 1 {
 		s.path = dir
 	}
-	s.read = func(Options) (*Set, error) {
+	s.read = func(opts Options) (*Set, error) {
 		var all []byte
 		for _, path := range paths {
 			data, err := fileio.ReadFile(path)
@@ -28,11 +29,12 @@ func cifarSource(paths []string, p part) source {
 			if err != nil {
 				return nil, inFile(path, err)
 			}
-			if all = append(all, data...); len(all) > MaxValues {
+			all = append(all, data...)
+			if len(all) > MaxValues {
 				return nil, errTooLarge
 			}
 		}
-		return parseCIFAR(all, dir)
+		return parseCIFAR(all, dir, opts)
 	}
 	return s
 }
@@ -49,24 +51,24 @@ func cifarRecord(data []byte) (int, error) {
 	case len(data)%(cifarPixels+2) == 0:
 		return cifarPixels + 2, nil
 	}
-	return 0, fmt.Errorf("its %d bytes are not a whole number of CIFAR records of %d bytes; it is cut short, or of another format",
-		len(data), cifarPixels+1)
+	return 0, fmt.Errorf("its %d bytes are not a whole number of CIFAR records of %d bytes; "+
+		"it is cut short, or of another format", len(data), cifarPixels+1)
 }
 
 // parseCIFAR reads binary records, and the class names that CIFAR keeps beside them in dir.
-func parseCIFAR(data []byte, dir string) (*Set, error) {
+func parseCIFAR(data []byte, dir string, opts Options) (*Set, error) {
 	record, err := cifarRecord(data)
-	if err != nil {
+	if err := cmp.Or(err, checkImageFormat(opts)); err != nil {
 		return nil, err
 	}
 	labels := make([]float32, len(data)/record)
-	set := &Set{Shape: []int{3, 32, 32}, Image: true, Inputs: make([]float32, len(labels)*cifarPixels)}
+	set := imageSet([]int{3, 32, 32}, make([]float32, len(labels)*cifarPixels))
 	for i := range labels {
 		pixels := (i+1)*record - cifarPixels
 		labels[i] = float32(data[pixels-1])
 		scaleBytes(set.Input(i), data[pixels:pixels+cifarPixels])
 	}
-	set.setTargets(labels, 1)
+	set.setTargets(vector{single: labels}, 1)
 	for _, name := range []string{"batches.meta.txt", "fine_label_names.txt"} {
 		text, _ := os.ReadFile(filepath.Join(dir, name)) // the names are optional
 		if names := strings.Fields(string(text)); len(names) >= set.ClassCount() {

@@ -33,7 +33,8 @@ func (n *namer) add(name string) {
 // label gives set the classes, in alphabetical order.
 func (n *namer) label(set *Set) error {
 	if len(n.names) > MaxClasses {
-		return fmt.Errorf("the labels name %d classes, and the limit is %d; are they the right ones?", len(n.names), MaxClasses)
+		return fmt.Errorf("the labels name %d classes, and the limit is %d; are they the right ones?",
+			len(n.names), MaxClasses)
 	}
 	spellings := map[string]string{}
 	for _, name := range n.names {
@@ -43,7 +44,8 @@ func (n *namer) label(set *Set) error {
 			key = strings.ToLower(strings.TrimRight(norm.NFKC.String(name), "."))
 		}
 		if other, ok := spellings[key]; ok && other != name {
-			return fmt.Errorf("the classes %.40q and %.40q look like one; spell them alike, or less alike", other, name)
+			return fmt.Errorf("the classes %.40q and %.40q look like one; spell them alike, or less alike",
+				other, name)
 		}
 		spellings[key] = name
 	}

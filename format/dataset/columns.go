@@ -46,21 +46,25 @@ func chooseColumns(names []string, usual func() int, opts Options) (columns, err
 		inputs = slices.Delete(inputs, i, i+1)
 	}
 	if len(inputs) == 0 {
-		return columns{}, errors.New("no column is left for the inputs; a table needs inputs and a target, with commas, semicolons, tabs or spaces between them")
+		return columns{}, errors.New("no column is left for the inputs; a table needs inputs and a target, " +
+			"with commas, semicolons, tabs or spaces between them")
 	}
 	return columns{inputs, targets}, nil
 }
 
 // defaultTarget returns the position of the target among candidates.
 func defaultTarget(names []string, candidates []int, usual func() int) int {
+	find := func(name string) int {
+		return slices.IndexFunc(candidates, func(c int) bool { return strings.EqualFold(names[c], name) })
+	}
 	for _, name := range []string{"label", "labels", "class", "target"} {
-		if i := slices.IndexFunc(candidates, func(c int) bool { return strings.EqualFold(names[c], name) }); i >= 0 {
+		if i := find(name); i >= 0 {
 			return i
 		}
 	}
 	// A y beside an x is as likely a coordinate as a target.
-	if i := slices.IndexFunc(candidates, func(c int) bool { return strings.EqualFold(names[c], "y") }); i == 0 {
-		return i
+	if find("y") == 0 {
+		return 0
 	}
 	if i := slices.Index(candidates, usual()); i >= 0 {
 		return i
@@ -91,7 +95,8 @@ func findColumns(names []string, list string) ([]int, error) {
 		}
 		first, last, ok := parseRange(item, len(names))
 		if !ok {
-			return nil, fmt.Errorf("there is no column %q; give a name from the header, or numbers from 1 to %d", item, len(names))
+			return nil, fmt.Errorf("there is no column %q; give a name from the header, or numbers from 1 to %d",
+				item, len(names))
 		}
 		for c := first; c <= last; c++ {
 			found = append(found, c-1)
@@ -104,7 +109,8 @@ func findColumns(names []string, list string) ([]int, error) {
 func parseRange(item string, n int) (first, last int, ok bool) {
 	from, to, isRange := strings.Cut(item, "-")
 	first, _ = strconv.Atoi(from)
-	switch last = first; {
+	last = first
+	switch {
 	case isRange && to == "":
 		last = n
 	case isRange:

@@ -35,7 +35,8 @@ func words(name string) []string {
 		spaced.WriteRune(unicode.ToLower(r))
 		previous = r
 	}
-	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	isGap := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	return strings.FieldsFunc(spaced.String(), isGap)
 }
 
 func partOf(name string) part {
@@ -83,14 +84,16 @@ func folderSources(dir string, depth int) ([]source, error) {
 	}
 	split := isSplit(folders)
 	if !split && slices.ContainsFunc(folders, holdsImages) {
-		return []source{{path: dir, read: func(Options) (*Set, error) { return readClassFolders(folders) }}}, nil
+		read := func(opts Options) (*Set, error) { return readClassFolders(folders, opts) }
+		return []source{{path: dir, read: read}}, nil
 	}
 	sources, err := sourcesAmong(files)
 	if err != nil || len(sources) > 0 || depth == maxDepth {
 		return sources, err
 	}
 	if images := imagesAmong(files); len(images) > 0 && !split {
-		return []source{{path: dir, read: func(opts Options) (*Set, error) { return looseImages(images, opts) }}}, nil
+		read := func(opts Options) (*Set, error) { return looseImages(images, opts) }
+		return []source{{path: dir, read: read}}, nil
 	}
 	for _, folder := range folders {
 		inner, err := folderSources(folder, depth+1)

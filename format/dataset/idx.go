@@ -42,5 +42,6 @@ func parseIDX(data []byte) (*array, error) {
 		a.shape[i] = int(min(a.order.Uint32(data[4+4*i:]), MaxValues+1))
 	}
 	a.data = data[4+4*len(a.shape):]
+	a.images = a.kind == 'u' && len(a.shape) > 2 && couldBeImage(a.shape[1:], true) // as MNIST defines it
 	return a, a.check()
 }

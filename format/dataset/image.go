@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -19,8 +20,9 @@ func isImageName(name string) bool {
 
 // imagesAmong also takes the formats that cannot be decoded, so that they are refused, not left out.
 func imagesAmong(files []string) []string {
+	unreadable := []string{".webp", ".tif", ".tiff", ".ppm", ".pgm", ".heic"}
 	return slices.DeleteFunc(slices.Clone(files), func(name string) bool {
-		return !isImageName(name) && !slices.Contains([]string{".webp", ".tif", ".tiff", ".ppm", ".pgm", ".heic"}, extension(name))
+		return !isImageName(name) && !slices.Contains(unreadable, extension(name))
 	})
 }
 
@@ -30,7 +32,7 @@ func holdsImages(dir string) bool {
 }
 
 // readClassFolders reads a folder of images for each class. If every name is a number, that is the label.
-func readClassFolders(folders []string) (*Set, error) {
+func readClassFolders(folders []string, opts Options) (*Set, error) {
 	var paths, classes []string
 	var labels []int
 	for label, folder := range folders {
@@ -46,7 +48,7 @@ func readClassFolders(folders []string) (*Set, error) {
 		classes = append(classes, filepath.Base(folder))
 		labels = append(labels, slices.Repeat([]int{label}, len(images))...)
 	}
-	set, err := readImages(paths)
+	set, err := readImages(paths, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -59,17 +61,18 @@ func readClassFolders(folders []string) (*Set, error) {
 		}
 		targets[i] = float32(number)
 	}
-	set.setTargets(targets, 1)
+	set.setTargets(vector{single: targets}, 1)
 	return set, nil
 }
 
-var errNoClassFolders = errors.New("images need labels; put those of each class in a folder, and name the folder that holds those folders")
+var errNoClassFolders = errors.New("images need labels; put those of each class in a folder, " +
+	"and name the folder that holds those folders")
 
 func looseImages(paths []string, opts Options) (*Set, error) {
 	if !opts.Unlabelled {
 		return nil, errNoClassFolders
 	}
-	return readImages(paths)
+	return readImages(paths, opts)
 }
 
 func singleImage(data []byte, opts Options) (*Set, error) {
@@ -77,14 +80,17 @@ func singleImage(data []byte, opts Options) (*Set, error) {
 		return nil, errNoClassFolders
 	}
 	p, err := decodeImage(data)
-	if err != nil {
+	if err := cmp.Or(err, checkImageFormat(opts)); err != nil {
 		return nil, err
 	}
 	return joinPictures([]picture{p})
 }
 
 // readImages decodes images of one size on all cores.
-func readImages(paths []string) (*Set, error) {
+func readImages(paths []string, opts Options) (*Set, error) {
+	if err := checkImageFormat(opts); err != nil {
+		return nil, err
+	}
 	pictures := make([]picture, len(paths))
 	decode := func(i int) error {
 		data, err := fileio.ReadFile(paths[i])
@@ -93,7 +99,8 @@ func readImages(paths []string) (*Set, error) {
 		}
 		if got, want := pictures[i].size, pictures[0].size; err == nil && got != want {
 			pictures[i] = picture{}
-			err = fmt.Errorf("it is %dx%d, but %s is %dx%d; resize the images to one size", got.X, got.Y, paths[0], want.X, want.Y)
+			err = fmt.Errorf("it is %dx%d, but %s is %dx%d; resize the images to one size",
+				got.X, got.Y, paths[0], want.X, want.Y)
 		}
 		return inFile(paths[i], err)
 	}
@@ -133,5 +140,5 @@ func joinPictures(pictures []picture) (*Set, error) {
 			inputs = append(inputs, p.planes...)
 		}
 	}
-	return &Set{Shape: []int{values / (size.X * size.Y), size.Y, size.X}, Inputs: inputs, Image: true}, nil
+	return imageSet([]int{values / (size.X * size.Y), size.Y, size.X}, inputs), nil
 }

@@ -7,31 +7,36 @@ import (
 	"strings"
 )
 
+// Header tells whether a table's first row names its columns.
+type Header string
+
+// The answers.
+const (
+	WithHeader Header = "yes"
+	NoHeader   Header = "no"
+)
+
 // A layout tells where in a sheet the table is.
 type layout struct {
 	start   int      // the line of the first sample
 	offset  int      // columns on the left that hold no data: empty, or an unnamed index
 	names   []string // of the columns from offset on; empty without a header
 	numeric []bool   // for every column: it mostly holds numbers
-	// fractional counts the columns in which no other number is whole, so that 0,1,2 is no sample.
-	fractional int
-	first      row // the first sample
+	indexed bool     // the last of the columns before offset is an index
+	first   row      // the first sample
 }
 
 // findLayout skips titles and finds the header. It never skips a row that could be a sample with a
 // mistake in it: that stays, to be reported.
-func findLayout(rows []row) (layout, error) {
+func findLayout(rows []row, said Header) (layout, error) {
 	var l layout
-	if l.classify(rows); len(l.numeric) == 0 {
+	l.classify(rows)
+	if len(l.numeric) == 0 {
 		return layout{}, fmt.Errorf("%w: its first rows have no plain numbers", errNoSamples)
 	}
-	var header row
-	first := slices.IndexFunc(rows, l.isSample)
-	if first < 0 {
-		first = len(rows)
-	}
-	if i := slices.IndexFunc(rows[:min(first+1, len(rows))], l.isHeader); i >= 0 {
-		header, rows = rows[i], rows[i+1:]
+	header, rows, err := l.findHeader(rows, said)
+	if err != nil {
+		return layout{}, err
 	}
 	for len(rows) > 0 && l.isTitle(rows[0], header.cells != nil) {
 		rows = rows[1:]
@@ -47,6 +52,7 @@ func findLayout(rows []row) (layout, error) {
 		}
 		if name := header.cell(l.offset); name == "" || name == "Unnamed: 0" {
 			l.offset++
+			l.indexed = true
 		}
 	}
 	for c := l.offset; c < max(len(l.numeric), len(header.cells)); c++ {
@@ -55,13 +61,40 @@ func findLayout(rows []row) (layout, error) {
 	return l, nil
 }
 
+// findHeader returns the header, which has no cells if there is none, and the rows below it.
+func (l *layout) findHeader(rows []row, said Header) (header row, below []row, err error) {
+	if said == NoHeader {
+		return row{}, rows, nil
+	}
+	first := slices.IndexFunc(rows, l.isSample)
+	above := rows
+	if first >= 0 {
+		above = rows[:first+1]
+	}
+	if i := slices.IndexFunc(above, l.isHeader); i >= 0 {
+		return rows[i], rows[i+1:], nil
+	}
+	switch {
+	case first < 0:
+	case said == WithHeader:
+		return rows[first], rows[first+1:], nil
+	case l.countsColumns(rows[first]):
+		return row{}, nil, fmt.Errorf("line %d counts from 0, so it may be a sample or the header that pandas writes; "+
+			"set the option Header to yes or no", rows[first].line)
+	}
+	return row{}, rows, nil
+}
+
 // classify finds the usual width of the rows that hold numbers, and the kind of each column.
 func (l *layout) classify(rows []row) {
-	filled := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return !slices.ContainsFunc(r.cells, isNumber) })
-	widths, width := map[int]int{}, 0
+	lacksNumbers := func(r row) bool { return !slices.ContainsFunc(r.cells, isNumber) }
+	filled := slices.DeleteFunc(slices.Clone(rows), lacksNumbers)
+	widths := map[int]int{}
+	width := 0
 	for _, r := range filled {
 		n := len(r.cells)
-		if widths[n]++; widths[n] > widths[width] || widths[n] == widths[width] && n > width {
+		widths[n]++
+		if widths[n] > widths[width] || widths[n] == widths[width] && n > width {
 			width = n
 		}
 	}
@@ -83,11 +116,6 @@ func (l *layout) classify(rows []row) {
 			}
 		}
 	}
-	for c := range width {
-		if len(filled) > 3 && !slices.ContainsFunc(filled[1:], func(r row) bool { return !strings.ContainsAny(r.cell(c), ".,") }) {
-			l.fractional++
-		}
-	}
 }
 
 // isSample reports whether r has a number wherever one belongs.
@@ -100,7 +128,7 @@ func (l *layout) isSample(r row) bool {
 	return len(r.cells) >= len(l.numeric) && slices.ContainsFunc(r.cells, isNumber)
 }
 
-// isHeader reports whether r names every column, with words or, as pandas does, by counting from 0.
+// isHeader reports whether r names every column, with words, or with words and numbers that count from 0.
 func (l *layout) isHeader(r row) bool {
 	if len(r.cells) < len(l.numeric) || strings.HasPrefix(r.cells[0], "#") && len(r.cells) > len(l.numeric)+1 {
 		return false
@@ -116,10 +144,22 @@ func (l *layout) isHeader(r row) bool {
 			words++
 		}
 	}
-	if counted == 0 {
-		return words > 0
+	return words > 0 && counted != 1
+}
+
+// countsColumns reports whether a row of numbers could be the header that pandas gives to columns
+// without names: 0,1,2, perhaps with a last column that was joined to them and has a name or a 0.
+func (l *layout) countsColumns(r row) bool {
+	cells := r.cells[min(l.offset, len(r.cells)):]
+	counted := 0
+	for _, cell := range cells {
+		if cell == strconv.Itoa(counted) {
+			counted++
+		} else if isNumber(cell) {
+			return cell == "0" && counted > 2 && counted == len(cells)-1
+		}
 	}
-	return counted >= 2 && words > 0 || counted >= 5 || counted >= 2 && l.fractional >= counted
+	return counted > 1 || counted == 1 && len(cells) == 1
 }
 
 // isTitle reports whether r, which comes before any sample, is a comment or a heading.
@@ -129,64 +169,4 @@ func (l *layout) isTitle(r row, belowHeader bool) bool {
 	}
 	filled := slices.DeleteFunc(slices.Clone(r.cells), func(cell string) bool { return cell == "" })
 	return !belowHeader && !l.isSample(r) && !isNumber(filled[0]) && len(filled) == 1
-}
-
-// usualTarget returns the target's place among the names when nothing names it: the last, except
-// that tables of images begin with their label unless only the last column looks like one.
-func (l *layout) usualTarget(s sheet) int {
-	last := len(l.names) - 1
-	if squareImage(last) == nil || !l.holdsPixels() {
-		return last
-	}
-	var front, back tally
-	for r := range s.rows() { // the first rows alone may all be of one class
-		if r.line < l.start {
-			continue
-		}
-		front.add(r.cell(l.offset))
-		back.add(r.cell(l.offset + last))
-		if front.rows%sampleRows == 0 && (back.other || front.isLabel() && !back.isLabel()) {
-			break
-		}
-	}
-	if front.other {
-		front.most = front.rows
-	}
-	if !front.isLabel() && !back.other && back.most < front.most { // a rare class makes a label nearly constant too
-		return last
-	}
-	return 0
-}
-
-// A tally counts the values of a column that may hold labels.
-type tally struct {
-	counts     map[string]int
-	rows, most int
-	other      bool // some number is no small whole one
-}
-
-func (t *tally) add(cell string) {
-	t.rows++
-	if v, ok := parseNumber(cell, '.'); t.other || ok && !isWhole(v, 99) {
-		t.other = true
-		return
-	}
-	if t.counts == nil {
-		t.counts = map[string]int{}
-	}
-	t.counts[cell]++
-	t.most = max(t.most, t.counts[cell])
-}
-
-// isLabel tells a label from a corner pixel, which is bright at times or else nearly always the same.
-func (t *tally) isLabel() bool { return !t.other && 100*t.most < 95*t.rows }
-
-// holdsPixels reports whether the inner columns of the first sample could be pixels.
-func (l *layout) holdsPixels() bool {
-	var values []float32
-	for c := 1; c < len(l.names)-1; c++ {
-		v, _ := parseNumber(l.first.cell(l.offset+c), '.')
-		values = append(values, v)
-	}
-	return pixelScale(values) != 0
 }

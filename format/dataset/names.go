@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/lodestar-verifier/lodestar/network"
@@ -8,7 +9,10 @@ import (
 
 // Names returns what a network that is trained on s should remember of it.
 func (s *Set) Names() network.Names {
-	names := network.Names{Columns: s.InputColumns}
+	names := network.Names{Columns: s.InputColumns, Pixels: string(NoPixels)}
+	if s.Image {
+		names.Pixels = string(cmp.Or(s.Pixels, UnitPixels))
+	}
 	if s.namesClasses() {
 		names.Classes = s.Classes
 	}
@@ -24,7 +28,8 @@ func (s *Set) Match(known network.Names) error {
 	}
 	for i, name := range s.InputColumns {
 		if at, ok := places[name]; ok && (i >= len(known.Columns) || known.Columns[i] != name) {
-			return fmt.Errorf("column %.40q is input %d here, but input %d of the model; put the columns in the order that it was trained on", name, i+1, at+1)
+			return fmt.Errorf("column %.40q is input %d here, but input %d of the model; "+
+				"put the columns in the order that it was trained on", name, i+1, at+1)
 		}
 	}
 	if known.Classes == nil || !s.namesClasses() {

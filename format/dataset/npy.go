@@ -38,7 +38,8 @@ func parseNPY(data []byte) (*array, error) {
 	if err := a.setType(between(header, "'descr':'", "'")); err != nil {
 		return nil, err
 	}
-	for field := range strings.FieldsFuncSeq(between(header, "'shape':(", ")"), func(r rune) bool { return r == ',' || r == 'L' }) {
+	isGap := func(r rune) bool { return r == ',' || r == 'L' } // Python 2 wrote 28L
+	for field := range strings.FieldsFuncSeq(between(header, "'shape':(", ")"), isGap) {
 		d, err := strconv.Atoi(field)
 		if err != nil || d < 0 || len(a.shape) == maxRank {
 			return nil, errNPYHeader
@@ -56,12 +57,14 @@ func between(s, open, end string) string {
 
 // setType reads a NumPy type such as <f4.
 func (a *array) setType(descr string) error {
-	refusal := errors.New("the array holds records, objects or another type that is not plain numbers; save it after .astype('float32')")
+	refusal := errors.New("the array holds records, objects or another type that is not plain numbers; " +
+		"save it after .astype('float32')")
 	if len(descr) < 3 {
 		return refusal
 	}
 	width, err := strconv.ParseUint(descr[2:], 10, 16)
-	a.kind, a.width, a.order = descr[1], int(width), binary.LittleEndian
+	a.kind, a.width = descr[1], int(width)
+	a.order = binary.LittleEndian
 	if descr[0] == '>' {
 		a.order = binary.BigEndian
 	}
@@ -71,7 +74,8 @@ func (a *array) setType(descr string) error {
 	case 'U':
 		a.width *= 4
 	}
-	number := strings.IndexByte("uif", a.kind) >= 0 && slices.Contains([]int{1, 2, 4, 8}, a.width) && descr[1:] != "f1"
+	number := strings.IndexByte("uif", a.kind) >= 0 && descr[1:] != "f1" &&
+		slices.Contains([]int{1, 2, 4, 8}, a.width)
 	if err != nil || a.width == 0 || !number && !a.isText() {
 		return refusal
 	}
@@ -89,7 +93,8 @@ func npzSources(path string, data []byte) ([]source, error) {
 	for _, file := range archive.File {
 		if name, ok := strings.CutSuffix(file.Name, ".npy"); ok {
 			names = append(names, name)
-			members = append(members, member{path + ":" + name, name, func() ([]byte, error) { return unzip(file) }})
+			read := func() ([]byte, error) { return unzip(file) }
+			members = append(members, member{path + ":" + name, name, read})
 		}
 	}
 	if members == nil {
@@ -97,8 +102,8 @@ func npzSources(path string, data []byte) ([]source, error) {
 	}
 	sources := pairArrays(members)
 	if len(sources) == 0 {
-		return nil, fmt.Errorf("cannot tell the inputs among the arrays %s; name them x and y, or x_train, y_train, x_test and y_test",
-			strings.Join(names[:min(len(names), 8)], ", "))
+		return nil, fmt.Errorf("cannot tell the inputs among the arrays %s; name them x and y, "+
+			"or x_train, y_train, x_test and y_test", strings.Join(names[:min(len(names), 8)], ", "))
 	}
 	if len(sources) == 1 && sources[0].part == noPart {
 		sources[0].part = partOf(filepath.Base(path))

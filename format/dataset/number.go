@@ -32,20 +32,21 @@ func isMissing(cell string) bool {
 	return false
 }
 
-// parseNumber reads a finite number, which may have thousands separators, or a truth value.
-func parseNumber(cell string, mark byte) (float32, bool) {
+// parseNumber reads a number in float32's range, which may have thousands separators, or a truth value.
+func parseNumber(cell string, mark byte) (float64, bool) {
 	if v, ok := parseDigits(cell); ok {
 		return v, true
 	}
-	if mark != '.' || strings.ContainsFunc(cell, func(r rune) bool { return !(r >= '-' && r <= '9' || r == 'e' || r == 'E' || r == '+') }) {
+	isUnusual := func(r rune) bool { return !(r >= '-' && r <= '9' || r == 'e' || r == 'E' || r == '+') }
+	if mark != '.' || strings.ContainsFunc(cell, isUnusual) {
 		cell = plainNumber(cell, mark)
 	}
-	v, err := strconv.ParseFloat(cell, 32)
-	return float32(v), err == nil && roundoff.Finite(float32(v))
+	v, err := strconv.ParseFloat(cell, 64)
+	return v, err == nil && roundoff.Finite(float32(v))
 }
 
 // parseDigits is the quick way for pixels and labels.
-func parseDigits(cell string) (float32, bool) {
+func parseDigits(cell string) (float64, bool) {
 	n := 0
 	for _, b := range []byte(cell) {
 		if b < '0' || b > '9' || len(cell) > 7 {
@@ -53,7 +54,7 @@ func parseDigits(cell string) (float32, bool) {
 		}
 		n = 10*n + int(b-'0')
 	}
-	return float32(n), cell != ""
+	return float64(n), cell != ""
 }
 
 // plainNumber respells a number as strconv reads it, or returns "".
@@ -75,7 +76,8 @@ func plainNumber(cell string, mark byte) string {
 	}, whole)
 	if strings.Contains(whole, " ") {
 		for i, group := range strings.Split(strings.TrimLeft(whole, "+-"), " ") {
-			if _, digits := parseDigits(group); !digits || len(group) > 3 || i > 0 && len(group) < 3 || i == 0 && group[0] == '0' {
+			_, digits := parseDigits(group)
+			if !digits || len(group) > 3 || i > 0 && len(group) < 3 || i == 0 && group[0] == '0' {
 				return ""
 			}
 		}
@@ -93,12 +95,13 @@ type numberReader struct {
 	find func() byte // looks through the table for the mark, and returns 0 if nothing shows it
 }
 
-func (n *numberReader) read(cell string) (float32, error) {
+func (n *numberReader) read(cell string) (float64, error) {
 	if v, ok := parseDigits(cell); ok {
 		return v, nil
 	}
 	if n.mark == 0 && strings.ContainsAny(cell, ".,") && isNumber(cell) {
-		if n.mark = n.find(); n.mark == 0 {
+		n.mark = n.find()
+		if n.mark == 0 {
 			return 0, errAmbiguous
 		}
 	}

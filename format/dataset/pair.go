@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
@@ -59,7 +58,8 @@ func arrayFiles(files []string) []member {
 	var members []member
 	for _, path := range files {
 		name := filepath.Base(path)
-		if strings.Contains(name, "ubyte") || strings.HasPrefix(extension(name), ".idx") || extension(name) == ".npy" {
+		ext := extension(name)
+		if strings.Contains(name, "ubyte") || strings.HasPrefix(ext, ".idx") || ext == ".npy" {
 			members = append(members, member{path, name, func() ([]byte, error) { return fileio.ReadFile(path) }})
 		}
 	}
@@ -110,7 +110,8 @@ func arraySource(inputs member, labels *member) source {
 		case opts.Unlabelled:
 			return x.samples(opts)
 		case labels == nil:
-			return nil, errors.New("it has no labels; put them beside it under a matching name (x.npy and y.npy, or -images- and -labels-), or name their column with the option Target")
+			return nil, errors.New("it has no labels; put them beside it under a matching name " +
+				"(x.npy and y.npy, or -images- and -labels-), or name their column with the option Target")
 		}
 		set, err := x.samples(opts)
 		if err != nil {
@@ -126,7 +127,7 @@ func arraySource(inputs member, labels *member) source {
 
 // table reads a matrix that holds both inputs and targets.
 func (a *array) table(opts Options) (*Set, error) {
-	values, err := a.numbers(false)
+	values, err := a.numbers()
 	if err != nil {
 		return nil, err
 	}
@@ -135,16 +136,17 @@ func (a *array) table(opts Options) (*Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	set := &Set{Shape: []int{len(cols.inputs)}, TargetPlaces: cols.places(0)}
-	var targets []float32
-	for row := range slices.Chunk(values, width) {
+	var inputs, targets vector
+	for start := 0; start < len(values.single); start += width {
 		for _, c := range cols.inputs {
-			set.Inputs = append(set.Inputs, row[c])
+			inputs.add(values.at(start + c))
 		}
 		for _, c := range cols.targets {
-			targets = append(targets, row[c])
+			targets.add(values.at(start + c))
 		}
 	}
+	set := numberSet([]int{len(cols.inputs)}, inputs)
+	set.TargetPlaces = cols.places(0)
 	set.setTargets(targets, len(cols.targets))
-	return set, set.arrange(opts.Shape, false)
+	return set, set.interpret(opts)
 }

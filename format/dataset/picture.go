@@ -31,7 +31,8 @@ func decodeImage(data []byte) (_ picture, err error) {
 	}()
 	config, _, err := image.DecodeConfig(bytes.NewReader(data))
 	if n := product([]int{config.Width, config.Height}); err == nil && (n <= 0 || n > maxPixels) {
-		return picture{}, fmt.Errorf("it is %dx%d, and the limit is %d pixels; shrink it", config.Width, config.Height, maxPixels)
+		return picture{}, fmt.Errorf("it is %dx%d, and the limit is %d pixels; shrink it",
+			config.Width, config.Height, maxPixels)
 	}
 	img, _, err := image.Decode(bytes.NewReader(data))
 	if err != nil {
@@ -44,15 +45,18 @@ func decodeImage(data []byte) (_ picture, err error) {
 }
 
 func pictureOf(img image.Image) picture {
-	bounds, at, grey := img.Bounds(), colours(img), isGrey(img.ColorModel())
-	n, i := bounds.Dx()*bounds.Dy(), 0
+	bounds := img.Bounds()
+	at := colours(img)
+	n := bounds.Dx() * bounds.Dy()
+	i := 0
 	planes := make([]float32, 3*n)
 	for y := bounds.Min.Y; y < bounds.Max.Y; y++ {
-		for x := bounds.Min.X; x < bounds.Max.X; x, i = x+1, i+1 {
+		for x := bounds.Min.X; x < bounds.Max.X; x++ {
 			planes[i], planes[n+i], planes[2*n+i] = at(x, y)
+			i++
 		}
 	}
-	if grey {
+	if isGrey(img.ColorModel()) {
 		planes = slices.Clone(planes[:n])
 	}
 	return picture{bounds.Size(), planes}
@@ -62,9 +66,15 @@ func pictureOf(img image.Image) picture {
 func colours(img image.Image) func(x, y int) (r, g, b float32) {
 	switch img := img.(type) {
 	case *image.Gray:
-		return func(x, y int) (r, g, b float32) { c := img.GrayAt(x, y); return levels(c.Y, c.Y, c.Y) }
+		return func(x, y int) (r, g, b float32) {
+			c := img.GrayAt(x, y)
+			return levels(c.Y, c.Y, c.Y)
+		}
 	case *image.NRGBA:
-		return func(x, y int) (r, g, b float32) { c := img.NRGBAAt(x, y); return levels(c.R, c.G, c.B) }
+		return func(x, y int) (r, g, b float32) {
+			c := img.NRGBAAt(x, y)
+			return levels(c.R, c.G, c.B)
+		}
 	case *image.YCbCr: // a JPEG has 8 bits, and other readers round to them
 		return func(x, y int) (r, g, b float32) {
 			c := img.YCbCrAt(x, y)
@@ -72,7 +82,10 @@ func colours(img image.Image) func(x, y int) (r, g, b float32) {
 		}
 	case *image.RGBA:
 		if img.Opaque() {
-			return func(x, y int) (r, g, b float32) { c := img.RGBAAt(x, y); return levels(c.R, c.G, c.B) }
+			return func(x, y int) (r, g, b float32) {
+				c := img.RGBAAt(x, y)
+				return levels(c.R, c.G, c.B)
+			}
 		}
 	}
 	return func(x, y int) (r, g, b float32) { return rgb(img.At(x, y)) }

@@ -1,10 +1,29 @@
 package dataset
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
 )
+
+// Pixels tells whether the inputs in a table or an array are pixels, and on which scale.
+type Pixels string
+
+// The ways to store inputs. Pixels are brought to [0, 1], and stay there when they are perturbed.
+const (
+	BytePixels Pixels = "255"  // pixels from 0 to 255
+	UnitPixels Pixels = "1"    // pixels from 0 to 1
+	NoPixels   Pixels = "none" // other numbers, which are taken as they are written
+)
+
+// brightest returns the stored value of a white pixel.
+func (p Pixels) brightest() float32 {
+	if p == BytePixels {
+		return 255
+	}
+	return 1
+}
 
 // scaleBytes stores each byte of src over 255 in dst.
 func scaleBytes(dst []float32, src []byte) {
@@ -18,111 +37,189 @@ func scaleBytes(dst []float32, src []byte) {
 	}
 }
 
-// squareImage returns the shape of the grey or colour square image with n values, or nil. Anything
-// smaller than MNIST is more likely a row of measurements.
+// imageSet returns the samples of an image format, whose pixels are scaled already.
+func imageSet(shape []int, inputs []float32) *Set {
+	return &Set{Shape: shape, Inputs: inputs, Image: true, Pixels: BytePixels}
+}
+
+// interpret gives the samples of a table or an array their shape and their scale. The values alone
+// never make them pixels: the options do, or the model's record.
+func (s *Set) interpret(opts Options) error {
+	if net := opts.Model; net != nil && opts.Unlabelled && s.Len() > 1 && len(s.Inputs) == net.Inputs() {
+		s.Shape = squeeze(append([]int{s.Len()}, s.Shape...)) // one input, with no axis for the samples
+	}
+	if err := s.reshape(opts.Shape); err != nil {
+		return err
+	}
+	pixels, err := s.choosePixels(opts)
+	if err != nil {
+		return err
+	}
+	s.Pixels = pixels
+	if pixels == NoPixels {
+		return nil
+	}
+	white := s.Pixels.brightest()
+	if i := slices.IndexFunc(s.Inputs, func(v float32) bool { return v < 0 || v > white }); i >= 0 {
+		return fmt.Errorf("sample %d holds %v, which is no pixel from 0 to %v; correct the option Pixels, "+
+			"or set a column of labels aside with the option Target", i/s.Size(), s.Inputs[i], white)
+	}
+	for i := range s.Inputs {
+		s.Inputs[i] /= white
+	}
+	for i := range s.Inputs64 {
+		s.Inputs64[i] /= float64(white)
+	}
+	s.Image = true
+	return s.layOutImage(opts)
+}
+
+// reshape gives the samples another shape, unless that is nil.
+func (s *Set) reshape(shape []int) error {
+	if shape == nil {
+		return nil
+	}
+	if slices.Min(shape) < 1 || product(shape) != s.Size() {
+		return fmt.Errorf("a sample has %d values, which do not make the shape %v; correct the option Shape",
+			s.Size(), shape)
+	}
+	s.Shape = slices.Clone(shape)
+	return nil
+}
+
+const askPixels = "set the option Pixels to 255 or 1 for pixels up to that number, " +
+	"or to none for numbers that are to be taken as written"
+
+// choosePixels returns what the options or the model say that the inputs are. If neither does, they
+// are plain numbers, unless they could as well be pixels: that is an error.
+func (s *Set) choosePixels(opts Options) (Pixels, error) {
+	recorded := opts.recorded()
+	switch {
+	case opts.Pixels != "":
+		return opts.Pixels, nil
+	case recorded == NoPixels:
+		return NoPixels, nil
+	case recorded == "" && !couldBeImage(s.Shape, opts.Shape != nil):
+		return NoPixels, nil
+	}
+	plausible := plausiblePixels(s.Inputs)
+	switch {
+	case plausible == recorded:
+		return recorded, nil
+	case plausible == UnitPixels && opts.Unperturbed && s.keepsOrder(opts):
+		return UnitPixels, nil // either reading gives the model the same inputs
+	case recorded != "":
+		return "", fmt.Errorf("the model was trained on pixels from 0 to %s, but these values run from %v to %v; %s",
+			recorded, slices.Min(s.Inputs), slices.Max(s.Inputs), askPixels)
+	case plausible == NoPixels:
+		return NoPixels, nil
+	}
+	return "", fmt.Errorf("its samples (shape %v, values from %v to %v) may or may not be images; %s",
+		s.Shape, slices.Min(s.Inputs), slices.Max(s.Inputs), askPixels)
+}
+
+// keepsOrder reports whether the model gets the values in the same order whether or not they are pixels.
+func (s *Set) keepsOrder(opts Options) bool {
+	if len(s.Shape) == 1 {
+		return opts.Shape != nil || s.colourPlane(opts) == nil
+	}
+	if !channelsLast(s.Shape) || s.Shape[2] == 1 {
+		return true
+	}
+	return len(opts.modelShape()) == 3
+}
+
+// plausiblePixels returns the scale on which the values could be pixels.
+func plausiblePixels(values []float32) Pixels {
+	bytes, unit := true, true
+	for _, v := range values {
+		bytes = bytes && isWhole(v, 255)
+		unit = unit && v >= 0 && v <= 1
+		if !bytes && !unit {
+			return NoPixels
+		}
+	}
+	if unit {
+		return UnitPixels
+	}
+	return BytePixels
+}
+
+// couldBeImage reports whether images are stored in this shape. A flat shape that was given says no.
+func couldBeImage(shape []int, given bool) bool {
+	switch len(shape) {
+	case 1:
+		return !given && squareImage(shape[0]) != nil
+	case 2:
+		return true
+	}
+	return len(shape) == 3 && (isChannels(shape[0]) || isChannels(shape[2]))
+}
+
+func isChannels(size int) bool { return size == 1 || size == 3 }
+
+func channelsLast(shape []int) bool {
+	return len(shape) == 3 && !isChannels(shape[0]) && isChannels(shape[2])
+}
+
+// minSide is that of MNIST. A shorter row is more likely a list of measurements than a square image.
+const minSide = 28
+
+// squareImage returns the shape of the grey or colour square image with n values, or nil.
 func squareImage(n int) []int {
 	for _, channels := range []int{1, 3} {
-		if side := int(math.Sqrt(float64(n / channels))); side >= 28 && channels*side*side == n {
+		side := int(math.Sqrt(float64(n / channels)))
+		if side >= minSide && channels*side*side == n {
 			return []int{channels, side, side}
 		}
 	}
 	return nil
 }
 
-// imageLayout reports whether shape is that of an image, and whether its channels come last.
-func imageLayout(shape []int) (image, channelsLast bool) {
-	isChannels := func(d int) bool { return d == 1 || d == 3 }
-	switch len(shape) {
-	case 2:
-		return true, false
-	case 3:
-		return isChannels(shape[0]) || isChannels(shape[2]), !isChannels(shape[0]) && isChannels(shape[2])
-	}
-	return false, false
-}
-
-// pixelScale returns 255 if the values are bytes, 1 if they lie in [0, 1], and 0 if they are no pixels.
-func pixelScale(values []float32) float32 {
-	bytes, unit := true, true
-	for _, v := range values {
-		bytes = bytes && isWhole(v, 255)
-		unit = unit && v >= 0 && v <= 1
-		if !bytes && !unit {
-			return 0
-		}
-	}
-	if unit {
-		return 1
-	}
-	return 255
-}
-
-// arrange gives the samples their shape, and brings images to channels first and pixels in [0, 1].
-// The given shape, if any, overrides the stored one. With scaled set, the values are pixels already.
-func (s *Set) arrange(given []int, scaled bool) error {
-	if given != nil {
-		if slices.Min(given) < 1 || product(given) != s.Size() {
-			return fmt.Errorf("a sample has %d values, which do not make the shape %v; correct the option Shape", s.Size(), given)
-		}
-		s.Shape = slices.Clone(given)
-	}
-	if !looksLikeImage(s.Shape, given != nil) {
-		return nil
-	}
-	scale := float32(1)
-	if !scaled {
-		scale = pixelScale(s.Inputs)
-	}
-	if len(s.Shape) == 1 && scale != 0 {
-		if err := s.unflatten(); err != nil {
-			return err
-		}
-	}
-	if _, last := imageLayout(s.Shape); last {
-		transposeEach(s.Inputs, s.Shape[0]*s.Shape[1], s.Shape[2])
-		s.Shape = []int{s.Shape[2], s.Shape[0], s.Shape[1]}
-	}
-	if s.Image = scale != 0; s.Image && len(s.Shape) == 2 {
-		s.Shape = []int{1, s.Shape[0], s.Shape[1]}
-	}
-	if scale > 1 {
-		for i := range s.Inputs {
-			s.Inputs[i] /= scale
-		}
-	}
-	return nil
-}
-
-// looksLikeImage reports whether samples of this shape are images if their values are pixels.
-func looksLikeImage(shape []int, given bool) bool {
-	image, _ := imageLayout(shape)
-	return image || !given && len(shape) == 1 && squareImage(shape[0]) != nil
-}
-
-// unflatten finds the shape of square images stored as rows. Colour comes in two orders, and the
-// right one is that in which a pixel is more like the one below it.
-func (s *Set) unflatten() error {
-	shape := squareImage(s.Size())
-	if side := shape[1]; shape[0] == 3 {
-		some := s.Inputs[:min(s.Len(), 100)*s.Size()]
-		planar, interleaved := roughness(some, side), roughness(some, 3*side)
+// colourPlane returns the height and width of the colour images that flat rows hold, to judge by the
+// model's input or by their length. It returns nil for other rows.
+func (s *Set) colourPlane(opts Options) []int {
+	for _, shape := range [][]int{opts.modelShape(), squareImage(s.Size())} {
 		switch {
-		case 1.1*interleaved < planar:
-			shape = []int{side, side, 3}
-		case 1.1*planar >= interleaved:
-			return fmt.Errorf("the rows look like colour images, but their order is unclear; set the option Shape to 3,%[1]d,%[1]d or %[1]d,%[1]d,3 (or %d if they are not images)",
-				side, s.Size())
+		case len(shape) != 3 || product(shape) != s.Size():
+		case shape[0] == 3:
+			return shape[1:]
+		case shape[2] == 3:
+			return shape[:2]
 		}
 	}
-	s.Shape = shape
 	return nil
 }
 
-// roughness returns the mean difference between values that lie step apart.
-func roughness(values []float32, step int) float64 {
-	sum := 0.0
-	for i, v := range values[step:] {
-		sum += math.Abs(float64(v - values[i]))
+// layOutImage brings images to channels, height, width. Rows stay flat if that shape was given, or
+// if they make no square.
+func (s *Set) layOutImage(opts Options) error {
+	shape := s.Shape
+	plane, square := s.colourPlane(opts), squareImage(s.Size())
+	switch {
+	case len(shape) == 2:
+		s.Shape = []int{1, shape[0], shape[1]}
+	case channelsLast(shape):
+		s.transpose(shape[0]*shape[1], shape[2])
+		s.Shape = []int{shape[2], shape[0], shape[1]}
+	case len(shape) > 1 || opts.Shape != nil:
+	case plane != nil:
+		return fmt.Errorf("rows of colour pixels come in two orders; set the option Shape to 3,%[1]d,%[2]d "+
+			"(all red values first) or %[1]d,%[2]d,3 (pixel by pixel)", plane[0], plane[1])
+	case square != nil:
+		s.Shape = square
 	}
-	return sum / float64(len(values)-step)
+	return nil
+}
+
+// checkImageFormat refuses options that are at odds with images whose format fixes their scale.
+func checkImageFormat(opts Options) error {
+	switch {
+	case opts.Pixels != "" && opts.Pixels != BytePixels:
+		return errors.New("it holds images, whose pixels are always scaled to [0, 1]; leave out the option Pixels")
+	case opts.Pixels == "" && opts.recorded() == NoPixels:
+		return errors.New("it holds images, but the model was trained on numbers that were not read as pixels; " +
+			"if it takes pixels in [0, 1] all the same, set the option Pixels to 255")
+	}
+	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
+	"github.com/lodestar-verifier/lodestar/network"
 )
 
 // Options settle what the files leave open. The zero value suits most data.
@@ -21,6 +22,17 @@ type Options struct {
 	Ignore string
 	// Decimal is a table's decimal mark, '.' or ',', or 0 to tell it from the numbers.
 	Decimal byte
+	// Header tells whether a table's first row names its columns. It is needed only if they are named
+	// by numbers, such as the 0,1,2 that pandas writes.
+	Header Header
+	// Pixels tells what the inputs of a table or an array are. If it is empty, the Model's record does.
+	// With neither, they are plain numbers, and are refused if their shape and values fit an image.
+	Pixels Pixels
+	// Model, if set, is the network that the samples are for.
+	Model *network.Network
+	// Unperturbed promises that the samples will only be evaluated as they are. It then makes no
+	// difference whether values in [0, 1] are pixels, and Pixels is not needed for them.
+	Unperturbed bool
 	// Shape is the shape of one sample as a table or an array stores it, such as 32,32,3.
 	Shape []int
 	// Classes numbers the classes that the files give by name. The default is alphabetical order.
@@ -28,6 +40,32 @@ type Options struct {
 	// Unlabelled asks for inputs alone: a table has no target unless Target names one, and arrays
 	// and images need no labels.
 	Unlabelled bool
+}
+
+// recorded returns how the model's training data stored its inputs, or "" if that is not known.
+func (o Options) recorded() Pixels {
+	if o.Model == nil {
+		return ""
+	}
+	return Pixels(o.Model.Names.Pixels)
+}
+
+// modelShape returns the shape of the model's only input, without its sizes of 1, or nil.
+func (o Options) modelShape() []int {
+	if o.Model == nil || len(o.Model.In) != 1 {
+		return nil
+	}
+	return squeeze(o.Model.Layers[o.Model.In[0]].Shape)
+}
+
+func (o Options) check() error {
+	switch {
+	case !slices.Contains([]Pixels{"", BytePixels, UnitPixels, NoPixels}, o.Pixels):
+		return fmt.Errorf("the option Pixels is %.20q; give 255, 1 or none", o.Pixels)
+	case !slices.Contains([]Header{"", WithHeader, NoHeader}, o.Header):
+		return fmt.Errorf("the option Header is %.20q; give yes or no", o.Header)
+	}
+	return nil
 }
 
 // A source reads one part of a data set when asked.
@@ -44,21 +82,25 @@ func Read(path string, opts Options) (train, test *Set, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	if train, err = first.load(opts); err != nil || second == nil {
+	train, err = first.load(opts)
+	if err != nil || second == nil {
 		return train, nil, err
 	}
 	if train.namesClasses() {
 		opts.Classes = train.Classes
 	}
-	if test, err = second.load(opts); err != nil {
+	test, err = second.load(opts)
+	if err != nil {
 		return nil, nil, err
 	}
 	if !slices.Equal(train.Shape, test.Shape) || train.Image != test.Image {
-		return nil, nil, fmt.Errorf("%s: the training samples (shape %v) and the test samples (shape %v) are not of one kind; name one file",
-			path, train.Shape, test.Shape)
+		return nil, nil, fmt.Errorf("%s: the training samples (shape %v) and the test samples (shape %v) "+
+			"are not of one kind; name one file", path, train.Shape, test.Shape)
 	}
-	if train.InputColumns != nil && test.InputColumns != nil && !slices.Equal(train.InputColumns, test.InputColumns) {
-		return nil, nil, fmt.Errorf("%s: its input columns are not those of %s; give both the same header, in the same order", second.path, first.path)
+	named := train.InputColumns != nil && test.InputColumns != nil
+	if named && !slices.Equal(train.InputColumns, test.InputColumns) {
+		return nil, nil, fmt.Errorf("%s: its input columns are not those of %s; "+
+			"give both the same header, in the same order", second.path, first.path)
 	}
 	return train, test, nil
 }
@@ -91,16 +133,21 @@ func ReadTest(path string, opts Options) (*Set, error) {
 func (s *Set) namesClasses() bool { return s.Classes != nil && s.Targets == nil }
 
 func (s *source) load(opts Options) (*Set, error) {
+	if err := opts.check(); err != nil {
+		return nil, err
+	}
 	set, err := s.read(opts)
 	switch {
 	case err != nil:
 	case set.TargetPlaces == nil && (opts.Target != "" || opts.Ignore != "" && !opts.Unlabelled):
-		err = errors.New("it is not a table, and so has no columns; leave out the option Target and the option Ignore")
+		err = errors.New("it is not a table, and so has no columns; " +
+			"leave out the option Target and the option Ignore")
 	case opts.Classes == nil || opts.Unlabelled:
 	case set.namesClasses():
 		err = set.renumber(opts.Classes)
 	default:
-		err = errors.New("its classes are numbers, where names are expected; leave out the option Classes, and label all parts alike")
+		err = errors.New("its classes are numbers, where names are expected; " +
+			"leave out the option Classes, and label all parts alike")
 	}
 	if err != nil {
 		return nil, inFile(s.path, err)
@@ -124,7 +171,8 @@ func locate(path string) (first, second *source, err error) {
 	}
 	switch len(sources) {
 	case 0:
-		return nil, nil, fmt.Errorf("%s: no data set here; expected IDX, CIFAR .bin, .csv, .tsv, .npy or .npz files, or a folder of images for each class", path)
+		return nil, nil, fmt.Errorf("%s: no data set here; expected IDX, CIFAR .bin, .csv, .tsv, .npy or .npz files, "+
+			"or a folder of images for each class", path)
 	case 1:
 		return &sources[0], nil, nil
 	}
@@ -142,8 +190,8 @@ func locate(path string) (first, second *source, err error) {
 		test = byPart[validationPart]
 	}
 	if len(train) != 1 || len(test) != 1 {
-		return nil, nil, fmt.Errorf("%s: it holds %d data sets (%s) that are not one training and one test part; name one file",
-			path, len(sources), strings.Join(names[:min(len(names), 6)], ", "))
+		return nil, nil, fmt.Errorf("%s: it holds %d data sets (%s) that are not one training and one test part; "+
+			"name one file", path, len(sources), strings.Join(names[:min(len(names), 6)], ", "))
 	}
 	return train[0], test[0], nil
 }
@@ -173,11 +221,12 @@ func fileSources(path string) ([]source, error) {
 	case isNPY(data) || isIDX(data) && extension(path) != ".bin":
 		return arrayFileSource(path, data)
 	case extension(path) == ".bin":
-		one.read = func(Options) (*Set, error) { return parseCIFAR(data, filepath.Dir(path)) }
+		one.read = func(opts Options) (*Set, error) { return parseCIFAR(data, filepath.Dir(path), opts) }
 	case isImageName(path):
 		one.read = func(opts Options) (*Set, error) { return singleImage(data, opts) }
 	case bytes.HasPrefix(data, []byte{0x80}):
-		return nil, fmt.Errorf("%s: a Python pickle is not read as data; save the arrays with numpy.savez, or use CIFAR's binary version", path)
+		return nil, fmt.Errorf("%s: a Python pickle is not read as data; save the arrays with numpy.savez, "+
+			"or use CIFAR's binary version", path)
 	default:
 		one.read = func(opts Options) (*Set, error) { return parseTable(data, opts) }
 	}

@@ -125,14 +125,18 @@ func TestRead(t *testing.T) {
 		"tables":           {files{"train.csv": []byte("1,b\n2,a\n"), "test.tsv.gz": []byte("3\tb\n")}, "", "[1] [1 2] [1 0] [a b] false", "[1] [3] [1] [a b] false"},
 	} {
 		path := filepath.Join(c.files.write(t), c.path)
-		train, test, err := Read(path, Options{})
+		var opts Options
+		if c.path == "d.npz" {
+			opts.Pixels = BytePixels
+		}
+		train, test, err := Read(path, opts)
 		if err != nil || summary(train) != c.train || summary(test) != c.test {
 			t.Errorf("%s: got %s and %s, %v", name, summary(train), summary(test), err)
 		}
 		if test == nil {
 			test = train
 		}
-		if alone, err := ReadTest(path, Options{}); err != nil || summary(alone) != summary(test) {
+		if alone, err := ReadTest(path, opts); err != nil || summary(alone) != summary(test) {
 			t.Errorf("%s: the test part alone is %s, %v", name, summary(alone), err)
 		}
 	}

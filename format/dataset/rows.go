@@ -43,17 +43,19 @@ func (r row) isComment() bool { return r.cells[0] == "#" || strings.HasPrefix(r.
 func newSheet(data []byte) (sheet, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil || bytes.IndexByte(text, 0) >= 0 {
-		return sheet{}, errors.New("it is not text, nor an IDX, .npy, .npz or CIFAR .bin file; save a table as UTF-8 CSV")
+		return sheet{}, errors.New("it is not text, nor an IDX, .npy, .npz or CIFAR .bin file; " +
+			"save a table as UTF-8 CSV")
 	}
 	if bytes.IndexByte(text, '\n') < 0 {
 		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
 	}
 	best, bestScore := sheet{text, ','}, 0
 	for _, delimiter := range "\t;|, " {
-		s, score := sheet{text, delimiter}, 0
 		if !bytes.ContainsRune(text, delimiter) {
 			continue
 		}
+		s := sheet{text, delimiter}
+		score := 0
 		for _, r := range s.sample() {
 			if len(r.cells) > 1 && slices.ContainsFunc(r.cells, isNumber) {
 				score++
@@ -70,7 +72,10 @@ func newSheet(data []byte) (sheet, error) {
 func (s sheet) rows() iter.Seq[row] {
 	return func(yield func(row) bool) {
 		reader := csv.NewReader(bytes.NewReader(s.text))
-		reader.Comma, reader.FieldsPerRecord, reader.LazyQuotes, reader.ReuseRecord = s.delimiter, -1, true, true
+		reader.Comma = s.delimiter
+		reader.FieldsPerRecord = -1
+		reader.LazyQuotes = true
+		reader.ReuseRecord = true
 		reader.TrimLeadingSpace = s.delimiter != '\t'
 		for {
 			// With lazy quotes and any number of fields, text in memory can only end.
@@ -80,11 +85,13 @@ func (s sheet) rows() iter.Seq[row] {
 			}
 			end := 0
 			for c := range cells {
-				if cells[c] = strings.TrimSpace(cells[c]); cells[c] != "" {
+				cells[c] = strings.TrimSpace(cells[c])
+				if cells[c] != "" {
 					end = c + 1
 				}
 			}
-			if line, _ := reader.FieldPos(0); end > 0 && !yield(row{line, cells[:end]}) {
+			line, _ := reader.FieldPos(0)
+			if end > 0 && !yield(row{line, cells[:end]}) {
 				return
 			}
 		}
@@ -94,7 +101,8 @@ func (s sheet) rows() iter.Seq[row] {
 func (s sheet) sample() []row {
 	var rows []row
 	for r := range s.rows() {
-		if rows = append(rows, row{r.line, slices.Clone(r.cells)}); len(rows) == sampleRows {
+		rows = append(rows, row{r.line, slices.Clone(r.cells)})
+		if len(rows) == sampleRows {
 			break
 		}
 	}

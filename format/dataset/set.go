@@ -1,5 +1,12 @@
 // Package dataset reads samples and their labels from the files that users have: IDX, CIFAR's
 // binary batches, delimited text, NumPy arrays and folders of images, plain or gzipped.
+//
+// Image formats give images. The numbers in a table or an array are taken as they are written,
+// unless [Options] say that they are pixels.
+//
+// The header of a .npy file is parsed here. The one maintained Go reader, npyio (as of v0.14), panics
+// on a damaged header, allocates whatever a header claims, passes over the end of a short file and
+// refuses version 3 of the format. The elements are decoded by the code that IDX needs anyway.
 package dataset
 
 import (
@@ -7,6 +14,8 @@ import (
 	"slices"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/lodestar-verifier/lodestar/network"
 )
 
 // Limits on what is read. A larger data set is refused before it is allocated.
@@ -24,8 +33,12 @@ type Set struct {
 	Shape []int
 	// Inputs holds the samples one after another, each in row-major order.
 	Inputs []float32
+	// Inputs64 holds them as the files do if float32 rounds any, and is otherwise nil.
+	Inputs64 []float64
 	// Image reports that the samples are images with pixels in [0, 1].
 	Image bool
+	// Pixels tells how the files stored the inputs.
+	Pixels Pixels
 
 	// Labels holds the class of each sample, from 0.
 	Labels []int
@@ -34,6 +47,7 @@ type Set struct {
 
 	// Targets holds TargetSize numbers for each sample.
 	Targets    []float32
+	Targets64  []float64 // as Inputs64
 	TargetSize int
 
 	// InputColumns and TargetColumns name the columns of a table that has a header.
@@ -60,6 +74,15 @@ func (s *Set) Target(i int) []float32 {
 	return s.Targets[i*n : (i+1)*n : (i+1)*n]
 }
 
+// InputFor returns sample i for a model of the given element type: rounded to float32, unless that
+// is float64. The caller must not change it.
+func (s *Set) InputFor(t network.Type, i int) []float64 {
+	if n := s.Size(); t == network.Float64 && s.Inputs64 != nil {
+		return section(s.Inputs64, i*n, (i+1)*n)
+	}
+	return network.Tensor{F32: s.Input(i)}.Float64s()
+}
+
 // ClassCount returns the fewest outputs that a classifier of the set can have, or 0 without labels.
 func (s *Set) ClassCount() int {
 	if len(s.Labels) == 0 {
@@ -71,40 +94,54 @@ func (s *Set) ClassCount() int {
 // Slice returns the samples from i up to j, sharing the set's memory.
 func (s *Set) Slice(i, j int) *Set {
 	part := *s
-	part.Inputs = s.Inputs[i*s.Size() : j*s.Size()]
-	if s.Labels != nil {
-		part.Labels = s.Labels[i:j]
-	}
-	if s.Targets != nil {
-		part.Targets = s.Targets[i*s.TargetSize : j*s.TargetSize]
-	}
+	part.Inputs = section(s.Inputs, i*s.Size(), j*s.Size())
+	part.Inputs64 = section(s.Inputs64, i*s.Size(), j*s.Size())
+	part.Labels = section(s.Labels, i, j)
+	part.Targets = section(s.Targets, i*s.TargetSize, j*s.TargetSize)
+	part.Targets64 = section(s.Targets64, i*s.TargetSize, j*s.TargetSize)
 	return &part
 }
 
 // Fit returns the set laid out for a model whose input has the given shape, with or without a batch
-// dimension of 1. Colour images are reordered if the model takes height, width, channels.
+// dimension of 1. Three channels are moved to the end at which the model takes them.
 func (s *Set) Fit(shape []int) (*Set, error) {
 	want, have := squeeze(shape), squeeze(s.Shape)
 	fitted := *s
 	fitted.Shape = slices.Clone(shape)
+	var rows int // of the matrix that is transposed
 	switch {
 	case product(shape) != s.Size():
 	case len(want) < 2 || len(have) < 2 || slices.Equal(want, have):
 		return &fitted, nil
-	case len(have) == 3 && slices.Equal(want, []int{have[1], have[2], have[0]}):
-		fitted.Inputs = slices.Clone(s.Inputs)
-		transposeEach(fitted.Inputs, have[0], have[1]*have[2])
-		return &fitted, nil
+	case len(have) != 3:
+	case have[0] == 3 && slices.Equal(want, []int{have[1], have[2], 3}):
+		rows = 3
+	case have[2] == 3 && slices.Equal(want, []int{3, have[0], have[1]}):
+		rows = have[0] * have[1]
 	}
-	return nil, fmt.Errorf("the samples have shape %v, but the model takes %v", s.Shape, shape)
+	if rows == 0 {
+		return nil, fmt.Errorf("the samples have shape %v, but the model takes %v", s.Shape, shape)
+	}
+	fitted.Inputs, fitted.Inputs64 = slices.Clone(s.Inputs), slices.Clone(s.Inputs64)
+	fitted.transpose(rows, s.Size()/rows)
+	return &fitted, nil
+}
+
+// transpose takes each sample as a rows × cols matrix, and transposes it in place.
+func (s *Set) transpose(rows, cols int) { vector{s.Inputs, s.Inputs64}.transpose(rows, cols) }
+
+// numberSet returns samples whose values are as the files wrote them.
+func numberSet(shape []int, inputs vector) *Set {
+	return &Set{Shape: shape, Inputs: inputs.single, Inputs64: inputs.double}
 }
 
 // setTargets records size numbers for each sample, and the classes too if the numbers can be
 // classes: one small whole number each, or one-hot rows.
-func (s *Set) setTargets(targets []float32, size int) {
-	s.Targets, s.TargetSize = targets, size
-	labels := make([]int, 0, len(targets)/size)
-	for row := range slices.Chunk(targets, size) {
+func (s *Set) setTargets(targets vector, size int) {
+	s.Targets, s.Targets64 = targets.single, targets.double
+	s.TargetSize = size
+	labels := make([]int, 0, len(s.Targets)/size)
+	for row := range slices.Chunk(s.Targets, size) {
 		label, ok := classOf(row)
 		if !ok {
 			return
@@ -135,10 +172,11 @@ func (s *Set) renumber(classes []string) error {
 	}
 	numbers := make([]int, len(s.Classes))
 	for label, name := range s.Classes {
-		var ok bool
-		if numbers[label], ok = index[norm.NFC.String(name)]; !ok {
+		number, ok := index[norm.NFC.String(name)]
+		if !ok {
 			return fmt.Errorf("class %q is not among the %d known classes; check its spelling", name, len(classes))
 		}
+		numbers[label] = number
 	}
 	for i, label := range s.Labels {
 		s.Labels[i] = numbers[label]
@@ -161,17 +199,4 @@ func product(shape []int) int {
 
 func squeeze(shape []int) []int {
 	return slices.DeleteFunc(slices.Clone(shape), func(d int) bool { return d == 1 })
-}
-
-// transposeEach transposes every rows × cols matrix in values.
-func transposeEach(values []float32, rows, cols int) {
-	old := make([]float32, rows*cols)
-	for m := range slices.Chunk(values, len(old)) {
-		copy(old, m)
-		for r := range rows {
-			for c, v := range old[r*cols : (r+1)*cols] {
-				m[c*rows+r] = v
-			}
-		}
-	}
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/lodestar-verifier/lodestar/format/dataset"
@@ -14,6 +15,8 @@ import (
 func shared(tb testing.TB, name string) string {
 	return fixture.Shared(tb, "datasets", name)
 }
+
+var interleaved = dataset.Options{Pixels: dataset.BytePixels, Shape: []int{32, 32, 3}}
 
 func TestPublicData(t *testing.T) {
 	for _, c := range []struct {
@@ -27,7 +30,11 @@ func TestPublicData(t *testing.T) {
 		{"cifar10/cifar10_test_first100.csv.gz", 100, []int{3, 32, 32}, []int{3, 8, 8, 0, 6}},
 		{"cifar10/jpeg_test.bin.gz", 1000, []int{3, 32, 32}, nil},
 	} {
-		set, err := dataset.ReadTest(shared(t, c.name), dataset.Options{})
+		var opts dataset.Options
+		if strings.Contains(c.name, ".csv") {
+			opts = interleaved
+		}
+		set, err := dataset.ReadTest(shared(t, c.name), opts)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -39,7 +46,7 @@ func TestPublicData(t *testing.T) {
 }
 
 func TestInterleavedTableBecomesPlanar(t *testing.T) {
-	set, err := dataset.ReadTest(shared(t, "cifar10/cifar10_test_first100.csv.gz"), dataset.Options{})
+	set, err := dataset.ReadTest(shared(t, "cifar10/cifar10_test_first100.csv.gz"), interleaved)
 	if err != nil {
 		t.Fatal(err)
 	}

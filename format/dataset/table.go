@@ -17,7 +17,10 @@ type table struct {
 	delimiter string
 	unparsed  []int // the columns that are not inputs, and so may hold any text
 
-	inputs, targets []float32
+	// labelFirst tells that the first column became the target only because the rows look like images.
+	labelFirst bool
+
+	inputs, targets vector
 	classes         *namer // set if the target is text
 }
 
@@ -39,49 +42,64 @@ func parseTable(data []byte, opts Options) (*Set, error) {
 			return nil, err
 		}
 	}
-	set := &Set{Shape: []int{len(t.cols.inputs)}, Inputs: t.inputs, InputColumns: t.namesOf(t.cols.inputs), TargetColumns: t.namesOf(t.cols.targets)}
+	set := numberSet([]int{len(t.cols.inputs)}, t.inputs)
+	set.InputColumns = t.namesOf(t.cols.inputs)
+	set.TargetColumns = t.namesOf(t.cols.targets)
 	set.TargetPlaces = t.cols.places(t.offset)
 	switch {
-	case len(t.inputs) == 0:
+	case len(set.Inputs) == 0:
 		err = errNoSamples
 	case t.classes != nil:
 		err = t.classes.label(set)
-	case t.targets != nil:
+	case t.targets.single != nil:
 		set.setTargets(t.targets, len(t.cols.targets))
 	}
 	if err != nil {
 		return nil, err
 	}
-	return set, set.arrange(opts.Shape, false)
+	if err := set.interpret(opts); err != nil {
+		return nil, err
+	}
+	if t.labelFirst && !set.Image {
+		return nil, fmt.Errorf("the label may be in the first column, as in tables of images, or in the last; "+
+			"set the option Target to 1 or %d", len(t.names))
+	}
+	return set, nil
 }
 
 func newTable(s sheet, opts Options) (*table, error) {
-	l, err := findLayout(s.sample())
+	l, err := findLayout(s.sample(), opts.Header)
 	if err != nil {
 		return nil, err
 	}
-	cols, err := chooseColumns(l.names, func() int { return l.usualTarget(s) }, opts)
+	usual := -1
+	cols, err := chooseColumns(l.names, func() int {
+		usual = l.usualTarget(s)
+		return usual
+	}, opts)
 	if err != nil {
 		return nil, err
 	}
+	labelFirst := usual == 0 && cols.targets[0] == 0
 	for _, list := range [][]int{cols.inputs, cols.targets} {
 		for i := range list {
 			list[i] += l.offset
 		}
 	}
-	t := &table{layout: l, cols: cols, delimiter: string(s.delimiter)}
+	t := &table{layout: l, cols: cols, delimiter: string(s.delimiter), labelFirst: labelFirst}
 	for c := range l.offset + len(l.names) {
 		if _, input := slices.BinarySearch(cols.inputs, c); !input {
 			t.unparsed = append(t.unparsed, c)
 		}
 	}
-	t.numbers = numberReader{opts.Decimal, func() byte { return s.decimalMark(l.start, slices.Concat(cols.inputs, cols.targets)) }}
+	findMark := func() byte { return s.decimalMark(l.start, slices.Concat(cols.inputs, cols.targets)) }
+	t.numbers = numberReader{opts.Decimal, findMark}
 	if len(cols.targets) == 1 && cols.targets[0] < len(l.numeric) && !l.numeric[cols.targets[0]] {
 		t.classes = &namer{}
 	}
 	// Each value takes two bytes or more, which bounds the guess for a file of empty lines.
 	lines := bytes.Count(s.text, []byte("\n")) + 1
-	t.inputs = make([]float32, 0, min(lines*len(cols.inputs), len(s.text)/2+1))
+	t.inputs.single = make([]float32, 0, min(lines*len(cols.inputs), len(s.text)/2+1))
 	return t, nil
 }
 
@@ -96,22 +114,22 @@ func (t *table) namesOf(cols []int) (names []string) {
 	return names
 }
 
-func (t *table) add(r row) (err error) {
+func (t *table) add(r row) error {
 	if t.isNoise(r) {
 		return nil
 	}
 	if width := t.offset + len(t.names); len(r.cells) > width {
-		return fmt.Errorf("line %d has %d cells, but the table has %d columns; is a delimiter inside a value?", r.line, len(r.cells), width)
+		return fmt.Errorf("line %d has %d cells, but the table has %d columns; is a delimiter inside a value?",
+			r.line, len(r.cells), width)
 	}
 	if i := slices.IndexFunc(t.unparsed, func(c int) bool { return t.holdsRows(r.cell(c)) }); i >= 0 {
 		return t.cellError(r, t.unparsed[i], errOpenQuote)
 	}
-	if t.inputs, err = t.appendCells(t.inputs, r, t.cols.inputs); err != nil {
+	if err := t.addCells(&t.inputs, r, t.cols.inputs); err != nil {
 		return err
 	}
 	if t.classes == nil {
-		t.targets, err = t.appendCells(t.targets, r, t.cols.targets)
-		return err
+		return t.addCells(&t.targets, r, t.cols.targets)
 	}
 	c := t.cols.targets[0]
 	if _, known := t.classes.index[r.cell(c)]; !known {
@@ -129,7 +147,8 @@ var errOpenQuote = errors.New("opens a quote that takes in the next rows; close 
 func (t *table) holdsRows(cell string) bool {
 	_, rest, _ := strings.Cut(cell, "\n")
 	for line := range strings.Lines(rest) {
-		if cells := strings.Split(strings.TrimSpace(line), t.delimiter); len(cells) >= len(t.names) && slices.ContainsFunc(cells, isNumber) {
+		cells := strings.Split(strings.TrimSpace(line), t.delimiter)
+		if len(cells) >= len(t.names) && slices.ContainsFunc(cells, isNumber) {
 			return true
 		}
 	}
@@ -138,7 +157,8 @@ func (t *table) holdsRows(cell string) bool {
 
 // checkClassName refuses a quantity with a unit, which would make a class of every value.
 func checkClassName(name string) error {
-	if bare := strings.Trim(name, "%$€£¥() \u00a0"); isMissing(name) || isSheetError(name) || bare != name && isNumber(bare) {
+	bare := strings.Trim(name, "%$€£¥() \u00a0")
+	if isMissing(name) || isSheetError(name) || bare != name && isNumber(bare) {
 		return errNotNumber
 	}
 	return nil
@@ -148,20 +168,28 @@ func isSheetError(cell string) bool {
 	return strings.HasPrefix(cell, "#") && strings.ContainsAny(cell[len(cell)-1:], "!?")
 }
 
-// isNoise reports whether r is a comment, or the header again, as in files that were joined.
+// isNoise reports whether r is a comment, or the header again, as in files that were joined. A row
+// that equals a header of numbers is a sample, unless it lacks the index that samples have.
 func (t *table) isNoise(r row) bool {
-	return r.isComment() || len(r.cells) > t.offset && slices.Equal(r.cells[t.offset:], t.names)
+	if r.isComment() {
+		return true
+	}
+	if len(r.cells) <= t.offset || !slices.Equal(r.cells[t.offset:], t.names) {
+		return false
+	}
+	isWord := func(cell string) bool { return !isNumber(cell) }
+	return slices.ContainsFunc(t.names, isWord) || t.indexed && r.cells[t.offset-1] == ""
 }
 
-func (t *table) appendCells(values []float32, r row, cols []int) ([]float32, error) {
+func (t *table) addCells(values *vector, r row, cols []int) error {
 	for _, c := range cols {
 		v, err := t.numbers.read(r.cell(c))
 		if err != nil {
-			return nil, t.cellError(r, c, err)
+			return t.cellError(r, c, err)
 		}
-		values = append(values, v)
+		values.add(v)
 	}
-	return values, nil
+	return nil
 }
 
 func (t *table) cellError(r row, c int, err error) error {
@@ -177,7 +205,8 @@ func (t *table) cellError(r row, c int, err error) error {
 	case isMissing(cell):
 		return fmt.Errorf("%s: %q marks a missing value; fill it in or remove the row", place, cell)
 	case errors.Is(err, errNotNumber):
-		return fmt.Errorf("%s: %.40q %w; write a plain number, remove the row, or set the column aside with the option Ignore or the option Target", place, cell, err)
+		return fmt.Errorf("%s: %.40q %w; write a plain number, remove the row, "+
+			"or set the column aside with the option Ignore or the option Target", place, cell, err)
 	}
 	return fmt.Errorf("%s: %.40q %w", place, r.cell(c), err)
 }

@@ -12,6 +12,7 @@ import (
 
 func sameData(a, b Set) bool {
 	a.InputColumns, a.TargetColumns, a.TargetPlaces = nil, nil, nil
+	b.Pixels = NoPixels
 	return reflect.DeepEqual(a, b)
 }
 
@@ -87,6 +88,36 @@ func TestTableOptions(t *testing.T) {
 	}
 }
 
+func TestAHeaderOfNumbersMustBeDeclared(t *testing.T) {
+	const rows = "50.5,2,0\n0,1,2\n7,8,1\n"
+	for _, text := range []string{
+		"0,1,2\n" + rows, "Results\n\n0,1,2\n" + rows, "0,1,2,3,4,5\n1.5,2.5,3.5,4.5,5.5,0\n",
+		"0,1,kind\n3,4,cat\n5,6,dog\n", "0,1,2,0\n4,5,6,1\n",
+	} {
+		_, err := parseTable([]byte(text), Options{})
+		if err == nil || !strings.Contains(err.Error(), "the option Header") {
+			t.Errorf("%q: got %v", text, err)
+		}
+	}
+	for _, c := range []struct {
+		first  string
+		header Header
+		labels []int
+	}{
+		{"0,1,2", WithHeader, []int{0, 2, 1}}, // the sample that equals the header stays
+		{"0,1,2", NoHeader, []int{2, 0, 2, 1}},
+		{"400,410,420", WithHeader, []int{0, 2, 1}},
+		{"a,b,c", WithHeader, []int{0, 2, 1}},
+		{"0,1,label", "", []int{0, 2, 1}},
+		{"0,1,0", "", []int{0, 0, 2, 1}},
+	} {
+		set, err := parseTable([]byte(c.first+"\n"+rows), Options{Header: c.header})
+		if err != nil || !slices.Equal(set.Labels, c.labels) {
+			t.Errorf("%s with header %q: got %s, %v", c.first, c.header, summary(set), err)
+		}
+	}
+}
+
 func TestAccentsComposeAndColumnsAreNamed(t *testing.T) {
 	set, err := parseTable([]byte("a,kind\n1,caf\u00e9\n2,cafe\u0301\n"), Options{})
 	if err != nil || !slices.Equal(set.Labels, []int{0, 0}) || !slices.Equal(set.TargetColumns, []string{"kind"}) {
@@ -97,7 +128,7 @@ func TestAccentsComposeAndColumnsAreNamed(t *testing.T) {
 func TestImageTablesFindTheirLabel(t *testing.T) {
 	pixels := strings.Repeat("0,", 400) + "255" + strings.Repeat(",0", 383)
 	for _, text := range []string{"7," + pixels + "\n2," + pixels, pixels + ",7\n" + pixels + ",2"} {
-		set, err := parseTable([]byte(text), Options{})
+		set, err := parseTable([]byte(text), Options{Pixels: BytePixels})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -115,7 +146,7 @@ func TestImageTablesMayBeSortedByClass(t *testing.T) {
 			corner := map[int]int{5: 3, 50: 12}[i] // dark, but not always black
 			text = fmt.Appendf(text, layout, i/(2*sampleRows), inner, corner)
 		}
-		set, err := parseTable(text, Options{})
+		set, err := parseTable(text, Options{Pixels: BytePixels})
 		if err != nil {
 			t.Fatal(err)
 		}

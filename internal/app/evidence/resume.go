@@ -12,6 +12,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/format/onnx"
 	"github.com/lodestar-verifier/lodestar/internal/app/shard"
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
+	"github.com/lodestar-verifier/lodestar/network"
 )
 
 // identify hashes all that decides what a row means into the log's share. Limits and methods only decide
@@ -35,6 +36,11 @@ func (l *Log) identify() error {
 	fmt.Fprintln(hash, s.Data.Shape, s.Data.Image, s.Data.Labels)
 	for part := range slices.Chunk(s.Data.Inputs, 1<<14) {
 		_ = binary.Write(hash, binary.LittleEndian, part) // a hash cannot fail
+	}
+	if s.Network.Type == network.Float64 {
+		for part := range slices.Chunk(s.Data.Inputs64, 1<<14) {
+			_ = binary.Write(hash, binary.LittleEndian, part)
+		}
 	}
 	hash.Write(model)
 	l.share.Question = fmt.Sprintf("%x", hash.Sum(nil))

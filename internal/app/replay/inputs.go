@@ -54,7 +54,9 @@ func readJSON(path string, size int) ([]float64, error) {
 }
 
 func readSamples(path string, net *network.Network, opts dataset.Options) (*dataset.Set, error) {
+	opts.Model = net
 	opts.Unlabelled = true
+	opts.Unperturbed = true
 	set, err := dataset.ReadTest(path, opts)
 	if err != nil {
 		return nil, err
@@ -65,9 +67,6 @@ func readSamples(path string, net *network.Network, opts dataset.Options) (*data
 	shape := network.Shape{net.Inputs()}
 	if len(net.In) == 1 {
 		shape = net.Layers[net.In[0]].Shape
-	}
-	if set.Size() != net.Inputs() && len(set.Inputs) == net.Inputs() { // one input, with no axis for the samples
-		set.Shape = append([]int{set.Len()}, set.Shape...)
 	}
 	if set, err = set.Fit(shape); err != nil {
 		return nil, fmt.Errorf("%s: %w; set aside any labels with --target", path, err)

@@ -50,7 +50,11 @@ func runSamples(ctx context.Context, net *network.Network, path string, opts dat
 		return out, err
 	}
 	if set.Len() <= fewSamples || len(net.In) != 1 || len(net.Out) != 1 {
-		return oneByOne(ctx, net, path, network.Tensor{F32: set.Inputs}.Float64s())
+		var inputs []float64
+		for i := range set.Len() {
+			inputs = append(inputs, set.InputFor(net.Type, i)...)
+		}
+		return oneByOne(ctx, net, path, inputs)
 	}
 	rows, err := train.Predict(ctx, net, set, train.Options{})
 	for _, row := range rows {
