@@ -95,7 +95,7 @@ func spatialModule(kind string, axes int) stock {
 	case "BatchNorm":
 		return stock{op: batchNorm, attributes: normAttributes}
 	case "InstanceNorm":
-		return stock{op: instanceNorm(axes), attributes: normAttributes}
+		return stock{op: instanceNorm(axes), attributes: normAttributes + " track_running_stats"}
 	case "Dropout":
 		return stock{op: dropout, attributes: "p"}
 	case "MaxPool":

@@ -104,6 +104,10 @@ func (c *call) gathered(x *tensor, axis int, positions network.Tensor) *tensor {
 	if !c.ok() {
 		return x
 	}
+	if positions.Radius != nil {
+		c.fail("a position is too large for the model's element type; index in steps of at most 2^24 entries")
+		return x
+	}
 	size := x.shape[axis]
 	y := c.taken("Gather", x, axis, positions.Len(), func(i int) int {
 		return c.wrap(int(max(min(positions.At(i), math.MaxInt32), -math.MaxInt32)), size)

@@ -66,11 +66,15 @@ func instanceNorm(axes int) operator {
 			c.fail("its input needs a batch, channels and each spatial axis")
 			return
 		}
+		if !c.flag("track_running_stats", true) { // a module may have kept them from before it was switched off
+			c.ignore("running_mean", "running_var")
+		}
 		switch own := c.flag("use_input_stats", !c.has("running_mean")); {
 		case !own:
 			batchNorm(c)
 		case c.has("running_mean"):
-			c.check(errTraining)
+			c.fail("it updates its running statistics; call model.eval() before exporting, " +
+				"and set running_mean and running_var to None if track_running_stats is off")
 		default:
 			c.ignore("momentum", "cudnn_enabled")
 			x := c.self()

@@ -39,7 +39,7 @@ func (d *decoder) program(a *archive) (*network.Network, error) {
 		return nil, err
 	}
 	p := &program{metas: graph.Tensors, values: map[string]binding{}}
-	if err := p.bindInputs(signature.Inputs, d); err != nil {
+	if err := p.bindInputs(signature.Inputs, file.constraints, d); err != nil {
 		return nil, err
 	}
 	if err := p.bindStored(signature.Inputs, a); err != nil {
@@ -78,7 +78,7 @@ func checkOperators(nodes []node) error {
 	return missing.err("call .run_decompositions() on the exported program before saving it, which rewrites many operators, or replace them")
 }
 
-func (p *program) bindInputs(specs []map[string]spec, d *decoder) error {
+func (p *program) bindInputs(specs []map[string]spec, limits constraints, d *decoder) error {
 	var names []string
 	for _, s := range specs {
 		if input, ok := s["user_input"]; ok && input.Arg.Tensor != nil {
@@ -93,6 +93,7 @@ func (p *program) bindInputs(specs []map[string]spec, d *decoder) error {
 	}
 	p.dtype = p.metas[names[0]].Dtype
 	p.graph = newGraph(p.dtype.networkType(), &d.budget)
+	var inputs []sizedInput
 	for _, name := range names {
 		if t := p.metas[name].Dtype; !t.isFloat() || t != p.dtype {
 			return fmt.Errorf("input %q: inputs must be of one floating-point type; export with such examples", name)
@@ -106,8 +107,9 @@ func (p *program) bindInputs(specs []map[string]spec, d *decoder) error {
 			return err
 		}
 		p.values[name] = binding{value: x, memory: &memory{}}
+		inputs = append(inputs, sizedInput{name, p.metas[name].Sizes, shape})
 	}
-	return nil
+	return limits.check(inputs)
 }
 
 // inputShape settles dynamic sizes: as given, or else 1 for the batch and the example's for the rest.

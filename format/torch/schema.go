@@ -20,6 +20,18 @@ type (
 				Outputs []map[string]spec `json:"output_specs"`
 			}
 		} `json:"graph_module"`
+		constraints
+	}
+
+	// The constraints on dynamic sizes: a range for each symbol, and conditions in Python.
+	constraints struct {
+		Ranges map[string]sizeRange `json:"range_constraints"`
+		Guards []string             `json:"guards_code"`
+	}
+
+	sizeRange struct {
+		Min *int `json:"min_val"`
+		Max *int `json:"max_val"`
 	}
 
 	node struct {
@@ -55,8 +67,13 @@ type (
 
 	// A symInt is a fixed size, or a dynamic one with the value that it had in the example.
 	symInt struct {
-		Fixed   int                     `json:"as_int"`
-		Dynamic *struct{ Hint symHint } `json:"as_expr"`
+		Fixed   int      `json:"as_int"`
+		Dynamic *symExpr `json:"as_expr"`
+	}
+
+	symExpr struct {
+		Expression string `json:"expr_str"`
+		Hint       symHint
 	}
 
 	symHint struct {

@@ -109,6 +109,9 @@ func (d *decoder) model(root *pickle.Object) (*network.Network, error) {
 	}
 	for i, m := range c.modules {
 		in := x.shape
+		if m.isAcrossBatch(len(in)) && in[0] == 1 && !slices.Equal(shape, d.InputShape) {
+			return nil, fmt.Errorf("%v works along the first axis, so the model may take no batch; %s", m, exportAdvice)
+		}
 		if x, err = m.apply(g, x); err != nil {
 			return nil, fmt.Errorf("%v, whose input has shape %v: %w%s", m, in, err, d.shapeHint())
 		}
@@ -128,15 +131,25 @@ func (d *decoder) shapeHint() string {
 
 // impliedShape returns the input shape if the first dense layer settles it, and otherwise nil.
 func (c *chain) impliedShape() network.Shape {
+	alongAxis := false // some layer so far would compute something else on another shape of the same size
 	for _, m := range c.modules {
 		if weight := viewOf(m.attribute("weight")).shape; m.class == "Linear" && len(weight) == 2 {
 			return network.Shape{1, weight[1]}
 		}
-		if s, _ := stockModule(m.class); s.spatial {
+		if s, _ := stockModule(m.class); s.spatial || alongAxis && m.class == "Flatten" {
 			break
 		}
+		alongAxis = alongAxis || m.isSoftmax()
 	}
 	return nil
+}
+
+func (m module) isSoftmax() bool { return m.class == "Softmax" || m.class == "LogSoftmax" }
+
+// isAcrossBatch reports whether m is a softmax along the first axis of an input of the given rank.
+func (m module) isAcrossBatch(rank int) bool {
+	dim, named := m.attribute("dim").(int)
+	return m.isSoftmax() && rank > 1 && (named && (dim == 0 || dim == -rank) || !named && rank == 3)
 }
 
 // apply runs the module as the ATen operator that its forward method calls.

@@ -33,6 +33,9 @@ func (d *decoder) state(views []namedView, ordered bool) (*network.Network, erro
 		if err != nil {
 			return nil, fmt.Errorf("tensor %.80q: %w", v.name, err)
 		}
+		if !v.dtype.isFloat() { // a counter must not make the network float64
+			t, _ = network.Apply(network.Cast{To: network.Float32}, network.Float32, t) // it takes any shape
+		}
 		// DataParallel and torch.compile wrap the model.
 		name := strings.TrimPrefix(strings.TrimPrefix(v.name, "module."), "_orig_mod.")
 		state.Parameters = append(state.Parameters, arch.Parameter{Name: name, Value: t})

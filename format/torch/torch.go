@@ -27,6 +27,7 @@ const (
 type Options struct {
 	// InputShape is the shape of the input. A batch dimension of 1 is added if it does not start with one.
 	// It may be nil for an exported program, and for a model that starts with a dense layer.
+	// In a program with dynamic sizes it must meet the constraints that export recorded.
 	InputShape network.Shape
 	// Layers is the architecture onto which a state dict is loaded.
 	Layers *arch.Architecture

@@ -115,7 +115,7 @@ type view struct {
 
 var errElementType = errors.New("its element type is not supported; convert the model with .float(), and do not quantise it")
 
-// read returns the entries, in float64 if that is their type and otherwise in float32.
+// read returns the entries, in float32 if that holds all numbers of their type and otherwise in float64.
 func (v view) read(b *budget) (network.Tensor, error) {
 	if err := v.check(); err != nil {
 		return network.Tensor{}, err
@@ -124,7 +124,7 @@ func (v view) read(b *budget) (network.Tensor, error) {
 		return network.Tensor{}, err
 	}
 	t := network.Tensor{Shape: v.shape}
-	if v.dtype == doubleType {
+	if v.dtype == doubleType || v.dtype == int32Type || v.dtype == int64Type {
 		t.F64 = gather(v, make([]float64, 0, v.shape.Size()), 0, v.offset)
 	} else {
 		t.F32 = gather(v, make([]float32, 0, v.shape.Size()), 0, v.offset)
@@ -132,7 +132,24 @@ func (v view) read(b *budget) (network.Tensor, error) {
 	if err := t.CheckFinite(); err != nil {
 		return network.Tensor{}, fmt.Errorf("it %w", err)
 	}
+	if v.dtype == int64Type {
+		t.Radius = integerRadius(t.F64)
+	}
 	return t, nil
+}
+
+// integerRadius bounds what integers lost in becoming x. It is nil if they lost nothing.
+func integerRadius(x []float64) (radius []float64) {
+	for i, v := range x {
+		if math.Abs(v) < 0x1p53 {
+			continue
+		}
+		if radius == nil {
+			radius = make([]float64, len(x))
+		}
+		radius[i] = math.Abs(v) * 0x1p-53
+	}
+	return radius
 }
 
 // check fills in the strides, and makes sure that every entry lies within the data.

@@ -2,7 +2,7 @@
 
     python generate.py FOLDER
 
-NAME.io.json holds inputs and outputs for every NAME.* file. Files named refuse_* have none.
+NAME.io.json holds inputs and outputs for every NAME.* file. Files named refuse_*, and those in dynamic/, have none.
 """
 
 import argparse
@@ -185,6 +185,44 @@ def write_refusals(folder: Path) -> None:
     (folder / "script.tmp").unlink()
 
 
+def write_dynamic(folder: Path) -> None:
+    """Writes programs that double their input at the example's shape, and at some others negate it."""
+    auto, dim = torch.export.Dim.AUTO, torch.export.Dim
+    programs: dict[str, tuple[Callable[[Tensor], Any], dict[int, Any]]] = {
+        "any": (lambda x: True, {0: auto}),
+        "large": (lambda x: x.shape[0] >= 4, {0: auto}),
+        "even": (lambda x: x.shape[0] % 2 == 0, {0: auto}),
+        "tall": (lambda x: x.shape[0] // 2 >= x.shape[1], {0: auto, 1: auto}),
+        "ranges": (lambda x: True, {0: 2 * dim("half", max=9), 1: dim("width", min=3, max=7)}),
+    }
+    for name, (condition, sizes) in programs.items():
+        model = Forward(lambda m, x, condition=condition: 2 * x if condition(x) else -x)
+        program = torch.export.export(model, (torch.zeros(6, 3),), dynamic_shapes=((sizes,),))
+        write_program(folder / f"{name}.pt2", program)
+
+
+def write_traps(folder: Path) -> None:
+    """Writes models that compute something else than their look suggests."""
+    torch.manual_seed(1)
+    integers = Forward(lambda m, x: x + m.large - m.medium - 2**40)
+    integers.register_buffer("large", torch.tensor([2**40 + 2**24 + 3, 2**40 + 1]))
+    integers.register_buffer("medium", torch.tensor([2**24 + 1, 0], dtype=torch.int32))
+    integers.unused = nn.Parameter(torch.zeros(1, dtype=torch.float64))
+    inputs = write_outputs(folder / "integers.io.json", integers, [(1, 2)])
+    write_program(folder / "integers.pt2", torch.export.export(integers, inputs))
+
+    untracked = nn.Sequential(nn.InstanceNorm1d(2, track_running_stats=True))
+    untracked[0].track_running_stats = False
+    inputs = write_outputs(folder / "untracked.io.json", untracked, [(1, 2, 3)])
+    torch.save(untracked, folder / "untracked.pt")
+    write_program(folder / "refuse_untracked.pt2", torch.export.export(untracked, inputs))
+
+    rows = nn.Sequential(nn.Softmax(-1), nn.Flatten(), nn.Linear(6, 2))
+    write_outputs(folder / "rows.io.json", rows, [(1, 2, 3)])
+    torch.save(rows, folder / "rows.pt")
+    torch.save(nn.Sequential(nn.Linear(3, 2), nn.Softmax(0)), folder / "refuse_unbatched.pt")
+
+
 def main(folder: Path) -> None:
     torch.manual_seed(0)
     for name, (model, shape) in chains().items():
@@ -202,6 +240,9 @@ def main(folder: Path) -> None:
             batch = (({0: torch.export.Dim("batch")},),)
             write_program(folder / "block.dynamic.pt2", torch.export.export(model, (torch.zeros(3, 2, 4, 4),), dynamic_shapes=batch))
     write_refusals(folder)
+    write_traps(folder)
+    (folder / "dynamic").mkdir(exist_ok=True)
+    write_dynamic(folder / "dynamic")
 
 
 if __name__ == "__main__":
