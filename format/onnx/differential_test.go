@@ -22,7 +22,10 @@ var (
 )
 
 // ambiguous lists the refusals of valid models on which onnxruntime and the specification disagree.
-var ambiguous = []string{"auto_pad", "keeps the shape", "towards the largest integer", "a stride or more", "antialias and a roi", "a partial window"}
+var ambiguous = []string{
+	"auto_pad", "keeps the shape", "towards the largest integer", "a stride or more", "antialias and a roi",
+	"a partial window", "a fractional length", "rounding decides",
+}
 
 func runPython(t *testing.T, args ...string) {
 	t.Helper()

@@ -51,6 +51,9 @@ func resize(n *node) *value {
 	if (r.antialias || r.crops() || slices.Equal(shape, x.shape)) && slices.ContainsFunc(axes, movesInPlace) {
 		return n.refuse("%s that moves samples but keeps the shape", n.op)
 	}
+	if slices.ContainsFunc(axes, r.dependsOnFraction) {
+		return n.refuse("Resize with %s and a scale that gives a fractional length (use sizes)", r.transform)
+	}
 	if r.antialias && r.crops() { // runtimes extrapolate at other positions
 		return n.refuse("Resize with both antialias and a roi")
 	}
@@ -78,6 +81,22 @@ func (r resizing) crops() bool { return r.transform == "tf_crop_and_resize" }
 // keeps reports whether the axis is left as it is.
 func (r resizing) keeps(a resizedAxis) bool {
 	return a.scale.Cmp(whole(1)) == 0 && a.start == 0 && a.end == 1
+}
+
+// dependsOnFraction reports whether samples lie elsewhere if the output's length is the input's times
+// the scale, as the specification has it, than if that is rounded, as in onnxruntime.
+func (r resizing) dependsOnFraction(a resizedAxis) bool {
+	length, _ := new(big.Rat).Mul(whole(a.in), a.scale).Float32()
+	if a.in == 1 || length == float32(a.out) {
+		return false
+	}
+	switch r.transform {
+	case "align_corners":
+		return a.out > 1
+	case "pytorch_half_pixel":
+		return a.out == 1 && length > 1
+	}
+	return r.crops()
 }
 
 // floats returns the entries of constant input i, which must be finite.

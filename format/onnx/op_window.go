@@ -14,10 +14,12 @@ type window struct {
 	in      network.Shape // the spatial axes
 }
 
+var autoPads = []string{"NOTSET", "", "VALID", "SAME_UPPER", "SAME_LOWER"}
+
 // window reads the attributes that convolutions and pools share. kernel is the default kernel shape.
 func (n *node) window(kernel []int) window {
 	x := n.in[0]
-	w := window{autoPad: n.choice("auto_pad", "NOTSET", "", "VALID", "SAME_UPPER", "SAME_LOWER")}
+	w := window{autoPad: n.choice("auto_pad", autoPads...)}
 	if !n.require(x.rank() > 2, "its input has shape %v, but needs a batch, channels and a spatial axis", x.shape) {
 		return w
 	}
@@ -114,7 +116,24 @@ func convTranspose(n *node) *value {
 }
 
 // pooling returns the window of a pool, and its ceil_mode.
-func (n *node) pooling() (network.Window, bool) { return n.sliding(nil), n.flag("ceil_mode", false) }
+func (n *node) pooling() (_ network.Window, ceil bool) {
+	w, ceil := n.sliding(nil), n.flag("ceil_mode", false)
+	valid := n.choice("auto_pad", autoPads...) == "VALID"
+	if ceil && valid && n.hasPartialWindow(w) { // onnxruntime keeps that window, and the specification does not
+		n.refuse("%s with auto_pad VALID, ceil_mode and a partial window (use explicit pads)", n.op)
+	}
+	return w, ceil
+}
+
+// hasPartialWindow reports whether ceil_mode adds a window to a pool of the first input.
+func (n *node) hasPartialWindow(w network.Window) bool {
+	if n.failed() {
+		return false
+	}
+	floor, _ := network.ShapeOf(network.MaxPool{Window: w}, n.in[0].shape) // nil if no whole window fits
+	ceil, err := network.ShapeOf(network.MaxPool{Window: w, Ceil: true}, n.in[0].shape)
+	return err == nil && !slices.Equal(floor, ceil)
+}
 
 func maxPool(n *node) *value {
 	w, ceil := n.pooling() // storage_order concerns only the second output
@@ -124,14 +143,11 @@ func maxPool(n *node) *value {
 func averagePool(n *node) *value {
 	w, ceil := n.pooling()
 	op := network.AveragePool{Window: w, Ceil: ceil, CountPads: n.flag("count_include_pad", false)}
-	y := n.apply(op, n.in[0])
-	if op.Ceil && op.CountPads && n.r.opset < 19 && !n.failed() {
-		// Before opset 19 onnxruntime counts a partial window's overhang, and PyTorch does not.
-		if floor, _ := network.ShapeOf(network.AveragePool{Window: w}, n.in[0].shape); !slices.Equal(floor, y.shape) {
-			return n.refuse("AveragePool with count_include_pad and a partial window (use opset 19 or later)")
-		}
+	// Before opset 19 onnxruntime counts a partial window's overhang, and PyTorch does not.
+	if op.Ceil && op.CountPads && n.r.opset < 19 && n.hasPartialWindow(w) {
+		return n.refuse("AveragePool with count_include_pad and a partial window (use opset 19 or later)")
 	}
-	return y
+	return n.apply(op, n.in[0])
 }
 
 func (n *node) globalPool(op network.Reduce) *value {
