@@ -62,10 +62,15 @@ func (f *folding) radius(y []float64) []float64 {
 		return f.pairwise(op, y)
 	case Softmax:
 		return f.softmax(op, y)
+	case LpNorm:
+		return f.lpNorm(op, y)
 	case Reduce:
 		if op.With == Min || op.With == Max {
 			op.With = Max
 			return f.picked(op)
+		}
+		if f.isWhole(op, y) {
+			return nil
 		}
 		return f.polynomial(y)
 	case Dense, Conv, AveragePool, Resample, BatchNorm:
@@ -192,9 +197,63 @@ func (f *folding) elementwise(y []float64) []float64 {
 			radius[i] += slop * (1 + math.Abs(line.Beta))
 		case a == Sin, a == Cos, a == Gelu, a == GeluTanh, a == HardSwish: // these turn, with slopes below 2
 			radius[i] += 2*(hi-lo) + slop*max(-lo, hi)
+		case lo == hi && isExactPower(f.Op, lo, y[i]):
+			radius[i] = 0
 		}
 	}
 	return radius
+}
+
+// isExactPower reports whether op is a root or a whole power, and y certainly its true value at x.
+func isExactPower(op Op, x, y float64) bool {
+	p, ok := op.(Power)
+	switch {
+	case op == Op(Sqrt) || ok && p.Exponent == 0.5:
+		return y*y == x && Mul.isExact(y, y, x)
+	case op == Op(Reciprocal) || ok && p.Exponent == -1:
+		return x*y == 1 && Mul.isExact(x, y, 1)
+	case !ok || p.Exponent < 0 || p.Exponent > 64 || p.Exponent != math.Trunc(p.Exponent):
+		return false
+	}
+	product := 1.0
+	for range int(p.Exponent) {
+		if !Mul.isExact(product, x, product*x) {
+			return false
+		}
+		product *= x
+	}
+	return product == y
+}
+
+// isWhole reports whether op adds or multiplies whole numbers so small that no step rounds, in any order.
+func (f *folding) isWhole(op Reduce, y []float64) bool {
+	x := f.args[0]
+	if op.Mean || x.Radius != nil || slices.ContainsFunc(x.Float64s(), func(v float64) bool { return v != math.Trunc(v) }) {
+		return false
+	}
+	sizes := f.run(op, Float64, magnitudes(false))
+	return !slices.ContainsFunc(sizes, func(size float64) bool { return !(size <= 0x1p24) }) &&
+		slices.Equal(y, f.run(op, Float64, Tensor.Float64s))
+}
+
+// lpNorm uses that a line which moves by d turns by at most 2‖d‖/‖x‖, and never by more than 2.
+func (f *folding) lpNorm(op LpNorm, y []float64) []float64 {
+	x, shifts, radius := f.args[0].Float64s(), f.args[0].radii(), make([]float64, len(y))
+	positions, n := Reduce{Axes: []int{op.Axis}}.Groups(f.Shape)
+	for line := range slices.Chunk(positions, max(n, 1)) {
+		sum := LpNorm{P: 1}
+		norm, shift, turn := op.norm(Float64, x, line), sum.norm(Float64, shifts, line), 2.0
+		switch {
+		case norm > smallest && norm < 1/smallest:
+			turn = 3*shift/norm + slop*float64(n)
+		case shift == 0 && sum.norm(Float64, x, line) == 0:
+			turn = 0
+		}
+		for _, at := range line {
+			radius[at] = turn
+		}
+	}
+	return distances(y, f.run(op, Float64, Tensor.Float64s), radius)
 }
 
 func (f *folding) softmax(op Softmax, y []float64) []float64 {

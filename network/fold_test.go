@@ -24,6 +24,7 @@ func TestRadiiHoldTheUnroundedResult(t *testing.T) {
 	for _, op := range []Op{
 		Add, Sub, Mul, Div, Min, Max, PReLU, ReLU, Sigmoid, Tanh, Abs, Neg, Exp, Reciprocal, Sin, Cos, Erf, Gelu, GeluTanh, Softplus,
 		HardSwish, LeakyReLU{0.25}, Elu{1}, HardSigmoid{0.25, 0.5}, Power{2}, Power{-3}, Clip{-0.5, 0.5}, Softmax{2, false}, Softmax{2, true}, Reshape{Shape{8}},
+		LpNorm{Axis: 2, P: 1}, LpNorm{Axis: 1, P: 2},
 		Reduce{With: Add, Mean: true, Axes: []int{2}}, Reduce{With: Mul, Axes: []int{2}}, Reduce{With: Min, Axes: []int{1}},
 		MaxPool{Window: window}, AveragePool{Window: window}, BatchNorm{ones, ones, ones, ones, 0.5},
 		Resample{Axis: 1, Taps: [][]Tap{{{0, 0.3}, {1, -0.7}}}},

@@ -28,7 +28,8 @@ type Layer struct {
 
 // An Op is one of this package's operators, held by value: [Input], [Constant], [Dense], [Conv],
 // [BatchNorm], [MaxPool], [AveragePool], [Dropout], [Activation], [LeakyReLU], [Clip], [Elu],
-// [HardSigmoid], [Power], [Softmax], [Binary], [Reduce], [Reshape], [Select], [Resample] or [Cast].
+// [HardSigmoid], [Power], [Softmax], [LpNorm], [Binary], [Reduce], [Reshape], [Select], [Resample]
+// or [Cast].
 type Op interface {
 	// String returns the operator's usual name, such as "Conv" or "ReLU".
 	String() string

@@ -1,6 +1,7 @@
 package onnx
 
 import (
+	"iter"
 	"math"
 	"slices"
 
@@ -71,24 +72,6 @@ func shapeNode(n *node) *value {
 	return constantOf(int64Type, network.Shape{count}, dims...)
 }
 
-func rangeNode(n *node) *value {
-	typ := n.in[0].typ
-	start, limit, delta := n.number("start", 0, 0), n.number("limit", 1, 0), n.number("delta", 2, 1)
-	count := math.Ceil((limit - start) / delta)
-	if !n.require(count-count == 0, "it cannot go from %v to %v in steps of %v", start, limit, delta) {
-		return nil
-	}
-	shape := network.Shape{clampInt(max(count, 0))}
-	if !n.room(shape) {
-		return nil
-	}
-	data := make([]float64, shape[0])
-	for i := range data {
-		data[i], start = start, typ.element().Round(start+delta) // runtimes add up the steps
-	}
-	return n.computed(typ, shape, data)
-}
-
 // computed returns data as a constant, rounded or truncated to the type.
 func (n *node) computed(typ dataType, shape network.Shape, data []float64) *value {
 	if !typ.isFloat() {
@@ -100,9 +83,13 @@ func (n *node) computed(typ dataType, shape network.Shape, data []float64) *valu
 // each maps the first input, which is constant.
 func (n *node) each(f func(float64) float64) *value { return n.mapAs(n.in[0].typ, n.in[0], f) }
 
+// mapAs applies a step function to a constant.
 func (n *node) mapAs(typ dataType, x *value, f func(float64) float64) *value {
 	if !n.room(x.shape) {
 		return nil
+	}
+	if !x.isExact() && slices.ContainsFunc(x.spans(), func(s span) bool { return !isLevel(f, s) }) {
+		return n.refuseStep()
 	}
 	data := slices.Clone(x.tensor.Float64s())
 	for i, v := range data {
@@ -130,19 +117,67 @@ func (n *node) pairs(typ dataType, f func(x, y float64) float64) *value {
 	return n.computed(typ, shape, data)
 }
 
+// steps is pairs for a step function.
+func (n *node) steps(typ dataType, f func(x, y float64) float64) *value {
+	y := n.pairs(typ, f)
+	if n.failed() || n.in[0] == n.in[1] && typ == boolType { // a constant compares with itself however it rounds
+		return y
+	}
+	for _, operands := range n.inexactPairs(y.shape) {
+		if !isLevelOnBoth(f, operands[0], operands[1]) {
+			return n.refuseStep()
+		}
+	}
+	return y
+}
+
+// inexactPairs yields the spans of the two inputs at each position of the shape where one is more than a point.
+func (n *node) inexactPairs(shape network.Shape) iter.Seq2[int, [2]span] {
+	return func(yield func(int, [2]span) bool) {
+		a, b := n.in[0], n.in[1]
+		if a.isExact() && b.isExact() {
+			return
+		}
+		left := index.Pick(index.Expand(a.shape, shape), a.spans())
+		for i, right := range index.Pick(index.Expand(b.shape, shape), b.spans()) {
+			if (left[i].lo != left[i].hi || right.lo != right.hi) && !yield(i, [2]span{left[i], right}) {
+				return
+			}
+		}
+	}
+}
+
 func (n *node) compare(f func(x, y float64) bool) *value {
 	n.sameType(n.in[0], n.in[1])
-	return n.pairs(boolType, func(x, y float64) float64 { return truth(f(x, y)) })
+	return n.steps(boolType, func(x, y float64) float64 { return truth(f(x, y)) })
 }
 
 func mod(n *node) *value {
 	signOfDividend := n.flag("fmod", false)
 	n.sameType(n.in[0], n.in[1])
-	return n.pairs(n.in[0].typ, func(x, y float64) float64 {
+	rest := n.pairs(n.in[0].typ, func(x, y float64) float64 {
 		r := math.Mod(x, y)
 		if !signOfDividend && r != 0 && r < 0 != (y < 0) {
 			r += y
 		}
 		return r
 	})
+	if n.failed() {
+		return rest
+	}
+	for i, operands := range n.inexactPairs(rest.shape) {
+		// The rest is x − k·y, and k stays the same while that keeps between 0 and y.
+		x, y, r := operands[0], operands[1], math.Abs(rest.tensor.At(i))
+		divisor := max(y.lo, -y.hi)
+		k := math.Ceil(max(-x.lo, x.hi) / divisor)
+		radius := 2 * (x.hi - x.lo + k*(y.hi-y.lo))
+		if !(divisor > 0 && radius < r && r+radius < divisor) {
+			return n.refuseStep()
+		}
+		if rest.tensor.Radius == nil {
+			rest.tensor.Radius = make([]float64, rest.tensor.Len())
+		}
+		rest.tensor.Radius[i] = radius + r*epsilon(rest.typ)
+	}
+	return rest
 }

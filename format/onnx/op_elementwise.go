@@ -73,7 +73,7 @@ func (n *node) cast(to dataType) *value {
 	case to == boolType:
 		return n.mapAs(to, x, func(v float64) float64 { return truth(v != 0) })
 	}
-	return n.mapAs(to, x, func(v float64) float64 { return v })
+	return n.mapAs(to, x, math.Trunc)
 }
 
 // reducedAxes returns the axes of a reduction, and none if it is to do nothing.

@@ -27,7 +27,7 @@ func gemm(n *node) *value {
 	} else { // A·B is the transpose of Bᵀ·Aᵀ
 		y = n.transposeIf(true, n.apply(network.Dense{Weight: a.tensor, InputMajor: transA}, n.transposeIf(!transB, b)))
 	}
-	if y = n.scale(y, alpha); c == nil || beta == 0 {
+	if y = n.scale(y, alpha); c == nil || beta == 0 && c.isConstant { // any other must still be defined
 		return y
 	}
 	total := n.apply(network.Add, y, n.scale(c, beta))

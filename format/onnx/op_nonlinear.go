@@ -37,7 +37,7 @@ func pow(n *node) *value {
 	x, exponents := n.in[0], n.in[1].tensor.Float64s()
 	switch several := len(exponents) == 0 || slices.Min(exponents) != slices.Max(exponents); {
 	case x.isConstant && !x.typ.isFloat():
-		return n.pairs(x.typ, math.Pow)
+		return n.steps(x.typ, func(x, y float64) float64 { return math.Trunc(math.Pow(x, y)) })
 	case x.isConstant && several:
 		return n.powers()
 	case several:

@@ -69,12 +69,6 @@ func (n *node) normalisedGroups(groups int) *value {
 	return n.reshape(n.affine(split(y, parts), n.reshape(n.in[1], column), n.reshape(n.in[2], column)), x.shape)
 }
 
-// lpNorm is undefined where the norm is zero.
 func lpNorm(n *node) *value {
-	x, p := n.in[0], n.int("p", 2)
-	sum := network.Reduce{Axes: []int{n.axis(n.int("axis", -1), x.rank())}, KeepDims: true}
-	if n.require(p == 1 || p == 2, "its p is %d, not 1 or 2", p); p == 1 {
-		return n.apply(network.Div, x, n.apply(sum, n.activation(network.Abs)))
-	}
-	return n.apply(network.Div, x, n.apply(network.Sqrt, n.apply(sum, n.apply(network.Mul, x, x))))
+	return n.activation(network.LpNorm{Axis: n.axis(n.int("axis", -1), n.in[0].rank()), P: n.int("p", 2)})
 }

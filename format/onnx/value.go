@@ -17,6 +17,9 @@ type value struct {
 	isConstant bool
 	tensor     network.Tensor // of a constant
 	layer      network.Value  // Invalid for a constant that no layer has needed yet
+	// unrounded computes the constant in float64, if it is one step of arithmetic on exact operands.
+	// Every runtime rounds that alike. It is nil otherwise.
+	unrounded func() network.Tensor
 
 	unknown bool        // it follows from a refusal, so only isConstant is known
 	refusal unsupported // why it may not be used at all
@@ -130,7 +133,11 @@ func (n *node) fold(op network.Op, args []*value, shapes []network.Shape) *value
 		n.truncate(typ, t.F64)
 		t.Radius = nil
 	}
-	return constant(typ, t)
+	y := constant(typ, t)
+	if t.Radius != nil {
+		y.unrounded = unrounded(op, tensors)
+	}
+	return y
 }
 
 // move returns the entries that op yields if it only rearranges one constant. That spares a

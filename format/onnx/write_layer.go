@@ -47,6 +47,8 @@ func (w *writer) writeLayer() error {
 		w.last("Clip", nil, in[0], w.limit("min", op.Min), w.limit("max", op.Max))
 	case network.Softmax:
 		w.last(op.String(), none.withInt("axis", op.Axis), in[0])
+	case network.LpNorm:
+		w.last(op.String(), none.withInt("axis", op.Axis).withInt("p", op.P), in[0])
 	case network.Reduce:
 		w.reduce(op, in[0])
 	case network.Reshape:

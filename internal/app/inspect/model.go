@@ -100,6 +100,8 @@ func details(op network.Op) string {
 		return fmt.Sprintf("to [%.6g, %.6g]", op.Min, op.Max)
 	case network.Softmax:
 		return fmt.Sprint("axis ", op.Axis)
+	case network.LpNorm:
+		return fmt.Sprintf("axis %d, p %d", op.Axis, op.P)
 	case network.Reduce:
 		return fmt.Sprint("axes ", network.Shape(op.Axes))
 	case network.Cast:

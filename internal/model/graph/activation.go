@@ -63,9 +63,9 @@ func (l *lowering) softmax(op network.Softmax, z vector, shape network.Shape) ve
 	pairs := z.size * (classes - 1)
 	switch {
 	case classes == 1 && op.Log:
-		return constant(filled(z.size, 0))
+		return l.ignoring(z, 0)
 	case classes == 1:
-		return constant(filled(z.size, 1))
+		return l.ignoring(z, 1)
 	case classes > maxPairwiseClasses || classes > 2 && pairs > maxPairs:
 		return l.wideSoftmax(z, lines, lineOf, op.Log)
 	case !l.reserve(4 * pairs):

@@ -127,7 +127,12 @@ func (l *lowering) source(s Source) ([]vector, error) {
 			args, shapes = append(args, vectors[a]), append(shapes, net.Layers[a].Shape)
 		}
 		l.name = layer.Label()
-		if vectors[i] = lowerLayer(layer, args, shapes); l.err != nil {
+		if op, ok := layer.Op.(network.LpNorm); ok {
+			vectors[i] = l.lpNorm(op, layer, args[0], lowerLayer)
+		} else {
+			vectors[i] = lowerLayer(layer, args, shapes)
+		}
+		if l.err != nil {
 			return nil, fmt.Errorf("layer %q (%v): %w", l.name, layer.Op, l.err)
 		}
 	}

@@ -50,7 +50,7 @@ func (l *lowering) times(a, b vector) vector {
 func (l *lowering) power(exponent float64, x vector) vector {
 	switch {
 	case exponent == 0:
-		return l.shifted(l.scaled(x, filled(x.size, 0), 0), 1) // x must still be defined
+		return l.ignoring(x, 1)
 	case exponent == 1:
 		return x
 	case exponent == 2:
@@ -61,6 +61,11 @@ func (l *lowering) power(exponent float64, x vector) vector {
 		return l.fail(x.size, "its exponent %v is beyond the limit of ±%d", exponent, relax.MaxExponent)
 	}
 	return l.function(relax.Power{Exponent: exponent}, x)
+}
+
+// ignoring emits a constant that reads x, which so must still be defined.
+func (l *lowering) ignoring(x vector, c float64) vector {
+	return l.shifted(l.scaled(x, filled(x.size, 0), 0), c)
 }
 
 func (l *lowering) shifted(x vector, by float64) vector {

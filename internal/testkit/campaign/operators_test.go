@@ -67,6 +67,7 @@ func operators() []operator {
 		unary(nn.HardSigmoid{Alpha: 0.2, Beta: 0.5}, unitScale), unary(nn.Softmax{Axis: 1}, unitScale),
 		unary(nn.Power{Exponent: 2}, unitScale), unary(nn.Power{Exponent: 3}, unitScale),
 		partial(nn.Reciprocal), partial(nn.Log), partial(nn.Sqrt), partial(nn.Power{Exponent: -1.5}),
+		partial(nn.LpNorm{Axis: 1, P: 1}), partial(nn.LpNorm{Axis: 1, P: 2}),
 		binary(nn.Add, anyScale), binary(nn.Sub, anyScale), binary(nn.Min, anyScale), binary(nn.Max, anyScale),
 		binary(nn.Mul, unitScale), binary(nn.Div, unitScale), binary(nn.PReLU, unitScale),
 		reduce(nn.Add, false, anyScale), reduce(nn.Add, true, anyScale), reduce(nn.Min, false, anyScale),

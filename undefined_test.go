@@ -1,0 +1,50 @@
+package lodestar_test
+
+import (
+	"testing"
+
+	"github.com/lodestar-verifier/lodestar"
+	"github.com/lodestar-verifier/lodestar/internal/testkit/fixture"
+	"github.com/lodestar-verifier/lodestar/network"
+)
+
+func TestAnArgumentThatIsDroppedMustStillBeDefined(t *testing.T) {
+	zero := network.NewTensor(network.Float64, network.Shape{1}, []float64{0})
+	apply := func(op network.Op) layerFunc {
+		return func(b *network.Builder, x network.Value) network.Value { return b.Add(op, x) }
+	}
+	for name, drop := range map[string]layerFunc{
+		"softmax":     apply(network.Softmax{}),
+		"log softmax": apply(network.Softmax{Log: true}),
+		"power":       apply(network.Power{}),
+		"clip":        apply(network.Clip{}),
+		"dense":       apply(fixture.Dense(network.Float64, [][]float64{{0, 0}})),
+		"difference":  func(b *network.Builder, x network.Value) network.Value { return b.Add(network.Sub, x, x) },
+		"product": func(b *network.Builder, x network.Value) network.Value {
+			return b.Add(network.Mul, x, b.Add(network.Constant{Value: zero}))
+		},
+	} {
+		net := built(t, 1, func(b *network.Builder, x network.Value) network.Value { return drop(b, b.Add(network.Log, x)) })
+		for lo, want := range map[float64]lodestar.Verdict{-2: lodestar.Unknown, 1: lodestar.Unsat} {
+			q := atMost(t, net, []float64{lo}, []float64{lo + 1}, -0.5)
+			if got := verifyWithin(t, net, q, lodestar.Options{}).Verdict; got != want {
+				t.Errorf("%s from %v: got %v, want %v", name, lo, got, want)
+			}
+		}
+	}
+}
+
+// The entries of a unit vector that are not negative add up to at least 1, but those of zero do not.
+func TestNormalisingZeroGivesZero(t *testing.T) {
+	for _, typ := range []network.Type{network.Float32, network.Float64} {
+		for _, p := range []int{1, 2} {
+			net := fixture.Chain(typ, network.Shape{2}, network.ReLU, network.LpNorm{P: p}, network.Reduce{Axes: []int{0}})
+			for lo, want := range map[float64]lodestar.Verdict{-1: lodestar.Sat, 0.5: lodestar.Unsat} {
+				q := atMost(t, net, []float64{lo, lo}, []float64{1, 1}, 0.5)
+				if got := verifyWithin(t, net, q, lodestar.Options{}).Verdict; got != want {
+					t.Errorf("%v, p = %d, from %v: got %v, want %v", typ, p, lo, got, want)
+				}
+			}
+		}
+	}
+}
