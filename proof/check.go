@@ -46,8 +46,32 @@ type Summary struct {
 // Check returns no error only if the certificate proves that no input meets q. The networks are in the
 // order of their declarations. The certificate must name the wanted sources, though its proof is checked
 // against the networks and the query themselves. It must cover the wanted arithmetic, which if empty is
-// the one that q declares. Check uses all cores.
-func Check(ctx context.Context, nets []*network.Network, q *property.Query, want Header, file io.Reader) (Summary, error) {
+// the one that q declares. That also picks the reading of q to be proved, if it has one in float32.
+// Check uses all cores.
+func Check(
+	ctx context.Context, nets []*network.Network, q *property.Query, want Header, file io.Reader,
+) (Summary, error) {
+	if q.InFloat32() == nil {
+		return check(ctx, nets, q, want, file)
+	}
+	if want.Arithmetic == string(problem.Real) {
+		summary, err := check(ctx, nets, q.WithFloat32(nil), want, file)
+		if err == nil {
+			summary.Arithmetic = want.Arithmetic // for such a query, float32 would claim the other reading
+		}
+		return summary, err
+	}
+	summary, err := check(ctx, nets, q, want, file)
+	if err != nil && ctx.Err() == nil {
+		err = fmt.Errorf("%w (the property was read with float32 constants and sums; "+
+			"to check a proof about its exact numbers, ask for real arithmetic)", err)
+	}
+	return summary, err
+}
+
+func check(
+	ctx context.Context, nets []*network.Network, q *property.Query, want Header, file io.Reader,
+) (Summary, error) {
 	r, err := certificate.NewReader(file)
 	switch {
 	case err != nil:

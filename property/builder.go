@@ -2,6 +2,7 @@ package property
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -10,10 +11,11 @@ import (
 // A Builder assembles the formulas of one query. The zero value is ready to use.
 type Builder struct {
 	store
-	index        boundIndex
-	productIndex map[string]Var
-	atomIndex    map[string]Formula
-	err          error
+	index          boundIndex
+	productIndex   map[string]Var
+	operationIndex map[string]Var
+	atomIndex      map[string]Formula
+	err            error
 }
 
 // And returns the condition that all of parts hold.
@@ -146,10 +148,10 @@ func (b *Builder) Build(d Declarations, conditions ...Formula) (*Query, error) {
 		sizes[i] = t.Size()
 	}
 	root := b.And(conditions...)
-	q := &Query{d.clone(), b.store, root}
+	q := &Query{Declarations: d.clone(), store: b.store, root: root}
 	var err error
-	check := func(v Var, products int) {
-		if v.IsProduct() && uint(v.Index) < uint(products) {
+	check := func(v Var, products, operations int) {
+		if v.IsProduct() && uint(v.Index) < uint(products) || v.IsOperation() && uint(v.Index) < uint(operations) {
 			return
 		}
 		if v.Tensor < 0 || int(v.Tensor) >= len(sizes) || v.Index < 0 || int(v.Index) >= sizes[v.Tensor] {
@@ -158,12 +160,22 @@ func (b *Builder) Build(d Declarations, conditions ...Formula) (*Query, error) {
 	}
 	for f := range q.Atoms() {
 		for v := range q.Vars(f) {
-			check(v, len(q.products))
+			check(v, len(q.products), len(q.operations))
 		}
 	}
 	for i, p := range q.products {
 		for _, t := range slices.Concat(p.Left.Terms, p.Right.Terms) {
-			check(t.Var, i)
+			check(t.Var, i, 0)
+		}
+	}
+	for i, o := range q.operations {
+		for k, operand := range o.Operands {
+			if operand.varies {
+				check(operand.v, 0, i)
+			}
+			if operand.varies && o.Operator == Over && k > 0 {
+				err = errors.New("a quotient has a variable for its divisor")
+			}
 		}
 	}
 	if err != nil {

@@ -48,6 +48,8 @@ type Tensor struct {
 	Type    string // "real", or the element type that the model must have, such as "float32"
 	Shape   []int
 	Node    string // for a hidden tensor, the model's name for it
+	// Initialized marks an input that takes the default value which its model stores for it.
+	Initialized bool
 }
 
 // Size returns the number of entries, or MaxTensorSize+1 if there are more than that.
@@ -59,7 +61,7 @@ func (t Tensor) Size() int {
 	return int(size)
 }
 
-// A Var is entry Index, in row-major order, of Declarations.Tensors[Tensor], or a [Product].
+// A Var is entry Index, in row-major order, of Declarations.Tensors[Tensor], a [Product] or an [Operation].
 type Var struct{ Tensor, Index int32 }
 
 // Flat declares one network with the variables X(0) … X(inputs-1) and Y(0) … Y(outputs-1).
@@ -97,7 +99,7 @@ func Brackets(list []int) string { return strings.ReplaceAll(fmt.Sprint(list), "
 
 // IsInput reports whether v belongs to an input tensor.
 func (d *Declarations) IsInput(v Var) bool {
-	return !v.IsProduct() && d.Tensors[v.Tensor].Role == Input
+	return v.Tensor >= 0 && d.Tensors[v.Tensor].Role == Input
 }
 
 func (d *Declarations) clone() Declarations {

@@ -27,13 +27,13 @@ type Point [][]float64
 // At returns the value of v.
 func (p Point) At(v Var) float64 { return p[v.Tensor][v.Index] }
 
-// Holds reports whether f is true at p, in exact arithmetic.
+// Holds reports whether f is true at p, in exact arithmetic except within an [Operation].
 // An atom that reads a NaN or an infinity is false.
 func (q *Query) Holds(f Formula, p Point) bool {
 	return q.Eval(f, func(f Formula) bool {
-		if len(q.products) > 0 {
+		if len(q.products)+len(q.operations) > 0 {
 			a := q.Atom(f)
-			return a.admits((&exactPoint{q.products, p, map[int32]*big.Rat{}}).sum(Expr{a.Terms, a.Limit.Neg()}))
+			return a.admits(q.exactly(p).sum(Expr{a.Terms, a.Limit.Neg()}))
 		}
 		if f.Kind() == Bounding {
 			b := q.Bound(f)
@@ -80,7 +80,8 @@ func (b *Bound) Excludes(upper *Bound) bool {
 }
 
 // Excess returns about how far the sum of a's terms at p lies above its limit, and a bound on the
-// error of that figure. Neither it nor [Atom.ExactExcess] takes an atom that reads a product.
+// error of that figure. Neither it nor [Atom.ExactExcess] takes an atom that reads a product or an
+// operation.
 func (a Atom) Excess(p Point) (excess, err float64) {
 	limit, _ := a.Limit.Enclose()
 	excess, size := -limit, math.Abs(limit)

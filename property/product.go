@@ -34,8 +34,10 @@ func (q *Query) Products() []Product { return q.products }
 // Product returns a variable that equals left times right. With sums of those, any polynomial can be
 // compared. It fails past [MaxDegree].
 func (b *Builder) Product(left, right Expr) (Var, error) {
-	p := Product{Left: Expr{collect(slices.Clone(left.Terms)), left.Constant}, Right: Expr{collect(slices.Clone(right.Terms)), right.Constant}}
-	if p.Degree = b.degree(p.Left) + b.degree(p.Right); p.Degree > MaxDegree {
+	left.Terms = collect(slices.Clone(left.Terms))
+	right.Terms = collect(slices.Clone(right.Terms))
+	p := Product{Left: left, Right: right, Degree: b.degree(left) + b.degree(right)}
+	if p.Degree > MaxDegree {
 		return Var{}, fmt.Errorf("a product has a degree above the limit of %d", MaxDegree)
 	}
 	key := string(p.Right.appendKey(p.Left.appendKey(nil)))
@@ -45,7 +47,8 @@ func (b *Builder) Product(left, right Expr) (Var, error) {
 	if b.productIndex == nil {
 		b.productIndex = map[string]Var{}
 	}
-	b.productIndex[key], b.products = ProductVar(len(b.products)), append(b.products, p)
+	b.productIndex[key] = ProductVar(len(b.products))
+	b.products = append(b.products, p)
 	return b.productIndex[key], nil
 }
 
@@ -64,7 +67,8 @@ func (s *store) degree(e Expr) int {
 func (e Expr) appendKey(key []byte) []byte {
 	key = binary.AppendUvarint(e.Constant.appendKey(key), uint64(len(e.Terms)))
 	for _, t := range e.Terms {
-		key = binary.AppendVarint(t.Coefficient.appendKey(key), int64(t.Var.Index)<<32|int64(uint32(t.Var.Tensor)))
+		key = t.Coefficient.appendKey(key)
+		key = binary.AppendVarint(key, int64(t.Var.Index)<<32|int64(uint32(t.Var.Tensor)))
 	}
 	return key
 }
@@ -72,8 +76,11 @@ func (e Expr) appendKey(key []byte) []byte {
 // IsSquare reports whether both factors are written alike.
 func (p Product) IsSquare() bool { return slices.Equal(p.Left.appendKey(nil), p.Right.appendKey(nil)) }
 
-// Name is [Declarations.Name], and spells a product as VNN-LIB does.
+// Name is [Declarations.Name], and spells a product or an operation as VNN-LIB does.
 func (q *Query) Name(v Var) string {
+	if v.IsOperation() {
+		return q.spellOperation(q.operations[v.Index])
+	}
 	if !v.IsProduct() {
 		return q.Declarations.Name(v)
 	}
@@ -112,18 +119,24 @@ func (n Number) spell() string {
 
 // An exactPoint evaluates variables without rounding. A value is nil if it reads a NaN or an infinity.
 type exactPoint struct {
-	products []Product
-	at       Point
-	known    map[int32]*big.Rat
+	*store
+	at    Point
+	known map[int32]*big.Rat
 }
 
+func (s *store) exactly(p Point) *exactPoint { return &exactPoint{s, p, map[int32]*big.Rat{}} }
+
 func (x *exactPoint) value(v Var) *big.Rat {
+	if v.IsOperation() {
+		return new(big.Rat).SetFloat64(x.operate(v, x.at))
+	}
 	if !v.IsProduct() {
 		return new(big.Rat).SetFloat64(x.at.At(v))
 	}
 	value, ok := x.known[v.Index]
 	if !ok {
-		if left, right := x.sum(x.products[v.Index].Left), x.sum(x.products[v.Index].Right); left != nil && right != nil {
+		left, right := x.sum(x.products[v.Index].Left), x.sum(x.products[v.Index].Right)
+		if left != nil && right != nil {
 			value = left.Mul(left, right)
 		}
 		x.known[v.Index] = value
@@ -143,12 +156,16 @@ func (x *exactPoint) sum(e Expr) *big.Rat {
 	return sum
 }
 
-// Value returns the nearest float64 to the value of v at p. Unlike [Point.At] it knows products.
+// Value returns the nearest float64 to the value of v at p. Unlike [Point.At] it knows products and
+// operations.
 func (q *Query) Value(v Var, p Point) float64 {
+	if v.IsOperation() {
+		return q.operate(v, p)
+	}
 	if !v.IsProduct() {
 		return p.At(v)
 	}
-	value := (&exactPoint{q.products, p, map[int32]*big.Rat{}}).value(v)
+	value := q.exactly(p).value(v)
 	if value == nil {
 		return math.NaN()
 	}

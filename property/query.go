@@ -1,6 +1,7 @@
 // Package property describes the unwanted case that a verifier looks for: linear or polynomial
-// constraints on the inputs, hidden values and outputs of one or more networks, under any nesting of and and or.
-// All numbers are exact, and comparisons keep their strictness.
+// constraints on the inputs, hidden values and outputs of one or more networks, under any nesting of
+// and and or. All numbers are exact, and comparisons keep their strictness. A query may also carry a
+// reading in float32: see [Query.InFloat32].
 //
 // Make a [Query] with a [Builder] or a [Robustness], or read one with package vnnlib.
 package property
@@ -15,7 +16,8 @@ import (
 type Query struct {
 	Declarations
 	store
-	root Formula
+	root      Formula
+	inFloat32 *Query
 }
 
 // A Formula is a handle on a condition within one [Builder] and the [Query] that it builds.
@@ -73,11 +75,12 @@ type Term struct {
 
 // store holds the formulas. Group i > 0 has the parts from starts[i-1] to starts[i].
 type store struct {
-	bounds   boundList
-	atoms    []Atom
-	products []Product
-	starts   []uint32
-	parts    []Formula
+	bounds     boundList
+	atoms      []Atom
+	products   []Product
+	operations []Operation
+	starts     []uint32
+	parts      []Formula
 }
 
 // Root returns the whole condition.

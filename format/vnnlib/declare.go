@@ -30,7 +30,8 @@ func (s *indexSet) has(i int) bool { return i < s.size && s.bits[i/64]>>(i%64)&1
 // natural reads a whole number up to the largest size of a tensor.
 func natural(text []byte) (n int, ok bool) {
 	for _, c := range text {
-		if n = n*10 + int(c-'0'); c-'0' > 9 || n > property.MaxTensorSize {
+		n = n*10 + int(c-'0')
+		if c-'0' > 9 || n > property.MaxTensorSize {
 			return 0, false
 		}
 	}
@@ -55,7 +56,8 @@ func (p *parser) declareConst() {
 	case !ok:
 		p.fail("cannot declare %s: name the inputs X_0, X_1, ... and the outputs Y_0, Y_1, ... (up to %d of each)", p.found(), property.MaxTensorSize)
 	}
-	if p.next(); p.opening == "declare-fun" {
+	p.next()
+	if p.opening == "declare-fun" {
 		p.take('(', "the empty list ()")
 		p.take(')', "the empty list ()")
 	}
@@ -156,6 +158,7 @@ func (p *parser) declareTensor(role property.Role) property.Role {
 	p.next()
 	t := property.Tensor{Name: p.newName(len(p.declared.Tensors)), Network: len(p.declared.Networks), Role: role}
 	t.Type = strings.ToLower(p.take(word, "an element type such as real"))
+	p.noteType(t)
 	if p.kind == '[' {
 		t.Shape = p.list(nil)
 	}
@@ -164,12 +167,28 @@ func (p *parser) declareTensor(role property.Role) property.Role {
 	}
 	p.take('[', "a shape such as [1,5]")
 	if role == property.Hidden {
-		t.Node = p.take('"', "the model's name for the tensor, in double quotes")
+		t.Node = unescape(p.take('"', "the model's name for the tensor, in double quotes"))
 	} else if role == property.Input && p.is("initialized") {
+		t.Initialized = true
 		p.next()
 	}
 	p.declared.Tensors = append(p.declared.Tensors, t)
 	return role
+}
+
+// noteType refuses a mix of real and other types, and starts the reading in float32 at the first such tensor.
+func (p *parser) noteType(t property.Tensor) {
+	if earlier := p.declared.Tensors; len(earlier) > 0 && (earlier[0].Type == "real") != (t.Type == "real") {
+		p.fail("%s is declared as %s and %s as %s; declare every tensor as real, or each with the model's type",
+			earlier[0].Name, earlier[0].Type, t.Name, t.Type)
+	}
+	if t.Type != "float32" || p.rounded != nil {
+		return
+	}
+	if len(p.formulas) > 0 {
+		p.fail("%s is declared after an assert; declare the networks first", t.Name)
+	}
+	p.rounded = new(float32Reading)
 }
 
 // list appends the numbers between the square brackets of the current token.
@@ -206,7 +225,8 @@ func (p *parser) variable() property.Var {
 	}
 	at, fits := 0, len(index) == len(t.Shape)
 	for k := 0; fits && k < len(index); k++ {
-		at, fits = at*t.Shape[k]+index[k], index[k] < t.Shape[k]
+		at = at*t.Shape[k] + index[k]
+		fits = index[k] < t.Shape[k]
 	}
 	if !fits {
 		p.failAt(line, "%s%s is not an entry of %s, whose shape is %s; give one index for each dimension, counting from 0",

@@ -1,6 +1,10 @@
 package vnnlib
 
-import "github.com/lodestar-verifier/lodestar/property"
+import (
+	"bytes"
+
+	"github.com/lodestar-verifier/lodestar/property"
+)
 
 // An expr is a constant plus parser.terms[from:to]. The terms of consecutive operands are
 // adjacent, so a sum copies nothing.
@@ -10,6 +14,10 @@ type expr struct {
 }
 
 func (e expr) isConstant() bool { return e.from == e.to }
+
+func (p *parser) export(e expr) property.Expr {
+	return property.Expr{Terms: p.terms[e.from:e.to], Constant: e.constant}
+}
 
 // isVariable reports whether e is one variable and nothing more.
 func (p *parser) isVariable(e expr) bool {
@@ -32,21 +40,52 @@ func (p *parser) expression() expr {
 		p.fail("expected a number, a variable or an expression, found %s", p.found())
 	case startsNumber(p.text[0]):
 		var err error
-		if e.constant, err = property.ParseDecimal(p.text); err != nil {
-			p.fail("%s is %v; write numbers like 1000.5 or -1e-3", p.found(), err)
+		e.constant, err = property.ParseDecimal(p.text)
+		if err != nil {
+			e.constant = p.numberBeforeName(err)
 		}
+		p.rounded.constant(e.constant)
 		p.next()
 	default:
-		p.terms = append(p.terms, property.Term{Coefficient: property.Int(1), Var: p.variable()})
+		v := p.variable()
+		p.terms = append(p.terms, property.Term{Coefficient: property.Int(1), Var: v})
+		p.rounded.variable(v)
 		e.to++
 	}
 	return e
+}
+
+// numberBeforeName reads the start of a word such as 2.0X, where X is declared. Any other word fails
+// with the error that it gave as a number.
+func (p *parser) numberBeforeName(err error) property.Number {
+	name := bytes.TrimLeft(p.text, "-.0123456789")
+	digits := len(p.text) - len(name)
+	n, malformed := property.ParseDecimal(p.text[:digits])
+	if tensor, declared := p.names[string(name)]; declared && tensor >= 0 && malformed == nil {
+		p.shorten(digits)
+	} else {
+		p.fail("%s is %v; write numbers like 1000.5 or -1e-3", p.found(), err)
+	}
+	return n
+}
+
+// startsWithOperator reports whether the current word is an operator with its first operand right after it.
+// A minus before a digit is always the sign of a number.
+func (p *parser) startsWithOperator() bool {
+	if p.kind != word || len(p.text) < 2 {
+		return false
+	}
+	first, second := p.text[0], p.text[1]
+	return first == '+' || first == '*' || first == '-' && second != '.' && second-'0' > 9
 }
 
 // arithmetic reads an operator and its operands.
 func (p *parser) arithmetic() expr {
 	var op byte
 	line := p.line
+	if p.startsWithOperator() {
+		p.shorten(1)
+	}
 	switch {
 	case p.is("+"), p.is("-"), p.is("*"), p.is("/"):
 		op = p.text[0]
@@ -62,9 +101,13 @@ func (p *parser) arithmetic() expr {
 	} else if op == '/' && p.kind == ')' {
 		p.failAt(line, "/ has only one operand; it needs two")
 	}
-	for p.more() {
+	operands := 1
+	for ; p.more(); operands++ {
 		e = p.apply(op, e, p.expression(), line)
 		p.checkSize(e.constant)
+	}
+	if p.err == nil {
+		p.rounded.operate(op, operands)
 	}
 	return e
 }
@@ -96,7 +139,7 @@ func (p *parser) apply(op byte, e, f expr, line int) expr {
 
 // product replaces two adjacent operands by a variable that stands for their product.
 func (p *parser) product(e, f expr, line int) expr {
-	v, err := p.build.Product(property.Expr{Terms: p.terms[e.from:e.to], Constant: e.constant}, property.Expr{Terms: p.terms[f.from:f.to], Constant: f.constant})
+	v, err := p.build.Product(p.export(e), p.export(f))
 	if err != nil {
 		p.failAt(line, "%v; multiply fewer variables together", err)
 	}
@@ -105,7 +148,8 @@ func (p *parser) product(e, f expr, line int) expr {
 }
 
 func (p *parser) scale(e *expr, factor property.Number) {
-	if p.scaled += int64(e.to - e.from); p.scaled > maxScaling*int64(p.total) {
+	p.scaled += int64(e.to - e.from)
+	if p.scaled > maxScaling*int64(p.total) {
 		p.fail("long sums are multiplied over and over, past the limit of %d products for each byte of the file; multiply the factors out", maxScaling)
 	}
 	e.constant = e.constant.Mul(factor)

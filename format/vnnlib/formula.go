@@ -1,6 +1,10 @@
 package vnnlib
 
-import "github.com/lodestar-verifier/lodestar/property"
+import (
+	"bytes"
+
+	"github.com/lodestar-verifier/lodestar/property"
+)
 
 // formula reads a condition, or its opposite if negated.
 func (p *parser) formula(negated bool) property.Formula {
@@ -25,17 +29,21 @@ func (p *parser) truth(negated bool) property.Formula {
 	} else if !value && !p.is("false") {
 		p.fail("expected a condition in brackets such as (<= Y_0 1.5), found %s", p.found())
 	}
-	if p.next(); value != negated {
-		return property.True
+	p.next()
+	f := property.False
+	if value != negated {
+		f = property.True
 	}
-	return property.False
+	p.rounded.truth(f)
+	return f
 }
 
 func (p *parser) connective(negated bool) property.Formula {
 	switch {
 	case p.is("and"), p.is("or"):
 		all, base := p.is("and") != negated, len(p.formulas)
-		if p.next(); p.kind == ')' {
+		p.next()
+		if p.kind == ')' {
 			p.fail("an and or an or has no operands; give it at least one")
 		}
 		for p.more() {
@@ -57,15 +65,22 @@ func (p *parser) connective(negated bool) property.Formula {
 func (p *parser) join(all bool, base int) property.Formula {
 	parts := p.formulas[base:]
 	p.formulas = p.formulas[:base]
-	if all {
-		return p.build.And(parts...)
+	if p.err == nil {
+		p.rounded.join(all, len(parts))
 	}
-	return p.build.Or(parts...)
+	return join(&p.build, all, parts)
+}
+
+func join(b *property.Builder, all bool, parts []property.Formula) property.Formula {
+	if all {
+		return b.And(parts...)
+	}
+	return b.Or(parts...)
 }
 
 // relation returns the comparison that the current token names, or zero.
 func (p *parser) relation() (property.Relation, string) {
-	if p.kind == word {
+	if p.kind == word && (p.text[0] <= '>' || p.is("distinct")) { // the signs come before the letters
 		switch string(p.text) {
 		case "<=":
 			return property.AtMost, "<="
@@ -80,6 +95,10 @@ func (p *parser) relation() (property.Relation, string) {
 		case "!=", "distinct":
 			return property.NotEqual, "!="
 		}
+		if sign := len(p.text) - len(bytes.TrimLeft(p.text, "<>=!")); sign > 0 && sign < len(p.text) {
+			p.shorten(sign) // no space need follow it
+			return p.relation()
+		}
 	}
 	return 0, ""
 }
@@ -87,7 +106,8 @@ func (p *parser) relation() (property.Relation, string) {
 // comparison reads the operands of r. As in SMT-LIB, (<= a b c) means a ≤ b and b ≤ c.
 func (p *parser) comparison(r property.Relation, name string, negated bool) property.Formula {
 	line, base := p.line, len(p.formulas)
-	if p.next(); p.kind == ')' {
+	p.next()
+	if p.kind == ')' {
 		p.fail("%s has no operands; it needs two", name)
 	}
 	left := p.expression()
@@ -102,7 +122,7 @@ func (p *parser) comparison(r property.Relation, name string, negated bool) prop
 	if r == property.NotEqual && len(p.formulas) > base+1 {
 		p.failAt(line, "%s takes two operands; compare each pair by itself", name)
 	}
-	p.terms = p.terms[:0]
+	p.dropOperands()
 	return p.join(!negated, base)
 }
 
@@ -122,23 +142,28 @@ func (p *parser) infix(negated bool) property.Formula {
 	p.next()
 	right := p.expression()
 	f := p.compare(left, r, right, negated)
-	p.terms = p.terms[:0]
+	p.dropOperands()
 	return f
+}
+
+func (p *parser) dropOperands() {
+	p.terms = p.terms[:0]
+	p.rounded.dropOperands()
 }
 
 func (p *parser) compare(left expr, r property.Relation, right expr, negated bool) property.Formula {
 	if negated {
 		r = r.Not()
 	}
-	switch {
-	case p.err != nil:
+	if p.err != nil {
 		return property.False
+	}
+	p.rounded.compare(r)
+	switch {
 	case p.isVariable(left) && right.isConstant():
 		return p.build.Bound(p.terms[left.from].Var, r, right.constant)
 	case p.isVariable(right) && left.isConstant():
 		return p.build.Bound(p.terms[right.from].Var, r.Mirror(), left.constant)
 	}
-	return p.build.Compare(
-		property.Expr{Terms: p.terms[left.from:left.to], Constant: left.constant}, r,
-		property.Expr{Terms: p.terms[right.from:right.to], Constant: right.constant})
+	return p.build.Compare(p.export(left), r, p.export(right))
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"strings"
 )
 
 // Limits on what Read accepts. The largest property in the VNN-COMP benchmarks has 101 MB.
@@ -48,15 +49,19 @@ func (l *lexer) stop(err error) {
 	if l.err == nil {
 		l.err = err
 	}
-	l.kind, l.text, l.source, l.buf, l.pos = end, nil, nil, nil, 0
+	l.kind, l.text = end, nil
+	l.source = nil
+	l.buf, l.pos = nil, 0
 }
 
 // fill reads until more than maxToken bytes lie ahead, or all of the text.
 func (l *lexer) fill() {
-	l.buf, l.pos = l.buf[:copy(l.buf, l.buf[l.pos:])], 0
+	kept := copy(l.buf, l.buf[l.pos:])
+	l.buf, l.pos = l.buf[:kept], 0
 	for l.source != nil && len(l.buf) <= 2*maxToken {
 		n, err := l.source.Read(l.buf[len(l.buf):cap(l.buf)])
-		l.buf, l.total = l.buf[:len(l.buf)+n], l.total+n
+		l.buf = l.buf[:len(l.buf)+n]
+		l.total += n
 		switch {
 		case l.total > maxBytes:
 			l.fail("the property is longer than the limit of 1 GiB; split it into several")
@@ -95,7 +100,8 @@ func (l *lexer) next() {
 				l.fail("a word is longer than the limit of %d bytes; is this a VNN-LIB file?", maxToken)
 				return
 			}
-			l.kind, l.text, l.pos = word, rest[:n], l.pos+n
+			l.kind, l.text = word, rest[:n]
+			l.pos += n
 			return
 		}
 		l.pos++
@@ -129,7 +135,8 @@ func (l *lexer) skipComment() {
 				return
 			}
 		}
-		if l.pos = len(l.buf); l.source == nil {
+		l.pos = len(l.buf)
+		if l.source == nil {
 			return
 		}
 		l.fill()
@@ -139,12 +146,40 @@ func (l *lexer) skipComment() {
 func (l *lexer) enclosed(open, shut byte) {
 	rest := l.buf[l.pos:min(len(l.buf), l.pos+maxToken)]
 	n := bytes.IndexByte(rest, shut)
+	if open == '"' {
+		n = closingQuote(rest)
+	}
 	if n < 0 {
 		l.fail("this %c is not closed; add the missing %c", open, shut)
 		return
 	}
-	l.kind, l.text, l.pos = open, rest[:n], l.pos+n+1
+	l.kind, l.text = open, rest[:n]
+	l.pos += n + 1
 	l.line += bytes.Count(l.text, []byte{'\n'})
+}
+
+// closingQuote returns the position of the first quote that no backslash escapes, or -1.
+func closingQuote(text []byte) int {
+	for i := 0; i < len(text); i++ {
+		switch text[i] {
+		case '"':
+			return i
+		case '\\':
+			i++
+		}
+	}
+	return -1
+}
+
+// unescape returns what the text between a string's quotes stands for.
+func unescape(text string) string {
+	return strings.NewReplacer(`\\`, `\`, `\"`, `"`, `\n`, "\n", `\t`, "\t").Replace(text)
+}
+
+// shorten ends the current word after n bytes. The rest of it is the next token.
+func (l *lexer) shorten(n int) {
+	l.pos -= len(l.text) - n
+	l.text = l.text[:n]
 }
 
 // is reports whether the current token is the given word.

@@ -2,6 +2,7 @@
 package vnnlib
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -33,7 +34,8 @@ func ReadFileContext(ctx context.Context, path string) (*property.Query, error) 
 	return q, nil
 }
 
-// Read reads a property as a stream. A property in VNN-LIB 1.0 gives a flat query.
+// Read reads a property as a stream. A property in VNN-LIB 1.0 gives a flat query. One that declares
+// float32 comes with its reading in that type: see [property.Query.InFloat32].
 func Read(r io.Reader) (*property.Query, error) {
 	p := &parser{lexer: newLexer(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))}
 	for p.next(); p.kind != end; {
@@ -50,12 +52,17 @@ func Read(r io.Reader) (*property.Query, error) {
 			return nil, err
 		}
 	}
-	return p.build.Build(p.declared, p.formulas...)
+	q, err := p.build.Build(p.declared, p.formulas...)
+	if err != nil {
+		return nil, err
+	}
+	return p.rounded.addTo(q)
 }
 
 type parser struct {
 	lexer
-	build property.Builder
+	build   property.Builder
+	rounded *float32Reading
 
 	declared property.Declarations
 	names    map[string]int // 2.0: a tensor's index, or -1 for a network
@@ -86,7 +93,7 @@ func (p *parser) command() {
 		p.declareConst()
 	case p.begins("declare-network"):
 		p.declareNetwork()
-	case p.begins("vnnlib-version"):
+	case p.beginsVersion():
 		p.version()
 	case p.begins("set-logic"), p.begins("set-info"), p.begins("set-option"),
 		p.begins("check-sat"), p.begins("get-model"), p.begins("exit"):
@@ -107,6 +114,15 @@ func (p *parser) begins(command string) bool {
 	p.opening = command
 	p.next()
 	return true
+}
+
+// beginsVersion is like begins. The version in its angle brackets may follow with no space.
+func (p *parser) beginsVersion() bool {
+	const command = "vnnlib-version"
+	if p.kind == word && bytes.HasPrefix(p.text, []byte(command+"<")) {
+		p.shorten(len(command))
+	}
+	return p.begins(command)
 }
 
 // close consumes a closing bracket.
@@ -130,7 +146,8 @@ func (p *parser) more() bool { return p.kind != ')' && p.kind != end }
 
 // enter consumes an opening bracket within an assert, and leave its partner.
 func (p *parser) enter() {
-	if p.depth++; p.depth > maxDepth {
+	p.depth++
+	if p.depth > maxDepth {
 		p.fail("brackets nest deeper than the limit of %d; and, or and + take any number of operands", maxDepth)
 	}
 	p.next()

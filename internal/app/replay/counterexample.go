@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -37,6 +38,7 @@ func Counterexample(path string, nets []*network.Network, q *property.Query) (*O
 	if point, err = problem.Evaluate(nets, q, point); err != nil {
 		return nil, err
 	}
+	q = cmp.Or(q.InFloat32(), q)
 	o := &Outcome{Confirmed: true, Exact: q.Holds(q.Root(), point), Unmet: []string{}}
 	for i, t := range q.Tensors {
 		if t.Role == property.Output {

@@ -27,7 +27,7 @@ func missedInputRows(p *problem.Problem, x []float64) (lists [][]property.Formul
 	for _, rows := range p.Cases {
 		var m miss
 		for _, row := range rows {
-			if f := p.Rows[row]; p.Flat.OnInputs(f) {
+			if f := p.Nominal(p.Rows[row]); p.Flat.OnInputs(f) {
 				excess, _ := p.Flat.Atom(f).Excess(property.Point{x})
 				m.rows, m.by = append(m.rows, f), max(m.by, excess)
 			}

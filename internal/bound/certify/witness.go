@@ -39,8 +39,9 @@ type Replayed struct {
 const maxRepairs = 4
 
 // Replay rounds the candidate x, an input of p.Graph, inward to the model's element type, runs the
-// networks as loaded, and checks the property as written, exactly. A candidate that misses a linear
-// constraint on the inputs is also tried after a repair. Replay is safe for concurrent use.
+// networks as loaded, and checks the property as written: exactly, or in float32 if it is read so. A
+// candidate that misses a linear constraint on the inputs is also tried after a repair. Replay is safe
+// for concurrent use.
 func Replay(p *problem.Problem, x []float64) Replayed {
 	rounded := make([]float64, len(x))
 	for i, v := range x {

@@ -58,7 +58,8 @@ func (p *Problem) roundInward() {
 		if upper != nil {
 			hi = min(hi, upper.Edge())
 		}
-		if lo, hi = p.Ceil(i, lo), p.Floor(i, hi); !(lo <= hi) {
+		lo, hi = p.Ceil(i, lo), p.Floor(i, hi)
+		if !(lo <= hi) {
 			lo = t.Round(p.Lo[i]/2 + p.Hi[i]/2)
 			if lower != nil && t == network.Float64 {
 				lo, _ = lower.Value.Rat().Float64()
@@ -67,6 +68,14 @@ func (p *Problem) roundInward() {
 		}
 		p.InnerLo[i], p.InnerHi[i] = lo, hi
 	}
+}
+
+func ceilFloat32(x float64) float64 {
+	f := float32(max(x, -math.MaxFloat32))
+	if float64(f) < x {
+		f = math.Nextafter32(f, float32(math.Inf(1)))
+	}
+	return float64(f)
 }
 
 // Round returns the value of input i's element type that is nearest to x.
@@ -79,11 +88,7 @@ func (m *Model) Floor(i int, x float64) float64 { return 0 - m.Ceil(i, -x) }
 func (m *Model) Ceil(i int, x float64) float64 {
 	switch m.types[i] {
 	case network.Float32:
-		f := float32(max(x, -math.MaxFloat32))
-		if float64(f) < x {
-			f = math.Nextafter32(f, float32(math.Inf(1)))
-		}
-		return float64(f)
+		return ceilFloat32(x)
 	case network.Float16:
 		x = max(x, -65504)
 		_, exp := math.Frexp(x)

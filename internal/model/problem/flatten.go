@@ -1,6 +1,7 @@
 package problem
 
 import (
+	"math"
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
@@ -25,7 +26,8 @@ func (m *Model) joinEqualInputs() {
 	for _, f := range m.Query.Conjuncts(nil, m.Query.Root()) {
 		if a, b, ok := m.Query.Compared(f); ok && m.Query.OnInputs(f) {
 			i, j := m.position(a), m.position(b)
-			if atMost[[2]int32{i, j}] = true; atMost[[2]int32{j, i}] && m.types[i] == m.types[j] {
+			atMost[[2]int32{i, j}] = true
+			if atMost[[2]int32{j, i}] && m.types[i] == m.types[j] {
 				i, j = find(i), find(j)
 				leader[max(i, j)] = min(i, j)
 			}
@@ -37,7 +39,8 @@ func (m *Model) joinEqualInputs() {
 		if first := find(int32(i)); int(first) < i {
 			m.columns[i] = m.columns[first]
 		} else {
-			m.columns[i], kept = int32(len(kept)), append(kept, t)
+			m.columns[i] = int32(len(kept))
+			kept = append(kept, t)
 		}
 	}
 	m.types = kept
@@ -50,6 +53,9 @@ func (m *Model) FlatVar(v property.Var) property.Var {
 	if v.IsProduct() {
 		return property.Y(m.outputs + int(v.Index))
 	}
+	if v.IsOperation() {
+		return property.Y(m.outputs + len(m.Query.Products()) + int(v.Index))
+	}
 	if m.Query.IsInput(v) {
 		return property.X(int(m.columns[m.position(v)]))
 	}
@@ -61,7 +67,8 @@ func withColumns(g *graph.Graph, columns []int32, size int) *graph.Graph {
 	nodes := append([]graph.Node{{Kind: graph.Input, Name: "input", Size: size}}, g.Nodes...)
 	for i := range nodes[1:] {
 		n := &nodes[i+1]
-		n.Terms, n.Args = slices.Clone(n.Terms), [2]int{n.Args[0] + 1, n.Args[1] + 1}
+		n.Terms = slices.Clone(n.Terms)
+		n.Args = [2]int{n.Args[0] + 1, n.Args[1] + 1}
 		for t := range n.Terms {
 			n.Terms[t].From++
 		}
@@ -74,31 +81,92 @@ func withColumns(g *graph.Graph, columns []int32, size int) *graph.Graph {
 	return &graph.Graph{Nodes: nodes}
 }
 
-// flatten rewrites Query over the inputs and outputs of Base.
+// A flattening rewrites Query over the inputs and outputs of Base.
+type flattening struct {
+	*Model
+	property.Builder
+	// sizes has, by the slots of a box, the size of a bound that holds where the current formula stands,
+	// or +Inf. Only a query with operations has them.
+	sizes []float64
+}
+
 func (m *Model) flatten() (*property.Query, error) {
-	var b property.Builder
-	var rewrite func(f property.Formula) property.Formula
-	rewrite = func(f property.Formula) property.Formula {
-		switch f.Kind() {
-		case property.Bounding:
-			bound := m.Query.Bound(f)
-			return b.Bound(m.FlatVar(bound.Var), bound.Relation(), bound.Value)
-		case property.Linear:
-			a := m.Query.Atom(f)
-			terms := slices.Clone(a.Terms)
-			for i := range terms {
-				terms[i].Var = m.FlatVar(terms[i].Var)
-			}
-			return b.Compare(property.Expr{Terms: terms}, a.Relation(), a.Limit.Expr())
-		}
-		parts := slices.Clone(m.Query.Parts(f))
-		for i := range parts {
-			parts[i] = rewrite(parts[i])
-		}
-		if f.Kind() == property.And {
-			return b.And(parts...)
-		}
-		return b.Or(parts...)
+	f := flattening{Model: m}
+	if len(m.Query.Operations()) > 0 {
+		f.sizes = slices.Repeat([]float64{math.Inf(1)}, 2*m.Base.Inputs())
+		m.nominal = map[property.Formula]property.Formula{}
 	}
-	return b.Build(property.Flat(m.Base.Inputs(), m.Base.Output().Size), rewrite(m.Query.Root()))
+	root := f.rewrite(m.Query.Root())
+	return f.Build(property.Flat(m.Base.Inputs(), m.Base.Output().Size), root)
+}
+
+func (f *flattening) rewrite(formula property.Formula) property.Formula {
+	if formula.IsAtom() {
+		return f.rewriteAtom(formula)
+	}
+	parts := slices.Clone(f.Query.Parts(formula))
+	if formula.Kind() == property.And && f.sizes != nil {
+		parts = f.Query.Conjuncts(nil, formula)
+		defer f.restoreSizes(f.noteSizes(parts))
+	}
+	for i := range parts {
+		parts[i] = f.rewrite(parts[i])
+	}
+	if formula.Kind() == property.And {
+		return f.And(parts...)
+	}
+	return f.Or(parts...)
+}
+
+// noteSizes takes in the bounds on inputs among some conjuncts, and returns what it replaced.
+func (f *flattening) noteSizes(conjuncts []property.Formula) (trail []oldEnd) {
+	for _, part := range conjuncts {
+		if part.Kind() != property.Bounding || !f.Query.OnInputs(part) {
+			continue
+		}
+		b := *f.Query.Bound(part)
+		b.Var = f.FlatVar(b.Var)
+		slot := slotOf(&b)
+		trail = append(trail, oldEnd{slot, f.sizes[slot]})
+		f.sizes[slot] = min(f.sizes[slot], math.Abs(roughly(b.Value)))
+	}
+	return trail
+}
+
+func (f *flattening) restoreSizes(trail []oldEnd) {
+	for _, old := range slices.Backward(trail) {
+		f.sizes[old.slot] = old.end
+	}
+}
+
+func (f *flattening) rewriteAtom(atom property.Formula) property.Formula {
+	var flat property.Formula
+	if atom.Kind() == property.Bounding {
+		flat = f.rewriteBound(f.Query.Bound(atom))
+	} else {
+		a := f.Query.Atom(atom)
+		terms := slices.Clone(a.Terms)
+		for i := range terms {
+			terms[i].Var = f.FlatVar(terms[i].Var)
+		}
+		flat = f.Compare(property.Expr{Terms: terms}, a.Relation(), a.Limit.Expr())
+	}
+	if f.sizes != nil && !f.Query.OnInputs(atom) {
+		if implied, ok := f.implied(f.Query.Atom(atom)); ok {
+			return f.And(flat, implied)
+		}
+	}
+	return flat
+}
+
+// rewriteBound closes a strict bound on a float32 at the next value of that type.
+func (f *flattening) rewriteBound(b *property.Bound) property.Formula {
+	v := f.FlatVar(b.Var)
+	if !f.rounded || !b.Strict || !(math.Abs(b.Edge()) < math.MaxFloat32) {
+		return f.Bound(v, b.Relation(), b.Value)
+	}
+	if b.Upper {
+		return f.Bound(v, property.AtMost, property.Float(-ceilFloat32(-b.Edge())))
+	}
+	return f.Bound(v, property.AtLeast, property.Float(ceilFloat32(b.Edge())))
 }

@@ -14,14 +14,14 @@ import (
 
 // A Model is what all the problems of a query share.
 type Model struct {
-	Query      *property.Query    // as written
+	Query      *property.Query    // as written, in the reading that the arithmetic calls for
 	Networks   []*network.Network // one for each that Query declares
 	Arithmetic Arithmetic         // never empty
 
 	// Base is the faithful graph. Its input is the networks' inputs, joined, except that inputs which
 	// the query asserts to be equal have a single entry. Its output is each network's hidden tensors
 	// and outputs, without a final Softmax if the query only orders those and the arithmetic is real;
-	// and then the products in the query.
+	// and then the products and the float32 operations in the query.
 	Base *graph.Graph
 	// Flat is Query over X(i), the inputs of Base, and Y(j), its outputs.
 	Flat *property.Query
@@ -32,12 +32,19 @@ type Model struct {
 	columns []int32           // for each of the networks' inputs, the input of Base
 	types   []network.Type    // of each input of Base
 	threads int
+
+	rounded bool                                  // Query is a reading in float32
+	nominal map[property.Formula]property.Formula // see [Model.Nominal]
 }
 
 func newModel(ctx context.Context, nets []*network.Network, q *property.Query, a Arithmetic, threads int) (m *Model, err error) {
 	m = &Model{Query: q, Flat: q, threads: threads, offsets: make([]int, len(q.Tensors))}
 	if m.Arithmetic, err = a.resolve(q); err != nil {
 		return nil, err
+	}
+	if m.Arithmetic == Float32 && q.InFloat32() != nil {
+		q = q.InFloat32()
+		m.Query, m.rounded = q, true
 	}
 	if m.Networks, err = assign(nets, q); err != nil {
 		return nil, err
@@ -48,13 +55,20 @@ func newModel(ctx context.Context, nets []*network.Network, q *property.Query, a
 	if m.Base, err = m.Arithmetic.lower(m.layOut(ctx)); err != nil {
 		return nil, err
 	}
-	if m.joinEqualInputs(); len(m.types) < len(m.columns) {
+	m.joinEqualInputs()
+	if len(m.types) < len(m.columns) {
 		m.Base = withColumns(m.Base, m.columns, len(m.types))
 	}
-	if m.outputs = m.Base.Output().Size; len(q.Products()) > 0 {
+	m.outputs = m.Base.Output().Size
+	if len(q.Products()) > 0 {
 		m.lowerProducts()
 	}
-	if !q.Flat || len(m.types) < len(m.columns) || len(q.Products()) > 0 {
+	if len(q.Operations()) > 0 {
+		if err := m.lowerOperations(); err != nil {
+			return nil, err
+		}
+	}
+	if !q.Flat || m.rounded || len(m.types) < len(m.columns) || m.Base.Output().Size > m.outputs {
 		if m.Flat, err = m.flatten(); err != nil {
 			return nil, err
 		}
@@ -76,8 +90,10 @@ func (m *Model) layOut(ctx context.Context) []graph.Source {
 			}
 		}
 		for _, i := range m.results(k) {
-			m.offsets[i], outputs = outputs, outputs+m.Query.Tensors[i].Size()
-			if logits, ok := net.Logits(); ok && m.Arithmetic == Real && m.Query.Tensors[i].Role == property.Output && m.onlyOrders(i) {
+			m.offsets[i] = outputs
+			outputs += m.Query.Tensors[i].Size()
+			logits, ok := net.Logits()
+			if ok && m.Arithmetic == Real && m.Query.Tensors[i].Role == property.Output && m.onlyOrders(i) {
 				sources[k].Values = append(sources[k].Values, logits)
 			} else {
 				sources[k].Values = append(sources[k].Values, m.values[i]...)
@@ -94,8 +110,12 @@ func (m *Model) results(k int) []int {
 
 // onlyOrders reports whether the query reads a tensor only to compare its entries with each other.
 func (m *Model) onlyOrders(tensor int) bool {
+	if len(m.Query.Operations()) > 0 {
+		return false
+	}
+	reads := func(t property.Term) bool { return int(t.Var.Tensor) == tensor }
 	for _, p := range m.Query.Products() {
-		if slices.ContainsFunc(slices.Concat(p.Left.Terms, p.Right.Terms), func(t property.Term) bool { return int(t.Var.Tensor) == tensor }) {
+		if slices.ContainsFunc(p.Left.Terms, reads) || slices.ContainsFunc(p.Right.Terms, reads) {
 			return false
 		}
 	}
@@ -122,7 +142,8 @@ func (m *Model) checkRange() error {
 		return least <= math.Abs(lo) && math.Abs(lo) <= 1e300
 	}
 	fit := func(e property.Expr) bool {
-		return within(e.Constant, 0) && !slices.ContainsFunc(e.Terms, func(t property.Term) bool { return !within(t.Coefficient, 1e-300) })
+		outside := func(t property.Term) bool { return !within(t.Coefficient, 1e-300) }
+		return within(e.Constant, 0) && !slices.ContainsFunc(e.Terms, outside)
 	}
 	for f := range m.Flat.Atoms() {
 		if f.Kind() == property.Bounding && within(m.Flat.Bound(f).Value, 0) {
@@ -151,9 +172,17 @@ func (m *Model) name(flat property.Var) string {
 		}
 	}
 	if index := int(flat.Index) - m.outputs; !m.Flat.IsInput(flat) && index >= 0 {
-		return m.Query.Name(property.ProductVar(index))
+		return m.Query.Name(m.derived(index))
 	}
 	return m.Flat.Name(flat)
+}
+
+// derived returns the product or the operation behind output i of Base, counted after those of the networks.
+func (m *Model) derived(i int) property.Var {
+	if products := len(m.Query.Products()); i >= products {
+		return property.OperationVar(i - products)
+	}
+	return property.ProductVar(i)
 }
 
 // Run evaluates the networks as loaded, in their own element types, at an input of Base. It returns
@@ -170,17 +199,19 @@ func (m *Model) Run(x []float64) (written, flat property.Point) {
 		for _, i := range m.results(k) {
 			values = append(values, m.values[i]...)
 		}
-		outputs, rest = append(outputs, net.EvalOn(m.threads, rest[:net.Inputs()], values...)...), rest[net.Inputs():]
+		outputs = append(outputs, net.EvalOn(m.threads, rest[:net.Inputs()], values...)...)
+		rest = rest[net.Inputs():]
 	}
 	written = make(property.Point, len(m.offsets))
 	for i, t := range m.Query.Tensors {
-		if written[i] = outputs; t.Role == property.Input {
+		written[i] = outputs
+		if t.Role == property.Input {
 			written[i] = inputs
 		}
 		written[i] = slices.Clip(written[i][m.offsets[i]:][:t.Size()])
 	}
-	for i := range m.Query.Products() {
-		outputs = append(outputs, m.Query.Value(property.ProductVar(i), written))
+	for i := range m.Base.Output().Size - m.outputs {
+		outputs = append(outputs, m.Query.Value(m.derived(i), written))
 	}
 	return written, property.Point{x, outputs}
 }

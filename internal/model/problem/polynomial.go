@@ -36,27 +36,53 @@ func (m *Model) lowerProducts() {
 		for _, i := range members {
 			left, right = append(left, products[i].Left), append(right, products[i].Right)
 		}
-		n := graph.Node{Kind: graph.Function, Name: "a product in the property", Size: len(members), Func: relax.Square{}, Args: [2]int{len(nodes)}}
-		if nodes = append(nodes, linearNode("factors", left, 0, locate)); g%2 == 0 {
-			n.Kind, n.Func, n.Args[1] = graph.Product, nil, len(nodes)
-			nodes = append(nodes, linearNode("factors", right, 0, locate))
+		if squares := g%2 == 1; squares {
+			right = nil
 		}
-		for entry, i := range members {
-			places[i] = graph.Neuron{Node: int32(len(nodes)), Index: int32(entry)}
-		}
-		nodes = append(nodes, n)
+		nodes = appendProducts(nodes, left, right, locate)
+		placeInLast(nodes, members, places)
 	}
-	var joined []property.Expr
-	for j := range m.outputs + len(products) {
-		joined = append(joined, property.Y(j).Expr())
+	m.Base = withOutputs(nodes, outputs, places)
+}
+
+// appendProducts adds a node with the product of each pair of factors, or with the squares of left if
+// right is nil.
+func appendProducts(nodes []graph.Node, left, right []property.Expr, locate locator) []graph.Node {
+	n := graph.Node{Name: "a product in the property", Size: len(left), Args: [2]int{len(nodes)}}
+	nodes = append(nodes, linearNode("factors", left, 0, locate))
+	if right == nil {
+		n.Kind, n.Func = graph.Function, relax.Square{}
+		return append(nodes, n)
 	}
-	m.Base = &graph.Graph{Nodes: append(nodes, linearNode("output", joined, int(outputs), func(v property.Var) graph.Neuron {
-		if int(v.Index) >= m.outputs {
-			return places[int(v.Index)-m.outputs]
+	n.Kind, n.Args[1] = graph.Product, len(nodes)
+	return append(nodes, linearNode("factors", right, 0, locate), n)
+}
+
+// placeInLast records that the entries of the last node stand for the members.
+func placeInLast(nodes []graph.Node, members []int, places []graph.Neuron) {
+	for entry, i := range members {
+		places[i] = graph.Neuron{Node: int32(len(nodes) - 1), Index: int32(entry)}
+	}
+}
+
+// withOutputs returns the graph whose output is one of the nodes, followed by more neurons.
+func withOutputs(nodes []graph.Node, outputs int32, more []graph.Neuron) *graph.Graph {
+	size := nodes[outputs].Size
+	joined := make([]property.Expr, size+len(more))
+	for j := range joined {
+		joined[j] = property.Y(j).Expr()
+	}
+	locate := func(v property.Var) graph.Neuron {
+		if int(v.Index) >= size {
+			return more[int(v.Index)-size]
 		}
 		return place(v, outputs)
-	}))}
+	}
+	return &graph.Graph{Nodes: append(nodes, linearNode("output", joined, int(outputs), locate))}
 }
+
+// A locator returns the neuron of a variable.
+type locator func(property.Var) graph.Neuron
 
 // place returns the neuron of a variable of Flat, given the node of the outputs.
 func place(v property.Var, outputs int32) graph.Neuron {
@@ -64,7 +90,7 @@ func place(v property.Var, outputs int32) graph.Neuron {
 }
 
 // linearNode returns a node with an entry for each expression. Its first term reads the given node.
-func linearNode(name string, rows []property.Expr, first int, locate func(property.Var) graph.Neuron) graph.Node {
+func linearNode(name string, rows []property.Expr, first int, locate locator) graph.Node {
 	n := graph.Node{Kind: graph.Linear, Name: name, Size: len(rows), Bias: make([]float64, len(rows))}
 	n.Terms = []graph.Term{{From: first, Matrix: &matrix.Matrix{}}}
 	for row, e := range rows {
@@ -79,7 +105,8 @@ func linearNode(name string, rows []property.Expr, first int, locate func(proper
 			used[from]++
 		}
 		bias, above := e.Constant.Enclose()
-		if n.Bias[row] = bias; bias != above {
+		n.Bias[row] = bias
+		if bias != above {
 			if n.BiasRadius == nil {
 				n.BiasRadius = make([]float64, len(rows))
 			}
@@ -93,9 +120,10 @@ func linearNode(name string, rows []property.Expr, first int, locate func(proper
 func termOf(n *graph.Node, from, skip int) *matrix.Matrix {
 	for _, t := range n.Terms {
 		if t.From == from {
-			if skip--; skip < 0 {
+			if skip == 0 {
 				return t.Matrix
 			}
+			skip--
 		}
 	}
 	n.Terms = append(n.Terms, graph.Term{From: from, Matrix: &matrix.Matrix{}})

@@ -238,7 +238,7 @@ func TestMisfitsAreRefused(t *testing.T) {
 		edit(`"t0"`, `"t9"`):                                      `no tensor named "t9"`,
 		edit("D real [2]", "D real [3]"):                          "declares D with shape [3]",
 		edit("D real [2]", "D real [2])(declare-input E real []"): "declares 2 input tensors",
-		edit("A real", "A float64"):                               "the model's input is float32",
+		strings.ReplaceAll(twoNetworks, "real", "float64"):        "the model's input is float32",
 	} {
 		if _, err := load(t, text, net); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: error %v, want %q", text, err, want)
