@@ -19,7 +19,7 @@ import (
 const DefaultGap = 1e-3
 
 // ErrEmptyRegion reports that no input meets a query's constraints on the inputs.
-var ErrEmptyRegion = errors.New("the input region is empty; check its bounds and constraints")
+var ErrEmptyRegion = errors.New("the input region is empty")
 
 // BoundsOptions steer [Bounds]. The zero value bounds the outputs with DomainOptimised.
 type BoundsOptions struct {
@@ -142,7 +142,7 @@ func enclose(ctx context.Context, ranges []Range, net *network.Network, region s
 		return err
 	}
 	if hull.IsEmpty() {
-		return ErrEmptyRegion
+		return fmt.Errorf("%w; check its bounds and constraints", ErrEmptyRegion)
 	}
 	for i := range ranges {
 		n := upTo(net, ranges[i].Layer).Outputs()

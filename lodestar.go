@@ -13,7 +13,7 @@ type Verdict uint8
 // The verdicts.
 const (
 	Unknown  = Verdict(solve.Unknown)  // the search gave up, for the Result's Reason; the zero value
-	Unsat    = Verdict(solve.Unsat)    // proved impossible: the network is safe
+	Unsat    = Verdict(solve.Unsat)    // proved impossible: the network is safe, unless the Result is Empty
 	Sat      = Verdict(solve.Sat)      // a counterexample was found and replayed
 	TimedOut = Verdict(solve.TimedOut) // the context ended first
 )
@@ -26,6 +26,9 @@ type Result struct {
 	Verdict    Verdict
 	Arithmetic Arithmetic // in which an Unsat holds
 	Reason     string     // why there is no answer, if the verdict is Unknown
+	// Empty says which constraints clash, if the verdict is Unsat because no input is in the region.
+	// Such a verdict says nothing of the network.
+	Empty string
 	// Margin is the best lower bound proved so far on how far the network stays from the unwanted
 	// case; a positive one would be a proof. It is -Inf if nothing was bounded.
 	Margin         float64

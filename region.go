@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/bound/certify"
 	"github.com/lodestar-verifier/lodestar/internal/bound/reach"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 	"github.com/lodestar-verifier/lodestar/network"
@@ -16,6 +17,7 @@ import (
 
 // Region returns the inputs of net that q speaks of, rounded outward: a star for each box or polytope.
 // Whatever q says about outputs and hidden values is left out. The stars are ready for [star.Reach].
+// If there are no such inputs, the error wraps [ErrEmptyRegion].
 func Region(ctx context.Context, net *network.Network, q *property.Query) (star.Union, error) {
 	inputs, err := inputsOf(net, q)
 	if err != nil {
@@ -125,6 +127,9 @@ func (c *inputCondition) stars(ctx context.Context, net *network.Network) (regio
 	set, err := problem.New(ctx, []*network.Network{net}, q)
 	if err != nil {
 		return nil, err
+	}
+	if clash := certify.EmptyRegion(ctx, set); clash != "" {
+		return nil, fmt.Errorf("%w: %s", ErrEmptyRegion, clash)
 	}
 	identity := reach.Box(make([]float64, net.Inputs()), nil)
 	for i := range set.Len() {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 
+	"github.com/lodestar-verifier/lodestar/internal/bound/certify"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 	"github.com/lodestar-verifier/lodestar/internal/solve"
 	"github.com/lodestar-verifier/lodestar/network"
@@ -33,6 +34,12 @@ func VerifyAll(ctx context.Context, nets []*network.Network, q *property.Query, 
 	} else if err != nil {
 		return Result{}, err
 	}
+	clash := certify.EmptyRegion(ctx, set)
+	defer func() {
+		if result.Verdict == Unsat {
+			result.Empty = clash
+		}
+	}()
 	if !o.usesDomain() {
 		set = o.group(set)
 	}

@@ -150,6 +150,9 @@ func (r *Run) Wait(ctx context.Context) *run.Outcome {
 	var a answer
 	err := outlast(ctx, func() error { return r.run.Get(ctx, &a) })
 	out := &run.Outcome{Result: lodestar.Result{Verdict: a.Verdict, Arithmetic: a.Arithmetic, Reason: a.Doubt}, Elapsed: a.Spent}
+	if a.Verdict == lodestar.Unsat {
+		out.Empty = a.Empty
+	}
 	if err == nil && a.Verdict == lodestar.Sat {
 		err = r.replay(ctx, a.Witness, out)
 	} else if a.Verdict > lodestar.TimedOut {

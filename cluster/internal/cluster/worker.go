@@ -114,12 +114,17 @@ func (s *searcher) slice(ctx context.Context, t task) (a answer, err error) {
 			return a, final(errors.New("the part is of another query"))
 		}
 	}
+	clash := ""
+	if t.Part == "" {
+		clash = certify.EmptyRegion(ctx, l.set)
+	}
 	result, rest := l.slicer.Run(ctx, part, t.Slice)
 	if t.Part != "" || len(rest) > 0 {
 		s.recent = slices.Insert(s.recent[:min(len(s.recent), keptQueries-1)], 0, l)
 	}
 	verdict, reason := result.Verdict(ctx)
 	a = answer{Verdict: lodestar.Verdict(verdict), Arithmetic: lodestar.Arithmetic(l.set.Arithmetic), Tally: Tally{Nodes: result.Nodes, Doubt: reason}}
+	a.Empty = clash
 	if result.Witness != nil {
 		a.Witness, err = s.save(json.Marshal(result.Witness.Inputs))
 		return a, err

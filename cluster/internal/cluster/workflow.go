@@ -47,6 +47,7 @@ type Tally struct {
 	Nodes  int64
 	Spent  time.Duration // by workers
 	Doubt  string        // why some part is not proved
+	Empty  string        `json:",omitempty"` // which constraints leave no input in the region
 }
 
 // A task is one slice.
@@ -140,6 +141,7 @@ func (s *state) add(a answer) {
 		s.Open = slices.Insert(s.Open, 0, a.Rest...)
 	}
 	s.Slices, s.Nodes, s.Spent = s.Slices+1, s.Nodes+a.Nodes, s.Spent+a.Spent
+	s.Empty = cmp.Or(s.Empty, a.Empty)
 	if a.Verdict == lodestar.Unknown {
 		s.Doubt = cmp.Or(s.Doubt, a.Doubt, "a worker gave up")
 	}

@@ -153,6 +153,9 @@ func (b *Batch) Run(ctx context.Context, report func(*Instance, *run.Outcome)) (
 			return err
 		}
 		b.Totals.Counts[out.Word()]++
+		if out.Empty != "" {
+			b.Totals.Empty++
+		}
 		report(in, out)
 		out.Settle(ctx)
 	}

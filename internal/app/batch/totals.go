@@ -11,7 +11,8 @@ import (
 type Totals struct {
 	Instances int            `json:"instances"` // those without a row too
 	Results   string         `json:"results"`
-	Counts    map[string]int `json:"counts"` // of each of Words
+	Counts    map[string]int `json:"counts"`                  // of each of Words
+	Empty     int            `json:"empty_regions,omitempty"` // among the unsat ones that this run solved
 	// Unchecked counts the merged verdicts that came without a record of their files.
 	Unchecked int `json:"unchecked,omitempty"`
 }
@@ -31,5 +32,10 @@ func (t Totals) String() string {
 	for _, word := range Words() {
 		parts, done = append(parts, fmt.Sprintf("%d %s", t.Counts[word], word)), done+t.Counts[word]
 	}
-	return fmt.Sprintf("%s of %s in %s: %s", words.Whole(done), words.Count(t.Instances, "instance"), t.Results, strings.Join(parts, ", "))
+	text := fmt.Sprintf("%s of %s in %s: %s",
+		words.Whole(done), words.Count(t.Instances, "instance"), t.Results, strings.Join(parts, ", "))
+	if t.Empty > 0 {
+		text += fmt.Sprintf("; %d unsat only because the input region is empty", t.Empty)
+	}
+	return text
 }

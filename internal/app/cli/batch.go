@@ -44,6 +44,8 @@ func (f *Batch) Run(cmd *cobra.Command, b *batch.Batch, step func()) error {
 		cmd.PrintErrf("%-7s %8.3f s  %s  %s\n", out.Word(), out.Elapsed.Seconds(), in.Model, in.Property)
 		if out.Err != nil {
 			cmd.PrintErrf("  %v\n", out.Err)
+		} else if out.Empty != "" {
+			cmd.PrintErrf("  the input region is empty: %s\n", out.Empty)
 		}
 		step()
 	})

@@ -64,6 +64,9 @@ func (f *Verify) Finish(cmd *cobra.Command, out *run.Outcome, more func() error)
 	if err := errors.Join(failed, out.Unsaved, printed, more()); err != nil {
 		return err
 	}
+	if f.expect != "" && out.Empty != "" {
+		return Unexpected{fmt.Errorf("expected %s, but the input region is empty: %s", f.expect, out.Empty)}
+	}
 	if f.expect != "" && f.expect != out.Verdict.String() {
 		return Unexpected{fmt.Errorf("expected %s, but the verdict is %v", f.expect, out.Verdict)}
 	}

@@ -16,7 +16,7 @@ func Batch(subject string, t *compare.Tool) []byte {
 		subject: subject, title: fmt.Sprintf("%s of %s instances are decided", words.Whole(t.Solved), words.Whole(len(t.Results))),
 		meaning: "Each instance asks whether a model can reach an unwanted case. The verdict unsat proves that it cannot, " +
 			"and sat comes with an input that does. The other results say nothing of the model.",
-		facts: []string{"Safe (unsat)", words.Whole(t.Counts["unsat"]), "Unsafe (sat)", words.Whole(t.Counts["sat"]), "Time for those", duration(t.Seconds)},
+		facts: []string{"Proved (unsat)", words.Whole(t.Counts["unsat"]), "Unsafe (sat)", words.Whole(t.Counts["sat"]), "Time for those", duration(t.Seconds)},
 	}
 	rank := map[string]int{"error": 2, "timeout": 1, "unknown": 1}
 	rows := [][]string{{"result", "time", "model", "property"}}

@@ -16,16 +16,20 @@ func Verification(j *run.Job, out *run.Outcome) []byte {
 		subject: subject(j), tone: out.Verdict.String(), title: "No verdict: the property may or may not hold", meaning: out.Sentence(),
 		facts: []string{"Verdict", out.Verdict.String(), "Time", duration(out.Elapsed.Seconds()), "Subproblems", words.Whole(out.Nodes)},
 	}
-	switch out.Verdict {
-	case lodestar.Unsat:
+	switch {
+	case out.Empty != "":
+		h.title, h.tone = "The input region is empty", "unknown"
+	case out.Verdict == lodestar.Unsat:
 		h.title, h.meaning = "Safe: the property is proved", "No input in the region reaches the unwanted case. This is a proof over the whole region, not a test of samples."
-		if out.Arithmetic == lodestar.ArithmeticFloat32 {
+		if out.OnlyFloat32() {
+			h.meaning += " It is about float32, in the model and in the property."
+		} else if out.Arithmetic == lodestar.ArithmeticFloat32 {
 			h.meaning += " It covers rounding in float32 too."
 		}
 		if meaning := inspect.Describe("", out.Query).Meaning; meaning != "" {
 			h.meaning += " So " + meaning + " there."
 		}
-	case lodestar.Sat:
+	case out.Verdict == lodestar.Sat:
 		h.title, h.meaning = "Unsafe: there is a counterexample", "The input below lies in the region and reaches the unwanted case, as confirmed by running the model on it."
 	}
 	return build(h, func(p *page) {

@@ -39,7 +39,12 @@ func (o *Outcome) Sentence() string {
 	}
 	switch o.Verdict {
 	case lodestar.Unsat:
-		if o.Arithmetic == lodestar.ArithmeticFloat32 {
+		if o.Empty != "" {
+			return "Empty region: " + o.Empty + ". The verdict says nothing of the model " + effort + "."
+		}
+		if o.OnlyFloat32() {
+			effort = "in float32 " + effort
+		} else if o.Arithmetic == lodestar.ArithmeticFloat32 {
 			effort = "in float32 or in real arithmetic " + effort
 		}
 		return "Safe: no input in the region reaches the unwanted case " + effort + "."
@@ -51,6 +56,12 @@ func (o *Outcome) Sentence() string {
 		text += fmt.Sprintf(" The best margin proved is %.4g; a proof needs it above zero.", *margin)
 	}
 	return text
+}
+
+// OnlyFloat32 reports whether the verdict may not be claimed for real arithmetic: the property itself was
+// evaluated in float32, or is not at hand to tell.
+func (o *Outcome) OnlyFloat32() bool {
+	return o.Arithmetic == lodestar.ArithmeticFloat32 && (o.Query == nil || o.Query.InFloat32() != nil)
 }
 
 func (o *Outcome) reason() string {
@@ -82,6 +93,7 @@ type jsonOutcome struct {
 	Stars          int64               `json:"stars,omitempty"`
 	GPU            string              `json:"gpu,omitempty"`
 	Reason         string              `json:"reason,omitempty"`
+	Empty          string              `json:"empty_region,omitempty"`
 	Margin         *float64            `json:"margin,omitempty"`
 	Counterexample *jsonCounterexample `json:"counterexample"`
 }
@@ -100,7 +112,7 @@ type jsonTensor struct {
 
 // WriteJSON writes the outcome as one line of JSON.
 func (o *Outcome) WriteJSON(w io.Writer) error {
-	object := jsonOutcome{o.Verdict.String(), o.Elapsed.Seconds(), o.Nodes, o.Stars, o.GPU, o.reason(), o.margin(), nil}
+	object := jsonOutcome{o.Verdict.String(), o.Elapsed.Seconds(), o.Nodes, o.Stars, o.GPU, o.reason(), o.Empty, o.margin(), nil}
 	if c := o.Counterexample; c != nil {
 		object.Counterexample = &jsonCounterexample{Inputs: c.Inputs, Outputs: c.Outputs}
 		for i, t := range o.Query.Tensors {

@@ -55,7 +55,8 @@ func (s *Set) expand(ctx context.Context, start func(*expansion)) error {
 			e.missing++
 		}
 	}
-	if start(e); e.err != nil {
+	start(e)
+	if e.err != nil {
 		return e.err
 	}
 	shareMargins(s.regions)
@@ -139,19 +140,33 @@ func (e *expansion) multiply(kept int) {
 
 // each calls visit under each of the alternatives that leaves the box inhabited.
 func (e *expansion) each(alternatives []property.Formula, visit func()) {
-	trail, missing, rows, pending := len(e.trail), e.missing, len(e.rows), len(e.pending)
+	start := e.mark()
 	for _, f := range alternatives {
-		if e.err = cmp.Or(e.err, e.ctx.Err()); e.err != nil {
+		e.err = cmp.Or(e.err, e.ctx.Err())
+		if e.err != nil {
 			return
 		}
 		if e.assume(f) {
 			visit()
 		}
-		for _, c := range slices.Backward(e.trail[trail:]) {
-			e.box[c.slot] = c.old
-		}
-		e.trail, e.missing, e.rows, e.pending = e.trail[:trail], missing, e.rows[:rows], e.pending[:pending]
+		e.restore(start)
 	}
+}
+
+// A mark is the extent of the current branch.
+type mark struct{ trail, missing, rows, pending int }
+
+func (e *expansion) mark() mark { return mark{len(e.trail), e.missing, len(e.rows), len(e.pending)} }
+
+// restore takes back what was assumed after a mark.
+func (e *expansion) restore(m mark) {
+	for _, c := range slices.Backward(e.trail[m.trail:]) {
+		e.box[c.slot] = c.old
+	}
+	e.trail = e.trail[:m.trail]
+	e.missing = m.missing
+	e.rows = e.rows[:m.rows]
+	e.pending = e.pending[:m.pending]
 }
 
 // assume adds f to the branch, and reports false if that plainly leaves it empty.
@@ -178,7 +193,8 @@ func (e *expansion) assume(f property.Formula) bool {
 		} else if q.Bound(old).Implies(q.Bound(f)) {
 			return true
 		}
-		e.box[slot], e.trail = f, append(e.trail, change{int32(slot), old, f})
+		e.box[slot] = f
+		e.trail = append(e.trail, change{int32(slot), old, f})
 		return !e.box.isEmpty(q, slot/2)
 	}
 	return true
@@ -186,7 +202,8 @@ func (e *expansion) assume(f property.Formula) bool {
 
 // emit adds the current branch to the region of its box.
 func (e *expansion) emit() {
-	if e.work += len(e.trail) + len(e.rows) + len(e.pending); e.work > maxWork {
+	e.work += len(e.trail) + len(e.rows) + len(e.pending)
+	if e.work > maxWork {
 		e.err = fmt.Errorf("the property's cases have more comparisons in all than the limit of %d; split it into several", maxWork)
 		return
 	}
@@ -202,9 +219,11 @@ func (e *expansion) emit() {
 	i, seen := e.byBox[key]
 	if !seen || !slices.Equal(e.regions[i].bounds, bounds) {
 		i = len(e.regions)
-		e.byBox[key], e.regions = i, append(e.regions, region{bounds: slices.Clone(bounds), bounded: e.missing == 0})
+		e.byBox[key] = i
+		e.regions = append(e.regions, region{bounds: slices.Clone(bounds), bounded: e.missing == 0})
 	}
-	e.regions[i].branches = append(e.regions[i].branches, branch{distinct(slices.Clone(e.rows)), slices.Clone(e.pending)})
+	current := branch{distinct(slices.Clone(e.rows)), slices.Clone(e.pending)}
+	e.regions[i].branches = append(e.regions[i].branches, current)
 }
 
 func distinct(list []property.Formula) []property.Formula {

@@ -150,6 +150,9 @@ func (f *flattening) rewriteAtom(atom property.Formula) property.Formula {
 			terms[i].Var = f.FlatVar(terms[i].Var)
 		}
 		flat = f.Compare(property.Expr{Terms: terms}, a.Relation(), a.Limit.Expr())
+		if flat == property.False {
+			f.cancelled = append(f.cancelled, atom)
+		}
 	}
 	if f.sizes != nil && !f.Query.OnInputs(atom) {
 		if implied, ok := f.implied(f.Query.Atom(atom)); ok {

@@ -33,8 +33,9 @@ type Model struct {
 	types   []network.Type    // of each input of Base
 	threads int
 
-	rounded bool                                  // Query is a reading in float32
-	nominal map[property.Formula]property.Formula // see [Model.Nominal]
+	rounded   bool                                  // Query is a reading in float32
+	cancelled []property.Formula                    // the atoms of Query that joining equal inputs makes false
+	nominal   map[property.Formula]property.Formula // see [Model.Nominal]
 }
 
 func newModel(ctx context.Context, nets []*network.Network, q *property.Query, a Arithmetic, threads int) (m *Model, err error) {
