@@ -7,6 +7,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/format/dataset"
 	"github.com/lodestar-verifier/lodestar/internal/base/index"
+	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -73,7 +74,34 @@ func Normalize(net *network.Network, s Scale) (*network.Network, error) {
 	if i := slices.IndexFunc(s.Std, func(v float64) bool { return !(net.Type.Round(v) > 0) }); i >= 0 {
 		return nil, fmt.Errorf("the standard deviation %v is not above 0", s.Std[i])
 	}
-	return extend(net, net.In[0], stage{network.Sub, s.Mean}, stage{network.Div, s.Std})
+	scaled, err := extend(net, net.In[0], stage{network.Sub, s.Mean}, stage{network.Div, s.Std})
+	if err != nil {
+		return nil, err
+	}
+	if net.Limits != nil {
+		scaled.Limits = s.undo(net.Limits, net.Layers[net.In[0]])
+	}
+	return scaled, nil
+}
+
+// undo returns the limits on what the scale reads, given those on an input layer that it is known to fit.
+func (s Scale) undo(limits network.Limits, input network.Layer) (undone network.Limits) {
+	spread := func(values []float64, none float64) []float64 {
+		if len(values) == 0 {
+			values = []float64{none}
+		}
+		constant, _ := stage{values: values}.constant(input)
+		return index.Stretch(constant.Value.Float64s(), constant.Value.Shape, input.Shape)
+	}
+	mean, std := spread(s.Mean, 0), spread(s.Std, 1)
+	for _, l := range limits {
+		l.Lower = l.Lower*std[l.Input] + mean[l.Input]
+		l.Upper = l.Upper*std[l.Input] + mean[l.Input]
+		if roundoff.Finite(l.Lower, l.Upper) {
+			undone = append(undone, l)
+		}
+	}
+	return undone
 }
 
 // RescaleOutput readies a fresh network for regression: if it ends in a dense layer, its outputs
@@ -125,7 +153,7 @@ func extend(net *network.Network, after network.Value, stages ...stage) (*networ
 	}
 	scaled, err := b.Network(renumber(net.Out)...)
 	if err == nil {
-		scaled.Names = net.Names
+		scaled.Names, scaled.Limits = net.Names, net.Limits
 	}
 	return scaled, err
 }

@@ -101,7 +101,6 @@ func loadScaled(cmd *cobra.Command, model string, read format.ModelOptions, scal
 		return nil, nil, err
 	}
 	from.opts.Model = net
-	from.opts.Unperturbed = cmd.Flags().Lookup("eps") == nil // a command without it moves no sample
 	data, err := dataset.ReadTest(from.path, from.opts)
 	if err != nil {
 		return nil, nil, err

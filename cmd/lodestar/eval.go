@@ -102,6 +102,7 @@ func (f *evalFlags) replay(cmd *cobra.Command, args []string) error {
 }
 
 func (f *evalFlags) score(cmd *cobra.Command, model string) error {
+	f.data.opts.Unperturbed = true
 	net, data, err := loadScaled(cmd, model, f.job.Read, f.scale, f.data)
 	if err != nil {
 		return err

@@ -22,7 +22,8 @@ func TestImageFormats(t *testing.T) {
 		"a/1.bmp": bmp.Encode,
 	}
 	// A darker lower half shows the order of rows, and the sizes that of the axes.
-	img := image.NewPaletted(image.Rect(0, 0, 16, 32), color.Palette{color.RGBA{255, 102, 51, 255}, color.RGBA{51, 0, 102, 255}})
+	palette := color.Palette{color.RGBA{255, 102, 51, 255}, color.RGBA{51, 0, 102, 255}}
+	img := image.NewPaletted(image.Rect(0, 0, 16, 32), palette)
 	for i := len(img.Pix) / 2; i < len(img.Pix); i++ {
 		img.Pix[i] = 1
 	}
@@ -50,7 +51,8 @@ func TestADecoderThatPanicsGivesAnError(t *testing.T) {
 	if err := bmp.Encode(&sound, image.NewGray(image.Rect(0, 0, 2, 2))); err != nil {
 		t.Fatal(err)
 	}
-	_, err := ReadTest(files{"a/1.bmp": sound.Bytes(), "a/2.bmp": sound.Bytes(), "b/3.bmp": []byte("FAULTY")}.write(t), Options{})
+	dir := files{"a/1.bmp": sound.Bytes(), "a/2.bmp": sound.Bytes(), "b/3.bmp": []byte("FAULTY")}.write(t)
+	_, err := ReadTest(dir, Options{})
 	if err == nil || !strings.Contains(err.Error(), "3.bmp: not a sound") {
 		t.Errorf("got the error %v", err)
 	}

@@ -99,21 +99,27 @@ func TestRead(t *testing.T) {
 		"IDX, nested, with a gzipped twin": {files{
 			"raw/train-images-idx3-ubyte": idx([]byte{0, 51, 255, 0}, 2, 1, 2), "raw/train-images-idx3-ubyte.gz": nil,
 			"raw/train-labels-idx1-ubyte.gz": idx([]byte{3, 1}, 2),
-			"raw/t10k-images.idx3-ubyte":     idx([]byte{255, 255}, 1, 1, 2), "raw/t10k-labels.idx1-ubyte": idx([]byte{2}, 1),
+			"raw/t10k-images.idx3-ubyte":     idx([]byte{255, 255}, 1, 1, 2),
+			"raw/t10k-labels.idx1-ubyte":     idx([]byte{2}, 1),
 		}, "", "[1 1 2] [0 0.2 1 0] [3 1] [] true", "[1 1 2] [1 1] [2] [] true"},
 		"CIFAR": {files{
-			"data_batch_1.bin": record(1, 0), "data_batch_2.bin.gz": record(0, 9), "test_batch.bin": record(1, 255), "batches.meta.txt": []byte("ship\ncat\n"),
+			"data_batch_1.bin": record(1, 0), "data_batch_2.bin.gz": record(0, 9),
+			"test_batch.bin": record(1, 255), "batches.meta.txt": []byte("ship\ncat\n"),
 		}, "", "[3 32 32] [0 0 0 0 0 0 0 0] [1 0] [ship cat] true", "[3 32 32] [1 1 1 1 1 1 1 1] [1] [ship cat] true"},
 		"CIFAR-100": {files{
 			"train.bin": append([]byte{0}, record(2, 51)...), "test.bin": append([]byte{2}, record(1, 255)...),
-			"fine_label_names.txt": []byte("apple\nbear\nbee\n"), "coarse_label_names.txt": []byte("fruit\nbeast\ninsect\n"),
-		}, "", "[3 32 32] [0.2 0.2 0.2 0.2 0.2 0.2 0.2 0.2] [2] [apple bear bee] true", "[3 32 32] [1 1 1 1 1 1 1 1] [1] [apple bear bee] true"},
+			"fine_label_names.txt":   []byte("apple\nbear\nbee\n"),
+			"coarse_label_names.txt": []byte("fruit\nbeast\ninsect\n"),
+		}, "", "[3 32 32] [0.2 0.2 0.2 0.2 0.2 0.2 0.2 0.2] [2] [apple bear bee] true",
+			"[3 32 32] [1 1 1 1 1 1 1 1] [1] [apple bear bee] true"},
 		"Fortran order": {files{
 			"X.npy": npy(">f8", "True", "2, 2, 2", []float64{-1, 5, 3, 7, 2, 6, 4, 8}), "y.npy": labels,
 		}, "X.npy", "[2 2] [-1 2 3 4 5 6 7 8] [1 0] [] false", "none"},
 		"npz, channels last, one-hot and named": {files{"d.npz": files{
-			"x_train.npy": npy("|u1", "False", "1, 2, 1, 3", []byte{0, 51, 102, 153, 204, 255}), "y_train.npy": npy("<f2", "False", "1, 2", []uint16{0, 0x3c00}),
-			"x_test.npy": npy("<i2", "False", "1, 2, 1, 3", []int16{255, 0, 0, 0, 0, 0}), "y_test.npy": npy("<U3", "False", "1,", []rune("ox\x00")),
+			"x_train.npy": npy("|u1", "False", "1, 2, 1, 3", []byte{0, 51, 102, 153, 204, 255}),
+			"y_train.npy": npy("<f2", "False", "1, 2", []uint16{0, 0x3c00}),
+			"x_test.npy":  npy("<i2", "False", "1, 2, 1, 3", []int16{255, 0, 0, 0, 0, 0}),
+			"y_test.npy":  npy("<U3", "False", "1,", []rune("ox\x00")),
 		}.zipped()}, "d.npz", "[3 2 1] [0 0.6 0.2 0.8 0.4 1] [1] [] true", "[3 2 1] [1 0 0 0 0 0] [0] [ox] true"},
 		"images, one class called train": {files{
 			"car/a.png": white, "train/b.PNG": red, "train/.DS_Store": nil, "labels.csv": nil,
@@ -122,7 +128,8 @@ func TestRead(t *testing.T) {
 			"train/a/1.png": white, "train/b/1.png": white, "val/b/1.png": white,
 		}, "", "[1 1 1] [1 1] [0 1] [a b] true", "[1 1 1] [1] [1] [a b] true"},
 		"numbered classes": {files{"10/a.png": white, "2/a.png": white}, "", "[1 1 1] [1 1] [10 2] [] true", "none"},
-		"tables":           {files{"train.csv": []byte("1,b\n2,a\n"), "test.tsv.gz": []byte("3\tb\n")}, "", "[1] [1 2] [1 0] [a b] false", "[1] [3] [1] [a b] false"},
+		"tables": {files{"train.csv": []byte("1,b\n2,a\n"), "test.tsv.gz": []byte("3\tb\n")}, "",
+			"[1] [1 2] [1 0] [a b] false", "[1] [3] [1] [a b] false"},
 	} {
 		path := filepath.Join(c.files.write(t), c.path)
 		var opts Options
@@ -160,7 +167,8 @@ func TestRefusals(t *testing.T) {
 		`class "c" is not among`:       {"train.csv": []byte("1,a\n2,b\n"), "test.csv": []byte("1,c\n")},
 	} {
 		dir := f.write(t)
-		if _, _, err := Read(dir, Options{}); err == nil || !strings.Contains(err.Error(), want) || !strings.HasPrefix(err.Error(), dir) {
+		_, _, err := Read(dir, Options{})
+		if err == nil || !strings.Contains(err.Error(), want) || !strings.HasPrefix(err.Error(), dir) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -169,7 +177,8 @@ func TestRefusals(t *testing.T) {
 func TestMatrixWithTargets(t *testing.T) {
 	dir := files{"arm.npy": npy("<f4", "False", "2, 3", []float32{1, 2, 3, 4, 5, 6})}.write(t)
 	set, err := ReadTest(dir, Options{Target: "2-"})
-	if err != nil || !slices.Equal(set.Inputs, []float32{1, 4}) || !slices.Equal(set.Slice(1, 2).Target(0), []float32{5, 6}) {
+	if err != nil || !slices.Equal(set.Inputs, []float32{1, 4}) ||
+		!slices.Equal(set.Slice(1, 2).Target(0), []float32{5, 6}) {
 		t.Errorf("got %+v, %v", set, err)
 	}
 }

@@ -38,7 +38,8 @@ func TestPublicData(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if set.Len() != c.count || !slices.Equal(set.Shape, c.shape) || !slices.Equal(set.Labels[:len(c.labels)], c.labels) ||
+		if set.Len() != c.count || !slices.Equal(set.Shape, c.shape) ||
+			!slices.Equal(set.Labels[:len(c.labels)], c.labels) ||
 			!set.Image || slices.Max(set.Inputs) != 1 || set.ClassCount() != 10 {
 			t.Errorf("%s: %d samples of shape %v, labels %v...", c.name, set.Len(), set.Shape, set.Labels[:5])
 		}

@@ -18,14 +18,17 @@ func sameData(a, b Set) bool {
 
 func TestSpreadsheetsGiveTheCleanData(t *testing.T) {
 	const clean = "a,b,label\n1.5,-2,0\n1200,0.25,2\n7,8,1\n"
-	want := &Set{Shape: []int{2}, Inputs: []float32{1.5, -2, 1200, 0.25, 7, 8}, Labels: []int{0, 2, 1}, Targets: []float32{0, 2, 1}, TargetSize: 1}
-	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(clean, ",", "\t"))
+	want := &Set{Shape: []int{2}, Inputs: []float32{1.5, -2, 1200, 0.25, 7, 8},
+		Labels: []int{0, 2, 1}, Targets: []float32{0, 2, 1}, TargetSize: 1}
+	encoder := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder()
+	utf16, _ := encoder.String(strings.ReplaceAll(clean, ",", "\t"))
 	for name, text := range map[string]string{
-		"clean":         clean,
-		"no header":     clean[10:],
-		"CR":            strings.ReplaceAll(clean, "\n", "\r"),
-		"UTF-16":        utf16,
-		"German":        "\ufeffsep=;\r\nMessung, 2024;;\r\n;;\r\na;b;label\r\n1,5;−2;0\r\n;;\r\n1.200,0;0,25;2\r\n7;8;1\r\n;;\r\n",
+		"clean":     clean,
+		"no header": clean[10:],
+		"CR":        strings.ReplaceAll(clean, "\n", "\r"),
+		"UTF-16":    utf16,
+		"German": "\ufeffsep=;\r\nMessung, 2024;;\r\n;;\r\na;b;label\r\n" +
+			"1,5;−2;0\r\n;;\r\n1.200,0;0,25;2\r\n7;8;1\r\n;;\r\n",
 		"quoted":        "\"a\",\"b\",\"label\"\n\"1.5\",\"-2\",\"0\"\n\"1,200\",\"2.5E-1\",\"2\"\n7, 8 ,1",
 		"margin":        ",Results,,,\n,,,,\n,a,b,label,\n,1.5,-2,0,\n,1200,.25,2,\n,7,8,1,\n",
 		"title only":    "Results\n\n" + clean[10:],
@@ -75,15 +78,18 @@ func TestTableOptions(t *testing.T) {
 		opts Options
 		want Set
 	}{
-		{Options{Ignore: "id", Decimal: '.'}, Set{Shape: []int{2}, Inputs: []float32{1.25, 3, 2.5, 4}, Labels: []int{1, 0}, Classes: []string{"cat", "dog"}}},
-		{Options{Ignore: "1,kind", Target: "U", Decimal: '.'}, Set{Shape: []int{1}, Inputs: []float32{3, 4}, Targets: []float32{1.25, 2.5}, TargetSize: 1}},
+		{Options{Ignore: "id", Decimal: '.'},
+			Set{Shape: []int{2}, Inputs: []float32{1.25, 3, 2.5, 4}, Labels: []int{1, 0}, Classes: []string{"cat", "dog"}}},
+		{Options{Ignore: "1,kind", Target: "U", Decimal: '.'},
+			Set{Shape: []int{1}, Inputs: []float32{3, 4}, Targets: []float32{1.25, 2.5}, TargetSize: 1}},
 		{Options{Ignore: "1,3-", Unlabelled: true, Decimal: ','}, Set{Shape: []int{1}, Inputs: []float32{1250, 2500}}},
 	} {
 		if got, err := parseTable([]byte(text), c.opts); err != nil || !sameData(*got, c.want) {
 			t.Errorf("%+v: got %+v, %v", c.opts, got, err)
 		}
 	}
-	if _, err := parseTable([]byte(text), Options{Target: "w"}); err == nil || !strings.Contains(err.Error(), `no column "w"`) {
+	_, err := parseTable([]byte(text), Options{Target: "w"})
+	if err == nil || !strings.Contains(err.Error(), `no column "w"`) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -132,7 +138,8 @@ func TestImageTablesFindTheirLabel(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if !slices.Equal(set.Labels, []int{7, 2}) || !slices.Equal(set.Shape, []int{1, 28, 28}) || set.Input(1)[400] != 1 {
+		if !slices.Equal(set.Labels, []int{7, 2}) || !slices.Equal(set.Shape, []int{1, 28, 28}) ||
+			set.Input(1)[400] != 1 {
 			t.Errorf("got labels %v and shape %v", set.Labels, set.Shape)
 		}
 	}
@@ -168,7 +175,8 @@ func FuzzTable(f *testing.F) {
 
 func checkConsistent(t *testing.T, s *Set) {
 	n := s.Len()
-	if n == 0 || n*s.Size() != len(s.Inputs) || s.Labels != nil && len(s.Labels) != n || len(s.Targets) != n*s.TargetSize {
+	if n == 0 || n*s.Size() != len(s.Inputs) || s.Labels != nil && len(s.Labels) != n ||
+		len(s.Targets) != n*s.TargetSize {
 		t.Errorf("inconsistent set %+v", s)
 	}
 }

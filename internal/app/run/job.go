@@ -170,7 +170,7 @@ func (j *Job) solve(ctx context.Context, out *Outcome) (err error) {
 	if errors.Is(err, lodestar.ErrNoCertificate) {
 		out.Unsaved = err
 	} else if err != nil {
-		return fmt.Errorf("%s on %s: %w", j.Property, strings.Join(j.Files()[1:], " and "), err)
+		return fmt.Errorf("%s on %s: %w", j.Property, strings.Join(j.Files()[1:], " and "), words.WithFlags(err))
 	}
 	return nil
 }
