@@ -24,7 +24,9 @@ func TestAnArgumentThatIsDroppedMustStillBeDefined(t *testing.T) {
 			return b.Add(network.Mul, x, b.Add(network.Constant{Value: zero}))
 		},
 	} {
-		net := built(t, 1, func(b *network.Builder, x network.Value) network.Value { return drop(b, b.Add(network.Log, x)) })
+		net := built(t, 1, func(b *network.Builder, x network.Value) network.Value {
+			return drop(b, b.Add(network.Log, x))
+		})
 		for lo, want := range map[float64]lodestar.Verdict{-2: lodestar.Unknown, 1: lodestar.Unsat} {
 			q := atMost(t, net, []float64{lo}, []float64{lo + 1}, -0.5)
 			if got := verifyWithin(t, net, q, lodestar.Options{}).Verdict; got != want {
@@ -38,13 +40,25 @@ func TestAnArgumentThatIsDroppedMustStillBeDefined(t *testing.T) {
 func TestNormalisingZeroGivesZero(t *testing.T) {
 	for _, typ := range []network.Type{network.Float32, network.Float64} {
 		for _, p := range []int{1, 2} {
-			net := fixture.Chain(typ, network.Shape{2}, network.ReLU, network.LpNorm{P: p}, network.Reduce{Axes: []int{0}})
+			sum := network.Reduce{Axes: []int{0}}
+			net := fixture.Chain(typ, network.Shape{2}, network.ReLU, network.LpNorm{P: p}, sum)
 			for lo, want := range map[float64]lodestar.Verdict{-1: lodestar.Sat, 0.5: lodestar.Unsat} {
 				q := atMost(t, net, []float64{lo, lo}, []float64{1, 1}, 0.5)
 				if got := verifyWithin(t, net, q, lodestar.Options{}).Verdict; got != want {
 					t.Errorf("%v, p = %d, from %v: got %v, want %v", typ, p, lo, got, want)
 				}
 			}
+		}
+	}
+}
+
+// The graph adds a little to each norm, and its bounds must still hold a vector far smaller than that.
+func TestNormalisingATinyVectorGivesAUnitOne(t *testing.T) {
+	for _, p := range []int{1, 2} {
+		net := fixture.Chain(network.Float64, network.Shape{1}, network.LpNorm{P: p})
+		q := atMost(t, net, []float64{-2e-22}, []float64{-1e-22}, -0.9)
+		if got := verifyWithin(t, net, q, lodestar.Options{}).Verdict; got == lodestar.Unsat {
+			t.Errorf("p = %d: the output is proved to stay above -0.9, but it is -1", p)
 		}
 	}
 }

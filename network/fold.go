@@ -228,7 +228,8 @@ func isExactPower(op Op, x, y float64) bool {
 // isWhole reports whether op adds or multiplies whole numbers so small that no step rounds, in any order.
 func (f *folding) isWhole(op Reduce, y []float64) bool {
 	x := f.args[0]
-	if op.Mean || x.Radius != nil || slices.ContainsFunc(x.Float64s(), func(v float64) bool { return v != math.Trunc(v) }) {
+	isFraction := func(v float64) bool { return v != math.Trunc(v) }
+	if op.Mean || x.Radius != nil || slices.ContainsFunc(x.Float64s(), isFraction) {
 		return false
 	}
 	sizes := f.run(op, Float64, magnitudes(false))

@@ -52,7 +52,7 @@ func unrounded(op network.Op, args []network.Tensor) func() network.Tensor {
 }
 
 func (n *node) refuseStep() *value {
-	return n.refuse("%s of a constant whose rounding decides the result (fold the model's constants before saving it)", n.op)
+	return n.refuse("%s of a constant whose rounding decides the result (fold the constants before saving)", n.op)
 }
 
 // isLevel reports whether f is constant on s. It must be monotone on each side of zero.

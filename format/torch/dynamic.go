@@ -45,7 +45,8 @@ func (c constraints) check(inputs []sizedInput) error {
 	}
 	in, remedy := inputs[changed], "export it without dynamic shapes, with examples of the size to verify"
 	if len(inputs) == 1 {
-		remedy = fmt.Sprintf("give a shape that it allows, such as %v, in the option InputShape, or %s", in.example(), remedy)
+		remedy = fmt.Sprintf("give a shape that it allows, such as %v, in the option InputShape, or %s",
+			in.example(), remedy)
 	}
 	return fmt.Errorf("the program may not be the model when %q has shape %v: %w; %s", in.name, in.shape, err, remedy)
 }

@@ -30,7 +30,8 @@ type evaluation struct {
 
 // evaluate returns the value of text, or false if it has a part that is not known here.
 func evaluate(text string, variables map[string]int) (value int, ok bool) {
-	if len(text) > maxExpression || strings.Count(text, "/") != 2*strings.Count(text, "//") { // one slash gives a fraction
+	hasFraction := strings.Count(text, "/") != 2*strings.Count(text, "//")
+	if len(text) > maxExpression || hasFraction {
 		return 0, false
 	}
 	tree, err := parser.ParseExpr(toGo.Replace(text))

@@ -32,6 +32,7 @@ func TestFloat32RefusesOnlyTheNormalisationsThatCentre(t *testing.T) {
 		return b.Add(network.Power{Exponent: 2}, x)
 	}
 	sub, byRoot := binary(network.Sub), through(network.Div, network.Sqrt)
+	subCast := through(network.Sub, network.Cast{To: network.Float32})
 	for name, c := range map[string]struct {
 		net     *network.Network
 		refused bool
@@ -39,7 +40,7 @@ func TestFloat32RefusesOnlyTheNormalisationsThatCentre(t *testing.T) {
 		"as the readers write it": {normalisation(sub, power, byRoot), true},
 		"with a product":          {normalisation(sub, binary(network.Mul), byRoot), true},
 		"with an inverse root":    {normalisation(sub, power, through(network.Mul, network.Power{Exponent: -0.5})), true},
-		"with a cast":             {normalisation(through(network.Sub, network.Cast{To: network.Float32}), power, byRoot), true},
+		"with a cast":             {normalisation(subCast, power, byRoot), true},
 		"root mean square":        {normalisation(keep, power, byRoot), false},
 		"a variance with no root": {normalisation(sub, power, binary(network.Mul)), false},
 	} {
