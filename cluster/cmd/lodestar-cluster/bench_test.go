@@ -21,7 +21,7 @@ import (
 // win by some lead. The smaller the lead, the longer the proof.
 func (r *rig) widened(lead float64) (model, path string) {
 	model, path = instance(r, "safenlp", "ruarobot/perturbations_0", "ruarobot/hyperrectangle_1386")
-	q, nets, err := (&run.Job{Property: path, Models: []run.Model{{Path: model}}}).Load()
+	q, nets, err := (&run.Job{Property: path, Models: []run.Model{{Path: model}}}).Load(r.Context())
 	check(r, err)
 	region, err := lodestar.Region(r.Context(), nets[0], q)
 	check(r, err)

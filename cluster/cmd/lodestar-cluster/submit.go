@@ -64,16 +64,16 @@ The run belongs to the server. If this command is stopped or killed, the same co
 			}
 			defer f.Client.Close()
 			nothing := func() error { return nil }
-			run, err := f.Submit(cmd.Context(), &v.Job)
+			submitted, err := f.Submit(cmd.Context(), &v.Job)
 			if err != nil {
 				return v.Finish(cmd, &run.Outcome{Err: err}, nothing)
 			}
-			cmd.PrintErrf("Waiting for the workflow %s.\n", run.ID)
-			out := run.Wait(cmd.Context())
+			cmd.PrintErrf("Waiting for the workflow %s.\n", submitted.ID)
+			out := submitted.Wait(cmd.Context())
 			if out.Interrupted {
 				out.Err = errors.New("interrupted; the run goes on, and the same command attaches to it again")
 			} else if out.Err == nil {
-				cmd.PrintErrf("It took %s. The time below is the workers', summed.\n", words.Count(run.Tally.Slices, "slice"))
+				cmd.PrintErrf("It took %s. The time below is the workers', summed.\n", words.Count(submitted.Tally.Slices, "slice"))
 			}
 			return v.Finish(cmd, out, nothing)
 		},
@@ -113,9 +113,9 @@ The runs belong to the server. If this command is stopped or killed, add --resum
 }
 
 func (f *submitFlags) start(ctx context.Context, j *run.Job) (wait func(context.Context) *run.Outcome) {
-	run, err := f.Submit(ctx, j)
+	submitted, err := f.Submit(ctx, j)
 	if err != nil {
 		return func(ctx context.Context) *run.Outcome { return &run.Outcome{Err: err, Interrupted: ctx.Err() != nil} }
 	}
-	return run.Wait
+	return submitted.Wait
 }

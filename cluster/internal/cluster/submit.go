@@ -63,7 +63,7 @@ type Run struct {
 func (s *Submitter) Submit(ctx context.Context, j *run.Job) (*Run, error) {
 	r, stored := &Run{store: s.Store, names: map[Hash]string{}}, run.Job{Property: j.Property, Models: slices.Clone(j.Models)}
 	for _, path := range paths(&stored) {
-		h, err := s.upload(*path)
+		h, err := s.upload(ctx, *path)
 		if err != nil {
 			return nil, err
 		}
@@ -111,11 +111,11 @@ func suspendedIn(err error) (s state, ok bool) {
 	return s, ok && len(s.Open) > 0
 }
 
-func (s *Submitter) upload(path string) (Hash, error) {
+func (s *Submitter) upload(ctx context.Context, path string) (Hash, error) {
 	if h, ok := s.hashes[path]; ok {
 		return h, nil
 	}
-	data, err := fileio.ReadFile(path)
+	data, err := fileio.ReadFileContext(ctx, path)
 	if err != nil {
 		return "", err
 	}

@@ -18,8 +18,8 @@ func TestOnlyHashedFilesAreRead(t *testing.T) {
 		t.Fatal(err)
 	}
 	s := Submitter{Cluster: Cluster{Store: Store(folder)}}
-	model, errModel := s.upload(filepath.Join(folder, "model.onnx"))
-	prop, errProp := s.upload(filepath.Join(folder, "sat.vnnlib"))
+	model, errModel := s.upload(t.Context(), filepath.Join(folder, "model.onnx"))
+	prop, errProp := s.upload(t.Context(), filepath.Join(folder, "sat.vnnlib"))
 	if err := errors.Join(errModel, errProp); err != nil {
 		t.Fatal(err)
 	}

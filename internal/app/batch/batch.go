@@ -168,7 +168,9 @@ func (b *Batch) Run(ctx context.Context, report func(*Instance, *run.Outcome)) (
 // start returns for each remaining instance a way to get its outcome.
 func (b *Batch) start(ctx context.Context) (waits []func(context.Context) *run.Outcome) {
 	for _, in := range b.todo {
-		in.stamps = b.stamps(in)
+		in.stamps = b.stamps(in) // all first, since Start may read a file once for many jobs
+	}
+	for _, in := range b.todo {
 		if j := b.job(in); b.Start == nil || in.err != nil || ctx.Err() != nil {
 			waits = append(waits, j.Run)
 		} else {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/lodestar-verifier/lodestar/internal/app/run"
+	"github.com/lodestar-verifier/lodestar/internal/testkit/fixture"
 )
 
 func write(t *testing.T, path, text string) string {
@@ -114,5 +115,64 @@ func TestRunsThatShareAResultsFile(t *testing.T) {
 	}
 	if _, witnesses := run("a", "model.onnx", "unsat", false); witnesses != 1 {
 		t.Errorf("%d counterexamples are left after one instance was proved, want 1", witnesses)
+	}
+}
+
+// oneInstance returns a list in a new folder, whose one row is unsat.
+func oneInstance(t *testing.T) (list string, config Config) {
+	folder := t.TempDir()
+	if err := os.CopyFS(folder, os.DirFS("../../../testdata/cases/no_relu")); err != nil {
+		t.Fatal(err)
+	}
+	list = write(t, filepath.Join(folder, "instances.csv"), "model.onnx,unsat.vnnlib")
+	return list, Config{Results: filepath.Join(folder, "results.csv"), Resume: true}
+}
+
+func TestOneRunAtATimeHasAResultsFile(t *testing.T) {
+	list, config := oneInstance(t)
+	first := fixture.Must(Open(list, config))
+	if _, err := Open(list, config); err == nil || !strings.Contains(err.Error(), "another run is writing") {
+		t.Errorf("the second run gets %v", err)
+	}
+	first.Close()
+	fixture.Must(Open(list, config)).Close()
+	if _, err := os.Stat(config.Results + ".lock"); err == nil {
+		t.Error("the lock is left behind")
+	}
+}
+
+func TestAFileThatChangesDuringItsRowIsNotVouchedFor(t *testing.T) {
+	list, config := oneInstance(t)
+	config.Start = func(ctx context.Context, j *run.Job) func(context.Context) *run.Outcome {
+		out := j.Run(ctx)
+		write(t, j.Property, "; now it is another")
+		return func(context.Context) *run.Outcome { return out }
+	}
+	b := fixture.Must(Open(list, config))
+	if err := b.Run(t.Context(), func(*Instance, *run.Outcome) {}); err != nil {
+		t.Fatal(err)
+	}
+	b.Close()
+	b = fixture.Must(Open(list, config))
+	defer b.Close()
+	if b.Remaining() != 1 {
+		t.Error("the verdict on the old property is kept")
+	}
+}
+
+func TestAKilledRunMayLeaveTheRowThatItReplaced(t *testing.T) {
+	list, config := oneInstance(t)
+	var rows string
+	for _, remaining := range []int{1, 0} {
+		b := fixture.Must(Open(list, config))
+		if err := b.Run(t.Context(), func(*Instance, *run.Outcome) {}); err != nil || b.Remaining() != remaining {
+			t.Fatalf("error %v; %d instances ran, want %d", err, b.Remaining(), remaining)
+		}
+		b.Close()
+		rows = string(fixture.Must(os.ReadFile(config.Results)))
+		write(t, config.Results, strings.Replace(rows, ",unsat,", ",sat,", 1)+rows)
+	}
+	if strings.Count(rows, "\n") != 1 || !strings.Contains(rows, ",unsat,") {
+		t.Errorf("the results are:\n%s", rows)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/app/run"
+	"github.com/lodestar-verifier/lodestar/internal/app/shard"
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
 )
 
@@ -21,7 +22,7 @@ type question struct {
 }
 
 func questionOf(j *run.Job) question {
-	q := question{Arithmetic: cmp.Or(string(j.Options.Arithmetic), "default")}
+	q := question{Arithmetic: cmp.Or(string(j.Options.Arithmetic), shard.DefaultArithmetic)}
 	if !reflect.ValueOf(j.Read).IsZero() {
 		q.Options = fmt.Sprintf("%+v", j.Read)
 	}

@@ -79,10 +79,17 @@ func (l *Log) restore(path string, text []byte) (none shard.Share, _ error) {
 	if l.Done, err = s.earlierRows(text); err != nil {
 		return none, err
 	}
+	if earlier.Arithmetic == "" && l.share.Arithmetic == shard.DefaultArithmetic {
+		l.Done = slices.DeleteFunc(l.Done, hasProof) // those were for real arithmetic alone
+	}
 	if s.Counterexamples != "" || s.Drawn {
 		l.recall(cmp.Or(s.Counterexamples, earlier.Counterexamples))
 	}
 	return earlier, nil
+}
+
+func hasProof(s lodestar.Sample) bool {
+	return s.Status == lodestar.Certified || s.Bracket != nil && s.Bracket.Safe >= 0
 }
 
 // noted returns what the note of a results file says, if that is of the same question and shard as want.
@@ -96,6 +103,8 @@ func noted(results string, want shard.Share) (none shard.Share, _ error) {
 		return none, fmt.Errorf("it is of %s, not of %s", shares[0].Run, want.Run)
 	case shares[0].Question != want.Question:
 		return none, fmt.Errorf("it is of %s, but with other weights, data, normalisation, precision or arithmetic", want.Run)
+	case shares[0].Arithmetic != "" && shares[0].Arithmetic != want.Arithmetic:
+		return none, fmt.Errorf("it is of %s arithmetic, not of %s arithmetic", shares[0].Arithmetic, want.Arithmetic)
 	case shares[0].Index != want.Index || shares[0].Count != want.Count:
 		return none, fmt.Errorf("it is of shard %d/%d", shares[0].Index, shares[0].Count)
 	default:

@@ -47,6 +47,7 @@ func (s *Study) counts(index int) bool {
 func (s *Study) share() shard.Share {
 	o := s.Options
 	share := shard.Share{Index: max(o.Shard.Index, 1), Count: max(o.Shard.Count, 1), Counterexamples: s.Counterexamples, Suite: s.Suite}
+	share.Arithmetic = cmp.Or(string(o.Arithmetic), shard.DefaultArithmetic)
 	for i := range s.Taken().Len() {
 		if s.counts(i) {
 			share.Total++

@@ -28,6 +28,9 @@ type Share struct {
 	List string `json:"list,omitempty"`
 	// Question is a hash of what a robustness run asks.
 	Question string `json:"question,omitempty"`
+	// Arithmetic is the one that a robustness run asks for: default, real or float32. The hash does not tell
+	// the first two apart. In a note without it, they were the same.
+	Arithmetic string `json:"arithmetic,omitempty"`
 	// These are folders, or empty. A note has their paths from the note's own folder.
 	Counterexamples string `json:"counterexamples,omitempty"`
 	Suite           string `json:"suite,omitempty"`
@@ -48,6 +51,9 @@ type note struct {
 }
 
 const version = 1
+
+// DefaultArithmetic stands for the arithmetic of a run that names none.
+const DefaultArithmetic = "default"
 
 var noteKind = kind.Kind{Name: "a note on shards", Is: func(text []byte) bool {
 	return bytes.HasPrefix(text, []byte("{")) && bytes.Contains(text, []byte(`"shares"`))

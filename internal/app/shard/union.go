@@ -58,11 +58,15 @@ func (u *Union) Runs() (names []string) {
 
 // OneQuestion reports whether the files are not known to answer different questions.
 func (u *Union) OneQuestion() bool {
-	questions := map[string]bool{}
-	for _, s := range u.shares {
-		questions[s.Question] = true
+	type question struct {
+		hash      string
+		byDefault bool
 	}
-	delete(questions, "")
+	questions := map[question]bool{}
+	for _, s := range u.shares {
+		questions[question{s.Question, s.Arithmetic == DefaultArithmetic}] = true
+	}
+	delete(questions, question{})
 	return len(questions) <= 1
 }
 
