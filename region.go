@@ -9,6 +9,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/bound/certify"
 	"github.com/lodestar-verifier/lodestar/internal/bound/reach"
+	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
@@ -56,7 +57,17 @@ func inputsOf(net *network.Network, q *property.Query) (*inputCondition, error) 
 	for _, p := range q.Products() {
 		c.curved = append(c.curved, c.onInputs(p.Left.Terms) && c.onInputs(p.Right.Terms))
 	}
-	c.root = c.copy(q.Root())
+	conditions := []property.Formula{c.copy(q.Root())}
+	next := 0
+	for _, v := range net.In {
+		for i, x := range net.Defaults[v] {
+			if roundoff.Finite(x) {
+				conditions = append(conditions, c.Bound(property.X(next+i), property.Equal, property.Float(x)))
+			}
+		}
+		next += net.Size(v)
+	}
+	c.root = c.And(conditions...)
 	return c, c.err
 }
 

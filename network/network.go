@@ -11,6 +11,8 @@ type Network struct {
 	In, Out []Value // the input and output tensors, in order
 	Names   Names
 	Limits  Limits
+	// Defaults has the values of the inputs that are fixed: the layers hold them as constants.
+	Defaults map[Value][]float64
 }
 
 // A Value is the tensor that a layer yields: an index into [Network.Layers].

@@ -15,6 +15,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
 	"github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/property"
 )
 
 // The range of opset versions that can be read.
@@ -51,9 +52,14 @@ func DecodeFileContext(
 	ctx context.Context, path string, data []byte, inputShapes ...network.Shape,
 ) (net *network.Network, external []string, err error) {
 	r := &reader{ctx: ctx, folder: filepath.Dir(path), shapes: inputShapes, budget: maxWork, files: map[string]bool{}}
+	return r.readFile(path, data)
+}
+
+func (r *reader) readFile(path string, data []byte) (net *network.Network, external []string, err error) {
 	if net, err = r.read(data); err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", path, cmp.Or(r.stopped(), err))
 	}
+	net.Defaults = r.defaults
 	return net, slices.Sorted(maps.Keys(r.files)), nil
 }
 
@@ -70,6 +76,9 @@ type reader struct {
 	folder string
 	shapes []network.Shape
 	budget int
+
+	declared []property.Tensor // the inputs, if a query declares them
+	defaults map[network.Value][]float64
 
 	decoder      decoder
 	opset        int
@@ -150,13 +159,18 @@ func (r *reader) stopped() error {
 }
 
 func (r *reader) addInputs(inputs []valueInfo) error {
-	// Older exporters list the weights as inputs too.
-	inputs = slices.DeleteFunc(inputs, func(in valueInfo) bool { return r.stored[in.name] != nil })
+	inputs = r.suppliedInputs(inputs)
 	if len(inputs) == 0 {
 		return errors.New("the model has no input")
 	}
 	r.builder = network.NewBuilder(inputs[0].typ.element())
 	for i, in := range inputs {
+		if r.stored[in.name] != nil {
+			if err := r.addDefaulted(in.name); err != nil {
+				return err
+			}
+			continue
+		}
 		if r.values[in.name] != nil {
 			return errDefinedTwice(in.name)
 		}

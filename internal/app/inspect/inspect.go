@@ -3,6 +3,7 @@ package inspect
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,7 +45,7 @@ func Files(ctx context.Context, paths []string, opts format.ModelOptions) (*Repo
 		}
 	}
 	if query != nil && nets != nil && len(r.Problems) == 0 {
-		if _, err := problem.New(ctx, nets, query); err != nil {
+		if err := checkFit(ctx, r.Models, nets, query, opts); err != nil {
 			r.complain(fmt.Errorf("%s: %w", r.Property.File, err))
 		} else {
 			r.Fits = true
@@ -54,6 +55,26 @@ func Files(ctx context.Context, paths []string, opts format.ModelOptions) (*Repo
 		return r, nil
 	}
 	return r, errors.New(strings.Join(r.Problems, "\n"))
+}
+
+// checkFit pairs the models with the networks of q, in order.
+func checkFit(
+	ctx context.Context, models []Model, nets []*network.Network, q *property.Query, opts format.ModelOptions,
+) error {
+	next := 0
+	for k, d := range q.Networks {
+		if d.EqualTo != "" && len(nets) < len(q.Networks) || next == len(nets) {
+			continue
+		}
+		net, _, err := format.ReadAsDeclared(ctx, models[next].File, opts, nets[next], q, k)
+		if err != nil {
+			return err
+		}
+		nets[next] = cmp.Or(net, nets[next])
+		next++
+	}
+	_, err := problem.New(ctx, nets, q)
+	return err
 }
 
 // isProperty goes by the name, or else by a first comment or parenthesis.

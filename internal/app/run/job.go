@@ -2,6 +2,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -194,36 +195,28 @@ func (j *Job) load(ctx context.Context, out *Outcome) (err error) {
 			return err
 		})
 	})
-	loaded := map[string]*network.Network{}
+	plain := map[string]plainRead{}
 	for i, m := range j.Models {
-		if err != nil || loaded[m.Path] != nil {
+		if _, done := plain[m.Path]; done {
 			continue
 		}
-		var external []string
-		loaded[m.Path], external, err = format.ReadModelContext(ctx, m.Path, j.Read)
-		for _, name := range external {
-			out.Weights = append(out.Weights, Weights{i, name, fileio.StampOf(m.Beside(name))})
-		}
+		net, external, failed := format.ReadModelContext(ctx, m.Path, j.Read)
+		plain[m.Path] = plainRead{net, failed}
+		err = cmp.Or(err, failed)
+		j.noteWeights(out, i, external)
 	}
-	switch wg.Wait(); {
+	wg.Wait()
+	switch {
 	case ctx.Err() != nil && (err != nil || unread != nil):
 		return context.Cause(ctx)
-	case err != nil && unread != nil && len(j.Models) == 1 && isProperty(ctx, j.Models[0].Path):
-		return fmt.Errorf("%s is a property; name the model first and the property second", j.Models[0].Path)
-	case err != nil:
-		return words.WithFlags(err)
-	case unread != nil:
+	case unread == nil:
+		return j.fit(ctx, out, q, plain)
+	case err == nil:
 		return unread
+	case len(j.Models) == 1 && isProperty(ctx, j.Models[0].Path):
+		return fmt.Errorf("%s is a property; name the model first and the property second", j.Models[0].Path)
 	}
-	paths, err := j.pair(q)
-	if err != nil {
-		return fmt.Errorf("%s: %w", j.Property, err)
-	}
-	out.Query = q
-	for _, d := range q.Networks {
-		out.Networks = append(out.Networks, loaded[paths[d.Name]])
-	}
-	return nil
+	return words.WithFlags(err)
 }
 
 func isProperty(ctx context.Context, path string) bool {

@@ -17,11 +17,19 @@ func Evaluate(nets []*network.Network, q *property.Query, at property.Point) (pr
 	if err != nil {
 		return nil, err
 	}
+	defaults, err := defaultsOf(nets, q, values)
+	if err != nil {
+		return nil, err
+	}
 	point := make(property.Point, len(q.Tensors))
 	for i, t := range q.Tensors {
 		var inputs []float64
 		for _, j := range tensorsOf(q, t.Network, property.Input) {
-			inputs = append(inputs, at[j]...)
+			given := at[j]
+			if defaults[j] != nil {
+				given = defaults[j]
+			}
+			inputs = append(inputs, given...)
 		}
 		point[i] = nets[t.Network].EvalValues(inputs, values[i]...)
 	}

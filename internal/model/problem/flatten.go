@@ -96,7 +96,10 @@ func (m *Model) flatten() (*property.Query, error) {
 		f.sizes = slices.Repeat([]float64{math.Inf(1)}, 2*m.Base.Inputs())
 		m.nominal = map[property.Formula]property.Formula{}
 	}
-	root := f.rewrite(m.Query.Root())
+	root, err := f.pinDefaults(f.rewrite(m.Query.Root()))
+	if err != nil {
+		return nil, err
+	}
 	return f.Build(property.Flat(m.Base.Inputs(), m.Base.Output().Size), root)
 }
 

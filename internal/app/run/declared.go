@@ -1,0 +1,61 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/format"
+	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
+	"github.com/lodestar-verifier/lodestar/internal/base/words"
+	"github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/property"
+)
+
+// A plainRead is a model as it was read without regard to the property.
+type plainRead struct {
+	net *network.Network
+	err error
+}
+
+// fit fills in the outcome's query, and a model for each of its networks with the inputs that it declares.
+func (j *Job) fit(ctx context.Context, out *Outcome, q *property.Query, plain map[string]plainRead) error {
+	paths, err := j.pair(q)
+	if err != nil {
+		return fmt.Errorf("%s: %w", j.Property, err)
+	}
+	byName := map[string]*network.Network{}
+	var nets []*network.Network
+	for k, d := range q.Networks {
+		net := byName[d.EqualTo]
+		if d.EqualTo == "" {
+			if net, err = j.fitOne(ctx, out, paths[d.Name], plain[paths[d.Name]], q, k); err != nil {
+				return words.WithFlags(err)
+			}
+		}
+		byName[d.Name] = net
+		nets = append(nets, net)
+	}
+	out.Query, out.Networks = q, nets
+	return nil
+}
+
+func (j *Job) fitOne(
+	ctx context.Context, out *Outcome, path string, plain plainRead, q *property.Query, k int,
+) (*network.Network, error) {
+	net, external, err := format.ReadAsDeclared(ctx, path, j.Read, plain.net, q, k)
+	if net == nil && err == nil {
+		return plain.net, plain.err
+	}
+	j.noteWeights(out, slices.IndexFunc(j.Models, func(m Model) bool { return m.Path == path }), external)
+	return net, err
+}
+
+// noteWeights adds the files of external data that a model has read, unless the outcome has them.
+func (j *Job) noteWeights(out *Outcome, model int, external []string) {
+	for _, name := range external {
+		if !slices.ContainsFunc(out.Weights, func(w Weights) bool { return w.Model == model && w.Name == name }) {
+			out.Weights = append(out.Weights, Weights{model, name, fileio.StampOf(j.Models[model].Beside(name))})
+		}
+	}
+}
