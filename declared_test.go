@@ -59,14 +59,16 @@ func TestACertificateCountsOnlyForTheReadingThatItProves(t *testing.T) {
 		net, q := onReLU(t, "float32", unitSquare+"(>= Y[0] "+limit+")")
 		var certificate bytes.Buffer
 		o := lodestar.Options{Arithmetic: lodestar.ArithmeticFloat32, Proof: &certificate}
-		if r, err := lodestar.Verify(t.Context(), net, q.WithFloat32(nil), o); err != nil || r.Verdict != lodestar.Unsat {
+		r, err := lodestar.Verify(t.Context(), net, q.WithFloat32(nil), o)
+		if err != nil || r.Verdict != lodestar.Unsat {
 			t.Fatalf("%s: %v, %v", limit, r.Verdict, err)
 		}
-		_, err := lodestar.Check(t.Context(), net, q, bytes.NewReader(certificate.Bytes()), lodestar.Options{})
+		_, err = lodestar.Check(t.Context(), net, q, bytes.NewReader(certificate.Bytes()), lodestar.Options{})
 		if (err == nil) != inFloat32 {
 			t.Errorf("%s as declared: %v", limit, err)
 		}
-		s, err := lodestar.Check(t.Context(), net, q, &certificate, lodestar.Options{Arithmetic: lodestar.ArithmeticReal})
+		o = lodestar.Options{Arithmetic: lodestar.ArithmeticReal}
+		s, err := lodestar.Check(t.Context(), net, q, &certificate, o)
 		if err != nil || s.Arithmetic != "real" {
 			t.Errorf("%s in real arithmetic: valid for %q, %v", limit, s.Arithmetic, err)
 		}

@@ -14,32 +14,34 @@ import (
 func TestAnEmptyRegionIsUnsatAndSaysWhy(t *testing.T) {
 	const unreachable = "(<= Y[0] -1)"
 	manyClauses := strings.Repeat("(or (<= X[0] 0.75) (>= X[0] 0.25))", 40)
-	for conditions, want := range map[string]string{
-		"(<= 1 X[0] 0) (<= 0 X[1] 1)":                                                  "X[0] >= 1 and X[0] <= 0 cannot hold together",
-		unitSquare + "(> X[1] 1)":                                                      "X[1] > 1 and X[1] <= 1",
-		unitSquare + "(>= (+ X[0] X[1]) 3)":                                            "X[0] + X[1] >= 3, X[0] <= 1 and X[1] <= 1",
-		unitSquare + "(> (+ X[0] X[1]) 2)":                                             "X[0] + X[1] > 2, X[0] <= 1 and X[1] <= 1",
-		unitSquare + "(< X[0] X[1]) (< X[1] X[0])":                                     "X[0] < X[1] cannot hold",
-		unitSquare + "false":                                                           "never holds",
-		unitSquare + "(< (+ X[0] X[1]) 1) (>= (+ X[0] X[1]) 1)":                        "X[0] + X[1] < 1 and X[0] + X[1] >= 1",
-		unitSquare + "(or (<= X[0] -1) (and (>= X[1] 2) (>= Y[0] 0)))":                 "every alternative is empty: X[0] >= 0 and X[0] <= -1",
-		unitSquare + manyClauses + "(or (< X[1] 0) (> X[1] 1))":                        "every alternative is empty",
-		unitSquare + "(or (< X[0] 0.1) (> X[0] 0.9)) (or (== X[0] 0.4) (== X[0] 0.6))": "every alternative is empty",
-		unitSquare + unreachable:                                                       "",
-		unitSquare + unreachable + manyClauses:                                         "",
-		unitSquare + unreachable + "(>= (+ X[0] X[1]) 2)":                              "",
-		unitSquare + "(or (<= X[0] -1) " + unreachable + ")":                           "",
-		unitSquare + "(<= Y[0] 0.25) (>= Y[0] 0.5)":                                    "",
+	for _, c := range []struct{ conditions, want string }{
+		{"(<= 1 X[0] 0) (<= 0 X[1] 1)", "X[0] >= 1 and X[0] <= 0 cannot hold together"},
+		{unitSquare + "(> X[1] 1)", "X[1] > 1 and X[1] <= 1"},
+		{unitSquare + "(>= (+ X[0] X[1]) 3)", "X[0] + X[1] >= 3, X[0] <= 1 and X[1] <= 1"},
+		{unitSquare + "(> (+ X[0] X[1]) 2)", "X[0] + X[1] > 2, X[0] <= 1 and X[1] <= 1"},
+		{unitSquare + "(< X[0] X[1]) (< X[1] X[0])", "X[0] < X[1] cannot hold"},
+		{unitSquare + "false", "never holds"},
+		{unitSquare + "(< (+ X[0] X[1]) 1) (>= (+ X[0] X[1]) 1)", "X[0] + X[1] < 1 and X[0] + X[1] >= 1"},
+		{unitSquare + "(or (<= X[0] -1) (and (>= X[1] 2) (>= Y[0] 0)))",
+			"every alternative is empty: X[0] >= 0 and X[0] <= -1"},
+		{unitSquare + manyClauses + "(or (< X[1] 0) (> X[1] 1))", "every alternative is empty"},
+		{unitSquare + "(or (< X[0] 0.1) (> X[0] 0.9)) (or (== X[0] 0.4) (== X[0] 0.6))", "every alternative is empty"},
+		{unitSquare + unreachable, ""},
+		{unitSquare + unreachable + manyClauses, ""},
+		{unitSquare + unreachable + "(>= (+ X[0] X[1]) 2)", ""},
+		{unitSquare + "(or (<= X[0] -1) " + unreachable + ")", ""},
+		{unitSquare + "(<= Y[0] 0.25) (>= Y[0] 0.5)", ""},
 	} {
+		conditions, want := c.conditions, c.want
 		net, q := onReLU(t, "real", conditions)
 		r, err := lodestar.Verify(t.Context(), net, q, lodestar.Options{Threads: 1})
-		if err != nil || r.Verdict != lodestar.Unsat || !strings.Contains(r.Empty, want) || want == "" && r.Empty != "" {
+		explained := strings.Contains(r.Empty, want) && (want == "") == (r.Empty == "")
+		if err != nil || r.Verdict != lodestar.Unsat || !explained {
 			t.Errorf("%s: %v, empty %q, %v; want %q", conditions, r.Verdict, r.Empty, err, want)
 		}
-		if _, err := lodestar.Bounds(t.Context(), net, q, lodestar.BoundsOptions{}); want != "" {
-			if !errors.Is(err, lodestar.ErrEmptyRegion) {
-				t.Errorf("%s: bounds give the error %v", conditions, err)
-			}
+		_, err = lodestar.Bounds(t.Context(), net, q, lodestar.BoundsOptions{})
+		if want != "" && !errors.Is(err, lodestar.ErrEmptyRegion) {
+			t.Errorf("%s: bounds give the error %v", conditions, err)
 		}
 	}
 }

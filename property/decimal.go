@@ -13,7 +13,9 @@ const maxExponent = 1100
 func ParseDecimal[T string | []byte](text T) (Number, error) {
 	i, neg := sign(text, 0)
 	var mant uint64
-	digits, exp, point, long := 0, 0, false, false
+	digits, exp := 0, 0
+	point := false // has been passed
+	long := false  // mant has lost a digit that is not zero
 	for ; i < len(text); i++ {
 		d := text[i] - '0'
 		if d > 9 {
@@ -38,7 +40,8 @@ func ParseDecimal[T string | []byte](text T) (Number, error) {
 	if digits == 0 || !ok {
 		return Number{}, errors.New("not a decimal number")
 	}
-	if exp += written; max(exp, -exp, written, -written) > maxExponent {
+	exp += written
+	if max(exp, -exp, written, -written) > maxExponent {
 		return Number{}, errors.New("beyond the limit of 1100 on a number's exponent")
 	}
 	if !long {

@@ -114,7 +114,8 @@ func (d *Declarations) check() error {
 	if len(d.Networks) == 0 {
 		return fmt.Errorf("the query declares no network")
 	}
-	if d.Flat && (len(d.Networks) != 1 || len(d.Tensors) != 2 || d.Tensors[0].Role != Input || d.Tensors[1].Role != Output) {
+	inAndOut := len(d.Tensors) == 2 && d.Tensors[0].Role == Input && d.Tensors[1].Role == Output
+	if d.Flat && (len(d.Networks) != 1 || !inAndOut) {
 		return fmt.Errorf("a flat query has one network, one input tensor and one output tensor")
 	}
 	for _, t := range d.Tensors {
@@ -122,7 +123,8 @@ func (d *Declarations) check() error {
 		case t.Network < 0 || t.Network >= len(d.Networks) || t.Role > Output:
 			return fmt.Errorf("tensor %s is not part of a declared network", t.Name)
 		case slices.ContainsFunc(t.Shape, func(n int) bool { return n < 0 }) || t.Size() > MaxTensorSize:
-			return fmt.Errorf("tensor %s has shape %s; it may have up to %d entries", t.Name, Brackets(t.Shape), MaxTensorSize)
+			return fmt.Errorf("tensor %s has shape %s; it may have up to %d entries",
+				t.Name, Brackets(t.Shape), MaxTensorSize)
 		}
 	}
 	return nil

@@ -94,7 +94,8 @@ func (b *Bound) Relation() Relation {
 // Sides returns an atom as people write it, with positive coefficients and the number on the right.
 func (q *Query) Sides(f Formula) (left Expr, r Relation, right Expr) {
 	a := q.Atom(f)
-	r, right.Constant = a.Relation(), a.Limit
+	r = a.Relation()
+	right.Constant = a.Limit
 	for _, t := range a.Terms {
 		if t.Coefficient.Sign() > 0 {
 			left.Terms = append(left.Terms, t)

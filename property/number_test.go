@@ -72,7 +72,10 @@ func TestFloatsAreExact(t *testing.T) {
 }
 
 func TestParseDecimalRefuses(t *testing.T) {
-	for _, text := range []string{"", "-", ".", "1e", "1e+", "e5", "1.2.3", "1,5", "0x10", "1_000", "inf", "--1", "1/2", "1e1101", "1e-99999999999999999999"} {
+	for _, text := range []string{
+		"", "-", ".", "1e", "1e+", "e5", "1.2.3", "1,5", "0x10", "1_000", "inf", "--1", "1/2", "1e1101",
+		"1e-99999999999999999999",
+	} {
 		if n, err := ParseDecimal(text); err == nil {
 			t.Errorf("%q was read as %v", text, n)
 		}

@@ -20,7 +20,8 @@ func ExampleBuilder() {
 	if err != nil {
 		panic(err)
 	}
-	fmt.Println(q.Holds(q.Root(), property.Point{{0.5, 0.5}, {0.75}}), q.Holds(q.Root(), property.Point{{0.5, 0.5}, {0.5}}))
+	fmt.Println(q.Holds(q.Root(), property.Point{{0.5, 0.5}, {0.75}}),
+		q.Holds(q.Root(), property.Point{{0.5, 0.5}, {0.5}}))
 	// Output: true false
 }
 
@@ -77,7 +78,8 @@ func TestRelationsAreExact(t *testing.T) {
 func TestAtomsAreFalseWhereNotFinite(t *testing.T) {
 	var b property.Builder
 	y := property.Y(0)
-	q, _ := b.Build(property.Flat(1, 1), b.Or(b.Bound(y, property.NotEqual, property.Int(0)), b.Compare(y.Expr(), property.NotEqual, property.X(0).Expr())))
+	q, _ := b.Build(property.Flat(1, 1), b.Or(b.Bound(y, property.NotEqual, property.Int(0)),
+		b.Compare(y.Expr(), property.NotEqual, property.X(0).Expr())))
 	for _, v := range []float64{math.NaN(), math.Inf(1), math.Inf(-1)} {
 		if q.Holds(q.Root(), property.Point{{0}, {v}}) {
 			t.Errorf("the query holds at %v", v)

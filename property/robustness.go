@@ -46,7 +46,8 @@ func (r Robustness) Query() (*Query, error) {
 	rivals := make([]Formula, len(targets))
 	for k, j := range targets {
 		if j == r.Label || j < 0 || j >= r.Classes {
-			return nil, fmt.Errorf("target %d is not one of the %d classes other than the label %d", j, r.Classes, r.Label)
+			return nil, fmt.Errorf("target %d is not one of the %d classes other than the label %d",
+				j, r.Classes, r.Label)
 		}
 		beats := []Formula{b.Compare(Y(j).Expr(), AtLeast, Y(r.Label).Expr())}
 		for i := 0; r.Outright && i < r.Classes; i++ {

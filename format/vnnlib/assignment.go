@@ -11,6 +11,9 @@ import (
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
+// withoutWitness lists the results that come with no counterexample.
+var withoutWitness = []string{"unsat", "holds", "unknown", "timeout", "timed-out", "error"}
+
 // ParseInputs reads the input tensors of q from a result, as [WriteResult] or another verifier writes
 // it. The other tensors of the point are nil.
 func ParseInputs(text string, q *property.Query) (property.Point, error) {
@@ -23,13 +26,15 @@ func ParseInputs(text string, q *property.Query) (property.Point, error) {
 		var err error
 		switch {
 		case len(words) == 0:
-		case point[0] == nil && slices.Contains([]string{"unsat", "holds", "unknown", "timeout", "timed-out", "error"}, words[0]):
+		case point[0] == nil && slices.Contains(withoutWitness, words[0]):
 			err = fmt.Errorf("the result is %s, which comes with no counterexample", words[0])
 		case q.Flat:
 			err = setPairs(point, q.Tensors[0], slices.DeleteFunc(words, isSat))
 		case isSat(words[0]) && len(words) == 1:
 		case len(words) > 2 && strings.HasPrefix(words[2], "["):
-			tensor = slices.IndexFunc(q.Tensors, func(t property.Tensor) bool { return t.Name == words[0] && t.Role == property.Input })
+			tensor = slices.IndexFunc(q.Tensors, func(t property.Tensor) bool {
+				return t.Name == words[0] && t.Role == property.Input
+			})
 		case tensor >= 0:
 			point[tensor], err = appendValues(point[tensor], words)
 		}
@@ -83,10 +88,12 @@ func checkInputs(point property.Point, q *property.Query) error {
 			continue
 		}
 		if missing := slices.IndexFunc(point[i], math.IsNaN); missing >= 0 {
-			return fmt.Errorf("it gives no value for %s; is it the result for this property?", q.Name(property.X(missing)))
+			return fmt.Errorf("it gives no value for %s; is it the result for this property?",
+				q.Name(property.X(missing)))
 		}
 		if len(point[i]) != t.Size() {
-			return fmt.Errorf("it gives %d values for %s, which has %d; is it the result for this property?", len(point[i]), t.Name, t.Size())
+			return fmt.Errorf("it gives %d values for %s, which has %d; is it the result for this property?",
+				len(point[i]), t.Name, t.Size())
 		}
 	}
 	return nil

@@ -22,7 +22,8 @@ func image(rng *rand.Rand) []byte {
 	text := declarations(3072, 10)
 	for i := range 3072 {
 		x := rng.Float32()
-		text = fmt.Appendf(text, "(assert (<= X_%d %v))\n(assert (>= X_%[1]d %[3]v))\n\n", i, float64(x+0.01), float64(x-0.01))
+		text = fmt.Appendf(text, "(assert (<= X_%d %v))\n(assert (>= X_%[1]d %[3]v))\n\n",
+			i, float64(x+0.01), float64(x-0.01))
 	}
 	text = append(text, "(assert (or\n"...)
 	for j := 1; j < 10; j++ {

@@ -54,7 +54,8 @@ func (p *parser) declareConst() {
 	case p.names != nil:
 		p.fail("%s belongs to VNN-LIB 1.0 and declare-network to 2.0; use one of them", p.opening)
 	case !ok:
-		p.fail("cannot declare %s: name the inputs X_0, X_1, ... and the outputs Y_0, Y_1, ... (up to %d of each)", p.found(), property.MaxTensorSize)
+		p.fail("cannot declare %s: name the inputs X_0, X_1, ... and the outputs Y_0, Y_1, ... (up to %d of each)",
+			p.found(), property.MaxTensorSize)
 	}
 	p.next()
 	if p.opening == "declare-fun" {
@@ -75,7 +76,8 @@ func (p *parser) declareFlat() error {
 		for i := range set.size {
 			if !set.has(i) {
 				name := p.declared.Tensors[t].Name
-				return fmt.Errorf("%s_%d is declared but %s_%d is not; declare every index from 0 up", name, set.size-1, name, i)
+				return fmt.Errorf("%s_%d is declared but %s_%d is not; declare every index from 0 up",
+					name, set.size-1, name, i)
 			}
 		}
 	}
@@ -92,11 +94,13 @@ func (p *parser) version() {
 
 // newName consumes the name of a network, or of the tensor with that index.
 func (p *parser) newName(index int) string {
-	if _, taken := p.names[string(p.text)]; taken && p.kind == word {
+	_, taken := p.names[string(p.text)]
+	switch {
+	case taken && p.kind == word:
 		p.fail("%s is declared twice; every network and tensor needs a name of its own", p.found())
-	} else if p.kind == word && startsNumber(p.text[0]) {
+	case p.kind == word && startsNumber(p.text[0]):
 		p.fail("%s cannot be a name; start it with a letter", p.found())
-	} else if len(p.names) >= maxTensors {
+	case len(p.names) >= maxTensors:
 		p.fail("more networks and tensors are declared than the limit of %d", maxTensors)
 	}
 	name := p.take(word, "a name")
@@ -112,7 +116,7 @@ func (p *parser) declareNetwork() {
 		p.names = map[string]int{}
 	}
 	net := property.Network{Name: p.newName(-1)}
-	var count [property.Output + 1]int
+	inputs, outputs := 0, 0
 	for p.kind == '(' {
 		p.next()
 		switch {
@@ -121,19 +125,22 @@ func (p *parser) declareNetwork() {
 		case p.is("isomorphic-to"):
 			net.IsomorphicTo = p.relative(net)
 		case p.is("declare-input"):
-			count[p.declareTensor(property.Input)]++
+			p.declareTensor(property.Input)
+			inputs++
 		case p.is("declare-hidden"):
-			count[p.declareTensor(property.Hidden)]++
+			p.declareTensor(property.Hidden)
 		case p.is("declare-output"):
-			count[p.declareTensor(property.Output)]++
+			p.declareTensor(property.Output)
+			outputs++
 		case p.is("assert"), p.is("declare-network"):
 			p.unclosed()
 		default:
-			p.fail("expected declare-input, declare-hidden, declare-output, equal-to or isomorphic-to, found %s", p.found())
+			p.fail("expected declare-input, declare-hidden, declare-output, equal-to or isomorphic-to, found %s",
+				p.found())
 		}
 		p.close()
 	}
-	if p.kind == ')' && (count[property.Input] == 0 || count[property.Output] == 0) {
+	if p.kind == ')' && (inputs == 0 || outputs == 0) {
 		p.failAt(p.openedAt, "network %s needs a declare-input and a declare-output", net.Name)
 	}
 	p.declared.Networks = append(p.declared.Networks, net)
@@ -154,16 +161,18 @@ func (p *parser) relative(net property.Network) string {
 	return p.take(word, "a network's name")
 }
 
-func (p *parser) declareTensor(role property.Role) property.Role {
+func (p *parser) declareTensor(role property.Role) {
 	p.next()
-	t := property.Tensor{Name: p.newName(len(p.declared.Tensors)), Network: len(p.declared.Networks), Role: role}
+	t := property.Tensor{Network: len(p.declared.Networks), Role: role}
+	t.Name = p.newName(len(p.declared.Tensors))
 	t.Type = strings.ToLower(p.take(word, "an element type such as real"))
 	p.noteType(t)
 	if p.kind == '[' {
 		t.Shape = p.list(nil)
 	}
 	if t.Size() == 0 || t.Size() > property.MaxTensorSize {
-		p.fail("%s has shape %s; a tensor has from 1 to %d entries", t.Name, property.Brackets(t.Shape), property.MaxTensorSize)
+		p.fail("%s has shape %s; a tensor has from 1 to %d entries",
+			t.Name, property.Brackets(t.Shape), property.MaxTensorSize)
 	}
 	p.take('[', "a shape such as [1,5]")
 	if role == property.Hidden {
@@ -173,7 +182,6 @@ func (p *parser) declareTensor(role property.Role) property.Role {
 		p.next()
 	}
 	p.declared.Tensors = append(p.declared.Tensors, t)
-	return role
 }
 
 // noteType refuses a mix of real and other types, and starts the reading in float32 at the first such tensor.
@@ -199,7 +207,8 @@ func (p *parser) list(numbers []int) []int {
 	for field := range bytes.SplitSeq(p.text, []byte{','}) {
 		n, ok := natural(bytes.TrimSpace(field))
 		if !ok {
-			p.fail("%s is not a list of whole numbers up to %d with commas between them", p.found(), property.MaxTensorSize)
+			p.fail("%s is not a list of whole numbers up to %d with commas between them",
+				p.found(), property.MaxTensorSize)
 			break
 		}
 		numbers = append(numbers, n)
@@ -229,7 +238,8 @@ func (p *parser) variable() property.Var {
 		fits = index[k] < t.Shape[k]
 	}
 	if !fits {
-		p.failAt(line, "%s%s is not an entry of %s, whose shape is %s; give one index for each dimension, counting from 0",
+		p.failAt(line, "%s%s is not an entry of %s, whose shape is %s; "+
+			"give one index for each dimension, counting from 0",
 			t.Name, property.Brackets(slices.Clone(index)), t.Name, property.Brackets(t.Shape))
 	}
 	return property.Var{Tensor: int32(tensor), Index: int32(at)}

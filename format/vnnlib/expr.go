@@ -44,12 +44,16 @@ func (p *parser) expression() expr {
 		if err != nil {
 			e.constant = p.numberBeforeName(err)
 		}
-		p.rounded.constant(e.constant)
+		if p.rounded != nil {
+			p.rounded.constant(e.constant)
+		}
 		p.next()
 	default:
 		v := p.variable()
 		p.terms = append(p.terms, property.Term{Coefficient: property.Int(1), Var: v})
-		p.rounded.variable(v)
+		if p.rounded != nil {
+			p.rounded.variable(v)
+		}
 		e.to++
 	}
 	return e
@@ -92,7 +96,8 @@ func (p *parser) arithmetic() expr {
 	case p.is("assert"), p.kind == end:
 		p.unclosed()
 	default:
-		p.fail("%s is not a supported operator for an expression; use +, -, * or /, or look for a missing ) before it", p.found())
+		p.fail("%s is not a supported operator for an expression; use +, -, * or /, or look for a missing ) before it",
+			p.found())
 	}
 	p.next()
 	e := p.expression()
@@ -106,7 +111,7 @@ func (p *parser) arithmetic() expr {
 		e = p.apply(op, e, p.expression(), line)
 		p.checkSize(e.constant)
 	}
-	if p.err == nil {
+	if p.rounded != nil && p.err == nil {
 		p.rounded.operate(op, operands)
 	}
 	return e
@@ -119,7 +124,8 @@ func (p *parser) apply(op byte, e, f expr, line int) expr {
 		p.scale(&f, property.Int(-1))
 		fallthrough
 	case op == '+':
-		e.constant, e.to = e.constant.Add(f.constant), f.to
+		e.constant = e.constant.Add(f.constant)
+		e.to = f.to
 	case op == '*' && f.isConstant():
 		p.scale(&e, f.constant)
 	case op == '*' && e.isConstant():
@@ -150,7 +156,8 @@ func (p *parser) product(e, f expr, line int) expr {
 func (p *parser) scale(e *expr, factor property.Number) {
 	p.scaled += int64(e.to - e.from)
 	if p.scaled > maxScaling*int64(p.total) {
-		p.fail("long sums are multiplied over and over, past the limit of %d products for each byte of the file; multiply the factors out", maxScaling)
+		p.fail("long sums are multiplied over and over, past the limit of %d products for each byte of the file; "+
+			"multiply the factors out", maxScaling)
 	}
 	e.constant = e.constant.Mul(factor)
 	for i := e.from; i < e.to && p.err == nil; i++ {
@@ -168,12 +175,14 @@ func (p *parser) checkSize(n property.Number) {
 
 // firstName names a variable of e, for a message.
 func (p *parser) firstName(e expr) string {
-	d := p.declared
-	if p.err != nil {
+	switch {
+	case p.err != nil:
 		return ""
-	} else if p.terms[e.from].Var.IsProduct() {
+	case p.terms[e.from].Var.IsProduct():
 		return "a product"
-	} else if p.names == nil {
+	}
+	d := p.declared
+	if p.names == nil {
 		d = property.Flat(0, 0)
 	}
 	return d.Name(p.terms[e.from].Var)

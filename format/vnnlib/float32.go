@@ -4,7 +4,7 @@ import "github.com/lodestar-verifier/lodestar/property"
 
 // A float32Reading builds the query a second time, with the constants and the arithmetic of float32.
 // Each expression that the parser reads leaves one operand on its stack, and each condition one
-// formula. A query that does not declare float32 has a nil one, whose methods do nothing.
+// formula.
 type float32Reading struct {
 	build    property.Builder
 	operands []property.Operand
@@ -12,22 +12,15 @@ type float32Reading struct {
 }
 
 func (r *float32Reading) constant(n property.Number) {
-	if r != nil {
-		r.operands = append(r.operands, n.Operand())
-	}
+	r.operands = append(r.operands, n.Operand())
 }
 
 func (r *float32Reading) variable(v property.Var) {
-	if r != nil {
-		r.operands = append(r.operands, v.Operand())
-	}
+	r.operands = append(r.operands, v.Operand())
 }
 
 // operate replaces the last few operands by their result. The standard defines (- a b c) as a - (b + c).
 func (r *float32Reading) operate(op byte, count int) {
-	if r == nil {
-		return
-	}
 	first := len(r.operands) - count
 	operands := r.operands[first:]
 	var result property.Operand
@@ -44,37 +37,26 @@ func (r *float32Reading) operate(op byte, count int) {
 
 // compare relates the last two operands. They stay, since a chain of comparisons goes on from the last.
 func (r *float32Reading) compare(relation property.Relation) {
-	if r != nil {
-		pair := r.operands[len(r.operands)-2:]
-		r.formulas = append(r.formulas, r.build.CompareOperands(pair[0], relation, pair[1]))
-	}
+	pair := r.operands[len(r.operands)-2:]
+	r.formulas = append(r.formulas, r.build.CompareOperands(pair[0], relation, pair[1]))
 }
 
 func (r *float32Reading) dropOperands() {
-	if r != nil {
-		r.operands = r.operands[:0]
-	}
+	r.operands = r.operands[:0]
 }
 
 func (r *float32Reading) truth(f property.Formula) {
-	if r != nil {
-		r.formulas = append(r.formulas, f)
-	}
+	r.formulas = append(r.formulas, f)
 }
 
 // join replaces the last few formulas by their conjunction if all, else by their disjunction.
 func (r *float32Reading) join(all bool, count int) {
-	if r != nil {
-		first := len(r.formulas) - count
-		r.formulas = append(r.formulas[:first], join(&r.build, all, r.formulas[first:]))
-	}
+	first := len(r.formulas) - count
+	r.formulas = append(r.formulas[:first], join(&r.build, all, r.formulas[first:]))
 }
 
 // addTo returns q with this reading.
 func (r *float32Reading) addTo(q *property.Query) (*property.Query, error) {
-	if r == nil {
-		return q, nil
-	}
 	reading, err := r.build.Build(q.Declarations, r.formulas...)
 	if err != nil {
 		return nil, err

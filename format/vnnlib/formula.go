@@ -34,7 +34,9 @@ func (p *parser) truth(negated bool) property.Formula {
 	if value != negated {
 		f = property.True
 	}
-	p.rounded.truth(f)
+	if p.rounded != nil {
+		p.rounded.truth(f)
+	}
 	return f
 }
 
@@ -65,7 +67,7 @@ func (p *parser) connective(negated bool) property.Formula {
 func (p *parser) join(all bool, base int) property.Formula {
 	parts := p.formulas[base:]
 	p.formulas = p.formulas[:base]
-	if p.err == nil {
+	if p.rounded != nil && p.err == nil {
 		p.rounded.join(all, len(parts))
 	}
 	return join(&p.build, all, parts)
@@ -148,7 +150,9 @@ func (p *parser) infix(negated bool) property.Formula {
 
 func (p *parser) dropOperands() {
 	p.terms = p.terms[:0]
-	p.rounded.dropOperands()
+	if p.rounded != nil {
+		p.rounded.dropOperands()
+	}
 }
 
 func (p *parser) compare(left expr, r property.Relation, right expr, negated bool) property.Formula {
@@ -158,7 +162,9 @@ func (p *parser) compare(left expr, r property.Relation, right expr, negated boo
 	if p.err != nil {
 		return property.False
 	}
-	p.rounded.compare(r)
+	if p.rounded != nil {
+		p.rounded.compare(r)
+	}
 	switch {
 	case p.isVariable(left) && right.isConstant():
 		return p.build.Bound(p.terms[left.from].Var, r, right.constant)

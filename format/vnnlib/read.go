@@ -46,15 +46,16 @@ func Read(r io.Reader) (*property.Query, error) {
 	}
 	if len(p.declared.Networks) == 0 {
 		if p.flat[0].size+p.flat[1].size == 0 {
-			return nil, errors.New("the property file declares no variables; it needs declare-const (VNN-LIB 1.0) or declare-network (2.0)")
+			return nil, errors.New("the property file declares no variables; " +
+				"it needs declare-const (VNN-LIB 1.0) or declare-network (2.0)")
 		}
 		if err := p.declareFlat(); err != nil {
 			return nil, err
 		}
 	}
 	q, err := p.build.Build(p.declared, p.formulas...)
-	if err != nil {
-		return nil, err
+	if err != nil || p.rounded == nil {
+		return q, err
 	}
 	return p.rounded.addTo(q)
 }
@@ -62,7 +63,7 @@ func Read(r io.Reader) (*property.Query, error) {
 type parser struct {
 	lexer
 	build   property.Builder
-	rounded *float32Reading
+	rounded *float32Reading // nil unless the query declares float32
 
 	declared property.Declarations
 	names    map[string]int // 2.0: a tensor's index, or -1 for a network
@@ -81,7 +82,8 @@ func (p *parser) command() {
 	if p.kind == ')' {
 		p.fail("this bracket ) closes nothing; remove it, or look for a missing ( before it")
 	} else if p.kind != '(' {
-		p.fail("expected a command in brackets such as (assert ...), found %s; comments start with a semicolon", p.found())
+		p.fail("expected a command in brackets such as (assert ...), found %s; comments start with a semicolon",
+			p.found())
 	}
 	p.openedAt = p.line
 	p.next()
@@ -133,12 +135,14 @@ func (p *parser) close() {
 	case end, '(':
 		p.unclosed()
 	default:
-		p.fail("expected a closing bracket in the %s that starts on line %d, found %s", p.opening, p.openedAt, p.found())
+		p.fail("expected a closing bracket in the %s that starts on line %d, found %s",
+			p.opening, p.openedAt, p.found())
 	}
 }
 
 func (p *parser) unclosed() {
-	p.failAt(p.openedAt, "unclosed bracket: the %s that starts on this line is still open on line %d; add the missing )", p.opening, p.line)
+	p.failAt(p.openedAt, "unclosed bracket: the %s that starts on this line is still open on line %d; "+
+		"add the missing )", p.opening, p.line)
 }
 
 // more reports whether the current list has another item.

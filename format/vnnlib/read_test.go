@@ -59,7 +59,8 @@ func TestConditions(t *testing.T) {
 		"(not true)":                                   "false",
 	} {
 		_, got, _ := strings.Cut(written(t, mustRead(t, declared+"(assert "+condition+")")), "(assert ")
-		if got = strings.Join(strings.Fields(got), " "); got != want+")" {
+		got = strings.Join(strings.Fields(got), " ")
+		if got != want+")" {
 			t.Errorf("%s was read as %s, want %s)", condition, got, want)
 		}
 	}
@@ -78,7 +79,8 @@ func TestSpellingsOfOneFile(t *testing.T) {
 		"comments":     "; größer ≤ \xe9 \"[\n" + clean + ";" + strings.Repeat("(", 100000),
 		"long indents": strings.ReplaceAll(clean, " ", strings.Repeat(" ", 8191)),
 		"numbers":      strings.ReplaceAll(clean, "0.5", "+0050.000000000000000000000000E-2"),
-		"SMT-LIB":      "(set-logic QF_LRA)" + strings.ReplaceAll(strings.ReplaceAll(clean, "const", "fun"), "Real", "() Real") + "(check-sat)",
+		"SMT-LIB": "(set-logic QF_LRA)" +
+			strings.NewReplacer("const", "fun", "Real", "() Real").Replace(clean) + "(check-sat)",
 	} {
 		for _, r := range []io.Reader{strings.NewReader(text), iotest.OneByteReader(strings.NewReader(text))} {
 			if q, err := Read(r); err != nil || written(t, q) != want {
@@ -90,7 +92,8 @@ func TestSpellingsOfOneFile(t *testing.T) {
 
 func TestTensors(t *testing.T) {
 	q := mustRead(t, tensors+"(assert (and (<= P[0,1] R[0, 0]) (> H[1,0] 0.0) (< S (- Q 0.1))))")
-	if b, h := q.Networks[1], q.Tensors[1]; b.Name != "b-2" || b.EqualTo != "a" || h.Node != "relu 1" || h.Role != property.Hidden {
+	b, h := q.Networks[1], q.Tensors[1]
+	if b.Name != "b-2" || b.EqualTo != "a" || h.Node != "relu 1" || h.Role != property.Hidden {
 		t.Errorf("read as %+v", q.Declarations)
 	}
 	at := property.Point{{9, 1}, {0, 0, 0, 2, 0, 0}, {1e-7}, {1, -9}, {-0.5}}
@@ -99,7 +102,9 @@ func TestTensors(t *testing.T) {
 	}
 	var text bytes.Buffer
 	WriteResult(&text, "sat", q, at)
-	if got := strings.ReplaceAll(text.String(), "\n", "|"); got != "sat|P real [1,2]|9.0|1.0|H real [2,3]|0.0|0.0|0.0|2.0|0.0|0.0|Q real []|0.0000001|R real [1,2]|1.0|-9.0|S real []|-0.5|" {
+	const want = "sat|P real [1,2]|9.0|1.0|H real [2,3]|0.0|0.0|0.0|2.0|0.0|0.0|Q real []|0.0000001|" +
+		"R real [1,2]|1.0|-9.0|S real []|-0.5|"
+	if got := strings.ReplaceAll(text.String(), "\n", "|"); got != want {
 		t.Errorf("the result file is %s", got)
 	}
 }
@@ -113,16 +118,17 @@ func TestFlatResult(t *testing.T) {
 }
 
 var refusals = map[string]string{
-	"; nothing":                                                        "declares no variables",
-	"X_0 <= 1":                                                         "line 1: expected a command",
-	"(declare-const input Real)":                                       `cannot declare "input"`,
-	"(declare-const X_99999999999 Real)":                               "up to 67108864",
-	"(declare-const X_0 Int)":                                          "the type Real",
-	"(declare-const X_1 Real)":                                         "X_0 is not",
-	"(vnnlib-version <3.0>)":                                           "not supported",
-	declared + "(assert (<= X_0 1)))":                                  "line 2: this bracket ) closes nothing",
-	declared + "(assert (<= X_0 1)\n(assert true)":                     "line 2: unclosed bracket: the assert",
-	declared + "(assert (or true\r\n(assert true)":                     "line 2: unclosed bracket: the assert that starts on this line is still open on line 3",
+	"; nothing":                                    "declares no variables",
+	"X_0 <= 1":                                     "line 1: expected a command",
+	"(declare-const input Real)":                   `cannot declare "input"`,
+	"(declare-const X_99999999999 Real)":           "up to 67108864",
+	"(declare-const X_0 Int)":                      "the type Real",
+	"(declare-const X_1 Real)":                     "X_0 is not",
+	"(vnnlib-version <3.0>)":                       "not supported",
+	declared + "(assert (<= X_0 1)))":              "line 2: this bracket ) closes nothing",
+	declared + "(assert (<= X_0 1)\n(assert true)": "line 2: unclosed bracket: the assert",
+	declared + "(assert (or true\r\n(assert true)": "line 2: unclosed bracket: " +
+		"the assert that starts on this line is still open on line 3",
 	declared + "(assert (<= X_0 1\n(assert true)":                      "line 2: unclosed bracket",
 	declared + "(assert true false)":                                   "expected a closing bracket",
 	declared + "(assert (or))":                                         "no operands",
@@ -163,7 +169,8 @@ func TestRefusals(t *testing.T) {
 	check(declared+"(assert "+strings.Repeat("(and ", 1e6), "limit of 10000")
 	check(declared+"(assert (<= X_0 "+strings.Repeat("1", 1e6), "limit of 4096")
 	check(declared+"(assert (<= X_0 (*"+strings.Repeat(" 7e900", 1e5), "limit of 16384 bits")
-	check(declared+"(assert (<= 0 (* (+"+strings.Repeat(" X_0", 1e4)+")"+strings.Repeat(" 1", 1e4), "multiply the factors out")
+	check(declared+"(assert (<= 0 (* (+"+strings.Repeat(" X_0", 1e4)+")"+strings.Repeat(" 1", 1e4),
+		"multiply the factors out")
 }
 
 // A file that breaks off between two commands must not pass for a shorter property.

@@ -34,9 +34,10 @@ func WriteAssignment(w io.Writer, q *property.Query, p property.Point) error {
 				text = append(appendValue(text, x), '\n')
 				continue
 			}
-			text = append(append(append(text, separator...), '('), t.Name...)
-			text = append(strconv.AppendInt(append(text, '_'), int64(j), 10), ' ')
-			text, separator = append(appendValue(text, x), ')'), "\n "
+			text = append(text, separator+"("+t.Name+"_"...)
+			text = append(strconv.AppendInt(text, int64(j), 10), ' ')
+			text = append(appendValue(text, x), ')')
+			separator = "\n "
 		}
 	}
 	if q.Flat {
@@ -91,12 +92,13 @@ func writeFormula(out *bufio.Writer, q *property.Query, f property.Formula) {
 	default: // other tools expect each alternative on a line of its own, in an and
 		out.WriteString("(or")
 		for _, part := range q.Parts(f) {
-			if out.WriteString("\n  "); part.IsAtom() {
-				out.WriteString("(and ")
+			before, after := "\n  ", ""
+			if part.IsAtom() {
+				before, after = "\n  (and ", ")"
 			}
-			if writeFormula(out, q, part); part.IsAtom() {
-				out.WriteByte(')')
-			}
+			out.WriteString(before)
+			writeFormula(out, q, part)
+			out.WriteString(after)
 		}
 		out.WriteString("\n)")
 	}

@@ -29,7 +29,8 @@ func missedInputRows(p *problem.Problem, x []float64) (lists [][]property.Formul
 		for _, row := range rows {
 			if f := p.Nominal(p.Rows[row]); p.Flat.OnInputs(f) {
 				excess, _ := p.Flat.Atom(f).Excess(property.Point{x})
-				m.rows, m.by = append(m.rows, f), max(m.by, excess)
+				m.rows = append(m.rows, f)
+				m.by = max(m.by, excess)
 			}
 		}
 		if len(missed(p, m.rows, x)) > 0 {
@@ -38,7 +39,8 @@ func missedInputRows(p *problem.Problem, x []float64) (lists [][]property.Formul
 	}
 	slices.SortStableFunc(misses, func(a, b miss) int { return cmp.Compare(a.by, b.by) })
 	for _, m := range misses {
-		if len(lists) < maxRepairs && !slices.ContainsFunc(lists, func(l []property.Formula) bool { return slices.Equal(l, m.rows) }) {
+		same := func(rows []property.Formula) bool { return slices.Equal(rows, m.rows) }
+		if len(lists) < maxRepairs && !slices.ContainsFunc(lists, same) {
 			lists = append(lists, m.rows)
 		}
 	}
@@ -46,7 +48,8 @@ func missedInputRows(p *problem.Problem, x []float64) (lists [][]property.Formul
 }
 
 func missed(p *problem.Problem, rows []property.Formula, x []float64) []property.Formula {
-	return slices.DeleteFunc(slices.Clone(rows), func(f property.Formula) bool { return p.Flat.Holds(f, property.Point{x}) })
+	met := func(f property.Formula) bool { return p.Flat.Holds(f, property.Point{x}) }
+	return slices.DeleteFunc(slices.Clone(rows), met)
 }
 
 // repair returns a point of the inner box near x that meets the rows, or nil. An equality may have
@@ -98,12 +101,14 @@ func move(p *problem.Problem, rows []property.Formula, a property.Atom, x []floa
 			best, bestValue, fewest = i, x[i], left
 		}
 		x[i] = old
-		if tries++; fewest == 0 || tries == maxTries {
+		tries++
+		if fewest == 0 || tries == maxTries {
 			break
 		}
 	}
 	if best >= 0 {
-		x[best], moved[best] = bestValue, true
+		x[best] = bestValue
+		moved[best] = true
 	}
 	return best >= 0
 }

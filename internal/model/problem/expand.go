@@ -204,7 +204,8 @@ func (e *expansion) assume(f property.Formula) bool {
 func (e *expansion) emit() {
 	e.work += len(e.trail) + len(e.rows) + len(e.pending)
 	if e.work > maxWork {
-		e.err = fmt.Errorf("the property's cases have more comparisons in all than the limit of %d; split it into several", maxWork)
+		e.err = fmt.Errorf("the property's cases have more comparisons in all than the limit of %d; "+
+			"split it into several", maxWork)
 		return
 	}
 	bounds := e.scratch[:0]

@@ -18,7 +18,8 @@ func assign(nets []*network.Network, q *property.Query) ([]*network.Network, err
 		}
 	}
 	if len(nets) != own && len(nets) != len(q.Networks) || slices.Contains(nets, nil) {
-		return nil, fmt.Errorf("the property needs %s and was given %d; give one for each network that has no equal-to", words.Count(own, "model"), len(nets))
+		return nil, fmt.Errorf("the property needs %s and was given %d; give one for each network that has no equal-to",
+			words.Count(own, "model"), len(nets))
 	}
 	all := slices.Clone(nets)
 	for k, d := range q.Networks {
@@ -32,7 +33,8 @@ func assign(nets []*network.Network, q *property.Query) ([]*network.Network, err
 		case len(nets) == own:
 			all = slices.Insert(all, k, all[twin])
 		case all[k] != all[twin]:
-			return nil, fmt.Errorf("network %s is declared equal to %s but has another model; give the same one, or write isomorphic-to", d.Name, d.EqualTo)
+			return nil, fmt.Errorf("network %s is declared equal to %s but has another model; "+
+				"give the same one, or write isomorphic-to", d.Name, d.EqualTo)
 		}
 	}
 	return all, nil
@@ -44,7 +46,8 @@ func match(nets []*network.Network, q *property.Query) ([][]network.Value, error
 		values := [][]network.Value{nets[0].In, nets[0].Out}
 		for i, t := range q.Tensors {
 			if size := nets[0].Size(values[i]...); size != t.Size() {
-				return nil, fmt.Errorf("the property declares %s and the model has %d; check that they belong together, and declare %s_0 to %s_%d",
+				return nil, fmt.Errorf("the property declares %s and the model has %d; "+
+					"check that they belong together, and declare %s_0 to %s_%d",
 					words.Count(t.Size(), t.Role.String()), size, t.Name, t.Name, size-1)
 			}
 		}
@@ -55,7 +58,8 @@ func match(nets []*network.Network, q *property.Query) ([][]network.Value, error
 		for role, own := range [...][]network.Value{property.Input: net.In, property.Output: net.Out} {
 			declared := tensorsOf(q, k, property.Role(role))
 			if own != nil && len(declared) != len(own) {
-				return nil, fmt.Errorf("network %s declares %s and its model has %d; declare each of them, in the model's order",
+				return nil, fmt.Errorf("network %s declares %s and its model has %d; "+
+					"declare each of them, in the model's order",
 					q.Networks[k].Name, words.Count(len(declared), property.Role(role).String()+" tensor"), len(own))
 			}
 			for position, i := range declared {
@@ -63,7 +67,8 @@ func match(nets []*network.Network, q *property.Query) ([][]network.Value, error
 				if own != nil {
 					v = own[position]
 				} else if !ok {
-					return nil, fmt.Errorf("hidden tensor %s: the model of %s has no tensor named %q; give the name of a node's output",
+					return nil, fmt.Errorf("hidden tensor %s: the model of %s has no tensor named %q; "+
+						"give the name of a node's output",
 						q.Tensors[i].Name, q.Networks[k].Name, q.Tensors[i].Node)
 				}
 				if err := fits(q.Tensors[i], &net.Layers[v]); err != nil {
@@ -94,14 +99,17 @@ func fits(t property.Tensor, layer *network.Layer) error {
 	a, b := squeeze(t.Shape), squeeze(layer.Shape)
 	switch {
 	case t.Size() != layer.Shape.Size() || len(a) > 1 && len(b) > 1 && !slices.Equal(a, b):
-		return fmt.Errorf("the property declares %s with shape %s and the model's %s has shape %v; declare the model's shape",
+		return fmt.Errorf("the property declares %s with shape %s and the model's %s has shape %v; "+
+			"declare the model's shape",
 			t.Name, property.Brackets(t.Shape), t.Role, layer.Shape)
 	case t.Type == "real":
 		return nil
 	case t.Type != layer.Type.String():
-		return fmt.Errorf("the property declares %s as %s and the model's %s is %v; declare it as real", t.Name, t.Type, t.Role, layer.Type)
+		return fmt.Errorf("the property declares %s as %s and the model's %s is %v; declare it as real",
+			t.Name, t.Type, t.Role, layer.Type)
 	case layer.Type == network.Float32:
 		return nil
 	}
-	return fmt.Errorf("the type %s of %s asks for a proof about floating-point execution, which is supported only for float32; declare it as real for one in real arithmetic", t.Type, t.Name)
+	return fmt.Errorf("the type %s of %s asks for a proof about floating-point execution, which is supported only "+
+		"for float32; declare it as real for one in real arithmetic", t.Type, t.Name)
 }

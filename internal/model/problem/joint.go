@@ -151,7 +151,8 @@ func (n *narrower) combine(p polytope, slot int, duals []float64) (b slotBound) 
 	for j, factor := range rest {
 		end := n.ends[2*p.inputs[j]+1]
 		if factor.Sign() < 0 {
-			factor, end = factor.Neg(), n.ends[2*p.inputs[j]]
+			factor = factor.Neg()
+			end = n.ends[2*p.inputs[j]]
 		}
 		if math.IsInf(end, 1) {
 			b.leak = b.leak.Add(factor)

@@ -52,7 +52,8 @@ func (m *margins) graph(model *Model) *graph.Graph {
 
 // withMargins returns Base followed by each atom's sum of terms less its limit.
 func (m *Model) withMargins(rows []property.Formula) *graph.Graph {
-	margins, outputs := make([]property.Expr, len(rows)), len(m.Base.Nodes)-1
+	margins := make([]property.Expr, len(rows))
+	outputs := len(m.Base.Nodes) - 1
 	for row, f := range rows {
 		a := m.Flat.Atom(f)
 		margins[row] = property.Expr{Terms: a.Terms, Constant: a.Limit.Neg()}

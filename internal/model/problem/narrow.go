@@ -32,7 +32,8 @@ func (p *Problem) enclose(lo, hi []float64, branches []branch) []branch {
 	})
 	p.Lo, p.Hi = make([]float64, len(p.box)/2), make([]float64, len(p.box)/2)
 	for i := range p.Lo {
-		if p.Lo[i], p.Hi[i] = 0-n.ends[2*i], n.ends[2*i+1]; p.Lo[i] > p.Hi[i] {
+		p.Lo[i], p.Hi[i] = 0-n.ends[2*i], n.ends[2*i+1]
+		if p.Lo[i] > p.Hi[i] {
 			kept = nil
 		}
 	}
@@ -55,7 +56,8 @@ type oldEnd struct {
 // set tightens a slot, and reports whether its interval is still inhabited. It ignores a NaN.
 func (n *narrower) set(slot int, end float64) bool {
 	if end < n.ends[slot] {
-		n.trail, n.ends[slot] = append(n.trail, oldEnd{slot, n.ends[slot]}), end
+		n.trail = append(n.trail, oldEnd{slot, n.ends[slot]})
+		n.ends[slot] = end
 	}
 	return -n.ends[slot^1] <= n.ends[slot]
 }
@@ -143,11 +145,14 @@ func (n *narrower) linear(a property.Atom) bool {
 	open := 0
 	for i, t := range a.Terms {
 		e := term{slot: 2*int(t.Var.Index) + 1}
-		if e.small, e.big = t.Coefficient.Enclose(); e.small < 0 {
-			e.slot, e.small, e.big = e.slot-1, -e.big, -e.small
+		e.small, e.big = t.Coefficient.Enclose()
+		if e.small < 0 {
+			e.slot--
+			e.small, e.big = -e.big, -e.small
 		}
 		far := n.ends[e.slot^1]
-		if e.mostNegated = up(max(e.small*far, e.big*far)); math.IsInf(e.mostNegated, 1) {
+		e.mostNegated = up(max(e.small*far, e.big*far))
+		if math.IsInf(e.mostNegated, 1) {
 			open++
 		} else {
 			room = up(room + e.mostNegated)

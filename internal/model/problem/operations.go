@@ -101,12 +101,13 @@ func (l *operationLowering) round(level []int) {
 	roundings := 0
 	for row, i := range level {
 		o := l.Query.Operations()[i]
-		var linear bool
-		if rows[row], linear = unrounded(o); !linear {
-			rows[row] = property.OperationVar(i).Expr()
+		exact, linear := unrounded(o)
+		if !linear {
+			exact = property.OperationVar(i).Expr()
 		}
+		rows[row] = exact
 		roundings = max(roundings, len(o.Operands)-1)
-		slack[row] = absoluteError(o, rows[row])
+		slack[row] = absoluteError(o, exact)
 	}
 	n := linearNode("arithmetic in the property", rows, 0, l.locate)
 	n.Storage = graph.Stored

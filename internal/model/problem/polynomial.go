@@ -12,8 +12,10 @@ import (
 // lowerProducts appends the query's products to the outputs of Base, so that Flat is linear in those.
 // Products of equal degree do not read each other, and share their nodes.
 func (m *Model) lowerProducts() {
-	products, nodes := m.Query.Products(), slices.Clip(m.Base.Nodes)
-	outputs, places := int32(len(nodes)-1), make([]graph.Neuron, len(products))
+	products := m.Query.Products()
+	nodes := slices.Clip(m.Base.Nodes)
+	outputs := int32(len(nodes) - 1)
+	places := make([]graph.Neuron, len(products))
 	locate := func(v property.Var) graph.Neuron {
 		if v.IsProduct() {
 			return places[v.Index]
@@ -34,7 +36,8 @@ func (m *Model) lowerProducts() {
 		}
 		var left, right []property.Expr
 		for _, i := range members {
-			left, right = append(left, products[i].Left), append(right, products[i].Right)
+			left = append(left, products[i].Left)
+			right = append(right, products[i].Right)
 		}
 		if squares := g%2 == 1; squares {
 			right = nil
@@ -54,7 +57,8 @@ func appendProducts(nodes []graph.Node, left, right []property.Expr, locate loca
 		n.Kind, n.Func = graph.Function, relax.Square{}
 		return append(nodes, n)
 	}
-	n.Kind, n.Args[1] = graph.Product, len(nodes)
+	n.Kind = graph.Product
+	n.Args[1] = len(nodes)
 	return append(nodes, linearNode("factors", right, 0, locate), n)
 }
 

@@ -44,7 +44,8 @@ func pose(t testing.TB, n int, conditions string) *Set {
 
 func TestBranchesThatShareABoxAreMerged(t *testing.T) {
 	s := pose(t, 2, `(<= 0 X_1 1) (or (>= Y_0 Y_1) (< Y_0 0.1))
-		(or (<= 0 X_0 0.1) (<= 2 X_0 3) (and (<= X_0 1e-1) (>= X_0 -1) (>= X_0 0.0)) (<= 0.3 X_0 0.29999999999999999999) (< 5 X_0 5))`)
+		(or (<= 0 X_0 0.1) (<= 2 X_0 3) (and (<= X_0 1e-1) (>= X_0 -1) (>= X_0 0.0))
+			(<= 0.3 X_0 0.29999999999999999999) (< 5 X_0 5))`)
 	if s.Len() != 2 {
 		t.Fatalf("%d problems, want 2", s.Len())
 	}
@@ -95,7 +96,8 @@ func TestBoundsAreDerived(t *testing.T) {
 func reaches(t *testing.T, p *Problem, x []float64) bool {
 	for i := range x {
 		lower, upper := p.Bounds(i)
-		if x[i] < p.Lo[i] || x[i] > p.Hi[i] || lower != nil && !lower.Admits(x[i]) || upper != nil && !upper.Admits(x[i]) {
+		if x[i] < p.Lo[i] || x[i] > p.Hi[i] ||
+			lower != nil && !lower.Admits(x[i]) || upper != nil && !upper.Admits(x[i]) {
 			return false
 		}
 	}
@@ -125,7 +127,8 @@ func randomCondition(rng *rand.Rand, depth int, op string) string {
 		if rng.IntN(3) == 0 {
 			left = fmt.Sprintf("(+ %s (* %d %s))", left, rng.IntN(5)-2, operand())
 		}
-		return fmt.Sprintf("(%s %s %v)", []string{"<", "<=", ">", ">=", "!=", "="}[rng.IntN(6)], left, float64(rng.IntN(5)-2)/2)
+		relation := []string{"<", "<=", ">", ">=", "!=", "="}[rng.IntN(6)]
+		return fmt.Sprintf("(%s %s %v)", relation, left, float64(rng.IntN(5)-2)/2)
 	}
 	text := "(" + op
 	for range 2 + rng.IntN(2) {
@@ -181,7 +184,8 @@ func TestManyClausesStayPending(t *testing.T) {
 	x := slices.Repeat([]float64{1}, n)
 	x[7] = 0.6
 	children, err := p.Refine(t.Context(), 0, x)
-	if err != nil || len(children) != 2 || children[0].Lo[7] != 0.75 || children[1].Hi[7] != 0.25 || len(children[0].Pending[0]) != n-1 {
+	if err != nil || len(children) != 2 || children[0].Lo[7] != 0.75 || children[1].Hi[7] != 0.25 ||
+		len(children[0].Pending[0]) != n-1 {
 		t.Errorf("wrong split into %d problems, or the error %v", len(children), err)
 	}
 }
@@ -199,18 +203,21 @@ func TestSoftmaxIsDroppedOnlyForOrder(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if smooth := slices.ContainsFunc(s.Base.Nodes, func(n graph.Node) bool { return n.Kind == graph.Function }); smooth == dropped {
+		smooth := slices.ContainsFunc(s.Base.Nodes, func(n graph.Node) bool { return n.Kind == graph.Function })
+		if smooth == dropped {
 			t.Errorf("%s: dropped is %v", condition, !smooth)
 		}
 	}
 }
 
-const twoNetworks = `(declare-network f (declare-input A real [2]) (declare-hidden H real [2] "t0") (declare-output B real [1,2]))
+const twoNetworks = `(declare-network f (declare-input A real [2]) (declare-hidden H real [2] "t0")
+		(declare-output B real [1,2]))
 	(declare-network g (equal-to f) (declare-input C real [2]) (declare-output D real [2]))
 	(assert (and (<= -1 A[0] 1) (<= -2 A[1] C[1] 2) (== C[0] A[0])))`
 
 func TestSeveralNetworks(t *testing.T) {
-	s, err := load(t, twoNetworks+"(assert (< (+ B[0,0] H[1]) (* 10 D[1])))", fixture.Chain(network.Float32, network.Shape{1, 2}, network.Neg, network.ReLU))
+	net := fixture.Chain(network.Float32, network.Shape{1, 2}, network.Neg, network.ReLU)
+	s, err := load(t, twoNetworks+"(assert (< (+ B[0,0] H[1]) (* 10 D[1])))", net)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -245,7 +252,8 @@ func TestMisfitsAreRefused(t *testing.T) {
 		}
 	}
 	channelsLast := "(declare-network f (declare-input A real [4,4,3]) (declare-output B real [48]))"
-	if _, err := load(t, channelsLast, fixture.Chain(network.Float32, network.Shape{1, 3, 4, 4}, network.ReLU)); err == nil || !strings.Contains(err.Error(), "[1,3,4,4]") {
+	channelsFirst := fixture.Chain(network.Float32, network.Shape{1, 3, 4, 4}, network.ReLU)
+	if _, err := load(t, channelsLast, channelsFirst); err == nil || !strings.Contains(err.Error(), "[1,3,4,4]") {
 		t.Errorf("a transposed shape gave the error %v", err)
 	}
 }
@@ -257,9 +265,13 @@ func BenchmarkNew(b *testing.B) {
 		fmt.Fprintf(&image, "(<= 0.%d1 X_%[1]d 1.%[1]d1)", i)
 	}
 	for i := range 60000 {
-		fmt.Fprintf(&boxes, "(and (<= %d.1 X_0 %[1]d.2) (<= Y_0 %[1]d.3)) (and (<= %[1]d.1 X_0 %[1]d.2) (>= Y_0 %[1]d.4))", i)
+		fmt.Fprintf(&boxes, "(and (<= %d.1 X_0 %[1]d.2) (<= Y_0 %[1]d.3)) (and (<= %[1]d.1 X_0 %[1]d.2) (>= Y_0 "+
+			"%[1]d.4))", i)
 	}
-	for name, s := range map[string]*Set{"image": pose(b, 3072, image.String()+"(<= Y_0 Y_1)"), "boxes": pose(b, 1, "(or "+boxes.String()+")")} {
+	for name, s := range map[string]*Set{
+		"image": pose(b, 3072, image.String()+"(<= Y_0 Y_1)"),
+		"boxes": pose(b, 1, "(or "+boxes.String()+")"),
+	} {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {

@@ -54,7 +54,9 @@ func byViolation(q *property.Query, formulas []property.Formula, at property.Poi
 	for _, f := range formulas {
 		scores[f] = violation(q, f, at)
 	}
-	return slices.SortedStableFunc(slices.Values(formulas), func(f, g property.Formula) int { return cmp.Compare(scores[f], scores[g]) })
+	return slices.SortedStableFunc(slices.Values(formulas), func(f, g property.Formula) int {
+		return cmp.Compare(scores[f], scores[g])
+	})
 }
 
 // violation is roughly how far f is from holding: at most zero where it holds.

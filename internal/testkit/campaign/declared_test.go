@@ -61,7 +61,8 @@ func (s *scribe) expression(depth int) (string, float32) {
 // query returns one that the point meets with no margin, and the same with the point well out of reach.
 func (s *scribe) query() (planted, control string) {
 	var text strings.Builder
-	fmt.Fprintf(&text, "(declare-network f (declare-input X float32 [%[1]d]) (declare-output Y float32 [%[1]d]))", len(s.point))
+	fmt.Fprintf(&text, "(declare-network f (declare-input X float32 [%[1]d]) (declare-output Y float32 [%[1]d]))",
+		len(s.point))
 	for i, x := range s.point {
 		lo, hi := x, x
 		if s.IntN(2) == 0 {
