@@ -49,6 +49,13 @@ func TestListsAsUsersSaveThem(t *testing.T) {
 	}
 }
 
+func TestResultsWithSpacesAroundTheirCells(t *testing.T) {
+	rows, err := parseResults([]byte(" a , m.onnx , p.vnnlib , 0 , unsat , 1.5 \n"))
+	if err != nil || len(rows) != 1 || claimOf(rows[0]) != (claim{"a", "m.onnx", "p.vnnlib", "unsat"}) {
+		t.Errorf("rows %q, error %v", rows, err)
+	}
+}
+
 func TestCounterexamplesHaveNamesOfTheirOwn(t *testing.T) {
 	text := "m.onnx,a/p.vnnlib\nm.onnx,b/P.vnnlib\nm.onnx.gz,q.vnnlib.gz\nm.onnx," + strings.Repeat("é", 200)
 	list, err := readList(write(t, filepath.Join(t.TempDir(), "instances.csv"), text))

@@ -38,11 +38,11 @@ type entry struct {
 }
 
 const (
-	ledgerFormat  = `{"format":"lodestar-sources",`
+	ledgerFormat  = `"lodestar-sources"`
 	ledgerVersion = 1
 )
 
-var ledgerKind = kind.Kind{Name: "a record of what results were found for", Is: kind.Starts(ledgerFormat)}
+var ledgerKind = kind.Kind{Name: "a record of what results were found for", Is: kind.JSON(ledgerFormat)}
 
 func ledgerPath(results string) string { return results + ".sources" }
 
@@ -59,8 +59,8 @@ func readLedger(results string) (ledger, error) {
 	first, rest, _ := bytes.Cut(text, []byte("\n"))
 	var header struct{ Version int }
 	if json.Unmarshal(first, &header) == nil && header.Version != ledgerVersion {
-		const remedy = "use the version that wrote it"
-		return nil, fmt.Errorf("%s has format %d, but this Lodestar reads format %d; %s", path, header.Version, ledgerVersion, remedy)
+		return nil, fmt.Errorf("%s has format %d, but this Lodestar reads format %d; use the version that wrote it",
+			path, header.Version, ledgerVersion)
 	}
 	for line := range bytes.Lines(rest) {
 		if e := new(entry); json.Unmarshal(line, e) == nil && len(e.Files) > 0 {
@@ -85,7 +85,7 @@ func (l ledger) save(results string, rows [][]string) error {
 	if err := fileio.WriteCSV(results, rows); err != nil || fileio.IsStream(results) {
 		return err
 	}
-	text := fmt.Appendf(nil, "%s\"version\":%d}\n", ledgerFormat, ledgerVersion)
+	text := fmt.Appendf(nil, `{"format":%s,"version":%d}`+"\n", ledgerFormat, ledgerVersion)
 	for _, row := range rows {
 		if e := l[claimOf(row)]; e != nil {
 			text = append(text, e.line(results)...)

@@ -87,7 +87,8 @@ func checkFiles(entries []sourced) error {
 	for _, e := range entries {
 		for _, folder := range folders[e.Category] {
 			if changed, _ := e.compare(folder, &hasher); changed != "" {
-				return fmt.Errorf("%s has results for other contents than those of %s; %s", e.results, changed, mergeRemedy)
+				return fmt.Errorf("%s has results for other contents than those of %s; %s",
+					e.results, changed, mergeRemedy)
 			}
 		}
 	}

@@ -43,7 +43,8 @@ func resultRow(category string, in *Instance, word string, elapsed time.Duration
 
 // asText keeps a spreadsheet from running a cell as a formula, and its row from passing for a comment.
 func asText(cell string) string {
-	if strings.IndexAny(cell, "=+-@#\t\r\n'") == 0 {
+	cell = strings.TrimSpace(cell) // as it will be read
+	if strings.IndexAny(cell, "=+-@#'") == 0 {
 		return "'" + cell
 	}
 	return cell
@@ -55,7 +56,7 @@ func parseResults(data []byte) ([][]string, error) {
 	whole := bytes.LastIndexByte(data, '\n') + 1
 	if err == nil {
 		for i, row := range rows {
-			rows[i] = row[:len(trim(slices.Clone(row)))]
+			rows[i] = trim(row)
 		}
 		rows = slices.DeleteFunc(rows, func(row []string) bool { return len(row) == 0 })
 		err = checkRows(rows)

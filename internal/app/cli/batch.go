@@ -27,7 +27,7 @@ func (f *Batch) Register(cmd *cobra.Command) {
 
 // AddResumeFlags registers the two ways to deal with an existing results file.
 func AddResumeFlags(cmd *cobra.Command, resume, overwrite *bool) {
-	cmd.Flags().BoolVar(resume, "resume", false, "keep the verdicts of the results file that still hold, and run the rest")
+	cmd.Flags().BoolVar(resume, "resume", false, "keep the saved verdicts that still hold, and run the rest")
 	cmd.Flags().BoolVar(overwrite, "overwrite", false, "replace an existing results file")
 	Exclude(cmd, "resume", "overwrite")
 }
@@ -38,7 +38,8 @@ func (f *Batch) Run(cmd *cobra.Command, b *batch.Batch, step func()) error {
 		cmd.PrintErrf("Running %s again, as the files or the question changed.\n", words.Count(b.Stale, "instance"))
 	}
 	if b.Unchecked > 0 {
-		cmd.PrintErrf("Running %s again, as nothing shows that the files are the same.\n", words.Count(b.Unchecked, "instance"))
+		cmd.PrintErrf("Running %s again, as nothing shows that the files are the same.\n",
+			words.Count(b.Unchecked, "instance"))
 	}
 	err := b.Run(cmd.Context(), func(in *batch.Instance, out *run.Outcome) {
 		cmd.PrintErrf("%-7s %8.3f s  %s  %s\n", out.Word(), out.Elapsed.Seconds(), in.Model, in.Property)

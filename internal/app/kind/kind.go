@@ -26,9 +26,9 @@ type Kind struct {
 var (
 	Result         = Kind{Name: "a result file", Is: isResult}
 	Counterexample = Kind{Name: "a counterexample", Is: isCounterexample}
-	Certificate    = Kind{Name: "a certificate", Is: Starts(`{"format":"lodestar-certificate"`)}
-	Tree           = Kind{Name: "a search tree", Is: Starts("LODETREE")}
-	Stars          = Kind{Name: "a set of stars", Is: isStars}
+	Certificate    = Kind{Name: "a certificate", Is: JSON(`"lodestar-certificate"`)}
+	Tree           = Kind{Name: "a search tree", Is: isTree}
+	Stars          = Kind{Name: "a set of stars", Is: JSON(`"lodestar-stars"`)}
 	Page           = Kind{Name: "a web page", Is: isPage}
 	Model          = Kind{Name: "an ONNX model", Is: onnx.Recognize, Whole: true}
 	Tensor         = Kind{Name: "an ONNX tensor", Is: onnx.RecognizeTensor, Whole: true}
@@ -66,9 +66,11 @@ func (k Kind) read(path string) ([]byte, error) {
 	return text, cmp.Or(err, undecoded)
 }
 
-// Starts returns a test for contents that start with prefix.
-func Starts(prefix string) func([]byte) bool {
-	return func(contents []byte) bool { return bytes.HasPrefix(contents, []byte(prefix)) }
+// JSON returns a test for a JSON object that has a certain token near its start.
+func JSON(token string) func([]byte) bool {
+	return func(text []byte) bool {
+		return bytes.HasPrefix(text, []byte("{")) && bytes.Contains(text, []byte(token))
+	}
 }
 
 func firstLine(text []byte) string {
@@ -89,9 +91,7 @@ func isCounterexample(text []byte) bool {
 	return isResult(text) || strings.HasPrefix(line, "((") || len(words) > 2 && strings.HasPrefix(words[2], "[")
 }
 
-func isStars(text []byte) bool {
-	return bytes.HasPrefix(text, []byte("{")) && bytes.Contains(text, []byte(`"lodestar-stars"`))
-}
+func isTree(contents []byte) bool { return bytes.HasPrefix(contents, []byte("LODETREE")) }
 
 func isPage(text []byte) bool {
 	line := strings.ToLower(firstLine(bytes.TrimSpace(text)))

@@ -25,7 +25,8 @@ func (j *Job) loadWithSources(ctx context.Context, out *Outcome) (s proof.Source
 	var group errgroup.Group
 	for i, path := range files {
 		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() && !info.IsDir() {
-			return s, fmt.Errorf("%s can be read only once, so no certificate can be bound to it; save it as a file", path)
+			const remedy = "save it as a file"
+			return s, fmt.Errorf("%s can be read only once, so no certificate can be bound to it; %s", path, remedy)
 		}
 		group.Go(func() (err error) {
 			sums[i], err = sum(ctx, path)

@@ -3,7 +3,6 @@
 package shard
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -55,9 +54,7 @@ const version = 1
 // DefaultArithmetic stands for the arithmetic of a run that names none.
 const DefaultArithmetic = "default"
 
-var noteKind = kind.Kind{Name: "a note on shards", Is: func(text []byte) bool {
-	return bytes.HasPrefix(text, []byte("{")) && bytes.Contains(text, []byte(`"shares"`))
-}}
+var noteKind = kind.Kind{Name: "a note on shards", Is: kind.JSON(`"shares"`)}
 
 // NotePath returns the place of the note that goes with a results file.
 func NotePath(results string) string { return strings.TrimSuffix(results, ".gz") + ".shard" }

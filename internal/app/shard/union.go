@@ -84,7 +84,8 @@ func (u *Union) Missing() (rows int, _ error) {
 			}
 		}
 		if lacking > 0 {
-			rows, remarks = rows+lacking, append(remarks, fmt.Sprintf("%s lacks %s", shares[0].Run, absent(present, shares[0].Count)))
+			rows += lacking
+			remarks = append(remarks, fmt.Sprintf("%s lacks %s", shares[0].Run, absent(present, shares[0].Count)))
 		}
 	}
 	if rows == 0 {
@@ -109,7 +110,8 @@ func (u *Union) byList() (groups [][]Share) {
 			continue
 		}
 		for i, list := range lists {
-			group := slices.DeleteFunc(slices.Clone(shares), func(s Share) bool { return s.List != "" && s.List != list })
+			other := func(s Share) bool { return s.List != "" && s.List != list }
+			group := slices.DeleteFunc(slices.Clone(shares), other)
 			group[0].Run = fmt.Sprintf("list %d of the %d called %s", i+1, len(lists), run)
 			groups = append(groups, group)
 		}
