@@ -55,6 +55,25 @@ func TestARegionWithNoFloat32IsEmpty(t *testing.T) {
 	}
 }
 
+func TestARegionThatIsNotLinearCanBeEmpty(t *testing.T) {
+	const disc, sum = "(<= (+ (* X[0] X[0]) (* X[1] X[1])) 1)", "(+ X[0] X[1])"
+	for _, c := range []struct {
+		element, conditions string
+		empty               bool
+	}{
+		{"real", "(<= 0.8 X[0] 1) (<= 0.8 X[1] 1)" + disc, true},
+		{"real", "(<= 0.7 X[0] 1) (<= 0.7 X[1] 1)" + disc, false},
+		{"float32", unitSquare + "(< " + sum + " 1) (>= " + sum + " 1)", true},
+		{"float32", unitSquare + "(<= " + sum + " 1) (>= " + sum + " 1)", false},
+	} {
+		net, q := onReLU(t, c.element, c.conditions+"(<= Y[0] -1)")
+		r, err := lodestar.Verify(t.Context(), net, q, lodestar.Options{})
+		if err != nil || r.Verdict != lodestar.Unsat || (r.Empty != "") != c.empty {
+			t.Errorf("%s: %v, empty %q, %v", c.conditions, r.Verdict, r.Empty, err)
+		}
+	}
+}
+
 func TestOnlyTheConstraintsThatClashAreNamed(t *testing.T) {
 	const inputs = 40
 	text := fmt.Sprintf("(declare-network f (declare-input X real [%[1]d]) (declare-output Y real [%[1]d]))", inputs)

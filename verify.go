@@ -4,7 +4,6 @@ import (
 	"context"
 	"math"
 
-	"github.com/lodestar-verifier/lodestar/internal/bound/certify"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 	"github.com/lodestar-verifier/lodestar/internal/solve"
 	"github.com/lodestar-verifier/lodestar/network"
@@ -34,7 +33,7 @@ func VerifyAll(ctx context.Context, nets []*network.Network, q *property.Query, 
 	} else if err != nil {
 		return Result{}, err
 	}
-	clash := certify.EmptyRegion(ctx, set)
+	clash := solve.EmptyRegion(ctx, set)
 	defer func() {
 		if result.Verdict == Unsat {
 			result.Empty = clash

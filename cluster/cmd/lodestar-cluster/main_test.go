@@ -62,6 +62,7 @@ func TestVerify(t *testing.T) {
 	verify("narrow_spike", "unsat", "--json").ends(0, `"verdict":"unsat"`)
 	verify("or_of_input_boxes", "unsat", "--slice", "0", "--expect", "unsat").ends(0)
 	verify("or_of_input_boxes", "sat", "--slice", "0", "--expect", "sat").ends(0)
+	verify("../faults/empty_region", "property", "--expect", "unsat").ends(3, "Empty region: X_0 >= 1 and X_0 <= 0")
 	verify("narrow_spike", "missing").ends(1, "missing.vnnlib")
 	verify("external_data", "sat").ends(1, filepath.Join("external_data", "model.onnx"), "lodestar convert")
 	hard, _ := filepath.Glob(filepath.Join(cases, "hard_within_time_limit", "*.vnnlib"))

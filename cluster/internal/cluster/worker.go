@@ -116,7 +116,7 @@ func (s *searcher) slice(ctx context.Context, t task) (a answer, err error) {
 	}
 	clash := ""
 	if t.Part == "" {
-		clash = certify.EmptyRegion(ctx, l.set)
+		clash = solve.EmptyRegion(ctx, l.set)
 	}
 	result, rest := l.slicer.Run(ctx, part, t.Slice)
 	if t.Part != "" || len(rest) > 0 {

@@ -1,0 +1,41 @@
+package solve
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/lodestar-verifier/lodestar/internal/base/words"
+	"github.com/lodestar-verifier/lodestar/internal/bound/certify"
+	"github.com/lodestar-verifier/lodestar/internal/model/problem"
+)
+
+// emptinessLimit is how long a region that is not linear is searched for a point.
+const emptinessLimit = time.Second / 4
+
+// EmptyRegion says which of a query's constraints on the inputs clash, or returns "" if it finds no clash.
+// It decides linear ones exactly. With products or float32 sums of inputs it verifies the region by itself.
+func EmptyRegion(ctx context.Context, set *problem.Set) string {
+	clash := certify.EmptyRegion(ctx, set)
+	if clash != "" || len(set.Query.Products())+len(set.Query.Operations()) == 0 {
+		return clash
+	}
+	q, derived := set.Query.Region()
+	if len(derived) == 0 {
+		return ""
+	}
+	region, err := problem.NewIn(ctx, set.Networks, q, problem.Real, 1) // operations keep their own allowances
+	if err != nil {
+		return ""
+	}
+	ctx, cancel := context.WithTimeout(ctx, emptinessLimit)
+	defer cancel()
+	c := Defaults()
+	c.Threads = 1
+	if verdict, _ := All(ctx, region, c).Verdict(ctx); verdict != Unsat {
+		return ""
+	}
+	left, relation, right := q.Sides(derived[0])
+	return words.Printable(fmt.Sprintf("%.200s %v %.200s and the other constraints on the inputs cannot hold together",
+		q.Spell(left), relation, q.Spell(right)))
+}
