@@ -197,7 +197,7 @@ func (c *checker) open(step *certificate.Step) error {
 		c.graph, c.net = p.Graph, newNet(p.Graph)
 	}
 	s := &sheet{
-		scope:  &scope{task: &task{Problem: p, id: step.Other, net: c.net, allowed: newAllowance(c.net)}},
+		scope:  &scope{task: &task{Problem: p, id: step.Other, net: c.net}, allowed: newAllowance(c.net)},
 		bounds: slices.Repeat([]interval{{math.Inf(-1), math.Inf(1)}}, c.net.size),
 	}
 	for i := range p.Lo {

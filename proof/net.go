@@ -114,7 +114,12 @@ func newAllowance(n *net) *allowance {
 	return &allowance{layers: 1, slack: make([]float64, n.size), size: slices.Repeat([]float64{math.Inf(1)}, n.size), underflow: tiny}
 }
 
-// measure extends a to layer top, from bounds that hold in the whole problem.
+// renewed returns an allowance that is yet to be measured, for a part of the scope of a.
+func (a *allowance) renewed() *allowance {
+	return &allowance{layers: 1, slack: make([]float64, len(a.slack)), size: slices.Clone(a.size), underflow: a.underflow}
+}
+
+// measure extends a to layer top, from bounds that hold in the whole scope.
 func (a *allowance) measure(n *net, bounds []interval, top int) {
 	for ; a.layers <= top; a.layers++ {
 		below := &n.layers[a.layers-1]

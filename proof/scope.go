@@ -14,15 +14,15 @@ import (
 // A task is a problem that a certificate has opened.
 type task struct {
 	*problem.Problem
-	id      int
-	moving  int // inputs that the box does not pin
-	net     *net
-	allowed *allowance
+	id     int
+	moving int // inputs that the box does not pin
+	net    *net
 }
 
 // A scope is a part of the box of a task. It is closed once it is known to hold no counterexample.
 type scope struct {
 	*task
+	allowed         *allowance
 	open            []int // the cases not yet refuted in it, in order; none once it is closed
 	facts           map[int]fact
 	forms           map[int][]certificate.Term
@@ -112,9 +112,12 @@ func (c *checker) split(upper *sheet, step *certificate.Step) error {
 	if lower == nil || lower == upper || lower.scope != whole {
 		return errors.New("a split needs two sheets of one scope")
 	}
+	if whole.Arithmetic != problem.Real { // the allowance for the model's rounding shrinks with the box
+		whole.allowed = whole.allowed.renewed()
+	}
 	whole.allowed.measure(whole.net, upper.bounds, len(whole.net.layers)-1) // halves must not measure it
 	for _, s := range []*sheet{lower, upper} {
-		s.scope, s.clipped = &scope{task: whole.task, open: slices.Clone(whole.open), parent: whole}, nil
+		s.scope, s.clipped = &scope{task: whole.task, allowed: whole.allowed, open: slices.Clone(whole.open), parent: whole}, nil
 	}
 	lower.sibling, upper.sibling = upper.scope, lower.scope
 	lower.sheets, upper.sheets = []int{step.ID}, []int{c.current}

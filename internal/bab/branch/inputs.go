@@ -18,6 +18,7 @@ type Inputs struct {
 	narrower   crown.Narrower
 	tightener  crown.Tightener
 	restrictor layered.Restrictor
+	encloser   layered.Encloser
 	folder     layered.Folder
 	clipper    clipper
 	relaxation triangles
@@ -232,6 +233,9 @@ func (b *Inputs) compact(ctx context.Context, r *layered.Region, leaf bool) *lay
 	}
 	if !r.Folded {
 		r = b.restrictor.Prune(r)
+		if !leaf { // the checker measures again only where a box is split
+			b.encloser.Remeasure(r)
+		}
 		worth := r.Entries()
 		if !r.Dense() {
 			worth *= 8 // cones are cut out afresh at every node

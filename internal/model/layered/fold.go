@@ -17,10 +17,11 @@ import (
 type Folder struct {
 	// Limit is the most variables that Fold accepts; zero means any number.
 	Limit int
-	// Tighten, if set, narrows the bounds of the last layer of the folded region so far, and reports
+	// Tighten, if set, is for a fresh region. It narrows the bounds of the last layer of the folded region so far, and reports
 	// false if it is empty. Fewer neurons then stay unstable.
 	Tighten func(partial *Region) bool
 
+	collapser            collapser
 	from, out            *Region
 	forms                Forms
 	centre, radius, size []float64 // of the constant 1, then of each variable
@@ -31,8 +32,14 @@ type Folder struct {
 
 // Fold returns the folded form of r. If r is fresh from [Net.Over], it finds the bounds of r on
 // the way. The result is nil if there are too many variables, if ctx ends, or if r turns out empty.
-// Under a limit, it is also nil if the net is so deep that the error terms would swamp the forms.
+// Under a limit, it is also nil if a fresh net is so deep that the error terms would swamp the forms.
 func (f *Folder) Fold(ctx context.Context, r *Region) (folded *Region, empty bool) {
+	if r.still == nil {
+		if f.Limit > 0 && r.Inputs()+r.Unstable() > f.Limit {
+			return nil, false
+		}
+		return f.collapser.collapse(ctx, r), false
+	}
 	if !f.start(r) {
 		return nil, false
 	}
@@ -87,9 +94,6 @@ func (f *Folder) start(r *Region) bool {
 	input := &r.Layers[0]
 	moving := f.members(input, func(j int) bool { return r.State(input, j) != Constant })
 	guess := len(moving) + min(r.Unstable(), 24)
-	if r.still == nil {
-		guess = len(moving) + r.Unstable()
-	}
 	if f.Limit > 0 && guess > f.Limit {
 		return false
 	}
@@ -116,7 +120,7 @@ func (f *Folder) members(l *Layer, keep func(j int) bool) []int {
 	return f.chosen
 }
 
-// enclose measures each form of a layer and, in a fresh region, bounds it over the variables' ranges.
+// enclose measures each form of a layer and bounds it over the variables' ranges.
 func (f *Folder) enclose(l *Layer) bool {
 	r, k := f.from, kernel.Active[float64]()
 	// Whole cache lines keep the sums in the vector kernels; the forms are zero past their end.
@@ -131,9 +135,6 @@ func (f *Folder) enclose(l *Layer) bool {
 		j := l.Start + i
 		form := f.forms.Row(j)[:len(centre)]
 		f.errs[i], f.sizes[i] = (f.errs[i]+f.out.Underflow)*(1+r.Rounding), k.DotAbs(form, size)
-		if r.still == nil {
-			continue
-		}
 		mid, spread := k.Dot(form, centre), k.DotAbs(form, radius)
 		r.still[j] = spread == 0
 		rad := spread + f.slack(i)

@@ -30,7 +30,11 @@ func (e *Encloser) Enclose(r *Region, k int) bool {
 		if r.still != nil {
 			r.still[j] = !e.moving[i] || e.rad[i] == 0 && l.Func == relax.Square{} // as after a mask of zero
 			size := e.mag[i] + math.Abs(r.Bias[j])
-			r.Slack[j] = (r.Slack[j] + l.radius*e.mag[i] + r.Rounding*size + r.Underflow) * (1 + r.Rounding)
+			firm := r.Slack[j] + r.Rounding*size + r.Underflow
+			r.Slack[j] = (firm + l.radius*e.mag[i]) * (1 + r.Rounding)
+			if r.firm != nil {
+				r.firm[j] = firm
+			}
 		}
 		mid, rad := e.mid[i]+r.Bias[j], e.rad[i]+r.Slack[j]
 		if r.Log != nil {

@@ -43,6 +43,10 @@ type Net struct {
 	Rounding float64
 	// Underflow bounds what a whole pass can lose to numbers too small to represent.
 	Underflow float64
+
+	// firm is the part of Slack that does not come from a layer's radius times the terms that it still
+	// has. It is nil unless [Encloser.Remeasure] has something to gain.
+	firm []float64
 }
 
 // A Layer is the neurons from Start to Start+Size, of which the first Free go through Func.
@@ -52,7 +56,7 @@ type Layer struct {
 	Slot        int // how many free neurons come before this layer
 	Func        relax.Func
 	Terms       []Term
-	radius      float64 // relative error of the weights that Slack does not cover yet
+	radius      float64 // relative error of the weights; Slack covers it once the layer is enclosed
 	unbalanced  bool    // it holds products that have not been fitted to a region
 }
 

@@ -22,6 +22,9 @@ func (n *Net) Over(lo, hi []float64) *Region {
 	own := *n
 	own.Layers, own.Slack = slices.Clone(n.Layers), slices.Clone(n.Slack)
 	own.ownProducts()
+	if n.drifts() {
+		own.firm = slices.Clone(n.Slack)
+	}
 	r := &Region{
 		Net: &own, still: make([]bool, n.Size()),
 		Lo: slices.Repeat([]float64{math.Inf(-1)}, n.Size()), Hi: slices.Repeat([]float64{math.Inf(1)}, n.Size()),

@@ -18,8 +18,8 @@ type Restrictor struct {
 	radius  []float64
 	kept    []int32 // positions in the current block's columns
 	indices []int32
-	// centres and errs are those of the current block's columns, and zero where one is not constant.
-	centres, errs []float64
+	// These are of the current block's columns, and zero where one is not constant.
+	centres, errs, sizes []float64
 	// live has, for each layer and term, the blocks with a row that stays.
 	live [][][]matrix.Block
 	// spare has the matrices of recycled cones, with the next one to use last.
@@ -41,19 +41,27 @@ func (x *Restrictor) Prune(r *Region) *Region {
 	for i := range targets {
 		targets[i] = out.Start + i
 	}
-	return x.Restrict(r, len(r.Layers)-1, targets)
+	return x.restrict(r, len(r.Layers)-1, targets, r.firm)
 }
 
 // Restrict returns the cone of some neurons of layer k: a region whose outputs are their z, in the
 // order given, and which holds only what they depend on. In a convolutional network that is their
 // receptive field. Only unstable neurons stay free. Layers 1 to k must have been enclosed.
 func (x *Restrictor) Restrict(r *Region, k int, targets []int) *Region {
+	return x.restrict(r, k, targets, nil)
+}
+
+// restrict also carries over the firm part of the slack, unless that is nil.
+func (x *Restrictor) restrict(r *Region, k int, targets []int, firm []float64) *Region {
 	x.from = r
 	count := x.mark(k, targets)
 	out := r.empty(k+1, count)
 	add := func(j int) {
 		x.place[j] = int32(len(out.Lo))
 		out.adopt(r, j, r.Bias[j], r.Slack[j])
+		if firm != nil {
+			out.firm = append(out.firm, firm[j])
+		}
 	}
 	for i := range k {
 		l, start := &r.Layers[i], len(out.Lo)
@@ -170,6 +178,9 @@ func (x *Restrictor) classify(l *Layer, j int) bool {
 // connect gives layer to of out what is left of the terms of layer k. Columns count from neuron 0.
 func (x *Restrictor) connect(out *Region, to *Layer, k int) {
 	l := &x.from.Layers[k]
+	if out.firm != nil {
+		to.radius = l.radius
+	}
 	for n, t := range l.Terms {
 		m, shared := x.matrix(x.live[k][n]), map[matrix.Block]int32{}
 		for _, b := range x.live[k][n] {
@@ -205,7 +216,7 @@ func (x *Restrictor) copyBlock(out *Region, to, l *Layer, t Term, b matrix.Block
 		}
 	}
 	if constants {
-		x.absorb(out, rowPlace, rows, cols, w, t.From)
+		x.absorb(out, to, rowPlace, rows, cols, w, t.From)
 	}
 	if len(x.kept) == 0 {
 		return
@@ -243,7 +254,7 @@ func pick(dst, src []float64, positions []int32) {
 }
 
 // absorb moves the constant neurons among the columns of a block, which count from a neuron, into the biases.
-func (x *Restrictor) absorb(out *Region, rowPlace, rows, cols []int32, w []float64, from int) {
+func (x *Restrictor) absorb(out *Region, to *Layer, rowPlace, rows, cols []int32, w []float64, from int) {
 	k, relative := kernel.Active[float64](), float64(len(cols)+4)*roundoff.Ops1
 	x.centres, x.errs = kernel.Zeros(x.centres, len(cols)), kernel.Zeros(x.errs, len(cols))
 	for c, col := range cols {
@@ -251,12 +262,21 @@ func (x *Restrictor) absorb(out *Region, rowPlace, rows, cols []int32, w []float
 			x.centres[c], x.errs[c] = x.centre[j], x.radius[j]+relative*math.Abs(x.centre[j])+roundoff.Underflow
 		}
 	}
+	if out.firm != nil {
+		x.sizes = kernel.Resize(x.sizes, len(cols))
+		for c, centre := range x.centres {
+			x.sizes[c] = math.Abs(centre) + x.errs[c]
+		}
+	}
 	for r, row := range rows {
 		if at := rowPlace[row]; at >= 0 {
 			w := w[r*len(cols):][:len(cols)]
 			out.Bias[at] += k.Dot(w, x.centres)
-			rounding := math.Abs(out.Bias[at])*roundoff.Ops1 + roundoff.Underflow
-			out.Slack[at] = (out.Slack[at] + k.DotAbs(w, x.errs) + rounding) * (1 + relative)
+			rounding := k.DotAbs(w, x.errs) + math.Abs(out.Bias[at])*roundoff.Ops1 + roundoff.Underflow
+			out.Slack[at] = (out.Slack[at] + rounding) * (1 + relative)
+			if out.firm != nil {
+				out.firm[at] = (out.firm[at] + rounding + to.radius*k.DotAbs(w, x.sizes)) * (1 + 2*relative)
+			}
 		}
 	}
 }

@@ -1,0 +1,107 @@
+package layered
+
+import (
+	"math"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
+)
+
+// A model's own rounding makes each sum drift, by a share of the magnitudes of its terms. That share is the
+// layer's radius. Unlike the rest of the slack it is large enough to matter, so a net keeps the two apart.
+
+// leastDrift is the radius from which it pays to measure the drift again.
+const leastDrift = 0x1p-36
+
+func (n *Net) drifts() bool {
+	return slices.ContainsFunc(n.Layers, func(l Layer) bool { return l.radius > leastDrift })
+}
+
+// Remeasure shrinks the slack of a pruned region to what its present bounds allow. No other region may share its net.
+func (e *Encloser) Remeasure(r *Region) {
+	for k := 1; k < len(r.Layers) && r.firm != nil; k++ {
+		l := &r.Layers[k]
+		e.summarise(r, &r.Layers[k-1])
+		e.measure(l, e.size)
+		for i, magnitude := range e.mag {
+			j := l.Start + i
+			if slack := (r.firm[j] + l.radius*magnitude) * (1 + r.Rounding); slack < r.Slack[j] {
+				r.Slack[j] = slack
+			}
+		}
+	}
+}
+
+// measure sets e.mag to the sum of the magnitudes of the terms of each neuron of l, given those of all neurons.
+func (e *Encloser) measure(l *Layer, sizes []float64) {
+	k := kernel.Active[float64]()
+	e.mag = kernel.Zeros(e.mag, l.Size)
+	for _, t := range l.Terms {
+		for _, b := range t.Blocks {
+			rows, cols, w := t.Block(b)
+			read := gather(&e.gathered[0], sizes[t.From:], cols)
+			for i, row := range rows {
+				e.mag[row] += k.DotAbs(w[i*len(cols):][:len(cols)], read)
+			}
+		}
+	}
+}
+
+// A Gauge estimates how much of a margin the allowance for rounding takes. It proves nothing.
+// The zero value is ready, for one goroutine.
+type Gauge struct {
+	net            Lanes[float32]
+	encloser       Encloser
+	gradient, leak []float32
+	sizes          []float64
+}
+
+// A Reading is what a [Gauge] finds at a point, to first order.
+type Reading struct {
+	Margin    float64 // the largest of some outputs
+	Allowance float64 // how far the slack of all neurons can move that output
+	Least     float64 // what is left of the allowance on a box of that point alone
+	Spread    float64 // how far the box can move that output
+}
+
+// Read measures at the input x of r, for some outputs. rows is not empty.
+func (g *Gauge) Read(r *Region, x []float64, rows []int) Reading {
+	net := &g.net
+	net.Load(r.Net)
+	net.SetLanes(1)
+	clear(net.Rows(net.Values, 0, r.Inputs()))
+	for i, v := range x {
+		net.Values[i*net.Width] = float32(v)
+	}
+	net.Evaluate()
+	margin, row := net.Worst(0, rows)
+	g.sizes = kernel.Resize(g.sizes, r.Size())
+	for j := range g.sizes {
+		g.sizes[j] = math.Abs(float64(net.Values[j*net.Width]))
+	}
+	g.gradient = kernel.Zeros(g.gradient, len(net.Values))
+	g.leak = kernel.Zeros(g.leak, net.Width)
+	g.gradient[(r.Output().Start+row)*net.Width] = 1
+	net.Differentiate(g.gradient, g.leak)
+	weight := func(j int) float64 { return math.Abs(float64(g.gradient[j*net.Width])) }
+
+	reading := Reading{Margin: float64(margin)}
+	for i := range r.Inputs() {
+		reading.Spread += weight(i) * (r.Hi[i]/2 - r.Lo[i]/2)
+	}
+	for k := 1; k < len(r.Layers); k++ {
+		l := &r.Layers[k]
+		if r.firm != nil {
+			g.encloser.measure(l, g.sizes)
+		}
+		for j := l.Start; j < l.End(); j++ {
+			least := r.Slack[j]
+			if r.firm != nil {
+				least = r.firm[j] + l.radius*g.encloser.mag[j-l.Start]
+			}
+			reading.Least += weight(j) * least
+			reading.Allowance += weight(j) * max(r.Slack[j], least)
+		}
+	}
+	return reading
+}
