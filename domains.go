@@ -43,10 +43,7 @@ func verifyByDomain(ctx context.Context, set *problem.Set, o Options, c solve.Co
 	if err != nil {
 		return Result{}, err
 	}
-	if found.Witness == nil && found.Doubt == nil {
-		found.Doubt = set.CheckOverflow(ctx)
-	}
-	result := resultOf(ctx, set, found)
+	result := resultOf(ctx, found)
 	if kind == domain.Star {
 		result.Stars = found.Nodes
 	}

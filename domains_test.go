@@ -235,7 +235,8 @@ func TestFinalLogSoftmax(t *testing.T) {
 		"(assert (>= Y_0 -0.12))": lodestar.Unsat, "(assert (>= Y_0 -0.13))": lodestar.Sat, // the greatest is −log(1 + e⁻²) = −0.127
 		"(assert (>= Y_0 Y_1)) (assert (< X_0 X_1))": lodestar.Unsat,
 	} {
-		if r, err := lodestar.Verify(t.Context(), net, onSquare(t, condition), lodestar.Options{}); err != nil || r.Verdict != want {
+		o := lodestar.Options{Arithmetic: lodestar.ArithmeticReal} // an execution can round the two to a tie
+		if r, err := lodestar.Verify(t.Context(), net, onSquare(t, condition), o); err != nil || r.Verdict != want {
 			t.Errorf("%s gives %v (%v)", condition, r.Verdict, err)
 		}
 	}

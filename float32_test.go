@@ -103,8 +103,14 @@ func TestFloat32ProvesNoTrap(t *testing.T) {
 			}
 			cancel()
 		}
-		if r, err := lodestar.Verify(t.Context(), net, q, lodestar.Options{Threads: 1, NoAttack: true}); err != nil || r.Verdict != lodestar.Unsat {
+		o := lodestar.Options{Threads: 1, NoAttack: true, Arithmetic: lodestar.ArithmeticReal}
+		if r, err := lodestar.Verify(t.Context(), net, q, o); err != nil || r.Verdict != lodestar.Unsat {
 			t.Errorf("%s in real arithmetic: %v, %v", c.name, r.Verdict, err)
+		}
+		// Lodestar's own execution does not flush, so by default it meets only the other traps.
+		r, err := lodestar.Verify(t.Context(), net, q, lodestar.Options{Threads: 1})
+		if err != nil || c.flushes && r.Arithmetic != lodestar.ArithmeticReal || !c.flushes && r.Verdict == lodestar.Unsat {
+			t.Errorf("%s by default: %v in %s, %v", c.name, r.Verdict, r.Arithmetic, err)
 		}
 	}
 }
@@ -155,7 +161,8 @@ func TestDeclaredFloat32(t *testing.T) {
 		asked, used    lodestar.Arithmetic
 		want           lodestar.Verdict
 	}{
-		{"real", "0.25", "", "real", lodestar.Unsat},
+		{"real", "0.25", "real", "real", lodestar.Unsat},
+		{"real", "0.25", "", "float32", lodestar.Sat},
 		{"float32", "0.25", "", "float32", lodestar.Sat},
 		{"float32", "0.25", "real", "real", lodestar.Unsat},
 		{"float32", "-100.0", "", "float32", lodestar.Unsat},

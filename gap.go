@@ -22,6 +22,7 @@ type closer struct {
 
 // closeGaps tightens the ranges, the last first, until each bound is within gap of a value that is reached.
 func closeGaps(ctx context.Context, ranges []Range, net *network.Network, inputs *inputCondition, gap float64, o Options) error {
+	o.Arithmetic = cmp.Or(o.Arithmetic, ArithmeticReal) // that of a Range
 	var closers []closer
 	for i := range slices.Backward(ranges) {
 		c := closer{inputs, upTo(net, ranges[i].Layer), &ranges[i], o}

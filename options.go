@@ -25,7 +25,7 @@ type Options struct {
 	Seed    uint64 // with one thread and no GPU, a seed gives the same search every time
 	Device  Device // empty for DeviceAuto
 
-	Arithmetic Arithmetic // empty for float32 if the query declares that type, and otherwise real
+	Arithmetic Arithmetic // empty for the strongest that can be proved; see [Arithmetic]
 
 	// Progress, if set, is called ten times a second from one goroutine, and never after the run returns.
 	Progress func(Progress)
@@ -57,7 +57,9 @@ type Options struct {
 	Refinement *star.Refinement
 }
 
-// An Arithmetic is what an [Unsat] speaks of.
+// An Arithmetic is what an [Unsat] speaks of. The empty one tries the network's own element type. Where the
+// allowance for its rounding leaves no room, it looks for an execution that breaks the property or overflows,
+// and then settles for real arithmetic. A query that declares float32 gets no less than that.
 type Arithmetic string
 
 // The arithmetics.
@@ -66,6 +68,8 @@ const (
 	ArithmeticReal Arithmetic = "real"
 	// ArithmeticFloat32 covers as well the model's float32 execution, in any order of summation.
 	ArithmeticFloat32 Arithmetic = "float32"
+	// ArithmeticFloat64 is the same for a model of that type.
+	ArithmeticFloat64 Arithmetic = "float64"
 )
 
 // A Method is a way to decide a query. The empty one picks input or neuron splits from the problem.
@@ -120,7 +124,9 @@ func (o *Options) config() (solve.Config, error) {
 		c.Lambda = *o.Lambda
 	}
 	err := errors.Join(
-		choose(new(problem.Arithmetic), "arithmetic", o.Arithmetic, map[Arithmetic]problem.Arithmetic{ArithmeticReal: problem.Real, ArithmeticFloat32: problem.Float32}),
+		choose(new(problem.Arithmetic), "arithmetic", o.Arithmetic, map[Arithmetic]problem.Arithmetic{
+			ArithmeticReal: problem.Real, ArithmeticFloat32: problem.Float32, ArithmeticFloat64: problem.Float64,
+		}),
 		choose(new(bool), "device", o.Device, map[Device]bool{DeviceAuto: true, DeviceCPU: true, DeviceCUDA: true}),
 		choose(&c.Split, "method", o.Method, map[Method]solve.Split{
 			MethodInputs: solve.SplitInputs, MethodBaB: solve.SplitNeurons,
@@ -134,6 +140,15 @@ func (o *Options) config() (solve.Config, error) {
 		c.Split = solve.SplitNeurons
 	}
 	return c, cmp.Or(err, checkRanges(c), o.checkCombination())
+}
+
+// arithmetic returns that in which to read a query. Star sets and Oliva's fixed order are published
+// algorithms, and run as published unless more is asked for.
+func (o *Options) arithmetic() problem.Arithmetic {
+	if o.Method == MethodStar || o.Branch == BranchFixed {
+		return cmp.Or(problem.Arithmetic(o.Arithmetic), problem.Probed)
+	}
+	return cmp.Or(problem.Arithmetic(o.Arithmetic), problem.Strongest)
 }
 
 // choose sets *to to what a name means. The empty name leaves it alone.

@@ -34,10 +34,14 @@ func CheckAll(ctx context.Context, nets []*network.Network, q *property.Query, c
 }
 
 func verifyWithProof(ctx context.Context, set *problem.Set, o Options, c solve.Config) (_ Result, err error) {
-	if c.Recorder, err = record.New(o.Proof, certificate.Header{Arithmetic: string(set.Arithmetic), Models: o.Sources.Models, Property: o.Sources.Property}, set); err != nil {
+	header := certificate.Header{Arithmetic: string(set.Arithmetic), Models: o.Sources.Models, Property: o.Sources.Property}
+	if set.Tentative() { // the header is written before it is known how far the search gets
+		header.Arithmetic = string(problem.Real)
+	}
+	if c.Recorder, err = record.New(o.Proof, header, set); err != nil {
 		return Result{}, err
 	}
-	result := resultOf(ctx, set, solve.All(ctx, set, c))
+	result := resultOf(ctx, solve.All(ctx, set, c))
 	if result.Verdict == Unsat {
 		if err := c.Recorder.Close(); err != nil {
 			return result, fmt.Errorf("%w: %w", ErrNoCertificate, err)

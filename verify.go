@@ -13,7 +13,8 @@ import (
 // Verify decides whether any input meets q, which describes the unwanted case.
 //
 // [Unsat] holds in real arithmetic on the stored weights and the query's exact numbers, whatever
-// rounding happened on the way, and in [ArithmeticFloat32] if the options or the query ask for it.
+// rounding happened on the way. Where the margin allows, it holds for the network as it runs in its own element
+// type too; Result.Arithmetic says which, and Options.Arithmetic can insist on either.
 // [Sat] comes with a point that was replayed on the network in its own
 // element type. When ctx ends the verdict is [TimedOut]. An error means that the query does not fit the
 // network, that the options are invalid, or that their device is missing.
@@ -27,7 +28,7 @@ func VerifyAll(ctx context.Context, nets []*network.Network, q *property.Query, 
 	if err != nil {
 		return Result{}, err
 	}
-	set, err := problem.NewIn(ctx, nets, q, problem.Arithmetic(o.Arithmetic), config.Threads)
+	set, err := problem.NewIn(ctx, nets, q, o.arithmetic(), config.Threads)
 	if err != nil && ctx.Err() != nil {
 		return Result{Verdict: TimedOut, Margin: math.Inf(-1)}, nil
 	} else if err != nil {
@@ -57,13 +58,13 @@ func VerifyAll(ctx context.Context, nets []*network.Network, q *property.Query, 
 	if o.usesDomain() {
 		return verifyByDomain(ctx, set, o, config)
 	}
-	return resultOf(ctx, set, solve.All(ctx, set, config)), nil
+	return resultOf(ctx, solve.All(ctx, set, config)), nil
 }
 
-func resultOf(ctx context.Context, set *problem.Set, r solve.Result) Result {
+func resultOf(ctx context.Context, r solve.Result) Result {
 	verdict, reason := r.Verdict(ctx)
 	return Result{
-		Verdict: Verdict(verdict), Arithmetic: Arithmetic(set.Arithmetic), Reason: reason,
+		Verdict: Verdict(verdict), Arithmetic: Arithmetic(r.Arithmetic), Reason: reason,
 		Margin: r.Margin, Nodes: r.Nodes, Counterexample: (*Counterexample)(r.Witness),
 	}
 }

@@ -25,7 +25,7 @@ import (
 
 // A Header says what a certificate is for.
 type Header struct {
-	// Arithmetic is "real", or "float32" if the proof covers the model's float32 execution too.
+	// Arithmetic is "real", or "float32" or "float64" if the proof covers the model's execution in that type too.
 	Arithmetic string `json:"arithmetic"`
 	Sources
 }
@@ -80,10 +80,16 @@ func check(
 		return Summary{}, errors.New("the certificate was made for another model")
 	case r.Property != want.Property:
 		return Summary{}, errors.New("the certificate was made for another property")
-	case r.Arithmetic == string(problem.Float32): // which covers real arithmetic as well
-		want.Arithmetic = r.Arithmetic
 	}
-	set, err := problem.NewIn(ctx, nets, q, problem.Arithmetic(want.Arithmetic), runtime.GOMAXPROCS(0))
+	arithmetic, err := problem.Arithmetic(want.Arithmetic).Resolve(q)
+	if err != nil {
+		return Summary{}, err
+	}
+	claimed := problem.Arithmetic(r.Arithmetic)
+	if arithmetic == problem.Real && (claimed == problem.Float32 || claimed == problem.Float64) {
+		arithmetic = claimed // which covers real arithmetic as well
+	}
+	set, err := problem.NewIn(ctx, nets, q, arithmetic, runtime.GOMAXPROCS(0))
 	if err != nil {
 		return Summary{}, err
 	}

@@ -25,7 +25,7 @@ func newVerifyCommand() *cobra.Command {
 		Long: `Decide whether any input in the property's region drives the network into its unwanted case.
 
 The first line of output is the verdict:
-  unsat      no input does: a proof, in real arithmetic on the stored weights (see --arithmetic)
+  unsat      no input does: a proof, for the model as it runs or else in real arithmetic; it says which
   sat        one does: the counterexample follows, replayed on the model
   unknown    the search gave up
   timed-out  the time ran out, or Ctrl-C was pressed

@@ -26,6 +26,8 @@ type Plan struct {
 	// case and then at random; without it they take turns at From, with ever shorter steps.
 	From  []Point
 	Fresh bool
+	// Whole takes every step, even after a counterexample.
+	Whole bool
 	// Walker runs the passes; nil is the CPU.
 	Walker Walker
 }
@@ -67,7 +69,7 @@ func (a *Attack) Run(ctx context.Context, r *layered.Region, cases [][]int, open
 		if leader >= 0 {
 			best.X = walker.Point(leader)
 		}
-		if best.Margin <= 0 && plan.Fresh {
+		if best.Margin <= 0 && plan.Fresh && !plan.Whole {
 			last = min(last, step+1)
 			if best.Margin < -1e-3 && r.Entries() > 1<<22 { // a clear margin is not worth two more large passes
 				return best

@@ -87,16 +87,15 @@ type Tree struct {
 	memory  int64
 	watch   *Watch // nil for none
 
-	mu        sync.Mutex
-	wake      sync.Cond
-	dive      []*Node // open nodes kept out of the order, to be taken depth first
-	started   bool
-	abandoned bool
-	broken    bool // a batch was cut short, so the open nodes no longer cover the problem
-	busy      int
-	resting   int
-	bytes     int64
-	stats     Stats
+	mu      sync.Mutex
+	wake    sync.Cond
+	dive    []*Node // open nodes kept out of the order, to be taken depth first
+	started bool
+	broken  bool // a batch was cut short, so the open nodes no longer cover the problem
+	busy    int
+	resting int
+	bytes   int64
+	stats   Stats
 }
 
 // Stats describes a search so far.
@@ -104,6 +103,8 @@ type Stats struct {
 	Nodes  int64   // bounded
 	Open   int     // nodes waiting or being split
 	Closed float64 // the share of the problem that is settled, if each split halves a node
+	// Abandoned tells that some node can be neither closed nor split.
+	Abandoned bool
 }
 
 // New returns a search with a thread for each worker. Once its open nodes hold half of memory, in
@@ -133,7 +134,7 @@ func (t *Tree) Run(ctx context.Context, budget int64) Outcome {
 	switch {
 	case t.broken || ctx.Err() != nil:
 		return Stopped
-	case t.stats.Open == 0 && t.abandoned:
+	case t.stats.Open == 0 && t.stats.Abandoned:
 		return Undecided
 	case t.stats.Open == 0:
 		return Closed
@@ -207,7 +208,7 @@ func (t *Tree) take(batch []*Node, size int) []*Node {
 func (t *Tree) settle(ctx context.Context, parents []*Node, h *Harvest) {
 	defer t.watch.settled(t, parents, h)
 	t.stats.Nodes += int64(h.Bounded)
-	t.abandoned = t.abandoned || h.abandoned
+	t.stats.Abandoned = t.stats.Abandoned || h.abandoned
 	if ctx.Err() != nil {
 		t.broken = true
 		t.dive = append(t.dive, parents...) // for Bound

@@ -31,6 +31,11 @@ func (j *job) attack(ctx context.Context, threads, runs, steps int) {
 		for run := 0; run < runs && ctx.Err() == nil; run, plan.From = run+1, nil {
 			if best := j.attacks[i].Run(ctx, r, j.goal.Cases, j.goal.Open, plan); best.Margin <= 0 {
 				j.referee.Offer(r, best)
+			} else if run == 0 && i == 0 && steps >= 2*attackLanes {
+				j.referee.Weigh(r, best)
+				j.referee.Confirm(r, best)
+			} else if r.Entries() < largeNet || j.round > 0 {
+				j.referee.Weigh(r, best)
 			}
 		}
 	})

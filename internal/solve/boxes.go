@@ -30,25 +30,41 @@ func (c *Config) batchSize(set *problem.Set, workers int) int {
 	return layered.BatchSize
 }
 
-// sieved returns the result of a box that the sieve proved.
-func sieved() Result { return Result{Nodes: 1, Margin: math.Inf(1)} }
-
-// batch decides the problems of a set from first to end.
-func (s *session) batch(ctx context.Context, set *problem.Set, first, end int, tools *toolbox) {
-	problems, safe := tools.screen(ctx, set, first, end)
-	for i := range safe {
-		switch {
-		case safe[i]:
-			s.add(sieved())
-		case ctx.Err() != nil:
-			s.add(Result{Doubt: context.Cause(ctx), Margin: math.Inf(-1)})
-			continue
-		default:
-			s.box(ctx, first+i, problems[i], tools)
-		}
-		s.guard(problems[i])
-		tools.Monitor.leave(tools)
+// sieved returns the result of a box that the sieve proved in the arithmetic of p. It reports false if that
+// does not settle the box.
+func (l *ladder) sieved(ctx context.Context, p *problem.Problem, tools *toolbox) (Result, bool) {
+	result := l.probe(ctx, p, nil, tools)
+	if result.Witness == nil && result.Doubt == nil {
+		result.Margin = math.Inf(1)
 	}
+	result.Nodes = 1
+	return result, p.CheckOverflow() == nil
+}
+
+// batch decides the problems from first to end.
+func (s *session) batch(ctx context.Context, l *ladder, first, end int, tools *toolbox) {
+	for first < end {
+		set := l.current()
+		problems, safe := tools.screen(ctx, set, first, end)
+		for i := 0; first < end && l.current() == set; i, first = i+1, first+1 {
+			if ctx.Err() != nil && !safe[i] {
+				s.add(Result{Doubt: context.Cause(ctx), Margin: math.Inf(-1)})
+				continue
+			}
+			s.add(l.decide(ctx, first, problems[i], safe[i], tools, tools.searcher(first)))
+			tools.Monitor.leave(tools)
+		}
+	}
+}
+
+// decide is [ladder.settle] for a box that the sieve may have proved.
+func (l *ladder) decide(ctx context.Context, number int, p *problem.Problem, safe bool, tools *toolbox, prove prover) Result {
+	if safe {
+		if result, settled := l.sieved(ctx, p, tools); settled {
+			return result
+		}
+	}
+	return l.settle(ctx, number, p, tools, prove)
 }
 
 // screen builds the problems from first to end, or fewer if ctx ends, and tells which the sieve proves safe.

@@ -36,6 +36,10 @@ func (j *job) choose(ctx context.Context) (_ technique, more bool) {
 	} else if !j.solvesPrograms() {
 		return ascent, true
 	}
+	if j.Bound == BoundAuto && j.flat() && j.referee.problem.Tentative() {
+		j.referee.stop(errRounding) // such a search lives on ties, which the allowance for rounding blurs
+		return programs, false
+	}
 	j.folder.Limit, j.folder.Tighten = branch.ProgramLimit(j.goal.Region.Net), nil
 	folded, empty := j.folder.Fold(ctx, j.goal.Region)
 	switch {
@@ -79,8 +83,12 @@ func (j *job) solvesPrograms() bool {
 	}
 	r := j.goal.Region
 	entries := (r.Inputs() + r.Free()) * r.Free() // of the tableau, roughly
-	flat := j.Branch != BranchFixed && j.rootBound > -1e-6*reach(r)
-	return flat && entries <= 1<<20 || entries <= 1<<15 && (j.Branch == BranchFixed || !oneLayer(r))
+	return j.flat() && entries <= 1<<20 || entries <= 1<<15 && (j.Branch == BranchFixed || !oneLayer(r))
+}
+
+// flat reports whether the root's bound is zero but for rounding.
+func (j *job) flat() bool {
+	return j.Branch != BranchFixed && j.rootBound > -1e-6*reach(j.goal.Region)-4*j.allowance
 }
 
 // reach returns the largest magnitude that the bounds of r allow an output.

@@ -32,6 +32,7 @@ func (j *job) cover(ctx context.Context, log *record.Log) {
 			return
 		}
 		j.retry(j.guide.lead())
+		j.referee.screen(whole, j.goal.Open[0], whole.Size() < j.net.Size())
 		open := slices.Clone(j.goal.Open)
 		more := j.prepare(ctx)
 		fault := whole.Fault(p.Graph, true)
@@ -67,9 +68,18 @@ func (j *job) reduced(ctx context.Context, lo, hi []float64, logged bool) *layer
 		return j.over(lo, hi)
 	}
 	if !logged && !r.Dense() && (j.Split == SplitInputs || j.Split == SplitAuto && r.Moving() <= fewInputs) {
-		return cmp.Or(r.Thinned(ctx), r)
+		return cmp.Or(r.Thinned(ctx, j.tolerance()), r)
 	}
 	return r
+}
+
+// tolerance returns the most slack that a neuron may gather while the net is made smaller. A tentative proof
+// takes the way that one in real arithmetic would, and gives way if that costs it the margin.
+func (j *job) tolerance() float64 {
+	if j.referee.problem.Tentative() {
+		return math.MaxFloat64
+	}
+	return 1e-6
 }
 
 // over returns a fresh region of a box.
@@ -100,8 +110,9 @@ func (j *job) still(r *layered.Region) *layered.Region {
 	if r.Fault(j.referee.problem.Graph, true) != nil {
 		return nil
 	}
+	blurs := func(slack float64) bool { return !(slack < j.tolerance()) }
 	// Slack grows with the magnitudes, which intervals may overstate.
-	if small := j.restrictor.Prune(r); 4*small.Size() < r.Size() && slices.Max(small.Slack) < 1e-6 {
+	if small := j.restrictor.Prune(r); 4*small.Size() < r.Size() && !slices.ContainsFunc(small.Slack, blurs) {
 		return small
 	}
 	return nil

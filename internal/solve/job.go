@@ -20,6 +20,7 @@ type toolbox struct {
 	lookAhead func(ctx context.Context, size float64) // see [lookout.watch]
 	sieve     sieve
 	encloser  layered.Encloser
+	base      *graph.Graph // of the trunk
 	trunk     *layered.Trunk
 	graph     *graph.Graph
 	net       *layered.Net
@@ -41,8 +42,8 @@ func newToolbox(c Config, worker int) *toolbox {
 
 // compile returns the layers of p. All problems of a set differ only in their margins.
 func (t *toolbox) compile(p *problem.Problem) *layered.Net {
-	if t.trunk == nil {
-		t.trunk = layered.CompileTrunk(p.Base, t.Threads)
+	if t.base != p.Base {
+		t.base, t.trunk, t.sieve = p.Base, layered.CompileTrunk(p.Base, t.Threads), sieve{}
 	}
 	if t.graph != p.Graph {
 		t.graph, t.net = p.Graph, t.trunk.With(p.Graph.Output())
@@ -60,12 +61,13 @@ type job struct {
 	leads     []attack.Point // starts for the next attack
 	scouts    []*branch.Dual // of the current tree, which has leads too
 	rootBound float64        // from the last sift
+	allowance float64        // what the model's rounding takes from that bound, roughly
 	round     int            // of attack and search
 	result    Result
 }
 
 func newJob(p *problem.Problem, tools *toolbox, g guide) *job {
-	j := &job{toolbox: tools, guide: g, referee: &referee{problem: p, polisher: attack.New(tools.Seed, 0)}}
+	j := &job{toolbox: tools, guide: g, referee: &referee{problem: p, polisher: attack.New(tools.Seed, 0), shrinks: true}}
 	j.referee.renew(tools.Schedule)
 	j.goal = branch.Goal{Cases: p.Cases, Referee: j.referee}
 	j.result.Margin = math.Inf(-1)
@@ -85,6 +87,7 @@ func (j *job) conduct(ctx context.Context, work func(context.Context)) (Result, 
 	if j.result.Witness = j.referee.met.Witness; ctx.Err() != nil {
 		j.result.Doubt = context.Cause(ctx)
 	}
+	j.result.suspect = j.referee.suspect
 	if j.result.Doubt == nil {
 		j.result.Margin = math.Inf(1)
 	}

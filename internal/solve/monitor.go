@@ -39,6 +39,7 @@ type Monitor struct {
 type gauge struct {
 	Progress
 	doubted bool
+	least   float64     // the margin of the jobs that left a doubt
 	sketch  *bab.Sketch // of the job's latest tree
 }
 
@@ -60,7 +61,7 @@ func (m *Monitor) now() Progress {
 		p.Margin = math.Inf(-1)
 	}
 	for _, g := range m.gauges {
-		p.Nodes, p.Proved, p.Margin = p.Nodes+g.Nodes, p.Proved+g.Proved, min(p.Margin, g.Margin)
+		p.Nodes, p.Proved, p.Margin = p.Nodes+g.Nodes, p.Proved+g.Proved, min(p.Margin, g.Margin, g.least)
 		p.Trees, p.Searching = max(p.Trees, g.Trees), p.Searching || g.Searching
 	}
 	p.Proved = min(max(p.Proved/float64(m.boxes), 0), 1)
@@ -80,7 +81,7 @@ func (m *Monitor) update(t *toolbox, change func(*gauge)) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.gauges[t] == nil {
-		m.gauges[t] = &gauge{Progress: Progress{Margin: math.Inf(-1)}}
+		m.gauges[t] = &gauge{Progress: Progress{Margin: math.Inf(-1)}, least: math.Inf(1)}
 	}
 	change(m.gauges[t])
 	if n := len(m.samples); m.tracing && (n == 0 || time.Since(m.start) > m.samples[n-1].Elapsed*51/50) {
@@ -143,10 +144,17 @@ func (m *Monitor) finish(j *job) {
 			m.sketch, m.weight, m.past.Trees = g.sketch, weight, g.Trees
 		}
 		if j.result.Doubt != nil && j.referee.met.Status != certify.Pending {
-			g.doubted, m.past.Margin = true, min(m.past.Margin, j.result.Margin)
+			g.doubted, g.least = true, min(g.least, j.result.Margin)
 		}
 		m.past.Nodes, g.Nodes, g.sketch = m.past.Nodes+j.result.Nodes, 0, nil
 	})
+}
+
+// retry notes that a worker starts on its box again.
+func (m *Monitor) retry(t *toolbox) {
+	if m != nil {
+		m.update(t, func(g *gauge) { g.doubted, g.least = false, math.Inf(1) })
+	}
 }
 
 // leave notes that a worker is done with its box. One that is in doubt keeps the share that was proved.
@@ -155,6 +163,7 @@ func (m *Monitor) leave(t *toolbox) {
 		m.update(t, func(g *gauge) {
 			if delete(m.gauges, t); g.doubted {
 				m.past.Proved += g.Proved
+				m.past.Margin = min(m.past.Margin, g.least)
 			} else {
 				m.proved++
 			}

@@ -110,6 +110,9 @@ func (j *job) sift(ctx context.Context) bool {
 	j.leads, j.rootBound = branch.Sift(ctx, &j.goal, j.devices[0])
 	j.result.Margin = max(j.result.Margin, j.rootBound)
 	j.Monitor.bounding(j)
+	if len(j.leads) > 0 {
+		j.allowance = j.referee.Weigh(j.goal.Region, j.leads[0])
+	}
 	j.goal.Open = j.goal.Open[:0]
 	for _, lead := range j.leads {
 		j.goal.Open = append(j.goal.Open, lead.Case)

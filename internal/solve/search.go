@@ -69,10 +69,14 @@ func (j *job) searchSmooth(ctx context.Context) {
 // of nodes without coming to an end.
 func (j *job) grow(ctx context.Context, p planting) bool {
 	j.Monitor.follow(j, p.tree)
+	j.referee.shrinks = p.technique == halving
 	budget := min(p.budget, j.Schedule.Nodes-float64(j.result.Nodes))
 	left := func() float64 { return budget - float64(p.tree.Stats().Nodes) }
 	outcome := p.tree.Run(ctx, 0)
 	for ; outcome == bab.Paused && left() > 0; j.round++ {
+		if p.tree.Stats().Abandoned && j.referee.problem.Tentative() {
+			j.referee.stop(errRounding)
+		}
 		size := math.Ldexp(1, min(j.round, 40))
 		j.attackRound(ctx, p.technique, size)
 		outcome = p.advance(ctx, int64(min(64*size*j.pace(p.technique), left())+1))

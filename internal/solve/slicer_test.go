@@ -3,6 +3,7 @@ package solve
 import (
 	"errors"
 	"math/rand/v2"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -88,7 +89,8 @@ func TestASmoothSearchRunsUncut(t *testing.T) {
 	c.Schedule.Nodes = 100
 	set := reaches(net, peak(net)+0.011, 1)
 	whole := All(t.Context(), set, c)
-	if sliced, slices := inSlices(t, set, c); sliced != whole || slices != 1 || !errors.Is(whole.Doubt, ErrSpent) {
+	whole.Arithmetic = "" // the sum of the slices has none
+	if sliced, slices := inSlices(t, set, c); !reflect.DeepEqual(sliced, whole) || slices != 1 || !errors.Is(whole.Doubt, ErrSpent) {
 		t.Errorf("%d slices give %+v, and the whole %+v", slices, sliced, whole)
 	}
 }

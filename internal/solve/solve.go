@@ -21,6 +21,10 @@ type Result struct {
 	Doubt  error
 	Margin float64 // the least bound on a problem that is not proved, or +Inf
 	Nodes  int64
+	// Arithmetic is the weakest in which a problem was taken.
+	Arithmetic problem.Arithmetic
+
+	suspect []float64 // an input at which the allowance for rounding blocked a tentative proof
 }
 
 // A Verdict is what a Result amounts to.
@@ -67,15 +71,32 @@ func All(ctx context.Context, set *problem.Set, c Config) Result {
 	if set.Len() >= 4*c.Threads {
 		workers, c.Threads, c.Memory = c.Threads, 1, c.Memory/int64(c.Threads)
 	}
-	tools, ahead := make([]*toolbox, workers), &lookout{session: s, set: set}
+	tools, arithmetics := make([]*toolbox, workers), &ladder{top: set}
+	ahead := &lookout{session: s, set: set}
 	size := c.batchSize(set, workers)
 	parallel.For(workers, (set.Len()+size-1)/size, func(worker, i int) {
 		if tools[worker] == nil {
 			tools[worker] = newToolbox(c, worker)
 			tools[worker].lookAhead = ahead.watch(c, worker)
 		}
-		s.batch(ctx, set, i*size, min((i+1)*size, set.Len()), tools[worker])
+		s.batch(ctx, arithmetics, i*size, min((i+1)*size, set.Len()), tools[worker])
 	})
+	s.result.Arithmetic = arithmetics.current().Arithmetic
+	return s.result
+}
+
+// Each is [All] by a method of the caller's, which decides one problem in its own arithmetic.
+func Each(ctx context.Context, set *problem.Set, c Config, decide func(context.Context, *problem.Problem) Result) Result {
+	s, tools, arithmetics := newSession(func(error) {}), newToolbox(c, 0), &ladder{top: set}
+	prove := func(ctx context.Context, p *problem.Problem, _ bool) Result { return decide(ctx, p) }
+	for i := 0; i < set.Len() && s.result.Witness == nil; i++ {
+		s.add(arithmetics.settle(ctx, i, arithmetics.current().At(i), tools, prove))
+		if ctx.Err() != nil {
+			s.add(Result{Doubt: context.Cause(ctx), Margin: math.Inf(-1)})
+			break
+		}
+	}
+	s.result.Arithmetic = arithmetics.current().Arithmetic
 	return s.result
 }
 
@@ -90,21 +111,31 @@ func newSession(stop context.CancelCauseFunc) *session {
 	return &session{result: Result{Margin: math.Inf(1)}, stop: stop}
 }
 
-// box decides the problem of a set that has the given number.
-func (s *session) box(ctx context.Context, number int, p *problem.Problem, tools *toolbox) {
-	if tools.Trees == nil {
-		s.decide(ctx, number, p, tools, fresh{})
-		return
+// searcher returns the prover that searches the box with the given number.
+func (t *toolbox) searcher(number int) prover {
+	return func(ctx context.Context, p *problem.Problem, record bool) Result {
+		ctx, stop := context.WithCancelCause(ctx)
+		defer stop(nil)
+		if recorder := t.Recorder; !record {
+			t.Recorder = nil
+			defer func() { t.Recorder = recorder }()
+		}
+		s := newSession(stop)
+		if t.Trees == nil {
+			s.decide(ctx, number, p, t, fresh{})
+			return s.result
+		}
+		r := newRecall(t.Trees.From.Boxes[number])
+		t.Trees.keep(number, r, s.decide(ctx, number, p, t, r))
+		return s.result
 	}
-	r := newRecall(tools.Trees.From.Boxes[number])
-	tools.Trees.keep(number, r, s.decide(ctx, number, p, tools, r))
 }
 
 // decide solves p, which has the given number in a certificate. Where a point meets a case but not
 // its pending clauses, it solves the alternatives of that case, and then the other cases. The guide is
 // for the job on p itself, and decide returns the point that ended that job, if one did.
 func (s *session) decide(ctx context.Context, number int, p *problem.Problem, tools *toolbox, g guide) (first certify.Replayed) {
-	for ; len(p.Cases) > 0; g = (fresh{}) {
+	for ; len(p.Cases) > 0 && !errors.Is(s.result.Doubt, errRounding); g = (fresh{}) {
 		result, met := newJob(p, tools, g).run(ctx, tools.Recorder.Open(number, p))
 		if first.X == nil {
 			first = met
@@ -124,20 +155,13 @@ func (s *session) decide(ctx context.Context, number int, p *problem.Problem, to
 	return first
 }
 
-// guard casts doubt on any proof of p if a float32 execution might overflow in its box.
-func (s *session) guard(p *problem.Problem) {
-	if err := p.CheckOverflow(); err != nil {
-		s.add(Result{Doubt: err, Margin: math.Inf(1)})
-	}
-}
-
 func (s *session) add(r Result) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.result.Nodes += r.Nodes
 	s.result.Margin = min(s.result.Margin, r.Margin)
 	if r.Doubt != nil && (s.result.Doubt == nil || errors.Is(s.result.Doubt, ErrUndecided)) {
-		s.result.Doubt = r.Doubt
+		s.result.Doubt, s.result.suspect = r.Doubt, r.suspect
 	}
 	if r.Witness != nil && s.result.Witness == nil {
 		s.result.Witness = r.Witness

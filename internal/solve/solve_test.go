@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"testing"
 	"time"
@@ -123,7 +124,7 @@ func TestRestartsDoubleAndThenTheRelaxationGrowsStronger(t *testing.T) {
 func TestOneThreadRepeats(t *testing.T) {
 	net := chain(network.ReLU, 4, 20, 20)
 	set := reaches(net, peak(net)+0.02, 1)
-	if a, b := All(t.Context(), set, oneThread()), All(t.Context(), set, oneThread()); !proved(a) || a != b || a.Nodes < 10 {
+	if a, b := All(t.Context(), set, oneThread()), All(t.Context(), set, oneThread()); !proved(a) || !reflect.DeepEqual(a, b) || a.Nodes < 10 {
 		t.Errorf("two runs give %+v and %+v", a, b)
 	}
 }

@@ -36,8 +36,9 @@ func AddChoiceFlag[S ~string](cmd *cobra.Command, to *S, name, usage string, cho
 
 // AddArithmeticFlag registers --arithmetic.
 func AddArithmeticFlag(cmd *cobra.Command, o *lodestar.Options) {
-	AddChoiceFlag(cmd, &o.Arithmetic, "arithmetic", "what unsat covers: real, or float32 execution as well (default: real, unless the query declares float32)",
-		lodestar.ArithmeticReal, lodestar.ArithmeticFloat32)
+	AddChoiceFlag(cmd, &o.Arithmetic, "arithmetic",
+		"what unsat must cover: real, or the model as it runs in float32 or float64 (default: the most that can be proved)",
+		lodestar.ArithmeticReal, lodestar.ArithmeticFloat32, lodestar.ArithmeticFloat64)
 }
 
 // AddThreadsFlag registers --threads, to which [Main] holds the process.

@@ -21,10 +21,14 @@ func Verification(j *run.Job, out *run.Outcome) []byte {
 		h.title, h.tone = "The input region is empty", "unknown"
 	case out.Verdict == lodestar.Unsat:
 		h.title, h.meaning = "Safe: the property is proved", "No input in the region reaches the unwanted case. This is a proof over the whole region, not a test of samples."
-		if out.OnlyFloat32() {
+		switch {
+		case out.Arithmetic == lodestar.ArithmeticReal:
+			h.title = "Proved in real arithmetic only"
+			h.meaning += " " + run.RealCaveat
+		case out.OnlyFloat32():
 			h.meaning += " It is about float32, in the model and in the property."
-		} else if out.Arithmetic == lodestar.ArithmeticFloat32 {
-			h.meaning += " It covers rounding in float32 too."
+		default:
+			h.meaning += " It covers rounding in " + string(out.Arithmetic) + " too."
 		}
 		if meaning := inspect.Describe("", out.Query).Meaning; meaning != "" {
 			h.meaning += " So " + meaning + " there."

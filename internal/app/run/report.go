@@ -31,6 +31,9 @@ func (o *Outcome) Values() property.Point {
 	return o.Counterexample.Values
 }
 
+// RealCaveat follows a proof that does not cover the model as it runs.
+const RealCaveat = "The model's own rounding is not covered."
+
 // Sentence tells people what the verdict means, or why there is none.
 func (o *Outcome) Sentence() string {
 	effort := fmt.Sprintf("(%.3f s, %s)", o.Elapsed.Seconds(), words.Count(o.Nodes, "subproblem"))
@@ -42,12 +45,14 @@ func (o *Outcome) Sentence() string {
 		if o.Empty != "" {
 			return "Empty region: " + o.Empty + ". The verdict says nothing of the model " + effort + "."
 		}
-		if o.OnlyFloat32() {
-			effort = "in float32 " + effort
-		} else if o.Arithmetic == lodestar.ArithmeticFloat32 {
-			effort = "in float32 or in real arithmetic " + effort
+		if o.Arithmetic == lodestar.ArithmeticReal {
+			return "Proved in real arithmetic only: no input in the region reaches the unwanted case " + effort + ". " + RealCaveat
 		}
-		return "Safe: no input in the region reaches the unwanted case " + effort + "."
+		covered := "in " + string(o.Arithmetic)
+		if !o.OnlyFloat32() {
+			covered += " or in real arithmetic"
+		}
+		return "Safe: no input in the region reaches the unwanted case " + covered + " " + effort + "."
 	case lodestar.Sat:
 		return "Unsafe: an input in the region reaches the unwanted case, as confirmed by running the model on it " + effort + "."
 	}
@@ -88,6 +93,7 @@ func (o *Outcome) margin() *float64 {
 
 type jsonOutcome struct {
 	Verdict        string              `json:"verdict"`
+	Arithmetic     lodestar.Arithmetic `json:"arithmetic,omitempty"` // of an unsat
 	Seconds        float64             `json:"seconds"`
 	Nodes          int64               `json:"nodes"`
 	Stars          int64               `json:"stars,omitempty"`
@@ -112,7 +118,13 @@ type jsonTensor struct {
 
 // WriteJSON writes the outcome as one line of JSON.
 func (o *Outcome) WriteJSON(w io.Writer) error {
-	object := jsonOutcome{o.Verdict.String(), o.Elapsed.Seconds(), o.Nodes, o.Stars, o.GPU, o.reason(), o.Empty, o.margin(), nil}
+	object := jsonOutcome{
+		Verdict: o.Verdict.String(), Seconds: o.Elapsed.Seconds(), Nodes: o.Nodes, Stars: o.Stars, GPU: o.GPU,
+		Reason: o.reason(), Empty: o.Empty, Margin: o.margin(),
+	}
+	if o.Verdict == lodestar.Unsat {
+		object.Arithmetic = o.Arithmetic
+	}
 	if c := o.Counterexample; c != nil {
 		object.Counterexample = &jsonCounterexample{Inputs: c.Inputs, Outputs: c.Outputs}
 		for i, t := range o.Query.Tensors {

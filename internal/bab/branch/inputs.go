@@ -108,6 +108,9 @@ func (b *Inputs) visit(ctx context.Context, r *layered.Region, from *box, out *b
 	if s.unstable == from.unstable {
 		s.stalls = from.stalls + 1
 	}
+	if s.stalls >= maxStalls && s.input >= 0 && r.PiecewiseLinear() {
+		s.input = b.unstick(r, s.input)
+	}
 	b.clipper.evaluate(open)
 	leaf := s.input < 0 || s.unstable == 0
 	for _, c := range open {
@@ -124,8 +127,12 @@ func (b *Inputs) visit(ctx context.Context, r *layered.Region, from *box, out *b
 	if len(s.cases) == 0 {
 		return
 	}
+	// Slack keeps a neuron unstable however small the box, and then halving gains nothing.
+	if s.stalls >= 2*maxStalls && r.Folded && r.PiecewiseLinear() {
+		leaf = leaf || 8*b.encloser.Blur(r.Net) > node.Margin-node.Bound
+	}
 	stalled := s.stalls >= maxStalls && s.unstable <= fewUnstable && r.PiecewiseLinear()
-	if s.region = b.compact(ctx, r, leaf || stalled); s.region == nil {
+	if s.region = b.compact(ctx, s, node.Margin, leaf || stalled); s.region == nil {
 		return
 	}
 	if leaf || stalled && s.region.Folded || s.region.Inputs() == 0 {
@@ -205,6 +212,22 @@ func (b *Inputs) choose(r *layered.Region, open []outcome) int {
 	return best
 }
 
+// unstick returns the widest input in place of a chosen one that is a sliver beside it. Flat linear bounds
+// blame no input, and a search could otherwise halve the others for ever.
+func (b *Inputs) unstick(r *layered.Region, chosen int) int {
+	const sliver = 1.0 / 256
+	widest := chosen
+	for i := range r.Inputs() {
+		if b.width(r, i) > b.width(r, widest) {
+			widest = i
+		}
+	}
+	if b.width(r, chosen) < sliver*b.width(r, widest) {
+		return widest
+	}
+	return chosen
+}
+
 // width returns that of side i, as a fraction of the root's while the two have the same inputs.
 func (b *Inputs) width(r *layered.Region, i int) float64 {
 	if root := b.goal.Region; r.Inputs() == root.Inputs() {
@@ -225,16 +248,26 @@ func (b *Inputs) shareRest(r *layered.Region, j int, shares []float64) {
 	}
 }
 
-// compact returns r without its stable neurons, if enough of them are to pay for the work, or nil
-// if r turns out empty. It folds once that makes a pass cheaper than pruning does.
-func (b *Inputs) compact(ctx context.Context, r *layered.Region, leaf bool) *layered.Region {
-	if 4*r.Unstable() > 3*r.Free() && !leaf {
+// A folded net keeps its slack, so a net whose slack can still shrink is folded only once that takes at most
+// foldedBlur of the margin. Until then it is measured again after every so many stalls.
+const (
+	foldedBlur      = 1.0 / 16
+	remeasureStalls = 3
+)
+
+// compact returns the region of s without its stable neurons, if enough of them are to pay for the work, or nil
+// if it turns out empty. It folds once that makes a pass cheaper than pruning does.
+func (b *Inputs) compact(ctx context.Context, s *box, margin float64, leaf bool) *layered.Region {
+	r := s.region
+	due := r.Drifts() && s.stalls%remeasureStalls == remeasureStalls-1
+	if 4*s.unstable > 3*r.Free() && !leaf && !due {
 		return r
 	}
 	if !r.Folded {
 		r = b.restrictor.Prune(r)
-		if !leaf { // the checker measures again only where a box is split
-			b.encloser.Remeasure(r)
+		// The checker measures again only where a box is split, and a leaf is not.
+		if !leaf && !b.encloser.Remeasure(r) {
+			return nil
 		}
 		worth := r.Entries()
 		if !r.Dense() {
@@ -246,7 +279,10 @@ func (b *Inputs) compact(ctx context.Context, r *layered.Region, leaf bool) *lay
 	}
 	b.folder.Limit = ProgramLimit(r.Net)
 	folded, empty := b.folder.Fold(ctx, r)
-	if folded == nil && !empty {
+	switch {
+	case empty:
+		return nil
+	case folded == nil, r.Drifts() && !leaf && b.encloser.Blur(folded.Net) > foldedBlur*margin:
 		return r
 	}
 	return folded

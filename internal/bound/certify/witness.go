@@ -33,6 +33,8 @@ type Replayed struct {
 	Case    int
 	X       []float64 // the candidate after rounding and repair
 	Witness *Witness  // if it holds
+	// Overflows tells that it fails by an output that is not finite, at a point of the region.
+	Overflows bool
 }
 
 // maxRepairs limits the cases that one candidate is repaired for, since each costs an evaluation.
@@ -75,7 +77,7 @@ func nearestInside(p *problem.Problem, i int, v float64) float64 {
 func run(p *problem.Problem, x []float64) (r Replayed) {
 	written, flat := p.Run(x)
 	if !roundoff.Finite(flat[1]...) {
-		return r
+		return Replayed{Overflows: inRegion(p, flat)}
 	}
 	met := make([]bool, len(p.Rows))
 	for row, f := range p.Rows {
@@ -94,9 +96,16 @@ func run(p *problem.Problem, x []float64) (r Replayed) {
 		if !holds(p, p.Query, p.Query.Root(), written) {
 			break
 		}
-		return Replayed{Holds, c, x, newWitness(p.Query, written)}
+		return Replayed{Status: Holds, Case: c, X: x, Witness: newWitness(p.Query, written)}
 	}
 	return r
+}
+
+// inRegion reports whether a point of the box meets the query for some values of the outputs.
+func inRegion(p *problem.Problem, flat property.Point) bool {
+	return p.Flat.Eval(p.Flat.Root(), func(f property.Formula) bool {
+		return !p.Flat.OnInputs(f) || holds(p, p.Flat, f, flat)
+	})
 }
 
 // holds evaluates a formula of q, which is p.Query or p.Flat, with one allowance. Where the region's

@@ -37,14 +37,17 @@ func (c Config) Decide(ctx context.Context, set *problem.Set) (solve.Result, err
 			return solve.Result{}, err
 		}
 	}
-	d := decision{Config: c, Result: solve.Result{Margin: math.Inf(1)}, rough: roughness(set.Base), trunk: layered.CompileTrunk(set.Base, c.Threads)}
-	for i := 0; i < set.Len() && d.Witness == nil; i++ {
-		if err := cmp.Or(d.problem(ctx, set.At(i)), context.Cause(ctx)); err != nil && d.Witness == nil {
-			d.Doubt, d.Margin = err, math.Inf(-1)
-			break
+	trunks := map[*graph.Graph]*layered.Trunk{}
+	return solve.Each(ctx, set, solve.Config{Threads: 1, NoAttack: true}, func(ctx context.Context, p *problem.Problem) solve.Result {
+		if trunks[p.Base] == nil {
+			trunks[p.Base] = layered.CompileTrunk(p.Base, c.Threads)
 		}
-	}
-	return d.Result, nil
+		d := decision{Config: c, Result: solve.Result{Margin: math.Inf(1)}, rough: roughness(p.Base), trunk: trunks[p.Base]}
+		if err := cmp.Or(d.problem(ctx, p), context.Cause(ctx)); err != nil && d.Witness == nil {
+			d.Doubt, d.Margin = err, math.Inf(-1)
+		}
+		return d.Result
+	}), nil
 }
 
 // A decision gathers the result. Its lock guards that against the stars' goroutines.

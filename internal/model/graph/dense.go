@@ -11,15 +11,33 @@ import (
 // a dense block.
 const sparseRatio = 8
 
+// Matrices holds the dense layers that have been lowered, so that those with the same weights share a matrix.
+type Matrices map[denseKey]*matrix.Matrix
+
+type denseKey struct {
+	first                  any // the address of the first weight
+	inputs, outputs, batch int
+	inputMajor             bool
+}
+
 // dense emits the layer without its bias.
 func (l *lowering) dense(op network.Dense, x vector) vector {
 	inputs, outputs := op.Sizes()
 	batch := x.size / inputs
-	var m *matrix.Matrix
+	key := denseKey{inputs: inputs, outputs: outputs, batch: batch, inputMajor: op.InputMajor}
 	if op.Weight.F64 != nil {
-		m = denseMatrix(l, op, op.Weight.F64, batch)
+		key.first = &op.Weight.F64[0]
 	} else {
+		key.first = &op.Weight.F32[0]
+	}
+	m := l.matrices[key]
+	if m == nil && op.Weight.F64 != nil {
+		m = denseMatrix(l, op, op.Weight.F64, batch)
+	} else if m == nil {
 		m = denseMatrix(l, op, op.Weight.F32, batch)
+	}
+	if l.matrices != nil && l.err == nil {
+		l.matrices[key] = m
 	}
 	return l.mapped(batch*outputs, m, x, nil, 0)
 }

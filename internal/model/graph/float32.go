@@ -25,7 +25,13 @@ const (
 // LowerFloat32 is [Lower] with radii so wide that the graph allows every float32 execution of the
 // networks, as well as their real arithmetic, on any box that passes [Graph.CheckOverflow].
 func LowerFloat32(sources ...Source) (*Graph, error) {
-	return lowerAll(sources, &execution{sums: map[int]rounded{}})
+	return lowerAll(sources, &execution{typ: network.Float32, scale: 1, sums: map[int]rounded{}})
+}
+
+// LowerFloat64 is [LowerFloat32] for float64. Each allowance is 2⁻²⁰ of that for float32, where 2⁻²⁹ would do
+// for the sums.
+func LowerFloat64(sources ...Source) (*Graph, error) {
+	return lowerAll(sources, &execution{typ: network.Float64, scale: 0x1p-20, sums: map[int]rounded{}})
 }
 
 // gamma bounds the relative error of n roundings.
@@ -39,8 +45,8 @@ type allowance struct{ relative, absolute, steep float64 }
 
 // executed lowers a layer as it runs in float32. It refuses any operator that it does not list.
 func (l *lowering) executed(layer *network.Layer, args []vector, shapes []network.Shape) vector {
-	if _, constant := layer.Op.(network.Constant); !constant && layer.Type != network.Float32 {
-		return l.fail(0, "it computes in %v, not in float32; ask for real arithmetic", layer.Type)
+	if _, constant := layer.Op.(network.Constant); !constant && layer.Type != l.run.typ {
+		return l.fail(0, "it computes in %v, not in %v; ask for real arithmetic", layer.Type, l.run.typ)
 	}
 	if isSensitive(layer.Op) && args[0].size > 0 {
 		args[0] = l.blurred(l.variable(args[0]), args[0], allowance{relative: library, absolute: 2 * flush})
@@ -50,7 +56,6 @@ func (l *lowering) executed(layer *network.Layer, args []vector, shapes []networ
 	if l.err != nil || y.node < first { // a constant, or an argument unchanged
 		return y
 	}
-	storage := Stored
 	switch op := layer.Op.(type) {
 	case network.Dense, network.Conv, network.AveragePool:
 		l.rounds(y, l.nodes[y.node].longestRow()+3)
@@ -74,7 +79,7 @@ func (l *lowering) executed(layer *network.Layer, args []vector, shapes []networ
 		if op.Log {
 			return l.unmodelled()
 		}
-		y, storage = l.blurred(y, y, allowance{2*library + gamma(2*shapes[0][op.Axis]+4), library, 0}), Probability
+		y = l.blurred(y, y, softmaxAllowance(shapes[0][op.Axis]))
 	default:
 		a, known := allowanceOf(op)
 		if !known {
@@ -82,12 +87,27 @@ func (l *lowering) executed(layer *network.Layer, args []vector, shapes []networ
 		}
 		y = l.blurred(y, args[0], a)
 	}
-	l.nodes[y.node].Storage = storage
 	return y
 }
 
 func (l *lowering) unmodelled() vector {
-	return l.fail(0, "runtimes differ too much in how they compute it for a proof about float32; ask for real arithmetic")
+	return l.fail(0, "runtimes differ too much in how they compute it for a proof about %v; ask for real arithmetic", l.run.typ)
+}
+
+func softmaxAllowance(classes int) allowance {
+	return allowance{relative: 2*library + gamma(2*classes+4), absolute: library}
+}
+
+// ranked allows for the softmax that was dropped after some logits. The top class has a probability of at
+// least 1/n, so another can be computed as its equal only if their logits are this close.
+func (l *lowering) ranked(logits vector) vector {
+	a := softmaxAllowance(logits.size)
+	share := a.relative + a.absolute*float64(logits.size)
+	if share > 0.1 {
+		return l.unmodelled()
+	}
+	logits = l.variable(logits)
+	return l.blurred(logits, logits, allowance{absolute: 2 * share})
 }
 
 func (l *lowering) executedBinary(op network.Binary, y vector, args []vector, first int) vector {
@@ -148,6 +168,7 @@ func (l *lowering) blurred(y, x vector, a allowance) vector {
 	if a == (allowance{}) {
 		return y
 	}
+	a = allowance{a.relative * l.run.scale, a.absolute * l.run.scale, a.steep * l.run.scale}
 	n := Node{Kind: Linear, Size: y.size, Terms: []Term{{From: y.node}}, Radius: a.relative, BiasRadius: filled(y.size, a.absolute)}
 	if a.steep > 0 && !x.isConstant() { // x − x, in which each term has the radius
 		half := a.steep / n.Radius / 2

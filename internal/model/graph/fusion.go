@@ -11,10 +11,14 @@ import (
 // sum, in which each term may meet all of the chain's roundings (Higham, "Accuracy and Stability of
 // Numerical Algorithms", section 3.1).
 
-// An execution lists the Linear nodes that a float32 run computes, and may fuse.
-type execution struct{ sums map[int]rounded }
+// An execution is a run of the networks in an element type.
+type execution struct {
+	typ   network.Type
+	scale float64         // of its errors, beside those of float32
+	sums  map[int]rounded // the Linear nodes that it computes, and may fuse
+}
 
-// A rounded describes one of those.
+// A rounded describes such a node.
 type rounded struct {
 	roundings int       // the most that one of its terms meets; none if it only moves entries
 	parts     []float64 // the magnitudes of the parts of each bias, summed; nil if it has one part
@@ -49,7 +53,7 @@ func (l *lowering) normalises(y vector, op network.BatchNorm, shape network.Shap
 		variance, scale, mean := op.Variance.At(c)+op.Epsilon, math.Abs(op.Scale.At(c)), math.Abs(op.Mean.At(c))
 		root := math.Sqrt(variance)
 		if min(op.Variance.At(c), op.Epsilon) < 0 || max(variance, 1/variance, scale, mean, mean*scale/root) > ceiling {
-			l.fail(0, "the statistics of channel %d are too extreme for a proof about float32; ask for real arithmetic", c)
+			l.fail(0, "the statistics of channel %d are too extreme for a proof about %v; ask for real arithmetic", c, l.run.typ)
 		}
 		// The last part stands for what is flushed before the division by the root.
 		parts[c] = mean*scale/root + math.Abs(op.Bias.At(c)) + underflow/unit/root
@@ -93,15 +97,16 @@ func (e *execution) charge(nodes []Node) {
 			}
 		}
 		if own := e.sums[i]; own.roundings > 0 || relative > 0 {
-			nodes[i].widen(relative, totals[i], own.parts)
+			e.widen(&nodes[i], relative, totals[i], own.parts)
 		}
 	}
 }
 
 // widen lets the weights of n be off by the given fraction more, and its bias by so many roundings.
-func (n *Node) widen(relative float64, roundings int, parts []float64) {
+func (e *execution) widen(n *Node, relative float64, roundings int, parts []float64) {
+	relative *= e.scale
 	n.Radius = (n.Radius + relative + n.Radius*relative) * generously
-	radii, share := filled(n.Size, float64(roundings)*underflow), gamma(roundings)
+	radii, share := filled(n.Size, float64(roundings)*underflow*e.scale), gamma(roundings)*e.scale
 	for i := range radii {
 		switch {
 		case parts != nil:

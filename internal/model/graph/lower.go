@@ -12,9 +12,13 @@ import (
 // A Source is a network, and the tensors of it that the graph is to yield.
 type Source struct {
 	Network *network.Network
-	// Values is nil for the network's outputs. To drop a final Softmax, give
-	// [network.Network.Logits] instead.
+	// Values is nil for the network's outputs.
 	Values []network.Value
+	// Logits tells that the last value is [network.Network.Logits], in place of a final Softmax. In an
+	// execution those stand only for which class is on top.
+	Logits bool
+	// Matrices, unless it is nil, is used and added to.
+	Matrices Matrices
 	// Threads is the most goroutines that may lower it; zero stands for one.
 	Threads int
 	// Stop, if set, is asked before each layer, and ends the lowering with its error.
@@ -59,14 +63,15 @@ func lowerAll(sources []Source, run *execution) (*Graph, error) {
 
 // A lowering is a graph under construction. After an error its nodes may be incomplete.
 type lowering struct {
-	nodes   []Node
-	name    string // of the layer being lowered
-	inputs  int    // entries of node 0 that belong to earlier tensors
-	entries int    // counted against maxEntries
-	threads int    // of the source being lowered
-	scratch []int32
-	run     *execution // nil in real arithmetic
-	err     error
+	nodes    []Node
+	name     string // of the layer being lowered
+	inputs   int    // entries of node 0 that belong to earlier tensors
+	entries  int    // counted against maxEntries
+	threads  int    // of the source being lowered
+	scratch  []int32
+	matrices Matrices   // of that source
+	run      *execution // nil in real arithmetic
+	err      error
 }
 
 // A vector is a flattened tensor: a node, or constants.
@@ -91,7 +96,7 @@ func totalSize(vectors []vector) int {
 
 func (l *lowering) source(s Source) ([]vector, error) {
 	net, values := s.Network, s.Values
-	l.threads = s.Threads
+	l.threads, l.matrices = s.Threads, s.Matrices
 	if values == nil {
 		values = net.Out
 	}
@@ -127,6 +132,7 @@ func (l *lowering) source(s Source) ([]vector, error) {
 			args, shapes = append(args, vectors[a]), append(shapes, net.Layers[a].Shape)
 		}
 		l.name = layer.Label()
+		first := len(l.nodes)
 		if op, ok := layer.Op.(network.LpNorm); ok {
 			vectors[i] = l.lpNorm(op, layer, args[0], lowerLayer)
 		} else {
@@ -135,12 +141,18 @@ func (l *lowering) source(s Source) ([]vector, error) {
 		if l.err != nil {
 			return nil, fmt.Errorf("layer %q (%v): %w", l.name, layer.Op, l.err)
 		}
+		if vectors[i].node >= first {
+			l.nodes[vectors[i].node].Storage = storageOf(layer.Op)
+		}
 	}
 	yielded := make([]vector, len(values))
 	for i, v := range values {
 		yielded[i] = vectors[v]
 	}
-	return yielded, nil
+	if s.Logits && l.run != nil {
+		yielded[len(values)-1] = l.ranked(yielded[len(values)-1])
+	}
+	return yielded, l.err
 }
 
 func (l *lowering) layer(layer *network.Layer, args []vector, shapes []network.Shape) vector {

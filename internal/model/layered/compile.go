@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
@@ -148,6 +149,10 @@ func (c *compiler) linear(node *graph.Node) *sum {
 	copy(s.bias, node.Bias)
 	copy(s.slack, node.BiasRadius)
 	for _, t := range node.Terms {
+		if t.Matrix != nil && c.blurs(t.From) {
+			c.addBlurred(s, t, node.Radius)
+			continue
+		}
 		if t.Matrix != nil {
 			s.terms = append(s.terms, c.term(t))
 			s.radius = max(s.radius, node.Radius)
@@ -159,6 +164,37 @@ func (c *compiler) linear(node *graph.Node) *sum {
 		s.add(c.take(t.From), t.Scale, node.Radius, c.threads)
 	}
 	return s
+}
+
+// blurs reports whether a node only lets a function or a product be a little off, and has no layer.
+func (c *compiler) blurs(node int) bool {
+	n, v := &c.g.Nodes[node], &c.values[node]
+	if v.pending == nil || n.Kind != graph.Linear || len(n.Terms) != 1 || n.Bias != nil {
+		return false
+	}
+	t := n.Terms[0]
+	kind := c.g.Nodes[t.From].Kind
+	return t.Matrix == nil && t.Scale == nil && (kind == graph.Function || kind == graph.Product && v.readers == 1)
+}
+
+// addBlurred adds to s a matrix over such a node, whose weights have the given radius. It reads past the node.
+func (c *compiler) addBlurred(s *sum, t graph.Term, radius float64) {
+	blur := &c.g.Nodes[t.From]
+	s.terms = append(s.terms, c.term(graph.Term{From: blur.Terms[0].From, Matrix: t.Matrix}))
+	s.radius = max(s.radius, (radius+blur.Radius+radius*blur.Radius)*(1+roundoff.Ops4))
+	if blur.BiasRadius == nil {
+		return
+	}
+	k := kernel.Active[float64]()
+	var scratch []float64
+	for _, b := range t.Matrix.Blocks {
+		rows, cols, w := t.Matrix.Block(b)
+		errs := gather(&scratch, blur.BiasRadius, cols)
+		growth := (1 + radius) * (1 + float64(len(cols)+8)*roundoff.Ops1)
+		for i, row := range rows {
+			s.slack[row] = (s.slack[row]+k.DotAbs(w[i*len(cols):][:len(cols)], errs))*growth + roundoff.Underflow
+		}
+	}
 }
 
 // term returns t over neurons. Products that only t reads need no layer of their own.

@@ -17,12 +17,17 @@ func (n *Net) drifts() bool {
 	return slices.ContainsFunc(n.Layers, func(l Layer) bool { return l.radius > leastDrift })
 }
 
-// Remeasure shrinks the slack of a pruned region to what its present bounds allow. No other region may share its net.
-func (e *Encloser) Remeasure(r *Region) {
-	for k := 1; k < len(r.Layers) && r.firm != nil; k++ {
+// Drifts reports whether [Encloser.Remeasure] can shrink the slack of n.
+func (n *Net) Drifts() bool { return n.firm != nil }
+
+// Remeasure narrows the bounds of a pruned region by intervals, and shrinks its slack to what they allow.
+// It reports false if the region is empty. No other region may share the net.
+func (e *Encloser) Remeasure(r *Region) bool {
+	for k := 1; k < len(r.Layers) && r.Drifts(); k++ {
+		if !e.Enclose(r, k) {
+			return false
+		}
 		l := &r.Layers[k]
-		e.summarise(r, &r.Layers[k-1])
-		e.measure(l, e.size)
 		for i, magnitude := range e.mag {
 			j := l.Start + i
 			if slack := (r.firm[j] + l.radius*magnitude) * (1 + r.Rounding); slack < r.Slack[j] {
@@ -30,6 +35,20 @@ func (e *Encloser) Remeasure(r *Region) {
 			}
 		}
 	}
+	return true
+}
+
+// Blur estimates the most that the slack of a folded net can move an output, whatever the phases.
+func (e *Encloser) Blur(n *Net) float64 {
+	e.size = kernel.Zeros(e.size, n.Size())
+	for k := 1; k < len(n.Layers); k++ {
+		l := &n.Layers[k]
+		e.measure(l, e.size)
+		for i, passed := range e.mag {
+			e.size[l.Start+i] = passed + n.Slack[l.Start+i]
+		}
+	}
+	return slices.Max(e.size[n.Output().Start:])
 }
 
 // measure sets e.mag to the sum of the magnitudes of the terms of each neuron of l, given those of all neurons.

@@ -11,21 +11,20 @@ import (
 
 // Limits of thinning.
 const (
-	thinFanIn = 8    // the most weights for each neuron, on average, in a net worth thinning
-	thinWork  = 32   // the most terms to add up, for each weight of the net
-	thinSlack = 1e-6 // the most error that a neuron may gather
+	thinFanIn = 8  // the most weights for each neuron, on average, in a net worth thinning
+	thinWork  = 32 // the most terms to add up, for each weight of the net
 )
 
 // Thinned returns an equivalent of r with under half of its neurons, or nil if it finds none or ctx ends. It
 // is for sparse nets of ReLUs, such as those that compute minima and maxima. It substitutes the linear neurons,
 // keeps one of the ReLUs that read the same sum or its negative, by relu(−z) = relu(z) − z, and drops those whose
 // weights then cancel. r must be fresh from [Net.Over], and have no log. Both regions are fresh afterwards.
-func (r *Region) Thinned(ctx context.Context) *Region {
+func (r *Region) Thinned(ctx context.Context, tolerance float64) *Region {
 	if r.Entries() > thinFanIn*r.Size() || !r.PiecewiseLinear() {
 		return nil
 	}
 	t := &thinner{
-		r: r, work: thinWork * r.Entries(), twins: map[uint64]int{},
+		r: r, tolerance: tolerance, work: thinWork * r.Entries(), twins: map[uint64]int{},
 		passed: make([]sparseForm, r.Size()), sums: make([]sparseForm, r.Size()),
 		sum: make([]float64, r.Size()), held: make([]bool, r.Size()),
 	}
@@ -56,6 +55,7 @@ type thinner struct {
 	r            *Region
 	sums, passed []sparseForm   // of each neuron: its z, and what it passes on
 	twins        map[uint64]int // the ReLUs that stay, by the hash of their sums
+	tolerance    float64        // the most error that a neuron may gather
 	work         int            // that is left
 	pool         []entry        // storage for terms
 
@@ -74,7 +74,7 @@ func (t *thinner) layer(l *Layer) bool {
 		j := l.Start + i
 		z := &t.sums[j]
 		*z = t.combine(read, r.Bias[j], r.Slack[j], l.radius)
-		if t.work < 0 || !(z.err < thinSlack && z.size < largest) || !t.narrow(j) {
+		if t.work < 0 || !(z.err < t.tolerance && z.size < largest) || !t.narrow(j) {
 			return false
 		}
 		switch r.State(l, j) {

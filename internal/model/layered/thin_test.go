@@ -57,7 +57,7 @@ func TestThinningStaysWithinItsSlack(t *testing.T) {
 	for seed := range 24 {
 		r := lattice(seed, levels, []float64{1, 0.7}[seed%2])
 		values := truth(perturbed(r, seed, float64(seed%3/2)*1e-13))
-		thin := r.Thinned(t.Context())
+		thin := r.Thinned(t.Context(), 1e-6)
 		if thin == nil || thin.Free() >= 1<<levels || thin.Inputs() != r.Inputs() {
 			t.Fatalf("seed %d: expected under one ReLU for each function, and got %+v", seed, thin)
 		}
@@ -82,14 +82,14 @@ func TestEqualReLUsKeepTheirOwnErrors(t *testing.T) {
 	n.push(Layer{Size: 1, Terms: []Term{{1, full(1, 2, []float64{1, -1})}}})
 	n.Slack[1], n.Slack[2] = slack, slack
 	// The output is the difference of two ReLUs that may err in opposite directions.
-	if thin := n.Over([]float64{-1}, []float64{1}).Thinned(t.Context()); thin.Free() != 0 || thin.Slack[1] < 2*slack {
+	if thin := n.Over([]float64{-1}, []float64{1}).Thinned(t.Context(), 1e-6); thin.Free() != 0 || thin.Slack[1] < 2*slack {
 		t.Errorf("%d ReLUs are left, and the slack is %v", thin.Free(), thin.Slack[1])
 	}
 }
 
 func TestThinningDeclines(t *testing.T) {
 	for name, r := range map[string]*Region{"dense weights": deepNet(1, 40), "large errors": lattice(1, 7, 100)} {
-		if r.Thinned(t.Context()) != nil {
+		if r.Thinned(t.Context(), 1e-6) != nil {
 			t.Errorf("a net with %s was thinned", name)
 		}
 	}

@@ -4,40 +4,96 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
+	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
-// An Arithmetic is what a proof speaks of. The empty one is what the query declares.
+// An Arithmetic is what a proof speaks of. The empty one is Float32 if the query declares that, and otherwise Real.
 type Arithmetic string
 
-// The arithmetics.
+// The arithmetics. Each element type covers real arithmetic as well.
 const (
 	Real    Arithmetic = "real"
-	Float32 Arithmetic = "float32" // as well as real
+	Float32 Arithmetic = "float32"
+	Float64 Arithmetic = "float64"
+	// Strongest is Float32 if the query declares that. Otherwise it is the networks' own element type, with
+	// [Set.InReal] to fall back on; or Real, if their execution has no model.
+	Strongest Arithmetic = "strongest"
+	// Probed is Strongest without the first attempt.
+	Probed Arithmetic = "probed"
 )
 
-// resolve returns the arithmetic in which to read q.
-func (a Arithmetic) resolve(q *property.Query) (Arithmetic, error) {
+// Resolve returns the arithmetic in which to read q.
+func (a Arithmetic) Resolve(q *property.Query) (Arithmetic, error) {
 	switch {
-	case a == Real || a == Float32:
+	case a == Real || a == Float32 || a == Float64:
 		return a, nil
-	case a != "":
-		return "", fmt.Errorf("there is no arithmetic %q; choose real or float32", string(a))
-	case slices.ContainsFunc(q.Tensors, func(t property.Tensor) bool { return t.Type == string(Float32) }):
+	case a != "" && a != Strongest && a != Probed:
+		return "", fmt.Errorf("there is no arithmetic %q; choose real, float32 or float64", string(a))
+	case declaresFloat32(q):
 		return Float32, nil
 	}
 	return Real, nil
 }
 
+func declaresFloat32(q *property.Query) bool {
+	return slices.ContainsFunc(q.Tensors, func(t property.Tensor) bool { return t.Type == string(Float32) })
+}
+
 func (a Arithmetic) lower(sources []graph.Source) (*graph.Graph, error) {
-	if a == Float32 {
+	switch a {
+	case Float32:
 		return graph.LowerFloat32(sources...)
+	case Float64:
+		return graph.LowerFloat64(sources...)
 	}
 	return graph.Lower(sources...)
+}
+
+// strongestModel is newModel for any arithmetic, [Strongest] included.
+func strongestModel(
+	ctx context.Context, nets []*network.Network, q *property.Query, a Arithmetic, threads int,
+) (*Model, error) {
+	w := workshop{threads: threads, matrices: graph.Matrices{}}
+	if a != Strongest && a != Probed || declaresFloat32(q) || len(nets) == 0 {
+		return newModel(ctx, nets, q, a, w)
+	}
+	own := Float32
+	if a == Probed {
+		own = Real
+	} else if nets[0].Type == network.Float64 {
+		own = Float64
+	}
+	m, err := newModel(ctx, nets, q, own, w)
+	if err != nil && own != Real {
+		m, err = newModel(ctx, nets, q, Real, w)
+	}
+	if err != nil {
+		return nil, err
+	}
+	m.AsItRuns = true
+	return m, nil
+}
+
+// Tentative reports whether a proof in the model's arithmetic may give way to one in real arithmetic.
+func (m *Model) Tentative() bool { return m.AsItRuns && m.Arithmetic != Real }
+
+// InReal returns a tentative set in real arithmetic. Its problems have the same numbers.
+func (s *Set) InReal() *Set {
+	m, err := newModel(context.Background(), s.Networks, s.Query, Real, workshop{s.threads, maps.Clone(s.matrices)})
+	if err != nil {
+		panic(err) // real arithmetic accepts all that an execution does
+	}
+	m.AsItRuns = true
+	plain := *s
+	plain.Model, plain.regions = m, slices.Clone(s.regions)
+	shareMargins(plain.regions)
+	return &plain
 }
 
 // outerEnd returns a float64 at or beyond the end of b, negated if it is a lower bound. In float32 it
@@ -55,18 +111,37 @@ func (a Arithmetic) outerEnd(b *property.Bound) float64 {
 
 // CheckOverflow must pass for a proof of p to count. In real arithmetic it always does.
 func (p *Problem) CheckOverflow() error {
-	if p.Arithmetic != Float32 || len(p.Cases) == 0 {
+	if p.Arithmetic == Real || len(p.Cases) == 0 {
 		return nil
 	}
-	return p.Base.CheckOverflow(p.Lo, p.Hi)
+	return p.guard().Check(p.Lo, p.Hi)
 }
 
 // CheckOverflow checks each problem of s.
 func (s *Set) CheckOverflow(ctx context.Context) error {
-	for i := 0; i < s.Len() && s.Arithmetic == Float32; i++ {
+	for i := 0; i < s.Len() && s.Arithmetic != Real; i++ {
 		if err := cmp.Or(context.Cause(ctx), s.At(i).CheckOverflow()); err != nil {
 			return err
 		}
 	}
 	return nil
 }
+
+// Largest returns the largest number of the narrowest element type that the networks compute in.
+func (m *Model) Largest() float64 {
+	largest := math.MaxFloat64
+	for _, net := range m.Networks {
+		for i := range net.Layers {
+			switch net.Layers[i].Type {
+			case network.Float32:
+				largest = min(largest, math.MaxFloat32)
+			case network.Float16:
+				largest = min(largest, 65504)
+			}
+		}
+	}
+	return largest
+}
+
+// MayOverflow returns the first neurons that intervals do not keep within [Model.Largest] on the box.
+func (p *Problem) MayOverflow() []graph.Neuron { return p.guard().Beyond(p.Lo, p.Hi, p.Largest()) }

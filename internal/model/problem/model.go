@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/network"
@@ -16,11 +17,13 @@ import (
 type Model struct {
 	Query      *property.Query    // as written, in the reading that the arithmetic calls for
 	Networks   []*network.Network // one for each that Query declares
-	Arithmetic Arithmetic         // never empty
+	Arithmetic Arithmetic         // never empty, and never Strongest
+	// AsItRuns tells that [Strongest] was asked for, so that a proof in real arithmetic alone is not the whole answer.
+	AsItRuns bool
 
 	// Base is the faithful graph. Its input is the networks' inputs, joined, except that inputs which
 	// the query asserts to be equal have a single entry. Its output is each network's hidden tensors
-	// and outputs, without a final Softmax if the query only orders those and the arithmetic is real;
+	// and outputs, without a final Softmax if the logits can stand in for it;
 	// and then the products and the float32 operations in the query.
 	Base *graph.Graph
 	// Flat is Query over X(i), the inputs of Base, and Y(j), its outputs.
@@ -31,16 +34,24 @@ type Model struct {
 	outputs int               // of Base, before the products
 	columns []int32           // for each of the networks' inputs, the input of Base
 	types   []network.Type    // of each input of Base
-	threads int
+	workshop
+	guard func() *graph.Guard // of Base
 
 	rounded   bool                                  // Query is a reading in float32
 	cancelled []property.Formula                    // the atoms of Query that joining equal inputs makes false
 	nominal   map[property.Formula]property.Formula // see [Model.Nominal]
 }
 
-func newModel(ctx context.Context, nets []*network.Network, q *property.Query, a Arithmetic, threads int) (m *Model, err error) {
-	m = &Model{Query: q, Flat: q, threads: threads, offsets: make([]int, len(q.Tensors))}
-	if m.Arithmetic, err = a.resolve(q); err != nil {
+// A workshop is what lowering needs besides the networks.
+type workshop struct {
+	threads  int
+	matrices graph.Matrices
+}
+
+func newModel(ctx context.Context, nets []*network.Network, q *property.Query, a Arithmetic, w workshop) (*Model, error) {
+	var err error
+	m := &Model{Query: q, Flat: q, workshop: w, offsets: make([]int, len(q.Tensors))}
+	if m.Arithmetic, err = a.Resolve(q); err != nil {
 		return nil, err
 	}
 	if m.Arithmetic == Float32 && q.InFloat32() != nil {
@@ -74,6 +85,7 @@ func newModel(ctx context.Context, nets []*network.Network, q *property.Query, a
 			return nil, err
 		}
 	}
+	m.guard = sync.OnceValue(func() *graph.Guard { return graph.NewGuard(m.Base) })
 	return m, m.checkRange()
 }
 
@@ -83,7 +95,7 @@ func (m *Model) layOut(ctx context.Context) []graph.Source {
 	outputs := 0
 	for k, net := range m.Networks {
 		sources[k].Network, sources[k].Threads = net, m.threads
-		sources[k].Stop = ctx.Err
+		sources[k].Stop, sources[k].Matrices = ctx.Err, m.matrices
 		for _, i := range tensorsOf(m.Query, k, property.Input) {
 			m.offsets[i] = len(m.types)
 			for _, v := range m.values[i] {
@@ -94,7 +106,8 @@ func (m *Model) layOut(ctx context.Context) []graph.Source {
 			m.offsets[i] = outputs
 			outputs += m.Query.Tensors[i].Size()
 			logits, ok := net.Logits()
-			if ok && m.Arithmetic == Real && m.Query.Tensors[i].Role == property.Output && m.onlyOrders(i) {
+			if ok && m.dropsSoftmax(net, i) {
+				sources[k].Logits = true
 				sources[k].Values = append(sources[k].Values, logits)
 			} else {
 				sources[k].Values = append(sources[k].Values, m.values[i]...)

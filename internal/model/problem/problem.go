@@ -69,7 +69,7 @@ func New(ctx context.Context, nets []*network.Network, q *property.Query) (*Set,
 
 // NewIn is [New] in a chosen arithmetic. Lowering and [Model.Run] use up to so many goroutines.
 func NewIn(ctx context.Context, nets []*network.Network, q *property.Query, a Arithmetic, threads int) (*Set, error) {
-	m, err := newModel(ctx, nets, q, a, threads)
+	m, err := strongestModel(ctx, nets, q, a, threads)
 	if err != nil {
 		return nil, err
 	}

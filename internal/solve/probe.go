@@ -1,0 +1,168 @@
+package solve
+
+import (
+	"context"
+	"errors"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/attack"
+	"github.com/lodestar-verifier/lodestar/internal/bound/certify"
+	"github.com/lodestar-verifier/lodestar/internal/model/graph"
+	"github.com/lodestar-verifier/lodestar/internal/model/layered"
+	"github.com/lodestar-verifier/lodestar/internal/model/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/model/problem"
+)
+
+// errOverflow is the doubt that an execution leaves if its outputs are not numbers.
+var errOverflow = errors.New("as it runs, the model gives NaN or an infinity at some inputs of the region; " +
+	"narrow the region, keep its values in range, or ask for real arithmetic")
+
+const (
+	// probeWork is what probing the first box may cost, in multiply-adds. The n-th gets an n-th of it, and
+	// after probedBoxes still less.
+	probeWork   = 1 << 22
+	probedBoxes = 64
+	// spotChecks is the share of all boxes that get a replay whatever it costs.
+	spotChecks = 1.0 / 64
+	// neuronWork and atomWork are what each neuron, and each atom of the property, add to a replay.
+	neuronWork = 32
+	atomWork   = 512
+	// probeSteps is the length of a descent in a probe.
+	probeSteps = 12
+	// descentWork is about what one costs, in replays.
+	descentWork = 4 * probeSteps
+)
+
+// probe runs the networks as loaded at points of a box that is to be proved in real arithmetic only, if nobody
+// asked for that. Its result has a witness, or a doubt if they overflow. suspect, unless it is nil, is where their
+// rounding blocked a stronger proof.
+func (l *ladder) probe(ctx context.Context, p *problem.Problem, suspect []float64, tools *toolbox) Result {
+	if !p.AsItRuns || p.Arithmetic != problem.Real || len(p.Cases) == 0 {
+		return Result{}
+	}
+	turn := l.probed.Add(1)
+	b := prober{problem: p, tools: tools, random: rand.New(rand.NewPCG(tools.Seed, uint64(turn)))}
+	b.result = Result{Margin: math.Inf(-1), Nodes: 1}
+	l.costOnce.Do(func() { l.cost = replayCost(p, tools.compile(p)) })
+	cost := l.cost
+	work := probeWork / float64(turn) * min(probedBoxes/float64(turn), 1)
+	replays := int(work/float64(cost) + spotChecks + b.random.Float64())
+	if turn == 1 {
+		replays = max(replays, 1)
+	}
+	if replays == 0 {
+		return Result{}
+	}
+	var leads [][]float64
+	if suspect != nil {
+		leads = append(leads, suspect)
+	}
+	if replays >= descentWork {
+		leads = append(leads, b.descend(ctx, replays/descentWork)...)
+	}
+	if turn == 1 || replays >= descentWork {
+		b.try(b.overflowing(ctx))
+	}
+	b.scatter(ctx, leads, replays)
+	return b.result
+}
+
+// replayCost estimates the work of one replay, in multiply-adds. It reads weights that are zero too.
+func replayCost(p *problem.Problem, compiled *layered.Net) int {
+	count := 0
+	for _, net := range p.Networks {
+		for i := range net.Layers {
+			for _, t := range net.Layers[i].Tensors() {
+				count += t.Len()
+			}
+		}
+	}
+	return max(count, compiled.Entries()) + neuronWork*compiled.Size() + atomWork*len(p.Rows)
+}
+
+// A prober looks in one box for an execution that breaks the property or overflows.
+type prober struct {
+	problem *problem.Problem
+	tools   *toolbox
+	random  *rand.Rand
+	result  Result
+}
+
+// try replays a point, unless that is nil.
+func (b *prober) try(x []float64) {
+	if x == nil || b.result.Witness != nil {
+		return
+	}
+	replayed := certify.Replay(b.problem, x)
+	b.result.Witness = replayed.Witness
+	if replayed.Overflows {
+		b.result.Doubt = errOverflow
+	}
+}
+
+// descend returns the points of least margin from up to so many descents, which take turns at the cases.
+func (b *prober) descend(ctx context.Context, most int) (points [][]float64) {
+	p := b.problem
+	r := b.tools.compile(p).Over(p.Lo, p.Hi)
+	plan := attack.Plan{Lanes: attackLanes, Steps: probeSteps, First: 0.5, Last: 0.02, Fresh: true}
+	for c := 0; c < min(len(p.Cases), most); c++ {
+		if len(p.Cases[c]) == 0 {
+			continue
+		}
+		if best := b.tools.attacks[0].Run(ctx, r, p.Cases, []int{c}, plan); best.X != nil {
+			points = append(points, best.X)
+		}
+	}
+	return points
+}
+
+// scatter replays the leads and the centre, and then by turns a random point and one near a lead.
+func (b *prober) scatter(ctx context.Context, leads [][]float64, replays int) {
+	p := b.problem
+	x := make([]float64, len(p.Lo))
+	for i := range x {
+		x[i] = p.Lo[i]/2 + p.Hi[i]/2
+	}
+	leads = append(leads, slices.Clone(x))
+	for n := 0; n < replays && b.result.Witness == nil && ctx.Err() == nil; n++ {
+		if n < len(leads) {
+			b.try(leads[n])
+			continue
+		}
+		lead, reach := leads[len(leads)-1], 1.0
+		if n%2 == 0 {
+			lead, reach = leads[n/2%len(leads)], math.Exp2(-16*b.random.Float64())
+		}
+		for i := range x {
+			x[i] = lead[i] + reach*(2*b.random.Float64()-1)*(p.Hi[i]/2-p.Lo[i]/2)
+		}
+		b.try(x)
+	}
+}
+
+// overflowing returns the point at which the first neurons that may overflow are largest, or nil if none may.
+func (b *prober) overflowing(ctx context.Context) []float64 {
+	p := b.problem
+	neurons := p.MayOverflow()
+	if len(neurons) == 0 {
+		return nil
+	}
+	neurons = neurons[:min(len(neurons), attackLanes/2)]
+	node := int(neurons[0].Node)
+	sides := &matrix.Matrix{}
+	var cases [][]int
+	var open []int
+	for _, n := range neurons {
+		for _, sign := range []float64{-1, 1} {
+			row := len(cases)
+			sides.AddBlock([]int32{int32(row)}, []int32{n.Index}, []float64{sign})
+			cases, open = append(cases, []int{row}), append(open, row)
+		}
+	}
+	head := graph.Node{Kind: graph.Linear, Size: len(cases), Terms: []graph.Term{{From: node, Matrix: sides}}}
+	g := &graph.Graph{Nodes: append(slices.Clone(p.Graph.Nodes[:node+1]), head)}
+	plan := attack.Plan{Lanes: attackLanes, Steps: probeSteps, First: 0.5, Last: 0.1, Fresh: true, Whole: true}
+	return b.tools.attacks[0].Run(ctx, layered.Compile(g).Over(p.Lo, p.Hi), cases, open, plan).X
+}
