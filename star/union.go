@@ -9,7 +9,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/bound/reach"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
-	"github.com/lodestar-verifier/lodestar/internal/model/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
 
@@ -28,7 +28,7 @@ func (u Union) Affine(w [][]float64, b []float64) (Union, error) {
 	if len(b) == 0 {
 		return nil, errors.New("the matrix has no rows")
 	}
-	m, indices := new(matrix.Matrix), make([]int32, max(len(b), n))
+	m, indices := new(linear.Matrix), make([]int32, max(len(b), n))
 	for i := range indices {
 		indices[i] = int32(i)
 	}

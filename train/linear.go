@@ -5,7 +5,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
-	"github.com/lodestar-verifier/lodestar/internal/model/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 )
 
 // linear returns the rule for a linear node. Its constants are parameters if it has channels: the
@@ -94,7 +94,7 @@ func (o *offset[T]) backward(m *machine[T]) {
 // A product adds a matrix times a tensor to another.
 type product[T kernel.Float] struct {
 	in, out *tensor[T]
-	*matrix.Matrix
+	*linear.Matrix
 	form     form
 	channels int // 0 if the weights are fixed
 	entries  int
@@ -107,7 +107,7 @@ type product[T kernel.Float] struct {
 	w, dw []T
 }
 
-func newProduct[T kernel.Float](in, out *tensor[T], mat *matrix.Matrix, channels int, f form) *product[T] {
+func newProduct[T kernel.Float](in, out *tensor[T], mat *linear.Matrix, channels int, f form) *product[T] {
 	p := &product[T]{in: in, out: out, Matrix: mat, form: f, channels: channels, entries: mat.Entries(), height: 1}
 	for _, b := range mat.Blocks {
 		p.height = max(p.height, int(b.Rows.Len))

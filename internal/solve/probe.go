@@ -11,7 +11,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/bound/certify"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
-	"github.com/lodestar-verifier/lodestar/internal/model/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 )
 
@@ -151,7 +151,7 @@ func (b *prober) overflowing(ctx context.Context) []float64 {
 	}
 	neurons = neurons[:min(len(neurons), attackLanes/2)]
 	node := int(neurons[0].Node)
-	sides := &matrix.Matrix{}
+	sides := &linear.Matrix{}
 	var cases [][]int
 	var open []int
 	for _, n := range neurons {

@@ -12,7 +12,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
-	"github.com/lodestar-verifier/lodestar/internal/model/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
 
@@ -31,7 +31,7 @@ func foldedPerceptron(maps ...affineMap) *layered.Region {
 		for _, row := range rows {
 			weights, bias = append(weights, row[:len(row)-1]...), append(bias, row[len(row)-1])
 		}
-		term := graph.Term{From: len(g.Nodes) - 1, Matrix: &matrix.Matrix{}}
+		term := graph.Term{From: len(g.Nodes) - 1, Matrix: &linear.Matrix{}}
 		term.Matrix.AddBlock(upTo(len(rows)), upTo(len(rows[0])-1), weights)
 		g.Nodes = append(g.Nodes, graph.Node{Kind: graph.Linear, Size: len(rows), Terms: []graph.Term{term}, Bias: bias})
 	}

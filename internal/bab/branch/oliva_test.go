@@ -11,7 +11,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
-	"github.com/lodestar-verifier/lodestar/internal/model/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
 
@@ -33,7 +33,7 @@ func (*stopper) Refute(context.Context, *layered.Region, int, map[graph.Neuron]b
 // olivaDemo is the example of Zhang et al. (ECOOP 2025), with their interval bounds.
 func olivaDemo(t *testing.T) *layered.Region {
 	dense := func(from int, bias []float64, w ...float64) graph.Node {
-		m := &matrix.Matrix{}
+		m := &linear.Matrix{}
 		m.AddBlock([]int32{0, 1}[:len(w)/2], []int32{0, 1}, w)
 		return graph.Node{Kind: graph.Linear, Size: len(w) / 2, Bias: bias, Terms: []graph.Term{{From: from, Matrix: m}}}
 	}

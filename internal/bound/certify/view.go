@@ -6,7 +6,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/certificate"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
-	"github.com/lodestar-verifier/lodestar/internal/model/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 	"github.com/lodestar-verifier/lodestar/property"
 )
@@ -31,7 +31,7 @@ type view struct {
 	relaxed     bool   // some neuron is opaque
 
 	forms map[graph.Neuron]form
-	rows  map[*matrix.Matrix][]place
+	rows  map[*linear.Matrix][]place
 }
 
 // A form gives the weights of variables. Weights are sums of products of floats, so a big.Float of
@@ -52,7 +52,7 @@ type place struct{ block, row int32 }
 
 func newView(g *graph.Graph, horizon int, box []interval, phases map[graph.Neuron]bool, b *budget) *view {
 	v := &view{budget: b, graph: g, horizon: horizon, box: box, phases: phases,
-		inputs: map[int]int{}, forms: map[graph.Neuron]form{}, rows: map[*matrix.Matrix][]place{}}
+		inputs: map[int]int{}, forms: map[graph.Neuron]form{}, rows: map[*linear.Matrix][]place{}}
 	v.variable(closed(1, 1))
 	return v
 }

@@ -15,7 +15,7 @@ import (
 	"fmt"
 	"unsafe"
 
-	"github.com/lodestar-verifier/lodestar/internal/model/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 )
 
 // Float is a precision in which the kernels exist.
@@ -167,14 +167,14 @@ func (s *Set[T]) Outer(w, a, b []T, rows, cols []int32, width int) {
 }
 
 // Apply adds m·src to dst, with w standing for m.Weights in this precision.
-func (s *Set[T]) Apply(dst, src []T, m *matrix.Matrix, w []T, width int) {
+func (s *Set[T]) Apply(dst, src []T, m *linear.Matrix, w []T, width int) {
 	for _, b := range m.Blocks {
 		s.Mul(dst, src, w[b.Weights:], m.Indices(b.Rows), m.Indices(b.Cols), int(b.Cols.Len), 1, width, width, width)
 	}
 }
 
 // ApplyTransposed adds mᵀ·src to dst, with w standing for m.Weights in this precision.
-func (s *Set[T]) ApplyTransposed(dst, src []T, m *matrix.Matrix, w []T, width int) {
+func (s *Set[T]) ApplyTransposed(dst, src []T, m *linear.Matrix, w []T, width int) {
 	for _, b := range m.Blocks {
 		s.Mul(dst, src, w[b.Weights:], m.Indices(b.Cols), m.Indices(b.Rows), 1, int(b.Cols.Len), width, width, width)
 	}

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
-	"github.com/lodestar-verifier/lodestar/internal/model/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -21,7 +21,7 @@ func (l *lowering) conv(op network.Conv, x vector, in, out network.Shape) vector
 	if !l.reserve(indices) {
 		return vector{size: out.Size()}
 	}
-	m := &matrix.Matrix{Blocks: make([]matrix.Block, 0, groups*outArea), Index: make([]int32, 0, indices)}
+	m := &linear.Matrix{Blocks: make([]linear.Block, 0, groups*outArea), Index: make([]int32, 0, indices)}
 	var patterns [][]int32 // the kernel positions of each
 	starts := []int{0}     // of each pattern's weights
 	origin := []int32{0}
@@ -34,7 +34,7 @@ func (l *lowering) conv(op network.Conv, x vector, in, out network.Shape) vector
 			patterns, starts = append(patterns, slices.Clone(p.Kernel)), append(starts, starts[p.Pattern]+op.Groups*blockSize)
 		}
 		for g := 0; g < groups && blockSize > 0; g++ {
-			m.Blocks = append(m.Blocks, matrix.Block{
+			m.Blocks = append(m.Blocks, linear.Block{
 				Rows:    addPlanes(m, g*outputs*outArea+p.Position, outputs, outArea, origin),
 				Cols:    addPlanes(m, g*inputs*inArea, inputs, inArea, p.Input),
 				Weights: int32(starts[p.Pattern] + g%op.Groups*blockSize),
@@ -49,7 +49,7 @@ func (l *lowering) conv(op network.Conv, x vector, in, out network.Shape) vector
 }
 
 // addPlanes adds to the pool of indices the given positions in each of a run of channels.
-func addPlanes(m *matrix.Matrix, start, channels, area int, positions []int32) matrix.Span {
+func addPlanes(m *linear.Matrix, start, channels, area int, positions []int32) linear.Span {
 	index := m.Index
 	for c := range channels {
 		plane := int32(start + c*area)
@@ -57,7 +57,7 @@ func addPlanes(m *matrix.Matrix, start, channels, area int, positions []int32) m
 			index = append(index, plane+at)
 		}
 	}
-	span := matrix.Span{Start: int32(len(m.Index)), Len: int32(len(index) - len(m.Index))}
+	span := linear.Span{Start: int32(len(m.Index)), Len: int32(len(index) - len(m.Index))}
 	m.Index = index
 	return span
 }

@@ -3,7 +3,7 @@ package graph
 import (
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/internal/model/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -12,7 +12,7 @@ import (
 const sparseRatio = 8
 
 // Matrices holds the dense layers that have been lowered, so that those with the same weights share a matrix.
-type Matrices map[denseKey]*matrix.Matrix
+type Matrices map[denseKey]*linear.Matrix
 
 type denseKey struct {
 	first                  any // the address of the first weight
@@ -58,7 +58,7 @@ func spread(x []float64, outer, inner int) []float64 {
 	return y
 }
 
-func denseMatrix[T float32 | float64](l *lowering, op network.Dense, w []T, batch int) *matrix.Matrix {
+func denseMatrix[T float32 | float64](l *lowering, op network.Dense, w []T, batch int) *linear.Matrix {
 	var sparse bool
 	if l.scratch, sparse = nonzeros(l.scratch[:0], w, len(w)/sparseRatio); sparse {
 		return l.sparseMatrix(op, l.scratch, batch)
@@ -67,7 +67,7 @@ func denseMatrix[T float32 | float64](l *lowering, op network.Dense, w []T, batc
 	if !l.reserve(len(w) + batch*max(inputs, outputs)) {
 		return nil
 	}
-	m := &matrix.Matrix{Index: ascending(0, batch*max(inputs, outputs)), Weights: make([]float64, len(w))}
+	m := &linear.Matrix{Index: ascending(0, batch*max(inputs, outputs)), Weights: make([]float64, len(w))}
 	if op.InputMajor {
 		transpose(m.Weights, w, inputs, outputs)
 	} else {
@@ -77,7 +77,7 @@ func denseMatrix[T float32 | float64](l *lowering, op network.Dense, w []T, batc
 	}
 	for b := range int32(batch) {
 		rows, cols := int32(outputs), int32(inputs)
-		m.Blocks = append(m.Blocks, matrix.Block{Rows: matrix.Span{Start: b * rows, Len: rows}, Cols: matrix.Span{Start: b * cols, Len: cols}})
+		m.Blocks = append(m.Blocks, linear.Block{Rows: linear.Span{Start: b * rows, Len: rows}, Cols: linear.Span{Start: b * cols, Len: cols}})
 	}
 	return m
 }
@@ -110,7 +110,7 @@ func nonzeros[T float32 | float64](positions []int32, w []T, limit int) (_ []int
 }
 
 // sparseMatrix returns a block of one row for each output, given the positions of its weights.
-func (l *lowering) sparseMatrix(op network.Dense, positions []int32, batch int) *matrix.Matrix {
+func (l *lowering) sparseMatrix(op network.Dense, positions []int32, batch int) *linear.Matrix {
 	inputs, outputs := op.Sizes()
 	if !l.reserve((batch+1)*len(positions) + batch*outputs) {
 		return nil

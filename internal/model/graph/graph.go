@@ -5,7 +5,7 @@
 package graph
 
 import (
-	"github.com/lodestar-verifier/lodestar/internal/model/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
 
@@ -48,7 +48,7 @@ type Node struct {
 // A Term is a linear map of node From: Matrix if that is set, else the diagonal Scale, else the identity.
 type Term struct {
 	From   int
-	Matrix *matrix.Matrix
+	Matrix *linear.Matrix
 	Scale  []float64
 }
 

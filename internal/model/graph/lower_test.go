@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lodestar-verifier/lodestar/internal/model/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 	"github.com/lodestar-verifier/lodestar/internal/testkit/fixture"
 	"github.com/lodestar-verifier/lodestar/network"
 )
@@ -32,7 +32,7 @@ func single(t *testing.T, in network.Shape, op network.Op, constants ...network.
 	return net
 }
 
-// lower also checks the contracts of [Graph] and [matrix.Matrix].
+// lower also checks the contracts of [Graph] and [linear.Matrix].
 func lower(t *testing.T, sources ...Source) *Graph {
 	t.Helper()
 	g, err := Lower(sources...)
@@ -54,7 +54,7 @@ func lower(t *testing.T, sources ...Source) *Graph {
 	return g
 }
 
-func checkBlocks(t *testing.T, m *matrix.Matrix) {
+func checkBlocks(t *testing.T, m *linear.Matrix) {
 	t.Helper()
 	repeats := func(s []int32) bool { return len(slices.Compact(slices.Sorted(slices.Values(s)))) < len(s) }
 	var all []int32

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/internal/model/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -174,7 +174,7 @@ func largest(values []float64) (size float64) {
 }
 
 // rowNorm returns the largest sum of the magnitudes in a row of m.
-func rowNorm(m *matrix.Matrix) (norm float64) {
+func rowNorm(m *linear.Matrix) (norm float64) {
 	seen := map[[3]int32]bool{}
 	for _, b := range m.Blocks {
 		_, cols, weights := m.Block(b)

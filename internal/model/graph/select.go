@@ -4,23 +4,23 @@ import (
 	"sort"
 
 	"github.com/lodestar-verifier/lodestar/internal/base/index"
-	"github.com/lodestar-verifier/lodestar/internal/model/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
 // withWeights returns a matrix with no blocks, whose pool of weights starts with w.
-func withWeights(w ...float64) *matrix.Matrix { return &matrix.Matrix{Weights: w} }
+func withWeights(w ...float64) *linear.Matrix { return &linear.Matrix{Weights: w} }
 
 // withRoom returns m with room for so many blocks of one row, and their columns in all.
-func withRoom(m *matrix.Matrix, rows, cols int) *matrix.Matrix {
-	m.Blocks, m.Index = make([]matrix.Block, 0, rows), make([]int32, 0, rows+cols)
+func withRoom(m *linear.Matrix, rows, cols int) *linear.Matrix {
+	m.Blocks, m.Index = make([]linear.Block, 0, rows), make([]int32, 0, rows+cols)
 	return m
 }
 
 // addRow appends a block of one row, whose weights start at the given offset of the pool.
-func addRow(m *matrix.Matrix, row int, weights int32, cols ...int32) {
+func addRow(m *linear.Matrix, row int, weights int32, cols ...int32) {
 	if len(cols) > 0 {
-		m.Blocks = append(m.Blocks, matrix.Block{Rows: m.AddIndices(int32(row)), Cols: m.AddIndices(cols...), Weights: weights})
+		m.Blocks = append(m.Blocks, linear.Block{Rows: m.AddIndices(int32(row)), Cols: m.AddIndices(cols...), Weights: weights})
 	}
 }
 
@@ -33,8 +33,8 @@ func (l *lowering) pick(index []int32, parts ...vector) vector {
 	for p, part := range parts {
 		starts[p+1] = starts[p] + part.size
 	}
-	n, matrices := Node{Kind: Linear, Size: len(index)}, map[int]*matrix.Matrix{}
-	p, m := -1, (*matrix.Matrix)(nil)
+	n, matrices := Node{Kind: Linear, Size: len(index)}, map[int]*linear.Matrix{}
+	p, m := -1, (*linear.Matrix)(nil)
 	for i, at := range index {
 		if at < 0 {
 			continue

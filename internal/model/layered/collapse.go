@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
-	"github.com/lodestar-verifier/lodestar/internal/model/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 )
 
 // A collapser folds a region whose bounds are known, by substituting back from the neurons that stay.
@@ -73,12 +73,12 @@ func (c *collapser) layOut(r *Region) {
 }
 
 // block returns a matrix of one dense block of zeros, and notes its rows.
-func (c *collapser) block(rows, cols int) *matrix.Matrix {
+func (c *collapser) block(rows, cols int) *linear.Matrix {
 	for len(c.count) < max(rows, cols) {
 		c.count = append(c.count, int32(len(c.count))) // only ever extended, so results may share it
 	}
-	m := &matrix.Matrix{Index: c.count, Weights: make([]float64, rows*cols)}
-	m.Blocks = []matrix.Block{{Rows: matrix.Span{Len: int32(rows)}, Cols: matrix.Span{Len: int32(cols)}}}
+	m := &linear.Matrix{Index: c.count, Weights: make([]float64, rows*cols)}
+	m.Blocks = []linear.Block{{Rows: linear.Span{Len: int32(rows)}, Cols: linear.Span{Len: int32(cols)}}}
 	for i := range rows {
 		c.rows = append(c.rows, m.Weights[i*cols:][:cols])
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
-	"github.com/lodestar-verifier/lodestar/internal/model/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
 
@@ -229,7 +229,7 @@ func (s *sum) add(other *sum, scale []float64, radius float64, threads int) {
 	}
 }
 
-func identity(n int) *matrix.Matrix { return diagonals(n, diagonal{0, 0, 1}) }
+func identity(n int) *linear.Matrix { return diagonals(n, diagonal{0, 0, 1}) }
 
 // A diagonal is a run of one weight that starts at a row and a column.
 type diagonal struct {
@@ -238,26 +238,26 @@ type diagonal struct {
 }
 
 // diagonals returns the matrix with the given runs of length n, which share no row.
-func diagonals(n int, runs ...diagonal) *matrix.Matrix {
-	m := &matrix.Matrix{Blocks: make([]matrix.Block, 0, n*len(runs))}
+func diagonals(n int, runs ...diagonal) *linear.Matrix {
+	m := &linear.Matrix{Blocks: make([]linear.Block, 0, n*len(runs))}
 	for _, d := range runs {
 		for len(m.Index) < max(d.row, d.col)+n {
 			m.Index = append(m.Index, int32(len(m.Index)))
 		}
 		w := m.AddWeights(d.weight)
 		for i := range n {
-			rows, cols := matrix.Span{Start: int32(d.row + i), Len: 1}, matrix.Span{Start: int32(d.col + i), Len: 1}
-			m.Blocks = append(m.Blocks, matrix.Block{Rows: rows, Cols: cols, Weights: w})
+			rows, cols := linear.Span{Start: int32(d.row + i), Len: 1}, linear.Span{Start: int32(d.col + i), Len: 1}
+			m.Blocks = append(m.Blocks, linear.Block{Rows: rows, Cols: cols, Weights: w})
 		}
 	}
 	return m
 }
 
 // scaleRows returns diag(scale)·m. Blocks that shared weights still do if their rows scale alike.
-func scaleRows(m *matrix.Matrix, scale []float64, threads int) *matrix.Matrix {
-	out := &matrix.Matrix{Blocks: slices.Clone(m.Blocks), Index: m.Index}
+func scaleRows(m *linear.Matrix, scale []float64, threads int) *linear.Matrix {
+	out := &linear.Matrix{Blocks: slices.Clone(m.Blocks), Index: m.Index}
 	type shape struct{ weights, cols int32 }
-	latest := map[shape]matrix.Block{}
+	latest := map[shape]linear.Block{}
 	var distinct []int // the blocks with weights of their own
 	size := 0
 	for i, b := range m.Blocks {

@@ -3,7 +3,7 @@ package layered
 import (
 	"context"
 
-	"github.com/lodestar-verifier/lodestar/internal/model/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 )
 
 // condenseLanes is the number of neurons that one pass expresses.
@@ -86,13 +86,13 @@ func (c *condenser) move(weights []float64, length, column int, coefficients []f
 }
 
 // full returns the matrix of one block with the given weights, which it keeps, or of none if it has no columns.
-func full(rows, cols int, weights []float64) *matrix.Matrix {
-	m := &matrix.Matrix{Index: make([]int32, max(rows, cols)), Weights: weights}
+func full(rows, cols int, weights []float64) *linear.Matrix {
+	m := &linear.Matrix{Index: make([]int32, max(rows, cols)), Weights: weights}
 	for i := range m.Index {
 		m.Index[i] = int32(i)
 	}
 	if cols > 0 {
-		m.Blocks = []matrix.Block{{Rows: matrix.Span{Len: int32(rows)}, Cols: matrix.Span{Len: int32(cols)}}}
+		m.Blocks = []linear.Block{{Rows: linear.Span{Len: int32(rows)}, Cols: linear.Span{Len: int32(cols)}}}
 	}
 	return m
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
-	"github.com/lodestar-verifier/lodestar/internal/model/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
 
@@ -32,7 +32,7 @@ type Cut struct {
 // for each the same, less z.
 func (r *Region) Straddle(cuts []Cut) {
 	out, n := *r.Output(), len(cuts)
-	own, tilts := &matrix.Matrix{}, rowGrouper{Matrix: &matrix.Matrix{}}
+	own, tilts := &linear.Matrix{}, rowGrouper{Matrix: &linear.Matrix{}}
 	for side := range 2 {
 		for i, c := range cuts {
 			j, row := out.Start+i, side*n+i
@@ -65,7 +65,7 @@ func (r *Region) WithCuts(cuts []Cut) *Region {
 	for j := range end {
 		out.adopt(r, j, r.Bias[j], r.Slack[j])
 	}
-	own, tilts := &matrix.Matrix{}, rowGrouper{Matrix: &matrix.Matrix{}}
+	own, tilts := &linear.Matrix{}, rowGrouper{Matrix: &linear.Matrix{}}
 	for row, c := range cuts {
 		j := c.Neuron
 		own.AddBlock([]int32{int32(row)}, []int32{int32(j)}, []float64{c.Scale})
@@ -92,7 +92,7 @@ func (r *Region) copyRows(cuts []Cut) (terms []Term) {
 	}
 	for _, l := range r.Layers {
 		for _, t := range l.Terms {
-			copies := rowGrouper{Matrix: &matrix.Matrix{}}
+			copies := rowGrouper{Matrix: &linear.Matrix{}}
 			for _, b := range t.Blocks {
 				rows, cols, w := t.Block(b)
 				for i, from := range rows {
@@ -111,7 +111,7 @@ func (r *Region) copyRows(cuts []Cut) (terms []Term) {
 
 // A rowGrouper builds a matrix row by row, in one block for as long as the columns stay the same.
 type rowGrouper struct {
-	*matrix.Matrix
+	*linear.Matrix
 	rows, cols []int32
 	weights    []float64
 }
@@ -126,7 +126,7 @@ func (g *rowGrouper) add(row int, cols []int32, w []float64, factor float64) {
 	}
 }
 
-func (g *rowGrouper) finish() *matrix.Matrix {
+func (g *rowGrouper) finish() *linear.Matrix {
 	g.AddBlock(g.rows, g.cols, g.weights)
 	g.rows, g.weights = g.rows[:0], g.weights[:0]
 	return g.Matrix

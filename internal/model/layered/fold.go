@@ -7,7 +7,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/certificate"
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
-	"github.com/lodestar-verifier/lodestar/internal/model/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 )
 
 // A Folder substitutes the linear neurons of a region away. What is left are the variables: the
@@ -159,8 +159,8 @@ func (f *Folder) emit(l *Layer, neurons []int, free int) {
 	for len(f.count) < max(vars, len(neurons)) {
 		f.count = append(f.count, int32(len(f.count))) // only ever extended, so results may share it
 	}
-	m := &matrix.Matrix{Index: f.count, Weights: make([]float64, 0, vars*len(neurons))}
-	m.Blocks = []matrix.Block{{Rows: matrix.Span{Len: int32(len(neurons))}, Cols: matrix.Span{Len: int32(vars)}}}
+	m := &linear.Matrix{Index: f.count, Weights: make([]float64, 0, vars*len(neurons))}
+	m.Blocks = []linear.Block{{Rows: linear.Span{Len: int32(len(neurons))}, Cols: linear.Span{Len: int32(vars)}}}
 	for _, j := range neurons {
 		m.Weights = append(m.Weights, f.forms.Row(j)[1:1+vars]...)
 		f.out.adopt(f.from, j, f.forms.Row(j)[0], f.slack(j-l.Start))

@@ -20,7 +20,7 @@ import (
 	"sort"
 
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
-	"github.com/lodestar-verifier/lodestar/internal/model/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
 
@@ -63,7 +63,7 @@ type Layer struct {
 // A Term is a matrix whose column c reads neuron From+c. Its rows count from the layer's start.
 type Term struct {
 	From int
-	*matrix.Matrix
+	*linear.Matrix
 }
 
 // End returns the first neuron after the layer.
@@ -150,11 +150,11 @@ func (n *Net) push(l Layer) *Layer {
 // Neighbours yields every neuron of the layer, some more than once, in an order in which those that
 // read the same neurons are adjacent.
 func (l *Layer) Neighbours(yield func(j int) bool) {
-	l.neighbours(func(term int) []matrix.Block { return l.Terms[term].Blocks })(yield)
+	l.neighbours(func(term int) []linear.Block { return l.Terms[term].Blocks })(yield)
 }
 
 // neighbours yields the rows of the given blocks of each term, and then every neuron of the layer.
-func (l *Layer) neighbours(blocks func(term int) []matrix.Block) iter.Seq[int] {
+func (l *Layer) neighbours(blocks func(term int) []linear.Block) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		for n, t := range l.Terms {
 			for _, b := range blocks(n) {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
-	"github.com/lodestar-verifier/lodestar/internal/model/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
 
@@ -25,9 +25,9 @@ const productWeights = 6
 func (c *compiler) product(node *graph.Node, at int) int {
 	n := int32(node.Size)
 	xs, ys := c.factor(node.Args[0]), c.factor(node.Args[1])
-	m := &matrix.Matrix{Blocks: make([]matrix.Block, n), Index: make([]int32, 0, 5*n), Weights: make([]float64, productWeights*n)}
+	m := &linear.Matrix{Blocks: make([]linear.Block, n), Index: make([]int32, 0, 5*n), Weights: make([]float64, productWeights*n)}
 	for i := range n {
-		b := matrix.Block{Rows: m.AddIndices(i, n+i, 2*n+i), Cols: m.AddIndices(xs[i], ys[i]), Weights: productWeights * i}
+		b := linear.Block{Rows: m.AddIndices(i, n+i, 2*n+i), Cols: m.AddIndices(xs[i], ys[i]), Weights: productWeights * i}
 		if xs[i] == ys[i] { // u = x, and v = w = 0
 			b.Cols.Len, m.Weights[b.Weights] = 1, 1
 		} else {
@@ -65,19 +65,19 @@ func copies(n *graph.Node) bool {
 		return false
 	}
 	m := n.Terms[0].Matrix
-	return len(m.Blocks) == n.Size && !slices.ContainsFunc(m.Blocks, func(b matrix.Block) bool {
+	return len(m.Blocks) == n.Size && !slices.ContainsFunc(m.Blocks, func(b linear.Block) bool {
 		return b.Rows.Len != 1 || b.Cols.Len != 1 || m.Weights[b.Weights] != 1
 	})
 }
 
 // overProducts returns the term that applies m to the n products of the layer at start.
-func overProducts(m *matrix.Matrix, start, n int) Term {
-	out := &matrix.Matrix{Blocks: make([]matrix.Block, len(m.Blocks))}
+func overProducts(m *linear.Matrix, start, n int) Term {
+	out := &linear.Matrix{Blocks: make([]linear.Block, len(m.Blocks))}
 	type shape struct{ weights, rows, cols int32 }
 	shared := map[shape]int32{}
 	for i, b := range m.Blocks {
 		rows, cols, w := m.Block(b)
-		block := matrix.Block{Rows: out.AddIndices(rows...), Cols: matrix.Span{Start: int32(len(out.Index)), Len: 3 * b.Cols.Len}}
+		block := linear.Block{Rows: out.AddIndices(rows...), Cols: linear.Span{Start: int32(len(out.Index)), Len: 3 * b.Cols.Len}}
 		for _, col := range cols {
 			out.Index = append(out.Index, col, col+int32(n), col+int32(2*n))
 		}

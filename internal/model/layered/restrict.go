@@ -7,7 +7,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
-	"github.com/lodestar-verifier/lodestar/internal/model/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 )
 
 // A Restrictor cuts regions down. Its zero value is ready, for one goroutine.
@@ -21,9 +21,9 @@ type Restrictor struct {
 	// These are of the current block's columns, and zero where one is not constant.
 	centres, errs, sizes []float64
 	// live has, for each layer and term, the blocks with a row that stays.
-	live [][][]matrix.Block
+	live [][][]linear.Block
 	// spare has the matrices of recycled cones, with the next one to use last.
-	spare []*matrix.Matrix
+	spare []*linear.Matrix
 }
 
 // Marks in Restrictor.place.
@@ -96,8 +96,8 @@ func (x *Restrictor) Recycle(cone *Region) {
 }
 
 // matrix returns an empty matrix with room for what stays of some blocks.
-func (x *Restrictor) matrix(blocks []matrix.Block) *matrix.Matrix {
-	m, indices := &matrix.Matrix{}, 0
+func (x *Restrictor) matrix(blocks []linear.Block) *linear.Matrix {
+	m, indices := &linear.Matrix{}, 0
 	if last := len(x.spare) - 1; last >= 0 {
 		m, x.spare = x.spare[last], x.spare[:last]
 	}
@@ -112,7 +112,7 @@ func (x *Restrictor) matrix(blocks []matrix.Block) *matrix.Matrix {
 func (x *Restrictor) neighbours(k int) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		l := &x.from.Layers[k]
-		for j := range l.neighbours(func(term int) []matrix.Block { return x.live[k][term] }) {
+		for j := range l.neighbours(func(term int) []linear.Block { return x.live[k][term] }) {
 			if x.place[j] == needed && !yield(j) {
 				return
 			}
@@ -148,7 +148,7 @@ func (x *Restrictor) mark(k int, targets []int) int {
 }
 
 // markBlocks appends to live the blocks of m that have a needed row, and marks their columns needed.
-func markBlocks(m *matrix.Matrix, rowPlace, colPlace []int32, live []matrix.Block) []matrix.Block {
+func markBlocks(m *linear.Matrix, rowPlace, colPlace []int32, live []linear.Block) []linear.Block {
 	for _, b := range m.Blocks {
 		for _, row := range m.Indices(b.Rows) {
 			if rowPlace[row] == needed {
@@ -182,7 +182,7 @@ func (x *Restrictor) connect(out *Region, to *Layer, k int) {
 		to.radius = l.radius
 	}
 	for n, t := range l.Terms {
-		m, shared := x.matrix(x.live[k][n]), map[matrix.Block]int32{}
+		m, shared := x.matrix(x.live[k][n]), map[linear.Block]int32{}
 		for _, b := range x.live[k][n] {
 			x.copyBlock(out, to, l, t, b, m, shared)
 		}
@@ -196,7 +196,7 @@ func (x *Restrictor) connect(out *Region, to *Layer, k int) {
 
 // copyBlock appends to m the rows and columns of b that stay. Blocks that stay whole keep sharing
 // their weights, through shared.
-func (x *Restrictor) copyBlock(out *Region, to, l *Layer, t Term, b matrix.Block, m *matrix.Matrix, shared map[matrix.Block]int32) {
+func (x *Restrictor) copyBlock(out *Region, to, l *Layer, t Term, b linear.Block, m *linear.Matrix, shared map[linear.Block]int32) {
 	rows, cols, w := t.Block(b)
 	rowPlace, colPlace := x.place[l.Start:], x.place[t.From:]
 	x.indices, x.kept = x.indices[:0], x.kept[:0]
@@ -221,9 +221,9 @@ func (x *Restrictor) copyBlock(out *Region, to, l *Layer, t Term, b matrix.Block
 	if len(x.kept) == 0 {
 		return
 	}
-	block := matrix.Block{Rows: m.AddIndices(x.indices[:height]...), Cols: m.AddIndices(x.indices[height:]...), Weights: int32(len(m.Weights))}
+	block := linear.Block{Rows: m.AddIndices(x.indices[:height]...), Cols: m.AddIndices(x.indices[height:]...), Weights: int32(len(m.Weights))}
 	if height == len(rows) && len(x.kept) == len(cols) && len(w) >= 16 {
-		key := matrix.Block{Rows: matrix.Span{Len: b.Rows.Len}, Cols: matrix.Span{Len: b.Cols.Len}, Weights: b.Weights}
+		key := linear.Block{Rows: linear.Span{Len: b.Rows.Len}, Cols: linear.Span{Len: b.Cols.Len}, Weights: b.Weights}
 		if _, ok := shared[key]; !ok {
 			shared[key] = m.AddWeights(w...)
 		}

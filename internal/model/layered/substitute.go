@@ -3,7 +3,7 @@ package layered
 import (
 	"math"
 
-	"github.com/lodestar-verifier/lodestar/internal/model/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
 
@@ -99,13 +99,13 @@ func (x *substitution) compose(l *Layer) {
 
 // matrices returns each term of a stored layer as a matrix over rows, with its own rows renamed. It
 // leaves the rest of each z in its centre and its error.
-func (x *substitution) matrices(l *Layer, rename func(row int32) int32) (terms []*matrix.Matrix) {
+func (x *substitution) matrices(l *Layer, rename func(row int32) int32) (terms []*linear.Matrix) {
 	for _, t := range l.Terms {
-		m, sources := &matrix.Matrix{}, x.values[t.From:]
+		m, sources := &linear.Matrix{}, x.values[t.From:]
 		for _, b := range t.Blocks {
 			rows, cols, w := t.Block(b)
-			block := matrix.Block{Cols: x.columns(m, sources, cols), Weights: int32(len(m.Weights))}
-			block.Rows = matrix.Span{Start: int32(len(m.Index)), Len: b.Rows.Len}
+			block := linear.Block{Cols: x.columns(m, sources, cols), Weights: int32(len(m.Weights))}
+			block.Rows = linear.Span{Start: int32(len(m.Index)), Len: b.Rows.Len}
 			m.Weights = extend(m.Weights, len(rows)*int(block.Cols.Len))
 			clear(m.Weights[block.Weights:])
 			for i, row := range rows {
@@ -143,8 +143,8 @@ func (x *substitution) add(e *expression, w float64, from *expression) {
 }
 
 // columns adds to m the distinct rows that some neurons are expressed by, and notes their positions.
-func (x *substitution) columns(m *matrix.Matrix, sources []expression, cols []int32) matrix.Span {
-	span := matrix.Span{Start: int32(len(m.Index))}
+func (x *substitution) columns(m *linear.Matrix, sources []expression, cols []int32) linear.Span {
+	span := linear.Span{Start: int32(len(m.Index))}
 	for _, col := range cols {
 		for s, row := range sources[col].rows {
 			if sources[col].weights[s] != 0 && x.norms[row] != 0 && x.position[row] == 0 {

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
-	"github.com/lodestar-verifier/lodestar/internal/model/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 )
 
 // Limits of thinning.
@@ -209,7 +209,7 @@ func (t *thinner) emit() *Region {
 	}
 	out, place := r.empty(len(r.Layers), count), make([]int32, r.Size())
 	for k := range r.Layers {
-		l, m, size := &r.Layers[k], &matrix.Matrix{}, 0
+		l, m, size := &r.Layers[k], &linear.Matrix{}, 0
 		for j := l.Start; j < l.End(); j++ {
 			if z := &t.sums[j]; needed[j] {
 				place[j] = int32(len(out.Lo))
@@ -233,12 +233,12 @@ func (t *thinner) emit() *Region {
 }
 
 // addRow appends to m a block of one row, with its neurons renamed.
-func addRow(m *matrix.Matrix, row int, terms []entry, place []int32) {
+func addRow(m *linear.Matrix, row int, terms []entry, place []int32) {
 	if len(terms) == 0 {
 		return
 	}
-	b := matrix.Block{Rows: m.AddIndices(int32(row)), Weights: int32(len(m.Weights))}
-	b.Cols = matrix.Span{Start: int32(len(m.Index)), Len: int32(len(terms))}
+	b := linear.Block{Rows: m.AddIndices(int32(row)), Weights: int32(len(m.Weights))}
+	b.Cols = linear.Span{Start: int32(len(m.Index)), Len: int32(len(terms))}
 	for _, e := range terms {
 		m.Index, m.Weights = append(m.Index, place[e.neuron]), append(m.Weights, e.weight)
 	}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
-	"github.com/lodestar-verifier/lodestar/internal/model/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 )
 
 // A tiled matrix has a column for each symbol. It is cut into tiles of columns, so that it can
@@ -51,7 +51,7 @@ func (f *tiled) scale(row int32, by float64) {
 }
 
 // multiply sets some rows to the sum of the terms, which read the others.
-func (f *tiled) multiply(rows []int32, terms []*matrix.Matrix) {
+func (f *tiled) multiply(rows []int32, terms []*linear.Matrix) {
 	k := kernel.Active[float64]()
 	parallel.For(f.threads, len(f.tiles), func(_, t int) {
 		for _, row := range rows {

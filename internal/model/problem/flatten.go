@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
-	"github.com/lodestar-verifier/lodestar/internal/model/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
@@ -73,7 +73,7 @@ func withColumns(g *graph.Graph, columns []int32, size int) *graph.Graph {
 			n.Terms[t].From++
 		}
 	}
-	copies := &matrix.Matrix{}
+	copies := &linear.Matrix{}
 	for i, column := range columns {
 		copies.AddBlock([]int32{int32(i)}, []int32{column}, []float64{1})
 	}

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
-	"github.com/lodestar-verifier/lodestar/internal/model/matrix"
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 	"github.com/lodestar-verifier/lodestar/property"
 )
@@ -96,7 +96,7 @@ func place(v property.Var, outputs int32) graph.Neuron {
 // linearNode returns a node with an entry for each expression. Its first term reads the given node.
 func linearNode(name string, rows []property.Expr, first int, locate locator) graph.Node {
 	n := graph.Node{Kind: graph.Linear, Name: name, Size: len(rows), Bias: make([]float64, len(rows))}
-	n.Terms = []graph.Term{{From: first, Matrix: &matrix.Matrix{}}}
+	n.Terms = []graph.Term{{From: first, Matrix: &linear.Matrix{}}}
 	for row, e := range rows {
 		used := map[graph.Neuron]int{} // inputs that are asserted equal share a neuron
 		for _, t := range e.Terms {
@@ -121,7 +121,7 @@ func linearNode(name string, rows []property.Expr, first int, locate locator) gr
 }
 
 // termOf returns the matrix of the term of n, after skipping some, that reads a node. It adds one if need be.
-func termOf(n *graph.Node, from, skip int) *matrix.Matrix {
+func termOf(n *graph.Node, from, skip int) *linear.Matrix {
 	for _, t := range n.Terms {
 		if t.From == from {
 			if skip == 0 {
@@ -130,12 +130,12 @@ func termOf(n *graph.Node, from, skip int) *matrix.Matrix {
 			skip--
 		}
 	}
-	n.Terms = append(n.Terms, graph.Term{From: from, Matrix: &matrix.Matrix{}})
+	n.Terms = append(n.Terms, graph.Term{From: from, Matrix: &linear.Matrix{}})
 	return n.Terms[len(n.Terms)-1].Matrix
 }
 
 // extend adds an entry to a matrix that is being filled row by row.
-func extend(m *matrix.Matrix, row, col int32, w float64) {
+func extend(m *linear.Matrix, row, col int32, w float64) {
 	if last := len(m.Blocks) - 1; last >= 0 && m.Index[m.Blocks[last].Rows.Start] == row {
 		m.AddIndices(col)
 		m.AddWeights(w)

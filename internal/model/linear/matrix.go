@@ -1,9 +1,9 @@
-// Package matrix holds the one representation of a linear map that every method uses.
+// Package linear holds the one representation of a linear map that every method uses.
 //
 // A Matrix is a list of dense blocks, each over its own lists of rows and columns. A dense layer
 // is one block. A convolution is a block for each output position, all pointing at the same
 // weights, so it is never expanded. Pooling, slicing and sparse layers are blocks of one row.
-package matrix
+package linear
 
 // A Block is a dense piece of a Matrix, given as offsets into the matrix's pools.
 type Block struct {
