@@ -8,7 +8,7 @@ import (
 	"math"
 
 	"github.com/lodestar-verifier/lodestar/internal/bound/domain"
-	"github.com/lodestar-verifier/lodestar/internal/bound/reach"
+	"github.com/lodestar-verifier/lodestar/internal/bound/stars"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
@@ -99,7 +99,7 @@ func (o *BoundsOptions) config() (domain.Config, error) {
 	case o.Refinement != nil && o.Domain != DomainStar:
 		err = errors.New("an analysis or levels of refinement apply only to the domain star")
 	}
-	return domain.Config{Kind: kind, Plan: (*reach.Plan)(o.Refinement), Threads: limits.Threads, Memory: limits.Memory}, err
+	return domain.Config{Kind: kind, Plan: (*stars.Plan)(o.Refinement), Threads: limits.Threads, Memory: limits.Memory}, err
 }
 
 // targets returns the ranges to find, with no bounds yet.
@@ -131,10 +131,10 @@ func enclose(ctx context.Context, ranges []Range, net *network.Network, region s
 	if err != nil {
 		return err
 	}
-	var parts []*reach.Set
+	var parts []*stars.Set
 	for _, s := range region {
 		if len(s.Limits) == 0 || ctx.Err() != nil || !s.IsEmpty() {
-			parts = append(parts, (*reach.Set)(s))
+			parts = append(parts, (*stars.Set)(s))
 		}
 	}
 	hull, err := c.Bound(ctx, g, parts)

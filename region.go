@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/bound/certify"
-	"github.com/lodestar-verifier/lodestar/internal/bound/reach"
+	"github.com/lodestar-verifier/lodestar/internal/bound/stars"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 	"github.com/lodestar-verifier/lodestar/network"
@@ -142,7 +142,7 @@ func (c *inputCondition) stars(ctx context.Context, net *network.Network) (regio
 	if clash := certify.EmptyRegion(ctx, set); clash != "" {
 		return nil, fmt.Errorf("%w: %s", ErrEmptyRegion, clash)
 	}
-	identity := reach.Box(make([]float64, net.Inputs()), nil)
+	identity := stars.Box(make([]float64, net.Inputs()), nil)
 	for i := range set.Len() {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
@@ -163,7 +163,7 @@ func (c *inputCondition) stars(ctx context.Context, net *network.Network) (regio
 
 // polytopeOf returns the part of p's box that meets some of its rows, which read only inputs.
 // It shares the centre, the basis and the radius of s.
-func polytopeOf(p *problem.Problem, rows []int, s reach.Set) *star.Star {
+func polytopeOf(p *problem.Problem, rows []int, s stars.Set) *star.Star {
 	inputs := len(s.Center)
 	s.Lower, s.Upper = make([]float64, inputs), make([]float64, inputs)
 	add := func(limit float64) []float64 {

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/internal/bound/reach"
+	"github.com/lodestar-verifier/lodestar/internal/bound/stars"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 )
 
@@ -32,7 +32,7 @@ func Polytope(c [][]float64, d []float64) (*Star, error) {
 // The other bounds are infinite.
 func separate(c [][]float64, d []float64) *Star {
 	n, isUsed := len(c[0]), func(w float64) bool { return w != 0 }
-	s := (*Star)(reach.Box(slices.Repeat([]float64{math.Inf(-1)}, n), slices.Repeat([]float64{math.Inf(1)}, n)))
+	s := (*Star)(stars.Box(slices.Repeat([]float64{math.Inf(-1)}, n), slices.Repeat([]float64{math.Inf(1)}, n)))
 	for i, row := range c {
 		j := slices.IndexFunc(row, isUsed)
 		if j < 0 || slices.ContainsFunc(row[j+1:], isUsed) {

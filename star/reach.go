@@ -7,7 +7,7 @@ import (
 	"runtime"
 	"sync"
 
-	"github.com/lodestar-verifier/lodestar/internal/bound/reach"
+	"github.com/lodestar-verifier/lodestar/internal/bound/stars"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/solve"
@@ -15,7 +15,7 @@ import (
 )
 
 // Whole is the level of a neuron that never splits a star.
-const Whole = reach.Whole
+const Whole = stars.Whole
 
 // A Refinement gives each neuron a level, which trades the number of stars for their tightness.
 //
@@ -101,13 +101,13 @@ func Image(ctx context.Context, net *network.Network, input Union, opts Options)
 }
 
 func (u Union) walk(ctx context.Context, g *graph.Graph, opts Options, yield func(*Star) error) error {
-	job := reach.Job{Graph: g, Plan: reach.Plan(opts.Refinement), Threads: opts.threads(), Memory: opts.Memory}
+	job := stars.Job{Graph: g, Plan: stars.Plan(opts.Refinement), Threads: opts.threads(), Memory: opts.Memory}
 	var turn sync.Mutex
 	var failed error
-	job.Visit = func(leaf *reach.Leaf) error {
+	job.Visit = func(leaf *stars.Leaf) error {
 		s := (*Star)(leaf.Set())
 		if !roundoff.Finite(s.Radius...) {
-			return reach.ErrUnbounded
+			return stars.ErrUnbounded
 		}
 		turn.Lock()
 		defer turn.Unlock()
@@ -118,7 +118,7 @@ func (u Union) walk(ctx context.Context, g *graph.Graph, opts Options, yield fun
 	}
 	for _, s := range u {
 		if opts.Memory > 0 && !s.set().IsBox() && int64(s.Dimension())*int64(s.Variables()) > opts.Memory/8 { // even to check it would take long
-			return reach.ErrMemory
+			return stars.ErrMemory
 		}
 		if err := s.Validate(); err != nil {
 			return err

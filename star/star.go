@@ -16,7 +16,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/internal/bound/reach"
+	"github.com/lodestar-verifier/lodestar/internal/bound/stars"
 	"github.com/lodestar-verifier/lodestar/internal/compute/lp"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 )
@@ -37,11 +37,11 @@ type Star struct {
 	Limits      []float64   `json:"limits"`
 }
 
-func (s *Star) set() *reach.Set { return (*reach.Set)(s) }
+func (s *Star) set() *stars.Set { return (*stars.Set)(s) }
 
 // Box returns the points x with lo ≤ x ≤ hi.
 func Box(lo, hi []float64) (*Star, error) {
-	s := (*Star)(reach.Box(slices.Clone(lo), slices.Clone(hi)))
+	s := (*Star)(stars.Box(slices.Clone(lo), slices.Clone(hi)))
 	if err := s.validateBounds(); err != nil {
 		return nil, err
 	}

@@ -7,7 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/internal/bound/reach"
+	"github.com/lodestar-verifier/lodestar/internal/bound/stars"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
@@ -102,7 +102,7 @@ func (u Union) Bounds() (lo, hi []float64, ok bool) {
 	}
 	n := u[0].Dimension()
 	lo, hi = slices.Repeat([]float64{math.Inf(1)}, n), slices.Repeat([]float64{math.Inf(-1)}, n)
-	var e reach.Extender
+	var e stars.Extender
 	for _, s := range u {
 		ok = e.Extend(lo, hi, s.set()) || ok
 	}

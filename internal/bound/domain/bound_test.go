@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lodestar-verifier/lodestar/internal/bound/reach"
+	"github.com/lodestar-verifier/lodestar/internal/bound/stars"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 	"github.com/lodestar-verifier/lodestar/internal/testkit/fixture"
@@ -16,15 +16,15 @@ import (
 )
 
 // scatter returns n random boxes.
-func scatter(s sample.Source, g *graph.Graph, n int) (boxes []*reach.Set) {
+func scatter(s sample.Source, g *graph.Graph, n int) (boxes []*stars.Set) {
 	for range n {
-		boxes = append(boxes, reach.Box(s.Box(g.Inputs())))
+		boxes = append(boxes, stars.Box(s.Box(g.Inputs())))
 	}
 	return boxes
 }
 
 // checkHolds holds finite bounds to the graph at some points of each box.
-func checkHolds(t *testing.T, s sample.Source, g *graph.Graph, boxes []*reach.Set, h Hull) {
+func checkHolds(t *testing.T, s sample.Source, g *graph.Graph, boxes []*stars.Set, h Hull) {
 	t.Helper()
 	for _, box := range boxes {
 		for range 8 {
@@ -98,12 +98,12 @@ func TestBoundsHoldWheneverTimeRunsOut(t *testing.T) {
 func TestNoBoundsPassOverAnUndefinedInput(t *testing.T) {
 	net := fixture.Chain(network.Float64, network.Shape{1, 1}, network.Log, network.Tanh)
 	g := fixture.Must(graph.Lower(graph.Source{Network: net}))
-	box := func(lo, hi float64) *reach.Set { return reach.Box([]float64{lo}, []float64{hi}) }
+	box := func(lo, hi float64) *stars.Set { return stars.Box([]float64{lo}, []float64{hi}) }
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
 	for kind := Interval; kind <= Star; kind++ {
-		for _, bad := range []*reach.Set{box(-1, 1), box(-2, -1)} {
-			boxes := []*reach.Set{box(1e-9, 1e9), bad, box(1, 2)}
+		for _, bad := range []*stars.Set{box(-1, 1), box(-2, -1)} {
+			boxes := []*stars.Set{box(1e-9, 1e9), bad, box(1, 2)}
 			if _, err := (Config{Kind: kind}).Bound(t.Context(), g, boxes); err == nil || !strings.Contains(err.Error(), "may be undefined") {
 				t.Errorf("domain %d gives %v", kind, err)
 			}
@@ -118,9 +118,9 @@ func TestGroupsOfInputsLoseNone(t *testing.T) {
 	const outputs, inputs = 1 << 12, 1<<10 + 1
 	weights := slices.Repeat([][]float64{{1, 0}}, outputs)
 	g := fixture.Must(graph.Lower(graph.Source{Network: fixture.Chain(network.Float64, network.Shape{1, 1}, fixture.Dense(network.Float64, weights))}))
-	var boxes []*reach.Set
+	var boxes []*stars.Set
 	for i := range inputs {
-		boxes = append(boxes, reach.Box([]float64{float64(i)}, []float64{float64(i + 1)}))
+		boxes = append(boxes, stars.Box([]float64{float64(i)}, []float64{float64(i + 1)}))
 	}
 	c := Config{Kind: Interval, Threads: 2}
 	h := fixture.Must(c.Bound(t.Context(), g, boxes))

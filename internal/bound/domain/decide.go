@@ -10,7 +10,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/attack"
 	"github.com/lodestar-verifier/lodestar/internal/bound/certify"
-	"github.com/lodestar-verifier/lodestar/internal/bound/reach"
+	"github.com/lodestar-verifier/lodestar/internal/bound/stars"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
@@ -116,7 +116,7 @@ func (d *decision) byStars(ctx context.Context, p *problem.Problem) error {
 			return answer == certify.Empty
 		})
 	}
-	job.Visit = func(leaf *reach.Leaf) error { d.Monitor.Count(1); return d.check(p, leaf, refuted) }
+	job.Visit = func(leaf *stars.Leaf) error { d.Monitor.Count(1); return d.check(p, leaf, refuted) }
 	stars, err := job.Walk(ctx)
 	d.Nodes += stars
 	found, ok := err.(finding)
@@ -153,7 +153,7 @@ const grazing = 1e-6
 
 // check intersects a star with every case, and runs the input of each meeting point through the network.
 // A case that it only grazes may yet be refuted in exact arithmetic.
-func (d *decision) check(p *problem.Problem, leaf *reach.Leaf, refuted []func() bool) error {
+func (d *decision) check(p *problem.Problem, leaf *stars.Leaf, refuted []func() bool) error {
 	margin, doubt := math.Inf(1), error(nil)
 	for c, rows := range p.Cases {
 		x, least := leaf.Meet(rows)

@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
-	"github.com/lodestar-verifier/lodestar/internal/bound/reach"
+	"github.com/lodestar-verifier/lodestar/internal/bound/stars"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/solve"
@@ -30,7 +30,7 @@ const (
 // A Config is a domain and its limits.
 type Config struct {
 	Kind    Kind
-	Plan    *reach.Plan // for Star; nil relaxes every neuron, and lets Decide refine as it needs
+	Plan    *stars.Plan // for Star; nil relaxes every neuron, and lets Decide refine as it needs
 	Threads int
 	Memory  int64
 	Monitor *solve.Monitor // counts the stars of Decide; nil for none
@@ -42,7 +42,7 @@ type engine struct {
 	net       *layered.Net
 	encloser  layered.Encloser
 	tightener crown.Tightener
-	job       reach.Job
+	job       stars.Job
 }
 
 // engine returns an engine for g, whose compiled form is net.
@@ -51,7 +51,7 @@ func (c Config) engine(g *graph.Graph, net *layered.Net) *engine {
 		graph: g, net: net,
 		// Substituting back through parallel lines gives a zonotope's bounds, without storing its generators.
 		tightener: crown.Tightener{Threads: c.Threads, All: true, Parallel: c.Kind == Zonotope},
-		job:       reach.Job{Graph: g, Net: net, Threads: c.Threads, Memory: c.Memory, Plan: reach.Plan{Level: reach.Whole}},
+		job:       stars.Job{Graph: g, Net: net, Threads: c.Threads, Memory: c.Memory, Plan: stars.Plan{Level: stars.Whole}},
 	}
 	if c.Plan != nil {
 		e.job.Plan = *c.Plan
@@ -89,12 +89,12 @@ func (e *engine) narrow(ctx context.Context, kind Kind, r *layered.Region) bool 
 
 // extendByStars widens h to hold the outputs on an input whose coordinates are its variables.
 // After an error, h may miss some of them.
-func (e *engine) extendByStars(ctx context.Context, h Hull, input *reach.Set) error {
+func (e *engine) extendByStars(ctx context.Context, h Hull, input *stars.Set) error {
 	if e.job.Input, e.job.Lo, e.job.Hi = nil, input.Lower, input.Upper; len(input.Limits) > 0 {
 		e.job.Input = input
 	}
 	var turn sync.Mutex
-	e.job.Visit = func(leaf *reach.Leaf) error {
+	e.job.Visit = func(leaf *stars.Leaf) error {
 		turn.Lock()
 		lo, hi := slices.Clone(h.Lo), slices.Clone(h.Hi)
 		turn.Unlock()

@@ -35,7 +35,7 @@ func mutants() map[string][]edit {
 		"cuts":              {{"model/layered/cut.go", `r\.Rounding|r\.Underflow|r\.Slack\[j\]`, "0"}},
 		"triangles":         {{"bab/branch/triangles.go", `side \+ sign\*\(`, "side + 0*("}},
 		"simplex":           {{"compute/lp/check.go", `bound := sum - `, "bound := sum - 0*"}},
-		"stars":             {{"bound/reach/box.go", `return q\.err \+ b\.rounding.*`, "return 0"}},
+		"stars":             {{"bound/stars/box.go", `return q\.err \+ b\.rounding.*`, "return 0"}},
 		"smooth":            {{"model/relax/curve.go", `pad = 0x1p-46`, "pad = 0"}},
 		"box":               {{"model/problem/arithmetic.go", `lo, end := b\.Value\.Enclose\(\)`, "end, _ := b.Value.Rat().Float64(); lo := end"}},
 		"float32":           {{"model/graph/float32.go", `math\.Expm1\(`, "0 * math.Expm1("}},

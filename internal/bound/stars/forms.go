@@ -1,4 +1,4 @@
-package reach
+package stars
 
 import (
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"

@@ -1,9 +1,9 @@
-// Package reach pushes star sets through a network (Guidotti, Pulina and Tacchella, 2021).
+// Package stars pushes star sets through a network (Guidotti, Pulina and Tacchella, 2021).
 //
 // A star is a polytope of variables, the predicate, and an affine form in them for each neuron. Each
 // form has an error radius and each row of the predicate is loosened by it, so for every input the
 // true values of all neurons lie within the radii of some point of some star, whatever was rounded.
-package reach
+package stars
 
 import (
 	"context"
