@@ -7,7 +7,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/internal/bound/certify"
+	"github.com/lodestar-verifier/lodestar/internal/bound/exact"
 	"github.com/lodestar-verifier/lodestar/internal/bound/stars"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
@@ -139,7 +139,7 @@ func (c *inputCondition) stars(ctx context.Context, net *network.Network) (regio
 	if err != nil {
 		return nil, err
 	}
-	if clash := certify.EmptyRegion(ctx, set); clash != "" {
+	if clash := exact.Clash(ctx, set); clash != "" {
 		return nil, fmt.Errorf("%w: %s", ErrEmptyRegion, clash)
 	}
 	identity := stars.Box(make([]float64, net.Inputs()), nil)

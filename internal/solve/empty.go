@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/lodestar-verifier/lodestar/internal/base/words"
-	"github.com/lodestar-verifier/lodestar/internal/bound/certify"
+	"github.com/lodestar-verifier/lodestar/internal/bound/exact"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 )
 
@@ -16,7 +16,7 @@ const emptinessLimit = time.Second / 4
 // EmptyRegion says which of a query's constraints on the inputs clash, or returns "" if it finds no clash.
 // It decides linear ones exactly. With products or float32 sums of inputs it verifies the region by itself.
 func EmptyRegion(ctx context.Context, set *problem.Set) string {
-	clash := certify.EmptyRegion(ctx, set)
+	clash := exact.Clash(ctx, set)
 	if clash != "" || len(set.Query.Products())+len(set.Query.Operations()) == 0 {
 		return clash
 	}

@@ -5,8 +5,8 @@ import (
 	"math"
 
 	"github.com/lodestar-verifier/lodestar/internal/attack"
+	"github.com/lodestar-verifier/lodestar/internal/attack/witness"
 	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
-	"github.com/lodestar-verifier/lodestar/internal/bound/certify"
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
 	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
@@ -75,12 +75,12 @@ func newJob(p *problem.Problem, tools *toolbox, g guide) *job {
 }
 
 // run returns what became of the problem, and the point that ended it, if one did.
-func (j *job) run(ctx context.Context, log *record.Log) (Result, certify.Replayed) {
+func (j *job) run(ctx context.Context, log *record.Log) (Result, witness.Replayed) {
 	return j.conduct(ctx, func(ctx context.Context) { j.cover(ctx, log) })
 }
 
 // conduct is run for any work on the problem.
-func (j *job) conduct(ctx context.Context, work func(context.Context)) (Result, certify.Replayed) {
+func (j *job) conduct(ctx context.Context, work func(context.Context)) (Result, witness.Replayed) {
 	ctx, j.referee.stop = context.WithCancelCause(ctx)
 	defer j.referee.stop(nil)
 	work(ctx)

@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/lodestar-verifier/lodestar/internal/attack/witness"
 	"github.com/lodestar-verifier/lodestar/internal/bab"
-	"github.com/lodestar-verifier/lodestar/internal/bound/certify"
 )
 
 // Progress is the state of a run. It is the root package's Progress.
@@ -143,7 +143,7 @@ func (m *Monitor) finish(j *job) {
 		if weight > m.weight {
 			m.sketch, m.weight, m.past.Trees = g.sketch, weight, g.Trees
 		}
-		if j.result.Doubt != nil && j.referee.met.Status != certify.Pending {
+		if j.result.Doubt != nil && j.referee.met.Status != witness.Pending {
 			g.doubted, g.least = true, min(g.least, j.result.Margin)
 		}
 		m.past.Nodes, g.Nodes, g.sketch = m.past.Nodes+j.result.Nodes, 0, nil

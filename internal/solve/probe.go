@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/attack"
-	"github.com/lodestar-verifier/lodestar/internal/bound/certify"
+	"github.com/lodestar-verifier/lodestar/internal/attack/witness"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/linear"
@@ -95,7 +95,7 @@ func (b *prober) try(x []float64) {
 	if x == nil || b.result.Witness != nil {
 		return
 	}
-	replayed := certify.Replay(b.problem, x)
+	replayed := witness.Replay(b.problem, x)
 	b.result.Witness = replayed.Witness
 	if replayed.Overflows {
 		b.result.Doubt = errOverflow

@@ -5,10 +5,10 @@ import (
 	"sync"
 
 	"github.com/lodestar-verifier/lodestar/internal/attack"
+	"github.com/lodestar-verifier/lodestar/internal/attack/witness"
 	"github.com/lodestar-verifier/lodestar/internal/bab"
 	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
 	"github.com/lodestar-verifier/lodestar/internal/bab/splits"
-	"github.com/lodestar-verifier/lodestar/internal/bound/certify"
 )
 
 // Trees gives a run the tree of an earlier one to start from, and takes its own. No closed leaf of the
@@ -21,7 +21,7 @@ type Trees struct {
 
 // keep takes the tree of a box, and the point that ended its search, if one did. What the search did not
 // get to stays as in the earlier tree.
-func (t *Trees) keep(box int, r *recall, met certify.Replayed) {
+func (t *Trees) keep(box int, r *recall, met witness.Replayed) {
 	made := splits.Box{Root: &splits.Node{}}
 	if r.trail.Root != nil {
 		made = r.made()

@@ -8,7 +8,8 @@ import (
 	"sync/atomic"
 
 	"github.com/lodestar-verifier/lodestar/internal/attack"
-	"github.com/lodestar-verifier/lodestar/internal/bound/certify"
+	"github.com/lodestar-verifier/lodestar/internal/attack/witness"
+	"github.com/lodestar-verifier/lodestar/internal/bound/exact"
 	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
@@ -23,7 +24,7 @@ type referee struct {
 	shrinks bool // the search may yet halve the box, and with it the allowance for rounding
 
 	mu        sync.Mutex
-	met       certify.Replayed // the best point so far
+	met       witness.Replayed // the best point so far
 	polisher  *attack.Attack
 	failures  int
 	gauge     layered.Gauge
@@ -51,7 +52,7 @@ func (f *referee) renew(s Schedule) {
 func (f *referee) Offer(r *layered.Region, p attack.Point) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.met.Status != certify.Fails {
+	if f.met.Status != witness.Fails {
 		return
 	}
 	if p.Margin > 0 && f.problem.Arithmetic != problem.Real && !f.tight(r, p) {
@@ -143,7 +144,7 @@ func (f *referee) tight(r *layered.Region, p attack.Point) bool {
 // giveWay ends a tentative search if the point is no witness, and no box round it would be small enough to close.
 func (f *referee) giveWay(r *layered.Region, p attack.Point) {
 	rows := f.problem.Cases[p.Case]
-	if !f.problem.Tentative() || f.met.Status != certify.Fails || len(rows) == 0 || p.X == nil {
+	if !f.problem.Tentative() || f.met.Status != witness.Fails || len(rows) == 0 || p.X == nil {
 		return
 	}
 	reading := f.gauge.Read(r, p.X, rows)
@@ -167,10 +168,10 @@ func (f *referee) Confirm(r *layered.Region, p attack.Point) {
 
 // replay ends the search if x is the first point to meet a case. The caller holds the lock.
 func (f *referee) replay(x []float64) {
-	if f.met.Status != certify.Fails {
+	if f.met.Status != witness.Fails {
 		return
 	}
-	if f.met = certify.Replay(f.problem, x); f.met.Status != certify.Fails {
+	if f.met = witness.Replay(f.problem, x); f.met.Status != witness.Fails {
 		f.stop(errDecided)
 	}
 }
@@ -196,14 +197,14 @@ func (f *referee) Refute(ctx context.Context, r *layered.Region, c int, phases m
 	for i, input := range r.Origin[:r.Inputs()] {
 		lo[input.Index], hi[input.Index] = r.Lo[i], r.Hi[i]
 	}
-	answer, x, fact := certify.Exact(ctx, f.problem, c, lo, hi, phases, r.Log)
-	if answer == certify.Inhabited {
+	answer, x, fact := exact.Decide(ctx, f.problem, c, lo, hi, phases, r.Log)
+	if answer == exact.Inhabited {
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		f.replay(x)
 	}
-	if answer != certify.Empty {
+	if answer != exact.Empty {
 		f.exactTries.Add(-1)
 	}
-	return fact, answer == certify.Empty
+	return fact, answer == exact.Empty
 }

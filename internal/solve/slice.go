@@ -6,8 +6,8 @@ import (
 	"math"
 	"time"
 
+	"github.com/lodestar-verifier/lodestar/internal/attack/witness"
 	"github.com/lodestar-verifier/lodestar/internal/bab"
-	"github.com/lodestar-verifier/lodestar/internal/bound/certify"
 )
 
 // errPaused ends a job whose time is up.
@@ -90,7 +90,7 @@ func (s *slice) rest() (_ []Part, doubt error) {
 }
 
 // resume searches the slice's leaves with the job of an earlier slice of the same box and stage.
-func (s *slice) resume(ctx context.Context, earlier *slice) (Result, certify.Replayed) {
+func (s *slice) resume(ctx context.Context, earlier *slice) (Result, witness.Replayed) {
 	j := earlier.job
 	j.guide, j.result = s, Result{Margin: math.Inf(-1)}
 	j.round = max(j.round-2, 0) // so rounds, and their attacks, settle at a size that fits in a slice

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lodestar-verifier/lodestar/internal/bound/certify"
+	"github.com/lodestar-verifier/lodestar/internal/attack/witness"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 	"github.com/lodestar-verifier/lodestar/internal/testkit/fixture"
 	"github.com/lodestar-verifier/lodestar/network"
@@ -49,7 +49,7 @@ func TestSlicesCoverTheSet(t *testing.T) {
 				t.Errorf("%s on %d boxes, above the peak: %+v in %d slices", name, strips, r, slices)
 			}
 			set := reaches(net, top-1e-4, strips)
-			if r, _ := inSlices(t, set, c); r.Witness == nil || certify.Confirm(set, r.Witness.Inputs) == nil {
+			if r, _ := inSlices(t, set, c); r.Witness == nil || witness.Confirm(set, r.Witness.Inputs) == nil {
 				t.Errorf("%s on %d boxes, below the peak: %+v", name, strips, r)
 			}
 		}
@@ -60,7 +60,7 @@ func TestConfirmRefusesOtherPoints(t *testing.T) {
 	net := chain(network.ReLU, 2, 10)
 	set := reaches(net, peak(net)+0.02, 1)
 	for _, x := range [][]float64{nil, {0, 0}, {-100, 100}, {100, -100}, {100, 100}, {-100, -100}, {0, 0, 0}} {
-		if witness := certify.Confirm(set, x); witness != nil {
+		if witness := witness.Confirm(set, x); witness != nil {
 			t.Errorf("%v gives %+v", x, witness)
 		}
 	}

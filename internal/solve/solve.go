@@ -9,14 +9,14 @@ import (
 	"math"
 	"sync"
 
-	"github.com/lodestar-verifier/lodestar/internal/bound/certify"
+	"github.com/lodestar-verifier/lodestar/internal/attack/witness"
 	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 )
 
 // A Result is what is known of a set of problems. With no Witness and no Doubt, all are proved safe.
 type Result struct {
-	Witness *certify.Witness
+	Witness *witness.Witness
 	// Doubt is why some problem is not proved safe: the context's cause, or a reason to give up.
 	Doubt  error
 	Margin float64 // the least bound on a problem that is not proved, or +Inf
@@ -134,13 +134,13 @@ func (t *toolbox) searcher(number int) prover {
 // decide solves p, which has the given number in a certificate. Where a point meets a case but not
 // its pending clauses, it solves the alternatives of that case, and then the other cases. The guide is
 // for the job on p itself, and decide returns the point that ended that job, if one did.
-func (s *session) decide(ctx context.Context, number int, p *problem.Problem, tools *toolbox, g guide) (first certify.Replayed) {
+func (s *session) decide(ctx context.Context, number int, p *problem.Problem, tools *toolbox, g guide) (first witness.Replayed) {
 	for ; len(p.Cases) > 0 && !errors.Is(s.result.Doubt, errRounding); g = (fresh{}) {
 		result, met := newJob(p, tools, g).run(ctx, tools.Recorder.Open(number, p))
 		if first.X == nil {
 			first = met
 		}
-		if met.Status != certify.Pending {
+		if met.Status != witness.Pending {
 			s.add(result)
 			break
 		}

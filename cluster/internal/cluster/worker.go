@@ -20,7 +20,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/internal/app/run"
-	"github.com/lodestar-verifier/lodestar/internal/bound/certify"
+	"github.com/lodestar-verifier/lodestar/internal/attack/witness"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 	"github.com/lodestar-verifier/lodestar/internal/solve"
 	"github.com/lodestar-verifier/lodestar/network"
@@ -171,8 +171,8 @@ type loaded struct {
 // replay returns Sat only if the inputs, which another search found, meet the query.
 func (l *loaded) replay(inputs []float64) lodestar.Result {
 	result := lodestar.Result{Arithmetic: lodestar.Arithmetic(l.set.Arithmetic), Margin: math.Inf(-1)}
-	if witness := certify.Confirm(l.set, inputs); witness != nil {
-		result.Verdict, result.Counterexample = lodestar.Sat, (*lodestar.Counterexample)(witness)
+	if found := witness.Confirm(l.set, inputs); found != nil {
+		result.Verdict, result.Counterexample = lodestar.Sat, (*lodestar.Counterexample)(found)
 	} else {
 		result.Reason = "a reported counterexample does not replay"
 	}

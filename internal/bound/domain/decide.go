@@ -9,7 +9,8 @@ import (
 	"sync"
 
 	"github.com/lodestar-verifier/lodestar/internal/attack"
-	"github.com/lodestar-verifier/lodestar/internal/bound/certify"
+	"github.com/lodestar-verifier/lodestar/internal/attack/witness"
+	"github.com/lodestar-verifier/lodestar/internal/bound/exact"
 	"github.com/lodestar-verifier/lodestar/internal/bound/stars"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
@@ -102,7 +103,7 @@ func (d *decision) problem(ctx context.Context, p *problem.Problem) error {
 }
 
 // A finding is a point at which the walk must end: a witness, or one that asks for a case to be split.
-type finding struct{ certify.Replayed }
+type finding struct{ witness.Replayed }
 
 func (finding) Error() string { return "a star has a point that meets a case" }
 
@@ -112,8 +113,8 @@ func (d *decision) byStars(ctx context.Context, p *problem.Problem) error {
 	refuted := make([]func() bool, len(p.Cases))
 	for c := range refuted {
 		refuted[c] = sync.OnceValue(func() bool {
-			answer, _, _ := certify.Exact(ctx, p, c, p.Lo, p.Hi, nil, nil)
-			return answer == certify.Empty
+			answer, _, _ := exact.Decide(ctx, p, c, p.Lo, p.Hi, nil, nil)
+			return answer == exact.Empty
 		})
 	}
 	job.Visit = func(leaf *stars.Leaf) error { d.Monitor.Count(1); return d.check(p, leaf, refuted) }
@@ -137,12 +138,12 @@ func (d *decision) byStars(ctx context.Context, p *problem.Problem) error {
 }
 
 // deepen looks near a witness, which may only graze its case, for one with more margin.
-func deepen(ctx context.Context, p *problem.Problem, found certify.Replayed) *certify.Witness {
+func deepen(ctx context.Context, p *problem.Problem, found witness.Replayed) *witness.Witness {
 	if rows := p.Cases[found.Case]; len(rows) > 0 {
 		plan := attack.Plan{Lanes: 8, Steps: 16, First: 0.1, Last: 0.01, From: []attack.Point{{X: found.X, Case: found.Case}}}
 		better := attack.New(0, 0).Run(ctx, layered.Compile(p.Graph).Over(p.Lo, p.Hi), p.Cases, nil, plan)
 		if better.Margin < 0 {
-			return cmp.Or(certify.Replay(p, better.X).Witness, found.Witness)
+			return cmp.Or(witness.Replay(p, better.X).Witness, found.Witness)
 		}
 	}
 	return found.Witness
@@ -163,7 +164,7 @@ func (d *decision) check(p *problem.Problem, leaf *stars.Leaf, refuted []func() 
 		if margin = min(margin, least); x == nil {
 			continue
 		}
-		if replayed := certify.Replay(p, x); replayed.Status != certify.Fails {
+		if replayed := witness.Replay(p, x); replayed.Status != witness.Fails {
 			return finding{replayed}
 		}
 		if d.Plan == nil && leaf.Refine() {

@@ -1,15 +1,30 @@
-package certify
+package witness
 
 import (
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
+	"github.com/lodestar-verifier/lodestar/format/vnnlib"
+	"github.com/lodestar-verifier/lodestar/internal/model/problem"
+	"github.com/lodestar-verifier/lodestar/internal/testkit/fixture"
 	"github.com/lodestar-verifier/lodestar/network"
 )
+
+// pose returns the first problem of some conditions on a weighted sum.
+func pose(t *testing.T, elem network.Type, weights []float64, conditions string) *problem.Problem {
+	net := fixture.Chain(elem, network.Shape{len(weights)}, fixture.Dense(elem, [][]float64{append(weights, 0)}))
+	text := "(declare-const Y_0 Real)"
+	for i := range weights {
+		text += fmt.Sprintf("(declare-const X_%d Real)", i)
+	}
+	q := fixture.Must(vnnlib.Read(strings.NewReader(text + "(assert (and " + conditions + "))")))
+	return fixture.Must(problem.New(t.Context(), []*network.Network{net}, q)).At(0)
+}
 
 func TestReplayRoundsInward(t *testing.T) {
 	below := float64(math.Nextafter32(0.1, 0)) // the nearest float32 is above 0.1
@@ -37,7 +52,7 @@ func TestReplayRoundsInward(t *testing.T) {
 		{network.Float16, "(<= 0.1 X_0 1)", 0, []float64{0x667p-14}},
 		{network.Float16, "(<= -1e9 X_0 1)", -1e9, []float64{-65504}},
 	} {
-		p := pose(t, build(c.elem, layer{rows: [][]float64{{1, 0}}}), c.conditions)
+		p := pose(t, c.elem, []float64{1}, c.conditions)
 		var got []float64
 		if r := Replay(p, []float64{c.x}); r.Status == Holds {
 			if got = r.Witness.Inputs; !slices.Equal(r.Witness.Outputs, got) {
@@ -51,14 +66,13 @@ func TestReplayRoundsInward(t *testing.T) {
 }
 
 func TestReplayRefusesOverflow(t *testing.T) {
-	p := pose(t, build(network.Float32, layer{rows: [][]float64{{1e30, 0}}}), "(<= 0 X_0 1e30) (>= Y_0 1)")
+	p := pose(t, network.Float32, []float64{1e30}, "(<= 0 X_0 1e30) (>= Y_0 1)")
 	if r := Replay(p, []float64{1e30}); r.Status != Fails {
 		t.Errorf("an infinite output was accepted: %+v", r.Witness)
 	}
 }
 
 func TestReplayRepairsNearMisses(t *testing.T) {
-	net := build(network.Float32, layer{rows: [][]float64{{1, 1, 1, 0}}})
 	for conditions, onEdge := range map[string]func(a, b float64) []float64{
 		"(= X_1 X_2)":                            func(a, b float64) []float64 { return []float64{a, b} },
 		"(= (+ X_0 X_1 X_2) 1)":                  func(a, b float64) []float64 { return []float64{a, b, 1 - a - b} },
@@ -66,7 +80,7 @@ func TestReplayRepairsNearMisses(t *testing.T) {
 		"(< (+ X_0 X_1) 0.3) (> X_2 X_0)":        func(a, b float64) []float64 { return []float64{a, 0.3 - a, a} },
 		"(or (= X_0 X_1) (>= (+ X_0 X_1) 1.99))": func(a, b float64) []float64 { return []float64{a, a + 1e-7, b} },
 	} {
-		p := pose(t, net, square+"(<= -1 X_2 1)"+conditions)
+		p := pose(t, network.Float32, []float64{1, 1, 1}, "(<= -1 X_0 1) (<= -1 X_1 1) (<= -1 X_2 1)"+conditions)
 		var wg sync.WaitGroup
 		for seed := range uint64(100) {
 			wg.Go(func() {
@@ -90,7 +104,7 @@ func TestReplayReportsPendingClauses(t *testing.T) {
 	for i := range n {
 		conditions += fmt.Sprintf("(<= 0 X_%d 1) (or (<= X_%[1]d 0.25) (>= X_%[1]d 0.75))", i)
 	}
-	p := pose(t, build(network.Float32, layer{rows: [][]float64{append(slices.Repeat([]float64{1}, n), 0)}}), conditions)
+	p := pose(t, network.Float32, slices.Repeat([]float64{1}, n), conditions)
 	for x, want := range map[float64]Status{0: Fails, 0.25: Holds, 0.5: Pending, 1: Holds} {
 		if got := Replay(p, slices.Repeat([]float64{x}, n)).Status; got != want {
 			t.Errorf("status %d at %v, want %d", got, x, want)

@@ -1,4 +1,4 @@
-package certify
+package exact
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/lodestar-verifier/lodestar/format/vnnlib"
+	"github.com/lodestar-verifier/lodestar/internal/attack/witness"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 	"github.com/lodestar-verifier/lodestar/internal/testkit/fixture"
@@ -100,10 +101,10 @@ func TestExactAtTheEdge(t *testing.T) {
 		{wide(nil), square + "(>= Y_0 0.5)", GaveUp},
 	} {
 		p := pose(t, c.net, c.conditions)
-		got, x, _ := Exact(t.Context(), p, 0, p.Lo, p.Hi, nil, nil)
+		got, x, _ := Decide(t.Context(), p, 0, p.Lo, p.Hi, nil, nil)
 		if got != c.want {
 			t.Errorf("%s: answer %d, want %d", c.conditions, got, c.want)
-		} else if got == Inhabited && Replay(p, x).Status != Holds {
+		} else if got == Inhabited && witness.Replay(p, x).Status != witness.Holds {
 			t.Errorf("%s: the point %v does not replay", c.conditions, x)
 		}
 	}
@@ -123,13 +124,13 @@ func TestExactWithinBoxAndPhases(t *testing.T) {
 		{p.Lo, p.Hi, map[graph.Neuron]bool{relu: true}, Inhabited},
 		{[]float64{0.5, 0.5}, []float64{0.5, 0.5}, map[graph.Neuron]bool{relu: false}, Empty},
 	} {
-		if got, _, _ := Exact(t.Context(), p, 0, c.lo, c.hi, c.phases, nil); got != c.want {
+		if got, _, _ := Decide(t.Context(), p, 0, c.lo, c.hi, c.phases, nil); got != c.want {
 			t.Errorf("%v: answer %d", c, got)
 		}
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if got, _, _ := Exact(ctx, p, 0, p.Lo, p.Hi, nil, nil); got != GaveUp {
+	if got, _, _ := Decide(ctx, p, 0, p.Lo, p.Hi, nil, nil); got != GaveUp {
 		t.Errorf("answer %d after the context ended", got)
 	}
 }
@@ -151,11 +152,11 @@ func TestExactFindsTheMaximumOfRandomNetworks(t *testing.T) {
 			most = max(most, net.Eval([]float64{float64(i/5)/2 - 1, float64(i%5)/2 - 1})[0])
 		}
 		p := pose(t, net, fmt.Sprintf("%s (> Y_0 %v)", square, most))
-		if got, _, _ := Exact(t.Context(), p, 0, p.Lo, p.Hi, nil, nil); got != Empty {
+		if got, _, _ := Decide(t.Context(), p, 0, p.Lo, p.Hi, nil, nil); got != Empty {
 			t.Fatalf("%v %v: answer %d above the maximum", hidden.rows, last.rows, got)
 		}
 		p = pose(t, net, fmt.Sprintf("%s (>= Y_0 %v)", square, most))
-		if got, x, _ := Exact(t.Context(), p, 0, p.Lo, p.Hi, nil, nil); got != Inhabited || net.Eval(x)[0] < most-1e-5 {
+		if got, x, _ := Decide(t.Context(), p, 0, p.Lo, p.Hi, nil, nil); got != Inhabited || net.Eval(x)[0] < most-1e-5 {
 			t.Fatalf("%v %v: answer %d at the maximum, with the point %v", hidden.rows, last.rows, got, x)
 		}
 	}
@@ -173,7 +174,7 @@ func BenchmarkExact(b *testing.B) {
 		b.Run(fmt.Sprint(radius), func(b *testing.B) {
 			var answer Answer
 			for b.Loop() {
-				answer, _, _ = Exact(b.Context(), p, 0, []float64{-radius, -radius}, []float64{radius, radius}, nil, nil)
+				answer, _, _ = Decide(b.Context(), p, 0, []float64{-radius, -radius}, []float64{radius, radius}, nil, nil)
 			}
 			b.ReportMetric(float64(answer), "answer")
 		})

@@ -1,4 +1,4 @@
-package certify
+package witness
 
 import "github.com/lodestar-verifier/lodestar/internal/model/problem"
 

@@ -1,4 +1,6 @@
-package certify
+// Package exact settles in rational arithmetic what rounding leaves open: whether a case has a point, and whether
+// a query's constraints on the inputs clash.
+package exact
 
 import (
 	"cmp"
@@ -14,7 +16,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
-// An Answer is the outcome of [Exact].
+// An Answer is the outcome of [Decide].
 type Answer uint8
 
 // The answers.
@@ -31,15 +33,18 @@ const (
 	shallowViews = 3
 )
 
-// Exact decides whether any real input within [lo, hi] meets a case of p, with the property's exact
+// Decide tells whether any real input within [lo, hi] meets a case of p, with the property's exact
 // numbers and strictness, its input bounds included. It is the last resort for a margin that is within
 // rounding error of zero. Phases restricts entries of ReLU nodes: the argument is ≥ 0 for true and
 // ≤ 0 for false. Pending clauses are left out. If the answer is Inhabited, x is the nearest float64
-// to such an input: a candidate for [Replay]. If it is Empty, the proof goes to the log, unless that is nil.
+// to such an input: a candidate witness. If it is Empty, the proof goes to the log, unless that is nil.
 //
 // It first looks only at the end of the graph, knowing of earlier neurons just their functions'
 // ranges, and then at all of it. Each time it enumerates the unstable ReLUs with a rational simplex.
-func Exact(ctx context.Context, p *problem.Problem, caseIndex int, lo, hi []float64, phases map[graph.Neuron]bool, log *record.Log) (answer Answer, x []float64, proved record.Fact) {
+func Decide(
+	ctx context.Context, p *problem.Problem, caseIndex int, lo, hi []float64, phases map[graph.Neuron]bool,
+	log *record.Log,
+) (answer Answer, x []float64, proved record.Fact) {
 	box := make([]interval, len(lo))
 	for i := range box {
 		if box[i] = exactInterval(p, i, lo[i], hi[i]); box[i].isEmpty() {

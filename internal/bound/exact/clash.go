@@ -1,4 +1,4 @@
-package certify
+package exact
 
 import (
 	"context"
@@ -18,9 +18,9 @@ const (
 	strictMargin = 1e-7    // by which a linear program must clear a strict constraint
 )
 
-// EmptyRegion says which of a query's constraints on the inputs clash, or returns "" if it finds no clash.
+// Clash says which of a query's constraints on the inputs clash, or returns "" if it finds no clash.
 // A region that is only a box costs nothing.
-func EmptyRegion(ctx context.Context, set *problem.Set) string {
+func Clash(ctx context.Context, set *problem.Set) string {
 	b := &budget{ctx, regionWork}
 	return set.Clash(ctx, b.refute)
 }

@@ -1,6 +1,6 @@
-// Package certify holds the checks that do not trust the search: it replays counterexamples on the
-// networks as loaded, and settles in rationals what rounding leaves open.
-package certify
+// Package witness replays candidate counterexamples on the networks as loaded. It does not trust the search:
+// nothing else makes a [Witness].
+package witness
 
 import (
 	"slices"
