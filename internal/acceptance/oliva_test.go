@@ -1,4 +1,4 @@
-package lodestar_test
+package acceptance
 
 import (
 	"math"

@@ -1,4 +1,4 @@
-package lodestar_test
+package acceptance
 
 import (
 	"context"
@@ -234,7 +234,7 @@ func TestManyBoxes(t *testing.T) {
 // TestTransformerEncoderLayer reads one block as PyTorch exports it, and asks whether the largest
 // output stays ahead of the least by half of its lead.
 func TestTransformerEncoderLayer(t *testing.T) {
-	const stem = "testdata/transformer/encoder"
+	const stem = "../../testdata/transformer/encoder"
 	var recorded struct{ Input, Output []float64 }
 	data, err := os.ReadFile(stem + ".json")
 	if err != nil || json.Unmarshal(data, &recorded) != nil {

@@ -1,6 +1,6 @@
 //go:build unix
 
-package lodestar_test
+package acceptance
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package lodestar_test
+package acceptance
 
 import (
 	"os"
@@ -13,7 +13,7 @@ import (
 
 func TestImportsRunDownTheArchitecturePage(t *testing.T) {
 	const module = "github.com/lodestar-verifier/lodestar"
-	_, table, _ := strings.Cut(string(fixture.Must(os.ReadFile("docs/architecture.md"))), "| Packages |")
+	_, table, _ := strings.Cut(string(fixture.Must(os.ReadFile("../../docs/architecture.md"))), "| Packages |")
 	table, _, _ = strings.Cut(table, "\n\n")
 	var order []string
 	for _, row := range strings.Split(table, "\n")[2:] {
@@ -33,7 +33,7 @@ func TestImportsRunDownTheArchitecturePage(t *testing.T) {
 		}
 		return slices.Index(order, name)
 	}
-	list := exec.Command("go", "list", "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./cmd/lodestar")
+	list := exec.Command("go", "list", "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "../../cmd/lodestar")
 	for line := range strings.Lines(string(fixture.Must(list.Output()))) {
 		paths := slices.DeleteFunc(strings.Fields(line), func(path string) bool { return !strings.HasPrefix(path, module) })
 		for _, imported := range paths {

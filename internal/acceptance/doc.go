@@ -1,0 +1,3 @@
+// Package acceptance tests and times the library from outside, through package lodestar alone. It has no code
+// but its tests.
+package acceptance
