@@ -59,7 +59,7 @@ func (c *clipper) run(ctx context.Context, r *layered.Region, cases [][]int, giv
 		if !c.hull(r) || step == clipSchedule.Steps || ctx.Err() != nil {
 			break
 		}
-		a.SetBox(r.Lo[:r.Inputs()], r.Hi)
+		a.Set.Load(r.InputSet())
 		a.Step(top, rate)
 		a.ClimbMixes(c.mixes, rate/2)
 	}
@@ -110,6 +110,8 @@ func (c *clipper) cut(r *layered.Region, lane, i int) (news bool) {
 	if lane == i && a.Improved[lane] > 0 {
 		o.weights = c.mixes[lane].Keep()
 	}
+	set := r.InputSet()
+	b = a.Set.OverBox(a.Bounds)[lane]
 	lo, hi := c.boxes[2*n*i:][:n], c.boxes[2*n*i+n:][:n]
 	for k := range n {
 		// The objective rises from b by |w| for each unit that input k moves from the corner.
@@ -123,6 +125,7 @@ func (c *clipper) cut(r *layered.Region, lane, i int) (news bool) {
 		} else if w < 0 && r.Hi[k]-reach > lo[k] {
 			lo[k], news = r.Hi[k]-reach, true
 		}
+		lo[k], hi[k] = set.Snap(k, lo[k], hi[k])
 		o.closed = o.closed || lo[k] > hi[k]
 	}
 	return news
@@ -170,7 +173,7 @@ func (c *clipper) cost(slot int, z float64, open []outcome) (cost float64) {
 func (c *clipper) evaluate(open []outcome) {
 	a := c.ascent
 	copy(a.Values, c.corners)
-	a.Corner()
+	a.Minimiser()
 	a.Evaluate()
 	for i := range open {
 		o := &open[i]

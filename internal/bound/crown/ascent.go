@@ -80,7 +80,7 @@ func (a *Ascent[T]) Backward(top int) {
 // at the bound's minimiser in Values.
 func (a *Ascent[T]) Step(top int, rate float64) {
 	rate1, rate2 := a.Advance()
-	a.Corner()
+	a.Minimiser()
 	a.Forward(top, rate1)
 	for i := range a.step {
 		a.step[i] = T(rate)

@@ -201,7 +201,7 @@ func (h *Host) consider(lane int, next Pick, n int) float32 {
 
 // Margins implements [Bounder].
 func (h *Host) Margins() []float32 {
-	h.Ascent.Corner()
+	h.Ascent.Minimiser()
 	h.Ascent.Evaluate()
 	h.margins = h.margins[:0]
 	for lane, m := range h.batch.Mixes {

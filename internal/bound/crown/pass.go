@@ -12,6 +12,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/certificate"
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
+	"github.com/lodestar-verifier/lodestar/internal/model/inputset"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
@@ -30,12 +31,13 @@ const (
 // Use it as Load, Relax, Start, then any number of Clear, seeding, Backward.
 type Pass[T kernel.Float] struct {
 	layered.Lanes[T]
+	// Set holds the inputs. Loading it again leaves the relaxations as they are.
+	Set  inputset.Lanes[T]
 	Mode Mode
 	// Parallel starts each lower line parallel to the upper one, which is the zonotope domain.
 	Parallel bool
-	// Bounds has each lane's lower bound after Backward. With the coefficients a that are then in the
-	// input rows of Values, objective(x) ≥ bound + Σ |a_i|·|x_i − corner_i| on the whole box, where the
-	// corner is the one that minimises a·x. NaN or an infinity proves nothing.
+	// Bounds has each lane's lower bound after Backward, which leaves the coefficients of the linear bound in the
+	// input rows of Values. NaN or an infinity proves nothing.
 	Bounds []T
 	// The rest is laid out [slot][lane].
 	Params []T
@@ -45,7 +47,6 @@ type Pass[T kernel.Float] struct {
 	// Scales gives, for Phases, the multiplier of a split in each layer for a parameter of 1.
 	Scales []float32
 
-	centre, radius []T
 	lines, pencils []T
 	outputs        []float64 // of one mix
 	confined       []confinement[T]
@@ -53,20 +54,11 @@ type Pass[T kernel.Float] struct {
 	cuts           []certificate.Term
 }
 
-// Load makes r the region to bound, and takes its box.
+// Load makes r the region to bound, and takes its inputs.
 func (p *Pass[T]) Load(r *layered.Region) {
 	p.Lanes.Load(r.Net)
 	p.lines, p.pencils = kernel.Resize(p.lines, r.Free()*kernel.LineSize), kernel.Resize(p.pencils, r.Free()*kernel.PencilSize)
-	p.SetBox(r.Lo[:r.Inputs()], r.Hi)
-}
-
-// SetBox replaces the box. The relaxations stay as they are.
-func (p *Pass[T]) SetBox(lo, hi []float64) {
-	p.centre, p.radius = kernel.Resize(p.centre, len(lo)), kernel.Resize(p.radius, len(lo))
-	for i := range lo {
-		c, r := layered.Ball(lo[i], hi[i])
-		p.centre[i], p.radius[i] = T(c), T(r)
-	}
+	p.Set.Load(r.InputSet())
 }
 
 // RelaxAll calls Relax on every layer.
@@ -165,15 +157,15 @@ func (p *Pass[T]) Backward(top int) {
 		k.Collect(p.Rows(p.Values, l.Start, l.Size), p.Bounds, p.Biases[l.Start:], p.Slacks[l.Start:], w)
 		p.Substitute(p.Values, i)
 	}
-	k.Collect(p.Rows(p.Values, 0, p.Inputs()), p.Bounds, p.centre, p.radius, w)
+	p.Set.AddLeast(p.Bounds, p.Rows(p.Values, 0, p.Inputs()), w)
 }
 
-// Corner replaces the coefficients of the inputs by the point that attains each lane's bound.
-func (p *Pass[T]) Corner() {
-	p.Kernels.Corner(p.Rows(p.Values, 0, p.Inputs()), p.centre, p.radius, p.Width)
+// Minimiser replaces the coefficients of the inputs by the point that attains each lane's bound.
+func (p *Pass[T]) Minimiser() {
+	p.Set.Minimise(p.Rows(p.Values, 0, p.Inputs()), p.Width)
 }
 
-// Forward sends the point from Corner through the lines of the last Backward, up to layer top, which
+// Forward sends the point from Minimiser through the lines of the last Backward, up to layer top, which
 // gives the gradient. Mean moves towards z by the fraction rate.
 func (p *Pass[T]) Forward(top int, rate T) {
 	k, w := p.Kernels, p.Width

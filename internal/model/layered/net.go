@@ -20,6 +20,7 @@ import (
 	"sort"
 
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
+	"github.com/lodestar-verifier/lodestar/internal/model/inputset"
 	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
@@ -35,6 +36,8 @@ type Net struct {
 	Layers      []Layer
 	Bias, Slack []float64
 	Origin      []graph.Neuron // in the faithful graph, for inputs and free neurons
+	// Shape narrows the box of every region of the net; nil for the whole box.
+	Shape inputset.Shape
 	// Cuts are those of the layer before the output, if [Region.WithCuts] made the net.
 	Cuts []Cut
 	// Folded tells that every layer is one dense block over the inputs and free neurons before it.

@@ -149,7 +149,7 @@ func (r *Region) empty(layers, neurons int) *Region {
 	part := func(i int) []float64 { return floats[i*neurons:][:0:neurons] }
 	return &Region{Lo: part(0), Hi: part(1), Log: r.Log, Net: &Net{
 		Layers: make([]Layer, 0, layers), Bias: part(2), Slack: part(3), Origin: slices.Grow(r.Origin[:0:0], neurons),
-		Rounding: r.Rounding, Underflow: r.Underflow,
+		Rounding: r.Rounding, Underflow: r.Underflow, Shape: r.Shape,
 	}}
 }
 
