@@ -34,7 +34,8 @@ type box struct {
 	input  int // to split
 
 	unstable int // neurons
-	stalls   int // splits in a row that have turned none of them stable
+	fewest   int // unstable neurons of any node from the root to this one; measuring again can add some
+	stalls   int // splits in a row that have not lowered fewest
 }
 
 // Where a margin is exactly zero along a ReLU's kink, no box on the kink ever closes. So once a few
@@ -71,7 +72,7 @@ func (b *Inputs) Roots(ctx context.Context, out *bab.Harvest) {
 	for _, c := range b.goal.Open {
 		cases = append(cases, openCase{index: c})
 	}
-	b.visit(ctx, b.goal.Region.Clone(), &box{cases: cases}, out, 0)
+	b.visit(ctx, b.goal.Region.Clone(), &box{cases: cases, fewest: math.MaxInt}, out, 0)
 }
 
 // Branch implements [search.Brancher].
@@ -105,7 +106,8 @@ func (b *Inputs) visit(ctx context.Context, r *layered.Region, from *box, out *b
 	}
 	node := &bab.Node{Bound: math.Inf(1), Margin: math.Inf(1)}
 	s := &box{region: r, input: b.choose(r, open), unstable: r.Unstable()}
-	if s.unstable == from.unstable {
+	s.fewest = min(s.unstable, from.fewest)
+	if s.fewest == from.fewest {
 		s.stalls = from.stalls + 1
 	}
 	if s.stalls >= maxStalls && s.input >= 0 && r.PiecewiseLinear() {
@@ -113,9 +115,14 @@ func (b *Inputs) visit(ctx context.Context, r *layered.Region, from *box, out *b
 	}
 	b.clipper.evaluate(open)
 	leaf := s.input < 0 || s.unstable == 0
+	// Slack keeps a neuron unstable however small the box, and then halving gains nothing.
+	frozen := 0.0
+	if s.stalls >= maxStalls && r.Folded && r.PiecewiseLinear() {
+		frozen = b.encloser.Blur(r.Net)
+	}
 	for _, c := range open {
 		blur := blur(r, b.goal.Cases[c.index])
-		if c.margin <= blur {
+		if c.margin <= max(blur, frozen) {
 			b.goal.Referee.Offer(r, attack.Point{X: b.clipper.point(c), Case: c.index, Margin: c.margin})
 		}
 		if c.bound >= -blur && !leaf && b.goal.Refute(ctx, r, c.index) {
@@ -127,9 +134,8 @@ func (b *Inputs) visit(ctx context.Context, r *layered.Region, from *box, out *b
 	if len(s.cases) == 0 {
 		return
 	}
-	// Slack keeps a neuron unstable however small the box, and then halving gains nothing.
-	if s.stalls >= 2*maxStalls && r.Folded && r.PiecewiseLinear() {
-		leaf = leaf || 8*b.encloser.Blur(r.Net) > node.Margin-node.Bound
+	if s.stalls >= 2*maxStalls && frozen > 0 {
+		leaf = leaf || 8*frozen > node.Margin-node.Bound
 	}
 	stalled := s.stalls >= maxStalls && s.unstable <= fewUnstable && r.PiecewiseLinear()
 	if s.region = b.compact(ctx, s, node.Margin, leaf || stalled); s.region == nil {
