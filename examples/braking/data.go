@@ -13,7 +13,9 @@ func main() {
 	rng := rand.New(rand.NewPCG(1, 1))
 	fmt.Println("gap,speed,lead,grip,delay,action")
 	for range 8000 {
-		gap, speed, lead := 120*rng.Float64(), 35*rng.Float64(), 35*rng.Float64()
+		gap := 120 * rng.Float64()
+		speed := 35 * rng.Float64()
+		lead := 35 * rng.Float64()
 		grip, delay := 0.3+0.7*rng.Float64(), 0.2+0.8*rng.Float64()
 		// The room that is left if both cars brake as hard as the road allows.
 		room := gap - speed*delay - max(speed*speed-lead*lead, 0)/(2*9.81*grip)

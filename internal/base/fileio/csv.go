@@ -22,7 +22,10 @@ func NewCSVReader(text []byte) *csv.Reader {
 	}
 	open := func(separator rune) *csv.Reader {
 		r := csv.NewReader(bytes.NewReader(text))
-		r.Comma, r.Comment, r.FieldsPerRecord, r.TrimLeadingSpace = separator, '#', -1, separator != '\t'
+		r.Comma = separator
+		r.Comment = '#'
+		r.FieldsPerRecord = -1
+		r.TrimLeadingSpace = separator != '\t'
 		return r
 	}
 	best, most := ',', 0

@@ -50,7 +50,8 @@ func (d *draft) commit() (err error) {
 
 // discard removes the draft, unless it was committed.
 func (d *draft) discard() {
-	if d.Close(); d.name != "" {
+	d.Close()
+	if d.name != "" {
 		os.Remove(d.name)
 	}
 }

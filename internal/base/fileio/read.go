@@ -110,7 +110,8 @@ func (f *File) Read(p []byte) (int, error) {
 		return 0, err
 	}
 	n, err := f.r.Read(p[:min(len(p), longestRead)])
-	if f.left -= int64(n); f.left < 0 {
+	f.left -= int64(n)
+	if f.left < 0 {
 		err = errTooLarge
 	}
 	if err != nil && err != io.EOF {

@@ -16,7 +16,8 @@ func openUnnamed(folder string) (*os.File, error) {
 }
 
 func link(f *os.File, name string) error {
-	if err := unix.Linkat(unix.AT_FDCWD, fmt.Sprint("/proc/self/fd/", f.Fd()), unix.AT_FDCWD, name, unix.AT_SYMLINK_FOLLOW); err != nil {
+	open := fmt.Sprint("/proc/self/fd/", f.Fd())
+	if err := unix.Linkat(unix.AT_FDCWD, open, unix.AT_FDCWD, name, unix.AT_SYMLINK_FOLLOW); err != nil {
 		return &os.PathError{Op: "link", Path: name, Err: err}
 	}
 	return nil

@@ -70,7 +70,8 @@ func grid(shape []int, offset func(axis, i int) int) []int32 {
 		for i := shape[a] - 1; i >= 0; i-- {
 			step, row := int32(offset(a, i)), index[i*n:][:n]
 			for j, at := range index[:n] {
-				if row[j] = at + step; at < 0 || step < 0 {
+				row[j] = at + step
+				if at < 0 || step < 0 {
 					row[j] = -1
 				}
 			}

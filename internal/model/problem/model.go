@@ -48,7 +48,9 @@ type workshop struct {
 	matrices graph.Matrices
 }
 
-func newModel(ctx context.Context, nets []*network.Network, q *property.Query, a Arithmetic, w workshop) (*Model, error) {
+func newModel(
+	ctx context.Context, nets []*network.Network, q *property.Query, a Arithmetic, w workshop,
+) (*Model, error) {
 	var err error
 	m := &Model{Query: q, Flat: q, workshop: w, offsets: make([]int, len(q.Tensors))}
 	if m.Arithmetic, err = a.Resolve(q); err != nil {
@@ -165,7 +167,8 @@ func (m *Model) checkRange() error {
 		}
 		a := m.Flat.Atom(f)
 		if !fit(property.Expr{Terms: a.Terms, Constant: a.Limit}) {
-			return fmt.Errorf("a comparison of %s has a number above 1e300 or a factor below 1e-300; rescale it", m.name(a.Terms[0].Var))
+			return fmt.Errorf("a comparison of %s has a number above 1e300 or a factor below 1e-300; rescale it",
+				m.name(a.Terms[0].Var))
 		}
 	}
 	for _, p := range m.Query.Products() {

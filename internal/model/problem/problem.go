@@ -126,7 +126,8 @@ func (p *Problem) checkBounded() error {
 		case !above:
 			missing = "lower"
 		}
-		return fmt.Errorf("input %s has no %s bound; assert a finite range for every input, in every alternative", p.name(property.X(j)), missing)
+		return fmt.Errorf("input %s has no %s bound; assert a finite range for every input, in every alternative",
+			p.name(property.X(j)), missing)
 	}
 	return nil
 }
