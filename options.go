@@ -10,15 +10,14 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 	"github.com/lodestar-verifier/lodestar/internal/solve"
+	"github.com/lodestar-verifier/lodestar/internal/solve/option"
 	"github.com/lodestar-verifier/lodestar/proof"
-	"github.com/lodestar-verifier/lodestar/star"
 )
 
 // DefaultMemory is the default of Options.Memory.
 const DefaultMemory int64 = solve.DefaultMemory
 
-// Options limit and steer a verification. The zero value selects the defaults, which need no tuning;
-// the rest is for comparing methods.
+// Options limit and observe a verification. The zero value selects the defaults, which need no tuning.
 type Options struct {
 	Threads int    // 0 for all cores
 	Memory  int64  // in bytes; 0 for DefaultMemory
@@ -42,19 +41,7 @@ type Options struct {
 	FromTree *Tree
 	SaveTree bool
 
-	// These steer the search; each type says what its empty value does.
-	Method   Method
-	Bound    Bound
-	Branch   Branch
-	Order    Order
-	Lambda   *float64 // the weight of depth in a node's potentiality, from 0 to 1; nil for 0.5
-	Cooling  float64  // the factor on the temperature of OrderAnneal in each round; 0 for 0.99
-	Restarts int      // how often OrderAnneal starts afresh, with a new seed and twice the nodes
-	NoAttack bool     // find counterexamples only through the search
-
-	// Refinement is for MethodStar. With nil it starts from one star, and splits only at the neurons
-	// that a spurious counterexample blames.
-	Refinement *star.Refinement
+	Search // for comparing methods
 }
 
 // An Arithmetic is what an [Unsat] speaks of. The empty one tries the network's own element type. Where the
@@ -72,74 +59,59 @@ const (
 	ArithmeticFloat64 Arithmetic = "float64"
 )
 
-// A Method is a way to decide a query. The empty one picks input or neuron splits from the problem.
-type Method string
+// Validate returns the error that [Verify] would give for options that are out of range or at odds, so
+// that a caller can learn of it before loading any file.
+func (o Options) Validate() error {
+	config, err := o.config()
+	if err != nil {
+		return err
+	}
+	finish, err := o.useDevice(&config)
+	finish()
+	return err
+}
 
-// The methods. The last three make a single pass, which proves the query impossible or ends with [Unknown].
-const (
-	MethodInputs   Method = "input"    // branch and bound that splits the box
-	MethodBaB      Method = "bab"      // branch and bound that splits ReLUs
-	MethodStar     Method = "star"     // star sets, as Options.Refinement says
-	MethodInterval Method = "interval" // interval arithmetic
-	MethodZonotope Method = "zonotope" // DeepZ
-	MethodDeepPoly Method = "deeppoly" // back-substitution with fixed lines
-)
+func (o *Options) check() error {
+	err := errors.Join(
+		option.CheckWord("arithmetic", o.Arithmetic, ArithmeticReal, ArithmeticFloat32, ArithmeticFloat64),
+		option.CheckWord("device", o.Device, DeviceAuto, DeviceCPU, DeviceCUDA),
+		o.Search.Check(),
+	)
+	switch {
+	case err != nil:
+		return err
+	case o.Threads < 0 || o.Memory < 0:
+		return errors.New("threads and memory cannot be negative")
+	case o.Proof != nil && !o.Method.GrowsTree():
+		return errors.New("only branch and bound writes certificates; use the default method, input or bab")
+	case (o.FromTree != nil || o.SaveTree) && !o.Method.GrowsTree():
+		return errors.New("only branch and bound has a search tree; use the default method, input or bab")
+	}
+	return nil
+}
 
-// A Bound is a way to bound a node of [MethodBaB]. The empty one picks by the problem's size.
-type Bound string
-
-// The bounds.
-const (
-	BoundLP   Bound = "lp"   // the node's linear program, by the dual simplex
-	BoundDual Bound = "dual" // gradient ascent on its dual, many nodes at once
-)
-
-// A Branch is a rule for which ReLU [MethodBaB] splits. The empty one is the strongest.
-type Branch string
-
-// The branching rules.
-const (
-	BranchFixed Branch = "fixed" // as in the Oliva papers: one order, and root bounds, from DeepZ and DeepPoly
-	BranchScore Branch = "score" // the ReLU whose relaxation costs the node's bound the most
-	BranchTrial Branch = "trial" // the best of several by that score, after bounding their children roughly
-)
-
-// An Order picks the next open node. The empty one goes depth first, with jumps to the node whose
-// true margin is lowest.
-type Order string
-
-// The orders. All but the first lead with counterexample potentiality.
-const (
-	OrderBFS    Order = "bfs"    // breadth first
-	OrderGreedy Order = "greedy" // Oliva-GR
-	OrderAnneal Order = "anneal" // Oliva-SA
-	OrderMCTS   Order = "mcts"   // ABONN
-)
-
+// config checks the options, and returns them as the solver takes them.
 func (o *Options) config() (solve.Config, error) {
 	c := solve.Defaults()
-	c.Threads, c.Memory, c.Cooling = cmp.Or(o.Threads, c.Threads), cmp.Or(o.Memory, c.Memory), cmp.Or(o.Cooling, c.Cooling)
-	c.Seed, c.Restarts, c.NoAttack = o.Seed, o.Restarts, o.NoAttack
-	if o.Lambda != nil {
-		c.Lambda = *o.Lambda
-	}
-	err := errors.Join(
-		choose(new(problem.Arithmetic), "arithmetic", o.Arithmetic, map[Arithmetic]problem.Arithmetic{
-			ArithmeticReal: problem.Real, ArithmeticFloat32: problem.Float32, ArithmeticFloat64: problem.Float64,
-		}),
-		choose(new(bool), "device", o.Device, map[Device]bool{DeviceAuto: true, DeviceCPU: true, DeviceCUDA: true}),
-		choose(&c.Split, "method", o.Method, map[Method]solve.Split{
-			MethodInputs: solve.SplitInputs, MethodBaB: solve.SplitNeurons,
-			MethodStar: solve.SplitAuto, MethodInterval: solve.SplitAuto, MethodZonotope: solve.SplitAuto, MethodDeepPoly: solve.SplitAuto,
-		}),
-		choose(&c.Bound, "bound", o.Bound, map[Bound]solve.Bound{BoundLP: solve.BoundLP, BoundDual: solve.BoundDual}),
-		choose(&c.Branch, "branching rule", o.Branch, map[Branch]solve.Branch{BranchFixed: solve.BranchFixed, BranchScore: solve.BranchScore, BranchTrial: solve.BranchTrial}),
-		choose(&c.Order, "order", o.Order, map[Order]solve.Order{OrderBFS: solve.OrderBFS, OrderGreedy: solve.OrderGreedy, OrderAnneal: solve.OrderAnneal, OrderMCTS: solve.OrderMCTS}),
-	)
-	if o.Bound != "" || o.Branch != "" {
+	c.Threads = cmp.Or(o.Threads, c.Threads)
+	c.Memory = cmp.Or(o.Memory, c.Memory)
+	c.Seed = o.Seed
+	c.Restarts, c.NoAttack = o.Restarts, o.NoAttack
+	c.Lambda, c.Cooling = o.Weight(), o.CoolingFactor()
+	c.Bound = map[Bound]solve.Bound{BoundLP: solve.BoundLP, BoundDual: solve.BoundDual}[o.Bound]
+	c.Branch = map[Branch]solve.Branch{
+		BranchFixed: solve.BranchFixed, BranchScore: solve.BranchScore, BranchTrial: solve.BranchTrial,
+	}[o.Branch]
+	c.Order = map[Order]solve.Order{
+		OrderBFS: solve.OrderBFS, OrderGreedy: solve.OrderGreedy,
+		OrderAnneal: solve.OrderAnneal, OrderMCTS: solve.OrderMCTS,
+	}[o.Order]
+	if o.SplitsNeurons() {
 		c.Split = solve.SplitNeurons
+	} else if o.Method == MethodInputs {
+		c.Split = solve.SplitInputs
 	}
-	return c, cmp.Or(err, checkRanges(c), o.checkCombination())
+	return c, o.check()
 }
 
 // arithmetic returns that in which to read a query. Star sets and Oliva's fixed order are published

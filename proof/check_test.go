@@ -27,11 +27,11 @@ type sample struct {
 }
 
 var (
-	inputs  = lodestar.Options{Method: lodestar.MethodInputs}
-	dual    = lodestar.Options{Bound: lodestar.BoundDual}
-	learner = lodestar.Options{Bound: lodestar.BoundLP}
-	simplex = lodestar.Options{Bound: lodestar.BoundLP, Order: lodestar.OrderBFS}
-	fixed   = lodestar.Options{Branch: lodestar.BranchFixed}
+	inputs  = lodestar.Options{Search: lodestar.Search{Method: lodestar.MethodInputs}}
+	dual    = lodestar.Options{Search: lodestar.Search{Bound: lodestar.BoundDual}}
+	learner = lodestar.Options{Search: lodestar.Search{Bound: lodestar.BoundLP}}
+	simplex = lodestar.Options{Search: lodestar.Search{Bound: lodestar.BoundLP, Order: lodestar.OrderBFS}}
+	fixed   = lodestar.Options{Search: lodestar.Search{Branch: lodestar.BranchFixed}}
 )
 
 const (

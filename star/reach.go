@@ -10,12 +10,14 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/bound/stars"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
-	"github.com/lodestar-verifier/lodestar/internal/solve"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
 // Whole is the level of a neuron that never splits a star.
 const Whole = stars.Whole
+
+// defaultMemory is the default of Options.Memory.
+const defaultMemory = 4 << 30
 
 // A Refinement gives each neuron a level, which trades the number of stars for their tightness.
 //
@@ -70,7 +72,7 @@ func Reach(ctx context.Context, net *network.Network, input Union, opts Options,
 	if err != nil {
 		return err
 	}
-	opts.Memory = cmp.Or(opts.Memory, solve.DefaultMemory)
+	opts.Memory = cmp.Or(opts.Memory, defaultMemory)
 	return input.walk(ctx, g, opts, yield)
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/internal/app/cli"
+	"github.com/lodestar-verifier/lodestar/internal/solve/option"
 )
 
 // solverFlags are the flags of every command that runs the solver.
@@ -27,18 +28,25 @@ func (f *solverFlags) register(cmd *cobra.Command) {
 	var warned sync.Once
 	f.opts.Warn = func(err error) { warned.Do(func() { cmd.PrintErrf("lodestar: warning: %v\n", err) }) }
 
-	f.opts.Lambda = flags.Float64("lambda", 0.5, "weight of depth in a node's counterexample potentiality, from 0 to 1")
-	cli.AddChoiceFlag(cmd, &f.opts.Method, "method", "input (split the box), bab (split ReLUs), star, or one pass of interval, zonotope or deeppoly (default: by the problem)",
-		lodestar.MethodInputs, lodestar.MethodBaB, lodestar.MethodStar, lodestar.MethodInterval, lodestar.MethodZonotope, lodestar.MethodDeepPoly)
-	cli.AddChoiceFlag(cmd, &f.opts.Bound, "bound", "how bab bounds a node: lp or dual (default: by the problem)",
-		lodestar.BoundLP, lodestar.BoundDual)
-	cli.AddChoiceFlag(cmd, &f.opts.Branch, "branch", "which ReLU bab splits: fixed, score or trial (default: the strongest)",
-		lodestar.BranchFixed, lodestar.BranchScore, lodestar.BranchTrial)
-	cli.AddChoiceFlag(cmd, &f.opts.Order, "order", "which node is split next: bfs, greedy, anneal or mcts (default: depth first, with jumps)",
-		lodestar.OrderBFS, lodestar.OrderGreedy, lodestar.OrderAnneal, lodestar.OrderMCTS)
-	flags.Float64Var(&f.opts.Cooling, "cooling", 0.99, "factor on the temperature of --order anneal in each round")
-	flags.IntVar(&f.opts.Restarts, "restarts", 0, "how often --order anneal starts afresh with a new seed")
-	flags.BoolVar(&f.opts.NoAttack, "no-attack", false, "find counterexamples only through the search")
+	for _, row := range option.Table(&f.opts.Search) {
+		addSwitch(cmd, row)
+	}
+}
+
+func addSwitch(cmd *cobra.Command, row option.Row) {
+	flags := cmd.Flags()
+	switch field := row.Field.(type) {
+	case *string:
+		cli.AddChoiceFlag(cmd, field, row.Name, row.Help, row.Words...)
+	case *float64:
+		flags.Float64Var(field, row.Name, row.Default, row.Help)
+	case **float64:
+		*field = flags.Float64(row.Name, row.Default, row.Help)
+	case *int:
+		flags.IntVar(field, row.Name, int(row.Default), row.Help)
+	case *bool:
+		flags.BoolVar(field, row.Name, false, row.Help)
+	}
 }
 
 // options checks the flags, and returns what they ask for.

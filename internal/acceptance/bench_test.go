@@ -41,7 +41,7 @@ func BenchmarkNodes(b *testing.B) {
 // not give one away, in the published configuration (MNIST, two layers) or with the dual bound. A run that
 // passes a second counts with what it had used by then.
 func BenchmarkOrders(b *testing.B) {
-	dual := lodestar.Options{Bound: lodestar.BoundDual, Branch: lodestar.BranchFixed, NoAttack: true, Threads: 1}
+	dual := lodestar.Options{Threads: 1, Search: lodestar.Search{Bound: lodestar.BoundDual, Branch: lodestar.BranchFixed, NoAttack: true}}
 	for _, c := range []struct {
 		name, suite, model string
 		options            lodestar.Options

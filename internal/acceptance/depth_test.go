@@ -68,5 +68,5 @@ func TestThousandsOfLayersAreDecidedAtTheRoot(t *testing.T) {
 		t.Errorf("it took %d nodes", r.Nodes)
 	}
 	net, q = strays(net, 1, 2, 0.01, -1e-4)
-	mustVerify(t, net, q, lodestar.Options{NoAttack: true}, lodestar.Sat)
+	mustVerify(t, net, q, lodestar.Options{Search: lodestar.Search{NoAttack: true}}, lodestar.Sat)
 }

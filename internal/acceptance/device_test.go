@@ -25,7 +25,7 @@ func needGPU(tb testing.TB) {
 }
 
 func onGPU(threads int) lodestar.Options {
-	return lodestar.Options{Device: lodestar.DeviceCUDA, Bound: lodestar.BoundDual, NoAttack: true, Threads: threads}
+	return lodestar.Options{Device: lodestar.DeviceCUDA, Threads: threads, Search: lodestar.Search{Bound: lodestar.BoundDual, NoAttack: true}}
 }
 
 func TestDeviceMissingIsAnError(t *testing.T) {
@@ -44,7 +44,7 @@ func TestDeviceMissingIsAnError(t *testing.T) {
 
 func TestDeviceAutoLeavesEasyQueriesToTheCPU(t *testing.T) {
 	net, layers := randomChain(t, sample.New(0))
-	o := lodestar.Options{Device: lodestar.DeviceAuto, Bound: lodestar.BoundDual, Warn: func(err error) { t.Error(err) }}
+	o := lodestar.Options{Device: lodestar.DeviceAuto, Warn: func(err error) { t.Error(err) }, Search: lodestar.Search{Bound: lodestar.BoundDual}}
 	if got := mustVerify(t, net, levelQuery(t, exactMinimum(layers)-1e-4, 1), o, lodestar.Unsat); got.GPU != "" {
 		t.Errorf("it used %s", got.GPU)
 	}

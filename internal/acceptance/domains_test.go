@@ -129,13 +129,13 @@ func TestDomainVerdicts(t *testing.T) {
 			deciding = append(deciding, new(star.Complete()))
 		}
 		for _, r := range deciding {
-			expect(lodestar.Options{Method: lodestar.MethodStar, Refinement: r}, exact.Lower[0]-1e-3, lodestar.Unsat)
-			expect(lodestar.Options{Method: lodestar.MethodStar, Refinement: r}, exact.Least[0]+1e-3, lodestar.Sat)
+			expect(lodestar.Options{Search: lodestar.Search{Method: lodestar.MethodStar, Refinement: r}}, exact.Lower[0]-1e-3, lodestar.Unsat)
+			expect(lodestar.Options{Search: lodestar.Search{Method: lodestar.MethodStar, Refinement: r}}, exact.Least[0]+1e-3, lodestar.Sat)
 		}
 		for _, d := range []lodestar.Domain{lodestar.DomainInterval, lodestar.DomainZonotope, lodestar.DomainDeepPoly} {
 			bound := rangesOf(t, net, onSquare(t, ""), lodestar.BoundsOptions{Domain: d})[0].Lower[0]
-			expect(lodestar.Options{Method: lodestar.Method(d)}, bound-1e-6, lodestar.Unsat)
-			expect(lodestar.Options{Method: lodestar.Method(d)}, exact.Least[0], lodestar.Unknown)
+			expect(lodestar.Options{Search: lodestar.Search{Method: lodestar.Method(d)}}, bound-1e-6, lodestar.Unsat)
+			expect(lodestar.Options{Search: lodestar.Search{Method: lodestar.Method(d)}}, exact.Least[0], lodestar.Unknown)
 		}
 	}
 }
@@ -171,7 +171,7 @@ func TestStarsSplitClausesTooManyToExpand(t *testing.T) {
 			at := r.Lower[0] + width*float64(i)
 			fmt.Fprintf(&clauses, "(assert (or (<= Y_0 %.6f) (>= Y_0 %.6f) (>= Y_1 %d)))", at-width/4, at+width*5/4, 1000+i)
 		}
-		got, err := lodestar.Verify(t.Context(), net, onSquare(t, clauses.String()), lodestar.Options{Method: lodestar.MethodStar})
+		got, err := lodestar.Verify(t.Context(), net, onSquare(t, clauses.String()), lodestar.Options{Search: lodestar.Search{Method: lodestar.MethodStar}})
 		if err != nil || got.Verdict != want {
 			t.Errorf("got %+v, %v; want %v", got, err, want)
 		}
@@ -188,7 +188,7 @@ func TestDomainsProveNothingWhereAFunctionIsUndefined(t *testing.T) {
 	for _, d := range []lodestar.Domain{"interval", "zonotope", "deeppoly", "star"} {
 		for _, partial := range []network.Op{network.Log, network.Sqrt, network.Reciprocal} {
 			net := chainOf(partial, network.Tanh)
-			r, err := lodestar.Verify(t.Context(), net, q, lodestar.Options{Method: lodestar.Method(d)})
+			r, err := lodestar.Verify(t.Context(), net, q, lodestar.Options{Search: lodestar.Search{Method: lodestar.Method(d)}})
 			if err != nil || r.Verdict != lodestar.Unknown || !strings.Contains(r.Reason, "may be undefined") {
 				t.Errorf("%s on %v gives %v: %s (%v)", d, partial, r.Verdict, r.Reason, err)
 			}
@@ -197,7 +197,7 @@ func TestDomainsProveNothingWhereAFunctionIsUndefined(t *testing.T) {
 			}
 		}
 		net := chainOf(network.Power{Exponent: 2}, network.Sqrt) // defined, if rounding does not blur the sign
-		if r, err := lodestar.Verify(t.Context(), net, q, lodestar.Options{Method: lodestar.Method(d)}); r.Verdict != lodestar.Unsat {
+		if r, err := lodestar.Verify(t.Context(), net, q, lodestar.Options{Search: lodestar.Search{Method: lodestar.Method(d)}}); r.Verdict != lodestar.Unsat {
 			t.Errorf("%s on a norm gives %v: %s (%v)", d, r.Verdict, r.Reason, err)
 		}
 	}
@@ -221,7 +221,7 @@ func TestStarsKeepStrictness(t *testing.T) {
 	net := chainOf(network.ReLU)
 	for condition, want := range map[string]lodestar.Verdict{"(assert (< Y_0 0))": lodestar.Unsat, "(assert (<= Y_0 0))": lodestar.Sat} {
 		for _, refinement := range []*star.Refinement{nil, new(star.Complete()), new(star.Overapprox())} {
-			r, err := lodestar.Verify(t.Context(), net, onSquare(t, condition), lodestar.Options{Method: lodestar.MethodStar, Refinement: refinement})
+			r, err := lodestar.Verify(t.Context(), net, onSquare(t, condition), lodestar.Options{Search: lodestar.Search{Method: lodestar.MethodStar, Refinement: refinement}})
 			if err != nil || r.Verdict != want {
 				t.Errorf("%s with %+v gives %v (%v)", condition, refinement, r.Verdict, err)
 			}
@@ -287,11 +287,11 @@ func TestCompleteStarsNameTheSmoothFunction(t *testing.T) {
 		twins, difference := [][]float64{{4, 0, 0}, {4, 0, 0}}, [][]float64{{1, -1, 0}, {1, 0, 0}}
 		net := chainOf(fixture.Dense(network.Float64, twins), activation, fixture.Dense(network.Float64, difference))
 		q := onSquare(t, "(assert (<= Y_0 -0.002))")
-		r, err := lodestar.Verify(t.Context(), net, q, lodestar.Options{Method: lodestar.MethodStar, Refinement: new(star.Complete())})
+		r, err := lodestar.Verify(t.Context(), net, q, lodestar.Options{Search: lodestar.Search{Method: lodestar.MethodStar, Refinement: new(star.Complete())}})
 		if err != nil || r.Verdict != lodestar.Unknown || !strings.Contains(r.Reason, "the "+name+" of node") {
 			t.Errorf("%s: got %v, %q, %v", name, r.Verdict, r.Reason, err)
 		}
-		if r, err := lodestar.Verify(t.Context(), net, q, lodestar.Options{Method: lodestar.MethodStar}); r.Verdict != lodestar.Unsat {
+		if r, err := lodestar.Verify(t.Context(), net, q, lodestar.Options{Search: lodestar.Search{Method: lodestar.MethodStar}}); r.Verdict != lodestar.Unsat {
 			t.Errorf("%s: the remedy gives %v, %q, %v", name, r.Verdict, r.Reason, err)
 		}
 	}

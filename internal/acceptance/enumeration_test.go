@@ -136,12 +136,12 @@ func levelQuery(t *testing.T, level float64, strips int) *property.Query {
 
 func TestVerdictsMatchExactEnumeration(t *testing.T) {
 	methods := []lodestar.Options{
-		{}, {NoAttack: true}, {NoAttack: true, Order: lodestar.OrderMCTS, Threads: 1},
-		{Method: lodestar.MethodBaB, NoAttack: true},
-		{Bound: lodestar.BoundLP, Branch: lodestar.BranchFixed, NoAttack: true, Order: lodestar.OrderBFS},
-		{Bound: lodestar.BoundDual, NoAttack: true, Order: lodestar.OrderGreedy},
-		{Bound: lodestar.BoundDual, Branch: lodestar.BranchFixed, NoAttack: true, Order: lodestar.OrderAnneal, Restarts: 1},
-		{Bound: lodestar.BoundDual, Branch: lodestar.BranchScore, NoAttack: true},
+		{}, {Search: lodestar.Search{NoAttack: true}}, {Threads: 1, Search: lodestar.Search{NoAttack: true, Order: lodestar.OrderMCTS}},
+		{Search: lodestar.Search{Method: lodestar.MethodBaB, NoAttack: true}},
+		{Search: lodestar.Search{Bound: lodestar.BoundLP, Branch: lodestar.BranchFixed, NoAttack: true, Order: lodestar.OrderBFS}},
+		{Search: lodestar.Search{Bound: lodestar.BoundDual, NoAttack: true, Order: lodestar.OrderGreedy}},
+		{Search: lodestar.Search{Bound: lodestar.BoundDual, Branch: lodestar.BranchFixed, NoAttack: true, Order: lodestar.OrderAnneal, Restarts: 1}},
+		{Search: lodestar.Search{Bound: lodestar.BoundDual, Branch: lodestar.BranchScore, NoAttack: true}},
 	}
 	for seed := range 40 {
 		net, layers := randomChain(t, sample.New(seed))

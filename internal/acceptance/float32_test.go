@@ -96,14 +96,14 @@ func TestFloat32ProvesNoTrap(t *testing.T) {
 			t.Errorf("%s: the network is safe as it runs", c.name)
 		}
 		for _, method := range []lodestar.Method{"", lodestar.MethodBaB, lodestar.MethodDeepPoly, lodestar.MethodStar} {
-			o := lodestar.Options{Threads: 1, Method: method, NoAttack: true, Arithmetic: lodestar.ArithmeticFloat32}
+			o := lodestar.Options{Threads: 1, Arithmetic: lodestar.ArithmeticFloat32, Search: lodestar.Search{Method: method, NoAttack: true}}
 			ctx, cancel := context.WithTimeout(t.Context(), trapTime)
 			if r, err := lodestar.Verify(ctx, net, q, o); err != nil || r.Verdict == lodestar.Unsat {
 				t.Errorf("%s, method %q: %v, %v", c.name, method, r.Verdict, err)
 			}
 			cancel()
 		}
-		o := lodestar.Options{Threads: 1, NoAttack: true, Arithmetic: lodestar.ArithmeticReal}
+		o := lodestar.Options{Threads: 1, Arithmetic: lodestar.ArithmeticReal, Search: lodestar.Search{NoAttack: true}}
 		if r, err := lodestar.Verify(t.Context(), net, q, o); err != nil || r.Verdict != lodestar.Unsat {
 			t.Errorf("%s in real arithmetic: %v, %v", c.name, r.Verdict, err)
 		}

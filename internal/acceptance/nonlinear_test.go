@@ -108,7 +108,7 @@ func TestNonlinearVerdictsBracketTheMinimum(t *testing.T) {
 			least, most = min(least, y), max(most, y)
 		}
 		lo, hi, span := []float64{-0.5, -0.5}, []float64{0.5, 0.5}, most-least+1e-3
-		for _, o := range []lodestar.Options{{NoAttack: true}, {NoAttack: true, Method: lodestar.MethodBaB}} {
+		for _, o := range []lodestar.Options{{Search: lodestar.Search{NoAttack: true}}, {Search: lodestar.Search{NoAttack: true, Method: lodestar.MethodBaB}}} {
 			ctx, cancel := context.WithCancel(t.Context())
 			if o.Method != "" { // splitting neurons alone need not end
 				ctx, cancel = context.WithTimeout(ctx, 30*time.Millisecond)
@@ -134,7 +134,7 @@ func TestSmoothNeuronsAreSplit(t *testing.T) {
 	})
 	lo, hi := slices.Repeat([]float64{-0.01}, 24), slices.Repeat([]float64{0.01}, 24)
 	lo[0], hi[0], lo[1], hi[1] = -1, 1, -0.9, 1
-	if got := verifyWithin(t, net, atMost(t, net, lo, hi, -0.1), lodestar.Options{Method: lodestar.MethodBaB}); got.Verdict != lodestar.Unsat || got.Nodes < 3 {
+	if got := verifyWithin(t, net, atMost(t, net, lo, hi, -0.1), lodestar.Options{Search: lodestar.Search{Method: lodestar.MethodBaB}}); got.Verdict != lodestar.Unsat || got.Nodes < 3 {
 		t.Errorf("%v after %d nodes", got.Verdict, got.Nodes)
 	}
 }

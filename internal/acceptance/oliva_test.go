@@ -9,7 +9,7 @@ import (
 
 // published is the algorithm of Zhang et al. (ECOOP 2025), one node at a time.
 func published(order lodestar.Order) lodestar.Options {
-	return lodestar.Options{Method: lodestar.MethodBaB, Bound: lodestar.BoundLP, Branch: lodestar.BranchFixed, NoAttack: true, Threads: 1, Order: order}
+	return lodestar.Options{Threads: 1, Search: lodestar.Search{Method: lodestar.MethodBaB, Bound: lodestar.BoundLP, Branch: lodestar.BranchFixed, NoAttack: true, Order: order}}
 }
 
 // The authors' log for test image 61 has the root bound −0.993, then −0.938 for the off child of the

@@ -49,7 +49,7 @@ func nearLeast(t *testing.T, inputs int, layers string, offset float64) (*networ
 func TestTraceDescribesTheSearchAndLeavesItAlone(t *testing.T) {
 	for offset, want := range map[float64]lodestar.Verdict{0: lodestar.Sat, 0.1: lodestar.Unsat} {
 		net, q := nearLeast(t, 3, "32,relu,32,relu,32,relu,1", offset)
-		o := lodestar.Options{Threads: 1, NoAttack: true, Order: lodestar.OrderBFS}
+		o := lodestar.Options{Threads: 1, Search: lodestar.Search{NoAttack: true, Order: lodestar.OrderBFS}}
 		plain, _ := lodestar.Verify(t.Context(), net, q, o)
 		o.Trace = true
 		got, err := lodestar.Verify(t.Context(), net, q, o)

@@ -35,7 +35,7 @@ func acasByStars(tb testing.TB, network, property string) func(*star.Refinement)
 		tb.Fatal(err)
 	}
 	return func(r *star.Refinement) lodestar.Result {
-		result, err := lodestar.Verify(tb.Context(), net, q, lodestar.Options{Method: lodestar.MethodStar, Refinement: r})
+		result, err := lodestar.Verify(tb.Context(), net, q, lodestar.Options{Search: lodestar.Search{Method: lodestar.MethodStar, Refinement: r}})
 		if err != nil {
 			tb.Fatal(err)
 		}

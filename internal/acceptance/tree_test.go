@@ -48,11 +48,11 @@ func leavesOf(tb testing.TB, tree *lodestar.Tree) (count int) {
 
 // everyBrancher finds counterexamples only by searching, so a lost leaf shows as a false unsat.
 var everyBrancher = []lodestar.Options{
-	{NoAttack: true, Method: lodestar.MethodInputs, Threads: 1},
-	{NoAttack: true, Bound: lodestar.BoundLP, Threads: 1},
-	{NoAttack: true, Bound: lodestar.BoundLP, Branch: lodestar.BranchFixed, Threads: 2},
-	{NoAttack: true, Bound: lodestar.BoundDual, Threads: 2},
-	{NoAttack: true, Bound: lodestar.BoundDual, Branch: lodestar.BranchFixed, Order: lodestar.OrderGreedy, Threads: 1},
+	{Threads: 1, Search: lodestar.Search{NoAttack: true, Method: lodestar.MethodInputs}},
+	{Threads: 1, Search: lodestar.Search{NoAttack: true, Bound: lodestar.BoundLP}},
+	{Threads: 2, Search: lodestar.Search{NoAttack: true, Bound: lodestar.BoundLP, Branch: lodestar.BranchFixed}},
+	{Threads: 2, Search: lodestar.Search{NoAttack: true, Bound: lodestar.BoundDual}},
+	{Threads: 1, Search: lodestar.Search{NoAttack: true, Bound: lodestar.BoundDual, Branch: lodestar.BranchFixed, Order: lodestar.OrderGreedy}},
 }
 
 // nearTies calls f with random networks, and queries that miss and that reach their exact minima by a hair.
@@ -147,7 +147,7 @@ func TestTreesSaveNodes(t *testing.T) {
 func TestTreeOfVersion1StillFits(t *testing.T) {
 	const stem = "proof/testdata/version1"
 	net, q := fixture.Must(onnx.ReadFile(stem+".onnx")), fixture.Must(vnnlib.ReadFile(stem+"-cases.vnnlib"))
-	o := lodestar.Options{Method: lodestar.MethodInputs, Threads: 1, SaveTree: true}
+	o := lodestar.Options{Threads: 1, SaveTree: true, Search: lodestar.Search{Method: lodestar.MethodInputs}}
 	afresh := mustVerify(t, net, q, o, lodestar.Unsat)
 	old := decodeTree(t, fixture.Must(os.ReadFile(stem+"-cases.tree")))
 	for name, tree := range map[string]*lodestar.Tree{"old": old, "new": afresh.Tree} {
