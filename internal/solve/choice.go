@@ -7,6 +7,9 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/bab"
 	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
+	"github.com/lodestar-verifier/lodestar/internal/bab/dual"
+	"github.com/lodestar-verifier/lodestar/internal/bab/inputsplit"
+	"github.com/lodestar-verifier/lodestar/internal/bab/lpsplit"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
 
@@ -16,7 +19,7 @@ var errProgram = errors.New("the network is too large or too deep for its linear
 type technique uint8
 
 const (
-	halving  technique = iota // the box, by [branch.Inputs]
+	halving  technique = iota // the box, by [inputsplit.Brancher]
 	programs                  // fixing phases, with a linear program for each node
 	learning                  // the same, depth first and with learned conflicts
 	ascent                    // fixing phases, with gradient ascent on the dual
@@ -40,7 +43,7 @@ func (j *job) choose(ctx context.Context) (_ technique, more bool) {
 		j.referee.stop(errRounding) // such a search lives on ties, which the allowance for rounding blurs
 		return programs, false
 	}
-	j.folder.Limit, j.folder.Tighten = branch.ProgramLimit(j.goal.Region.Net), nil
+	j.folder.Limit, j.folder.Tighten = lpsplit.ProgramLimit(j.goal.Region.Net), nil
 	folded, empty := j.folder.Fold(ctx, j.goal.Region)
 	switch {
 	case empty:
@@ -102,20 +105,22 @@ func (j *job) hire(how technique) crew {
 	var build func() bab.Brancher
 	switch how {
 	case halving:
-		build = func() bab.Brancher { return branch.NewInputs(&j.goal) }
+		build = func() bab.Brancher { return inputsplit.New(&j.goal) }
 	case programs:
 		ranking := j.ranking()
-		build = func() bab.Brancher { return branch.NewSimplex(&j.goal, ranking) }
+		build = func() bab.Brancher { return lpsplit.NewSimplex(&j.goal, ranking) }
 	case learning:
-		build = func() bab.Brancher { return branch.NewLearner(&j.goal) }
+		build = func() bab.Brancher { return lpsplit.NewLearner(&j.goal) }
 	case ascent:
-		rule, leaves := branch.Rule{Ranking: j.ranking(), Trials: 4}, branch.NewLeaves(&j.goal)
+		rule, leaves := dual.Rule(dual.Scored{Trials: 4}), dual.NewLeaves(&j.goal)
 		if j.Branch == BranchScore {
-			rule.Trials = 1
+			rule = dual.Scored{Trials: 1}
+		} else if ranking := j.ranking(); ranking != nil {
+			rule = dual.Fixed{Ranking: ranking}
 		}
 		j.scouts = nil
 		build = func() bab.Brancher {
-			j.scouts = append(j.scouts, branch.NewDual(&j.goal, rule, leaves, j.devices[len(j.scouts)]))
+			j.scouts = append(j.scouts, dual.New(&j.goal, rule, leaves, j.devices[len(j.scouts)]))
 			return j.scouts[len(j.scouts)-1]
 		}
 	}

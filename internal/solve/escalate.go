@@ -4,7 +4,7 @@ import (
 	"context"
 	"math"
 
-	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
+	"github.com/lodestar-verifier/lodestar/internal/bab/dual"
 )
 
 // An escalation strengthens the relaxation of a problem that splitting neurons does not finish: first by
@@ -67,7 +67,7 @@ func treeShare(gain float64) float64 {
 
 // cut adds cuts to the region, and keeps them if they close enough of the gap to pay for the larger net.
 func (e *escalation) cut(ctx context.Context, j *job) bool {
-	plain, r := j.goal.Region, branch.Separate(ctx, &j.goal, j.Threads)
+	plain, r := j.goal.Region, dual.Separate(ctx, &j.goal, j.Threads)
 	if r == nil {
 		return ctx.Err() == nil
 	}

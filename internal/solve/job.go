@@ -7,6 +7,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/attack"
 	"github.com/lodestar-verifier/lodestar/internal/attack/witness"
 	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
+	"github.com/lodestar-verifier/lodestar/internal/bab/dual"
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
 	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
@@ -57,12 +58,12 @@ type job struct {
 	guide     guide
 	referee   *referee
 	goal      branch.Goal
-	scores    branch.Scores  // for BranchFixed
-	leads     []attack.Point // starts for the next attack
-	scouts    []*branch.Dual // of the current tree, which has leads too
-	rootBound float64        // from the last sift
-	allowance float64        // what the model's rounding takes from that bound, roughly
-	round     int            // of attack and search
+	scores    branch.Scores    // for BranchFixed
+	leads     []attack.Point   // starts for the next attack
+	scouts    []*dual.Brancher // of the current tree, which has leads too
+	rootBound float64          // from the last sift
+	allowance float64          // what the model's rounding takes from that bound, roughly
+	round     int              // of attack and search
 	result    Result
 }
 

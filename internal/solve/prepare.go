@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
+	"github.com/lodestar-verifier/lodestar/internal/bab/dual"
+	"github.com/lodestar-verifier/lodestar/internal/bab/inputsplit"
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
@@ -18,7 +20,7 @@ func (j *job) prepare(ctx context.Context) bool {
 		return false
 	}
 	if (j.Split == SplitAuto && r.Moving() <= 2*fewInputs || j.Split == SplitInputs) && !r.Dense() {
-		j.folder.Limit, j.folder.Tighten = branch.FoldLimit(r.Net), j.narrower.NarrowLast
+		j.folder.Limit, j.folder.Tighten = inputsplit.FoldLimit(r.Net), j.narrower.NarrowLast
 		if folded, empty := j.folder.Fold(ctx, r); folded != nil || empty {
 			if !empty {
 				j.enter(folded)
@@ -93,7 +95,7 @@ func (j *job) refine(ctx context.Context, nodes float64) bool {
 	return more
 }
 
-func (j *job) refiner() *branch.Refiner { return branch.NewRefiner(j.devices, j.Memory/8) }
+func (j *job) refiner() *dual.Refiner { return dual.NewRefiner(j.devices, j.Memory/8) }
 
 // tighten narrows the neurons' bounds and prunes the net. It reports whether there is more to do.
 func (j *job) tighten(ctx context.Context, s crown.Schedule) bool {
@@ -107,7 +109,7 @@ func (j *job) tighten(ctx context.Context, s crown.Schedule) bool {
 
 // sift drops the cases that optimised slopes refute with no split, and reports whether any are left.
 func (j *job) sift(ctx context.Context) bool {
-	j.leads, j.rootBound = branch.Sift(ctx, &j.goal, j.devices[0])
+	j.leads, j.rootBound = dual.AlphaCROWN(ctx, &j.goal, j.devices[0])
 	j.result.Margin = max(j.result.Margin, j.rootBound)
 	j.Monitor.bounding(j)
 	if len(j.leads) > 0 {

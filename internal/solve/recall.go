@@ -40,14 +40,14 @@ func (t *Trees) keep(box int, r *recall, met witness.Replayed) {
 
 // A recall is the guide whose first tree follows an earlier search of the box. It notes the splits of each.
 type recall struct {
-	from  splits.Box    // has no Root if there is nothing to follow
-	stage int           // of the relaxation that the job has now
-	trail *branch.Trail // of the latest tree
+	from  splits.Box      // has no Root if there is nothing to follow
+	stage int             // of the relaxation that the job has now
+	trail *branch.Tracker // of the latest tree
 }
 
 // newRecall takes the earlier search, or nil for none.
 func newRecall(from *splits.Box) *recall {
-	r := &recall{trail: new(branch.Trail)}
+	r := &recall{trail: new(branch.Tracker)}
 	if from != nil {
 		r.from = *from
 	}
@@ -76,7 +76,7 @@ func (r *recall) catchUp(ctx context.Context, j *job, plan *escalation) bool {
 const recheckNodes = 8
 
 func (r *recall) plant(j *job, c crew, order bab.Order, budget float64) planting {
-	r.trail = &branch.Trail{Lambda: j.Lambda}
+	r.trail = &branch.Tracker{Lambda: j.Lambda}
 	// A certificate needs every split to be a real one.
 	if from := r.from; from.Root != nil && j.Recorder == nil {
 		open, closed := from.Root.Count()

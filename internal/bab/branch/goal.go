@@ -1,9 +1,9 @@
-// Package branch holds the branchers of the search: the ways to split a subproblem and bound its parts.
+// Package branch holds what the branchers share: the [Goal] of a search, the [Split] of a neuron, and the
+// [Tracker] that keeps a saved tree in step. Each brancher is a package beside it:
 //
-//   - [Inputs] halves the box and bounds every unstable neuron again. It suits few moving inputs.
-//   - [Dual] fixes ReLU phases and bounds batches of nodes by gradient ascent. It suits large networks.
-//   - [Simplex] fixes ReLU phases and solves each node's linear program. It suits small ones.
-//   - [Learner] does so depth first, and learns from conflicts. It suits combinatorial problems.
+//   - inputsplit halves the box and bounds every unstable neuron again. It suits few moving inputs.
+//   - dual splits neurons and bounds batches of nodes by β-CROWN. It suits large networks.
+//   - lpsplit splits ReLUs and solves each node's linear program. It suits small or combinatorial ones.
 //
 // Each closes a node only on a float64 bound that allows for its own rounding, or on exact arithmetic.
 package branch
@@ -24,17 +24,6 @@ type Goal struct {
 	Cases   [][]int         // none is empty
 	Open    []int           // the cases still to refute
 	Referee Referee
-
-	mirrored bool // the cases are the sides of neurons; see [layered.Region.Mirror]
-}
-
-// everyOutput returns the goal of showing each output of r positive. It has no referee.
-func everyOutput(r *layered.Region) *Goal {
-	g := &Goal{Region: r}
-	for row := range r.Output().Size {
-		g.Cases, g.Open = append(g.Cases, []int{row}), append(g.Open, row)
-	}
-	return g
 }
 
 // A Referee judges what floating point cannot. It is safe for concurrent use.
@@ -50,43 +39,21 @@ type Referee interface {
 func (g *Goal) Refute(ctx context.Context, r *layered.Region, c int) bool {
 	fact, refuted := g.Referee.Refute(ctx, r, c, nil)
 	if refuted {
-		noteClosed(r, c, nil, fact)
+		NoteClosed(r, c, nil, fact)
 	}
 	return refuted
 }
 
-// blur returns how close to zero a case's bound must be for rounding to explain it.
-func blur(r *layered.Region, rows []int) (width float64) {
+// Blur returns how close to zero a case's bound must be for rounding to explain it.
+func Blur(r *layered.Region, rows []int) (width float64) {
 	for _, row := range rows {
 		width = max(width, 1024*r.Slack[r.Output().Start+row])
 	}
 	return width
 }
 
-// A split fixes the phase of the ReLU in a slot, after the splits before it.
-type split struct {
-	before *split
-	slot   int32
-	on     bool
-}
-
-// all yields s and the splits before it, newest first. s may be nil.
-func (s *split) all(yield func(*split) bool) {
-	for ; s != nil && yield(s); s = s.before {
-	}
-}
-
-// phases names the splits by the neurons of the faithful graph.
-func (s *split) phases(origins []graph.Neuron) map[graph.Neuron]bool {
-	phases := map[graph.Neuron]bool{}
-	for s := range s.all {
-		phases[origins[s.slot]] = s.on
-	}
-	return phases
-}
-
-// slotOrigins returns the faithful neuron of each slot.
-func slotOrigins(n *layered.Net) []graph.Neuron {
+// SlotOrigins returns the faithful neuron of each slot.
+func SlotOrigins(n *layered.Net) []graph.Neuron {
 	origins := make([]graph.Neuron, n.Free())
 	for slot, j := range n.Slots {
 		origins[slot] = n.Origin[j]

@@ -14,7 +14,8 @@ import (
 // A Ranking lists the slots of a region's unstable ReLUs in the order in which to split them.
 type Ranking []int32
 
-func (r Ranking) first(free func(slot int32) bool) int32 {
+// First returns the first slot that is free, or −1.
+func (r Ranking) First(free func(slot int32) bool) int32 {
 	if i := slices.IndexFunc(r, free); i >= 0 {
 		return r[i]
 	}
@@ -58,7 +59,7 @@ func noise(r *layered.Region) Scores {
 
 // Rank orders the unstable ReLUs of r by falling score.
 func (s Scores) Rank(r *layered.Region) Ranking {
-	ranking, origins := Ranking{}, slotOrigins(r.Net)
+	ranking, origins := Ranking{}, SlotOrigins(r.Net)
 	for k := range r.Layers {
 		l := &r.Layers[k]
 		for i := 0; i < l.Free && l.IsReLU(); i++ {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/attack"
 	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
+	"github.com/lodestar-verifier/lodestar/internal/bab/dual"
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
 	"github.com/lodestar-verifier/lodestar/internal/compute/cuda"
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
@@ -109,7 +110,7 @@ func region(t testing.TB, seed int) *layered.Region {
 		} else if seed%2 == 0 {
 			return r
 		}
-		if r = branch.Separate(t.Context(), &branch.Goal{Region: r, Cases: [][]int{{0}}, Open: []int{0}}, 1); r != nil {
+		if r = dual.Separate(t.Context(), &branch.Goal{Region: r, Cases: [][]int{{0}}, Open: []int{0}}, 1); r != nil {
 			return r
 		}
 	}

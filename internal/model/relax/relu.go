@@ -46,3 +46,9 @@ func LeastArea(l, u float64) float64 {
 	}
 	return 0
 }
+
+// Breakpoint implements [Piecewise].
+func (ReLU) Breakpoint(in Interval) (Break, bool) { return Break{}, in.Lo < 0 && in.Hi > 0 }
+
+// Within implements [Piecewise].
+func (f ReLU) Within(Interval) Func { return f }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/attack"
 	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
+	"github.com/lodestar-verifier/lodestar/internal/bab/dual"
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
 	"github.com/lodestar-verifier/lodestar/internal/bound/domain"
 	"github.com/lodestar-verifier/lodestar/internal/bound/stars"
@@ -157,7 +158,7 @@ func regions(ctx context.Context, p *problem.Problem, device crown.Device) (all 
 		}
 		return new(layered.Restrictor).Prune(r)
 	}
-	affine, refined, refiner := fresh(), fresh(), branch.NewRefiner([]crown.Device{device}, 1<<30)
+	affine, refined, refiner := fresh(), fresh(), dual.NewRefiner([]crown.Device{device}, 1<<30)
 	folded, _ := (&layered.Folder{Tighten: new(crown.Narrower).NarrowLast}).Fold(ctx, fresh())
 	tightener := crown.Tightener{Refine: func(r *layered.Region, k int) bool { return refiner.Refine(ctx, r, k, 4) }}
 	refined = pruned(refined, tightener.Tighten(ctx, refined, crown.Schedule{Steps: 4, Rate: 0.3, Decay: 0.9}))
@@ -169,7 +170,7 @@ func regions(ctx context.Context, p *problem.Problem, device crown.Device) (all 
 		return all
 	}
 	if goal := open(ctx, p, refined, device); len(goal.Open) > 0 {
-		if cut := branch.Separate(ctx, goal, 1); cut != nil {
+		if cut := dual.Separate(ctx, goal, 1); cut != nil {
 			all = append(all, cut)
 		}
 	}
@@ -182,7 +183,7 @@ func open(ctx context.Context, p *problem.Problem, r *layered.Region, device cro
 	for c := range p.Cases {
 		g.Open = append(g.Open, c)
 	}
-	leads, _ := branch.Sift(ctx, g, device)
+	leads, _ := dual.AlphaCROWN(ctx, g, device)
 	g.Open = nil
 	for _, lead := range leads {
 		g.Open = append(g.Open, lead.Case)

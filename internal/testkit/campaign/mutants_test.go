@@ -28,12 +28,12 @@ func mutants() map[string][]edit {
 		"batches":           {{"model/layered/boxes.go", `n\.Rounding ?\+ ?l\.radius`, "0"}},
 		"underflow":         {{"model/layered/region.go", `roundoff\.Underflow`, "0"}},
 		"pruning":           {{"model/layered/restrict.go", `out\.Slack\[at\] = .*`, "_ = rounding"}},
-		"clipping":          {{"bab/branch/clip.go", `reach := .*`, "reach := -b/math.Abs(w)*(1-1e-9) + 0*roundoff.Tiny"}}, // a pass's slack covers its own term
-		"dual":              {{"bab/branch/dual.go", `!bound\.Proves\(proved\)`, "proved != proved"}},
-		"refinement":        {{"bab/branch/refine.go", `min\(least\[c\.index\], proved\)`, "min(least[c.index], c.bound)"}},
+		"clipping":          {{"bab/inputsplit/clip.go", `reach := .*`, "reach := -b/math.Abs(w)*(1-1e-9) + 0*roundoff.Tiny"}}, // a pass's slack covers its own term
+		"dual":              {{"bab/dual/dual.go", `!bound\.Proves\(proved\)`, "proved != proved"}},
+		"refinement":        {{"bab/dual/refine.go", `min\(least\[c\.index\], proved\)`, "min(least[c.index], c.bound)"}},
 		"nogoods":           {{"compute/lp/loss.go", `\(1 \+ roundoff\.Ops4\)`, "(0 * roundoff.Ops4)"}},
 		"cuts":              {{"model/layered/cut.go", `r\.Rounding|r\.Underflow|r\.Slack\[j\]`, "0"}},
-		"triangles":         {{"bab/branch/triangles.go", `side \+ sign\*\(`, "side + 0*("}},
+		"triangles":         {{"bab/lpsplit/program.go", `side \+ sign\*\(`, "side + 0*("}},
 		"simplex":           {{"compute/lp/check.go", `bound := sum - `, "bound := sum - 0*"}},
 		"stars":             {{"bound/stars/box.go", `return q\.err \+ b\.rounding.*`, "return 0"}},
 		"smooth":            {{"model/relax/curve.go", `pad = 0x1p-46`, "pad = 0"}},

@@ -1,4 +1,4 @@
-package branch
+package dual
 
 import (
 	"context"
@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/lodestar-verifier/lodestar/internal/attack"
+	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/testkit/sample"
@@ -61,15 +62,15 @@ func TestRefinedBoundsHoldAndTighten(t *testing.T) {
 }
 
 func TestCutsHoldAndTighten(t *testing.T) {
-	least := func(g *Goal) (sum float64) {
-		for _, c := range NewDual(g, Rule{Trials: 1}, nil, nil).roots(t.Context(), math.Inf(-1)) {
+	least := func(g *branch.Goal) (sum float64) {
+		for _, c := range New(g, Scored{Trials: 1}, nil, nil).roots(t.Context(), math.Inf(-1)) {
 			sum += c.bound
 		}
 		return sum
 	}
 	var before, after float64
 	for seed := range 60 {
-		g := &Goal{Region: randomRegion(t, seed), Cases: [][]int{{0}}, Open: []int{0}}
+		g := &branch.Goal{Region: randomRegion(t, seed), Cases: [][]int{{0}}, Open: []int{0}}
 		if r := Separate(t.Context(), g, 2); r != nil {
 			attackBounds(t, r, len(r.Layers)-2)
 			before += least(g)
@@ -89,7 +90,7 @@ func TestRootsKeepTheCasesThatTimeRanOutFor(t *testing.T) {
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	open, late := NewDual(g, Rule{Trials: 1}, nil, nil).roots(ctx, math.Inf(-1)), g.Open[hostLanes:]
+	open, late := New(g, Scored{Trials: 1}, nil, nil).roots(ctx, math.Inf(-1)), g.Open[hostLanes:]
 	for i, c := range open[len(open)-len(late):] {
 		if c.index != late[i] || !math.IsInf(c.bound, -1) {
 			t.Fatalf("case %d became case %d with the bound %v", late[i], c.index, c.bound)

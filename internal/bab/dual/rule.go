@@ -1,20 +1,36 @@
-package branch
+package dual
 
 import (
 	"math"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
 )
 
-// A Rule tells [Dual] which ReLU to split.
-type Rule struct {
-	// Ranking, if set, is a fixed order.
-	Ranking Ranking
-	// Trials is otherwise how many of the best-scoring ReLUs to try, with one backward pass for each
-	// child. With 1 the score alone decides.
-	Trials int
+// A Rule chooses the neuron to split: [Scored] or [Fixed].
+type Rule interface {
+	// nominate gives the optimised cells in some lanes their candidates: none if nothing is left to split.
+	nominate(b *Brancher, cells []*cell, lanes []int)
+	// trials returns the most candidates that a cell may have.
+	trials() int
+	suitsDevice() bool
 }
+
+// Scored is the rule that shortlists neurons by what their relaxations cost the bound, as BaBSR does, and tries
+// each with one backward pass for each child, as FSB does.
+type Scored struct {
+	Trials int // the length of the shortlist; with 1 the score alone decides
+}
+
+func (s Scored) trials() int     { return s.Trials }
+func (Scored) suitsDevice() bool { return true }
+
+// Fixed is the rule that splits the first ReLU of a ranking that is still free.
+type Fixed struct{ Ranking branch.Ranking }
+
+func (Fixed) trials() int       { return 1 }
+func (Fixed) suitsDevice() bool { return false }
 
 // A candidate is a ReLU that a node might split.
 type candidate struct {
@@ -22,15 +38,8 @@ type candidate struct {
 	piece *piece // for a smooth neuron, the range to halve
 }
 
-// nominate gives the optimised cells in some lanes their candidates: none if all of their ReLUs are fixed.
-func (b *Dual) nominate(cells []*cell, lanes []int) {
-	if b.rule.Ranking != nil {
-		for i, c := range cells {
-			c.candidates = b.firstRanked(lanes[i])
-		}
-		return
-	}
-	picks := b.bounder.Shortlist(b.rule.Trials)
+func (s Scored) nominate(b *Brancher, cells []*cell, lanes []int) {
+	picks := b.bounder.Shortlist(s.Trials)
 	for i, c := range cells {
 		c.candidates = make([]candidate, len(picks[lanes[i]]))
 		for rank, pick := range picks[lanes[i]] {
@@ -40,21 +49,23 @@ func (b *Dual) nominate(cells []*cell, lanes []int) {
 	b.scorePieces(cells, lanes)
 }
 
-// firstRanked returns the first ReLU of the ranking that a lane has not fixed, if there is one.
-func (b *Dual) firstRanked(lane int) []candidate {
+func (f Fixed) nominate(b *Brancher, cells []*cell, lanes []int) {
 	a := &b.host.Ascent
-	slot := b.rule.Ranking.first(func(s int32) bool { return a.Lo[int(s)*a.Width+lane] < 0 && a.Hi[int(s)*a.Width+lane] > 0 })
-	if slot < 0 {
-		return nil
+	for i, c := range cells {
+		at := func(slot int32) int { return int(slot)*a.Width + lanes[i] }
+		slot := f.Ranking.First(func(s int32) bool { return a.Lo[at(s)] < 0 && a.Hi[at(s)] > 0 })
+		c.candidates = nil
+		if slot >= 0 {
+			pick := crown.Pick{Slot: slot, Coefficient: b.host.Coefficients[at(slot)], Slope: a.Best[at(slot)]}
+			c.candidates = []candidate{{Pick: pick}}
+		}
 	}
-	at := int(slot)*a.Width + lane
-	return []candidate{{Pick: crown.Pick{Slot: slot, Coefficient: b.host.Coefficients[at], Slope: a.Best[at]}}}
 }
 
 // split turns loaded pairs of copies of a parent into its off and on children.
-func (b *Dual) split(children []*cell) {
+func (b *Brancher) split(children []*cell) {
 	ranks, best := make([]int, len(children)/2), slices.Repeat([]float32{-math.MaxFloat32}, len(children)/2)
-	for rank := 0; rank < b.rule.Trials && b.rule.Trials > 1 && b.rule.Ranking == nil; rank++ {
+	for rank := 0; rank < b.rule.trials() && b.rule.trials() > 1; rank++ {
 		b.begin()
 		for lane, c := range children {
 			b.try(lane, c, c.candidate(rank))
@@ -71,7 +82,7 @@ func (b *Dual) split(children []*cell) {
 	for lane, c := range children {
 		pick := c.candidate(ranks[lane/2])
 		if c.pieces = b.try(lane, c, pick); pick.piece == nil {
-			c.phases = &split{c.phases, pick.Slot, lane%2 == 1}
+			c.phases = c.phases.Then(branch.Phase(pick.Slot), lane%2 == 1)
 		}
 	}
 	b.bounder.Apply(&b.change)
@@ -81,7 +92,7 @@ func (b *Dual) split(children []*cell) {
 func (c *cell) candidate(rank int) *candidate { return &c.candidates[min(rank, len(c.candidates)-1)] }
 
 // begin empties the change.
-func (b *Dual) begin() {
+func (b *Brancher) begin() {
 	c := &b.change
 	c.Splits, c.Pieces, c.Settings = c.Splits[:0], c.Pieces[:0], c.Settings[:0]
 }
@@ -89,7 +100,7 @@ func (b *Dual) begin() {
 // try adds a lane's split to the change, and returns the pieces that its cell would have. A ReLU is off
 // in an even lane and on in an odd one. Its cut starts from nothing, and its multiplier from where the
 // neuron's coefficient changes least.
-func (b *Dual) try(lane int, c *cell, pick *candidate) []piece {
+func (b *Brancher) try(lane int, c *cell, pick *candidate) []piece {
 	change, pieces, on := &b.change, c.pieces, lane%2 == 1
 	set := func(slot int32, value float32) {
 		change.Settings = append(change.Settings, crown.Setting{Lane: int32(lane), Slot: slot, Value: value})
@@ -108,7 +119,7 @@ func (b *Dual) try(lane int, c *cell, pick *candidate) []piece {
 	return pieces
 }
 
-func (b *Dual) multiplier(c *cell, pick *candidate, on bool) float32 {
+func (b *Brancher) multiplier(c *cell, pick *candidate, on bool) float32 {
 	if pick.Coefficient <= 0 {
 		return 0
 	}
@@ -123,7 +134,7 @@ func (b *Dual) multiplier(c *cell, pick *candidate, on bool) float32 {
 }
 
 // cutOn returns the slot of the cut on a slot, or 0 for none.
-func (b *Dual) cutOn(slot int32) int32 {
+func (b *Brancher) cutOn(slot int32) int32 {
 	n := b.goal.Region.Net
 	if n.Cuts == nil {
 		return 0

@@ -1,4 +1,4 @@
-package branch
+package dual
 
 import (
 	"cmp"
@@ -10,7 +10,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
 
-// This file lets [Dual] halve the range of a smooth neuron as it fixes the phase of a ReLU (Shi et al.,
+// This file lets [Brancher] halve the range of a smooth neuron as it fixes the phase of a ReLU (Shi et al.,
 // "Neural Network Verification with Branch-and-Bound for General Nonlinearities", TACAS 2025). The
 // squares that make up a product are such neurons, so their splits cut across both factors.
 
@@ -58,7 +58,7 @@ func gapCost(gaps [2]float32, coefficient float32) float32 {
 const shortlistSize = 512
 
 // shortlist returns the smooth neurons that cost the loaded cells the most.
-func (b *Dual) shortlist(cells int) []piece {
+func (b *Brancher) shortlist(cells int) []piece {
 	type entry struct {
 		layer *layered.Layer
 		index int
@@ -85,7 +85,7 @@ func (b *Dual) shortlist(cells int) []piece {
 }
 
 // scorePieces adds smooth neurons to the candidates of the cells in some lanes.
-func (b *Dual) scorePieces(cells []*cell, lanes []int) {
+func (b *Brancher) scorePieces(cells []*cell, lanes []int) {
 	if b.leaves == nil || b.goal.Region.PiecewiseLinear() {
 		return // nothing will be split, or nothing is smooth
 	}
@@ -99,7 +99,7 @@ func (b *Dual) scorePieces(cells []*cell, lanes []int) {
 				p := &list[i]
 				score := gapCost(p.gaps, b.host.Coefficients[p.Slot*b.host.Ascent.Width+lanes[at]])
 				if score > floor && (k == 0 || !c.confines(p.Slot)) {
-					floor = c.consider(candidate{crown.Pick{Slot: int32(p.Slot), Score: score}, p}, b.rule.Trials)
+					floor = c.consider(candidate{crown.Pick{Slot: int32(p.Slot), Score: score}, p}, b.rule.trials())
 				}
 			}
 		}

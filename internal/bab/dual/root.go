@@ -1,4 +1,4 @@
-package branch
+package dual
 
 import (
 	"cmp"
@@ -7,14 +7,15 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/attack"
+	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
 )
 
-// Sift bounds each open case with optimised slopes and no split. For each that it cannot refute it
+// AlphaCROWN bounds each open case with optimised slopes and no split. For each that it cannot refute it
 // returns the bound's minimiser, the lowest true margin first, and it returns the least bound. The device may be nil.
-func Sift(ctx context.Context, g *Goal, device crown.Device) (leads []attack.Point, least float64) {
+func AlphaCROWN(ctx context.Context, g *branch.Goal, device crown.Device) (leads []attack.Point, least float64) {
 	least = math.Inf(1)
-	for _, c := range NewDual(g, Rule{Trials: 1}, nil, device).roots(ctx, math.Inf(1)) {
+	for _, c := range New(g, Scored{Trials: 1}, nil, device).roots(ctx, math.Inf(1)) {
 		if c.point == nil { // its margin is NaN, or among the highest of many
 			c.point = make([]float64, g.Region.Inputs())
 		}

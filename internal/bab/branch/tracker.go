@@ -14,10 +14,10 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
 
-// A Trail keeps a tree of splits in step with one search. The search follows the splits that the tree
+// A Tracker keeps a tree of splits in step with one search. The search follows the splits that the tree
 // starts with, and adds its own below the leaves. Whenever no worker is busy, the open leaves cover all
 // that is left to search.
-type Trail struct {
+type Tracker struct {
 	From   *splits.Box // the splits to follow; nil for none
 	Trust  bool        // skip its closed leaves, where otherwise every leaf is checked, the likeliest first
 	Lambda float64     // see [splits.Node.Rank]
@@ -32,32 +32,34 @@ type Trail struct {
 	slots  map[splits.Split]int32
 }
 
-// A follower is a brancher that can be told where to split.
-type follower interface {
+// A Follower is a brancher that can be told where to split.
+type Follower interface {
 	bab.Brancher
-	// style returns what it splits, and how many levels of a tree it passes between two bounds.
-	style() (kind splits.Kind, stride int)
-	// only returns the case of a root's state, or splits.AnyCase.
-	only(state any) int
-	// divide uses up a state, and returns two that cover its sides, not yet bounded. An empty side is nil.
-	divide(t *Trail, state any, s splits.Split) (low, high any)
-	// enter bounds such states, and keeps state i, if it stays open, as the child of parent i.
-	enter(ctx context.Context, states []any, out *bab.Harvest)
+	// Style returns what it splits, and how many levels of a tree it passes between two bounds.
+	Style() (kind splits.Kind, stride int)
+	// Only returns the case of a root's state, or splits.AnyCase.
+	Only(state any) int
+	// Divide uses up a state, and returns two that cover its sides, not yet bounded. An empty side is nil.
+	Divide(t *Tracker, state any, s splits.Split) (low, high any)
+	// Enter bounds such states, and keeps state i, if it stays open, as the child of parent i.
+	Enter(ctx context.Context, states []any, out *bab.Harvest)
 }
 
-// A planner is a follower whose nodes know their next split.
-type planner interface {
-	next(state any) splits.Split
+// A Planner is a Follower whose nodes know their next split.
+type Planner interface {
+	Follower
+	Next(state any) splits.Split
 }
 
-// A reporter is a follower that chooses its splits as it branches.
-type reporter interface {
-	// report writes below a leaf what the last Branch did to parent p, and places the children.
-	report(t *Trail, p int, parent *bab.Node, children []*bab.Node)
+// A Reporter is a Follower that chooses its splits as it branches.
+type Reporter interface {
+	Follower
+	// Report writes below a leaf what the last Branch did to parent p, and places the children.
+	Report(t *Tracker, p int, parent *bab.Node, children []*bab.Node)
 }
 
-// Wrap returns workers that keep the trail. They search r, which is a region of g.
-func (t *Trail) Wrap(g *graph.Graph, r *layered.Region, workers []bab.Brancher) (wrapped []bab.Brancher) {
+// Wrap returns workers that keep the tracker. They search r, which is a region of g.
+func (t *Tracker) Wrap(g *graph.Graph, r *layered.Region, workers []bab.Brancher) (wrapped []bab.Brancher) {
 	layers := map[int32]int32{}
 	for i, node := range g.Nodes {
 		if node.Func == (relax.ReLU{}) {
@@ -73,8 +75,8 @@ func (t *Trail) Wrap(g *graph.Graph, r *layered.Region, workers []bab.Brancher) 
 		}
 	}
 	for _, w := range workers {
-		if f, ok := w.(follower); ok {
-			w = &tracker{follower: f, trail: t}
+		if f, ok := w.(Follower); ok {
+			w = &tracked{Follower: f, tracker: t}
 		}
 		wrapped = append(wrapped, w)
 	}
@@ -82,7 +84,7 @@ func (t *Trail) Wrap(g *graph.Graph, r *layered.Region, workers []bab.Brancher) 
 }
 
 // fit returns the splits to follow for a case, of those that are of one kind and could matter here.
-func (t *Trail) fit(c int, kind splits.Kind) *splits.Node {
+func (t *Tracker) fit(c int, kind splits.Kind) *splits.Node {
 	if t.From == nil {
 		return &splits.Node{}
 	}
@@ -90,7 +92,7 @@ func (t *Trail) fit(c int, kind splits.Kind) *splits.Node {
 		if s.Kind != kind {
 			return false
 		} else if kind == splits.Input {
-			return inputOf(t.region, s) >= 0
+			return InputOf(t.region, s) >= 0
 		}
 		_, free := t.slots[s]
 		return free && int(s.Layer) < len(t.From.Widths) && t.From.Widths[s.Layer] == t.Widths[s.Layer]
@@ -98,8 +100,8 @@ func (t *Trail) fit(c int, kind splits.Kind) *splits.Node {
 	return splits.Fit{Case: c, Usable: usable, Reopen: !t.Trust}.Apply(t.From.Root)
 }
 
-// divide gives a leaf a split that the search made, with both sides closed. One with no name could not be followed again.
-func (t *Trail) divide(leaf *splits.Node, s splits.Split) {
+// Divide gives a leaf a split that the search made, with both sides closed. One with no name could not be followed again.
+func (t *Tracker) Divide(leaf *splits.Node, s splits.Split) {
 	if s.Kind == splits.Open {
 		s = splits.Split{Kind: splits.Phase, Layer: math.MaxInt32}
 		t.Abandoned.Store(true)
@@ -107,13 +109,13 @@ func (t *Trail) divide(leaf *splits.Node, s splits.Split) {
 	leaf.Divide(s, splits.Closed)
 }
 
-// A tracker is a follower that keeps a trail.
-type tracker struct {
-	follower
-	trail  *Trail
-	inner  bab.Harvest
-	states []any
-	stops  []stop // of each state
+// A tracked is a Follower that keeps a tracker.
+type tracked struct {
+	Follower
+	tracker *Tracker
+	inner   bab.Harvest
+	states  []any
+	stops   []stop // of each state
 }
 
 // A stop is where a state lies: in the tree, and below which parent of the batch.
@@ -122,22 +124,23 @@ type stop struct {
 	parent, depth int
 }
 
-func placeOf(n *bab.Node) *splits.Node { return n.Place.(*splits.Node) }
+// PlaceOf returns where in the saved tree a tracked node lies.
+func PlaceOf(n *bab.Node) *splits.Node { return n.Place.(*splits.Node) }
 
-// Roots implements [search.Brancher].
-func (b *tracker) Roots(ctx context.Context, out *bab.Harvest) {
-	t := b.trail
+// Roots implements [bab.Brancher].
+func (b *tracked) Roots(ctx context.Context, out *bab.Harvest) {
+	t := b.tracker
 	b.inner.Reset(1)
-	b.follower.Roots(ctx, &b.inner)
+	b.Follower.Roots(ctx, &b.inner)
 	roots := slices.Clone(b.collect(0, out))
 	if out.Bounded += b.inner.Bounded; ctx.Err() != nil || len(roots) == 0 {
 		return
 	}
-	slices.SortFunc(roots, func(x, y *bab.Node) int { return b.only(x.State) - b.only(y.State) })
+	slices.SortFunc(roots, func(x, y *bab.Node) int { return b.Only(x.State) - b.Only(y.State) })
 	cases, trees := make([]int, len(roots)), make([]*splits.Node, len(roots))
 	for i, root := range roots {
-		kind, _ := b.style()
-		cases[i] = b.only(root.State)
+		kind, _ := b.Style()
+		cases[i] = b.Only(root.State)
 		trees[i] = t.fit(cases[i], kind)
 	}
 	if t.Root = splits.ByCase(cases, trees); !t.Trust && t.From != nil {
@@ -151,36 +154,36 @@ func (b *tracker) Roots(ctx context.Context, out *bab.Harvest) {
 }
 
 // collect returns the inner harvest's children of parent i.
-func (b *tracker) collect(i int, out *bab.Harvest) []*bab.Node {
+func (b *tracked) collect(i int, out *bab.Harvest) []*bab.Node {
 	children, abandoned := b.inner.Children(i)
 	if abandoned {
 		out.Abandon()
-		b.trail.Abandoned.Store(true)
+		b.tracker.Abandoned.Store(true)
 	}
 	return children
 }
 
 // place ties an open node to its place in the tree. Above leaves that are to be checked again, it gets a
 // margin that makes the likeliest of them go first.
-func (b *tracker) place(n *bab.Node, place *splits.Node) *bab.Node {
+func (b *tracked) place(n *bab.Node, place *splits.Node) *bab.Node {
 	if n.Place = place; place.IsLeaf() {
 		place.Margin = float32(min(n.Margin, math.MaxFloat32))
-	} else if !b.trail.Trust {
+	} else if !b.tracker.Trust {
 		n.Margin = -float64(place.Potential)
 	}
 	return n
 }
 
-// Branch implements [search.Brancher].
-func (b *tracker) Branch(ctx context.Context, parents []*bab.Node, out *bab.Harvest) {
-	_, stride := b.style()
+// Branch implements [bab.Brancher].
+func (b *tracked) Branch(ctx context.Context, parents []*bab.Node, out *bab.Harvest) {
+	_, stride := b.Style()
 	var own []int
 	b.states, b.stops = b.states[:0], b.stops[:0]
 	for p, parent := range parents {
-		place := placeOf(parent)
-		if planner, ok := b.follower.(planner); ok && place.IsLeaf() {
-			place.Divide(planner.next(parent.State), splits.Open)
-			b.trail.Advanced.Store(true)
+		place := PlaceOf(parent)
+		if planner, ok := b.Follower.(Planner); ok && place.IsLeaf() {
+			place.Divide(planner.Next(parent.State), splits.Open)
+			b.tracker.Advanced.Store(true)
 		}
 		if place.IsLeaf() {
 			own = append(own, p)
@@ -193,7 +196,7 @@ func (b *tracker) Branch(ctx context.Context, parents []*bab.Node, out *bab.Harv
 }
 
 // descend lists the states that lie up to stride levels below one.
-func (b *tracker) descend(state any, at stop, stride int) {
+func (b *tracked) descend(state any, at stop, stride int) {
 	switch {
 	case state == nil:
 		at.place.Close()
@@ -201,16 +204,16 @@ func (b *tracker) descend(state any, at stop, stride int) {
 	case at.place.Kind == splits.Open || at.depth == stride:
 		b.states, b.stops = append(b.states, state), append(b.stops, at)
 	default:
-		low, high := b.divide(b.trail, state, at.place.Split)
+		low, high := b.Divide(b.tracker, state, at.place.Split)
 		b.descend(low, stop{at.place.Low, at.parent, at.depth + 1}, stride)
 		b.descend(high, stop{at.place.High, at.parent, at.depth + 1}, stride)
 	}
 }
 
 // follow bounds the listed states.
-func (b *tracker) follow(ctx context.Context, out *bab.Harvest) {
+func (b *tracked) follow(ctx context.Context, out *bab.Harvest) {
 	b.inner.Reset(len(b.states))
-	b.enter(ctx, b.states, &b.inner)
+	b.Enter(ctx, b.states, &b.inner)
 	if out.Bounded += b.inner.Bounded; ctx.Err() != nil {
 		return
 	}
@@ -223,7 +226,7 @@ func (b *tracker) follow(ctx context.Context, out *bab.Harvest) {
 		children := b.collect(i, out)
 		if len(children) == 0 {
 			at.place.Close()
-			b.trail.Advanced.Store(true)
+			b.tracker.Advanced.Store(true)
 		}
 		for _, n := range children {
 			n.Splits, open = at.depth, append(open, child{b.place(n, at.place), at.parent})
@@ -236,8 +239,8 @@ func (b *tracker) follow(ctx context.Context, out *bab.Harvest) {
 	clear(b.states)
 }
 
-// extend lets the follower split some parents, which are at leaves, in its own way.
-func (b *tracker) extend(ctx context.Context, parents []*bab.Node, own []int, out *bab.Harvest) {
+// extend lets the Follower split some parents, which are at leaves, in its own way.
+func (b *tracked) extend(ctx context.Context, parents []*bab.Node, own []int, out *bab.Harvest) {
 	if len(own) == 0 {
 		return
 	}
@@ -246,17 +249,28 @@ func (b *tracker) extend(ctx context.Context, parents []*bab.Node, own []int, ou
 		batch[i] = parents[p]
 	}
 	b.inner.Reset(len(batch))
-	b.follower.Branch(ctx, batch, &b.inner)
+	b.Follower.Branch(ctx, batch, &b.inner)
 	if out.Bounded += b.inner.Bounded; ctx.Err() != nil {
 		return
 	}
 	for i, parent := range batch {
 		children := b.collect(i, out)
-		b.follower.(reporter).report(b.trail, i, parent, children)
+		b.Follower.(Reporter).Report(b.tracker, i, parent, children)
 		for _, n := range children {
-			placeOf(n).Kind = splits.Open
-			out.Keep(own[i], b.place(n, placeOf(n)))
+			PlaceOf(n).Kind = splits.Open
+			out.Keep(own[i], b.place(n, PlaceOf(n)))
 		}
 	}
-	b.trail.Advanced.Store(true)
+	b.tracker.Advanced.Store(true)
 }
+
+// InputOf returns the input of r that a split is on, or −1.
+func InputOf(r *layered.Region, s splits.Split) int {
+	return slices.Index(r.Origin[:r.Inputs()], graph.Neuron{Index: s.Index})
+}
+
+// Name returns the split of a slot as saved trees name it, or the zero value if they cannot.
+func (t *Tracker) Name(slot int32) splits.Split { return t.names[slot] }
+
+// Slot is the inverse of Name.
+func (t *Tracker) Slot(s splits.Split) int32 { return t.slots[s] }

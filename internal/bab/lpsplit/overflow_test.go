@@ -1,4 +1,4 @@
-package branch
+package lpsplit
 
 import (
 	"testing"
@@ -17,8 +17,8 @@ func TestProgramSurvivesAnOverflowingSide(t *testing.T) {
 		{Kind: graph.Linear, Size: 1, Terms: []graph.Term{{From: 2, Scale: []float64{-1e-300}}}},
 	}}
 	folded, _ := new(layered.Folder).Fold(t.Context(), layered.Compile(g).Over([]float64{-1898}, []float64{-1897.99}))
-	var program triangles
-	program.build(folded, [][]int{{0}})
+	var program Program
+	program.Build(folded, [][]int{{0}})
 	if result, refuted := program.solve(t.Context(), 0); refuted {
 		t.Errorf("an output that is negative everywhere is proved positive: %+v", result)
 	}

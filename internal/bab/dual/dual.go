@@ -1,4 +1,6 @@
-package branch
+// Package dual is branch and bound on the neurons, with a node in each SIMD lane, bounded by β-CROWN. The same
+// passes bound the root by α-CROWN, find cuts, and refine the bounds of neurons.
+package dual
 
 import (
 	"cmp"
@@ -8,31 +10,34 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/attack"
 	"github.com/lodestar-verifier/lodestar/internal/bab"
+	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
+	"github.com/lodestar-verifier/lodestar/internal/bab/lpsplit"
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
 
-// Dual is the brancher that splits ReLUs and bounds a node in each SIMD lane, by ascent on the
+// Brancher is the brancher that splits ReLUs and bounds a node in each SIMD lane, by ascent on the
 // slopes and the multipliers of its splits (Wang et al., "Beta-CROWN", NeurIPS 2021). Each case has a
 // tree of its own. A child starts from its parent's parameters, so a few steps suffice.
-type Dual struct {
-	rule   Rule
-	leaves *Leaves
+type Brancher struct {
+	rule     Rule
+	leaves   *Leaves
+	mirrored bool // the cases are the sides of neurons; see [layered.Region.Mirror]
 
 	batcher
 	cutNet  *layered.Net
-	cuts    []int   // of that net; see [bound.CutSlots]
+	cuts    []int   // of that net; see [crown.CutSlots]
 	smooth  []piece // see shortlist
 	change  crown.Change
 	lead    attack.Point
 	made    []*cell // by the last call of children
-	program triangles
+	program lpsplit.Program
 }
 
-// A cell is the state of a node of Dual.
+// A cell is the state of a node of Brancher.
 type cell struct {
 	index      int // of its case
-	phases     *split
+	phases     *branch.Path
 	pieces     []piece
 	params     crown.Params
 	weights    []float64 // of its mix
@@ -48,12 +53,12 @@ func cellBytes(slots int) int { return 384 + 4*slots }
 
 func (c *cell) bytes() int { return cellBytes(len(c.params.Values)) }
 
-// NewDual returns one worker's brancher. All workers share leaves. The device may be nil.
-func NewDual(g *Goal, rule Rule, leaves *Leaves, device crown.Device) *Dual {
-	if rule.Ranking != nil {
+// New returns one worker's brancher. All workers share leaves. The device may be nil.
+func New(g *branch.Goal, rule Rule, leaves *Leaves, device crown.Device) *Brancher {
+	if !rule.suitsDevice() {
 		device = nil
 	}
-	return &Dual{batcher: batcher{goal: g, device: device}, rule: rule, leaves: leaves}
+	return &Brancher{batcher: batcher{goal: g, device: device}, rule: rule, leaves: leaves}
 }
 
 // The root's schedule is longer than a child's, which starts from its parent's parameters.
@@ -62,17 +67,17 @@ var (
 	childSchedule = crown.Schedule{Steps: 6, Rate: 0.2, Decay: 0.85}
 )
 
-// Batch implements [search.Brancher].
-func (b *Dual) Batch() int { return b.place() / 2 }
+// Batch implements [bab.Brancher].
+func (b *Brancher) Batch() int { return b.place() / 2 }
 
-// Roots implements [search.Brancher].
-func (b *Dual) Roots(ctx context.Context, out *bab.Harvest) {
+// Roots implements [bab.Brancher].
+func (b *Brancher) Roots(ctx context.Context, out *bab.Harvest) {
 	out.Bounded += len(b.goal.Open)
 	b.harvest(ctx, b.roots(ctx, 0), out)
 }
 
-// Branch implements [search.Brancher].
-func (b *Dual) Branch(ctx context.Context, parents []*bab.Node, out *bab.Harvest) {
+// Branch implements [bab.Brancher].
+func (b *Brancher) Branch(ctx context.Context, parents []*bab.Node, out *bab.Harvest) {
 	cells := make([]*cell, len(parents))
 	for p, node := range parents {
 		cells[p] = node.State.(*cell)
@@ -82,7 +87,7 @@ func (b *Dual) Branch(ctx context.Context, parents []*bab.Node, out *bab.Harvest
 }
 
 // threshold returns the margin below which a point becomes the lead.
-func (b *Dual) threshold() float64 {
+func (b *Brancher) threshold() float64 {
 	if b.lead.X == nil {
 		return math.Inf(1)
 	}
@@ -91,13 +96,13 @@ func (b *Dual) threshold() float64 {
 
 // Lead returns the minimiser that came nearest to a counterexample since the last call, as a start
 // for the attack. Its X is nil if there was none.
-func (b *Dual) Lead() (p attack.Point) {
+func (b *Brancher) Lead() (p attack.Point) {
 	p, b.lead = b.lead, attack.Point{}
 	return p
 }
 
 // harvest offers the points of open cells, and keeps the cells that can be split.
-func (b *Dual) harvest(ctx context.Context, open []*cell, out *bab.Harvest) {
+func (b *Brancher) harvest(ctx context.Context, open []*cell, out *bab.Harvest) {
 	for _, c := range open {
 		if p := (attack.Point{X: c.point, Case: c.index, Margin: c.margin}); p.X != nil {
 			if c.point = nil; p.Margin <= 0 {
@@ -116,7 +121,7 @@ func (b *Dual) harvest(ctx context.Context, open []*cell, out *bab.Harvest) {
 
 // roots bounds each open case, and returns those that stay open. Here and in children, a cell has
 // its point if its margin is at most below. Once ctx ends, further cases stay open with no bound.
-func (b *Dual) roots(ctx context.Context, below float64) (open []*cell) {
+func (b *Brancher) roots(ctx context.Context, below float64) (open []*cell) {
 	scales := b.scales()
 	for cases := range slices.Chunk(b.goal.Open, max(b.place(), hostLanes)) {
 		cells := b.seeds(cases, scales)
@@ -133,7 +138,7 @@ func (b *Dual) roots(ctx context.Context, below float64) (open []*cell) {
 }
 
 // seeds returns a cell with no splits for each case.
-func (*Dual) seeds(cases []int, scales []float32) []*cell {
+func (*Brancher) seeds(cases []int, scales []float32) []*cell {
 	cells := make([]*cell, len(cases))
 	for i, c := range cases {
 		cells[i] = &cell{index: c, scales: scales}
@@ -142,14 +147,14 @@ func (*Dual) seeds(cases []int, scales []float32) []*cell {
 }
 
 // bound optimises cells as they are, and returns those that stay open.
-func (b *Dual) bound(ctx context.Context, cells []*cell, s crown.Schedule, below float64) []*cell {
+func (b *Brancher) bound(ctx context.Context, cells []*cell, s crown.Schedule, below float64) []*cell {
 	b.load(cells)
 	b.optimise(ctx, cells, s, 0)
 	return b.survivors(ctx, cells, below, b.bounder.Best)
 }
 
 // children splits up to Batch cells, and returns the parts that stay open.
-func (b *Dual) children(ctx context.Context, parents []*cell, below float64) []*cell {
+func (b *Brancher) children(ctx context.Context, parents []*cell, below float64) []*cell {
 	cells := make([]*cell, 0, 2*len(parents))
 	for p, parent := range parents {
 		for range 2 {
@@ -167,7 +172,7 @@ func (b *Dual) children(ctx context.Context, parents []*cell, below float64) []*
 
 // scales returns, for each layer, the typical size of a neuron's coefficient, which is also that of
 // the multiplier of a split. Parameters in those units all take steps of one size.
-func (b *Dual) scales() []float32 {
+func (b *Brancher) scales() []float32 {
 	r, a := b.goal.Region, &b.host.Ascent
 	cells := b.seeds(b.goal.Open[:min(len(b.goal.Open), 16)], make([]float32, len(r.Layers)))
 	b.host.Load(b.fill(&b.loaded, cells))
@@ -188,7 +193,7 @@ func (b *Dual) scales() []float32 {
 }
 
 // optimise raises the bounds of the loaded cells until all are above enough or the steps are spent.
-func (b *Dual) optimise(ctx context.Context, cells []*cell, s crown.Schedule, enough float64) {
+func (b *Brancher) optimise(ctx context.Context, cells []*cell, s crown.Schedule, enough float64) {
 	for step, rate := 0, s.Rate; ; step, rate = step+1, rate*s.Decay {
 		progress := b.bounder.Backward()
 		for lane, c := range cells {
@@ -205,14 +210,14 @@ func (b *Dual) optimise(ctx context.Context, cells []*cell, s crown.Schedule, en
 
 // survivors returns the optimised cells that float64 does not prove empty, ready to be split, with the
 // parameters that keep gives their lanes.
-func (b *Dual) survivors(ctx context.Context, cells []*cell, below float64, keep func(lanes []int) []crown.Params) []*cell {
+func (b *Brancher) survivors(ctx context.Context, cells []*cell, below float64, keep func(lanes []int) []crown.Params) []*cell {
 	b.close(cells)
 	open, lanes := those(cells, func(c *cell) bool { return !(c.bound > 0) })
 	if len(open) == 0 {
 		return nil
 	}
 	give(open, keep(lanes))
-	b.nominate(open, lanes)
+	b.rule.nominate(b, open, lanes)
 	margins := b.bounder.Margins()
 	for i, c := range open {
 		c.margin = float64(margins[lanes[i]])
@@ -229,7 +234,7 @@ func (b *Dual) survivors(ctx context.Context, cells []*cell, below float64, keep
 }
 
 // close leaves a positive bound only to the cells for which float64 confirms it.
-func (b *Dual) close(cells []*cell) {
+func (b *Brancher) close(cells []*cell) {
 	hopeful, lanes := those(cells, func(c *cell) bool { return c.bound > 0 })
 	b.proveBest(hopeful, lanes, func(lane int, c *cell, proved float64) {
 		if !crown.Proves(proved) {
@@ -253,7 +258,7 @@ func those(cells []*cell, test func(*cell) bool) (some []*cell, lanes []int) {
 
 // keepPoints gives points to the cells whose margin is at most below: to those with the lowest
 // margins, if there are more than a batch on the CPU could have.
-func (b *Dual) keepPoints(cells []*cell, lanes []int, below float64) {
+func (b *Brancher) keepPoints(cells []*cell, lanes []int, below float64) {
 	_, wanted := those(cells, func(c *cell) bool { return c.margin <= below })
 	if len(wanted) > hostLanes {
 		slices.SortFunc(wanted, func(i, j int) int { return cmp.Compare(cells[i].margin, cells[j].margin) })

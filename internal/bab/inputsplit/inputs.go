@@ -1,4 +1,6 @@
-package branch
+// Package inputsplit is branch and bound on the inputs. It halves the box, bounds every unstable neuron again by
+// CROWN, and clips each half to where a counterexample could lie.
+package inputsplit
 
 import (
 	"context"
@@ -7,27 +9,29 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/attack"
 	"github.com/lodestar-verifier/lodestar/internal/bab"
+	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
+	"github.com/lodestar-verifier/lodestar/internal/bab/lpsplit"
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
 
-// Inputs is the brancher that splits the box. All open cases share each node's neuron bounds. As the
+// Brancher is the brancher that splits the box. All open cases share each node's neuron bounds. As the
 // boxes shrink and neurons turn stable, it folds them away, so that deep nodes cost microseconds.
-type Inputs struct {
-	goal       *Goal
+type Brancher struct {
+	goal       *branch.Goal
 	narrower   crown.Narrower
 	tightener  crown.Tightener
 	restrictor layered.Restrictor
 	encloser   layered.Encloser
 	folder     layered.Folder
 	clipper    clipper
-	relaxation triangles
+	relaxation lpsplit.Program
 	// shares has, for each slot, each input's part in the width of the neuron's linear bounds.
 	shares []float64
 	scores []float64
 }
 
-// A box is the state of a node of Inputs. Its bounds hold for the counterexamples in it.
+// A box is the state of a node of Brancher. Its bounds hold for the counterexamples in it.
 type box struct {
 	region *layered.Region
 	cases  []openCase
@@ -50,9 +54,9 @@ type openCase struct {
 	weights []float64 // of its best mix
 }
 
-// NewInputs returns one worker's brancher.
-func NewInputs(g *Goal) *Inputs {
-	b := &Inputs{goal: g}
+// New returns one worker's brancher.
+func New(g *branch.Goal) *Brancher {
+	b := &Brancher{goal: g}
 	b.clipper.ascent = &b.narrower.Exact
 	return b
 }
@@ -63,11 +67,11 @@ func FoldLimit(n *layered.Net) int {
 	return int(min(max(math.Sqrt(16*float64(n.Entries())), 128), 4096, 1<<25/float64(n.Size())))
 }
 
-// Batch implements [search.Brancher].
-func (b *Inputs) Batch() int { return 2 }
+// Batch implements [bab.Brancher].
+func (b *Brancher) Batch() int { return 2 }
 
-// Roots implements [search.Brancher].
-func (b *Inputs) Roots(ctx context.Context, out *bab.Harvest) {
+// Roots implements [bab.Brancher].
+func (b *Brancher) Roots(ctx context.Context, out *bab.Harvest) {
 	var cases []openCase
 	for _, c := range b.goal.Open {
 		cases = append(cases, openCase{index: c})
@@ -75,8 +79,8 @@ func (b *Inputs) Roots(ctx context.Context, out *bab.Harvest) {
 	b.visit(ctx, b.goal.Region.Clone(), &box{cases: cases, fewest: math.MaxInt}, out, 0)
 }
 
-// Branch implements [search.Brancher].
-func (b *Inputs) Branch(ctx context.Context, parents []*bab.Node, out *bab.Harvest) {
+// Branch implements [bab.Brancher].
+func (b *Brancher) Branch(ctx context.Context, parents []*bab.Node, out *bab.Harvest) {
 	for p, parent := range parents {
 		s := parent.State.(*box)
 		b.visit(ctx, cutOff(s.region, s.input, s.middle()), s, out, p)
@@ -95,7 +99,7 @@ func cutOff(r *layered.Region, i int, at float64) *layered.Region {
 }
 
 // visit bounds one node, which owns r and is part of from, and keeps it if it stays open.
-func (b *Inputs) visit(ctx context.Context, r *layered.Region, from *box, out *bab.Harvest, parent int) {
+func (b *Brancher) visit(ctx context.Context, r *layered.Region, from *box, out *bab.Harvest, parent int) {
 	out.Bounded++
 	if !b.tighten(ctx, r) {
 		return
@@ -121,7 +125,7 @@ func (b *Inputs) visit(ctx context.Context, r *layered.Region, from *box, out *b
 		frozen = b.encloser.Blur(r.Net)
 	}
 	for _, c := range open {
-		blur := blur(r, b.goal.Cases[c.index])
+		blur := branch.Blur(r, b.goal.Cases[c.index])
 		if c.margin <= max(blur, frozen) {
 			b.goal.Referee.Offer(r, attack.Point{X: b.clipper.point(c), Case: c.index, Margin: c.margin})
 		}
@@ -151,7 +155,7 @@ func (b *Inputs) visit(ctx context.Context, r *layered.Region, from *box, out *b
 }
 
 // tighten bounds the unstable neurons again, and reports false if the node is empty.
-func (b *Inputs) tighten(ctx context.Context, r *layered.Region) bool {
+func (b *Brancher) tighten(ctx context.Context, r *layered.Region) bool {
 	n, pass := r.Inputs(), &b.narrower.Exact
 	pass.Load(r)
 	if b.shares = b.shares[:0]; !r.Dense() {
@@ -180,7 +184,7 @@ func (b *Inputs) tighten(ctx context.Context, r *layered.Region) bool {
 
 // choose returns the input to split, or −1 if none can be. Each unstable neuron's relaxation costs
 // the bound its coefficient times its gap; an input is blamed for its share of each cost.
-func (b *Inputs) choose(r *layered.Region, open []outcome) int {
+func (b *Brancher) choose(r *layered.Region, open []outcome) int {
 	n := r.Inputs()
 	b.scores = append(b.scores[:0], make([]float64, n)...)
 	for k := 1; k < len(r.Layers) && len(b.shares) > 0; k++ {
@@ -220,7 +224,7 @@ func (b *Inputs) choose(r *layered.Region, open []outcome) int {
 
 // unstick returns the widest input in place of a chosen one that is a sliver beside it. Flat linear bounds
 // blame no input, and a search could otherwise halve the others for ever.
-func (b *Inputs) unstick(r *layered.Region, chosen int) int {
+func (b *Brancher) unstick(r *layered.Region, chosen int) int {
 	const sliver = 1.0 / 256
 	widest := chosen
 	for i := range r.Inputs() {
@@ -235,7 +239,7 @@ func (b *Inputs) unstick(r *layered.Region, chosen int) int {
 }
 
 // width returns that of side i, as a fraction of the root's while the two have the same inputs.
-func (b *Inputs) width(r *layered.Region, i int) float64 {
+func (b *Brancher) width(r *layered.Region, i int) float64 {
 	if root := b.goal.Region; r.Inputs() == root.Inputs() {
 		return (r.Hi[i] - r.Lo[i]) / (root.Hi[i] - root.Lo[i])
 	}
@@ -244,7 +248,7 @@ func (b *Inputs) width(r *layered.Region, i int) float64 {
 
 // shareRest blames the inputs, by their widths, for a range that the linear bounds of neuron j leave
 // mostly unexplained. Those of x² on [−1, 1] are flat, and x would otherwise never be split.
-func (b *Inputs) shareRest(r *layered.Region, j int, shares []float64) {
+func (b *Brancher) shareRest(r *layered.Region, j int, shares []float64) {
 	rest, widths := r.Hi[j]-r.Lo[j], 0.0
 	for i, s := range shares {
 		rest, widths = rest-s, widths+b.width(r, i)
@@ -263,7 +267,7 @@ const (
 
 // compact returns the region of s without its stable neurons, if enough of them are to pay for the work, or nil
 // if it turns out empty. It folds once that makes a pass cheaper than pruning does.
-func (b *Inputs) compact(ctx context.Context, s *box, margin float64, leaf bool) *layered.Region {
+func (b *Brancher) compact(ctx context.Context, s *box, margin float64, leaf bool) *layered.Region {
 	r := s.region
 	due := r.Drifts() && s.stalls%remeasureStalls == remeasureStalls-1
 	if 4*s.unstable > 3*r.Free() && !leaf && !due {
@@ -283,7 +287,7 @@ func (b *Inputs) compact(ctx context.Context, s *box, margin float64, leaf bool)
 			return r
 		}
 	}
-	b.folder.Limit = ProgramLimit(r.Net)
+	b.folder.Limit = lpsplit.ProgramLimit(r.Net)
 	folded, empty := b.folder.Fold(ctx, r)
 	switch {
 	case empty:
@@ -295,18 +299,14 @@ func (b *Inputs) compact(ctx context.Context, s *box, margin float64, leaf bool)
 }
 
 // finish settles a node that halving cannot help.
-func (b *Inputs) finish(ctx context.Context, s *box, out *bab.Harvest) {
+func (b *Brancher) finish(ctx context.Context, s *box, out *bab.Harvest) {
 	if !s.region.Folded {
 		out.Abandon()
 		return
 	}
-	b.relaxation.build(s.region, b.goal.Cases)
-	relus := b.relaxation.relus
-	if len(relus) > fewUnstable {
-		relus = nil
-	}
+	b.relaxation.Build(s.region, b.goal.Cases)
 	for _, c := range s.cases {
-		if !b.relaxation.exhaust(ctx, b.goal.Referee, c.index, nil, relus) {
+		if !b.relaxation.Exhaust(ctx, b.goal.Referee, c.index, fewUnstable) {
 			out.Abandon()
 		}
 	}

@@ -1,19 +1,20 @@
-package branch
+package lpsplit
 
 import (
 	"github.com/lodestar-verifier/lodestar/internal/attack"
+	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
 
 // A probe is a goal's linear program, with the net on which to try its optima.
 type probe struct {
-	goal    *Goal
-	program triangles
+	goal    *branch.Goal
+	program Program
 	net     layered.Lanes[float64]
 }
 
 func (b *probe) load() {
-	b.program.build(b.goal.Region, b.goal.Cases)
+	b.program.Build(b.goal.Region, b.goal.Cases)
 	b.net.Load(b.goal.Region.Net)
 	b.net.SetLanes(1)
 }

@@ -1,4 +1,4 @@
-package branch
+package dual
 
 import (
 	"context"
@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
 	"github.com/lodestar-verifier/lodestar/internal/certificate"
 	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
@@ -25,7 +26,7 @@ type Refiner struct {
 }
 
 type refineWorker struct {
-	Dual
+	Brancher
 	restrictor layered.Restrictor
 }
 
@@ -34,7 +35,7 @@ type refineWorker struct {
 func NewRefiner(devices []crown.Device, memory int64) *Refiner {
 	f := &Refiner{memory: memory}
 	for _, device := range devices {
-		f.workers = append(f.workers, &refineWorker{Dual: *NewDual(nil, Rule{Trials: 1}, nil, device)})
+		f.workers = append(f.workers, &refineWorker{Brancher: *New(nil, Scored{Trials: 1}, nil, device)})
 	}
 	return f
 }
@@ -144,7 +145,7 @@ func (w *refineWorker) plant(ctx context.Context, r *layered.Region, k int, neur
 	cone := w.restrictor.Restrict(r, k, neurons)
 	cone.Mirror()
 	w.goal = everyOutput(cone)
-	w.goal.mirrored = true
+	w.mirrored = true
 	sides := make([]*side, 2*len(neurons))
 	for s := range sides {
 		sides[s] = &side{attained: math.Inf(1)}
@@ -197,4 +198,13 @@ func (w *refineWorker) lowest(sides []*side) []float64 {
 		w.note(lane, c)
 	})
 	return least
+}
+
+// everyOutput returns the goal of showing each output of r positive. It has no referee.
+func everyOutput(r *layered.Region) *branch.Goal {
+	g := &branch.Goal{Region: r}
+	for row := range r.Output().Size {
+		g.Cases, g.Open = append(g.Cases, []int{row}), append(g.Open, row)
+	}
+	return g
 }

@@ -1,4 +1,4 @@
-package branch
+package dual
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
 	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
@@ -29,8 +30,8 @@ type trial struct {
 
 // Separate returns the goal's region, which is pruned, with cuts aimed at its lowest case, or nil if
 // none is worth its cost.
-func Separate(ctx context.Context, g *Goal, threads int) *layered.Region {
-	r, b := g.Region, NewDual(g, Rule{Trials: 1}, nil, nil)
+func Separate(ctx context.Context, g *branch.Goal, threads int) *layered.Region {
+	r, b := g.Region, New(g, Scored{Trials: 1}, nil, nil)
 	open := b.roots(ctx, math.Inf(-1))
 	if len(open) == 0 || ctx.Err() != nil {
 		return nil
@@ -56,7 +57,7 @@ func Separate(ctx context.Context, g *Goal, threads int) *layered.Region {
 			trials = append(trials, s.aim(restrictor.Restrict(r, k, neurons), neurons, &narrower))
 		}
 	}
-	workers := make([]Dual, threads)
+	workers := make([]Brancher, threads)
 	parallel.For(threads, len(trials), func(worker, i int) { s.lift(ctx, trials[i], &workers[worker]) })
 	cuts := s.pick(trials, -lowest.bound)
 	if len(cuts) == 0 {
@@ -141,7 +142,7 @@ func (s *separator) tilt(cone *layered.Region, c *layered.Cut) (gain float64) {
 }
 
 // lift proves the intercepts of a trial's cuts, corrects their gains, and renumbers their inputs.
-func (s *separator) lift(ctx context.Context, t *trial, b *Dual) {
+func (s *separator) lift(ctx context.Context, t *trial, b *Brancher) {
 	t.cone.Straddle(t.cuts)
 	b.goal = everyOutput(t.cone)
 	cells := b.seeds(b.goal.Open, b.scales())

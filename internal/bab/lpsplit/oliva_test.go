@@ -1,4 +1,4 @@
-package branch
+package lpsplit
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/attack"
 	"github.com/lodestar-verifier/lodestar/internal/bab"
+	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
 	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
@@ -73,8 +74,8 @@ func TestOlivaWorkedExample(t *testing.T) {
 	} {
 		ctx, stop := context.WithCancel(t.Context())
 		referee, order := &stopper{stop: stop}, &tracer{Order: want.order}
-		g := &Goal{Region: olivaDemo(t), Cases: [][]int{{0}}, Open: []int{0}, Referee: referee}
-		tree := bab.New(order, []bab.Brancher{NewSimplex(g, Ranking{1, 0, 2, 3})}, 1<<20)
+		g := &branch.Goal{Region: olivaDemo(t), Cases: [][]int{{0}}, Open: []int{0}, Referee: referee}
+		tree := bab.New(order, []bab.Brancher{NewSimplex(g, branch.Ranking{1, 0, 2, 3})}, 1<<20)
 		tree.Run(ctx, 100)
 		stop()
 		near := func(a, b float64) bool { return math.Abs(a-b) < 1e-5 }

@@ -1,4 +1,4 @@
-package branch
+package dual
 
 import "container/heap"
 

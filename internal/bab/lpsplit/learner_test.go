@@ -1,4 +1,4 @@
-package branch
+package lpsplit
 
 import (
 	"context"
@@ -9,6 +9,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/attack"
 	"github.com/lodestar-verifier/lodestar/internal/bab"
+	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
 	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
@@ -71,10 +72,10 @@ func (lenientReferee) Refute(context.Context, *layered.Region, int, map[graph.Ne
 }
 
 // searchAll searches every case with two workers, or with one if an order is given.
-func searchAll(t *testing.T, r *layered.Region, cases [][]int, order bab.Order, build func(*Goal) bab.Brancher) (safe bool, nodes int64) {
+func searchAll(t *testing.T, r *layered.Region, cases [][]int, order bab.Order, build func(*branch.Goal) bab.Brancher) (safe bool, nodes int64) {
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
-	g := &Goal{Region: r, Cases: cases, Referee: lenientReferee{cases, stop}}
+	g := &branch.Goal{Region: r, Cases: cases, Referee: lenientReferee{cases, stop}}
 	for c := range cases {
 		g.Open = append(g.Open, c)
 	}
@@ -90,7 +91,7 @@ func searchAll(t *testing.T, r *layered.Region, cases [][]int, order bab.Order, 
 	return outcome == bab.Closed, tree.Stats().Nodes
 }
 
-func learning(g *Goal) bab.Brancher { return NewLearner(g) }
+func learning(g *branch.Goal) bab.Brancher { return NewLearner(g) }
 
 // booleanNet has two outputs, which are both at most zero just at the corners that meet none of the sets.
 func booleanNet(variables int, sets [][]literal) *layered.Region {
@@ -157,7 +158,7 @@ func TestLearnerAgreesWithPlainSearchNearTheEdge(t *testing.T) {
 		for lo, hi := -16.0, 16.0; hi-lo > 1e-3; {
 			mid := (lo + hi) / 2
 			r := randomDeepNet(seed, mid)
-			want, _ := searchAll(t, r, cases, bab.Diving(), func(g *Goal) bab.Brancher { return NewSimplex(g, nil) })
+			want, _ := searchAll(t, r, cases, bab.Diving(), func(g *branch.Goal) bab.Brancher { return NewSimplex(g, nil) })
 			if safe, _ := searchAll(t, r, cases, nil, learning); safe != want {
 				t.Fatalf("seed %d, offset %g: safe should be %v", seed, mid, want)
 			}
@@ -174,7 +175,7 @@ func TestFixedRankingGrowsOneTreeInAnyOrder(t *testing.T) {
 	p, branched := bab.Potentiality{Lambda: 0.5, MaxDepth: 18}, 0
 	for seed := range uint64(40) {
 		r := randomDeepNet(seed, 1.5)
-		fixed := func(g *Goal) bab.Brancher { return NewSimplex(g, Scores{}.Rank(r)) }
+		fixed := func(g *branch.Goal) bab.Brancher { return NewSimplex(g, branch.Scores{}.Rank(r)) }
 		safe, want := searchAll(t, r, [][]int{{0}}, bab.BreadthFirst(), fixed)
 		if !safe || want == 1 {
 			continue

@@ -1,44 +1,46 @@
-package branch
+// Package lpsplit is branch and bound on the ReLUs, with a linear program for each node: plainly, as [Simplex],
+// or learning from conflicts, as [Learner]. Its [Program] also settles the leaves of the other branchers.
+package lpsplit
 
 import (
 	"context"
 	"math"
 
 	"github.com/lodestar-verifier/lodestar/internal/attack"
+	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
 	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
 	"github.com/lodestar-verifier/lodestar/internal/compute/lp"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
-	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
 
-// triangles is the linear program of a folded region. Its variables are the inputs, what each free
+// A Program is the linear program of a folded region. Its variables are the inputs, what each free
 // neuron passes on, and a level t that the outputs of one case must not exceed; it minimises t.
 // A ReLU lies in its triangle: h ≥ 0, h ≥ z, and h below the chord. Fixing a phase or choosing a
 // case changes only bounds, so the dual simplex carries on from its last basis.
-type triangles struct {
+type Program struct {
 	lp.Solver
 	lean    bool // leave out the chords that cannot hold the optimum up
 	region  *layered.Region
 	cases   [][]int
-	origins []graph.Neuron
 	floor   []int       // each slot's row for h ≥ z; the chord's is the next
 	chorded []bool      // whether it has one
 	relus   []int       // the slots of the unstable ReLUs
 	level   map[int]int // each output's row for output ≤ t, added when first needed
-	fixed   *split
+	fixed   *branch.Path
 	current int // case
 	row     []float64
-	fact    record.Fact // behind the last refutation by settle, appeal or note, if there is a log
+	fact    record.Fact // behind the last refutation by Settle, appeal or note, if there is a log
 }
 
 var infinity = math.Inf(1)
 
-func (t *triangles) build(r *layered.Region, cases [][]int) {
+// Build makes t the program of a folded region.
+func (t *Program) Build(r *layered.Region, cases [][]int) {
 	t.Reset()
-	t.region, t.cases, t.origins = r, cases, slotOrigins(r.Net)
+	t.region, t.cases = r, cases
 	t.floor, t.level, t.fixed, t.current = t.floor[:0], map[int]int{}, nil, -1
 	t.chorded, t.relus = t.chorded[:0], t.relus[:0]
 	out, size := r.Output(), 0x1p-900
@@ -64,7 +66,7 @@ func (t *triangles) build(r *layered.Region, cases [][]int) {
 }
 
 // enclose adds the rows that hold free neuron j between its lines.
-func (t *triangles) enclose(l *layered.Layer, j int) {
+func (t *Program) enclose(l *layered.Layer, j int) {
 	r := t.region
 	lines := l.Func.Relax(r.Lo[j], r.Hi[j])
 	lower, upper := identity, lines.Upper.At(0)
@@ -81,7 +83,7 @@ func (t *triangles) enclose(l *layered.Layer, j int) {
 }
 
 // profits reports whether raising what neuron j passes on might lower an output.
-func (t *triangles) profits(j int) bool {
+func (t *Program) profits(j int) bool {
 	for k := range t.region.Layers {
 		l := &t.region.Layers[k]
 		for i := 0; i < l.Size && j < l.Start; i++ {
@@ -94,7 +96,7 @@ func (t *triangles) profits(j int) bool {
 }
 
 // difference returns the row of a variable minus slope times the linear part of neuron j.
-func (t *triangles) difference(l *layered.Layer, j, variable int, slope float64) []float64 {
+func (t *Program) difference(l *layered.Layer, j, variable int, slope float64) []float64 {
 	clear(t.row)
 	for c, w := range l.Terms[0].Weights[(j-l.Start)*l.Start:][:l.Start] {
 		t.row[c] = -slope * w
@@ -105,7 +107,7 @@ func (t *triangles) difference(l *layered.Layer, j, variable int, slope float64)
 
 // edge returns the side of such a row that puts the variable on a line of z, rounded up for sign 1
 // and down for −1. The neuron's slack covers the rounding of the row.
-func (t *triangles) edge(j int, line relax.Line, sign float64) float64 {
+func (t *Program) edge(j int, line relax.Line, sign float64) float64 {
 	r := t.region
 	side := line.Slope*r.Bias[j] + line.Intercept
 	if math.IsInf(side, 0) { // an overflow to the wrong side would make the program infeasible
@@ -115,12 +117,12 @@ func (t *triangles) edge(j int, line relax.Line, sign float64) float64 {
 }
 
 // fix imposes the given phases in place of the last ones that it imposed.
-func (t *triangles) fix(phases *split) {
-	for s := range t.fixed.all {
-		t.release(int(s.slot), s.on)
+func (t *Program) fix(phases *branch.Path) {
+	for s := range t.fixed.All {
+		t.release(int(s.Slot), s.Above)
 	}
-	for s := range phases.all {
-		t.impose(int(s.slot), s.on)
+	for s := range phases.All {
+		t.impose(int(s.Slot), s.Above)
 	}
 	t.fixed = phases
 }
@@ -128,7 +130,7 @@ func (t *triangles) fix(phases *split) {
 var identity = relax.Line{Slope: 1}
 
 // impose fixes a phase: on is h ≤ z, and off is h ≤ 0.
-func (t *triangles) impose(slot int, on bool) {
+func (t *Program) impose(slot int, on bool) {
 	if j := t.region.Inputs() + slot; on {
 		t.SetRowBounds(t.floor[slot], t.edge(j, identity, -1), t.edge(j, identity, 1))
 	} else {
@@ -136,7 +138,7 @@ func (t *triangles) impose(slot int, on bool) {
 	}
 }
 
-func (t *triangles) release(slot int, on bool) {
+func (t *Program) release(slot int, on bool) {
 	if j := t.region.Inputs() + slot; on {
 		t.SetRowBounds(t.floor[slot], t.edge(j, identity, -1), infinity)
 	} else {
@@ -146,7 +148,7 @@ func (t *triangles) release(slot int, on bool) {
 
 // loss bounds what the last proof would lose without a phase. All that is then known is that h − z
 // is at most −Lo, and h at most Hi.
-func (t *triangles) loss(slot int, on bool) float64 {
+func (t *Program) loss(slot int, on bool) float64 {
 	r := t.region
 	j := r.Inputs() + slot
 	if on {
@@ -157,7 +159,7 @@ func (t *triangles) loss(slot int, on bool) float64 {
 
 // strain tells how far the optimum is from each phase of a ReLU, as fractions of the farthest that it
 // could be.
-func (t *triangles) strain(slot int) (off, on float64) {
+func (t *Program) strain(slot int) (off, on float64) {
 	r, j := t.region, t.region.Inputs()+slot
 	return t.Value(j) / r.Hi[j], (r.Bias[j] - t.Activity(t.floor[slot])) / r.Lo[j]
 }
@@ -165,7 +167,7 @@ func (t *triangles) strain(slot int) (off, on float64) {
 // worth estimates what splitting a ReLU gains: the price of the chord that holds the optimum up, times
 // the chord's height, times how far the optimum is from both phases. It is zero only if the optimum
 // gains nothing from leaving the ReLU's graph.
-func (t *triangles) worth(slot int) float64 {
+func (t *Program) worth(slot int) float64 {
 	r, j := t.region, t.region.Inputs()+slot
 	off, on := t.strain(slot)
 	if !t.chorded[slot] || !(min(off, on) > 1e-7) {
@@ -176,7 +178,7 @@ func (t *triangles) worth(slot int) float64 {
 }
 
 // choose makes t the level of case c.
-func (t *triangles) choose(c int) {
+func (t *Program) choose(c int) {
 	if c == t.current {
 		return
 	}
@@ -197,15 +199,15 @@ func (t *triangles) choose(c int) {
 }
 
 // solve minimises the level of case c, and reports whether that refutes it.
-func (t *triangles) solve(ctx context.Context, c int) (result lp.Result, refuted bool) {
+func (t *Program) solve(ctx context.Context, c int) (result lp.Result, refuted bool) {
 	t.choose(c)
 	result = t.Decide(ctx, -infinity, 0)
 	return result, result.Status == lp.Infeasible || crown.Proves(result.Bound)
 }
 
-// settle decides case c at a leaf, where the program is as tight as it can get: it refutes the case,
+// Settle decides case c at a leaf, where the program is as tight as it can get: it refutes the case,
 // or offers the optimum as a counterexample, or asks for exact arithmetic. It reports a refutation.
-func (t *triangles) settle(ctx context.Context, referee Referee, c int, phases *split) bool {
+func (t *Program) Settle(ctx context.Context, referee branch.Referee, c int, phases *branch.Path) bool {
 	t.fix(phases)
 	result, refuted := t.solve(ctx, c)
 	if refuted {
@@ -214,25 +216,44 @@ func (t *triangles) settle(ctx context.Context, referee Referee, c int, phases *
 	return refuted || t.appeal(ctx, referee, c, phases, result.Value)
 }
 
-// exhaust is settle for all phases of the ReLUs in some slots. It logs each leaf that it closes.
-func (t *triangles) exhaust(ctx context.Context, referee Referee, c int, phases *split, slots []int) bool {
+// exhaust is Settle for all phases of the ReLUs in some slots. It logs each leaf that it closes.
+func (t *Program) exhaust(ctx context.Context, referee branch.Referee, c int, phases *branch.Path, slots []int) bool {
 	t.fix(phases)
 	switch result, refuted := t.solve(ctx, c); {
 	case refuted:
 		t.note(phases)
 	case len(slots) > 0:
-		off := t.exhaust(ctx, referee, c, &split{phases, int32(slots[0]), false}, slots[1:])
-		return t.exhaust(ctx, referee, c, &split{phases, int32(slots[0]), true}, slots[1:]) && off
+		off := t.exhaust(ctx, referee, c, phases.Then(branch.Phase(int32(slots[0])), false), slots[1:])
+		return t.exhaust(ctx, referee, c, phases.Then(branch.Phase(int32(slots[0])), true), slots[1:]) && off
 	case !t.appeal(ctx, referee, c, phases, result.Value):
 		return false
 	}
-	noteClosed(t.region, c, phases, t.fact)
+	branch.NoteClosed(t.region, c, phases, t.fact)
 	return true
 }
 
 // appeal offers the optimum, and then asks for exact arithmetic. It reports a refutation.
-func (t *triangles) appeal(ctx context.Context, referee Referee, c int, phases *split, level float64) (refuted bool) {
+func (t *Program) appeal(ctx context.Context, referee branch.Referee, c int, phases *branch.Path, level float64) (refuted bool) {
 	referee.Offer(t.region, attack.Point{X: t.Point(nil)[:t.region.Inputs()], Case: c, Margin: level})
-	t.fact, refuted = referee.Refute(ctx, t.region, c, phases.phases(t.origins))
+	t.fact, refuted = referee.Refute(ctx, t.region, c, phases.Phases(t.region.Net))
 	return refuted
 }
+
+// ProgramLimit returns how many variables the linear program of n may have. The forms that lead to
+// it, and its tableau, then take at most 512 MiB each.
+func ProgramLimit(n *layered.Net) int { return max(min(1<<26/n.Size(), 1<<12+n.Inputs()/4), 1) }
+
+// Exhaust decides case c in the whole region, trying every phase of its ReLUs if there are at most the given
+// number. It reports a refutation.
+func (t *Program) Exhaust(ctx context.Context, referee branch.Referee, c, relus int) bool {
+	if len(t.relus) > relus {
+		return t.exhaust(ctx, referee, c, nil, nil)
+	}
+	return t.exhaust(ctx, referee, c, nil, t.relus)
+}
+
+// Fact returns what the last refutation logged.
+func (t *Program) Fact() record.Fact { return t.fact }
+
+// Built reports whether Build has been called.
+func (t *Program) Built() bool { return t.region != nil }

@@ -1,10 +1,11 @@
-package branch
+package lpsplit
 
 import (
 	"context"
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/bab"
+	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
 	"github.com/lodestar-verifier/lodestar/internal/compute/lp"
 )
 
@@ -42,21 +43,21 @@ func (c cube) bytes() int { return 128 + 4*len(c) }
 type step struct{ bound, margin float64 }
 
 // NewLearner returns one worker's brancher for a goal whose region is folded.
-func NewLearner(g *Goal) *Learner {
-	return &Learner{probe: probe{goal: g, program: triangles{lean: true}}}
+func NewLearner(g *branch.Goal) *Learner {
+	return &Learner{probe: probe{goal: g, program: Program{lean: true}}}
 }
 
-// Batch implements [search.Brancher].
+// Batch implements [bab.Brancher].
 func (b *Learner) Batch() int { return 1 }
 
-// Roots implements [search.Brancher]. It leaves the bounding to the first dives.
+// Roots implements [bab.Brancher]. It leaves the bounding to the first dives.
 func (b *Learner) Roots(_ context.Context, out *bab.Harvest) {
 	for _, c := range b.goal.Open {
 		out.Keep(0, &bab.Node{State: cube{newLiteral(b.goal.Region.Free()+c, true)}, Bound: -infinity})
 	}
 }
 
-// Branch implements [search.Brancher].
+// Branch implements [bab.Brancher].
 func (b *Learner) Branch(ctx context.Context, parents []*bab.Node, out *bab.Harvest) {
 	if b.logic == nil {
 		b.load()
@@ -103,7 +104,7 @@ const (
 func (b *Learner) flat() bool { return 8*b.rises < b.solved }
 
 // budget returns how many programs a dive may solve. The first are short, to give other workers
-// something to do, unless that would settle the top of the tree before anything is known.
+// something to do, unless that would Settle the top of the tree before anything is known.
 func (b *Learner) budget() int {
 	if b.flat() {
 		return flatBudget
@@ -155,7 +156,7 @@ func (b *Learner) visit(ctx context.Context, c int) (next literal, conflict []li
 	if empty {
 		return -1, b.explain()
 	}
-	fuzz := blur(b.goal.Region, b.goal.Cases[c])
+	fuzz := branch.Blur(b.goal.Region, b.goal.Cases[c])
 	before := b.path[min(g.level(), len(b.path)-1)]
 	if b.solved == 1 || result.Bound > before.bound+fuzz {
 		b.rises++

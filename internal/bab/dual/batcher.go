@@ -1,14 +1,15 @@
-package branch
+package dual
 
 import (
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
 )
 
-// A batcher puts the cells of [Dual] in the lanes of a bounder, on the CPU or on a device.
+// A batcher puts the cells of [Brancher] in the lanes of a bounder, on the CPU or on a device.
 type batcher struct {
-	goal     *Goal
+	goal     *branch.Goal
 	host     crown.Host
 	device   crown.Device  // nil for none
 	onDevice bool          // as place last found
@@ -63,7 +64,7 @@ const walkers = 32
 
 // appendSplits lists the splits of a few cells, whose lanes count from first.
 func appendSplits(list []crown.Split, first int, cells []*cell) []crown.Split {
-	var next [walkers]*split
+	var next [walkers]*branch.Path
 	for i, c := range cells {
 		next[i] = c.phases
 	}
@@ -71,7 +72,7 @@ func appendSplits(list []crown.Split, first int, cells []*cell) []crown.Split {
 		done = len(list)
 		for i := range next {
 			if s := next[i]; s != nil {
-				list, next[i] = append(list, crown.Split{Lane: int32(first + i), Slot: s.slot, On: s.on}), s.before
+				list, next[i] = append(list, crown.Split{Lane: int32(first + i), Slot: s.Slot, On: s.Above}), s.Before
 			}
 		}
 	}

@@ -1,0 +1,88 @@
+package branch
+
+import (
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/certificate"
+	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
+	"github.com/lodestar-verifier/lodestar/internal/model/graph"
+	"github.com/lodestar-verifier/lodestar/internal/model/layered"
+	"github.com/lodestar-verifier/lodestar/internal/model/relax"
+)
+
+// A Split divides the argument of the neuron in a slot at a point. It is the one way to split a neuron, whatever
+// its function: see [relax.Divide].
+type Split struct {
+	Slot int32
+	relax.Break
+}
+
+// Phase returns the split of a ReLU, whose sides are off and on.
+func Phase(slot int32) Split { return Split{Slot: slot} }
+
+// A Path is one side of a split, after the splits before it. It is immutable, and nil at the root.
+type Path struct {
+	Before *Path
+	Split
+	Above bool
+}
+
+// Then returns p followed by one side of a split.
+func (p *Path) Then(s Split, above bool) *Path { return &Path{Before: p, Split: s, Above: above} }
+
+// All yields p and the paths before it, newest first.
+func (p *Path) All(yield func(*Path) bool) {
+	for p != nil && yield(p) {
+		p = p.Before
+	}
+}
+
+// Sides returns p followed by each side of a split, or p itself twice if it has made that split already.
+func (p *Path) Sides(s Split) (below, above *Path) {
+	for earlier := range p.All {
+		if earlier.Split == s {
+			return p, p
+		}
+	}
+	return p.Then(s, false), p.Then(s, true)
+}
+
+// Phases returns whether each ReLU of n that p has split is on, by its name in the faithful graph.
+func (p *Path) Phases(n *layered.Net) map[graph.Neuron]bool {
+	phases := map[graph.Neuron]bool{}
+	for s := range p.All {
+		l, j := Neuron(n, s.Slot)
+		if l.IsReLU() {
+			phases[n.Origin[j]] = s.Above
+		}
+	}
+	return phases
+}
+
+// Neuron returns the layer and the number of the neuron in a slot.
+func Neuron(n *layered.Net, slot int32) (l *layered.Layer, j int) {
+	l = &n.Layers[n.LayerOfSlot(int(slot))]
+	return l, l.Start + int(slot) - l.Slot
+}
+
+// Last returns the newest split of p as the certificate of r names it.
+func (p *Path) Last(r *layered.Region) certificate.Phase {
+	_, j := Neuron(r.Net, p.Slot)
+	return certificate.Phase{Neuron: r.Log.Number(r.Origin[j]), On: p.Above}
+}
+
+// Certified returns all splits of p likewise, oldest first.
+func (p *Path) Certified(r *layered.Region) (phases []certificate.Phase) {
+	for s := range p.All {
+		phases = append(phases, s.Last(r))
+	}
+	slices.Reverse(phases)
+	return phases
+}
+
+// NoteClosed logs that a fact refutes case c at the end of a path, if r has a log.
+func NoteClosed(r *layered.Region, c int, p *Path, f record.Fact) {
+	if r.Log != nil {
+		r.Log.Settle(certificate.Subject{Index: c}, p.Certified(r), f)
+	}
+}

@@ -1,0 +1,41 @@
+package inputsplit
+
+import (
+	"context"
+
+	"github.com/lodestar-verifier/lodestar/internal/bab"
+	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
+	"github.com/lodestar-verifier/lodestar/internal/bab/splits"
+)
+
+// A box inherits its neurons' bounds and its folded net, which makes its descendants cheaper.
+func (*Brancher) Style() (splits.Kind, int) { return splits.Input, 4 }
+
+func (*Brancher) Only(any) int { return splits.AnyCase }
+
+func (*Brancher) Next(state any) splits.Split {
+	s := state.(*box)
+	return splits.Split{Kind: splits.Input, Index: s.region.Origin[s.input].Index, At: s.middle()}
+}
+
+func (*Brancher) Divide(_ *branch.Tracker, state any, at splits.Split) (low, high any) {
+	s := state.(*box)
+	switch i := branch.InputOf(s.region, at); {
+	case i < 0:
+		return &box{region: s.region.Clone(), cases: s.cases}, s
+	case at.At < s.region.Lo[i]:
+		return nil, s
+	case at.At > s.region.Hi[i]:
+		return s, nil
+	default:
+		return &box{region: cutOff(s.region, i, at.At), cases: s.cases}, s
+	}
+}
+
+func (b *Brancher) Enter(ctx context.Context, states []any, out *bab.Harvest) {
+	for i, state := range states {
+		b.visit(ctx, state.(*box).region, state.(*box), out, i)
+	}
+}
+
+var _ branch.Planner = (*Brancher)(nil)

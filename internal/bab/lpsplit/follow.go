@@ -1,0 +1,76 @@
+package lpsplit
+
+import (
+	"context"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/bab"
+	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
+	"github.com/lodestar-verifier/lodestar/internal/bab/splits"
+)
+
+// A program needs nothing from its ancestors. The stride only keeps batches short.
+func (*Simplex) Style() (splits.Kind, int) { return splits.Phase, 6 }
+
+func (*Simplex) Only(any) int { return splits.AnyCase }
+
+func (*Simplex) Report(t *branch.Tracker, _ int, parent *bab.Node, children []*bab.Node) {
+	t.Divide(branch.PlaceOf(parent), t.Name(parent.State.(*vertex).slot))
+	for _, n := range children {
+		n.Place = branch.PlaceOf(parent).Side(n.State.(*vertex).phases.Above)
+	}
+}
+
+func (*Simplex) Divide(t *branch.Tracker, state any, at splits.Split) (low, high any) {
+	v := state.(*vertex)
+	off, on := v.phases.Sides(branch.Phase(t.Slot(at)))
+	return &vertex{phases: off, cases: v.cases}, &vertex{phases: on, cases: v.cases}
+}
+
+func (b *Simplex) Enter(ctx context.Context, states []any, out *bab.Harvest) {
+	for i, state := range states {
+		if v := state.(*vertex); ctx.Err() == nil {
+			b.visit(ctx, v.phases, v.cases, out, i)
+		}
+	}
+}
+
+// A cube is bounded only by its dive.
+func (*Learner) Style() (splits.Kind, int) { return splits.Phase, splits.MaxDepth }
+
+func (b *Learner) Only(state any) int { return state.(cube)[0].variable() - b.goal.Region.Free() }
+
+func (*Learner) Divide(t *branch.Tracker, state any, at splits.Split) (low, high any) {
+	c, off := slices.Clip(state.(cube)), newLiteral(int(t.Slot(at)), false)
+	if slices.Contains(c, off) || slices.Contains(c, off^1) {
+		return c, c
+	}
+	return append(c, off), append(c, off^1)
+}
+
+func (*Learner) Enter(_ context.Context, states []any, out *bab.Harvest) {
+	for i, state := range states {
+		out.Keep(i, &bab.Node{State: state, Bytes: state.(cube).bytes(), Bound: -infinity})
+	}
+}
+
+// report relies on each child being the parent followed by a part of one trail, with perhaps its last
+// phase reversed. The other side of every phase on the way is a child too, or was refuted.
+func (b *Learner) Report(t *branch.Tracker, _ int, parent *bab.Node, children []*bab.Node) {
+	branch.PlaceOf(parent).Close()
+	for _, n := range children {
+		place := branch.PlaceOf(parent)
+		for _, l := range n.State.(cube)[len(parent.State.(cube)):] {
+			if l.variable() >= b.goal.Region.Free() {
+				continue
+			}
+			if place.IsLeaf() {
+				t.Divide(place, t.Name(int32(l.variable())))
+			}
+			place = place.Side(l.value())
+		}
+		n.Place = place
+	}
+}
+
+var _, _ branch.Reporter = (*Simplex)(nil), (*Learner)(nil)

@@ -1,0 +1,75 @@
+package lpsplit
+
+import (
+	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
+	"github.com/lodestar-verifier/lodestar/internal/certificate"
+	"github.com/lodestar-verifier/lodestar/internal/model/relax"
+)
+
+// note logs the multipliers with which the last solve refuted its case, assuming the given phases.
+func (t *Program) note(assumed *branch.Path) {
+	r := t.region
+	if r.Log == nil {
+		return
+	}
+	leaf := certificate.Step{Subject: certificate.Subject{Index: t.current}, Phases: assumed.Certified(r)}
+	for _, output := range t.cases[t.current] {
+		leaf.Values = append(leaf.Values, max(t.Dual(t.level[output]), 0))
+	}
+	for slot, j := range r.Slots {
+		lambda := t.Dual(t.floor[slot])
+		if t.chorded[slot] {
+			lambda += t.Dual(t.floor[slot]+1) * relax.ReLU{}.Relax(r.Lo[j], r.Hi[j]).Upper.Slope
+		}
+		leaf.Multipliers = append(leaf.Multipliers, certificate.Multiplier{Neuron: r.Log.Number(r.Origin[j]), Use: certificate.Fixed, Value: lambda})
+	}
+	t.fact = r.Log.Leaf(leaf)
+}
+
+// splits returns the phases among some literals as splits, in the same order.
+func (b *Learner) splits(literals []literal) (phases *branch.Path) {
+	for _, l := range literals {
+		if l.variable() < b.goal.Region.Free() {
+			phases = phases.Then(branch.Phase(int32(l.variable())), l.value())
+		}
+	}
+	return phases
+}
+
+// noteLearned logs the resolutions that led to the last nogood from a conflict: an earlier nogood, or
+// the program's refutation if that is nil.
+func (b *Learner) noteLearned(conflict *nogood) {
+	r, g := b.goal.Region, b.logic
+	if r.Log == nil {
+		return
+	}
+	fact := b.program.fact
+	if conflict != nil {
+		fact = r.Log.Recall(conflict.fact)
+	}
+	for _, l := range g.resolved {
+		fact = r.Log.Join(fact, b.splits([]literal{l}).Last(r), r.Log.Recall(g.reasons[l.variable()].fact))
+	}
+	g.learned.fact = fact
+}
+
+// noteTrail logs how a dive ended. Its trail is a path in a tree, on which the branch against each
+// implied phase is closed by the reason for it. The cubes that it hands back are the other branches.
+func (b *Learner) noteTrail(refuted bool) {
+	r, g := b.goal.Region, b.logic
+	if r.Log == nil {
+		return
+	}
+	c := g.trail[0].variable() - r.Free()
+	for i, l := range g.trail {
+		if reason := g.reasons[l.variable()]; reason != nil && l.variable() < r.Free() {
+			branch.NoteClosed(r, c, b.splits(append(g.trail[:i:i], l^1)), r.Log.Recall(reason.fact))
+		}
+	}
+	if refuted {
+		branch.NoteClosed(r, c, b.splits(g.trail), r.Log.Recall(g.learned.fact))
+	}
+	for _, n := range g.forgotten {
+		r.Log.Forget(n.fact)
+	}
+}
