@@ -4,15 +4,12 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/lodestar-verifier/lodestar"
-	"github.com/lodestar-verifier/lodestar/format/onnx"
-	"github.com/lodestar-verifier/lodestar/format/vnnlib"
 	"github.com/lodestar-verifier/lodestar/internal/certificate"
 	"github.com/lodestar-verifier/lodestar/internal/testkit/fixture"
 	"github.com/lodestar-verifier/lodestar/network"
@@ -213,21 +210,6 @@ func BenchmarkCheck(b *testing.B) {
 				fixture.Must(0, in.check(file))
 			}
 		})
-	}
-}
-
-// These files were written by an earlier build. They must never be written again.
-func TestVersion1StillOpens(t *testing.T) {
-	const stem = "testdata/version1"
-	net := fixture.Must(onnx.ReadFile(stem + ".onnx"))
-	// The last has more cases than a group now holds.
-	for name, asked := range map[string]string{"-input": "", "-bab": "", "-cases": "-cases"} {
-		query, file := fixture.Must(vnnlib.ReadFile(stem+asked+".vnnlib")), fixture.Must(os.ReadFile(stem+name+".cert"))
-		made := fixture.Must(certificate.NewReader(bytes.NewReader(file)))
-		want := proof.Header{Sources: proof.Sources{Models: made.Models, Property: made.Property}}
-		if s, err := proof.Check(t.Context(), []*network.Network{net}, query, want, bytes.NewReader(file)); err != nil || s.Steps < 50 {
-			t.Errorf("%s: %d steps, error %v", name, s.Steps, err)
-		}
 	}
 }
 

@@ -197,3 +197,17 @@ func TestSamplesFillAWideBox(t *testing.T) {
 		t.Error("a point past a plane or a face is inside")
 	}
 }
+
+func TestStarsOfTheReleaseOpenWhole(t *testing.T) {
+	const path = "../testdata/release/stars.json"
+	var again bytes.Buffer
+	w := star.NewWriter(&again)
+	for _, s := range fixture.Must(star.ReadFile(path)) {
+		if err := w.Write(s); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := w.Finish(); err != nil || !bytes.Equal(again.Bytes(), fixture.Must(os.ReadFile(path))) {
+		t.Errorf("the file changes when it is read and written (error %v):\n%s", err, &again)
+	}
+}

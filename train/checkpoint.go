@@ -40,7 +40,6 @@ type snapshot struct {
 
 // The file is a line with checkpointTitle and the format's version; for each run a line with its
 // snapshot in JSON, and its vectors as little-endian float32; and the SHA-256 of all that.
-// Format 1 has one run, and no Bytes.
 const (
 	checkpointTitle   = "lodestar checkpoint "
 	checkpointVersion = "2"
@@ -72,15 +71,16 @@ func decodeRuns(data []byte) (runs []*snapshot, err error) {
 		return nil, errors.New("this is not a checkpoint, and was left as it is; name another file")
 	}
 	version, rest, _ := bytes.Cut(rest, []byte("\n"))
-	if string(version) != "1" && string(version) != checkpointVersion {
-		return nil, fmt.Errorf("the checkpoint has format %.8q, but this Lodestar reads up to format %s; resume with the version that wrote it", version, checkpointVersion)
+	if string(version) != checkpointVersion {
+		return nil, fmt.Errorf("the checkpoint has format %.8q, but this Lodestar reads format %s; "+
+			"resume with the version that wrote it", version, checkpointVersion)
 	}
 	if end := len(data) - sha256.Size; len(rest) < sha256.Size || sha256.Sum256(data[:end]) != [sha256.Size]byte(data[end:]) {
 		return nil, errDamaged
 	}
 	for rest = rest[:len(rest)-sha256.Size]; len(rest) > 0; {
 		header, body, _ := bytes.Cut(rest, []byte("\n"))
-		s := &snapshot{Bytes: len(body)}
+		s := new(snapshot)
 		if json.Unmarshal(header, s) != nil || s.Best < 0 || s.Best > len(s.History) || s.Bytes < 0 || s.Bytes > len(body) {
 			return nil, errDamaged
 		}

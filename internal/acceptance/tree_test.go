@@ -143,27 +143,35 @@ func TestTreesSaveNodes(t *testing.T) {
 	}
 }
 
-// The file was written by an earlier build, for a query with more cases than a group now holds.
-func TestTreeOfVersion1StillFits(t *testing.T) {
-	const stem = "proof/testdata/version1"
-	net, q := fixture.Must(onnx.ReadFile(stem+".onnx")), fixture.Must(vnnlib.ReadFile(stem+"-cases.vnnlib"))
-	o := lodestar.Options{Threads: 1, SaveTree: true, Search: lodestar.Search{Method: lodestar.MethodInputs}}
-	afresh := mustVerify(t, net, q, o, lodestar.Unsat)
-	old := decodeTree(t, fixture.Must(os.ReadFile(stem+"-cases.tree")))
-	for name, tree := range map[string]*lodestar.Tree{"old": old, "new": afresh.Tree} {
-		o.FromTree = tree
-		again := mustVerify(t, net, q, o, lodestar.Unsat)
-		if again.Nodes >= afresh.Nodes {
-			t.Errorf("%d nodes from the %s tree, and %d afresh", again.Nodes, name, afresh.Nodes)
+// Each tree saves work, and gives a certificate. See testdata/release/README.md.
+func TestTreesOfTheReleaseStillFit(t *testing.T) {
+	const folder = "../../testdata/release/"
+	net := fixture.Must(onnx.ReadFile(folder + "model.onnx"))
+	for _, stored := range []struct {
+		tree, property string
+		method         lodestar.Method
+	}{
+		{"input.tree", "one.vnnlib", lodestar.MethodInputs},
+		{"bab.tree", "one.vnnlib", lodestar.MethodBaB},
+		{"many.tree", "many.vnnlib", lodestar.MethodInputs},
+	} {
+		q := fixture.Must(vnnlib.ReadFile(folder + stored.property))
+		file := fixture.Must(os.ReadFile(folder + stored.tree))
+		var whole splits.Tree
+		if err := whole.UnmarshalBinary(file); err != nil || !bytes.Equal(fixture.Must(whole.MarshalBinary()), file) {
+			t.Errorf("%s changes when it is read and written (error %v)", stored.tree, err)
 		}
-		var saved splits.Tree
-		if err := saved.UnmarshalBinary(encodeTree(t, again.Tree)); err != nil || (saved.Group == 0) != (tree == old) {
-			t.Errorf("the %s tree was saved again with groups of %d (error %v)", name, saved.Group, err)
+		o := lodestar.Options{Threads: 1}
+		o.Method = stored.method
+		afresh := mustVerify(t, net, q, o, lodestar.Unsat)
+		o.FromTree = decodeTree(t, file)
+		if again := mustVerify(t, net, q, o, lodestar.Unsat); again.Nodes >= afresh.Nodes {
+			t.Errorf("%d nodes from %s, and %d afresh", again.Nodes, stored.tree, afresh.Nodes)
 		}
 		var certificate bytes.Buffer
-		mustVerify(t, net, q, lodestar.Options{FromTree: tree, Proof: &certificate}, lodestar.Unsat)
+		mustVerify(t, net, q, lodestar.Options{FromTree: o.FromTree, Proof: &certificate}, lodestar.Unsat)
 		if _, err := lodestar.Check(t.Context(), net, q, &certificate, lodestar.Options{}); err != nil {
-			t.Errorf("a certificate with the groups of the %s tree: %v", name, err)
+			t.Errorf("a certificate with the groups of %s: %v", stored.tree, err)
 		}
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
 
-// version is that of the format which this package writes. Version 1 has no Group.
+// version is that of the format which this package writes and reads.
 const version = 2
 
 const formatName = "lodestar-certificate"
@@ -75,8 +75,9 @@ func NewReader(r io.Reader) (*Reader, error) {
 	if line, err := in.ReadSlice('\n'); err != nil || json.Unmarshal(line, &first) != nil || first.Format != formatName {
 		return nil, foreign
 	}
-	if first.Version < 1 || first.Version > version {
-		return nil, fmt.Errorf("the certificate has format version %d, and this release reads up to version %d; write it again", first.Version, version)
+	if first.Version != version {
+		return nil, fmt.Errorf("the certificate has format version %d, and this release reads version %d; "+
+			"write it again", first.Version, version)
 	}
 	return &Reader{first.Header, codec{in: in}, 0}, nil
 }

@@ -16,7 +16,7 @@ import (
 // The format is described in docs/incremental.md.
 const (
 	magic   = "LODETREE"
-	version = 2 // version 1 has no Group
+	version = 2
 
 	// maxStage and MaxDepth are the most that a file may have. Deeper splits are not written.
 	maxStage = 16
@@ -72,18 +72,16 @@ func (t *Tree) UnmarshalBinary(data []byte) error {
 	}
 	d := decoder{rest: body}
 	v := d.int(math.MaxInt32)
-	if (v < 1 || v > version) && !d.failed {
-		return fmt.Errorf("the search tree has format version %d, and this program reads up to version %d; save it again", v, version)
+	if v != version && !d.failed {
+		return fmt.Errorf("the search tree has format version %d, and this program reads version %d; save it again",
+			v, version)
 	}
 	end := len(data) - crc32.Size
 	if len(d.rest) < crc32.Size || crc32.ChecksumIEEE(data[:end]) != binary.LittleEndian.Uint32(data[end:]) {
 		return errDamaged
 	}
 	d.rest = d.rest[:len(d.rest)-crc32.Size]
-	read := Tree{Boxes: map[int]*Box{}}
-	if v > 1 {
-		read.Group = d.int(math.MaxInt32)
-	}
+	read := Tree{Group: d.int(math.MaxInt32), Boxes: map[int]*Box{}}
 	for n := d.int(len(d.rest)); n > 0 && !d.failed; n-- {
 		number := d.int(math.MaxInt32)
 		read.Boxes[number] = d.box()

@@ -86,7 +86,10 @@ func TestDamageIsRefused(t *testing.T) {
 	if err := tree.UnmarshalBinary([]byte(magic + "\x03")); err == nil || !strings.Contains(err.Error(), "version 3") {
 		t.Errorf("a later version gives %v", err)
 	}
-	deep := append([]byte(magic+"\x01\x01\x00\x00\x00\x00\x00"), bytes.Repeat([]byte{byte(Case), 0}, 100*MaxDepth)...)
+	if err := tree.UnmarshalBinary([]byte(magic + "\x01")); err == nil || !strings.Contains(err.Error(), "version 1") {
+		t.Errorf("a version that no release wrote gives %v", err)
+	}
+	deep := append([]byte(magic+"\x02\x00\x01\x00\x00\x00\x00\x00"), bytes.Repeat([]byte{byte(Case), 0}, 100*MaxDepth)...)
 	if tree.UnmarshalBinary(seal(deep)) == nil {
 		t.Error("endless nesting was accepted")
 	}
