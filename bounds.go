@@ -99,7 +99,7 @@ func (o *BoundsOptions) config() (domain.Config, error) {
 	case o.Refinement != nil && o.Domain != DomainStar:
 		err = errors.New("an analysis or levels of refinement apply only to the domain star")
 	}
-	return domain.Config{Kind: kind, Plan: (*stars.Plan)(o.Refinement), Threads: limits.Threads, Memory: limits.Memory}, err
+	return domain.Config{Kind: kind, Plan: o.Refinement, Threads: limits.Threads, Memory: limits.Memory}, err
 }
 
 // targets returns the ranges to find, with no bounds yet.
@@ -131,10 +131,10 @@ func enclose(ctx context.Context, ranges []Range, net *network.Network, region s
 	if err != nil {
 		return err
 	}
-	var parts []*stars.Set
+	var parts []*stars.Star
 	for _, s := range region {
 		if len(s.Limits) == 0 || ctx.Err() != nil || !s.IsEmpty() {
-			parts = append(parts, (*stars.Set)(s))
+			parts = append(parts, s)
 		}
 	}
 	hull, err := c.Bound(ctx, g, parts)

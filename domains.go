@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/lodestar-verifier/lodestar/internal/bound/domain"
-	"github.com/lodestar-verifier/lodestar/internal/bound/stars"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 	"github.com/lodestar-verifier/lodestar/internal/solve"
 )
@@ -39,7 +38,7 @@ func (o *Options) usesDomain() bool {
 
 func verifyByDomain(ctx context.Context, set *problem.Set, o Options, c solve.Config) (Result, error) {
 	kind, _ := kindOf(Domain(o.Method))
-	found, err := domain.Config{Kind: kind, Plan: (*stars.Plan)(o.Refinement), Threads: c.Threads, Memory: c.Memory, Monitor: c.Monitor}.Decide(ctx, set)
+	found, err := domain.Config{Kind: kind, Plan: o.Refinement, Threads: c.Threads, Memory: c.Memory, Monitor: c.Monitor}.Decide(ctx, set)
 	if err != nil {
 		return Result{}, err
 	}

@@ -163,7 +163,7 @@ func (c *inputCondition) stars(ctx context.Context, net *network.Network) (regio
 
 // polytopeOf returns the part of p's box that meets some of its rows, which read only inputs.
 // It shares the centre, the basis and the radius of s.
-func polytopeOf(p *problem.Problem, rows []int, s stars.Set) *star.Star {
+func polytopeOf(p *problem.Problem, rows []int, s stars.Star) *star.Star {
 	inputs := len(s.Center)
 	s.Lower, s.Upper = make([]float64, inputs), make([]float64, inputs)
 	add := func(limit float64) []float64 {
@@ -195,5 +195,5 @@ func polytopeOf(p *problem.Problem, rows []int, s stars.Set) *star.Star {
 			}
 		}
 	}
-	return (*star.Star)(&s)
+	return &s
 }

@@ -3,12 +3,9 @@ package star
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"runtime"
-	"sync"
 
 	"github.com/lodestar-verifier/lodestar/internal/bound/stars"
-	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/network"
 )
@@ -24,17 +21,14 @@ const defaultMemory = 4 << 30
 // A ReLU whose input takes both signs splits a star in two if its level is positive, and is otherwise
 // relaxed by a triangle. The input range of a sigmoid or tanh is cut at zero unless its level is [Whole],
 // then each piece is cut in two as many times over as its level says; no level is exact.
-type Refinement struct {
-	// Level applies to the neurons that Levels leaves out.
-	Level int
-	// Levels, unless nil, has an entry for each activation layer in order: nil, or a level for each neuron.
-	Levels [][]int
-	// Best raises to level 1, in each star that enters a layer, that many neurons: those whose
-	// relaxations have the greatest areas.
-	Best int
-	// Source, unless empty, names the file of Levels in errors.
-	Source string
-}
+//
+//	type Refinement struct {
+//		Level  int     // applies to the neurons that Levels leaves out
+//		Levels [][]int // unless nil, for each activation layer in order: nil, or a level for each neuron
+//		Best   int     // how many neurons, those with the largest relaxations, each layer raises to level 1
+//		Source string  // unless empty, names the file of Levels in errors
+//	}
+type Refinement = stars.Plan
 
 // Complete splits at every neuron. For a ReLU network the result is the exact image.
 func Complete() Refinement { return Refinement{Level: 1} }
@@ -65,20 +59,21 @@ func (o Options) threads() int {
 // input. It works depth first and keeps no star that it has yielded. It stops at the first error,
 // which may be that of yield or the cause of ctx's end.
 func Reach(ctx context.Context, net *network.Network, input Union, opts Options, yield func(*Star) error) error {
-	if err := input.checkLimits(net); err != nil {
+	if err := checkLimits(net, input); err != nil {
 		return err
 	}
 	g, err := graph.Lower(graph.Source{Network: net, Threads: opts.threads(), Stop: ctx.Err})
 	if err != nil {
 		return err
 	}
-	opts.Memory = cmp.Or(opts.Memory, defaultMemory)
-	return input.walk(ctx, g, opts, yield)
+	memory := cmp.Or(opts.Memory, defaultMemory)
+	job := stars.Job{Graph: g, Plan: opts.Refinement, Threads: opts.threads(), Memory: memory}
+	return stars.WalkUnion(ctx, job, input, yield)
 }
 
 // checkLimits refuses inputs that do not fit the [network.Limits] of net. It leaves malformed stars
 // for the walk to report.
-func (u Union) checkLimits(net *network.Network) error {
+func checkLimits(net *network.Network, u Union) error {
 	if net.Limits == nil {
 		return nil
 	}
@@ -96,42 +91,12 @@ func (u Union) checkLimits(net *network.Network) error {
 
 // Image returns all the stars that [Reach] yields.
 func Image(ctx context.Context, net *network.Network, input Union, opts Options) (image Union, err error) {
-	if err := Reach(ctx, net, input, opts, image.collect); err != nil {
+	collect := func(s *Star) error {
+		image = append(image, s)
+		return nil
+	}
+	if err := Reach(ctx, net, input, opts, collect); err != nil {
 		return nil, err
 	}
 	return image, nil
-}
-
-func (u Union) walk(ctx context.Context, g *graph.Graph, opts Options, yield func(*Star) error) error {
-	job := stars.Job{Graph: g, Plan: stars.Plan(opts.Refinement), Threads: opts.threads(), Memory: opts.Memory}
-	var turn sync.Mutex
-	var failed error
-	job.Visit = func(leaf *stars.Leaf) error {
-		s := (*Star)(leaf.Set())
-		if !roundoff.Finite(s.Radius...) {
-			return stars.ErrUnbounded
-		}
-		turn.Lock()
-		defer turn.Unlock()
-		if failed == nil {
-			failed = yield(s)
-		}
-		return failed
-	}
-	for _, s := range u {
-		if opts.Memory > 0 && !s.set().IsBox() && int64(s.Dimension())*int64(s.Variables()) > opts.Memory/8 { // even to check it would take long
-			return stars.ErrMemory
-		}
-		if err := s.Validate(); err != nil {
-			return err
-		}
-		if s.Dimension() != g.Inputs() {
-			return fmt.Errorf("a star has %d coordinates, but there are %d inputs", s.Dimension(), g.Inputs())
-		}
-		job.Input = s.set()
-		if _, err := job.Walk(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
 }

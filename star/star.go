@@ -6,151 +6,50 @@
 // Tacchella, "pyNeVer: A Framework for Learning and Verification of Neural Networks" (ATVA 2021).
 //
 // Every operation that returns a set returns one that holds the true result in real arithmetic:
-// rounding errors go into [Star.Radius] and into the limits of the constraints.
+// rounding errors go into a star's Radius and into the limits of the constraints.
 package star
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"math"
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/bound/stars"
-	"github.com/lodestar-verifier/lodestar/internal/compute/lp"
-	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 )
 
 // A Star is the set of points within Radius, coordinate by coordinate, of Center + Basis·a, for the
-// variables a that satisfy its predicate: Lower ≤ a ≤ Upper and Constraints·a ≤ Limits.
+// variables a that satisfy its predicate: Lower ≤ a ≤ Upper and Constraints·a ≤ Limits. Basis and
+// Constraints are of type [][]float64, with a column for each variable; the other fields are []float64.
 //
 // Operations only append variables, so the first ones of a result are those of the star it came from:
 // after [Box] or [Polytope], the network's input. Stars share storage, and must not be changed.
-// Methods that return no error expect a star that passes [Star.Validate].
-type Star struct {
-	Center      []float64   `json:"center"`
-	Basis       [][]float64 `json:"basis"` // a row for each coordinate, a column for each variable
-	Radius      []float64   `json:"radius"`
-	Lower       []float64   `json:"lower"`
-	Upper       []float64   `json:"upper"`
-	Constraints [][]float64 `json:"constraints"`
-	Limits      []float64   `json:"limits"`
-}
+// Methods that return no error expect a star that passes Validate.
+//
+// It is the type that the verifier works on, and [stars.Star] documents each of its methods:
+//
+//	Dimension, Variables, Validate   its sizes, and whether they agree
+//	Affine, Intersect                its image under a matrix; its part within half-spaces
+//	Bounds, IsEmpty, Contains        questions, answered by linear programs
+//	At, Sample, SampleVariables      its points
+//	Polygon, CoarsePolygon           its outline in two coordinates
+type Star = stars.Star
 
-func (s *Star) set() *stars.Set { return (*stars.Set)(s) }
+// A Union is a []*Star: the points that lie in any of its stars, which all have one dimension.
+// [stars.Union] documents its methods:
+//
+//	Affine, Intersect                as for a star
+//	ReLU, Sigmoid, Tanh              its image under an activation, with a Refinement
+//	Bounds, IsEmpty, Contains        as for a star
+//	Sample, Polygons                 its points; the outline of each star
+type Union = stars.Union
 
 // Box returns the points x with lo ≤ x ≤ hi.
 func Box(lo, hi []float64) (*Star, error) {
-	s := (*Star)(stars.Box(slices.Clone(lo), slices.Clone(hi)))
-	if err := s.validateBounds(); err != nil {
+	s := stars.Box(slices.Clone(lo), slices.Clone(hi))
+	if err := s.Validate(); err != nil {
 		return nil, err
 	}
 	return s, nil
 }
 
-// Dimension returns the number of coordinates.
-func (s *Star) Dimension() int { return len(s.Center) }
-
-// Variables returns the number of variables.
-func (s *Star) Variables() int { return len(s.Lower) }
-
-// Validate reports sizes that do not agree, numbers that are not finite, and bounds that cross.
-func (s *Star) Validate() error {
-	if err := s.validateBounds(); err != nil {
-		return err
-	}
-	if len(s.Radius) != s.Dimension() || !roundoff.Finite(s.Radius...) || slices.Min(s.Radius) < 0 {
-		return errors.New("a star needs a finite radius of zero or more for each coordinate")
-	}
-	if !s.set().IsBox() {
-		if err := checkRows(s.Basis, s.Center, s.Variables()); err != nil {
-			return fmt.Errorf("basis and center: %w", err)
-		}
-	}
-	if err := checkRows(s.Constraints, s.Limits, s.Variables()); err != nil {
-		return fmt.Errorf("constraints and limits: %w", err)
-	}
-	return nil
-}
-
-func (s *Star) validateBounds() error {
-	if s.Dimension() == 0 || len(s.Lower) != len(s.Upper) {
-		return fmt.Errorf("a star cannot have %d coordinates, %d lower bounds and %d upper bounds", s.Dimension(), len(s.Lower), len(s.Upper))
-	}
-	for j, lo := range s.Lower {
-		if width := s.Upper[j] - lo; !(width >= 0 && width <= math.MaxFloat64) {
-			return fmt.Errorf("variable %d has the bounds [%v, %v]; they must be finite and in order", j, lo, s.Upper[j])
-		}
-	}
-	return nil
-}
-
-// checkRows checks a matrix of the given width, and a vector with an entry for each of its rows.
-func checkRows(rows [][]float64, vector []float64, width int) error {
-	if len(rows) != len(vector) {
-		return fmt.Errorf("the matrix has %d rows, but the vector has %d entries", len(rows), len(vector))
-	}
-	for i, row := range rows {
-		if len(row) != width {
-			return fmt.Errorf("row %d has %d entries, not %d", i, len(row), width)
-		}
-		if !roundoff.Finite(row...) || !roundoff.Finite(vector[i]) {
-			return fmt.Errorf("row %d has a number that is not finite", i)
-		}
-	}
-	return nil
-}
-
-// At returns Center + Basis·a.
-func (s *Star) At(a []float64) []float64 {
-	if s.set().IsBox() {
-		return slices.Clone(a[:s.Dimension()])
-	}
-	y := slices.Clone(s.Center)
-	for i, row := range s.Basis {
-		y[i] += dot(row, a)
-	}
-	return y
-}
-
-// Affine returns the points w·x + b for x in s.
-func (s *Star) Affine(w [][]float64, b []float64) (*Star, error) { return only(Union{s}.Affine(w, b)) }
-
-// Intersect returns the points x of s with h·x ≤ g.
-func (s *Star) Intersect(h [][]float64, g []float64) (*Star, error) { return only(Union{s}.cut(h, g)) }
-
-// only returns the result of an operation that maps one star to one.
-func only(u Union, err error) (*Star, error) {
-	if err != nil {
-		return nil, err
-	}
-	return u[0], nil
-}
-
-// Bounds returns the least box that holds s, rounded outward. It reports false if s is empty.
-func (s *Star) Bounds() (lo, hi []float64, ok bool) { return Union{s}.Bounds() }
-
-// IsEmpty reports whether s is proved to hold no point. A predicate that fails by less than about a
-// billionth of its variables' ranges may count as satisfiable.
-func (s *Star) IsEmpty() bool {
-	return s.set().Solver().Minimize(context.Background()).Status == lp.Infeasible
-}
-
-// Contains reports whether s comes within tolerance of x in every coordinate. As with [Star.IsEmpty],
-// false is proved and true is approximate.
-func (s *Star) Contains(x []float64, tolerance float64) bool {
-	if len(x) != s.Dimension() || !roundoff.Finite(x...) {
-		return false
-	}
-	solver, isBox := s.set().Solver(), s.set().IsBox()
-	for i, row := range s.Basis {
-		offset := x[i] - s.Center[i]
-		room := (s.Radius[i] + tolerance + math.Abs(offset)*roundoff.Ops2) * (1 + roundoff.Ops4)
-		if isBox {
-			solver.SetBounds(i, max(s.Lower[i], offset-room), min(s.Upper[i], offset+room))
-		} else {
-			solver.AddRow(row, offset-room, offset+room)
-		}
-	}
-	return solver.Minimize(context.Background()).Status != lp.Infeasible
-}
+// Polytope returns the points x with c·x ≤ d. It fails unless they form a bounded set that is not empty.
+// It is far quicker if rows with a single coefficient bound every coordinate on both sides.
+func Polytope(c [][]float64, d []float64) (*Star, error) { return stars.Polytope(c, d) }

@@ -16,7 +16,7 @@ import (
 //
 // It climbs from cheap domains to the one asked for, and each leaves out the inputs that the one before
 // shows to make no difference. If ctx ends, the result is what the domains so far have proved.
-func (c Config) Bound(ctx context.Context, g *graph.Graph, inputs []*stars.Set) (Hull, error) {
+func (c Config) Bound(ctx context.Context, g *graph.Graph, inputs []*stars.Star) (Hull, error) {
 	if c.Plan != nil {
 		if err := c.Plan.Check(g); err != nil {
 			return Hull{}, err
@@ -53,14 +53,14 @@ type survey struct {
 
 // A group is one input, or several where bounds for each would take too much memory.
 type group struct {
-	inputs []*stars.Set
+	inputs []*stars.Star
 	bounds Hull // zero until some domain has shown every function to be defined
 }
 
 // mostBounds limits the outputs of all groups together.
 const mostBounds = 1 << 21
 
-func (c Config) newSurvey(g *graph.Graph, inputs []*stars.Set) *survey {
+func (c Config) newSurvey(g *graph.Graph, inputs []*stars.Star) *survey {
 	s, net := &survey{outputs: g.Output().Size}, layered.Compile(g)
 	for part := range slices.Chunk(inputs, 1+int(int64(len(inputs))*int64(s.outputs)/mostBounds)) {
 		s.groups = append(s.groups, &group{inputs: part})

@@ -16,7 +16,7 @@ import (
 )
 
 // scatter returns n random boxes.
-func scatter(s sample.Source, g *graph.Graph, n int) (boxes []*stars.Set) {
+func scatter(s sample.Source, g *graph.Graph, n int) (boxes []*stars.Star) {
 	for range n {
 		boxes = append(boxes, stars.Box(s.Box(g.Inputs())))
 	}
@@ -24,7 +24,7 @@ func scatter(s sample.Source, g *graph.Graph, n int) (boxes []*stars.Set) {
 }
 
 // checkHolds holds finite bounds to the graph at some points of each box.
-func checkHolds(t *testing.T, s sample.Source, g *graph.Graph, boxes []*stars.Set, h Hull) {
+func checkHolds(t *testing.T, s sample.Source, g *graph.Graph, boxes []*stars.Star, h Hull) {
 	t.Helper()
 	for _, box := range boxes {
 		for range 8 {
@@ -98,12 +98,12 @@ func TestBoundsHoldWheneverTimeRunsOut(t *testing.T) {
 func TestNoBoundsPassOverAnUndefinedInput(t *testing.T) {
 	net := fixture.Chain(network.Float64, network.Shape{1, 1}, network.Log, network.Tanh)
 	g := fixture.Must(graph.Lower(graph.Source{Network: net}))
-	box := func(lo, hi float64) *stars.Set { return stars.Box([]float64{lo}, []float64{hi}) }
+	box := func(lo, hi float64) *stars.Star { return stars.Box([]float64{lo}, []float64{hi}) }
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
 	for kind := Interval; kind <= Star; kind++ {
-		for _, bad := range []*stars.Set{box(-1, 1), box(-2, -1)} {
-			boxes := []*stars.Set{box(1e-9, 1e9), bad, box(1, 2)}
+		for _, bad := range []*stars.Star{box(-1, 1), box(-2, -1)} {
+			boxes := []*stars.Star{box(1e-9, 1e9), bad, box(1, 2)}
 			if _, err := (Config{Kind: kind}).Bound(t.Context(), g, boxes); err == nil || !strings.Contains(err.Error(), "may be undefined") {
 				t.Errorf("domain %d gives %v", kind, err)
 			}
@@ -118,7 +118,7 @@ func TestGroupsOfInputsLoseNone(t *testing.T) {
 	const outputs, inputs = 1 << 12, 1<<10 + 1
 	weights := slices.Repeat([][]float64{{1, 0}}, outputs)
 	g := fixture.Must(graph.Lower(graph.Source{Network: fixture.Chain(network.Float64, network.Shape{1, 1}, fixture.Dense(network.Float64, weights))}))
-	var boxes []*stars.Set
+	var boxes []*stars.Star
 	for i := range inputs {
 		boxes = append(boxes, stars.Box([]float64{float64(i)}, []float64{float64(i + 1)}))
 	}

@@ -89,7 +89,7 @@ func (e *engine) narrow(ctx context.Context, kind Kind, r *layered.Region) bool 
 
 // extendByStars widens h to hold the outputs on an input whose coordinates are its variables.
 // After an error, h may miss some of them.
-func (e *engine) extendByStars(ctx context.Context, h Hull, input *stars.Set) error {
+func (e *engine) extendByStars(ctx context.Context, h Hull, input *stars.Star) error {
 	if e.job.Input, e.job.Lo, e.job.Hi = nil, input.Lower, input.Upper; len(input.Limits) > 0 {
 		e.job.Input = input
 	}

@@ -36,8 +36,8 @@ func (pr *prober) extend(ctx context.Context, p *predicate, lo, hi []float64, at
 	return nil
 }
 
-// An Extender fits a box round one set after another. The zero value is ready, for one goroutine.
-type Extender struct {
+// An extender fits a box round one set after another. The zero value is ready, for one goroutine.
+type extender struct {
 	predicate
 	prober
 	forms []float64
@@ -45,13 +45,13 @@ type Extender struct {
 
 // Extend widens each [lo[i], hi[i]] as little as it can to hold coordinate i of s. It reports false
 // if it proves s empty.
-func (e *Extender) Extend(lo, hi []float64, s *Set) bool {
+func (e *extender) Extend(lo, hi []float64, s *Star) bool {
 	ctx := context.Background()
 	s.load(&e.predicate)
 	if len(s.Limits) > 0 && e.lp.Minimize(ctx).Status == lp.Infeasible {
 		return false
 	}
-	least, most := s.Enclose()
+	least, most := s.enclose()
 	lanes := e.box.lanes()
 	e.forms = kernel.Resize(e.forms, min(batch, len(lo))*lanes)
 	return e.extend(ctx, &e.predicate, lo, hi, func(i int) (q quantity, _ interval) {

@@ -10,7 +10,7 @@ import (
 
 // An input is the set that a walk starts from, with its coordinate for each input of the region.
 type input struct {
-	*Set
+	*Star
 	coordinates []int // unless variables is set
 	variables   []int // if each input is a variable itself, as in a box
 }
@@ -20,7 +20,7 @@ type input struct {
 func (job *Job) specialise(ctx context.Context) (*layered.Region, error) {
 	lo, hi := job.Lo, job.Hi
 	if job.Input != nil {
-		lo, hi = job.Input.Enclose()
+		lo, hi = job.Input.enclose()
 	}
 	if job.Net == nil {
 		job.Net = layered.Compile(job.Graph)
@@ -56,11 +56,11 @@ func (job *Job) inputOf(r *layered.Region) input {
 	}
 	switch {
 	case job.Input == nil:
-		return input{Set: &Set{Lower: r.Lo[:len(places)], Upper: r.Hi[:len(places)]}, variables: places}
-	case job.Input.IsBox():
-		return input{Set: job.Input, variables: places}
+		return input{Star: &Star{Lower: r.Lo[:len(places)], Upper: r.Hi[:len(places)]}, variables: places}
+	case job.Input.isBox():
+		return input{Star: job.Input, variables: places}
 	}
-	return input{Set: job.Input, coordinates: places}
+	return input{Star: job.Input, coordinates: places}
 }
 
 // start puts the job's input on the stack.

@@ -72,10 +72,10 @@ func (f *Leaf) Meet(outputs []int) (input []float64, least float64) {
 	return input, least
 }
 
-// Set returns a copy of the star. Its first variables are those of the job's input.
-func (f *Leaf) Set() *Set {
+// Star returns a copy of the star. Its first variables are those of the job's input.
+func (f *Leaf) Star() *Star {
 	n, outputs := f.s.lp.Variables(), f.w.r.Output().Size
-	s := &Set{
+	s := &Star{
 		Center: make([]float64, outputs), Basis: make([][]float64, outputs), Radius: make([]float64, outputs),
 		Lower: make([]float64, n), Upper: make([]float64, n), Constraints: [][]float64{}, Limits: []float64{},
 	}

@@ -22,7 +22,7 @@ type Job struct {
 	Net   *layered.Net // the compiled Graph; the first walk sets it if it is nil
 	// Input has a coordinate for each input of Graph. If it is nil, the input is the box from Lo to Hi,
 	// and the first variables are those of its inputs that matter.
-	Input  *Set
+	Input  *Star
 	Lo, Hi []float64
 	Plan
 	Threads int

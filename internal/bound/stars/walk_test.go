@@ -18,13 +18,13 @@ import (
 )
 
 // starsOf returns the output stars of a job.
-func starsOf(t *testing.T, job Job) (stars []*Set) {
+func starsOf(t *testing.T, job Job) (stars []*Star) {
 	t.Helper()
 	var turn sync.Mutex
 	job.Visit = func(leaf *Leaf) error {
 		turn.Lock()
 		defer turn.Unlock()
-		stars = append(stars, leaf.Set())
+		stars = append(stars, leaf.Star())
 		return nil
 	}
 	if count, err := job.Walk(t.Context()); err != nil || count != int64(len(stars)) {
@@ -34,8 +34,8 @@ func starsOf(t *testing.T, job Job) (stars []*Set) {
 }
 
 // maps reports whether s comes within a tolerance of y where its first variables are x.
-func maps(s *Set, x, y []float64, tolerance float64) bool {
-	solver := s.Solver()
+func maps(s *Star, x, y []float64, tolerance float64) bool {
+	solver := s.solver()
 	for j, v := range x {
 		solver.SetBounds(j, v, v)
 	}
@@ -47,15 +47,15 @@ func maps(s *Set, x, y []float64, tolerance float64) bool {
 }
 
 // checkImage holds the stars to the graph at some points of a box, and exact ones to nothing but the graph.
-func checkImage(t *testing.T, s sample.Source, g *graph.Graph, lo, hi []float64, stars []*Set, exact bool) {
+func checkImage(t *testing.T, s sample.Source, g *graph.Graph, lo, hi []float64, stars []*Star, exact bool) {
 	t.Helper()
 	for range 4 {
 		x := s.Point(lo, hi)
 		y := g.Eval(x)
-		if !slices.ContainsFunc(stars, func(s *Set) bool { return maps(s, x, y, 1e-7) }) {
+		if !slices.ContainsFunc(stars, func(s *Star) bool { return maps(s, x, y, 1e-7) }) {
 			t.Errorf("none of %d stars maps %v to %v", len(stars), x, y)
 		}
-		if y[0] += 1e-3 * (1 + math.Abs(y[0])); exact && slices.ContainsFunc(stars, func(s *Set) bool { return maps(s, x, y, 1e-7) }) {
+		if y[0] += 1e-3 * (1 + math.Abs(y[0])); exact && slices.ContainsFunc(stars, func(s *Star) bool { return maps(s, x, y, 1e-7) }) {
 			t.Errorf("an exact star maps %v to %v, which is off", x, y)
 		}
 	}
@@ -109,7 +109,7 @@ func TestLargeInputsHoldTheGraph(t *testing.T) {
 		if r := fixture.Must((&Job{Graph: g, Lo: lo, Hi: hi}).specialise(t.Context())); (r.Size() == r.Inputs()+r.Free()+3) != condensed {
 			t.Errorf("side %d leaves %d neurons", side, r.Size())
 		}
-		for _, input := range []*Set{Box(lo, hi), &general} {
+		for _, input := range []*Star{Box(lo, hi), &general} {
 			for _, level := range []int{Whole, 1} {
 				stars := starsOf(t, Job{Graph: g, Input: input, Plan: Plan{Level: level}, Threads: 2})
 				if (len(stars) > 1) != (level == 1) {

@@ -7,21 +7,26 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/compute/lp"
 )
 
-// A Set is a star as plain data: the points within Radius of Center + Basis·a, for the variables a with
-// Lower ≤ a ≤ Upper and Constraints·a ≤ Limits. Sets share rows, which are never changed.
-type Set struct {
-	Center       []float64
-	Basis        [][]float64
-	Radius       []float64
-	Lower, Upper []float64
-	Constraints  [][]float64
-	Limits       []float64
+// A Star is the set of points within Radius, coordinate by coordinate, of Center + Basis·a, for the
+// variables a that satisfy its predicate: Lower ≤ a ≤ Upper and Constraints·a ≤ Limits.
+//
+// Operations only append variables, so the first ones of a result are those of the star it came from:
+// after [Box] or [Polytope], the network's input. Stars share storage, and must not be changed.
+// Methods that return no error expect a star that passes [Star.Validate].
+type Star struct {
+	Center      []float64   `json:"center"`
+	Basis       [][]float64 `json:"basis"` // a row for each coordinate, a column for each variable
+	Radius      []float64   `json:"radius"`
+	Lower       []float64   `json:"lower"`
+	Upper       []float64   `json:"upper"`
+	Constraints [][]float64 `json:"constraints"`
+	Limits      []float64   `json:"limits"`
 }
 
 // Box returns the set whose coordinates are its variables, with the given bounds.
-func Box(lo, hi []float64) *Set {
+func Box(lo, hi []float64) *Star {
 	n := len(lo)
-	s := &Set{Center: make([]float64, n), Radius: make([]float64, n), Lower: lo, Upper: hi}
+	s := &Star{Center: make([]float64, n), Radius: make([]float64, n), Lower: lo, Upper: hi}
 	unit := make([]float64, 2*n+1) // every row is a window on it
 	unit[n] = 1
 	for i := range n {
@@ -30,9 +35,9 @@ func Box(lo, hi []float64) *Set {
 	return s
 }
 
-// IsBox reports whether the coordinates of s are its variables, in the basis that [Box] makes. Unlike
+// isBox reports whether the coordinates of s are its variables, in the basis that [Box] makes. Unlike
 // a look at every entry, that takes time in proportion to the dimension.
-func (s *Set) IsBox() bool {
+func (s *Star) isBox() bool {
 	n := len(s.Lower)
 	if n == 0 || len(s.Basis) != n || len(s.Center) != n || len(s.Radius) != n {
 		return false
@@ -46,7 +51,7 @@ func (s *Set) IsBox() bool {
 	return s.Basis[0][0] == 1 && isZero(s.Basis[0][1:]) && isZero(s.Basis[n-1][:n-1])
 }
 
-func (s *Set) load(p *predicate) {
+func (s *Star) load(p *predicate) {
 	p.lp.Reset()
 	p.box.reset()
 	p.points = p.points[:0]
@@ -60,22 +65,22 @@ func (s *Set) load(p *predicate) {
 }
 
 // coordinate returns coordinate i, with form as its storage.
-func (s *Set) coordinate(i int, b *box, form []float64) quantity {
+func (s *Star) coordinate(i int, b *box, form []float64) quantity {
 	form[0] = s.Center[i]
 	fill(form[1:], s.Basis[i])
 	return b.quantity(form, s.Radius[i])
 }
 
-// Solver returns a solver loaded with the predicate.
-func (s *Set) Solver() *lp.Solver {
+// solver returns a solver loaded with the predicate.
+func (s *Star) solver() *lp.Solver {
 	var p predicate
 	s.load(&p)
 	return &p.lp
 }
 
-// Enclose returns bounds on each coordinate that ignore the constraints.
-func (s *Set) Enclose() (lo, hi []float64) {
-	if s.IsBox() {
+// enclose returns bounds on each coordinate that ignore the constraints.
+func (s *Star) enclose() (lo, hi []float64) {
+	if s.isBox() {
 		return s.Lower, s.Upper
 	}
 	var b box
@@ -92,11 +97,11 @@ func (s *Set) Enclose() (lo, hi []float64) {
 	return lo, hi
 }
 
-// Require adds constraints that admit every point at which coordinate i of other, a set over the same
+// require adds constraints that admit every point at which coordinate i of other, a set over the same
 // variables, can be at most limits[i].
-func (s *Set) Require(other *Set, limits []float64) {
+func (s *Star) require(other *Star, limits []float64) {
 	var p predicate
-	(&Set{Lower: s.Lower, Upper: s.Upper}).load(&p)
+	(&Star{Lower: s.Lower, Upper: s.Upper}).load(&p)
 	form := make([]float64, p.box.lanes())
 	for i, limit := range limits {
 		p.require(other.coordinate(i, &p.box, form), math.Inf(-1), limit)
@@ -106,7 +111,7 @@ func (s *Set) Require(other *Set, limits []float64) {
 }
 
 // addRows appends the finite sides of a solver's rows.
-func (s *Set) addRows(solver *lp.Solver) {
+func (s *Star) addRows(solver *lp.Solver) {
 	n := solver.Variables()
 	storage := make([]float64, 0, solver.Rows()*n)
 	add := func(a []float64, sign, limit float64) {

@@ -1,16 +1,14 @@
-package star
+package stars
 
 import (
 	"errors"
 	"math"
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/internal/bound/stars"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 )
 
 // Polytope returns the points x with c·x ≤ d. It fails unless they form a bounded set that is not empty.
-// It is far quicker if rows with a single coefficient bound every coordinate on both sides.
 func Polytope(c [][]float64, d []float64) (*Star, error) {
 	if len(c) == 0 || len(c[0]) == 0 {
 		return nil, errors.New("a polytope needs constraints on at least one coordinate")
@@ -32,7 +30,7 @@ func Polytope(c [][]float64, d []float64) (*Star, error) {
 // The other bounds are infinite.
 func separate(c [][]float64, d []float64) *Star {
 	n, isUsed := len(c[0]), func(w float64) bool { return w != 0 }
-	s := (*Star)(stars.Box(slices.Repeat([]float64{math.Inf(-1)}, n), slices.Repeat([]float64{math.Inf(1)}, n)))
+	s := Box(slices.Repeat([]float64{math.Inf(-1)}, n), slices.Repeat([]float64{math.Inf(1)}, n))
 	for i, row := range c {
 		j := slices.IndexFunc(row, isUsed)
 		if j < 0 || slices.ContainsFunc(row[j+1:], isUsed) {

@@ -1,4 +1,4 @@
-package star
+package stars
 
 import (
 	"math"
@@ -15,7 +15,7 @@ func (s *Star) Polygon(i, j int) [][2]float64 { return s.CoarsePolygon(i, j, 1e-
 // CoarsePolygon is [Star.Polygon] without the vertices that stand out by less than a given share of
 // the size. A star with many relaxed neurons has hundreds, and each costs a linear program.
 func (s *Star) CoarsePolygon(i, j int, share float64) [][2]float64 {
-	p := projection{star: s, solver: s.set().Solver(), axes: [2]int{i, j}, flat: share}
+	p := projection{star: s, solver: s.solver(), axes: [2]int{i, j}, flat: share}
 	var corners [][2]float64
 	for _, direction := range [...][2]float64{{1, 0}, {0, 1}, {-1, 0}, {0, -1}} {
 		v, ok := p.support(direction)

@@ -1,4 +1,4 @@
-package star
+package stars
 
 import (
 	"context"
@@ -18,14 +18,14 @@ func (s *Star) Sample(rng *rand.Rand, n int) [][]float64 { return Union{s}.Sampl
 // SampleVariables returns n points of the predicate, or none if it is empty. They come from a
 // hit-and-run walk from well inside it, and so tend to the uniform distribution.
 func (s *Star) SampleVariables(rng *rand.Rand, n int) (points [][]float64) {
-	for w := newWalk(s, rng); w != nil && len(points) < n; {
+	for w := newSampler(s, rng); w != nil && len(points) < n; {
 		points = append(points, w.next())
 	}
 	return points
 }
 
-// A walk moves through a predicate. Distances are relative to each variable's range.
-type walk struct {
+// A sampler moves through a predicate. Distances are relative to each variable's range.
+type sampler struct {
 	*Star
 	rng           *rand.Rand
 	at, direction []float64
@@ -33,13 +33,13 @@ type walk struct {
 	chords        [][]float64 // span the predicate, if it is so flat that random directions go nowhere
 }
 
-// newWalk returns nil if it finds no point of the predicate.
-func newWalk(s *Star, rng *rand.Rand) *walk {
+// newSampler returns nil if it finds no point of the predicate.
+func newSampler(s *Star, rng *rand.Rand) *sampler {
 	centre, radius := s.inside()
 	if centre == nil {
 		return nil
 	}
-	w := &walk{Star: s, rng: rng, at: centre, direction: make([]float64, len(centre))}
+	w := &sampler{Star: s, rng: rng, at: centre, direction: make([]float64, len(centre))}
 	for i, a := range s.Constraints {
 		size := 0.0
 		for j, weight := range a {
@@ -59,7 +59,7 @@ const flat = 1e-4
 // inside returns the centre and the radius of a ball in the predicate, or nil. The radius is at least
 // half of the largest there is, or else zero and the predicate is flat.
 func (s *Star) inside() (centre []float64, radius float64) {
-	solver, lengths := s.set().Solver(), make([]float64, len(s.Limits))
+	solver, lengths := s.solver(), make([]float64, len(s.Limits))
 	for i, a := range s.Constraints {
 		for j, w := range a {
 			lengths[i] = math.Hypot(lengths[i], w*(s.Upper[j]-s.Lower[j]))
@@ -92,8 +92,8 @@ func minimiser(solver *lp.Solver, objective []float64) []float64 {
 }
 
 // findChords joins opposite vertices in random directions, and moves to the mean of them all.
-func (w *walk) findChords() {
-	solver, k := w.set().Solver(), kernel.Active[float64]()
+func (w *sampler) findChords() {
+	solver, k := w.solver(), kernel.Active[float64]()
 	for range 2 * len(w.at) {
 		objective := make([]float64, len(w.at))
 		for j := range objective {
@@ -116,7 +116,7 @@ func (w *walk) findChords() {
 
 // next takes some steps and returns the point reached. Steps in random directions follow a predicate
 // that lies aslant, but in many dimensions they are short; steps along the axes cross a box at once.
-func (w *walk) next() []float64 {
+func (w *sampler) next() []float64 {
 	for range min(4+len(w.at), 36, 4*len(w.limits)) {
 		w.aim()
 		if c := w.chord(); c.hi-c.lo <= math.MaxFloat64 {
@@ -133,7 +133,7 @@ func (w *walk) next() []float64 {
 }
 
 // sweep draws each variable afresh, from the range that the others leave it.
-func (w *walk) sweep() {
+func (w *sampler) sweep() {
 	rooms := make([]float64, len(w.limits))
 	for i, a := range w.Constraints {
 		rooms[i] = w.limits[i] - dot(a, w.at)
@@ -150,7 +150,7 @@ func (w *walk) sweep() {
 	}
 }
 
-func (w *walk) aim() {
+func (w *sampler) aim() {
 	clear(w.direction)
 	for _, chord := range w.chords {
 		kernel.Active[float64]().Axpy(w.direction, chord, w.rng.NormFloat64())
@@ -163,7 +163,7 @@ func (w *walk) aim() {
 }
 
 // chord returns how far the walk can go along its direction.
-func (w *walk) chord() span {
+func (w *sampler) chord() span {
 	c := span{math.Inf(-1), math.Inf(1)}
 	for j, d := range w.direction {
 		c.limit(d, w.Upper[j]-w.at[j])

@@ -1,13 +1,15 @@
-package star
+package stars
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync"
 
-	"github.com/lodestar-verifier/lodestar/internal/bound/stars"
+	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
@@ -34,7 +36,7 @@ func (u Union) Affine(w [][]float64, b []float64) (Union, error) {
 	}
 	m.AddBlock(indices[:len(b)], indices[:n], slices.Concat(w...))
 	node := graph.Node{Kind: graph.Linear, Size: len(b), Terms: []graph.Term{{Matrix: m}}, Bias: b}
-	return u.through(context.Background(), node, Refinement{}) // a linear map solves nothing, so it drops no star
+	return u.through(context.Background(), node, Plan{}) // a linear map solves nothing, so it drops no star
 }
 
 // Intersect returns the points x of u with h·x ≤ g, without the stars that are left empty.
@@ -54,27 +56,27 @@ func (u Union) cut(h [][]float64, g []float64) (Union, error) {
 	parts, err := u.Affine(h, make([]float64, len(g)))
 	for i, image := range parts {
 		parts[i] = new(*u[i])
-		parts[i].set().Require(image.set(), g)
+		parts[i].require(image, g)
 	}
 	return parts, err
 }
 
 // ReLU applies max(x, 0) to each coordinate. To r, the coordinates are the neurons of one layer.
-func (u Union) ReLU(ctx context.Context, r Refinement) (Union, error) {
+func (u Union) ReLU(ctx context.Context, r Plan) (Union, error) {
 	return u.activate(ctx, relax.ReLU{}, r)
 }
 
 // Sigmoid is like [Union.ReLU], for 1/(1 + e^−x).
-func (u Union) Sigmoid(ctx context.Context, r Refinement) (Union, error) {
+func (u Union) Sigmoid(ctx context.Context, r Plan) (Union, error) {
 	return u.activate(ctx, relax.Sigmoid{}, r)
 }
 
 // Tanh is like [Union.ReLU], for the hyperbolic tangent.
-func (u Union) Tanh(ctx context.Context, r Refinement) (Union, error) {
+func (u Union) Tanh(ctx context.Context, r Plan) (Union, error) {
 	return u.activate(ctx, relax.Tanh{}, r)
 }
 
-func (u Union) activate(ctx context.Context, f relax.Func, r Refinement) (Union, error) {
+func (u Union) activate(ctx context.Context, f relax.Func, r Plan) (Union, error) {
 	if len(u) == 0 {
 		return nil, nil
 	}
@@ -82,12 +84,46 @@ func (u Union) activate(ctx context.Context, f relax.Func, r Refinement) (Union,
 }
 
 // through returns the image of u, which is not empty, under one node.
-func (u Union) through(ctx context.Context, node graph.Node, r Refinement) (image Union, err error) {
+func (u Union) through(ctx context.Context, node graph.Node, r Plan) (image Union, err error) {
 	g := &graph.Graph{Nodes: []graph.Node{{Kind: graph.Input, Size: u[0].Dimension()}, node}}
-	if err := u.walk(ctx, g, Options{Refinement: r, Threads: 1}, image.collect); err != nil {
+	if err := WalkUnion(ctx, Job{Graph: g, Plan: r, Threads: 1}, u, image.collect); err != nil {
 		return nil, err
 	}
 	return image, nil
+}
+
+// WalkUnion runs a job from each star of u, and calls yield, never twice at once, with each output star.
+func WalkUnion(ctx context.Context, job Job, u Union, yield func(*Star) error) error {
+	var turn sync.Mutex
+	var failed error
+	job.Visit = func(leaf *Leaf) error {
+		s := leaf.Star()
+		if !roundoff.Finite(s.Radius...) {
+			return ErrUnbounded
+		}
+		turn.Lock()
+		defer turn.Unlock()
+		if failed == nil {
+			failed = yield(s)
+		}
+		return failed
+	}
+	for _, s := range u {
+		if job.Memory > 0 && !s.isBox() && int64(s.Dimension())*int64(s.Variables()) > job.Memory/8 {
+			return ErrMemory // even to check it would take long
+		}
+		if err := s.Validate(); err != nil {
+			return err
+		}
+		if s.Dimension() != job.Graph.Inputs() {
+			return fmt.Errorf("a star has %d coordinates, but there are %d inputs", s.Dimension(), job.Graph.Inputs())
+		}
+		job.Input = s
+		if _, err := job.Walk(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (u *Union) collect(s *Star) error {
@@ -102,9 +138,9 @@ func (u Union) Bounds() (lo, hi []float64, ok bool) {
 	}
 	n := u[0].Dimension()
 	lo, hi = slices.Repeat([]float64{math.Inf(1)}, n), slices.Repeat([]float64{math.Inf(-1)}, n)
-	var e stars.Extender
+	var e extender
 	for _, s := range u {
-		ok = e.Extend(lo, hi, s.set()) || ok
+		ok = e.Extend(lo, hi, s) || ok
 	}
 	if !ok {
 		return nil, nil, false
@@ -125,17 +161,17 @@ func (u Union) Contains(x []float64, tolerance float64) bool {
 // Sample returns n points, each from a star picked with equal odds, or none if u is empty.
 func (u Union) Sample(rng *rand.Rand, n int) (points [][]float64) {
 	left := slices.Clone(u)
-	walks := map[*Star]*walk{}
+	samplers := map[*Star]*sampler{}
 	for len(points) < n && len(left) > 0 {
 		i := rng.IntN(len(left))
 		s := left[i]
-		if walks[s] == nil {
-			walks[s] = newWalk(s, rng)
+		if samplers[s] == nil {
+			samplers[s] = newSampler(s, rng)
 		}
-		if walks[s] == nil {
+		if samplers[s] == nil {
 			left = slices.Delete(left, i, i+1)
 		} else {
-			points = append(points, s.At(walks[s].next()))
+			points = append(points, s.At(samplers[s].next()))
 		}
 	}
 	return points
