@@ -4,6 +4,7 @@ import (
 	"math"
 	"testing"
 
+	"github.com/lodestar-verifier/lodestar/internal/bound/forward"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/network"
@@ -55,8 +56,8 @@ func TestBoundsHoldRealArithmeticOnFoldedConstants(t *testing.T) {
 			if err != nil {
 				t.Fatal(name, op, err)
 			}
-			r := layered.Compile(g).Over([]float64{x}, []float64{x})
-			var e layered.Encloser
+			r := layered.Compile(g).Over([]float64{x}, []float64{x}).Region
+			var e forward.Intervals
 			for k := 1; k < len(r.Layers); k++ {
 				e.Enclose(r, k)
 			}

@@ -41,7 +41,7 @@ func (l *lookout) watch(c Config, worker int) func(ctx context.Context, size flo
 func glance(ctx context.Context, p *problem.Problem, tools *toolbox) Result {
 	j := newJob(p, tools, fresh{})
 	result, _ := j.conduct(ctx, func(ctx context.Context) {
-		j.enter(j.over(p.Lo, p.Hi))
+		j.enter(j.over(p.Lo, p.Hi).Region)
 		if j.admit(ctx); len(j.goal.Open) > 0 {
 			j.attack(ctx, 1, (len(j.goal.Open)+attackLanes-1)/attackLanes, 10)
 		}

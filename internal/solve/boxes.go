@@ -6,17 +6,18 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
+	"github.com/lodestar-verifier/lodestar/internal/bound/forward"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 )
 
 // manyBoxes is the number of boxes, for each thread, from which they are bounded in batches first.
-const manyBoxes = 4 * layered.BatchSize
+const manyBoxes = 4 * forward.BatchSize
 
 // A sieve settles the easy boxes of a batch in one pass. After a batch in which few were easy it
 // rests, for twice as many batches each time.
 type sieve struct {
-	boxes        *layered.Boxes
+	boxes        *forward.Boxes
 	rest, paused int
 }
 
@@ -27,7 +28,7 @@ func (c *Config) batchSize(set *problem.Set, workers int) int {
 		return 1
 	}
 	c.Schedule.Glance = math.MaxInt
-	return layered.BatchSize
+	return forward.BatchSize
 }
 
 // sieved returns the result of a box that the sieve proved in the arithmetic of p. It reports false if that
@@ -95,11 +96,11 @@ func (t *toolbox) sift(problems []*problem.Problem, safe []bool) {
 		}
 		lo, hi, moving = append(lo, p.Lo), append(hi, p.Hi), max(moving, count)
 	}
-	if moving > maxMoving || t.compile(problems[0]).Size()*layered.BatchSize*(moving+2) > maxCells {
+	if moving > maxMoving || t.compile(problems[0]).Size()*forward.BatchSize*(moving+2) > maxCells {
 		return
 	}
 	if t.sieve.boxes == nil {
-		t.sieve.boxes = t.trunk.Boxes()
+		t.sieve.boxes = forward.NewBoxes(t.trunk)
 	}
 	t.sieve.boxes.Bound(lo, hi, moving)
 	proved := 0

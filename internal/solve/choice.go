@@ -44,17 +44,15 @@ func (j *job) choose(ctx context.Context) (_ technique, more bool) {
 		return programs, false
 	}
 	j.folder.Limit, j.folder.Tighten = lpsplit.ProgramLimit(j.goal.Region.Net), nil
-	folded, empty := j.folder.Fold(ctx, j.goal.Region)
+	folded := j.folder.Fold(ctx, j.goal.Region)
 	switch {
-	case empty:
-		return programs, false
 	case folded == nil && j.Bound == BoundAuto: // too deep to fold
 		return ascent, true
 	case folded == nil:
 		j.result.Doubt = errProgram
 		return programs, false
 	}
-	if j.enter(folded); j.Branch == BranchAuto && j.Order == OrderAuto {
+	if j.enter(folded.Region); j.Branch == BranchAuto && j.Order == OrderAuto {
 		return learning, true
 	}
 	return programs, true

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/bound/reduce"
 	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
@@ -24,7 +25,7 @@ func (j *job) cover(ctx context.Context, log *record.Log) {
 	pieces := [][2][]float64{{p.Lo, p.Hi}}
 	for i := 0; i < len(pieces) && ctx.Err() == nil; i++ {
 		lo, hi := pieces[i][0], pieces[i][1]
-		whole := j.reduced(ctx, lo, hi, log != nil)
+		whole, unsealed := j.reduced(ctx, lo, hi, log != nil)
 		whole.Log = log
 		j.enter(whole)
 		j.goal.Open, j.round = j.goal.Open[:0], 0
@@ -34,7 +35,7 @@ func (j *job) cover(ctx context.Context, log *record.Log) {
 		j.retry(j.guide.lead())
 		j.referee.screen(whole, j.goal.Open[0], whole.Size() < j.net.Size())
 		open := slices.Clone(j.goal.Open)
-		more := j.prepare(ctx)
+		more := j.prepare(ctx, unsealed)
 		fault := whole.Fault(p.Graph, true)
 		if fault == nil || ctx.Err() != nil {
 			if more {
@@ -57,20 +58,22 @@ func (j *job) cover(ctx context.Context, log *record.Log) {
 	}
 }
 
-// reduced is over, in a smaller net where one is quick to find. Thinning is for input splits alone, since it
+// reduced is over, in a smaller net where one is quick to find; the second result is nil unless that is
+// still fresh. Thinning is for input splits alone, since it
 // drops neurons that are unstable, and a certificate cannot tell of it.
-func (j *job) reduced(ctx context.Context, lo, hi []float64, logged bool) *layered.Region {
+func (j *job) reduced(ctx context.Context, lo, hi []float64, logged bool) (*layered.Region, *layered.Fresh) {
 	r := j.over(lo, hi)
 	if j.net.HasProducts() && 16*r.Moving() <= r.Inputs() {
-		if small := j.still(r); small != nil {
-			return small
+		if small := j.still(r.Region); small != nil {
+			return small, nil
 		}
-		return j.over(lo, hi)
+		r = j.over(lo, hi)
+		return r.Region, r
 	}
 	if !logged && !r.Dense() && (j.Split == SplitInputs || j.Split == SplitAuto && r.Moving() <= fewInputs) {
-		return cmp.Or(r.Thinned(ctx, j.tolerance()), r)
+		r = cmp.Or(reduce.Thin(ctx, r, j.tolerance()), r)
 	}
-	return r
+	return r.Region, r
 }
 
 // tolerance returns the most slack that a neuron may gather while the net is made smaller. A tentative proof
@@ -83,7 +86,7 @@ func (j *job) tolerance() float64 {
 }
 
 // over returns a fresh region of a box.
-func (j *job) over(lo, hi []float64) *layered.Region {
+func (j *job) over(lo, hi []float64) *layered.Fresh {
 	r := j.compile(j.referee.problem).Over(lo, hi)
 	r.Floor(j.referee.problem.Graph)
 	return r
@@ -113,7 +116,7 @@ func (j *job) still(r *layered.Region) *layered.Region {
 	blurs := func(slack float64) bool { return !(slack < j.tolerance()) }
 	// Slack grows with the magnitudes, which intervals may overstate.
 	if small := j.restrictor.Prune(r); 4*small.Size() < r.Size() && !slices.ContainsFunc(small.Slack, blurs) {
-		return small
+		return small.Region
 	}
 	return nil
 }

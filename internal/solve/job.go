@@ -9,6 +9,8 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
 	"github.com/lodestar-verifier/lodestar/internal/bab/dual"
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
+	"github.com/lodestar-verifier/lodestar/internal/bound/forward"
+	"github.com/lodestar-verifier/lodestar/internal/bound/reduce"
 	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
@@ -20,7 +22,7 @@ type toolbox struct {
 	Config
 	lookAhead func(ctx context.Context, size float64) // see [lookout.watch]
 	sieve     sieve
-	encloser  layered.Encloser
+	encloser  forward.Intervals
 	base      *graph.Graph // of the trunk
 	trunk     *layered.Trunk
 	graph     *graph.Graph
@@ -29,8 +31,8 @@ type toolbox struct {
 	gpu
 	tightener  crown.Tightener
 	narrower   crown.Narrower
-	restrictor layered.Restrictor
-	folder     layered.Folder
+	restrictor reduce.Pruner
+	folder     reduce.Folder
 }
 
 func newToolbox(c Config, worker int) *toolbox {

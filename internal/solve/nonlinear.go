@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
+	"github.com/lodestar-verifier/lodestar/internal/bound/forward"
+	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
 
 // wideNet is the number of neurons from which a net is worth linearising: the lanes of a pass no
@@ -39,12 +41,13 @@ func (j *job) tightenAffine(ctx context.Context, allowance float64) bool {
 		l := &r.Layers[k]
 		return l.Slot == 0 || float64(l.Free)*entries >= allowance || j.tightener.Layer(ctx, r, k, crown.Schedule{Steps: 10, Rate: 0.3, Decay: 0.85})
 	}
-	if ctx.Err() != nil || !r.EncloseAffine(ctx, j.Threads, j.Memory/2, optimise) || ctx.Err() != nil {
+	zonotope := forward.Zonotope{Threads: j.Threads, Memory: j.Memory / 2, Tighten: optimise}
+	if ctx.Err() != nil || zonotope.Enclose(ctx, r) != layered.Open {
 		return false
 	}
 	if r.Size() > wideNet {
-		r = r.Linearised()
+		r = forward.Linearise(r)
 	}
-	j.enter(j.restrictor.Prune(r))
+	j.enter(j.restrictor.Prune(r).Region)
 	return true
 }

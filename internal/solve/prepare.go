@@ -7,11 +7,12 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/bab/dual"
 	"github.com/lodestar-verifier/lodestar/internal/bab/inputsplit"
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
+	"github.com/lodestar-verifier/lodestar/internal/bound/forward"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
 
 // prepare specialises the network to the box, and reports whether anything is left to search.
-func (j *job) prepare(ctx context.Context) bool {
+func (j *job) prepare(ctx context.Context, unsealed *layered.Fresh) bool {
 	r := j.goal.Region
 	if r.Entries() > j.Schedule.Glance {
 		j.attack(ctx, 1, 1, 6)
@@ -21,11 +22,19 @@ func (j *job) prepare(ctx context.Context) bool {
 	}
 	if (j.Split == SplitAuto && r.Moving() <= 2*fewInputs || j.Split == SplitInputs) && !r.Dense() {
 		j.folder.Limit, j.folder.Tighten = inputsplit.FoldLimit(r.Net), j.narrower.NarrowLast
-		if folded, empty := j.folder.Fold(ctx, r); folded != nil || empty {
-			if !empty {
-				j.enter(folded)
-			}
-			return !empty
+		var folded *layered.Folded
+		outcome := layered.Open
+		if unsealed != nil {
+			folded, outcome = j.folder.FoldFresh(ctx, unsealed)
+		} else {
+			folded = j.folder.Fold(ctx, r)
+		}
+		if outcome == layered.Empty {
+			return false
+		}
+		if folded != nil {
+			j.enter(folded.Region)
+			return true
 		}
 		if !r.PiecewiseLinear() { // every smooth neuron would need a cone of its own
 			return j.prepareAffine(ctx)
@@ -38,7 +47,7 @@ func (j *job) prepare(ctx context.Context) bool {
 		if j.scores = branch.Published(ctx, r); ctx.Err() != nil {
 			return false
 		}
-		j.enter(j.restrictor.Prune(r))
+		j.enter(j.restrictor.Prune(r).Region)
 		return true
 	}
 	if !j.tightenFirst(ctx) {
@@ -67,10 +76,11 @@ func (j *job) tightenFirst(ctx context.Context) bool {
 		return j.tighten(ctx, crown.Schedule{})
 	}
 	unstable := func(k int) bool { return !r.Layers[k].IsReLU() || j.tightener.Layer(ctx, r, k, crown.Schedule{}) }
-	if !r.EncloseAffine(ctx, j.Threads, j.Memory/2, unstable) || ctx.Err() != nil {
+	zonotope := forward.Zonotope{Threads: j.Threads, Memory: j.Memory / 2, Tighten: unstable}
+	if zonotope.Enclose(ctx, r) != layered.Open {
 		return false
 	}
-	j.enter(j.restrictor.Prune(r))
+	j.enter(j.restrictor.Prune(r).Region)
 	return j.sift(ctx)
 }
 
@@ -103,7 +113,7 @@ func (j *job) tighten(ctx context.Context, s crown.Schedule) bool {
 	if ctx.Err() != nil || !j.tightener.Tighten(ctx, j.goal.Region, s) || ctx.Err() != nil {
 		return false
 	}
-	j.enter(j.restrictor.Prune(j.goal.Region))
+	j.enter(j.restrictor.Prune(j.goal.Region).Region)
 	return true
 }
 

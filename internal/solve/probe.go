@@ -105,7 +105,7 @@ func (b *prober) try(x []float64) {
 // descend returns the points of least margin from up to so many descents, which take turns at the cases.
 func (b *prober) descend(ctx context.Context, most int) (points [][]float64) {
 	p := b.problem
-	r := b.tools.compile(p).Over(p.Lo, p.Hi)
+	r := b.tools.compile(p).Over(p.Lo, p.Hi).Region
 	plan := attack.Plan{Lanes: attackLanes, Steps: probeSteps, First: 0.5, Last: 0.02, Fresh: true}
 	for c := 0; c < min(len(p.Cases), most); c++ {
 		if len(p.Cases[c]) == 0 {
@@ -164,5 +164,5 @@ func (b *prober) overflowing(ctx context.Context) []float64 {
 	head := graph.Node{Kind: graph.Linear, Size: len(cases), Terms: []graph.Term{{From: node, Matrix: sides}}}
 	g := &graph.Graph{Nodes: append(slices.Clone(p.Graph.Nodes[:node+1]), head)}
 	plan := attack.Plan{Lanes: attackLanes, Steps: probeSteps, First: 0.5, Last: 0.1, Fresh: true, Whole: true}
-	return b.tools.attacks[0].Run(ctx, layered.Compile(g).Over(p.Lo, p.Hi), cases, open, plan).X
+	return b.tools.attacks[0].Run(ctx, layered.Compile(g).Over(p.Lo, p.Hi).Region, cases, open, plan).X
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/attack"
 	"github.com/lodestar-verifier/lodestar/internal/attack/witness"
 	"github.com/lodestar-verifier/lodestar/internal/bound/exact"
+	"github.com/lodestar-verifier/lodestar/internal/bound/forward"
 	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
@@ -27,7 +28,7 @@ type referee struct {
 	met       witness.Replayed // the best point so far
 	polisher  *attack.Attack
 	failures  int
-	gauge     layered.Gauge
+	gauge     forward.Gauge
 	nearest   float64   // the least margin that was weighed
 	allowance float64   // at the last point that was gauged
 	suspect   []float64 // see [Result]

@@ -8,6 +8,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
+	"github.com/lodestar-verifier/lodestar/internal/bound/reduce"
 	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
@@ -23,7 +24,7 @@ type separator struct {
 
 // A trial is a cone with a cut on each of its outputs.
 type trial struct {
-	cone  *layered.Region
+	cone  *layered.Pruned
 	cuts  []layered.Cut
 	gains []float64
 }
@@ -47,14 +48,14 @@ func Separate(ctx context.Context, g *branch.Goal, threads int) *layered.Region 
 		s.input[origin.Index] = int32(i)
 	}
 	var trials []*trial
-	var restrictor layered.Restrictor
+	var restrictor reduce.Pruner
 	var narrower crown.Narrower
 	for k := range r.Layers {
 		for neurons := range slices.Chunk(s.targets(k), hostLanes/2) {
 			if ctx.Err() != nil {
 				return nil
 			}
-			trials = append(trials, s.aim(restrictor.Restrict(r, k, neurons), neurons, &narrower))
+			trials = append(trials, s.aim(restrictor.Cone(r, k, neurons), neurons, &narrower))
 		}
 	}
 	workers := make([]Brancher, threads)
@@ -85,16 +86,16 @@ func (s *separator) targets(k int) (neurons []int) {
 }
 
 // aim gives each output of a cone a tilt, from the middle of its two linear bounds.
-func (s *separator) aim(cone *layered.Region, neurons []int, narrower *crown.Narrower) *trial {
+func (s *separator) aim(cone *layered.Pruned, neurons []int, narrower *crown.Narrower) *trial {
 	t, pass := &trial{cone: cone}, &narrower.Exact
 	outputs := make([]int, len(neurons))
 	for i := range outputs {
 		outputs[i] = cone.Output().Start + i
 	}
-	pass.Load(cone)
-	pass.RelaxAll(cone)
+	pass.Load(cone.Region)
+	pass.RelaxAll(cone.Region)
 	cone.Log = nil // the region will not get these bounds
-	narrower.Narrow(cone, len(cone.Layers)-1, outputs)
+	narrower.Narrow(cone.Region, len(cone.Layers)-1, outputs)
 	cone.Log = s.region.Log
 	for at, j := range neurons {
 		r := s.region
@@ -104,7 +105,7 @@ func (s *separator) aim(cone *layered.Region, neurons []int, narrower *crown.Nar
 				c.Inputs, c.Tilt = append(c.Inputs, int32(i)), append(c.Tilt, (both[0]-both[1])/2)
 			}
 		}
-		t.cuts, t.gains = append(t.cuts, c), append(t.gains, s.tilt(cone, &c))
+		t.cuts, t.gains = append(t.cuts, c), append(t.gains, s.tilt(cone.Region, &c))
 	}
 	return t
 }
@@ -144,7 +145,7 @@ func (s *separator) tilt(cone *layered.Region, c *layered.Cut) (gain float64) {
 // lift proves the intercepts of a trial's cuts, corrects their gains, and renumbers their inputs.
 func (s *separator) lift(ctx context.Context, t *trial, b *Brancher) {
 	t.cone.Straddle(t.cuts)
-	b.goal = everyOutput(t.cone)
+	b.goal = everyOutput(t.cone.Region)
 	cells := b.seeds(b.goal.Open, b.scales())
 	b.load(cells)
 	schedule := rootSchedule

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
 	"github.com/lodestar-verifier/lodestar/internal/bab/lpsplit"
+	"github.com/lodestar-verifier/lodestar/internal/bound/reduce"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
@@ -16,9 +17,8 @@ import (
 type Leaves struct {
 	goal          *branch.Goal
 	once          sync.Once
-	folded        *layered.Region // nil if too large
-	empty         bool
-	origins       []graph.Neuron // of the slots of the goal's region
+	folded        *layered.Folded // nil if too large
+	origins       []graph.Neuron  // of the slots of the goal's region
 	foldedOrigins []graph.Neuron
 }
 
@@ -29,18 +29,18 @@ func NewLeaves(g *branch.Goal) *Leaves { return &Leaves{goal: g} }
 func (l *Leaves) settle(ctx context.Context, program *lpsplit.Program, c int, phases *branch.Path) bool {
 	l.once.Do(func() {
 		r := l.goal.Region
-		folder := layered.Folder{Limit: lpsplit.ProgramLimit(r.Net)}
-		l.folded, l.empty = folder.Fold(ctx, r.Clone())
+		folder := reduce.Folder{Limit: lpsplit.ProgramLimit(r.Net)}
+		l.folded = folder.Fold(ctx, r)
 		l.origins = branch.SlotOrigins(r.Net)
 		if l.folded != nil {
 			l.foldedOrigins = branch.SlotOrigins(l.folded.Net)
 		}
 	})
 	if l.folded == nil {
-		return l.empty
+		return false
 	}
 	if !program.Built() {
-		program.Build(l.folded, l.goal.Cases)
+		program.Build(l.folded.Region, l.goal.Cases)
 	}
 	// Folding numbers the slots afresh. Should a split be lost, that only enlarges the leaf.
 	var moved *branch.Path

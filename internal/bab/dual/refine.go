@@ -8,6 +8,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
+	"github.com/lodestar-verifier/lodestar/internal/bound/reduce"
 	"github.com/lodestar-verifier/lodestar/internal/certificate"
 	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
@@ -27,7 +28,7 @@ type Refiner struct {
 
 type refineWorker struct {
 	Brancher
-	restrictor layered.Restrictor
+	restrictor reduce.Pruner
 }
 
 // NewRefiner returns a refiner with a thread for each device, which may be nil. Its leaves should hold
@@ -142,9 +143,9 @@ func worth(influence, lo, hi float64) float64 { return influence * hi * hi / (hi
 
 // plant returns a side for z of each of some neurons of layer k, then one for each −z.
 func (w *refineWorker) plant(ctx context.Context, r *layered.Region, k int, neurons []int) []*side {
-	cone := w.restrictor.Restrict(r, k, neurons)
+	cone := w.restrictor.Cone(r, k, neurons)
 	cone.Mirror()
-	w.goal = everyOutput(cone)
+	w.goal = everyOutput(cone.Region)
 	w.mirrored = true
 	sides := make([]*side, 2*len(neurons))
 	for s := range sides {

@@ -8,6 +8,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/attack"
 	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
+	"github.com/lodestar-verifier/lodestar/internal/bound/reduce"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/testkit/sample"
 )
@@ -15,9 +16,9 @@ import (
 func randomRegion(t *testing.T, seed int) *layered.Region {
 	s := sample.New(seed)
 	g := s.Graph(true)
-	r := layered.Compile(g).Over(s.Box(g.Inputs()))
+	r := layered.Compile(g).Over(s.Box(g.Inputs())).Region
 	new(crown.Tightener).Tighten(t.Context(), r, crown.Schedule{})
-	return new(layered.Restrictor).Prune(r)
+	return new(reduce.Pruner).Prune(r).Region
 }
 
 // attackBounds pushes each free neuron of layer k against both of its bounds.
@@ -25,14 +26,14 @@ func attackBounds(t *testing.T, r *layered.Region, k int) {
 	t.Helper()
 	l := &r.Layers[k]
 	for j := l.Start; j < l.Start+l.Free; j += 1 + l.Free/8 {
-		cone := new(layered.Restrictor).Restrict(r, k, []int{j})
+		cone := new(reduce.Pruner).Cone(r, k, []int{j})
 		cone.Mirror()
 		for side, limit := range []float64{r.Lo[j], -r.Hi[j]} {
 			plan := attack.Plan{Lanes: 16, Steps: 15, First: 0.5, Last: 0.02}
 			for lane := range plan.Lanes {
 				plan.From = append(plan.From, attack.Point{Case: side, X: sample.New(lane).Point(cone.Lo[:cone.Inputs()], cone.Hi)})
 			}
-			if got := attack.New(1, 1).Run(t.Context(), cone, [][]int{{0}, {1}}, nil, plan); got.Margin < limit-1e-4*(1+math.Abs(limit)) {
+			if got := attack.New(1, 1).Run(t.Context(), cone.Region, [][]int{{0}, {1}}, nil, plan); got.Margin < limit-1e-4*(1+math.Abs(limit)) {
 				t.Fatalf("side %d of neuron %d reaches %v, past its bound %v", side, j, got.Margin, limit)
 			}
 		}

@@ -12,6 +12,8 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
 	"github.com/lodestar-verifier/lodestar/internal/bab/lpsplit"
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
+	"github.com/lodestar-verifier/lodestar/internal/bound/forward"
+	"github.com/lodestar-verifier/lodestar/internal/bound/reduce"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
 
@@ -21,9 +23,9 @@ type Brancher struct {
 	goal       *branch.Goal
 	narrower   crown.Narrower
 	tightener  crown.Tightener
-	restrictor layered.Restrictor
-	encloser   layered.Encloser
-	folder     layered.Folder
+	restrictor reduce.Pruner
+	encloser   forward.Intervals
+	folder     reduce.Folder
 	clipper    clipper
 	relaxation lpsplit.Program
 	// shares has, for each slot, each input's part in the width of the neuron's linear bounds.
@@ -274,9 +276,10 @@ func (b *Brancher) compact(ctx context.Context, s *box, margin float64, leaf boo
 		return r
 	}
 	if !r.Folded {
-		r = b.restrictor.Prune(r)
+		pruned := b.restrictor.Prune(r)
+		r = pruned.Region
 		// The checker measures again only where a box is split, and a leaf is not.
-		if !leaf && !b.encloser.Remeasure(r) {
+		if !leaf && !b.encloser.Remeasure(pruned) {
 			return nil
 		}
 		worth := r.Entries()
@@ -288,14 +291,11 @@ func (b *Brancher) compact(ctx context.Context, s *box, margin float64, leaf boo
 		}
 	}
 	b.folder.Limit = lpsplit.ProgramLimit(r.Net)
-	folded, empty := b.folder.Fold(ctx, r)
-	switch {
-	case empty:
-		return nil
-	case folded == nil, r.Drifts() && !leaf && b.encloser.Blur(folded.Net) > foldedBlur*margin:
+	folded := b.folder.Fold(ctx, r)
+	if folded == nil || r.Drifts() && !leaf && b.encloser.Blur(folded.Net) > foldedBlur*margin {
 		return r
 	}
-	return folded
+	return folded.Region
 }
 
 // finish settles a node that halving cannot help.

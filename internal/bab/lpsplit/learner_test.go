@@ -10,6 +10,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/attack"
 	"github.com/lodestar-verifier/lodestar/internal/bab"
 	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
+	"github.com/lodestar-verifier/lodestar/internal/bound/reduce"
 	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
@@ -36,9 +37,9 @@ func foldedPerceptron(maps ...affineMap) *layered.Region {
 		term.Matrix.AddBlock(upTo(len(rows)), upTo(len(rows[0])-1), weights)
 		g.Nodes = append(g.Nodes, graph.Node{Kind: graph.Linear, Size: len(rows), Terms: []graph.Term{term}, Bias: bias})
 	}
-	var folder layered.Folder
-	r, _ := folder.Fold(context.Background(), layered.Compile(g).Over(make([]float64, inputs), slices.Repeat([]float64{1}, inputs)))
-	return r
+	var folder reduce.Folder
+	r, _ := folder.FoldFresh(context.Background(), layered.Compile(g).Over(make([]float64, inputs), slices.Repeat([]float64{1}, inputs)))
+	return r.Region
 }
 
 func upTo(n int) (indices []int32) {

@@ -9,6 +9,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/attack"
 	"github.com/lodestar-verifier/lodestar/internal/bab"
 	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
+	"github.com/lodestar-verifier/lodestar/internal/bound/reduce"
 	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
@@ -44,8 +45,8 @@ func olivaDemo(t *testing.T) *layered.Region {
 	g := &graph.Graph{Nodes: []graph.Node{
 		{Kind: graph.Input, Size: 2}, dense(0, nil, 1.88, -3, 1, -2), relu(1), dense(2, nil, 2, -2, 0.6, -3), relu(3), dense(4, []float64{2.5}, -1.61, 0.505),
 	}}
-	r, _ := new(layered.Folder).Fold(t.Context(), layered.Compile(g).Over([]float64{0, 0}, []float64{1, 1}))
-	return r
+	r, _ := new(reduce.Folder).FoldFresh(t.Context(), layered.Compile(g).Over([]float64{0, 0}, []float64{1, 1}))
+	return r.Region
 }
 
 // tracer records the bound of each node that an order is given.

@@ -4,6 +4,7 @@ import (
 	"math"
 	"testing"
 
+	"github.com/lodestar-verifier/lodestar/internal/bound/forward"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
@@ -39,11 +40,11 @@ func TestAttentionIsEnclosed(t *testing.T) {
 		for i := range lo { // wider boxes have bounds too loose to catch a fault
 			hi[i] = lo[i] + (hi[i]-lo[i])/16
 		}
-		r := layered.Compile(g).Over(lo, hi)
-		if !r.EncloseAffine(t.Context(), 2, 1<<30, nil) {
+		r := layered.Compile(g).Over(lo, hi).Region
+		if (forward.Zonotope{Threads: 2, Memory: 1 << 30}).Enclose(t.Context(), r) != layered.Open {
 			t.Fatal("a box was called empty")
 		}
-		small := r.Linearised()
+		small := forward.Linearise(r)
 		if 2*small.Size() > r.Size() {
 			t.Fatalf("linearising leaves %d neurons of %d", small.Size(), r.Size())
 		}

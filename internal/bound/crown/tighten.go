@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/lodestar-verifier/lodestar/internal/bound/forward"
+	"github.com/lodestar-verifier/lodestar/internal/bound/reduce"
 	"github.com/lodestar-verifier/lodestar/internal/certificate"
 	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
@@ -24,13 +26,13 @@ type Tightener struct {
 	// Refine, if set, is called to narrow layer k further before the next one, and reports false if r is empty.
 	Refine func(r *layered.Region, k int) bool
 
-	encloser layered.Encloser
+	encloser forward.Intervals
 	workers  []*coneWorker
 }
 
 type coneWorker struct {
 	Narrower
-	restrictor layered.Restrictor
+	restrictor reduce.Pruner
 }
 
 // Tighten narrows the bounds of r, with optimised slopes if the schedule has steps, and reports
@@ -113,7 +115,7 @@ func (w *coneWorker) cone(ctx context.Context, r *layered.Region, k int, targets
 	if ctx.Err() != nil {
 		return true
 	}
-	cone := w.restrictor.Restrict(r, k, targets)
+	cone := w.restrictor.Cone(r, k, targets)
 	defer w.restrictor.Recycle(cone)
 	top, out := len(cone.Layers)-1, cone.Output()
 	outputs := make([]int, len(targets))
@@ -122,11 +124,11 @@ func (w *coneWorker) cone(ctx context.Context, r *layered.Region, k int, targets
 	}
 	if len(targets) > 2*chunk && !out.Dense() {
 		for _, part := range split(outputs, min(8, (len(outputs)+chunk-1)/chunk)) {
-			if !w.cone(ctx, cone, top, part, s) {
+			if !w.cone(ctx, cone.Region, top, part, s) {
 				return false
 			}
 		}
-	} else if !w.chunks(ctx, cone, outputs, s) {
+	} else if !w.chunks(ctx, cone.Region, outputs, s) {
 		return false
 	}
 	for i, j := range targets {
@@ -172,7 +174,7 @@ func (n *Narrower) NarrowDense(r *layered.Region, k int, seen func(neurons []int
 	return true
 }
 
-// NarrowLast tightens the last layer of a region that is being folded; see [layered.Folder].
+// NarrowLast tightens the last layer of a region that is being folded; see [reduce.Folder].
 func (n *Narrower) NarrowLast(r *layered.Region) bool {
 	n.Exact.Reload(r.Net)
 	n.Exact.Load(r)

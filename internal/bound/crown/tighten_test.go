@@ -4,6 +4,8 @@ import (
 	"math"
 	"testing"
 
+	"github.com/lodestar-verifier/lodestar/internal/bound/forward"
+	"github.com/lodestar-verifier/lodestar/internal/bound/reduce"
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
@@ -11,31 +13,30 @@ import (
 )
 
 // specialisers are the ways from a fresh region to a bounded one.
-var specialisers = map[string]func(t *testing.T, r *layered.Region) *layered.Region{
-	"plain": func(t *testing.T, r *layered.Region) *layered.Region {
-		return tightened(t, r, &Tightener{Threads: 2, All: true}, Schedule{})
+var specialisers = map[string]func(t *testing.T, r *layered.Fresh) *layered.Region{
+	"plain": func(t *testing.T, r *layered.Fresh) *layered.Region {
+		return tightened(t, r.Region, &Tightener{Threads: 2, All: true}, Schedule{})
 	},
-	"zonotope": func(t *testing.T, r *layered.Region) *layered.Region {
-		return tightened(t, r, &Tightener{Parallel: true}, Schedule{})
+	"zonotope": func(t *testing.T, r *layered.Fresh) *layered.Region {
+		return tightened(t, r.Region, &Tightener{Parallel: true}, Schedule{})
 	},
-	"optimised": func(t *testing.T, r *layered.Region) *layered.Region {
-		r = tightened(t, r, &Tightener{}, Schedule{})
-		return tightened(t, r, &Tightener{All: true}, Schedule{Steps: 10, Rate: 0.3, Decay: 0.9})
+	"optimised": func(t *testing.T, r *layered.Fresh) *layered.Region {
+		once := tightened(t, r.Region, &Tightener{}, Schedule{})
+		return tightened(t, once, &Tightener{All: true}, Schedule{Steps: 10, Rate: 0.3, Decay: 0.9})
 	},
-	"affine": func(t *testing.T, r *layered.Region) *layered.Region {
-		if !r.EncloseAffine(t.Context(), 1, 1<<30, nil) {
+	"affine": func(t *testing.T, r *layered.Fresh) *layered.Region {
+		if (forward.Zonotope{Memory: 1 << 30}).Enclose(t.Context(), r.Region) != layered.Open {
 			t.Fatal("a box was called empty")
 		}
-		return new(layered.Restrictor).Prune(r)
+		return new(reduce.Pruner).Prune(r.Region).Region
 	},
-	"folded twice": func(t *testing.T, r *layered.Region) *layered.Region {
-		folder := layered.Folder{Tighten: new(Narrower).NarrowLast}
-		for range 2 {
-			if r, _ = folder.Fold(t.Context(), r); r == nil {
-				t.Fatal("a box was called empty")
-			}
+	"folded twice": func(t *testing.T, r *layered.Fresh) *layered.Region {
+		folder := reduce.Folder{Tighten: new(Narrower).NarrowLast}
+		once, outcome := folder.FoldFresh(t.Context(), r)
+		if outcome != layered.Open {
+			t.Fatal("a box was called empty")
 		}
-		return r
+		return folder.Fold(t.Context(), once.Region).Region
 	},
 }
 
@@ -43,7 +44,7 @@ func tightened(t *testing.T, r *layered.Region, by *Tightener, s Schedule) *laye
 	if !by.Tighten(t.Context(), r, s) {
 		t.Fatal("a box was called empty")
 	}
-	return new(layered.Restrictor).Prune(r)
+	return new(reduce.Pruner).Prune(r).Region
 }
 
 // checkPoint holds r to the faithful graph at x: the same outputs, and every value within its bounds.

@@ -141,7 +141,7 @@ func (d *decision) byStars(ctx context.Context, p *problem.Problem) error {
 func deepen(ctx context.Context, p *problem.Problem, found witness.Replayed) *witness.Witness {
 	if rows := p.Cases[found.Case]; len(rows) > 0 {
 		plan := attack.Plan{Lanes: 8, Steps: 16, First: 0.1, Last: 0.01, From: []attack.Point{{X: found.X, Case: found.Case}}}
-		better := attack.New(0, 0).Run(ctx, layered.Compile(p.Graph).Over(p.Lo, p.Hi), p.Cases, nil, plan)
+		better := attack.New(0, 0).Run(ctx, layered.Compile(p.Graph).Over(p.Lo, p.Hi).Region, p.Cases, nil, plan)
 		if better.Margin < 0 {
 			return cmp.Or(witness.Replay(p, better.X).Witness, found.Witness)
 		}

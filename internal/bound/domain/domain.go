@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
+	"github.com/lodestar-verifier/lodestar/internal/bound/forward"
 	"github.com/lodestar-verifier/lodestar/internal/bound/stars"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
@@ -40,7 +41,7 @@ type Config struct {
 type engine struct {
 	graph     *graph.Graph
 	net       *layered.Net
-	encloser  layered.Encloser
+	encloser  forward.Intervals
 	tightener crown.Tightener
 	job       stars.Job
 }
@@ -67,7 +68,7 @@ var optimisation = crown.Schedule{Steps: 40, Rate: 0.3, Decay: 0.95}
 func (e *engine) extendByPass(ctx context.Context, kind Kind, h Hull, lo, hi []float64, finite bool) error {
 	r := e.net.Over(lo, hi)
 	r.Floor(e.graph)
-	if !e.narrow(ctx, kind, r) {
+	if !e.narrow(ctx, kind, r.Region) {
 		return nil
 	}
 	h.Add(r.Lo[r.Output().Start:], r.Hi[r.Output().Start:])

@@ -5,7 +5,6 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
-	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
 
 // A form is a constant and then a weight for each variable, padded with zeros to a whole number of
@@ -35,7 +34,7 @@ func (b *box) add(lo, hi float64) {
 }
 
 func (b *box) set(lane int, lo, hi float64) {
-	b.centre[lane], b.radius[lane] = layered.Ball(lo, hi)
+	b.centre[lane], b.radius[lane] = roundoff.Ball(lo, hi)
 	b.size[lane] = math.Abs(b.centre[lane]) + b.radius[lane]
 	b.underflow = max(b.underflow, roundoff.Underflow*b.size[lane])
 }

@@ -1,6 +1,7 @@
 package stars
 
 import (
+	"github.com/lodestar-verifier/lodestar/internal/bound/forward"
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
@@ -8,12 +9,12 @@ import (
 // forms holds the forms of a region's neurons: what each passes on, and for a free neuron also its z.
 type forms struct {
 	r         *layered.Region
-	post      layered.Forms
+	post      forward.Forms
 	pre       []float64 // by slot, as long as the forms of post
 	err, size []float64 // of each neuron's z
 }
 
-// reset makes room for forms with so many lanes; sparse is as for [layered.Forms.Reset].
+// reset makes room for forms with so many lanes; sparse is as for [forward.Forms.Reset].
 func (f *forms) reset(lanes int, sparse bool) {
 	f.post.Reset(f.r.Net, lanes, sparse)
 	f.pre = kernel.Resize(f.pre, f.r.Free()*f.post.Lanes())
@@ -24,14 +25,14 @@ func (f *forms) reset(lanes int, sparse bool) {
 func (f *forms) widen(lanes int, l *layered.Layer) {
 	if old := f.post.Lanes(); lanes > old {
 		f.post.Widen(lanes+min(old/2, f.r.Free()), l.End())
-		f.pre = layered.Restride(f.pre, f.pre, f.r.Free(), l.Slot+l.Free, f.post.Lanes(), old)
+		f.pre = forward.Restride(f.pre, f.pre, f.r.Free(), l.Slot+l.Free, f.post.Lanes(), old)
 	}
 }
 
 // copyFrom copies the forms of g up to layer l.
 func (f *forms) copyFrom(g *forms, l *layered.Layer) {
 	f.post.CopyFrom(&g.post, l.End())
-	f.pre = layered.Restride(f.pre, g.pre, f.r.Free(), l.Slot+l.Free, g.post.Lanes(), g.post.Lanes())
+	f.pre = forward.Restride(f.pre, g.pre, f.r.Free(), l.Slot+l.Free, g.post.Lanes(), g.post.Lanes())
 	f.err, f.size = append(f.err[:0], g.err...), append(f.size[:0], g.size...)
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
+	"github.com/lodestar-verifier/lodestar/internal/bound/reduce"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
 
@@ -27,16 +28,21 @@ func (job *Job) specialise(ctx context.Context) (*layered.Region, error) {
 	}
 	r := job.Net.Over(lo, hi)
 	r.Floor(job.Graph)
-	if t := (crown.Tightener{Threads: job.Threads}); !t.Tighten(ctx, r, crown.Schedule{}) {
+	if t := (crown.Tightener{Threads: job.Threads}); !t.Tighten(ctx, r.Region, crown.Schedule{}) {
 		return nil, nil
 	}
 	if err := cmp.Or(context.Cause(ctx), r.Fault(job.Graph, true)); err != nil {
 		return nil, err
 	}
-	if r = new(layered.Restrictor).Prune(r); !job.condenses(r) {
-		return r, nil
+	pruned := new(reduce.Pruner).Prune(r.Region).Region
+	if !job.condenses(pruned) {
+		return pruned, nil
 	}
-	return r.Condensed(ctx), context.Cause(ctx)
+	folded := new(reduce.Folder).Fold(ctx, pruned)
+	if folded == nil {
+		return nil, context.Cause(ctx)
+	}
+	return folded.Region, nil
 }
 
 // condenses reports whether the forms of r's linear neurons would take most of the walk's memory, and much.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
 	simd "github.com/lodestar-verifier/lodestar/internal/compute/kernel"
+	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
 
@@ -111,7 +112,7 @@ func neuronRecords(r *layered.Region) []float64 {
 	records := make([]float64, 0, 4*r.Size())
 	for j := range r.Size() {
 		if j < r.Inputs() {
-			centre, radius := layered.Ball(r.Lo[j], r.Hi[j])
+			centre, radius := roundoff.Ball(r.Lo[j], r.Hi[j])
 			records = append(records, centre, radius, r.Lo[j], r.Hi[j])
 		} else {
 			records = append(records, r.Bias[j], r.Slack[j], min(r.Lo[j], 0), max(r.Hi[j], 0))

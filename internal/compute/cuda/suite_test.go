@@ -11,6 +11,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
 	"github.com/lodestar-verifier/lodestar/internal/bab/dual"
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
+	"github.com/lodestar-verifier/lodestar/internal/bound/reduce"
 	"github.com/lodestar-verifier/lodestar/internal/compute/cuda"
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
@@ -103,9 +104,9 @@ func region(t testing.TB, seed int) *layered.Region {
 	for try := seed; ; try += 1000 {
 		s := sample.New(try)
 		g := s.Graph(true)
-		r := layered.Compile(g).Over(s.Box(g.Inputs()))
+		r := layered.Compile(g).Over(s.Box(g.Inputs())).Region
 		new(crown.Tightener).Tighten(t.Context(), r, crown.Schedule{})
-		if r = new(layered.Restrictor).Prune(r); r.Free() < 8 {
+		if r = new(reduce.Pruner).Prune(r).Region; r.Free() < 8 {
 			continue
 		} else if seed%2 == 0 {
 			return r

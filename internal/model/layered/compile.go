@@ -31,6 +31,9 @@ func CompileTrunk(g *graph.Graph, threads int) *Trunk {
 	return &Trunk{c}
 }
 
+// Net returns the net of the trunk's graph alone, and the neuron at which its output starts.
+func (t *Trunk) Net() (n *Net, output int) { return t.c.net, t.c.values[len(t.c.values)-1].start }
+
 // With returns the net of the trunk's graph followed by head, a Linear node whose terms are matrices
 // over that graph's input and output.
 func (t *Trunk) With(head *graph.Node) *Net {
@@ -106,7 +109,7 @@ func (c *compiler) countReaders() {
 
 // emit appends s, followed by f, as the layer of a node, and returns its start.
 func (c *compiler) emit(s *sum, f relax.Func, node int) int {
-	l := Layer{Size: s.size, Func: f, Terms: s.terms, radius: s.radius}
+	l := Layer{Size: s.size, Func: f, Terms: s.terms, Radius: s.radius, unsealed: true}
 	if f != nil {
 		l.Free = s.size
 	}
@@ -116,7 +119,7 @@ func (c *compiler) emit(s *sum, f relax.Func, node int) int {
 	for i := range s.size {
 		n.Origin = append(n.Origin, graph.Neuron{Node: int32(node), Index: int32(i)})
 	}
-	return n.push(l).Start
+	return n.Push(l).Start
 }
 
 func (s *sum) allocate() {
@@ -189,7 +192,7 @@ func (c *compiler) addBlurred(s *sum, t graph.Term, radius float64) {
 	var scratch []float64
 	for _, b := range t.Matrix.Blocks {
 		rows, cols, w := t.Matrix.Block(b)
-		errs := gather(&scratch, blur.BiasRadius, cols)
+		errs := kernel.Gather(&scratch, blur.BiasRadius, cols)
 		growth := (1 + radius) * (1 + float64(len(cols)+8)*roundoff.Ops1)
 		for i, row := range rows {
 			s.slack[row] = (s.slack[row]+k.DotAbs(w[i*len(cols):][:len(cols)], errs))*growth + roundoff.Underflow

@@ -27,10 +27,10 @@ type Cut struct {
 	Fact      record.Fact // that it holds, if there is a log
 }
 
-// Straddle takes a region fresh from a [Restrictor] and a cut for each of its outputs, with its own
-// numbering of the inputs. It gives it new outputs: for each cut the plane, less its intercept; then
+// Straddle takes a cut for each output of r, with its own
+// numbering of the inputs. It gives r new outputs: for each cut the plane, less its intercept; then
 // for each the same, less z.
-func (r *Region) Straddle(cuts []Cut) {
+func (r *Pruned) Straddle(cuts []Cut) {
 	out, n := *r.Output(), len(cuts)
 	own, tilts := &linear.Matrix{}, rowGrouper{Matrix: &linear.Matrix{}}
 	for side := range 2 {
@@ -39,11 +39,11 @@ func (r *Region) Straddle(cuts []Cut) {
 			own.AddBlock([]int32{int32(row)}, []int32{int32(i)}, []float64{c.Slope - float64(side)})
 			tilts.add(row, c.Inputs, c.Tilt, 1)
 			size := max(-r.Lo[j], r.Hi[j]) + r.tiltSize(c)
-			r.adopt(r, j, 0, r.Rounding*size+r.Underflow)
+			r.Adopt(r.Region, j, 0, r.Rounding*size+r.Underflow)
 			r.Lo[out.End()+row], r.Hi[out.End()+row] = -2*size, 2*size
 		}
 	}
-	r.push(Layer{Size: 2 * n, Terms: []Term{{out.Start, own}, {0, tilts.finish()}}})
+	r.Push(Layer{Size: 2 * n, Terms: []Term{{out.Start, own}, {0, tilts.finish()}}})
 }
 
 // tiltSize bounds the sum of the magnitudes in Tilt·x.
@@ -56,14 +56,14 @@ func (r *Region) tiltSize(c Cut) (size float64) {
 
 // WithCuts returns a pruned region r with a layer before its output that has a neuron for each cut: how
 // far the ReLU is above the plane, scaled. Nothing reads it, but it is known to be at most zero, so a
-// pass gives it a multiplier as it does any ReLU that is split off. Restricting or folding drops the
+// pass gives it a multiplier as it does any ReLU that is split off. Pruning or folding drops the
 // layer again. There is at most one cut for each neuron, which Rounding allows for.
 func (r *Region) WithCuts(cuts []Cut) *Region {
 	last, end := len(r.Layers)-1, r.Output().Start
-	out := r.empty(len(r.Layers)+1, r.Size()+len(cuts))
+	out := r.Blank(len(r.Layers)+1, r.Size()+len(cuts))
 	out.Layers, out.Cuts = append(out.Layers, r.Layers[:last]...), cuts
 	for j := range end {
-		out.adopt(r, j, r.Bias[j], r.Slack[j])
+		out.Adopt(r, j, r.Bias[j], r.Slack[j])
 	}
 	own, tilts := &linear.Matrix{}, rowGrouper{Matrix: &linear.Matrix{}}
 	for row, c := range cuts {
@@ -72,15 +72,15 @@ func (r *Region) WithCuts(cuts []Cut) *Region {
 		tilts.add(row, c.Inputs, c.Tilt, -c.Scale)
 		// The neuron's own slack covers the rounding of its row, twice over with the factor 2.
 		size := 2*max(-r.Lo[j], r.Hi[j]) + r.tiltSize(c) + math.Abs(c.Intercept)
-		out.adopt(r, j, -c.Scale*(c.Slope*r.Bias[j]+c.Intercept), c.Scale*(2*r.Slack[j]+r.Rounding*size)+r.Underflow)
+		out.Adopt(r, j, -c.Scale*(c.Slope*r.Bias[j]+c.Intercept), c.Scale*(2*r.Slack[j]+r.Rounding*size)+r.Underflow)
 		out.Lo[end+row], out.Hi[end+row] = -2*c.Scale*size, 0
 	}
 	terms := append(r.copyRows(cuts), Term{0, own}, Term{0, tilts.finish()})
-	out.push(Layer{Size: len(cuts), Free: len(cuts), Func: relax.ReLU{}, Terms: terms})
+	out.Push(Layer{Size: len(cuts), Free: len(cuts), Func: relax.ReLU{}, Terms: terms})
 	for j := end; j < r.Size(); j++ {
-		out.adopt(r, j, r.Bias[j], r.Slack[j])
+		out.Adopt(r, j, r.Bias[j], r.Slack[j])
 	}
-	out.push(r.Layers[last])
+	out.Push(r.Layers[last])
 	return out
 }
 

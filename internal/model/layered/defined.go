@@ -8,8 +8,8 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
 
-// Floor adds to a fresh region of g what signs alone tell of the arguments of partial functions.
-func (r *Region) Floor(g *graph.Graph) {
+// Floor adds to a region of g what signs alone tell of the arguments of partial functions.
+func (r *Fresh) Floor(g *graph.Graph) {
 	for _, l := range r.Layers {
 		if _, partial := l.Func.(relax.Partial); partial && l.Size > 0 {
 			for i, floor := range g.Floors(g.Nodes[r.Origin[l.Start].Node].Args[0], r.Lo[:r.Inputs()]) {

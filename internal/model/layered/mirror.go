@@ -1,16 +1,16 @@
 package layered
 
-// Mirror gives a region fresh from a [Restrictor] twice the outputs: its own, then their negatives.
-func (r *Region) Mirror() {
+// Mirror gives r twice the outputs: its own, then their negatives.
+func (r *Pruned) Mirror() {
 	out := *r.Output()
 	for _, sign := range []float64{1, -1} {
 		for j := out.Start; j < out.End(); j++ {
-			r.adopt(r, j, 0, r.Rounding*max(-r.Lo[j], r.Hi[j]))
+			r.Adopt(r.Region, j, 0, r.Rounding*max(-r.Lo[j], r.Hi[j]))
 			if at := len(r.Lo) - 1; sign < 0 {
 				r.Lo[at], r.Hi[at] = -r.Hi[j], -r.Lo[j]
 			}
 		}
 	}
 	both := diagonals(out.Size, diagonal{0, 0, 1}, diagonal{out.Size, 0, -1})
-	r.push(Layer{Size: 2 * out.Size, Terms: []Term{{out.Start, both}}})
+	r.Push(Layer{Size: 2 * out.Size, Terms: []Term{{out.Start, both}}})
 }

@@ -2,7 +2,7 @@
 //
 // [Compile] fuses the faithful graph into a [Net]: a list of layers, each a linear map of earlier
 // neurons followed by one function. A [Region] is a net with bounds on its neurons. Two steps make a
-// smaller region from a larger one: [Restrictor.Restrict] deletes the neurons that are constant or
+// smaller region from a larger one: [Pruner.Cone] deletes the neurons that are constant or
 // feed nothing, and [Folder.Fold] also substitutes those that are linear. [Region.Thinned] is a
 // fold for large, sparse nets.
 //
@@ -47,9 +47,9 @@ type Net struct {
 	// Underflow bounds what a whole pass can lose to numbers too small to represent.
 	Underflow float64
 
-	// firm is the part of Slack that does not come from a layer's radius times the terms that it still
-	// has. It is nil unless [Encloser.Remeasure] has something to gain.
-	firm []float64
+	// Firm is the part of Slack that does not come from a layer's radius times the terms that it still
+	// has. It is nil unless measuring the drift again has something to gain.
+	Firm []float64
 }
 
 // A Layer is the neurons from Start to Start+Size, of which the first Free go through Func.
@@ -59,7 +59,8 @@ type Layer struct {
 	Slot        int // how many free neurons come before this layer
 	Func        relax.Func
 	Terms       []Term
-	radius      float64 // relative error of the weights; Slack covers it once the layer is enclosed
+	Radius      float64 // relative error of the weights; Slack covers it once the layer is sealed
+	unsealed    bool    // see [Fresh]
 	unbalanced  bool    // it holds products that have not been fitted to a region
 }
 
@@ -141,8 +142,8 @@ func (n *Net) Slots(yield func(slot, j int) bool) {
 	}
 }
 
-// push appends a layer, giving it its place.
-func (n *Net) push(l Layer) *Layer {
+// Push appends a layer, giving it its place.
+func (n *Net) Push(l Layer) *Layer {
 	if len(n.Layers) > 0 {
 		l.Start, l.Slot = n.Size(), n.Free()
 	}
@@ -153,11 +154,11 @@ func (n *Net) push(l Layer) *Layer {
 // Neighbours yields every neuron of the layer, some more than once, in an order in which those that
 // read the same neurons are adjacent.
 func (l *Layer) Neighbours(yield func(j int) bool) {
-	l.neighbours(func(term int) []linear.Block { return l.Terms[term].Blocks })(yield)
+	l.NeighboursIn(func(term int) []linear.Block { return l.Terms[term].Blocks })(yield)
 }
 
-// neighbours yields the rows of the given blocks of each term, and then every neuron of the layer.
-func (l *Layer) neighbours(blocks func(term int) []linear.Block) iter.Seq[int] {
+// NeighboursIn yields the rows of the given blocks of each term, and then every neuron of the layer.
+func (l *Layer) NeighboursIn(blocks func(term int) []linear.Block) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		for n, t := range l.Terms {
 			for _, b := range blocks(n) {
@@ -186,4 +187,26 @@ func (n *Net) LayerOf(j int) int {
 // HasProducts reports whether a net that has not been enclosed yet multiplies neurons together.
 func (n *Net) HasProducts() bool {
 	return slices.ContainsFunc(n.Layers, func(l Layer) bool { return l.unbalanced })
+}
+
+// A Weight is a weight on a neuron.
+type Weight struct {
+	Neuron int
+	Value  float64
+}
+
+// Weights yields each weight of the layer, with its row.
+func (l *Layer) Weights(yield func(row int, e Weight) bool) {
+	for _, t := range l.Terms {
+		for _, b := range t.Blocks {
+			rows, cols, w := t.Block(b)
+			for i, row := range rows {
+				for c, col := range cols {
+					if !yield(int(row), Weight{t.From + int(col), w[i*len(cols)+c]}) {
+						return
+					}
+				}
+			}
+		}
+	}
 }

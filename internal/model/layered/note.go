@@ -32,8 +32,8 @@ func (r *Region) Note(j int, lo, hi float64, rule certificate.Rule, of func(cert
 	}
 }
 
-// intervalRule returns the rule by which the checker repeats interval arithmetic on r.
-func (r *Region) intervalRule() certificate.Rule {
+// IntervalRule returns the rule by which the checker repeats interval arithmetic on r.
+func (r *Region) IntervalRule() certificate.Rule {
 	if r.Folded {
 		return certificate.Ranges
 	}

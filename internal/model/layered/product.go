@@ -94,7 +94,7 @@ func overProducts(m *linear.Matrix, start, n int) Term {
 	return Term{start, out}
 }
 
-// ownProducts gives n its own copy of all that balance changes.
+// ownProducts gives n its own copy of all that Balance changes.
 func (n *Net) ownProducts() {
 	shared := true
 	for k := range n.Layers {
@@ -108,9 +108,9 @@ func (n *Net) ownProducts() {
 	}
 }
 
-// balance centres and scales the factors of a layer of products, given the centre and radius of what
+// Balance centres and scales the factors of a layer of products, given the centre and radius of what
 // each earlier neuron passes on. Both then count alike in u and v, and a constant leaves only w.
-func (r *Region) balance(l *Layer, ball func(j int32) (centre, radius float64)) {
+func (r *Region) Balance(l *Layer, ball func(j int32) (centre, radius float64)) {
 	if !l.unbalanced {
 		return
 	}

@@ -5,11 +5,11 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
-	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 )
 
 // A Region is a net with bounds Lo ≤ z ≤ Hi on every neuron. Those on the inputs are its box.
-// Regions may share a net once all of its layers have been enclosed.
+// Regions may share a net once all of its layers are sealed. [Fresh], [Pruned] and [Folded] are the
+// regions that are fit for more than bounding.
 type Region struct {
 	*Net
 	Lo, Hi []float64
@@ -17,25 +17,23 @@ type Region struct {
 	still  []bool      // neurons that read only pinned inputs; nil for none
 }
 
-// Over returns the region of n on a box, with nothing known yet about later neurons.
-func (n *Net) Over(lo, hi []float64) *Region {
-	own := *n
-	own.Layers, own.Slack = slices.Clone(n.Layers), slices.Clone(n.Slack)
-	own.ownProducts()
-	if n.drifts() {
-		own.firm = slices.Clone(n.Slack)
-	}
-	r := &Region{
-		Net: &own, still: make([]bool, n.Size()),
-		Lo: slices.Repeat([]float64{math.Inf(-1)}, n.Size()), Hi: slices.Repeat([]float64{math.Inf(1)}, n.Size()),
-	}
-	copy(r.Lo, lo)
-	copy(r.Hi, hi)
-	for i := range lo {
-		r.still[i] = Pinned(lo[i], hi[i])
-	}
-	return r
-}
+// A Pruned region has no constant neurons and none that feed no output, and its free neurons were all
+// unstable when it was made. It shares its net with no other, so the net may be changed.
+type Pruned struct{ *Region }
+
+// A Folded region has only its inputs, its free neurons and its outputs. Each layer is one dense block
+// over all the neurons before it, so the net is a linear program but for its functions.
+type Folded struct{ *Region }
+
+// An Outcome is what a step has found out about a region.
+type Outcome uint8
+
+// The outcomes. Only Empty is a proof.
+const (
+	Open    Outcome = iota // the step is done, and the region may hold points
+	Empty                  // the region holds no point
+	Stopped                // the step's context ended; whatever it has narrowed is sound
+)
 
 // Pinned reports whether an input's interval is one number, rounded outward.
 func Pinned(lo, hi float64) bool { return hi <= math.Nextafter(lo, math.Inf(1)) }
@@ -70,6 +68,9 @@ const (
 
 // Still reports whether only pinned inputs feed neuron j.
 func (r *Region) Still(j int) bool { return r.still != nil && r.still[j] }
+
+// SetStill records whether only pinned inputs feed neuron j, whose layer is not sealed.
+func (r *Region) SetStill(j int, still bool) { r.still[j] = still }
 
 // State returns the state of neuron j of layer l.
 func (r *Region) State(l *Layer, j int) State {
@@ -129,22 +130,8 @@ func (r *Region) Range(l *Layer, j int) (lo, hi float64) {
 	return r.Lo[j], r.Hi[j]
 }
 
-// Ball returns a centre and a radius that cover [lo, hi].
-func Ball(lo, hi float64) (centre, radius float64) {
-	if lo == hi {
-		return lo, 0
-	}
-	centre = lo/2 + hi/2
-	return centre, max(hi-centre, centre-lo) * (1 + roundoff.Ops2)
-}
-
-// allowFor raises the net's allowance for underflow to cover values up to the given magnitude.
-func (n *Net) allowFor(magnitude float64) {
-	n.Underflow = max(n.Underflow, roundoff.Underflow*max(magnitude, 1))
-}
-
-// empty returns a region with no layers, to be filled with a specialisation of r.
-func (r *Region) empty(layers, neurons int) *Region {
+// Blank returns a region with no layers, to be filled with a specialisation of r.
+func (r *Region) Blank(layers, neurons int) *Region {
 	floats := make([]float64, 4*neurons)
 	part := func(i int) []float64 { return floats[i*neurons:][:0:neurons] }
 	return &Region{Lo: part(0), Hi: part(1), Log: r.Log, Net: &Net{
@@ -153,8 +140,8 @@ func (r *Region) empty(layers, neurons int) *Region {
 	}}
 }
 
-// adopt appends neuron j of from, with its bounds.
-func (r *Region) adopt(from *Region, j int, bias, slack float64) {
+// Adopt appends neuron j of from, with its bounds.
+func (r *Region) Adopt(from *Region, j int, bias, slack float64) {
 	r.Lo, r.Hi, r.Origin = append(r.Lo, from.Lo[j]), append(r.Hi, from.Hi[j]), append(r.Origin, from.Origin[j])
 	r.Bias, r.Slack = append(r.Bias, bias), append(r.Slack, slack)
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/bab/dual"
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
 	"github.com/lodestar-verifier/lodestar/internal/bound/domain"
+	"github.com/lodestar-verifier/lodestar/internal/bound/forward"
+	"github.com/lodestar-verifier/lodestar/internal/bound/reduce"
 	"github.com/lodestar-verifier/lodestar/internal/bound/stars"
 	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
 	"github.com/lodestar-verifier/lodestar/internal/compute/cuda"
@@ -135,7 +137,7 @@ func stages(ctx context.Context, set *problem.Set, t turn) (result solve.Result)
 // batch bounds each problem as one of many small boxes.
 func batch(ctx context.Context, set *problem.Set, _ turn) (result solve.Result) {
 	result.Doubt = set.CheckOverflow(ctx)
-	boxes := layered.CompileTrunk(set.Base, 1).Boxes()
+	boxes := forward.NewBoxes(layered.CompileTrunk(set.Base, 1))
 	for i := range set.Len() {
 		p := set.At(i)
 		boxes.Bound([][]float64{p.Lo}, [][]float64{p.Hi}, len(p.Lo))
@@ -151,20 +153,25 @@ func batch(ctx context.Context, set *problem.Set, _ turn) (result solve.Result) 
 
 // regions returns p bounded in several ways. One is nil if it was found empty.
 func regions(ctx context.Context, p *problem.Problem, device crown.Device) (all []*layered.Region) {
-	fresh := func() *layered.Region { return layered.Compile(p.Graph).Over(p.Lo, p.Hi) }
+	fresh := func() *layered.Fresh { return layered.Compile(p.Graph).Over(p.Lo, p.Hi) }
 	pruned := func(r *layered.Region, inhabited bool) *layered.Region {
 		if !inhabited {
 			return nil
 		}
-		return new(layered.Restrictor).Prune(r)
+		return new(reduce.Pruner).Prune(r).Region
 	}
-	affine, refined, refiner := fresh(), fresh(), dual.NewRefiner([]crown.Device{device}, 1<<30)
-	folded, _ := (&layered.Folder{Tighten: new(crown.Narrower).NarrowLast}).Fold(ctx, fresh())
+	affine, refined, refiner := fresh().Region, fresh().Region, dual.NewRefiner([]crown.Device{device}, 1<<30)
+	folded, outcome := (&reduce.Folder{Tighten: new(crown.Narrower).NarrowLast}).FoldFresh(ctx, fresh())
+	if outcome == layered.Open {
+		all = append(all, folded.Region)
+	} else {
+		all = append(all, nil)
+	}
 	tightener := crown.Tightener{Refine: func(r *layered.Region, k int) bool { return refiner.Refine(ctx, r, k, 4) }}
 	refined = pruned(refined, tightener.Tighten(ctx, refined, crown.Schedule{Steps: 4, Rate: 0.3, Decay: 0.9}))
-	inhabited := affine.EncloseAffine(ctx, 1, memory, nil)
-	if all = append(all, folded, pruned(affine, inhabited), refined); inhabited {
-		all = append(all, pruned(affine.Linearised(), true))
+	inhabited := forward.Zonotope{Memory: memory}.Enclose(ctx, affine) != layered.Empty
+	if all = append(all, pruned(affine, inhabited), refined); inhabited {
+		all = append(all, pruned(forward.Linearise(affine), true))
 	}
 	if refined == nil {
 		return all

@@ -21,13 +21,13 @@ type edit struct{ file, pattern, with string }
 func mutants() map[string][]edit {
 	const rounding = `(r|f\.from|a\.r|x\.r)\.Rounding`
 	return map[string][]edit{
-		"intervals":         {{"model/layered/interval.go", rounding, "0"}, {"model/layered/interval.go", `l\.radius`, "0"}},
+		"intervals":         {{"model/layered/fresh.go", `n\.Rounding|l\.Radius`, "0"}},
 		"passes":            {{"bound/crown/pass.go", rounding, "0"}, {"bound/crown/pass.go", `k\.Collect\(.*p\.Slacks.*`, "k.Collect(p.Rows(p.Values, l.Start, l.Size), p.Bounds, p.Biases[l.Start:], make([]T, l.Size), w)"}, {"bound/crown/neurons.go", ` - p\.Slacks\[j\]`, ""}},
-		"folding":           {{"model/layered/fold.go", rounding, "0.0"}, {"model/layered/forms.go", `n\.Rounding`, "0"}, {"model/layered/fold.go", `reader\.radius`, "0*reader.radius"}},
-		"affine":            {{"model/layered/affine.go", rounding, "0"}, {"model/layered/substitute.go", rounding, "0"}, {"model/layered/substitute.go", `r\.Slack\[j\]`, "0"}},
-		"batches":           {{"model/layered/boxes.go", `n\.Rounding ?\+ ?l\.radius`, "0"}},
-		"underflow":         {{"model/layered/region.go", `roundoff\.Underflow`, "0"}},
-		"pruning":           {{"model/layered/restrict.go", `out\.Slack\[at\] = .*`, "_ = rounding"}},
+		"folding":           {{"bound/reduce/fold.go", rounding, "0.0"}, {"bound/forward/forms.go", `n\.Rounding`, "0"}, {"bound/reduce/fold.go", `reader\.Radius`, "0*reader.Radius"}},
+		"affine":            {{"bound/forward/zonotope.go", rounding, "0"}, {"bound/forward/substitute.go", rounding, "0"}, {"bound/forward/substitute.go", `r\.Slack\[j\]`, "0"}},
+		"batches":           {{"bound/forward/boxes.go", `n\.Rounding ?\+ ?l\.Radius`, "0"}},
+		"underflow":         {{"model/layered/fresh.go", `roundoff\.Underflow`, "0"}},
+		"pruning":           {{"bound/reduce/prune.go", `out\.Slack\[at\] = .*`, "_ = rounding"}},
 		"clipping":          {{"bab/inputsplit/clip.go", `reach := .*`, "reach := -b/math.Abs(w)*(1-1e-9) + 0*roundoff.Tiny"}}, // a pass's slack covers its own term
 		"dual":              {{"bab/dual/dual.go", `!bound\.Proves\(proved\)`, "proved != proved"}},
 		"refinement":        {{"bab/dual/refine.go", `min\(least\[c\.index\], proved\)`, "min(least[c.index], c.bound)"}},

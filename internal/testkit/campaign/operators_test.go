@@ -51,7 +51,7 @@ func binary(op nn.Binary, k kind) operator {
 	}}
 }
 
-func reduce(with nn.Binary, mean bool, k kind) operator {
+func reduction(with nn.Binary, mean bool, k kind) operator {
 	return operator{nn.Reduce{With: with, Mean: mean}.String(), k, func(m *maker, x nn.Value) nn.Value {
 		return m.Add(nn.Reduce{With: with, Mean: mean, Axes: []int{1}}, m.Add(nn.Reshape{Shape: nn.Shape{2, 3}}, m.dense(x, 6, m.unit)))
 	}}
@@ -70,8 +70,8 @@ func operators() []operator {
 		partial(nn.LpNorm{Axis: 1, P: 1}), partial(nn.LpNorm{Axis: 1, P: 2}),
 		binary(nn.Add, anyScale), binary(nn.Sub, anyScale), binary(nn.Min, anyScale), binary(nn.Max, anyScale),
 		binary(nn.Mul, unitScale), binary(nn.Div, unitScale), binary(nn.PReLU, unitScale),
-		reduce(nn.Add, false, anyScale), reduce(nn.Add, true, anyScale), reduce(nn.Min, false, anyScale),
-		reduce(nn.Max, false, anyScale), reduce(nn.Mul, false, unitScale),
+		reduction(nn.Add, false, anyScale), reduction(nn.Add, true, anyScale), reduction(nn.Min, false, anyScale),
+		reduction(nn.Max, false, anyScale), reduction(nn.Mul, false, unitScale),
 		onImage("Conv", func(m *maker) nn.Op {
 			return nn.Conv{Weight: m.tensor(0.5, 2, 2, 2, 2), Bias: m.tensor(m.unit/4, 2), Window: window}
 		}),

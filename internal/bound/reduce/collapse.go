@@ -1,4 +1,4 @@
-package layered
+package reduce
 
 import (
 	"context"
@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
+	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 )
 
@@ -13,8 +14,8 @@ import (
 // The slack of a substituted neuron then counts by its true coefficient. Carried forward, it would pass
 // through the magnitudes of the weights, and grow exponentially with depth.
 type collapser struct {
-	Lanes[float64]
-	from, out *Region
+	layered.Lanes[float64]
+	from, out *layered.Region
 	kept      []int       // the neuron of from behind each neuron of out
 	rows      [][]float64 // the weights of each, on the variables before its layer
 	sizes     []float64   // of what each variable passes on
@@ -27,7 +28,7 @@ type collapser struct {
 const collapseLanes = 64
 
 // collapse returns the folded form of r, or nil if ctx ends.
-func (c *collapser) collapse(ctx context.Context, r *Region) *Region {
+func (c *collapser) collapse(ctx context.Context, r *layered.Region) *layered.Folded {
 	c.layOut(r)
 	c.Load(r.Net)
 	c.zeros = kernel.Zeros(c.zeros, r.Size())
@@ -37,37 +38,37 @@ func (c *collapser) collapse(ctx context.Context, r *Region) *Region {
 		}
 		c.express(first, min(first+collapseLanes, len(c.kept)))
 	}
-	return c.out
+	return &layered.Folded{Region: c.out}
 }
 
 // layOut makes the result, with the inputs, the unstable neurons and the outputs of r, and no weights yet.
-func (c *collapser) layOut(r *Region) {
+func (c *collapser) layOut(r *layered.Region) {
 	c.from = r
-	c.out = r.empty(len(r.Layers), r.Inputs()+r.Unstable()+r.Output().Size)
+	c.out = r.Blank(len(r.Layers), r.Inputs()+r.Unstable()+r.Output().Size)
 	c.out.Folded = true
 	c.kept, c.rows, c.sizes = c.kept[:0], c.rows[:0], c.sizes[:0]
 	for k := range r.Layers {
 		l, variables := &r.Layers[k], len(c.kept)
 		whole := k == 0 || l == r.Output()
 		for j := l.Start; j < l.End(); j++ {
-			if whole || r.State(l, j) == Unstable {
+			if whole || r.State(l, j) == layered.Unstable {
 				lo, hi := r.Range(l, j)
 				c.kept = append(c.kept, j)
 				c.sizes = append(c.sizes, max(-lo, hi))
-				c.out.adopt(r, j, 0, 0)
+				c.out.Adopt(r, j, 0, 0)
 			}
 		}
-		layer := Layer{Size: len(c.kept) - variables, Func: l.Func}
+		layer := layered.Layer{Size: len(c.kept) - variables, Func: l.Func}
 		if !whole {
 			layer.Free = layer.Size
 		}
 		if k == 0 {
 			c.rows = append(c.rows, make([][]float64, layer.Size)...)
 		} else {
-			layer.Terms = []Term{{0, c.block(layer.Size, variables)}}
+			layer.Terms = []layered.Term{{Matrix: c.block(layer.Size, variables)}}
 		}
 		if whole || layer.Size > 0 {
-			c.out.push(layer)
+			c.out.Push(layer)
 		}
 	}
 }
@@ -107,7 +108,7 @@ func (c *collapser) express(first, end int) {
 			break
 		}
 		for j := l.Start; j < l.Start+l.Free; j++ {
-			if r.State(l, j) != Linear {
+			if r.State(l, j) != layered.Linear {
 				clear(c.Rows(c.Values, j, 1))
 			}
 		}

@@ -1,8 +1,11 @@
-package layered
+package forward
 
 import (
 	"math"
 
+	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
+	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
+	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
@@ -13,7 +16,7 @@ import (
 // for every pair in a softmax. Each of those reads only two others. With parallel lines in place of its
 // function, it is a weight on two rows and an error, which its reader absorbs.
 type substitution struct {
-	r        *Region
+	r        *layered.Region
 	plan     storagePlan
 	values   []expression // of each neuron: its z, and then what it passes on
 	norms    []float64    // the greatest magnitude of each row
@@ -27,14 +30,14 @@ type expression struct {
 	centre, err float64
 }
 
-func newSubstitution(r *Region, plan storagePlan, rows int) substitution {
+func newSubstitution(r *layered.Region, plan storagePlan, rows int) substitution {
 	return substitution{r, plan, make([]expression, r.Size()), make([]float64, rows), make([]int32, rows)}
 }
 
-// Linearised returns r without the layers that are far wider than what they read, and without those
+// Linearise returns r without the layers that are far wider than what they read, and without those
 // that only copy. It is a little looser, and far smaller. r must have been enclosed.
-func (r *Region) Linearised() *Region {
-	x, out := newSubstitution(r, planStorage(r.Net), r.Size()), r.empty(len(r.Layers), 0)
+func Linearise(r *layered.Region) *layered.Region {
+	x, out := newSubstitution(r, planStorage(r.Net), r.Size()), r.Blank(len(r.Layers), 0)
 	for k := range r.Layers {
 		l := &r.Layers[k]
 		if !x.plan.stored[k] {
@@ -45,17 +48,17 @@ func (r *Region) Linearised() *Region {
 			}
 			continue
 		}
-		layer := Layer{Size: l.Size, Free: l.Free, Func: l.Func}
+		layer := layered.Layer{Size: l.Size, Free: l.Free, Func: l.Func}
 		for _, m := range x.matrices(l, func(row int32) int32 { return row }) {
-			layer.Terms = append(layer.Terms, Term{0, m})
+			layer.Terms = append(layer.Terms, layered.Term{Matrix: m})
 		}
 		for j := l.Start; j < l.End(); j++ {
 			row := int32(len(out.Lo))
-			out.adopt(r, j, x.values[j].centre, x.values[j].err)
+			out.Adopt(r, j, x.values[j].centre, x.values[j].err)
 			lo, hi := r.Range(l, j)
 			x.values[j], x.norms[row] = expression{rows: [2]int32{row}, weights: [2]float64{1}}, max(-lo, hi)
 		}
-		out.push(layer)
+		out.Push(layer)
 	}
 	return out
 }
@@ -70,7 +73,7 @@ func (x *substitution) spread(e *expression) float64 {
 func (x *substitution) size(e *expression) float64 { return math.Abs(e.centre) + x.spread(e) }
 
 // finish adds the biases of l, and the rounding of the sums of errors.
-func (x *substitution) finish(l *Layer) {
+func (x *substitution) finish(l *layered.Layer) {
 	r := x.r
 	for j := l.Start; j < l.End(); j++ {
 		e := &x.values[j]
@@ -80,12 +83,12 @@ func (x *substitution) finish(l *Layer) {
 }
 
 // compose expresses each z of a layer that is not stored.
-func (x *substitution) compose(l *Layer) {
-	for row, from := range l.entries {
-		e, source := &x.values[l.Start+row], &x.values[from.neuron]
-		x.add(e, from.weight, source)
+func (x *substitution) compose(l *layered.Layer) {
+	for row, from := range l.Weights {
+		e, source := &x.values[l.Start+row], &x.values[from.Neuron]
+		x.add(e, from.Value, source)
 		for s, w := range source.weights {
-			if w *= from.weight; w != 0 {
+			if w *= from.Value; w != 0 {
 				slot := 0
 				if e.weights[0] != 0 {
 					slot = 1
@@ -99,14 +102,14 @@ func (x *substitution) compose(l *Layer) {
 
 // matrices returns each term of a stored layer as a matrix over rows, with its own rows renamed. It
 // leaves the rest of each z in its centre and its error.
-func (x *substitution) matrices(l *Layer, rename func(row int32) int32) (terms []*linear.Matrix) {
+func (x *substitution) matrices(l *layered.Layer, rename func(row int32) int32) (terms []*linear.Matrix) {
 	for _, t := range l.Terms {
 		m, sources := &linear.Matrix{}, x.values[t.From:]
 		for _, b := range t.Blocks {
 			rows, cols, w := t.Block(b)
 			block := linear.Block{Cols: x.columns(m, sources, cols), Weights: int32(len(m.Weights))}
 			block.Rows = linear.Span{Start: int32(len(m.Index)), Len: b.Rows.Len}
-			m.Weights = extend(m.Weights, len(rows)*int(block.Cols.Len))
+			m.Weights = kernel.Extend(m.Weights, len(rows)*int(block.Cols.Len))
 			clear(m.Weights[block.Weights:])
 			for i, row := range rows {
 				m.Index = append(m.Index, rename(row))
@@ -130,7 +133,7 @@ func (x *substitution) matrices(l *Layer, rename func(row int32) int32) (terms [
 func (x *substitution) linearise(f relax.Func, j int, size float64) float64 {
 	r, e := x.r, &x.values[j]
 	slope, lo, hi := relax.Parallel(f, r.Lo[j], r.Hi[j])
-	offset, gap := Ball(lo, hi)
+	offset, gap := roundoff.Ball(lo, hi)
 	e.centre = slope*e.centre + offset
 	e.err = (math.Abs(slope)*(e.err+r.Rounding*size) + gap + r.Rounding*math.Abs(offset) + r.Underflow) * (1 + r.Rounding)
 	return slope
@@ -164,28 +167,6 @@ func (x *substitution) expand(e *expression, dst []float64, sources []expression
 		for s, row := range from.rows {
 			if at := x.position[row]; at > 0 {
 				dst[at-1] += w[c] * from.weights[s]
-			}
-		}
-	}
-}
-
-// An entry is a weight on a neuron.
-type entry struct {
-	neuron int
-	weight float64
-}
-
-// entries yields each weight of the layer, with its row.
-func (l *Layer) entries(yield func(row int, e entry) bool) {
-	for _, t := range l.Terms {
-		for _, b := range t.Blocks {
-			rows, cols, w := t.Block(b)
-			for i, row := range rows {
-				for c, col := range cols {
-					if !yield(int(row), entry{t.From + int(col), w[i*len(cols)+c]}) {
-						return
-					}
-				}
 			}
 		}
 	}

@@ -1,4 +1,9 @@
-package layered
+// Package reduce makes a smaller region from a larger one, with the same outputs to within its slack.
+//
+//   - A [Pruner] deletes the neurons that are constant or feed nothing.
+//   - A [Folder] also substitutes those that are linear, which leaves dense layers.
+//   - [Thin] substitutes them in a sparse net, which stays sparse, and merges twin ReLUs.
+package reduce
 
 import (
 	"iter"
@@ -7,12 +12,13 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
+	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 )
 
-// A Restrictor cuts regions down. Its zero value is ready, for one goroutine.
-type Restrictor struct {
-	from    *Region
+// A Pruner cuts regions down. Its zero value is ready, for one goroutine.
+type Pruner struct {
+	from    *layered.Region
 	place   []int32   // each neuron's number in the result, or one of the marks below
 	centre  []float64 // of a constant neuron
 	radius  []float64
@@ -26,7 +32,7 @@ type Restrictor struct {
 	spare []*linear.Matrix
 }
 
-// Marks in Restrictor.place.
+// Marks in Pruner.place.
 const (
 	unread   = -1 - iota // no target depends on it
 	needed               // awaits its number
@@ -35,38 +41,39 @@ const (
 )
 
 // Prune returns r without its constant neurons and those that feed no output.
-func (x *Restrictor) Prune(r *Region) *Region {
+func (x *Pruner) Prune(r *layered.Region) *layered.Pruned {
 	out := r.Output()
 	targets := make([]int, out.Size)
 	for i := range targets {
 		targets[i] = out.Start + i
 	}
-	return x.restrict(r, len(r.Layers)-1, targets, r.firm)
+	return x.restrict(r, len(r.Layers)-1, targets, r.Firm)
 }
 
-// Restrict returns the cone of some neurons of layer k: a region whose outputs are their z, in the
+// Cone returns the cone of some neurons of layer k: a region whose outputs are their z, in the
 // order given, and which holds only what they depend on. In a convolutional network that is their
-// receptive field. Only unstable neurons stay free. Layers 1 to k must have been enclosed.
-func (x *Restrictor) Restrict(r *Region, k int, targets []int) *Region {
+// receptive field. Only unstable neurons stay free. Layers 1 to k must be sealed.
+func (x *Pruner) Cone(r *layered.Region, k int, targets []int) *layered.Pruned {
 	return x.restrict(r, k, targets, nil)
 }
 
 // restrict also carries over the firm part of the slack, unless that is nil.
-func (x *Restrictor) restrict(r *Region, k int, targets []int, firm []float64) *Region {
+func (x *Pruner) restrict(r *layered.Region, k int, targets []int, firm []float64) *layered.Pruned {
+	r.MustBeSealed(k)
 	x.from = r
 	count := x.mark(k, targets)
-	out := r.empty(k+1, count)
+	out := r.Blank(k+1, count)
 	add := func(j int) {
 		x.place[j] = int32(len(out.Lo))
-		out.adopt(r, j, r.Bias[j], r.Slack[j])
+		out.Adopt(r, j, r.Bias[j], r.Slack[j])
 		if firm != nil {
-			out.firm = append(out.firm, firm[j])
+			out.Firm = append(out.Firm, firm[j])
 		}
 	}
 	for i := range k {
 		l, start := &r.Layers[i], len(out.Lo)
 		for j := range x.neighbours(i) {
-			if r.State(l, j) == Unstable {
+			if r.State(l, j) == layered.Unstable {
 				add(j)
 			}
 		}
@@ -75,19 +82,19 @@ func (x *Restrictor) restrict(r *Region, k int, targets []int, firm []float64) *
 			add(j)
 		}
 		if size := len(out.Lo) - start; size > 0 || i == 0 {
-			x.connect(out, out.push(Layer{Size: size, Free: free, Func: l.Func}), i)
+			x.connect(out, out.Push(layered.Layer{Size: size, Free: free, Func: l.Func}), i)
 		}
 	}
 	for _, j := range targets {
 		add(j)
 	}
-	x.connect(out, out.push(Layer{Size: len(targets)}), k)
-	return out
+	x.connect(out, out.Push(layered.Layer{Size: len(targets)}), k)
+	return &layered.Pruned{Region: out}
 }
 
 // Recycle lets later results use the storage of an earlier one, which nothing may read any more. Copying
 // weights into fresh memory costs more than a pass through them.
-func (x *Restrictor) Recycle(cone *Region) {
+func (x *Pruner) Recycle(cone *layered.Pruned) {
 	for _, l := range slices.Backward(cone.Layers) {
 		for _, t := range slices.Backward(l.Terms) {
 			x.spare = append(x.spare, t.Matrix)
@@ -96,7 +103,7 @@ func (x *Restrictor) Recycle(cone *Region) {
 }
 
 // matrix returns an empty matrix with room for what stays of some blocks.
-func (x *Restrictor) matrix(blocks []linear.Block) *linear.Matrix {
+func (x *Pruner) matrix(blocks []linear.Block) *linear.Matrix {
 	m, indices := &linear.Matrix{}, 0
 	if last := len(x.spare) - 1; last >= 0 {
 		m, x.spare = x.spare[last], x.spare[:last]
@@ -109,10 +116,10 @@ func (x *Restrictor) matrix(blocks []linear.Block) *linear.Matrix {
 }
 
 // neighbours is [Layer.Neighbours] for the neurons of layer k that await their numbers.
-func (x *Restrictor) neighbours(k int) iter.Seq[int] {
+func (x *Pruner) neighbours(k int) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		l := &x.from.Layers[k]
-		for j := range l.neighbours(func(term int) []linear.Block { return x.live[k][term] }) {
+		for j := range l.NeighboursIn(func(term int) []linear.Block { return x.live[k][term] }) {
 			if x.place[j] == needed && !yield(j) {
 				return
 			}
@@ -121,7 +128,7 @@ func (x *Restrictor) neighbours(k int) iter.Seq[int] {
 }
 
 // mark walks down from the targets, and returns how many neurons they need, themselves included.
-func (x *Restrictor) mark(k int, targets []int) int {
+func (x *Pruner) mark(k int, targets []int) int {
 	r, count := x.from, len(targets)
 	n := r.Layers[k].End()
 	x.place, x.centre, x.radius = slices.Grow(x.place[:0], n)[:n], slices.Grow(x.centre[:0], n)[:n], slices.Grow(x.radius[:0], n)[:n]
@@ -164,22 +171,22 @@ func markBlocks(m *linear.Matrix, rowPlace, colPlace []int32, live []linear.Bloc
 }
 
 // classify reports whether a neuron that is read must stay, and otherwise records its value.
-func (x *Restrictor) classify(l *Layer, j int) bool {
-	if x.from.State(l, j) != Constant {
+func (x *Pruner) classify(l *layered.Layer, j int) bool {
+	if x.from.State(l, j) != layered.Constant {
 		return true
 	}
 	x.place[j] = constant
-	if x.centre[j], x.radius[j] = Ball(x.from.Range(l, j)); x.centre[j] == 0 && x.radius[j] == 0 {
+	if x.centre[j], x.radius[j] = roundoff.Ball(x.from.Range(l, j)); x.centre[j] == 0 && x.radius[j] == 0 {
 		x.place[j] = zero
 	}
 	return false
 }
 
 // connect gives layer to of out what is left of the terms of layer k. Columns count from neuron 0.
-func (x *Restrictor) connect(out *Region, to *Layer, k int) {
+func (x *Pruner) connect(out *layered.Region, to *layered.Layer, k int) {
 	l := &x.from.Layers[k]
-	if out.firm != nil {
-		to.radius = l.radius
+	if out.Firm != nil {
+		to.Radius = l.Radius
 	}
 	for n, t := range l.Terms {
 		m, shared := x.matrix(x.live[k][n]), map[linear.Block]int32{}
@@ -187,7 +194,7 @@ func (x *Restrictor) connect(out *Region, to *Layer, k int) {
 			x.copyBlock(out, to, l, t, b, m, shared)
 		}
 		if len(m.Blocks) > 0 {
-			to.Terms = append(to.Terms, Term{0, m})
+			to.Terms = append(to.Terms, layered.Term{Matrix: m})
 		} else {
 			x.spare = append(x.spare, m)
 		}
@@ -196,7 +203,7 @@ func (x *Restrictor) connect(out *Region, to *Layer, k int) {
 
 // copyBlock appends to m the rows and columns of b that stay. Blocks that stay whole keep sharing
 // their weights, through shared.
-func (x *Restrictor) copyBlock(out *Region, to, l *Layer, t Term, b linear.Block, m *linear.Matrix, shared map[linear.Block]int32) {
+func (x *Pruner) copyBlock(out *layered.Region, to, l *layered.Layer, t layered.Term, b linear.Block, m *linear.Matrix, shared map[linear.Block]int32) {
 	rows, cols, w := t.Block(b)
 	rowPlace, colPlace := x.place[l.Start:], x.place[t.From:]
 	x.indices, x.kept = x.indices[:0], x.kept[:0]
@@ -229,7 +236,7 @@ func (x *Restrictor) copyBlock(out *Region, to, l *Layer, t Term, b linear.Block
 		}
 		block.Weights = shared[key]
 	} else {
-		m.Weights = extend(m.Weights, height*len(x.kept))
+		m.Weights = kernel.Extend(m.Weights, height*len(x.kept))
 		dst := m.Weights[block.Weights:]
 		for r, row := range rows {
 			if rowPlace[row] >= 0 {
@@ -254,7 +261,7 @@ func pick(dst, src []float64, positions []int32) {
 }
 
 // absorb moves the constant neurons among the columns of a block, which count from a neuron, into the biases.
-func (x *Restrictor) absorb(out *Region, to *Layer, rowPlace, rows, cols []int32, w []float64, from int) {
+func (x *Pruner) absorb(out *layered.Region, to *layered.Layer, rowPlace, rows, cols []int32, w []float64, from int) {
 	k, relative := kernel.Active[float64](), float64(len(cols)+4)*roundoff.Ops1
 	x.centres, x.errs = kernel.Zeros(x.centres, len(cols)), kernel.Zeros(x.errs, len(cols))
 	for c, col := range cols {
@@ -262,7 +269,7 @@ func (x *Restrictor) absorb(out *Region, to *Layer, rowPlace, rows, cols []int32
 			x.centres[c], x.errs[c] = x.centre[j], x.radius[j]+relative*math.Abs(x.centre[j])+roundoff.Underflow
 		}
 	}
-	if out.firm != nil {
+	if out.Firm != nil {
 		x.sizes = kernel.Resize(x.sizes, len(cols))
 		for c, centre := range x.centres {
 			x.sizes[c] = math.Abs(centre) + x.errs[c]
@@ -274,17 +281,9 @@ func (x *Restrictor) absorb(out *Region, to *Layer, rowPlace, rows, cols []int32
 			out.Bias[at] += k.Dot(w, x.centres)
 			rounding := k.DotAbs(w, x.errs) + math.Abs(out.Bias[at])*roundoff.Ops1 + roundoff.Underflow
 			out.Slack[at] = (out.Slack[at] + rounding) * (1 + relative)
-			if out.firm != nil {
-				out.firm[at] = (out.firm[at] + rounding + to.radius*k.DotAbs(w, x.sizes)) * (1 + 2*relative)
+			if out.Firm != nil {
+				out.Firm[at] = (out.Firm[at] + rounding + to.Radius*k.DotAbs(w, x.sizes)) * (1 + 2*relative)
 			}
 		}
 	}
-}
-
-// extend lengthens s by n entries, which are undefined. Doubling copies far less than append's policy.
-func extend(s []float64, n int) []float64 {
-	if len(s)+n > cap(s) {
-		s = slices.Grow(s, max(n, len(s)))
-	}
-	return s[:len(s)+n]
 }

@@ -1,4 +1,4 @@
-package layered
+package forward
 
 import (
 	"math"
@@ -7,13 +7,14 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
+	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
 
 // Boxes bounds a trunk on many small boxes at once, with boxes in the SIMD lanes. On each, a neuron
 // is an affine form in the inputs that move there, to within an error. It is for one goroutine.
 type Boxes struct {
-	net      *Net
+	net      *layered.Net
 	output   int           // where the trunk's output starts
 	absolute [][][]float64 // of the weights, by layer and term
 	relative float64       // error of a weighted sum, the weights' own included
@@ -27,10 +28,10 @@ type Boxes struct {
 // BatchSize is the most boxes that [Boxes.Bound] takes.
 const BatchSize = 32
 
-// Boxes returns a bounder for the trunk.
-func (t *Trunk) Boxes() *Boxes {
-	n := t.c.net
-	b := &Boxes{net: n, output: t.c.values[len(t.c.values)-1].start, failed: make([]bool, BatchSize)}
+// NewBoxes returns a bounder for the trunk.
+func NewBoxes(t *layered.Trunk) *Boxes {
+	n, output := t.Net()
+	b := &Boxes{net: n, output: output, failed: make([]bool, BatchSize)}
 	for _, l := range n.Layers {
 		var terms [][]float64
 		for _, t := range l.Terms {
@@ -40,7 +41,7 @@ func (t *Trunk) Boxes() *Boxes {
 			}
 			terms = append(terms, w)
 		}
-		b.absolute, b.relative = append(b.absolute, terms), max(b.relative, n.Rounding+l.radius)
+		b.absolute, b.relative = append(b.absolute, terms), max(b.relative, n.Rounding+l.Radius)
 	}
 	return b
 }
@@ -56,7 +57,7 @@ func (b *Boxes) Bound(lo, hi [][]float64, moving int) {
 		term := 0
 		for j := range lo[box] {
 			form, err := b.at(j, box)
-			if form[0], *err = Ball(lo[box][j], hi[box][j]); !Pinned(lo[box][j], hi[box][j]) {
+			if form[0], *err = roundoff.Ball(lo[box][j], hi[box][j]); !layered.Pinned(lo[box][j], hi[box][j]) {
 				term++
 				form[term], *err = *err, 0
 			}
@@ -84,8 +85,8 @@ func (b *Boxes) at(j, box int) (form []float64, err *float64) {
 	return b.forms[(j*BatchSize+box)*b.terms:][:b.terms], &b.errs[j*BatchSize+box]
 }
 
-// largest is the value below which roundoff.Underflow covers a neuron's sums.
-const largest = 0x1p45
+// Largest is the value below which roundoff.Underflow covers a neuron's sums.
+const Largest = 0x1p45
 
 // pass completes a neuron's z on a box, and sends it through f unless that is nil.
 func (b *Boxes) pass(f relax.Func, j, box int) {
@@ -101,11 +102,11 @@ func (b *Boxes) pass(f relax.Func, j, box int) {
 		clear(form)
 		err, size = 0, 0
 	case spread == 0 && f == relax.Square{}: // most factors are constant, and lines for them are dear
-		form[0], err = Ball(f.Range(lo, hi))
+		form[0], err = roundoff.Ball(f.Range(lo, hi))
 		size = math.Abs(form[0]) + err
 	default:
 		slope, under, over := relax.Parallel(f, lo, hi)
-		offset, gap := Ball(under, over)
+		offset, gap := roundoff.Ball(under, over)
 		for i := range form {
 			form[i] *= slope
 		}
@@ -113,7 +114,7 @@ func (b *Boxes) pass(f relax.Func, j, box int) {
 		err = math.Abs(slope)*err + gap
 		size = math.Abs(slope)*size + math.Abs(offset) + gap
 	}
-	if *cell = err + 2*b.relative*size; !(size < largest) {
+	if *cell = err + 2*b.relative*size; !(size < Largest) {
 		b.failed[box] = true
 	}
 }

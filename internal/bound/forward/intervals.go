@@ -1,14 +1,16 @@
-package layered
+package forward
 
 import (
 	"math"
 
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
+	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
+	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
 
-// An Encloser bounds layers by interval arithmetic. Its zero value is ready, for one goroutine.
-type Encloser struct {
+// Intervals bounds layers by interval arithmetic. Its zero value is ready, for one goroutine.
+type Intervals struct {
 	centre, radius, size []float64 // of what each neuron passes on
 	mid, rad, mag        []float64 // of each z in the layer
 	moving               []bool
@@ -18,27 +20,28 @@ type Encloser struct {
 // Enclose narrows the bounds of layer k, and reports false if the region is empty. Call it for
 // k = 1, 2, ... in turn; the bounds of a layer may be tightened before the next call.
 //
-// On a region fresh from [Net.Over] it also completes the layer's slack. That is why tightening
+// It also seals a layer of a fresh region. That is why tightening
 // comes in between: slack grows with the neurons' magnitudes, which intervals alone overstate.
-func (e *Encloser) Enclose(r *Region, k int) bool {
-	e.summarise(r, &r.Layers[k-1])
+func (e *Intervals) Enclose(r *layered.Region, k int) bool {
 	l := &r.Layers[k]
-	r.balance(l, func(j int32) (centre, radius float64) { return e.centre[j], e.radius[j] })
+	largest := e.summarise(r, &r.Layers[k-1])
+	if !l.Sealed() {
+		r.AllowFor(largest)
+	}
+	r.Balance(l, func(j int32) (centre, radius float64) { return e.centre[j], e.radius[j] })
 	e.sum(r, l)
+	if !l.Sealed() {
+		for i, moving := range e.moving {
+			masked := e.rad[i] == 0 && l.Func == relax.Square{} // a factor is zero
+			r.SetStill(l.Start+i, !moving || masked)
+		}
+		r.Seal(l, e.mag)
+	}
 	for i := range l.Size {
 		j := l.Start + i
-		if r.still != nil {
-			r.still[j] = !e.moving[i] || e.rad[i] == 0 && l.Func == relax.Square{} // as after a mask of zero
-			size := e.mag[i] + math.Abs(r.Bias[j])
-			firm := r.Slack[j] + r.Rounding*size + r.Underflow
-			r.Slack[j] = (firm + l.radius*e.mag[i]) * (1 + r.Rounding)
-			if r.firm != nil {
-				r.firm[j] = firm
-			}
-		}
 		mid, rad := e.mid[i]+r.Bias[j], e.rad[i]+r.Slack[j]
 		if r.Log != nil {
-			r.Note(j, mid-rad, mid+rad, r.intervalRule(), nil)
+			r.Note(j, mid-rad, mid+rad, r.IntervalRule(), nil)
 		}
 		if !r.Narrow(j, mid-rad, mid+rad) {
 			return false
@@ -47,35 +50,43 @@ func (e *Encloser) Enclose(r *Region, k int) bool {
 	return true
 }
 
-// summarise records what a finished layer passes on.
-func (e *Encloser) summarise(r *Region, l *Layer) {
+// EncloseAll is Enclose on every layer.
+func (e *Intervals) EncloseAll(r *layered.Region) layered.Outcome {
+	for k := 1; k < len(r.Layers); k++ {
+		if !e.Enclose(r, k) {
+			return layered.Empty
+		}
+	}
+	return layered.Open
+}
+
+// summarise records what a finished layer passes on, and returns the largest magnitude in it.
+func (e *Intervals) summarise(r *layered.Region, l *layered.Layer) float64 {
 	if l.Start == 0 {
 		n := r.Size()
 		e.centre, e.radius, e.size = kernel.Resize(e.centre, n), kernel.Resize(e.radius, n), kernel.Resize(e.size, n)
 	}
 	largest := 0.0
 	for j := l.Start; j < l.End(); j++ {
-		e.centre[j], e.radius[j] = Ball(r.Range(l, j))
+		e.centre[j], e.radius[j] = roundoff.Ball(r.Range(l, j))
 		e.size[j] = math.Abs(e.centre[j]) + e.radius[j]
 		if !(e.size[j] <= largest && -r.Lo[j] <= largest && r.Hi[j] <= largest) { // far cheaper than max
 			largest = max(largest, e.size[j], -r.Lo[j], r.Hi[j])
 		}
 	}
-	if r.still != nil {
-		r.allowFor(largest)
-	}
+	return largest
 }
 
 // sum multiplies the summaries through the terms of l.
-func (e *Encloser) sum(r *Region, l *Layer) {
+func (e *Intervals) sum(r *layered.Region, l *layered.Layer) {
 	e.mid, e.rad, e.mag = kernel.Zeros(e.mid, l.Size), kernel.Zeros(e.rad, l.Size), kernel.Zeros(e.mag, l.Size)
 	e.moving = append(e.moving[:0], make([]bool, l.Size)...)
 	for _, t := range l.Terms {
 		for _, b := range t.Blocks {
 			rows, cols, w := t.Block(b)
-			moving := r.still == nil
+			moving := l.Sealed()
 			for c := 0; c < len(cols) && !moving; c++ {
-				moving = !r.still[t.From+int(cols[c])]
+				moving = !r.Still(t.From + int(cols[c]))
 			}
 			for _, row := range rows {
 				e.moving[row] = e.moving[row] || moving
@@ -93,7 +104,7 @@ func (e *Encloser) sum(r *Region, l *Layer) {
 const fewColumns = 16
 
 // addNarrow adds the product of a block, whose columns count from a neuron, one weight at a time.
-func (e *Encloser) addNarrow(rows, cols []int32, w []float64, from int) {
+func (e *Intervals) addNarrow(rows, cols []int32, w []float64, from int) {
 	centre, radius, size := e.centre[from:], e.radius[from:], e.size[from:]
 	for i, row := range rows {
 		var mid, rad, mag float64
@@ -106,24 +117,14 @@ func (e *Encloser) addNarrow(rows, cols []int32, w []float64, from int) {
 }
 
 // addWide is addNarrow by the vector kernels.
-func (e *Encloser) addWide(rows, cols []int32, w []float64, from int) {
+func (e *Intervals) addWide(rows, cols []int32, w []float64, from int) {
 	k := kernel.Active[float64]()
-	centre, radius := gather(&e.gathered[0], e.centre[from:], cols), gather(&e.gathered[1], e.radius[from:], cols)
-	size := gather(&e.gathered[2], e.size[from:], cols)
+	centre, radius := kernel.Gather(&e.gathered[0], e.centre[from:], cols), kernel.Gather(&e.gathered[1], e.radius[from:], cols)
+	size := kernel.Gather(&e.gathered[2], e.size[from:], cols)
 	for i, row := range rows {
 		w := w[i*len(cols):][:len(cols)]
 		e.mid[row] += k.Dot(w, centre)
 		e.rad[row] += k.DotAbs(w, radius)
 		e.mag[row] += k.DotAbs(w, size)
 	}
-}
-
-// gather returns the entries of src at the given indices, in *scratch.
-func gather(scratch *[]float64, src []float64, indices []int32) []float64 {
-	dst := kernel.Resize(*scratch, len(indices))
-	for i, at := range indices {
-		dst[i] = src[at]
-	}
-	*scratch = dst
-	return dst
 }

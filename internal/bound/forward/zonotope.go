@@ -1,10 +1,11 @@
-package layered
+package forward
 
 import (
 	"context"
 	"math"
 
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
+	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
 
 // An affine bounds every neuron in one forward pass, by affine arithmetic: each row is a linear form in
@@ -18,27 +19,37 @@ type affine struct {
 // negligible is the share of a form's spread up to which its error gets no symbol.
 const negligible = 0.003
 
-// EncloseAffine does the work of [Encloser.Enclose] on every layer, with far tighter bounds, and
-// reports false if the region is empty. It falls back on intervals when ctx ends, or if the forms
-// would outgrow the given number of bytes. tighten, if set, may narrow layer k further before later
-// ones build on it, and reports false if the region is empty.
-func (r *Region) EncloseAffine(ctx context.Context, threads int, memory int64, tighten func(k int) bool) bool {
+// A Zonotope bounds every neuron in one forward pass, far more tightly than [Intervals] does.
+type Zonotope struct {
+	Threads int
+	// Memory is the most bytes for the forms. Past it, the remaining layers get intervals.
+	Memory int64
+	// Tighten, if set, may narrow layer k further before later ones build on it. It reports false if
+	// the region is empty.
+	Tighten func(k int) bool
+}
+
+// Enclose narrows and seals every layer of r, unless r is empty. When ctx ends it does so by intervals.
+func (z Zonotope) Enclose(ctx context.Context, r *layered.Region) layered.Outcome {
 	plan := planStorage(r.Net)
-	a := &affine{newSubstitution(r, plan, max(plan.rows, 1)), newTiled(plan.rows, r.Inputs()+r.Size()/8, threads), tighten}
-	var encloser Encloser
+	a := &affine{newSubstitution(r, plan, max(plan.rows, 1)), newTiled(plan.rows, r.Inputs()+r.Size()/8, z.Threads), z.Tighten}
+	var intervals Intervals
 	precise := true
 	for k := range r.Layers {
-		if k > 0 && !encloser.Enclose(r, k) {
-			return false
+		if k > 0 && !intervals.Enclose(r, k) {
+			return layered.Empty
 		}
 		if precise = precise && ctx.Err() == nil; precise && plan.stored[k] {
-			precise = 8*int64(plan.rows)*int64(a.forms.symbols+r.Layers[k].Size) <= memory
+			precise = 8*int64(plan.rows)*int64(a.forms.symbols+r.Layers[k].Size) <= z.Memory
 		}
 		if precise && !a.layer(k) {
-			return false
+			return layered.Empty
 		}
 	}
-	return true
+	if ctx.Err() != nil {
+		return layered.Stopped
+	}
+	return layered.Open
 }
 
 func (a *affine) layer(k int) bool {
@@ -83,7 +94,7 @@ func (a *affine) express(k int) []float64 {
 	a.forms.multiply(own, a.matrices(l, func(row int32) int32 { return own[row] }))
 	for i := range values {
 		if values[i].rows[0], values[i].weights[0] = own[i], 1; k == 0 {
-			values[i].centre, values[i].err = Ball(a.r.Lo[i], a.r.Hi[i])
+			values[i].centre, values[i].err = roundoff.Ball(a.r.Lo[i], a.r.Hi[i])
 		}
 	}
 	return a.forms.norms(values)

@@ -1,9 +1,10 @@
-package layered
+package forward
 
 import (
 	"math"
 
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
+	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
 
 // Forms holds an affine form for each neuron of a net, and pushes them through its layers. Folding and
@@ -14,7 +15,7 @@ type Forms struct {
 	// caller sets it, and must allow there for the rounding of the reader's sum.
 	Leak []float64
 
-	net    *Net
+	net    *layered.Net
 	stride int
 	cells  []float64 // a row for each neuron after those of units
 	units  []unit    // the inputs' forms if they are sparse, and otherwise empty
@@ -29,14 +30,14 @@ type unit struct {
 	weight float64
 }
 
-// manyInputs is the number from which adding the first layer's weights one by one beats a product.
-const manyInputs = 64
+// ManyInputs is the number from which adding the first layer's weights one by one beats a product.
+const ManyInputs = 64
 
 // Reset makes room for forms of n with so many lanes, and leaves them undefined. sparse promises that
 // the inputs get their forms from [Forms.Set] alone, so that they need no rows.
-func (f *Forms) Reset(n *Net, lanes int, sparse bool) {
+func (f *Forms) Reset(n *layered.Net, lanes int, sparse bool) {
 	f.net, f.stride, f.units = n, kernel.Width[float64](lanes), f.units[:0]
-	if sparse && lanes >= manyInputs && !n.Folded { // a folded block mixes inputs with other neurons
+	if sparse && lanes >= ManyInputs && !n.Folded { // a folded block mixes inputs with other neurons
 		f.units = append(f.units, make([]unit, n.Inputs())...)
 	}
 	f.cells, f.Leak = kernel.Resize(f.cells, f.Rows()*f.stride), kernel.Resize(f.Leak, n.Size())
@@ -89,7 +90,7 @@ func Restride(dst, src []float64, rows, n, stride, from int) []float64 {
 
 // Multiply sets the form of each neuron of l to that of its z, where no earlier form reaches past so many
 // lanes. It sets errs to how far each is from the true value, short of underflow and of errs' own rounding.
-func (f *Forms) Multiply(l *Layer, lanes int, errs []float64) {
+func (f *Forms) Multiply(l *layered.Layer, lanes int, errs []float64) {
 	n, k := f.net, kernel.Active[float64]()
 	own := f.cells[(l.Start-len(f.units))*f.stride:][:l.Size*f.stride]
 	clear(own)
@@ -105,7 +106,7 @@ func (f *Forms) Multiply(l *Layer, lanes int, errs []float64) {
 			} else {
 				f.addSparse(own, w, rows, cols, t.From, lanes)
 			}
-			leak := gather(&f.gathered, f.Leak[t.From:], cols)
+			leak := kernel.Gather(&f.gathered, f.Leak[t.From:], cols)
 			for i, row := range rows {
 				errs[row] += k.DotAbs(w[i*len(cols):][:len(cols)], leak)
 			}

@@ -1,12 +1,15 @@
-package layered
+package reduce
 
 import (
 	"context"
 	"math"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/bound/forward"
 	"github.com/lodestar-verifier/lodestar/internal/certificate"
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
+	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
+	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 )
 
@@ -17,62 +20,68 @@ import (
 type Folder struct {
 	// Limit is the most variables that Fold accepts; zero means any number.
 	Limit int
-	// Tighten, if set, is for a fresh region. It narrows the bounds of the last layer of the folded region so far, and reports
-	// false if it is empty. Fewer neurons then stay unstable.
-	Tighten func(partial *Region) bool
+	// Tighten, if set, is for FoldFresh. It narrows the last layer of the folded region so far, and
+	// reports false if it is empty. Fewer neurons then stay unstable.
+	Tighten func(partial *layered.Region) bool
 
 	collapser            collapser
-	from, out            *Region
-	forms                Forms
+	from, out            *layered.Region
+	forms                forward.Forms
 	centre, radius, size []float64 // of the constant 1, then of each variable
 	errs, sizes          []float64 // of each form of the current layer
 	chosen               []int     // by the last call of members
 	count                []int32   // 0, 1, 2, ...
 }
 
-// Fold returns the folded form of r. If r is fresh from [Net.Over], it finds the bounds of r on
-// the way. The result is nil if there are too many variables, if ctx ends, or if r turns out empty.
-// Under a limit, it is also nil if a fresh net is so deep that the error terms would swamp the forms.
-func (f *Folder) Fold(ctx context.Context, r *Region) (folded *Region, empty bool) {
-	if r.still == nil {
-		if f.Limit > 0 && r.Inputs()+r.Unstable() > f.Limit {
-			return nil, false
-		}
-		return f.collapser.collapse(ctx, r), false
+// Fold returns the folded form of a sealed region, or nil if there are too many variables or ctx ends.
+func (f *Folder) Fold(ctx context.Context, r *layered.Region) *layered.Folded {
+	r.MustBeSealed(len(r.Layers) - 1)
+	if f.Limit > 0 && r.Inputs()+r.Unstable() > f.Limit {
+		return nil
 	}
+	return f.collapser.collapse(ctx, r)
+}
+
+// FoldFresh folds forward, and finds the bounds of the region on the way. The result is nil unless the
+// outcome is Open. Under a limit it is also nil if there are too many variables, or if the net is so
+// deep that the error terms would swamp the forms. The region stays fresh.
+func (f *Folder) FoldFresh(ctx context.Context, fresh *layered.Fresh) (*layered.Folded, layered.Outcome) {
+	r := fresh.Region
 	if !f.start(r) {
-		return nil, false
+		return nil, layered.Open
 	}
 	for k := 1; k < len(r.Layers); k++ {
 		if ctx.Err() != nil {
-			return nil, false
+			return nil, layered.Stopped
 		}
 		l := &r.Layers[k]
-		r.balance(l, func(j int32) (centre, radius float64) { return Ball(r.Range(&r.Layers[r.LayerOf(int(j))], int(j))) })
+		r.Balance(l, func(j int32) (centre, radius float64) {
+			return roundoff.Ball(r.Range(&r.Layers[r.LayerOf(int(j))], int(j)))
+		})
 		f.errs = kernel.Resize(f.errs, l.Size)
 		f.forms.Multiply(l, len(f.centre), f.errs)
 		if k > deep && f.Limit > 0 && f.blurred(l) {
-			return nil, false
+			return nil, layered.Open
 		}
 		if !f.enclose(l) {
-			return nil, true
+			return nil, layered.Empty
 		}
 		if k == len(r.Layers)-1 {
 			f.emit(l, f.members(l, func(int) bool { return true }), 0)
 			break
 		}
-		isUnstable := func(j int) bool { return r.State(l, j) == Unstable }
+		isUnstable := func(j int) bool { return r.State(l, j) == layered.Unstable }
 		if f.Limit > 0 && len(f.centre)+len(f.members(l, isUnstable)) > 2*f.Limit {
-			return nil, false // tightening would be dear, and is unlikely to halve the count
+			return nil, layered.Open // tightening would be dear, and is unlikely to halve the count
 		}
 		if !f.tighten(l, f.members(l, isUnstable)) {
-			return nil, true
+			return nil, layered.Empty
 		}
 		if !f.pass(l, f.members(l, isUnstable)) {
-			return nil, false
+			return nil, layered.Open
 		}
 	}
-	return f.out, false
+	return &layered.Folded{Region: f.out}, layered.Open
 }
 
 // deep is the number of layers up to which the error terms are always accepted.
@@ -80,7 +89,7 @@ const deep = 16
 
 // blurred reports whether the error terms of a layer's forms are no longer small beside their values.
 // They pass through the weights' magnitudes with no cancelling, and so grow exponentially with depth.
-func (f *Folder) blurred(l *Layer) bool {
+func (f *Folder) blurred(l *layered.Layer) bool {
 	size := 0.0
 	for j := l.Start; j < l.End(); j++ {
 		size = max(size, kernel.Active[float64]().DotAbs(f.forms.Row(j)[:len(f.size)], f.size))
@@ -89,28 +98,28 @@ func (f *Folder) blurred(l *Layer) bool {
 }
 
 // start makes the moving inputs the first variables.
-func (f *Folder) start(r *Region) bool {
+func (f *Folder) start(r *layered.Region) bool {
 	f.from = r
 	input := &r.Layers[0]
-	moving := f.members(input, func(j int) bool { return r.State(input, j) != Constant })
+	moving := f.members(input, func(j int) bool { return r.State(input, j) != layered.Constant })
 	guess := len(moving) + min(r.Unstable(), 24)
 	if f.Limit > 0 && guess > f.Limit {
 		return false
 	}
-	f.out = r.empty(len(r.Layers), guess+r.Output().Size)
+	f.out = r.Blank(len(r.Layers), guess+r.Output().Size)
 	f.out.Folded = true
-	f.forms.Reset(r.Net, 1+guess, len(moving) >= manyInputs)
+	f.forms.Reset(r.Net, 1+guess, len(moving) >= forward.ManyInputs)
 	f.centre, f.radius, f.size = append(f.centre[:0], 1), append(f.radius[:0], 0), append(f.size[:0], 1)
 	for _, j := range moving {
-		f.out.adopt(r, j, 0, 0)
+		f.out.Adopt(r, j, 0, 0)
 	}
-	f.out.push(Layer{Size: len(moving)})
+	f.out.Push(layered.Layer{Size: len(moving)})
 	f.declare(input, moving)
 	return true
 }
 
 // members returns, until its next call, the neurons of l that keep accepts.
-func (f *Folder) members(l *Layer, keep func(j int) bool) []int {
+func (f *Folder) members(l *layered.Layer, keep func(j int) bool) []int {
 	f.chosen = f.chosen[:0]
 	for j := l.Start; j < l.End(); j++ {
 		if keep(j) {
@@ -121,7 +130,7 @@ func (f *Folder) members(l *Layer, keep func(j int) bool) []int {
 }
 
 // enclose measures each form of a layer and bounds it over the variables' ranges.
-func (f *Folder) enclose(l *Layer) bool {
+func (f *Folder) enclose(l *layered.Layer) bool {
 	r, k := f.from, kernel.Active[float64]()
 	// Whole cache lines keep the sums in the vector kernels; the forms are zero past their end.
 	n := len(f.centre)
@@ -136,7 +145,7 @@ func (f *Folder) enclose(l *Layer) bool {
 		form := f.forms.Row(j)[:len(centre)]
 		f.errs[i], f.sizes[i] = (f.errs[i]+f.out.Underflow)*(1+r.Rounding), k.DotAbs(form, size)
 		mid, spread := k.Dot(form, centre), k.DotAbs(form, radius)
-		r.still[j] = spread == 0
+		r.SetStill(j, spread == 0)
 		rad := spread + f.slack(i)
 		if r.Log != nil {
 			r.Note(j, mid-rad, mid+rad, certificate.Ranges, nil)
@@ -154,7 +163,7 @@ func (f *Folder) slack(i int) float64 {
 }
 
 // emit appends some neurons of l to the result, as a layer of which the first free go through l.Func.
-func (f *Folder) emit(l *Layer, neurons []int, free int) {
+func (f *Folder) emit(l *layered.Layer, neurons []int, free int) {
 	vars := len(f.centre) - 1
 	for len(f.count) < max(vars, len(neurons)) {
 		f.count = append(f.count, int32(len(f.count))) // only ever extended, so results may share it
@@ -163,13 +172,13 @@ func (f *Folder) emit(l *Layer, neurons []int, free int) {
 	m.Blocks = []linear.Block{{Rows: linear.Span{Len: int32(len(neurons))}, Cols: linear.Span{Len: int32(vars)}}}
 	for _, j := range neurons {
 		m.Weights = append(m.Weights, f.forms.Row(j)[1:1+vars]...)
-		f.out.adopt(f.from, j, f.forms.Row(j)[0], f.slack(j-l.Start))
+		f.out.Adopt(f.from, j, f.forms.Row(j)[0], f.slack(j-l.Start))
 	}
-	f.out.push(Layer{Size: len(neurons), Free: free, Func: l.Func, Terms: []Term{{0, m}}})
+	f.out.Push(layered.Layer{Size: len(neurons), Free: free, Func: l.Func, Terms: []layered.Term{{Matrix: m}}})
 }
 
 // tighten shows the unstable neurons of l to f.Tighten as a trial layer, and keeps their bounds.
-func (f *Folder) tighten(l *Layer, unstable []int) bool {
+func (f *Folder) tighten(l *layered.Layer, unstable []int) bool {
 	out, n := f.out, f.out.Size()
 	if f.Tighten == nil || len(unstable) == 0 || n == out.Inputs() {
 		return true
@@ -187,7 +196,7 @@ func (f *Folder) tighten(l *Layer, unstable []int) bool {
 }
 
 // pass turns the forms of l into forms of what it passes on. It reports false past the limit.
-func (f *Folder) pass(l *Layer, unstable []int) bool {
+func (f *Folder) pass(l *layered.Layer, unstable []int) bool {
 	vars := len(f.centre) - 1 + len(unstable)
 	if f.Limit > 0 && vars > f.Limit {
 		return false
@@ -203,16 +212,16 @@ func (f *Folder) pass(l *Layer, unstable []int) bool {
 }
 
 // declare makes new variables of some neurons of l, and constants of those that are.
-func (f *Folder) declare(l *Layer, variables []int) {
+func (f *Folder) declare(l *layered.Layer, variables []int) {
 	r, relative := f.from, f.from.Rounding
 	for _, reader := range r.Layers {
-		relative = max(relative, r.Rounding+reader.radius)
+		relative = max(relative, r.Rounding+reader.Radius)
 	}
 	largest := 0.0
 	for j := l.Start; j < l.End(); j++ {
 		var err, size float64
-		if isVariable := len(variables) > 0 && variables[0] == j; isVariable || r.State(l, j) == Constant {
-			centre, radius := Ball(r.Range(l, j))
+		if isVariable := len(variables) > 0 && variables[0] == j; isVariable || r.State(l, j) == layered.Constant {
+			centre, radius := roundoff.Ball(r.Range(l, j))
 			size = math.Abs(centre) + radius
 			if isVariable {
 				f.forms.Set(j, len(f.centre), 1)
@@ -228,5 +237,5 @@ func (f *Folder) declare(l *Layer, variables []int) {
 		f.forms.Leak[j] = err + relative*(size+err)
 		largest = max(largest, size, -r.Lo[j], r.Hi[j])
 	}
-	f.out.allowFor(largest)
+	f.out.AllowFor(largest)
 }

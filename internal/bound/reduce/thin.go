@@ -1,11 +1,13 @@
-package layered
+package reduce
 
 import (
 	"context"
 	"math"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/bound/forward"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
+	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 )
 
@@ -15,11 +17,12 @@ const (
 	thinWork  = 32 // the most terms to add up, for each weight of the net
 )
 
-// Thinned returns an equivalent of r with under half of its neurons, or nil if it finds none or ctx ends. It
+// Thin returns an equivalent region with under half of its neurons, or nil if it finds none or ctx ends. It
 // is for sparse nets of ReLUs, such as those that compute minima and maxima. It substitutes the linear neurons,
 // keeps one of the ReLUs that read the same sum or its negative, by relu(−z) = relu(z) − z, and drops those whose
-// weights then cancel. r must be fresh from [Net.Over], and have no log. Both regions are fresh afterwards.
-func (r *Region) Thinned(ctx context.Context, tolerance float64) *Region {
+// weights then cancel. The region must have no log, and stays fresh.
+func Thin(ctx context.Context, fresh *layered.Fresh, tolerance float64) *layered.Fresh {
+	r := fresh.Region
 	if r.Entries() > thinFanIn*r.Size() || !r.PiecewiseLinear() {
 		return nil
 	}
@@ -29,7 +32,7 @@ func (r *Region) Thinned(ctx context.Context, tolerance float64) *Region {
 		sum: make([]float64, r.Size()), held: make([]bool, r.Size()),
 	}
 	for j := range r.Inputs() {
-		if t.declare(&r.Layers[0], j); !(t.passed[j].size < largest) {
+		if t.declare(&r.Layers[0], j); !(t.passed[j].size < forward.Largest) {
 			return nil
 		}
 	}
@@ -39,7 +42,7 @@ func (r *Region) Thinned(ctx context.Context, tolerance float64) *Region {
 		}
 	}
 	if out := t.emit(); 2*out.Size() < r.Size() {
-		return out
+		return layered.Unsealed(out)
 	}
 	return nil
 }
@@ -47,17 +50,17 @@ func (r *Region) Thinned(ctx context.Context, tolerance float64) *Region {
 // A sparseForm is constant + Σ terms, to within err. The terms are weights on variables, in order: those are
 // the inputs and the ReLUs that stay. size bounds the sum of the magnitudes.
 type sparseForm struct {
-	terms               []entry
+	terms               []layered.Weight
 	constant, err, size float64
 }
 
 type thinner struct {
-	r            *Region
-	sums, passed []sparseForm   // of each neuron: its z, and what it passes on
-	twins        map[uint64]int // the ReLUs that stay, by the hash of their sums
-	tolerance    float64        // the most error that a neuron may gather
-	work         int            // that is left
-	pool         []entry        // storage for terms
+	r            *layered.Region
+	sums, passed []sparseForm     // of each neuron: its z, and what it passes on
+	twins        map[uint64]int   // the ReLUs that stay, by the hash of their sums
+	tolerance    float64          // the most error that a neuron may gather
+	work         int              // that is left
+	pool         []layered.Weight // storage for terms
 
 	sum     []float64 // the weights of the form in the making
 	held    []bool
@@ -65,22 +68,22 @@ type thinner struct {
 }
 
 // layer finds the forms of l, and reports false past a limit.
-func (t *thinner) layer(l *Layer) bool {
-	r, reads := t.r, make([][]entry, l.Size)
-	for row, e := range l.entries {
+func (t *thinner) layer(l *layered.Layer) bool {
+	r, reads := t.r, make([][]layered.Weight, l.Size)
+	for row, e := range l.Weights {
 		reads[row] = append(reads[row], e)
 	}
 	for i, read := range reads {
 		j := l.Start + i
 		z := &t.sums[j]
-		*z = t.combine(read, r.Bias[j], r.Slack[j], l.radius)
-		if t.work < 0 || !(z.err < t.tolerance && z.size < largest) || !t.narrow(j) {
+		*z = t.combine(read, r.Bias[j], r.Slack[j], l.Radius)
+		if t.work < 0 || !(z.err < t.tolerance && z.size < forward.Largest) || !t.narrow(j) {
 			return false
 		}
 		switch r.State(l, j) {
-		case Linear:
+		case layered.Linear:
 			t.passed[j] = *z
-		case Unstable:
+		case layered.Unstable:
 			t.rectify(l, j)
 		}
 	}
@@ -88,18 +91,18 @@ func (t *thinner) layer(l *Layer) bool {
 }
 
 // combine returns the form of a bias plus a weighted sum of neurons, whose weights have a relative error.
-func (t *thinner) combine(read []entry, bias, slack, radius float64) sparseForm {
+func (t *thinner) combine(read []layered.Weight, bias, slack, radius float64) sparseForm {
 	f := sparseForm{constant: bias, err: slack, size: math.Abs(bias)}
 	for _, e := range read {
-		from := &t.passed[e.neuron]
-		f.constant += e.weight * from.constant
-		f.err += math.Abs(e.weight) * from.err
-		f.size += math.Abs(e.weight) * from.size
+		from := &t.passed[e.Neuron]
+		f.constant += e.Value * from.constant
+		f.err += math.Abs(e.Value) * from.err
+		f.size += math.Abs(e.Value) * from.size
 		for _, term := range from.terms {
-			if !t.held[term.neuron] {
-				t.held[term.neuron], t.touched = true, append(t.touched, term.neuron)
+			if !t.held[term.Neuron] {
+				t.held[term.Neuron], t.touched = true, append(t.touched, term.Neuron)
 			}
-			t.sum[term.neuron] += e.weight * term.weight
+			t.sum[term.Neuron] += e.Value * term.Value
 		}
 		t.work -= len(from.terms)
 	}
@@ -111,12 +114,12 @@ func (t *thinner) combine(read []entry, bias, slack, radius float64) sparseForm 
 }
 
 // collect takes the weights that have not cancelled out of t.sum.
-func (t *thinner) collect() []entry {
+func (t *thinner) collect() []layered.Weight {
 	slices.Sort(t.touched)
 	terms := t.room(len(t.touched))
 	for _, v := range t.touched {
 		if t.sum[v] != 0 {
-			terms = append(terms, entry{v, t.sum[v]})
+			terms = append(terms, layered.Weight{Neuron: v, Value: t.sum[v]})
 		}
 		t.sum[v], t.held[v] = 0, false
 	}
@@ -125,9 +128,9 @@ func (t *thinner) collect() []entry {
 }
 
 // room returns an empty list with space for n terms.
-func (t *thinner) room(n int) []entry {
+func (t *thinner) room(n int) []layered.Weight {
 	if n > len(t.pool) {
-		t.pool = make([]entry, max(n, 1<<12))
+		t.pool = make([]layered.Weight, max(n, 1<<12))
 	}
 	terms := t.pool[:0:n]
 	t.pool = t.pool[n:]
@@ -139,12 +142,12 @@ func (t *thinner) narrow(j int) bool {
 	r, z := t.r, &t.sums[j]
 	mid, rad, size := z.constant, z.err, math.Abs(z.constant)
 	for _, e := range z.terms {
-		lo, hi := r.Lo[e.neuron], r.Hi[e.neuron]
-		if e.neuron >= r.Inputs() {
+		lo, hi := r.Lo[e.Neuron], r.Hi[e.Neuron]
+		if e.Neuron >= r.Inputs() {
 			lo = 0
 		}
-		centre, radius := Ball(lo, hi)
-		mid, rad, size = mid+e.weight*centre, rad+math.Abs(e.weight)*radius, size+math.Abs(e.weight)*t.passed[e.neuron].size
+		centre, radius := roundoff.Ball(lo, hi)
+		mid, rad, size = mid+e.Value*centre, rad+math.Abs(e.Value)*radius, size+math.Abs(e.Value)*t.passed[e.Neuron].size
 	}
 	z.size = size * (1 + r.Rounding)
 	rad = (rad + r.Rounding*size + roundoff.Underflow) * (1 + r.Rounding)
@@ -152,13 +155,13 @@ func (t *thinner) narrow(j int) bool {
 }
 
 // declare makes neuron j of l a variable.
-func (t *thinner) declare(l *Layer, j int) {
+func (t *thinner) declare(l *layered.Layer, j int) {
 	lo, hi := t.r.Range(l, j)
-	t.passed[j] = sparseForm{terms: append(t.room(1), entry{j, 1}), size: max(-lo, hi)}
+	t.passed[j] = sparseForm{terms: append(t.room(1), layered.Weight{Neuron: j, Value: 1}), size: max(-lo, hi)}
 }
 
 // rectify gives an unstable ReLU the form of its twin if it has one, and otherwise makes it a variable.
-func (t *thinner) rectify(l *Layer, j int) {
+func (t *thinner) rectify(l *layered.Layer, j int) {
 	z := &t.sums[j]
 	hash := z.hash()
 	twin, found := t.twins[hash]
@@ -181,66 +184,64 @@ func (f *sparseForm) hash() uint64 {
 	const odd = 0x9e3779b97f4a7c15
 	h := math.Float64bits(math.Abs(f.constant))
 	for _, e := range f.terms {
-		if e.weight*f.terms[0].weight < 0 {
+		if e.Value*f.terms[0].Value < 0 {
 			h = ^h
 		}
-		h = (h ^ h>>32 + math.Float64bits(math.Abs(e.weight)) + uint64(e.neuron)) * odd
+		h = (h ^ h>>32 + math.Float64bits(math.Abs(e.Value)) + uint64(e.Neuron)) * odd
 	}
 	return h
 }
 
 // equals reports whether f is sign·g, errors aside.
 func (f *sparseForm) equals(g *sparseForm, sign float64) bool {
-	return f.constant == sign*g.constant && slices.EqualFunc(f.terms, g.terms, func(a, b entry) bool {
-		return a.neuron == b.neuron && a.weight == sign*b.weight
+	return f.constant == sign*g.constant && slices.EqualFunc(f.terms, g.terms, func(a, b layered.Weight) bool {
+		return a.Neuron == b.Neuron && a.Value == sign*b.Value
 	})
 }
 
 // emit returns the region of the inputs, the outputs and the variables that those depend on.
-func (t *thinner) emit() *Region {
+func (t *thinner) emit() *layered.Region {
 	r, needed, count := t.r, t.held, 0
 	for j := r.Size() - 1; j >= 0; j-- {
 		if needed[j] = needed[j] || j >= r.Output().Start || j < r.Inputs(); needed[j] {
 			count++
 			for _, e := range t.sums[j].terms {
-				needed[e.neuron] = true
+				needed[e.Neuron] = true
 			}
 		}
 	}
-	out, place := r.empty(len(r.Layers), count), make([]int32, r.Size())
+	out, place := r.Blank(len(r.Layers), count), make([]int32, r.Size())
 	for k := range r.Layers {
 		l, m, size := &r.Layers[k], &linear.Matrix{}, 0
 		for j := l.Start; j < l.End(); j++ {
 			if z := &t.sums[j]; needed[j] {
 				place[j] = int32(len(out.Lo))
-				out.adopt(r, j, z.constant, z.err)
+				out.Adopt(r, j, z.constant, z.err)
 				addRow(m, size, z.terms, place)
 				size++
 			}
 		}
-		switch terms := []Term{{0, m}}; {
+		switch terms := []layered.Term{{Matrix: m}}; {
 		case k == 0:
-			out.push(Layer{Size: size})
+			out.Push(layered.Layer{Size: size})
 		case l == r.Output():
-			out.push(Layer{Size: size, Terms: terms})
+			out.Push(layered.Layer{Size: size, Terms: terms})
 		case size > 0:
-			out.push(Layer{Size: size, Free: size, Func: l.Func, Terms: terms})
+			out.Push(layered.Layer{Size: size, Free: size, Func: l.Func, Terms: terms})
 		}
 	}
-	out.still = make([]bool, count)
-	copy(out.still, r.still[:r.Inputs()])
 	return out
 }
 
 // addRow appends to m a block of one row, with its neurons renamed.
-func addRow(m *linear.Matrix, row int, terms []entry, place []int32) {
+func addRow(m *linear.Matrix, row int, terms []layered.Weight, place []int32) {
 	if len(terms) == 0 {
 		return
 	}
 	b := linear.Block{Rows: m.AddIndices(int32(row)), Weights: int32(len(m.Weights))}
 	b.Cols = linear.Span{Start: int32(len(m.Index)), Len: int32(len(terms))}
 	for _, e := range terms {
-		m.Index, m.Weights = append(m.Index, place[e.neuron]), append(m.Weights, e.weight)
+		m.Index, m.Weights = append(m.Index, place[e.Neuron]), append(m.Weights, e.Value)
 	}
 	m.Blocks = append(m.Blocks, b)
 }

@@ -1,45 +1,27 @@
-package layered
+package forward
 
 import (
 	"math"
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
+	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
 
-// A model's own rounding makes each sum drift, by a share of the magnitudes of its terms. That share is the
-// layer's radius. Unlike the rest of the slack it is large enough to matter, so a net keeps the two apart.
-
-// leastDrift is the radius from which it pays to measure the drift again.
-const leastDrift = 0x1p-36
-
-func (n *Net) drifts() bool {
-	return slices.ContainsFunc(n.Layers, func(l Layer) bool { return l.radius > leastDrift })
-}
-
-// Drifts reports whether [Encloser.Remeasure] can shrink the slack of n.
-func (n *Net) Drifts() bool { return n.firm != nil }
-
-// Remeasure narrows the bounds of a pruned region by intervals, and shrinks its slack to what they allow.
-// It reports false if the region is empty. No other region may share the net.
-func (e *Encloser) Remeasure(r *Region) bool {
+// Remeasure narrows the bounds of r by intervals, and shrinks its slack to what they allow.
+// It reports false if the region is empty.
+func (e *Intervals) Remeasure(r *layered.Pruned) bool {
 	for k := 1; k < len(r.Layers) && r.Drifts(); k++ {
-		if !e.Enclose(r, k) {
+		if !e.Enclose(r.Region, k) {
 			return false
 		}
-		l := &r.Layers[k]
-		for i, magnitude := range e.mag {
-			j := l.Start + i
-			if slack := (r.firm[j] + l.radius*magnitude) * (1 + r.Rounding); slack < r.Slack[j] {
-				r.Slack[j] = slack
-			}
-		}
+		r.Reseal(&r.Layers[k], e.mag)
 	}
 	return true
 }
 
 // Blur estimates the most that the slack of a folded net can move an output, whatever the phases.
-func (e *Encloser) Blur(n *Net) float64 {
+func (e *Intervals) Blur(n *layered.Net) float64 {
 	e.size = kernel.Zeros(e.size, n.Size())
 	for k := 1; k < len(n.Layers); k++ {
 		l := &n.Layers[k]
@@ -52,13 +34,13 @@ func (e *Encloser) Blur(n *Net) float64 {
 }
 
 // measure sets e.mag to the sum of the magnitudes of the terms of each neuron of l, given those of all neurons.
-func (e *Encloser) measure(l *Layer, sizes []float64) {
+func (e *Intervals) measure(l *layered.Layer, sizes []float64) {
 	k := kernel.Active[float64]()
 	e.mag = kernel.Zeros(e.mag, l.Size)
 	for _, t := range l.Terms {
 		for _, b := range t.Blocks {
 			rows, cols, w := t.Block(b)
-			read := gather(&e.gathered[0], sizes[t.From:], cols)
+			read := kernel.Gather(&e.gathered[0], sizes[t.From:], cols)
 			for i, row := range rows {
 				e.mag[row] += k.DotAbs(w[i*len(cols):][:len(cols)], read)
 			}
@@ -69,8 +51,8 @@ func (e *Encloser) measure(l *Layer, sizes []float64) {
 // A Gauge estimates how much of a margin the allowance for rounding takes. It proves nothing.
 // The zero value is ready, for one goroutine.
 type Gauge struct {
-	net            Lanes[float32]
-	encloser       Encloser
+	net            layered.Lanes[float32]
+	intervals      Intervals
 	gradient, leak []float32
 	sizes          []float64
 }
@@ -84,7 +66,7 @@ type Reading struct {
 }
 
 // Read measures at the input x of r, for some outputs. rows is not empty.
-func (g *Gauge) Read(r *Region, x []float64, rows []int) Reading {
+func (g *Gauge) Read(r *layered.Region, x []float64, rows []int) Reading {
 	net := &g.net
 	net.Load(r.Net)
 	net.SetLanes(1)
@@ -110,13 +92,13 @@ func (g *Gauge) Read(r *Region, x []float64, rows []int) Reading {
 	}
 	for k := 1; k < len(r.Layers); k++ {
 		l := &r.Layers[k]
-		if r.firm != nil {
-			g.encloser.measure(l, g.sizes)
+		if r.Firm != nil {
+			g.intervals.measure(l, g.sizes)
 		}
 		for j := l.Start; j < l.End(); j++ {
 			least := r.Slack[j]
-			if r.firm != nil {
-				least = r.firm[j] + l.radius*g.encloser.mag[j-l.Start]
+			if r.Firm != nil {
+				least = r.Firm[j] + l.Radius*g.intervals.mag[j-l.Start]
 			}
 			reading.Least += weight(j) * least
 			reading.Allowance += weight(j) * max(r.Slack[j], least)

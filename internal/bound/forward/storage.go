@@ -1,8 +1,10 @@
-package layered
+package forward
 
 import (
 	"maps"
 	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
 
 // A storagePlan tells which layers have rows of their own in a [substitution], and which. A row is
@@ -13,14 +15,14 @@ type storagePlan struct {
 	rows   int
 }
 
-func planStorage(n *Net) storagePlan {
+func planStorage(n *layered.Net) storagePlan {
 	p := storagePlan{stored: make([]bool, len(n.Layers)), rowOf: make([]int32, n.Size())}
 	arity := make([]int, n.Size()) // how many rows each neuron is expressed by
 	holders := make([][]int, len(n.Layers))
 	lastReader := make([]int, len(n.Layers))
 	for k := range n.Layers {
 		l, sources, read := &n.Layers[k], map[int]bool{}, 0
-		for _, from := range n.reads(l, arity) {
+		for _, from := range reads(n, l, arity) {
 			for _, holder := range holders[from] {
 				sources[holder], lastReader[holder] = true, k
 			}
@@ -44,8 +46,8 @@ func planStorage(n *Net) storagePlan {
 }
 
 // reads returns the layers that l reads, and adds to the arity of its neurons that of those they read.
-func (n *Net) reads(l *Layer, arity []int) (layers []int) {
-	last := &Layer{}
+func reads(n *layered.Net, l *layered.Layer, arity []int) (layers []int) {
+	last := &layered.Layer{}
 	for _, t := range l.Terms {
 		for _, b := range t.Blocks {
 			total := 0
@@ -67,7 +69,7 @@ func (n *Net) reads(l *Layer, arity []int) (layers []int) {
 	return layers
 }
 
-func (p *storagePlan) allocate(n *Net, lastReader []int) {
+func (p *storagePlan) allocate(n *layered.Net, lastReader []int) {
 	var free []int32
 	for k, l := range n.Layers {
 		for j := l.Start; j < l.End() && p.stored[k]; j++ {
