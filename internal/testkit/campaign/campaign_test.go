@@ -6,7 +6,6 @@ package campaign
 import (
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"maps"
 	"math"
@@ -19,11 +18,6 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/compute/lp"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 	"github.com/lodestar-verifier/lodestar/internal/solve"
-)
-
-var (
-	first     = flag.Int("first", 0, "the number of the first instance, which is its seed")
-	instances = flag.Int("instances", 2000, "how many instances to plant")
 )
 
 // A tally counts outcomes by name.
@@ -66,7 +60,7 @@ func attempt(m method, set *problem.Set, t turn, hurried bool) (outcome string) 
 // The solver's programs have rows so padded that they hide the simplex's own rounding. These have none:
 // in whole numbers, every row is tight at the planted point, which is optimal.
 func TestPlantedPrograms(t *testing.T) {
-	for i := *first; i < *first+*instances/10 && !t.Failed(); i++ {
+	for i := range seeds(t, 200) {
 		random := rand.New(rand.NewPCG(uint64(i), 1))
 		draw := func(n int) (v []float64) {
 			for range n {
@@ -96,7 +90,7 @@ func TestCampaign(t *testing.T) {
 	ops, all, variants := operators(), methods(), kernel.Variants()
 	defer kernel.Use(variants[0].Name)
 	outcomes, controls, proofs := tally{}, tally{}, tally{}
-	for i := *first; i < *first+*instances && !t.Failed(); i++ {
+	for i := range seeds(t, usualInstances) {
 		random, m, variant := rand.New(rand.NewPCG(uint64(i), 0)), all[i%len(all)], variants[i/len(all)%len(variants)].Name
 		if err := kernel.Use(variant); err != nil {
 			t.Fatal(err)
@@ -125,7 +119,7 @@ func TestCampaign(t *testing.T) {
 	}
 	t.Logf("planted:%v\nwith the point out of reach:%v", outcomes, controls)
 	for _, m := range all {
-		if proofs[m.name] == 0 && *instances >= 2000 && !t.Failed() {
+		if proofs[m.name] == 0 && full(t) {
 			t.Errorf("%s proved nothing, so the campaign does not test it", m.name)
 		}
 	}

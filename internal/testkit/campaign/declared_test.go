@@ -77,7 +77,7 @@ func (s *scribe) query() (planted, control string) {
 
 func TestPlantedFloat32Properties(t *testing.T) {
 	all, proofs := methods(), 0
-	for i := *first; i < *first+*instances/5 && !t.Failed(); i++ {
+	for i := range seeds(t, 400) {
 		random, m := rand.New(rand.NewPCG(uint64(i), 2)), all[i%len(all)]
 		s := scribe{Rand: random, outputs: random.IntN(2) == 0}
 		in := &instance{net: fixture.Chain(nn.Float32, nn.Shape{2}, nn.ReLU), arithmetic: problem.Float32, unit: 1}
@@ -112,7 +112,14 @@ func TestPlantedFloat32Properties(t *testing.T) {
 			proofs++
 		}
 	}
-	if proofs < *instances/10 && !t.Failed() {
+	if proofs < *instances/10 && full(t) {
 		t.Errorf("only %d properties were proved with the point out of reach", proofs)
 	}
+}
+
+func init() {
+	family := TestPlantedFloat32Properties
+	mutate("rounded sums", family, 0, replace("graph.Float32Error(roundings)", "0"))
+	mutate("rounded constants", family, 0, replace("q = q.InFloat32()", ""))
+	mutate("implied rows", family, 0, replace("-err * (1 + 0x1p-30)", "0 * err"))
 }

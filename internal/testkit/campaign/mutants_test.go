@@ -1,95 +1,144 @@
 package campaign
 
 import (
-	"encoding/json"
 	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
 	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
 	"testing"
 )
 
-var mutate = flag.Bool("mutants", false, "run the campaign on builds that each lack one error term")
+var (
+	chosenMutants = flag.String("mutants", "", "run the mutants whose names match this regular expression")
+	reseed        = flag.Bool("reseed", false, "write the seed that caught each mutant into its declaration")
+)
 
-// An edit replaces every match of a pattern in a file under internal.
-type edit struct{ file, pattern, with string }
-
-// mutants lists the components, each with the edits that set its error term to zero. For the dual and
-// refinement, that is to believe a float32 bound; the parts that do not round get a plain fault.
-func mutants() map[string][]edit {
-	const rounding = `(r|f\.from|a\.r|x\.r)\.Rounding`
-	return map[string][]edit{
-		"intervals":         {{"model/layered/fresh.go", `n\.Rounding|l\.Radius`, "0"}},
-		"passes":            {{"bound/crown/pass.go", rounding, "0"}, {"bound/crown/pass.go", `k\.Collect\(.*p\.Slacks.*`, "k.Collect(p.Rows(p.Values, l.Start, l.Size), p.Bounds, p.Biases[l.Start:], make([]T, l.Size), w)"}, {"bound/crown/neurons.go", ` - p\.Slacks\[j\]`, ""}},
-		"folding":           {{"bound/reduce/fold.go", rounding, "0.0"}, {"bound/forward/forms.go", `n\.Rounding`, "0"}, {"bound/reduce/fold.go", `reader\.Radius`, "0*reader.Radius"}},
-		"affine":            {{"bound/forward/zonotope.go", rounding, "0"}, {"bound/forward/substitute.go", rounding, "0"}, {"bound/forward/substitute.go", `r\.Slack\[j\]`, "0"}},
-		"batches":           {{"bound/forward/boxes.go", `n\.Rounding ?\+ ?l\.Radius`, "0"}},
-		"underflow":         {{"model/layered/fresh.go", `roundoff\.Underflow`, "0"}},
-		"pruning":           {{"bound/reduce/prune.go", `out\.Slack\[at\] = .*`, "_ = rounding"}},
-		"clipping":          {{"bab/inputsplit/clip.go", `reach := .*`, "reach := -b/math.Abs(w)*(1-1e-9) + 0*roundoff.Tiny"}}, // a pass's slack covers its own term
-		"dual":              {{"bab/dual/dual.go", `!bound\.Proves\(proved\)`, "proved != proved"}},
-		"refinement":        {{"bab/dual/refine.go", `min\(least\[c\.index\], proved\)`, "min(least[c.index], c.bound)"}},
-		"nogoods":           {{"compute/lp/loss.go", `\(1 \+ roundoff\.Ops4\)`, "(0 * roundoff.Ops4)"}},
-		"cuts":              {{"model/layered/cut.go", `r\.Rounding|r\.Underflow|r\.Slack\[j\]`, "0"}},
-		"triangles":         {{"bab/lpsplit/program.go", `side \+ sign\*\(`, "side + 0*("}},
-		"simplex":           {{"compute/lp/check.go", `bound := sum - `, "bound := sum - 0*"}},
-		"stars":             {{"bound/stars/box.go", `return q\.err \+ b\.rounding.*`, "return 0"}},
-		"smooth":            {{"model/relax/curve.go", `pad = 0x1p-46`, "pad = 0"}},
-		"box":               {{"model/problem/arithmetic.go", `lo, end := b\.Value\.Enclose\(\)`, "end, _ := b.Value.Rat().Float64(); lo := end"}},
-		"float32":           {{"model/graph/float32.go", `math\.Expm1\(`, "0 * math.Expm1("}},
-		"float32 box":       {{"model/problem/arithmetic.go", `return max\(end, .*`, "return end"}},
-		"library":           {{"model/graph/float32.go", `library = 0x1p-20`, "library = 0"}},
-		"flushing":          {{"model/graph/float32.go", `flush = 0x1p-126`, "flush = 0"}},
-		"saved trees":       {{"bab/splits/edit.go", ` && !f\.Reopen`, ""}},
-		"dealing":           {{"bab/splits/edit.go", `seen%count`, "seen%(count+1)"}},
-		"slices":            {{"solve/slice.go", `doubt = ErrUndecided`, "doubt = nil"}},
-		"polynomials":       {{"model/problem/polynomial.go", `append\(right, products\[i\]\.Right\)`, "append(right, products[i].Left)"}},
-		"rounded sums":      {{"model/problem/operations.go", `graph\.Float32Error\(roundings\)`, "0*float64(roundings)"}},
-		"rounded constants": {{"model/problem/model.go", `q = q\.InFloat32\(\)`, ""}},
-		"implied rows":      {{"model/problem/implied.go", `-err \* `, "0 * err * "}},
-		"overflow":          {{"model/graph/overflow.go", `!\(s\.sums <= ceiling\)`, "false"}},
-	}
+// A mutant is the verifier with one fault, which a family of the campaign must catch.
+type mutant struct {
+	name   string
+	family string // the name of a test
+	seed   int    // at which to start: one that caught it last time
+	edits  []edit
+	file   string // that declares it
 }
 
-// overlay writes the edited files, and returns the path of the list that go's -overlay flag takes.
-func overlay(t *testing.T, edits []edit) string {
-	dir, replace := t.TempDir(), map[string]string{}
-	write := func(name string, data []byte) string {
-		if err := os.WriteFile(filepath.Join(dir, name), data, 0o600); err != nil {
-			t.Fatal(err)
-		}
-		return filepath.Join(dir, name)
-	}
-	for i, e := range edits {
-		path, _ := filepath.Abs(filepath.Join("../..", e.file))
-		if replace[path] == "" {
-			replace[path] = path
-		}
-		source, err := os.ReadFile(replace[path])
-		pattern := regexp.MustCompile(e.pattern)
-		if err != nil || !pattern.Match(source) {
-			t.Fatalf("%s has no match for %s: %v", e.file, e.pattern, err)
-		}
-		replace[path] = write(fmt.Sprint(i, ".go"), pattern.ReplaceAllLiteral(source, []byte(e.with)))
-	}
-	list, _ := json.Marshal(map[string]any{"Replace": replace})
-	return write("overlay.json", list)
+var mutants []mutant
+
+// mutate declares a mutant. Call it from the init function of any file. The family is a test that ranges over
+// [seeds], and reports what it catches as "false proof: ...", "false bound: ..." or the like.
+func mutate(name string, family func(*testing.T), seed int, edits ...edit) {
+	test := runtime.FuncForPC(reflect.ValueOf(family).Pointer()).Name()
+	_, file, _, _ := runtime.Caller(1)
+	mutants = append(mutants, mutant{name, test[strings.LastIndex(test, ".")+1:], seed, edits, filepath.Base(file)})
 }
+
+// overlayOf applies some mutants, and returns those that still fit the sources. The rest fail the test.
+func overlayOf(t *testing.T, all []mutant) (*overlay, []mutant) {
+	o, err := newOverlay()
+	if err != nil {
+		t.Fatal(err)
+	}
+	var applied []mutant
+	for _, m := range all {
+		fits := true
+		for _, e := range m.edits {
+			if err := o.apply(m.name, e); err != nil {
+				t.Errorf("mutant %q is stale: %v", m.name, err)
+				fits = false
+			}
+		}
+		if slices.ContainsFunc(applied, func(other mutant) bool { return other.name == m.name }) {
+			t.Errorf("two mutants are called %q", m.name)
+		}
+		if fits {
+			applied = append(applied, m)
+		}
+	}
+	return o, applied
+}
+
+func TestMutantsFitTheSources(t *testing.T) { overlayOf(t, mutants) }
+
+// searchInstances is how far to go on from a mutant's seed. Any change to a family or to the search can alter
+// which instances catch it.
+const searchInstances = 20 * usualInstances
+
+var (
+	falseClaim = regexp.MustCompile(`false \w+: .*`)
+	failedSeed = regexp.MustCompile(`-first (\d+) -instances 1`)
+)
 
 func TestMutants(t *testing.T) {
-	if !*mutate {
-		t.Skip("it builds the solver many times over; ask for it with -mutants")
+	if *chosenMutants == "" {
+		t.Skip("it builds the verifier again; ask for it with -mutants .")
 	}
-	for name, edits := range mutants() {
-		t.Run(name, func(t *testing.T) {
-			out, _ := exec.Command("go", "test", "-vet=off", "-failfast", "-overlay", overlay(t, edits), "-instances", fmt.Sprint(*instances)).CombinedOutput()
-			if caught := regexp.MustCompile(`false (proof|bound): .*`).Find(out); caught != nil {
-				t.Logf("%s", caught)
-			} else {
-				t.Errorf("it was not caught:\n%s", out)
-			}
+	wanted := regexp.MustCompile(*chosenMutants)
+	o, chosen := overlayOf(t, slices.DeleteFunc(slices.Clone(mutants), func(m mutant) bool {
+		return !wanted.MatchString(m.name)
+	}))
+	if len(chosen) == 0 {
+		t.Fatalf("there is no mutant to run for %q", wanted)
+	}
+	folder := t.TempDir()
+	list, err := o.write(folder)
+	if err != nil {
+		t.Fatal(err)
+	}
+	binary := filepath.Join(folder, "campaign.test")
+	out, err := exec.Command("go", "test", "-c", "-vet=off", "-overlay", list, "-o", binary).CombinedOutput()
+	if err != nil {
+		t.Fatalf("the mutants do not build: %v\n%s", err, out)
+	}
+	for _, m := range chosen {
+		t.Run(m.name, func(t *testing.T) {
+			t.Parallel()
+			m.hunt(t, binary)
 		})
+	}
+}
+
+// hunt fails unless some instance gets a false claim from m, and none from the same build with m off.
+func (m mutant) hunt(t *testing.T, binary string) {
+	run := func(active, seed string, instances int) (string, error) {
+		command := exec.CommandContext(t.Context(), binary,
+			"-test.run", "^"+m.family+"$", "-first", seed, "-instances", fmt.Sprint(instances))
+		command.Env = append(os.Environ(), switchVariable+"="+active)
+		out, err := command.CombinedOutput()
+		return string(out), err
+	}
+	out, _ := run(m.name, fmt.Sprint(m.seed), searchInstances)
+	claim, seed := falseClaim.FindString(out), failedSeed.FindStringSubmatch(out)
+	if claim == "" || seed == nil {
+		t.Fatalf("%s did not catch it:\n%s", m.family, out)
+	}
+	t.Log(claim)
+	if *reseed {
+		m.writeSeed(t, seed[1])
+	}
+	if out, err := run("", seed[1], 1); err != nil {
+		t.Errorf("the instance fails without the mutant too:\n%s", out)
+	}
+}
+
+var rewriting sync.Mutex
+
+// writeSeed changes the seed in the declaration of m.
+func (m mutant) writeSeed(t *testing.T, seed string) {
+	rewriting.Lock()
+	defer rewriting.Unlock()
+	text, err := os.ReadFile(m.file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	call := regexp.MustCompile(`(mutate\("` + regexp.QuoteMeta(m.name) + `", \w+, )\d+`)
+	if err := os.WriteFile(m.file, call.ReplaceAll(text, []byte("${1}"+seed)), 0o600); err != nil {
+		t.Fatal(err)
 	}
 }
