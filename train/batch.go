@@ -2,7 +2,6 @@ package train
 
 import (
 	"math"
-	"math/rand/v2"
 
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 )
@@ -14,7 +13,7 @@ type learner[T kernel.Float] struct {
 	method      Method
 	attackSteps int
 	gain        float64 // a factor on the gradient, which undoes the units of the targets
-	origin      []T     // the samples, during an attack
+	adversary   adversary[T]
 }
 
 // A hardship tells how far robust training has come in.
@@ -98,42 +97,6 @@ func (l *learner[T]) load(batch []int) {
 				y := (*[run]T)(cells[j*width:])
 				y[0], y[1], y[2], y[3], y[4], y[5], y[6], y[7] = T(a[j]), T(b[j]), T(c[j]), T(d[j]), T(e[j]), T(f[j]), T(g[j]), T(h[j])
 			}
-		}
-	})
-}
-
-// attack replaces the samples by the end of a projected gradient ascent from a random start (Madry
-// et al., "Towards Deep Learning Models Resistant to Adversarial Attacks", ICLR 2018).
-func (l *learner[T]) attack(batch []int, b ball[T]) {
-	l.origin = append(l.origin[:0], l.input.value...)
-	seed := l.random.Uint64()
-	l.move(b, func(row int, x []T) {
-		var source rand.PCG
-		source.Seed(seed, uint64(row))
-		for lane := range x {
-			x[lane] += b.epsilon * T(int32(source.Uint64())) / (1 << 31)
-		}
-	})
-	step := 2.5 * b.epsilon / T(l.attackSteps)
-	for range l.attackSteps {
-		l.onPoints(batch, attacking, 1)
-		l.backward(&l.points)
-		l.move(b, func(row int, x []T) {
-			for lane, g := range l.row(l.input.grad, row) {
-				x[lane] += step * sign(g)
-			}
-		})
-	}
-}
-
-// move changes each row of the input, and puts it back in the ball.
-func (l *learner[T]) move(b ball[T], change func(row int, x []T)) {
-	l.each(l.input.rows, pointwiseCost, func(row int) {
-		x := l.row(l.input.value, row)
-		change(row, x)
-		for lane, centre := range l.row(l.origin, row) {
-			lower, upper := b.around(centre)
-			x[lane] = min(max(x[lane], lower), upper)
 		}
 	})
 }

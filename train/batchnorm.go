@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
-	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 )
 
 // momentum is the share of a batch in the running statistics.
@@ -24,13 +23,12 @@ type statistics[T kernel.Float] struct {
 type channel[T kernel.Float] struct{ mean, inverse, dMean, dInverse T }
 
 // batchNorm returns a rule that normalises boxes with the statistics of their samples.
-func (c *compiler[T]) batchNorm(n *graph.Node, layer int, epsilon float64) rule[T] {
-	spans := c.spans[layer]
+func (m *machine[T]) batchNorm(from, size int, spans []span, epsilon float64) rule[T] {
 	channels := spans[weight].len()
-	stats := &statistics[T]{spans: spans, area: n.Size / channels, epsilon: epsilon, channels: make([]channel[T], channels)}
+	stats := &statistics[T]{spans: spans, area: size / channels, epsilon: epsilon, channels: make([]channel[T], channels)}
 	return rule[T]{linear: true, emit: func(p *program[T], arg func(int) *tensor[T], f form) *tensor[T] {
-		in, out := arg(n.Terms[0].From), p.tensor(n.Size)
-		if out.learned = true; p == &c.points {
+		in, out := arg(from), p.tensor(size)
+		if out.learned = true; p == &m.points {
 			stats.in = in
 			p.add(stats)
 		}

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
-	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
 
@@ -49,10 +48,10 @@ func (p *program[T]) mix(factors []T, terms ...*tensor[T]) *tensor[T] {
 // A rectifier is a ReLU. It works in place, so nothing else may read its tensor beforehand.
 type rectifier[T kernel.Float] struct{ *tensor[T] }
 
-func (c *compiler[T]) relu(n *graph.Node) rule[T] {
+func (w *wiring[T]) relu(from int) rule[T] {
 	return rule[T]{emit: func(p *program[T], arg func(int) *tensor[T], _ form) *tensor[T] {
-		t := arg(n.Args[0])
-		if from := n.Args[0]; from == 0 || c.readers[from] > 1 {
+		t := arg(from)
+		if from == 0 || w.readers[from] > 1 {
 			t = p.mix([]T{1}, t)
 		}
 		p.add(rectifier[T]{t})
@@ -106,9 +105,9 @@ func (p *program[T]) pointwise(in *tensor[T], fill func(m *machine[T], seed uint
 	return out
 }
 
-func smoothRule[T kernel.Float](n *graph.Node) rule[T] {
+func smoothRule[T kernel.Float](from int, f relax.Func) rule[T] {
 	return rule[T]{emit: func(p *program[T], arg func(int) *tensor[T], _ form) *tensor[T] {
-		return p.pointwise(arg(n.Args[0]), smooth[T](n.Func))
+		return p.pointwise(arg(from), smooth[T](f))
 	}}
 }
 
@@ -122,10 +121,10 @@ func smooth[T kernel.Float](f relax.Func) func(*machine[T], uint64, []T, []T, []
 }
 
 // dropout returns a rule that leaves boxes alone, since they stand for the network at inference.
-func (c *compiler[T]) dropout(n *graph.Node, ratio float64) rule[T] {
+func (m *machine[T]) dropout(from int, ratio float64) rule[T] {
 	return rule[T]{linear: true, emit: func(p *program[T], arg func(int) *tensor[T], _ form) *tensor[T] {
-		in := arg(n.Terms[0].From)
-		if p != &c.points {
+		in := arg(from)
+		if p != &m.points {
 			return in
 		}
 		return p.pointwise(in, drop[T](ratio))

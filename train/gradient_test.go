@@ -26,17 +26,36 @@ func noise(n int, shape ...int) *dataset.Set {
 	return set
 }
 
-// residual has what architecture strings lack: a fork, a transposed convolution, an input-major
-// weight with its bias apart, a clip and a fixed shift.
-func residual() *network.Network {
+// tensors returns a source of random tensors.
+func tensors() func(shape ...int) network.Tensor {
 	random := rand.New(rand.NewPCG(3, 3))
-	tensor := func(shape ...int) network.Tensor {
+	return func(shape ...int) network.Tensor {
 		t := network.Tensor{Shape: shape, F32: make([]float32, network.Shape(shape).Size())}
 		for i := range t.F32 {
 			t.F32[i] = 0.6 * (random.Float32() - 0.5)
 		}
 		return t
 	}
+}
+
+// unusual has a transposed convolution in groups, a dense layer on many rows, a bias that widens what it is added
+// to, and a dense layer that reads a constant.
+func unusual() *network.Network {
+	tensor, b := tensors(), network.NewBuilder(network.Float32)
+	x := b.Input("x", network.Shape{1, 2, 6, 6})
+	x = b.Add(network.Conv{Weight: tensor(2, 2, 2, 2), Bias: tensor(4), Groups: 2, Transposed: true}, x)
+	x = b.Add(network.Dense{Weight: tensor(2, 7), Bias: tensor(2)}, b.Add(network.Tanh, x))
+	x = b.Add(network.Dense{Weight: tensor(1, 56)}, b.Add(network.Reshape{Shape: network.Shape{1, 56}}, x))
+	x = b.Add(network.Add, x, b.Add(network.Constant{Value: tensor(3)}))
+	x = b.Add(network.Mul, x, b.Add(network.Constant{Value: tensor(3)}))
+	fixed := b.Add(network.Dense{Weight: tensor(3, 2), Bias: tensor(3)}, b.Add(network.Constant{Value: tensor(1, 2)}))
+	return fixture.Must(b.Network(b.Add(network.Add, x, fixed)))
+}
+
+// residual has what architecture strings lack: a fork, a transposed convolution, an input-major
+// weight with its bias apart, a clip and a fixed shift.
+func residual() *network.Network {
+	tensor := tensors()
 	b := network.NewBuilder(network.Float32)
 	x := b.Add(network.Sub, b.Input("x", network.Shape{1, 2, 6, 6}), b.Add(network.Constant{Value: tensor(2, 1, 1)}))
 	h := b.Add(network.Conv{Weight: tensor(3, 2, 3, 3), Bias: tensor(3)}, b.Add(network.ReLU, x))
@@ -50,7 +69,7 @@ func residual() *network.Network {
 
 // zoo has every layer that can be trained, on inputs of shape 2 × 6 × 6.
 func zoo() map[string]*network.Network {
-	nets := map[string]*network.Network{"residual": residual()}
+	nets := map[string]*network.Network{"residual": residual(), "unusual": unusual()}
 	for _, layers := range []string{
 		"3", "7,relu,5:nobias,sigmoid,4,tanh,3", "6,bn,relu,dropout:0.3,5,leakyrelu:0.1,3", "bn,dropout,relu,3",
 		"conv:3:3,bn,relu,maxpool:2,3", "conv:4:3:2:1,tanh,conv:2:2:groups=2,avgpool:2,3",
@@ -157,8 +176,8 @@ func TestAttacksStayInsideTheBoxes(t *testing.T) {
 			t.Errorf("%s: the attack took the loss from %v to %v", name, clean, attacked)
 		}
 		for i, x := range l.input.value {
-			if x < 0 || x > 1 || math.Abs(x-l.origin[i]) > epsilon+1e-12 {
-				t.Fatalf("%s: the attack moved %v to %v", name, l.origin[i], x)
+			if x < 0 || x > 1 || math.Abs(x-l.adversary.samples[i]) > epsilon+1e-12 {
+				t.Fatalf("%s: the attack moved %v to %v", name, l.adversary.samples[i], x)
 			}
 		}
 		for i, y := range l.output.value {

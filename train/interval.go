@@ -8,7 +8,7 @@ type box[T kernel.Float] [2]*tensor[T]
 
 // compileBoxes builds interval arithmetic from the same ops as serve points (Gowal et al., "On the
 // Effectiveness of Interval Bound Propagation for Training Verifiably Robust Models", 2018).
-func (m *machine[T]) compileBoxes(rules []rule[T]) {
+func (m *machine[T]) compileBoxes(rules []rule[T], last int) {
 	p, boxes := &m.boxes, make([]box[T], len(rules))
 	boxes[0] = box[T]{p.tensor(m.input.rows), p.tensor(m.input.rows)}
 	for k := 1; k < len(rules); k++ {
@@ -25,7 +25,7 @@ func (m *machine[T]) compileBoxes(rules []rule[T]) {
 		lower, upper := end(-1), end(1)
 		boxes[k] = box[T]{p.mix([]T{0.5, 0.5}, upper, lower), p.mix([]T{0.5, -0.5}, upper, lower)}
 	}
-	m.inBox, m.outBox = boxes[0], boxes[len(boxes)-1]
+	m.inBox, m.outBox = boxes[0], boxes[last]
 }
 
 // A ball is the inputs within epsilon of a sample that also lie in [low, high].

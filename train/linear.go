@@ -4,45 +4,48 @@ import (
 	"math"
 
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
-	"github.com/lodestar-verifier/lodestar/internal/model/graph"
-	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 )
 
-// linear returns the rule for a linear node. Its constants are parameters if it has channels: the
-// number of equal runs of columns in each block, such that two runs never read the same neuron.
-func (c *compiler[T]) linear(n *graph.Node, channels int) rule[T] {
-	return rule[T]{linear: true, emit: func(p *program[T], arg func(int) *tensor[T], f form) *tensor[T] {
-		out := p.tensor(n.Size)
-		out.learned = channels > 0
-		start := &offset[T]{out: out, rows: make([]T, n.Size)}
-		if f == point && channels > 0 {
-			start.index = indices(n.Bias)
-			start.runs = equalRuns(start.index)
-		} else if f == point {
-			copy(start.rows, kernel.Convert[T](nil, n.Bias))
-		}
-		p.add(start)
-		for _, t := range n.Terms {
-			in := arg(t.From)
-			if out.learned = out.learned || in.learned; t.Matrix != nil {
-				p.add(newProduct(in, out, t.Matrix, channels, f))
-			} else if t.Scale != nil {
-				p.add(&diagonal[T]{in, out, constants[T](t.Scale, f)})
-			} else {
-				p.add(uniform(in, out, 1))
-			}
-		}
-		return out
-	}}
+// A term is a node times a matrix if that is set, else times the diagonal scale, else as it is.
+type term struct {
+	from   int
+	matrix *matrix
+	scale  []float64
 }
 
-// indices decodes the numbers that stand for parameters in a model's wiring.
-func indices(numbers []float64) []int32 {
-	index := make([]int32, len(numbers))
-	for i, v := range numbers {
-		index[i] = int32(v) - 1
+// An affine node is the sum of its terms and a bias.
+type affine[T kernel.Float] struct {
+	size      int
+	terms     []term
+	biases    []int32   // the parameter that each row adds,
+	fixedBias []float64 // or else the number, if any
+}
+
+func (a affine[T]) rule() rule[T] { return rule[T]{linear: true, emit: a.emit} }
+
+func (a affine[T]) emit(p *program[T], arg func(int) *tensor[T], f form) *tensor[T] {
+	out := p.tensor(a.size)
+	out.learned = a.biases != nil
+	start := &offset[T]{out: out, rows: make([]T, a.size)}
+	if f == point {
+		start.index, start.runs = a.biases, equalRuns(a.biases)
+		copy(start.rows, constants[T](a.fixedBias, point))
 	}
-	return index
+	p.add(start)
+	for _, t := range a.terms {
+		in := arg(t.from)
+		out.learned = out.learned || in.learned
+		switch {
+		case t.matrix != nil:
+			out.learned = out.learned || t.matrix.channels > 0
+			p.add(newProduct(in, out, t.matrix, f))
+		case t.scale != nil:
+			p.add(&diagonal[T]{in, out, constants[T](t.scale, f)})
+		default:
+			p.add(uniform(in, out, 1))
+		}
+	}
+	return out
 }
 
 // constants returns fixed weights as they act on a tensor of the given form.
@@ -94,46 +97,26 @@ func (o *offset[T]) backward(m *machine[T]) {
 // A product adds a matrix times a tensor to another.
 type product[T kernel.Float] struct {
 	in, out *tensor[T]
-	*linear.Matrix
-	form     form
-	channels int // 0 if the weights are fixed
-	entries  int
-	height   int // the most rows in a block
-
-	// The weights are the parameters in own, or else those that index names. Unless they can be
-	// used where they lie, w and dw are copies.
-	own   span
-	index []int32
-	w, dw []T
+	*matrix
+	form    form
+	entries int
+	height  int // the most rows in a block
+	w, dw   []T // the weights and their gradient: copies, unless they can be used where they lie
 }
 
-func newProduct[T kernel.Float](in, out *tensor[T], mat *linear.Matrix, channels int, f form) *product[T] {
-	p := &product[T]{in: in, out: out, Matrix: mat, form: f, channels: channels, entries: mat.Entries(), height: 1}
-	for _, b := range mat.Blocks {
-		p.height = max(p.height, int(b.Rows.Len))
+func newProduct[T kernel.Float](in, out *tensor[T], m *matrix, f form) *product[T] {
+	p := &product[T]{in: in, out: out, matrix: m, form: f, height: 1}
+	for _, b := range m.blocks {
+		p.height = max(p.height, len(b.rows))
+		p.entries += len(b.rows) * len(b.cols)
 	}
-	if channels == 0 {
-		p.w = constants[T](mat.Weights, f)
-		return p
-	}
-	if index := indices(mat.Weights); consecutive(index) {
-		p.own = span{int(index[0]), int(index[0]) + len(index)}
-	} else {
-		p.index = index
-	}
-	if !p.direct() {
-		p.w, p.dw = make([]T, len(mat.Weights)), make([]T, len(mat.Weights))
+	if m.channels == 0 {
+		p.w = constants[T](m.fixed, f)
+	} else if !p.direct() {
+		n := m.own.len() + len(m.index)
+		p.w, p.dw = make([]T, n), make([]T, n)
 	}
 	return p
-}
-
-func consecutive(index []int32) bool {
-	for i, at := range index {
-		if at != index[0]+int32(i) {
-			return false
-		}
-	}
-	return len(index) > 0
 }
 
 func (p *product[T]) direct() bool { return p.own.len() > 0 && p.form == point }
@@ -188,7 +171,7 @@ const (
 // grid shares the product's work out by runs of some channels, and then in up to b other pieces.
 // Every op cuts by channels first, so that a worker mostly reads what it wrote itself.
 func (p *product[T]) grid(m *machine[T], channels, b int, body func(part func(n int) span, j, pieces int)) {
-	tasks, workers := m.tasks(max(p.entries, 16*len(p.Blocks))*m.width, productGrain), m.team.Workers()
+	tasks, workers := m.tasks(max(p.entries, 16*len(p.blocks))*m.width, productGrain), m.team.Workers()
 	a, unit := min(tasks, workers), 2
 	if channels >= 4*tileRows*workers {
 		a, unit = tasks, tileRows
@@ -202,11 +185,11 @@ func (p *product[T]) grid(m *machine[T], channels, b int, body func(part func(n 
 
 func (p *product[T]) forward(m *machine[T]) {
 	p.gather(m)
-	p.grid(m, p.height, len(p.Blocks), func(part func(int) span, j, pieces int) {
-		for _, b := range within(p.Blocks, cut(len(p.Blocks), 1, pieces, j)) {
-			rows, cols := part(int(b.Rows.Len)), p.Indices(b.Cols)
-			m.kernels.Mul(p.out.value, p.in.value, p.w[int(b.Weights)+rows.start*len(cols):],
-				within(p.Indices(b.Rows), rows), cols, len(cols), 1, m.width, m.width, m.width)
+	p.grid(m, p.height, len(p.blocks), func(part func(int) span, j, pieces int) {
+		for _, b := range within(p.blocks, cut(len(p.blocks), 1, pieces, j)) {
+			rows := part(len(b.rows))
+			m.kernels.Mul(p.out.value, p.in.value, p.w[b.weights+rows.start*len(b.cols):],
+				within(b.rows, rows), b.cols, len(b.cols), 1, m.width, m.width, m.width)
 		}
 	})
 }
@@ -224,10 +207,10 @@ func (p *product[T]) backward(m *machine[T]) {
 // weightGradient gives each task its own weights, since blocks share theirs.
 func (p *product[T]) weightGradient(m *machine[T]) {
 	p.grid(m, p.height, 1, func(part func(int) span, _, _ int) {
-		for _, b := range p.Blocks {
-			rows, cols := part(int(b.Rows.Len)), p.Indices(b.Cols)
-			m.kernels.Outer(p.dw[int(b.Weights)+rows.start*len(cols):], p.out.grad, p.in.value,
-				within(p.Indices(b.Rows), rows), cols, m.width)
+		for _, b := range p.blocks {
+			rows := part(len(b.rows))
+			m.kernels.Outer(p.dw[b.weights+rows.start*len(b.cols):], p.out.grad, p.in.value,
+				within(b.rows, rows), b.cols, m.width)
 		}
 	})
 }
@@ -240,12 +223,14 @@ func (p *product[T]) inputGradient(m *machine[T]) {
 	channels := max(p.channels, 1)
 	p.grid(m, channels, m.width/stripLanes, func(part func(int) span, j, pieces int) {
 		own, lanes := part(channels), cut(m.width, stripLanes, pieces, j)
-		for _, b := range p.Blocks {
-			rows, cols := p.Indices(b.Rows), p.Indices(b.Cols)
-			run := len(cols) / channels
-			for top := 0; top < len(rows); top += bandRows {
-				m.kernels.Mul(p.in.grad[lanes.start:], p.out.grad[lanes.start:], p.w[int(b.Weights)+top*len(cols)+own.start*run:],
-					cols[own.start*run:own.end*run], rows[top:min(top+bandRows, len(rows))], 1, len(cols), m.width, m.width, lanes.len())
+		for _, b := range p.blocks {
+			run := len(b.cols) / channels
+			cols := b.cols[own.start*run : own.end*run]
+			for top := 0; top < len(b.rows); top += bandRows {
+				rows := b.rows[top:min(top+bandRows, len(b.rows))]
+				w := p.w[b.weights+top*len(b.cols)+own.start*run:]
+				m.kernels.Mul(p.in.grad[lanes.start:], p.out.grad[lanes.start:], w,
+					cols, rows, 1, len(b.cols), m.width, m.width, lanes.len())
 			}
 		}
 	})

@@ -84,26 +84,22 @@ func (m *model[T]) weights() []span {
 	return append(tensorsOf[network.Dense](m, weight), tensorsOf[network.Conv](m, weight)...)
 }
 
-// rebuild returns the network with each parameter replaced by entry of its index. Tensors are of
-// type float64 if exact, and otherwise of their layer's type.
-func (m *model[T]) rebuild(entry func(index int) float64, exact bool) *network.Network {
+// export returns the network with the given parameters.
+func (m *model[T]) export(values []T) *network.Network {
 	net := *m.net
 	net.Layers = slices.Clone(net.Layers)
 	for i, spans := range m.spans {
 		l := &net.Layers[i]
-		tensors, typ := l.Tensors(), l.Type
-		if exact {
-			typ = network.Float64
-		}
+		tensors := l.Tensors()
 		for k, s := range spans {
 			if s.len() == 0 {
 				continue
 			}
 			entries := make([]float64, s.len())
 			for j := range entries {
-				entries[j] = entry(s.start + j)
+				entries[j] = float64(values[s.start+j])
 			}
-			tensors[k] = network.NewTensor(typ, tensors[k].Shape, entries)
+			tensors[k] = network.NewTensor(l.Type, tensors[k].Shape, entries)
 		}
 		l.Op = withTensors(l.Op, tensors)
 	}
@@ -125,9 +121,4 @@ func withTensors(op network.Op, t []network.Tensor) network.Op {
 		return op
 	}
 	return op
-}
-
-// export returns the network with the given parameters.
-func (m *model[T]) export(values []T) *network.Network {
-	return m.rebuild(func(i int) float64 { return float64(values[i]) }, false)
 }

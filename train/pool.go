@@ -2,7 +2,7 @@ package train
 
 import (
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
-	"github.com/lodestar-verifier/lodestar/internal/model/graph"
+	"github.com/lodestar-verifier/lodestar/network"
 )
 
 // A maxPool sets each row to the maximum of a window of rows.
@@ -13,18 +13,24 @@ type maxPool[T kernel.Float] struct {
 	winners []T    // for each cell, a place in its window
 }
 
-// maxPoolRule takes the windows from a node that averages them.
-func maxPoolRule[T kernel.Float](n *graph.Node) rule[T] {
-	term, windows := n.Terms[0], make([][]int32, n.Size)
-	for _, b := range term.Matrix.Blocks {
-		rows, cols, _ := term.Matrix.Block(b)
-		windows[rows[0]] = cols
+// poolWindows returns the rows that each row of a pool's output reads.
+func poolWindows(window network.Window, in, out network.Shape) [][]int32 {
+	windows := make([][]int32, out.Size())
+	inArea, outArea := in[2:].Size(), out[2:].Size()
+	for p := range window.Patches(in, out) {
+		for c := range in[0] * in[1] {
+			windows[c*outArea+p.Position] = planes(c, 1, inArea, p.Input)
+		}
 	}
-	planes := independentRuns(windows)
+	return windows
+}
+
+func maxPoolRule[T kernel.Float](from int, windows [][]int32) rule[T] {
+	runs := independentRuns(windows)
 	return rule[T]{emit: func(p *program[T], arg func(int) *tensor[T], _ form) *tensor[T] {
-		in := arg(term.From)
-		out := p.tensor(n.Size, in)
-		p.add(&maxPool[T]{in: in, out: out, windows: windows, planes: planes})
+		in := arg(from)
+		out := p.tensor(len(windows), in)
+		p.add(&maxPool[T]{in: in, out: out, windows: windows, planes: runs})
 		return out
 	}}
 }

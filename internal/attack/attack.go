@@ -11,6 +11,19 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
 
+// The attack's tuning.
+const (
+	// A counterexample with a margin below clearMargin is not worth two more passes of a net with more than
+	// largeNet multiply-adds.
+	clearMargin = -1e-3
+	largeNet    = 1 << 22
+	// stepRatio divides the steps of each further lane that starts from the same point.
+	stepRatio = 3
+)
+
+// leaks are the slopes that a case's restarts give, in turn, to ReLUs that are off.
+var leaks = [...]float32{0.01, 0.5, 0.1}
+
 // A Point is an input of a region, and how near it comes to meeting a case.
 type Point struct {
 	X      []float64
@@ -28,7 +41,7 @@ type Plan struct {
 	Fresh bool
 	// Whole takes every step, even after a counterexample.
 	Whole bool
-	// Walker runs the passes; nil is the CPU.
+	// Walker runs the passes; nil is the CPU, which also takes every input set that is more than a box.
 	Walker Walker
 }
 
@@ -53,7 +66,7 @@ func New(seed, stream uint64) *Attack { return &Attack{rng: rand.New(rand.NewPCG
 // X is nil if it met no finite value. It stops a few steps after a counterexample.
 func (a *Attack) Run(ctx context.Context, r *layered.Region, cases [][]int, open []int, plan Plan) Point {
 	walker := plan.Walker
-	if walker == nil {
+	if walker == nil || r.Shape != nil {
 		walker = &a.host
 	}
 	a.start(walker, r, cases, open, plan)
@@ -63,7 +76,8 @@ func (a *Attack) Run(ctx context.Context, r *layered.Region, cases [][]int, open
 		leader := -1
 		for lane, value := range walker.Evaluate(a.rows) {
 			if float64(value) < best.Margin {
-				leader, best.Case, best.Margin = lane, a.cases[lane], float64(value)
+				leader = lane
+				best.Case, best.Margin = a.cases[lane], float64(value)
 			}
 		}
 		if leader >= 0 {
@@ -71,7 +85,7 @@ func (a *Attack) Run(ctx context.Context, r *layered.Region, cases [][]int, open
 		}
 		if best.Margin <= 0 && plan.Fresh && !plan.Whole {
 			last = min(last, step+1)
-			if best.Margin < -1e-3 && r.Entries() > 1<<22 { // a clear margin is not worth two more large passes
+			if best.Margin < clearMargin && r.Entries() > largeNet {
 				return best
 			}
 		}
@@ -98,13 +112,13 @@ func (a *Attack) start(walker Walker, r *layered.Region, cases [][]int, open []i
 		if lane < len(plan.From) || !plan.Fresh {
 			from := plan.From[lane%len(plan.From)]
 			a.cases = append(a.cases, from.Case)
-			a.step[lane] /= float32(math.Pow(3, float64(lane/len(plan.From))))
+			a.step[lane] /= float32(math.Pow(stepRatio, float64(lane/len(plan.From))))
 			for i, v := range from.X {
 				x[i*stride] = float32(v)
 			}
 		} else {
 			a.cases = append(a.cases, open[a.turn%len(open)])
-			a.leak[lane] = [...]float32{0.01, 0.5, 0.1}[a.turn/len(open)%3]
+			a.leak[lane] = leaks[a.turn/len(open)%len(leaks)]
 			a.scatter(x, stride, a.turn/len(open))
 			a.turn++
 		}

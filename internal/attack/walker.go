@@ -25,21 +25,25 @@ const Momentum = 0.5
 
 // Host is the [Walker] that runs on the CPU, and the definition of the others. The zero value is ready.
 type Host struct {
-	net                       layered.Lanes[float32]
-	lo, hi                    []float32
-	gradient, momentum, worst []float32
+	net             layered.Lanes[float32]
+	pgd             PGD[float32]
+	starting        bool // the points are as they were written, and may lie outside the input set
+	gradient, worst []float32
 }
 
 // Begin implements [Walker].
 func (h *Host) Begin(r *layered.Region, lanes int) int {
-	net, n := &h.net, r.Inputs()
+	net := &h.net
 	net.Load(r.Net)
 	net.SetLanes(lanes)
-	h.lo, h.hi = kernel.Convert(h.lo, r.Lo[:n]), kernel.Convert(h.hi, r.Hi[:n])
-	h.gradient, h.worst = kernel.Resize(h.gradient, len(net.Values)), kernel.Resize(h.worst, net.Width)
-	h.momentum = kernel.Zeros(h.momentum, n*net.Width)
+	h.pgd.Begin(r.InputSet(), net.Width, Momentum)
+	h.starting = true
+	h.gradient = kernel.Resize(h.gradient, len(net.Values))
+	h.worst = kernel.Resize(h.worst, net.Width)
 	return net.Width
 }
+
+func (h *Host) points() []float32 { return h.net.Rows(h.net.Values, 0, h.net.Inputs()) }
 
 // Start implements [Walker].
 func (h *Host) Start(lane int) ([]float32, int) { return h.net.Values[lane:], h.net.Width }
@@ -47,20 +51,24 @@ func (h *Host) Start(lane int) ([]float32, int) { return h.net.Values[lane:], h.
 // Evaluate implements [Walker].
 func (h *Host) Evaluate(rows [][]int) []float32 {
 	net := &h.net
+	if h.starting {
+		h.pgd.Project(h.points())
+		h.starting = false
+	}
 	net.Evaluate()
 	clear(h.gradient)
 	for lane := range rows {
 		value, row := net.Worst(lane, rows[lane])
-		h.worst[lane], h.gradient[(net.Output().Start+row)*net.Width+lane] = value, 1
+		h.worst[lane] = value
+		h.gradient[(net.Output().Start+row)*net.Width+lane] = 1
 	}
 	return h.worst
 }
 
 // Descend implements [Walker].
 func (h *Host) Descend(step, leak []float32) {
-	net := &h.net
-	net.Differentiate(h.gradient, leak)
-	net.Kernels.Descend(net.Rows(net.Values, 0, net.Inputs()), h.momentum, h.gradient, step, h.lo, h.hi, Momentum, net.Width)
+	h.net.Differentiate(h.gradient, leak)
+	h.pgd.Step(h.points(), h.gradient, step)
 }
 
 // Point implements [Walker].
