@@ -103,9 +103,14 @@ func (o Options) Validate() error {
 // plan returns the method's cut, and the options of the training before and after it.
 func (o Options) plan() (cut func(*network.Network, float64) (*network.Network, error), pre, fine train.Options, err error) {
 	fine = o.Training
-	fine.WeightPenalty, fine.ScalePenalty, fine.KeepZeros = 0, 0, true
+	fine.WeightPenalty = 0
+	fine.ScalePenalty = 0
+	fine.KeepZeros = true
 	pre = fine
-	pre.Epochs, pre.KeepLast, pre.Patience, fine.Epochs = o.Pretrain, true, 0, o.Finetune
+	pre.Epochs = o.Pretrain
+	pre.KeepLast = true
+	pre.Patience = 0
+	fine.Epochs = o.Finetune
 	pre.Ramp, fine.Ramp = min(pre.Ramp, pre.Epochs), min(fine.Ramp, fine.Epochs)
 	switch cmp.Or(o.Method, ByWeights) {
 	case ByWeights:

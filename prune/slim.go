@@ -69,7 +69,8 @@ func follow(net *network.Network, readers [][]network.Value, v network.Value) []
 	for path := []network.Value{v}; len(readers[v]) == 1 && !slices.Contains(net.Out, v); {
 		v = readers[v][0]
 		l := net.Layers[v]
-		if path = append(path, v); mixesChannels(l) {
+		path = append(path, v)
+		if mixesChannels(l) {
 			return path
 		}
 		if _, norm := l.Op.(network.BatchNorm); !(norm && len(path) == 2) && !keepsChannels(l) {
@@ -131,12 +132,16 @@ func (b block) narrow(layers []network.Layer, keep []int) {
 			op.Weight = take(op.Weight, side)
 			l.Op = op
 		case network.Conv:
-			if op.Weight = take(op.Weight, side); i == 0 {
+			op.Weight = take(op.Weight, side)
+			if i == 0 {
 				op.Bias = take(op.Bias, 0)
 			}
 			l.Op = op
 		case network.BatchNorm:
-			op.Scale, op.Bias, op.Mean, op.Variance = take(op.Scale, 0), take(op.Bias, 0), take(op.Mean, 0), take(op.Variance, 0)
+			op.Scale = take(op.Scale, 0)
+			op.Bias = take(op.Bias, 0)
+			op.Mean = take(op.Mean, 0)
+			op.Variance = take(op.Variance, 0)
 			l.Op = op
 		case network.Reshape:
 			l.Op = network.Reshape{Shape: network.Shape{1, op.Shape[1] / len(b.scales) * len(keep)}}

@@ -91,7 +91,13 @@ func (l *learner[T]) load(batch []int) {
 				x[i] = l.Input(batch[min(lane+i, len(batch)-1)])
 			}
 			a, n := x[0], len(x[0])
-			b, c, d, e, f, g, h := x[1][:n], x[2][:n], x[3][:n], x[4][:n], x[5][:n], x[6][:n], x[7][:n]
+			b := x[1][:n]
+			c := x[2][:n]
+			d := x[3][:n]
+			e := x[4][:n]
+			f := x[5][:n]
+			g := x[6][:n]
+			h := x[7][:n]
 			cells, width := l.input.value[lane:], l.width
 			for j := range a {
 				y := (*[run]T)(cells[j*width:])

@@ -28,7 +28,8 @@ func (m *machine[T]) batchNorm(from, size int, spans []span, epsilon float64) ru
 	stats := &statistics[T]{spans: spans, area: size / channels, epsilon: epsilon, channels: make([]channel[T], channels)}
 	return rule[T]{linear: true, emit: func(p *program[T], arg func(int) *tensor[T], f form) *tensor[T] {
 		in, out := arg(from), p.tensor(size)
-		if out.learned = true; p == &m.points {
+		out.learned = true
+		if p == &m.points {
 			stats.in = in
 			p.add(stats)
 		}

@@ -122,7 +122,8 @@ func (c *Checkpoint) Save() error {
 // resume gives r the next place, and the state that is saved there.
 func (c *Checkpoint) resume(r *run) error {
 	r.identify = r.identifier()
-	if c.begun++; c.begun > len(c.runs) {
+	c.begun++
+	if c.begun > len(c.runs) {
 		return nil
 	}
 	s := c.runs[c.begun-1]
@@ -135,7 +136,8 @@ func (c *Checkpoint) resume(r *run) error {
 	rest := s.vectors
 	for _, v := range r.vectors() {
 		n, err := binary.Decode(rest, binary.LittleEndian, v)
-		if rest = rest[n:]; err != nil {
+		rest = rest[n:]
+		if err != nil {
 			return fmt.Errorf("%s: %w", c.path, errDamaged)
 		}
 	}
@@ -152,7 +154,8 @@ func (c *Checkpoint) keep(r *run) error {
 	for _, v := range r.vectors() {
 		s.vectors = appendFloats(s.vectors, v)
 	}
-	if s.Bytes, c.unsaved = len(s.vectors), true; time.Now().Before(c.due) {
+	s.Bytes, c.unsaved = len(s.vectors), true
+	if time.Now().Before(c.due) {
 		return nil
 	}
 	return c.Save()

@@ -20,7 +20,9 @@ func uniform[T kernel.Float](in, out *tensor[T], factor T) *diagonal[T] {
 
 func (d *diagonal[T]) add(m *machine[T], dst, src []T) {
 	m.sweep(len(d.scale), func(s span) {
-		scale, dst, src := within(d.scale, s), m.cells(dst, s), m.cells(src, s)
+		scale := within(d.scale, s)
+		dst := m.cells(dst, s)
+		src := m.cells(src, s)
 		for _, run := range equalRuns(scale) {
 			m.kernels.Axpy(m.cells(dst, run), m.cells(src, run), scale[run.start])
 		}
@@ -139,8 +141,10 @@ func drop[T kernel.Float](ratio float64) func(*machine[T], uint64, []T, []T, []T
 		source.Seed(seed, seed)
 		var draw uint64
 		for i, z := range x {
-			if slopes[i] = 1; m.mode == learning {
-				if draw >>= bits; i%(64/bits) == 0 {
+			slopes[i] = 1
+			if m.mode == learning {
+				draw >>= bits
+				if i%(64/bits) == 0 {
 					draw = source.Uint64()
 				}
 				slopes[i] = factors[(draw%(1<<bits)-threshold)>>63]

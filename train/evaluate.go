@@ -60,7 +60,8 @@ func Predict(ctx context.Context, net *network.Network, data *dataset.Set, opts 
 	}
 	outputs := make([][]float64, data.Len())
 	return outputs, infer(ctx, net, last, data, opts.Threads, !slices.ContainsFunc(net.Layers, cancels), func(sample int, y []float64) {
-		if outputs[sample] = y; tail != nil {
+		outputs[sample] = y
+		if tail != nil {
 			outputs[sample] = tail.Eval(y)
 		}
 	})

@@ -14,8 +14,14 @@ import (
 // data and the options that a resumed run must share. To change what it covers, the JSON of [Options]
 // included, is to refuse every earlier checkpoint.
 func (r *run) identifier() func() string {
-	opts, labels, layers, spans := r.opts, r.Labels, r.net.Layers, r.spans
-	opts.Epochs, opts.Ramp, opts.Patience, opts.KeepLast = 0, 0, 0, false
+	opts := r.opts
+	labels := r.Labels
+	layers := r.net.Layers
+	spans := r.spans
+	opts.Epochs = 0
+	opts.Ramp = 0
+	opts.Patience = 0
+	opts.KeepLast = false
 	numbers := [][]float32{slices.Clone(r.values), r.Inputs, r.Targets}
 	return sync.OnceValue(func() string {
 		hash := sha256.New()

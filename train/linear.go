@@ -52,7 +52,8 @@ func (a affine[T]) emit(p *program[T], arg func(int) *tensor[T], f form) *tensor
 func constants[T kernel.Float](weights []float64, f form) []T {
 	w := make([]T, len(weights))
 	for i, v := range weights {
-		if w[i] = T(v); f == radius {
+		w[i] = T(v)
+		if f == radius {
 			w[i] = abs(w[i])
 		}
 	}
@@ -135,7 +136,8 @@ func (p *product[T]) gather(m *machine[T]) {
 		}
 	})
 	for i, at := range p.index {
-		if p.w[i] = m.values[at]; p.form == radius {
+		p.w[i] = m.values[at]
+		if p.form == radius {
 			p.w[i] = abs(p.w[i])
 		}
 	}

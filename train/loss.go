@@ -70,7 +70,8 @@ func newTask(net *network.Network, data *dataset.Set, loss Loss) (t task, err er
 
 func chooseLoss(loss Loss, data *dataset.Set, outputs int) (Loss, error) {
 	if loss == "" {
-		if loss = SquaredError; data.Labels != nil && (outputs > 1 || data.Targets == nil) {
+		loss = SquaredError
+		if data.Labels != nil && (outputs > 1 || data.Targets == nil) {
 			loss = CrossEntropy
 		}
 	}
@@ -119,7 +120,9 @@ func (t task) target(sample, j int) float64 {
 const negligible = 1e-12
 
 func crossEntropy(y []float64, label int) (loss, correct float64) {
-	top, own, sum := slices.Max(y), y[label], 0.0
+	top := slices.Max(y)
+	own := y[label]
+	sum := 0.0
 	correct = 1
 	for j, v := range y {
 		if j != label && !(v < own) {
@@ -129,7 +132,8 @@ func crossEntropy(y []float64, label int) (loss, correct float64) {
 		sum += y[j]
 	}
 	for j := range y {
-		if y[j] /= sum; y[j] < negligible {
+		y[j] /= sum
+		if y[j] < negligible {
 			y[j] = 0
 		}
 	}
@@ -151,7 +155,8 @@ func score[T kernel.Float](m *machine[T], t task, batch []int, out box[T], scale
 	y, sides := make([]float64, out[point].rows), make([]float64, out[point].rows)
 	for lane, sample := range batch {
 		for j := range y {
-			if y[j] = float64(out[point].value[j*m.width+lane]); out[radius] != nil {
+			y[j] = float64(out[point].value[j*m.width+lane])
+			if out[radius] != nil {
 				sides[j] = t.worse(y[j], j, sample)
 				y[j] += sides[j] * float64(out[radius].value[j*m.width+lane])
 			}
@@ -159,7 +164,8 @@ func score[T kernel.Float](m *machine[T], t task, batch []int, out box[T], scale
 		l, c := t.judge(y, sample)
 		loss, correct = loss+l, correct+c
 		for j := 0; j < len(y) && scale != 0; j++ {
-			if out[point].grad[j*m.width+lane] += T(scale * y[j]); out[radius] != nil {
+			out[point].grad[j*m.width+lane] += T(scale * y[j])
+			if out[radius] != nil {
 				out[radius].grad[j*m.width+lane] += T(scale * y[j] * sides[j])
 			}
 		}

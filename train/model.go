@@ -117,7 +117,10 @@ func withTensors(op network.Op, t []network.Tensor) network.Op {
 	case network.Constant:
 		return network.Constant{Value: t[0]}
 	case network.BatchNorm:
-		op.Scale, op.Bias, op.Mean, op.Variance = t[weight], t[bias], t[runningMean], t[runningVariance]
+		op.Scale = t[weight]
+		op.Bias = t[bias]
+		op.Mean = t[runningMean]
+		op.Variance = t[runningVariance]
 		return op
 	}
 	return op

@@ -80,7 +80,10 @@ func (o *optimizer) step(rate float64, count int) {
 
 // update steps some parameters, by steps with Adam and by rate with SGD.
 func (o *optimizer) update(s span, steps []float32, rate float64, count int) {
-	values, grad, first, second := within(o.values, s), within(o.grad, s), within(o.first, s), within(o.second, s)
+	values := within(o.values, s)
+	grad := within(o.grad, s)
+	first := within(o.first, s)
+	second := within(o.second, s)
 	if o.mask != nil {
 		o.kernels.Gate(grad, within(o.mask, s), vectorLanes)
 	}
@@ -91,7 +94,8 @@ func (o *optimizer) update(s span, steps []float32, rate float64, count int) {
 		o.kernels.Axpy(values, grad, float32(-rate))
 		copy(first, grad)
 	}
-	if clear(grad); count%flushPeriod == 0 {
+	clear(grad)
+	if count%flushPeriod == 0 {
 		flush(first)
 		flush(second)
 	}

@@ -82,7 +82,9 @@ func (o Options) Validate() error {
 
 // filled checks the options, and returns them with their defaults.
 func (o Options) filled() (Options, error) {
-	o.Epochs, o.BatchSize, o.AttackSteps = cmp.Or(o.Epochs, 10), cmp.Or(o.BatchSize, 128), cmp.Or(o.AttackSteps, 7)
+	o.Epochs = cmp.Or(o.Epochs, 10)
+	o.BatchSize = cmp.Or(o.BatchSize, 128)
+	o.AttackSteps = cmp.Or(o.AttackSteps, 7)
 	o.Optimizer, o.Schedule = cmp.Or(o.Optimizer, Adam), cmp.Or(o.Schedule, Plateau)
 	o.Rate = cmp.Or(o.Rate, map[Optimizer]float64{Adam: 0.001, SGD: 0.01}[o.Optimizer])
 	if o.Epsilon != 0 {

@@ -39,7 +39,8 @@ func maxPoolRule[T kernel.Float](from int, windows [][]int32) rule[T] {
 func independentRuns(windows [][]int32) (runs []span) {
 	lowest := make([]int32, len(windows)) // in this window and the later ones
 	for i := len(windows) - 1; i >= 0; i-- {
-		if lowest[i] = windows[i][0]; i+1 < len(windows) {
+		lowest[i] = windows[i][0]
+		if i+1 < len(windows) {
 			lowest[i] = min(lowest[i], lowest[i+1])
 		}
 	}

@@ -42,7 +42,8 @@ func measure(values []float32, channels, area int) Scale {
 		s.Std[i/area%channels] += d * d
 	}
 	for c, squares := range s.Std {
-		if s.Std[c] = math.Sqrt(squares / n); s.Std[c] < 1e-30 {
+		s.Std[c] = math.Sqrt(squares / n)
+		if s.Std[c] < 1e-30 {
 			s.Std[c] = 1
 		}
 	}
@@ -146,7 +147,8 @@ func extend(net *network.Network, after network.Value, stages ...stage) (*networ
 			}
 			v = b.Add(s.op, v, b.Add(constant))
 		}
-		if moved[i] = v; i == int(after) && slices.Contains(net.Out, after) { // the output keeps its name
+		moved[i] = v
+		if i == int(after) && slices.Contains(net.Out, after) { // the output keeps its name
 			b.Name(network.Value(i), "", l.Node)
 			b.Name(v, l.Name, "")
 		}

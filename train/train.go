@@ -117,7 +117,8 @@ func newRun(net *network.Network, data *dataset.Set, opts Options, team *paralle
 	r.learner = learner[float32]{machine: m, task: t, method: opts.Method, attackSteps: opts.AttackSteps, gain: t.gain()}
 	r.optimizer = newOptimizer(m, &r.opts)
 	order, held := r.stream(0).Perm(t.Len()), int(math.Round(opts.Validation*float64(t.Len())))
-	if r.held, r.used = order[:held], order[held:]; len(r.used) == 0 {
+	r.held, r.used = order[:held], order[held:]
+	if len(r.used) == 0 {
 		return nil, fmt.Errorf("validation leaves none of the %d samples for training; hold out a smaller share", t.Len())
 	}
 	if limit := m.largestBatch(); min(opts.BatchSize, t.Len()) > limit {
@@ -144,11 +145,14 @@ func (r *run) epoch(ctx context.Context) error {
 			return context.Cause(ctx)
 		}
 		h := r.hardship(float64(done) + float64(p.Batch)/float64(p.Batches))
-		if sum.add(r.run(within(order, cut(len(order), 1, p.Batches, p.Batch-1)), learning, h)); !roundoff.Finite(sum.Loss) {
+		sum.add(r.run(within(order, cut(len(order), 1, p.Batches, p.Batch-1)), learning, h))
+		if !roundoff.Finite(sum.Loss) {
 			return diverged(done + 1)
 		}
 		r.optimizer.step(p.Epoch.Rate, done*p.Batches+p.Batch)
-		p.Epoch.Epsilon, p.Epoch.Training, p.Epoch.Seconds = h.epsilon, sum.mean(), time.Since(start).Seconds()
+		p.Epoch.Epsilon = h.epsilon
+		p.Epoch.Training = sum.mean()
+		p.Epoch.Seconds = time.Since(start).Seconds()
 		r.report(p)
 	}
 	r.random = r.stream(0)
@@ -159,8 +163,11 @@ func (r *run) epoch(ctx context.Context) error {
 	if !roundoff.Finite(p.Epoch.Validation.Loss) || (network.Tensor{F32: r.values}).CheckFinite() != nil {
 		return diverged(done + 1)
 	}
-	p.Epoch.Seconds, p.Batch, p.Finished = time.Since(start).Seconds(), p.Batches, true
-	if r.record(p.Epoch); r.opts.Checkpoint != nil {
+	p.Epoch.Seconds = time.Since(start).Seconds()
+	p.Batch = p.Batches
+	p.Finished = true
+	r.record(p.Epoch)
+	if r.opts.Checkpoint != nil {
 		err = r.opts.Checkpoint.keep(r)
 	}
 	r.report(p)

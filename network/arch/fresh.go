@@ -23,7 +23,8 @@ func (*fresh) elementType() network.Type { return network.Float32 }
 func (*fresh) finish() error { return nil }
 
 func (f *fresh) weights(module string, shape network.Shape, bias bool) (weights, error) {
-	if f.count += shape.Size(); f.count > network.MaxSize {
+	f.count += shape.Size()
+	if f.count > network.MaxSize {
 		return weights{}, fmt.Errorf("the network exceeds the limit of %d weights", network.MaxSize)
 	}
 	limit := float32(1 / math.Sqrt(float64(shape[1:].Size())))

@@ -143,10 +143,12 @@ type window struct {
 
 func parseWindow(args *arguments, tiled bool) window {
 	w := window{same: args.flag("pad=same") || args.flag("same"), dilation: []int{1}, pad: []int{0}, stride: []int{1}}
-	if w.kernel = args.sizes("kernel", 1, nil); tiled {
+	w.kernel = args.sizes("kernel", 1, nil)
+	if tiled {
 		w.stride = w.kernel
 	}
-	if w.stride = args.sizes("stride", 1, w.stride); !w.same {
+	w.stride = args.sizes("stride", 1, w.stride)
+	if !w.same {
 		w.pad = args.sizes("pad", 0, w.pad)
 	}
 	return w

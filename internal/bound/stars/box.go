@@ -20,15 +20,22 @@ type box struct {
 func (b *box) lanes() int { return len(b.centre) }
 
 func (b *box) reset() {
-	b.centre, b.radius, b.size, b.variables, b.underflow = b.centre[:0], b.radius[:0], b.size[:0], -1, 0
+	b.centre = b.centre[:0]
+	b.radius = b.radius[:0]
+	b.size = b.size[:0]
+	b.variables = -1
+	b.underflow = 0
 	b.add(1, 1)
 }
 
 // add adds a variable.
 func (b *box) add(lo, hi float64) {
-	if b.variables++; b.variables == b.lanes() {
+	b.variables++
+	if b.variables == b.lanes() {
 		line := make([]float64, 8)
-		b.centre, b.radius, b.size = append(b.centre, line...), append(b.radius, line...), append(b.size, line...)
+		b.centre = append(b.centre, line...)
+		b.radius = append(b.radius, line...)
+		b.size = append(b.size, line...)
 	}
 	b.set(b.variables, lo, hi)
 }
@@ -41,7 +48,9 @@ func (b *box) set(lane int, lo, hi float64) {
 
 func (b *box) copyFrom(c *box) {
 	b.centre, b.radius = append(b.centre[:0], c.centre...), append(b.radius[:0], c.radius...)
-	b.size, b.variables, b.underflow = append(b.size[:0], c.size...), c.variables, c.underflow
+	b.size = append(b.size[:0], c.size...)
+	b.variables = c.variables
+	b.underflow = c.underflow
 }
 
 // rounding bounds the relative error of a dot product with a point, and of a few operations more.

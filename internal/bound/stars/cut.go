@@ -31,7 +31,8 @@ func (w *walker) promote(s *star, l *layered.Layer) {
 	}
 	w.chosen, w.areas = w.chosen[:0], w.areas[:0]
 	for i, n := range s.neurons {
-		if w.areas = append(w.areas, 0); w.isOpen(s, l, i) {
+		w.areas = append(w.areas, 0)
+		if w.isOpen(s, l, i) {
 			w.chosen, w.areas[i] = append(w.chosen, i), area(l.Func, n.lo, n.hi)
 		}
 	}

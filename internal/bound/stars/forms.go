@@ -55,7 +55,8 @@ func (f *forms) multiply(l *layered.Layer, b *box) {
 		j := l.Start + i
 		form := f.post.Row(j)
 		f.err[j] = (f.err[j] + b.underflow*float64(r.Size())) * (1 + r.Rounding)
-		if f.size[j] = k.DotAbs(form[:b.lanes()], b.size); i < l.Free {
+		f.size[j] = k.DotAbs(form[:b.lanes()], b.size)
+		if i < l.Free {
 			copy(f.pre[(l.Slot+i)*len(form):], form)
 		} else {
 			f.charge(j, f.err[j], f.size[j])

@@ -56,7 +56,8 @@ func (job *Job) condenses(r *layered.Region) bool {
 func (job *Job) inputOf(r *layered.Region) input {
 	places := make([]int, r.Inputs())
 	for j := range places {
-		if places[j] = j; job.Input != nil {
+		places[j] = j
+		if job.Input != nil {
 			places[j] = int(r.Origin[j].Index)
 		}
 	}

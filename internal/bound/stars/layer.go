@@ -26,7 +26,11 @@ type neuron struct {
 func (s *star) copyFrom(t *star) {
 	s.predicate.copyFrom(&t.predicate)
 	s.neurons = append(s.neurons[:0], t.neurons...)
-	s.layer, s.next, s.fresh, s.loose, s.history = t.layer, t.next, t.fresh, t.loose, t.history
+	s.layer = t.layer
+	s.next = t.next
+	s.fresh = t.fresh
+	s.loose = t.loose
+	s.history = t.history
 }
 
 // fewVariables is the most for which fitting a star's box saves more solves than it takes.
@@ -35,7 +39,9 @@ const fewVariables = 12
 // enter bounds the neurons of a star's new layer, and gives them their levels.
 func (w *walker) enter(s *star) error {
 	l := &w.r.Layers[s.layer]
-	s.neurons, s.next, s.fresh = s.neurons[:0], 0, l.Free
+	s.neurons = s.neurons[:0]
+	s.next = 0
+	s.fresh = l.Free
 	known := s.history.bounds(w.r)
 	for j := l.Start; j < l.Start+l.Free; j++ {
 		s.neurons = append(s.neurons, neuron{interval{known.Lo[j], known.Hi[j]}, w.level(j)})
@@ -62,7 +68,8 @@ func (w *walker) enter(s *star) error {
 func (w *walker) filter(s *star, l *layered.Layer) (open int) {
 	for i := range s.neurons {
 		if w.isOpen(s, l, i) {
-			if s.neurons[i].narrow(s.box.enclose(w.z(l, i, &s.box))); w.isOpen(s, l, i) {
+			s.neurons[i].narrow(s.box.enclose(w.z(l, i, &s.box)))
+			if w.isOpen(s, l, i) {
 				open++
 			}
 		}
@@ -86,7 +93,8 @@ func (w *walker) bound(s *star, l *layered.Layer, first, end int) error {
 		}
 		n, need := &s.neurons[i], needRange
 		if l.IsReLU() {
-			if need = needTriangle; n.level > 0 {
+			need = needTriangle
+			if n.level > 0 {
 				need = needSign
 			}
 		}
@@ -130,7 +138,9 @@ func (w *walker) refineLayer(s *star) error {
 		if err := w.afford(s.lp.Variables(), s.lp.Rows()); err != nil {
 			return err
 		}
-		n.level, s.fresh, s.loose = level, s.next+1, true
+		n.level = level
+		s.fresh = s.next + 1
+		s.loose = true
 		upper, z := w.push(), w.z(l, s.next, &s.box)
 		upper.copyFrom(s)
 		upper.restrict(z, at, math.Inf(1))

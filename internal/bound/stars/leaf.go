@@ -39,7 +39,8 @@ func (f *Leaf) Meet(outputs []int) (input []float64, least float64) {
 	least, greatest := math.Inf(-1), 0.0
 	for _, i := range outputs {
 		v := f.enclose(i)
-		if least, greatest = max(least, v.lo), max(greatest, v.hi); least > 0 {
+		least, greatest = max(least, v.lo), max(greatest, v.hi)
+		if least > 0 {
 			return nil, least
 		}
 	}
@@ -61,7 +62,8 @@ func (f *Leaf) Meet(outputs []int) (input []float64, least float64) {
 	row[lane], f.w.row = -1, row
 	p.lp.SetObjective(p.weights(row))
 	res := p.lp.Decide(f.w.ctx, math.Inf(-1), 0)
-	if least = max(least, res.Bound); least > 0 {
+	least = max(least, res.Bound)
+	if least > 0 {
 		return nil, least
 	}
 	f.point = p.lp.Point(append(f.point[:0], 1))[:lane]
@@ -81,7 +83,9 @@ func (f *Leaf) Star() *Star {
 	}
 	for i := range outputs {
 		z := f.output(i)
-		s.Center[i], s.Basis[i], s.Radius[i] = z.form[0], slices.Clone(z.form[1:1+n]), z.err
+		s.Center[i] = z.form[0]
+		s.Basis[i] = slices.Clone(z.form[1 : 1+n])
+		s.Radius[i] = z.err
 	}
 	for j := range n {
 		s.Lower[j], s.Upper[j] = f.s.lp.Bounds(j)

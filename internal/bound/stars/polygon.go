@@ -86,7 +86,9 @@ func (p *projection) expand(outline [][2]float64, a, b [2]float64, depth int) []
 func (p *projection) simplify(outline [][2]float64) [][2]float64 {
 	for k := 0; k < len(outline) && len(outline) > 1; {
 		n := len(outline)
-		a, v, b := outline[(k+n-1)%n], outline[k], outline[(k+1)%n]
+		a := outline[(k+n-1)%n]
+		v := outline[k]
+		b := outline[(k+1)%n]
 		inX, inY := p.offset(a, v)
 		outX, outY := p.offset(v, b)
 		if math.Hypot(outX, outY) <= p.flat || math.Hypot(inX, inY) > p.flat && inX*outX+inY*outY > 0 && !p.bulges(a, v, b) {

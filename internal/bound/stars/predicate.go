@@ -42,7 +42,9 @@ func (p *predicate) require(q quantity, lo, hi float64) {
 // restrict is require, and forgets the points that it cuts off.
 func (p *predicate) restrict(q quantity, lo, hi float64) {
 	p.require(q, lo, hi)
-	k, lanes, kept := kernel.Active[float64](), p.box.lanes(), p.points[:0]
+	k := kernel.Active[float64]()
+	lanes := p.box.lanes()
+	kept := p.points[:0]
 	for at := 0; at < len(p.points); at += lanes {
 		point := p.points[at:][:lanes]
 		if v := k.Dot(q.form, point); v >= lo && v <= hi {

@@ -78,10 +78,12 @@ type task struct {
 // queue adds a task, unless the known points settle it.
 func (pr *prober) queue(p *predicate, t task) {
 	enough := math.Inf(1)
-	if t.blur = blur(t.quantity); t.need == needSign {
+	t.blur = blur(t.quantity)
+	if t.need == needSign {
 		enough = t.blur
 	}
-	if t.seen.lo, t.seen.hi = p.seen(t.form, enough); t.wants(0) || t.wants(1) {
+	t.seen.lo, t.seen.hi = p.seen(t.form, enough)
+	if t.wants(0) || t.wants(1) {
 		pr.tasks = append(pr.tasks, t)
 	}
 }
@@ -119,7 +121,8 @@ func (pr *prober) tighten(ctx context.Context, p *predicate) error {
 			break
 		}
 		sign, target := float64(1-2*side), math.Inf(-1)
-		if t.solved[side] = true; t.need == needSign {
+		t.solved[side] = true
+		if t.need == needSign {
 			target = -t.blur
 		}
 		bound, err := pr.least(ctx, p, t.quantity, sign, target)
@@ -139,7 +142,9 @@ func (pr *prober) tighten(ctx context.Context, p *predicate) error {
 func (pr *prober) nearest(p *predicate) (best *task, bestSide int) {
 	k, least := kernel.Active[float64](), 0.0
 	for i := 0; i < len(pr.tasks); {
-		t, position, open := &pr.tasks[i], 0.5, false
+		t := &pr.tasks[i]
+		position := 0.5
+		open := false
 		if len(p.points) > 0 {
 			at := k.Dot(t.form, p.points[len(p.points)-p.box.lanes():])
 			t.seen = interval{min(t.seen.lo, at), max(t.seen.hi, at)}
@@ -147,8 +152,11 @@ func (pr *prober) nearest(p *predicate) (best *task, bestSide int) {
 		}
 		for side, distance := range [...]float64{position, 1 - position} {
 			if t.wants(side) {
-				if open = true; best == nil || distance < least {
-					best, bestSide, least = t, side, distance
+				open = true
+				if best == nil || distance < least {
+					best = t
+					bestSide = side
+					least = distance
 				}
 			}
 		}

@@ -92,7 +92,9 @@ func (f *Leaf) blame() (culprit relaxation, cutAt float64, ok bool) {
 			pull += math.Abs(d)
 		}
 		if score := pull * math.Abs(f.point[r.lane]-y); cuttable && score > best {
-			culprit, cutAt, best = r, at, score
+			culprit = r
+			cutAt = at
+			best = score
 		}
 	}
 	return culprit, cutAt, best >= 0

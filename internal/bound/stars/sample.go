@@ -76,7 +76,8 @@ func (s *Star) inside() (centre []float64, radius float64) {
 		for i, limit := range s.Limits {
 			solver.SetRowBounds(i, math.Inf(-1), limit-radius*lengths[i])
 		}
-		if centre = minimiser(solver, nil); centre != nil || radius == 0 {
+		centre = minimiser(solver, nil)
+		if centre != nil || radius == 0 {
 			return centre, radius
 		}
 	}
