@@ -40,9 +40,12 @@ func (p *Potentiality) observe(n *Node) {
 	}
 }
 
+// maxRatio is the most that a bound can be of the root's and still mean anything.
+const maxRatio = 1e9
+
 func (p *Potentiality) of(n *Node) float64 {
 	ratio := n.Bound / p.least
-	if !(ratio >= 0 && ratio <= 1e9) { // a bound of zero at the root, or none at all
+	if !(ratio >= 0 && ratio <= maxRatio) { // a bound of zero at the root, or none at all
 		ratio = 0
 	}
 	return p.Lambda*float64(n.Depth)/float64(max(p.MaxDepth, 1)) + (1-p.Lambda)*ratio
@@ -125,6 +128,9 @@ type diving struct {
 const (
 	taken        = -1 // as a node's age
 	jumpInterval = 2  // turns
+	// Taken nodes are swept out once both sides hold sweepRatio for each open one, and sweepFloor more.
+	sweepRatio = 4
+	sweepFloor = 1024
 )
 
 func (d *diving) Add(parent *Node, children []*Node) {
@@ -133,7 +139,7 @@ func (d *diving) Add(parent *Node, children []*Node) {
 	}
 	d.best.Add(parent, children)
 	d.stack, d.open = append(d.stack, children...), d.open+len(children)
-	if len(d.stack)+d.best.Len() > 4*d.open+1024 {
+	if len(d.stack)+d.best.Len() > sweepRatio*d.open+sweepFloor {
 		d.stack = slices.DeleteFunc(d.stack, func(n *Node) bool { return n.age == taken })
 		d.best.items = slices.DeleteFunc(d.best.items, func(it item) bool { return it.node.age == taken })
 		heap.Init(&d.best.items)
@@ -143,10 +149,10 @@ func (d *diving) Add(parent *Node, children []*Node) {
 func (d *diving) Take() (n *Node) {
 	d.turn++
 	for n == nil || n.age == taken {
-		if last := len(d.stack) - 1; d.turn%jumpInterval == 0 {
+		if d.turn%jumpInterval == 0 {
 			n = d.best.Take()
 		} else {
-			n, d.stack[last], d.stack = d.stack[last], nil, d.stack[:last]
+			n = pop(&d.stack)
 		}
 	}
 	n.age = taken
@@ -162,4 +168,12 @@ func (d *diving) All(yield func(*Node) bool) {
 			return
 		}
 	}
+}
+
+// pop removes the newest node of a stack, which no longer keeps it alive.
+func pop(stack *[]*Node) *Node {
+	last := len(*stack) - 1
+	n := (*stack)[last]
+	*stack = slices.Delete(*stack, last, last+1)
+	return n
 }

@@ -59,7 +59,8 @@ func (s *Sketch) stop(parent *Node, children []*Node) {
 	}
 	for _, c := range children {
 		if c.Margin <= 0 && (s.last == nil || c.Margin < s.least) {
-			s.last, s.least = newMark(parent.mark, &Node{Depth: parent.Depth + max(c.Splits, 1), Bound: max(c.Bound, parent.Bound)}), c.Margin
+			end := &Node{Depth: parent.Depth + max(c.Splits, 1), Bound: max(c.Bound, parent.Bound)}
+			s.last, s.least = newMark(parent.mark, end), c.Margin
 		}
 	}
 }
@@ -87,7 +88,10 @@ func (s *Sketch) Nodes(path bool) []Sketched {
 		_, listed := place[m]
 		if parent, attached := place[m.parent]; attached && !listed {
 			place[m] = len(list)
-			list = append(list, Sketched{parent, m.node.Depth, m.node.Bound, s.Potentiality.of(&m.node), m.size, m.open, false})
+			list = append(list, Sketched{
+				Parent: parent, Depth: m.node.Depth, Size: m.size, Open: m.open,
+				Bound: m.node.Bound, Potentiality: s.Potentiality.of(&m.node),
+			})
 		}
 	}
 	for _, m := range way {

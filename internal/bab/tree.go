@@ -195,8 +195,8 @@ func (t *Tree) take(batch []*Node, size int) []*Node {
 	}
 	waiting, idle := len(t.dive)+t.order.Len(), len(t.workers)-t.busy-t.resting
 	for range min(size, (waiting+idle-1)/idle) {
-		if last := len(t.dive) - 1; last >= 0 {
-			batch, t.dive[last], t.dive = append(batch, t.dive[last]), nil, t.dive[:last]
+		if len(t.dive) > 0 {
+			batch = append(batch, pop(&t.dive))
 		} else {
 			batch = append(batch, t.order.Take())
 		}

@@ -18,8 +18,19 @@ type Watch struct {
 	held       map[*Node]bool // by the workers
 }
 
+// The pause after a report grows with the age of the search up to a limit, but always dwarfs the report's own cost.
+const (
+	reportsPerAge = 32
+	longestPause  = 100 * time.Millisecond
+	pausePerCost  = 100
+)
+
 // Watch attaches w to a tree that has not run yet.
-func (t *Tree) Watch(w *Watch) { t.watch, w.start, w.held = w, time.Now(), map[*Node]bool{} }
+func (t *Tree) Watch(w *Watch) {
+	t.watch = w
+	w.start = time.Now()
+	w.held = map[*Node]bool{}
+}
 
 func (w *Watch) hold(batch []*Node) {
 	if w != nil {
@@ -53,5 +64,5 @@ func (w *Watch) settled(t *Tree, parents []*Node, h *Harvest) {
 		visit(n)
 	}
 	w.Report(t.stats, least)
-	w.due = now.Add(max(min(now.Sub(w.start)/32, 100*time.Millisecond), 100*time.Since(now)))
+	w.due = now.Add(max(min(now.Sub(w.start)/reportsPerAge, longestPause), pausePerCost*time.Since(now)))
 }

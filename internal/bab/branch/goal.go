@@ -24,6 +24,7 @@ type Goal struct {
 	Cases   [][]int         // none is empty
 	Open    []int           // the cases still to refute
 	Referee Referee
+	Tuning  *Tuning // nil for the default
 }
 
 // A Referee judges what floating point cannot. It is safe for concurrent use.
@@ -44,10 +45,13 @@ func (g *Goal) Refute(ctx context.Context, r *layered.Region, c int) bool {
 	return refuted
 }
 
-// Blur returns how close to zero a case's bound must be for rounding to explain it.
-func Blur(r *layered.Region, rows []int) (width float64) {
+// tieSlacks is the width of a tie, in units of the slack of a margin.
+const tieSlacks = 1024
+
+// TieWidth returns how close to zero a case's bound must be for rounding to explain it.
+func TieWidth(r *layered.Region, rows []int) (width float64) {
 	for _, row := range rows {
-		width = max(width, 1024*r.Slack[r.Output().Start+row])
+		width = max(width, tieSlacks*r.Slack[r.Output().Start+row])
 	}
 	return width
 }

@@ -37,14 +37,29 @@ func (p *Path) All(yield func(*Path) bool) {
 	}
 }
 
-// Sides returns p followed by each side of a split, or p itself twice if it has made that split already.
-func (p *Path) Sides(s Split) (below, above *Path) {
+// Side returns which side of a split p has taken, if it has made that split.
+func (p *Path) Side(s Split) (above, made bool) {
 	for earlier := range p.All {
 		if earlier.Split == s {
-			return p, p
+			return earlier.Above, true
 		}
 	}
-	return p.Then(s, false), p.Then(s, true)
+	return false, false
+}
+
+// Narrow returns what p leaves of the range of the neuron in a slot.
+func (p *Path) Narrow(slot int32, in relax.Interval) relax.Interval {
+	for s := range p.All {
+		if s.Slot == slot {
+			in = in.Side(s.Break, s.Above)
+		}
+	}
+	return in
+}
+
+// Interval returns the range of the argument of neuron j.
+func Interval(r *layered.Region, j int) relax.Interval {
+	return relax.Interval{Lo: r.Lo[j], Hi: r.Hi[j]}
 }
 
 // Phases returns whether each ReLU of n that p has split is on, by its name in the faithful graph.

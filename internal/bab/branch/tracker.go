@@ -100,7 +100,8 @@ func (t *Tracker) fit(c int, kind splits.Kind) *splits.Node {
 	return splits.Fit{Case: c, Usable: usable, Reopen: !t.Trust}.Apply(t.From.Root)
 }
 
-// Divide gives a leaf a split that the search made, with both sides closed. One with no name could not be followed again.
+// Divide gives a leaf a split that the search made, with both sides closed. One with no name could not be
+// followed again.
 func (t *Tracker) Divide(leaf *splits.Node, s splits.Split) {
 	if s.Kind == splits.Open {
 		s = splits.Split{Kind: splits.Phase, Layer: math.MaxInt32}
@@ -274,3 +275,11 @@ func (t *Tracker) Name(slot int32) splits.Split { return t.names[slot] }
 
 // Slot is the inverse of Name.
 func (t *Tracker) Slot(s splits.Split) int32 { return t.slots[s] }
+
+// OneSide is the result of Divide for a state that lies wholly on one side of the split.
+func OneSide(state any, high bool) (_, _ any) {
+	if high {
+		return nil, state
+	}
+	return state, nil
+}

@@ -66,7 +66,7 @@ const walkers = 32
 func appendSplits(list []crown.Split, first int, cells []*cell) []crown.Split {
 	var next [walkers]*branch.Path
 	for i, c := range cells {
-		next[i] = c.phases
+		next[i] = c.path
 	}
 	for done := -1; done < len(list); {
 		done = len(list)

@@ -17,6 +17,7 @@ import (
 // A separator looks for cuts that raise the root bound of one case.
 type separator struct {
 	region *layered.Region
+	tuning *branch.Tuning
 	pull   []float64 // the bound's coefficient on each input, with the cuts so far
 	weight []float64 // by neuron: how much of each ReLU the bound takes away
 	input  map[int32]int32
@@ -40,7 +41,7 @@ func Separate(ctx context.Context, g *branch.Goal, threads int) *layered.Region 
 	lowest := slices.MinFunc(open, func(a, b *cell) int { return cmp.Compare(a.bound, b.bound) })
 	b.host.Prove(b.fill(&b.proved, []*cell{lowest}), nil)
 	exact := &b.host.Exact
-	s := separator{region: r, pull: exact.Point(exact.Values, 0), weight: make([]float64, r.Size()), input: map[int32]int32{}}
+	s := separator{region: r, tuning: g.Tuning, pull: exact.Point(exact.Values, 0), weight: make([]float64, r.Size()), input: map[int32]int32{}}
 	for slot, j := range r.Slots {
 		s.weight[j] = -exact.Saved[slot*exact.Width]
 	}
@@ -145,10 +146,10 @@ func (s *separator) tilt(cone *layered.Region, c *layered.Cut) (gain float64) {
 // lift proves the intercepts of a trial's cuts, corrects their gains, and renumbers their inputs.
 func (s *separator) lift(ctx context.Context, t *trial, b *Brancher) {
 	t.cone.Straddle(t.cuts)
-	b.goal = everyOutput(t.cone.Region)
+	b.goal = everyOutput(t.cone.Region, s.tuning)
 	cells := b.seeds(b.goal.Open, b.scales())
 	b.load(cells)
-	schedule := rootSchedule
+	schedule := b.goal.Tuned().Root
 	if t.cone.Free() == 0 {
 		schedule.Steps = 0
 	}

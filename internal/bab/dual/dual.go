@@ -16,40 +16,43 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
 
-// Brancher is the brancher that splits ReLUs and bounds a node in each SIMD lane, by ascent on the
-// slopes and the multipliers of its splits (Wang et al., "Beta-CROWN", NeurIPS 2021). Each case has a
-// tree of its own. A child starts from its parent's parameters, so a few steps suffice.
+// A Brancher splits neurons and bounds a node in each SIMD lane by β-CROWN: gradient ascent on the slopes and on
+// the multipliers of its splits (Wang et al., NeurIPS 2021). Each case has a tree of its own.
+// A child starts from its parent's parameters, so a few steps suffice.
 type Brancher struct {
 	rule     Rule
 	leaves   *Leaves
 	mirrored bool // the cases are the sides of neurons; see [layered.Region.Mirror]
 
 	batcher
-	cutNet  *layered.Net
-	cuts    []int   // of that net; see [crown.CutSlots]
-	smooth  []piece // see shortlist
-	change  crown.Change
-	lead    attack.Point
-	made    []*cell // by the last call of children
-	program lpsplit.Program
+	cutNet      *layered.Net
+	cuts        []int   // of that net; see [crown.CutSlots]
+	shortlisted []piece // see shortlist
+	change      crown.Change
+	lead        attack.Point
+	made        []*cell // by the last call of children
+	program     lpsplit.Program
 }
 
 // A cell is the state of a node of Brancher.
 type cell struct {
 	index      int // of its case
-	phases     *branch.Path
+	path       *branch.Path
 	pieces     []piece
 	params     crown.Params
 	weights    []float64 // of its mix
 	scales     []float32
-	candidates []candidate // the ReLUs most worth splitting, best first
+	candidates []candidate // the neurons most worth splitting, best first
 	parent     int         // its place in the batch that made it
 	bound      float64     // in float32, so not proved
 	margin     float64     // the true one at the bound's minimiser
 	point      []float64   // that minimiser, if it is wanted
 }
 
-func cellBytes(slots int) int { return 384 + 4*slots }
+// cellOverhead is about the bytes of a cell, its node and its candidates.
+const cellOverhead = 384
+
+func cellBytes(slots int) int { return cellOverhead + 4*slots }
 
 func (c *cell) bytes() int { return cellBytes(len(c.params.Values)) }
 
@@ -60,12 +63,6 @@ func New(g *branch.Goal, rule Rule, leaves *Leaves, device crown.Device) *Branch
 	}
 	return &Brancher{batcher: batcher{goal: g, device: device}, rule: rule, leaves: leaves}
 }
-
-// The root's schedule is longer than a child's, which starts from its parent's parameters.
-var (
-	rootSchedule  = crown.Schedule{Steps: 24, Rate: 0.4, Decay: 0.9}
-	childSchedule = crown.Schedule{Steps: 6, Rate: 0.2, Decay: 0.85}
-)
 
 // Batch implements [bab.Brancher].
 func (b *Brancher) Batch() int { return b.place() / 2 }
@@ -113,7 +110,7 @@ func (b *Brancher) harvest(ctx context.Context, open []*cell, out *bab.Harvest) 
 		}
 		if len(c.candidates) > 0 {
 			out.Keep(c.parent, &bab.Node{State: c, Bytes: c.bytes(), Bound: c.bound, Margin: c.margin})
-		} else if !b.leaves.settle(ctx, &b.program, c.index, c.phases) {
+		} else if !b.leaves.settle(ctx, &b.program, c.index, c.path) {
 			out.Abandon()
 		}
 	}
@@ -132,7 +129,7 @@ func (b *Brancher) roots(ctx context.Context, below float64) (open []*cell) {
 			open = append(open, cells...)
 			continue
 		}
-		open = append(open, b.bound(ctx, cells, rootSchedule, below)...)
+		open = append(open, b.bound(ctx, cells, b.goal.Tuned().Root, below)...)
 	}
 	return open
 }
@@ -165,16 +162,19 @@ func (b *Brancher) children(ctx context.Context, parents []*cell, below float64)
 	b.load(cells)
 	b.split(cells)
 	b.made = cells
-	b.optimise(ctx, cells, scheduleFor(cells), 0)
+	b.optimise(ctx, cells, b.scheduleFor(cells), 0)
 	b.release()
 	return b.survivors(ctx, cells, below, b.keep)
 }
+
+// scaleCases is how many cases the scales are measured on.
+const scaleCases = 16
 
 // scales returns, for each layer, the typical size of a neuron's coefficient, which is also that of
 // the multiplier of a split. Parameters in those units all take steps of one size.
 func (b *Brancher) scales() []float32 {
 	r, a := b.goal.Region, &b.host.Ascent
-	cells := b.seeds(b.goal.Open[:min(len(b.goal.Open), 16)], make([]float32, len(r.Layers)))
+	cells := b.seeds(b.goal.Open[:min(len(b.goal.Open), scaleCases)], make([]float32, len(r.Layers)))
 	b.host.Load(b.fill(&b.loaded, cells))
 	b.host.Backward()
 	scales := make([]float32, len(r.Layers))
@@ -194,23 +194,25 @@ func (b *Brancher) scales() []float32 {
 
 // optimise raises the bounds of the loaded cells until all are above enough or the steps are spent.
 func (b *Brancher) optimise(ctx context.Context, cells []*cell, s crown.Schedule, enough float64) {
-	for step, rate := 0, s.Rate; ; step, rate = step+1, rate*s.Decay {
+	s.Run(func() bool {
 		progress := b.bounder.Backward()
 		for lane, c := range cells {
-			if c.bound = float64(progress.BestBounds[lane]); progress.Improved[lane] > 0 {
+			c.bound = float64(progress.BestBounds[lane])
+			if progress.Improved[lane] > 0 {
 				c.weights = b.loaded.Mixes[lane].Keep()
 			}
 		}
-		if step == s.Steps || float64(slices.Min(progress.BestBounds[:len(cells)])) > enough || ctx.Err() != nil {
-			return
-		}
-		b.bounder.Step(rate)
-	}
+		done := float64(slices.Min(progress.BestBounds[:len(cells)])) > enough
+		return !done && ctx.Err() == nil
+	}, b.bounder.Step)
 }
+
+// A keeper returns the best parameters of some lanes.
+type keeper func(lanes []int) []crown.Params
 
 // survivors returns the optimised cells that float64 does not prove empty, ready to be split, with the
 // parameters that keep gives their lanes.
-func (b *Brancher) survivors(ctx context.Context, cells []*cell, below float64, keep func(lanes []int) []crown.Params) []*cell {
+func (b *Brancher) survivors(ctx context.Context, cells []*cell, below float64, keep keeper) []*cell {
 	b.close(cells)
 	open, lanes := those(cells, func(c *cell) bool { return !(c.bound > 0) })
 	if len(open) == 0 {
@@ -228,7 +230,7 @@ func (b *Brancher) survivors(ctx context.Context, cells []*cell, below float64, 
 	// Whatever splits the failed device led to, the cells still cover their parents. The CPU bounds them again.
 	var again []*cell
 	for some := range slices.Chunk(open, b.place()) {
-		again = append(again, b.bound(ctx, some, rootSchedule, below)...)
+		again = append(again, b.bound(ctx, some, b.goal.Tuned().Root, below)...)
 	}
 	return again
 }

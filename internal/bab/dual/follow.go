@@ -17,6 +17,10 @@ func (*Brancher) Only(state any) int { return state.(*cell).index }
 
 func (b *Brancher) Divide(t *branch.Tracker, state any, at splits.Split) (low, high any) {
 	off, slot := *state.(*cell), t.Slot(at)
+	split := branch.Phase(slot)
+	if above, made := off.path.Side(split); made {
+		return branch.OneSide(state, above)
+	}
 	params := make([]float32, b.goal.Region.Free())
 	copy(params, off.params.Values)
 	params[slot] = 0
@@ -25,12 +29,9 @@ func (b *Brancher) Divide(t *branch.Tracker, state any, at splits.Split) (low, h
 	}
 	off.params = crown.Params{Values: params}
 	on := off
-	off.phases, on.phases = off.phases.Sides(branch.Phase(slot))
+	off.path, on.path = off.path.Then(split, false), on.path.Then(split, true)
 	return &off, &on
 }
-
-// followSchedule is for cells that are several splits from their parameters.
-var followSchedule = crown.Schedule{Steps: 16, Rate: 0.25, Decay: 0.88}
 
 func (b *Brancher) Enter(ctx context.Context, states []any, out *bab.Harvest) {
 	all := make([]*cell, len(states))
@@ -40,17 +41,13 @@ func (b *Brancher) Enter(ctx context.Context, states []any, out *bab.Harvest) {
 	}
 	for cells := range slices.Chunk(all, max(b.place(), hostLanes)) {
 		out.Bounded += len(cells)
-		b.harvest(ctx, b.bound(ctx, cells, followSchedule, 0), out)
+		b.harvest(ctx, b.bound(ctx, cells, b.goal.Tuned().Follow, 0), out)
 	}
 }
 
 func (b *Brancher) Report(t *branch.Tracker, p int, parent *bab.Node, children []*bab.Node) {
-	var name splits.Split
 	on := b.made[2*p+1]
-	if on.phases != parent.State.(*cell).phases {
-		name = t.Name(on.phases.Slot)
-	}
-	t.Divide(branch.PlaceOf(parent), name)
+	t.Divide(branch.PlaceOf(parent), t.Name(on.path.Slot))
 	for _, n := range children {
 		n.Place = branch.PlaceOf(parent).Side(n.State == any(on))
 	}

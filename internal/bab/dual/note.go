@@ -12,9 +12,14 @@ func (b *Brancher) note(lane int, c *cell) {
 	if r.Log == nil {
 		return
 	}
-	leaf := certificate.Step{Subject: certificate.Subject{Index: c.index}, Phases: c.phases.Certified(r), Values: b.proved.Mixes[lane].Weights}
+	leaf := certificate.Step{
+		Subject: certificate.Subject{Index: c.index},
+		Phases:  c.path.Certified(r),
+		Values:  b.proved.Mixes[lane].Weights,
+	}
 	if out := r.Output(); b.mirrored {
-		leaf.Subject = certificate.Subject{Side: certificate.Lower + certificate.Side(2*c.index/out.Size), Index: r.Log.Number(r.Origin[out.Start+c.index])}
+		side := certificate.Lower + certificate.Side(2*c.index/out.Size)
+		leaf.Subject = certificate.Subject{Side: side, Index: r.Log.Number(r.Origin[out.Start+c.index])}
 		leaf.Values = nil
 	}
 	leaf.Multipliers, leaf.Terms = b.host.Exact.Choices(r, lane, len(r.Layers)-1)
@@ -31,7 +36,8 @@ func (b *Brancher) noteCut(r *layered.Region, c *layered.Cut, off, on int) recor
 	subject := r.Log.Define(form)
 	leaf := func(lane int) record.Fact {
 		multipliers, _ := b.host.Exact.Choices(b.goal.Region, lane, len(b.goal.Region.Layers)-1)
-		return r.Log.Leaf(certificate.Step{Subject: subject, Phases: []certificate.Phase{{Neuron: relu, On: lane == on}}, Multipliers: multipliers})
+		phases := []certificate.Phase{{Neuron: relu, On: lane == on}}
+		return r.Log.Leaf(certificate.Step{Subject: subject, Phases: phases, Multipliers: multipliers})
 	}
 	return r.Log.Join(leaf(on), certificate.Phase{Neuron: relu, On: true}, leaf(off))
 }

@@ -5,36 +5,51 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
 
-// This file lets [Brancher] halve the range of a smooth neuron as it fixes the phase of a ReLU (Shi et al.,
-// "Neural Network Verification with Branch-and-Bound for General Nonlinearities", TACAS 2025). The
-// squares that make up a product are such neurons, so their splits cut across both factors.
+// This file splits the neurons that the kernels of ReLU do not serve (Shi et al., "Neural Network Verification
+// with Branch-and-Bound for General Nonlinearities", TACAS 2025). The squares that make up a product are such
+// neurons, so their splits cut across both factors.
 
-// A piece is a smooth neuron's range in a cell, and what splitting it could gain.
+const (
+	shortlistSize = 512  // the most such neurons that are scored at each node
+	noiseGap      = 1e-9 // the share of a value below which a gap is rounding
+	// New lines can lower a trial's bound at first, and a split that changes nothing would then win. So a
+	// candidate is tried only if it has this share of the best score.
+	trialShare = 0.25
+)
+
+// A piece is a neuron's range in a cell, where to split it, and what that could gain.
 type piece struct {
 	*crown.Piece
 	f    relax.Func
-	gaps [2]float32 // between the function and its lower and upper lines
+	next relax.Break
+	gaps [2]float32 // between the function and its lower and upper lines; zero if it cannot be split
 }
 
 func newPiece(f relax.Func, part *crown.Piece) piece {
-	p := piece{Piece: part, f: f}
-	if middle := p.Lo/2 + p.Hi/2; p.Lo < middle && middle < p.Hi {
-		p.gaps = gaps(f, p.Lo, p.Hi)
-	}
-	return p
+	next, _ := relax.Divide(f, part.Interval)
+	return piece{Piece: part, f: f, next: next, gaps: gaps(f, part.Interval)}
 }
 
-// gaps returns about how far the best lines on [lo, hi] are from f. A side that follows the curve by
-// its tangents loses nothing that a split could win back.
-func gaps(f relax.Func, lo, hi float64) (gaps [2]float32) {
-	lines := f.Relax(lo, hi)
-	for _, share := range [...]float64{0.25, 0.5, 0.75} {
-		z := lo*(1-share) + hi*share
+// gaps returns about how far the best lines on an interval are from f, a quarter of the way from each end and at
+// its split. A side that follows the curve by its tangents loses nothing that a split could win back.
+func gaps(f relax.Func, in relax.Interval) (gaps [2]float32) {
+	split, ok := relax.Divide(f, in)
+	if !ok {
+		return gaps
+	}
+	f = relax.Within(f, in)
+	lines := f.Relax(in.Lo, in.Hi)
+	points := append(make([]float64, 0, 5), 0.75*in.Lo+0.25*in.Hi, split.At, 0.25*in.Lo+0.75*in.Hi)
+	if split.Strict != relax.Closed { // either side of a jump may be too short to hold one of those
+		points = append(points, in.Lo, in.Hi)
+	}
+	for _, z := range points {
 		value, _ := f.Eval(z)
 		for side, p := range [...]relax.Pencil{lines.Lower, lines.Upper} {
 			alpha := p.Start
@@ -42,7 +57,8 @@ func gaps(f relax.Func, lo, hi float64) (gaps [2]float32) {
 				alpha = max(0, min(-(p.DSlope*z+p.DIntercept)/(2*p.Bend), 1))
 			}
 			line := p.At(alpha)
-			if gap := math.Abs(value - line.Slope*z - line.Intercept); gap > 1e-9*(1+math.Abs(value)) {
+			gap := math.Abs(value - line.Slope*z - line.Intercept)
+			if gap > noiseGap*(1+math.Abs(value)) {
 				gaps[side] = max(gaps[side], float32(gap))
 			}
 		}
@@ -54,10 +70,7 @@ func gapCost(gaps [2]float32, coefficient float32) float32 {
 	return max(coefficient*gaps[0], -coefficient*gaps[1])
 }
 
-// shortlistSize limits the smooth neurons that are scored at each node.
-const shortlistSize = 512
-
-// shortlist returns the smooth neurons that cost the loaded cells the most.
+// shortlist returns the neurons other than ReLUs that cost the loaded cells the most.
 func (b *Brancher) shortlist(cells int) []piece {
 	type entry struct {
 		layer *layered.Layer
@@ -68,7 +81,7 @@ func (b *Brancher) shortlist(cells int) []piece {
 	for k := range r.Layers {
 		l := &r.Layers[k]
 		for i := 0; i < l.Free && !l.IsReLU(); i++ {
-			e, gaps := entry{layer: l, index: i}, gaps(l.Func, r.Lo[l.Start+i], r.Hi[l.Start+i])
+			e, gaps := entry{layer: l, index: i}, gaps(l.Func, branch.Interval(r, l.Start+i))
 			for _, coefficient := range b.host.Ascent.Rows(b.host.Coefficients, l.Slot+i, 1)[:cells] {
 				e.cost = max(e.cost, gapCost(gaps, coefficient))
 			}
@@ -78,23 +91,24 @@ func (b *Brancher) shortlist(cells int) []piece {
 	slices.SortFunc(entries, func(a, b entry) int { return cmp.Compare(b.cost, a.cost) })
 	list := []piece{}
 	for _, e := range entries[:min(len(entries), shortlistSize)] {
-		j := e.layer.Start + e.index
-		list = append(list, newPiece(e.layer.Func, crown.NewPiece(e.layer.Func, e.layer.Slot+e.index, r.Lo[j], r.Hi[j])))
+		l := e.layer
+		whole := crown.NewPiece(l.Func, l.Slot+e.index, branch.Interval(r, l.Start+e.index))
+		list = append(list, newPiece(l.Func, whole))
 	}
 	return list
 }
 
-// scorePieces adds smooth neurons to the candidates of the cells in some lanes.
+// scorePieces adds neurons other than ReLUs to the candidates of the cells in some lanes.
 func (b *Brancher) scorePieces(cells []*cell, lanes []int) {
 	if b.leaves == nil || b.goal.Region.PiecewiseLinear() {
-		return // nothing will be split, or nothing is smooth
+		return // nothing will be split, or the kernels have scored every neuron
 	}
-	if b.smooth == nil {
-		b.smooth = b.shortlist(len(b.loaded.Mixes))
+	if b.shortlisted == nil {
+		b.shortlisted = b.shortlist(len(b.loaded.Mixes))
 	}
 	for at, c := range cells {
 		floor := float32(0)
-		for k, list := range [...][]piece{c.pieces, b.smooth} {
+		for k, list := range [...][]piece{c.pieces, b.shortlisted} {
 			for i := range list {
 				p := &list[i]
 				score := gapCost(p.gaps, b.host.Coefficients[p.Slot*b.host.Ascent.Width+lanes[at]])
@@ -103,8 +117,7 @@ func (b *Brancher) scorePieces(cells []*cell, lanes []int) {
 				}
 			}
 		}
-		// New lines can lower a trial's bound at first, and a split that changes nothing would then win.
-		for len(c.candidates) > 1 && 4*c.candidates[len(c.candidates)-1].Score < c.candidates[0].Score {
+		for len(c.candidates) > 1 && c.candidates[len(c.candidates)-1].Score < trialShare*c.candidates[0].Score {
 			c.candidates = c.candidates[:len(c.candidates)-1]
 		}
 	}
@@ -126,27 +139,22 @@ func (c *cell) confines(slot int) bool {
 	return slices.ContainsFunc(c.pieces, func(p piece) bool { return p.Slot == slot })
 }
 
-// halve returns pieces with one half of p for its neuron.
-func halve(pieces []piece, p *piece, upper bool) []piece {
-	lo, hi := p.Lo, p.Lo/2+p.Hi/2
-	if upper {
-		lo, hi = hi, p.Hi
-	}
+// withSide returns pieces with one side of p's split for its neuron.
+func withSide(pieces []piece, p *piece, above bool) []piece {
 	others := slices.DeleteFunc(slices.Clone(pieces), func(q piece) bool { return q.Slot == p.Slot })
-	return append(others, newPiece(p.f, p.Part(p.f, lo, hi)))
+	return append(others, newPiece(p.f, p.Part(p.f, p.Side(p.next, above))))
 }
 
-// scheduleFor returns how to optimise some children. A new piece has new lines, so its cell starts
-// further from its optimum than after the split of a ReLU, and long steps overshoot that.
-func scheduleFor(cells []*cell) crown.Schedule {
+// scheduleFor returns how to optimise some children, by whether most of them have pieces.
+func (b *Brancher) scheduleFor(cells []*cell) crown.Schedule {
 	confined := 0
 	for _, c := range cells {
 		confined += min(len(c.pieces), 1)
 	}
 	if 2*confined > len(cells) {
-		return crown.Schedule{Steps: 20, Rate: 0.1, Decay: 0.85}
+		return b.goal.Tuned().Piece
 	}
-	return childSchedule
+	return b.goal.Tuned().Child
 }
 
 func appendPieces(list []crown.LanePiece, lane int, pieces []piece) []crown.LanePiece {

@@ -22,8 +22,9 @@ import (
 type Refiner struct {
 	workers []*refineWorker
 	memory  int64
-	Nodes   atomic.Int64 // bounded so far
-	Step    func()       // if set, is called from any thread after Nodes has grown
+	Tuning  *branch.Tuning // nil for the default
+	Nodes   atomic.Int64   // bounded so far
+	Step    func()         // if set, is called from any thread after Nodes has grown
 }
 
 type refineWorker struct {
@@ -96,7 +97,7 @@ func (f *Refiner) Refine(ctx context.Context, r *layered.Region, k int, nodes fl
 		if ctx.Err() != nil {
 			return
 		}
-		sides := w.plant(ctx, r, k, groups[i])
+		sides := w.plant(ctx, r, k, groups[i], f.Tuning)
 		for s, side := range sides {
 			lo, hi := w.goal.Region.Lo[w.goal.Region.Output().Start+s], w.goal.Region.Hi[w.goal.Region.Output().Start+s]
 			side.budget = nodes * float64(2*len(neurons)) * worth(weights[groups[i][s%len(groups[i])]-l.Start], lo, hi) / total
@@ -142,10 +143,10 @@ func influence(r *layered.Region, k int) []float64 {
 func worth(influence, lo, hi float64) float64 { return influence * hi * hi / (hi - lo) }
 
 // plant returns a side for z of each of some neurons of layer k, then one for each −z.
-func (w *refineWorker) plant(ctx context.Context, r *layered.Region, k int, neurons []int) []*side {
+func (w *refineWorker) plant(ctx context.Context, r *layered.Region, k int, neurons []int, tuning *branch.Tuning) []*side {
 	cone := w.restrictor.Cone(r, k, neurons)
 	cone.Mirror()
-	w.goal = everyOutput(cone.Region)
+	w.goal = everyOutput(cone.Region, tuning)
 	w.mirrored = true
 	sides := make([]*side, 2*len(neurons))
 	for s := range sides {
@@ -202,8 +203,8 @@ func (w *refineWorker) lowest(sides []*side) []float64 {
 }
 
 // everyOutput returns the goal of showing each output of r positive. It has no referee.
-func everyOutput(r *layered.Region) *branch.Goal {
-	g := &branch.Goal{Region: r}
+func everyOutput(r *layered.Region, tuning *branch.Tuning) *branch.Goal {
+	g := &branch.Goal{Region: r, Tuning: tuning}
 	for row := range r.Output().Size {
 		g.Cases, g.Open = append(g.Cases, []int{row}), append(g.Open, row)
 	}

@@ -11,8 +11,9 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
 )
 
-// AlphaCROWN bounds each open case with optimised slopes and no split. For each that it cannot refute it
-// returns the bound's minimiser, the lowest true margin first, and it returns the least bound. The device may be nil.
+// AlphaCROWN bounds each open case with optimised slopes and no split (Xu et al., ICLR 2021). For each that it
+// cannot refute it returns the bound's minimiser, the lowest true margin first, and it returns the least bound.
+// The device may be nil.
 func AlphaCROWN(ctx context.Context, g *branch.Goal, device crown.Device) (leads []attack.Point, least float64) {
 	least = math.Inf(1)
 	for _, c := range New(g, Scored{Trials: 1}, nil, device).roots(ctx, math.Inf(1)) {

@@ -32,10 +32,17 @@ type Fixed struct{ Ranking branch.Ranking }
 func (Fixed) trials() int       { return 1 }
 func (Fixed) suitsDevice() bool { return false }
 
-// A candidate is a ReLU that a node might split.
+// A candidate is a neuron that a node might split.
 type candidate struct {
 	crown.Pick
-	piece *piece // for a smooth neuron, the range to halve
+	piece *piece // its range, unless it is a ReLU
+}
+
+func (c *candidate) split() branch.Split {
+	if c.piece == nil {
+		return branch.Phase(c.Slot)
+	}
+	return branch.Split{Slot: c.Slot, Break: c.piece.next}
 }
 
 func (s Scored) nominate(b *Brancher, cells []*cell, lanes []int) {
@@ -62,30 +69,44 @@ func (f Fixed) nominate(b *Brancher, cells []*cell, lanes []int) {
 	}
 }
 
-// split turns loaded pairs of copies of a parent into its off and on children.
+// split turns loaded pairs of copies of a parent into its children, below the split and above it.
 func (b *Brancher) split(children []*cell) {
-	ranks, best := make([]int, len(children)/2), slices.Repeat([]float32{-math.MaxFloat32}, len(children)/2)
-	for rank := 0; rank < b.rule.trials() && b.rule.trials() > 1; rank++ {
+	ranks := b.bestRanks(children)
+	b.begin()
+	for lane, c := range children {
+		pick := c.candidate(ranks[lane/2])
+		c.pieces = b.try(lane, c, pick)
+		c.path = c.path.Then(pick.split(), lane%2 == 1)
+	}
+	b.bounder.Apply(&b.change)
+}
+
+// A trial's score weighs the bounds of its children. One pass underrates the lower, whose multiplier has had no
+// steps yet.
+const lowerWeight, higherWeight = 0.3, 0.7
+
+// bestRanks returns, for each pair of children, which of their candidates does best in a trial.
+func (b *Brancher) bestRanks(children []*cell) []int {
+	ranks := make([]int, len(children)/2)
+	if b.rule.trials() == 1 {
+		return ranks
+	}
+	best := slices.Repeat([]float32{-math.MaxFloat32}, len(ranks))
+	for rank := range b.rule.trials() {
 		b.begin()
 		for lane, c := range children {
 			b.try(lane, c, c.candidate(rank))
 		}
 		bounds := b.bounder.Try(&b.change)
 		for p := range ranks {
-			// One pass underrates the lower child, whose multiplier has had no steps yet.
-			if off, on := bounds[2*p], bounds[2*p+1]; 0.3*min(off, on)+0.7*max(off, on) > best[p] {
-				ranks[p], best[p] = rank, 0.3*min(off, on)+0.7*max(off, on)
+			below, above := bounds[2*p], bounds[2*p+1]
+			score := lowerWeight*min(below, above) + higherWeight*max(below, above)
+			if score > best[p] {
+				ranks[p], best[p] = rank, score
 			}
 		}
 	}
-	b.begin()
-	for lane, c := range children {
-		pick := c.candidate(ranks[lane/2])
-		if c.pieces = b.try(lane, c, pick); pick.piece == nil {
-			c.phases = c.phases.Then(branch.Phase(pick.Slot), lane%2 == 1)
-		}
-	}
-	b.bounder.Apply(&b.change)
+	return ranks
 }
 
 // candidate returns the one of a rank, or the last.
@@ -97,23 +118,22 @@ func (b *Brancher) begin() {
 	c.Splits, c.Pieces, c.Settings = c.Splits[:0], c.Pieces[:0], c.Settings[:0]
 }
 
-// try adds a lane's split to the change, and returns the pieces that its cell would have. A ReLU is off
-// in an even lane and on in an odd one. Its cut starts from nothing, and its multiplier from where the
-// neuron's coefficient changes least.
+// try adds a lane's split to the change, and returns the pieces that its cell would have. An even lane is below
+// the split and an odd one above. A ReLU's cut starts from nothing, and its multiplier from where the neuron's
+// coefficient changes least.
 func (b *Brancher) try(lane int, c *cell, pick *candidate) []piece {
-	change, pieces, on := &b.change, c.pieces, lane%2 == 1
+	change := &b.change
 	set := func(slot int32, value float32) {
 		change.Settings = append(change.Settings, crown.Setting{Lane: int32(lane), Slot: slot, Value: value})
 	}
+	pieces, above := c.pieces, lane%2 == 1
+	change.Splits = append(change.Splits, crown.Split{Lane: int32(lane), Slot: pick.Slot, On: above})
+	set(pick.Slot, b.multiplier(c, pick, above))
+	if cut := b.cutOn(pick.Slot); cut > 0 {
+		set(cut, 0)
+	}
 	if pick.piece != nil {
-		set(pick.Slot, 0)
-		pieces = halve(pieces, pick.piece, on)
-	} else {
-		change.Splits = append(change.Splits, crown.Split{Lane: int32(lane), Slot: pick.Slot, On: on})
-		set(pick.Slot, b.multiplier(c, pick, on))
-		if cut := b.cutOn(pick.Slot); cut > 0 {
-			set(cut, 0)
-		}
+		pieces = withSide(pieces, pick.piece, above)
 	}
 	change.Pieces = appendPieces(change.Pieces, lane, pieces)
 	return pieces

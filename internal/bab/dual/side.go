@@ -15,9 +15,16 @@ func (s *side) add(c *cell) {
 	s.attained = min(s.attained, c.margin)
 }
 
+// nearlyAttained is the ratio of a negative bound to a true value at which no split can gain enough.
+const nearlyAttained = 1.02
+
 // need returns the share of its budget that the side has left, or 0 if a split cannot help it.
 func (s *side) need() float64 {
-	if len(s.leaves) == 0 || len(s.leaves[0].candidates) == 0 || s.leaves[0].bound >= s.attained*1.02 && s.attained < 0 || !(s.spent < s.budget) {
+	if len(s.leaves) == 0 || !(s.spent < s.budget) {
+		return 0
+	}
+	lowest := s.leaves[0]
+	if len(lowest.candidates) == 0 || s.attained < 0 && lowest.bound >= s.attained*nearlyAttained {
 		return 0
 	}
 	return 1 - s.spent/s.budget

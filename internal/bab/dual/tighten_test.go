@@ -85,7 +85,7 @@ func TestCutsHoldAndTighten(t *testing.T) {
 }
 
 func TestRootsKeepTheCasesThatTimeRanOutFor(t *testing.T) {
-	g := everyOutput(randomRegion(t, 1))
+	g := everyOutput(randomRegion(t, 1), nil)
 	for range 3 * hostLanes {
 		g.Open, g.Cases = append(g.Open, len(g.Cases)), append(g.Cases, g.Cases[0])
 	}

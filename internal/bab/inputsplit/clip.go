@@ -16,6 +16,7 @@ import (
 // the node keeps the hull of its cases.
 type clipper struct {
 	ascent       *crown.Ascent[float64] // holds the region, relaxed, before each run
+	schedule     crown.Schedule
 	cases        [][]int
 	mixes        []crown.Mix
 	owner        []int     // each lane's place in open
@@ -36,33 +37,31 @@ type outcome struct {
 	nearest       int // the lane with the best margin
 }
 
-// clipSchedule is short: past a few steps, splitting the box gains more for the time.
-var clipSchedule = crown.Schedule{Steps: 4, Rate: 0.4, Decay: 0.8}
-
-// maxLanes limits the lanes that go to single rows of conjunctions.
-const maxLanes = 32
+const (
+	maxLanes = 32  // that go to single rows of conjunctions
+	mixRate  = 0.5 // the step of the mixes, as a share of that of the slopes
+)
 
 // run returns the cases that stay open, valid until the next run, and shrinks the box of r to them.
 func (c *clipper) run(ctx context.Context, r *layered.Region, cases [][]int, given []openCase) []outcome {
 	c.start(r, cases, given)
-	a := c.ascent
-	for step, rate := 0, clipSchedule.Rate; ; step, rate = step+1, rate*clipSchedule.Decay {
-		top := a.SeedMixes(c.mixes)
-		a.Backward(top)
+	a, top := c.ascent, len(r.Layers)-1
+	c.schedule.Run(func() bool {
+		a.Backward(a.SeedMixes(c.mixes))
 		a.Kernels.Blend(c.coefficients, a.Saved, a.Improved, a.Width)
 		a.Kernels.Blend(c.corners, a.Values, a.Improved, a.Width)
 		for lane, i := range c.owner {
-			if c.cut(r, lane, i) && r.Log != nil {
+			news := c.cut(r, lane, i)
+			if news && r.Log != nil {
 				c.note(r, lane, i)
 			}
 		}
-		if !c.hull(r) || step == clipSchedule.Steps || ctx.Err() != nil {
-			break
-		}
+		return c.hull(r) && ctx.Err() == nil
+	}, func(rate float64) {
 		a.Set.Load(r.InputSet())
 		a.Step(top, rate)
-		a.ClimbMixes(c.mixes, rate/2)
-	}
+		a.ClimbMixes(c.mixes, mixRate*rate)
+	})
 	return slices.DeleteFunc(c.open, func(o outcome) bool { return o.closed })
 }
 
@@ -98,7 +97,7 @@ func (c *clipper) start(r *layered.Region, cases [][]int, given []openCase) {
 func (c *clipper) cut(r *layered.Region, lane, i int) (news bool) {
 	a, o, n := c.ascent, &c.open[i], r.Inputs()
 	b := a.Bounds[lane]
-	if o.closed || b-b != 0 {
+	if o.closed || !roundoff.Finite(b) {
 		return false
 	}
 	if o.closed = crown.Proves(b); o.closed {

@@ -44,13 +44,6 @@ type box struct {
 	stalls   int // splits in a row that have not lowered fewest
 }
 
-// Where a margin is exactly zero along a ReLU's kink, no box on the kink ever closes. So once a few
-// ReLUs have outlasted several splits, their phases are tried instead.
-const (
-	fewUnstable = 6
-	maxStalls   = 8
-)
-
 type openCase struct {
 	index   int
 	weights []float64 // of its best mix
@@ -60,6 +53,7 @@ type openCase struct {
 func New(g *branch.Goal) *Brancher {
 	b := &Brancher{goal: g}
 	b.clipper.ascent = &b.narrower.Exact
+	b.clipper.schedule = g.Tuned().Clip
 	return b
 }
 
@@ -116,18 +110,18 @@ func (b *Brancher) visit(ctx context.Context, r *layered.Region, from *box, out 
 	if s.fewest == from.fewest {
 		s.stalls = from.stalls + 1
 	}
-	if s.stalls >= maxStalls && s.input >= 0 && r.PiecewiseLinear() {
+	if s.stalls >= b.goal.Tuned().Stalls && s.input >= 0 && r.PiecewiseLinear() {
 		s.input = b.unstick(r, s.input)
 	}
 	b.clipper.evaluate(open)
 	leaf := s.input < 0 || s.unstable == 0
 	// Slack keeps a neuron unstable however small the box, and then halving gains nothing.
 	frozen := 0.0
-	if s.stalls >= maxStalls && r.Folded && r.PiecewiseLinear() {
+	if s.stalls >= b.goal.Tuned().Stalls && r.Folded && r.PiecewiseLinear() {
 		frozen = b.encloser.Blur(r.Net)
 	}
 	for _, c := range open {
-		blur := branch.Blur(r, b.goal.Cases[c.index])
+		blur := branch.TieWidth(r, b.goal.Cases[c.index])
 		if c.margin <= max(blur, frozen) {
 			b.goal.Referee.Offer(r, attack.Point{X: b.clipper.point(c), Case: c.index, Margin: c.margin})
 		}
@@ -140,10 +134,10 @@ func (b *Brancher) visit(ctx context.Context, r *layered.Region, from *box, out 
 	if len(s.cases) == 0 {
 		return
 	}
-	if s.stalls >= 2*maxStalls && frozen > 0 {
+	if s.stalls >= 2*b.goal.Tuned().Stalls && frozen > 0 {
 		leaf = leaf || 8*frozen > node.Margin-node.Bound
 	}
-	stalled := s.stalls >= maxStalls && s.unstable <= fewUnstable && r.PiecewiseLinear()
+	stalled := s.stalls >= b.goal.Tuned().Stalls && s.unstable <= b.goal.Tuned().FewUnstable && r.PiecewiseLinear()
 	if s.region = b.compact(ctx, s, node.Margin, leaf || stalled); s.region == nil {
 		return
 	}
@@ -306,7 +300,7 @@ func (b *Brancher) finish(ctx context.Context, s *box, out *bab.Harvest) {
 	}
 	b.relaxation.Build(s.region, b.goal.Cases)
 	for _, c := range s.cases {
-		if !b.relaxation.Exhaust(ctx, b.goal.Referee, c.index, fewUnstable) {
+		if !b.relaxation.Exhaust(ctx, b.goal.Referee, c.index, b.goal.Tuned().FewUnstable) {
 			out.Abandon()
 		}
 	}

@@ -53,6 +53,8 @@ type logic struct {
 const (
 	// activityGrowth is how much more each conflict counts than the one before.
 	activityGrowth = 1.05
+	// maxBump is where the activities are scaled down, well before they overflow.
+	maxBump = 1e100
 	// maxNogoods is how many are kept from one set of assumptions to the next.
 	maxNogoods = 4096
 )
@@ -229,7 +231,7 @@ func (g *logic) resolve(conflict []literal) []literal {
 }
 
 func (g *logic) age() {
-	if g.bump *= activityGrowth; g.bump > 1e100 {
+	if g.bump *= activityGrowth; g.bump > maxBump {
 		for v := range g.activity {
 			g.activity[v] /= g.bump
 		}

@@ -23,8 +23,12 @@ func (*Simplex) Report(t *branch.Tracker, _ int, parent *bab.Node, children []*b
 
 func (*Simplex) Divide(t *branch.Tracker, state any, at splits.Split) (low, high any) {
 	v := state.(*vertex)
-	off, on := v.phases.Sides(branch.Phase(t.Slot(at)))
-	return &vertex{phases: off, cases: v.cases}, &vertex{phases: on, cases: v.cases}
+	split := branch.Phase(t.Slot(at))
+	if above, made := v.phases.Side(split); made {
+		return branch.OneSide(state, above)
+	}
+	side := func(above bool) *vertex { return &vertex{phases: v.phases.Then(split, above), cases: v.cases} }
+	return side(false), side(true)
 }
 
 func (b *Simplex) Enter(ctx context.Context, states []any, out *bab.Harvest) {
@@ -43,7 +47,7 @@ func (b *Learner) Only(state any) int { return state.(cube)[0].variable() - b.go
 func (*Learner) Divide(t *branch.Tracker, state any, at splits.Split) (low, high any) {
 	c, off := slices.Clip(state.(cube)), newLiteral(int(t.Slot(at)), false)
 	if slices.Contains(c, off) || slices.Contains(c, off^1) {
-		return c, c
+		return branch.OneSide(state, slices.Contains(c, off^1))
 	}
 	return append(c, off), append(c, off^1)
 }

@@ -9,11 +9,13 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/compute/lp"
 )
 
-// Limits of a dive.
 const (
-	diveBudget      = 512  // programs
-	flatBudget      = 4096 // programs, if the bound is flat
-	restartInterval = 16   // conflicts, if the bound is flat
+	flatShare  = 8 // the bound is flat if fewer than one program in so many raises it
+	diveGrowth = 4 // a dive gets one more program for so many solved before it
+	// Exact arithmetic is dear, so each time that it fails it waits 2^exactBackoff times as long.
+	exactBackoff  = 6
+	baseActivity  = 0.1   // of a ReLU in no conflict, beside the 1 of the latest conflict
+	leastPressure = 1e-30 // of a ReLU that is worth splitting but is in no nogood
 )
 
 // Learner is the brancher that searches ReLU phases as a SAT solver would, with the linear program
@@ -24,14 +26,14 @@ const (
 // the multipliers of a program, and one by unit propagation over earlier sets.
 type Learner struct {
 	probe
-	logic    *logic // its variables are the slots, then one for each case, which says that the case is met
-	imposed  []literal
-	path     []step // at each level
-	scratch  []literal
-	pressure []float64
-	solved   int // programs, in all
-	rises    int // of the bound from one level to the next, in all
-	appeals  int // to exact arithmetic that failed
+	logic         *logic // its variables are the slots, then one for each case, which says that the case is met
+	imposed       []literal
+	path          []step // at each level
+	scratch       []literal
+	pressure      []float64
+	solved        int // programs, in all
+	rises         int // of the bound from one level to the next, in all
+	exactFailures int // calls of exact arithmetic that refuted nothing
 }
 
 // A cube is the state of a node of Learner: a case's literal, then phases.
@@ -69,7 +71,7 @@ func (b *Learner) Branch(ctx context.Context, parents []*bab.Node, out *bab.Harv
 		end := b.dive(ctx, out)
 		b.noteTrail(end == refuted)
 		switch end {
-		case tired:
+		case paused:
 			b.keep(out, p, max(b.logic.level()-1, 0), slices.Clone(b.logic.trail))
 		case stuck:
 			out.Abandon()
@@ -87,7 +89,8 @@ func (b *Learner) Branch(ctx context.Context, parents []*bab.Node, out *bab.Harv
 // keep hands back an open cube below the given level, whose bound it inherits.
 func (b *Learner) keep(out *bab.Harvest, parent, level int, phases cube) {
 	at := b.path[level]
-	out.Keep(parent, &bab.Node{State: phases, Bytes: phases.bytes(), Bound: at.bound, Margin: at.margin, Splits: 1 + level})
+	node := &bab.Node{State: phases, Bytes: phases.bytes(), Bound: at.bound, Margin: at.margin, Splits: 1 + level}
+	out.Keep(parent, node)
 }
 
 // An ending tells what became of the trail at which a dive ended.
@@ -95,55 +98,60 @@ type ending uint8
 
 const (
 	refuted ending = iota // and so are the assumptions
-	tired                 // it is open
+	paused                // it is open
 	stuck                 // every ReLU is fixed, and it is still undecided
 )
 
 // flat reports whether splits have so far left the bound where it was. It is then no guide, and only
 // conflicts tell which ReLUs matter.
-func (b *Learner) flat() bool { return 8*b.rises < b.solved }
+func (b *Learner) flat() bool { return flatShare*b.rises < b.solved }
 
 // budget returns how many programs a dive may solve. The first are short, to give other workers
 // something to do, unless that would Settle the top of the tree before anything is known.
 func (b *Learner) budget() int {
 	if b.flat() {
-		return flatBudget
+		return b.goal.Tuned().FlatDive
 	}
-	return min(16+b.solved/4, diveBudget)
+	return min(b.goal.Tuned().FirstDive+b.solved/diveGrowth, b.goal.Tuned().Dive)
 }
 
 // dive searches below the assumptions.
 func (b *Learner) dive(ctx context.Context, out *bab.Harvest) ending {
-	g, start, conflicts := b.logic, b.solved, 0
+	g := b.logic
 	c := g.trail[0].variable() - b.goal.Region.Free()
+	start, conflicts := b.solved, 0
 	for ctx.Err() == nil {
 		var conflict []literal
-		n := g.propagate()
-		if n != nil {
-			conflict = n.literals
-		} else if b.solved-start >= b.budget() {
-			break
-		} else if conflicts >= restartInterval && b.flat() {
+		broken := g.propagate()
+		switch {
+		case broken != nil:
+			conflict = broken.literals
+		case b.solved-start >= b.budget():
+			return paused
+		case conflicts >= b.goal.Tuned().FlatRestart && b.flat():
 			g.backjump(0)
 			conflicts = 0
 			continue
-		} else {
+		default:
 			var next literal
 			out.Bounded++
-			if next, conflict = b.visit(ctx, c); conflict == nil && next < 0 {
+			next, conflict = b.visit(ctx, c)
+			if conflict == nil && next < 0 {
 				return stuck
-			} else if conflict == nil {
+			}
+			if conflict == nil {
 				g.decide(next)
 				continue
 			}
 		}
 		conflicts++
 		more := g.learn(conflict)
-		if b.noteLearned(n); !more {
+		b.noteLearned(broken)
+		if !more {
 			return refuted
 		}
 	}
-	return tired
+	return paused
 }
 
 // visit solves the program of the trail. It returns the literals that refute it, or else the next
@@ -156,35 +164,35 @@ func (b *Learner) visit(ctx context.Context, c int) (next literal, conflict []li
 	if empty {
 		return -1, b.explain()
 	}
-	fuzz := branch.Blur(b.goal.Region, b.goal.Cases[c])
+	tieWidth := branch.TieWidth(b.goal.Region, b.goal.Cases[c])
 	before := b.path[min(g.level(), len(b.path)-1)]
-	if b.solved == 1 || result.Bound > before.bound+fuzz {
+	if b.solved == 1 || result.Bound > before.bound+tieWidth {
 		b.rises++
 	}
 	b.path = append(b.path[:g.level()], step{max(result.Bound, before.bound), b.evaluate(c)})
 	next, exact := b.choose(result.Status == lp.Optimal)
-	// A bound that only rounding keeps from zero may be a tie, but is more often just flat. Exact
-	// arithmetic is dear, so each time that it fails it waits 64 times as long.
-	tie := result.Bound >= -fuzz && b.solved>>(6*b.appeals) > 0
-	if (next < 0 || exact || tie) && b.appeal(ctx, c, result.Value) {
+	// A bound that only rounding keeps from zero may be a tie, but is more often just flat.
+	tie := result.Bound >= -tieWidth && b.solved>>(exactBackoff*b.exactFailures) > 0
+	if (next < 0 || exact || tie) && b.decideExactly(ctx, c, result.Value) {
 		return -1, append(g.trail[:1:1], b.imposed...)
 	}
 	return next, nil
 }
 
-// appeal hands the trail to the referee, and reports whether that refutes it.
-func (b *Learner) appeal(ctx context.Context, c int, level float64) bool {
-	if b.program.appeal(ctx, b.goal.Referee, c, b.splits(b.imposed), level) {
+// decideExactly hands the trail to the referee, and reports whether that refutes it.
+func (b *Learner) decideExactly(ctx context.Context, c int, level float64) bool {
+	if b.program.decideExactly(ctx, b.goal.Referee, c, b.splits(b.imposed), level) {
 		return true
 	}
-	b.appeals++
+	b.exactFailures++
 	return false
 }
 
 // impose gives the program the trail's phases in place of the last ones.
 func (b *Learner) impose() {
 	slots := b.goal.Region.Free()
-	phases := slices.DeleteFunc(append(b.scratch[:0], b.logic.trail...), func(l literal) bool { return l.variable() >= slots })
+	isCase := func(l literal) bool { return l.variable() >= slots }
+	phases := slices.DeleteFunc(append(b.scratch[:0], b.logic.trail...), isCase)
 	same := 0
 	for same < min(len(phases), len(b.imposed)) && phases[same] == b.imposed[same] {
 		same++
@@ -229,10 +237,10 @@ func (b *Learner) choose(solved bool) (next literal, exact bool) {
 		if g.assigned(slot) {
 			continue
 		}
-		score := b.program.worth(slot) * (0.1 + g.activity[slot]/g.bump)
+		score := b.program.worth(slot) * (baseActivity + g.activity[slot]/g.bump)
 		exact = exact && score == 0
 		if flat && score > 0 {
-			score = b.pressure[slot] + 1e-30
+			score = b.pressure[slot] + leastPressure
 		}
 		if score > top || next < 0 {
 			off, on := b.program.strain(slot)

@@ -21,7 +21,8 @@ func (t *Program) note(assumed *branch.Path) {
 		if t.chorded[slot] {
 			lambda += t.Dual(t.floor[slot]+1) * relax.ReLU{}.Relax(r.Lo[j], r.Hi[j]).Upper.Slope
 		}
-		leaf.Multipliers = append(leaf.Multipliers, certificate.Multiplier{Neuron: r.Log.Number(r.Origin[j]), Use: certificate.Fixed, Value: lambda})
+		fixed := certificate.Multiplier{Neuron: r.Log.Number(r.Origin[j]), Use: certificate.Fixed, Value: lambda}
+		leaf.Multipliers = append(leaf.Multipliers, fixed)
 	}
 	t.fact = r.Log.Leaf(leaf)
 }

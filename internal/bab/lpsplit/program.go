@@ -22,20 +22,28 @@ import (
 // case changes only bounds, so the dual simplex carries on from its last basis.
 type Program struct {
 	lp.Solver
-	lean    bool // leave out the chords that cannot hold the optimum up
-	region  *layered.Region
-	cases   [][]int
-	floor   []int       // each slot's row for h ≥ z; the chord's is the next
-	chorded []bool      // whether it has one
-	relus   []int       // the slots of the unstable ReLUs
-	level   map[int]int // each output's row for output ≤ t, added when first needed
-	fixed   *branch.Path
-	current int // case
-	row     []float64
-	fact    record.Fact // behind the last refutation by Settle, appeal or note, if there is a log
+	lean     bool // leave out the chords that cannot hold the optimum up
+	region   *layered.Region
+	cases    [][]int
+	floor    []int         // each slot's row for h ≥ z; the chord's is the next
+	triangle []bool        // whether each slot is a ReLU
+	argument map[int32]int // the row for z of any other slot, added when it is first split
+	chorded  []bool        // whether it has one
+	relus    []int         // the slots of the unstable ReLUs
+	level    map[int]int   // each output's row for output ≤ t, added when first needed
+	fixed    *branch.Path
+	current  int // case
+	row      []float64
+	fact     record.Fact // behind the last refutation by Settle, decideExactly or note, if there is a log
 }
 
 var infinity = math.Inf(1)
+
+const (
+	leastLevel = 0x1p-900 // the least range of t, which must not be empty
+	onGraph    = 1e-7     // the strain below which the optimum counts as lying on a ReLU's graph
+	leastPrice = 1e-9     // of a chord that is not tight, so that the strain still ranks it
+)
 
 // Build makes t the program of a folded region.
 func (t *Program) Build(r *layered.Region, cases [][]int) {
@@ -43,7 +51,8 @@ func (t *Program) Build(r *layered.Region, cases [][]int) {
 	t.region, t.cases = r, cases
 	t.floor, t.level, t.fixed, t.current = t.floor[:0], map[int]int{}, nil, -1
 	t.chorded, t.relus = t.chorded[:0], t.relus[:0]
-	out, size := r.Output(), 0x1p-900
+	t.triangle, t.argument = t.triangle[:0], map[int32]int{}
+	out, size := r.Output(), leastLevel
 	for k := range r.Layers[:len(r.Layers)-1] {
 		l := &r.Layers[k]
 		for j := l.Start; j < l.End(); j++ {
@@ -70,13 +79,15 @@ func (t *Program) enclose(l *layered.Layer, j int) {
 	r := t.region
 	lines := l.Func.Relax(r.Lo[j], r.Hi[j])
 	lower, upper := identity, lines.Upper.At(0)
-	if !l.IsReLU() {
+	triangle := l.IsReLU()
+	t.triangle = append(t.triangle, triangle)
+	if !triangle {
 		lower = lines.Lower.At(0)
 	} else if r.State(l, j) == layered.Unstable {
 		t.relus = append(t.relus, len(t.floor))
 	}
 	t.floor = append(t.floor, t.AddRow(t.difference(l, j, j, lower.Slope), t.edge(j, lower, -1), infinity))
-	chorded := !t.lean || !l.IsReLU() || t.profits(j)
+	chorded := !t.lean || !triangle || t.profits(j)
 	if t.chorded = append(t.chorded, chorded); chorded {
 		t.AddRow(t.difference(l, j, j, upper.Slope), -infinity, t.edge(j, upper, 1))
 	}
@@ -113,18 +124,47 @@ func (t *Program) edge(j int, line relax.Line, sign float64) float64 {
 	if math.IsInf(side, 0) { // an overflow to the wrong side would make the program infeasible
 		return sign * infinity
 	}
-	return side + sign*(math.Abs(line.Slope)*r.Slack[j]*(1+roundoff.Ops4)+math.Abs(line.Intercept)*roundoff.Ops4+r.Underflow)
+	slack := math.Abs(line.Slope) * r.Slack[j] * (1 + roundoff.Ops4)
+	return side + sign*(slack+math.Abs(line.Intercept)*roundoff.Ops4+r.Underflow)
 }
 
-// fix imposes the given phases in place of the last ones that it imposed.
-func (t *Program) fix(phases *branch.Path) {
+// fix imposes the splits of a path in place of the last ones. It reports false if they leave some neuron no value.
+func (t *Program) fix(path *branch.Path) (possible bool) {
 	for s := range t.fixed.All {
-		t.release(int(s.Slot), s.Above)
+		if t.triangle[s.Slot] {
+			t.release(int(s.Slot), s.Above)
+		} else {
+			t.confine(s.Slot, nil)
+		}
 	}
-	for s := range phases.All {
-		t.impose(int(s.Slot), s.Above)
+	t.fixed, possible = path, true
+	for s := range path.All {
+		if t.triangle[s.Slot] {
+			t.impose(int(s.Slot), s.Above)
+		} else {
+			possible = t.confine(s.Slot, path) && possible
+		}
 	}
-	t.fixed = phases
+	return possible
+}
+
+// confine holds a neuron that has no triangle to what a path leaves of its range, and what it passes on to its
+// function's range there. It reports false if nothing is left.
+func (t *Program) confine(slot int32, path *branch.Path) bool {
+	l, j := branch.Neuron(t.region.Net, slot)
+	in := path.Narrow(slot, branch.Interval(t.region, j))
+	if in.Empty() {
+		return false
+	}
+	if _, ok := t.argument[slot]; !ok {
+		t.argument[slot] = t.AddRow(t.difference(l, j, j, 1)[:j], -infinity, infinity)
+	}
+	// z − Hi ≤ 0 ≤ z − Lo
+	belowHi, aboveLo := relax.Line{Slope: 1, Intercept: -in.Hi}, relax.Line{Slope: 1, Intercept: -in.Lo}
+	t.SetRowBounds(t.argument[slot], t.edge(j, belowHi, -1), t.edge(j, aboveLo, 1))
+	lo, hi := relax.Within(l.Func, in).Range(in.Lo, in.Hi)
+	t.SetBounds(j, lo, hi)
+	return true
 }
 
 var identity = relax.Line{Slope: 1}
@@ -152,7 +192,8 @@ func (t *Program) loss(slot int, on bool) float64 {
 	r := t.region
 	j := r.Inputs() + slot
 	if on {
-		return t.RowLoss(t.floor[slot], t.edge(j, identity, -1), t.edge(j, relax.Line{Slope: 1, Intercept: max(-r.Lo[j], 0)}, 1))
+		highest := relax.Line{Slope: 1, Intercept: max(-r.Lo[j], 0)}
+		return t.RowLoss(t.floor[slot], t.edge(j, identity, -1), t.edge(j, highest, 1))
 	}
 	return t.Loss(j, 0, max(r.Hi[j], 0))
 }
@@ -170,11 +211,11 @@ func (t *Program) strain(slot int) (off, on float64) {
 func (t *Program) worth(slot int) float64 {
 	r, j := t.region, t.region.Inputs()+slot
 	off, on := t.strain(slot)
-	if !t.chorded[slot] || !(min(off, on) > 1e-7) {
+	if !t.chorded[slot] || !(min(off, on) > onGraph) {
 		return 0
 	}
 	price := math.Abs(t.Dual(t.floor[slot] + 1))
-	return (price*r.Hi[j]*r.Lo[j]/(r.Lo[j]-r.Hi[j]) + 1e-9) * math.Sqrt(off*on)
+	return (price*r.Hi[j]*r.Lo[j]/(r.Lo[j]-r.Hi[j]) + leastPrice) * math.Sqrt(off*on)
 }
 
 // choose makes t the level of case c.
@@ -208,12 +249,15 @@ func (t *Program) solve(ctx context.Context, c int) (result lp.Result, refuted b
 // Settle decides case c at a leaf, where the program is as tight as it can get: it refutes the case,
 // or offers the optimum as a counterexample, or asks for exact arithmetic. It reports a refutation.
 func (t *Program) Settle(ctx context.Context, referee branch.Referee, c int, phases *branch.Path) bool {
-	t.fix(phases)
+	possible := t.fix(phases)
+	if !possible {
+		return true
+	}
 	result, refuted := t.solve(ctx, c)
 	if refuted {
 		t.note(phases)
 	}
-	return refuted || t.appeal(ctx, referee, c, phases, result.Value)
+	return refuted || t.decideExactly(ctx, referee, c, phases, result.Value)
 }
 
 // exhaust is Settle for all phases of the ReLUs in some slots. It logs each leaf that it closes.
@@ -225,23 +269,30 @@ func (t *Program) exhaust(ctx context.Context, referee branch.Referee, c int, ph
 	case len(slots) > 0:
 		off := t.exhaust(ctx, referee, c, phases.Then(branch.Phase(int32(slots[0])), false), slots[1:])
 		return t.exhaust(ctx, referee, c, phases.Then(branch.Phase(int32(slots[0])), true), slots[1:]) && off
-	case !t.appeal(ctx, referee, c, phases, result.Value):
+	case !t.decideExactly(ctx, referee, c, phases, result.Value):
 		return false
 	}
 	branch.NoteClosed(t.region, c, phases, t.fact)
 	return true
 }
 
-// appeal offers the optimum, and then asks for exact arithmetic. It reports a refutation.
-func (t *Program) appeal(ctx context.Context, referee branch.Referee, c int, phases *branch.Path, level float64) (refuted bool) {
+// decideExactly offers the optimum, and then asks for exact arithmetic. It reports a refutation.
+func (t *Program) decideExactly(
+	ctx context.Context, referee branch.Referee, c int, phases *branch.Path, level float64,
+) (refuted bool) {
 	referee.Offer(t.region, attack.Point{X: t.Point(nil)[:t.region.Inputs()], Case: c, Margin: level})
 	t.fact, refuted = referee.Refute(ctx, t.region, c, phases.Phases(t.region.Net))
 	return refuted
 }
 
-// ProgramLimit returns how many variables the linear program of n may have. The forms that lead to
-// it, and its tableau, then take at most 512 MiB each.
-func ProgramLimit(n *layered.Net) int { return max(min(1<<26/n.Size(), 1<<12+n.Inputs()/4), 1) }
+// The forms that lead to a program, and its tableau, may take 512 MiB each.
+const (
+	maxEntries = 1 << 26
+	maxRows    = 1 << 12 // and a quarter of the inputs, which have columns only
+)
+
+// ProgramLimit returns how many variables the linear program of n may have.
+func ProgramLimit(n *layered.Net) int { return max(min(maxEntries/n.Size(), maxRows+n.Inputs()/4), 1) }
 
 // Exhaust decides case c in the whole region, trying every phase of its ReLUs if there are at most the given
 // number. It reports a refutation.

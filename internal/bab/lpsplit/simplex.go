@@ -22,6 +22,9 @@ type vertex struct {
 	slot   int32 // to split
 }
 
+// vertexBytes is about the size of a vertex with its node.
+const vertexBytes = 256
+
 // NewSimplex returns one worker's brancher for a goal whose region is folded. With a nil ranking it
 // splits the ReLU whose triangle costs the bound the most.
 func NewSimplex(g *branch.Goal, ranking branch.Ranking) *Simplex {
@@ -55,7 +58,7 @@ func (b *Simplex) visit(ctx context.Context, phases *branch.Path, cases []int, o
 	}
 	out.Bounded++
 	program.fix(phases)
-	node, v := &bab.Node{Bound: infinity, Margin: infinity, Bytes: 256}, &vertex{phases: phases, slot: -1}
+	node, v := &bab.Node{Bound: infinity, Margin: infinity, Bytes: vertexBytes}, &vertex{phases: phases, slot: -1}
 	for _, c := range cases {
 		result, refuted := program.solve(ctx, c)
 		if refuted {
@@ -65,7 +68,7 @@ func (b *Simplex) visit(ctx context.Context, phases *branch.Path, cases []int, o
 		}
 		node.Margin = min(node.Margin, b.evaluate(c))
 		slot := b.choose(phases)
-		if slot < 0 || result.Bound >= -branch.Blur(r, b.goal.Cases[c]) {
+		if slot < 0 || result.Bound >= -branch.TieWidth(r, b.goal.Cases[c]) {
 			if program.Settle(ctx, b.goal.Referee, c, phases) {
 				branch.NoteClosed(r, c, phases, program.fact)
 				continue

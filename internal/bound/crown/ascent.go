@@ -12,6 +12,15 @@ type Schedule struct {
 	Rate, Decay float64 // step i has size Rate·Decay^i
 }
 
+// Run calls bound, and then step and bound in turns, until the steps are spent or bound reports false.
+func (s Schedule) Run(bound func() (more bool), step func(rate float64)) {
+	rate := s.Rate
+	for taken := 0; bound() && taken < s.Steps; taken++ {
+		step(rate)
+		rate *= s.Decay
+	}
+}
+
 // A Progress is the part of a run of the optimiser that has one number for each lane, or one in all.
 type Progress[T kernel.Float] struct {
 	BestBounds []T

@@ -25,7 +25,8 @@ type Limits struct {
 	Pieces []LanePiece
 }
 
-// A Split fixes the phase of a ReLU in one lane. GPU kernels rely on its layout.
+// A Split is the side that one lane takes of a neuron's split. It fixes the phase of a ReLU; any other neuron takes
+// its lines from a [Piece]. GPU kernels rely on its layout.
 type Split struct {
 	Lane, Slot int32
 	On         bool

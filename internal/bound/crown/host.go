@@ -29,7 +29,9 @@ type overwrite struct {
 
 // Load implements [Bounder].
 func (h *Host) Load(b *Batch) {
-	if h.batch = b; h.Ascent.hold(b.Region) {
+	h.batch = b
+	isNew := h.Ascent.hold(b.Region)
+	if isNew {
 		h.cuts = CutSlots(b.Region.Net)
 	}
 	h.Ascent.Start(Phases, len(b.Mixes))

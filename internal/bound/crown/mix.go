@@ -52,6 +52,9 @@ func (p *Pass[T]) ClimbMixes(mixes []Mix, rate float64) {
 	}
 }
 
+// maxSpread keeps the quotients of Climb finite.
+const maxSpread = 1e300
+
 // Climb shifts the weights of m towards the rows that have the highest values.
 func (m *Mix) Climb(values []float64, rate float64) {
 	var mean, spread, total float64
@@ -65,7 +68,7 @@ func (m *Mix) Climb(values []float64, rate float64) {
 			spread = -g
 		}
 	}
-	if !(spread > 1e-300 && spread < 1e300) {
+	if !(spread > 1/maxSpread && spread < maxSpread) {
 		return
 	}
 	for i, v := range values {

@@ -28,13 +28,11 @@ func (n *Narrower) Narrow(r *layered.Region, k int, neurons []int) bool {
 func (n *Narrower) optimise(r *layered.Region, k int, neurons []int, s Schedule) bool {
 	a := &n.rough
 	a.Start(Slopes, 2*len(neurons))
-	for step, rate := 0, s.Rate; ; step, rate = step+1, rate*s.Decay {
+	s.Run(func() bool {
 		seedNeurons(&a.Pass, k, neurons, &n.lane)
-		if a.Backward(k - 1); step == s.Steps {
-			break
-		}
-		a.Step(k-1, rate)
-	}
+		a.Backward(k - 1)
+		return true
+	}, func(rate float64) { a.Step(k-1, rate) })
 	e := &n.Exact.Pass
 	e.Start(Slopes, 2*len(neurons))
 	for slot := range r.Layers[k].Slot {

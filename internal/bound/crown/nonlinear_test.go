@@ -79,7 +79,7 @@ func TestPiecesBoundForAnyParameter(t *testing.T) {
 	for _, f := range []relax.Func{relax.Sigmoid{}, relax.Square{}, relax.Exp{}, relax.Wave{}, relax.Gelu{}} {
 		for range 2000 {
 			lo := 2 * s.NormFloat64()
-			piece, a := NewPiece(f, 0, lo, lo+math.Exp(s.NormFloat64())), s.NormFloat64()
+			piece, a := NewPiece(f, 0, relax.Interval{Lo: lo, Hi: lo + math.Exp(s.NormFloat64())}), s.NormFloat64()
 			line, _ := piece.line(a, s.NormFloat64(), 1e-14)
 			for _, z := range []float64{piece.Lo, piece.Hi, piece.Lo + s.Float64()*(piece.Hi-piece.Lo)} {
 				if y, _ := f.Eval(z); a*(y-line.Slope*z-line.Intercept) < 0 {

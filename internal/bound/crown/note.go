@@ -9,8 +9,8 @@ import (
 
 // Choices returns, until its next call, how a lane of the last Backward departed from the plain lines,
 // and the weights that it gave to cuts. The pass began at layer top of r, which has a log.
-func (p *Pass[T]) Choices(r *layered.Region, lane, top int) (multipliers []certificate.Multiplier, cuts []certificate.Term) {
-	multipliers, cuts = p.multipliers[:0], p.cuts[:0]
+func (p *Pass[T]) Choices(r *layered.Region, lane, top int) ([]certificate.Multiplier, []certificate.Term) {
+	multipliers, cuts := p.multipliers[:0], p.cuts[:0]
 	for k := 1; k <= top && (p.Mode != Plain || p.Parallel); k++ {
 		l := &p.Layers[k]
 		for i := range l.Free {
@@ -21,7 +21,8 @@ func (p *Pass[T]) Choices(r *layered.Region, lane, top int) (multipliers []certi
 			if cut := r.CutAt(l.Start + i); cut != nil {
 				cuts = append(cuts, certificate.Term{Index: int(cut.Fact), Value: value * cut.Scale})
 			} else {
-				multipliers = append(multipliers, certificate.Multiplier{Neuron: r.Log.Number(r.Origin[l.Start+i]), Use: use, Value: value})
+				neuron := r.Log.Number(r.Origin[l.Start+i])
+				multipliers = append(multipliers, certificate.Multiplier{Neuron: neuron, Use: use, Value: value})
 			}
 		}
 	}
@@ -33,14 +34,14 @@ func (p *Pass[T]) Choices(r *layered.Region, lane, top int) (multipliers []certi
 func (p *Pass[T]) choice(k, slot, lane int) (certificate.Use, float64) {
 	at, pencil := slot*p.Width+lane, p.pencils[slot*kernel.PencilSize:]
 	if p.Mode == Plain {
-		return certificate.Slope, float64(pencil[5])
+		return certificate.Slope, float64(pencil[atStart])
 	}
 	param := float64(p.Params[at])
 	if p.Mode == Slopes {
-		if param == 0 || pencil[1] == 0 || p.Saved[at] <= 0 {
+		if param == 0 || pencil[atDSlope] == 0 || p.Saved[at] <= 0 {
 			return 0, 0
 		}
-		return certificate.Slope, float64(pencil[5]) + param
+		return certificate.Slope, float64(pencil[atStart]) + param
 	}
 	switch lo, hi := float64(p.Lo[at]), float64(p.Hi[at]); {
 	case lo < 0 && hi > 0:
@@ -57,7 +58,8 @@ func (p *Pass[T]) choice(k, slot, lane int) (certificate.Use, float64) {
 
 // note logs the bounds on neuron j of layer k that lanes 2i and 2i+1 have proved.
 func (n *Narrower) note(r *layered.Region, k, i, j int) {
-	r.Note(j, n.Exact.Bounds[2*i], -n.Exact.Bounds[2*i+1], certificate.Lines, func(s certificate.Side) []certificate.Multiplier {
+	lo, hi := n.Exact.Bounds[2*i], -n.Exact.Bounds[2*i+1]
+	r.Note(j, lo, hi, certificate.Lines, func(s certificate.Side) []certificate.Multiplier {
 		multipliers, _ := n.Exact.Choices(r, 2*i+int(s-certificate.Lower), k-1)
 		return multipliers
 	})

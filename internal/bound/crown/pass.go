@@ -57,7 +57,8 @@ type Pass[T kernel.Float] struct {
 // Load makes r the region to bound, and takes its inputs.
 func (p *Pass[T]) Load(r *layered.Region) {
 	p.Lanes.Load(r.Net)
-	p.lines, p.pencils = kernel.Resize(p.lines, r.Free()*kernel.LineSize), kernel.Resize(p.pencils, r.Free()*kernel.PencilSize)
+	p.lines = kernel.Resize(p.lines, r.Free()*kernel.LineSize)
+	p.pencils = kernel.Resize(p.pencils, r.Free()*kernel.PencilSize)
 	p.Set.Load(r.InputSet())
 }
 
@@ -67,6 +68,17 @@ func (p *Pass[T]) RelaxAll(r *layered.Region) {
 		p.Relax(r, k)
 	}
 }
+
+// Where the kernels expect each field of a [relax.Pencil]: the lower pencil's, and from upper on the upper one's.
+const (
+	atSlope = iota
+	atDSlope
+	atIntercept
+	atDIntercept
+	atBend
+	atStart
+	upper
+)
 
 // Relax sets the lines of layer k from its bounds in r.
 func (p *Pass[T]) Relax(r *layered.Region, k int) {
@@ -81,9 +93,12 @@ func (p *Pass[T]) Relax(r *layered.Region, k int) {
 			// What the general case below gives, without its copies: this is the search's inner loop.
 			chord, start := relax.Chord(lo, hi), relax.LeastArea(lo, hi)
 			below, above := T(-r.Rounding*size), T(chord.Intercept+r.Rounding*(size+chord.Intercept))
-			line[0], line[1], line[2], line[3] = T(start), below, T(chord.Slope), above
+			line[0], line[1] = T(start), below
+			line[2], line[3] = T(chord.Slope), above
 			*pencil = [kernel.PencilSize]T{}
-			pencil[1], pencil[2], pencil[5], pencil[6], pencil[8], pencil[11] = 1, below, T(start), T(chord.Slope), above, T(start)
+			pencil[atDSlope], pencil[atIntercept] = 1, below
+			pencil[upper+atSlope], pencil[upper+atIntercept] = T(chord.Slope), above
+			pencil[atStart], pencil[upper+atStart] = T(start), T(start)
 			continue
 		}
 		lines := l.Func.Relax(lo, hi)
@@ -96,18 +111,20 @@ func (p *Pass[T]) Relax(r *layered.Region, k int) {
 			lines.Upper.Start = lines.Lower.Start // both sides clamp the one parameter alike
 		}
 		record(line[:], pencil[:], &lines.Lower, size, -r.Rounding)
-		record(line[kernel.LineSize/2:], pencil[kernel.PencilSize/2:], &lines.Upper, size, r.Rounding)
+		record(line[kernel.LineSize/2:], pencil[upper:], &lines.Upper, size, r.Rounding)
 	}
 }
 
 // record writes one side of a relaxation, moved outward by what using it on |z| ≤ size can lose to
 // rounding, whose sign gives the direction.
 func record[T kernel.Float](line, pencil []T, p *relax.Pencil, size, rounding float64) {
-	p.Intercept += rounding * ((math.Abs(p.Slope)+math.Abs(p.DSlope))*size + math.Abs(p.Intercept) + math.Abs(p.DIntercept) + math.Abs(p.Bend))
+	slopes := math.Abs(p.Slope) + math.Abs(p.DSlope)
+	p.Intercept += rounding * (slopes*size + math.Abs(p.Intercept) + math.Abs(p.DIntercept) + math.Abs(p.Bend))
 	start := p.At(p.Start)
 	line[0], line[1] = T(start.Slope), T(start.Intercept)
-	pencil[0], pencil[1], pencil[2] = T(p.Slope), T(p.DSlope), T(p.Intercept)
-	pencil[3], pencil[4], pencil[5] = T(p.DIntercept), T(p.Bend), T(p.Start)
+	pencil[atSlope], pencil[atDSlope] = T(p.Slope), T(p.DSlope)
+	pencil[atIntercept], pencil[atDIntercept] = T(p.Intercept), T(p.DIntercept)
+	pencil[atBend], pencil[atStart] = T(p.Bend), T(p.Start)
 }
 
 // Gap returns the distance, at z, between the starting lines of the neuron in a slot.

@@ -7,29 +7,37 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
 
-// A Piece is part of the range of a smooth neuron, with lines of its own.
+// A Piece is what splits have left of the range of a neuron, with lines of its own. A ReLU needs none, since the
+// kernels find its lines from each lane's bounds.
 type Piece struct {
-	Slot   int
-	Lo, Hi float64
-	lines  relax.Relaxation
-	turn   float64 // the change of slope for a unit of the parameter, beyond the ends of a pencil
+	Slot int
+	relax.Interval
+	lines relax.Relaxation
+	turn  float64 // the change of slope for a unit of the parameter, beyond the ends of a pencil
 }
 
-// NewPiece returns the piece [lo, hi] of the neuron in a slot, whose function is f.
-func NewPiece(f relax.Func, slot int, lo, hi float64) *Piece {
-	_, first := f.Eval(lo)
-	_, middle := f.Eval(lo/2 + hi/2)
-	_, last := f.Eval(hi)
+// maxTurn keeps a turned line within the range of float32.
+const maxTurn = 1e30
+
+// NewPiece returns a piece of the neuron in a slot, whose function is f.
+func NewPiece(f relax.Func, slot int, in relax.Interval) *Piece {
+	start, first := f.Eval(in.Lo)
+	_, middle := f.Eval(in.Lo/2 + in.Hi/2)
+	end, last := f.Eval(in.Hi)
 	turn := (math.Abs(last-middle) + math.Abs(middle-first)) / 2
-	if !(turn < 1e30) {
+	if _, ok := f.(relax.Piecewise); ok { // its slopes do not show its jumps
+		turn = max(turn, math.Abs(end-start)/(in.Hi-in.Lo))
+	}
+	if !(turn < maxTurn) {
 		turn = 0
 	}
-	return &Piece{slot, lo, hi, f.Relax(lo, hi), turn}
+	whole := Piece{Slot: slot, turn: turn}
+	return whole.Part(f, in)
 }
 
-// Part returns the piece [lo, hi] of s, in which a parameter turns a line as far as it does in s.
-func (s *Piece) Part(f relax.Func, lo, hi float64) *Piece {
-	return &Piece{s.Slot, lo, hi, f.Relax(lo, hi), s.turn}
+// Part returns a piece of s, in which a parameter turns a line as far as it does in s.
+func (s *Piece) Part(f relax.Func, in relax.Interval) *Piece {
+	return &Piece{Slot: s.Slot, Interval: in, lines: relax.Within(f, in).Relax(in.Lo, in.Hi), turn: s.turn}
 }
 
 // line returns the line that a coefficient a and a parameter pick, padded for the given rounding, and
@@ -52,7 +60,8 @@ func (s *Piece) line(a, param, rounding float64) (line, change relax.Line) {
 		if tilt = beyond * turn; side*tilt > 0 {
 			pivot = s.Hi
 		}
-		line, change = relax.Line{Slope: line.Slope + tilt, Intercept: line.Intercept - tilt*pivot}, relax.Line{Slope: turn, Intercept: -turn * pivot}
+		line = relax.Line{Slope: line.Slope + tilt, Intercept: line.Intercept - tilt*pivot}
+		change = relax.Line{Slope: turn, Intercept: -turn * pivot}
 	}
 	size := (math.Abs(p.Slope) + math.Abs(p.DSlope) + 2*math.Abs(tilt)) * max(-s.Lo, s.Hi)
 	line.Intercept -= side * rounding * (size + math.Abs(p.Intercept) + math.Abs(p.DIntercept) + math.Abs(p.Bend))
@@ -80,7 +89,8 @@ func (p *Pass[T]) pieces(k int) func(yield func(c *confinement[T], cell int) boo
 	l := &p.Layers[k]
 	return func(yield func(*confinement[T], int) bool) {
 		for i := range p.confined {
-			if c := &p.confined[i]; c.Slot >= l.Slot && c.Slot < l.Slot+l.Free && !yield(c, (c.Slot-l.Slot)*p.Width+c.lane) {
+			c := &p.confined[i]
+			if c.Slot >= l.Slot && c.Slot < l.Slot+l.Free && !yield(c, (c.Slot-l.Slot)*p.Width+c.lane) {
 				return
 			}
 		}
@@ -100,7 +110,8 @@ func (p *Pass[T]) pencilsBack(k int) {
 	p.Kernels.PencilsBack(a, saved, params, p.Bounds, p.pencils[l.Slot*kernel.PencilSize:], p.Width)
 	for c, at := range p.pieces(k) {
 		line, _ := c.line(float64(c.a), float64(c.param), p.Rounding)
-		a[at], saved[at], params[at] = c.a*T(line.Slope), c.a, c.param
+		a[at] = c.a * T(line.Slope)
+		saved[at], params[at] = c.a, c.param
 		p.Bounds[c.lane] += c.a * T(line.Intercept)
 	}
 }

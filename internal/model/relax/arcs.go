@@ -94,7 +94,8 @@ func (s side) lines() Pencil {
 	// Across a joint, mix the two lines that are best if the side is mostly concave or mostly convex.
 	a, b := Line{chord, s.support(chord)}, Line{mid.slope, s.support(mid.slope)}
 	p := Pencil{Slope: a.Slope, DSlope: b.Slope - a.Slope, Intercept: a.Intercept, DIntercept: b.Intercept - a.Intercept}
-	p.Intercept -= slack(math.Abs(a.Intercept)+math.Abs(b.Intercept), math.Abs(a.Slope)+math.Abs(b.Slope), reachOf(s.l, s.u))
+	intercepts, slopes := math.Abs(a.Intercept)+math.Abs(b.Intercept), math.Abs(a.Slope)+math.Abs(b.Slope)
+	p.Intercept -= slack(intercepts, slopes, reachOf(s.l, s.u))
 	if p.DSlope*mid.z+p.DIntercept > 0 {
 		p.Start = 1
 	}

@@ -31,6 +31,9 @@ type Interval struct {
 	OpenLo, OpenHi bool
 }
 
+// Empty reports whether the interval holds no number.
+func (in Interval) Empty() bool { return in.Lo > in.Hi || in.Lo == in.Hi && (in.OpenLo || in.OpenHi) }
+
 // Side returns the part of the interval above a break, or below it.
 func (in Interval) Side(b Break, above bool) Interval {
 	if above {

@@ -1,5 +1,6 @@
-// Package relax knows the elementwise nonlinearities: the value of each, and lines that bound it.
-// Each has a file of its own. Piecewise-linear operators all lower to [ReLU].
+// Package relax knows the elementwise nonlinearities: the value of each, its range, lines that bound it, and where
+// to split it. Each has a file of its own. A smooth one is a [Func]; one with corners or jumps is also [Piecewise].
+// Continuous piecewise-linear operators all lower to [ReLU], which has kernels of its own.
 package relax
 
 // A Func is an elementwise function. Range and Relax hold in real arithmetic, for any finite l ≤ u.
