@@ -101,7 +101,9 @@ func (o Options) Validate() error {
 }
 
 // plan returns the method's cut, and the options of the training before and after it.
-func (o Options) plan() (cut func(*network.Network, float64) (*network.Network, error), pre, fine train.Options, err error) {
+func (o Options) plan() (
+	cut func(*network.Network, float64) (*network.Network, error), pre, fine train.Options, err error,
+) {
 	fine = o.Training
 	fine.WeightPenalty = 0
 	fine.ScalePenalty = 0

@@ -12,7 +12,8 @@ import (
 func slimNeurons(net *network.Network, sparsity float64) (*network.Network, error) {
 	blocks := findBlocks(net)
 	if blocks == nil {
-		return nil, errors.New("slimming needs a batch norm between two dense layers or convolutions, as in 256,bn,relu,10; " +
+		return nil, errors.New("slimming needs a batch norm between two dense layers or convolutions, " +
+			"as in 256,bn,relu,10; " +
 			"train the model with them, or prune its weights")
 	}
 	var magnitudes []float64

@@ -61,7 +61,8 @@ func ReadFile(path string) (Union, error) {
 		return nil, err
 	}
 	if file.Format != formatName || file.Version != formatVersion {
-		return nil, fmt.Errorf("%s: expected the format %q in version %d, as lodestar reach writes it", path, formatName, formatVersion)
+		return nil, fmt.Errorf("%s: expected the format %q in version %d, as lodestar reach writes it",
+			path, formatName, formatVersion)
 	}
 	for i, s := range file.Stars {
 		err := errors.New("it is null")
@@ -88,7 +89,8 @@ func ReadLevels(path string) ([][]int, error) {
 		return nil, err
 	}
 	if file.Version != 1 || file.Levels == nil {
-		return nil, fmt.Errorf(`%s: expected {"version": 1, "levels": [...]}, with a list or null for each activation layer`, path)
+		return nil, fmt.Errorf(`%s: expected {"version": 1, "levels": [...]}, `+
+			`with a list or null for each activation layer`, path)
 	}
 	levels := make([][]int, len(file.Levels))
 	for k, layer := range file.Levels {

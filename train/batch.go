@@ -90,18 +90,18 @@ func (l *learner[T]) load(batch []int) {
 			for i := range x {
 				x[i] = l.Input(batch[min(lane+i, len(batch)-1)])
 			}
-			a, n := x[0], len(x[0])
-			b := x[1][:n]
-			c := x[2][:n]
-			d := x[3][:n]
-			e := x[4][:n]
-			f := x[5][:n]
-			g := x[6][:n]
-			h := x[7][:n]
+			n := len(x[0]) // slicing to it spares the loop its checks
+			a, b := x[0][:n], x[1][:n]
+			c, d := x[2][:n], x[3][:n]
+			e, f := x[4][:n], x[5][:n]
+			g, h := x[6][:n], x[7][:n]
 			cells, width := l.input.value[lane:], l.width
 			for j := range a {
 				y := (*[run]T)(cells[j*width:])
-				y[0], y[1], y[2], y[3], y[4], y[5], y[6], y[7] = T(a[j]), T(b[j]), T(c[j]), T(d[j]), T(e[j]), T(f[j]), T(g[j]), T(h[j])
+				y[0], y[1] = T(a[j]), T(b[j])
+				y[2], y[3] = T(c[j]), T(d[j])
+				y[4], y[5] = T(e[j]), T(f[j])
+				y[6], y[7] = T(g[j]), T(h[j])
 			}
 		}
 	})

@@ -45,8 +45,11 @@ const (
 	checkpointVersion = "2"
 )
 
-// saveInterval is the least time between two saves. A slow disk makes it longer.
-const saveInterval = 5 * time.Second
+// The time between two saves is at least saveInterval, and at least workPerSave times as long as the last one took.
+const (
+	saveInterval = 5 * time.Second
+	workPerSave  = 20
+)
 
 var errDamaged = errors.New("the checkpoint is damaged; delete it to start afresh")
 
@@ -75,7 +78,8 @@ func decodeRuns(data []byte) (runs []*snapshot, err error) {
 		return nil, fmt.Errorf("the checkpoint has format %.8q, but this Lodestar reads format %s; "+
 			"resume with the version that wrote it", version, checkpointVersion)
 	}
-	if end := len(data) - sha256.Size; len(rest) < sha256.Size || sha256.Sum256(data[:end]) != [sha256.Size]byte(data[end:]) {
+	end := len(data) - sha256.Size
+	if len(rest) < sha256.Size || sha256.Sum256(data[:end]) != [sha256.Size]byte(data[end:]) {
 		return nil, errDamaged
 	}
 	for rest = rest[:len(rest)-sha256.Size]; len(rest) > 0; {
@@ -84,7 +88,8 @@ func decodeRuns(data []byte) (runs []*snapshot, err error) {
 		if json.Unmarshal(header, s) != nil || s.Best < 0 || s.Best > len(s.History) || s.Bytes < 0 || s.Bytes > len(body) {
 			return nil, errDamaged
 		}
-		s.vectors, rest, runs = body[:s.Bytes:s.Bytes], body[s.Bytes:], append(runs, s)
+		s.vectors, rest = body[:s.Bytes:s.Bytes], body[s.Bytes:]
+		runs = append(runs, s)
 	}
 	return runs, nil
 }
@@ -111,11 +116,14 @@ func (c *Checkpoint) Save() error {
 		if err != nil {
 			return err
 		}
-		data = append(append(append(data, header...), '\n'), s.vectors...)
+		data = append(data, header...)
+		data = append(data, '\n')
+		data = append(data, s.vectors...)
 	}
 	sum := sha256.Sum256(data)
 	err := fileio.WriteFile(c.path, append(data, sum[:]...))
-	c.unsaved, c.due = err != nil, time.Now().Add(max(saveInterval, 20*time.Since(start)))
+	c.unsaved = err != nil
+	c.due = time.Now().Add(max(saveInterval, workPerSave*time.Since(start)))
 	return err
 }
 

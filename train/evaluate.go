@@ -26,10 +26,11 @@ func Evaluate(ctx context.Context, net *network.Network, data *dataset.Set, opts
 		return Evaluation{}, err
 	}
 	scores := make([]Score, t.Len())
-	if err := infer(ctx, net, t.scores, t.Set, opts.Threads, true, func(sample int, y []float64) {
+	err = infer(ctx, net, t.scores, t.Set, opts.Threads, true, func(sample int, y []float64) {
 		loss, correct := t.judge(y, sample)
 		scores[sample] = Score{Samples: 1, Loss: loss, Accuracy: correct}
-	}); err != nil {
+	})
+	if err != nil {
 		return Evaluation{}, err
 	}
 	var sum Score
@@ -51,15 +52,18 @@ func Predict(ctx context.Context, net *network.Network, data *dataset.Set, opts 
 		return nil, err
 	}
 	last, tail := net.Out[0], (*network.Network)(nil)
-	if logits, ok := net.Logits(); ok && slices.Equal(net.Layers[last].Args, []network.Value{logits}) { // no machine has a softmax
+	// No machine has a softmax.
+	if logits, ok := net.Logits(); ok && slices.Equal(net.Layers[last].Args, []network.Value{logits}) {
 		b := network.NewBuilder(net.Layers[logits].Type)
-		if tail, err = b.Network(b.Add(net.Layers[last].Op, b.Input("logits", net.Layers[logits].Shape))); err != nil {
+		tail, err = b.Network(b.Add(net.Layers[last].Op, b.Input("logits", net.Layers[logits].Shape)))
+		if err != nil {
 			return nil, err
 		}
 		last = logits
 	}
 	outputs := make([][]float64, data.Len())
-	return outputs, infer(ctx, net, last, data, opts.Threads, !slices.ContainsFunc(net.Layers, cancels), func(sample int, y []float64) {
+	fast := !slices.ContainsFunc(net.Layers, cancels)
+	return outputs, infer(ctx, net, last, data, opts.Threads, fast, func(sample int, y []float64) {
 		outputs[sample] = y
 		if tail != nil {
 			outputs[sample] = tail.Eval(y)
@@ -70,7 +74,8 @@ func Predict(ctx context.Context, net *network.Network, data *dataset.Set, opts 
 // fit lays data out for a network.
 func fit(net *network.Network, data *dataset.Set) (*dataset.Set, error) {
 	if len(net.In) != 1 || len(net.Out) != 1 {
-		return nil, fmt.Errorf("the model has %d input and %d output tensors, but a data set needs one of each", len(net.In), len(net.Out))
+		return nil, fmt.Errorf("the model has %d input and %d output tensors, but a data set needs one of each",
+			len(net.In), len(net.Out))
 	}
 	return data.Fit(net.Layers[net.In[0]].Shape)
 }
@@ -79,7 +84,10 @@ func fit(net *network.Network, data *dataset.Set) (*dataset.Set, error) {
 const inferenceLanes = 2 * stripLanes
 
 // infer hands use a tensor's values for each sample, from several goroutines at once. If fast, it tries a machine.
-func infer(ctx context.Context, net *network.Network, v network.Value, data *dataset.Set, cores int, fast bool, use func(sample int, y []float64)) error {
+func infer(
+	ctx context.Context, net *network.Network, v network.Value, data *dataset.Set, cores int, fast bool,
+	use func(sample int, y []float64),
+) error {
 	team := parallel.NewTeam(threads(cores))
 	defer team.Close()
 	reference := func(sample int) []float64 {
@@ -112,7 +120,7 @@ func infer(ctx context.Context, net *network.Network, v network.Value, data *dat
 			for j := range y {
 				y[j] = float64(m.output.value[j*m.width+lane])
 			}
-			if slices.ContainsFunc(y, func(x float64) bool { return !roundoff.Finite(x) }) { // the kernels overflow in their own way
+			if !roundoff.Finite(y...) { // the kernels overflow in their own way
 				y = reference(sample)
 			}
 			use(sample, y)

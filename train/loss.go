@@ -60,7 +60,8 @@ func newTask(net *network.Network, data *dataset.Set, loss Loss) (t task, err er
 	}
 	t.scores = net.Out[0]
 	t.wide = net.Type == network.Float64 && data.Targets64 != nil
-	if t.loss, err = chooseLoss(loss, data, net.Outputs()); t.loss == CrossEntropy {
+	t.loss, err = chooseLoss(loss, data, net.Outputs())
+	if t.loss == CrossEntropy {
 		if logits, ok := net.Logits(); ok {
 			t.scores = logits
 		}
@@ -81,11 +82,14 @@ func chooseLoss(loss Loss, data *dataset.Set, outputs int) (Loss, error) {
 	case loss == CrossEntropy && data.Labels == nil:
 		return "", errors.New("cross-entropy needs classes, but the targets are not whole numbers from 0; use the loss mse")
 	case loss == CrossEntropy && outputs < max(2, data.ClassCount()):
-		return "", fmt.Errorf("the data has %d classes, but the last layer has %d outputs; give it one for each class", max(2, data.ClassCount()), outputs)
+		return "", fmt.Errorf("the data has %d classes, but the last layer has %d outputs; give it one for each class",
+			max(2, data.ClassCount()), outputs)
 	case loss != CrossEntropy && data.Targets == nil:
-		return "", fmt.Errorf("the loss %s needs numbers as targets, but the data has named classes; use cross-entropy", loss)
+		return "", fmt.Errorf("the loss %s needs numbers as targets, but the data has named classes; use cross-entropy",
+			loss)
 	case loss != CrossEntropy && outputs != data.TargetSize:
-		return "", fmt.Errorf("each sample has %d targets, but the last layer has %d outputs; give it one for each target", data.TargetSize, outputs)
+		return "", fmt.Errorf("each sample has %d targets, but the last layer has %d outputs; "+
+			"give it one for each target", data.TargetSize, outputs)
 	}
 	return loss, nil
 }

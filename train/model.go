@@ -66,7 +66,8 @@ func newModel[T kernel.Float](net *network.Network) *model[T] {
 
 func outputMajor(d network.Dense, t network.Type) network.Dense {
 	order, _ := network.Transpose(d.Weight.Shape, []int{1, 0}) // a weight is a matrix
-	return network.Dense{Weight: network.NewTensor(t, order.Shape, index.Pick(order.Index, d.Weight.Float64s())), Bias: d.Bias}
+	weights := index.Pick(order.Index, d.Weight.Float64s())
+	return network.Dense{Weight: network.NewTensor(t, order.Shape, weights), Bias: d.Bias}
 }
 
 // tensorsOf returns the spans of one of the tensors of every layer with an operator of type Op.

@@ -162,7 +162,8 @@ func extend(net *network.Network, after network.Value, stages ...stage) (*networ
 
 // constant shapes the stage's values so that they broadcast over a layer.
 func (s stage) constant(l network.Layer) (network.Constant, error) {
-	values, n, last := s.values, len(s.values), len(l.Shape)-1
+	values, n := s.values, len(s.values)
+	last := len(l.Shape) - 1
 	shape := slices.Repeat(network.Shape{1}, len(l.Shape))
 	switch channels := slices.IndexFunc(l.Shape, func(d int) bool { return d > 1 }); {
 	case n == 1:
@@ -175,7 +176,8 @@ func (s stage) constant(l network.Layer) (network.Constant, error) {
 	case channels >= 0 && channels == last && l.Shape[last]%n == 0: // a flat image, with its channels first
 		shape, values = l.Shape, index.Stretch(values, network.Shape{n, 1}, network.Shape{n, l.Shape[last] / n})
 	default:
-		return network.Constant{}, fmt.Errorf("%d means or deviations do not fit an input of shape %v; give one, or one for each channel", n, l.Shape)
+		return network.Constant{}, fmt.Errorf("%d means or deviations do not fit an input of shape %v; "+
+			"give one, or one for each channel", n, l.Shape)
 	}
 	t := network.NewTensor(l.Type, shape, values)
 	if t.CheckFinite() != nil {

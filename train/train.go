@@ -119,10 +119,12 @@ func newRun(net *network.Network, data *dataset.Set, opts Options, team *paralle
 	order, held := r.stream(0).Perm(t.Len()), int(math.Round(opts.Validation*float64(t.Len())))
 	r.held, r.used = order[:held], order[held:]
 	if len(r.used) == 0 {
-		return nil, fmt.Errorf("validation leaves none of the %d samples for training; hold out a smaller share", t.Len())
+		return nil, fmt.Errorf("validation leaves none of the %d samples for training; hold out a smaller share",
+			t.Len())
 	}
 	if limit := m.largestBatch(); min(opts.BatchSize, t.Len()) > limit {
-		return nil, fmt.Errorf("a batch would exceed the limit of %d values; this model takes at most %d samples in one", maxBatchCells, limit)
+		return nil, fmt.Errorf("a batch would exceed the limit of %d values; "+
+			"this model takes at most %d samples in one", maxBatchCells, limit)
 	}
 	return r, nil
 }
@@ -135,7 +137,8 @@ func (r *run) stream(epoch int) *rand.Rand {
 // epoch trains on each sample once, validates, and updates the checkpoint.
 func (r *run) epoch(ctx context.Context) error {
 	start, done := time.Now(), len(r.History)
-	p := Progress{Epoch: Epoch{Number: done + 1, Rate: r.rate()}, Loss: r.loss, Epochs: r.opts.Epochs, Batches: r.batches()}
+	p := Progress{Loss: r.loss, Epochs: r.opts.Epochs, Batches: r.batches()}
+	p.Epoch = Epoch{Number: done + 1, Rate: r.rate()}
 	order := slices.Clone(r.used)
 	r.random = r.stream(done + 1)
 	r.random.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
@@ -145,7 +148,8 @@ func (r *run) epoch(ctx context.Context) error {
 			return context.Cause(ctx)
 		}
 		h := r.hardship(float64(done) + float64(p.Batch)/float64(p.Batches))
-		sum.add(r.run(within(order, cut(len(order), 1, p.Batches, p.Batch-1)), learning, h))
+		batch := within(order, cut(len(order), 1, p.Batches, p.Batch-1))
+		sum.add(r.run(batch, learning, h))
 		if !roundoff.Finite(sum.Loss) {
 			return diverged(done + 1)
 		}
@@ -190,5 +194,6 @@ func (r *run) report(p Progress) {
 }
 
 func diverged(epoch int) error {
-	return fmt.Errorf("training diverged in epoch %d: its numbers are no longer finite; lower the learning rate, or normalise the inputs", epoch)
+	return fmt.Errorf("training diverged in epoch %d: its numbers are no longer finite; "+
+		"lower the learning rate, or normalise the inputs", epoch)
 }

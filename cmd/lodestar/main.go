@@ -1,4 +1,9 @@
 // Command lodestar verifies neural networks. Run "lodestar --help" for its commands.
+//
+// The status line is drawn here, in status.go, because results must go to standard output the moment they are
+// printed, while the line stays on standard error. The libraries for progress bars know one stream: mpb (v8.16) and
+// progressbar (v3.19) hold other text until their next refresh and then write it where the bar is, and pb (v3.3)
+// cannot print above its bar.
 package main
 
 import (

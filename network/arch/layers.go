@@ -157,14 +157,16 @@ func parseWindow(args *arguments, tiled bool) window {
 func (w window) over(in network.Shape) (network.Window, error) {
 	axes := len(in) - 2
 	if axes == 0 {
-		return network.Window{}, fmt.Errorf("it needs channels and positions, as in 1,3,32,32, but its input has shape %v", in)
+		return network.Window{}, fmt.Errorf("it needs channels and positions, as in 1,3,32,32, "+
+			"but its input has shape %v", in)
 	}
 	for _, list := range []*[]int{&w.kernel, &w.stride, &w.pad, &w.dilation} {
 		if len(*list) == 1 {
 			*list = slices.Repeat(*list, axes)
 		}
 		if len(*list) != axes {
-			return network.Window{}, fmt.Errorf("it gives %d sizes, but its input of shape %v has %d axes after the batch and channels", len(*list), in, axes)
+			return network.Window{}, fmt.Errorf("it gives %d sizes, "+
+				"but its input of shape %v has %d axes after the batch and channels", len(*list), in, axes)
 		}
 	}
 	out := network.Window{Kernel: w.kernel, Strides: w.stride, Dilations: w.dilation, Pads: slices.Concat(w.pad, w.pad)}

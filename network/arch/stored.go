@@ -125,12 +125,15 @@ func (s *stored) take(name string, shape network.Shape, batchNorm bool, fields .
 		return name != "" && m.name != name || m.isBatchNorm() != batchNorm || !slices.Equal(m.shape(), shape)
 	})
 	if len(fit) == 0 {
-		return nil, fmt.Errorf("it needs parameters of shape %v, but the file has these left: %s; check the layers and the input shape",
+		return nil, fmt.Errorf("it needs parameters of shape %v, but the file has these left: %s; "+
+			"check the layers and the input shape",
 			shape, cmp.Or(listModules(left), "none"))
 	}
 	m := fit[0]
-	if !s.Ordered && slices.ContainsFunc(fit, func(o *module) bool { return !slices.Equal(lettersIn(o.name), lettersIn(m.name)) }) {
-		return nil, fmt.Errorf("the file keeps no order, and several modules fit: %s; end the layer with @ and the name of its own", listModules(fit))
+	namedOtherwise := func(o *module) bool { return !slices.Equal(lettersIn(o.name), lettersIn(m.name)) }
+	if !s.Ordered && slices.ContainsFunc(fit, namedOtherwise) {
+		return nil, fmt.Errorf("the file keeps no order, and several modules fit: %s; "+
+			"end the layer with @ and the name of its own", listModules(fit))
 	}
 	var extra []string
 	for field := range m.tensors {
@@ -139,7 +142,8 @@ func (s *stored) take(name string, shape network.Shape, batchNorm bool, fields .
 		}
 	}
 	if extra != nil {
-		return nil, fmt.Errorf("%s also has the tensor %q, for which this layer has no place", m.name, slices.Min(extra))
+		return nil, fmt.Errorf("%s also has the tensor %q, for which this layer has no place",
+			m.name, slices.Min(extra))
 	}
 	m.used = true
 	return m, nil

@@ -14,7 +14,9 @@ const batch = 256
 
 // extend widens each [lo[i], hi[i]] to hold a quantity on p, given with bounds that are known. It solves only
 // the sides that are outside so far. A quantity must stay valid until batch more have been asked for.
-func (pr *prober) extend(ctx context.Context, p *predicate, lo, hi []float64, at func(i int) (quantity, interval)) error {
+func (pr *prober) extend(
+	ctx context.Context, p *predicate, lo, hi []float64, at func(i int) (quantity, interval),
+) error {
 	for first := 0; first < len(lo); first += batch {
 		n := min(batch, len(lo)-first)
 		pr.sides = slices.Grow(pr.sides[:0], n)[:n]

@@ -38,11 +38,13 @@ func (s *Star) Validate() error {
 
 func (s *Star) validateBounds() error {
 	if s.Dimension() == 0 || len(s.Lower) != len(s.Upper) {
-		return fmt.Errorf("a star cannot have %d coordinates, %d lower bounds and %d upper bounds", s.Dimension(), len(s.Lower), len(s.Upper))
+		return fmt.Errorf("a star cannot have %d coordinates, %d lower bounds and %d upper bounds",
+			s.Dimension(), len(s.Lower), len(s.Upper))
 	}
 	for j, lo := range s.Lower {
 		if width := s.Upper[j] - lo; !(width >= 0 && width <= math.MaxFloat64) {
-			return fmt.Errorf("variable %d has the bounds [%v, %v]; they must be finite and in order", j, lo, s.Upper[j])
+			return fmt.Errorf("variable %d has the bounds [%v, %v]; they must be finite and in order",
+				j, lo, s.Upper[j])
 		}
 	}
 	return nil

@@ -49,7 +49,9 @@ func (job *Job) specialise(ctx context.Context) (*layered.Region, error) {
 func (job *Job) condenses(r *layered.Region) bool {
 	kept := int64(r.Free() + r.Output().Size)
 	linear := int64(r.Size()-r.Inputs()) - kept
-	return linear > 2*kept && linear*int64(r.Inputs()) > 1<<16 && (job.Memory == 0 || 8*kept*(kept+int64(r.Inputs())) < job.Memory)
+	const manyWeights = 1 << 16
+	fits := job.Memory == 0 || 8*kept*(kept+int64(r.Inputs())) < job.Memory
+	return linear > 2*kept && linear*int64(r.Inputs()) > manyWeights && fits
 }
 
 // inputOf returns the job's input for its specialised region.
@@ -98,6 +100,9 @@ func (w *walker) start() error {
 func (w *walker) pushInput() *star {
 	s := w.push()
 	w.input.load(&s.predicate)
-	s.layer, s.neurons, s.next, s.loose, s.history = 0, s.neurons[:0], 0, s.lp.Rows() > 0, nil
+	s.layer, s.next = 0, 0
+	s.neurons = s.neurons[:0]
+	s.loose = s.lp.Rows() > 0
+	s.history = nil
 	return s
 }

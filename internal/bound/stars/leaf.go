@@ -29,12 +29,13 @@ func (f *Leaf) enclose(i int) interval {
 
 // Extend widens [lo[i], hi[i]] to hold output i on this star, with no solve where it already does.
 func (f *Leaf) Extend(lo, hi []float64) error {
-	return f.w.extend(f.w.ctx, &f.s.predicate, lo, hi, func(i int) (quantity, interval) { return f.output(i), f.enclose(i) })
+	at := func(i int) (quantity, interval) { return f.output(i), f.enclose(i) }
+	return f.w.extend(f.w.ctx, &f.s.predicate, lo, hi, at)
 }
 
 // Meet looks for the point of the star at which the greatest of the given outputs is least, and returns
-// its input; the job's Input must be nil. It returns nil only with a proof that some one of them is positive at every point.
-// least is a lower bound on that greatest output.
+// its input; the job's Input must be nil. It returns nil only with a proof that some one of them is
+// positive at every point. least is a lower bound on that greatest output.
 func (f *Leaf) Meet(outputs []int) (input []float64, least float64) {
 	least, greatest := math.Inf(-1), 0.0
 	for _, i := range outputs {

@@ -53,7 +53,8 @@ func (p Plan) byNode(g *graph.Graph) (_ [][]int, err error) {
 		for k, node := range nodes {
 			sizes[k] = g.Nodes[node].Size
 		}
-		return nil, fmt.Errorf("there are levels for %d layers, but the network has %d activation layers, of sizes %v; give each a list, or null", len(p.Levels), len(nodes), sizes)
+		return nil, fmt.Errorf("there are levels for %d layers, but the network has %d activation layers, of sizes %v; "+
+			"give each a list, or null", len(p.Levels), len(nodes), sizes)
 	}
 	levels := make([][]int, len(g.Nodes))
 	for k, list := range p.Levels {
@@ -62,9 +63,11 @@ func (p Plan) byNode(g *graph.Graph) (_ [][]int, err error) {
 		case list == nil:
 			continue
 		case len(list) != node.Size:
-			return nil, fmt.Errorf("activation layer %d (%s) has %d neurons, but %d levels; give each neuron one, or null for the layer", k, node.Name, node.Size, len(list))
+			return nil, fmt.Errorf("activation layer %d (%s) has %d neurons, but %d levels; "+
+				"give each neuron one, or null for the layer", k, node.Name, node.Size, len(list))
 		case slices.Min(list) < Whole:
-			return nil, fmt.Errorf("activation layer %d (%s) has the level %d; the least is %d", k, node.Name, slices.Min(list), Whole)
+			return nil, fmt.Errorf("activation layer %d (%s) has the level %d; the least is %d",
+				k, node.Name, slices.Min(list), Whole)
 		}
 		levels[nodes[k]] = list
 	}

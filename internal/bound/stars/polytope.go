@@ -21,7 +21,8 @@ func Polytope(c [][]float64, d []float64) (*Star, error) {
 		s = s.confine(16 * distance(c, d))
 	}
 	if s == nil || s.validateBounds() != nil || s.IsEmpty() {
-		return nil, errors.New("the polytope is empty or unbounded; give constraints that bound every coordinate on both sides")
+		return nil, errors.New("the polytope is empty or unbounded; " +
+			"give constraints that bound every coordinate on both sides")
 	}
 	return s, nil
 }

@@ -69,7 +69,8 @@ func (f *Leaf) Refine() bool {
 		return false
 	}
 	for _, side := range [...]interval{{at, math.Inf(1)}, {math.Inf(-1), at}} {
-		child := &history{region: h.region.Clone(), cuts: append(slices.Clip(h.cuts), cut{culprit.neuron, side}), from: culprit.layer}
+		cuts := append(slices.Clip(h.cuts), cut{culprit.neuron, side})
+		child := &history{region: h.region.Clone(), cuts: cuts, from: culprit.layer}
 		child.region.Narrow(culprit.neuron, side.lo, side.hi)
 		f.w.pushInput().history = child
 	}

@@ -35,7 +35,8 @@ type Job struct {
 
 // Reasons why a walk cannot go on.
 var (
-	ErrMemory    = errors.New("the stars need more memory than is allowed; allow more, or use fewer threads or another method")
+	ErrMemory = errors.New("the stars need more memory than is allowed; " +
+		"allow more, or use fewer threads or another method")
 	ErrUnbounded = errors.New("a neuron has no finite bounds")
 )
 
