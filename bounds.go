@@ -9,7 +9,8 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/bound/domain"
 	"github.com/lodestar-verifier/lodestar/internal/bound/stars"
-	"github.com/lodestar-verifier/lodestar/internal/model/graph"
+	"github.com/lodestar-verifier/lodestar/internal/question/ranges"
+	"github.com/lodestar-verifier/lodestar/internal/question/region"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
 	"github.com/lodestar-verifier/lodestar/star"
@@ -19,7 +20,7 @@ import (
 const DefaultGap = 1e-3
 
 // ErrEmptyRegion reports that no input meets a query's constraints on the inputs.
-var ErrEmptyRegion = errors.New("the input region is empty")
+var ErrEmptyRegion = region.ErrEmpty
 
 // BoundsOptions steer [Bounds]. The zero value bounds the outputs with DomainOptimised.
 type BoundsOptions struct {
@@ -54,99 +55,79 @@ func (r Range) Gap() float64 {
 	return gap
 }
 
-// Bounds bounds net on the [Region] of q. The last range is that of the outputs. All domains but
-// DomainStar and DomainExact take the boxes that enclose the region in its place.
+// Bounds is [Model.Bounds] for a single question.
+func Bounds(ctx context.Context, net *network.Network, q *property.Query, o BoundsOptions) ([]Range, error) {
+	return Compile(net).Bounds(ctx, q, o)
+}
+
+// Bounds bounds the network on the [Region] of q. The last range is that of the outputs. All domains
+// but DomainStar and DomainExact take the boxes that enclose the region in its place.
 //
 // If ctx ends, the bounds so far are returned: they hold on the whole region, but may be those of a cheaper
 // domain. The cause of its end is the error only if the region was not yet listed, or not yet shown to keep
 // every function defined. For DomainExact, [Range.Gap] tells how tight the bounds are; the model's element
 // type may also be too coarse to close the gap.
-func Bounds(ctx context.Context, net *network.Network, q *property.Query, o BoundsOptions) ([]Range, error) {
-	config, err := o.config()
+func (m *Model) Bounds(ctx context.Context, q *property.Query, o BoundsOptions) ([]Range, error) {
+	question, err := o.question()
 	if err != nil {
 		return nil, err
 	}
-	inputs, err := inputsOf(net, q)
+	question.Compiler = m.compiler
+	question.Network, err = m.single()
 	if err != nil {
 		return nil, err
 	}
-	region, err := inputs.stars(ctx, net)
+	found, err := question.Answer(ctx, q)
+	var all []Range
+	for _, r := range found {
+		all = append(all, Range(r))
+	}
+	return all, err
+}
+
+// question checks the options, and returns what they ask.
+func (o *BoundsOptions) question() (*ranges.Question, error) {
+	solver, err := (&Options{Threads: o.Threads, Memory: o.Memory}).config()
 	if err != nil {
 		return nil, err
 	}
-	ranges := o.targets(net)
-	if err := enclose(ctx, ranges, net, region, config); err != nil {
+	kind, err := kindOf(cmp.Or(o.Domain, DomainOptimised))
+	switch {
+	case err != nil:
 		return nil, err
+	case o.Gap != 0 && o.Domain != DomainExact:
+		return nil, errors.New("a gap applies only to the domain exact")
+	case !(o.Gap >= 0):
+		return nil, fmt.Errorf("the gap is %v; give a positive number", o.Gap)
+	case o.Refinement != nil && o.Domain != DomainStar:
+		return nil, errors.New("an analysis or levels of refinement apply only to the domain star")
+	}
+	q := &ranges.Question{Neurons: o.Neurons, Solver: solver}
+	q.Domain = domain.Config{
+		Kind: kind, Plan: (*stars.Plan)(o.Refinement), Threads: solver.Threads, Memory: solver.Memory,
 	}
 	if o.Domain == DomainExact {
-		if err := closeGaps(ctx, ranges, net, inputs, cmp.Or(o.Gap, DefaultGap), Options{Threads: o.Threads, Memory: o.Memory, Device: DeviceCPU}); err != nil {
-			return nil, err
-		}
+		q.Gap = cmp.Or(o.Gap, DefaultGap)
 	}
-	return ranges, nil
+	return q, nil
 }
 
-// config checks the options, and returns their domain.
-func (o *BoundsOptions) config() (domain.Config, error) {
-	limits, err := (&Options{Threads: o.Threads, Memory: o.Memory}).config()
-	kind, unknown := kindOf(cmp.Or(o.Domain, DomainOptimised))
-	switch err = cmp.Or(err, unknown); {
-	case err != nil:
-	case o.Gap != 0 && o.Domain != DomainExact:
-		err = errors.New("a gap applies only to the domain exact")
-	case !(o.Gap >= 0):
-		err = fmt.Errorf("the gap is %v; give a positive number", o.Gap)
-	case o.Refinement != nil && o.Domain != DomainStar:
-		err = errors.New("an analysis or levels of refinement apply only to the domain star")
-	}
-	return domain.Config{Kind: kind, Plan: o.Refinement, Threads: limits.Threads, Memory: limits.Memory}, err
+// Region is [Model.Region] for a single question.
+func Region(ctx context.Context, net *network.Network, q *property.Query) (star.Union, error) {
+	return Compile(net).Region(ctx, q)
 }
 
-// targets returns the ranges to find, with no bounds yet.
-func (o *BoundsOptions) targets(net *network.Network) (ranges []Range) {
-	for i, needed := range net.Needed(net.Out...) {
-		if layer := &net.Layers[i]; o.Neurons && needed && net.IsNonlinear(layer) && net.Variables(layer) != nil {
-			ranges = append(ranges, Range{Layer: layer})
-		}
-	}
-	return append(ranges, Range{})
-}
-
-// upTo returns the network whose output is what a layer of net reads, or net itself for nil.
-func upTo(net *network.Network, layer *network.Layer) *network.Network {
-	cut := *net
-	if layer != nil {
-		cut.Out = net.Variables(layer)
-	}
-	return &cut
-}
-
-// enclose bounds all the ranges in one pass over each part of the region.
-func enclose(ctx context.Context, ranges []Range, net *network.Network, region star.Union, c domain.Config) error {
-	var values []network.Value
-	for _, r := range ranges {
-		values = append(values, upTo(net, r.Layer).Out...)
-	}
-	g, err := graph.Lower(graph.Source{Network: net, Values: values, Threads: c.Threads, Stop: ctx.Err})
+// Region returns the inputs that q speaks of, rounded outward: a star for each box or polytope.
+// Whatever q says about outputs and hidden values is left out. The stars are ready for [star.Reach].
+// If there are no such inputs, the error wraps [ErrEmptyRegion].
+func (m *Model) Region(ctx context.Context, q *property.Query) (star.Union, error) {
+	net, err := m.single()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	var parts []*stars.Star
-	for _, s := range region {
-		if len(s.Limits) == 0 || ctx.Err() != nil || !s.IsEmpty() {
-			parts = append(parts, s)
-		}
-	}
-	hull, err := c.Bound(ctx, g, parts)
+	inputs, err := region.Of(net, q)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if hull.IsEmpty() {
-		return fmt.Errorf("%w; check its bounds and constraints", ErrEmptyRegion)
-	}
-	for i := range ranges {
-		n := upTo(net, ranges[i].Layer).Outputs()
-		ranges[i].Lower, ranges[i].Upper, hull = hull.Lo[:n:n], hull.Hi[:n:n], domain.Hull{Lo: hull.Lo[n:], Hi: hull.Hi[n:]}
-	}
-	return nil
+	return inputs.Stars(ctx, m.compiler, net)
 }

@@ -1,5 +1,16 @@
 // Package lodestar verifies neural networks: it decides whether any input in a region drives a
 // network into an unwanted one.
+//
+// Read a network with package format, or build one with package network. [Compile] makes it a [Model], which
+// answers any number of questions, from any number of goroutines:
+//
+//   - [Model.Verify] proves a query's unwanted case impossible, or finds a counterexample.
+//   - [Model.Check] checks the certificate of such a proof.
+//   - [Model.Bounds] bounds the outputs or the neurons on a region.
+//   - [Model.Robustness] measures a classifier's certified accuracy, and [Model.Radius] how far one input can move.
+//
+// Each is also a function, for a single question. Queries come from package format/vnnlib, or are built with
+// package property. The zero value of each kind of options needs no tuning.
 package lodestar
 
 import (
@@ -39,6 +50,9 @@ type Result struct {
 	Trace          *Trace          // if Options.Trace is set
 	Tree           *Tree           // if Options.SaveTree is set
 }
+
+// Safe reports whether the unwanted case was proved impossible on a region that has inputs in it.
+func (r Result) Safe() bool { return r.Verdict == Unsat && r.Empty == "" }
 
 // A Counterexample is a point at which the query holds, with the networks run as loaded.
 type Counterexample struct {

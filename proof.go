@@ -25,6 +25,11 @@ func Check(ctx context.Context, net *network.Network, q *property.Query, certifi
 	return CheckAll(ctx, []*network.Network{net}, q, certificate, o)
 }
 
+// Check is the function [Check]. It lowers the networks afresh, and trusts nothing that m has compiled.
+func (m *Model) Check(ctx context.Context, q *property.Query, certificate io.Reader, o Options) (proof.Summary, error) {
+	return CheckAll(ctx, m.networks, q, certificate, o)
+}
+
 // CheckAll is [Check] for a query over several networks, given in the order of their declarations.
 func CheckAll(ctx context.Context, nets []*network.Network, q *property.Query, certificate io.Reader, o Options) (proof.Summary, error) {
 	if _, err := o.config(); err != nil {

@@ -1,16 +1,13 @@
 package lodestar
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"math"
-	"slices"
-	"strconv"
 	"time"
 
+	"github.com/lodestar-verifier/lodestar/internal/question/robust"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
 )
@@ -33,12 +30,13 @@ func (o *RadiusOptions) check() error {
 // A Bracket encloses the radius at which a classifier first gives up its label.
 type Bracket struct {
 	Safe           float64         // the largest radius that was proved safe, or -Inf
+	Arithmetic     Arithmetic      // of the proof at Safe; empty if there is none
 	Unsafe         float64         // the smallest at which a counterexample was found, or +Inf
 	Counterexample *Counterexample // within Unsafe
 	Nodes          int64           // of all the queries
 }
 
-// MarshalJSON writes the two ends, with null for one that is missing.
+// MarshalJSON writes the two ends, with null for one that is missing, and the arithmetic of the safe one.
 func (b Bracket) MarshalJSON() ([]byte, error) {
 	ends := map[string]any{"safe": nil, "unsafe": nil}
 	for name, end := range map[string]float64{"safe": b.Safe, "unsafe": b.Unsafe} {
@@ -46,71 +44,44 @@ func (b Bracket) MarshalJSON() ([]byte, error) {
 			ends[name] = end
 		}
 	}
+	if b.Arithmetic != "" {
+		ends["arithmetic"] = b.Arithmetic
+	}
 	return json.Marshal(ends)
 }
 
-const (
-	maxUndecided = 6       // queries without a verdict, after which a bracket stays as it is
-	maxSteps     = 1 << 40 // into which the limit is cut
-)
+// Radius is [Model.Radius] for a single question.
+func Radius(ctx context.Context, net *network.Network, r property.Robustness, o RadiusOptions) (Bracket, error) {
+	return Compile(net).Radius(ctx, r, o)
+}
 
 // Radius brackets the largest radius, up to r.Radius, within which r holds. Each end of the bracket
-// is a verdict of [Verify]. Where queries go undecided, or ctx ends, it stays wider than the precision.
-func Radius(ctx context.Context, net *network.Network, r property.Robustness, o RadiusOptions) (Bracket, error) {
-	b, limit := Bracket{Safe: math.Inf(-1), Unsafe: math.Inf(1)}, r.Radius
+// is a verdict of [Model.Verify]. Where queries go undecided, or ctx ends, it stays wider than the precision.
+func (m *Model) Radius(ctx context.Context, r property.Robustness, o RadiusOptions) (Bracket, error) {
+	b := Bracket{Safe: math.Inf(-1), Unsafe: math.Inf(1)}
 	if err := o.check(); err != nil {
 		return b, err
 	}
-	steps := math.Ceil(limit / cmp.Or(o.Precision, limit/1000) * (1 - 1e-12))
-	if !(limit > 0 && steps >= 1 && steps <= maxSteps) {
-		return b, fmt.Errorf("cannot search up to %v with a precision of %v; both must be above 0, and at most 10¹² apart", limit, o.Precision)
-	}
-	s := bisection{safe: -1, unsafe: int64(steps) + 1}
-	for step, ok := s.next(); ok && ctx.Err() == nil; step, ok = s.next() {
-		if r.Radius = limit; step < int64(steps) {
-			r.Radius = shorten(limit * float64(step) / steps)
+	err := robust.Bisect(ctx, r.Radius, o.Precision, func(radius float64) (robust.Side, error) {
+		r.Radius = radius
+		result, err := m.verifyRobustness(ctx, r, o)
+		b.Nodes += result.Nodes
+		switch {
+		case err != nil:
+			return robust.Undecided, err
+		case result.Safe():
+			b.Safe, b.Arithmetic = radius, result.Arithmetic
+			return robust.Safe, nil
+		case result.Verdict == Sat:
+			b.Unsafe, b.Counterexample = radius, result.Counterexample
+			return robust.Unsafe, nil
 		}
-		result, err := verifyRobustness(ctx, net, r, o)
-		if err != nil {
-			return b, err
-		}
-		switch b.Nodes += result.Nodes; result.Verdict {
-		case Unsat:
-			s.safe, b.Safe = step, r.Radius
-		case Sat:
-			s.unsafe, b.Unsafe, b.Counterexample = step, r.Radius, result.Counterexample
-		default:
-			s.undecided = append(s.undecided, step)
-		}
-	}
-	return b, nil
+		return robust.Undecided, nil
+	})
+	return b, err
 }
 
-// shorten drops the noise from the last digits of x, so that it prints as people would type it.
-func shorten(x float64) float64 {
-	x, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'g', 14, 64), 64)
-	return x
-}
-
-// A bisection searches whole numbers, of which some give no answer.
-type bisection struct {
-	safe, unsafe int64
-	undecided    []int64
-}
-
-// next returns the middle of the wider of the gaps beside the two ends, if either has room.
-func (s *bisection) next() (step int64, ok bool) {
-	marks := slices.DeleteFunc(slices.Clone(s.undecided), func(k int64) bool { return k < s.safe || k > s.unsafe })
-	marks = append(marks, s.safe, s.unsafe)
-	slices.Sort(marks)
-	gap := marks[:2]
-	if last := marks[len(marks)-2:]; last[1]-last[0] > gap[1]-gap[0] {
-		gap = last
-	}
-	return (gap[0] + gap[1]) / 2, gap[1]-gap[0] > 1 && len(s.undecided) < maxUndecided
-}
-
-func verifyRobustness(ctx context.Context, net *network.Network, r property.Robustness, o RadiusOptions) (Result, error) {
+func (m *Model) verifyRobustness(ctx context.Context, r property.Robustness, o RadiusOptions) (Result, error) {
 	q, err := r.Query()
 	if err != nil {
 		return Result{}, err
@@ -120,5 +91,5 @@ func verifyRobustness(ctx context.Context, net *network.Network, r property.Robu
 		ctx, cancel = context.WithTimeout(ctx, o.Timeout)
 		defer cancel()
 	}
-	return Verify(ctx, net, q, o.Options)
+	return m.Verify(ctx, q, o.Options)
 }

@@ -3,15 +3,11 @@ package lodestar
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"math"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/lodestar-verifier/lodestar/format/dataset"
-	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
+	"github.com/lodestar-verifier/lodestar/internal/question/robust"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
 )
@@ -33,6 +29,13 @@ type RobustnessOptions struct {
 	Progress func(Sample)
 }
 
+// A Shard is one of Count equal shares of a list: every Count-th item, starting with the Index-th.
+// Index counts from 1. The zero value is the whole list.
+type Shard struct{ Index, Count int }
+
+// Has reports whether the item at place i, from 0, is in the shard.
+func (s Shard) Has(i int) bool { return s.Count == 0 || i%s.Count == s.Index-1 }
+
 // A Status tells what became of a sample.
 type Status string
 
@@ -50,6 +53,8 @@ type Sample struct {
 	Label     int    `json:"label"`
 	Predicted int    `json:"predicted"` // a tie counts against the label
 	Status    Status `json:"status"`
+	// Arithmetic is that of the proof: at epsilon, or of the safe end of the Bracket. It is empty if there is none.
+	Arithmetic Arithmetic `json:"arithmetic,omitempty"`
 	// Rival is the class that the counterexample favours, or -1 if there is none.
 	Rival          int             `json:"rival"`
 	Counterexample *Counterexample `json:"-"`
@@ -63,53 +68,54 @@ type RobustnessReport struct {
 	Epsilon float64 `json:"epsilon"`
 	// The shares of the samples that are correct, that are correct with no counterexample known, and
 	// that are proved to have none. The true robust accuracy lies between the last two.
-	CleanAccuracy     float64  `json:"clean_accuracy"`
-	AttackedAccuracy  float64  `json:"attacked_accuracy"`
-	CertifiedAccuracy float64  `json:"certified_accuracy"`
-	Seconds           float64  `json:"seconds"`
-	Samples           []Sample `json:"samples"`
+	CleanAccuracy     float64 `json:"clean_accuracy"`
+	AttackedAccuracy  float64 `json:"attacked_accuracy"`
+	CertifiedAccuracy float64 `json:"certified_accuracy"`
+	// Proofs counts the samples that have a proof, by its arithmetic. Those in [ArithmeticReal] do not cover the
+	// model's own rounding.
+	Proofs  map[Arithmetic]int `json:"proofs"`
+	Seconds float64            `json:"seconds"`
+	Samples []Sample           `json:"samples"`
 
-	net    *network.Network
-	data   *dataset.Set // laid out for net
-	target *int
+	study robust.Study
+}
+
+// Robustness is [Model.Robustness] for a single question.
+func Robustness(
+	ctx context.Context, net *network.Network, data *dataset.Set, o RobustnessOptions,
+) (*RobustnessReport, error) {
+	return Compile(net).Robustness(ctx, data, o)
 }
 
 // Robustness asks of each labelled sample whether a classifier keeps its label nearby. Samples share
 // the threads and the memory. If ctx ends, it returns those that are done, and the cause.
-func Robustness(ctx context.Context, net *network.Network, data *dataset.Set, o RobustnessOptions) (*RobustnessReport, error) {
+func (m *Model) Robustness(ctx context.Context, data *dataset.Set, o RobustnessOptions) (*RobustnessReport, error) {
 	start := time.Now()
 	config, invalid := o.config()
-	report, err := NewRobustnessReport(net, data, o)
+	net, err := m.single()
 	if err := cmp.Or(invalid, o.check(), err); err != nil {
+		return nil, err
+	}
+	report, err := NewRobustnessReport(net, data, o)
+	if err != nil {
 		return nil, err
 	}
 	report.Samples = slices.Clone(o.Done)
 	todo := o.remaining(data)
 	workers := max(min(config.Threads, len(todo)), 1)
 	o.Threads, o.Memory = config.Threads/workers, config.Memory/int64(workers)
-	inner, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
-	var mutex sync.Mutex
-	parallel.For(workers, len(todo), func(_, k int) {
-		if inner.Err() != nil {
-			return
-		}
-		s, err := report.examine(inner, todo[k], o)
-		if err != nil {
-			fail(fmt.Errorf("sample %d: %w", todo[k], err))
-		}
-		mutex.Lock()
-		defer mutex.Unlock()
-		if inner.Err() == nil {
-			if report.Samples = append(report.Samples, s); o.Progress != nil {
-				o.Progress(s)
-			}
+	examine := func(ctx context.Context, index int) (Sample, error) { return m.examine(ctx, &report.study, index, o) }
+	err = robust.Each(ctx, workers, todo, examine, func(s Sample) {
+		report.Samples = append(report.Samples, s)
+		if o.Progress != nil {
+			o.Progress(s)
 		}
 	})
-	if inner.Err() != nil && ctx.Err() == nil {
-		return nil, context.Cause(inner)
+	if err != nil {
+		return nil, err
 	}
-	report.total(time.Since(start))
+	report.Total()
+	report.Seconds = time.Since(start).Seconds()
 	return report, context.Cause(ctx)
 }
 
@@ -130,105 +136,51 @@ func (o *RobustnessOptions) remaining(data *dataset.Set) (todo []int) {
 // NewRobustnessReport checks a question, and returns a report with no samples. Its
 // [RobustnessReport.Property] tells what [Robustness] would ask about each.
 func NewRobustnessReport(net *network.Network, data *dataset.Set, o RobustnessOptions) (*RobustnessReport, error) {
-	r := &RobustnessReport{Epsilon: o.Epsilon, net: net, target: o.Target}
-	if err := r.fit(data); err != nil {
+	r := &RobustnessReport{Epsilon: o.Epsilon, study: robust.Study{Network: net, Epsilon: o.Epsilon, Target: o.Target}}
+	if err := r.study.Fit(data); err != nil {
 		return nil, err
 	}
 	return r, nil
 }
 
-// fit checks the question, and lays the data out for the network.
-func (r *RobustnessReport) fit(data *dataset.Set) (err error) {
-	classes := r.net.Outputs()
-	switch {
-	case !(r.Epsilon >= 0) || math.IsInf(r.Epsilon, 0):
-		return fmt.Errorf("epsilon is %v, but must be finite and not negative", r.Epsilon)
-	case len(data.Labels) == 0:
-		return errors.New("robustness needs samples with classes; check which column holds the label")
-	case len(r.net.In) != 1:
-		return fmt.Errorf("robustness needs a model with one input tensor, but this has %d", len(r.net.In))
-	case classes < max(2, data.ClassCount()):
-		return fmt.Errorf("robustness needs a score for each of the %d classes, but the model has %d outputs; check that it goes with the data",
-			max(2, data.ClassCount()), classes)
-	case r.target != nil && (*r.target < 0 || *r.target >= classes):
-		return fmt.Errorf("the target %d is not one of the classes 0 to %d", *r.target, classes-1)
-	case r.target != nil && !slices.ContainsFunc(data.Labels, func(label int) bool { return label != *r.target }):
-		return fmt.Errorf("every sample has the target class %d already; choose another", *r.target)
-	}
-	if r.data, err = data.Fit(r.net.Layers[r.net.In[0]].Shape); err != nil {
-		return err
-	}
-	return r.checkLimits()
-}
-
-// checkLimits refuses, before any query, a sample whose region does not fit the network's limits.
-func (r *RobustnessReport) checkLimits() error {
-	if r.net.Limits == nil {
-		return nil
-	}
-	for index := range r.data.Len() {
-		center := r.data.InputFor(r.net.Type, index)
-		err := r.net.Limits.Check(func(i int) (lower, upper float64) {
-			lower, upper = center[i]-r.Epsilon, center[i]+r.Epsilon
-			if r.data.Image {
-				return max(lower, 0), min(upper, 1)
-			}
-			return lower, upper
-		})
-		if err != nil {
-			return fmt.Errorf("sample %d: %w", index, err)
-		}
-	}
-	return nil
-}
-
 // Property returns the question about a sample of the data set at some epsilon.
 func (r *RobustnessReport) Property(index int, epsilon float64) property.Robustness {
-	p := property.Robustness{Radius: epsilon, Label: r.data.Labels[index], Classes: r.net.Outputs()}
-	p.Center = r.data.InputFor(r.net.Type, index)
-	if r.data.Image {
-		p.Max = 1
-	}
-	if r.target != nil {
-		p.Targets, p.Outright = []int{*r.target}, true
-	}
-	return p
+	return r.study.Property(index, epsilon)
 }
 
-func (r *RobustnessReport) examine(ctx context.Context, index int, o RobustnessOptions) (s Sample, err error) {
-	start, p := time.Now(), r.Property(index, o.Epsilon)
-	s = Sample{Index: index, Label: p.Label, Predicted: winner(r.net.Eval(p.Center), p.Label), Status: Undecided, Rival: -1}
-	var result Result
+func (m *Model) examine(ctx context.Context, study *robust.Study, index int, o RobustnessOptions) (Sample, error) {
+	start := time.Now()
+	p := study.Property(index, o.Epsilon)
+	s := Sample{Index: index, Label: p.Label, Status: Undecided, Rival: -1}
+	s.Predicted = robust.Winner(study.Network.Eval(p.Center), p.Label)
 	switch {
 	case s.Predicted != s.Label:
 		s.Status = Misclassified
 	case o.Radius:
-		s.Bracket = new(Bracket)
-		*s.Bracket, err = Radius(ctx, r.net, p, o.RadiusOptions)
-		if result.Counterexample, result.Nodes = s.Bracket.Counterexample, s.Bracket.Nodes; s.Bracket.Safe >= o.Epsilon {
-			result.Verdict = Unsat
+		b, err := m.Radius(ctx, p, o.RadiusOptions)
+		if err != nil {
+			return s, err
+		}
+		s.Bracket, s.Arithmetic = &b, b.Arithmetic
+		s.Counterexample, s.Nodes = b.Counterexample, b.Nodes
+		if b.Safe >= o.Epsilon {
+			s.Status = Certified
 		}
 	default:
-		result, err = verifyRobustness(ctx, r.net, p, o.RadiusOptions)
-	}
-	if s.Counterexample = result.Counterexample; s.Counterexample != nil {
-		s.Status, s.Rival = Attacked, winner(s.Counterexample.Outputs, s.Label)
-	} else if result.Verdict == Unsat {
-		s.Status = Certified
-	}
-	s.Nodes, s.Seconds = result.Nodes, time.Since(start).Seconds()
-	return s, err
-}
-
-// winner returns the label if it scores above every other class, and otherwise the best of those.
-func winner(scores []float64, label int) int {
-	best := label
-	for j, score := range scores {
-		if j != label && !(score < scores[best]) {
-			best = j
+		result, err := m.verifyRobustness(ctx, p, o.RadiusOptions)
+		if err != nil {
+			return s, err
+		}
+		s.Counterexample, s.Nodes = result.Counterexample, result.Nodes
+		if result.Safe() {
+			s.Status, s.Arithmetic = Certified, result.Arithmetic
 		}
 	}
-	return best
+	if s.Counterexample != nil {
+		s.Status, s.Rival = Attacked, robust.Winner(s.Counterexample.Outputs, s.Label)
+	}
+	s.Seconds = time.Since(start).Seconds()
+	return s, nil
 }
 
 // Count returns the number of samples that have one of the statuses.
@@ -241,11 +193,18 @@ func (r *RobustnessReport) Count(statuses ...Status) (n int) {
 	return n
 }
 
-func (r *RobustnessReport) total(elapsed time.Duration) {
+// Total puts the samples in order, and sets the accuracies and Proofs from them.
+func (r *RobustnessReport) Total() {
 	slices.SortFunc(r.Samples, func(a, b Sample) int { return a.Index - b.Index })
 	share := func(statuses ...Status) float64 {
 		return float64(r.Count(statuses...)) / float64(max(len(r.Samples), 1))
 	}
 	r.CleanAccuracy, r.AttackedAccuracy = share(Certified, Undecided, Attacked), share(Certified, Undecided)
-	r.CertifiedAccuracy, r.Seconds = share(Certified), elapsed.Seconds()
+	r.CertifiedAccuracy = share(Certified)
+	r.Proofs = map[Arithmetic]int{}
+	for _, s := range r.Samples {
+		if s.Arithmetic != "" {
+			r.Proofs[s.Arithmetic]++
+		}
+	}
 }

@@ -4,11 +4,20 @@ import (
 	"context"
 	"math"
 
-	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 	"github.com/lodestar-verifier/lodestar/internal/solve"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
 )
+
+// Verify is [Model.Verify] for a single question.
+func Verify(ctx context.Context, net *network.Network, q *property.Query, o Options) (Result, error) {
+	return Compile(net).Verify(ctx, q, o)
+}
+
+// VerifyAll is [Verify] for a query over several networks, given in the order of their declarations.
+func VerifyAll(ctx context.Context, nets []*network.Network, q *property.Query, o Options) (Result, error) {
+	return Compile(nets...).Verify(ctx, q, o)
+}
 
 // Verify decides whether any input meets q, which describes the unwanted case.
 //
@@ -18,17 +27,12 @@ import (
 // [Sat] comes with a point that was replayed on the network in its own
 // element type. When ctx ends the verdict is [TimedOut]. An error means that the query does not fit the
 // network, that the options are invalid, or that their device is missing.
-func Verify(ctx context.Context, net *network.Network, q *property.Query, o Options) (Result, error) {
-	return VerifyAll(ctx, []*network.Network{net}, q, o)
-}
-
-// VerifyAll is [Verify] for a query over several networks, given in the order of their declarations.
-func VerifyAll(ctx context.Context, nets []*network.Network, q *property.Query, o Options) (result Result, err error) {
+func (m *Model) Verify(ctx context.Context, q *property.Query, o Options) (result Result, err error) {
 	config, err := o.config()
 	if err != nil {
 		return Result{}, err
 	}
-	set, err := problem.NewIn(ctx, nets, q, o.arithmetic(), config.Threads)
+	set, err := m.compiler.NewIn(ctx, m.networks, q, o.arithmetic(), config.Threads)
 	if err != nil && ctx.Err() != nil {
 		return Result{Verdict: TimedOut, Margin: math.Inf(-1)}, nil
 	} else if err != nil {

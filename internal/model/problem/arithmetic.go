@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 
@@ -57,10 +56,9 @@ func (a Arithmetic) lower(sources []graph.Source) (*graph.Graph, error) {
 
 // strongestModel is newModel for any arithmetic, [Strongest] included.
 func strongestModel(
-	ctx context.Context, nets []*network.Network, q *property.Query, a Arithmetic, threads int,
+	ctx context.Context, nets []*network.Network, q *property.Query, a Arithmetic, w workshop,
 ) (*Model, error) {
-	w := workshop{threads: threads, matrices: graph.Matrices{}}
-	if a != Strongest && a != Probed || declaresFloat32(q) || len(nets) == 0 {
+	if a != Strongest && a != Probed || declaresFloat32(q) || len(nets) == 0 || nets[0] == nil {
 		return newModel(ctx, nets, q, a, w)
 	}
 	own := Float32
@@ -85,7 +83,7 @@ func (m *Model) Tentative() bool { return m.AsItRuns && m.Arithmetic != Real }
 
 // InReal returns a tentative set in real arithmetic. Its problems have the same numbers.
 func (s *Set) InReal() *Set {
-	m, err := newModel(context.Background(), s.Networks, s.Query, Real, workshop{s.threads, maps.Clone(s.matrices)})
+	m, err := newModel(context.Background(), s.Networks, s.Query, Real, s.workshop)
 	if err != nil {
 		panic(err) // real arithmetic accepts all that an execution does
 	}

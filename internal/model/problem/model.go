@@ -45,7 +45,7 @@ type Model struct {
 // A workshop is what lowering needs besides the networks.
 type workshop struct {
 	threads  int
-	matrices graph.Matrices
+	compiler *Compiler
 }
 
 func newModel(
@@ -66,9 +66,11 @@ func newModel(
 	if m.values, err = match(m.Networks, q); err != nil {
 		return nil, err
 	}
-	if m.Base, err = m.Arithmetic.lower(m.layOut(ctx)); err != nil {
-		return nil, err
+	networks := m.compiler.lower(ctx, m.Arithmetic, m.layOut())
+	if networks.err != nil {
+		return nil, networks.err
 	}
+	m.Base = networks.graph
 	m.joinEqualInputs()
 	if len(m.types) < len(m.columns) {
 		m.Base = withColumns(m.Base, m.columns, len(m.types))
@@ -87,17 +89,19 @@ func newModel(
 			return nil, err
 		}
 	}
-	m.guard = sync.OnceValue(func() *graph.Guard { return graph.NewGuard(m.Base) })
+	m.guard = networks.guard
+	if m.Base != networks.graph {
+		m.guard = sync.OnceValue(func() *graph.Guard { return graph.NewGuard(m.Base) })
+	}
 	return m, m.checkRange()
 }
 
 // layOut places each tensor, and returns what to lower.
-func (m *Model) layOut(ctx context.Context) []graph.Source {
+func (m *Model) layOut() []graph.Source {
 	sources := make([]graph.Source, len(m.Networks))
 	outputs := 0
 	for k, net := range m.Networks {
 		sources[k].Network, sources[k].Threads = net, m.threads
-		sources[k].Stop, sources[k].Matrices = ctx.Err, m.matrices
 		for _, i := range tensorsOf(m.Query, k, property.Input) {
 			m.offsets[i] = len(m.types)
 			for _, v := range m.values[i] {

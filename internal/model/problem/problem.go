@@ -69,7 +69,14 @@ func New(ctx context.Context, nets []*network.Network, q *property.Query) (*Set,
 
 // NewIn is [New] in a chosen arithmetic. Lowering and [Model.Run] use up to so many goroutines.
 func NewIn(ctx context.Context, nets []*network.Network, q *property.Query, a Arithmetic, threads int) (*Set, error) {
-	m, err := strongestModel(ctx, nets, q, a, threads)
+	return NewCompiler().NewIn(ctx, nets, q, a, threads)
+}
+
+// NewIn is the function [NewIn], but lowers only what c does not hold yet.
+func (c *Compiler) NewIn(
+	ctx context.Context, nets []*network.Network, q *property.Query, a Arithmetic, threads int,
+) (*Set, error) {
+	m, err := strongestModel(ctx, nets, q, a, workshop{threads: threads, compiler: c})
 	if err != nil {
 		return nil, err
 	}

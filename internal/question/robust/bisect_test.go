@@ -1,4 +1,4 @@
-package lodestar
+package robust
 
 import "testing"
 

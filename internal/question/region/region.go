@@ -1,4 +1,5 @@
-package lodestar
+// Package region takes the input region out of a query, for the questions that ignore its unwanted case.
+package region
 
 import (
 	"context"
@@ -16,19 +17,11 @@ import (
 	"github.com/lodestar-verifier/lodestar/star"
 )
 
-// Region returns the inputs of net that q speaks of, rounded outward: a star for each box or polytope.
-// Whatever q says about outputs and hidden values is left out. The stars are ready for [star.Reach].
-// If there are no such inputs, the error wraps [ErrEmptyRegion].
-func Region(ctx context.Context, net *network.Network, q *property.Query) (star.Union, error) {
-	inputs, err := inputsOf(net, q)
-	if err != nil {
-		return nil, err
-	}
-	return inputs.stars(ctx, net)
-}
+// ErrEmpty reports that no input meets a query's constraints on the inputs.
+var ErrEmpty = errors.New("the input region is empty")
 
-// An inputCondition is the part of a query that reads only inputs, over the flat variables X(i).
-type inputCondition struct {
+// A Condition is the part of a query that reads only inputs, over the flat variables X(i).
+type Condition struct {
 	property.Builder
 	root property.Formula
 
@@ -40,11 +33,13 @@ type inputCondition struct {
 	err    error
 }
 
-func inputsOf(net *network.Network, q *property.Query) (*inputCondition, error) {
+// Of returns what q says of the inputs of net.
+func Of(net *network.Network, q *property.Query) (*Condition, error) {
 	if len(q.Networks) != 1 {
-		return nil, fmt.Errorf("the property declares %d networks; give one that bounds the inputs of a single network", len(q.Networks))
+		return nil, fmt.Errorf("the property declares %d networks; give one that bounds the inputs of a single network",
+			len(q.Networks))
 	}
-	c := &inputCondition{from: q, offsets: make([]int, len(q.Tensors)), copied: map[property.Formula]property.Formula{}}
+	c := &Condition{from: q, offsets: make([]int, len(q.Tensors)), copied: map[property.Formula]property.Formula{}}
 	inputs := 0
 	for i, t := range q.Tensors {
 		if t.Role == property.Input {
@@ -72,7 +67,7 @@ func inputsOf(net *network.Network, q *property.Query) (*inputCondition, error) 
 }
 
 // onInputs reports whether terms read only inputs, and products of them.
-func (c *inputCondition) onInputs(terms []property.Term) bool {
+func (c *Condition) onInputs(terms []property.Term) bool {
 	return !slices.ContainsFunc(terms, func(t property.Term) bool {
 		return !c.from.IsInput(t.Var) && !(t.Var.IsProduct() && c.curved[t.Var.Index])
 	})
@@ -80,7 +75,7 @@ func (c *inputCondition) onInputs(terms []property.Term) bool {
 
 // copy returns f with true for each atom that reads more than inputs. Formulas have no negation, so
 // that loses no point.
-func (c *inputCondition) copy(f property.Formula) property.Formula {
+func (c *Condition) copy(f property.Formula) property.Formula {
 	if f.IsAtom() {
 		return c.copyAtom(c.from.Atom(f))
 	}
@@ -106,7 +101,7 @@ func (c *inputCondition) copy(f property.Formula) property.Formula {
 	return c.copied[f]
 }
 
-func (c *inputCondition) copyAtom(a property.Atom) property.Formula {
+func (c *Condition) copyAtom(a property.Atom) property.Formula {
 	if !c.onInputs(a.Terms) {
 		return property.True
 	}
@@ -125,22 +120,25 @@ func (c *inputCondition) copyAtom(a property.Atom) property.Formula {
 	return c.Compare(left, property.AtMost, a.Limit.Expr())
 }
 
-// query returns the query that the inputs of net meet the condition, and that more holds.
-func (c *inputCondition) query(net *network.Network, more property.Formula) (*property.Query, error) {
+// Query returns the query that the inputs of net meet the condition, and that more holds.
+func (c *Condition) Query(net *network.Network, more property.Formula) (*property.Query, error) {
 	return c.Build(property.Flat(net.Inputs(), net.Outputs()), c.root, more)
 }
 
-func (c *inputCondition) stars(ctx context.Context, net *network.Network) (region star.Union, err error) {
-	q, err := c.query(net, property.True)
+// Stars returns the region, rounded outward: a star for each box or polytope.
+func (c *Condition) Stars(
+	ctx context.Context, compiler *problem.Compiler, net *network.Network,
+) (region star.Union, err error) {
+	q, err := c.Query(net, property.True)
 	if err != nil {
 		return nil, err
 	}
-	set, err := problem.New(ctx, []*network.Network{net}, q)
+	set, err := compiler.NewIn(ctx, []*network.Network{net}, q, problem.Real, 1)
 	if err != nil {
 		return nil, err
 	}
 	if clash := exact.Clash(ctx, set); clash != "" {
-		return nil, fmt.Errorf("%w: %s", ErrEmptyRegion, clash)
+		return nil, fmt.Errorf("%w: %s", ErrEmpty, clash)
 	}
 	identity := stars.Box(make([]float64, net.Inputs()), nil)
 	for i := range set.Len() {
