@@ -8,7 +8,6 @@ import (
 	"math"
 
 	"github.com/lodestar-verifier/lodestar/internal/bound/domain"
-	"github.com/lodestar-verifier/lodestar/internal/bound/stars"
 	"github.com/lodestar-verifier/lodestar/internal/question/ranges"
 	"github.com/lodestar-verifier/lodestar/internal/question/region"
 	"github.com/lodestar-verifier/lodestar/network"
@@ -104,7 +103,7 @@ func (o *BoundsOptions) question() (*ranges.Question, error) {
 	}
 	q := &ranges.Question{Neurons: o.Neurons, Solver: solver}
 	q.Domain = domain.Config{
-		Kind: kind, Plan: (*stars.Plan)(o.Refinement), Threads: solver.Threads, Memory: solver.Memory,
+		Kind: kind, Plan: o.Refinement, Threads: solver.Threads, Memory: solver.Memory,
 	}
 	if o.Domain == DomainExact {
 		q.Gap = cmp.Or(o.Gap, DefaultGap)

@@ -28,7 +28,7 @@ const defaultMemory = 4 << 30
 //		Best   int     // how many neurons, those with the largest relaxations, each layer raises to level 1
 //		Source string  // unless empty, names the file of Levels in errors
 //	}
-type Refinement = stars.Plan
+type Refinement = stars.Refinement
 
 // Complete splits at every neuron. For a ReLU network the result is the exact image.
 func Complete() Refinement { return Refinement{Level: 1} }
@@ -67,7 +67,7 @@ func Reach(ctx context.Context, net *network.Network, input Union, opts Options,
 		return err
 	}
 	memory := cmp.Or(opts.Memory, defaultMemory)
-	job := stars.Job{Graph: g, Plan: opts.Refinement, Threads: opts.threads(), Memory: memory}
+	job := stars.Job{Graph: g, Refinement: opts.Refinement, Threads: opts.threads(), Memory: memory}
 	return stars.WalkUnion(ctx, job, input, yield)
 }
 

@@ -118,7 +118,8 @@ type chain struct {
 func (c *chain) shape() network.Shape { return c.builder.Shape(c.last) }
 
 func (c *chain) add(op network.Op, node string) (err error) {
-	if c.last, err = c.builder.Try(op, c.last); err == nil {
+	c.last, err = c.builder.Try(op, c.last)
+	if err == nil {
 		c.builder.Name(c.last, node, node)
 	}
 	return err

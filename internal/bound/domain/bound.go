@@ -18,7 +18,7 @@ import (
 // shows to make no difference. If ctx ends, the result is what the domains so far have proved.
 func (c Config) Bound(ctx context.Context, g *graph.Graph, inputs []*stars.Star) (Hull, error) {
 	if c.Plan != nil {
-		if err := c.Plan.Check(g); err != nil {
+		if err := stars.CheckFit(*c.Plan, g); err != nil {
 			return Hull{}, err
 		}
 	}

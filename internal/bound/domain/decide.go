@@ -34,7 +34,7 @@ const smoothDoubt = "a star meets the unwanted case, but the network does not at
 // plan does not fit the network.
 func (c Config) Decide(ctx context.Context, set *problem.Set) (solve.Result, error) {
 	if c.Plan != nil {
-		if err := c.Plan.Check(set.Base); err != nil {
+		if err := stars.CheckFit(*c.Plan, set.Base); err != nil {
 			return solve.Result{}, err
 		}
 	}

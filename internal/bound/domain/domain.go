@@ -31,7 +31,7 @@ const (
 // A Config is a domain and its limits.
 type Config struct {
 	Kind    Kind
-	Plan    *stars.Plan // for Star; nil relaxes every neuron, and lets Decide refine as it needs
+	Plan    *stars.Refinement // for Star; nil relaxes every neuron, and lets Decide refine as it needs
 	Threads int
 	Memory  int64
 	Monitor *solve.Monitor // counts the stars of Decide; nil for none
@@ -52,10 +52,10 @@ func (c Config) engine(g *graph.Graph, net *layered.Net) *engine {
 		graph: g, net: net,
 		// Substituting back through parallel lines gives a zonotope's bounds, without storing its generators.
 		tightener: crown.Tightener{Threads: c.Threads, All: true, Parallel: c.Kind == Zonotope},
-		job:       stars.Job{Graph: g, Net: net, Threads: c.Threads, Memory: c.Memory, Plan: stars.Plan{Level: stars.Whole}},
+		job:       stars.Job{Graph: g, Net: net, Threads: c.Threads, Memory: c.Memory, Refinement: stars.Refinement{Level: stars.Whole}},
 	}
 	if c.Plan != nil {
-		e.job.Plan = *c.Plan
+		e.job.Refinement = *c.Plan
 	}
 	return e
 }

@@ -16,7 +16,7 @@ type choice struct {
 	facets              []relax.Facet
 }
 
-// level returns the level that the plan gives neuron j, short of promotion.
+// level returns the level that the refinement gives neuron j, short of promotion.
 func (w *walker) level(j int) int {
 	if origin := w.r.Origin[j]; w.levels != nil && w.levels[origin.Node] != nil {
 		return w.levels[origin.Node][origin.Index]

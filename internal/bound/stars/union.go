@@ -36,7 +36,7 @@ func (u Union) Affine(w [][]float64, b []float64) (Union, error) {
 	}
 	m.AddBlock(indices[:len(b)], indices[:n], slices.Concat(w...))
 	node := graph.Node{Kind: graph.Linear, Size: len(b), Terms: []graph.Term{{Matrix: m}}, Bias: b}
-	return u.through(context.Background(), node, Plan{}) // a linear map solves nothing, so it drops no star
+	return u.through(context.Background(), node, Refinement{}) // a linear map solves nothing, so it drops no star
 }
 
 // Intersect returns the points x of u with h·x ≤ g, without the stars that are left empty.
@@ -62,21 +62,21 @@ func (u Union) cut(h [][]float64, g []float64) (Union, error) {
 }
 
 // ReLU applies max(x, 0) to each coordinate. To r, the coordinates are the neurons of one layer.
-func (u Union) ReLU(ctx context.Context, r Plan) (Union, error) {
+func (u Union) ReLU(ctx context.Context, r Refinement) (Union, error) {
 	return u.activate(ctx, relax.ReLU{}, r)
 }
 
 // Sigmoid is like [Union.ReLU], for 1/(1 + e^−x).
-func (u Union) Sigmoid(ctx context.Context, r Plan) (Union, error) {
+func (u Union) Sigmoid(ctx context.Context, r Refinement) (Union, error) {
 	return u.activate(ctx, relax.Sigmoid{}, r)
 }
 
 // Tanh is like [Union.ReLU], for the hyperbolic tangent.
-func (u Union) Tanh(ctx context.Context, r Plan) (Union, error) {
+func (u Union) Tanh(ctx context.Context, r Refinement) (Union, error) {
 	return u.activate(ctx, relax.Tanh{}, r)
 }
 
-func (u Union) activate(ctx context.Context, f relax.Func, r Plan) (Union, error) {
+func (u Union) activate(ctx context.Context, f relax.Func, r Refinement) (Union, error) {
 	if len(u) == 0 {
 		return nil, nil
 	}
@@ -84,9 +84,9 @@ func (u Union) activate(ctx context.Context, f relax.Func, r Plan) (Union, error
 }
 
 // through returns the image of u, which is not empty, under one node.
-func (u Union) through(ctx context.Context, node graph.Node, r Plan) (image Union, err error) {
+func (u Union) through(ctx context.Context, node graph.Node, r Refinement) (image Union, err error) {
 	g := &graph.Graph{Nodes: []graph.Node{{Kind: graph.Input, Size: u[0].Dimension()}, node}}
-	if err := WalkUnion(ctx, Job{Graph: g, Plan: r, Threads: 1}, u, image.collect); err != nil {
+	if err := WalkUnion(ctx, Job{Graph: g, Refinement: r, Threads: 1}, u, image.collect); err != nil {
 		return nil, err
 	}
 	return image, nil

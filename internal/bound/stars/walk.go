@@ -24,12 +24,12 @@ type Job struct {
 	// and the first variables are those of its inputs that matter.
 	Input  *Star
 	Lo, Hi []float64
-	Plan
+	Refinement
 	Threads int
 	Memory  int64 // about the most bytes to use; zero for no limit
 	// Visit receives each output star, from up to Threads goroutines at once. An error ends the walk.
 	Visit func(*Leaf) error
-	// Refinable lets Visit call [Leaf.Refine]. The plan must cut nothing.
+	// Refinable lets Visit call [Leaf.Refine]. The refinement must cut nothing.
 	Refinable bool
 }
 
@@ -70,7 +70,7 @@ func (job *Job) Walk(ctx context.Context) (stars int64, err error) {
 // A team is what the walkers share.
 type team struct {
 	*Job
-	levels  [][]int // for each node, if the plan has any
+	levels  [][]int // for each node, if the refinement has any
 	input   input
 	ctx     context.Context
 	stop    context.CancelCauseFunc

@@ -72,13 +72,13 @@ func shrunk(lo, hi []float64, width float64) (_, _ []float64) {
 func TestStarsHoldTheGraph(t *testing.T) {
 	for seed := range 60 {
 		s := sample.New(seed)
-		plan := []Plan{{Level: Whole}, {Level: Whole, Best: 1}, {Level: 1}}[seed%3]
+		plan := []Refinement{{Level: Whole}, {Level: Whole, Best: 1}, {Level: 1}}[seed%3]
 		g := s.Graph(plan.Level == 1 || seed%2 == 0)
 		lo, hi := s.Box(g.Inputs())
 		if plan.Level == 1 || len(lo) > 32 {
 			lo, hi = shrunk(lo, hi, 0.02)
 		}
-		stars := starsOf(t, Job{Graph: g, Input: Box(lo, hi), Plan: plan, Threads: 1 + seed%4})
+		stars := starsOf(t, Job{Graph: g, Input: Box(lo, hi), Refinement: plan, Threads: 1 + seed%4})
 		checkImage(t, s, g, lo, hi, stars, plan.Level == 1)
 	}
 }
@@ -111,7 +111,7 @@ func TestLargeInputsHoldTheGraph(t *testing.T) {
 		}
 		for _, input := range []*Star{Box(lo, hi), &general} {
 			for _, level := range []int{Whole, 1} {
-				stars := starsOf(t, Job{Graph: g, Input: input, Plan: Plan{Level: level}, Threads: 2})
+				stars := starsOf(t, Job{Graph: g, Input: input, Refinement: Refinement{Level: level}, Threads: 2})
 				if (len(stars) > 1) != (level == 1) {
 					t.Errorf("side %d, level %d: %d stars", side, level, len(stars))
 				}
@@ -123,7 +123,7 @@ func TestLargeInputsHoldTheGraph(t *testing.T) {
 
 func TestMemoryIsSpentOnlyOnUnstableNeurons(t *testing.T) {
 	g, lo, hi := convolutional(sample.New(1), 48) // whose neurons' forms would take over 100 MB
-	job := Job{Graph: g, Lo: lo, Hi: hi, Plan: Plan{Level: Whole}, Memory: 16 << 20}
+	job := Job{Graph: g, Lo: lo, Hi: hi, Refinement: Refinement{Level: Whole}, Memory: 16 << 20}
 	if stars := starsOf(t, job); len(stars) != 1 {
 		t.Errorf("%d stars", len(stars))
 	}
@@ -135,7 +135,7 @@ func TestMemoryIsSpentOnlyOnUnstableNeurons(t *testing.T) {
 
 func TestWalkEndsWithItsCause(t *testing.T) {
 	g, lo, hi := convolutional(sample.New(20), 20)
-	job, enough := Job{Graph: g, Lo: lo, Hi: hi, Plan: Plan{Level: 1}, Threads: 3}, errors.New("enough")
+	job, enough := Job{Graph: g, Lo: lo, Hi: hi, Refinement: Refinement{Level: 1}, Threads: 3}, errors.New("enough")
 	job.Visit = func(*Leaf) error { return enough }
 	if _, err := job.Walk(t.Context()); err != enough {
 		t.Errorf("a visit's error gives %v", err)
@@ -159,7 +159,7 @@ func TestMeetFindsTheLeastOfTheGreatestOutput(t *testing.T) {
 	for _, shift := range []float64{-0.25, 0.25} {
 		first, second := [][]float64{{1, -1, 0}, {-1, 0, 1}}, [][]float64{{1, 0, shift}, {0, 1, shift}}
 		net := fixture.Chain(network.Float64, network.Shape{1, 2}, fixture.Dense(network.Float64, first), network.ReLU, fixture.Dense(network.Float64, second))
-		job := Job{Graph: fixture.Must(graph.Lower(graph.Source{Network: net})), Lo: []float64{0, 0}, Hi: []float64{1, 1}, Plan: Plan{Level: Whole}}
+		job := Job{Graph: fixture.Must(graph.Lower(graph.Source{Network: net})), Lo: []float64{0, 0}, Hi: []float64{1, 1}, Refinement: Refinement{Level: Whole}}
 		job.Visit = func(leaf *Leaf) error {
 			x, least := leaf.Meet([]int{0, 1})
 			if leaf.Exact() || least > shift || least < shift-1e-9 || (x == nil) != (shift > 0) || x != nil && x[0]+x[1] < 2-1e-9 {

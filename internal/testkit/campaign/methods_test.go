@@ -98,7 +98,7 @@ func searching(b brancher) (all []method) {
 	return all
 }
 
-func passing(name string, kind domain.Kind, plan *stars.Plan) method {
+func passing(name string, kind domain.Kind, plan *stars.Refinement) method {
 	return method{name, func(ctx context.Context, set *problem.Set, _ turn) solve.Result {
 		r, err := domain.Config{Kind: kind, Plan: plan, Threads: 1, Memory: memory}.Decide(ctx, set)
 		r.Doubt = cmp.Or(err, r.Doubt, set.CheckOverflow(ctx))
@@ -114,8 +114,8 @@ func methods() (all []method) {
 	return append(all, learner, learner, learner, // it runs only in the default order, so it gets more turns
 		passing("interval", domain.Interval, nil), passing("zonotope", domain.Zonotope, nil),
 		passing("deeppoly", domain.DeepPoly, nil), passing("optimised", domain.Optimised, nil),
-		passing("star adaptive", domain.Star, nil), passing("star complete", domain.Star, &stars.Plan{Level: 1}),
-		passing("star mixed", domain.Star, &stars.Plan{Level: stars.Whole, Best: 1}), passing("star overapprox", domain.Star, &stars.Plan{Level: stars.Whole}),
+		passing("star adaptive", domain.Star, nil), passing("star complete", domain.Star, &stars.Refinement{Level: 1}),
+		passing("star mixed", domain.Star, &stars.Refinement{Level: stars.Whole, Best: 1}), passing("star overapprox", domain.Star, &stars.Refinement{Level: stars.Whole}),
 		method{"stages", stages}, method{"batch", batch})
 }
 

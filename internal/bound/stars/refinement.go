@@ -11,15 +11,15 @@ import (
 // at which an S-shaped function is still cut at zero.
 const Whole = -1
 
-// A Plan gives each neuron its level of refinement, as package star's Refinement describes.
-type Plan struct {
+// A Refinement gives each neuron its level of refinement, as package star describes.
+type Refinement struct {
 	Level  int
 	Levels [][]int
 	Best   int
 	Source string
 }
 
-// activations returns the nodes of g that apply a function. Plans count layers by this list.
+// activations returns the nodes of g that apply a function. Refinements count layers by this list.
 func activations(g *graph.Graph) (nodes []int) {
 	for i := range g.Nodes {
 		if g.Nodes[i].Kind == graph.Function {
@@ -29,35 +29,35 @@ func activations(g *graph.Graph) (nodes []int) {
 	return nodes
 }
 
-// Check reports a plan that does not fit g.
-func (p Plan) Check(g *graph.Graph) error {
-	_, err := p.byNode(g)
+// CheckFit reports a refinement that does not fit g.
+func CheckFit(r Refinement, g *graph.Graph) error {
+	_, err := r.byNode(g)
 	return err
 }
 
-// byNode returns the plan's explicit levels for each node of g, or nil if it has none.
-func (p Plan) byNode(g *graph.Graph) (_ [][]int, err error) {
+// byNode returns the refinement's explicit levels for each node of g, or nil if it has none.
+func (r Refinement) byNode(g *graph.Graph) (_ [][]int, err error) {
 	defer func() {
-		if err != nil && p.Source != "" {
-			err = fmt.Errorf("%s: %w", p.Source, err)
+		if err != nil && r.Source != "" {
+			err = fmt.Errorf("%s: %w", r.Source, err)
 		}
 	}()
 	nodes := activations(g)
 	switch {
-	case p.Best < 0 || p.Level < Whole:
-		return nil, fmt.Errorf("cannot refine %d neurons a layer and leave the rest at level %d", p.Best, p.Level)
-	case p.Levels == nil:
+	case r.Best < 0 || r.Level < Whole:
+		return nil, fmt.Errorf("cannot refine %d neurons a layer and leave the rest at level %d", r.Best, r.Level)
+	case r.Levels == nil:
 		return nil, nil
-	case len(p.Levels) != len(nodes):
+	case len(r.Levels) != len(nodes):
 		sizes := make([]int, len(nodes))
 		for k, node := range nodes {
 			sizes[k] = g.Nodes[node].Size
 		}
 		return nil, fmt.Errorf("there are levels for %d layers, but the network has %d activation layers, of sizes %v; "+
-			"give each a list, or null", len(p.Levels), len(nodes), sizes)
+			"give each a list, or null", len(r.Levels), len(nodes), sizes)
 	}
 	levels := make([][]int, len(g.Nodes))
-	for k, list := range p.Levels {
+	for k, list := range r.Levels {
 		node := &g.Nodes[nodes[k]]
 		switch {
 		case list == nil:
