@@ -37,7 +37,8 @@ func (s *Sketch) split(parent *Node, children []*Node) {
 	}
 	for _, c := range children {
 		s.Potentiality.observe(c)
-		if c.mark = newMark(parent.mark, c); len(s.kept) < sketchSize || c.mark.level > 0 {
+		c.mark = newMark(parent.mark, c)
+		if len(s.kept) < sketchSize || c.mark.level > 0 {
 			s.keep(c.mark)
 		}
 	}
@@ -47,7 +48,8 @@ func (s *Sketch) keep(m *mark) {
 	if s.cut > 0 && m.level >= s.cut {
 		return
 	}
-	if s.kept = append(s.kept, m); len(s.kept) > sketchSize { // never by a root, so some level can go
+	s.kept = append(s.kept, m)
+	if len(s.kept) > sketchSize { // never by a root, so some level can go
 		s.cut = slices.MaxFunc(s.kept, func(a, b *mark) int { return a.level - b.level }).level
 		s.kept = slices.DeleteFunc(s.kept, func(m *mark) bool { return m.level >= s.cut })
 	}

@@ -158,7 +158,8 @@ func (t *Tree) work(ctx context.Context, b Brancher, limit int64) {
 			t.resting--
 			continue
 		}
-		if batch = t.take(batch[:0], size); len(batch) == 0 {
+		batch = t.take(batch[:0], size)
+		if len(batch) == 0 {
 			t.wake.Wait() // for a busy worker's children
 			continue
 		}

@@ -46,7 +46,8 @@ func (w *Watch) settled(t *Tree, parents []*Node, h *Harvest) {
 		return
 	}
 	for i, parent := range parents {
-		if delete(w.held, parent); w.Sketch != nil && t.broken {
+		delete(w.held, parent)
+		if w.Sketch != nil && t.broken {
 			w.Sketch.stop(parent, h.children[i])
 		} else if w.Sketch != nil {
 			w.Sketch.split(parent, h.children[i])

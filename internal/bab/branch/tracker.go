@@ -39,7 +39,8 @@ type Follower interface {
 	Style() (kind splits.Kind, stride int)
 	// Only returns the case of a root's state, or splits.AnyCase.
 	Only(state any) int
-	// Divide uses up a state, and returns two that cover its sides, not yet bounded. An empty side is nil.
+	// Divide uses up a state, and returns two that cover its sides, not yet bounded. A side that the other
+	// covers is nil.
 	Divide(t *Tracker, state any, s splits.Split) (low, high any)
 	// Enter bounds such states, and keeps state i, if it stays open, as the child of parent i.
 	Enter(ctx context.Context, states []any, out *bab.Harvest)
@@ -66,7 +67,9 @@ func (t *Tracker) Wrap(g *graph.Graph, r *layered.Region, workers []bab.Brancher
 			layers[int32(i)], t.Widths = int32(len(t.Widths)), append(t.Widths, node.Size)
 		}
 	}
-	t.region, t.names, t.slots = r, make([]splits.Split, r.Free()), map[splits.Split]int32{}
+	t.region = r
+	t.names = make([]splits.Split, r.Free())
+	t.slots = map[splits.Split]int32{}
 	for slot, j := range r.Slots {
 		layer, isReLU := layers[r.Origin[j].Node]
 		if isReLU && slot < r.Free()-len(r.Cuts) {
@@ -134,7 +137,8 @@ func (b *tracked) Roots(ctx context.Context, out *bab.Harvest) {
 	b.inner.Reset(1)
 	b.Follower.Roots(ctx, &b.inner)
 	roots := slices.Clone(b.collect(0, out))
-	if out.Bounded += b.inner.Bounded; ctx.Err() != nil || len(roots) == 0 {
+	out.Bounded += b.inner.Bounded
+	if ctx.Err() != nil || len(roots) == 0 {
 		return
 	}
 	slices.SortFunc(roots, func(x, y *bab.Node) int { return b.Only(x.State) - b.Only(y.State) })
@@ -144,7 +148,8 @@ func (b *tracked) Roots(ctx context.Context, out *bab.Harvest) {
 		cases[i] = b.Only(root.State)
 		trees[i] = t.fit(cases[i], kind)
 	}
-	if t.Root = splits.ByCase(cases, trees); !t.Trust && t.From != nil {
+	t.Root = splits.ByCase(cases, trees)
+	if !t.Trust && t.From != nil {
 		t.Root.Rank(t.Lambda, t.region.Free())
 	}
 	for i, root := range roots {
@@ -167,7 +172,8 @@ func (b *tracked) collect(i int, out *bab.Harvest) []*bab.Node {
 // place ties an open node to its place in the tree. Above leaves that are to be checked again, it gets a
 // margin that makes the likeliest of them go first.
 func (b *tracked) place(n *bab.Node, place *splits.Node) *bab.Node {
-	if n.Place = place; place.IsLeaf() {
+	n.Place = place
+	if place.IsLeaf() {
 		place.Margin = float32(min(n.Margin, math.MaxFloat32))
 	} else if !b.tracker.Trust {
 		n.Margin = -float64(place.Potential)
@@ -215,7 +221,8 @@ func (b *tracked) descend(state any, at stop, stride int) {
 func (b *tracked) follow(ctx context.Context, out *bab.Harvest) {
 	b.inner.Reset(len(b.states))
 	b.Enter(ctx, b.states, &b.inner)
-	if out.Bounded += b.inner.Bounded; ctx.Err() != nil {
+	out.Bounded += b.inner.Bounded
+	if ctx.Err() != nil {
 		return
 	}
 	type child struct {
@@ -251,7 +258,8 @@ func (b *tracked) extend(ctx context.Context, parents []*bab.Node, own []int, ou
 	}
 	b.inner.Reset(len(batch))
 	b.Follower.Branch(ctx, batch, &b.inner)
-	if out.Bounded += b.inner.Bounded; ctx.Err() != nil {
+	out.Bounded += b.inner.Bounded
+	if ctx.Err() != nil {
 		return
 	}
 	for i, parent := range batch {

@@ -27,7 +27,8 @@ func (b *batcher) place() int {
 	if b.device != nil {
 		lanes, ok = b.device.Lanes(b.goal.Region)
 	}
-	if b.onDevice = ok && lanes > 0; ok {
+	b.onDevice = ok && lanes > 0
+	if ok {
 		return lanes
 	}
 	return hostLanes
@@ -38,7 +39,8 @@ func (b *batcher) failed() bool { return b.onDevice && b.device.Failed() }
 
 // load puts a cell in each lane.
 func (b *batcher) load(cells []*cell) {
-	if b.bounder = &b.host; b.onDevice {
+	b.bounder = &b.host
+	if b.onDevice {
 		b.bounder = b.device
 	}
 	b.bounder.Load(b.fill(&b.loaded, cells))
@@ -48,7 +50,9 @@ func (b *batcher) load(cells []*cell) {
 func (b *batcher) fill(batch *crown.Batch, cells []*cell) *crown.Batch {
 	batch.Region, batch.Scales = b.goal.Region, cells[0].scales
 	batch.Mixes = slices.Grow(batch.Mixes[:0], len(cells))[:len(cells)]
-	batch.Params, batch.Splits, batch.Pieces = batch.Params[:0], batch.Splits[:0], batch.Pieces[:0]
+	batch.Params = batch.Params[:0]
+	batch.Splits = batch.Splits[:0]
+	batch.Pieces = batch.Pieces[:0]
 	for lane, c := range cells {
 		batch.Mixes[lane].Reset(b.goal.Cases[c.index], c.weights)
 		batch.Params, batch.Pieces = append(batch.Params, c.params), appendPieces(batch.Pieces, lane, c.pieces)

@@ -10,8 +10,16 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
 	"github.com/lodestar-verifier/lodestar/internal/bound/reduce"
 	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
+	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
+)
+
+const (
+	spareShare = 0.1    // of a layer's cost to the bound: the cheapest ReLUs that make up so much get no cut
+	maxWeight  = 1e100  // of a ReLU that gets a cut, and of its reciprocal, so that scaling the cut is exact
+	slopeGrid  = 0x1p20 // the slopes of cuts are multiples of its reciprocal
+	cutPrice   = 0.1    // the share of the gap that a cut must close for each share of a pass's cost
 )
 
 // A separator looks for cuts that raise the root bound of one case.
@@ -41,7 +49,13 @@ func Separate(ctx context.Context, g *branch.Goal, threads int) *layered.Region 
 	lowest := slices.MinFunc(open, func(a, b *cell) int { return cmp.Compare(a.bound, b.bound) })
 	b.host.Prove(b.fill(&b.proved, []*cell{lowest}), nil)
 	exact := &b.host.Exact
-	s := separator{region: r, tuning: g.Tuning, pull: exact.Point(exact.Values, 0), weight: make([]float64, r.Size()), input: map[int32]int32{}}
+	s := separator{
+		region: r,
+		tuning: g.Tuning,
+		pull:   exact.Point(exact.Values, 0),
+		weight: make([]float64, r.Size()),
+		input:  map[int32]int32{},
+	}
 	for slot, j := range r.Slots {
 		s.weight[j] = -exact.Saved[slot*exact.Width]
 	}
@@ -49,14 +63,14 @@ func Separate(ctx context.Context, g *branch.Goal, threads int) *layered.Region 
 		s.input[origin.Index] = int32(i)
 	}
 	var trials []*trial
-	var restrictor reduce.Pruner
+	var pruner reduce.Pruner
 	var narrower crown.Narrower
 	for k := range r.Layers {
 		for neurons := range slices.Chunk(s.targets(k), hostLanes/2) {
 			if ctx.Err() != nil {
 				return nil
 			}
-			trials = append(trials, s.aim(restrictor.Cone(r, k, neurons), neurons, &narrower))
+			trials = append(trials, s.aim(pruner.Cone(r, k, neurons), neurons, &narrower))
 		}
 	}
 	workers := make([]Brancher, threads)
@@ -68,15 +82,19 @@ func Separate(ctx context.Context, g *branch.Goal, threads int) *layered.Region 
 	return r.WithCuts(cuts)
 }
 
-// targets returns the ReLUs of layer k whose chords cost the bound the most: nine tenths of the layer's
-// total. Their order keeps neighbours together.
+// targets returns the ReLUs of layer k whose chords cost the bound the most.
+// Their order keeps neighbours together.
 func (s *separator) targets(k int) (neurons []int) {
 	r := s.region
-	l, costs, spare := &r.Layers[k], []float64{}, 0.0
+	l := &r.Layers[k]
+	costs := []float64{}
+	spare := 0.0
 	cost := func(j int) float64 { return s.weight[j] * relax.Chord(r.Lo[j], r.Hi[j]).Intercept }
 	for j := l.Start; j < l.Start+l.Free && l.IsReLU(); j++ {
-		if s.weight[j] > 1e-100 && s.weight[j] < 1e100 && r.State(l, j) == layered.Unstable {
-			neurons, costs, spare = append(neurons, j), append(costs, cost(j)), spare+cost(j)/10
+		if s.weight[j] > 1/maxWeight && s.weight[j] < maxWeight && r.State(l, j) == layered.Unstable {
+			neurons = append(neurons, j)
+			costs = append(costs, cost(j))
+			spare = spare + spareShare*cost(j)
 		}
 	}
 	slices.Sort(costs)
@@ -100,7 +118,11 @@ func (s *separator) aim(cone *layered.Pruned, neurons []int, narrower *crown.Nar
 	cone.Log = s.region.Log
 	for at, j := range neurons {
 		r := s.region
-		c := layered.Cut{Neuron: j, Slope: math.Round(r.Hi[j]/(r.Hi[j]-r.Lo[j])*0x1p20) / 0x1p20, Scale: math.Exp2(math.Round(math.Log2(s.weight[j])))}
+		c := layered.Cut{
+			Neuron: j,
+			Slope:  math.Round(r.Hi[j]/(r.Hi[j]-r.Lo[j])*slopeGrid) / slopeGrid,
+			Scale:  math.Exp2(math.Round(math.Log2(s.weight[j]))),
+		}
 		for i := range cone.Inputs() {
 			if both := pass.Values[i*pass.Width+2*at:]; both[0] != both[1] {
 				c.Inputs, c.Tilt = append(c.Inputs, int32(i)), append(c.Tilt, (both[0]-both[1])/2)
@@ -157,14 +179,15 @@ func (s *separator) lift(ctx context.Context, t *trial, b *Brancher) {
 	proved := b.host.Prove(b.fill(&b.proved, cells), b.goal.Open) // cell i is case i
 	for at := range t.cuts {
 		c, r := &t.cuts[at], s.region
-		below, under := proved[at], proved[len(t.cuts)+at]
-		c.Intercept = -min(below, under)
+		offBound, onBound := proved[at], proved[len(t.cuts)+at]
+		c.Intercept = -min(offBound, onBound)
 		excess := c.Intercept + c.Slope*r.Lo[c.Neuron]
 		for k, i := range c.Inputs {
 			excess += c.Tilt[k] * (t.cone.Lo[i] + t.cone.Hi[i]) / 2
 			c.Inputs[k] = s.input[t.cone.Origin[i].Index]
 		}
-		if t.gains[at] -= s.weight[c.Neuron] * excess; below-below != 0 || under-under != 0 {
+		t.gains[at] -= s.weight[c.Neuron] * excess
+		if !roundoff.Finite(offBound) || !roundoff.Finite(onBound) {
 			t.gains[at] = 0
 		} else if r.Log != nil && t.gains[at] > 0 {
 			c.Fact = b.noteCut(r, c, at, len(t.cuts)+at)
@@ -172,9 +195,9 @@ func (s *separator) lift(ctx context.Context, t *trial, b *Brancher) {
 	}
 }
 
-// pick returns the cuts whose share of the gap is at least a tenth of their share of a pass's cost.
+// pick returns the cuts that are worth their price.
 func (s *separator) pick(trials []*trial, gap float64) (cuts []layered.Cut) {
-	price := 0.1 * gap / float64(s.region.Entries())
+	price := cutPrice * gap / float64(s.region.Entries())
 	for _, t := range trials {
 		for at, c := range t.cuts {
 			if t.gains[at] > price*float64(len(c.Inputs)) {

@@ -102,7 +102,8 @@ func (b *Brancher) Lead() (p attack.Point) {
 func (b *Brancher) harvest(ctx context.Context, open []*cell, out *bab.Harvest) {
 	for _, c := range open {
 		if p := (attack.Point{X: c.point, Case: c.index, Margin: c.margin}); p.X != nil {
-			if c.point = nil; p.Margin <= 0 {
+			c.point = nil
+			if p.Margin <= 0 {
 				b.goal.Referee.Offer(b.goal.Region, p)
 			} else if p.Margin < b.threshold() {
 				b.lead = p
@@ -224,7 +225,8 @@ func (b *Brancher) survivors(ctx context.Context, cells []*cell, below float64, 
 	for i, c := range open {
 		c.margin = float64(margins[lanes[i]])
 	}
-	if b.keepPoints(open, lanes, below); !b.failed() {
+	b.keepPoints(open, lanes, below)
+	if !b.failed() {
 		return open
 	}
 	// Whatever splits the failed device led to, the cells still cover their parents. The CPU bounds them again.

@@ -10,11 +10,16 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
 )
 
-// A cell inherits its parameters, and needs more steps the further it is from where they were tuned.
-func (*Brancher) Style() (splits.Kind, int) { return splits.Phase, 6 }
+// stride is limited because a cell needs more steps the further it is from where its parameters were tuned.
+const stride = 6
 
+// Style implements [branch.Follower].
+func (*Brancher) Style() (splits.Kind, int) { return splits.Phase, stride }
+
+// Only implements [branch.Follower].
 func (*Brancher) Only(state any) int { return state.(*cell).index }
 
+// Divide implements [branch.Follower].
 func (b *Brancher) Divide(t *branch.Tracker, state any, at splits.Split) (low, high any) {
 	off, slot := *state.(*cell), t.Slot(at)
 	split := branch.Phase(slot)
@@ -33,6 +38,7 @@ func (b *Brancher) Divide(t *branch.Tracker, state any, at splits.Split) (low, h
 	return &off, &on
 }
 
+// Enter implements [branch.Follower].
 func (b *Brancher) Enter(ctx context.Context, states []any, out *bab.Harvest) {
 	all := make([]*cell, len(states))
 	for i, state := range states {
@@ -45,6 +51,7 @@ func (b *Brancher) Enter(ctx context.Context, states []any, out *bab.Harvest) {
 	}
 }
 
+// Report implements [branch.Reporter].
 func (b *Brancher) Report(t *branch.Tracker, p int, parent *bab.Node, children []*bab.Node) {
 	on := b.made[2*p+1]
 	t.Divide(branch.PlaceOf(parent), t.Name(on.path.Slot))

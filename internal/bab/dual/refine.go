@@ -11,6 +11,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/bound/reduce"
 	"github.com/lodestar-verifier/lodestar/internal/certificate"
 	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
+	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
 
@@ -29,7 +30,7 @@ type Refiner struct {
 
 type refineWorker struct {
 	Brancher
-	restrictor reduce.Pruner
+	pruner reduce.Pruner
 }
 
 // NewRefiner returns a refiner with a thread for each device, which may be nil. Its leaves should hold
@@ -42,8 +43,13 @@ func NewRefiner(devices []crown.Device, memory int64) *Refiner {
 	return f
 }
 
-// hostGroup is how many neurons a thread refines at once on the CPU, which fills its lanes.
-const hostGroup = hostLanes / 4
+const (
+	lanesPerNeuron = 4                          // two children on each of its sides
+	hostGroup      = hostLanes / lanesPerNeuron // the neurons that a thread refines at once on the CPU
+	deviceGroup    = 4 * hostGroup              // the fewest that it would like on a device
+	// A batch takes only a small part of the average budget, so that a side's lowest leaves stay the lowest.
+	batchesPerBudget = 32
+)
 
 // Affords reports whether the memory is enough to refine r with the given effort.
 func (f *Refiner) Affords(r *layered.Region, nodes float64) bool {
@@ -74,7 +80,8 @@ func (f *Refiner) plan(r *layered.Region, neurons int, nodes float64) (threads, 
 		return len(f.workers), max(min(hostGroup, (neurons+len(f.workers)-1)/len(f.workers)), 1)
 	}
 	room := float64(f.memory) / float64(threads) / (max(nodes, 1) * float64(cellBytes(0)))
-	return threads, max(int(min(room, float64(min(lanes/4, max(neurons/threads+1, 4*hostGroup))))), hostGroup)
+	wanted := min(lanes/lanesPerNeuron, max(neurons/threads+1, deviceGroup))
+	return threads, max(int(min(room, float64(wanted))), hostGroup)
 }
 
 // Refine narrows layer k of r, spending about the given number of nodes on a side of average worth.
@@ -97,12 +104,15 @@ func (f *Refiner) Refine(ctx context.Context, r *layered.Region, k int, nodes fl
 		if ctx.Err() != nil {
 			return
 		}
-		sides := w.plant(ctx, r, k, groups[i], f.Tuning)
+		sides := w.start(ctx, r, k, groups[i], f.Tuning)
 		for s, side := range sides {
-			lo, hi := w.goal.Region.Lo[w.goal.Region.Output().Start+s], w.goal.Region.Hi[w.goal.Region.Output().Start+s]
-			side.budget = nodes * float64(2*len(neurons)) * worth(weights[groups[i][s%len(groups[i])]-l.Start], lo, hi) / total
+			cone := w.goal.Region
+			output, neuron := cone.Output().Start+s, groups[i][s%len(groups[i])]
+			own := worth(weights[neuron-l.Start], cone.Lo[output], cone.Hi[output])
+			side.budget = nodes * float64(2*len(neurons)) * own / total
 		}
-		if f.Nodes.Add(w.grow(ctx, sides, nodes, f.memory/int64(threads))); f.Step != nil {
+		f.Nodes.Add(w.grow(ctx, sides, nodes, f.memory/int64(threads)))
+		if f.Step != nil {
 			f.Step()
 		}
 		proved := w.lowest(sides)
@@ -142,13 +152,13 @@ func influence(r *layered.Region, k int) []float64 {
 // triangle's height falls, times its width, which stands for the room to rise.
 func worth(influence, lo, hi float64) float64 { return influence * hi * hi / (hi - lo) }
 
-// plant returns a side for z of each of some neurons of layer k, then one for each −z.
-func (w *refineWorker) plant(ctx context.Context, r *layered.Region, k int, neurons []int, tuning *branch.Tuning) []*side {
-	cone := w.restrictor.Cone(r, k, neurons)
+// start returns a side for z of each of some neurons of layer k, then one for each −z.
+func (w *refineWorker) start(ctx context.Context, r *layered.Region, k int, group []int, t *branch.Tuning) []*side {
+	cone := w.pruner.Cone(r, k, group)
 	cone.Mirror()
-	w.goal = everyOutput(cone.Region, tuning)
+	w.goal = everyOutput(cone.Region, t)
 	w.mirrored = true
-	sides := make([]*side, 2*len(neurons))
+	sides := make([]*side, 2*len(group))
 	for s := range sides {
 		sides[s] = &side{attained: math.Inf(1)}
 	}
@@ -159,9 +169,9 @@ func (w *refineWorker) plant(ctx context.Context, r *layered.Region, k int, neur
 }
 
 // grow splits the lowest leaves of the sides until their budgets or the memory are spent, and returns the
-// nodes made. A batch takes only a small part of the average budget, so that a side's lowest leaves stay the lowest.
+// nodes made.
 func (w *refineWorker) grow(ctx context.Context, sides []*side, average float64, memory int64) (nodes int64) {
-	size := max(len(sides)*max(int(average/32), 1), hostLanes/2)
+	size := max(len(sides)*max(int(average/batchesPerBudget), 1), hostLanes/2)
 	for ctx.Err() == nil && memory > 0 {
 		for s, side := range sides {
 			if len(sides[(s+len(sides)/2)%len(sides)].leaves) == 0 {
@@ -192,7 +202,7 @@ func (w *refineWorker) lowest(sides []*side) []float64 {
 	}
 	least := make([]float64, len(sides))
 	w.prove(all, func(lane int, c *cell, proved float64) {
-		if proved-proved != 0 {
+		if !roundoff.Finite(proved) {
 			least[c.index] = math.Inf(-1)
 			return
 		}

@@ -21,7 +21,8 @@ func AlphaCROWN(ctx context.Context, g *branch.Goal, device crown.Device) (leads
 			c.point = make([]float64, g.Region.Inputs())
 		}
 		lead := attack.Point{X: c.point, Case: c.index, Margin: c.margin}
-		if leads, least = append(leads, lead), min(least, c.bound); c.margin <= 0 {
+		leads, least = append(leads, lead), min(least, c.bound)
+		if c.margin <= 0 {
 			g.Referee.Offer(g.Region, lead)
 		}
 	}

@@ -115,7 +115,9 @@ func (c *cell) candidate(rank int) *candidate { return &c.candidates[min(rank, l
 // begin empties the change.
 func (b *Brancher) begin() {
 	c := &b.change
-	c.Splits, c.Pieces, c.Settings = c.Splits[:0], c.Pieces[:0], c.Settings[:0]
+	c.Splits = c.Splits[:0]
+	c.Pieces = c.Pieces[:0]
+	c.Settings = c.Settings[:0]
 }
 
 // try adds a lane's split to the change, and returns the pieces that its cell would have. An even lane is below

@@ -68,7 +68,12 @@ func (c *clipper) run(ctx context.Context, r *layered.Region, cases [][]int, giv
 // start gives each case a lane for its mix and, while there is room, one for each of its rows.
 func (c *clipper) start(r *layered.Region, cases [][]int, given []openCase) {
 	n := r.Inputs()
-	c.cases, c.mixes, c.owner, c.open, c.boxes, c.widths = cases, c.mixes[:0], c.owner[:0], c.open[:0], c.boxes[:0], c.widths[:0]
+	c.cases = cases
+	c.mixes = c.mixes[:0]
+	c.owner = c.owner[:0]
+	c.open = c.open[:0]
+	c.boxes = c.boxes[:0]
+	c.widths = c.widths[:0]
 	lane := func(owner int, rows []int, weights []float64) {
 		c.mixes, c.owner = slices.Grow(c.mixes, 1)[:len(c.mixes)+1], append(c.owner, owner)
 		c.mixes[len(c.mixes)-1].Reset(rows, weights)
@@ -95,12 +100,15 @@ func (c *clipper) start(r *layered.Region, cases [][]int, given []openCase) {
 
 // cut takes what one lane's bound says about case i, and reports whether that was anything new.
 func (c *clipper) cut(r *layered.Region, lane, i int) (news bool) {
-	a, o, n := c.ascent, &c.open[i], r.Inputs()
+	a := c.ascent
+	o := &c.open[i]
+	n := r.Inputs()
 	b := a.Bounds[lane]
 	if o.closed || !roundoff.Finite(b) {
 		return false
 	}
-	if o.closed = crown.Proves(b); o.closed {
+	o.closed = crown.Proves(b)
+	if o.closed {
 		return true
 	}
 	if b > o.bound {

@@ -8,19 +8,27 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/bab/splits"
 )
 
-// A box inherits its neurons' bounds and its folded net, which makes its descendants cheaper.
-func (*Brancher) Style() (splits.Kind, int) { return splits.Input, 4 }
+// stride is short: a box inherits its neurons' bounds and its folded net, which makes its descendants cheaper.
+const stride = 4
 
+// Style implements [branch.Follower].
+func (*Brancher) Style() (splits.Kind, int) { return splits.Input, stride }
+
+// Only implements [branch.Follower].
 func (*Brancher) Only(any) int { return splits.AnyCase }
 
+// Next implements [branch.Planner].
 func (*Brancher) Next(state any) splits.Split {
 	s := state.(*box)
 	return splits.Split{Kind: splits.Input, Index: s.region.Origin[s.input].Index, At: s.middle()}
 }
 
-func (*Brancher) Divide(_ *branch.Tracker, state any, at splits.Split) (low, high any) {
+// Divide implements [branch.Follower].
+func (*Brancher) Divide(t *branch.Tracker, state any, at splits.Split) (low, high any) {
 	s := state.(*box)
 	switch i := branch.InputOf(s.region, at); {
+	case i < 0 && !t.Trust: // the box no longer has that input, and either side will do
+		return nil, s
 	case i < 0:
 		return &box{region: s.region.Clone(), cases: s.cases}, s
 	case at.At < s.region.Lo[i]:
@@ -32,6 +40,7 @@ func (*Brancher) Divide(_ *branch.Tracker, state any, at splits.Split) (low, hig
 	}
 }
 
+// Enter implements [branch.Follower].
 func (b *Brancher) Enter(ctx context.Context, states []any, out *bab.Harvest) {
 	for i, state := range states {
 		b.visit(ctx, state.(*box).region, state.(*box), out, i)

@@ -214,7 +214,8 @@ func (g *logic) resolve(conflict []literal) []literal {
 	for i := len(g.trail) - 1; pending > 0; i-- {
 		if v := g.trail[i].variable(); g.seen[v] {
 			g.seen[v] = false
-			if pending--; pending == 0 {
+			pending--
+			if pending == 0 {
 				result = append(result, g.trail[i])
 			} else {
 				mark(g.reasons[v].literals, v)
@@ -231,7 +232,8 @@ func (g *logic) resolve(conflict []literal) []literal {
 }
 
 func (g *logic) age() {
-	if g.bump *= activityGrowth; g.bump > maxBump {
+	g.bump *= activityGrowth
+	if g.bump > maxBump {
 		for v := range g.activity {
 			g.activity[v] /= g.bump
 		}

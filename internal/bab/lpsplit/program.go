@@ -49,7 +49,10 @@ const (
 func (t *Program) Build(r *layered.Region, cases [][]int) {
 	t.Reset()
 	t.region, t.cases = r, cases
-	t.floor, t.level, t.fixed, t.current = t.floor[:0], map[int]int{}, nil, -1
+	t.floor = t.floor[:0]
+	t.level = map[int]int{}
+	t.fixed = nil
+	t.current = -1
 	t.chorded, t.relus = t.chorded[:0], t.relus[:0]
 	t.triangle, t.argument = t.triangle[:0], map[int32]int{}
 	out, size := r.Output(), leastLevel
@@ -88,7 +91,8 @@ func (t *Program) enclose(l *layered.Layer, j int) {
 	}
 	t.floor = append(t.floor, t.AddRow(t.difference(l, j, j, lower.Slope), t.edge(j, lower, -1), infinity))
 	chorded := !t.lean || !triangle || t.profits(j)
-	if t.chorded = append(t.chorded, chorded); chorded {
+	t.chorded = append(t.chorded, chorded)
+	if chorded {
 		t.AddRow(t.difference(l, j, j, upper.Slope), -infinity, t.edge(j, upper, 1))
 	}
 }

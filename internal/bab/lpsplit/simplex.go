@@ -78,11 +78,13 @@ func (b *Simplex) visit(ctx context.Context, phases *branch.Path, cases []int, o
 			out.Abandon()
 			continue
 		}
-		if v.cases = append(v.cases, c); v.slot < 0 || result.Bound < node.Bound {
+		v.cases = append(v.cases, c)
+		if v.slot < 0 || result.Bound < node.Bound {
 			node.Bound, v.slot = result.Bound, slot
 		}
 	}
-	if node.State = v; len(v.cases) > 0 {
+	node.State = v
+	if len(v.cases) > 0 {
 		out.Keep(parent, node)
 	}
 }

@@ -153,7 +153,8 @@ func (d *decoder) node(depth int) *Node {
 	if n.Kind == Phase {
 		n.Layer = int32(d.int(math.MaxInt32))
 	}
-	if n.Index = int32(d.int(math.MaxInt32)); n.Kind == Input {
+	n.Index = int32(d.int(math.MaxInt32))
+	if n.Kind == Input {
 		n.At = d.finite()
 	}
 	n.Low = d.node(depth + 1)

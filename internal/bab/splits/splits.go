@@ -59,7 +59,9 @@ func (n *Node) IsLeaf() bool { return n.Kind <= Closed }
 // Divide gives a leaf a split, and two leaves of the given kind.
 func (n *Node) Divide(s Split, leaves Kind) {
 	sides := &[2]Node{{Split: Split{Kind: leaves}, Margin: n.Margin}, {Split: Split{Kind: leaves}, Margin: n.Margin}}
-	n.Split, n.Low, n.High = s, &sides[0], &sides[1]
+	n.Split = s
+	n.Low = &sides[0]
+	n.High = &sides[1]
 }
 
 // Close makes n a closed leaf.

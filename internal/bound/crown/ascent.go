@@ -74,7 +74,10 @@ type Ascent[T kernel.Float] struct {
 func (a *Ascent[T]) Start(mode Mode, lanes int) {
 	a.Pass.Start(mode, lanes)
 	n := len(a.Params)
-	a.Best, a.m, a.v, a.step = kernel.Zeros(a.Best, n), kernel.Zeros(a.m, n), kernel.Zeros(a.v, n), kernel.Resize(a.step, a.Width)
+	a.Best = kernel.Zeros(a.Best, n)
+	a.m = kernel.Zeros(a.m, n)
+	a.v = kernel.Zeros(a.v, n)
+	a.step = kernel.Resize(a.step, a.Width)
 	a.Begin(a.Width)
 }
 

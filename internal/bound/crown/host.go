@@ -55,7 +55,10 @@ func (p *Pass[T]) place(b *Batch) {
 	r, lanes := b.Region, len(b.Mixes)
 	p.Scales = b.Scales
 	for slot, j := range r.Slots {
-		lo, hi, los, his := T(min(r.Lo[j], 0)), T(max(r.Hi[j], 0)), p.Rows(p.Lo, slot, 1), p.Rows(p.Hi, slot, 1)
+		lo := T(min(r.Lo[j], 0))
+		hi := T(max(r.Hi[j], 0))
+		los := p.Rows(p.Lo, slot, 1)
+		his := p.Rows(p.Hi, slot, 1)
 		for lane := range lanes {
 			los[lane], his[lane] = lo, hi
 		}
@@ -160,7 +163,9 @@ func (h *Host) Shortlist(n int) [][]Pick {
 	for k := range a.Layers {
 		l := &a.Layers[k]
 		for slot := l.Slot; slot < l.Slot+l.Free && l.IsReLU(); slot++ {
-			lo, hi, mean := a.Rows(a.Lo, slot, 1), a.Rows(a.Hi, slot, 1), a.Rows(a.Mean, slot, 1)
+			lo := a.Rows(a.Lo, slot, 1)
+			hi := a.Rows(a.Hi, slot, 1)
+			mean := a.Rows(a.Mean, slot, 1)
 			for lane, coefficient := range a.Rows(h.Coefficients, slot, 1)[:lanes] {
 				if lo[lane] == 0 || hi[lane] == 0 {
 					continue
@@ -195,7 +200,8 @@ func (h *Host) consider(lane int, next Pick, n int) float32 {
 		at--
 	}
 	picks = slices.Insert(picks, at, next)
-	if h.picks[lane] = picks[:min(len(picks), n)]; len(picks) < n {
+	h.picks[lane] = picks[:min(len(picks), n)]
+	if len(picks) < n {
 		return -1
 	}
 	return picks[n-1].Score
@@ -221,7 +227,8 @@ func (h *Host) Prove(b *Batch, from []int) []float64 {
 	a, e := &h.Ascent, &h.Exact
 	e.hold(b.Region)
 	e.Start(Phases, len(b.Mixes))
-	if e.place(b); from == nil {
+	e.place(b)
+	if from == nil {
 		e.setParams(b)
 	}
 	for slot := 0; from != nil && slot < e.Free(); slot++ {

@@ -72,7 +72,8 @@ func (m *Mix) Climb(values []float64, rate float64) {
 		return
 	}
 	for i, v := range values {
-		if m.Weights[i] += rate * (v - mean) / spread; !(m.Weights[i] > 0) {
+		m.Weights[i] += rate * (v - mean) / spread
+		if !(m.Weights[i] > 0) {
 			m.Weights[i] = 0
 		}
 		total += m.Weights[i]

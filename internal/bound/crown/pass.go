@@ -144,7 +144,9 @@ func (p *Pass[T]) Start(mode Mode, lanes int) {
 		p.Params, p.Saved = kernel.Zeros(p.Params, cells), kernel.Resize(p.Saved, cells)
 	}
 	if mode == Phases {
-		p.Lo, p.Hi, p.Mean = kernel.Zeros(p.Lo, cells), kernel.Zeros(p.Hi, cells), kernel.Zeros(p.Mean, cells)
+		p.Lo = kernel.Zeros(p.Lo, cells)
+		p.Hi = kernel.Zeros(p.Hi, cells)
+		p.Mean = kernel.Zeros(p.Mean, cells)
 	}
 }
 

@@ -57,7 +57,8 @@ func (s *Piece) line(a, param, rounding float64) (line, change relax.Line) {
 	tilt := 0.0
 	if beyond != 0 {
 		turn, pivot := math.Copysign(s.turn, p.DSlope), s.Lo
-		if tilt = beyond * turn; side*tilt > 0 {
+		tilt = beyond * turn
+		if side*tilt > 0 {
 			pivot = s.Hi
 		}
 		line = relax.Line{Slope: line.Slope + tilt, Intercept: line.Intercept - tilt*pivot}
@@ -100,12 +101,16 @@ func (p *Pass[T]) pieces(k int) func(yield func(c *confinement[T], cell int) boo
 // pencilsBack is the kernel of that name on layer k, but for the cells that are confined.
 func (p *Pass[T]) pencilsBack(k int) {
 	l := &p.Layers[k]
-	a, saved, params := p.Rows(p.Values, l.Start, l.Free), p.Saved[l.Slot*p.Width:], p.Params[l.Slot*p.Width:]
+	a := p.Rows(p.Values, l.Start, l.Free)
+	saved := p.Saved[l.Slot*p.Width:]
+	params := p.Params[l.Slot*p.Width:]
 	for c, at := range p.pieces(k) {
 		if c.param*params[at] < 0 {
 			params[at] = 0 // stop at the corner that the bound may have there
 		}
-		c.a, c.param, a[at] = a[at], params[at], 0
+		c.a = a[at]
+		c.param = params[at]
+		a[at] = 0
 	}
 	p.Kernels.PencilsBack(a, saved, params, p.Bounds, p.pencils[l.Slot*kernel.PencilSize:], p.Width)
 	for c, at := range p.pieces(k) {

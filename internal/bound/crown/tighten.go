@@ -26,13 +26,18 @@ type Tightener struct {
 	// Refine, if set, is called to narrow layer k further before the next one, and reports false if r is empty.
 	Refine func(r *layered.Region, k int) bool
 
-	encloser forward.Intervals
-	workers  []*coneWorker
+	intervals forward.Intervals
+	workers   []*coneWorker
 }
+
+const (
+	partsPerThread = 4 // of a layer whose cones differ in cost
+	maxSubcones    = 8 // that are cut out of one cone
+)
 
 type coneWorker struct {
 	Narrower
-	restrictor reduce.Pruner
+	pruner reduce.Pruner
 }
 
 // Tighten narrows the bounds of r, with optimised slopes if the schedule has steps, and reports
@@ -42,8 +47,9 @@ func (t *Tightener) Tighten(ctx context.Context, r *layered.Region, s Schedule) 
 		if !t.enclose(r, k) {
 			return false
 		}
-		// Intervals are exact on the first layer, and slopes exist only after a free neuron.
-		if k > 1 && (s.Steps == 0 || r.Layers[k].Slot > 0) && !t.Layer(ctx, r, k, s) {
+		// Over a box intervals are exact on the first layer, and slopes exist only after a free neuron.
+		gains := (k > 1 || r.Shape != nil) && (s.Steps == 0 || r.Layers[k].Slot > 0)
+		if gains && !t.Layer(ctx, r, k, s) {
 			return false
 		}
 		if t.Refine != nil && !t.Refine(r, k) {
@@ -56,11 +62,11 @@ func (t *Tightener) Tighten(ctx context.Context, r *layered.Region, s Schedule) 
 func (t *Tightener) enclose(r *layered.Region, k int) bool {
 	l := &r.Layers[k]
 	if !t.Pure || l.Slot == 0 {
-		return t.encloser.Enclose(r, k)
+		return t.intervals.Enclose(r, k)
 	}
 	before := layered.Region{Net: r.Net, Lo: slices.Clone(r.Lo), Hi: slices.Clone(r.Hi), Log: r.Log}
 	r.Log = nil // only the bounds that stay are logged
-	more := t.encloser.Enclose(r, k)
+	more := t.intervals.Enclose(r, k)
 	r.Log = before.Log
 	for j := l.Start; j < l.End(); j++ {
 		if j < l.Start+l.Free && !r.Still(j) {
@@ -90,9 +96,9 @@ func (t *Tightener) Layer(ctx context.Context, r *layered.Region, k int, s Sched
 	}
 	parts := len(t.workers)
 	if !l.Dense() {
-		parts *= 4 // their costs differ
+		parts *= partsPerThread
 	}
-	groups := split(targets, parts)
+	groups := partition(targets, parts)
 	var empty atomic.Bool
 	parallel.For(len(t.workers), len(groups), func(worker, i int) {
 		if !t.workers[worker].cone(ctx, r, k, groups[i], s) {
@@ -102,8 +108,8 @@ func (t *Tightener) Layer(ctx context.Context, r *layered.Region, k int, s Sched
 	return !empty.Load()
 }
 
-// split cuts a list into at most the given number of parts, each of whole half chunks.
-func split(list []int, parts int) [][]int {
+// partition cuts a list into at most the given number of parts, each of whole half chunks.
+func partition(list []int, parts int) [][]int {
 	const unit = chunk / 2
 	size := (len(list) + parts*unit - 1) / (parts * unit) * unit
 	return slices.Collect(slices.Chunk(list, max(size, unit)))
@@ -115,15 +121,15 @@ func (w *coneWorker) cone(ctx context.Context, r *layered.Region, k int, targets
 	if ctx.Err() != nil {
 		return true
 	}
-	cone := w.restrictor.Cone(r, k, targets)
-	defer w.restrictor.Recycle(cone)
+	cone := w.pruner.Cone(r, k, targets)
+	defer w.pruner.Recycle(cone)
 	top, out := len(cone.Layers)-1, cone.Output()
 	outputs := make([]int, len(targets))
 	for i := range outputs {
 		outputs[i] = out.Start + i
 	}
 	if len(targets) > 2*chunk && !out.Dense() {
-		for _, part := range split(outputs, min(8, (len(outputs)+chunk-1)/chunk)) {
+		for _, part := range partition(outputs, min(maxSubcones, (len(outputs)+chunk-1)/chunk)) {
 			if !w.cone(ctx, cone.Region, top, part, s) {
 				return false
 			}
@@ -149,10 +155,16 @@ func (w *coneWorker) chunks(ctx context.Context, r *layered.Region, outputs []in
 		w.rough.RelaxAll(r)
 	}
 	for neurons := range slices.Chunk(outputs, chunk) {
+		var possible bool
 		switch {
 		case ctx.Err() != nil:
 			return true
-		case optimise && !w.optimise(r, top, neurons, s), !optimise && !w.Narrow(r, top, neurons):
+		case optimise:
+			possible = w.optimise(r, top, neurons, s)
+		default:
+			possible = w.Narrow(r, top, neurons)
+		}
+		if !possible {
 			return false
 		}
 	}

@@ -66,7 +66,8 @@ func (s *Solver) enter(q int, b *snapshot, least float64) {
 	s.gather(q)
 	best := -1
 	for r, a := range s.column {
-		if a = math.Abs(a); a > least && b.state(s.basic.id[r]) != inBasis {
+		a = math.Abs(a)
+		if a > least && b.state(s.basic.id[r]) != inBasis {
 			best, least = r, a
 		}
 	}

@@ -27,7 +27,8 @@ func (s *Solver) dual(cutoff float64) Status {
 			}
 			return Failed
 		}
-		if stalls++; s.reduced[q]*s.way[q] > dualTolerance {
+		stalls++
+		if s.reduced[q]*s.way[q] > dualTolerance {
 			stalls = 0
 		} else if s.reduced[q]*s.way[q] < 0 { // never step backwards
 			s.reduced[q], s.repriced = 0, true
@@ -99,13 +100,16 @@ func (s *Solver) leaving() (row int, gap float64) {
 	for r, v := range x {
 		g := lo[r] - v
 		if g <= primalTolerance {
-			if g = hi[r] - v; g >= -primalTolerance {
+			g = hi[r] - v
+			if g >= -primalTolerance {
 				continue
 			}
 		}
 		if g*g > best { // else no norm can help
 			if score := g * g / (1 + dot(s.at(r), s.at(r))); score > best {
-				row, gap, best = r, g, score
+				row = r
+				gap = g
+				best = score
 			}
 		}
 	}
@@ -145,8 +149,12 @@ func (s *Solver) longStep(r int, gap float64) (column int, passed []breakpoint) 
 
 // breakpoints lists the nonbasic variables that can move row r the way of gap.
 func (s *Solver) breakpoints(r int, gap float64) []breakpoint {
-	row, sign, n := s.at(r)[:len(s.way)], math.Copysign(1, gap), 0
-	list, way, reduced := s.breaks[:len(row)], s.way[:len(row)], s.reduced[:len(row)]
+	row := s.at(r)[:len(s.way)]
+	sign := math.Copysign(1, gap)
+	n := 0
+	list := s.breaks[:len(row)]
+	way := s.way[:len(row)]
+	reduced := s.reduced[:len(row)]
 	for q, a := range row {
 		a *= sign * way[q]
 		list[n].pivot, list[n].column = a, q
@@ -176,7 +184,9 @@ func firstToClose(list []breakpoint, gap float64) int {
 			}
 		}
 		list[p], list[hi-1] = list[hi-1], list[p]
-		at, k, sum := list[hi-1].step, lo, 0.0
+		at := list[hi-1].step
+		k := lo
+		sum := 0.0
 		for i := lo; i < hi-1; i++ {
 			if step := list[i].step; step < at || step == at && i%2 == 1 && !first {
 				sum += list[i].drop

@@ -63,7 +63,10 @@ func (s *Solver) CopyFrom(from *Solver) {
 	s.coefs = append(s.coefs[:0], from.coefs...)
 	s.cost = append(s.cost[:0], from.cost...)
 	s.tableau.copyFrom(&from.tableau)
-	s.unscaled, s.invalid, s.moved, s.repriced = from.unscaled, from.invalid, from.moved, from.repriced
+	s.unscaled = from.unscaled
+	s.invalid = from.invalid
+	s.moved = from.moved
+	s.repriced = from.repriced
 	s.duals = s.duals[:0]
 }
 

@@ -26,7 +26,8 @@ func (s *Solver) primal(target float64) Status {
 		}
 		s.gather(q)
 		r, step := s.blocking(q)
-		if stalls++; step > primalTolerance {
+		stalls++
+		if step > primalTolerance {
 			if stalls > stallLimit {
 				s.resetWeights()
 			}
@@ -58,8 +59,12 @@ func (s *Solver) entering() int {
 // blocking is Harris's ratio test for the gathered column q. It returns the basic variable that stops
 // the move, or -1 if q reaches its other bound first, and the length of the move.
 func (s *Solver) blocking(q int) (row int, step float64) {
-	column, way, near := s.column, s.way[q], s.blockers[:0]
-	x, lo, hi := s.basic.x[:len(column)], s.basic.lo[:len(column)], s.basic.hi[:len(column)]
+	column := s.column
+	way := s.way[q]
+	near := s.blockers[:0]
+	x := s.basic.x[:len(column)]
+	lo := s.basic.lo[:len(column)]
+	hi := s.basic.hi[:len(column)]
 	step = s.free.hi[q] - s.free.lo[q]
 	limit := step * way
 	for r, a := range column {
@@ -76,14 +81,18 @@ func (s *Solver) blocking(q int) (row int, step float64) {
 			limit = loose * way
 		}
 	}
-	s.blockers, row, limit = near, -1, limit*way
+	s.blockers = near
+	row = -1
+	limit = limit * way
 	if limit == step {
 		return -1, step
 	}
 	largest := 0.0
 	for _, b := range near {
 		if b.step <= limit && b.pivot > largest {
-			row, largest, step = b.row, b.pivot, b.step
+			row = b.row
+			largest = b.pivot
+			step = b.step
 		}
 	}
 	return row, step

@@ -39,7 +39,9 @@ func (s *Solver) scaleRow(i int) {
 		}
 	}
 	r := &s.rows[i]
-	r.centre, r.size, r.scale = centre, size+roundoff.Underflow, powerAbove(largest)
+	r.centre = centre
+	r.size = size + roundoff.Underflow
+	r.scale = powerAbove(largest)
 	r.reach = float32(2*sum/r.scale + 1)
 	s.invalid = s.invalid || !roundoff.Finite(size+sum)
 }
@@ -60,7 +62,9 @@ func (s *Solver) rescale() {
 // that no point of the box reaches, so that any basis can be made dual feasible by flipping.
 func (s *Solver) placeBounds(v id) {
 	p := s.variable(v)
-	lo, hi, reach := (p.lo-p.centre)/p.scale, (p.hi-p.centre)/p.scale, float64(p.reach)
+	lo := (p.lo - p.centre) / p.scale
+	hi := (p.hi - p.centre) / p.scale
+	reach := float64(p.reach)
 	if lo != lo || hi != hi {
 		s.invalid = true
 	}
@@ -96,7 +100,8 @@ func (s *Solver) express(row, a []float64, factor float64) {
 			continue
 		}
 		v := &s.vars[j]
-		if w *= v.scale * factor; v.place >= 0 {
+		w *= v.scale * factor
+		if v.place >= 0 {
 			row[v.place] += w
 		} else {
 			s.chosen.add(^v.place, w)
@@ -109,7 +114,8 @@ func (s *Solver) express(row, a []float64, factor float64) {
 func (s *Solver) price() {
 	largest := 0.0
 	for j, c := range s.cost {
-		if c = math.Abs(c) * s.vars[j].scale; c > largest {
+		c = math.Abs(c) * s.vars[j].scale
+		if c > largest {
 			largest = c
 		}
 	}

@@ -91,11 +91,15 @@ func (s *Solver) Decide(ctx context.Context, target, cutoff float64) Result {
 
 func (s *Solver) prepare(ctx context.Context) {
 	m, n := len(s.rows), len(s.vars)
-	s.column, s.weights, s.residual = resize(s.column, m), resize(s.weights, n), resize(s.residual, n)
+	s.column = resize(s.column, m)
+	s.weights = resize(s.weights, n)
+	s.residual = resize(s.residual, n)
 	s.breaks, s.duals = resize(s.breaks, n), s.duals[:0]
 	s.multipliers, s.surplus = resize(s.multipliers, m), math.Inf(-1)
 	clear(s.multipliers)
-	s.done, s.pivots, s.limit = ctx.Done(), 0, s.maxPivots
+	s.done = ctx.Done()
+	s.pivots = 0
+	s.limit = s.maxPivots
 	if s.limit == 0 {
 		s.limit = 1000 + 20*(m+n)
 	}

@@ -24,7 +24,9 @@ type axis struct {
 }
 
 func (a *axis) add(v id) {
-	a.id, a.lo, a.hi = append(a.id, v), append(a.lo, 0), append(a.hi, 0)
+	a.id = append(a.id, v)
+	a.lo = append(a.lo, 0)
+	a.hi = append(a.hi, 0)
 }
 
 func (a *axis) copyFrom(b *axis) {
@@ -33,7 +35,9 @@ func (a *axis) copyFrom(b *axis) {
 }
 
 func (t *tableau) copyFrom(u *tableau) {
-	t.entries, t.stride, t.age = append(t.entries[:0], u.entries...), u.stride, u.age
+	t.entries = append(t.entries[:0], u.entries...)
+	t.stride = u.stride
+	t.age = u.age
 	t.basic.copyFrom(&u.basic)
 	t.free.copyFrom(&u.free)
 	t.way, t.reduced = append(t.way[:0], u.way...), append(t.reduced[:0], u.reduced...)
@@ -95,7 +99,9 @@ func (s *Solver) evaluate() {
 
 // gather copies column q to s.column.
 func (s *Solver) gather(q int) {
-	column, entries, stride := s.column, s.entries, s.stride
+	column := s.column
+	entries := s.entries
+	stride := s.stride
 	for r := range column {
 		column[r] = entries[q]
 		q += stride

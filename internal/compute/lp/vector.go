@@ -24,7 +24,9 @@ func (p *selection) add(row int32, factor float64) {
 
 // nonzeros selects the entries of column that are not zero.
 func (p *selection) nonzeros(column []float64) {
-	rows, factors, n := resize(p.rows, len(column)), resize(p.factors, len(column)), 0
+	rows := resize(p.rows, len(column))
+	factors := resize(p.factors, len(column))
+	n := 0
 	for r, c := range column {
 		rows[n], factors[n] = int32(r), c
 		if c != 0 {

@@ -50,7 +50,8 @@ func (s side) support(slope float64) float64 {
 			tilt := p.slope - slope
 			least = min(least, p.under(slope)-max(tilt*(p.z-a), tilt*(p.z-b)))
 		}
-		if a = b; !(a < s.u) {
+		a = b
+		if !(a < s.u) {
 			return least - loose*(1+math.Abs(slope))*(s.u-s.l)
 		}
 	}

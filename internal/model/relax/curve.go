@@ -52,7 +52,9 @@ func tangentsBelow(a, p, b point, curvature, reach float64) Pencil {
 	right, rightBend := roll(p, b)
 	bend := max(leftBend, rightBend, 0.5/curvature*(1+pad))
 	if !(curvature > 0 && bend < 1/tiny) {
-		left, right, bend = 0, 0, 0
+		left = 0
+		right = 0
+		bend = 0
 	} else { // a line that has rolled past a or b is of no use
 		left, right = max(left, (a.z-p.z)/(2*bend)), min(right, (b.z-p.z)/(2*bend))
 	}

@@ -85,7 +85,8 @@ func Parallel(f Func, l, u float64) (slope, lo, hi float64) {
 		return r.Upper.Slope, 0, r.Upper.Intercept
 	}
 	// Take the slope of the side that has no choice, and the nearest that the other side has to it.
-	if slope = r.Upper.At(r.Upper.Start).Slope; r.Lower.DSlope == 0 {
+	slope = r.Upper.At(r.Upper.Start).Slope
+	if r.Lower.DSlope == 0 {
 		slope = r.Lower.Slope
 	}
 	return slope, r.Lower.floor(slope, l, u), -r.Upper.scaled(-1, 1).floor(-slope, l, u)

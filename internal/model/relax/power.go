@@ -48,7 +48,9 @@ func (f Power) Range(l, u float64) (lo, hi float64) {
 	if !f.Defined(l, u) {
 		return math.Inf(-1), math.Inf(1)
 	}
-	a, b, c := pow(l, f.Exponent), pow(u, f.Exponent), pow(min(max(l, 0), u), f.Exponent)
+	a := pow(l, f.Exponent)
+	b := pow(u, f.Exponent)
+	c := pow(min(max(l, 0), u), f.Exponent)
 	lo, hi = min(a, b, c, math.MaxFloat64), max(a, b, c, -math.MaxFloat64)
 	lo, hi = lo-math.Abs(lo)*loose-tiny, hi+math.Abs(hi)*loose+tiny
 	if l >= 0 || math.Mod(f.Exponent, 2) == 0 {
