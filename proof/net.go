@@ -6,6 +6,7 @@ import (
 	"sort"
 
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 )
 
 // A net is a faithful graph in which every node is a layer: z = Σ terms + bias, then perhaps a ReLU.
@@ -32,8 +33,9 @@ type layer struct {
 // A term is a graph.Term whose Scale is set unless its Matrix is.
 type term struct {
 	graph.Term
-	blockOf []int32 // 1 + the block that holds each row of Matrix, or 0
-	place   []int32 // of each row in its block; for a diagonal, 0, 1, 2, ...
+	blocks  *linear.Sparse // Matrix, written out
+	blockOf []int32        // 1 + the block that holds each row of Matrix, or 0
+	place   []int32        // of each row in its block; for a diagonal, 0, 1, 2, ...
 }
 
 // newNet takes a graph that is piecewise linear.
@@ -76,9 +78,9 @@ func (n *net) newTerm(t graph.Term, size int) term {
 		}
 		return term{Term: t, place: n.ascending}
 	}
-	own := term{t, make([]int32, size), make([]int32, size)}
-	for b, block := range t.Matrix.Blocks {
-		for r, row := range t.Matrix.Indices(block.Rows) {
+	own := term{t, linear.WriteOut(t.Matrix), make([]int32, size), make([]int32, size)}
+	for b := range own.blocks.Len() {
+		for r, row := range own.blocks.At(b).Rows {
 			own.blockOf[row], own.place[row] = int32(b+1), int32(r)
 		}
 	}
@@ -97,8 +99,8 @@ func (t *term) row(i int) (cols []int32, weights []float64) {
 	} else if t.blockOf[i] == 0 {
 		return nil, nil
 	}
-	_, cols, weights = t.Matrix.Block(t.Matrix.Blocks[t.blockOf[i]-1])
-	return cols, weights[int(t.place[i])*len(cols):][:len(cols)]
+	b := t.blocks.At(int(t.blockOf[i] - 1))
+	return b.Cols, b.Row(int(t.place[i]))
 }
 
 // An allowance says what a backward pass must give up for inexact constants and its own rounding. It

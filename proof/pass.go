@@ -174,10 +174,10 @@ func (p *pass) substitute(l *layer) {
 		}
 		for _, i := range p.live {
 			if b := t.blockOf[i]; b > 0 && !p.done[b] {
-				rows, cols, w := t.Matrix.Block(t.Matrix.Blocks[b-1])
+				block := t.blocks.At(int(b - 1))
 				p.done[b] = true
-				p.multiply(a, lambda, rows, cols, w)
-				p.touch(t.From, cols...)
+				p.multiply(a, lambda, block.Rows, block.Cols, block.Weights)
+				p.touch(t.From, block.Cols...)
 			}
 		}
 		for _, i := range p.live {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -126,9 +127,11 @@ func fixedBlocks(t graph.Term) *matrix {
 	if t.Matrix == nil {
 		return nil
 	}
-	m := &matrix{fixed: t.Matrix.Weights}
-	for _, b := range t.Matrix.Blocks {
-		m.blocks = append(m.blocks, block{t.Matrix.Indices(b.Rows), t.Matrix.Indices(b.Cols), int(b.Weights)})
+	list := linear.WriteOut(t.Matrix)
+	m := &matrix{fixed: list.Weights()}
+	for i := range list.Len() {
+		b := list.At(i)
+		m.blocks = append(m.blocks, block{b.Rows, b.Cols, list.Offset(i)})
 	}
 	return m
 }

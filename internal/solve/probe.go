@@ -151,7 +151,7 @@ func (b *prober) overflowing(ctx context.Context) []float64 {
 	}
 	neurons = neurons[:min(len(neurons), attackLanes/2)]
 	node := int(neurons[0].Node)
-	sides := &linear.Matrix{}
+	sides := new(linear.Sparse)
 	var cases [][]int
 	var open []int
 	for _, n := range neurons {

@@ -13,6 +13,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 )
 
 // A Refiner tightens the bounds of unstable ReLUs by branch and bound on the layers before them. In a
@@ -135,10 +136,9 @@ func influence(r *layered.Region, k int) []float64 {
 	sums := make([]float64, l.Size)
 	for _, reader := range r.Layers[k+1:] {
 		for _, t := range reader.Terms {
-			for _, b := range t.Blocks {
-				_, cols, w := t.Block(b)
-				for i, v := range w {
-					if at := t.From + int(cols[i%len(cols)]) - l.Start; at >= 0 && at < l.Size {
+			for row := range linear.Rows(t.Matrix) {
+				for c, v := range row.Weights {
+					if at := t.From + int(row.Cols[c]) - l.Start; at >= 0 && at < l.Size {
 						sums[at] += math.Abs(v)
 					}
 				}

@@ -33,20 +33,12 @@ func foldedPerceptron(maps ...affineMap) *layered.Region {
 		for _, row := range rows {
 			weights, bias = append(weights, row[:len(row)-1]...), append(bias, row[len(row)-1])
 		}
-		term := graph.Term{From: len(g.Nodes) - 1, Matrix: &linear.Matrix{}}
-		term.Matrix.AddBlock(upTo(len(rows)), upTo(len(rows[0])-1), weights)
+		term := graph.Term{From: len(g.Nodes) - 1, Matrix: linear.NewDense(len(rows), len(rows[0])-1, weights)}
 		g.Nodes = append(g.Nodes, graph.Node{Kind: graph.Linear, Size: len(rows), Terms: []graph.Term{term}, Bias: bias})
 	}
 	var folder reduce.Folder
 	r, _ := folder.FoldFresh(context.Background(), layered.Compile(g).Over(make([]float64, inputs), slices.Repeat([]float64{1}, inputs)))
 	return r.Region
-}
-
-func upTo(n int) (indices []int32) {
-	for i := range int32(n) {
-		indices = append(indices, i)
-	}
-	return indices
 }
 
 // A lenientReferee takes any point that nearly meets its case, and never refutes.

@@ -35,8 +35,7 @@ func (*stopper) Refute(context.Context, *layered.Region, int, map[graph.Neuron]b
 // olivaDemo is the example of Zhang et al. (ECOOP 2025), with their interval bounds.
 func olivaDemo(t *testing.T) *layered.Region {
 	dense := func(from int, bias []float64, w ...float64) graph.Node {
-		m := &linear.Matrix{}
-		m.AddBlock([]int32{0, 1}[:len(w)/2], []int32{0, 1}, w)
+		m := linear.NewDense(len(w)/2, 2, w)
 		return graph.Node{Kind: graph.Linear, Size: len(w) / 2, Bias: bias, Terms: []graph.Term{{From: from, Matrix: m}}}
 	}
 	relu := func(from int) graph.Node {

@@ -102,7 +102,7 @@ func (t *Program) profits(j int) bool {
 	for k := range t.region.Layers {
 		l := &t.region.Layers[k]
 		for i := 0; i < l.Size && j < l.Start; i++ {
-			if w := l.Terms[0].Weights[i*l.Start+j]; w < 0 || w > 0 && l.Free > 0 {
+			if w := l.FoldedRow(i)[j]; w < 0 || w > 0 && l.Free > 0 {
 				return true
 			}
 		}
@@ -113,7 +113,7 @@ func (t *Program) profits(j int) bool {
 // difference returns the row of a variable minus slope times the linear part of neuron j.
 func (t *Program) difference(l *layered.Layer, j, variable int, slope float64) []float64 {
 	clear(t.row)
-	for c, w := range l.Terms[0].Weights[(j-l.Start)*l.Start:][:l.Start] {
+	for c, w := range l.FoldedRow(j - l.Start) {
 		t.row[c] = -slope * w
 	}
 	t.row[variable] = 1

@@ -3,6 +3,7 @@ package crown
 import (
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 )
 
 // chunk is how many neurons one pass bounds: their two sides fill the widest float32 tile.
@@ -69,22 +70,21 @@ func seedNeurons[T kernel.Float](p *Pass[T], k int, neurons []int, scratch *[]in
 		p.Bounds[2*i] += p.Biases[j] - p.Slacks[j]
 		p.Bounds[2*i+1] += -p.Biases[j] - p.Slacks[j]
 	}
-	for i, t := range l.Terms {
-		for _, b := range t.Blocks {
-			cols, weights := t.Indices(b.Cols), p.Weights(k, i)[b.Weights:]
-			for r, row := range t.Indices(b.Rows) {
+	for _, t := range l.Terms {
+		for b := range linear.Blocks(t.Matrix) {
+			for r, row := range b.Rows {
 				if lane := int(lanes[row]) - 1; lane >= 0 {
-					seedRow(p.Values[t.From*p.Width+lane:], p.Width, cols, weights[r*len(cols):])
+					seedRow(p.Values[t.From*p.Width+lane:], p.Width, b.Cols, b.Row(r))
 				}
 			}
 		}
 	}
 }
 
-func seedRow[T kernel.Float](cells []T, width int, cols []int32, weights []T) {
+func seedRow[T kernel.Float](cells []T, width int, cols []int32, weights []float64) {
 	for c, w := range weights[:len(cols)] {
 		pair := (*[2]T)(cells[int(cols[c])*width:])
-		pair[0] += w
-		pair[1] -= w
+		pair[0] += T(w)
+		pair[1] -= T(w)
 	}
 }

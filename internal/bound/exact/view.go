@@ -31,7 +31,7 @@ type view struct {
 	relaxed     bool   // some neuron is opaque
 
 	forms map[graph.Neuron]form
-	rows  map[*linear.Matrix][]place
+	rows  map[linear.Map]*linear.Finder
 }
 
 // A form gives the weights of variables. Weights are sums of products of floats, so a big.Float of
@@ -47,12 +47,9 @@ type hinge struct {
 	output, constraint int
 }
 
-// A place locates a row of a matrix. Blocks count from 1, so that zero is an empty row.
-type place struct{ block, row int32 }
-
 func newView(g *graph.Graph, horizon int, box []interval, phases map[graph.Neuron]bool, b *budget) *view {
 	v := &view{budget: b, graph: g, horizon: horizon, box: box, phases: phases,
-		inputs: map[int]int{}, forms: map[graph.Neuron]form{}, rows: map[*linear.Matrix][]place{}}
+		inputs: map[int]int{}, forms: map[graph.Neuron]form{}, rows: map[linear.Map]*linear.Finder{}}
 	v.variable(closed(1, 1))
 	return v
 }
@@ -141,7 +138,7 @@ func (v *view) linear(n *graph.Node, i int) form {
 		sum[one] = exactly(n.Bias[i])
 	}
 	for _, t := range n.Terms {
-		cols, weights := v.row(t, i)
+		cols, weights := v.row(t, n.Size, i)
 		for k, w := range weights {
 			if w != 0 {
 				v.add(sum, w, v.form(graph.Neuron{Node: int32(t.From), Index: cols[k]}))
@@ -151,29 +148,19 @@ func (v *view) linear(n *graph.Node, i int) form {
 	return sum
 }
 
-// row returns row i of a term's linear map.
-func (v *view) row(t graph.Term, i int) (cols []int32, weights []float64) {
+// row returns row i of a term of a node of the given size.
+func (v *view) row(t graph.Term, size, i int) (cols []int32, weights []float64) {
 	switch {
 	case t.Matrix == nil && t.Scale == nil:
 		return []int32{int32(i)}, []float64{1}
 	case t.Matrix == nil:
 		return []int32{int32(i)}, t.Scale[i : i+1]
 	}
-	places, known := v.rows[t.Matrix]
-	if !known {
-		for b, block := range t.Matrix.Blocks {
-			for r, row := range t.Matrix.Indices(block.Rows) {
-				places = append(places, make([]place, max(0, int(row)+1-len(places)))...)
-				places[row] = place{int32(b + 1), int32(r)}
-			}
-		}
-		v.rows[t.Matrix] = places
+	if v.rows[t.Matrix] == nil {
+		v.rows[t.Matrix] = linear.NewFinder(t.Matrix, size)
 	}
-	if i >= len(places) || places[i].block == 0 {
-		return nil, nil
-	}
-	_, cols, weights = t.Matrix.Block(t.Matrix.Blocks[places[i].block-1])
-	return cols, weights[int(places[i].row)*len(cols):][:len(cols)]
+	r := v.rows[t.Matrix].Row(i)
+	return r.Cols, r.Weights
 }
 
 // add adds w·f to sum.

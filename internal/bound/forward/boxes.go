@@ -2,22 +2,22 @@ package forward
 
 import (
 	"math"
-	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
 
 // Boxes bounds a trunk on many small boxes at once, with boxes in the SIMD lanes. On each, a neuron
 // is an affine form in the inputs that move there, to within an error. It is for one goroutine.
 type Boxes struct {
-	net      *layered.Net
-	output   int           // where the trunk's output starts
-	absolute [][][]float64 // of the weights, by layer and term
-	relative float64       // error of a weighted sum, the weights' own included
+	net                 *layered.Net
+	output              int                          // where the trunk's output starts
+	weights, magnitudes [][]linear.Operator[float64] // by layer and term
+	relative            float64                      // error of a weighted sum, the weights' own included
 
 	terms  int       // of a form: the centre, then a weight for each moving input
 	forms  []float64 // [neuron][box][term]
@@ -33,22 +33,21 @@ func NewBoxes(t *layered.Trunk) *Boxes {
 	n, output := t.Net()
 	b := &Boxes{net: n, output: output, failed: make([]bool, BatchSize)}
 	for _, l := range n.Layers {
-		var terms [][]float64
-		for _, t := range l.Terms {
-			w := slices.Clone(t.Weights)
-			for i := range w {
-				w[i] = math.Abs(w[i])
-			}
-			terms = append(terms, w)
+		weights := make([]linear.Operator[float64], len(l.Terms))
+		magnitudes := make([]linear.Operator[float64], len(l.Terms))
+		for i, t := range l.Terms {
+			weights[i].Load(t.Matrix)
+			magnitudes[i].LoadAbs(t.Matrix)
 		}
-		b.absolute, b.relative = append(b.absolute, terms), max(b.relative, n.Rounding+l.Radius)
+		b.weights, b.magnitudes = append(b.weights, weights), append(b.magnitudes, magnitudes)
+		b.relative = max(b.relative, n.Rounding+l.Radius)
 	}
 	return b
 }
 
 // Bound computes the forms on the given boxes, in each of which at most so many inputs move.
 func (b *Boxes) Bound(lo, hi [][]float64, moving int) {
-	n, k := b.net, kernel.Active[float64]()
+	n := b.net
 	b.terms = 1 + moving
 	width := BatchSize * b.terms
 	b.forms, b.errs = kernel.Zeros(b.forms, n.Size()*width), kernel.Zeros(b.errs, n.Size()*BatchSize)
@@ -66,8 +65,8 @@ func (b *Boxes) Bound(lo, hi [][]float64, moving int) {
 	for i := range n.Layers {
 		l := &n.Layers[i]
 		for t, term := range l.Terms {
-			k.Apply(b.forms[l.Start*width:], b.forms[term.From*width:], term.Matrix, term.Weights, width)
-			k.Apply(b.errs[l.Start*BatchSize:], b.errs[term.From*BatchSize:], term.Matrix, b.absolute[i][t], BatchSize)
+			b.weights[i][t].Apply(b.forms[l.Start*width:], b.forms[term.From*width:], width)
+			b.magnitudes[i][t].Apply(b.errs[l.Start*BatchSize:], b.errs[term.From*BatchSize:], BatchSize)
 		}
 		for j := l.Start; j < l.End(); j++ {
 			f := l.Func
@@ -135,11 +134,10 @@ func (b *Boxes) Least(box int, head *graph.Node) []float64 {
 	forms, errs := make([]float64, head.Size*b.terms), make([]float64, head.Size)
 	for _, t := range head.Terms {
 		start := min(t.From, 1) * b.output
-		for _, block := range t.Matrix.Blocks {
-			rows, cols, weights := t.Matrix.Block(block)
-			for i, w := range weights {
-				row := int(rows[i/len(cols)])
-				form, err := b.at(start+int(cols[i%len(cols)]), box)
+		for r := range linear.Rows(t.Matrix) {
+			row := int(r.Index)
+			for c, w := range r.Weights {
+				form, err := b.at(start+int(r.Cols[c]), box)
 				for term, v := range form {
 					forms[row*b.terms+term] += w * v
 				}

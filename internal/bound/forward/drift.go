@@ -35,16 +35,9 @@ func (e *Intervals) Blur(n *layered.Net) float64 {
 
 // measure sets e.mag to the sum of the magnitudes of the terms of each neuron of l, given those of all neurons.
 func (e *Intervals) measure(l *layered.Layer, sizes []float64) {
-	k := kernel.Active[float64]()
 	e.mag = kernel.Zeros(e.mag, l.Size)
 	for _, t := range l.Terms {
-		for _, b := range t.Blocks {
-			rows, cols, w := t.Block(b)
-			read := kernel.Gather(&e.gathered[0], sizes[t.From:], cols)
-			for i, row := range rows {
-				e.mag[row] += k.DotAbs(w[i*len(cols):][:len(cols)], read)
-			}
-		}
+		e.multiplier.AddAbs(e.mag, t.Matrix, sizes[t.From:])
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 )
 
 // Forms holds an affine form for each neuron of a net, and pushes them through its layers. Folding and
@@ -20,8 +21,8 @@ type Forms struct {
 	cells  []float64 // a row for each neuron after those of units
 	units  []unit    // the inputs' forms if they are sparse, and otherwise empty
 
-	gathered []float64
-	rows     []int32
+	multiplier linear.Multiplier
+	rows       []int32
 }
 
 // A unit is a form that is zero outside one lane.
@@ -91,7 +92,7 @@ func Restride(dst, src []float64, rows, n, stride, from int) []float64 {
 // Multiply sets the form of each neuron of l to that of its z, where no earlier form reaches past so many
 // lanes. It sets errs to how far each is from the true value, short of underflow and of errs' own rounding.
 func (f *Forms) Multiply(l *layered.Layer, lanes int, errs []float64) {
-	n, k := f.net, kernel.Active[float64]()
+	n := f.net
 	own := f.cells[(l.Start-len(f.units))*f.stride:][:l.Size*f.stride]
 	clear(own)
 	for i, bias := range n.Bias[l.Start:l.End()] {
@@ -99,38 +100,36 @@ func (f *Forms) Multiply(l *layered.Layer, lanes int, errs []float64) {
 	}
 	lanes = kernel.Width[float64](lanes)
 	for _, t := range l.Terms {
-		for _, b := range t.Blocks {
-			rows, cols, w := t.Block(b)
-			if len(f.units) == 0 {
-				k.Mul(own, f.cells[t.From*f.stride:], w, rows, cols, len(cols), 1, f.stride, f.stride, lanes)
-			} else {
-				f.addSparse(own, w, rows, cols, t.From, lanes)
-			}
-			leak := kernel.Gather(&f.gathered, f.Leak[t.From:], cols)
-			for i, row := range rows {
-				errs[row] += k.DotAbs(w[i*len(cols):][:len(cols)], leak)
-			}
+		f.multiplier.AddAbs(errs, t.Matrix, f.Leak[t.From:])
+		if len(f.units) == 0 {
+			var term linear.Operator[float64]
+			term.Load(t.Matrix)
+			term.ApplyLanes(own, f.cells[t.From*f.stride:], f.stride, lanes)
+			continue
+		}
+		for b := range linear.Blocks(t.Matrix) {
+			f.addSparse(own, b, t.From, lanes)
 		}
 	}
 }
 
 // addSparse adds to some rows of own the product of a block, whose columns count from a neuron and
 // may be sparse inputs.
-func (f *Forms) addSparse(own, w []float64, rows, cols []int32, from, lanes int) {
+func (f *Forms) addSparse(own []float64, b linear.Block, from, lanes int) {
 	k, readsInputs := kernel.Active[float64](), false
 	f.rows = f.rows[:0]
-	for _, col := range cols {
+	for _, col := range b.Cols {
 		row := col + int32(from-len(f.units))
 		f.rows, readsInputs = append(f.rows, row), readsInputs || row < 0
 	}
 	if !readsInputs {
-		k.Mul(own, f.cells, w, rows, f.rows, len(cols), 1, f.stride, f.stride, lanes)
+		k.Mul(own, f.cells, b.Weights, b.Rows, f.rows, len(b.Cols), 1, f.stride, f.stride, lanes)
 		return
 	}
-	for i, row := range rows {
+	for i, row := range b.Rows {
 		form := own[int(row)*f.stride:][:lanes]
-		for c, weight := range w[i*len(cols):][:len(cols)] {
-			if j := from + int(cols[c]); j < len(f.units) {
+		for c, weight := range b.Row(i) {
+			if j := from + int(b.Cols[c]); j < len(f.units) {
 				form[f.units[j].lane] += weight * f.units[j].weight
 			} else {
 				k.Axpy(form, f.Row(j), weight)

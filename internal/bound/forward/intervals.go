@@ -6,6 +6,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
 
@@ -14,7 +15,7 @@ type Intervals struct {
 	centre, radius, size []float64 // of what each neuron passes on
 	mid, rad, mag        []float64 // of each z in the layer
 	moving               []bool
-	gathered             [3][]float64
+	multiplier           linear.Multiplier
 }
 
 // Enclose narrows the bounds of layer k, and reports false if the region is empty. Call it for
@@ -81,50 +82,12 @@ func (e *Intervals) summarise(r *layered.Region, l *layered.Layer) float64 {
 func (e *Intervals) sum(r *layered.Region, l *layered.Layer) {
 	e.mid, e.rad, e.mag = kernel.Zeros(e.mid, l.Size), kernel.Zeros(e.rad, l.Size), kernel.Zeros(e.mag, l.Size)
 	e.moving = append(e.moving[:0], make([]bool, l.Size)...)
+	sums := linear.Balls{Centre: e.mid, Radius: e.rad, Size: e.mag}
+	passed := linear.Balls{Centre: e.centre, Radius: e.radius, Size: e.size}
 	for _, t := range l.Terms {
-		for _, b := range t.Blocks {
-			rows, cols, w := t.Block(b)
-			moving := l.Sealed()
-			for c := 0; c < len(cols) && !moving; c++ {
-				moving = !r.Still(t.From + int(cols[c]))
-			}
-			for _, row := range rows {
-				e.moving[row] = e.moving[row] || moving
-			}
-			if len(cols) < fewColumns || len(rows) == 1 {
-				e.addNarrow(rows, cols, w, t.From)
-			} else {
-				e.addWide(rows, cols, w, t.From)
-			}
+		e.multiplier.AddBalls(sums, t.Matrix, passed.From(t.From))
+		if !l.Sealed() {
+			linear.MarkReaders(t.Matrix, e.moving, func(col int) bool { return !r.Still(t.From + col) })
 		}
-	}
-}
-
-// fewColumns is the width of a block from which the vector kernels pay for their calls.
-const fewColumns = 16
-
-// addNarrow adds the product of a block, whose columns count from a neuron, one weight at a time.
-func (e *Intervals) addNarrow(rows, cols []int32, w []float64, from int) {
-	centre, radius, size := e.centre[from:], e.radius[from:], e.size[from:]
-	for i, row := range rows {
-		var mid, rad, mag float64
-		for c, weight := range w[i*len(cols):][:len(cols)] {
-			col := cols[c]
-			mid, rad, mag = mid+weight*centre[col], rad+math.Abs(weight)*radius[col], mag+math.Abs(weight)*size[col]
-		}
-		e.mid[row], e.rad[row], e.mag[row] = e.mid[row]+mid, e.rad[row]+rad, e.mag[row]+mag
-	}
-}
-
-// addWide is addNarrow by the vector kernels.
-func (e *Intervals) addWide(rows, cols []int32, w []float64, from int) {
-	k := kernel.Active[float64]()
-	centre, radius := kernel.Gather(&e.gathered[0], e.centre[from:], cols), kernel.Gather(&e.gathered[1], e.radius[from:], cols)
-	size := kernel.Gather(&e.gathered[2], e.size[from:], cols)
-	for i, row := range rows {
-		w := w[i*len(cols):][:len(cols)]
-		e.mid[row] += k.Dot(w, centre)
-		e.rad[row] += k.DotAbs(w, radius)
-		e.mag[row] += k.DotAbs(w, size)
 	}
 }

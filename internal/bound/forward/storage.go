@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 )
 
 // A storagePlan tells which layers have rows of their own in a [substitution], and which. A row is
@@ -49,9 +50,9 @@ func planStorage(n *layered.Net) storagePlan {
 func reads(n *layered.Net, l *layered.Layer, arity []int) (layers []int) {
 	last := &layered.Layer{}
 	for _, t := range l.Terms {
-		for _, b := range t.Blocks {
+		for b := range linear.Blocks(t.Matrix) {
 			total := 0
-			for _, col := range t.Indices(b.Cols) {
+			for _, col := range b.Cols {
 				j := t.From + int(col)
 				if total += arity[j]; j >= last.Start && j < last.End() {
 					continue
@@ -61,7 +62,7 @@ func reads(n *layered.Net, l *layered.Layer, arity []int) (layers []int) {
 					layers = append(layers, k)
 				}
 			}
-			for _, row := range t.Indices(b.Rows) {
+			for _, row := range b.Rows {
 				arity[l.Start+int(row)] += total
 			}
 		}

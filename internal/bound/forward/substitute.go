@@ -3,7 +3,6 @@ package forward
 import (
 	"math"
 
-	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/linear"
@@ -102,24 +101,22 @@ func (x *substitution) compose(l *layered.Layer) {
 
 // matrices returns each term of a stored layer as a matrix over rows, with its own rows renamed. It
 // leaves the rest of each z in its centre and its error.
-func (x *substitution) matrices(l *layered.Layer, rename func(row int32) int32) (terms []*linear.Matrix) {
+func (x *substitution) matrices(l *layered.Layer, rename func(row int32) int32) (terms []linear.Map) {
+	var rows, cols []int32
 	for _, t := range l.Terms {
-		m, sources := &linear.Matrix{}, x.values[t.From:]
-		for _, b := range t.Blocks {
-			rows, cols, w := t.Block(b)
-			block := linear.Block{Cols: x.columns(m, sources, cols), Weights: int32(len(m.Weights))}
-			block.Rows = linear.Span{Start: int32(len(m.Index)), Len: b.Rows.Len}
-			m.Weights = kernel.Extend(m.Weights, len(rows)*int(block.Cols.Len))
-			clear(m.Weights[block.Weights:])
-			for i, row := range rows {
-				m.Index = append(m.Index, rename(row))
-				x.expand(&x.values[l.Start+int(row)], m.Weights[int(block.Weights)+i*int(block.Cols.Len):], sources, cols, w[i*len(cols):])
+		m, sources := new(linear.Sparse), x.values[t.From:]
+		for b := range linear.Blocks(t.Matrix) {
+			rows, cols = rows[:0], x.columns(cols[:0], sources, b.Cols)
+			for _, row := range b.Rows {
+				rows = append(rows, rename(row))
 			}
-			for _, row := range m.Indices(block.Cols) {
+			weights := m.AddBlank(rows, cols)
+			clear(weights)
+			for i, row := range b.Rows {
+				x.expand(&x.values[l.Start+int(row)], weights[i*len(cols):], sources, b.Cols, b.Row(i))
+			}
+			for _, row := range cols {
 				x.position[row] = 0
-			}
-			if block.Cols.Len > 0 {
-				m.Blocks = append(m.Blocks, block)
 			}
 		}
 		terms = append(terms, m)
@@ -145,18 +142,17 @@ func (x *substitution) add(e *expression, w float64, from *expression) {
 	e.err += math.Abs(w) * (from.err + x.r.Rounding*x.size(from))
 }
 
-// columns adds to m the distinct rows that some neurons are expressed by, and notes their positions.
-func (x *substitution) columns(m *linear.Matrix, sources []expression, cols []int32) linear.Span {
-	span := linear.Span{Start: int32(len(m.Index))}
+// columns appends to an empty list the distinct rows that some neurons are expressed by, and notes their positions.
+func (x *substitution) columns(list []int32, sources []expression, cols []int32) []int32 {
 	for _, col := range cols {
 		for s, row := range sources[col].rows {
 			if sources[col].weights[s] != 0 && x.norms[row] != 0 && x.position[row] == 0 {
-				span.Len++
-				m.Index, x.position[row] = append(m.Index, row), span.Len
+				list = append(list, row)
+				x.position[row] = int32(len(list))
 			}
 		}
 	}
-	return span
+	return list
 }
 
 // expand adds to e, whose weights on the current columns are in dst, a weighted sum of neurons.

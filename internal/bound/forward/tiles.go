@@ -51,17 +51,15 @@ func (f *tiled) scale(row int32, by float64) {
 }
 
 // multiply sets some rows to the sum of the terms, which read the others.
-func (f *tiled) multiply(rows []int32, terms []*linear.Matrix) {
-	k := kernel.Active[float64]()
+func (f *tiled) multiply(rows []int32, terms []linear.Map) {
 	parallel.For(f.threads, len(f.tiles), func(_, t int) {
 		for _, row := range rows {
 			clear(f.row(t, row))
 		}
 		for _, m := range terms {
-			for _, b := range m.Blocks {
-				rows, cols, w := m.Block(b)
-				k.Mul(f.tiles[t], f.tiles[t], w, rows, cols, len(cols), 1, f.width, f.width, f.lanes(t))
-			}
+			var term linear.Operator[float64]
+			term.Load(m)
+			term.ApplyLanes(f.tiles[t], f.tiles[t], f.width, f.lanes(t))
 		}
 	})
 }

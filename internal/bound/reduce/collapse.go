@@ -21,7 +21,6 @@ type collapser struct {
 	sizes     []float64   // of what each variable passes on
 	bias, err []float64   // of each lane; err is negated
 	zeros     []float64
-	count     []int32 // 0, 1, 2, ...
 }
 
 // collapseLanes is the most neurons that one pass expresses.
@@ -73,15 +72,11 @@ func (c *collapser) layOut(r *layered.Region) {
 	}
 }
 
-// block returns a matrix of one dense block of zeros, and notes its rows.
-func (c *collapser) block(rows, cols int) *linear.Matrix {
-	for len(c.count) < max(rows, cols) {
-		c.count = append(c.count, int32(len(c.count))) // only ever extended, so results may share it
-	}
-	m := &linear.Matrix{Index: c.count, Weights: make([]float64, rows*cols)}
-	m.Blocks = []linear.Block{{Rows: linear.Span{Len: int32(rows)}, Cols: linear.Span{Len: int32(cols)}}}
+// block returns a dense matrix of zeros, and notes its rows.
+func (c *collapser) block(rows, cols int) *linear.Dense {
+	m := linear.NewDense(rows, cols, make([]float64, rows*cols))
 	for i := range rows {
-		c.rows = append(c.rows, m.Weights[i*cols:][:cols])
+		c.rows = append(c.rows, m.Row(i))
 	}
 	return m
 }

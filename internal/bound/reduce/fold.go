@@ -30,7 +30,6 @@ type Folder struct {
 	centre, radius, size []float64 // of the constant 1, then of each variable
 	errs, sizes          []float64 // of each form of the current layer
 	chosen               []int     // by the last call of members
-	count                []int32   // 0, 1, 2, ...
 }
 
 // Fold returns the folded form of a sealed region, or nil if there are too many variables or ctx ends.
@@ -165,15 +164,12 @@ func (f *Folder) slack(i int) float64 {
 // emit appends some neurons of l to the result, as a layer of which the first free go through l.Func.
 func (f *Folder) emit(l *layered.Layer, neurons []int, free int) {
 	vars := len(f.centre) - 1
-	for len(f.count) < max(vars, len(neurons)) {
-		f.count = append(f.count, int32(len(f.count))) // only ever extended, so results may share it
-	}
-	m := &linear.Matrix{Index: f.count, Weights: make([]float64, 0, vars*len(neurons))}
-	m.Blocks = []linear.Block{{Rows: linear.Span{Len: int32(len(neurons))}, Cols: linear.Span{Len: int32(vars)}}}
+	weights := make([]float64, 0, vars*len(neurons))
 	for _, j := range neurons {
-		m.Weights = append(m.Weights, f.forms.Row(j)[1:1+vars]...)
+		weights = append(weights, f.forms.Row(j)[1:1+vars]...)
 		f.out.Adopt(f.from, j, f.forms.Row(j)[0], f.slack(j-l.Start))
 	}
+	m := linear.NewDense(len(neurons), vars, weights)
 	f.out.Push(layered.Layer{Size: len(neurons), Free: free, Func: l.Func, Terms: []layered.Term{{Matrix: m}}})
 }
 

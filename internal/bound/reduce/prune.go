@@ -27,9 +27,9 @@ type Pruner struct {
 	// These are of the current block's columns, and zero where one is not constant.
 	centres, errs, sizes []float64
 	// live has, for each layer and term, the blocks with a row that stays.
-	live [][][]linear.Block
+	live [][]linear.View
 	// spare has the matrices of recycled cones, with the next one to use last.
-	spare []*linear.Matrix
+	spare []*linear.Sparse
 }
 
 // Marks in Pruner.place.
@@ -97,21 +97,21 @@ func (x *Pruner) restrict(r *layered.Region, k int, targets []int, firm []float6
 func (x *Pruner) Recycle(cone *layered.Pruned) {
 	for _, l := range slices.Backward(cone.Layers) {
 		for _, t := range slices.Backward(l.Terms) {
-			x.spare = append(x.spare, t.Matrix)
+			x.spare = append(x.spare, t.Matrix.(*linear.Sparse))
 		}
 	}
 }
 
-// matrix returns an empty matrix with room for what stays of some blocks.
-func (x *Pruner) matrix(blocks []linear.Block) *linear.Matrix {
-	m, indices := &linear.Matrix{}, 0
+// matrix returns an empty matrix that is recycled, or has room for what stays of a term.
+func (x *Pruner) matrix(live linear.Map) *linear.Sparse {
 	if last := len(x.spare) - 1; last >= 0 {
-		m, x.spare = x.spare[last], x.spare[:last]
+		m := x.spare[last]
+		x.spare = x.spare[:last]
+		m.Reset()
+		return m
 	}
-	for _, b := range blocks {
-		indices += int(b.Rows.Len + b.Cols.Len)
-	}
-	m.Blocks, m.Index, m.Weights = slices.Grow(m.Blocks[:0], len(blocks)), slices.Grow(m.Index[:0], indices), slices.Grow(m.Weights[:0], indices)
+	m := new(linear.Sparse)
+	m.GrowFor(live)
 	return m
 }
 
@@ -119,7 +119,7 @@ func (x *Pruner) matrix(blocks []linear.Block) *linear.Matrix {
 func (x *Pruner) neighbours(k int) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		l := &x.from.Layers[k]
-		for j := range l.NeighboursIn(func(term int) []linear.Block { return x.live[k][term] }) {
+		for j := range l.NeighboursIn(func(term int) linear.Map { return &x.live[k][term] }) {
 			if x.place[j] == needed && !yield(j) {
 				return
 			}
@@ -148,26 +148,11 @@ func (x *Pruner) mark(k int, targets []int) int {
 		}
 		x.live[i] = slices.Grow(x.live[i][:0], len(l.Terms))[:len(l.Terms)]
 		for n, t := range l.Terms {
-			x.live[i][n] = markBlocks(t.Matrix, x.place[l.Start:], x.place[t.From:], x.live[i][n][:0])
+			linear.Select(&x.live[i][n], t.Matrix, x.place[l.Start:], needed)
+			linear.MarkColumns(&x.live[i][n], x.place[t.From:], needed)
 		}
 	}
 	return count
-}
-
-// markBlocks appends to live the blocks of m that have a needed row, and marks their columns needed.
-func markBlocks(m *linear.Matrix, rowPlace, colPlace []int32, live []linear.Block) []linear.Block {
-	for _, b := range m.Blocks {
-		for _, row := range m.Indices(b.Rows) {
-			if rowPlace[row] == needed {
-				live = append(live, b)
-				for _, col := range m.Indices(b.Cols) {
-					colPlace[col] = needed
-				}
-				break
-			}
-		}
-	}
-	return live
 }
 
 // classify reports whether a neuron that is read must stay, and otherwise records its value.
@@ -189,11 +174,11 @@ func (x *Pruner) connect(out *layered.Region, to *layered.Layer, k int) {
 		to.Radius = l.Radius
 	}
 	for n, t := range l.Terms {
-		m, shared := x.matrix(x.live[k][n]), map[linear.Block]int32{}
-		for _, b := range x.live[k][n] {
-			x.copyBlock(out, to, l, t, b, m, shared)
+		m, shared := x.matrix(&x.live[k][n]), map[linear.Key]int32{}
+		for b := range linear.Blocks(&x.live[k][n]) {
+			x.copyBlock(out, to, l, t.From, b, m, shared)
 		}
-		if len(m.Blocks) > 0 {
+		if m.Len() > 0 {
 			to.Terms = append(to.Terms, layered.Term{Matrix: m})
 		} else {
 			x.spare = append(x.spare, m)
@@ -203,9 +188,10 @@ func (x *Pruner) connect(out *layered.Region, to *layered.Layer, k int) {
 
 // copyBlock appends to m the rows and columns of b that stay. Blocks that stay whole keep sharing
 // their weights, through shared.
-func (x *Pruner) copyBlock(out *layered.Region, to, l *layered.Layer, t layered.Term, b linear.Block, m *linear.Matrix, shared map[linear.Block]int32) {
-	rows, cols, w := t.Block(b)
-	rowPlace, colPlace := x.place[l.Start:], x.place[t.From:]
+func (x *Pruner) copyBlock(out *layered.Region, to, l *layered.Layer, from int, b linear.Block, m *linear.Sparse,
+	shared map[linear.Key]int32) {
+	rows, cols := b.Rows, b.Cols
+	rowPlace, colPlace := x.place[l.Start:], x.place[from:]
 	x.indices, x.kept = x.indices[:0], x.kept[:0]
 	for _, row := range rows {
 		if at := rowPlace[row]; at >= 0 {
@@ -223,30 +209,32 @@ func (x *Pruner) copyBlock(out *layered.Region, to, l *layered.Layer, t layered.
 		}
 	}
 	if constants {
-		x.absorb(out, to, rowPlace, rows, cols, w, t.From)
+		x.absorb(out, to, rowPlace, rows, cols, b.Weights, from)
 	}
 	if len(x.kept) == 0 {
 		return
 	}
-	block := linear.Block{Rows: m.AddIndices(x.indices[:height]...), Cols: m.AddIndices(x.indices[height:]...), Weights: int32(len(m.Weights))}
-	if height == len(rows) && len(x.kept) == len(cols) && len(w) >= 16 {
-		key := linear.Block{Rows: linear.Span{Len: b.Rows.Len}, Cols: linear.Span{Len: b.Cols.Len}, Weights: b.Weights}
-		if _, ok := shared[key]; !ok {
-			shared[key] = m.AddWeights(w...)
+	keptRows, keptCols := x.indices[:height], x.indices[height:]
+	if height == len(rows) && len(x.kept) == len(cols) && len(b.Weights) >= worthSharing {
+		offset, known := shared[b.Key()]
+		if !known {
+			offset = m.AddWeights(b.Weights...)
+			shared[b.Key()] = offset
 		}
-		block.Weights = shared[key]
-	} else {
-		m.Weights = kernel.Extend(m.Weights, height*len(x.kept))
-		dst := m.Weights[block.Weights:]
-		for r, row := range rows {
-			if rowPlace[row] >= 0 {
-				pick(dst, w[r*len(cols):][:len(cols)], x.kept)
-				dst = dst[len(x.kept):]
-			}
+		m.AddShared(keptRows, keptCols, offset)
+		return
+	}
+	dst := m.AddBlank(keptRows, keptCols)
+	for r, row := range rows {
+		if rowPlace[row] >= 0 {
+			pick(dst, b.Row(r), x.kept)
+			dst = dst[len(x.kept):]
 		}
 	}
-	m.Blocks = append(m.Blocks, block)
 }
+
+// worthSharing is the number of weights from which copying a block costs more than looking it up.
+const worthSharing = 16
 
 // pick sets dst to the entries of src at some positions, which increase.
 func pick(dst, src []float64, positions []int32) {

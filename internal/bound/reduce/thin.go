@@ -212,12 +212,14 @@ func (t *thinner) emit() *layered.Region {
 	}
 	out, place := r.Blank(len(r.Layers), count), make([]int32, r.Size())
 	for k := range r.Layers {
-		l, m, size := &r.Layers[k], &linear.Matrix{}, 0
+		l, m, size := &r.Layers[k], new(linear.Sparse), 0
 		for j := l.Start; j < l.End(); j++ {
 			if z := &t.sums[j]; needed[j] {
 				place[j] = int32(len(out.Lo))
 				out.Adopt(r, j, z.constant, z.err)
-				addRow(m, size, z.terms, place)
+				for _, e := range z.terms {
+					m.AddEntry(size, int(place[e.Neuron]), e.Value)
+				}
 				size++
 			}
 		}
@@ -231,17 +233,4 @@ func (t *thinner) emit() *layered.Region {
 		}
 	}
 	return out
-}
-
-// addRow appends to m a block of one row, with its neurons renamed.
-func addRow(m *linear.Matrix, row int, terms []layered.Weight, place []int32) {
-	if len(terms) == 0 {
-		return
-	}
-	b := linear.Block{Rows: m.AddIndices(int32(row)), Weights: int32(len(m.Weights))}
-	b.Cols = linear.Span{Start: int32(len(m.Index)), Len: int32(len(terms))}
-	for _, e := range terms {
-		m.Index, m.Weights = append(m.Index, place[e.Neuron]), append(m.Weights, e.Value)
-	}
-	m.Blocks = append(m.Blocks, b)
 }

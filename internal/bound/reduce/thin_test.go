@@ -79,7 +79,7 @@ func TestThinningStaysWithinItsSlack(t *testing.T) {
 func TestEqualReLUsKeepTheirOwnErrors(t *testing.T) {
 	const copies, slack = 8, 1e-9
 	n := &layered.Net{Bias: make([]float64, copies+2), Slack: make([]float64, copies+2), Origin: make([]graph.Neuron, copies+2), Rounding: 1e-14}
-	column, difference := &linear.Matrix{}, &linear.Matrix{}
+	column, difference := new(linear.Sparse), new(linear.Sparse)
 	column.AddBlock([]int32{0, 1, 2, 3, 4, 5, 6, 7}, []int32{0}, slices.Repeat([]float64{1}, copies))
 	difference.AddBlock([]int32{0}, []int32{0, 1}, []float64{1, -1})
 	n.Push(layered.Layer{Size: 1})

@@ -30,11 +30,7 @@ func (u Union) Affine(w [][]float64, b []float64) (Union, error) {
 	if len(b) == 0 {
 		return nil, errors.New("the matrix has no rows")
 	}
-	m, indices := new(linear.Matrix), make([]int32, max(len(b), n))
-	for i := range indices {
-		indices[i] = int32(i)
-	}
-	m.AddBlock(indices[:len(b)], indices[:n], slices.Concat(w...))
+	m := linear.NewDense(len(b), n, slices.Concat(w...))
 	node := graph.Node{Kind: graph.Linear, Size: len(b), Terms: []graph.Term{{Matrix: m}}, Bias: b}
 	return u.through(context.Background(), node, Refinement{}) // a linear map solves nothing, so it drops no star
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 )
 
 // A tiling is one direction of a net, cut into tiles: up to 16 neurons of one layer, with dense weights
@@ -49,12 +50,13 @@ func newTiling(n *layered.Net, backward bool) *tiling {
 	t := &tiler{segments: make([][]segment, n.Size()), colStamp: make([]int32, n.Size()+out.Size), place: make([]int32, n.Size()+out.Size)}
 	for _, l := range n.Layers {
 		for _, term := range l.Terms {
-			entries := term.Entries()
-			for _, b := range term.Blocks {
-				if rows, cols, w := term.Block(b); backward {
-					t.add(cols, term.From, slab{rows, int32(l.Start), w, 1, len(cols), entries})
+			m := linear.WriteOut(term.Matrix)
+			entries := m.Entries()
+			for i := range m.Len() {
+				if b := m.At(i); backward {
+					t.add(b.Cols, term.From, slab{b.Rows, int32(l.Start), b.Weights, 1, len(b.Cols), entries})
 				} else {
-					t.add(rows, l.Start, slab{cols, int32(term.From), w, len(cols), 1, entries})
+					t.add(b.Rows, l.Start, slab{b.Cols, int32(term.From), b.Weights, len(b.Cols), 1, entries})
 				}
 			}
 		}

@@ -14,8 +14,6 @@ package kernel
 import (
 	"fmt"
 	"unsafe"
-
-	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 )
 
 // Float is a precision in which the kernels exist.
@@ -164,20 +162,6 @@ func (s *Set[T]) Mul(dst, src, w []T, rows, cols []int32, rowStep, colStep, dstS
 // gradient of [Set.Mul] in its weights.
 func (s *Set[T]) Outer(w, a, b []T, rows, cols []int32, width int) {
 	s.outer(w, a, b, rows, cols, width)
-}
-
-// Apply adds m·src to dst, with w standing for m.Weights in this precision.
-func (s *Set[T]) Apply(dst, src []T, m *linear.Matrix, w []T, width int) {
-	for _, b := range m.Blocks {
-		s.Mul(dst, src, w[b.Weights:], m.Indices(b.Rows), m.Indices(b.Cols), int(b.Cols.Len), 1, width, width, width)
-	}
-}
-
-// ApplyTransposed adds mᵀ·src to dst, with w standing for m.Weights in this precision.
-func (s *Set[T]) ApplyTransposed(dst, src []T, m *linear.Matrix, w []T, width int) {
-	for _, b := range m.Blocks {
-		s.Mul(dst, src, w[b.Weights:], m.Indices(b.Cols), m.Indices(b.Rows), 1, int(b.Cols.Len), width, width, width)
-	}
 }
 
 // Axpy adds a·x to y, for any length of y.

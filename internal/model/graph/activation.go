@@ -71,14 +71,14 @@ func (l *lowering) softmax(op network.Softmax, z vector, shape network.Shape) ve
 	case !l.reserve(4 * pairs):
 		return z
 	}
-	gaps := withWeights(1, -1)
+	gaps := newRows(0, 0, 1, -1)
 	if classes == 2 && !op.Log {
-		gaps = withWeights(-1, 1)
+		gaps = newRows(0, 0, -1, 1)
 	}
 	for i, line := range lineOf {
 		for _, j := range lines[line].members {
 			if int(j) != i {
-				addRow(gaps, len(gaps.Blocks), 0, j, int32(i))
+				addRow(gaps, gaps.Len(), 0, j, int32(i))
 			}
 		}
 	}

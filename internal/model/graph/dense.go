@@ -12,7 +12,7 @@ import (
 const sparseRatio = 8
 
 // Matrices holds the dense layers that have been lowered, so that those with the same weights share a matrix.
-type Matrices map[denseKey]*linear.Matrix
+type Matrices map[denseKey]linear.Map
 
 type denseKey struct {
 	first                  any // the address of the first weight
@@ -58,7 +58,7 @@ func spread(x []float64, outer, inner int) []float64 {
 	return y
 }
 
-func denseMatrix[T float32 | float64](l *lowering, op network.Dense, w []T, batch int) *linear.Matrix {
+func denseMatrix[T float32 | float64](l *lowering, op network.Dense, w []T, batch int) linear.Map {
 	var sparse bool
 	if l.scratch, sparse = nonzeros(l.scratch[:0], w, len(w)/sparseRatio); sparse {
 		return l.sparseMatrix(op, l.scratch, batch)
@@ -67,19 +67,15 @@ func denseMatrix[T float32 | float64](l *lowering, op network.Dense, w []T, batc
 	if !l.reserve(len(w) + batch*max(inputs, outputs)) {
 		return nil
 	}
-	m := &linear.Matrix{Index: ascending(0, batch*max(inputs, outputs)), Weights: make([]float64, len(w))}
+	weights := make([]float64, len(w))
 	if op.InputMajor {
-		transpose(m.Weights, w, inputs, outputs)
+		transpose(weights, w, inputs, outputs)
 	} else {
 		for i, v := range w {
-			m.Weights[i] = float64(v)
+			weights[i] = float64(v)
 		}
 	}
-	for b := range int32(batch) {
-		rows, cols := int32(outputs), int32(inputs)
-		m.Blocks = append(m.Blocks, linear.Block{Rows: linear.Span{Start: b * rows, Len: rows}, Cols: linear.Span{Start: b * cols, Len: cols}})
-	}
-	return m
+	return linear.NewBatched(batch, outputs, inputs, weights)
 }
 
 // transpose works through a few rows of src at a time, so that it writes whole cache lines.
@@ -110,7 +106,7 @@ func nonzeros[T float32 | float64](positions []int32, w []T, limit int) (_ []int
 }
 
 // sparseMatrix returns a block of one row for each output, given the positions of its weights.
-func (l *lowering) sparseMatrix(op network.Dense, positions []int32, batch int) *linear.Matrix {
+func (l *lowering) sparseMatrix(op network.Dense, positions []int32, batch int) linear.Map {
 	inputs, outputs := op.Sizes()
 	if !l.reserve((batch+1)*len(positions) + batch*outputs) {
 		return nil
@@ -129,13 +125,14 @@ func (l *lowering) sparseMatrix(op network.Dense, positions []int32, batch int) 
 	for row := range outputs {
 		starts[row+1] += starts[row]
 	}
-	m, cols, next := withWeights(make([]float64, len(positions))...), make([]int32, len(positions)), slices.Clone(starts)
+	weights, cols := make([]float64, len(positions)), make([]int32, len(positions))
+	next := slices.Clone(starts)
 	for _, p := range positions {
 		row, col := locate(p)
-		cols[next[row]], m.Weights[next[row]] = col, op.Weight.At(int(p))
+		cols[next[row]], weights[next[row]] = col, op.Weight.At(int(p))
 		next[row]++
 	}
-	m = withRoom(m, batch*outputs, batch*len(cols))
+	m := newRows(batch*outputs, batch*len(cols), weights...)
 	for b := range batch {
 		for row := range outputs {
 			addRow(m, b*outputs+row, starts[row], cols[starts[row]:starts[row+1]]...)

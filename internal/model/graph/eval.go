@@ -1,6 +1,10 @@
 package graph
 
-import "iter"
+import (
+	"iter"
+
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
+)
 
 // Eval returns the output for the input x in plain float64 arithmetic. It is simple, not fast.
 func (g *Graph) Eval(x []float64) []float64 { return g.EvalNodes(x)[len(g.Nodes)-1] }
@@ -17,9 +21,9 @@ func (g *Graph) EvalNodes(x []float64) [][]float64 {
 		case Linear:
 			copy(y, n.Bias)
 			for _, t := range n.Terms {
-				for r := range t.rows(n.Size) {
-					for c, w := range r.weights {
-						y[r.index] += w * values[t.From][r.cols[c]]
+				for r := range t.Rows(n.Size) {
+					for c, w := range r.Weights {
+						y[r.Index] += w * values[t.From][r.Cols[c]]
 					}
 				}
 			}
@@ -37,31 +41,20 @@ func (g *Graph) EvalNodes(x []float64) [][]float64 {
 	return values
 }
 
-// A row holds the weights that a term gives to one entry of its node.
-type row struct {
-	index   int32
-	cols    []int32
-	weights []float64
-}
-
-// rows yields those of a term of a node of the given size. Each is valid only until the next.
-func (t Term) rows(size int) iter.Seq[row] {
-	return func(yield func(row) bool) {
-		diagonal := row{cols: []int32{0}, weights: []float64{1}}
-		for i := int32(0); int(i) < size && t.Matrix == nil; i++ {
-			if diagonal.index, diagonal.cols[0] = i, i; t.Scale != nil {
-				diagonal.weights[0] = t.Scale[i]
+// Rows is [linear.Rows] for a term of a node of the given size.
+func (t Term) Rows(size int) iter.Seq[linear.Row] {
+	if t.Matrix != nil {
+		return linear.Rows(t.Matrix)
+	}
+	return func(yield func(linear.Row) bool) {
+		cols, weights := []int32{0}, []float64{1}
+		for i := range int32(size) {
+			cols[0] = i
+			if t.Scale != nil {
+				weights[0] = t.Scale[i]
 			}
-			if !yield(diagonal) {
+			if !yield(linear.Row{Index: i, Cols: cols, Weights: weights}) {
 				return
-			}
-		}
-		for b := 0; t.Matrix != nil && b < len(t.Matrix.Blocks); b++ {
-			rows, cols, w := t.Matrix.Block(t.Matrix.Blocks[b])
-			for r, index := range rows {
-				if !yield(row{index, cols, w[r*len(cols):][:len(cols)]}) {
-					return
-				}
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -58,14 +59,14 @@ func (l *lowering) executed(layer *network.Layer, args []vector, shapes []networ
 	}
 	switch op := layer.Op.(type) {
 	case network.Dense, network.Conv, network.AveragePool:
-		l.rounds(y, l.nodes[y.node].longestRow()+3)
+		l.rounds(y, linear.LongestSum(l.nodes[y.node].Terms[0].Matrix)+3)
 	case network.BatchNorm:
 		l.normalises(y, op, shapes[0])
 	case network.Binary:
 		y = l.executedBinary(op, y, args, first)
 	case network.Reduce:
 		if op.With == network.Add {
-			l.rounds(y, l.nodes[y.node].longestRow()+3)
+			l.rounds(y, linear.LongestSum(l.nodes[y.node].Terms[0].Matrix)+3)
 		} else if op.With == network.Mul {
 			return l.unmodelled()
 		}

@@ -26,9 +26,9 @@ func reach(g *Graph, x []float64) float64 {
 		errs[k] = make([]float64, n.Size)
 		copy(errs[k], n.BiasRadius)
 		for _, t := range n.Terms {
-			for r := range t.rows(n.Size) {
-				for c, w := range r.weights {
-					errs[k][r.index] += math.Abs(w) * (errs[t.From][r.cols[c]] + n.Radius*math.Abs(values[t.From][r.cols[c]]))
+			for r := range t.Rows(n.Size) {
+				for c, w := range r.Weights {
+					errs[k][r.Index] += math.Abs(w) * (errs[t.From][r.Cols[c]] + n.Radius*math.Abs(values[t.From][r.Cols[c]]))
 				}
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
 
@@ -58,17 +59,17 @@ func (f *floors) linear(n *Node) []float64 {
 	}
 	for _, t := range n.Terms {
 		from := f.of(t.From)
-		for r := range t.rows(n.Size) {
-			out[r.index] = r.floor(out[r.index], from, n.Radius)
+		for r := range t.Rows(n.Size) {
+			out[r.Index] = rowFloor(r, out[r.Index], from, n.Radius)
 		}
 	}
 	return out
 }
 
-// floor adds a row to a lower bound, given those of its operands and the relative radius of its weights.
-func (r row) floor(sum float64, operands []float64, radius float64) float64 {
-	for c, w := range r.weights {
-		if lo := operands[r.cols[c]]; w < 0 || w > 0 && !(lo >= 0 && radius < 1) {
+// rowFloor adds a row to a lower bound, given those of its operands and the relative radius of its weights.
+func rowFloor(r linear.Row, sum float64, operands []float64, radius float64) float64 {
+	for c, w := range r.Weights {
+		if lo := operands[r.Cols[c]]; w < 0 || w > 0 && !(lo >= 0 && radius < 1) {
 			return math.Inf(-1)
 		} else if w > 0 && sum >= 0 {
 			total := min(sum+w*lo, math.MaxFloat64) // an overflow is no lower bound

@@ -37,13 +37,6 @@ func (l *lowering) moves(y vector) {
 	}
 }
 
-func (n *Node) longestRow() (entries int) {
-	for _, b := range n.Terms[0].Matrix.Blocks {
-		entries = max(entries, int(b.Cols.Len))
-	}
-	return entries
-}
-
 // normalises records a batch norm, whose mean may be taken off before the scaling or after it.
 func (l *lowering) normalises(y vector, op network.BatchNorm, shape network.Shape) {
 	const roundings = 16 // a dozen for the factor, which may come from an approximate inverse root

@@ -48,7 +48,7 @@ type Node struct {
 // A Term is a linear map of node From: Matrix if that is set, else the diagonal Scale, else the identity.
 type Term struct {
 	From   int
-	Matrix *linear.Matrix
+	Matrix linear.Map
 	Scale  []float64
 }
 

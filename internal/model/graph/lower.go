@@ -239,14 +239,14 @@ func (l *lowering) emit(n Node) vector {
 }
 
 // mapped emits m·x + bias, whose weights have the given relative radius.
-func (l *lowering) mapped(size int, m *linear.Matrix, x vector, bias []float64, radius float64) vector {
+func (l *lowering) mapped(size int, m linear.Map, x vector, bias []float64, radius float64) vector {
 	return l.emit(Node{Kind: Linear, Size: size, Terms: []Term{{From: x.node, Matrix: m}}, Bias: bias, Radius: radius})
 }
 
 // variable returns x as a node, even if it is constant.
 func (l *lowering) variable(x vector) vector {
 	if x.isConstant() {
-		return l.biased(l.mapped(x.size, &linear.Matrix{}, vector{}, nil, 0), x.tensor(), 1, 1)
+		return l.biased(l.mapped(x.size, new(linear.Sparse), vector{}, nil, 0), x.tensor(), 1, 1)
 	}
 	return x
 }

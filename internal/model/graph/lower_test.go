@@ -32,7 +32,7 @@ func single(t *testing.T, in network.Shape, op network.Op, constants ...network.
 	return net
 }
 
-// lower also checks the contracts of [Graph] and [linear.Matrix].
+// lower also checks the contracts of [Graph] and [linear.Map].
 func lower(t *testing.T, sources ...Source) *Graph {
 	t.Helper()
 	g, err := Lower(sources...)
@@ -54,14 +54,14 @@ func lower(t *testing.T, sources ...Source) *Graph {
 	return g
 }
 
-func checkBlocks(t *testing.T, m *linear.Matrix) {
+func checkBlocks(t *testing.T, m linear.Map) {
 	t.Helper()
 	repeats := func(s []int32) bool { return len(slices.Compact(slices.Sorted(slices.Values(s)))) < len(s) }
 	var all []int32
-	for _, b := range m.Blocks {
-		rows, cols, w := m.Block(b)
-		if all = append(all, rows...); repeats(cols) || len(w) == 0 {
-			t.Fatalf("a block has the columns %v", cols)
+	for b := range linear.Blocks(m) {
+		all = append(all, b.Rows...)
+		if repeats(b.Cols) || len(b.Weights) == 0 {
+			t.Fatalf("a block has the columns %v", b.Cols)
 		}
 	}
 	if repeats(all) {
@@ -121,12 +121,11 @@ func TestSeveralNetworksAndHiddenValues(t *testing.T) {
 	}
 }
 
-func TestConvolutionsShareWeights(t *testing.T) {
+func TestConvolutionsAreNotWrittenOut(t *testing.T) {
 	op := network.Conv{Weight: random(rand.New(rand.NewPCG(3, 4)), 8, 4, 3, 3), Window: network.Window{Pads: []int{1, 1, 1, 1}}}
 	m := lower(t, Source{Network: single(t, network.Shape{1, 4, 16, 16}, op)}).Output().Terms[0].Matrix
-	const taps = (2 + 3 + 2) * (2 + 3 + 2) // over the nine ways to meet the border
-	if len(m.Blocks) != 16*16 || len(m.Weights) != 8*4*taps {
-		t.Errorf("got %d blocks and %d weights", len(m.Blocks), len(m.Weights))
+	if _, native := m.(*linear.Conv); !native || m.Len() != 16*16 {
+		t.Errorf("got a %T of %d blocks", m, m.Len())
 	}
 }
 
@@ -165,7 +164,7 @@ func TestRadiiHoldTheTrueConstants(t *testing.T) {
 		n = node(network.LeakyReLU{Alpha: c}, 1)
 		checkWeight("LeakyReLU", n, n.Terms[1].Scale[0], precise(0).Sub(precise(1), precise(c)))
 		n = node(network.Reduce{Mean: true, Axes: []int{2}}, size)
-		checkWeight("ReduceMean", n, n.Terms[0].Matrix.Weights[0], precise(0).Quo(precise(1), precise(float64(size))))
+		checkWeight("ReduceMean", n, linear.WriteOut(n.Terms[0].Matrix).At(0).Weights[0], precise(0).Quo(precise(1), precise(float64(size))))
 		if powerOfTwo := size&(size-1) == 0; (n.Radius == 0) != powerOfTwo {
 			t.Fatalf("a mean of %d has radius %v", size, n.Radius)
 		}

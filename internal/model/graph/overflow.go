@@ -154,7 +154,7 @@ func (n *Node) gain() gain {
 	for _, t := range n.Terms {
 		switch {
 		case t.Matrix != nil:
-			g.terms = append(g.terms, rowNorm(t.Matrix))
+			g.terms = append(g.terms, linear.Norm(t.Matrix))
 		case t.Scale != nil:
 			g.terms = append(g.terms, largest(t.Scale))
 		default:
@@ -171,29 +171,6 @@ func largest(values []float64) (size float64) {
 		}
 	}
 	return size
-}
-
-// rowNorm returns the largest sum of the magnitudes in a row of m.
-func rowNorm(m *linear.Matrix) (norm float64) {
-	seen := map[[3]int32]bool{}
-	for _, b := range m.Blocks {
-		_, cols, weights := m.Block(b)
-		if len(weights) > 16 { // a convolution's blocks share their weights
-			key := [3]int32{b.Weights, b.Rows.Len, b.Cols.Len}
-			if seen[key] {
-				continue
-			}
-			seen[key] = true
-		}
-		for ; len(weights) > 0; weights = weights[len(cols):] {
-			sum := 0.0
-			for _, w := range weights[:len(cols)] {
-				sum += math.Abs(w)
-			}
-			norm = max(norm, sum)
-		}
-	}
-	return norm
 }
 
 // apply is [Node.encloseSums] for one span of each node.
@@ -241,9 +218,9 @@ func ballOf(x span, fresh bool) ball {
 	return ball{x.lo/2 + x.hi/2, x.hi/2 - x.lo/2, size, max(x.sums, 1)}
 }
 
-func (r row) apply(operands []ball) (sum ball) {
-	for c, w := range r.weights {
-		x, weight := &operands[r.cols[c]], math.Abs(w)
+func applyRow(r linear.Row, operands []ball) (sum ball) {
+	for c, w := range r.Weights {
+		x, weight := &operands[r.Cols[c]], math.Abs(w)
 		sum = ball{sum.mid + w*x.mid, sum.radius + weight*x.radius, sum.size + weight*x.size, sum.sums + weight*x.sums}
 	}
 	return sum
@@ -261,10 +238,10 @@ func (n *Node) encloseSums(out []span, spans [][]span) {
 		for i, x := range spans[t.From] {
 			operands[i] = ballOf(x, t.Matrix != nil)
 		}
-		for r := range t.rows(n.Size) {
-			sum, s := r.apply(operands), &out[r.index]
+		for r := range t.Rows(n.Size) {
+			sum, s := applyRow(r, operands), &out[r.Index]
 			s.lo, s.hi, s.sums = s.lo+(sum.mid-sum.radius), s.hi+(sum.mid+sum.radius), s.sums+sum.sums
-			sizes[r.index] += sum.size
+			sizes[r.Index] += sum.size
 		}
 	}
 	for i := range out {

@@ -27,13 +27,16 @@ func (l *lowering) windows(w network.Window, in, out network.Shape, divisor func
 	if !l.reserve(total + out.Size()) {
 		return nil
 	}
-	groups, pool := make([]group, 0, out.Size()), withWeights()
-	pool.Index = make([]int32, 0, total)
+	groups, pool := make([]group, 0, out.Size()), make([]int32, 0, total)
 	inArea, outArea := in[2:].Size(), out[2:].Size()
 	for p := range w.Patches(in, out) {
 		d := divisor(p)
 		for c := range in[0] * in[1] {
-			groups = append(groups, group{c*outArea + p.Position, pool.Indices(addPlanes(pool, c*inArea, 1, 0, p.Input)), d})
+			start := len(pool)
+			for _, at := range p.Input {
+				pool = append(pool, int32(c*inArea)+at)
+			}
+			groups = append(groups, group{c*outArea + p.Position, pool[start:], d})
 		}
 	}
 	return groups
@@ -74,7 +77,7 @@ func runs(positions []int32, n, divisor int) []group {
 
 // sums emits each group's sum over its divisor, plus bias.
 func (l *lowering) sums(x vector, groups []group, bias []float64) vector {
-	m, exact := withRoom(withWeights(), len(groups), members(groups)), true
+	m, exact := newRows(len(groups), members(groups)), true
 	offsets := map[[2]int]int32{}
 	for _, g := range groups {
 		key := [2]int{g.divisor, len(g.members)}
@@ -145,7 +148,7 @@ func (l *lowering) play(op network.Binary, x vector, r round) vector {
 		return l.product(l.pick(r.keep, x), l.pick(factors, x, constant([]float64{1})))
 	}
 	sign, n := direction(op), len(r.rival)
-	lead, gain := withRoom(withWeights(-sign, sign), n, 2*n), withRoom(withWeights(sign), n, n)
+	lead, gain := newRows(n, 2*n, -sign, sign), newRows(n, n, sign)
 	for k, slot := range r.target {
 		addRow(lead, k, 0, r.keep[slot], r.rival[k])
 		addRow(gain, int(slot), 0, int32(k))

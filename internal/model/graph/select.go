@@ -8,20 +8,17 @@ import (
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
-// withWeights returns a matrix with no blocks, whose pool of weights starts with w.
-func withWeights(w ...float64) *linear.Matrix { return &linear.Matrix{Weights: w} }
-
-// withRoom returns m with room for so many blocks of one row, and their columns in all.
-func withRoom(m *linear.Matrix, rows, cols int) *linear.Matrix {
-	m.Blocks, m.Index = make([]linear.Block, 0, rows), make([]int32, 0, rows+cols)
+// newRows returns a map with room for so many rows and their columns in all, and with weights for them to share.
+func newRows(rows, cols int, weights ...float64) *linear.Sparse {
+	m := new(linear.Sparse)
+	m.Grow(rows, rows+cols, len(weights))
+	m.AddWeights(weights...)
 	return m
 }
 
-// addRow appends a block of one row, whose weights start at the given offset of the pool.
-func addRow(m *linear.Matrix, row int, weights int32, cols ...int32) {
-	if len(cols) > 0 {
-		m.Blocks = append(m.Blocks, linear.Block{Rows: m.AddIndices(int32(row)), Cols: m.AddIndices(cols...), Weights: weights})
-	}
+// addRow appends a block of one row, whose weights start at an offset among the shared ones.
+func addRow(m *linear.Sparse, row int, offset int32, cols ...int32) {
+	m.AddShared([]int32{int32(row)}, cols, offset)
 }
 
 // pick emits the vector whose entry i is entry index[i] of the parts joined, or zero if that is negative.
@@ -33,28 +30,36 @@ func (l *lowering) pick(index []int32, parts ...vector) vector {
 	for p, part := range parts {
 		starts[p+1] = starts[p] + part.size
 	}
-	n, matrices := Node{Kind: Linear, Size: len(index)}, map[int]*linear.Matrix{}
-	p, m := -1, (*linear.Matrix)(nil)
+	n := Node{Kind: Linear, Size: len(index)}
+	matrices := map[int]*linear.Sparse{} // by the node that they read
+	var m *linear.Sparse                 // of part p, unless that is constant
+	p := -1
 	for i, at := range index {
 		if at < 0 {
 			continue
 		}
 		if p < 0 || int(at) < starts[p] || int(at) >= starts[p+1] {
 			p = sort.SearchInts(starts, int(at)+1) - 1
-			if m = matrices[parts[p].node]; m == nil && !parts[p].isConstant() {
+			m = matrices[parts[p].node]
+			if m == nil && !parts[p].isConstant() {
 				room := min(len(index), parts[p].size)
-				m = withRoom(withWeights(1), room, room)
-				matrices[parts[p].node], n.Terms = m, append(n.Terms, Term{From: parts[p].node, Matrix: m})
+				m = newRows(room, room, 1)
+				matrices[parts[p].node] = m
+				n.Terms = append(n.Terms, Term{From: parts[p].node, Matrix: m})
 			}
 		}
-		if at -= int32(starts[p]); m != nil {
+		at -= int32(starts[p])
+		if m != nil {
 			addRow(m, i, 0, at)
-		} else if n.Bias = setSparse(n.Bias, n.Size, i, parts[p].data[at]); parts[p].radius != nil {
+			continue
+		}
+		n.Bias = setSparse(n.Bias, n.Size, i, parts[p].data[at])
+		if parts[p].radius != nil {
 			n.BiasRadius = setSparse(n.BiasRadius, n.Size, i, parts[p].radius[at])
 		}
 	}
 	if n.Terms == nil {
-		n.Terms = []Term{{Matrix: withWeights()}}
+		n.Terms = []Term{{Matrix: new(linear.Sparse)}}
 	}
 	return l.emit(n)
 }
@@ -87,23 +92,24 @@ func (l *lowering) stretch(x vector, from, to network.Shape) vector {
 
 func (l *lowering) resample(op network.Resample, x vector, in, out network.Shape) vector {
 	outer, along, inner := in.Around(op.Axis)
-	m := withWeights()
+	m := new(linear.Sparse)
 	var cols []int32
 	for i, taps := range op.Taps {
 		if !l.reserve(outer * inner * (len(taps) + 1)) {
 			break
 		}
-		weights := int32(len(m.Weights))
-		for _, t := range taps {
-			m.AddWeights(t.Weight)
+		weights := make([]float64, len(taps))
+		for k, t := range taps {
+			weights[k] = t.Weight
 		}
+		offset := m.AddWeights(weights...)
 		for line := range outer * inner {
 			o, j := line/inner, line%inner
 			cols = cols[:0]
 			for _, t := range taps {
 				cols = append(cols, int32((o*along+t.From)*inner+j))
 			}
-			addRow(m, (o*len(op.Taps)+i)*inner+j, weights, cols...)
+			addRow(m, (o*len(op.Taps)+i)*inner+j, offset, cols...)
 		}
 	}
 	return l.mapped(out.Size(), m, x, nil, radiusUnless(!op.Rounded))

@@ -4,8 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
-	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/linear"
@@ -57,7 +55,7 @@ func compileNodes(g *graph.Graph, threads int) *compiler {
 			v.start = c.emit(c.take(node.Args[0]), node.Func, i)
 		default:
 			v.start = c.product(node, i)
-			v.pending = &sum{size: node.Size, terms: []Term{overProducts(identity(node.Size), v.start, node.Size)}}
+			v.pending = &sum{size: node.Size, terms: []Term{overProducts(linear.Identity(node.Size), v.start, node.Size)}}
 		}
 	}
 	return c
@@ -143,7 +141,7 @@ func (c *compiler) take(node int) *sum {
 		return v.pending
 	}
 	size := c.g.Nodes[node].Size
-	return &sum{size: size, terms: []Term{{c.place(node), identity(size)}}}
+	return &sum{size: size, terms: []Term{{c.place(node), linear.Identity(size)}}}
 }
 
 func (c *compiler) linear(node *graph.Node) *sum {
@@ -188,15 +186,10 @@ func (c *compiler) addBlurred(s *sum, t graph.Term, radius float64) {
 	if blur.BiasRadius == nil {
 		return
 	}
-	k := kernel.Active[float64]()
-	var scratch []float64
-	for _, b := range t.Matrix.Blocks {
-		rows, cols, w := t.Matrix.Block(b)
-		errs := kernel.Gather(&scratch, blur.BiasRadius, cols)
-		growth := (1 + radius) * (1 + float64(len(cols)+8)*roundoff.Ops1)
-		for i, row := range rows {
-			s.slack[row] = (s.slack[row]+k.DotAbs(w[i*len(cols):][:len(cols)], errs))*growth + roundoff.Underflow
-		}
+	new(linear.Multiplier).AddAbs(s.slack, t.Matrix, blur.BiasRadius)
+	growth := (1 + radius) * (1 + float64(linear.LongestSum(t.Matrix)+8)*roundoff.Ops1)
+	for row := range linear.RowIndices(t.Matrix) {
+		s.slack[row] = s.slack[row]*growth + roundoff.Underflow
 	}
 }
 
@@ -215,7 +208,7 @@ func (s *sum) add(other *sum, scale []float64, radius float64, threads int) {
 	}
 	for _, t := range other.terms {
 		if scale != nil {
-			t.Matrix = scaleRows(t.Matrix, scale, threads)
+			t.Matrix = linear.ScaleRows(t.Matrix, scale, threads)
 		}
 		s.terms = append(s.terms, t)
 	}
@@ -230,57 +223,4 @@ func (s *sum) add(other *sum, scale []float64, radius float64, threads int) {
 		inherited := math.Abs(k) * (other.slack[i]*(1+radius) + math.Abs(b)*radius)
 		s.slack[i] = (s.slack[i]+inherited+math.Abs(s.bias[i])*roundoff.Ops1)*(1+roundoff.Ops16) + roundoff.Tiny
 	}
-}
-
-func identity(n int) *linear.Matrix { return diagonals(n, diagonal{0, 0, 1}) }
-
-// A diagonal is a run of one weight that starts at a row and a column.
-type diagonal struct {
-	row, col int
-	weight   float64
-}
-
-// diagonals returns the matrix with the given runs of length n, which share no row.
-func diagonals(n int, runs ...diagonal) *linear.Matrix {
-	m := &linear.Matrix{Blocks: make([]linear.Block, 0, n*len(runs))}
-	for _, d := range runs {
-		for len(m.Index) < max(d.row, d.col)+n {
-			m.Index = append(m.Index, int32(len(m.Index)))
-		}
-		w := m.AddWeights(d.weight)
-		for i := range n {
-			rows, cols := linear.Span{Start: int32(d.row + i), Len: 1}, linear.Span{Start: int32(d.col + i), Len: 1}
-			m.Blocks = append(m.Blocks, linear.Block{Rows: rows, Cols: cols, Weights: w})
-		}
-	}
-	return m
-}
-
-// scaleRows returns diag(scale)·m. Blocks that shared weights still do if their rows scale alike.
-func scaleRows(m *linear.Matrix, scale []float64, threads int) *linear.Matrix {
-	out := &linear.Matrix{Blocks: slices.Clone(m.Blocks), Index: m.Index}
-	type shape struct{ weights, cols int32 }
-	latest := map[shape]linear.Block{}
-	var distinct []int // the blocks with weights of their own
-	size := 0
-	for i, b := range m.Blocks {
-		rows, key := m.Indices(b.Rows), shape{b.Weights, b.Cols.Len}
-		if twin, ok := latest[key]; ok && slices.EqualFunc(rows, m.Indices(twin.Rows), func(a, b int32) bool { return scale[a] == scale[b] }) {
-			out.Blocks[i].Weights = twin.Weights
-			continue
-		}
-		out.Blocks[i].Weights = int32(size)
-		latest[key], distinct, size = out.Blocks[i], append(distinct, i), size+len(rows)*int(b.Cols.Len)
-	}
-	out.Weights = make([]float64, size)
-	parallel.ForWork(threads, size, len(distinct), func(i int) {
-		rows, cols, w := m.Block(m.Blocks[distinct[i]])
-		_, _, scaled := out.Block(out.Blocks[distinct[i]])
-		for r, row := range rows {
-			for c, v := range w[r*len(cols):][:len(cols)] {
-				scaled[r*len(cols)+c] = v * scale[row]
-			}
-		}
-	})
-	return out
 }

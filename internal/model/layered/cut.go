@@ -32,11 +32,11 @@ type Cut struct {
 // for each the same, less z.
 func (r *Pruned) Straddle(cuts []Cut) {
 	out, n := *r.Output(), len(cuts)
-	own, tilts := &linear.Matrix{}, rowGrouper{Matrix: &linear.Matrix{}}
+	own, tilts := new(linear.Sparse), new(rowGrouper)
 	for side := range 2 {
 		for i, c := range cuts {
 			j, row := out.Start+i, side*n+i
-			own.AddBlock([]int32{int32(row)}, []int32{int32(i)}, []float64{c.Slope - float64(side)})
+			own.AddEntry(row, i, c.Slope-float64(side))
 			tilts.add(row, c.Inputs, c.Tilt, 1)
 			size := max(-r.Lo[j], r.Hi[j]) + r.tiltSize(c)
 			r.Adopt(r.Region, j, 0, r.Rounding*size+r.Underflow)
@@ -65,10 +65,10 @@ func (r *Region) WithCuts(cuts []Cut) *Region {
 	for j := range end {
 		out.Adopt(r, j, r.Bias[j], r.Slack[j])
 	}
-	own, tilts := &linear.Matrix{}, rowGrouper{Matrix: &linear.Matrix{}}
+	own, tilts := new(linear.Sparse), new(rowGrouper)
 	for row, c := range cuts {
 		j := c.Neuron
-		own.AddBlock([]int32{int32(row)}, []int32{int32(j)}, []float64{c.Scale})
+		own.AddEntry(row, j, c.Scale)
 		tilts.add(row, c.Inputs, c.Tilt, -c.Scale)
 		// The neuron's own slack covers the rounding of its row, twice over with the factor 2.
 		size := 2*max(-r.Lo[j], r.Hi[j]) + r.tiltSize(c) + math.Abs(c.Intercept)
@@ -92,16 +92,13 @@ func (r *Region) copyRows(cuts []Cut) (terms []Term) {
 	}
 	for _, l := range r.Layers {
 		for _, t := range l.Terms {
-			copies := rowGrouper{Matrix: &linear.Matrix{}}
-			for _, b := range t.Blocks {
-				rows, cols, w := t.Block(b)
-				for i, from := range rows {
-					if row, ok := rowOf[l.Start+int(from)]; ok {
-						copies.add(row, cols, w[i*len(cols):][:len(cols)], -cuts[row].Scale*cuts[row].Slope)
-					}
+			copies := new(rowGrouper)
+			for from := range linear.Rows(t.Matrix) {
+				if row, ok := rowOf[l.Start+int(from.Index)]; ok {
+					copies.add(row, from.Cols, from.Weights, -cuts[row].Scale*cuts[row].Slope)
 				}
 			}
-			if m := copies.finish(); len(m.Blocks) > 0 {
+			if m := copies.finish(); m.Len() > 0 {
 				terms = append(terms, Term{t.From, m})
 			}
 		}
@@ -111,7 +108,7 @@ func (r *Region) copyRows(cuts []Cut) (terms []Term) {
 
 // A rowGrouper builds a matrix row by row, in one block for as long as the columns stay the same.
 type rowGrouper struct {
-	*linear.Matrix
+	matrix     linear.Sparse
 	rows, cols []int32
 	weights    []float64
 }
@@ -119,15 +116,16 @@ type rowGrouper struct {
 func (g *rowGrouper) add(row int, cols []int32, w []float64, factor float64) {
 	if !slices.Equal(cols, g.cols) {
 		g.finish()
+		g.cols = append(g.cols[:0], cols...)
 	}
-	g.rows, g.cols = append(g.rows, int32(row)), cols
+	g.rows = append(g.rows, int32(row))
 	for _, v := range w {
 		g.weights = append(g.weights, factor*v)
 	}
 }
 
-func (g *rowGrouper) finish() *linear.Matrix {
-	g.AddBlock(g.rows, g.cols, g.weights)
+func (g *rowGrouper) finish() *linear.Sparse {
+	g.matrix.AddBlock(g.rows, g.cols, g.weights)
 	g.rows, g.weights = g.rows[:0], g.weights[:0]
-	return g.Matrix
+	return &g.matrix
 }

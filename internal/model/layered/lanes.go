@@ -2,6 +2,7 @@ package layered
 
 import (
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 )
 
 // Lanes runs a net on many vectors at once, one in each SIMD lane. It keeps its storage from one
@@ -14,8 +15,8 @@ type Lanes[T kernel.Float] struct {
 	// Biases and Slacks are the net's, in this precision.
 	Biases, Slacks []T
 
-	weights [][][]T // [layer][term]
-	slopes  []T     // [slot][lane], of smooth functions at the last evaluation
+	terms  [][]linear.Operator[T] // [layer][term]
+	slopes []T                    // [slot][lane], of smooth functions at the last evaluation
 }
 
 // Load makes n the net to run.
@@ -30,14 +31,14 @@ func (s *Lanes[T]) Reload(n *Net) {
 	s.Net, s.Kernels = n, kernel.Active[T]()
 	s.Biases, s.Slacks = kernel.Convert(s.Biases, n.Bias), kernel.Convert(s.Slacks, n.Slack)
 	for k, l := range n.Layers {
-		if k == len(s.weights) {
-			s.weights = append(s.weights, nil)
+		if k == len(s.terms) {
+			s.terms = append(s.terms, nil)
 		}
 		for i, t := range l.Terms {
-			if i == len(s.weights[k]) {
-				s.weights[k] = append(s.weights[k], nil)
+			if i == len(s.terms[k]) {
+				s.terms[k] = append(s.terms[k], linear.Operator[T]{})
 			}
-			s.weights[k][i] = kernel.Convert(s.weights[k][i], t.Weights)
+			s.terms[k][i].Load(t.Matrix)
 		}
 	}
 }
@@ -51,16 +52,13 @@ func (s *Lanes[T]) SetLanes(lanes int) {
 // Rows returns n rows of an array laid out like Values.
 func (s *Lanes[T]) Rows(cells []T, from, n int) []T { return cells[from*s.Width:][:n*s.Width] }
 
-// Weights returns those of term i of layer k.
-func (s *Lanes[T]) Weights(k, i int) []T { return s.weights[k][i] }
-
 // Affine sets the values of layer k to its z.
 func (s *Lanes[T]) Affine(k int) {
 	l := &s.Layers[k]
 	z := s.Rows(s.Values, l.Start, l.Size)
 	s.Kernels.Fill(z, s.Biases[l.Start:], s.Width)
 	for i, t := range l.Terms {
-		s.Kernels.Apply(z, s.Values[t.From*s.Width:], t.Matrix, s.weights[k][i], s.Width)
+		s.terms[k][i].Apply(z, s.Values[t.From*s.Width:], s.Width)
 	}
 }
 
@@ -68,7 +66,7 @@ func (s *Lanes[T]) Affine(k int) {
 func (s *Lanes[T]) Substitute(coefficients []T, k int) {
 	l := &s.Layers[k]
 	for i, t := range l.Terms {
-		s.Kernels.ApplyTransposed(coefficients[t.From*s.Width:], coefficients[l.Start*s.Width:], t.Matrix, s.weights[k][i], s.Width)
+		s.terms[k][i].ApplyTransposed(coefficients[t.From*s.Width:], coefficients[l.Start*s.Width:], s.Width)
 	}
 }
 

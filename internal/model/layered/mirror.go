@@ -1,5 +1,7 @@
 package layered
 
+import "github.com/lodestar-verifier/lodestar/internal/model/linear"
+
 // Mirror gives r twice the outputs: its own, then their negatives.
 func (r *Pruned) Mirror() {
 	out := *r.Output()
@@ -11,6 +13,6 @@ func (r *Pruned) Mirror() {
 			}
 		}
 	}
-	both := diagonals(out.Size, diagonal{0, 0, 1}, diagonal{out.Size, 0, -1})
+	both := linear.Diagonals(out.Size, linear.Diagonal{Weight: 1}, linear.Diagonal{Row: out.Size, Weight: -1})
 	r.Push(Layer{Size: 2 * out.Size, Terms: []Term{{out.Start, both}}})
 }

@@ -66,12 +66,15 @@ type Layer struct {
 
 // A Term is a matrix whose column c reads neuron From+c. Its rows count from the layer's start.
 type Term struct {
-	From int
-	*linear.Matrix
+	From   int
+	Matrix linear.Map
 }
 
 // End returns the first neuron after the layer.
 func (l *Layer) End() int { return l.Start + l.Size }
+
+// FoldedRow returns the weights of row i of a layer of a folded net, on all neurons before the layer.
+func (l *Layer) FoldedRow(i int) []float64 { return l.Terms[0].Matrix.(*linear.Dense).Row(i) }
 
 // IsReLU reports whether the layer's function is ReLU.
 func (l *Layer) IsReLU() bool {
@@ -81,7 +84,7 @@ func (l *Layer) IsReLU() bool {
 
 // Dense reports whether all neurons of the layer read the same ones, so that they have one cone.
 func (l *Layer) Dense() bool {
-	return !slices.ContainsFunc(l.Terms, func(t Term) bool { return len(t.Blocks) > 1 })
+	return !slices.ContainsFunc(l.Terms, func(t Term) bool { return t.Matrix.Len() > 1 })
 }
 
 // Dense reports whether cutting cones out of the net would gain little: it is small, or all of its
@@ -114,7 +117,7 @@ func (n *Net) Free() int { return n.Output().Slot + n.Output().Free }
 func (n *Net) Entries() (count int) {
 	for _, l := range n.Layers {
 		for _, t := range l.Terms {
-			count += t.Entries()
+			count += t.Matrix.Entries()
 		}
 	}
 	return count
@@ -154,18 +157,16 @@ func (n *Net) Push(l Layer) *Layer {
 // Neighbours yields every neuron of the layer, some more than once, in an order in which those that
 // read the same neurons are adjacent.
 func (l *Layer) Neighbours(yield func(j int) bool) {
-	l.NeighboursIn(func(term int) []linear.Block { return l.Terms[term].Blocks })(yield)
+	l.NeighboursIn(func(term int) linear.Map { return l.Terms[term].Matrix })(yield)
 }
 
-// NeighboursIn yields the rows of the given blocks of each term, and then every neuron of the layer.
-func (l *Layer) NeighboursIn(blocks func(term int) []linear.Block) iter.Seq[int] {
+// NeighboursIn yields the rows of the given part of each term, and then every neuron of the layer.
+func (l *Layer) NeighboursIn(part func(term int) linear.Map) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for n, t := range l.Terms {
-			for _, b := range blocks(n) {
-				for _, row := range t.Indices(b.Rows) {
-					if !yield(l.Start + int(row)) {
-						return
-					}
+		for term := range l.Terms {
+			for row := range linear.RowIndices(part(term)) {
+				if !yield(l.Start + row) {
+					return
 				}
 			}
 		}
@@ -198,13 +199,10 @@ type Weight struct {
 // Weights yields each weight of the layer, with its row.
 func (l *Layer) Weights(yield func(row int, e Weight) bool) {
 	for _, t := range l.Terms {
-		for _, b := range t.Blocks {
-			rows, cols, w := t.Block(b)
-			for i, row := range rows {
-				for c, col := range cols {
-					if !yield(int(row), Weight{t.From + int(col), w[i*len(cols)+c]}) {
-						return
-					}
+		for r := range linear.Rows(t.Matrix) {
+			for c, col := range r.Cols {
+				if !yield(int(r.Index), Weight{t.From + int(col), r.Weights[c]}) {
+					return
 				}
 			}
 		}

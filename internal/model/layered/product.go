@@ -25,15 +25,15 @@ const productWeights = 6
 func (c *compiler) product(node *graph.Node, at int) int {
 	n := int32(node.Size)
 	xs, ys := c.factor(node.Args[0]), c.factor(node.Args[1])
-	m := &linear.Matrix{Blocks: make([]linear.Block, n), Index: make([]int32, 0, 5*n), Weights: make([]float64, productWeights*n)}
+	m := new(linear.Sparse)
+	m.Grow(node.Size, 5*node.Size, productWeights*node.Size)
 	for i := range n {
-		b := linear.Block{Rows: m.AddIndices(i, n+i, 2*n+i), Cols: m.AddIndices(xs[i], ys[i]), Weights: productWeights * i}
+		rows := []int32{i, n + i, 2*n + i}
 		if xs[i] == ys[i] { // u = x, and v = w = 0
-			b.Cols.Len, m.Weights[b.Weights] = 1, 1
+			m.AddBlock(rows, xs[i:i+1], []float64{1, 0, 0})
 		} else {
-			copy(m.Weights[b.Weights:], []float64{0.5, 0.5, 0.5, -0.5})
+			m.AddBlock(rows, []int32{xs[i], ys[i]}, []float64{0.5, 0.5, 0.5, -0.5, 0, 0})
 		}
-		m.Blocks[i] = b
 	}
 	start := c.emit(&sum{size: 3 * node.Size, terms: []Term{{0, m}}, radius: roundoff.Ops1}, relax.Square{}, at)
 	l := c.net.Output()
@@ -52,9 +52,9 @@ func (c *compiler) factor(node int) []int32 {
 		}
 		return neurons
 	}
-	m, sources := n.Terms[0].Matrix, c.factor(n.Terms[0].From)
-	for _, b := range m.Blocks {
-		neurons[m.Index[b.Rows.Start]] = sources[m.Index[b.Cols.Start]]
+	sources := c.factor(n.Terms[0].From)
+	for b := range linear.Blocks(n.Terms[0].Matrix) {
+		neurons[b.Rows[0]] = sources[b.Cols[0]]
 	}
 	return neurons
 }
@@ -64,32 +64,35 @@ func copies(n *graph.Node) bool {
 	if n.Kind != graph.Linear || len(n.Terms) != 1 || n.Terms[0].Matrix == nil || n.Bias != nil || n.BiasRadius != nil || n.Radius != 0 {
 		return false
 	}
-	m := n.Terms[0].Matrix
-	return len(m.Blocks) == n.Size && !slices.ContainsFunc(m.Blocks, func(b linear.Block) bool {
-		return b.Rows.Len != 1 || b.Cols.Len != 1 || m.Weights[b.Weights] != 1
-	})
+	for b := range linear.Blocks(n.Terms[0].Matrix) {
+		if len(b.Weights) != 1 || b.Weights[0] != 1 {
+			return false
+		}
+	}
+	return n.Terms[0].Matrix.Len() == n.Size
 }
 
 // overProducts returns the term that applies m to the n products of the layer at start.
-func overProducts(m *linear.Matrix, start, n int) Term {
-	out := &linear.Matrix{Blocks: make([]linear.Block, len(m.Blocks))}
-	type shape struct{ weights, rows, cols int32 }
-	shared := map[shape]int32{}
-	for i, b := range m.Blocks {
-		rows, cols, w := m.Block(b)
-		block := linear.Block{Rows: out.AddIndices(rows...), Cols: linear.Span{Start: int32(len(out.Index)), Len: 3 * b.Cols.Len}}
-		for _, col := range cols {
-			out.Index = append(out.Index, col, col+int32(n), col+int32(2*n))
-		}
-		key, ok := shape{b.Weights, b.Rows.Len, b.Cols.Len}, false
-		if block.Weights, ok = shared[key]; !ok {
-			block.Weights = int32(len(out.Weights))
-			shared[key] = block.Weights
-			for _, v := range w {
-				out.Weights = append(out.Weights, v, -v, v)
+func overProducts(m linear.Map, start, n int) Term {
+	out, offsets := new(linear.Sparse), map[linear.Key]int32{}
+	out.GrowFor(m)
+	var cols []int32
+	var weights []float64
+	for b := range linear.Blocks(m) {
+		offset, shared := offsets[b.Key()]
+		if !shared {
+			weights = weights[:0]
+			for _, w := range b.Weights {
+				weights = append(weights, w, -w, w)
 			}
+			offset = out.AddWeights(weights...)
+			offsets[b.Key()] = offset
 		}
-		out.Blocks[i] = block
+		cols = cols[:0]
+		for _, col := range b.Cols {
+			cols = append(cols, col, col+int32(n), col+int32(2*n))
+		}
+		out.AddShared(b.Rows, cols, offset)
 	}
 	return Term{start, out}
 }
@@ -99,9 +102,8 @@ func (n *Net) ownProducts() {
 	shared := true
 	for k := range n.Layers {
 		if l := &n.Layers[k]; l.unbalanced {
-			m := *l.Terms[0].Matrix
-			m.Weights = slices.Clone(m.Weights)
-			if l.Terms = []Term{{0, &m}}; shared {
+			l.Terms = []Term{{0, linear.WriteOut(l.Terms[0].Matrix).Fork()}}
+			if shared {
 				n.Bias, shared = slices.Clone(n.Bias), false
 			}
 		}
@@ -115,9 +117,11 @@ func (r *Region) Balance(l *Layer, ball func(j int32) (centre, radius float64)) 
 		return
 	}
 	l.unbalanced = false
-	m, n := l.Terms[0].Matrix, len(l.Terms[0].Blocks)
-	for i, block := range m.Blocks {
-		_, cols, weights := m.Block(block)
+	m := l.Terms[0].Matrix.(*linear.Sparse) // from ownProducts
+	n := m.Len()
+	for i := range n {
+		block := m.At(i)
+		cols, weights := block.Cols, block.Weights
 		if len(cols) == 1 {
 			continue
 		}

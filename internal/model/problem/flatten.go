@@ -73,9 +73,9 @@ func withColumns(g *graph.Graph, columns []int32, size int) *graph.Graph {
 			n.Terms[t].From++
 		}
 	}
-	copies := &linear.Matrix{}
+	copies := new(linear.Sparse)
 	for i, column := range columns {
-		copies.AddBlock([]int32{int32(i)}, []int32{column}, []float64{1})
+		copies.AddEntry(i, int(column), 1)
 	}
 	nodes[1] = graph.Node{Kind: graph.Linear, Name: "input", Size: len(columns), Terms: []graph.Term{{Matrix: copies}}}
 	return &graph.Graph{Nodes: nodes}

@@ -96,7 +96,7 @@ func place(v property.Var, outputs int32) graph.Neuron {
 // linearNode returns a node with an entry for each expression. Its first term reads the given node.
 func linearNode(name string, rows []property.Expr, first int, locate locator) graph.Node {
 	n := graph.Node{Kind: graph.Linear, Name: name, Size: len(rows), Bias: make([]float64, len(rows))}
-	n.Terms = []graph.Term{{From: first, Matrix: &linear.Matrix{}}}
+	n.Terms = []graph.Term{{From: first, Matrix: new(linear.Sparse)}}
 	for row, e := range rows {
 		used := map[graph.Neuron]int{} // inputs that are asserted equal share a neuron
 		for _, t := range e.Terms {
@@ -105,7 +105,7 @@ func linearNode(name string, rows []property.Expr, first int, locate locator) gr
 				n.Radius = 0x1p-52
 			}
 			from := locate(t.Var)
-			extend(termOf(&n, int(from.Node), used[from]), int32(row), from.Index, w)
+			termOf(&n, int(from.Node), used[from]).AddEntry(row, int(from.Index), w)
 			used[from]++
 		}
 		bias, above := e.Constant.Enclose()
@@ -121,26 +121,16 @@ func linearNode(name string, rows []property.Expr, first int, locate locator) gr
 }
 
 // termOf returns the matrix of the term of n, after skipping some, that reads a node. It adds one if need be.
-func termOf(n *graph.Node, from, skip int) *linear.Matrix {
+func termOf(n *graph.Node, from, skip int) *linear.Sparse {
 	for _, t := range n.Terms {
 		if t.From == from {
 			if skip == 0 {
-				return t.Matrix
+				return t.Matrix.(*linear.Sparse)
 			}
 			skip--
 		}
 	}
-	n.Terms = append(n.Terms, graph.Term{From: from, Matrix: &linear.Matrix{}})
-	return n.Terms[len(n.Terms)-1].Matrix
-}
-
-// extend adds an entry to a matrix that is being filled row by row.
-func extend(m *linear.Matrix, row, col int32, w float64) {
-	if last := len(m.Blocks) - 1; last >= 0 && m.Index[m.Blocks[last].Rows.Start] == row {
-		m.AddIndices(col)
-		m.AddWeights(w)
-		m.Blocks[last].Cols.Len++
-		return
-	}
-	m.AddBlock([]int32{row}, []int32{col}, []float64{w})
+	m := new(linear.Sparse)
+	n.Terms = append(n.Terms, graph.Term{From: from, Matrix: m})
+	return m
 }

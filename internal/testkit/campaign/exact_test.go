@@ -89,20 +89,9 @@ func addTerm(y []ball, t graph.Term, x []ball) {
 			y[row].radius += 1.01*math.Abs(w)*x.radius + math.SmallestNonzeroFloat64
 		}
 	}
-	if t.Matrix == nil {
-		for i := range y {
-			if t.Scale == nil {
-				add(i, 1, x[i])
-			} else {
-				add(i, t.Scale[i], x[i])
-			}
-		}
-		return
-	}
-	for _, b := range t.Matrix.Blocks {
-		rows, cols, w := t.Matrix.Block(b)
-		for i, w := range w {
-			add(int(rows[i/len(cols)]), w, x[cols[i%len(cols)]])
+	for r := range t.Rows(len(y)) {
+		for c, w := range r.Weights {
+			add(int(r.Index), w, x[r.Cols[c]])
 		}
 	}
 }

@@ -1,0 +1,38 @@
+package linear
+
+// A Dense is a full matrix, or several copies of one along the diagonal.
+type Dense struct {
+	rows, cols, copies int
+	weights            []float64
+	indices            []int32 // 0, 1, 2, ...
+}
+
+// NewDense returns the matrix with the given weights, row by row. It keeps the slice.
+func NewDense(rows, cols int, weights []float64) *Dense { return NewBatched(1, rows, cols, weights) }
+
+// NewBatched returns the map that applies [NewDense] to each of so many vectors, which lie end to end.
+func NewBatched(copies, rows, cols int, weights []float64) *Dense {
+	if rows == 0 || cols == 0 {
+		copies = 0
+	}
+	return &Dense{rows, cols, copies, weights[:rows*cols], ascending(max(1, copies) * max(rows, cols))}
+}
+
+// Row returns the weights of a row of the matrix.
+func (d *Dense) Row(r int) []float64 { return d.weights[r*d.cols:][:d.cols] }
+
+// Len implements [Map].
+func (d *Dense) Len() int { return d.copies }
+
+// Entries implements [Map].
+func (d *Dense) Entries() int { return d.copies * len(d.weights) }
+
+func (d *Dense) stored() []float64 { return d.weights }
+
+func (d *Dense) piece(i, _ int) (piece, bool) {
+	return piece{rows: d.indices[i*d.rows:][:d.rows], cols: d.indices[i*d.cols:][:d.cols], stride: d.cols}, true
+}
+
+func (d *Dense) block(i int, scratch []int32) (Block, []int32) {
+	return Block{d.indices[i*d.rows:][:d.rows], d.indices[i*d.cols:][:d.cols], d.weights}, scratch
+}
