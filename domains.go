@@ -1,11 +1,7 @@
 package lodestar
 
 import (
-	"context"
-
 	"github.com/lodestar-verifier/lodestar/internal/bound/domain"
-	"github.com/lodestar-verifier/lodestar/internal/model/problem"
-	"github.com/lodestar-verifier/lodestar/internal/solve"
 )
 
 // A Domain is a way to bound a network.
@@ -28,23 +24,4 @@ func kindOf(d Domain) (kind domain.Kind, err error) {
 		DomainOptimised: domain.Optimised, DomainStar: domain.Star, DomainExact: domain.Optimised,
 	})
 	return kind, err
-}
-
-// usesDomain reports whether the options are for verifyByDomain.
-func (o *Options) usesDomain() bool {
-	kind, _ := kindOf(Domain(o.Method))
-	return kind != domain.None
-}
-
-func verifyByDomain(ctx context.Context, set *problem.Set, o Options, c solve.Config) (Result, error) {
-	kind, _ := kindOf(Domain(o.Method))
-	found, err := domain.Config{Kind: kind, Plan: o.Refinement, Threads: c.Threads, Memory: c.Memory, Monitor: c.Monitor}.Decide(ctx, set)
-	if err != nil {
-		return Result{}, err
-	}
-	result := resultOf(ctx, found)
-	if kind == domain.Star {
-		result.Stars = found.Nodes
-	}
-	return result, nil
 }

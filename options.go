@@ -96,21 +96,7 @@ func (o *Options) config() (solve.Config, error) {
 	c.Threads = cmp.Or(o.Threads, c.Threads)
 	c.Memory = cmp.Or(o.Memory, c.Memory)
 	c.Seed = o.Seed
-	c.Restarts, c.NoAttack = o.Restarts, o.NoAttack
-	c.Lambda, c.Cooling = o.Weight(), o.CoolingFactor()
-	c.Bound = map[Bound]solve.Bound{BoundLP: solve.BoundLP, BoundDual: solve.BoundDual}[o.Bound]
-	c.Branch = map[Branch]solve.Branch{
-		BranchFixed: solve.BranchFixed, BranchScore: solve.BranchScore, BranchTrial: solve.BranchTrial,
-	}[o.Branch]
-	c.Order = map[Order]solve.Order{
-		OrderBFS: solve.OrderBFS, OrderGreedy: solve.OrderGreedy,
-		OrderAnneal: solve.OrderAnneal, OrderMCTS: solve.OrderMCTS,
-	}[o.Order]
-	if o.SplitsNeurons() {
-		c.Split = solve.SplitNeurons
-	} else if o.Method == MethodInputs {
-		c.Split = solve.SplitInputs
-	}
+	c.Search = o.Search
 	return c, o.check()
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 
+	"github.com/lodestar-verifier/lodestar/internal/bound/stars"
 	"github.com/lodestar-verifier/lodestar/internal/solve"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
@@ -44,7 +45,12 @@ func (m *Model) Verify(ctx context.Context, q *property.Query, o Options) (resul
 			result.Empty = clash
 		}
 	}()
-	if !o.usesDomain() {
+	if o.Refinement != nil {
+		if err := stars.CheckFit(*o.Refinement, set.Base); err != nil {
+			return Result{}, err
+		}
+	}
+	if o.Method.GrowsTree() {
 		set = o.group(set)
 	}
 	finish, err := o.useDevice(&config)
@@ -59,10 +65,11 @@ func (m *Model) Verify(ctx context.Context, q *property.Query, o Options) (resul
 	if o.Proof != nil {
 		return verifyWithProof(ctx, set, o, config)
 	}
-	if o.usesDomain() {
-		return verifyByDomain(ctx, set, o, config)
+	result = resultOf(ctx, solve.All(ctx, set, config))
+	if o.Method == MethodStar {
+		result.Stars = result.Nodes
 	}
-	return resultOf(ctx, solve.All(ctx, set, config)), nil
+	return result, nil
 }
 
 func resultOf(ctx context.Context, r solve.Result) Result {

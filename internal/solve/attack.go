@@ -3,71 +3,118 @@ package solve
 import (
 	"context"
 	"math"
+	"sync/atomic"
 
 	"github.com/lodestar-verifier/lodestar/internal/attack"
 	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
+	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 )
 
-// attackLanes is the starts in one run of the attack.
-const attackLanes = 16
+// dearToBound reports whether bounding the net costs more than a first look for a counterexample. Of very
+// many boxes nearly all must be safe and easy, so those are bounded first.
+func (s *search) dearToBound() bool { return s.batch == 1 && s.goal.Region.Entries() > dearNet }
 
-// attack makes some runs of gradient descent on each of some threads, from the leads and from fresh
-// starts. A GPU makes at least as many starts, from one thread.
-func (j *job) attack(ctx context.Context, threads, runs, steps int) {
-	if j.NoAttack {
-		return
-	}
-	r := j.goal.Region
-	fresh := attack.Plan{Lanes: attackLanes, Steps: steps, First: 0.5, Last: max(0.5/float64(steps), 0.002), Fresh: true}
-	if lanes := j.attackLanesOnDevice(); lanes > 0 {
-		fresh.Lanes, fresh.Walker = min(lanes, threads*runs*attackLanes), j.first.Walker()
-		threads, runs = 1, (threads*runs*attackLanes+lanes-1)/lanes
-	}
-	parallel.For(threads, threads, func(_, i int) {
-		plan := fresh
-		if i == 0 {
-			plan.From = j.leads[:min(len(j.leads), attackLanes/2)]
-		}
-		for run := 0; run < runs && ctx.Err() == nil; run, plan.From = run+1, nil {
-			if best := j.attacks[i].Run(ctx, r, j.goal.Cases, j.goal.Open, plan); best.Margin <= 0 {
-				j.referee.Offer(r, best)
-			} else if run == 0 && i == 0 && steps >= 2*attackLanes {
-				j.referee.Weigh(r, best)
-				j.referee.Confirm(r, best)
-			} else if r.Entries() < largeNet || j.round > 0 {
-				j.referee.Weigh(r, best)
-			}
-		}
-	})
-	j.leads = nil
+// attackBriefly is the pass that takes that look.
+func (s *search) attackBriefly(ctx context.Context) Outcome {
+	s.attack(ctx, 1, 1, briefAttack)
+	return Open
 }
 
-// retry offers an earlier counterexample, moved into the box.
-func (j *job) retry(lead attack.Point) {
-	r := j.goal.Region
-	if lead.X == nil || len(lead.X) != r.Inputs() || lead.Case >= len(j.goal.Cases) {
-		return
-	}
-	near := attack.Point{Case: lead.Case}
-	for i, x := range lead.X {
-		near.X = append(near.X, min(max(x, r.Lo[i]), r.Hi[i]))
-	}
-	j.referee.Offer(r, near)
+// attackLeads is the pass that descends from the minimisers of the root's bounds.
+func (s *search) attackLeads(ctx context.Context) Outcome {
+	s.attack(ctx, s.Threads, 1, leadAttack)
+	return Open
 }
 
 // attackRound spends on the attack a share of a round of the given size, which falls as rounds grow.
-func (j *job) attackRound(ctx context.Context, how technique, size float64) {
-	for _, scout := range j.scouts {
-		if lead := scout.Lead(); lead.X != nil {
-			j.leads = append(j.leads, lead)
+func (s *search) attackRound(ctx context.Context, size float64) {
+	work, longest := roundSteps*math.Pow(size, roundStepsPower), float64(longestAttack)
+	if s.tree != nil {
+		for _, brancher := range s.tree.duals {
+			if lead := brancher.Lead(); lead.X != nil {
+				s.leads = append(s.leads, lead)
+			}
+		}
+		if s.tree.technique == inputSplits {
+			// A node costs ten times as much here, and with few inputs restarts find more than long runs.
+			work, longest = roundSteps*size, longestInputAttack
 		}
 	}
-	work, longest := 8*math.Pow(size, 0.75), 200.0 // steps on 16 lanes
-	if how == halving {
-		// A node costs ten times as much here, and with few inputs restarts find more than long runs.
-		work, longest = 8*size, 24
+	steps := int(min(max(work, shortestAttack), longest))
+	s.attack(ctx, s.Threads, int(math.Ceil(work/float64(steps))), steps)
+	s.attackWaiting(ctx, size)
+}
+
+// attack makes some runs of PGD on each of some threads, from the leads and from fresh starts. A GPU makes
+// at least as many starts, from one thread. The referee ends the search if a point meets a case.
+func (s *search) attack(ctx context.Context, threads, runs, steps int) {
+	if s.NoAttack {
+		return
 	}
-	steps := int(min(max(work, 10), longest))
-	j.attack(ctx, j.Threads, int(math.Ceil(work/float64(steps))), steps)
-	j.lookAhead(ctx, size)
+	r := s.goal.Region
+	common := attack.Plan{Lanes: attackLanes, Steps: steps, Fresh: true}
+	common.First, common.Last = firstStep, max(firstStep/float64(steps), leastStep)
+	if s.tree != nil && s.onDevice(s.tree) { // the attack goes where the tree is
+		lanes, starts := min(s.deviceLanes(r), deviceAttackLanes), threads*runs*attackLanes
+		if lanes > 0 {
+			common.Lanes, common.Walker = min(lanes, starts), s.first.Walker()
+			threads, runs = 1, (starts+lanes-1)/lanes
+		}
+	}
+	parallel.For(threads, threads, func(_, i int) {
+		for run := 0; run < runs && ctx.Err() == nil; run++ {
+			plan, led := common, i == 0 && run == 0
+			if led {
+				plan.From = s.leads[:min(len(s.leads), attackLanes/2)]
+			}
+			best := s.attacks[i].Run(ctx, r, s.goal.Cases, s.goal.Open, plan)
+			switch {
+			case best.Margin <= 0:
+				s.referee.Offer(r, best)
+			case led && steps >= confirmedAttack:
+				s.referee.weigh(r, best)
+				s.referee.confirm(r, best)
+			case r.Entries() < largeNet || s.round > 0:
+				s.referee.weigh(r, best)
+			}
+		}
+	})
+	s.leads = nil
+}
+
+// A queue is the boxes of a set that wait for their turn.
+type queue struct {
+	set      *problem.Set
+	tally    *tally
+	attacked atomic.Int64 // boxes, from the end
+}
+
+// attackWaiting spends a share of a round on the boxes that wait behind a hard one, so that it does not hide
+// an easy counterexample in those. All workers together go through the set once, from the end.
+func (w *worker) attackWaiting(ctx context.Context, size float64) {
+	q := w.waiting
+	for ; q != nil && size >= roundPerWaitingBox && ctx.Err() == nil; size -= roundPerWaitingBox {
+		i := q.set.Len() - int(q.attacked.Add(1))
+		if i <= 0 {
+			return
+		}
+		if w.helper == nil {
+			c := w.Config
+			c.Threads, c.Monitor = 1, nil
+			w.helper = newWorker(c, w.id, 1)
+		}
+		s := w.helper.newSearch(q.set.At(i), nil, fresh{})
+		if result, _ := s.conduct(ctx, s.attackEachCase); result.Witness != nil {
+			q.tally.add(Result{Outcome: Stopped, Witness: result.Witness}, 0)
+		}
+	}
+}
+
+// attackEachCase gives each case one short descent.
+func (s *search) attackEachCase(ctx context.Context) Outcome {
+	s.specialise(ctx)
+	if s.openCases(ctx) == Open {
+		s.attack(ctx, 1, (len(s.goal.Open)+attackLanes-1)/attackLanes, shortestAttack)
+	}
+	return Open
 }

@@ -3,15 +3,11 @@ package solve
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/lodestar-verifier/lodestar/internal/base/words"
 	"github.com/lodestar-verifier/lodestar/internal/bound/exact"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 )
-
-// emptinessLimit is how long a region that is not linear is searched for a point.
-const emptinessLimit = time.Second / 4
 
 // EmptyRegion says which of a query's constraints on the inputs clash, or returns "" if it finds no clash.
 // It decides linear ones exactly. With products or float32 sums of inputs it verifies the region by itself.

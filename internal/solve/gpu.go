@@ -6,13 +6,13 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
 
-// A gpu is a toolbox's share of the GPU.
+// A gpu is a worker's share of the GPU.
 type gpu struct {
 	devices []crown.Device // one for each thread; nil where it has none
 	first   *cuda.Stream   // that of the first thread
 }
 
-// newGPU is for the toolbox of a worker. If the worker's stream would only rest, it stays on the CPU.
+// newGPU is for the worker with the given number. If its stream would only rest, it stays on the CPU.
 func newGPU(c Config, worker int) gpu {
 	g := gpu{devices: make([]crown.Device, c.Threads)}
 	for i := c.Threads - 1; i >= 0 && c.GPU != nil && worker < cuda.Streams; i-- {
@@ -30,20 +30,7 @@ func (g *gpu) deviceLanes(r *layered.Region) (lanes int) {
 	return lanes
 }
 
-// devicePace is the factor on a round's nodes on a GPU. Nodes gain far more there than the attack does,
-// whose steps wait for one another.
-const devicePace = 16
-
-// onDevice reports whether a technique's tree grows on the GPU just now.
-func (j *job) onDevice(how technique) bool {
-	return how == ascent && j.Branch != BranchFixed && j.deviceLanes(j.goal.Region) > 0
-}
-
-// attackLanesOnDevice returns the starts in one run of the attack on the GPU, or 0 if it is for the CPU.
-// It goes where the tree is. Fewer than 1,024 starts would be no faster there.
-func (j *job) attackLanesOnDevice() int {
-	if j.scouts == nil || !j.onDevice(ascent) {
-		return 0
-	}
-	return min(j.deviceLanes(j.goal.Region), 1024)
+// onDevice reports whether a tree grows on the GPU just now. One with a fixed ranking never does.
+func (s *search) onDevice(t *tree) bool {
+	return t.technique == dualSplits && s.scores == nil && s.deviceLanes(s.goal.Region) > 0
 }

@@ -7,38 +7,31 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/bab"
 )
 
-// A guide gives a job its trees. A [fresh] one starts each from nothing, a [recall] follows an earlier
-// search and notes this one, and a [slice] is a recall that stops when its time is up.
+// A guide says where a search's trees start. A [fresh] one starts each from nothing, a [recall] follows an
+// earlier search and notes this one, and a [slice] is a recall that stops when its time is up.
 type guide interface {
 	// lead returns the earlier search's counterexample. Its X is nil if there is none.
 	lead() attack.Point
-	// refines reports whether catchUp will refine the neurons' bounds, so that optimising them first is a waste.
-	refines() bool
-	// catchUp takes the relaxation to where the earlier search had it, and reports whether anything is left to search.
-	catchUp(ctx context.Context, j *job, plan *escalation) bool
-	// plant returns a new tree, given the crew, order and budget that the job would use.
-	plant(j *job, c crew, order bab.Order, budget float64) planting
+	// willRefine reports whether catchUp refines the neurons' bounds, so that optimising them first is a waste.
+	willRefine() bool
+	// catchUp takes the relaxation to the stage at which the earlier search had it.
+	catchUp(ctx context.Context, st *stages) Outcome
+	// plant readies a tree to grow, given the branchers, order and budget that the search would use.
+	plant(s *search, t tree) *tree
 	// drop notes that the last tree gives way to a stronger relaxation.
 	drop()
-}
-
-// A planting is a tree, and how it is to grow.
-type planting struct {
-	tree      *bab.Tree
-	technique technique
-	budget    float64                                            // of nodes
-	advance   func(ctx context.Context, nodes int64) bab.Outcome // runs the tree for about so many more
 }
 
 // fresh is the guide that knows nothing and notes nothing.
 type fresh struct{}
 
-func (fresh) lead() attack.Point                              { return attack.Point{} }
-func (fresh) refines() bool                                   { return false }
-func (fresh) catchUp(context.Context, *job, *escalation) bool { return true }
-func (fresh) drop()                                           {}
+func (fresh) lead() attack.Point                       { return attack.Point{} }
+func (fresh) willRefine() bool                         { return false }
+func (fresh) catchUp(context.Context, *stages) Outcome { return Open }
+func (fresh) drop()                                    {}
 
-func (fresh) plant(j *job, c crew, order bab.Order, budget float64) planting {
-	tree := bab.New(order, c.workers, j.Memory/4)
-	return planting{tree, c.technique, budget, tree.Run}
+func (fresh) plant(s *search, t tree) *tree {
+	t.Tree = bab.New(t.order, t.branchers, s.Memory/treeMemory)
+	t.grow = t.Run
+	return &t
 }

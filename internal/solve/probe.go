@@ -6,8 +6,9 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync"
+	"sync/atomic"
 
-	"github.com/lodestar-verifier/lodestar/internal/attack"
 	"github.com/lodestar-verifier/lodestar/internal/attack/witness"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
@@ -19,41 +20,44 @@ import (
 var errOverflow = errors.New("as it runs, the model gives NaN or an infinity at some inputs of the region; " +
 	"narrow the region, keep its values in range, or ask for real arithmetic")
 
-const (
-	// probeWork is what probing the first box may cost, in multiply-adds. The n-th gets an n-th of it, and
-	// after probedBoxes still less.
-	probeWork   = 1 << 22
-	probedBoxes = 64
-	// spotChecks is the share of all boxes that get a replay whatever it costs.
-	spotChecks = 1.0 / 64
-	// neuronWork and atomWork are what each neuron, and each atom of the property, add to a replay.
-	neuronWork = 32
-	atomWork   = 512
-	// probeSteps is the length of a descent in a probe.
-	probeSteps = 12
-	// descentWork is about what one costs, in replays.
-	descentWork = 4 * probeSteps
-)
+// A finding is what stands against a proof in real arithmetic, if anything does.
+type finding struct {
+	witness *witness.Witness
+	doubt   error
+}
 
-// probe runs the networks as loaded at points of a box that is to be proved in real arithmetic only, if nobody
-// asked for that. Its result has a witness, or a doubt if they overflow. suspect, unless it is nil, is where their
-// rounding blocked a stronger proof.
-func (l *ladder) probe(ctx context.Context, p *problem.Problem, suspect []float64, tools *toolbox) Result {
-	if !p.AsItRuns || p.Arithmetic != problem.Real || len(p.Cases) == 0 {
-		return Result{}
+// overrule returns the result of a proof, in the light of f.
+func (f finding) overrule(proof Result) Result {
+	if f == (finding{}) {
+		return proof
 	}
-	turn := l.probed.Add(1)
-	b := prober{problem: p, tools: tools, random: rand.New(rand.NewPCG(tools.Seed, uint64(turn)))}
-	b.result = Result{Margin: math.Inf(-1), Nodes: 1}
-	l.costOnce.Do(func() { l.cost = replayCost(p, tools.compile(p)) })
-	cost := l.cost
+	return Result{Outcome: Stopped, Witness: f.witness, Doubt: f.doubt, Margin: math.Inf(-1), Nodes: proof.Nodes}
+}
+
+// probes shares the work of probing among the boxes of a set. It is safe for concurrent use.
+type probes struct {
+	count atomic.Int64 // of the boxes so far
+	once  sync.Once
+	cost  int // of a replay
+}
+
+// run runs the networks as loaded at points of a box that is to be proved in real arithmetic only, if nobody
+// asked for that. It finds a witness, or a doubt if they overflow. suspect, unless it is nil, is where their
+// rounding blocked a stronger proof.
+func (all *probes) run(ctx context.Context, w *worker, p *problem.Problem, suspect []float64) finding {
+	if !p.AsItRuns || p.Arithmetic != problem.Real || len(p.Cases) == 0 {
+		return finding{}
+	}
+	turn := all.count.Add(1)
+	b := prober{problem: p, worker: w, random: rand.New(rand.NewPCG(w.Seed, uint64(turn)))}
+	all.once.Do(func() { all.cost = replayCost(p, w.compile(p)) })
 	work := probeWork / float64(turn) * min(probedBoxes/float64(turn), 1)
-	replays := int(work/float64(cost) + spotChecks + b.random.Float64())
+	replays := int(work/float64(all.cost) + spotChecks + b.random.Float64())
 	if turn == 1 {
 		replays = max(replays, 1)
 	}
 	if replays == 0 {
-		return Result{}
+		return finding{}
 	}
 	var leads [][]float64
 	if suspect != nil {
@@ -66,7 +70,7 @@ func (l *ladder) probe(ctx context.Context, p *problem.Problem, suspect []float6
 		b.try(b.overflowing(ctx))
 	}
 	b.scatter(ctx, leads, replays)
-	return b.result
+	return b.found
 }
 
 // replayCost estimates the work of one replay, in multiply-adds. It reads weights that are zero too.
@@ -85,33 +89,32 @@ func replayCost(p *problem.Problem, compiled *layered.Net) int {
 // A prober looks in one box for an execution that breaks the property or overflows.
 type prober struct {
 	problem *problem.Problem
-	tools   *toolbox
+	worker  *worker
 	random  *rand.Rand
-	result  Result
+	found   finding
 }
 
 // try replays a point, unless that is nil.
 func (b *prober) try(x []float64) {
-	if x == nil || b.result.Witness != nil {
+	if x == nil || b.found.witness != nil {
 		return
 	}
 	replayed := witness.Replay(b.problem, x)
-	b.result.Witness = replayed.Witness
+	b.found.witness = replayed.Witness
 	if replayed.Overflows {
-		b.result.Doubt = errOverflow
+		b.found.doubt = errOverflow
 	}
 }
 
 // descend returns the points of least margin from up to so many descents, which take turns at the cases.
 func (b *prober) descend(ctx context.Context, most int) (points [][]float64) {
 	p := b.problem
-	r := b.tools.compile(p).Over(p.Lo, p.Hi).Region
-	plan := attack.Plan{Lanes: attackLanes, Steps: probeSteps, First: 0.5, Last: 0.02, Fresh: true}
+	r := b.worker.compile(p).Over(p.Lo, p.Hi).Region
 	for c := 0; c < min(len(p.Cases), most); c++ {
 		if len(p.Cases[c]) == 0 {
 			continue
 		}
-		if best := b.tools.attacks[0].Run(ctx, r, p.Cases, []int{c}, plan); best.X != nil {
+		if best := b.worker.attacks[0].Run(ctx, r, p.Cases, []int{c}, probing); best.X != nil {
 			points = append(points, best.X)
 		}
 	}
@@ -121,19 +124,16 @@ func (b *prober) descend(ctx context.Context, most int) (points [][]float64) {
 // scatter replays the leads and the centre, and then by turns a random point and one near a lead.
 func (b *prober) scatter(ctx context.Context, leads [][]float64, replays int) {
 	p := b.problem
-	x := make([]float64, len(p.Lo))
-	for i := range x {
-		x[i] = p.Lo[i]/2 + p.Hi[i]/2
-	}
+	x := centre(p.Lo, p.Hi)
 	leads = append(leads, slices.Clone(x))
-	for n := 0; n < replays && b.result.Witness == nil && ctx.Err() == nil; n++ {
+	for n := 0; n < replays && b.found.witness == nil && ctx.Err() == nil; n++ {
 		if n < len(leads) {
 			b.try(leads[n])
 			continue
 		}
 		lead, reach := leads[len(leads)-1], 1.0
 		if n%2 == 0 {
-			lead, reach = leads[n/2%len(leads)], math.Exp2(-16*b.random.Float64())
+			lead, reach = leads[n/2%len(leads)], math.Exp2(-probeOctaves*b.random.Float64())
 		}
 		for i := range x {
 			x[i] = lead[i] + reach*(2*b.random.Float64()-1)*(p.Hi[i]/2-p.Lo[i]/2)
@@ -163,6 +163,5 @@ func (b *prober) overflowing(ctx context.Context) []float64 {
 	}
 	head := graph.Node{Kind: graph.Linear, Size: len(cases), Terms: []graph.Term{{From: node, Matrix: sides}}}
 	g := &graph.Graph{Nodes: append(slices.Clone(p.Graph.Nodes[:node+1]), head)}
-	plan := attack.Plan{Lanes: attackLanes, Steps: probeSteps, First: 0.5, Last: 0.1, Fresh: true, Whole: true}
-	return b.tools.attacks[0].Run(ctx, layered.Compile(g).Over(p.Lo, p.Hi).Region, cases, open, plan).X
+	return b.worker.attacks[0].Run(ctx, layered.Compile(g).Over(p.Lo, p.Hi).Region, cases, open, seekingOverflow).X
 }

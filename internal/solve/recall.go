@@ -6,7 +6,6 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/attack"
 	"github.com/lodestar-verifier/lodestar/internal/attack/witness"
-	"github.com/lodestar-verifier/lodestar/internal/bab"
 	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
 	"github.com/lodestar-verifier/lodestar/internal/bab/splits"
 )
@@ -23,7 +22,7 @@ type Trees struct {
 // get to stays as in the earlier tree.
 func (t *Trees) keep(box int, r *recall, met witness.Replayed) {
 	made := splits.Box{Root: &splits.Node{}}
-	if r.trail.Root != nil {
+	if r.tracker.Root != nil {
 		made = r.made()
 	} else if old := t.From.Boxes[box]; old != nil {
 		made = *old
@@ -40,14 +39,14 @@ func (t *Trees) keep(box int, r *recall, met witness.Replayed) {
 
 // A recall is the guide whose first tree follows an earlier search of the box. It notes the splits of each.
 type recall struct {
-	from  splits.Box      // has no Root if there is nothing to follow
-	stage int             // of the relaxation that the job has now
-	trail *branch.Tracker // of the latest tree
+	from    splits.Box      // has no Root if there is nothing to follow
+	stage   int             // of the relaxation that the search has now
+	tracker *branch.Tracker // of the latest tree
 }
 
 // newRecall takes the earlier search, or nil for none.
 func newRecall(from *splits.Box) *recall {
-	r := &recall{trail: new(branch.Tracker)}
+	r := &recall{tracker: new(branch.Tracker)}
 	if from != nil {
 		r.from = *from
 	}
@@ -56,35 +55,38 @@ func newRecall(from *splits.Box) *recall {
 
 // made returns the latest tree.
 func (r *recall) made() splits.Box {
-	return splits.Box{Stage: r.stage, Widths: r.trail.Widths, Root: r.trail.Root}
+	return splits.Box{Stage: r.stage, Widths: r.tracker.Widths, Root: r.tracker.Root}
 }
 
 func (r *recall) lead() attack.Point { return attack.Point{X: r.from.Lead, Case: r.from.LeadCase} }
 
-func (r *recall) refines() bool { return r.from.Stage > 1 }
+func (r *recall) willRefine() bool { return r.from.Stage > 1 }
 
 // catchUp takes one step, with none of the trees and lesser refinements on the way.
-func (r *recall) catchUp(ctx context.Context, j *job, plan *escalation) bool {
-	if r.stage = r.from.Stage; r.stage == 0 {
-		return true
+func (r *recall) catchUp(ctx context.Context, st *stages) Outcome {
+	r.stage = r.from.Stage
+	if r.stage == 0 {
+		return Open
 	}
-	j.attackRound(ctx, ascent, 4)
-	return plan.jump(ctx, j, r.stage)
+	st.s.attackRound(ctx, catchUpRound)
+	return st.jump(ctx, r.stage)
 }
 
-// recheckNodes is the budget, for each of its leaves, of a search that follows an earlier tree.
-const recheckNodes = 8
-
-func (r *recall) plant(j *job, c crew, order bab.Order, budget float64) planting {
-	r.trail = &branch.Tracker{Lambda: j.Lambda}
-	// A certificate needs every split to be a real one.
-	if from := r.from; from.Root != nil && j.Recorder == nil {
+// plant follows the earlier tree, once. A certificate has no step for a split that is only followed, so a
+// search that records one starts from the root.
+func (r *recall) plant(s *search, t tree) *tree {
+	r.tracker = &branch.Tracker{Lambda: s.Weight()}
+	if from := r.from; from.Root != nil && s.log == nil {
 		open, closed := from.Root.Count()
-		r.trail.From, budget = &from, max(budget, recheckNodes*float64(open+closed))
+		r.tracker.From = &from
+		t.budget = max(t.budget, recheckNodes*float64(open+closed))
 	}
 	r.from.Root = nil
-	c.workers = r.trail.Wrap(j.referee.problem.Graph, j.goal.Region, c.workers)
-	return fresh{}.plant(j, c, order, budget)
+	t.branchers = r.tracker.Wrap(s.problem.Graph, s.goal.Region, t.branchers)
+	return fresh{}.plant(s, t)
 }
 
-func (r *recall) drop() { r.stage, r.trail.Root = r.stage+1, &splits.Node{} }
+func (r *recall) drop() {
+	r.stage++
+	r.tracker.Root = &splits.Node{}
+}

@@ -17,17 +17,21 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 )
 
-// A referee is the branch.Referee of one problem.
+// A referee judges the points and the ties that a search comes across, and ends the search when a point meets a
+// case or the model's rounding rules a tentative proof out. It is safe for concurrent use.
 type referee struct {
 	problem *problem.Problem
-	whole   *layered.Region // covers the problem's box; changed only while nothing is offered
+	ctx     context.Context // of the search
 	stop    context.CancelCauseFunc
-	shrinks bool // the search may yet halve the box, and with it the allowance for rounding
+
+	// The search changes these only between turns.
+	whole   *layered.Region // covers the piece
+	shrinks bool            // the search may yet halve the box, and with it the allowance for rounding
 
 	mu        sync.Mutex
-	met       witness.Replayed // the best point so far
+	met       witness.Replayed // the first point to meet a case
 	polisher  *attack.Attack
-	failures  int
+	failures  int // of polishing
 	gauge     forward.Gauge
 	nearest   float64   // the least margin that was weighed
 	allowance float64   // at the last point that was gauged
@@ -36,15 +40,13 @@ type referee struct {
 	exactTries atomic.Int32 // that may still fail
 }
 
-// patience is how often polishing may fail before it is no longer tried.
-const patience = 32
-
-// renew forgets the failures so far.
-func (f *referee) renew(s Schedule) {
+// begin starts on a search, or on a further slice of it, and forgets the failures so far.
+func (f *referee) begin(ctx context.Context, stop context.CancelCauseFunc, b Budget) {
+	f.ctx, f.stop = ctx, stop
 	f.failures, f.nearest = 0, math.Inf(1)
-	f.exactTries.Store(s.Exact)
-	if f.problem.Tentative() { // rationals settle only what no rounding touches
-		f.exactTries.Store(min(s.Exact, 2))
+	f.exactTries.Store(b.Exact)
+	if f.problem.Tentative() {
+		f.exactTries.Store(min(b.Exact, tentativeExactFailures))
 	}
 }
 
@@ -59,27 +61,37 @@ func (f *referee) Offer(r *layered.Region, p attack.Point) {
 	if p.Margin > 0 && f.problem.Arithmetic != problem.Real && !f.tight(r, p) {
 		return
 	}
-	defer f.giveWay(r, p)
-	candidates := [][]float64{f.widen(r, p.X)}
-	if rows := f.problem.Cases[p.Case]; f.failures < patience && len(rows) > 0 && (p.Margin > -1e-3 || f.whole.Entries() < 1<<16) {
-		from := attack.Point{X: make([]float64, f.whole.Inputs()), Case: p.Case}
-		for i := range from.X {
-			from.X[i] = candidates[0][f.whole.Origin[i].Index]
-		}
-		plan := attack.Plan{Lanes: 1, Steps: 8, First: 0.25, Last: 0.05, From: []attack.Point{from}}
-		if better := f.polisher.Run(context.Background(), f.whole, f.problem.Cases, nil, plan); better.Margin < 0 {
-			candidates = slices.Insert(candidates, 0, f.widen(f.whole, better.X))
-		}
+	x := f.widen(r, p.X)
+	if better := f.polish(x, p); better != nil {
+		f.replay(better)
 	}
-	for _, x := range candidates {
-		f.replay(x)
-	}
+	f.replay(x)
 	f.failures++
+	f.giveWay(r, p)
 }
 
-// Weigh takes a point of low margin that does not seem to meet its case. It may meet it as the networks run,
-// or show that their rounding leaves no room for a proof. Weigh returns the latest allowance that it measured.
-func (f *referee) Weigh(r *layered.Region, p attack.Point) (allowance float64) {
+// polish returns a point that meets the case of p, by a short descent from its input x. It returns nil if
+// it finds none, or if that is not worth trying.
+func (f *referee) polish(x []float64, p attack.Point) []float64 {
+	needless := p.Margin <= -polishMargin && f.whole.Entries() >= cheapPolish
+	if needless || f.failures >= polishFailures || len(f.problem.Cases[p.Case]) == 0 {
+		return nil
+	}
+	from := attack.Point{X: make([]float64, f.whole.Inputs()), Case: p.Case}
+	for i := range from.X {
+		from.X[i] = x[f.whole.Origin[i].Index]
+	}
+	plan := polishing
+	plan.From = []attack.Point{from}
+	if better := f.polisher.Run(f.ctx, f.whole, f.problem.Cases, nil, plan); better.Margin < 0 {
+		return f.widen(f.whole, better.X)
+	}
+	return nil
+}
+
+// weigh takes a point of low margin that does not seem to meet its case. It may meet it as the networks run,
+// or show that their rounding leaves no room for a proof. weigh returns the latest allowance that it measured.
+func (f *referee) weigh(r *layered.Region, p attack.Point) (allowance float64) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.problem.Arithmetic == problem.Real || p.X == nil || !(p.Margin > 0 && p.Margin < f.nearest/2) {
@@ -91,48 +103,6 @@ func (f *referee) Weigh(r *layered.Region, p attack.Point) (allowance float64) {
 		f.giveWay(r, p)
 	}
 	return f.allowance
-}
-
-// room is the margin, in allowances for rounding, that a proof can be expected to need.
-const room = 2
-
-// Limits on the allowance for rounding in a large net, where a proof that fails costs as much as one that holds.
-// Measured against how far the box moves the margin, the allowance acts as if the box were larger by that share.
-const (
-	largeNet    = 1 << 21 // entries
-	manySymbols = 1 << 13 // neurons of a net with products, whose affine forms pay a symbol for each rounding
-	freeGrowth  = 0.025   // costs little even in a hard proof
-	mostGrowth  = 0.5     // makes too many more neurons unstable even in an easy one
-	easyMargin  = 10      // is how many times the box's reach the margin of an easy proof is
-)
-
-// screen ends a tentative search at once if the centre of a fresh region shows that it would not pay.
-// reduced tells that making the region has gathered slack.
-func (f *referee) screen(r *layered.Region, c int, reduced bool) {
-	symbols := r.HasProducts() && r.Size() >= manySymbols
-	large := r.Entries() >= largeNet || symbols
-	if !f.problem.Tentative() || !large && !reduced {
-		return
-	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	centre := make([]float64, r.Inputs())
-	for i := range centre {
-		centre[i] = r.Lo[i]/2 + r.Hi[i]/2
-	}
-	at := f.gauge.Read(r, centre, f.problem.Cases[c])
-	if at.Margin < 0 {
-		return // a counterexample is near
-	}
-	growth := freeGrowth
-	if at.Margin > easyMargin*(at.Spread+at.Least) {
-		growth = mostGrowth
-	} else if symbols {
-		growth = 0
-	}
-	if !(at.Margin > room*at.Least) || large && at.Least > growth*at.Spread {
-		f.stop(errRounding)
-	}
 }
 
 // tight reports whether the slack of r takes up much of the margin at a point.
@@ -158,12 +128,23 @@ func (f *referee) giveWay(r *layered.Region, p attack.Point) {
 	}
 }
 
-// Confirm replays the best point of a long attack, if the proof is for real arithmetic only and nobody asked for that.
-func (f *referee) Confirm(r *layered.Region, p attack.Point) {
+// confirm replays the best point of a long attack, if the proof is for real arithmetic only and nobody asked
+// for that.
+func (f *referee) confirm(r *layered.Region, p attack.Point) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.problem.AsItRuns && !f.problem.Tentative() && p.X != nil {
 		f.replay(f.widen(r, p.X))
+	}
+}
+
+// accept ends the search with a point that has been replayed, and meets a case.
+func (f *referee) accept(met witness.Replayed) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.met.Status == witness.Fails {
+		f.met = met
+		f.stop(errDecided)
 	}
 }
 
@@ -172,17 +153,15 @@ func (f *referee) replay(x []float64) {
 	if f.met.Status != witness.Fails {
 		return
 	}
-	if f.met = witness.Replay(f.problem, x); f.met.Status != witness.Fails {
+	f.met = witness.Replay(f.problem, x)
+	if f.met.Status != witness.Fails {
 		f.stop(errDecided)
 	}
 }
 
 // widen returns the problem's input for a point of r. Inputs that r lacks take their middle value.
 func (f *referee) widen(r *layered.Region, x []float64) []float64 {
-	all := make([]float64, len(f.problem.Lo))
-	for i := range all {
-		all[i] = f.problem.Lo[i]/2 + f.problem.Hi[i]/2
-	}
+	all := centre(f.problem.Lo, f.problem.Hi)
 	for i, v := range x {
 		all[r.Origin[i].Index] = v
 	}
@@ -190,7 +169,9 @@ func (f *referee) widen(r *layered.Region, x []float64) []float64 {
 }
 
 // Refute implements branch.Referee.
-func (f *referee) Refute(ctx context.Context, r *layered.Region, c int, phases map[graph.Neuron]bool) (record.Fact, bool) {
+func (f *referee) Refute(
+	ctx context.Context, r *layered.Region, c int, phases map[graph.Neuron]bool,
+) (record.Fact, bool) {
 	if f.exactTries.Load() <= 0 {
 		return 0, false
 	}

@@ -2,107 +2,102 @@ package solve
 
 import (
 	"context"
-	"errors"
 	"math"
 
-	"github.com/lodestar-verifier/lodestar/internal/bab"
+	"github.com/lodestar-verifier/lodestar/internal/attack"
+	"github.com/lodestar-verifier/lodestar/internal/attack/witness"
+	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
+	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
+	"github.com/lodestar-verifier/lodestar/internal/model/layered"
+	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 )
 
-// firstRestart is the nodes that a search may bound before its first restart.
-const firstRestart = 512
+// A search is the work on one problem in one arithmetic.
+type search struct {
+	*worker
+	problem *problem.Problem
+	log     *record.Log // of the certificate; nil for none
+	guide   guide
+	referee *referee
 
-// search grows a tree until it ends. Where a tree outgrows its budget, a fresh one takes its place:
-// after a restart, or on a stronger relaxation. Budgets grow geometrically, so the trees that are
-// dropped cost a fraction of the whole.
-func (j *job) search(ctx context.Context) {
-	if !j.goal.Region.PiecewiseLinear() && !j.splitsInputs() {
-		j.searchSmooth(ctx)
-		return
-	}
-	how, more := j.choose(ctx)
-	outgrows := func(restart int, budget float64) bool {
-		order := j.order(j.net.Free(), j.Seed+uint64(restart))
-		return j.grow(ctx, j.guide.plant(j, j.hire(how), order, budget))
-	}
-	plan := escalation{budget: math.Inf(1), effort: firstEffort}
-	if how == ascent && j.Branch != BranchFixed { // the others gain nothing from a stronger relaxation
-		plan.budget = j.Schedule.FirstTree
-		more = more && j.guide.catchUp(ctx, j, &plan)
-	}
-	for restart := 0; more && restart < j.Restarts; restart++ {
-		more = outgrows(restart, math.Ldexp(firstRestart, restart))
-	}
-	for more && outgrows(j.Restarts, plan.budget) {
-		j.guide.drop()
-		more = plan.next(ctx, j)
-	}
+	// Of the piece of the box that is being searched.
+	lo, hi    []float64
+	initial   *layered.Region // the net over the piece, on which the neurons get their first bounds
+	fresh     *layered.Fresh  // the same, unless a reduction has had to bound it already
+	undefined error           // names a function that those bounds do not keep defined
+	bounder   bounder         // that found them
+	goal      branch.Goal     // the tightest region so far, and the cases that are still open
+	scores    branch.Scores   // of Oliva's order; nil for any other
+	rootBound float64         // the least on an open case, from boundCases
+	allowance float64         // what the model's rounding takes from that bound, roughly
+	leads     []attack.Point  // starts for the next attack
+	tree      *tree           // that grew last on this region; nil for none
+	round     int             // of attack and strategy
+
+	doubt  error // why some part will not be refuted
+	margin float64
+	nodes  int64
 }
 
-// searchSmooth is search for a net with smooth functions and many inputs. It splits neurons, for a
-// while and then again on tighter bounds. That alone is not complete, so halving the box takes turns
-// with it, at about a quarter of the work, and takes over what it leaves undecided. No guide can
-// follow such trees.
-func (j *job) searchSmooth(ctx context.Context) {
-	doubt, last := j.result.Doubt, ascent
-	outgrows := func(how technique, budget float64) bool {
-		j.result.Doubt, last = doubt, how
-		return j.grow(ctx, fresh{}.plant(j, j.hire(how), j.order(j.net.Free(), j.Seed), budget))
-	}
-	first := j.Schedule.FirstSmoothTree
-	more := outgrows(ascent, first) && j.tightenAffine(ctx, 16*firstAllowance) && j.sift(ctx)
-	if j.Split != SplitAuto {
-		if more {
-			outgrows(ascent, math.Inf(1))
-		}
-		return
-	}
-	cost := float64(j.goal.Region.Free() + 40) // of a box, which bounds every neuron again, in other nodes
-	for budget := max(4*first, 16*cost); more; budget *= 4 {
-		more = outgrows(ascent, budget) && outgrows(halving, budget/cost)
-	}
-	if last == ascent && errors.Is(j.result.Doubt, ErrUndecided) {
-		outgrows(halving, math.Inf(1))
-	}
+func (w *worker) newSearch(p *problem.Problem, log *record.Log, g guide) *search {
+	s := &search{worker: w, problem: p, log: log, guide: g, lo: p.Lo, hi: p.Hi}
+	s.referee = &referee{problem: p, polisher: attack.New(w.Seed, 0), shrinks: true}
+	s.goal = branch.Goal{Cases: p.Cases, Referee: s.referee}
+	return s
 }
 
-// grow alternates a tree with attacks, in rounds that grow, and reports whether it spent its budget
-// of nodes without coming to an end.
-func (j *job) grow(ctx context.Context, p planting) bool {
-	j.Monitor.follow(j, p.tree)
-	j.referee.shrinks = p.technique == halving
-	budget := min(p.budget, j.Schedule.Nodes-float64(j.result.Nodes))
-	left := func() float64 { return budget - float64(p.tree.Stats().Nodes) }
-	outcome := p.tree.Run(ctx, 0)
-	for ; outcome == bab.Paused && left() > 0; j.round++ {
-		if p.tree.Stats().Abandoned && j.referee.problem.Tentative() {
-			j.referee.stop(errRounding)
-		}
-		size := math.Ldexp(1, min(j.round, 40))
-		j.attackRound(ctx, p.technique, size)
-		outcome = p.advance(ctx, int64(min(64*size*j.pace(p.technique), left())+1))
+// conduct does some work under a context that the referee can end. It returns what became of the problem,
+// and the point that ended the work, if one did.
+func (s *search) conduct(ctx context.Context, work func(context.Context) Outcome) (Result, witness.Replayed) {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	s.referee.begin(ctx, stop, s.Budget)
+	s.doubt, s.nodes = nil, 0
+	s.margin = math.Inf(-1)
+
+	outcome := work(ctx)
+
+	// Work that was cut short may have left out anything, so no claim of its counts.
+	if ctx.Err() != nil {
+		s.doubt = context.Cause(ctx)
 	}
-	j.result.Nodes += p.tree.Stats().Nodes
-	if least := p.tree.Bound(); least <= 0 {
-		j.result.Margin = max(j.result.Margin, least)
+	if s.doubt != nil {
+		outcome = Stopped
 	}
+	if outcome == Refuted && !(s.margin > 0) {
+		s.margin = math.Inf(1)
+	}
+	if s.Method.GrowsTree() {
+		s.nodes = max(s.nodes, 1) // the root
+	}
+	met := s.referee.met
+	result := Result{
+		Outcome: outcome, Witness: met.Witness, Doubt: s.doubt,
+		Margin: s.margin, Nodes: s.nodes, suspect: s.referee.suspect,
+	}
+	s.Monitor.finish(s, result)
+	return result, met
+}
+
+// giveUp notes why there will be no proof.
+func (s *search) giveUp(reason error) Outcome {
+	s.doubt = reason
+	return Stopped
+}
+
+// enter makes r, which covers the whole piece, the region to work on.
+func (s *search) enter(r *layered.Region) {
+	s.goal.Region, s.referee.whole = r, r
+	s.leads, s.tree = nil, nil
+}
+
+// outcomeOf translates what bounding a region came to.
+func outcomeOf(ctx context.Context, bounded layered.Outcome) Outcome {
 	switch {
-	case outcome == bab.Undecided:
-		j.result.Doubt = ErrUndecided
-	case outcome == bab.OutOfMemory:
-		j.result.Doubt = ErrMemory
-	case outcome == bab.Paused && float64(j.result.Nodes) >= j.Schedule.Nodes:
-		j.result.Doubt = ErrSpent
-	case outcome == bab.Paused:
-		return true
+	case bounded == layered.Stopped || ctx.Err() != nil:
+		return Stopped
+	case bounded == layered.Empty:
+		return Refuted
 	}
-	return false
-}
-
-// pace returns the factor on a round's nodes. Every thread attacks for as long however many there are, so
-// with more than two the tree needs more nodes to keep its share of the time.
-func (j *job) pace(how technique) float64 {
-	if j.onDevice(how) {
-		return devicePace
-	}
-	return max(float64(j.Threads)/2, 1)
+	return Open
 }

@@ -10,10 +10,10 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/bab"
 )
 
-// errPaused ends a job whose time is up.
+// errPaused ends a search whose time is up.
 var errPaused = errors.New("the time slice is over")
 
-// A slice is the guide that searches only the open leaves that it was handed, and stops its job once
+// A slice is the guide that searches only the open leaves that it was handed, and stops its search once
 // a tree has had its time.
 type slice struct {
 	*recall
@@ -21,79 +21,88 @@ type slice struct {
 	length time.Duration
 
 	// Of the latest tree, once there is one.
-	job  *job
-	crew crew
-	due  time.Time
+	search *search
+	latest tree // before it was planted
+	due    time.Time
 }
 
-func (*slice) refines() bool { return false }
+func (*slice) willRefine() bool { return false }
 
 // catchUp takes every step: leaves that are never dropped need the very bounds that they were made on.
-func (s *slice) catchUp(ctx context.Context, j *job, plan *escalation) bool {
-	for range s.from.Stage {
-		if !plan.next(ctx, j) {
-			return false
+func (g *slice) catchUp(ctx context.Context, st *stages) Outcome {
+	for range g.from.Stage {
+		if outcome := st.next(ctx); outcome != Open {
+			return outcome
 		}
 	}
-	return true
+	return Open
 }
-
-// reprieve is the further slices that a tree gets if it may yet be dropped for a stronger relaxation.
-// Cutting it settles the relaxation for good.
-const reprieve = 9
 
 // plant starts the clock. A tree that was handed over is never dropped, and goes depth first so that
-// little is left to hand on.
-func (s *slice) plant(j *job, c crew, order bab.Order, budget float64) planting {
-	s.job, s.crew, s.due = j, c, time.Now().Add(s.length)
-	if s.from.Root != nil {
-		s.stage, order, budget = s.from.Stage, bab.DepthFirst(), math.Inf(1)
-	} else if !math.IsInf(budget, 1) {
-		s.due = s.due.Add(reprieve * s.length)
+// little is left to hand on. One that may yet be dropped gets longer, since cutting it settles the
+// relaxation for good.
+func (g *slice) plant(s *search, t tree) *tree {
+	g.search, g.latest = s, t
+	g.due = time.Now().Add(g.length)
+	if g.from.Root != nil {
+		g.stage = g.from.Stage
+		t.order, t.budget = bab.DepthFirst(), math.Inf(1)
+	} else if !math.IsInf(t.budget, 1) {
+		g.due = g.due.Add(extraSlices * g.length)
 	}
-	p := s.recall.plant(j, c, order, budget)
-	s.trail.Trust = true
-	s.trail.Abandoned.Store(j.result.Doubt != nil)
-	p.advance = func(ctx context.Context, nodes int64) bab.Outcome { return s.advance(ctx, p.tree, nodes) }
-	return p
+	planted := g.recall.plant(s, t)
+	g.tracker.Trust = true
+	g.tracker.Abandoned.Store(s.doubt != nil)
+	planted.grow = func(ctx context.Context, nodes int64) bab.Outcome { return g.grow(ctx, planted.Tree, nodes) }
+	return planted
 }
 
-func (s *slice) drop() {
-	s.recall.drop()
-	s.job = nil // its crew is for the old relaxation
+func (g *slice) drop() {
+	g.recall.drop()
+	g.search = nil // the latest tree is for the old relaxation
 }
 
-// advance is tree.Run, but ends the job if its time is over and it has something to show for it.
-func (s *slice) advance(ctx context.Context, tree *bab.Tree, nodes int64) bab.Outcome {
+// grow is t.Run, but ends the search if its time is over and it has something to show for it.
+func (g *slice) grow(ctx context.Context, t *bab.Tree, nodes int64) bab.Outcome {
 	step := int64(1)
-	if s.job.Threads > 1 {
-		step = 256 * int64(s.job.Threads)
+	if g.search.Threads > 1 {
+		step = sliceStep * int64(g.search.Threads)
 	}
-	outcome := bab.Paused
-	for end := tree.Stats().Nodes + nodes; outcome == bab.Paused && tree.Stats().Nodes < end; {
-		if s.trail.Advanced.Load() && time.Now().After(s.due) {
-			s.job.referee.stop(errPaused)
+	state := bab.Paused
+	for end := t.Stats().Nodes + nodes; state == bab.Paused && t.Stats().Nodes < end; {
+		if g.tracker.Advanced.Load() && time.Now().After(g.due) {
+			g.search.referee.stop(errPaused)
 			return bab.Stopped
 		}
-		outcome = tree.Run(ctx, step)
+		state = t.Run(ctx, step)
 	}
-	return outcome
+	return state
 }
 
-// rest returns the leaves that a paused job left open, and any doubt about the others.
-func (s *slice) rest() (_ []Part, doubt error) {
-	if s.trail.Abandoned.Load() {
-		doubt = ErrUndecided
+// handOn takes the result of a paused search. It returns that of the leaves which are no longer open, and
+// those that are.
+func (g *slice) handOn(result Result) (Result, []Part) {
+	result.Outcome, result.Doubt = Refuted, nil
+	if g.tracker.Abandoned.Load() {
+		result.Outcome, result.Doubt = Stopped, ErrUndecided
 	}
-	box := s.made()
-	return []Part{{s.box, s.box + 1, &box}}, doubt
+	open := g.made()
+	return result, []Part{{g.box, g.box + 1, &open}}
 }
 
-// resume searches the slice's leaves with the job of an earlier slice of the same box and stage.
-func (s *slice) resume(ctx context.Context, earlier *slice) (Result, witness.Replayed) {
-	j := earlier.job
-	j.guide, j.result = s, Result{Margin: math.Inf(-1)}
-	j.round = max(j.round-2, 0) // so rounds, and their attacks, settle at a size that fits in a slice
-	j.referee.renew(j.Schedule)
-	return j.conduct(ctx, func(ctx context.Context) { j.grow(ctx, s.plant(j, earlier.crew, nil, 0)) })
+// continues reports whether the search of an earlier slice, which may be nil, has the root that g needs.
+func (g *slice) continues(earlier *slice, b box) bool {
+	return earlier != nil && g.from.Root != nil && earlier.box == g.box && earlier.stage == g.from.Stage &&
+		earlier.search.problem.Model == b.Model
+}
+
+// resume searches the slice's leaves with the search and the branchers of an earlier one.
+func (g *slice) resume(ctx context.Context, earlier *slice) (Result, witness.Replayed) {
+	s := earlier.search
+	s.guide = g
+	s.round = max(s.round-roundsBack, 0)
+	next := func(context.Context) (*tree, Outcome) { return g.plant(s, earlier.latest), Open }
+	return s.conduct(ctx, func(ctx context.Context) Outcome {
+		return s.alternate(ctx, &branchAndBound{s: s, next: next})
+	})
 }

@@ -9,27 +9,28 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/attack/witness"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
+	"github.com/lodestar-verifier/lodestar/internal/solve/option"
 	"github.com/lodestar-verifier/lodestar/internal/testkit/fixture"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
 // inSlices decides a set in the shortest slices, each on a random one of two slicers, and counts them.
 func inSlices(t *testing.T, set *problem.Set, c Config) (_ Result, slices int) {
-	rng, all := rand.New(rand.NewPCG(1, 2)), newSession(func(error) {})
+	rng, all := rand.New(rand.NewPCG(1, 2)), refuted(0)
 	slicers := [2]*Slicer{NewSlicer(set, c), NewSlicer(set, c)}
-	for queue := []Part{slicers[0].Whole()}; len(queue) > 0 && all.result.Witness == nil; queue = queue[1:] {
+	for queue := []Part{slicers[0].Whole()}; len(queue) > 0 && all.Witness == nil; queue = queue[1:] {
 		var part Part
 		if err := part.UnmarshalBinary(fixture.Must(queue[0].MarshalBinary())); err != nil || !slicers[0].Has(part) || slices > 1e5 {
 			t.Fatalf("part %+v with error %v after %d slices", part, err, slices)
 		}
 		result, rest := slicers[rng.IntN(2)].Run(t.Context(), part, 0)
-		all.add(result)
+		all = all.And(result)
 		for _, p := range rest {
 			queue = append(queue, p.Deal(rng.IntN(4))...)
 		}
 		slices++
 	}
-	return all.result, slices
+	return all, slices
 }
 
 func TestSlicesCoverTheSet(t *testing.T) {
@@ -37,9 +38,11 @@ func TestSlicesCoverTheSet(t *testing.T) {
 	top := peak(net)
 	for name, steer := range map[string]func(*Config){
 		"halving":  func(*Config) {},
-		"learning": func(c *Config) { c.Split, c.Bound = SplitNeurons, BoundLP },
-		"programs": func(c *Config) { c.Split, c.Bound, c.Branch, c.Threads = SplitNeurons, BoundLP, BranchFixed, 2 },
-		"ascent":   func(c *Config) { c.Split, c.Bound, c.Schedule.FirstTree = SplitNeurons, BoundDual, 2 },
+		"learning": func(c *Config) { c.Method, c.Bound = option.MethodBaB, option.BoundLP },
+		"programs": func(c *Config) {
+			c.Method, c.Bound, c.Branch, c.Threads = option.MethodBaB, option.BoundLP, option.BranchFixed, 2
+		},
+		"dual": func(c *Config) { c.Method, c.Bound, c.Budget.FirstTree = option.MethodBaB, option.BoundDual, 2 },
 	} {
 		c := oneThread()
 		c.NoAttack = true
@@ -86,7 +89,7 @@ func TestOverflowStandsInTheWayOfEveryProof(t *testing.T) {
 
 func TestASmoothSearchRunsUncut(t *testing.T) {
 	net, c := chain(network.Sigmoid, 40, 8), oneThread()
-	c.Schedule.Nodes = 100
+	c.Budget.Nodes = 100
 	set := reaches(net, peak(net)+0.011, 1)
 	whole := All(t.Context(), set, c)
 	whole.Arithmetic = "" // the sum of the slices has none

@@ -1,170 +1,103 @@
-// Package solve decides problems: it specialises the network to each box, picks a brancher, and shares
-// the time between attack and proof. It schedules by counted work, never by the clock, so that a run
-// on one thread repeats unless a GPU joins it.
+// Package solve is the driver. It shares the boxes of a set among threads (this file), picks the arithmetic
+// for each (ladder.go), and takes each through a list of passes (schedule.go) and then a strategy (choose.go).
+// Its numbers are in tuning.go. It schedules by counted work, never by the clock, so that a run on one thread
+// repeats unless a GPU joins it.
 package solve
 
 import (
 	"context"
-	"errors"
 	"math"
+	"runtime"
 	"sync"
 
-	"github.com/lodestar-verifier/lodestar/internal/attack/witness"
+	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
+	"github.com/lodestar-verifier/lodestar/internal/compute/cuda"
 	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
+	"github.com/lodestar-verifier/lodestar/internal/solve/option"
 )
 
-// A Result is what is known of a set of problems. With no Witness and no Doubt, all are proved safe.
-type Result struct {
-	Witness *witness.Witness
-	// Doubt is why some problem is not proved safe: the context's cause, or a reason to give up.
-	Doubt  error
-	Margin float64 // the least bound on a problem that is not proved, or +Inf
-	Nodes  int64
-	// Arithmetic is the weakest in which a problem was taken.
-	Arithmetic problem.Arithmetic
-
-	suspect []float64 // an input at which the allowance for rounding blocked a tentative proof
+// A Config steers a run. Start from [Defaults].
+type Config struct {
+	option.Search
+	Threads  int
+	Memory   int64
+	Seed     uint64
+	Budget   Budget
+	GPU      *cuda.Session    // nil for none
+	Trees    *Trees           // nil for none
+	Recorder *record.Recorder // of the certificate; nil for none
+	Monitor  *Monitor         // nil for none
 }
 
-// A Verdict is what a Result amounts to.
-type Verdict uint8
+// A Budget limits the work on one problem. The soundness campaign shrinks it, so that small problems reach
+// every stage and end without a clock.
+type Budget struct {
+	FirstTree float64 // nodes to bound before the relaxation is strengthened
+	Nodes     float64 // after about so many, the search gives up
+	Exact     int32   // how often exact arithmetic may fail before ties are left open
+}
 
-// The verdicts.
-const (
-	Unknown Verdict = iota
-	Unsat
-	Sat
-	TimedOut
-)
+// DefaultMemory is the default of Config.Memory.
+const DefaultMemory = 4 << 30
 
-// Verdict judges the result of a run under ctx, and gives the reason for an Unknown.
-func (r Result) Verdict(ctx context.Context) (_ Verdict, reason string) {
-	switch {
-	case r.Witness != nil:
-		return Sat, ""
-	case r.Doubt == nil:
-		return Unsat, ""
-	case ctx.Err() != nil && errors.Is(r.Doubt, context.Cause(ctx)):
-		return TimedOut, ""
+// Defaults returns the configuration that needs no tuning.
+func Defaults() Config {
+	return Config{
+		Threads: runtime.GOMAXPROCS(0),
+		Memory:  DefaultMemory,
+		Budget:  Budget{FirstTree: firstTree, Nodes: math.Inf(1), Exact: exactFailures},
 	}
-	return Unknown, r.Doubt.Error()
 }
-
-// The reasons to give up.
-var (
-	ErrUndecided = errors.New("part of the region is too close to call: no bound rules it out, and no point of the model's element type that was tried breaks the property")
-	ErrSpent     = errors.New("the search spent its budget of subproblems")
-	ErrMemory    = errors.New("the open subproblems do not fit in the memory allowed, even depth first")
-)
-
-// errDecided ends the rest of the work once there is a witness.
-var errDecided = errors.New("a counterexample was found")
 
 // All decides every problem of a set, or stops at the first witness.
 func All(ctx context.Context, set *problem.Set, c Config) Result {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	s := newSession(stop)
-	// Many boxes keep the threads busy by themselves, with no locks.
-	workers := 1
-	if set.Len() >= 4*c.Threads {
-		workers, c.Threads, c.Memory = c.Threads, 1, c.Memory/int64(c.Threads)
+	workers := make([]*worker, 1)
+	if set.Len() >= boxesPerThread*c.Threads {
+		workers = make([]*worker, c.Threads)
+		c.Memory /= int64(c.Threads)
+		c.Threads = 1
 	}
-	tools, arithmetics := make([]*toolbox, workers), &ladder{top: set}
-	ahead := &lookout{session: s, set: set}
-	size := c.batchSize(set, workers)
-	parallel.For(workers, (set.Len()+size-1)/size, func(worker, i int) {
-		if tools[worker] == nil {
-			tools[worker] = newToolbox(c, worker)
-			tools[worker].lookAhead = ahead.watch(c, worker)
+	arithmetics := &ladder{top: set}
+	all := &tally{sum: refuted(0), owed: set.Len(), stop: stop}
+	waiting := &queue{set: set, tally: all}
+	batch := batchSize(set, c, len(workers))
+	parallel.For(len(workers), (set.Len()+batch-1)/batch, func(id, i int) {
+		if workers[id] == nil {
+			workers[id] = newWorker(c, id, batch)
+			workers[id].waiting = waiting
 		}
-		s.batch(ctx, arithmetics, i*size, min((i+1)*size, set.Len()), tools[worker])
+		w := workers[id]
+		for b := range w.boxes(ctx, arithmetics, i*batch, min((i+1)*batch, set.Len())) {
+			all.add(arithmetics.decide(ctx, w, b, w.prove), 1)
+			w.Monitor.leave(w)
+		}
 	})
-	s.result.Arithmetic = arithmetics.current().Arithmetic
-	return s.result
-}
-
-// Each is [All] by a method of the caller's, which decides one problem in its own arithmetic.
-func Each(ctx context.Context, set *problem.Set, c Config, decide func(context.Context, *problem.Problem) Result) Result {
-	s, tools, arithmetics := newSession(func(error) {}), newToolbox(c, 0), &ladder{top: set}
-	prove := func(ctx context.Context, p *problem.Problem, _ bool) Result { return decide(ctx, p) }
-	for i := 0; i < set.Len() && s.result.Witness == nil; i++ {
-		s.add(arithmetics.settle(ctx, i, arithmetics.current().At(i), tools, prove))
-		if ctx.Err() != nil {
-			s.add(Result{Doubt: context.Cause(ctx), Margin: math.Inf(-1)})
-			break
-		}
+	result := all.sum
+	if all.owed > 0 {
+		result = result.And(stopped(context.Cause(ctx)))
 	}
-	s.result.Arithmetic = arithmetics.current().Arithmetic
-	return s.result
+	result.Arithmetic = arithmetics.current().Arithmetic
+	return result
 }
 
-// A session gathers the results of some problems, and calls stop at the first witness.
-type session struct {
-	stop   context.CancelCauseFunc
-	mu     sync.Mutex
-	result Result
+// A tally sums the results of a set's boxes, and calls stop at the first witness.
+type tally struct {
+	stop context.CancelCauseFunc
+	mu   sync.Mutex
+	sum  Result
+	owed int // boxes that have no result yet
 }
 
-func newSession(stop context.CancelCauseFunc) *session {
-	return &session{result: Result{Margin: math.Inf(1)}, stop: stop}
-}
-
-// searcher returns the prover that searches the box with the given number.
-func (t *toolbox) searcher(number int) prover {
-	return func(ctx context.Context, p *problem.Problem, record bool) Result {
-		ctx, stop := context.WithCancelCause(ctx)
-		defer stop(nil)
-		if recorder := t.Recorder; !record {
-			t.Recorder = nil
-			defer func() { t.Recorder = recorder }()
-		}
-		s := newSession(stop)
-		if t.Trees == nil {
-			s.decide(ctx, number, p, t, fresh{})
-			return s.result
-		}
-		r := newRecall(t.Trees.From.Boxes[number])
-		t.Trees.keep(number, r, s.decide(ctx, number, p, t, r))
-		return s.result
-	}
-}
-
-// decide solves p, which has the given number in a certificate. Where a point meets a case but not
-// its pending clauses, it solves the alternatives of that case, and then the other cases. The guide is
-// for the job on p itself, and decide returns the point that ended that job, if one did.
-func (s *session) decide(ctx context.Context, number int, p *problem.Problem, tools *toolbox, g guide) (first witness.Replayed) {
-	for ; len(p.Cases) > 0 && !errors.Is(s.result.Doubt, errRounding); g = (fresh{}) {
-		result, met := newJob(p, tools, g).run(ctx, tools.Recorder.Open(number, p))
-		if first.X == nil {
-			first = met
-		}
-		if met.Status != witness.Pending {
-			s.add(result)
-			break
-		}
-		alternatives, err := p.Refine(ctx, met.Case, met.X)
-		s.add(Result{Nodes: result.Nodes, Doubt: err, Margin: math.Inf(1)})
-		next := tools.Recorder.Divide(number, met.Case, met.X, len(alternatives))
-		for i, alternative := range alternatives {
-			s.decide(ctx, next+i, alternative, tools, fresh{})
-		}
-		number, p = next+len(alternatives), p.Without(met.Case)
-	}
-	return first
-}
-
-func (s *session) add(r Result) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.result.Nodes += r.Nodes
-	s.result.Margin = min(s.result.Margin, r.Margin)
-	if r.Doubt != nil && (s.result.Doubt == nil || errors.Is(s.result.Doubt, ErrUndecided)) {
-		s.result.Doubt, s.result.suspect = r.Doubt, r.suspect
-	}
-	if r.Witness != nil && s.result.Witness == nil {
-		s.result.Witness = r.Witness
-		s.stop(errDecided)
+// add takes a result that answers for so many boxes.
+func (t *tally) add(r Result, boxes int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.sum = t.sum.And(r)
+	t.owed -= boxes
+	if r.Witness != nil {
+		t.stop(errDecided)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"math/rand/v2"
 	"reflect"
@@ -11,9 +12,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lodestar-verifier/lodestar/internal/bab"
 	"github.com/lodestar-verifier/lodestar/internal/bab/splits"
+	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
+	"github.com/lodestar-verifier/lodestar/internal/certificate"
+	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
+	"github.com/lodestar-verifier/lodestar/internal/solve/option"
 	"github.com/lodestar-verifier/lodestar/internal/testkit/fixture"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
@@ -47,7 +51,7 @@ func reaches(net *network.Network, level float64, strips int) *problem.Set {
 // peak returns the highest output that attacks find.
 func peak(net *network.Network) (level float64) {
 	c := oneThread()
-	c.Schedule.Nodes = 200
+	c.Budget.Nodes = 200
 	for level = net.Eval(make([]float64, net.Layers[0].Shape.Size()))[0]; ; {
 		found := All(context.Background(), reaches(net, level+0.01, 1), c).Witness
 		if found == nil {
@@ -63,7 +67,7 @@ func oneThread() Config {
 	return c
 }
 
-func proved(r Result) bool { return r.Witness == nil && r.Doubt == nil }
+func proved(r Result) bool { return r.Outcome == Refuted && r.Witness == nil && r.Doubt == nil }
 
 // A spy is a fresh guide that counts what it is asked.
 type spy struct {
@@ -73,17 +77,70 @@ type spy struct {
 	drops      int
 }
 
-func (s *spy) drop() { s.drops++ }
+func (g *spy) drop() { g.drops++ }
 
-func (s *spy) plant(j *job, c crew, order bab.Order, budget float64) planting {
-	s.budgets, s.techniques = append(s.budgets, budget), append(s.techniques, c.technique)
-	return s.fresh.plant(j, c, order, budget)
+func (g *spy) plant(s *search, t tree) *tree {
+	g.budgets, g.techniques = append(g.budgets, t.budget), append(g.techniques, t.technique)
+	return g.fresh.plant(s, t)
 }
 
 func spyOn(t *testing.T, set *problem.Set, c Config) (*spy, Result) {
-	s := new(spy)
-	result, _ := newJob(set.At(0), newToolbox(c, 0), s).run(t.Context(), nil)
-	return s, result
+	g := new(spy)
+	result, _ := newWorker(c, 0, 1).decide(t.Context(), box{Problem: set.At(0)}, nil, g)
+	return g, result
+}
+
+func TestOnlyAClaimIsAProof(t *testing.T) {
+	for _, other := range []Result{{}, {Outcome: Stopped}, stopped(ErrUndecided), {Outcome: Refuted, Doubt: ErrMemory}} {
+		for _, r := range []Result{other, other.And(refuted(1)), refuted(1).And(other)} {
+			if verdict, reason := r.Verdict(t.Context()); verdict != Unknown || reason == "" {
+				t.Errorf("%+v gives the verdict %d, because %q", r, verdict, reason)
+			}
+		}
+	}
+	if verdict, _ := refuted(1).And(refuted(2)).Verdict(t.Context()); verdict != Unsat {
+		t.Errorf("two proofs give the verdict %d", verdict)
+	}
+}
+
+func TestStrategiesCanTakeTurns(t *testing.T) {
+	net, c := chain(network.ReLU, 12, 12, 12), oneThread()
+	c.Budget.FirstTree = 2
+	p := reaches(net, peak(net)+0.02, 1).At(0)
+	s := newWorker(c, 0, 1).newSearch(p, nil, fresh{})
+	result, _ := s.conduct(t.Context(), func(ctx context.Context) Outcome {
+		s.specialise(ctx)
+		s.openCases(ctx)
+		s.thenCases(ctx, s.tighten(ctx, crown.Schedule{}))
+		paused := s.restarting(inputSplits)
+		if paused.start(ctx) != Open || paused.resume(ctx, 1) != Open {
+			t.Fatal("the problem is too easy")
+		}
+		if outcome := s.alternate(ctx, s.strengthening()); outcome != Refuted {
+			t.Errorf("splitting neurons gives %d", outcome)
+		}
+		outcome := Open
+		for outcome == Open {
+			outcome = paused.resume(ctx, 16)
+		}
+		return outcome
+	})
+	if !proved(result) {
+		t.Errorf("after another strategy has changed the region: %+v", result)
+	}
+}
+
+func TestACertificateDoesNotChangeTheSearch(t *testing.T) {
+	for _, widths := range [][]int{{4, 20, 20}, {40, 8, 8}, {40, 16}} {
+		net, c := chain(network.ReLU, widths...), oneThread()
+		set := reaches(net, peak(net)+0.1, 1)
+		plain := All(t.Context(), set, c)
+		c.Recorder = fixture.Must(record.New(io.Discard, certificate.Header{}, set))
+		recorded := All(t.Context(), set, c)
+		if err := c.Recorder.Close(); err != nil || !proved(plain) || !reflect.DeepEqual(plain, recorded) {
+			t.Errorf("%v: %+v, but %+v with a certificate, and %v", widths, plain, recorded, err)
+		}
+	}
 }
 
 func TestTheProblemPicksTheTechnique(t *testing.T) {
@@ -92,16 +149,16 @@ func TestTheProblemPicksTheTechnique(t *testing.T) {
 		steer  func(*Config)
 		want   technique
 	}{
-		"few inputs":           {[]int{4, 20, 20}, func(*Config) {}, halving},
-		"small and deep":       {[]int{40, 12, 12}, func(*Config) {}, learning},
-		"small, in an order":   {[]int{40, 12, 12}, func(c *Config) { c.Order = OrderBFS }, programs},
-		"one layer":            {[]int{40, 40}, func(*Config) {}, ascent},
-		"large":                {[]int{100, 80, 80}, func(*Config) {}, ascent},
-		"told to halve":        {[]int{40, 12, 12}, func(c *Config) { c.Split = SplitInputs }, halving},
-		"told to use the dual": {[]int{4, 20, 20}, func(c *Config) { c.Split, c.Bound = SplitNeurons, BoundDual }, ascent},
+		"few inputs":           {[]int{4, 20, 20}, func(*Config) {}, inputSplits},
+		"small and deep":       {[]int{40, 12, 12}, func(*Config) {}, lpLearning},
+		"small, in an order":   {[]int{40, 12, 12}, func(c *Config) { c.Order = option.OrderBFS }, lpSplits},
+		"one layer":            {[]int{40, 40}, func(*Config) {}, dualSplits},
+		"large":                {[]int{100, 80, 80}, func(*Config) {}, dualSplits},
+		"told to halve":        {[]int{40, 12, 12}, func(c *Config) { c.Method = option.MethodInputs }, inputSplits},
+		"told to use the dual": {[]int{4, 20, 20}, func(c *Config) { c.Method, c.Bound = option.MethodBaB, option.BoundDual }, dualSplits},
 	} {
 		net, c := chain(network.ReLU, test.widths...), oneThread()
-		c.NoAttack, c.Schedule.Nodes = true, 1
+		c.NoAttack, c.Budget.Nodes = true, 1
 		test.steer(&c)
 		if s, _ := spyOn(t, reaches(net, peak(net)+0.02, 1), c); len(s.techniques) != 1 || s.techniques[0] != test.want {
 			t.Errorf("%s: techniques %v, want %v", name, s.techniques, test.want)
@@ -111,9 +168,9 @@ func TestTheProblemPicksTheTechnique(t *testing.T) {
 
 func TestRestartsDoubleAndThenTheRelaxationGrowsStronger(t *testing.T) {
 	net, c := chain(network.ReLU, 40, 30, 30), oneThread()
-	c.Bound, c.Order, c.Restarts, c.Schedule.Nodes = BoundDual, OrderAnneal, 2, 2500
+	c.Bound, c.Order, c.Restarts, c.Budget.Nodes = option.BoundDual, option.OrderAnneal, 2, 2500
 	s, result := spyOn(t, reaches(net, peak(net)+0.5, 1), c)
-	if want := []float64{firstRestart, 2 * firstRestart, c.Schedule.FirstTree}; len(s.budgets) < 4 || !slices.Equal(s.budgets[:3], want) || s.drops != len(s.budgets)-3 {
+	if want := []float64{firstRestart, 2 * firstRestart, c.Budget.FirstTree}; len(s.budgets) < 4 || !slices.Equal(s.budgets[:3], want) || s.drops != len(s.budgets)-3 {
 		t.Errorf("budgets %v with %d trees dropped, want %v and then a drop for each", s.budgets, s.drops, want)
 	}
 	if !errors.Is(result.Doubt, ErrSpent) || result.Margin > 0 || math.IsInf(result.Margin, 0) {
@@ -160,7 +217,7 @@ func TestAnEndedContextProvesNothing(t *testing.T) {
 
 func TestATreeRemembersItsStageAndItsCounterexample(t *testing.T) {
 	net, c := chain(network.ReLU, 12, 12, 12), oneThread()
-	c.Split, c.Bound, c.Schedule.FirstTree = SplitNeurons, BoundDual, 2
+	c.Method, c.Bound, c.Budget.FirstTree = option.MethodBaB, option.BoundDual, 2
 	top := peak(net)
 	run := func(level float64, from splits.Tree) (Result, splits.Tree) {
 		c.Trees = &Trees{From: from, Made: splits.Tree{Boxes: map[int]*splits.Box{}}}
@@ -186,7 +243,7 @@ func TestAHardBoxDoesNotHideAnEasyCounterexample(t *testing.T) {
 	high := b.Bound(property.Y(0), property.AtLeast, property.Float(peak(net)+0.3))
 	q := fixture.Must(b.Build(property.Flat(12, 1), b.Or(box(1), box(100)), high))
 	set, c := fixture.Must(problem.New(t.Context(), []*network.Network{net}, q)), oneThread()
-	c.Schedule.Nodes = 5000
+	c.Budget.Nodes = 5000
 	if r := All(t.Context(), set, c); r.Witness == nil || r.Nodes < 100 || r.Nodes > 1000 {
 		t.Errorf("%+v, want a witness after the first few rounds", r)
 	}

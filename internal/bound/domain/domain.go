@@ -1,4 +1,4 @@
-// Package domain bounds networks and decides problems with one abstract domain, without a search:
+// Package domain bounds networks with one abstract domain, without a search:
 // intervals, zonotopes, DeepPoly, optimised lines or star sets.
 package domain
 
@@ -12,7 +12,6 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/bound/stars"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
-	"github.com/lodestar-verifier/lodestar/internal/solve"
 )
 
 // Kind names a domain.
@@ -28,13 +27,27 @@ const (
 	Star
 )
 
+// Named returns the domain that users call by a name, or None.
+func Named(name string) Kind {
+	names := []string{
+		Interval: "interval", Zonotope: "zonotope", DeepPoly: "deeppoly", Optimised: "optimised", Star: "star",
+	}
+	return Kind(max(slices.Index(names, name), 0))
+}
+
 // A Config is a domain and its limits.
 type Config struct {
 	Kind    Kind
-	Plan    *stars.Refinement // for Star; nil relaxes every neuron, and lets Decide refine as it needs
+	Plan    *stars.Refinement // for Star; nil relaxes every neuron
 	Threads int
 	Memory  int64
-	Monitor *solve.Monitor // counts the stars of Decide; nil for none
+}
+
+// Pass bounds the outputs of g, whose compiled form is net, on one box by a domain other than Star. It fails if
+// some function may be undefined there, or may overflow. If ctx ends, the bounds are only looser.
+func (c Config) Pass(ctx context.Context, g *graph.Graph, net *layered.Net, lo, hi []float64) (Hull, error) {
+	h := NewHull(g.Output().Size)
+	return h, c.engine(g, net).extendByPass(ctx, c.Kind, h, lo, hi, true)
 }
 
 // An engine runs domains on one graph, for one goroutine. It keeps its storage from one input to the next.

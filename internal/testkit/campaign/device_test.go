@@ -9,7 +9,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/compute/cuda"
 	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
-	"github.com/lodestar-verifier/lodestar/internal/solve"
+	"github.com/lodestar-verifier/lodestar/internal/solve/option"
 )
 
 // TestCampaignOnDevice gives the same instances to the methods that use a GPU, and counts those that reach it.
@@ -17,8 +17,8 @@ func TestCampaignOnDevice(t *testing.T) {
 	if _, err := cuda.Open(memory); errors.Is(err, cuda.ErrAbsent) {
 		t.Skip(err)
 	}
-	all := append(searching(brancher{"dual trial", solve.SplitNeurons, solve.BoundDual, solve.BranchTrial}), method{"stages", stages},
-		searching(brancher{"dual score", solve.SplitNeurons, solve.BoundDual, solve.BranchScore})[0])
+	all := append(searching(brancher{"dual trial", option.MethodBaB, option.BoundDual, option.BranchTrial}), method{"stages", stages},
+		searching(brancher{"dual score", option.MethodBaB, option.BoundDual, option.BranchScore})[0])
 	ops, outcomes, controls := operators(), tally{}, tally{}
 	var mu sync.Mutex
 	parallel.For(min(runtime.GOMAXPROCS(0), cuda.Streams), *instances, func(_, i int) {

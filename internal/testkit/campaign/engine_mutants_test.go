@@ -54,7 +54,7 @@ func init() {
 	mutate("saved trees", TestCampaign, 12, replace("&& !f.Reopen", ""))
 	mutate("dealing", TestCampaign, 158, replace("seen%count", "seen%(count+1)"))
 	mutate("slices", TestCampaign, 144,
-		within("func (s *slice) rest(", "doubt = ErrUndecided", "doubt = nil"))
+		within("func (g *slice) handOn(", "Stopped, ErrUndecided", "Refuted, nil"))
 	mutate("polynomials", TestCampaign, 3,
 		replace("append(right, products[i].Right)", "append(right, products[i].Left)"))
 }

@@ -5,12 +5,12 @@ import (
 	"context"
 	"math/rand/v2"
 	"slices"
+	"strings"
 
 	"github.com/lodestar-verifier/lodestar/internal/attack"
 	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
 	"github.com/lodestar-verifier/lodestar/internal/bab/dual"
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
-	"github.com/lodestar-verifier/lodestar/internal/bound/domain"
 	"github.com/lodestar-verifier/lodestar/internal/bound/forward"
 	"github.com/lodestar-verifier/lodestar/internal/bound/reduce"
 	"github.com/lodestar-verifier/lodestar/internal/bound/stars"
@@ -20,6 +20,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 	"github.com/lodestar-verifier/lodestar/internal/solve"
+	"github.com/lodestar-verifier/lodestar/internal/solve/option"
 )
 
 // A method tries to prove a set of problems safe.
@@ -51,31 +52,31 @@ const (
 // A brancher is one way to steer branch and bound.
 type brancher struct {
 	name   string
-	split  solve.Split
-	bound  solve.Bound
-	branch solve.Branch
+	split  option.Method
+	bound  option.Bound
+	branch option.Branch
 }
 
 func branchers() []brancher {
 	return []brancher{
 		{name: "default"},
-		{name: "input", split: solve.SplitInputs},
-		{"lp", solve.SplitNeurons, solve.BoundLP, solve.BranchAuto},
-		{"lp fixed", solve.SplitNeurons, solve.BoundLP, solve.BranchFixed},
-		{"dual trial", solve.SplitNeurons, solve.BoundDual, solve.BranchTrial},
-		{"dual score", solve.SplitNeurons, solve.BoundDual, solve.BranchScore},
-		{"dual fixed", solve.SplitNeurons, solve.BoundDual, solve.BranchFixed},
+		{name: "input", split: option.MethodInputs},
+		{"lp", option.MethodBaB, option.BoundLP, ""},
+		{"lp fixed", option.MethodBaB, option.BoundLP, option.BranchFixed},
+		{"dual trial", option.MethodBaB, option.BoundDual, option.BranchTrial},
+		{"dual score", option.MethodBaB, option.BoundDual, option.BranchScore},
+		{"dual fixed", option.MethodBaB, option.BoundDual, option.BranchFixed},
 	}
 }
 
 // config draws the rest of a search. Its first tree is small, so that cuts and refinement come into play.
 func (b brancher) config(t turn) solve.Config {
 	c, first := solve.Defaults(), float64(int(1)<<t.IntN(6))
-	c.Split, c.Bound, c.Branch = b.split, b.bound, b.branch
+	c.Method, c.Bound, c.Branch = b.split, b.bound, b.branch
 	c.Threads, c.Memory, c.Cooling, c.Seed, c.NoAttack = 1, memory, 0.9, t.Uint64(), true
-	c.Schedule.FirstTree, c.Schedule.FirstSmoothTree, c.Schedule.Nodes = first, first, maxNodes
+	c.Budget.FirstTree, c.Budget.Nodes = first, maxNodes
 	if c.GPU = t.gpu; !t.exact {
-		c.Schedule.Exact = 0
+		c.Budget.Exact = 0
 	}
 	switch t.IntN(16) {
 	case 0:
@@ -88,21 +89,24 @@ func (b brancher) config(t turn) solve.Config {
 
 // searching returns branch and bound in each order.
 func searching(b brancher) (all []method) {
-	for order, suffix := range []string{solve.OrderAuto: "", solve.OrderBFS: " bfs", solve.OrderGreedy: " greedy", solve.OrderAnneal: " anneal", solve.OrderMCTS: " mcts"} {
-		all = append(all, method{b.name + suffix, func(ctx context.Context, set *problem.Set, t turn) solve.Result {
+	for _, order := range []option.Order{"", option.OrderBFS, option.OrderGreedy, option.OrderAnneal, option.OrderMCTS} {
+		name := strings.TrimSpace(b.name + " " + string(order))
+		all = append(all, method{name, func(ctx context.Context, set *problem.Set, t turn) solve.Result {
 			c := b.config(t)
-			c.Order = solve.Order(order)
+			c.Order = order
 			return solve.All(ctx, set.Grouped(), c)
 		}})
 	}
 	return all
 }
 
-func passing(name string, kind domain.Kind, plan *stars.Refinement) method {
+// passing returns the method of the domain that is the first word of its name.
+func passing(name string, refinement *stars.Refinement) method {
 	return method{name, func(ctx context.Context, set *problem.Set, _ turn) solve.Result {
-		r, err := domain.Config{Kind: kind, Plan: plan, Threads: 1, Memory: memory}.Decide(ctx, set)
-		r.Doubt = cmp.Or(err, r.Doubt, set.CheckOverflow(ctx))
-		return r
+		c := solve.Defaults()
+		c.Threads, c.Memory = 1, memory
+		c.Method, c.Refinement = option.Method(strings.Fields(name)[0]), refinement
+		return solve.All(ctx, set, c)
 	}}
 }
 
@@ -110,12 +114,12 @@ func methods() (all []method) {
 	for _, b := range branchers() {
 		all = append(append(all, searching(b)...), recalling(b), slicing(b))
 	}
-	learner := searching(brancher{"learner", solve.SplitNeurons, solve.BoundLP, solve.BranchAuto})[solve.OrderAuto]
+	learner := searching(brancher{"learner", option.MethodBaB, option.BoundLP, ""})[0]
 	return append(all, learner, learner, learner, // it runs only in the default order, so it gets more turns
-		passing("interval", domain.Interval, nil), passing("zonotope", domain.Zonotope, nil),
-		passing("deeppoly", domain.DeepPoly, nil), passing("optimised", domain.Optimised, nil),
-		passing("star adaptive", domain.Star, nil), passing("star complete", domain.Star, &stars.Refinement{Level: 1}),
-		passing("star mixed", domain.Star, &stars.Refinement{Level: stars.Whole, Best: 1}), passing("star overapprox", domain.Star, &stars.Refinement{Level: stars.Whole}),
+		passing("interval", nil), passing("zonotope", nil),
+		passing("deeppoly", nil), passing("optimised", nil),
+		passing("star adaptive", nil), passing("star complete", &stars.Refinement{Level: 1}),
+		passing("star mixed", &stars.Refinement{Level: stars.Whole, Best: 1}), passing("star overapprox", &stars.Refinement{Level: stars.Whole}),
 		method{"stages", stages}, method{"batch", batch})
 }
 

@@ -1,0 +1,178 @@
+package solve
+
+import (
+	"context"
+	"math"
+
+	"github.com/lodestar-verifier/lodestar/internal/bab/dual"
+)
+
+// The strategies that are branch and bound. Each says which tree comes next.
+
+// restarting returns the strategy that keeps to one technique and one relaxation.
+func (s *search) restarting(how technique) strategy {
+	r := &restarts{s: s, technique: how}
+	next := func(context.Context) (*tree, Outcome) { return r.plant(math.Inf(1)), Open }
+	return &branchAndBound{s: s, next: next}
+}
+
+// A restarts plants the short trees that the options ask for, each with a new seed and twice the nodes.
+type restarts struct {
+	s         *search
+	technique technique
+	planted   int // trees
+}
+
+// over reports whether the latest tree came after the last restart.
+func (r *restarts) over() bool { return r.planted > r.s.Restarts }
+
+// plant returns the next tree. The budget is for those after the last restart.
+func (r *restarts) plant(budget float64) *tree {
+	s := r.s
+	restart := min(r.planted, s.Restarts)
+	if restart < s.Restarts {
+		budget = math.Ldexp(firstRestart, restart)
+	}
+	r.planted++
+	return s.plant(s.guide, r.technique, s.Seed+uint64(restart), budget)
+}
+
+// strengthening returns the strategy that splits neurons with β-CROWN, and strengthens the relaxation
+// whenever a tree outgrows its budget. The other techniques gain nothing from that.
+func (s *search) strengthening() strategy {
+	r := &restarts{s: s, technique: dualSplits}
+	stage := &stages{s: s, budget: s.Budget.FirstTree, effort: firstEffort}
+	next := func(ctx context.Context) (*tree, Outcome) {
+		outcome := Open
+		if r.planted == 0 {
+			outcome = s.guide.catchUp(ctx, stage)
+		} else if r.over() {
+			s.guide.drop()
+			outcome = stage.next(ctx)
+		}
+		if outcome != Open {
+			return nil, outcome
+		}
+		return r.plant(stage.budget), Open
+	}
+	return &branchAndBound{s: s, next: next}
+}
+
+// stages strengthens a relaxation: first by cuts, then by refining the neurons' bounds with ever more
+// effort. What each step gains decides whether it is taken again.
+type stages struct {
+	s       *search
+	budget  float64 // nodes for the next tree
+	effort  float64 // nodes for each bound in the next refinement
+	uncut   float64 // the root's bound without cuts
+	refines bool    // the next step starts with a refinement
+}
+
+// next takes one step.
+func (st *stages) next(ctx context.Context) Outcome {
+	s := st.s
+	share := firstTreeShare
+	if st.refines {
+		if outcome := s.thenCases(ctx, s.refineNeurons(ctx, st.effort)); outcome != Open {
+			return outcome
+		}
+		share = treeShare(st.gain())
+		st.effort *= effortGrowth
+	}
+	st.refines, st.uncut = true, s.rootBound
+	st.budget = math.Inf(1)
+	if st.affords(st.effort) {
+		// Intervals are exact on the first layer, so only the later ones can be refined.
+		r := s.goal.Region
+		bounds := 2 * float64(r.Free()-r.Layers[r.LayerOfSlot(0)].Free)
+		st.budget = share * st.effort * bounds
+	}
+	return st.cut(ctx)
+}
+
+// jump takes the step that leads to a stage, without the steps before it.
+func (st *stages) jump(ctx context.Context, stage int) Outcome {
+	for at := 2; at < stage && st.affords(effortGrowth*st.effort); at++ {
+		st.effort *= effortGrowth
+	}
+	st.refines = stage > 1 && st.affords(st.effort)
+	st.uncut = st.s.rootBound
+	return st.next(ctx)
+}
+
+// affords reports whether the region can be refined with some effort, in the memory allowed.
+func (st *stages) affords(effort float64) bool {
+	r := st.s.goal.Region
+	return !oneLayer(r) && st.s.refiner().Affords(r, effort)
+}
+
+// gain returns the fraction of the root's gap that has been closed since the last refinement.
+func (st *stages) gain() float64 { return 1 - st.s.rootBound/st.uncut }
+
+// treeShare returns how many nodes the next tree gets for each of the next refinement, given the last one's gain.
+func treeShare(gain float64) float64 {
+	switch {
+	case gain > largeGain:
+		return treeShareAfterLargeGain
+	case gain > leastGain:
+		return treeShareAfterSmallGain
+	}
+	return math.Inf(1)
+}
+
+// cut adds cuts to the region, and keeps them if they close enough of the gap to pay for the larger net.
+func (st *stages) cut(ctx context.Context) Outcome {
+	s := st.s
+	plain, cut := s.goal.Region, dual.Separate(ctx, &s.goal, s.Threads)
+	if ctx.Err() != nil {
+		return Stopped
+	}
+	if cut == nil {
+		return Open
+	}
+	s.enter(cut)
+	outcome := s.boundCases(ctx)
+	if st.gain() < leastCutGain {
+		s.enter(plain)
+	}
+	return outcome
+}
+
+// smooth returns the strategy for a net with smooth functions and many inputs. It splits neurons, for a
+// while and then again on tighter bounds. That alone is not complete. So with halving, trees that split the
+// box take turns with those, at about a quarter of the work, and take over what they leave undecided.
+func (s *search) smooth(halving bool) strategy {
+	plant := func(how technique, budget float64) *tree {
+		return s.plant(fresh{}, how, s.Seed, budget) // no guide can follow such trees
+	}
+	planted, budget := 0, smoothTreeFactor*s.Budget.FirstTree
+	var boxCost float64 // in other nodes, since a box bounds every neuron again
+	b := &branchAndBound{s: s}
+	b.next = func(ctx context.Context) (*tree, Outcome) {
+		planted++
+		switch {
+		case planted == 1:
+		case planted == 2:
+			if outcome := s.thenCases(ctx, s.tightenForwards(ctx, secondLayerWork)); outcome != Open {
+				return nil, outcome
+			}
+			boxCost = float64(s.goal.Region.Free() + boxOverhead)
+			budget = max(smoothGrowth*budget, firstBoxes*boxCost)
+			if !halving {
+				budget = math.Inf(1)
+			}
+		case b.tree.technique == dualSplits:
+			return plant(inputSplits, budget/boxCost), Open
+		default:
+			budget *= smoothGrowth
+		}
+		return plant(dualSplits, budget), Open
+	}
+	b.rescue = func(undecided *tree) *tree {
+		if !halving || undecided.technique == inputSplits {
+			return nil
+		}
+		return plant(inputSplits, math.Inf(1))
+	}
+	return b
+}

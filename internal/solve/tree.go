@@ -1,0 +1,176 @@
+package solve
+
+import (
+	"context"
+
+	"github.com/lodestar-verifier/lodestar/internal/bab"
+	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
+	"github.com/lodestar-verifier/lodestar/internal/bab/dual"
+	"github.com/lodestar-verifier/lodestar/internal/bab/inputsplit"
+	"github.com/lodestar-verifier/lodestar/internal/bab/lpsplit"
+	"github.com/lodestar-verifier/lodestar/internal/solve/option"
+)
+
+// A technique is a way to split subproblems and bound their parts.
+type technique uint8
+
+const (
+	inputSplits technique = iota // halving the box
+	dualSplits                   // fixing phases, with β-CROWN for each node
+	lpSplits                     // fixing phases, with a linear program for each node
+	lpLearning                   // the same, depth first and with learned conflicts
+)
+
+// A tree is one branch and bound, with what it needs to grow. A [guide] plants it.
+type tree struct {
+	technique technique
+	branchers []bab.Brancher   // one for each thread
+	duals     []*dual.Brancher // the same, for dualSplits
+	order     bab.Order
+	budget    float64 // the nodes after which another tree takes its place
+
+	*bab.Tree
+	grow    func(ctx context.Context, nodes int64) bab.Outcome // by about so many
+	counted int64                                              // of its nodes, in the search's
+}
+
+// plant returns a new tree on the region as it is now. Later changes to the search's goal do not reach it.
+func (s *search) plant(g guide, how technique, seed uint64, budget float64) *tree {
+	goal := s.goal
+	t := tree{technique: how, order: s.order(seed), budget: budget}
+	var ranking branch.Ranking
+	if s.scores != nil {
+		ranking = s.scores.Rank(goal.Region)
+	}
+	var leaves *dual.Leaves // shared among the threads
+	if how == dualSplits {
+		leaves = dual.NewLeaves(&goal)
+	}
+	for i := range s.Threads {
+		switch how {
+		case inputSplits:
+			t.branchers = append(t.branchers, inputsplit.New(&goal))
+		case dualSplits:
+			t.duals = append(t.duals, dual.New(&goal, s.rule(ranking), leaves, s.devices[i]))
+			t.branchers = append(t.branchers, t.duals[i])
+		case lpSplits:
+			t.branchers = append(t.branchers, lpsplit.NewSimplex(&goal, ranking))
+		case lpLearning:
+			t.branchers = append(t.branchers, lpsplit.NewLearner(&goal))
+		}
+	}
+	return g.plant(s, t)
+}
+
+// rule returns the rule by which β-CROWN picks a neuron to split. The ranking may be nil.
+func (s *search) rule(ranking branch.Ranking) dual.Rule {
+	switch {
+	case ranking != nil:
+		return dual.Fixed{Ranking: ranking}
+	case s.Branch == option.BranchScore:
+		return dual.Scored{Trials: 1}
+	}
+	return dual.Scored{Trials: trials}
+}
+
+// order returns an empty order of the kind that was asked for.
+func (s *search) order(seed uint64) bab.Order {
+	switch s.Order {
+	case option.OrderBFS:
+		return bab.BreadthFirst()
+	case option.OrderGreedy:
+		return bab.Greedy(s.potentiality())
+	case option.OrderAnneal:
+		return bab.Annealing(s.potentiality(), s.CoolingFactor(), seed)
+	case option.OrderMCTS:
+		return bab.MCTS(s.potentiality())
+	}
+	return bab.Diving()
+}
+
+func (s *search) potentiality() bab.Potentiality {
+	return bab.Potentiality{Lambda: s.Weight(), MaxDepth: s.net.Free()}
+}
+
+// A branchAndBound is the strategy that grows one tree at a time. Where a tree outgrows its budget, another
+// takes its place. Budgets grow geometrically, so the trees that are dropped cost a fraction of the whole.
+type branchAndBound struct {
+	s *search
+	// next returns the first tree, or the one after that which has outgrown its budget. The work that it does
+	// in between may end the strategy; the tree is nil unless the outcome is Open.
+	next func(ctx context.Context) (*tree, Outcome)
+	// rescue, unless it is nil, returns a tree for what another has left undecided, or nil.
+	rescue func(undecided *tree) *tree
+	tree   *tree
+}
+
+func (b *branchAndBound) start(ctx context.Context) Outcome {
+	t, outcome := b.next(ctx)
+	if outcome != Open {
+		return outcome
+	}
+	return b.review(ctx, b.boundRoots(ctx, t))
+}
+
+func (b *branchAndBound) resume(ctx context.Context, size float64) Outcome {
+	t := b.tree
+	b.s.referee.shrinks = t.technique == inputSplits
+	nodes := min(roundNodes*size*b.s.pace(t), t.budget-float64(t.counted))
+	return b.review(ctx, t.grow(ctx, int64(nodes+1)))
+}
+
+// boundRoots makes t the strategy's tree, and bounds its roots.
+func (b *branchAndBound) boundRoots(ctx context.Context, t *tree) bab.Outcome {
+	s := b.s
+	b.tree = t
+	t.budget = min(t.budget, s.Budget.Nodes-float64(s.nodes))
+	s.referee.shrinks = t.technique == inputSplits
+	s.Monitor.follow(s, t.Tree)
+	return t.Run(ctx, 0)
+}
+
+// review counts the nodes of a turn that left the tree in the given state, and replaces the tree if that is due.
+func (b *branchAndBound) review(ctx context.Context, state bab.Outcome) Outcome {
+	s, t := b.s, b.tree
+	stats := t.Stats()
+	s.nodes += stats.Nodes - t.counted
+	t.counted = stats.Nodes
+	if state == bab.Paused && float64(t.counted) < t.budget {
+		if stats.Abandoned && s.problem.Tentative() {
+			s.referee.stop(errRounding)
+		}
+		s.tree = t
+		return Open
+	}
+	if least := t.Bound(); least <= 0 {
+		s.margin = max(s.margin, least)
+	}
+	switch state {
+	case bab.Closed:
+		return Refuted
+	case bab.OutOfMemory:
+		return s.giveUp(ErrMemory)
+	case bab.Undecided:
+		if b.rescue != nil {
+			if other := b.rescue(t); other != nil {
+				return b.review(ctx, b.boundRoots(ctx, other))
+			}
+		}
+		return s.giveUp(ErrUndecided)
+	case bab.Paused:
+		if float64(s.nodes) >= s.Budget.Nodes {
+			return s.giveUp(ErrSpent)
+		}
+		return b.start(ctx)
+	}
+	return Stopped
+}
+
+// pace returns the factor on a round's nodes. Every thread attacks for as long however many there are, so
+// with more than two the tree needs more nodes to keep its share of the time.
+func (s *search) pace(t *tree) float64 {
+	if s.onDevice(t) {
+		return devicePace
+	}
+	return max(float64(s.Threads)/2, 1)
+}

@@ -1,0 +1,161 @@
+package solve
+
+import (
+	"time"
+
+	"github.com/lodestar-verifier/lodestar/internal/attack"
+	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
+	"github.com/lodestar-verifier/lodestar/internal/bound/forward"
+)
+
+// Every number that the driver was tuned with. They decide how soon an answer comes, and whether a proof
+// covers the model's rounding. None can make an answer wrong. A net's entries are its stored weights.
+
+// Sharing out the boxes.
+const (
+	boxesPerThread = 4                     // from so many, each thread takes boxes of its own, with no locks
+	manyBoxes      = 4 * forward.BatchSize // for each worker, from which they go through the sieve
+	sieveInputs    = 16                    // the most that may move
+	sieveCells     = 1 << 25               // the most coefficients that the sieve may hold
+	sieveYield     = 0.25                  // the share of a batch that it must refute, or rest
+
+	mostPieces  = 256 // of a box on which some function may be undefined
+	pieceInputs = 16  // the most that may move, if such a box is to be halved
+
+	emptinessLimit = time.Second / 4 // on the search for a point in a region that is not linear
+)
+
+// Config.Memory is divided by these, for each use.
+const (
+	zonotopeMemory = 2
+	treeMemory     = 4
+	refinerMemory  = 8
+)
+
+// Choosing a strategy.
+const (
+	fewInputs        = 10 // up to so many moving inputs, the box is split
+	someInputs       = 20 // and up to so many, if unstable neurons feed one another
+	mostInputs       = 32 // and up to so many, if each has over unstablePerInput unstable neurons
+	unstablePerInput = 16
+
+	smallTableau   = 1 << 15 // entries up to which a deep net gets linear programs
+	largeTableau   = 1 << 20 // and up to which a flat one does
+	flatShare      = 1e-6    // of the outputs' magnitude, within which a bound counts as zero
+	flatAllowances = 4       // for rounding, that are added to that
+)
+
+// Reducing and bounding the root.
+const (
+	pinnedPerMoving = 16   // inputs, from which a net with products is searched for what they pin
+	pinnedGain      = 4    // the factor by which that must shrink it
+	reductionSlack  = 1e-6 // the most that a neuron may gather in a smaller net
+
+	wideNet         = 1 << 16             // neurons from which a net is linearised, since no cache holds its lanes
+	firstLayerWork  = 1 << 27             // multiply-adds for a pass over one layer, in the first α-CROWN after a zonotope
+	secondLayerWork = 16 * firstLayerWork // and in the second
+
+	grazing       = 1e-6 // the depth up to which a star may meet a case by rounding alone
+	exactFailures = 32   // the default of Budget.Exact
+)
+
+// The optimiser's steps in α-CROWN on the neurons: after back-substitution, and within a zonotope's pass.
+var (
+	neuronSchedule = crown.Schedule{Steps: 15, Rate: 0.3, Decay: 0.92}
+	layerSchedule  = crown.Schedule{Steps: 10, Rate: 0.3, Decay: 0.85}
+)
+
+// Rounds and trees.
+const (
+	roundNodes   = 64 // in a round of size 1
+	lastDoubling = 40 // the round after which they grow no more
+	devicePace   = 16 // the factor on a round's nodes on a GPU, where they gain far more than the attack does
+	trials       = 4  // neurons that are tried for each split
+
+	firstRestart = 512 // nodes before it
+	firstTree    = 200 // the default of Budget.FirstTree
+
+	smoothTreeFactor = 10 // on that, for a net with smooth functions
+	smoothGrowth     = 4  // of its later trees
+	boxOverhead      = 40 // what an input split costs there, in other nodes, besides one for each neuron
+	firstBoxes       = 16 // the fewest nodes for a tree of such splits
+
+	recheckNodes = 8   // for each leaf of an earlier tree, in the search that follows it
+	catchUpRound = 4   // the size of the attack before such a search strengthens its relaxation
+	extraSlices  = 9   // for a tree that may yet be dropped for a stronger relaxation
+	sliceStep    = 256 // nodes for each thread between looks at the clock
+	roundsBack   = 2   // on resuming, so that rounds settle at a size that fits in a slice
+)
+
+// Strengthening the relaxation. A gain is the fraction of the root's gap that a step closes, and a tree's
+// share is its nodes for each of the refinement after it.
+const (
+	firstEffort  = 8 // nodes for each bound in the first refinement
+	effortGrowth = 4
+
+	leastCutGain = 0.05 // below which cuts are taken out again
+	leastGain    = 0.02 // below which refining stops
+	largeGain    = 0.15
+
+	firstTreeShare          = 0.25
+	treeShareAfterLargeGain = 0.125
+	treeShareAfterSmallGain = 0.5
+)
+
+// The attack. Its lengths are in steps, and its steps in shares of the box.
+const (
+	attackLanes       = 16   // starts in one run
+	deviceAttackLanes = 1024 // the same on a GPU, where fewer would be no faster
+	firstStep         = 0.5
+	leastStep         = 0.002
+
+	dearNet     = 1 << 17 // entries above which a net is attacked before it is bounded
+	briefAttack = 6       // then
+	leadAttack  = 16      // after the root is bounded
+
+	roundSteps         = 8    // in a round of size 1
+	roundStepsPower    = 0.75 // of the size, beside a tree that splits neurons
+	shortestAttack     = 10
+	longestAttack      = 200
+	longestInputAttack = 24 // beside a tree that splits the box
+	confirmedAttack    = 32 // from which the best point is replayed, whatever its margin
+	roundPerWaitingBox = 8  // the size of a round that pays for attacking one
+
+	polishFailures = 32      // after which candidates are replayed as they come
+	polishMargin   = 1e-3    // the depth from which a candidate needs no polish
+	cheapPolish    = 1 << 16 // entries below which it gets one even so
+)
+
+// The descents that have a plan of their own.
+var (
+	polishing       = attack.Plan{Lanes: 1, Steps: 8, First: 0.25, Last: 0.05}
+	deepening       = attack.Plan{Lanes: 8, Steps: 16, First: 0.1, Last: 0.01}
+	probing         = attack.Plan{Lanes: attackLanes, Steps: probeSteps, First: 0.5, Last: 0.02, Fresh: true}
+	seekingOverflow = attack.Plan{Lanes: attackLanes, Steps: probeSteps, First: 0.5, Last: 0.1, Fresh: true, Whole: true}
+)
+
+// Giving up a tentative proof. In a large net one that fails costs as much as one that holds. Measured against
+// how far the box moves the margin, the allowance for rounding acts as if the box were larger by that share.
+const (
+	room                   = 2 // the margin, in allowances for rounding, that a proof can be expected to need
+	tentativeExactFailures = 2 // since rationals settle only what no rounding touches
+
+	largeNet    = 1 << 21 // entries
+	manySymbols = 1 << 13 // neurons of a net with products, whose affine forms pay a symbol for each rounding
+	freeGrowth  = 0.025   // costs little even in a hard proof
+	mostGrowth  = 0.5     // makes too many more neurons unstable even in an easy one
+	easyMargin  = 10      // is how many times the box's reach the margin of an easy proof is
+)
+
+// Probing. Work is in multiply-adds.
+const (
+	probeWork   = 1 << 22  // for the first box; the n-th gets an n-th of it
+	probedBoxes = 64       // after which each gets still less
+	spotChecks  = 1.0 / 64 // the share of all boxes that get a replay whatever it costs
+	neuronWork  = 32       // what each neuron adds to a replay
+	atomWork    = 512      // and each atom of the property
+
+	probeSteps   = 12             // of a descent
+	descentWork  = 4 * probeSteps // about what one costs, in replays
+	probeOctaves = 16             // a point near a lead lies within 2⁻ⁿ of the box, for a random n up to this
+)
