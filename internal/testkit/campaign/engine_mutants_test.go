@@ -46,7 +46,7 @@ func init() {
 
 // These believe a float32 bound, or have a plain fault in a part that does not round.
 func init() {
-	mutate("dual", TestCampaign, 19, replace("!crown.Proves(proved) {", "proved != proved {"))
+	mutate("dual", TestCampaign, 40, replace("!crown.Proves(proved) {", "proved != proved {"))
 	mutate("refinement", TestCampaign, 26, replace("min(least[c.index], proved)", "min(least[c.index], c.bound)"))
 	// The slack of its pass covers clipping's own error term, so this one cuts too deep.
 	mutate("clipping", TestCampaign, 320,
