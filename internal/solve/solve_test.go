@@ -104,7 +104,7 @@ func TestOnlyAClaimIsAProof(t *testing.T) {
 }
 
 func TestStrategiesCanTakeTurns(t *testing.T) {
-	net, c := chain(network.ReLU, 12, 12, 12), oneThread()
+	net, c := chain(network.ReLU, 6, 14, 14), oneThread()
 	c.Budget.FirstTree = 2
 	p := reaches(net, peak(net)+0.02, 1).At(0)
 	s := newWorker(c, 0, 1).newSearch(p, nil, fresh{})
@@ -113,7 +113,7 @@ func TestStrategiesCanTakeTurns(t *testing.T) {
 		s.openCases(ctx)
 		s.thenCases(ctx, s.tighten(ctx, crown.Schedule{}))
 		paused := s.restarting(inputSplits)
-		if paused.start(ctx) != Open || paused.resume(ctx, 1) != Open {
+		if paused.start(ctx) != Open || paused.resume(ctx, 0) != Open {
 			t.Fatal("the problem is too easy")
 		}
 		if outcome := s.alternate(ctx, s.strengthening()); outcome != Refuted {
