@@ -13,7 +13,8 @@ var errMisfit = errors.New("it names a neuron, a case, a form or a fact that the
 func (w *work) admit(s *sheet) error {
 	w.sheet, w.inputs = s, w.inputs[:0]
 	w.objective = objective{cuts: w.cuts[:0]}
-	if s == nil || w.Kind != certificate.Split && w.Kind != certificate.Bound && w.Kind != certificate.Clip && w.Kind != certificate.Leaf {
+	if s == nil || w.Kind != certificate.Split && w.Kind != certificate.Bound &&
+		w.Kind != certificate.Clip && w.Kind != certificate.Leaf {
 		return nil
 	}
 	fits := w.Rule <= certificate.Cited &&
@@ -25,7 +26,9 @@ func (w *work) admit(s *sheet) error {
 		fits = w.admitCase()
 	case w.Subject.Side == certificate.Form:
 		form, known := s.forms[w.Subject.Index]
-		w.top, w.cuts, fits = len(s.net.layers)-1, append(w.cuts, cut{form, 0, -1}), known && w.Kind == certificate.Leaf
+		w.top = len(s.net.layers) - 1
+		w.cuts = append(w.cuts, cut{form, 0, -1})
+		fits = known && w.Kind == certificate.Leaf
 	default:
 		fits = w.admitNeuron()
 	}
@@ -43,7 +46,9 @@ func (w *work) admitCase() bool {
 	if w.Kind != certificate.Leaf && w.Kind != certificate.Clip || !within(w.Subject.Index, len(s.Cases)) {
 		return false
 	}
-	w.top, w.rows, w.weights = len(s.net.layers)-1, s.Cases[w.Subject.Index], w.Values
+	w.top = len(s.net.layers) - 1
+	w.rows = s.Cases[w.Subject.Index]
+	w.weights = w.Values
 	if w.Kind == certificate.Clip {
 		w.inputs = append(w.inputs, make([]float64, len(s.Lo))...)
 	}

@@ -49,7 +49,9 @@ func (c *checker) run(ctx context.Context, r *certificate.Reader) error {
 			if entries > maxEntries {
 				clear(batch[1:]) // their lists are too long to keep for reuse
 			}
-			n, entries, w = 0, 0, &batch[0]
+			n = 0
+			entries = 0
+			w = &batch[0]
 		}
 		entries += len(w.Values) + len(w.Phases) + len(w.Multipliers) + len(w.Terms)
 		if w.Kind == certificate.End {
@@ -58,7 +60,8 @@ func (c *checker) run(ctx context.Context, r *certificate.Reader) error {
 		if err := w.admit(c.sheets[c.current]); err != nil {
 			return w.reject(err)
 		}
-		if w.proved = c.fold.proves(w); w.proved {
+		w.proved = c.fold.proves(w)
+		if w.proved {
 			w.result = math.Inf(1) // the step stops at its claim
 		}
 	}
@@ -108,7 +111,8 @@ func (c *checker) finish(ctx context.Context, batch []work) error {
 			return batch[i].reject(err)
 		}
 		if c.held > maxHeld {
-			return errors.New("the certificate keeps more facts than fit in 2 GiB; write it again with less memory for the search")
+			return errors.New("the certificate keeps more facts than fit in 2 GiB; " +
+				"write it again with less memory for the search")
 		}
 	}
 	return nil

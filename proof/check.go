@@ -94,7 +94,8 @@ func check(
 		return Summary{}, err
 	}
 	if r.Arithmetic != string(set.Arithmetic) {
-		return Summary{}, fmt.Errorf("the certificate is for the arithmetic %q, and %q is asked for; write it again for that", r.Arithmetic, set.Arithmetic)
+		return Summary{}, fmt.Errorf("the certificate is for the arithmetic %q, and %q is asked for; "+
+			"write it again for that", r.Arithmetic, set.Arithmetic)
 	}
 	if err := cmp.Or(certificate.Supports(set.Base), set.CheckOverflow(ctx)); err != nil {
 		return Summary{}, err
@@ -207,7 +208,8 @@ func (c *checker) open(step *certificate.Step) error {
 		bounds: slices.Repeat([]interval{{math.Inf(-1), math.Inf(1)}}, c.net.size),
 	}
 	for i := range p.Lo {
-		if s.bounds[i] = (interval{p.Lo[i], p.Hi[i]}); p.Lo[i] != p.Hi[i] {
+		s.bounds[i] = interval{p.Lo[i], p.Hi[i]}
+		if p.Lo[i] != p.Hi[i] {
 			s.moving++
 		}
 	}
@@ -245,7 +247,8 @@ func (c *checker) bound(s *sheet, step *certificate.Step, proved float64) error 
 		if err != nil {
 			return err
 		}
-		if proved = f.value; f.subject != step.Subject || len(f.phases) > 0 {
+		proved = f.value
+		if f.subject != step.Subject || len(f.phases) > 0 {
 			return fmt.Errorf("fact %d is on another subject, or assumes phases", step.Other)
 		}
 	}

@@ -31,8 +31,9 @@ var errInexact = errors.New("it does not hold in exact arithmetic")
 // exact checks an Exact step: that no counterexample of its case has all of its phases.
 func (s *sheet) exact(ctx context.Context, step *certificate.Step) error {
 	outside := func(j int) bool { return !within(j, s.net.layers[len(s.net.layers)-1].start) }
-	if step.Subject.Side != certificate.Case || !within(step.Subject.Index, len(s.Cases)) || step.Other > len(step.Phases) ||
-		len(step.Mix) != len(s.Cases[step.Subject.Index]) || slices.ContainsFunc(step.Mix, func(w *big.Rat) bool { return w.Sign() < 0 }) ||
+	if step.Subject.Side != certificate.Case || !within(step.Subject.Index, len(s.Cases)) ||
+		step.Other > len(step.Phases) || len(step.Mix) != len(s.Cases[step.Subject.Index]) ||
+		slices.ContainsFunc(step.Mix, func(w *big.Rat) bool { return w.Sign() < 0 }) ||
 		slices.ContainsFunc(step.Claims, func(c certificate.Claim) bool {
 			return outside(c.Index) || c.Side != certificate.Lower && c.Side != certificate.Upper
 		}) {
@@ -50,7 +51,8 @@ func (s *sheet) exact(ctx context.Context, step *certificate.Step) error {
 			return cmp.Or(context.Cause(ctx), errInexact)
 		}
 	}
-	if p.assume(step.Phases[step.Other:]); !p.refutes(step) {
+	p.assume(step.Phases[step.Other:])
+	if !p.refutes(step) {
 		return cmp.Or(context.Cause(ctx), errInexact)
 	}
 	return nil
@@ -60,7 +62,8 @@ func rat(x float64) *big.Rat { return new(big.Rat).SetFloat64(x) }
 
 // ends returns the tighter of the sheet's and the property's bounds on each side of an input.
 func (p *exactPass) ends(i int) (lower, upper *property.Bound) {
-	lower, upper = &property.Bound{Value: property.Float(p.bounds[i].lo)}, &property.Bound{Value: property.Float(p.bounds[i].hi), Upper: true}
+	lower = &property.Bound{Value: property.Float(p.bounds[i].lo)}
+	upper = &property.Bound{Value: property.Float(p.bounds[i].hi), Upper: true}
 	below, above := p.Confines(i)
 	if below != nil && below.Implies(lower) {
 		lower = below
@@ -94,7 +97,8 @@ func (p *exactPass) claim(c certificate.Claim) bool {
 		k := p.net.layerOf(c.Index)
 		p.reset()
 		p.substitute(k, c.Index, rat(c.Side.Sign()))
-		if p.descend(k, nil); k == 0 || p.failed || p.sum.Cmp(rat(c.Side.Sign()*c.Value)) < 0 {
+		p.descend(k, nil)
+		if k == 0 || p.failed || p.sum.Cmp(rat(c.Side.Sign()*c.Value)) < 0 {
 			return false
 		}
 	}
@@ -145,7 +149,8 @@ func (p *exactPass) descend(top int, ratios []certificate.Ratio) {
 	}
 	for j := p.net.layers[top].start - 1; j >= len(p.Lo); j-- {
 		if a := p.a[j]; a != nil {
-			if p.failed = p.failed || p.ctx.Err() != nil; p.failed { // long rationals make one pass slow
+			p.failed = p.failed || p.ctx.Err() != nil
+			if p.failed { // long rationals make one pass slow
 				return
 			}
 			k := p.net.layerOf(j)

@@ -55,13 +55,15 @@ type variable struct {
 
 // proves reports whether w is a Bound step whose claim the fold confirms. If not, w needs its full pass.
 func (f *fold) proves(w *work) bool {
-	if w.Kind != certificate.Bound || w.top == 0 || w.Rule > certificate.Ranges || len(w.Multipliers) > 0 || w.sheet.moving >= maxVariables {
+	if w.Kind != certificate.Bound || w.top == 0 || w.Rule > certificate.Ranges || len(w.Multipliers) > 0 ||
+		w.sheet.moving >= maxVariables {
 		return false
 	}
 	if w.sheet != f.sheet || w.top < f.top { // more ReLUs may be stable by now
 		f.restart(w.sheet)
 	}
-	if f.top = w.top; f.full {
+	f.top = w.top
+	if f.full {
 		return false
 	}
 	z, sign := f.z(w.top, w.Subject.Index), w.Subject.Side.Sign()
@@ -72,7 +74,10 @@ func (f *fold) restart(s *sheet) {
 	if len(f.neurons) < s.net.size {
 		f.neurons = make([]folded, s.net.size)
 	}
-	f.sheet, f.variables, f.pool, f.full = s, f.variables[:0], f.pool[:0], false
+	f.sheet = s
+	f.variables = f.variables[:0]
+	f.pool = f.pool[:0]
+	f.full = false
 	f.round++
 }
 
@@ -91,11 +96,13 @@ func (f *fold) bound(z *form, sign float64, rule certificate.Rule) float64 {
 	for v, a := range slices.Backward(f.a) {
 		j := f.variables[v].neuron
 		b := f.sheet.bounds[j]
-		if reach += f.variables[v].size; j < inputs {
+		reach += f.variables[v].size
+		if j < inputs {
 			t.add(least(a, b))
 		} else if a != 0 {
 			lambda := pick(rule, true, a, b, choice{})
-			if t.addNeuron(true, a, lambda, b); lambda != 0 {
+			t.addNeuron(true, a, lambda, b)
+			if lambda != 0 {
 				substitute(&f.neurons[j].z, lambda)
 			}
 		}
@@ -130,7 +137,8 @@ func (f *fold) classify(n *folded, k, j int) {
 	case relu && b.hi <= 0:
 		n.variable = hIsZero
 	default:
-		if f.z(k, j); relu && !(b.lo >= 0) {
+		f.z(k, j)
+		if relu && !(b.lo >= 0) {
 			n.variable = f.declare(j, b.hi)
 		}
 	}
@@ -165,7 +173,8 @@ func (f *fold) define(l *layer, i int) (z form) {
 		f.accumulate(&z, &l.terms[t], i)
 	}
 	// So far size bounds Σ |weight·h|, and the magnitudes that met in the sums above.
-	if z.err += l.radius * z.size; l.biasRadius != nil {
+	z.err += l.radius * z.size
+	if l.biasRadius != nil {
 		z.err += l.biasRadius[i]
 	}
 	if l.bias != nil {
@@ -205,17 +214,23 @@ func (f *fold) operands(l *layer, i int) (width, products int) {
 func (f *fold) accumulate(z *form, t *term, i int) {
 	neurons := f.neurons[f.sheet.net.layers[t.From].start:]
 	cols, weights := t.row(i)
-	constant, err, size := z.constant, z.err, z.size
+	constant := z.constant
+	err := z.err
+	size := z.size
 	for c, col := range cols {
 		switch n, w := &neurons[col], weights[c]; n.variable {
 		case hIsZero:
 		case hIsZ:
 			addMultiple(z.weights, w, n.z.weights)
-			constant, err, size = constant+w*n.z.constant, err+math.Abs(w)*n.z.err, size+math.Abs(w)*n.z.size
+			constant += w * n.z.constant
+			err += math.Abs(w) * n.z.err
+			size += math.Abs(w) * n.z.size
 		default:
 			z.weights[n.variable] += w
 			size += math.Abs(w) * f.variables[n.variable].size
 		}
 	}
-	z.constant, z.err, z.size = constant, err, size
+	z.constant = constant
+	z.err = err
+	z.size = size
 }

@@ -54,7 +54,8 @@ func newNet(g *graph.Graph) *net {
 			node.Terms = []graph.Term{{From: node.Args[0]}}
 		}
 		for _, t := range node.Terms {
-			if readers[t.From]++; t.Matrix != nil {
+			readers[t.From]++
+			if t.Matrix != nil {
 				readers[t.From] += l.size
 			}
 			l.terms = append(l.terms, n.newTerm(t, l.size))
@@ -113,7 +114,8 @@ type allowance struct {
 }
 
 func newAllowance(n *net) *allowance {
-	return &allowance{layers: 1, slack: make([]float64, n.size), size: slices.Repeat([]float64{math.Inf(1)}, n.size), underflow: tiny}
+	return &allowance{layers: 1, slack: make([]float64, n.size),
+		size: slices.Repeat([]float64{math.Inf(1)}, n.size), underflow: tiny}
 }
 
 // renewed returns an allowance that is yet to be measured, for a part of the scope of a.
@@ -130,7 +132,8 @@ func (a *allowance) measure(n *net, bounds []interval, top int) {
 			if below.relu {
 				lo = 0
 			}
-			if a.size[j] = min(a.size[j], max(-lo, hi, 0)); a.size[j] <= math.MaxFloat64 {
+			a.size[j] = min(a.size[j], max(-lo, hi, 0))
+			if a.size[j] <= math.MaxFloat64 {
 				a.underflow = max(a.underflow, tiny*a.size[j])
 			}
 		}

@@ -60,7 +60,8 @@ func (p *pass) bound(s *certificate.Step, o objective, inputs []float64) float64
 	p.choose(s, o.top)
 	p.seed(o)
 	for k := o.top; k > 0; k-- {
-		if p.substitute(&p.layers[k]); k == 1 {
+		p.substitute(&p.layers[k])
+		if k == 1 {
 			copy(inputs, p.a)
 		}
 		p.relax(k - 1)
@@ -131,7 +132,9 @@ func (p *pass) relax(k int) {
 	p.touched[k], p.live = p.touched[k][:0], p.live[:0]
 	for _, i := range visit {
 		j := l.start + int(i)
-		a, b, c := p.a[j], p.bounds[j], p.choices[j]
+		a := p.a[j]
+		b := p.bounds[j]
+		c := p.choices[j]
 		if a == 0 && c.use < certificate.Shift {
 			continue
 		}
@@ -203,8 +206,14 @@ func (p *pass) multiply(a, lambda []float64, rows, cols []int32, w []float64) {
 		}
 	}
 	for p.rows = live; len(live) >= 4; live = live[4:] {
-		l0, l1, l2, l3 := lambda[rows[live[0]]], lambda[rows[live[1]]], lambda[rows[live[2]]], lambda[rows[live[3]]]
-		w0, w1, w2, w3 := w[live[0]*n:][:n], w[live[1]*n:][:n], w[live[2]*n:][:n], w[live[3]*n:][:n]
+		l0 := lambda[rows[live[0]]]
+		l1 := lambda[rows[live[1]]]
+		l2 := lambda[rows[live[2]]]
+		l3 := lambda[rows[live[3]]]
+		w0 := w[live[0]*n:][:n]
+		w1 := w[live[1]*n:][:n]
+		w2 := w[live[2]*n:][:n]
+		w3 := w[live[3]*n:][:n]
 		for c, col := range cols {
 			a[col] += l0*w0[c] + l1*w1[c] + (l2*w2[c] + l3*w3[c])
 		}

@@ -51,7 +51,9 @@ type sheet struct {
 func (c *checker) close(s *scope) {
 	for {
 		c.hold(s, -s.held)
-		s.open, s.facts, s.forms = nil, nil, nil
+		s.open = nil
+		s.facts = nil
+		s.forms = nil
 		for _, id := range s.sheets {
 			delete(c.sheets, id)
 		}
@@ -68,7 +70,8 @@ func (c *checker) close(s *scope) {
 // refute records that s holds no counterexample of a case.
 func (c *checker) refute(s *scope, index int) {
 	if i, found := slices.BinarySearch(s.open, index); found {
-		if s.open = slices.Delete(s.open, i, i+1); len(s.open) == 0 {
+		s.open = slices.Delete(s.open, i, i+1)
+		if len(s.open) == 0 {
 			c.close(s)
 		}
 	}
@@ -80,7 +83,8 @@ func (c *checker) narrow(s *sheet, subject certificate.Subject, value float64) {
 		s.bounds, s.shared = slices.Clone(s.bounds), false
 	}
 	b := &s.bounds[subject.Index]
-	if *b = b.narrowed(subject.Side, value); b.lo > b.hi {
+	*b = b.narrowed(subject.Side, value)
+	if b.lo > b.hi {
 		c.close(s.scope)
 	}
 }
@@ -100,7 +104,8 @@ func (c *checker) hold(s *scope, bytes int) { s.held, c.held = s.held+bytes, c.h
 // keep files a sheet under its number.
 func (c *checker) keep(id int, s *sheet) error {
 	if len(c.sheets) > maxBounds/s.net.size {
-		return errors.New("it keeps more parts of the region open than fit in 8 GiB; write it again with less memory for the search")
+		return errors.New("it keeps more parts of the region open than fit in 8 GiB; " +
+			"write it again with less memory for the search")
 	}
 	c.sheets[id], s.sheets = s, append(s.sheets, id)
 	return nil
@@ -117,7 +122,8 @@ func (c *checker) split(upper *sheet, step *certificate.Step) error {
 	}
 	whole.allowed.measure(whole.net, upper.bounds, len(whole.net.layers)-1) // halves must not measure it
 	for _, s := range []*sheet{lower, upper} {
-		s.scope, s.clipped = &scope{task: whole.task, allowed: whole.allowed, open: slices.Clone(whole.open), parent: whole}, nil
+		s.scope = &scope{task: whole.task, allowed: whole.allowed, open: slices.Clone(whole.open), parent: whole}
+		s.clipped = nil
 	}
 	lower.sibling, upper.sibling = upper.scope, lower.scope
 	lower.sheets, upper.sheets = []int{step.ID}, []int{c.current}
@@ -181,7 +187,8 @@ func (s *scope) fact(id int) (fact, error) {
 // define files a form. Facts name it by its number, so that must be new.
 func (c *checker) define(s *scope, step *certificate.Step) error {
 	end := s.net.layers[len(s.net.layers)-1].start
-	if _, used := s.forms[step.ID]; used || slices.ContainsFunc(step.Terms, func(t certificate.Term) bool { return !within(t.Index, end) }) {
+	outside := func(t certificate.Term) bool { return !within(t.Index, end) }
+	if _, used := s.forms[step.ID]; used || slices.ContainsFunc(step.Terms, outside) {
 		return errMisfit
 	}
 	if s.forms == nil {
@@ -199,7 +206,8 @@ func (c *checker) learn(s *scope, id int, f fact) {
 	}
 	c.forget(s, id)
 	c.hold(s, footprint(cap(f.phases)))
-	if s.facts[id] = f; f.subject.Side == certificate.Case && len(f.phases) == 0 {
+	s.facts[id] = f
+	if f.subject.Side == certificate.Case && len(f.phases) == 0 {
 		c.refute(s, f.subject.Index)
 	}
 }
@@ -222,7 +230,8 @@ func (c *checker) join(s *scope, step *certificate.Step) error {
 		return errors.New("a join needs one phase, and two facts on one subject")
 	}
 	pivot := step.Phases[0]
-	phases := slices.Concat(without(a.phases, pivot), without(b.phases, certificate.Phase{Neuron: pivot.Neuron, On: !pivot.On}))
+	opposite := certificate.Phase{Neuron: pivot.Neuron, On: !pivot.On}
+	phases := slices.Concat(without(a.phases, pivot), without(b.phases, opposite))
 	slices.SortFunc(phases, func(p, q certificate.Phase) int { return cmp.Compare(p.Code(), q.Code()) })
 	c.forget(s, step.Other)
 	c.learn(s, step.ID, fact{a.subject, slices.Compact(phases), min(a.value, b.value)})

@@ -43,7 +43,9 @@ type tally struct {
 // add adds a term that was computed with at most two roundings.
 func (t *tally) add(term float64) {
 	if term != 0 {
-		t.sum, t.magnitude, t.terms = t.sum+term, t.magnitude+math.Abs(term), t.terms+1
+		t.sum += term
+		t.magnitude += math.Abs(term)
+		t.terms++
 	}
 }
 

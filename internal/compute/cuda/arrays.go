@@ -10,7 +10,9 @@ func launchRows[Args any](q *queue, k kernel, args Args, rows, lanes int) {
 // clear zeroes some rows of an array of numbers of the given size.
 func (q *queue) clear(a array, first, rows, lanes, size int) {
 	words := size / 4 // a row of float64 is as two of float32
-	a.rows, first, rows = a.rows*int64(words), first*words, rows*words
+	a.rows *= int64(words)
+	first *= words
+	rows *= words
 	launchRows(q, clearRows, rowArgs{array: a, first: int32(first), rows: int32(rows)}, rows, lanes)
 }
 

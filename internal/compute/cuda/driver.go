@@ -85,11 +85,13 @@ func (c *card) open() error {
 	if err := c.call(cuDevicePrimaryCtxRetain, uintptr(unsafe.Pointer(&c.context)), uintptr(device)); err != nil {
 		return fmt.Errorf("%s: %w", c.name, err)
 	}
-	if err := c.call(cuModuleLoadData, uintptr(unsafe.Pointer(&module)), uintptr(unsafe.Pointer(cString(ptx)))); err != nil {
+	if err := c.call(cuModuleLoadData, uintptr(unsafe.Pointer(&module)),
+		uintptr(unsafe.Pointer(cString(ptx)))); err != nil {
 		return fmt.Errorf("%s: %w; the kernels need compute capability 7.0 and driver 525 or later", c.name, err)
 	}
 	for k, name := range kernelNames {
-		if err := c.call(cuModuleGetFunction, uintptr(unsafe.Pointer(&c.kernels[k])), module, uintptr(unsafe.Pointer(cString(name)))); err != nil {
+		if err := c.call(cuModuleGetFunction, uintptr(unsafe.Pointer(&c.kernels[k])), module,
+			uintptr(unsafe.Pointer(cString(name)))); err != nil {
 			return err
 		}
 	}

@@ -25,7 +25,8 @@ const (
 )
 
 var kernelNames = [kernels]string{
-	"backward32", "backward64", "climb", "evaluate", "descend", "keep", "score", "pick", "clear", "gather", "spread", "exchange32", "exchange64", "split",
+	"backward32", "backward64", "climb", "evaluate", "descend", "keep", "score", "pick",
+	"clear", "gather", "spread", "exchange32", "exchange64", "split",
 }
 
 const (

@@ -53,7 +53,8 @@ func (s *Session) swap(old *program, r *layered.Region) (unused bool, p *program
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if old != nil {
-		if old.users--; old.users == 0 {
+		old.users--
+		if old.users == 0 {
 			unused = true
 			delete(s.programs, programKey{old.region, old.net})
 		}
@@ -94,15 +95,20 @@ func (p *program) build(q *queue) {
 	var image image
 	narrow := func(list []float64) address { return put(&image, simd.Convert[float32](nil, list)) }
 	neurons := neuronRecords(r)
-	p.exact = direction{put(&image, backward.tiles), put(&image, backward.index), put(&image, backward.weights), put(&image, neurons), backward.first, 8}
+	p.exact = direction{put(&image, backward.tiles), put(&image, backward.index), put(&image, backward.weights),
+		put(&image, neurons), backward.first, 8}
 	p.backward = direction{p.exact.tiles, p.exact.index, narrow(backward.weights), narrow(neurons), backward.first, 4}
-	p.forward = direction{put(&image, forward.tiles), put(&image, forward.index), narrow(forward.weights), p.backward.neurons, forward.first, 4}
+	p.forward = direction{put(&image, forward.tiles), put(&image, forward.index), narrow(forward.weights),
+		p.backward.neurons, forward.first, 4}
 	p.slots, p.starting = put(&image, slotRecords(r)), put(&image, crown.StartingParams(r))
 
 	p.memory = image.upload(q)
 	base := p.memory.at
 	for _, d := range []*direction{&p.forward, &p.backward, &p.exact} {
-		d.tiles, d.index, d.weights, d.neurons = d.tiles+base, d.index+base, d.weights+base, d.neurons+base
+		d.tiles += base
+		d.index += base
+		d.weights += base
+		d.neurons += base
 	}
 	p.slots, p.starting = p.slots+base, p.starting+base
 }
@@ -152,7 +158,8 @@ func (m *image) upload(q *queue) lot {
 	memory := q.session.pool.take(q, m.bytes, false)
 	for i, list := range m.lists {
 		if len(list) > 0 {
-			q.do(cuMemcpyAsync, uintptr(memory.at)+uintptr(m.offsets[i]), uintptr(unsafe.Pointer(&list[0])), uintptr(len(list)), q.handle)
+			q.do(cuMemcpyAsync, uintptr(memory.at)+uintptr(m.offsets[i]),
+				uintptr(unsafe.Pointer(&list[0])), uintptr(len(list)), q.handle)
 		}
 	}
 	q.wait()
@@ -162,14 +169,19 @@ func (m *image) upload(q *queue) lot {
 
 // sweep queues a kernel on each layer in turn. The direction tells the order.
 func (p *program) sweep(q *queue, k kernel, d *direction, args passArgs, lanes int, scales []float32) {
-	args.index, args.weights, args.neurons, args.slots = d.index, d.weights, d.neurons, int32(p.net.Free())
+	args.index = d.index
+	args.weights = d.weights
+	args.neurons = d.neurons
+	args.slots = int32(p.net.Free())
 	for i := range p.net.Layers {
 		if d != &p.forward {
 			i = len(p.net.Layers) - 1 - i
 		}
 		l, tiles := &p.net.Layers[i], d.first[i+1]-d.first[i]
 		args.tiles, args.count = d.tiles+address(d.first[i])*address(unsafe.Sizeof(tile{})), int32(tiles)
-		args.start, args.free, args.slot = int32(l.Start), int32(l.Free), int32(l.Slot)
+		args.start = int32(l.Start)
+		args.free = int32(l.Free)
+		args.slot = int32(l.Slot)
 		if scales != nil {
 			args.scale = scales[i]
 		}

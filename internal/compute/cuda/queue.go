@@ -146,14 +146,16 @@ func (q *queue) grow(bytes int) {
 	var start *byte
 	q.outworn = append(q.outworn, q.block)
 	q.block, q.used = block{twin: q.allocate(bytes)}, 0
-	if q.do(cuMemHostAlloc, uintptr(unsafe.Pointer(&start)), uintptr(bytes), 0); start != nil {
+	q.do(cuMemHostAlloc, uintptr(unsafe.Pointer(&start)), uintptr(bytes), 0)
+	if start != nil {
 		q.block.pinned = unsafe.Slice(start, bytes)
 	}
 }
 
 func (q *queue) freeBlocks() {
 	for _, b := range q.outworn {
-		if q.free(b.twin); b.pinned != nil {
+		q.free(b.twin)
+		if b.pinned != nil {
 			q.always(cuMemFreeHost, uintptr(unsafe.Pointer(&b.pinned[0])))
 		}
 	}
@@ -188,7 +190,8 @@ func (p parcel[E]) receive(q *queue) []E {
 }
 
 func (p parcel[E]) arrived(q *queue) []E {
-	if q.wait(); q.session.failed() {
+	q.wait()
+	if q.session.failed() {
 		return make([]E, len(p.items))
 	}
 	return p.items
@@ -219,7 +222,8 @@ func launch[Args any](q *queue, k kernel, args Args, gridX, gridY, blockX, block
 	if gridX > 0 && gridY > 0 {
 		q.argList[0] = unsafe.Pointer(&q.args)
 		*(*Args)(q.argList[0]) = args
-		q.do(cuLaunchKernel, q.session.card.kernels[k], uintptr(gridX), uintptr(gridY), 1, uintptr(blockX), uintptr(blockY), 1, 0,
+		q.do(cuLaunchKernel, q.session.card.kernels[k],
+			uintptr(gridX), uintptr(gridY), 1, uintptr(blockX), uintptr(blockY), 1, 0,
 			q.handle, uintptr(unsafe.Pointer(&q.argList)), 0)
 	}
 }

@@ -43,7 +43,8 @@ type Session struct {
 const Streams = 8
 
 func newSession(memory int64) *Session {
-	return &Session{hostMemory: memory / 2, building: semaphore.NewWeighted(memory / 2), programs: map[programKey]*program{}}
+	return &Session{hostMemory: memory / 2, building: semaphore.NewWeighted(memory / 2),
+		programs: map[programKey]*program{}}
 }
 
 // Open returns a session that takes all the work that it can, or the reason why there is no GPU. It

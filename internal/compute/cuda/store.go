@@ -45,7 +45,8 @@ func (s *Stream) Keep(lanes []int) []crown.Params {
 	s.settle()
 	slots, store := s.program.net.Free(), &s.program.store
 	places := store.take(&s.queue, len(lanes), slots)
-	s.turn(gather, s.rough.state, best*slots, slots, len(places), func(i int) (int, address) { return lanes[i], places[i] })
+	s.turn(gather, s.rough.state, best*slots, slots, len(places),
+		func(i int) (int, address) { return lanes[i], places[i] })
 	kept := make([]crown.Params, len(places), len(lanes))
 	for i, at := range places {
 		kept[i] = crown.Params{Store: store.number, At: uint64(at)}

@@ -55,7 +55,8 @@ func (s *Stream) Lanes(r *layered.Region) (int, bool) {
 		// Values in both precisions; the state of both; parameters on their way.
 		bytes, entries := 12*(r.Size()+r.Output().Size)+4*(parts+6)*r.Free(), r.Entries()
 		s.sized, s.most = r.Net, min(s.session.memory/bytes, max(mostWork/max(entries, 1), 2*group), mostLanes)/group*group
-		if entries < s.session.least || deviceBytes*entries > s.session.memory || hostBytes*int64(entries) > s.session.hostMemory {
+		tooLarge := deviceBytes*entries > s.session.memory || hostBytes*int64(entries) > s.session.hostMemory
+		if entries < s.session.least || tooLarge {
 			s.most = 0
 		}
 	}
@@ -106,7 +107,8 @@ func (s *Stream) outputs(b *crown.Batch, from int) []entry {
 
 // split makes some splits with a size of 1, and undoes them with 0.
 func (s *Stream) split(w *workspace, splits []crown.Split, size float32) {
-	args := splitArgs{w.state, pack(&s.queue, splits).send(&s.queue), int32(len(splits)), int32(s.program.net.Free()), size}
+	sent := pack(&s.queue, splits).send(&s.queue)
+	args := splitArgs{w.state, sent, int32(len(splits)), int32(s.program.net.Free()), size}
 	launchItems(&s.queue, split, args, len(splits))
 }
 
@@ -114,7 +116,8 @@ func (s *Stream) split(w *workspace, splits []crown.Split, size float32) {
 func (s *Stream) settings(c *crown.Change) []entry {
 	s.entries = s.entries[:0]
 	for _, setting := range c.Settings {
-		s.entries = append(s.entries, entry{params*int32(s.program.net.Free()) + setting.Slot, setting.Lane, float64(setting.Value)})
+		row := params*int32(s.program.net.Free()) + setting.Slot
+		s.entries = append(s.entries, entry{row, setting.Lane, float64(setting.Value)})
 	}
 	return s.entries
 }
@@ -168,7 +171,8 @@ func (s *Stream) Step(rate float64) {
 	w, args := &s.rough, passArgs{values: s.rough.values, state: s.rough.state, first: s.improved.at, step: float32(rate)}
 	args.rate1, args.rate2 = s.progress.Advance()
 	s.program.sweep(&s.queue, climb, &s.program.forward, args, w.lanes, nil)
-	if s.unkept = false; s.mixed {
+	s.unkept = false
+	if s.mixed {
 		s.eachMix(func(m *crown.Mix, values []float64) { m.Climb(values, rate) })
 		s.seed(w, s.batch, 4)
 	}
@@ -192,7 +196,8 @@ func (s *Stream) eachMix(visit func(m *crown.Mix, values []float64)) {
 // eachSlot queues a kernel on the state.
 func (s *Stream) eachSlot(k kernel, rank int) {
 	slots, width := s.program.net.Free(), ceil(s.rough.lanes, group)*group
-	launchRows(&s.queue, k, slotArgs{s.program.slots, s.rough.state, s.improved.at, s.keys.at, int32(slots), int32(rank), int32(width)}, slots, width)
+	launchRows(&s.queue, k, slotArgs{s.program.slots, s.rough.state, s.improved.at, s.keys.at,
+		int32(slots), int32(rank), int32(width)}, slots, width)
 }
 
 // settle brings the best parameters and coefficients up to date.
@@ -220,14 +225,16 @@ func (s *Stream) Shortlist(n int) [][]crown.Pick {
 		for at := lane; at < len(keys) && keys[at] != 0; at += width {
 			pick := crown.Pick{Slot: int32(^uint32(keys[at])), Score: math.Float32frombits(uint32(keys[at] >> 32))}
 			s.picks[lane] = append(s.picks[lane], pick)
-			s.entries = append(s.entries, entry{row: coefficients*slots + pick.Slot, lane: int32(lane)}, entry{row: best*slots + pick.Slot, lane: int32(lane)})
+			s.entries = append(s.entries, entry{row: coefficients*slots + pick.Slot, lane: int32(lane)},
+				entry{row: best*slots + pick.Slot, lane: int32(lane)})
 		}
 	}
 	s.read(s.rough.state, s.entries)
 	entries := s.entries
 	for _, picks := range s.picks {
 		for rank := range picks {
-			picks[rank].Coefficient, picks[rank].Slope, entries = float32(entries[0].value), float32(entries[1].value), entries[2:]
+			picks[rank].Coefficient, picks[rank].Slope = float32(entries[0].value), float32(entries[1].value)
+			entries = entries[2:]
 		}
 	}
 	return s.picks
@@ -250,19 +257,23 @@ func (s *Stream) Point(lane int) []float64 {
 // batch has been through only its parameters matter, and any of those are valid.
 func (s *Stream) Prove(b *crown.Batch, from []int) []float64 {
 	w, slots := &s.exact, b.Region.Free()
-	if s.prepare(w, b, 8, phases+1); from == nil {
+	s.prepare(w, b, 8, phases+1)
+	if from == nil {
 		s.setParams(w, b)
 	} else {
 		s.settle()
 		lists := s.reserve(&s.scratch, 4*slots*len(from))
-		s.turn(gather, s.rough.state, best*slots, slots, len(from), func(i int) (int, address) { return from[i], nth(lists, i, slots) })
-		s.turn(spread, w.state, params*slots, slots, len(from), func(i int) (int, address) { return i, nth(lists, i, slots) })
+		s.turn(gather, s.rough.state, best*slots, slots, len(from),
+			func(i int) (int, address) { return from[i], nth(lists, i, slots) })
+		s.turn(spread, w.state, params*slots, slots, len(from),
+			func(i int) (int, address) { return i, nth(lists, i, slots) })
 	}
 	s.backward(backward64, &s.program.exact, w, b.Scales, 0)
 	s.proofs = append(s.proofs[:0], download[float64](&s.queue, w.sums, w.lanes)...)
 	failed := s.Failed()
 	for lane := range s.proofs {
-		if s.proofs[lane] -= b.Region.Underflow; failed {
+		s.proofs[lane] -= b.Region.Underflow
+		if failed {
 			s.proofs[lane] = math.NaN()
 		}
 	}

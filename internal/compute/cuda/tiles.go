@@ -47,7 +47,8 @@ type tiler struct {
 
 func newTiling(n *layered.Net, backward bool) *tiling {
 	out := n.Output()
-	t := &tiler{segments: make([][]segment, n.Size()), colStamp: make([]int32, n.Size()+out.Size), place: make([]int32, n.Size()+out.Size)}
+	cols := n.Size() + out.Size
+	t := &tiler{segments: make([][]segment, n.Size()), colStamp: make([]int32, cols), place: make([]int32, cols)}
 	for _, l := range n.Layers {
 		for _, term := range l.Terms {
 			m := linear.WriteOut(term.Matrix)
@@ -68,7 +69,8 @@ func newTiling(n *layered.Net, backward bool) *tiling {
 	t.weights = make([]float64, 0, n.Entries()*3/2)
 	t.slabSeen = make([]int32, len(t.slabs))
 	for k, l := range n.Layers {
-		if t.first = append(t.first, len(t.tiles)); k > 0 || backward {
+		t.first = append(t.first, len(t.tiles))
+		if k > 0 || backward {
 			t.cut(t.order(l.Start, l.End()))
 		}
 	}
@@ -103,7 +105,8 @@ func tileCost(rows, cols int) int { return (ceil(cols, stride)*stride + 8) * (ce
 
 // cut divides neurons, in their order, into the tiles that cost the least.
 func (t *tiler) cut(neurons []int32) {
-	cost, size := make([]int, len(neurons)+1), make([]int, len(neurons)) // of the best from each neuron on, and of its first tile
+	cost := make([]int, len(neurons)+1) // of the best tiles from each neuron on
+	size := make([]int, len(neurons))   // of the first of them
 	for i := len(neurons) - 1; i >= 0; i-- {
 		cost[i] = math.MaxInt
 		t.begin()
@@ -130,8 +133,11 @@ func (t *tiler) include(j int32) {
 		t.slabSeen[seg.slab] = t.stamp
 		s := &t.slabs[seg.slab]
 		for _, col := range s.cols {
-			if col += s.from; t.colStamp[col] != t.stamp {
-				t.colStamp[col], t.place[col], t.cols = t.stamp, int32(len(t.cols)), append(t.cols, col)
+			col += s.from
+			if t.colStamp[col] != t.stamp {
+				t.colStamp[col] = t.stamp
+				t.place[col] = int32(len(t.cols))
+				t.cols = append(t.cols, col)
 			}
 		}
 	}
@@ -167,6 +173,8 @@ func (t *tiler) build(neurons []int32) {
 
 // repeat adds a column with zero weights, and returns its place.
 func (t *tiler) repeat(col int32, rows int) int {
-	t.place[col], t.cols, t.weights = int32(len(t.cols)), append(t.cols, col), append(t.weights, make([]float64, rows)...)
+	t.place[col] = int32(len(t.cols))
+	t.cols = append(t.cols, col)
+	t.weights = append(t.weights, make([]float64, rows)...)
 	return len(t.cols) - 1
 }

@@ -37,7 +37,8 @@ func (w *walker) Evaluate(rows [][]int) []float32 {
 	s, net := w.s, w.s.program.net
 	if w.starts != nil {
 		at := pack(&s.queue, w.starts).send(&s.queue)
-		s.turn(spread, w.points, 0, net.Inputs(), w.lanes, func(lane int) (int, address) { return lane, nth(at, lane, net.Inputs()) })
+		s.turn(spread, w.points, 0, net.Inputs(), w.lanes,
+			func(lane int) (int, address) { return lane, nth(at, lane, net.Inputs()) })
 		w.starts = nil
 	}
 	s.program.sweep(&s.queue, evaluate, &s.program.forward, passArgs{values: w.points}, w.lanes, nil)
@@ -50,7 +51,8 @@ func (w *walker) Evaluate(rows [][]int) []float32 {
 	s.read(w.points, w.objectives)
 	entries, failed := w.objectives, s.Failed()
 	for lane, list := range rows {
-		if w.worst[lane] = aim(entries[:len(list)], int32(net.Output().Size)); failed {
+		w.worst[lane] = aim(entries[:len(list)], int32(net.Output().Size))
+		if failed {
 			w.worst[lane] = float32(math.NaN())
 		}
 		entries = entries[len(list):]

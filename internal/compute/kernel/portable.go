@@ -33,11 +33,20 @@ func mul[T Float](dst, src, w []T, rows, cols []int32, rowStep, colStep, dstStri
 	for r, row := range rows {
 		for lane := 0; lane < lanes; lane += 8 {
 			y := (*[8]T)(dst[int(row)*dstStride+lane:])
-			y0, y1, y2, y3, y4, y5, y6, y7 := y[0], y[1], y[2], y[3], y[4], y[5], y[6], y[7]
+			y0, y1 := y[0], y[1]
+			y2, y3 := y[2], y[3]
+			y4, y5 := y[4], y[5]
+			y6, y7 := y[6], y[7]
 			for c, col := range cols {
 				a, x := w[r*rowStep+c*colStep], (*[8]T)(src[int(col)*srcStride+lane:])
-				y0, y1, y2, y3 = y0+a*x[0], y1+a*x[1], y2+a*x[2], y3+a*x[3]
-				y4, y5, y6, y7 = y4+a*x[4], y5+a*x[5], y6+a*x[6], y7+a*x[7]
+				y0 += a * x[0]
+				y1 += a * x[1]
+				y2 += a * x[2]
+				y3 += a * x[3]
+				y4 += a * x[4]
+				y5 += a * x[5]
+				y6 += a * x[6]
+				y7 += a * x[7]
 			}
 			*y = [8]T{y0, y1, y2, y3, y4, y5, y6, y7}
 		}
@@ -142,7 +151,9 @@ func pencilsBack[T Float](a, saved, p, d, pencils []T, width int) {
 		alpha := clamp(pencil[5]+p[i], 0, 1)
 		slope, intercept := lineAt(pencil, alpha)
 		d[i-j*width] += a[i] * intercept
-		p[i], saved[i], a[i] = alpha-pencil[5], a[i], a[i]*slope
+		p[i] = alpha - pencil[5]
+		saved[i] = a[i]
+		a[i] *= slope
 	}
 }
 
@@ -167,7 +178,8 @@ func phasesBack[T Float](a, saved, p, l, u, d []T, scale T, width int) {
 			lambda = a[i] - scale*p[i]
 		default:
 			p[i] = min(p[i], 1)
-			if lambda = a[i] * p[i]; a[i] < 0 {
+			lambda = a[i] * p[i]
+			if a[i] < 0 {
 				lambda = a[i] * (u[i] / (u[i] - l[i]))
 			}
 		}

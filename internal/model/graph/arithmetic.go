@@ -24,7 +24,8 @@ func (l *lowering) binary(op network.Binary, a, b vector) vector {
 	case network.Div:
 		return l.divide(a, b)
 	case network.PReLU:
-		if a = l.variable(a); b.isConstant() && b.radius == nil {
+		a = l.variable(a)
+		if b.isConstant() && b.radius == nil {
 			return l.leaky(a, b.data)
 		}
 		positive := l.function(relax.ReLU{}, a)
@@ -114,7 +115,9 @@ func (l *lowering) extreme(op network.Binary, a, b vector) vector {
 
 func (l *lowering) batchNorm(op network.BatchNorm, x vector, shape network.Shape) vector {
 	outer, channels, inner := shape.Around(1)
-	scale, bias, slack := make([]float64, channels), make([]float64, channels), make([]float64, channels)
+	scale := make([]float64, channels)
+	bias := make([]float64, channels)
+	slack := make([]float64, channels)
 	exactScales := true
 	for c := range channels {
 		variance, exactSum := sum(op.Variance.At(c), op.Epsilon)
@@ -129,7 +132,9 @@ func (l *lowering) batchNorm(op network.BatchNorm, x vector, shape network.Shape
 		if !exact || !exactBias || !isProduct(op.Mean.At(c), s, shift) {
 			slack[c] = roundingRadius*math.Abs(shift) + roundingRadius*math.Abs(b) + roundoff.Tiny
 		}
-		scale[c], bias[c], exactScales = s, b, exactScales && exact
+		scale[c] = s
+		bias[c] = b
+		exactScales = exactScales && exact
 	}
 	y := l.scaled(x, spread(scale, outer, inner), radiusUnless(exactScales))
 	l.nodes[y.node].Bias = spread(bias, outer, inner)

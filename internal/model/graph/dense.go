@@ -60,7 +60,8 @@ func spread(x []float64, outer, inner int) []float64 {
 
 func denseMatrix[T float32 | float64](l *lowering, op network.Dense, w []T, batch int) linear.Map {
 	var sparse bool
-	if l.scratch, sparse = nonzeros(l.scratch[:0], w, len(w)/sparseRatio); sparse {
+	l.scratch, sparse = nonzeros(l.scratch[:0], w, len(w)/sparseRatio)
+	if sparse {
 		return l.sparseMatrix(op, l.scratch, batch)
 	}
 	inputs, outputs := op.Sizes()

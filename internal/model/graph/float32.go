@@ -92,7 +92,8 @@ func (l *lowering) executed(layer *network.Layer, args []vector, shapes []networ
 }
 
 func (l *lowering) unmodelled() vector {
-	return l.fail(0, "runtimes differ too much in how they compute it for a proof about %v; ask for real arithmetic", l.run.typ)
+	return l.fail(0, "runtimes differ too much in how they compute it for a proof about %v; ask for real arithmetic",
+		l.run.typ)
 }
 
 func softmaxAllowance(classes int) allowance {
@@ -170,10 +171,12 @@ func (l *lowering) blurred(y, x vector, a allowance) vector {
 		return y
 	}
 	a = allowance{a.relative * l.run.scale, a.absolute * l.run.scale, a.steep * l.run.scale}
-	n := Node{Kind: Linear, Size: y.size, Terms: []Term{{From: y.node}}, Radius: a.relative, BiasRadius: filled(y.size, a.absolute)}
+	n := Node{Kind: Linear, Size: y.size, Terms: []Term{{From: y.node}},
+		Radius: a.relative, BiasRadius: filled(y.size, a.absolute)}
 	if a.steep > 0 && !x.isConstant() { // x − x, in which each term has the radius
 		half := a.steep / n.Radius / 2
-		n.Terms = append(n.Terms, Term{From: x.node, Scale: filled(x.size, half)}, Term{From: x.node, Scale: filled(x.size, -half)})
+		n.Terms = append(n.Terms,
+			Term{From: x.node, Scale: filled(x.size, half)}, Term{From: x.node, Scale: filled(x.size, -half)})
 	} else if a.steep > 0 {
 		for i, c := range x.data {
 			n.BiasRadius[i] += 2 * a.steep * math.Abs(c)

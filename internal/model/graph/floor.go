@@ -41,7 +41,8 @@ func (f *floors) compute(n *Node) []float64 {
 	}
 	out, other := slices.Clone(f.of(n.Args[0])), f.of(n.Args[1])
 	for i, lo := range out {
-		if out[i] = 0; !(lo >= 0 && other[i] >= 0) {
+		out[i] = 0
+		if !(lo >= 0 && other[i] >= 0) {
 			out[i] = math.Inf(-1)
 		}
 	}

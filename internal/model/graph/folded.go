@@ -27,7 +27,8 @@ func (l *lowering) checkFolded(layer *network.Layer) bool {
 	_, isNorm := layer.Op.(network.BatchNorm)
 	for _, t := range layer.Tensors() {
 		if isNorm && t.Radius != nil || slices.ContainsFunc(t.Radius, func(r float64) bool { return !(r < 1/tiny) }) {
-			l.fail(0, "a constant of it is computed from others, with a rounding error that has no bound here; fold the model's constants before saving it")
+			l.fail(0, "a constant of it is computed from others, with a rounding error that has no bound here; "+
+				"fold the model's constants before saving it")
 		}
 	}
 	return l.err == nil
@@ -52,7 +53,8 @@ func (l *lowering) weighted(w network.Tensor, build func(w network.Tensor) vecto
 		if r == 0 {
 			continue
 		}
-		if relative = max(relative, min(share, widestShare), leastShare); share > widestShare {
+		relative = max(relative, min(share, widestShare), leastShare)
+		if share > widestShare {
 			if pair[0] == nil {
 				pair = [2][]float64{make([]float64, w.Len()), make([]float64, w.Len())}
 			}
@@ -72,7 +74,8 @@ func (l *lowering) weighted(w network.Tensor, build func(w network.Tensor) vecto
 // biased gives y, which has just been emitted, a bias with each entry repeated inner times and the whole outer times.
 func (l *lowering) biased(y vector, bias network.Tensor, outer, inner int) vector {
 	if n := &l.nodes[y.node]; l.err == nil && bias.Len() > 0 {
-		if n.Bias = spread(bias.Float64s(), outer, inner); bias.Radius != nil {
+		n.Bias = spread(bias.Float64s(), outer, inner)
+		if bias.Radius != nil {
 			n.BiasRadius = spread(bias.Radius, outer, inner)
 		}
 	}

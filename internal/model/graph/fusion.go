@@ -43,7 +43,9 @@ func (l *lowering) normalises(y vector, op network.BatchNorm, shape network.Shap
 	outer, channels, inner := shape.Around(1)
 	parts := make([]float64, channels)
 	for c := range parts {
-		variance, scale, mean := op.Variance.At(c)+op.Epsilon, math.Abs(op.Scale.At(c)), math.Abs(op.Mean.At(c))
+		variance := op.Variance.At(c) + op.Epsilon
+		scale := math.Abs(op.Scale.At(c))
+		mean := math.Abs(op.Mean.At(c))
 		root := math.Sqrt(variance)
 		if min(op.Variance.At(c), op.Epsilon) < 0 || max(variance, 1/variance, scale, mean, mean*scale/root) > ceiling {
 			l.fail(0, "the statistics of channel %d are too extreme for a proof about %v; ask for real arithmetic", c, l.run.typ)

@@ -226,7 +226,8 @@ func (l *lowering) fail(size int, format string, args ...any) vector {
 
 // reserve counts entries that are about to be allocated, and reports whether all is well.
 func (l *lowering) reserve(entries int) bool {
-	if l.entries += entries; l.entries > maxEntries {
+	l.entries += entries
+	if l.entries > maxEntries {
 		l.fail(0, "the network's linear maps exceed the limit of %d indices and weights", maxEntries)
 	}
 	return l.err == nil

@@ -197,7 +197,10 @@ func spanOf(lo, hi float64) span { return span{lo, hi, max(-lo, hi)} }
 func (n *Node) enclose(x span, second []span, i int) span {
 	if n.Kind == Product {
 		y := second[i]
-		a, b, c, d := x.lo*y.lo, x.lo*y.hi, x.hi*y.lo, x.hi*y.hi
+		a := x.lo * y.lo
+		b := x.lo * y.hi
+		c := x.hi * y.lo
+		d := x.hi * y.hi
 		return spanOf(math.Nextafter(min(a, b, c, d), math.Inf(-1)), math.Nextafter(max(a, b, c, d), math.Inf(1)))
 	}
 	if !(x.hi-x.lo <= math.MaxFloat64) {
@@ -240,7 +243,9 @@ func (n *Node) encloseSums(out []span, spans [][]span) {
 		}
 		for r := range t.Rows(n.Size) {
 			sum, s := applyRow(r, operands), &out[r.Index]
-			s.lo, s.hi, s.sums = s.lo+(sum.mid-sum.radius), s.hi+(sum.mid+sum.radius), s.sums+sum.sums
+			s.lo += sum.mid - sum.radius
+			s.hi += sum.mid + sum.radius
+			s.sums += sum.sums
 			sizes[r.Index] += sum.size
 		}
 	}

@@ -97,7 +97,8 @@ func (l *lowering) tournament(op network.Binary, x vector, groups []group) vecto
 	for l.err == nil {
 		final := !slices.ContainsFunc(groups, func(g group) bool { return len(g.members) > 2 })
 		r := pairUp(groups, final)
-		if x = l.play(op, x, r); final {
+		x = l.play(op, x, r)
+		if final {
 			break
 		}
 	}

@@ -57,7 +57,8 @@ type piece struct {
 // pieces yields every piece of m.
 func pieces(m Map) iter.Seq[piece] {
 	return func(yield func(piece) bool) {
-		for i, j, n := 0, 0, m.Len(); i < n; j++ {
+		blocks := m.Len()
+		for i, j := 0, 0; i < blocks; j++ {
 			p, last := m.piece(i, j)
 			if !yield(p) {
 				return

@@ -35,7 +35,8 @@ func (x *Multiplier) AddAbs(dst []float64, m Map, src []float64) {
 
 // AddBalls adds m times the centres of src to those of dst, and |m| times the radii and the sizes.
 func (x *Multiplier) AddBalls(dst Balls, m Map, src Balls) {
-	k, stored, g := kernel.Active[float64](), m.stored(), &x.gathered
+	k, stored := kernel.Active[float64](), m.stored()
+	g := &x.gathered
 	for p := range pieces(m) {
 		if p.narrow() {
 			addNarrow(&dst, &p, stored, &src)

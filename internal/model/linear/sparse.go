@@ -62,7 +62,9 @@ func (m *Sparse) Offset(i int) int { return int(m.blocks[i].offset) }
 
 // Reset makes m the zero map, and keeps its storage for new blocks.
 func (m *Sparse) Reset() {
-	m.blocks, m.index, m.weights = m.blocks[:0], m.index[:0], m.weights[:0]
+	m.blocks = m.blocks[:0]
+	m.index = m.index[:0]
+	m.weights = m.weights[:0]
 }
 
 // Grow makes room for so many more blocks, and for their rows and columns and their weights in all.

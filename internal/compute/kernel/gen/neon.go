@@ -41,7 +41,8 @@ func (n *neon) begin(name, signature string) {
 	size, waiting := 0, []string(nil)
 	for field := range strings.SplitSeq(list, ", ") {
 		param, kind, typed := strings.Cut(field, " ")
-		if waiting = append(waiting, param); !typed {
+		waiting = append(waiting, param)
+		if !typed {
 			continue
 		}
 		align, bytes := 8, map[string]int{"[]T": 24, "[]int32": 24, "int": 8, "T": n.elem, "result": n.elem}[kind]

@@ -5,7 +5,21 @@ import "fmt"
 // mul emits Mul: for each cache line of lanes, for each tile of rows, one sweep of the columns.
 // A tile of six rows keeps its sums in V0 to V23.
 func (n *neon) mul() {
-	const dst, src, w, rows, left, rowStep, colStep, dstStride, srcStride, lanes, cols, colsLeft, at = 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12
+	const ( // registers
+		dst = iota
+		src
+		w
+		rows
+		left
+		rowStep
+		colStep
+		dstStride
+		srcStride
+		lanes
+		cols
+		colsLeft
+		at
+	)
 	const weights, x, factor = 19, 24, 28 // the first of several registers each
 	tile := func(label string, height int) {
 		for r := range height {
@@ -55,7 +69,20 @@ func (n *neon) mul() {
 
 // outer emits Outer: for each band of rows, for each tile of columns, one sweep of the lanes.
 func (n *neon) outer() {
-	const w, a, b, rows, rowsLeft, cols, colsLeft, stride, rowStep, tileAt, at, lanes = 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11
+	const ( // registers
+		w = iota
+		a
+		b
+		rows
+		rowsLeft
+		cols
+		colsLeft
+		stride
+		rowStep
+		tileAt
+		at
+		lanes
+	)
 	const rowAt, colAt, x, y = 12, 19, 16, 20 // the first of four registers each
 	tile := func(label string, height, width int) {
 		for r := range height {

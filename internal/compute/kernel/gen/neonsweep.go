@@ -37,7 +37,9 @@ type neonSweep struct {
 }
 
 func (n *neon) sweep(name string, l layout, setup func(s sweep) (body func())) {
-	cells, lanes, rows := strings.Fields(l.cells), strings.Fields(l.lanes), strings.Fields(l.rows)
+	cells := strings.Fields(l.cells)
+	lanes := strings.Fields(l.lanes)
+	rows := strings.Fields(l.rows)
 	s := &neonSweep{
 		neon: n, names: reg.NewCollection(), pointers: slices.Concat(cells, lanes, rows),
 		entries: map[string]vec{}, registers: map[op]int{},

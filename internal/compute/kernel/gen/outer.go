@@ -22,7 +22,9 @@ type outerTiles struct {
 // outer emits Outer: for each band of rows, for each tile of columns, one sweep of the lanes.
 func (t *target) outer() {
 	t.begin("outer", outerSignature)
-	stride, a, b := t.toBytes(integer("width")), pointer("a"), pointer("b")
+	stride := t.toBytes(integer("width"))
+	a := pointer("a")
+	b := pointer("b")
 	build.ADDQ(stride, a)
 	build.ADDQ(stride, b)
 	o := outerTiles{

@@ -66,11 +66,16 @@ func (s x86Sweep) set(name string, v vec)     { s.store(s.at[name], v) }
 func (s x86Sweep) row(name string, i int) vec { return s.broadcast(s.at[name].Offset(i * s.elem)) }
 
 func (t *target) sweep(name string, l layout, setup func(s sweep) (body func())) {
-	cells, lanes, rows := strings.Fields(l.cells), strings.Fields(l.lanes), strings.Fields(l.rows)
+	cells := strings.Fields(l.cells)
+	lanes := strings.Fields(l.lanes)
+	rows := strings.Fields(l.rows)
 	t.begin(name, l.signature())
 	s := x86Sweep{t, map[string]operand.Mem{}}
 	body := setup(s)
-	size, width, cell, lane := t.toBytes(length(cells[0])), t.toBytes(integer("width")), zeroed(), build.GP64()
+	size := t.toBytes(length(cells[0]))
+	width := t.toBytes(integer("width"))
+	cell := zeroed()
+	lane := build.GP64()
 	for i, names := range [][]string{cells, lanes, rows} {
 		for _, name := range names {
 			s.at[name] = operand.Mem{Base: pointer(name), Index: []reg.Register{cell, lane, nil}[i], Scale: 1}

@@ -77,7 +77,8 @@ func lineSweeps(t sweeper) {
 			s.set("d", s.addProduct(s.get("d"), a, get(1)))
 		}
 	})
-	t.sweep("PencilsBack", layout{cells: "a saved p", lanes: "d", rows: "pencils", record: 2 * pencil}, func(s sweep) func() {
+	back := layout{cells: "a saved p", lanes: "d", rows: "pencils", record: 2 * pencil}
+	t.sweep("PencilsBack", back, func(s sweep) func() {
 		zero, one := s.constant(0), s.constant(1)
 		return func() {
 			a := s.get("a")
@@ -107,9 +108,13 @@ func lineSweeps(t sweeper) {
 
 func phaseSweeps(t sweeper) {
 	t.sweep("PhasesBack", layout{cells: "a saved p l u", lanes: "d", scalars: "scale"}, func(s sweep) func() {
-		zero, one, scale := s.constant(0), s.constant(1), s.scalar("scale")
+		zero := s.constant(0)
+		one := s.constant(1)
+		scale := s.scalar("scale")
 		return func() {
-			a, u, depth := s.get("a"), s.get("u"), s.sub(zero, s.get("l"))
+			a := s.get("a")
+			u := s.get("u")
+			depth := s.sub(zero, s.get("l"))
 			s.set("saved", a)
 			free := s.less(zero, s.min(u, depth))
 			p := s.max(s.get("p"), zero)
@@ -126,7 +131,10 @@ func phaseSweeps(t sweeper) {
 	t.sweep("PhasesForward", layout{cells: "z saved mean p l u", scalars: "rate"}, func(s sweep) func() {
 		zero, rate := s.constant(0), s.scalar("rate")
 		return func() {
-			z, a, u, depth := s.get("z"), s.get("saved"), s.get("u"), s.sub(zero, s.get("l"))
+			z := s.get("z")
+			a := s.get("saved")
+			u := s.get("u")
+			depth := s.sub(zero, s.get("l"))
 			mean := s.get("mean")
 			s.set("mean", s.addProduct(mean, rate, s.sub(z, mean)))
 			free, on := s.less(zero, s.min(u, depth)), s.less(zero, u)
@@ -139,9 +147,13 @@ func phaseSweeps(t sweeper) {
 
 func stepSweeps(t sweeper) {
 	t.sweep("Adam", layout{cells: "p m v g", lanes: "step", scalars: "rate1 rate2"}, func(s sweep) func() {
-		rate1, rate2, tiny := s.scalar("rate1"), s.scalar("rate2"), s.constant(1e-30)
+		rate1 := s.scalar("rate1")
+		rate2 := s.scalar("rate2")
+		tiny := s.constant(1e-30)
 		return func() {
-			g, m, v := s.get("g"), s.get("m"), s.get("v")
+			g := s.get("g")
+			m := s.get("m")
+			v := s.get("v")
 			s.set("m", s.addProduct(m, rate1, s.sub(g, m)))
 			s.set("v", s.addProduct(v, rate2, s.sub(s.times(g, g), v)))
 			s.set("p", s.addProduct(s.get("p"), s.get("step"), s.div(m, s.sqrt(s.add(v, tiny)))))
@@ -156,7 +168,9 @@ func stepSweeps(t sweeper) {
 	t.sweep("Descend", layout{cells: "x m g", lanes: "step", rows: "lo hi", scalars: "rate"}, func(s sweep) func() {
 		zero, rate := s.constant(0), s.scalar("rate")
 		return func() {
-			m, lo, hi := s.get("m"), s.row("lo", 0), s.row("hi", 0)
+			m := s.get("m")
+			lo := s.row("lo", 0)
+			hi := s.row("hi", 0)
 			s.set("m", s.addProduct(m, rate, s.sub(s.get("g"), m)))
 			move := s.times(s.get("step"), s.sub(hi, lo))
 			move = s.choose(s.less(m, zero), move, s.choose(s.less(zero, m), s.sub(zero, move), zero))
@@ -176,7 +190,9 @@ func poolSweeps(t sweeper) {
 		}
 	})
 	t.sweep("Route", layout{cells: "dst g winner", scalars: "tag"}, func(s sweep) func() {
-		tag, zero, sign := s.scalar("tag"), s.constant(0), s.negZero()
+		tag := s.scalar("tag")
+		zero := s.constant(0)
+		sign := s.negZero()
 		return func() {
 			other := s.less(zero, s.abs(s.sub(s.get("winner"), tag), sign))
 			s.set("dst", s.add(s.get("dst"), s.choose(other, zero, s.get("g"))))

@@ -30,7 +30,10 @@ func (t *target) accumulate(sum, v vec) { t.emit(x86.VADDPS, x86.VADDPD, v, sum,
 
 // along walks two slices a vector at a time.
 func (t *target) along(first, second string, body func(a, b operand.Mem)) {
-	a, b, size, at := pointer(first), pointer(second), t.toBytes(length(first)), zeroed()
+	a := pointer(first)
+	b := pointer(second)
+	size := t.toBytes(length(first))
+	at := zeroed()
 	until("vector", at, size, func() {
 		body(operand.Mem{Base: a, Index: at, Scale: 1}, operand.Mem{Base: b, Index: at, Scale: 1})
 		build.ADDQ(operand.U8(t.bytes), at)
@@ -39,7 +42,9 @@ func (t *target) along(first, second string, body func(a, b operand.Mem)) {
 
 // foldHalves adds up the 128-bit parts of v, in X0.
 func (t *target) foldHalves(v vec) reg.Register {
-	y, x, other := reg.Y0, reg.X0, reg.X1
+	y := reg.Y0
+	x := reg.X0
+	other := reg.X1
 	if t.masked() {
 		build.VEXTRACTF64X4(operand.U8(1), v, y)
 		t.emit(x86.VADDPS, x86.VADDPD, v.AsY(), y, y)
