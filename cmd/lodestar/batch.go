@@ -35,7 +35,7 @@ A bad instance is recorded as an error and the run goes on; the exit status is t
 	cli.AddSecondsFlag(cmd, &f.Config.Job.Timeout, "timeout", "cap on each instance's own limit (default: none)")
 	f.Register(cmd)
 	addShardFlag(cmd, &f.Config.Shard, &f.Config.Results)
-	f.report.register(cmd)
+	f.report.registerForVerdicts(cmd)
 	f.solver.register(cmd)
 	addModelFlags(cmd, &f.Config.Job.Read)
 	return cmd
@@ -69,5 +69,5 @@ func (f *batchFlags) draw(b *batch.Batch) error {
 	if err != nil {
 		return fmt.Errorf("--report: %w", err)
 	}
-	return f.report.write(func() []byte { return report.Batch(b.Results+" for "+b.Inputs[0], c.Tools[0]) })
+	return f.report.write(func() []byte { return report.Batch(b.Results+" for "+b.Inputs[0], c.Tools[0], b.Totals) })
 }

@@ -97,7 +97,15 @@ func loadScaled(cmd *cobra.Command, model string, read format.ModelOptions, scal
 	if err != nil {
 		return nil, nil, err
 	}
-	if net, err = train.Normalize(net, scale); err != nil {
+	return withData(cmd, net, scale, from)
+}
+
+// withData normalises a model, and reads its test data.
+func withData(
+	cmd *cobra.Command, net *network.Network, scale train.Scale, from dataFlags,
+) (*network.Network, *dataset.Set, error) {
+	net, err := train.Normalize(net, scale)
+	if err != nil {
 		return nil, nil, err
 	}
 	from.opts.Model = net

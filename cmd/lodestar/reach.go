@@ -46,7 +46,7 @@ network is exact, and can have very many stars. The run stops once they pass --m
 	f.limit.Register(cmd)
 	cmd.Flags().IntSliceVar(&f.plot, "plot", nil, "the two `outputs` that --report draws, such as 0,2 (default: the first that the property names)")
 	cmd.Flags().BoolVar(&f.printer.JSON, "json", false, "with --out, print one JSON object that counts the stars")
-	f.report.register(cmd)
+	f.report.registerForVerdicts(cmd)
 	cli.AcceptAliases(cmd, map[string]string{"output": "out"})
 	f.register(cmd, "complete (the default), mixed or overapprox")
 	return cmd

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/app/cli"
 	"github.com/lodestar-verifier/lodestar/internal/app/kind"
+	"github.com/lodestar-verifier/lodestar/internal/app/report"
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
 )
 
@@ -18,6 +19,12 @@ type reportFlag string
 func (f *reportFlag) register(cmd *cobra.Command) {
 	cmd.Flags().Var(f, "report", "draw the result in a self-contained page, `file.html`")
 	cli.Writes(cmd, "report", kind.Page)
+}
+
+// registerForVerdicts is register for a page that states what was proved, and so must not outlive a failed run.
+func (f *reportFlag) registerForVerdicts(cmd *cobra.Command) {
+	f.register(cmd)
+	cli.Retracts(cmd, "report", report.Retract)
 }
 
 func (f *reportFlag) Type() string { return "string" }

@@ -42,7 +42,7 @@ func newRobustnessCommand() *cobra.Command {
 
 Epsilon is in the data's units, before --mean and --std; pixels are in [0, 1] and stay there.
 Each sample is one of:
-  certified      proved to keep its label
+  certified      proved to keep its label, as the model runs or else in real arithmetic; the row says which
   attacked       a counterexample was found, and replayed on the model
   undecided      neither, within the time limit
   misclassified  wrong as it stands`,
@@ -66,7 +66,7 @@ Each sample is one of:
 	flags.StringVar(&f.Counterexamples, "counterexamples", "", "save the counterexamples in a new `folder`, as images and as exact values")
 	flags.StringVar(&f.Suite, "suite", "", "save the queries in a new `folder`, as a VNN-COMP suite")
 	f.printer.Register(cmd)
-	f.report.register(cmd)
+	f.report.registerForVerdicts(cmd)
 	addShardFlag(cmd, &f.Options.Shard, &f.Results)
 	f.data.register(cmd)
 	f.solver.register(cmd)
@@ -161,7 +161,16 @@ func (f *robustnessFlags) prepare(cmd *cobra.Command, model string) (err error) 
 
 // load reads the files, and checks epsilon against the data.
 func (f *robustnessFlags) load(cmd *cobra.Command, model string) (err error) {
-	if f.Network, f.Data, err = loadScaled(cmd, model, f.read, f.scale, f.data); err != nil {
+	f.Files = []fileio.Stamp{fileio.StampOf(model), fileio.StampOf(f.data.path)}
+	net, weights, err := format.ReadModelContext(cmd.Context(), model, f.read)
+	if err != nil {
+		return err
+	}
+	for _, name := range weights {
+		f.Files = append(f.Files, fileio.StampOf(filepath.Join(filepath.Dir(model), name)))
+	}
+	f.Network, f.Data, err = withData(cmd, net, f.scale, f.data)
+	if err != nil {
 		return err
 	}
 	if !cmd.Flags().Changed("eps") {

@@ -42,7 +42,7 @@ The exit status is 0 after a verdict, 1 after an error, and 3 if the verdict is 
 	flags.StringVar(&f.Job.Proof, "proof", "", "after an unsat, write a certificate for the check command to `file`")
 	cli.Writes(cmd, "proof", kind.Certificate)
 	f.Register(cmd)
-	f.report.register(cmd)
+	f.report.registerForVerdicts(cmd)
 	f.trees.register(cmd)
 	f.solver.register(cmd)
 	addModelFlags(cmd, &f.Job.Read)

@@ -123,8 +123,8 @@ func (s *searcher) slice(ctx context.Context, t task) (a answer, err error) {
 		s.recent = slices.Insert(s.recent[:min(len(s.recent), keptQueries-1)], 0, l)
 	}
 	verdict, reason := result.Verdict(ctx)
-	a = answer{Verdict: lodestar.Verdict(verdict), Arithmetic: lodestar.Arithmetic(l.set.Arithmetic), Tally: Tally{Nodes: result.Nodes, Doubt: reason}}
-	a.Empty = clash
+	a.Verdict = lodestar.Verdict(verdict)
+	a.Tally = Tally{Nodes: result.Nodes, Doubt: reason, Empty: clash, Arithmetic: lodestar.Arithmetic(result.Arithmetic)}
 	if result.Witness != nil {
 		a.Witness, err = s.save(json.Marshal(result.Witness.Inputs))
 		return a, err
@@ -200,8 +200,10 @@ func (s Store) load(ctx context.Context, q query, o lodestar.Options) (l *loaded
 	}
 	l, c := &loaded{query: q}, solve.Defaults()
 	c.Threads, c.Memory, c.Seed = cmp.Or(o.Threads, c.Threads), cmp.Or(o.Memory, c.Memory), o.Seed
-	if l.property, l.networks, err = j.Load(ctx); err == nil {
-		l.set, err = problem.NewIn(ctx, l.networks, l.property, problem.Arithmetic(q.Arithmetic), c.Threads)
+	arithmetic := cmp.Or(problem.Arithmetic(q.Arithmetic), problem.Strongest)
+	l.property, l.networks, err = j.Load(ctx)
+	if err == nil {
+		l.set, err = problem.NewIn(ctx, l.networks, l.property, arithmetic, c.Threads)
 	}
 	if err != nil {
 		return nil, final(err)

@@ -7,6 +7,7 @@ import (
 	"runtime/debug"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/internal/app/run"
@@ -26,6 +27,23 @@ func TestOnlyHashedFilesAreRead(t *testing.T) {
 	q := query{Property: string(prop), Models: []run.Model{{Path: string(model)}}}
 	if _, err := s.Store.load(t.Context(), q, lodestar.Options{}); err == nil || !strings.Contains(err.Error(), "external data") {
 		t.Errorf("weights that have no hash give %v", err)
+	}
+}
+
+func TestASliceProvesTheModelAsItRunsByDefault(t *testing.T) {
+	s := Submitter{Cluster: Cluster{Store: Store(t.TempDir())}}
+	model, errModel := s.upload(t.Context(), "../../../examples/braking/model.onnx")
+	prop, errProp := s.upload(t.Context(), "../../../examples/braking/safe.vnnlib")
+	if err := errors.Join(errModel, errProp); err != nil {
+		t.Fatal(err)
+	}
+	for asked, want := range map[lodestar.Arithmetic]lodestar.Arithmetic{"": "float32", "real": "real"} {
+		q := query{Property: string(prop), Models: []run.Model{{Path: string(model)}}, Arithmetic: asked}
+		worker := searcher{store: s.Store}
+		a, err := worker.slice(t.Context(), task{Query: q, Slice: time.Hour, Deal: 1})
+		if err != nil || a.Verdict != lodestar.Unsat || a.Arithmetic != want {
+			t.Errorf("asked for %q: %v in %q (%v)", asked, a.Verdict, a.Arithmetic, err)
+		}
 	}
 }
 

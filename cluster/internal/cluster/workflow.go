@@ -48,6 +48,8 @@ type Tally struct {
 	Spent  time.Duration // by workers
 	Doubt  string        // why some part is not proved
 	Empty  string        `json:",omitempty"` // which constraints leave no input in the region
+	// Arithmetic is the weakest in which a slice was searched, and so that of an unsat.
+	Arithmetic lodestar.Arithmetic `json:",omitempty"`
 }
 
 // A task is one slice.
@@ -60,10 +62,9 @@ type task struct {
 
 // An answer is the result of a slice or of a whole query. Its verdict is not about its Rest.
 type answer struct {
-	Verdict    lodestar.Verdict
-	Arithmetic lodestar.Arithmetic
-	Witness    Hash   `json:",omitempty"`
-	Rest       []Hash `json:",omitempty"`
+	Verdict lodestar.Verdict
+	Witness Hash   `json:",omitempty"`
+	Rest    []Hash `json:",omitempty"`
 	Tally
 }
 
@@ -140,7 +141,12 @@ func (s *state) add(a answer) {
 	} else {
 		s.Open = slices.Insert(s.Open, 0, a.Rest...)
 	}
-	s.Slices, s.Nodes, s.Spent = s.Slices+1, s.Nodes+a.Nodes, s.Spent+a.Spent
+	s.Slices++
+	s.Nodes += a.Nodes
+	s.Spent += a.Spent
+	if s.Arithmetic != lodestar.ArithmeticReal {
+		s.Arithmetic = cmp.Or(a.Arithmetic, s.Arithmetic)
+	}
 	s.Empty = cmp.Or(s.Empty, a.Empty)
 	if a.Verdict == lodestar.Unknown {
 		s.Doubt = cmp.Or(s.Doubt, a.Doubt, "a worker gave up")
@@ -158,5 +164,5 @@ func (s *state) suspend(flying []Hash, err error) error {
 }
 
 func (s *state) answer(last answer, v lodestar.Verdict) answer {
-	return answer{Verdict: v, Arithmetic: last.Arithmetic, Witness: last.Witness, Tally: s.Tally}
+	return answer{Verdict: v, Witness: last.Witness, Tally: s.Tally}
 }

@@ -22,6 +22,10 @@ import (
 func play(t *testing.T, odd lodestar.Verdict, limit time.Duration, failures int) (a answer, histories int) {
 	search := func(t task) (answer, error) {
 		a := answer{Verdict: lodestar.Unsat, Tally: Tally{Nodes: 1, Spent: time.Second}}
+		a.Arithmetic = lodestar.ArithmeticFloat32
+		if t.Part == "01" {
+			a.Arithmetic = lodestar.ArithmeticReal
+		}
 		if t.Part == "0110" && failures > 0 {
 			failures--
 			return answer{}, errors.New("the store is away")
@@ -77,6 +81,14 @@ func TestUnsatNeedsEveryPart(t *testing.T) {
 	}
 	if a, _ := play(t, lodestar.Unsat, 10*time.Second, 0); a.Verdict != lodestar.TimedOut || a.Slices != 10 {
 		t.Errorf("with a limit: %v after %d slices", a.Verdict, a.Slices)
+	}
+}
+
+func TestTheAnswerHasTheWeakestArithmeticOfItsSlices(t *testing.T) {
+	for _, failures := range []int{0, 30} {
+		if a, _ := play(t, lodestar.Unsat, 0, failures); a.Arithmetic != lodestar.ArithmeticReal {
+			t.Errorf("after %d failures the answer claims %q", failures, a.Arithmetic)
+		}
 	}
 }
 

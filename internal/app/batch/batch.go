@@ -60,6 +60,7 @@ func Open(path string, config Config) (*Batch, error) {
 		return nil, err
 	}
 	b.Counterexamples = cmp.Or(b.Counterexamples, shard.Folder(b.Results))
+	b.Job.Recent = new(run.Recent)
 	b.Inputs = []string{path}
 	for _, in := range list {
 		b.Inputs = append(b.Inputs, b.job(in).Files()...)
@@ -152,10 +153,7 @@ func (b *Batch) Run(ctx context.Context, report func(*Instance, *run.Outcome)) (
 		if err := b.save(in, out); err != nil {
 			return err
 		}
-		b.Totals.Counts[out.Word()]++
-		if out.Empty != "" {
-			b.Totals.Empty++
-		}
+		b.Totals.add(out.Word(), findingOf(out))
 		report(in, out)
 		out.Settle(ctx)
 	}

@@ -8,7 +8,9 @@ import (
 	"io/fs"
 	"path/filepath"
 
+	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/internal/app/kind"
+	"github.com/lodestar-verifier/lodestar/internal/app/run"
 	"github.com/lodestar-verifier/lodestar/internal/app/shard"
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
 )
@@ -33,8 +35,33 @@ func claimOf(row []string) claim {
 type entry struct {
 	claim
 	question
+	finding
 	Folder string            `json:"folder"` // of the list; the file has its path from the ledger's own folder
 	Files  map[string]string `json:"files"`  // the SHA-256 of each that was read, by its path from Folder
+}
+
+// A finding is what an unsat amounts to. It is zero for any other result.
+type finding struct {
+	Proved lodestar.Arithmetic `json:"proved,omitempty"`
+	Empty  bool                `json:"empty_region,omitempty"`
+}
+
+func findingOf(out *run.Outcome) finding {
+	switch {
+	case out.Word() != "unsat":
+		return finding{}
+	case out.Empty != "":
+		return finding{Empty: true}
+	}
+	return finding{Proved: out.Arithmetic}
+}
+
+// finding returns that of a row, or the zero one if the row has no entry.
+func (l ledger) finding(row []string) finding {
+	if e := l[claimOf(row)]; e != nil {
+		return e.finding
+	}
+	return finding{}
 }
 
 const (

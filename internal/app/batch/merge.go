@@ -30,7 +30,7 @@ func Merge(to string, paths []string, u *shard.Union) (Totals, error) {
 					paths[first], path, row[modelColumn], row[propertyColumn])
 			}
 			sources[key(row)] = i
-			t.Counts[row[wordColumn]]++
+			t.add(row[wordColumn], l.finding(row))
 			if e := l[claimOf(row)]; e != nil {
 				entries[e.claim] = e
 				vouched = append(vouched, sourced{e, path})

@@ -17,7 +17,7 @@ import (
 // A question is what decides the meaning of a verdict, besides the files. Limits and methods only decide
 // whether there is one.
 type question struct {
-	Arithmetic string `json:"arithmetic"`        // as asked for: default, real or float32
+	Arithmetic string `json:"arithmetic"`        // as asked for: default, real, float32 or float64
 	Options    string `json:"options,omitempty"` // with which models are read
 }
 
@@ -46,7 +46,7 @@ func (b *Batch) entry(in *Instance, out *run.Outcome, row []string) *entry {
 	for _, w := range out.Weights {
 		in.stamps[path.Join(path.Dir(filepath.ToSlash(in.models[w.Model].Path)), w.Name)] = w.Stamp
 	}
-	e := &entry{claimOf(row), questionOf(&b.Job), b.folder, map[string]string{}}
+	e := &entry{claimOf(row), questionOf(&b.Job), findingOf(out), b.folder, map[string]string{}}
 	for name, stamp := range in.stamps {
 		sum, err := b.hasher.Sum(stamp)
 		if err != nil {

@@ -80,7 +80,7 @@ func (b *Batch) resume(rows [][]string) (others []*Instance, err error) {
 		case in.earlier == unchecked:
 			b.Unchecked++
 		default:
-			b.Totals.Counts[row[wordColumn]]++
+			b.Totals.add(row[wordColumn], b.journal.entries.finding(row))
 		}
 		b.journal.rows = append(b.journal.rows, row)
 	}

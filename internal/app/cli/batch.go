@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/internal/app/batch"
 	"github.com/lodestar-verifier/lodestar/internal/app/run"
 	"github.com/lodestar-verifier/lodestar/internal/base/words"
@@ -47,6 +48,8 @@ func (f *Batch) Run(cmd *cobra.Command, b *batch.Batch, step func()) error {
 			cmd.PrintErrf("  %v\n", out.Err)
 		} else if out.Empty != "" {
 			cmd.PrintErrf("  the input region is empty: %s\n", out.Empty)
+		} else if out.Safe() && out.Arithmetic == lodestar.ArithmeticReal && b.Job.Options.Arithmetic == "" {
+			cmd.PrintErrln("  proved in real arithmetic only")
 		}
 		step()
 	})

@@ -50,13 +50,22 @@ func Main(root *cobra.Command, tidy func()) {
 	os.Exit(statusError)
 }
 
+// A misuse is an error in the command line.
+type misuse struct{ error }
+
+// pointToHelp ends an error with where to find help, unless it says that already.
+func pointToHelp(cmd *cobra.Command, err error) error {
+	if _, done := err.(misuse); done {
+		return err
+	}
+	return misuse{fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())}
+}
+
 // configure gives a program the manners that both share.
 func configure(root *cobra.Command) {
 	root.SilenceErrors, root.SilenceUsage, root.Version = true, true, Version
 	root.SetVersionTemplate(Version + "\n")
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
-	})
+	root.SetFlagErrorFunc(pointToHelp)
 	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) {
 		if applyLimits(cmd); cmd.Name() == cobra.ShellCompRequestCmd { // only a shell's request pays for it
 			completeValues(root)

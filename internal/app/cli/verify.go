@@ -28,7 +28,7 @@ func (f *Verify) Register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.result, "result", "", "write the verdict and any counterexample to `file`, as VNN-COMP does")
 	Writes(cmd, "result", kind.Result)
-	retractOnMisuse(cmd)
+	Retracts(cmd, "result", retractResult)
 	f.printer.Register(cmd)
 	AddChoiceFlag(cmd, &f.expect, "expect", "exit with status 3 unless this is the `verdict`: sat or unsat", "sat", "unsat")
 	f.networks.Register(cmd)
@@ -36,12 +36,9 @@ func (f *Verify) Register(cmd *cobra.Command) {
 	AcceptAliases(cmd, map[string]string{"assignments": "serialise-assignments", "serialize-assignments": "serialise-assignments"})
 }
 
-// Prepare takes any earlier verdict out of the result file, names the job's files, and refuses what would
-// only fail after the run. The command may have more flags that name outputs.
+// Prepare names the job's files, and refuses what would only fail after the run.
+// The command may have more flags that name outputs.
 func (f *Verify) Prepare(cmd *cobra.Command, args []string, outputs ...string) error {
-	if err := retract(f.result); err != nil {
-		return fmt.Errorf("--result: %w", err)
-	}
 	if err := f.networks.NameFiles(&f.Job, args); err != nil {
 		return err
 	}

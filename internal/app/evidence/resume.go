@@ -44,6 +44,7 @@ func (l *Log) identify() error {
 	}
 	hash.Write(model)
 	l.share.Question = fmt.Sprintf("%x", hash.Sum(nil))
+	l.share.Sources = shard.SourcesOf(s.Files)
 	return nil
 }
 
@@ -79,17 +80,16 @@ func (l *Log) restore(path string, text []byte) (none shard.Share, _ error) {
 	if l.Done, err = s.earlierRows(text); err != nil {
 		return none, err
 	}
+	for i, row := range l.Done { // an older table names no arithmetic, but that was part of its question
+		l.Done[i] = withArithmetic(row, cmp.Or(s.Options.Arithmetic, lodestar.ArithmeticReal))
+	}
 	if earlier.Arithmetic == "" && l.share.Arithmetic == shard.DefaultArithmetic {
-		l.Done = slices.DeleteFunc(l.Done, hasProof) // those were for real arithmetic alone
+		l.Done = slices.DeleteFunc(l.Done, hasProof) // those never tried for the model as it runs
 	}
 	if s.Counterexamples != "" || s.Drawn {
 		l.recall(cmp.Or(s.Counterexamples, earlier.Counterexamples))
 	}
 	return earlier, nil
-}
-
-func hasProof(s lodestar.Sample) bool {
-	return s.Status == lodestar.Certified || s.Bracket != nil && s.Bracket.Safe >= 0
 }
 
 // noted returns what the note of a results file says, if that is of the same question and shard as want.

@@ -16,7 +16,8 @@ type Study struct {
 	Subject string // names the model and the data, alike in all shards
 	Network *network.Network
 	Data    *dataset.Set
-	Samples int // how many of the first to take; 0 for all
+	Files   []fileio.Stamp // that the network and the data were read from
+	Samples int            // how many of the first to take; 0 for all
 	Options lodestar.RobustnessOptions
 
 	Results, Counterexamples, Suite string // a file and two folders, each empty for none

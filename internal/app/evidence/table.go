@@ -3,6 +3,7 @@
 package evidence
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"math"
@@ -12,10 +13,15 @@ import (
 	"text/tabwriter"
 
 	"github.com/lodestar-verifier/lodestar"
+	"github.com/lodestar-verifier/lodestar/internal/app/run"
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
 	"github.com/lodestar-verifier/lodestar/internal/base/words"
 )
 
+// arithmeticColumn is the last of a table. Those of version 0.1.0 lack it.
+const arithmeticColumn = "arithmetic"
+
+// header returns the columns with which every table starts.
 func header() []string {
 	return []string{"sample", "label", "predicted", "status", "rival", "nodes", "seconds"}
 }
@@ -26,6 +32,7 @@ func rows(samples []lodestar.Sample, brackets bool, blank string) [][]string {
 	if brackets {
 		table[0] = append(table[0], "safe", "unsafe")
 	}
+	table[0] = append(table[0], arithmeticColumn)
 	for _, s := range samples {
 		table = append(table, row(s, brackets, blank))
 	}
@@ -44,11 +51,11 @@ func row(s lodestar.Sample, brackets bool, blank string) []string {
 		number(float64(s.Rival)), strconv.FormatInt(s.Nodes, 10), fmt.Sprintf("%.3f", s.Seconds),
 	}
 	if s.Bracket != nil {
-		return append(cells, number(s.Bracket.Safe), number(s.Bracket.Unsafe))
+		cells = append(cells, number(s.Bracket.Safe), number(s.Bracket.Unsafe))
 	} else if brackets {
-		return append(cells, blank, blank)
+		cells = append(cells, blank, blank)
 	}
-	return cells
+	return append(cells, cmp.Or(string(s.Arithmetic), blank))
 }
 
 // safeRadii returns the proved radius of each sample that has a bracket, in ascending order.
@@ -78,6 +85,9 @@ func Print(out io.Writer, r *lodestar.RobustnessReport, atEpsilon bool) error {
 	}
 	if radii != nil {
 		fmt.Fprintf(w, "proved radius\tleast %v, median %v, largest %v among the correct samples\n", radii[0], radii[(len(radii)-1)/2], radii[len(radii)-1])
+	}
+	if len(r.Proofs) > 0 {
+		fmt.Fprintf(w, "proofs\t%s\n", run.Proofs(r.Proofs))
 	}
 	return w.Flush()
 }

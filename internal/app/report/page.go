@@ -46,6 +46,9 @@ func shorten(s string, limit int) string {
 	return strings.ToValidUTF8(s, "\uFFFD")
 }
 
+// footer ends every page, and so tells Lodestar's from others.
+const footer = "<footer>Made by Lodestar</footer>"
+
 // A heading opens a page.
 type heading struct {
 	subject, title, meaning string
@@ -66,7 +69,7 @@ func build(h heading, body func(p *page)) []byte {
 	}
 	p.add("</dl></header>\n")
 	body(p)
-	p.add("<footer>Made by Lodestar</footer></main></html>\n")
+	p.add(footer + "</main></html>\n")
 	return p.text
 }
 

@@ -109,7 +109,7 @@ func TestLargeRunsStayUnderFiveMegabytes(t *testing.T) {
 		reach.cover.add(hull([]point{{rng.Float64(), rng.Float64()}, {rng.Float64(), rng.Float64()}, {rng.Float64(), rng.Float64()}}))
 	}
 	for kind, page := range map[string][]byte{
-		"batch": Batch(name, tool), "compare": Comparison(c), "train": training.Page(), "verify": Verification(j, out), "reach": reach.Page(j),
+		"batch": Batch(name, tool, batch.Totals{}), "compare": Comparison(c), "train": training.Page(), "verify": Verification(j, out), "reach": reach.Page(j),
 	} {
 		if len(page) > 5e6 || !strings.Contains(string(page), "<figure") {
 			t.Errorf("the page of %s has %d bytes", kind, len(page))

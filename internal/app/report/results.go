@@ -10,13 +10,23 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/base/words"
 )
 
-// Batch returns the page for one results file.
-func Batch(subject string, t *compare.Tool) []byte {
+// Batch returns the page for one results file, of which totals describes the rows of one list.
+func Batch(subject string, t *compare.Tool, totals batch.Totals) []byte {
 	h := heading{
 		subject: subject, title: fmt.Sprintf("%s of %s instances are decided", words.Whole(t.Solved), words.Whole(len(t.Results))),
 		meaning: "Each instance asks whether a model can reach an unwanted case. The verdict unsat proves that it cannot, " +
 			"and sat comes with an input that does. The other results say nothing of the model.",
-		facts: []string{"Proved (unsat)", words.Whole(t.Counts["unsat"]), "Unsafe (sat)", words.Whole(t.Counts["sat"]), "Time for those", duration(t.Seconds)},
+		facts: []string{
+			"Proved (unsat)", words.Whole(t.Counts["unsat"] - totals.Empty), "Unsafe (sat)", words.Whole(t.Counts["sat"]),
+			"Time for those", duration(t.Seconds),
+		},
+	}
+	if len(totals.Proofs) > 0 {
+		h.meaning += " Proofs for this list: " + totals.Proofs.String() + "."
+	}
+	if totals.Empty > 0 {
+		h.meaning += " An unsat whose input region is empty says nothing of the model either."
+		h.facts = append(h.facts, "Empty region (unsat)", words.Whole(totals.Empty))
 	}
 	rank := map[string]int{"error": 2, "timeout": 1, "unknown": 1}
 	rows := [][]string{{"result", "time", "model", "property"}}

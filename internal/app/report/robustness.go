@@ -8,6 +8,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/format/dataset"
+	"github.com/lodestar-verifier/lodestar/internal/app/run"
 	"github.com/lodestar-verifier/lodestar/internal/base/words"
 	"github.com/lodestar-verifier/lodestar/network"
 )
@@ -38,6 +39,12 @@ func (r Robustness) Page() []byte {
 			"Clean accuracy", percent(r.CleanAccuracy), "Under attack", percent(r.AttackedAccuracy), "Certified", percent(r.CertifiedAccuracy),
 			"At ε", number(r.Epsilon), "Samples", words.Whole(len(r.Samples)), "Time", duration(r.Seconds),
 		},
+	}
+	if len(r.Proofs) > 0 {
+		h.meaning += " Proofs: " + run.Proofs(r.Proofs).String() + "."
+	}
+	if r.Proofs[lodestar.ArithmeticReal] > 0 {
+		h.meaning += " One in real arithmetic only does not cover the model's own rounding."
 	}
 	if i := slices.IndexFunc(r.Samples, func(s lodestar.Sample) bool { return s.Bracket != nil }); i >= 0 && r.CertifiedAccuracy == 0 {
 		h.title = "How far each sample can move"
@@ -109,7 +116,7 @@ func (r Robustness) curves(p *page) {
 }
 
 func (r Robustness) samples(p *page) {
-	rows := [][]string{{"sample", "label", "status", "taken for", "safe to"}}
+	rows := [][]string{{"sample", "label", "status", "taken for", "safe to", "proved in"}}
 	for _, s := range r.Samples {
 		rival, radius := "", ""
 		if s.Status == lodestar.Misclassified {
@@ -120,7 +127,9 @@ func (r Robustness) samples(p *page) {
 		if safe, _ := r.ends(s); safe > 0 {
 			radius = number(safe)
 		}
-		rows = append(rows, []string{strconv.Itoa(s.Index), r.class(s.Label), string(s.Status), rival, radius})
+		rows = append(rows, []string{
+			strconv.Itoa(s.Index), r.class(s.Label), string(s.Status), rival, radius, string(s.Arithmetic),
+		})
 	}
 	p.add(`<div class="short">`)
 	p.table(rows)

@@ -6,20 +6,13 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/format"
-	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
 	"github.com/lodestar-verifier/lodestar/internal/base/words"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
-// A plainRead is a model as it was read without regard to the property.
-type plainRead struct {
-	net *network.Network
-	err error
-}
-
 // fit fills in the outcome's query, and a model for each of its networks with the inputs that it declares.
-func (j *Job) fit(ctx context.Context, out *Outcome, q *property.Query, plain map[string]plainRead) error {
+func (j *Job) fit(ctx context.Context, out *Outcome, q *property.Query, plain map[string]*modelFile) error {
 	paths, err := j.pair(q)
 	if err != nil {
 		return fmt.Errorf("%s: %w", j.Property, err)
@@ -41,21 +34,23 @@ func (j *Job) fit(ctx context.Context, out *Outcome, q *property.Query, plain ma
 }
 
 func (j *Job) fitOne(
-	ctx context.Context, out *Outcome, path string, plain plainRead, q *property.Query, k int,
+	ctx context.Context, out *Outcome, path string, plain *modelFile, q *property.Query, k int,
 ) (*network.Network, error) {
 	net, external, err := format.ReadAsDeclared(ctx, path, j.Read, plain.net, q, k)
 	if net == nil && err == nil {
 		return plain.net, plain.err
 	}
-	j.noteWeights(out, slices.IndexFunc(j.Models, func(m Model) bool { return m.Path == path }), external)
+	model := slices.IndexFunc(j.Models, func(m Model) bool { return m.Path == path })
+	out.noteWeights(model, weightsOf(j.Models[model], external))
 	return net, err
 }
 
 // noteWeights adds the files of external data that a model has read, unless the outcome has them.
-func (j *Job) noteWeights(out *Outcome, model int, external []string) {
-	for _, name := range external {
-		if !slices.ContainsFunc(out.Weights, func(w Weights) bool { return w.Model == model && w.Name == name }) {
-			out.Weights = append(out.Weights, Weights{model, name, fileio.StampOf(j.Models[model].Beside(name))})
+func (o *Outcome) noteWeights(model int, weights []Weights) {
+	for _, w := range weights {
+		w.Model = model
+		if !slices.ContainsFunc(o.Weights, func(old Weights) bool { return old.Model == model && old.Name == w.Name }) {
+			o.Weights = append(o.Weights, w)
 		}
 	}
 }

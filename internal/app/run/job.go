@@ -33,6 +33,7 @@ type Job struct {
 	Timeout  time.Duration // over loading and solving; zero for none
 	Read     format.ModelOptions
 	Options  lodestar.Options
+	Recent   *Recent // shared by a series of jobs; nil for one alone
 
 	// AllowEqual accepts a model for a network that is equal-to another, if it is the same file.
 	// VNN-COMP's lists have those; the standard's command line forbids them.
@@ -167,7 +168,7 @@ func (j *Job) solve(ctx context.Context, out *Outcome) (err error) {
 	if err != nil {
 		return err
 	}
-	out.Result, err = lodestar.VerifyAll(ctx, out.Networks, out.Query, o)
+	out.Result, err = j.Recent.compile(out.Networks).Verify(ctx, out.Query, o)
 	if errors.Is(err, lodestar.ErrNoCertificate) {
 		out.Unsaved = err
 	} else if err != nil {
@@ -195,15 +196,10 @@ func (j *Job) load(ctx context.Context, out *Outcome) (err error) {
 			return err
 		})
 	})
-	plain := map[string]plainRead{}
+	plain := j.Recent.read(ctx, j.Models, j.Read)
 	for i, m := range j.Models {
-		if _, done := plain[m.Path]; done {
-			continue
-		}
-		net, external, failed := format.ReadModelContext(ctx, m.Path, j.Read)
-		plain[m.Path] = plainRead{net, failed}
-		err = cmp.Or(err, failed)
-		j.noteWeights(out, i, external)
+		err = cmp.Or(err, plain[m.Path].err)
+		out.noteWeights(i, plain[m.Path].weights)
 	}
 	wg.Wait()
 	switch {

@@ -27,16 +27,22 @@ type Share struct {
 	List string `json:"list,omitempty"`
 	// Question is a hash of what a robustness run asks.
 	Question string `json:"question,omitempty"`
-	// Arithmetic is the one that a robustness run asks for: default, real or float32. The hash does not tell
+	// Arithmetic is the one that a robustness run asks for: default, real, float32 or float64. The hash does not tell
 	// the first two apart. In a note without it, they were the same.
 	Arithmetic string `json:"arithmetic,omitempty"`
-	// These are folders, or empty. A note has their paths from the note's own folder.
+	// Sources are the files that a robustness run read.
+	Sources []Source `json:"sources,omitempty"`
+	// These are folders, or empty. A note has their paths, and the sources', from the note's own folder.
 	Counterexamples string `json:"counterexamples,omitempty"`
 	Suite           string `json:"suite,omitempty"`
 }
 
-// rewriteFolders changes the path of each folder that s has.
-func (s *Share) rewriteFolders(change func(string) string) {
+// rewritePaths changes the path of each folder and source that s has.
+func (s *Share) rewritePaths(change func(string) string) {
+	s.Sources = slices.Clone(s.Sources)
+	for i := range s.Sources {
+		s.Sources[i].Path = change(s.Sources[i].Path)
+	}
 	for _, folder := range []*string{&s.Counterexamples, &s.Suite} {
 		if *folder != "" {
 			*folder = change(*folder)
@@ -96,7 +102,7 @@ func Read(results string) ([]Share, error) {
 		if s.Index < 1 || s.Index > s.Count || s.Rows < 0 || s.Rows > s.Total {
 			return nil, fmt.Errorf("%s is damaged; delete it, and run that shard again", path)
 		}
-		n.Shares[i].rewriteFolders(func(folder string) string {
+		n.Shares[i].rewritePaths(func(folder string) string {
 			if filepath.IsAbs(folder) {
 				return folder
 			}
@@ -124,7 +130,7 @@ func write(results string, shares []Share) error {
 	}
 	n := note{version, slices.Clone(shares)}
 	for i := range shares {
-		n.Shares[i].rewriteFolders(func(folder string) string { return Relative(filepath.Dir(path), folder) })
+		n.Shares[i].rewritePaths(func(folder string) string { return Relative(filepath.Dir(path), folder) })
 	}
 	data, err := json.Marshal(n)
 	if err != nil {

@@ -23,8 +23,14 @@ func StampOf(path string) Stamp {
 	return Stamp{path: path}
 }
 
-// current reports whether the file is a regular one that has not changed since.
-func (s Stamp) current() bool {
+// Path returns that of the file.
+func (s Stamp) Path() string { return s.path }
+
+// IsFile reports whether it was a regular file.
+func (s Stamp) IsFile() bool { return s.info != nil }
+
+// Current reports whether the file is a regular one that has not changed since.
+func (s Stamp) Current() bool {
 	now := StampOf(s.path).info
 	return s.info != nil && now != nil &&
 		os.SameFile(s.info, now) && s.info.Size() == now.Size() && s.info.ModTime().Equal(now.ModTime())
@@ -41,14 +47,14 @@ type stampedSum struct {
 // Sum returns the SHA-256 of the bytes that a file held when it was stamped. It fails if those are gone.
 func (h *Hasher) Sum(s Stamp) (string, error) {
 	known := h.known[s.path]
-	if s.info != nil && !known.current() {
+	if s.info != nil && !known.Current() {
 		sum, err := sumOf(s.path)
 		if err != nil {
 			return "", err
 		}
 		known = stampedSum{s, sum}
 	}
-	if !s.current() {
+	if !s.Current() {
 		return "", fmt.Errorf("%s is missing, has changed, or is not a regular file", s.path)
 	}
 	if h.known == nil {
