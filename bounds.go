@@ -5,11 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/bound/domain"
 	"github.com/lodestar-verifier/lodestar/internal/question/ranges"
 	"github.com/lodestar-verifier/lodestar/internal/question/region"
+	"github.com/lodestar-verifier/lodestar/internal/solve/option"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
 	"github.com/lodestar-verifier/lodestar/star"
@@ -20,6 +23,25 @@ const DefaultGap = 1e-3
 
 // ErrEmptyRegion reports that no input meets a query's constraints on the inputs.
 var ErrEmptyRegion = region.ErrEmpty
+
+// A Domain is a way to bound a network.
+type Domain string
+
+// The domains, roughly from the loosest to the tightest.
+const (
+	DomainInterval  Domain = "interval"
+	DomainZonotope  Domain = "zonotope"
+	DomainDeepPoly  Domain = "deeppoly"
+	DomainOptimised Domain = "optimised" // DeepPoly with the best lines that gradient ascent finds for each bound
+	DomainStar      Domain = "star"
+	DomainExact     Domain = "exact" // branch and bound, down to a gap
+)
+
+// firstPass has the pass of each domain; for DomainExact, the one that it starts from.
+var firstPass = map[Domain]domain.Kind{
+	DomainInterval: domain.Interval, DomainZonotope: domain.Zonotope, DomainDeepPoly: domain.DeepPoly,
+	DomainOptimised: domain.Optimised, DomainStar: domain.Star, DomainExact: domain.Optimised,
+}
 
 // BoundsOptions steer [Bounds]. The zero value bounds the outputs with DomainOptimised.
 type BoundsOptions struct {
@@ -90,7 +112,8 @@ func (o *BoundsOptions) question() (*ranges.Question, error) {
 	if err != nil {
 		return nil, err
 	}
-	kind, err := kindOf(cmp.Or(o.Domain, DomainOptimised))
+	kind := firstPass[cmp.Or(o.Domain, DomainOptimised)]
+	err = option.CheckWord("domain", o.Domain, slices.Collect(maps.Keys(firstPass))...)
 	switch {
 	case err != nil:
 		return nil, err

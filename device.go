@@ -37,7 +37,8 @@ func (o *Options) openDevice(memory int64) (*cuda.Session, error) {
 // useDevice gives c its GPU, if any. The function that it returns ends that, and names the GPU if it did any work.
 func (o *Options) useDevice(c *solve.Config) (finish func() string, err error) {
 	session, err := o.openDevice(c.Memory)
-	if c.GPU = session; session == nil {
+	c.GPU = session
+	if session == nil {
 		return func() string { return "" }, err
 	}
 	return func() string {

@@ -144,7 +144,8 @@ func ExampleModel_Robustness() {
 
 func ExampleModel_Radius() {
 	around := property.Robustness{Center: []float64{0.75, 0.5}, Radius: 1, Label: 0, Classes: 2}
-	bracket, err := lodestar.Compile(larger()).Radius(context.Background(), around, lodestar.RadiusOptions{Precision: 0.01})
+	bracket, err := lodestar.Compile(larger()).Radius(context.Background(), around,
+		lodestar.RadiusOptions{Precision: 0.01})
 	if err != nil {
 		log.Fatal(err)
 	}

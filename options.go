@@ -3,10 +3,7 @@ package lodestar
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
-	"maps"
-	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 	"github.com/lodestar-verifier/lodestar/internal/solve"
@@ -107,14 +104,4 @@ func (o *Options) arithmetic() problem.Arithmetic {
 		return cmp.Or(problem.Arithmetic(o.Arithmetic), problem.Probed)
 	}
 	return cmp.Or(problem.Arithmetic(o.Arithmetic), problem.Strongest)
-}
-
-// choose sets *to to what a name means. The empty name leaves it alone.
-func choose[N ~string, C any](to *C, what string, name N, meanings map[N]C) error {
-	if meaning, known := meanings[name]; known {
-		*to = meaning
-	} else if name != "" {
-		return fmt.Errorf("there is no %s %q; choose one of %v", what, name, slices.Sorted(maps.Keys(meanings)))
-	}
-	return nil
 }

@@ -64,7 +64,8 @@ func (o *Options) observe(c *solve.Config, boxes int) (stop func() *Trace) {
 	}
 	return func() *Trace {
 		close(done)
-		if calls.Wait(); !o.Trace {
+		calls.Wait()
+		if !o.Trace {
 			return nil
 		}
 		return traceOf(monitor)

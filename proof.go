@@ -21,7 +21,9 @@ var ErrNoCertificate = errors.New("the verdict is unsat, but there is no certifi
 // Check returns no error only if the certificate, which [Verify] wrote to Options.Proof, proves that no
 // input meets q. It shares no bounding code with Verify. Of the options it reads the Sources and the
 // Arithmetic, which the certificate must cover.
-func Check(ctx context.Context, net *network.Network, q *property.Query, certificate io.Reader, o Options) (proof.Summary, error) {
+func Check(
+	ctx context.Context, net *network.Network, q *property.Query, certificate io.Reader, o Options,
+) (proof.Summary, error) {
 	return CheckAll(ctx, []*network.Network{net}, q, certificate, o)
 }
 
@@ -31,7 +33,9 @@ func (m *Model) Check(ctx context.Context, q *property.Query, certificate io.Rea
 }
 
 // CheckAll is [Check] for a query over several networks, given in the order of their declarations.
-func CheckAll(ctx context.Context, nets []*network.Network, q *property.Query, certificate io.Reader, o Options) (proof.Summary, error) {
+func CheckAll(
+	ctx context.Context, nets []*network.Network, q *property.Query, certificate io.Reader, o Options,
+) (proof.Summary, error) {
 	if _, err := o.config(); err != nil {
 		return proof.Summary{}, err
 	}
@@ -39,7 +43,9 @@ func CheckAll(ctx context.Context, nets []*network.Network, q *property.Query, c
 }
 
 func verifyWithProof(ctx context.Context, set *problem.Set, o Options, c solve.Config) (_ Result, err error) {
-	header := certificate.Header{Arithmetic: string(set.Arithmetic), Models: o.Sources.Models, Property: o.Sources.Property}
+	header := certificate.Header{
+		Arithmetic: string(set.Arithmetic), Models: o.Sources.Models, Property: o.Sources.Property,
+	}
 	if set.Tentative() { // the header is written before it is known how far the search gets
 		header.Arithmetic = string(problem.Real)
 	}

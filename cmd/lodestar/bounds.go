@@ -36,10 +36,13 @@ The exit status is 3 if the bounds hold but are looser than was asked: the time 
 		RunE: f.run,
 	}
 	flags := cmd.Flags()
-	cli.AddChoiceFlag(cmd, &f.opts.Domain, "domain", "interval, zonotope, deeppoly, optimised (the default), star or exact",
-		lodestar.DomainInterval, lodestar.DomainZonotope, lodestar.DomainDeepPoly, lodestar.DomainOptimised, lodestar.DomainStar, lodestar.DomainExact)
+	cli.AddChoiceFlag(cmd, &f.opts.Domain, "domain",
+		"interval, zonotope, deeppoly, optimised (the default), star or exact",
+		lodestar.DomainInterval, lodestar.DomainZonotope, lodestar.DomainDeepPoly, lodestar.DomainOptimised,
+		lodestar.DomainStar, lodestar.DomainExact)
 	flags.BoolVar(&f.opts.Neurons, "neurons", false, "also bound what enters each nonlinear layer")
-	flags.Float64Var(&f.opts.Gap, "gap", lodestar.DefaultGap, "how far an exact bound may lie from a value that is reached")
+	flags.Float64Var(&f.opts.Gap, "gap", lodestar.DefaultGap,
+		"how far an exact bound may lie from a value that is reached")
 	f.printer.Register(cmd)
 	f.register(cmd, "overapprox (the default), mixed or complete")
 	return cmd
@@ -81,11 +84,15 @@ func (f *boundsFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := f.printer.Print(cmd, boundsObject(f.opts.Domain, ranges), func(w io.Writer) error { return writeBoundsTable(w, ranges) }); err != nil {
+	if err := f.printer.Print(cmd, boundsObject(f.opts.Domain, ranges), func(w io.Writer) error {
+		return writeBoundsTable(w, ranges)
+	}); err != nil {
 		return err
 	}
 	if gap := widestGap(ranges); f.opts.Domain == lodestar.DomainExact && gap > f.opts.Gap {
-		return cli.Unexpected{Err: fmt.Errorf("the bounds hold, but their gap is %.3g; allow more time, or a wider --gap", gap)}
+		return cli.Unexpected{
+			Err: fmt.Errorf("the bounds hold, but their gap is %.3g; allow more time, or a wider --gap", gap),
+		}
 	}
 	if cutShort && f.opts.Domain != lodestar.DomainExact {
 		return cli.Unexpected{Err: errors.New("the bounds hold, but more time may tighten them")}

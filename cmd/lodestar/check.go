@@ -56,9 +56,12 @@ func (f *checkFlags) run(cmd *cobra.Command, args []string) error {
 	} else if err != nil {
 		return err
 	}
-	object := map[string]any{"valid": true, "arithmetic": summary.Arithmetic, "steps": summary.Steps, "seconds": seconds}
+	object := map[string]any{
+		"valid": true, "arithmetic": summary.Arithmetic, "steps": summary.Steps, "seconds": seconds,
+	}
 	if err = f.Print(cmd, object, cli.Line("valid")); !f.JSON {
-		cmd.PrintErrf("The certificate proves, for %s arithmetic, that no input in the region reaches the unwanted case (%.3f s, %s).\n",
+		cmd.PrintErrf("The certificate proves, for %s arithmetic, that no input in the region reaches the unwanted "+
+			"case (%.3f s, %s).\n",
 			summary.Arithmetic, seconds, words.Count(summary.Steps, "step"))
 	}
 	return err

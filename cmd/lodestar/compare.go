@@ -28,7 +28,9 @@ against the first, and where one says sat and another unsat. --report adds a cac
 			if err != nil {
 				return err
 			}
-			return errors.Join(printer.Print(cmd, c, c.WriteText), page.write(func() []byte { return report.Comparison(c) }))
+			return errors.Join(printer.Print(cmd, c, c.WriteText), page.write(func() []byte {
+				return report.Comparison(c)
+			}))
 		},
 	}
 	printer.Register(cmd)

@@ -22,8 +22,11 @@ type dataFlags struct {
 }
 
 func (f *dataFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.path, "data", "", "the data set: a `path` to IDX, CIFAR, CSV or NumPy files, or to folders of images")
-	cmd.Flags().StringSliceVar(&f.opts.Classes, "classes", nil, "the `names` of the classes, in the order of the model's outputs (default: those that it was trained with, or else alphabetical)")
+	cmd.Flags().StringVar(&f.path, "data", "",
+		"the data set: a `path` to IDX, CIFAR, CSV or NumPy files, or to folders of images")
+	cmd.Flags().StringSliceVar(&f.opts.Classes, "classes", nil,
+		"the `names` of the classes, in the order of the model's outputs (default: those that it was trained with, "+
+			"or else alphabetical)")
 	addTableFlags(cmd, &f.opts)
 }
 
@@ -42,7 +45,8 @@ func (f *dataFlags) match(cmd *cobra.Command, net *network.Network, parts ...*da
 			return fmt.Errorf("%s: %w", f.path, err)
 		}
 		if n := len(data.Names().Classes); known.Classes == nil && 0 < n && n < net.Outputs() {
-			return fmt.Errorf("%s names %d classes, but the model has %d outputs; list the model's classes in order with --classes", f.path, n, net.Outputs())
+			return fmt.Errorf("%s names %d classes, but the model has %d outputs; list the model's classes in order "+
+				"with --classes", f.path, n, net.Outputs())
 		}
 	}
 	if parts[0] != nil {
@@ -79,20 +83,24 @@ func (f *dataFlags) announce(cmd *cobra.Command, data *dataset.Set) {
 		if len(data.Classes) > shown {
 			more = fmt.Sprintf(" and %d more", len(data.Classes)-shown)
 		}
-		cmd.PrintErrf("The classes, from output 0, are %.40q%s; --classes gives another order.\n", data.Classes[:min(len(data.Classes), shown)], more)
+		cmd.PrintErrf("The classes, from output 0, are %.40q%s; --classes gives another order.\n",
+			data.Classes[:min(len(data.Classes), shown)], more)
 	}
 }
 
 // checkEpsilon refuses an epsilon that was surely meant in grey levels.
 func checkEpsilon(epsilon float64, data *dataset.Set) error {
 	if data != nil && data.Image && epsilon > 1 {
-		return fmt.Errorf("pixels lie in [0, 1], so --eps %v covers every image; for that many grey levels write %[1]v/255", epsilon)
+		return fmt.Errorf("pixels lie in [0, 1], so --eps %v covers every image; for that many grey levels "+
+			"write %[1]v/255", epsilon)
 	}
 	return nil
 }
 
 // loadScaled reads a model, puts a scale before it, and reads the test part of a data set.
-func loadScaled(cmd *cobra.Command, model string, read format.ModelOptions, scale train.Scale, from dataFlags) (*network.Network, *dataset.Set, error) {
+func loadScaled(
+	cmd *cobra.Command, model string, read format.ModelOptions, scale train.Scale, from dataFlags,
+) (*network.Network, *dataset.Set, error) {
 	net, err := format.ReadModel(model, read)
 	if err != nil {
 		return nil, nil, err
@@ -119,7 +127,8 @@ func withData(
 // addTableFlags registers the flags that tell how to read a data set's tables and arrays.
 func addTableFlags(cmd *cobra.Command, opts *dataset.Options) {
 	flags := cmd.Flags()
-	flags.StringVar(&opts.Target, "target", "", "a table's target `columns`, by name or number from 1 (default: label, class, target or the last)")
+	flags.StringVar(&opts.Target, "target", "",
+		"a table's target `columns`, by name or number from 1 (default: label, class, target or the last)")
 	flags.StringVar(&opts.Ignore, "ignore", "", "a table's `columns` to leave out")
 	flags.Func("decimal", "a table's decimal `mark`, where its numbers do not show it", func(text string) error {
 		if text != "." && text != "," {
@@ -141,5 +150,6 @@ func addTableFlags(cmd *cobra.Command, opts *dataset.Options) {
 }
 
 func addLossFlag(cmd *cobra.Command, loss *train.Loss) {
-	cli.AddChoiceFlag(cmd, loss, "loss", "cross-entropy, mse or mae (default: cross-entropy for classes, else mse)", train.CrossEntropy, train.SquaredError, train.AbsoluteError)
+	cli.AddChoiceFlag(cmd, loss, "loss", "cross-entropy, mse or mae (default: cross-entropy for classes, else mse)",
+		train.CrossEntropy, train.SquaredError, train.AbsoluteError)
 }

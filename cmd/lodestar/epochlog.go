@@ -23,7 +23,8 @@ func (f *trainingFlags) showProgress(cmd *cobra.Command, activity string, p trai
 	}
 	status.say("")
 	e := p.Epoch
-	line := fmt.Sprintf("%s epoch %*d/%d  %s", activity, len(fmt.Sprint(p.Epochs)), e.Number, p.Epochs, describe(e.Training))
+	line := fmt.Sprintf("%s epoch %*d/%d  %s", activity, len(fmt.Sprint(p.Epochs)), e.Number, p.Epochs,
+		describe(e.Training))
 	if e.Validation.Samples > 0 {
 		line += "  validation " + describe(e.Validation)
 	}

@@ -43,7 +43,8 @@ exactly. The exit status is 3 if the unwanted case does not hold there.`,
 		RunE: f.run,
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&f.input, "input", "", "numbers between commas, or a `file` of inputs: JSON, CSV, NumPy, IDX or images")
+	flags.StringVar(&f.input, "input", "",
+		"numbers between commas, or a `file` of inputs: JSON, CSV, NumPy, IDX or images")
 	flags.StringVar(&f.counterexample, "counterexample", "", "a result `file`, or the output of verify, to replay")
 	f.networks.Register(cmd)
 	f.printer.Register(cmd)
@@ -111,7 +112,8 @@ func (f *evalFlags) score(cmd *cobra.Command, model string) error {
 	if err != nil {
 		return fmt.Errorf("%s on %s: %w", model, f.data.path, err)
 	}
-	return f.printer.Print(cmd, e, cli.Line("%s on %s", describeScore(e.Score, e.Kind), words.Count(e.Samples, "sample")))
+	return f.printer.Print(cmd, e,
+		cli.Line("%s on %s", describeScore(e.Score, e.Kind), words.Count(e.Samples, "sample")))
 }
 
 func (f *evalFlags) print(cmd *cobra.Command, result fmt.Stringer) error {

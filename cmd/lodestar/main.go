@@ -30,8 +30,10 @@ func newRootCommand() *cobra.Command {
 		},
 	}
 	root.Flags().BoolVar(&showName, "name", false, "print the verifier's name")
-	addGroup(root, "Verifying:", newVerifyCommand(), newCheckCommand(), newRobustnessCommand(), newBoundsCommand(), newReachCommand())
-	addGroup(root, "Models:", newInspectCommand(), newEvalCommand(), newConvertCommand(), newTrainCommand(), newPruneCommand())
+	addGroup(root, "Verifying:", newVerifyCommand(), newCheckCommand(), newRobustnessCommand(), newBoundsCommand(),
+		newReachCommand())
+	addGroup(root, "Models:", newInspectCommand(), newEvalCommand(), newConvertCommand(), newTrainCommand(),
+		newPruneCommand())
 	addGroup(root, "Benchmarks:", newBatchCommand(), newMergeCommand(), newCompareCommand(), newSupportsCommand())
 	return root
 }

@@ -35,7 +35,8 @@ If a shard is missing or unfinished, the rest is still joined, and the exit stat
 		RunE:    f.run,
 	}
 	cmd.Flags().StringVar(&f.results, "results", "results.csv", "the `file` to write all the rows to")
-	cmd.Flags().StringVar(&f.counterexamples, "counterexamples", "", "the `folder` to copy all the counterexamples to (default: named after the results)")
+	cmd.Flags().StringVar(&f.counterexamples, "counterexamples", "",
+		"the `folder` to copy all the counterexamples to (default: named after the results)")
 	cmd.Flags().BoolVar(&f.overwrite, "overwrite", false, "replace an existing results file")
 	f.Register(cmd)
 	return cmd

@@ -15,16 +15,19 @@ import (
 // addModelFlags registers the flags of every command that reads a model.
 func addModelFlags(cmd *cobra.Command, opts *format.ModelOptions) {
 	flags := cmd.Flags()
-	flags.Func("input-shape", "the `shape` of the input, such as 1,3,32,32, where the model's file leaves it open", func(text string) error {
-		shape, err := parseShape(text)
-		opts.InputShapes = append(opts.InputShapes, shape)
-		return err
-	})
-	flags.Func("layers", "the `architecture`, where a file holds only weights; "+arch.Syntax, func(text string) (err error) {
-		opts.Layers, err = arch.Parse(text)
-		return err
-	})
-	flags.StringVar(&opts.CheckpointKey, "checkpoint-key", "", "the `key` of the model in a PyTorch checkpoint that holds several")
+	flags.Func("input-shape", "the `shape` of the input, such as 1,3,32,32, where the model's file leaves it open",
+		func(text string) error {
+			shape, err := parseShape(text)
+			opts.InputShapes = append(opts.InputShapes, shape)
+			return err
+		})
+	flags.Func("layers", "the `architecture`, where a file holds only weights; "+arch.Syntax,
+		func(text string) (err error) {
+			opts.Layers, err = arch.Parse(text)
+			return err
+		})
+	flags.StringVar(&opts.CheckpointKey, "checkpoint-key", "",
+		"the `key` of the model in a PyTorch checkpoint that holds several")
 	flags.BoolVar(&opts.Physical, "nnet-physical", false, "apply the limits and normalisation in a .nnet file's header")
 	flags.BoolVar(&opts.IgnoreLimits, "ignore-limits", false,
 		"allow a region outside the normalised range that a .nnet file's header implies")

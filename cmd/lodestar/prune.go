@@ -35,10 +35,12 @@ the smallest batch-norm scales. Without --data the model is only pruned.
 		RunE: f.run,
 	}
 	flags := cmd.Flags()
-	cli.AddChoiceFlag(cmd, &f.prune.Method, "method", "weights (the default) or slim", prune.ByWeights, prune.BySlimming)
+	cli.AddChoiceFlag(cmd, &f.prune.Method, "method", "weights (the default) or slim", prune.ByWeights,
+		prune.BySlimming)
 	flags.Var((*fraction)(&f.prune.Sparsity), "sparsity", "the share of the weights or neurons to remove, such as 0.9")
 	flags.IntVar(&f.prune.Pretrain, "pretrain", 5, "`epochs` under the penalty, before pruning")
-	flags.Float64Var(&f.prune.Penalty, "penalty", 0, "the factor on the sum of the magnitudes (default: 1e-4 for weights, 1e-3 for slim)")
+	flags.Float64Var(&f.prune.Penalty, "penalty", 0,
+		"the factor on the sum of the magnitudes (default: 1e-4 for weights, 1e-3 for slim)")
 	flags.IntVar(&f.prune.Finetune, "finetune", 5, "`epochs` after pruning")
 	f.register(cmd)
 	cli.Require(cmd, "sparsity")
@@ -79,11 +81,13 @@ func (f *pruneFlags) run(cmd *cobra.Command, args []string) error {
 func writeStages(out io.Writer, stages []prune.Stage, scoredOn string) error {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	scored := stages[0].Test != train.Evaluation{}
-	if fmt.Fprint(w, "stage\tneurons\tweights\tzeros"); scored {
+	fmt.Fprint(w, "stage\tneurons\tweights\tzeros")
+	if scored {
 		fmt.Fprint(w, "\t", scoredOn)
 	}
 	for _, s := range stages {
-		if fmt.Fprintf(w, "\n%s\t%d\t%d\t%.1f%%", s.Name, s.Neurons, s.Weights, 100*float64(s.Zeros)/float64(s.Weights)); scored {
+		fmt.Fprintf(w, "\n%s\t%d\t%d\t%.1f%%", s.Name, s.Neurons, s.Weights, 100*float64(s.Zeros)/float64(s.Weights))
+		if scored {
 			fmt.Fprint(w, "\t", describeScore(s.Test.Score, s.Test.Kind))
 		}
 	}

@@ -44,7 +44,8 @@ network is exact, and can have very many stars. The run stops once they pass --m
 	cmd.Flags().StringVarP(&f.output, "out", "o", "", "write the stars to `file`, and only if all were found")
 	cli.Writes(cmd, "out", kind.Stars)
 	f.limit.Register(cmd)
-	cmd.Flags().IntSliceVar(&f.plot, "plot", nil, "the two `outputs` that --report draws, such as 0,2 (default: the first that the property names)")
+	cmd.Flags().IntSliceVar(&f.plot, "plot", nil,
+		"the two `outputs` that --report draws, such as 0,2 (default: the first that the property names)")
 	cmd.Flags().BoolVar(&f.printer.JSON, "json", false, "with --out, print one JSON object that counts the stars")
 	f.report.registerForVerdicts(cmd)
 	cli.AcceptAliases(cmd, map[string]string{"output": "out"})
@@ -75,7 +76,8 @@ func (f *reachFlags) run(cmd *cobra.Command, args []string) error {
 			return err
 		}
 		opts := star.Options{Refinement: *refinement, Threads: f.job.Options.Threads, Memory: f.job.Options.Memory}
-		if err := f.save(cmd, drawing, func(yield func(*star.Star) error) error { return star.Reach(ctx, net, region, opts, yield) }); err != nil {
+		walk := func(yield func(*star.Star) error) error { return star.Reach(ctx, net, region, opts, yield) }
+		if err := f.save(cmd, drawing, walk); err != nil {
 			return err
 		}
 		return f.report.write(func() []byte { return drawing.Page(&f.job) })
@@ -83,12 +85,16 @@ func (f *reachFlags) run(cmd *cobra.Command, args []string) error {
 }
 
 // save writes the stars of a walk, and adds them to the drawing if there is one.
-func (f *reachFlags) save(cmd *cobra.Command, drawing *report.Reachable, walk func(yield func(*star.Star) error) error) (err error) {
+func (f *reachFlags) save(
+	cmd *cobra.Command, drawing *report.Reachable, walk func(yield func(*star.Star) error) error,
+) (err error) {
 	count := 0
 	write := func(out io.Writer) error {
-		w := star.NewWriter(f.limit.Writer(out, "choose --analysis mixed or overapprox for fewer stars, or use lodestar bounds"))
+		w := star.NewWriter(f.limit.Writer(out,
+			"choose --analysis mixed or overapprox for fewer stars, or use lodestar bounds"))
 		if err := walk(func(s *star.Star) error {
-			if count++; drawing != nil {
+			count++
+			if drawing != nil {
 				drawing.Add(s)
 			}
 			status.say("%d stars", count)

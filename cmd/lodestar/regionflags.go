@@ -27,7 +27,9 @@ func (f *regionFlags) register(cmd *cobra.Command, analyses string) {
 }
 
 // study loads MODEL and PROPERTY and calls do, under the time limit.
-func (f *regionFlags) study(cmd *cobra.Command, args []string, do func(context.Context, *network.Network, *property.Query) error) (err error) {
+func (f *regionFlags) study(
+	cmd *cobra.Command, args []string, do func(context.Context, *network.Network, *property.Query) error,
+) (err error) {
 	ctx, cancel := f.job.Limit(cmd.Context())
 	defer cancel()
 	f.job.Models, f.job.Property = []run.Model{{Path: args[0]}}, args[1]

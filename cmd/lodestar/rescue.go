@@ -20,13 +20,15 @@ import (
 // That is named after the command line, so the same command resumes and any other starts afresh.
 func (f *trainingFlags) openCheckpoint(cmd *cobra.Command) (err error) {
 	if f.checkpoint == "" {
-		if info, err := os.Lstat(f.out); err == nil && !info.Mode().IsRegular() && filepath.Ext(f.out) == "" { // such as /dev/stdout
+		if info, err := os.Lstat(f.out); err == nil && !info.Mode().IsRegular() && filepath.Ext(f.out) == "" {
+			// It is a stream, such as /dev/stdout.
 			return nil
 		}
 		f.checkpoint, f.temporary = f.beside("%s.ckpt", commandHash()), true
 	}
 	if f.opts.Checkpoint, err = train.OpenCheckpoint(f.checkpoint); err == nil && f.opts.Checkpoint.Epochs() > 0 {
-		cmd.PrintErrf("Resuming from %s, which holds %s.\n", f.checkpoint, words.Count(f.opts.Checkpoint.Epochs(), "epoch"))
+		cmd.PrintErrf("Resuming from %s, which holds %s.\n", f.checkpoint,
+			words.Count(f.opts.Checkpoint.Epochs(), "epoch"))
 	}
 	return err
 }

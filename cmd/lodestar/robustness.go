@@ -55,15 +55,19 @@ Each sample is one of:
 	flags := cmd.Flags()
 	f.Options.Timeout = 10 * time.Second
 	flags.Var((*fraction)(&f.Options.Epsilon), "eps", "how far each input may move, such as 0.1 or 2/255")
-	flags.BoolVar(&f.Options.Radius, "radius", false, "bracket each sample's largest safe epsilon, up to --eps (for images, by default up to 1)")
-	flags.Var((*fraction)(&f.Options.Precision), "precision", "the width of a bracket that is good enough (default: a thousandth of the limit)")
+	flags.BoolVar(&f.Options.Radius, "radius", false,
+		"bracket each sample's largest safe epsilon, up to --eps (for images, by default up to 1)")
+	flags.Var((*fraction)(&f.Options.Precision), "precision",
+		"the width of a bracket that is good enough (default: a thousandth of the limit)")
 	cli.AddSecondsFlag(cmd, &f.Options.Timeout, "timeout", "limit on each query; 0 for none")
 	flags.IntVar(&f.Samples, "samples", 0, "take only the first `n` samples (default: all)")
-	flags.IntVar(&f.target, "target-class", 0, "ask only whether this `class` can be brought to the top (default: any wrong class)")
+	flags.IntVar(&f.target, "target-class", 0,
+		"ask only whether this `class` can be brought to the top (default: any wrong class)")
 	flags.StringVar(&f.Results, "results", "", "save each row to a CSV `file` as it ends")
 	cli.Writes(cmd, "results", evidence.TableKind)
 	cli.AddResumeFlags(cmd, &f.Resume, &f.Overwrite)
-	flags.StringVar(&f.Counterexamples, "counterexamples", "", "save the counterexamples in a new `folder`, as images and as exact values")
+	flags.StringVar(&f.Counterexamples, "counterexamples", "",
+		"save the counterexamples in a new `folder`, as images and as exact values")
 	flags.StringVar(&f.Suite, "suite", "", "save the queries in a new `folder`, as a VNN-COMP suite")
 	f.printer.Register(cmd)
 	f.report.registerForVerdicts(cmd)
@@ -106,8 +110,13 @@ func (f *robustnessFlags) run(cmd *cobra.Command, args []string) error {
 	case err != nil && log.Path != "":
 		err = fmt.Errorf("%w; run the same command with --resume to go on", err)
 	}
-	printed := f.printer.Print(cmd, result, func(w io.Writer) error { return evidence.Print(w, result, cmd.Flags().Changed("eps")) })
-	page := report.Robustness{RobustnessReport: result, Subject: args[0] + " on " + f.data.path, Network: f.Network, Data: f.Data, Target: f.Options.Target}
+	printed := f.printer.Print(cmd, result, func(w io.Writer) error {
+		return evidence.Print(w, result, cmd.Flags().Changed("eps"))
+	})
+	page := report.Robustness{
+		RobustnessReport: result, Subject: args[0] + " on " + f.data.path, Network: f.Network, Data: f.Data,
+		Target: f.Options.Target,
+	}
 	return errors.Join(printed, unsaved, f.report.write(page.Page), err)
 }
 
@@ -134,7 +143,8 @@ func (f *robustnessFlags) examine(cmd *cobra.Command, log *evidence.Log) (*lodes
 	if cmd.Context().Err() != nil {
 		err = errors.New("interrupted")
 	}
-	return result, fmt.Errorf("%w; the figures cover only %s of %s", err, words.Whole(done), words.Count(log.Due, "sample"))
+	return result, fmt.Errorf("%w; the figures cover only %s of %s", err, words.Whole(done),
+		words.Count(log.Due, "sample"))
 }
 
 // prepare completes the options, and refuses what would only fail after the run.
@@ -174,7 +184,8 @@ func (f *robustnessFlags) load(cmd *cobra.Command, model string) (err error) {
 		return err
 	}
 	if !cmd.Flags().Changed("eps") {
-		if f.Options.Epsilon = 1; !f.Data.Image || !f.Options.Radius {
+		f.Options.Epsilon = 1
+		if !f.Data.Image || !f.Options.Radius {
 			return errors.New("give --eps; with --radius it is the largest radius worth trying")
 		}
 	}

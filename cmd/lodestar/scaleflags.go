@@ -43,7 +43,8 @@ func (f *fraction) Set(text string) error {
 	}
 	a, errA := strconv.ParseFloat(strings.TrimSpace(above), 64)
 	b, errB := strconv.ParseFloat(strings.TrimSpace(below), 64)
-	if *f = fraction(a / b); errA != nil || errB != nil || !roundoff.Finite(a/b) {
+	*f = fraction(a / b)
+	if errA != nil || errB != nil || !roundoff.Finite(a/b) {
 		return errors.New("give a number, such as 0.1 or 2/255")
 	}
 	return nil

@@ -19,11 +19,13 @@ type solverFlags struct {
 
 func (f *solverFlags) register(cmd *cobra.Command) {
 	cli.AddLimitFlags(cmd, &f.opts)
-	f.stars.register(cmd, "adaptive (the default), complete, mixed or overapprox", "adaptive", "complete", "mixed", "overapprox")
+	f.stars.register(cmd, "adaptive (the default), complete, mixed or overapprox", "adaptive", "complete", "mixed",
+		"overapprox")
 	cli.AddArithmeticFlag(cmd, &f.opts)
 	flags := cmd.Flags()
 	flags.Uint64Var(&f.opts.Seed, "seed", 0, "seed of the search, which repeats exactly with --threads 1 on the CPU")
-	cli.AddChoiceFlag(cmd, &f.opts.Device, "device", "where to bound subproblems: cpu, cuda, or auto (the default), which moves a long search to a GPU if it can",
+	cli.AddChoiceFlag(cmd, &f.opts.Device, "device",
+		"where to bound subproblems: cpu, cuda, or auto (the default), which moves a long search to a GPU if it can",
 		lodestar.DeviceAuto, lodestar.DeviceCPU, lodestar.DeviceCUDA)
 	var warned sync.Once
 	f.opts.Warn = func(err error) { warned.Do(func() { cmd.PrintErrf("lodestar: warning: %v\n", err) }) }

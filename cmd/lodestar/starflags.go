@@ -19,7 +19,8 @@ type starFlags struct {
 func (f *starFlags) register(cmd *cobra.Command, usage string, analyses ...string) {
 	flags := cmd.Flags()
 	cli.AddChoiceFlag(cmd, &f.analysis, "analysis", "which neurons split a star: "+usage, analyses...)
-	flags.IntVar(&f.refine, "refine", 0, "split at the `K` best neurons of each layer: the analysis mixed, where K defaults to 1")
+	flags.IntVar(&f.refine, "refine", 0,
+		"split at the `K` best neurons of each layer: the analysis mixed, where K defaults to 1")
 	flags.StringVar(&f.levels, "levels", "", "a JSON `file` with each neuron's level of refinement")
 }
 

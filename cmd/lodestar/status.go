@@ -88,7 +88,8 @@ type above struct {
 func (a above) Write(data []byte) (int, error) {
 	a.line.mu.Lock()
 	defer a.line.mu.Unlock()
-	if a.line.erase(); len(data) > 0 {
+	a.line.erase()
+	if len(data) > 0 {
 		a.line.busy = data[len(data)-1] != '\n'
 	}
 	return a.w.Write(data)

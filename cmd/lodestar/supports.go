@@ -21,15 +21,27 @@ type capability struct {
 func capabilities() []capability {
 	lines := func(items ...string) func() []string { return func() []string { return items } }
 	return []capability{
-		{"onnx-opset-versions", "", "the oldest and newest ONNX opset", lines(strconv.Itoa(onnx.MinOpset), strconv.Itoa(onnx.MaxOpset))},
+		{
+			"onnx-opset-versions", "", "the oldest and newest ONNX opset",
+			lines(strconv.Itoa(onnx.MinOpset), strconv.Itoa(onnx.MaxOpset)),
+		},
 		{"onnx-element-types", "", "the element types that a query may declare", lines("real", "float32")},
 		{"onnx-operators", "", "the ONNX operators", onnx.Operators},
 		{"vnnlib-versions", "", "the oldest and newest VNN-LIB version", lines("1.0", "2.0")},
 		{"hidden-node-theories", "", "whether queries may read hidden nodes", lines("NH", "H")},
-		{"multiple-input-output-theories", "multiple-inputs-output-theories", "whether networks may have several inputs and outputs", lines("SIO", "MIO")},
-		{"multiple-network-theories", "", "whether queries may have several networks", lines("SNET", "MENET", "MINET", "MNET")},
+		{
+			"multiple-input-output-theories", "multiple-inputs-output-theories",
+			"whether networks may have several inputs and outputs", lines("SIO", "MIO"),
+		},
+		{
+			"multiple-network-theories", "", "whether queries may have several networks",
+			lines("SNET", "MENET", "MINET", "MNET"),
+		},
 		{"multiple-node-comparison-theories", "", "whether a comparison may span tensors", lines("SNC", "MNC")},
-		{"arithmetic-complexity-theories", "", "the arithmetic allowed in comparisons", lines("BND", "OUTC", "LIN", "POLY")},
+		{
+			"arithmetic-complexity-theories", "", "the arithmetic allowed in comparisons",
+			lines("BND", "OUTC", "LIN", "POLY"),
+		},
 		{"optimised-disjunctive-reasoning", "", "whether alternatives share their work", lines("true")},
 		{"serialise-assignments", "assignments", "whether counterexamples can be saved as tensors", lines("true")},
 	}
@@ -49,7 +61,8 @@ func newSupportsCommand() *cobra.Command {
 				return errors.New("name exactly one capability; lodestar supports --help lists them")
 			}
 			answer := asked[0].answer()
-			return printer.Print(cmd, map[string][]string{asked[0].flag: answer}, cli.Line("%s", strings.Join(answer, "\n")))
+			return printer.Print(cmd, map[string][]string{asked[0].flag: answer},
+				cli.Line("%s", strings.Join(answer, "\n")))
 		},
 	}
 	printer.Register(cmd)

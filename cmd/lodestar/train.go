@@ -43,12 +43,15 @@ If the data set has a test part, the model is scored on it.
 	}
 	flags := cmd.Flags()
 	flags.IntVar(&f.opts.Epochs, "epochs", 10, "passes over the training samples")
-	flags.BoolVar(&f.opts.KeepZeros, "keep-zeros", false, "leave weights that are zero as they are, as in a pruned MODEL")
-	flags.BoolVar(&f.standardize, "standardize", false, "take --mean and --std from the data (default: for a new network, unless on images)")
+	flags.BoolVar(&f.opts.KeepZeros, "keep-zeros", false,
+		"leave weights that are zero as they are, as in a pruned MODEL")
+	flags.BoolVar(&f.standardize, "standardize", false,
+		"take --mean and --std from the data (default: for a new network, unless on images)")
 	f.report.register(cmd)
 	addScaleFlags(cmd, &f.scale)
 	f.register(cmd)
-	flags.Lookup("layers").Usage = "the `architecture` of a new network, or of a MODEL that holds only weights; " + arch.Syntax
+	flags.Lookup("layers").Usage = "the `architecture` of a new network, or of a MODEL that holds only weights; " +
+		arch.Syntax
 	cli.Exclude(cmd, "standardize", "mean")
 	cli.Exclude(cmd, "standardize", "std")
 	cli.Require(cmd, "data")
@@ -142,6 +145,9 @@ func (f *trainFlags) print(cmd *cobra.Command, result *train.Result, data, test 
 	} else if score.Samples == 0 {
 		name, score = "training", result.Epochs[result.Best-1].Training
 	}
-	err = f.printer.Print(cmd, summary, cli.Line("%s on %s", describeScore(score, result.Loss), words.Count(score.Samples, name+" sample")))
-	return errors.Join(err, f.report.write(report.Training{Result: result, Subject: f.out + " from " + f.data.path, Score: score, Part: name}.Page))
+	err = f.printer.Print(cmd, summary,
+		cli.Line("%s on %s", describeScore(score, result.Loss), words.Count(score.Samples, name+" sample")))
+	return errors.Join(err, f.report.write(report.Training{
+		Result: result, Subject: f.out + " from " + f.data.path, Score: score, Part: name,
+	}.Page))
 }

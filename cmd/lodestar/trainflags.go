@@ -34,27 +34,38 @@ func (f *trainingFlags) register(cmd *cobra.Command) {
 	flags, o := cmd.Flags(), &f.opts
 	flags.StringVarP(&f.out, "out", "o", "", "the ONNX `file` to write")
 	cli.Writes(cmd, "out", kind.Model)
-	flags.StringVar(&f.checkpoint, "checkpoint", "", "keep the run in `file`, and resume from it if it exists (default: one beside --out, until that is written)")
+	flags.StringVar(&f.checkpoint, "checkpoint", "",
+		"keep the run in `file`, and resume from it if it exists (default: one beside --out, until that is written)")
 	flags.IntVar(&o.BatchSize, "batch", 128, "the most samples in a batch")
 	addLossFlag(cmd, &o.Loss)
 	cli.AddChoiceFlag(cmd, &o.Optimizer, "optimizer", "adam (the default) or sgd", train.Adam, train.SGD)
 	flags.Float64Var(&o.Rate, "rate", 0, "the first learning rate (default: 0.001 for adam, 0.01 for sgd)")
 	flags.Float64Var(&o.Momentum, "momentum", 0.9, "the momentum of sgd")
-	cli.AddChoiceFlag(cmd, &o.Schedule, "schedule", "how the rate falls: plateau (the default), cosine or constant", train.Plateau, train.Cosine, train.Constant)
+	cli.AddChoiceFlag(cmd, &o.Schedule, "schedule", "how the rate falls: plateau (the default), cosine or constant",
+		train.Plateau, train.Cosine, train.Constant)
 	flags.Float64Var(&o.WeightDecay, "weight-decay", 0, "this times each weight is added to its gradient")
-	flags.Float64Var(&o.Validation, "validation", 0.1, "the share of the training samples that is held out to pick the best epoch")
-	flags.IntVar(&o.Patience, "patience", 0, "stop after more than this many epochs without improvement (default: never)")
+	flags.Float64Var(&o.Validation, "validation", 0.1,
+		"the share of the training samples that is held out to pick the best epoch")
+	flags.IntVar(&o.Patience, "patience", 0,
+		"stop after more than this many epochs without improvement (default: never)")
 	flags.Var((*fraction)(&o.Epsilon), "eps", "train to be robust when each input moves this far, such as 0.1 or 2/255")
-	cli.AddChoiceFlag(cmd, &o.Method, "robust", "the `method` with --eps: interval (the default; easy to certify) or adversarial", train.Interval, train.Adversarial)
-	flags.IntVar(&o.Ramp, "ramp", 0, "the `epochs` over which epsilon grows from 0; -1 for none (default: half of them)")
+	cli.AddChoiceFlag(cmd, &o.Method, "robust",
+		"the `method` with --eps: interval (the default; easy to certify) or adversarial", train.Interval,
+		train.Adversarial)
+	flags.IntVar(&o.Ramp, "ramp", 0,
+		"the `epochs` over which epsilon grows from 0; -1 for none (default: half of them)")
 	flags.IntVar(&o.AttackSteps, "attack-steps", 7, "the steps of the attack in adversarial training")
-	flags.Uint64Var(&o.Seed, "seed", 0, "seed of the weights and the shuffling; a run repeats exactly on any number of cores")
+	flags.Uint64Var(&o.Seed, "seed", 0,
+		"seed of the weights and the shuffling; a run repeats exactly on any number of cores")
 	cli.AddThreadsFlag(cmd, &o.Threads)
 	f.printer.Register(cmd)
 	f.data.register(cmd)
 	addModelFlags(cmd, &f.read)
 	cli.Require(cmd, "out")
-	cli.AcceptAliases(cmd, map[string]string{"lr": "rate", "batch-size": "batch", "epsilon": "eps", "optimiser": "optimizer", "standardise": "standardize", "output": "out"})
+	cli.AcceptAliases(cmd, map[string]string{
+		"lr": "rate", "batch-size": "batch", "epsilon": "eps", "optimiser": "optimizer", "standardise": "standardize",
+		"output": "out",
+	})
 }
 
 // prepare checks the paths of the outputs, some of which more flags may name, and opens the checkpoint.
@@ -62,7 +73,8 @@ func (f *trainingFlags) prepare(cmd *cobra.Command, models []string, outputs ...
 	if strings.EqualFold(filepath.Ext(f.checkpoint), ".onnx") {
 		return errors.New("a checkpoint is not a model; give it a name of its own, such as run.ckpt")
 	}
-	if err := cmp.Or(checkModelName(f.out), cli.CheckOutputs(cmd, append(models, f.data.path), append(outputs, "out", "checkpoint")...)); err != nil {
+	if err := cmp.Or(checkModelName(f.out),
+		cli.CheckOutputs(cmd, append(models, f.data.path), append(outputs, "out", "checkpoint")...)); err != nil {
 		return err
 	}
 	return f.openCheckpoint(cmd)

@@ -12,7 +12,8 @@ import (
 type treeFlags struct{ from, save string }
 
 func (f *treeFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.save, "save-tree", "", "write the search tree to `file`, to verify a slightly changed model from")
+	cmd.Flags().StringVar(&f.save, "save-tree", "",
+		"write the search tree to `file`, to verify a slightly changed model from")
 	cli.Writes(cmd, "save-tree", kind.Tree)
 	cmd.Flags().StringVar(&f.from, "from-tree", "", "start from the search tree in `file`; all of it is checked again")
 }

@@ -55,7 +55,9 @@ func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	out := f.Job.Run(cmd.Context())
 	return f.Finish(cmd, out, func() error {
-		return errors.Join(f.trees.write(out), f.report.write(func() []byte { return report.Verification(&f.Job, out) }))
+		return errors.Join(f.trees.write(out), f.report.write(func() []byte {
+			return report.Verification(&f.Job, out)
+		}))
 	})
 }
 

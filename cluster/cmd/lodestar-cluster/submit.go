@@ -23,10 +23,13 @@ type submitFlags struct {
 func (f *submitFlags) register(cmd *cobra.Command, j *run.Job) {
 	flags := cmd.Flags()
 	f.Slice = time.Second
-	cli.AddSecondsFlag(cmd, &j.Timeout, "timeout", "limit on each query's search, summed over the workers (default: none)")
-	cli.AddSecondsFlag(cmd, &f.Slice, "slice", "how long a worker searches before it hands on the rest; it grows on long runs")
+	cli.AddSecondsFlag(cmd, &j.Timeout, "timeout",
+		"limit on each query's search, summed over the workers (default: none)")
+	cli.AddSecondsFlag(cmd, &f.Slice, "slice",
+		"how long a worker searches before it hands on the rest; it grows on long runs")
 	flags.IntVar(&f.Workers, "workers", 0, "how many workers to cut a query for (default: those that are there now)")
-	flags.StringVar(&f.Label, "label", "", "a `name` for this run; a new one searches afresh where the server has an answer")
+	flags.StringVar(&f.Label, "label", "",
+		"a `name` for this run; a new one searches afresh where the server has an answer")
 	cli.AddArithmeticFlag(cmd, &j.Options)
 }
 
@@ -37,7 +40,8 @@ func (f *submitFlags) connect(cmd *cobra.Command) (err error) {
 	}
 	present, err := f.Pollers(cmd.Context())
 	if present == 0 && err == nil {
-		cmd.PrintErrf("No worker serves the queue %q yet; the work waits for a lodestar-cluster worker of this build.\n", f.Queue)
+		cmd.PrintErrf("No worker serves the queue %q yet; the work waits for a lodestar-cluster worker "+
+			"of this build.\n", f.Queue)
 	}
 	if f.Workers <= 0 {
 		f.Workers = present
@@ -73,7 +77,8 @@ The run belongs to the server. If this command is stopped or killed, the same co
 			if out.Interrupted {
 				out.Err = errors.New("interrupted; the run goes on, and the same command attaches to it again")
 			} else if out.Err == nil {
-				cmd.PrintErrf("It took %s. The time below is the workers', summed.\n", words.Count(submitted.Tally.Slices, "slice"))
+				cmd.PrintErrf("It took %s. The time below is the workers', summed.\n",
+					words.Count(submitted.Tally.Slices, "slice"))
 			}
 			return v.Finish(cmd, out, nothing)
 		},

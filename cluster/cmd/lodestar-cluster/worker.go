@@ -24,7 +24,8 @@ func newWorkerCommand(c *connection) *cobra.Command {
 			defer to.Client.Close()
 			cmd.PrintErrf("Working for the queue %q; Ctrl-C stops.\n", to.Queue)
 			return to.Work(cmd.Context(), o, func(id string, t cluster.Tally, rest int) {
-				cmd.PrintErrf("%s: %.3f s, %s, %s handed on\n", id, t.Spent.Seconds(), words.Count(t.Nodes, "subproblem"), words.Count(rest, "part"))
+				cmd.PrintErrf("%s: %.3f s, %s, %s handed on\n", id, t.Spent.Seconds(),
+					words.Count(t.Nodes, "subproblem"), words.Count(rest, "part"))
 			})
 		},
 	}

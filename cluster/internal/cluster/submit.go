@@ -61,7 +61,9 @@ type Run struct {
 // that was suspended goes on. The job's Timeout limits the workers' time, summed. Of its
 // options only the arithmetic counts.
 func (s *Submitter) Submit(ctx context.Context, j *run.Job) (*Run, error) {
-	r, stored := &Run{store: s.Store, names: map[Hash]string{}}, run.Job{Property: j.Property, Models: slices.Clone(j.Models)}
+	r, stored := &Run{store: s.Store, names: map[Hash]string{}}, run.Job{
+		Property: j.Property, Models: slices.Clone(j.Models),
+	}
 	for _, path := range paths(&stored) {
 		h, err := s.upload(ctx, *path)
 		if err != nil {
@@ -76,8 +78,13 @@ func (s *Submitter) Submit(ctx context.Context, j *run.Job) (*Run, error) {
 	}
 	r.ID = "lodestar-" + string(hashOf(identity)[:32])
 	width := min(max(4*s.Workers, leastWidth), mostWidth)
-	first := state{Query: r.query, Limit: j.Timeout, Slice: s.Slice, Width: width, Span: cmp.Or(s.Span, max(8*width, leastSpan)), Open: []Hash{""}}
-	options := client.StartWorkflowOptions{ID: r.ID, TaskQueue: s.Queue, WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY}
+	first := state{
+		Query: r.query, Limit: j.Timeout, Slice: s.Slice, Width: width, Span: cmp.Or(s.Span, max(8*width, leastSpan)),
+		Open: []Hash{""},
+	}
+	options := client.StartWorkflowOptions{
+		ID: r.ID, TaskQueue: s.Queue, WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY,
+	}
 	return r, outlast(ctx, func() (err error) {
 		if err := s.recall(ctx, r.ID, &first); err != nil {
 			return err
@@ -90,7 +97,8 @@ func (s *Submitter) Submit(ctx context.Context, j *run.Job) (*Run, error) {
 // recall gives a state the progress of a suspended workflow, if the store still has its parts.
 func (s *Submitter) recall(ctx context.Context, id string, into *state) error {
 	last, err := s.Client.DescribeWorkflow(ctx, id, "")
-	if _, none := errors.AsType[*serviceerror.NotFound](err); none || err == nil && last.Status != enums.WORKFLOW_EXECUTION_STATUS_FAILED {
+	if _, none := errors.AsType[*serviceerror.NotFound](err); none ||
+		err == nil && last.Status != enums.WORKFLOW_EXECUTION_STATUS_FAILED {
 		return nil
 	} else if err != nil {
 		return err
@@ -149,7 +157,9 @@ func outlast(ctx context.Context, call func() error) error {
 func (r *Run) Wait(ctx context.Context) *run.Outcome {
 	var a answer
 	err := outlast(ctx, func() error { return r.run.Get(ctx, &a) })
-	out := &run.Outcome{Result: lodestar.Result{Verdict: a.Verdict, Arithmetic: a.Arithmetic, Reason: a.Doubt}, Elapsed: a.Spent}
+	out := &run.Outcome{
+		Result: lodestar.Result{Verdict: a.Verdict, Arithmetic: a.Arithmetic, Reason: a.Doubt}, Elapsed: a.Spent,
+	}
 	if a.Verdict == lodestar.Unsat {
 		out.Empty = a.Empty
 	}
@@ -158,8 +168,12 @@ func (r *Run) Wait(ctx context.Context) *run.Outcome {
 	} else if a.Verdict > lodestar.TimedOut {
 		err = fmt.Errorf("the workflow %s has no verdict that this program knows", r.ID)
 	}
-	if r.Tally, out.Nodes, out.Margin = a.Tally, a.Nodes, math.Inf(-1); err != nil {
-		out.Verdict, out.Err, out.Interrupted = lodestar.Unknown, r.describe(err), ctx.Err() != nil
+	r.Tally = a.Tally
+	out.Nodes, out.Margin = a.Nodes, math.Inf(-1)
+	if err != nil {
+		out.Verdict = lodestar.Unknown
+		out.Err = r.describe(err)
+		out.Interrupted = ctx.Err() != nil
 	}
 	return out
 }
@@ -171,11 +185,14 @@ func (r *Run) replay(ctx context.Context, witness Hash, out *run.Outcome) error 
 		err = json.Unmarshal(data, &inputs)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot read the counterexample that the server names, so search afresh with a new --label: %w", err)
+		return fmt.Errorf("cannot read the counterexample that the server names, so search afresh with a "+
+			"new --label: %w", err)
 	}
 	l, err := r.store.load(ctx, r.query, lodestar.Options{Threads: 1})
 	if err == nil {
-		out.Result, out.Query, out.Networks = l.replay(inputs), l.property, l.networks
+		out.Result = l.replay(inputs)
+		out.Query = l.property
+		out.Networks = l.networks
 	}
 	return err
 }

@@ -80,7 +80,8 @@ func (s *searcher) search(ctx context.Context, t task) (answer, error) {
 	} else if err != nil && limited.Err() != nil {
 		a, err = answer{Verdict: lodestar.TimedOut}, nil
 	}
-	if a.Spent = time.Since(start); err == nil {
+	a.Spent = time.Since(start)
+	if err == nil {
 		s.report(activity.GetInfo(ctx).WorkflowExecution.ID, a.Tally, len(a.Rest))
 	}
 	return a, err
@@ -124,7 +125,9 @@ func (s *searcher) slice(ctx context.Context, t task) (a answer, err error) {
 	}
 	verdict, reason := result.Verdict(ctx)
 	a.Verdict = lodestar.Verdict(verdict)
-	a.Tally = Tally{Nodes: result.Nodes, Doubt: reason, Empty: clash, Arithmetic: lodestar.Arithmetic(result.Arithmetic)}
+	a.Tally = Tally{
+		Nodes: result.Nodes, Doubt: reason, Empty: clash, Arithmetic: lodestar.Arithmetic(result.Arithmetic),
+	}
 	if result.Witness != nil {
 		a.Witness, err = s.save(json.Marshal(result.Witness.Inputs))
 		return a, err
@@ -132,7 +135,8 @@ func (s *searcher) slice(ctx context.Context, t task) (a answer, err error) {
 	for _, p := range rest {
 		for _, share := range p.Deal(t.Deal) {
 			h, err := s.save(share.MarshalBinary())
-			if a.Rest = append(a.Rest, h); err != nil {
+			a.Rest = append(a.Rest, h)
+			if err != nil {
 				return a, err
 			}
 		}
@@ -199,7 +203,9 @@ func (s Store) load(ctx context.Context, q query, o lodestar.Options) (l *loaded
 		}
 	}
 	l, c := &loaded{query: q}, solve.Defaults()
-	c.Threads, c.Memory, c.Seed = cmp.Or(o.Threads, c.Threads), cmp.Or(o.Memory, c.Memory), o.Seed
+	c.Threads = cmp.Or(o.Threads, c.Threads)
+	c.Memory = cmp.Or(o.Memory, c.Memory)
+	c.Seed = o.Seed
 	arithmetic := cmp.Or(problem.Arithmetic(q.Arithmetic), problem.Strongest)
 	l.property, l.networks, err = j.Load(ctx)
 	if err == nil {

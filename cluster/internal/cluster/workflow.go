@@ -79,7 +79,8 @@ const (
 // recorded slice returned; so the query is unsat when none is left and no slice had a doubt.
 func verify(ctx workflow.Context, s state) (answer, error) {
 	ctx, cancel := workflow.WithCancel(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		StartToCloseTimeout: 365 * 24 * time.Hour, // some searches cannot be cut, so only heartbeats tell of a lost worker
+		// Some searches cannot be cut, so only heartbeats tell of a lost worker.
+		StartToCloseTimeout: 365 * 24 * time.Hour,
 		HeartbeatTimeout:    heartbeatTimeout,
 		RetryPolicy:         &temporal.RetryPolicy{MaximumInterval: 30 * time.Second, MaximumAttempts: 12},
 	}))
@@ -104,7 +105,8 @@ func verify(ctx workflow.Context, s state) (answer, error) {
 			// A request to cancel would not reach the next history.
 			return answer{}, cmp.Or(ctx.Err(), workflow.NewContinueAsNewError(ctx, workflowName, s))
 		}
-		if finished.Select(ctx); err != nil {
+		finished.Select(ctx)
+		if err != nil {
 			return answer{}, s.suspend(flying, err)
 		}
 		s.add(last)
@@ -127,7 +129,8 @@ func (s *state) take(flying int) task {
 	parts := flying + len(s.Open)
 	t := task{Query: s.Query, Part: s.Open[0], Deal: min((s.Width+parts-1)/parts, widestDeal)}
 	t.Slice = max(s.Slice, min(s.Spent/time.Duration(10*s.Width), longestSlice))
-	if s.Open = s.Open[1:]; s.Limit > 0 {
+	s.Open = s.Open[1:]
+	if s.Limit > 0 {
 		t.Limit = s.Limit - s.Spent
 	}
 	return t
@@ -160,7 +163,8 @@ func (s *state) suspend(flying []Hash, err error) error {
 		return err
 	}
 	s.Open = append(flying, s.Open...)
-	return temporal.NewApplicationError(plain(err)+"; once that is mended, the same command goes on with the search", suspended, s)
+	return temporal.NewApplicationError(plain(err)+"; once that is mended, the same command goes on with the search",
+		suspended, s)
 }
 
 func (s *state) answer(last answer, v lodestar.Verdict) answer {

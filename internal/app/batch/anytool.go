@@ -46,13 +46,15 @@ func ReadResults(path string) (results []Result, err error) {
 	for named := (*places)(nil); ; {
 		cells, err := r.Read()
 		if err == io.EOF && results == nil {
-			return nil, fmt.Errorf("%s holds no results; give a file from lodestar batch or from VNN-COMP's scripts", path)
+			return nil, fmt.Errorf("%s holds no results; give a file from lodestar batch or from VNN-COMP's scripts",
+				path)
 		} else if err == io.EOF {
 			return results, nil
 		} else if err != nil {
 			return nil, fmt.Errorf("%s: %w; check its quotes, and that commas separate the columns", path, err)
 		}
-		if cells = trim(cells); len(cells) == 0 {
+		cells = trim(cells)
+		if len(cells) == 0 {
 			continue
 		}
 		if at, ok := header(cells); ok {
@@ -96,7 +98,8 @@ func parseResult(cells []string, at *places, decimalComma bool) (r Result, err e
 	case len(cells) == 4 || len(cells) == 3:
 		at = &places{-1, 0, 1, -1, 2, 3}
 	default:
-		return r, fmt.Errorf("expected category,model,property,preparation,result,seconds, found %.200q; other columns need a header", strings.Join(cells, ","))
+		return r, fmt.Errorf("expected category,model,property,preparation,result,seconds, found %.200q; other "+
+			"columns need a header", strings.Join(cells, ","))
 	}
 	cell := func(column int) string {
 		if at[column] < 0 || at[column] >= len(cells) {
@@ -104,7 +107,10 @@ func parseResult(cells []string, at *places, decimalComma bool) (r Result, err e
 		}
 		return strings.TrimPrefix(cells[at[column]], "'")
 	}
-	r = Result{Category: cell(categoryColumn), Model: cell(modelColumn), Property: cell(propertyColumn), Word: wordOf(cell(wordColumn))}
+	r = Result{
+		Category: cell(categoryColumn), Model: cell(modelColumn), Property: cell(propertyColumn),
+		Word: wordOf(cell(wordColumn)),
+	}
 	if r.Word == "" {
 		return r, fmt.Errorf("%.200q is not a result; write one of %v", cell(wordColumn), Words())
 	}
@@ -113,7 +119,8 @@ func parseResult(cells []string, at *places, decimalComma bool) (r Result, err e
 		seconds = strings.Replace(seconds, ",", ".", 1)
 	}
 	if r.Seconds, err = strconv.ParseFloat(seconds, 64); err != nil || !(r.Seconds >= 0 && r.Seconds < 1e12) {
-		if r.Seconds = math.NaN(); r.Solved() {
+		r.Seconds = math.NaN()
+		if r.Solved() {
 			return r, fmt.Errorf("%.200q is not a time; give a number of seconds, such as 0.5", cell(secondsColumn))
 		}
 	}

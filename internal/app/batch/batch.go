@@ -121,7 +121,9 @@ func (b *Batch) Remaining() int { return len(b.todo) }
 
 func (b *Batch) job(in *Instance) *run.Job {
 	j := b.Job
-	j.Property, j.Models, j.AllowEqual = locate(b.folder, in.Property), slices.Clone(in.models), true
+	j.Property = locate(b.folder, in.Property)
+	j.Models = slices.Clone(in.models)
+	j.AllowEqual = true
 	for i := range j.Models {
 		j.Models[i].Path = locate(b.folder, j.Models[i].Path)
 	}
@@ -209,7 +211,8 @@ func (b *Batch) saveWitness(in *Instance, out *run.Outcome) error {
 		return nil
 	}
 	var text bytes.Buffer
-	if err := errors.Join(os.MkdirAll(b.Counterexamples, 0o777), vnnlib.WriteAssignment(&text, out.Query, out.Values())); err != nil {
+	if err := errors.Join(os.MkdirAll(b.Counterexamples, 0o777),
+		vnnlib.WriteAssignment(&text, out.Query, out.Values())); err != nil {
 		return err
 	}
 	return fileio.WriteFile(path, text.Bytes())

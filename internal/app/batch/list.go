@@ -45,7 +45,8 @@ func readList(path string) ([]*Instance, error) {
 		} else if err != nil {
 			return nil, fmt.Errorf("%s: %w; check its quotes, and that commas separate the columns", path, err)
 		}
-		if cells = trim(cells); len(cells) == 0 {
+		cells = trim(cells)
+		if len(cells) == 0 {
 			continue
 		}
 		if !first || !isHeader(cells) {
@@ -71,7 +72,8 @@ func readList(path string) ([]*Instance, error) {
 func trim(cells []string) []string {
 	used := 0
 	for i := range cells {
-		if cells[i] = strings.TrimSpace(cells[i]); cells[i] != "" {
+		cells[i] = strings.TrimSpace(cells[i])
+		if cells[i] != "" {
 			used = i + 1
 		}
 	}
@@ -84,11 +86,13 @@ func isHeader(cells []string) bool {
 }
 
 func (in *Instance) parse(cells []string) (err error) {
-	if in.Model = cells[0]; len(cells) > 1 {
+	in.Model = cells[0]
+	if len(cells) > 1 {
 		in.Property = cells[1]
 	}
 	if len(cells) > 3 || in.Model == "" || in.Property == "" {
-		return fmt.Errorf("expected model,property,seconds with commas between them, found %.200q", strings.Join(cells, ","))
+		return fmt.Errorf("expected model,property,seconds with commas between them, found %.200q",
+			strings.Join(cells, ","))
 	}
 	if len(cells) == 3 {
 		if in.timeout, err = run.ParseSeconds(cells[2]); err != nil {
@@ -150,7 +154,8 @@ func nameWitnesses(category string, list []*Instance) {
 		if uses[strings.ToLower(in.witness)] > 1 || len(in.witness) > longest {
 			h := fnv.New64a()
 			fmt.Fprintf(h, "%q %q %q", category, in.Model, in.Property)
-			in.witness = fmt.Sprintf("%s_%016x", strings.ToValidUTF8(in.witness[:min(len(in.witness), longest)], ""), h.Sum64())
+			in.witness = fmt.Sprintf("%s_%016x", strings.ToValidUTF8(in.witness[:min(len(in.witness), longest)], ""),
+				h.Sum64())
 		}
 		in.witness += ".counterexample"
 	}

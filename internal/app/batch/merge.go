@@ -14,7 +14,9 @@ import (
 // have an instance in common, that answer different questions, or whose models or properties have changed.
 func Merge(to string, paths []string, u *shard.Union) (Totals, error) {
 	var all [][]string
-	t, sources, entries := newTotals(to), map[key]int{}, ledger{}
+	t := newTotals(to)
+	sources := map[key]int{}
+	entries := ledger{}
 	if err := cmp.Or(ResultsKind.Check(to), ledgerKind.Check(ledgerPath(to))); err != nil {
 		return t, err
 	}

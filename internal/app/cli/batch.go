@@ -21,7 +21,8 @@ type Batch struct {
 func (f *Batch) Register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.Config.Results, "results", "results.csv", "the `file` to write results to")
-	flags.StringVar(&f.Config.Counterexamples, "counterexamples", "", "the `folder` for counterexamples (default: named after the results)")
+	flags.StringVar(&f.Config.Counterexamples, "counterexamples", "",
+		"the `folder` for counterexamples (default: named after the results)")
 	AddResumeFlags(cmd, &f.Config.Resume, &f.Config.Overwrite)
 	f.printer.Register(cmd)
 }

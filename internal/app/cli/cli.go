@@ -37,7 +37,8 @@ func Main(root *cobra.Command, tidy func()) {
 	context.AfterFunc(ctx, stop)
 	configure(root)
 	err := root.ExecuteContext(ctx)
-	if tidy(); err == nil {
+	tidy()
+	if err == nil {
 		return
 	}
 	if ctx.Err() != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx))) {
@@ -63,11 +64,14 @@ func pointToHelp(cmd *cobra.Command, err error) error {
 
 // configure gives a program the manners that both share.
 func configure(root *cobra.Command) {
-	root.SilenceErrors, root.SilenceUsage, root.Version = true, true, Version
+	root.SilenceErrors = true
+	root.SilenceUsage = true
+	root.Version = Version
 	root.SetVersionTemplate(Version + "\n")
 	root.SetFlagErrorFunc(pointToHelp)
 	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) {
-		if applyLimits(cmd); cmd.Name() == cobra.ShellCompRequestCmd { // only a shell's request pays for it
+		applyLimits(cmd)
+		if cmd.Name() == cobra.ShellCompRequestCmd { // only a shell's request pays for it
 			completeValues(root)
 		}
 	}

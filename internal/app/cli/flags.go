@@ -37,7 +37,8 @@ func AddChoiceFlag[S ~string](cmd *cobra.Command, to *S, name, usage string, cho
 // AddArithmeticFlag registers --arithmetic.
 func AddArithmeticFlag(cmd *cobra.Command, o *lodestar.Options) {
 	AddChoiceFlag(cmd, &o.Arithmetic, "arithmetic",
-		"what unsat must cover: real, or the model as it runs in float32 or float64 (default: the most that can be proved)",
+		"what unsat must cover: real, or the model as it runs in float32 or float64 (default: the most that "+
+			"can be proved)",
 		lodestar.ArithmeticReal, lodestar.ArithmeticFloat32, lodestar.ArithmeticFloat64)
 }
 
@@ -75,7 +76,8 @@ func completeValues(root *cobra.Command) {
 				words = c.words
 			}
 			if !strings.HasPrefix(f.Value.Type(), "string") {
-				_ = cmd.RegisterFlagCompletionFunc(f.Name, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)) // each flag once
+				_ = cmd.RegisterFlagCompletionFunc(f.Name,
+					cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)) // each flag once
 			}
 		})
 	}

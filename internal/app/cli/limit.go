@@ -33,7 +33,9 @@ func (l *OutputLimit) Set(text string) error {
 
 // Writer returns w, but for the write that would pass the limit: that one fails, and tells of the remedy.
 func (l *OutputLimit) Writer(w io.Writer, remedy string) io.Writer {
-	return &limitedWriter{w, int64(l.bytes), fmt.Errorf("the output would pass --max-size %s; raise that, %s", l, remedy)}
+	return &limitedWriter{
+		w, int64(l.bytes), fmt.Errorf("the output would pass --max-size %s; raise that, %s", l, remedy),
+	}
 }
 
 type limitedWriter struct {
@@ -43,7 +45,8 @@ type limitedWriter struct {
 }
 
 func (w *limitedWriter) Write(p []byte) (int, error) {
-	if w.left -= int64(len(p)); w.left < 0 {
+	w.left -= int64(len(p))
+	if w.left < 0 {
 		return 0, w.err
 	}
 	return w.w.Write(p)

@@ -55,7 +55,8 @@ func (t *threads) String() string { return strconv.Itoa(int(*t)) }
 
 func (t *threads) Set(text string) error {
 	n, err := strconv.Atoi(text)
-	if *t = threads(n); err != nil || n < 0 || n > 4096 {
+	*t = threads(n)
+	if err != nil || n < 0 || n > 4096 {
 		return errors.New("give a number from 1 to 4096, or 0 for all cores")
 	}
 	return nil
@@ -76,7 +77,8 @@ func (s *size) parse(text string, least float64, spelled string) error {
 	unit := strings.TrimSuffix(strings.TrimSuffix(strings.ToUpper(text)[len(number):], "B"), "I")
 	x, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
 	scale := map[string]float64{"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30, "T": 1 << 40}[unit]
-	if x *= scale; err != nil || !(least <= x && x < math.MaxInt64) {
+	x *= scale
+	if err != nil || !(least <= x && x < math.MaxInt64) {
 		return errors.New("give a size of at least " + spelled + ", such as 512M or 8G")
 	}
 	*s = size(x)

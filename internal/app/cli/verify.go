@@ -30,10 +30,13 @@ func (f *Verify) Register(cmd *cobra.Command) {
 	Writes(cmd, "result", kind.Result)
 	Retracts(cmd, "result", retractResult)
 	f.printer.Register(cmd)
-	AddChoiceFlag(cmd, &f.expect, "expect", "exit with status 3 unless this is the `verdict`: sat or unsat", "sat", "unsat")
+	AddChoiceFlag(cmd, &f.expect, "expect", "exit with status 3 unless this is the `verdict`: sat or unsat", "sat",
+		"unsat")
 	f.networks.Register(cmd)
 	flags.StringVar(&f.assignments, "serialise-assignments", "", "write a counterexample's tensors to `folder`/NAME.pb")
-	AcceptAliases(cmd, map[string]string{"assignments": "serialise-assignments", "serialize-assignments": "serialise-assignments"})
+	AcceptAliases(cmd, map[string]string{
+		"assignments": "serialise-assignments", "serialize-assignments": "serialise-assignments",
+	})
 }
 
 // Prepare names the job's files, and refuses what would only fail after the run.

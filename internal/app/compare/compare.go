@@ -53,8 +53,10 @@ func Files(paths ...string) (*Comparison, error) {
 		}
 		c.Tools = append(c.Tools, &Tool{Name: name, Results: results, Counts: map[string]int{}})
 	}
-	if c.align(); c.Instances == 0 {
-		return nil, fmt.Errorf("no instance is in all of %s; give results for one benchmark, with paths that agree from its folder on", strings.Join(paths, ", "))
+	c.align()
+	if c.Instances == 0 {
+		return nil, fmt.Errorf("no instance is in all of %s; give results for one benchmark, with paths that agree "+
+			"from its folder on", strings.Join(paths, ", "))
 	}
 	for _, t := range c.Tools {
 		t.total(c.Tools[0])
@@ -95,7 +97,8 @@ func (t *Tool) total(baseline *Tool) {
 	}
 	both, logs := 0.0, 0.0
 	for i, r := range t.Results {
-		if t.Counts[r.Word]++; !r.Solved() {
+		t.Counts[r.Word]++
+		if !r.Solved() {
 			continue
 		}
 		t.Solved, t.Seconds = t.Solved+1, t.Seconds+r.Seconds
@@ -113,7 +116,8 @@ func (c *Comparison) judge(i int) {
 	var words []string
 	var solvers []*Tool
 	for _, t := range c.Tools {
-		if words = append(words, t.Results[i].Word); t.Results[i].Solved() {
+		words = append(words, t.Results[i].Word)
+		if t.Results[i].Solved() {
 			solvers = append(solvers, t)
 		}
 	}

@@ -13,7 +13,9 @@ import (
 
 // Totals returns a heading, and a row for each tool.
 func (c *Comparison) Totals() [][]string {
-	rows := [][]string{slices.Concat([]string{"tool", "solved"}, batch.Words(), []string{"alone", "seconds", "speed-up"})}
+	rows := [][]string{
+		slices.Concat([]string{"tool", "solved"}, batch.Words(), []string{"alone", "seconds", "speed-up"}),
+	}
 	for _, t := range c.Tools {
 		row, speedup := []string{t.Name, strconv.Itoa(t.Solved)}, "-"
 		for _, word := range batch.Words() {

@@ -90,7 +90,9 @@ func picture(shape, order []int, inputs []float64) image.Image {
 	}
 	colour := image.NewRGBA64(bounds)
 	for i := range area {
-		colour.SetRGBA64(i%width, i/width, color.RGBA64{R: level(i), G: level(area + i), B: level(2*area + i), A: math.MaxUint16})
+		colour.SetRGBA64(i%width, i/width, color.RGBA64{
+			R: level(i), G: level(area + i), B: level(2*area + i), A: math.MaxUint16,
+		})
 	}
 	return colour
 }

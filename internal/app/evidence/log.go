@@ -47,8 +47,10 @@ func Open(s *Study) (l *Log, err error) {
 	if err != nil {
 		return nil, err
 	}
-	l.share.Counterexamples, l.share.Suite = cmp.Or(s.Counterexamples, earlier.Counterexamples), cmp.Or(s.Suite, earlier.Suite)
-	if l.unsaved = slices.Clone(l.Done); s.keepsResults() {
+	l.share.Counterexamples, l.share.Suite = cmp.Or(s.Counterexamples, earlier.Counterexamples), cmp.Or(s.Suite,
+		earlier.Suite)
+	l.unsaved = slices.Clone(l.Done)
+	if s.keepsResults() {
 		err = l.begin(s.Results)
 	} else if l.Done != nil {
 		l.beginSpare()
@@ -101,10 +103,13 @@ func (l *Log) Add(s lodestar.Sample) (err error) {
 	}
 	if l.table != nil {
 		_, err = l.table.Write(fileio.EncodeCSV(row(s, l.study.Options.Radius, "")))
-	} else if l.unsaved = append(l.unsaved, s); time.Now().After(l.spareDue) {
+		return err
+	}
+	l.unsaved = append(l.unsaved, s)
+	if time.Now().After(l.spareDue) {
 		l.beginSpare()
 	}
-	return err
+	return nil
 }
 
 // Finish puts the rows in order, and saves the suite. Without a report it leaves the files as they are.

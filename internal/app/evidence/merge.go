@@ -28,7 +28,8 @@ func Merge(to string, paths []string, u *shard.Union) (Totals, error) {
 		}
 		for _, s := range samples {
 			if first, seen := sources[s.Index]; seen {
-				return Totals{}, fmt.Errorf("%s and %s both have sample %d; give each shard of one run once", first, path, s.Index)
+				return Totals{}, fmt.Errorf("%s and %s both have sample %d; give each shard of one run once", first,
+					path, s.Index)
 			}
 			sources[s.Index] = path
 			merged.Samples = append(merged.Samples, withArithmetic(s, lodestar.ArithmeticReal))
@@ -41,7 +42,8 @@ func Merge(to string, paths []string, u *shard.Union) (Totals, error) {
 		return Totals{}, err
 	}
 	if !u.OneQuestion() {
-		return Totals{}, errors.New("the shards differ in their weights, data, normalisation, precision or arithmetic; give those of one run")
+		return Totals{}, errors.New("the shards differ in their weights, data, normalisation, precision or " +
+			"arithmetic; give those of one run")
 	}
 	merged.Total()
 	t := Totals{

@@ -28,7 +28,9 @@ func (l *Log) identify() error {
 	if err != nil {
 		return err
 	}
-	hash, o, target := sha256.New(), s.Options, -1
+	hash := sha256.New()
+	o := s.Options
+	target := -1
 	if o.Target != nil {
 		target = *o.Target
 	}
@@ -62,7 +64,8 @@ func (l *Log) resume() (earlier shard.Share, _ error) {
 		return earlier, err
 	}
 	if earlier, err = l.restore(s.Results, text); err != nil {
-		return earlier, fmt.Errorf("cannot resume %s: %w; repeat the earlier command, or name another file with --results", s.Results, err)
+		return earlier, fmt.Errorf("cannot resume %s: %w; repeat the earlier command, or name another file "+
+			"with --results", s.Results, err)
 	}
 	return earlier, nil
 }
@@ -102,7 +105,8 @@ func noted(results string, want shard.Share) (none shard.Share, _ error) {
 	case shares[0].Question != want.Question && shares[0].Run != want.Run:
 		return none, fmt.Errorf("it is of %s, not of %s", shares[0].Run, want.Run)
 	case shares[0].Question != want.Question:
-		return none, fmt.Errorf("it is of %s, but with other weights, data, normalisation, precision or arithmetic", want.Run)
+		return none, fmt.Errorf("it is of %s, but with other weights, data, normalisation, precision or arithmetic",
+			want.Run)
 	case shares[0].Arithmetic != "" && shares[0].Arithmetic != want.Arithmetic:
 		return none, fmt.Errorf("it is of %s arithmetic, not of %s arithmetic", shares[0].Arithmetic, want.Arithmetic)
 	case shares[0].Index != want.Index || shares[0].Count != want.Count:
@@ -139,5 +143,7 @@ func (l *Log) recall(folder string) {
 			l.Done[i].Counterexample = l.readCounterexample(folder, s)
 		}
 	}
-	l.Done = slices.DeleteFunc(l.Done, func(s lodestar.Sample) bool { return s.Status == lodestar.Attacked && s.Counterexample == nil })
+	l.Done = slices.DeleteFunc(l.Done, func(s lodestar.Sample) bool {
+		return s.Status == lodestar.Attacked && s.Counterexample == nil
+	})
 }

@@ -47,7 +47,9 @@ func (s *Study) counts(index int) bool {
 
 func (s *Study) share() shard.Share {
 	o := s.Options
-	share := shard.Share{Index: max(o.Shard.Index, 1), Count: max(o.Shard.Count, 1), Counterexamples: s.Counterexamples, Suite: s.Suite}
+	share := shard.Share{
+		Index: max(o.Shard.Index, 1), Count: max(o.Shard.Count, 1), Counterexamples: s.Counterexamples, Suite: s.Suite,
+	}
 	share.Arithmetic = cmp.Or(string(o.Arithmetic), shard.DefaultArithmetic)
 	for i := range s.Taken().Len() {
 		if s.counts(i) {
@@ -57,7 +59,8 @@ func (s *Study) share() shard.Share {
 			share.Rows++
 		}
 	}
-	if share.Run = fmt.Sprintf("%s at epsilon %v", s.Subject, o.Epsilon); o.Radius {
+	share.Run = fmt.Sprintf("%s at epsilon %v", s.Subject, o.Epsilon)
+	if o.Radius {
 		share.Run += " with radii"
 	}
 	if o.Target != nil {

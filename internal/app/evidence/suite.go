@@ -25,7 +25,9 @@ type query struct {
 // queries returns the ends of a sample's bracket, or else the question at the report's epsilon.
 func queries(r *lodestar.RobustnessReport, s lodestar.Sample) (list []query) {
 	if s.Bracket == nil {
-		verdicts := map[lodestar.Status]lodestar.Verdict{lodestar.Certified: lodestar.Unsat, lodestar.Attacked: lodestar.Sat}
+		verdicts := map[lodestar.Status]lodestar.Verdict{
+			lodestar.Certified: lodestar.Unsat, lodestar.Attacked: lodestar.Sat,
+		}
 		if s.Status == lodestar.Misclassified {
 			return nil
 		}
@@ -60,10 +62,12 @@ func saveSuite(folder string, net *network.Network, r *lodestar.RobustnessReport
 			if err := save(folder, name, func(w *bytes.Buffer) error { return vnnlib.Write(w, query) }); err != nil {
 				return err
 			}
-			instances, expected = append(instances, []string{model, name, limit}), append(expected, []string{model, name, q.verdict.String()})
+			instances, expected = append(instances, []string{model, name, limit}), append(expected,
+				[]string{model, name, q.verdict.String()})
 		}
 	}
-	return cmp.Or(fileio.WriteCSV(filepath.Join(folder, "instances.csv"), instances), fileio.WriteCSV(filepath.Join(folder, "expected.csv"), expected))
+	return cmp.Or(fileio.WriteCSV(filepath.Join(folder, "instances.csv"), instances),
+		fileio.WriteCSV(filepath.Join(folder, "expected.csv"), expected))
 }
 
 func save(folder, name string, write func(*bytes.Buffer) error) error {

@@ -80,11 +80,14 @@ func Print(out io.Writer, r *lodestar.RobustnessReport, atEpsilon bool) error {
 	fmt.Fprintf(w, "\n%s in %.2f s\n", words.Count(len(r.Samples), "sample"), r.Seconds)
 	fmt.Fprintf(w, "clean accuracy\t%6.2f%%\n", 100*r.CleanAccuracy)
 	if atEpsilon {
-		fmt.Fprintf(w, "attacked accuracy\t%6.2f%%  no counterexample known within %.6g\n", 100*r.AttackedAccuracy, r.Epsilon)
-		fmt.Fprintf(w, "certified accuracy\t%6.2f%%  proved; %d more undecided\n", 100*r.CertifiedAccuracy, r.Count(lodestar.Undecided))
+		fmt.Fprintf(w, "attacked accuracy\t%6.2f%%  no counterexample known within %.6g\n", 100*r.AttackedAccuracy,
+			r.Epsilon)
+		fmt.Fprintf(w, "certified accuracy\t%6.2f%%  proved; %d more undecided\n", 100*r.CertifiedAccuracy,
+			r.Count(lodestar.Undecided))
 	}
 	if radii != nil {
-		fmt.Fprintf(w, "proved radius\tleast %v, median %v, largest %v among the correct samples\n", radii[0], radii[(len(radii)-1)/2], radii[len(radii)-1])
+		fmt.Fprintf(w, "proved radius\tleast %v, median %v, largest %v among the correct samples\n", radii[0],
+			radii[(len(radii)-1)/2], radii[len(radii)-1])
 	}
 	if len(r.Proofs) > 0 {
 		fmt.Fprintf(w, "proofs\t%s\n", run.Proofs(r.Proofs))

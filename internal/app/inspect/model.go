@@ -41,7 +41,10 @@ type Layer struct {
 
 // Summarize describes a network. A constant counts among the parameters of the first layer that reads it.
 func Summarize(file string, net *network.Network) Model {
-	m := Model{File: file, Type: net.Type.String(), Inputs: tensors(net, net.In), Outputs: tensors(net, net.Out), Names: net.Names}
+	m := Model{
+		File: file, Type: net.Type.String(), Inputs: tensors(net, net.In), Outputs: tensors(net, net.Out),
+		Names: net.Names,
+	}
 	rows, counted := make([]int, len(net.Layers)), make([]bool, len(net.Layers))
 	for i, needed := range net.Needed(slices.Concat(net.In, net.Out)...) {
 		l := &net.Layers[i]
@@ -59,7 +62,9 @@ func Summarize(file string, net *network.Network) Model {
 		if net.IsNonlinear(l) {
 			m.Activations += l.Shape.Size()
 		}
-		rows[i], m.Layers, m.Parameters = len(m.Layers), append(m.Layers, row), m.Parameters+row.Parameters
+		rows[i] = len(m.Layers)
+		m.Layers = append(m.Layers, row)
+		m.Parameters = m.Parameters + row.Parameters
 	}
 	return m
 }
@@ -149,7 +154,9 @@ func (m Model) String() string {
 		if l.Details != "" {
 			notes = append(notes, l.Details)
 		}
-		if len(m.Outputs) > 1 && l.Name != "" && slices.ContainsFunc(m.Outputs, func(t Tensor) bool { return t.Name == l.Name }) {
+		if len(m.Outputs) > 1 && l.Name != "" && slices.ContainsFunc(m.Outputs, func(t Tensor) bool {
+			return t.Name == l.Name
+		}) {
 			notes = append(notes, "an output")
 		}
 		name, parameters := "", ""
@@ -159,7 +166,8 @@ func (m Model) String() string {
 		if l.Parameters > 0 {
 			parameters = words.Whole(l.Parameters)
 		}
-		fmt.Fprintf(w, "  %d\t%s\t%s\t%v\t%s\t%s\n", i, l.Operator, name, l.Shape, parameters, strings.Join(notes, "; "))
+		fmt.Fprintf(w, "  %d\t%s\t%s\t%v\t%s\t%s\n", i, l.Operator, name, l.Shape, parameters,
+			strings.Join(notes, "; "))
 	}
 	w.Flush()
 	var text strings.Builder

@@ -49,7 +49,9 @@ func Describe(file string, q *property.Query) *Property {
 			unwanted = append(unwanted, f)
 		}
 	}
-	p.Region, p.Unwanted, p.Meaning = []string{}, conjunction(q, unwanted, 0), meaning(q, unwanted)
+	p.Region = []string{}
+	p.Unwanted = conjunction(q, unwanted, 0)
+	p.Meaning = meaning(q, unwanted)
 	if region != nil {
 		p.Region = conjunction(q, region, 0)
 	}
@@ -79,7 +81,8 @@ func (p *Property) String() string {
 			fmt.Fprintf(&text, "  %s\n", line)
 		}
 	}
-	section(fmt.Sprintf("%s: VNN-LIB %s, %s, %s\n", p.File, p.Version, words.Count(p.Inputs, "input"), words.Count(p.Outputs, "output")), p.Tensors)
+	section(fmt.Sprintf("%s: VNN-LIB %s, %s, %s\n", p.File, p.Version, words.Count(p.Inputs, "input"),
+		words.Count(p.Outputs, "output")), p.Tensors)
 	if len(p.Region) == 0 {
 		section("It asks for an input that gives the unwanted case\n", p.Unwanted)
 	} else {
@@ -187,7 +190,8 @@ func meaning(q *property.Query, unwanted []property.Formula) string {
 	}
 	for side, vars := range [2][]property.Var{lows, highs} {
 		// Each atom is stored once, so distinct ones against one output name all the others.
-		if len(slices.Compact(vars)) == 1 && !vars[0].IsProduct() && distinct(atoms) == q.Tensors[vars[0].Tensor].Size()-1 {
+		if len(slices.Compact(vars)) == 1 && !vars[0].IsProduct() &&
+			distinct(atoms) == q.Tensors[vars[0].Tensor].Size()-1 {
 			return words.Printable(q.Name(vars[0])) + " " + verbs[side] + " output"
 		}
 	}
@@ -201,5 +205,6 @@ func distinct(atoms []property.Formula) int {
 // comparison returns the two sides of an atom that says low ≤ high, of one output tensor.
 func comparison(q *property.Query, f property.Formula) (low, high property.Var, ok bool) {
 	low, high, ok = q.Compared(f)
-	return low, high, ok && !q.Atom(f).Strict && low.Tensor == high.Tensor && !low.IsProduct() && q.Tensors[low.Tensor].Role == property.Output
+	return low, high, ok && !q.Atom(f).Strict && low.Tensor == high.Tensor && !low.IsProduct() &&
+		q.Tensors[low.Tensor].Role == property.Output
 }

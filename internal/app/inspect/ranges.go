@@ -45,7 +45,8 @@ func ranges(q *property.Query, parts []property.Formula) (lines []string, rest [
 }
 
 func (in interval) isFixed() bool {
-	return in.lower != nil && in.upper != nil && !in.lower.Strict && !in.upper.Strict && in.lower.Value.Cmp(in.upper.Value) == 0
+	return in.lower != nil && in.upper != nil && !in.lower.Strict && !in.upper.Strict &&
+		in.lower.Value.Cmp(in.upper.Value) == 0
 }
 
 func (in interval) text(name string) string {
@@ -57,11 +58,15 @@ func (in interval) text(name string) string {
 	case in.lower == nil:
 		return fmt.Sprintf("%s %v %v", name, in.upper.Relation(), in.upper.Value)
 	}
-	return fmt.Sprintf("%v %v %s %v %v", in.lower.Value, in.lower.Relation().Mirror(), name, in.upper.Relation(), in.upper.Value)
+	return fmt.Sprintf("%v %v %s %v %v", in.lower.Value, in.lower.Relation().Mirror(), name, in.upper.Relation(),
+		in.upper.Value)
 }
 
 func summarizeRanges(intervals []interval) string {
-	fixed, widest, lowest, highest := 0, 0.0, math.Inf(1), math.Inf(-1)
+	fixed := 0
+	widest := 0.0
+	lowest := math.Inf(1)
+	highest := math.Inf(-1)
 	for _, in := range intervals {
 		lo, hi := math.Inf(-1), math.Inf(1)
 		if in.lower != nil {
@@ -73,9 +78,12 @@ func summarizeRanges(intervals []interval) string {
 		if in.isFixed() {
 			fixed++
 		}
-		widest, lowest, highest = max(widest, hi-lo), min(lowest, lo), max(highest, hi)
+		widest = max(widest, hi-lo)
+		lowest = min(lowest, lo)
+		highest = max(highest, hi)
 	}
-	text := fmt.Sprintf("%s lie in ranges up to %.6g wide, within [%.6g, %.6g]", words.Count(len(intervals), "input"), widest, lowest, highest)
+	text := fmt.Sprintf("%s lie in ranges up to %.6g wide, within [%.6g, %.6g]", words.Count(len(intervals), "input"),
+		widest, lowest, highest)
 	if fixed > 0 {
 		text += fmt.Sprintf("; %s of them fixed", words.Whole(fixed))
 	}

@@ -48,7 +48,8 @@ func readJSON(path string, size int) ([]float64, error) {
 		return ok
 	}
 	if !walk(root) || !whole {
-		return nil, fmt.Errorf(`%s: expected a list of the model's %d inputs, or a list of those, perhaps under the key "inputs"`, path, size)
+		return nil, fmt.Errorf(`%s: expected a list of the model's %d inputs, or a list of those, `+
+			`perhaps under the key "inputs"`, path, size)
 	}
 	return values, nil
 }

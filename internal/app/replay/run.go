@@ -67,7 +67,8 @@ func runSamples(ctx context.Context, net *network.Network, path string, opts dat
 func oneByOne(ctx context.Context, net *network.Network, source string, inputs []float64) (Outputs, error) {
 	size := net.Inputs()
 	if len(inputs) == 0 || len(inputs)%size != 0 {
-		return Outputs{}, fmt.Errorf("%s has %s, but the model takes %d", source, words.Count(len(inputs), "number"), size)
+		return Outputs{}, fmt.Errorf("%s has %s, but the model takes %d", source, words.Count(len(inputs), "number"),
+			size)
 	}
 	out := Outputs{make([]Values, len(inputs)/size)}
 	parallel.For(runtime.GOMAXPROCS(0), len(out.Rows), func(_, i int) {

@@ -27,7 +27,9 @@ func (a *axis) include(values ...float64) {
 		if a.takes(x) && a.used {
 			a.lo, a.hi = min(a.lo, x), max(a.hi, x)
 		} else if a.takes(x) {
-			a.lo, a.hi, a.used = x, x, true
+			a.lo = x
+			a.hi = x
+			a.used = true
 		}
 	}
 }
@@ -73,7 +75,8 @@ func (a *axis) ticks() (values []float64) {
 	rough := (a.hi - a.lo) / 6
 	step := math.Pow10(int(math.Floor(math.Log10(rough))))
 	factors := []float64{1, 2, 5, 10}
-	if step *= factors[slices.IndexFunc(factors, func(f float64) bool { return f*step >= rough || f == 10 })]; a.integers {
+	step *= factors[slices.IndexFunc(factors, func(f float64) bool { return f*step >= rough || f == 10 })]
+	if a.integers {
 		step = max(step, 1)
 	}
 	for k := math.Ceil(a.lo/step - 1e-9); k*step <= a.hi+step*1e-9; k++ {
@@ -180,7 +183,8 @@ func (p *page) draw(c *chart, under func()) {
 	}
 	var swatches []swatch
 	for _, s := range c.lines {
-		if p.add(`<path class="series %s" d="%s"/>`, s.class, c.path(s.points...)); len(s.points) == 1 {
+		p.add(`<path class="series %s" d="%s"/>`, s.class, c.path(s.points...))
+		if len(s.points) == 1 {
 			p.dot(c, s.class, s.points[0])
 		}
 		if s.name != "" {
@@ -207,8 +211,10 @@ func (p *page) axes(c *chart) {
 			p.add(`<text x="%.1f" y="%g" text-anchor="middle">%s</text>`, x, height-bottom+17, c.x.spell(v))
 		}
 	}
-	p.add(`<text x="%.1f" y="%g" text-anchor="middle">%s</text>`, (c.left+width-right)/2, height-6, shorten(c.x.label, 56))
-	p.add(`<text transform="translate(13 %g)rotate(-90)" text-anchor="middle">%s</text>`, (height+top-bottom)/2, shorten(c.y.label, 32))
+	p.add(`<text x="%.1f" y="%g" text-anchor="middle">%s</text>`, (c.left+width-right)/2, height-6,
+		shorten(c.x.label, 56))
+	p.add(`<text transform="translate(13 %g)rotate(-90)" text-anchor="middle">%s</text>`, (height+top-bottom)/2,
+		shorten(c.y.label, 32))
 }
 
 func (p *page) level(c *chart, class string, y float64) {

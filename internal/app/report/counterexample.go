@@ -31,7 +31,8 @@ type witness struct {
 func newWitness(q *property.Query, at property.Point) *witness {
 	w := &witness{q: q, at: at, named: map[property.Var]bool{}}
 	for _, values := range at {
-		w.lo, w.hi = append(w.lo, slices.Repeat([]float64{math.Inf(-1)}, len(values))), append(w.hi, slices.Repeat([]float64{math.Inf(1)}, len(values)))
+		w.lo, w.hi = append(w.lo, slices.Repeat([]float64{math.Inf(-1)}, len(values))), append(w.hi,
+			slices.Repeat([]float64{math.Inf(1)}, len(values)))
 	}
 	w.follow(q.Root())
 	return w
@@ -98,7 +99,8 @@ func (p *page) counterexample(out *run.Outcome) {
 			}
 			l, isImage := layoutOf(shape)
 			if original := l.centre(w.lo[i], w.hi[i]); isImage && original != nil {
-				p.pictures("The input "+t.Name, l, original, w.at[i], "The original is the image that the region is centred on. ")
+				p.pictures("The input "+t.Name, l, original, w.at[i],
+					"The original is the image that the region is centred on. ")
 				if len(q.Tensors) == 2 && len(original) == net.Inputs() {
 					before = net.Eval(original)
 				}
@@ -120,7 +122,8 @@ func pick(n int, rank func(a, b int) int) (places []int, caption string) {
 		return places, ""
 	}
 	slices.SortStableFunc(places, func(a, b int) int { return rank(b, a) })
-	return slices.Sorted(slices.Values(places[:maxEntries])), fmt.Sprintf(" %d of %s entries are shown.", maxEntries, words.Whole(n))
+	return slices.Sorted(slices.Values(places[:maxEntries])), fmt.Sprintf(" %d of %s entries are shown.", maxEntries,
+		words.Whole(n))
 }
 
 // ranges draws where each value lies between its bounds.
@@ -130,8 +133,10 @@ func (p *page) ranges(title string, name func(int) string, values, lo, hi []floa
 		p.add(`<div class="bars">`)
 		for _, k := range places {
 			p.add(`<span>%s</span><span class="range">`, name(k))
-			if share := (values[k] - lo[k]) / (hi[k] - lo[k]); roundoff.Finite(share, hi[k]) && float32(lo[k]) < float32(hi[k]) {
-				p.add(`<small>%.4g</small><span class="track"><i style="left:%.1f%%"></i></span><small>%.4g</small>`, lo[k], 100*min(max(share, 0), 1), hi[k])
+			if share := (values[k] - lo[k]) / (hi[k] - lo[k]); roundoff.Finite(share, hi[k]) &&
+				float32(lo[k]) < float32(hi[k]) {
+				p.add(`<small>%.4g</small><span class="track"><i style="left:%.1f%%"></i></span><small>%.4g</small>`,
+					lo[k], 100*min(max(share, 0), 1), hi[k])
 			} else if roundoff.Finite(hi[k] - lo[k]) {
 				p.add("<small>fixed</small>")
 			}
@@ -158,11 +163,13 @@ func (p *page) scores(s scores) {
 	scale.include(0)
 	compared := len(s.before) == len(s.values)
 	for _, k := range places {
-		if scale.include(s.values[k]); compared {
+		scale.include(s.values[k])
+		if compared {
 			scale.include(s.before[k])
 		}
 	}
-	if scale.pad(0); compared {
+	scale.pad(0)
+	if compared {
 		s.caption += " The ticks are the scores of the original."
 	}
 	place := func(x float64) float64 { return 100 * scale.at(min(max(x, scale.lo), scale.hi)) }
@@ -170,7 +177,8 @@ func (p *page) scores(s scores) {
 		p.add(`<div class="bars">`)
 		for _, k := range places {
 			from, to := place(min(s.values[k], 0)), place(max(s.values[k], 0))
-			p.add(`<span>%s</span><span class="track"><i class="%s" style="left:%.1f%%;width:%.1f%%"></i>`, shorten(s.name(k), 160), []string{"c5", "sat"}[weight[s.marked(k)]], from, to-from)
+			p.add(`<span>%s</span><span class="track"><i class="%s" style="left:%.1f%%;width:%.1f%%"></i>`,
+				shorten(s.name(k), 160), []string{"c5", "sat"}[weight[s.marked(k)]], from, to-from)
 			if compared && roundoff.Finite(s.before[k]) {
 				p.add(`<i class="before" style="left:%.1f%%"></i>`, place(s.before[k]))
 			}

@@ -105,7 +105,8 @@ func (p *page) pictures(title string, l layout, original, changed []float64, cap
 		a.pad(0)
 		shades, changes = append(shades, a), append(changes, axis{lo: -max(largest, 1e-300), hi: max(largest, 1e-300)})
 	}
-	caption += fmt.Sprintf("No value moves by more than %.4g; the difference is magnified, with grey for none.", largest)
+	caption += fmt.Sprintf("No value moves by more than %.4g; the difference is magnified, with grey for none.",
+		largest)
 	p.figure("pictures", title, caption, func() {
 		p.add(`<div class="pictures">`)
 		const picture = `<div><img alt="%s" src="data:image/png;base64,%s">%[1]s</div>`

@@ -63,7 +63,8 @@ func build(h heading, body func(p *page)) []byte {
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
 <title>%s: %s</title><style>%s</style>
-<main><header class="%s"><div class="note">%[1]s</div><h1>%[2]s</h1><p>%[5]s</p><dl>`, h.subject, h.title, markup(style), h.tone, h.meaning)
+<main><header class="%s"><div class="note">%[1]s</div><h1>%[2]s</h1><p>%[5]s</p><dl>`, h.subject, h.title,
+		markup(style), h.tone, h.meaning)
 	for fact := range slices.Chunk(h.facts, 2) {
 		p.add("<div><dt>%s</dt><dd>%s</dd></div>", fact[0], fact[1])
 	}
@@ -117,7 +118,9 @@ func (p *page) table(rows [][]string) {
 			switch cell = shorten(cell, 160); {
 			case i == 0:
 				p.add("<th>%s</th>", cell)
-			case slices.Contains([]string{"unsat", "sat", "unknown", "timeout", "error", "certified", "attacked", "undecided"}, cell):
+			case slices.Contains([]string{
+				"unsat", "sat", "unknown", "timeout", "error", "certified", "attacked", "undecided",
+			}, cell):
 				p.add(`<td class="%s">%[1]s</td>`, cell)
 			default:
 				p.add("<td>%s</td>", cell)
@@ -125,7 +128,8 @@ func (p *page) table(rows [][]string) {
 		}
 		p.add("</tr>\n")
 	}
-	if p.add("</table></div>"); shown < len(rows) {
+	p.add("</table></div>")
+	if shown < len(rows) {
 		p.note(fmt.Sprintf("These are the first %s of %s rows.", words.Whole(shown-1), words.Whole(len(rows)-1)))
 	}
 }

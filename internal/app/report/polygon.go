@@ -11,7 +11,8 @@ type polygon = []point
 // hull returns the convex hull of points, which it reorders.
 func hull(points []point) (outline polygon) {
 	slices.SortFunc(points, func(a, b point) int { return cmp.Or(cmp.Compare(a[0], b[0]), cmp.Compare(a[1], b[1])) })
-	if points = slices.Compact(points); len(points) < 3 {
+	points = slices.Compact(points)
+	if len(points) < 3 {
 		return points
 	}
 	for range 2 { // the lower chain, then the upper
@@ -65,7 +66,9 @@ func (c *cover) add(outline polygon) {
 		c.vertices -= len(c.polygons[last])
 		outline, c.polygons = hull(slices.Concat(c.polygons[last], outline)), c.polygons[:last]
 	}
-	c.polygons, c.added, c.vertices = append(c.polygons, outline), c.added+1, c.vertices+len(outline)
+	c.polygons = append(c.polygons, outline)
+	c.added = c.added + 1
+	c.vertices = c.vertices + len(outline)
 	for len(c.polygons) > maxPolygons || c.vertices > maxVertices && len(c.polygons) > 1 {
 		var joined []polygon
 		c.vertices = 0

@@ -24,7 +24,9 @@ type Reachable struct {
 // compares. A single output is drawn against the first input.
 func NewReachable(q *property.Query, outputs int, chosen []int) (*Reachable, error) {
 	var all []property.Var
-	input := property.Var{Tensor: int32(slices.IndexFunc(q.Tensors, func(t property.Tensor) bool { return t.Role == property.Input }))}
+	input := property.Var{
+		Tensor: int32(slices.IndexFunc(q.Tensors, func(t property.Tensor) bool { return t.Role == property.Input })),
+	}
 	for i, t := range q.Tensors {
 		for k := 0; t.Role == property.Output && k < t.Size(); k++ {
 			all = append(all, property.Var{Tensor: int32(i), Index: int32(k)})
@@ -85,7 +87,9 @@ func (r *Reachable) Add(s *star.Star) {
 	}
 	graph, input := *s, make([]float64, s.Variables())
 	input[0] = 1 // a star's first variables are the inputs
-	graph.Center, graph.Basis, graph.Radius = []float64{0, s.Center[0]}, [][]float64{input, s.Basis[0]}, []float64{0, s.Radius[0]}
+	graph.Center = []float64{0, s.Center[0]}
+	graph.Basis = [][]float64{input, s.Basis[0]}
+	graph.Radius = []float64{0, s.Radius[0]}
 	r.cover.add(graph.CoarsePolygon(0, 1, detail))
 }
 
@@ -108,7 +112,8 @@ func (r *Reachable) Page(j *run.Job) []byte {
 		a.pad(0.15)
 	}
 	r.showBoundary(c)
-	caption := "If the stars miss all that is shaded, the property holds. An overlap is no counterexample until verify finds one."
+	caption := "If the stars miss all that is shaded, the property holds. An overlap is no counterexample until " +
+		"verify finds one."
 	if r.query.OnInputs(r.query.Root()) {
 		caption = "The property says nothing of the outputs, so no case is unwanted."
 	}
@@ -160,7 +165,8 @@ func (r *Reachable) draw(p *page, c *chart) {
 			for _, outline := range polygons {
 				p.add(`<path d="%sZ"/>`, c.path(outline...))
 			}
-			if p.add("</g>"); len(polygons) > 0 {
+			p.add("</g>")
+			if len(polygons) > 0 {
 				swatches = append(swatches, s)
 			}
 		}
@@ -169,7 +175,8 @@ func (r *Reachable) draw(p *page, c *chart) {
 		}
 		shade(swatch{"unsafe", "unwanted"}, surely)
 	})
-	if p.legend(swatches...); len(swatches) == 1 && !r.query.OnInputs(r.query.Root()) {
+	p.legend(swatches...)
+	if len(swatches) == 1 && !r.query.OnInputs(r.query.Root()) {
 		p.note("The unwanted case lies outside this view.")
 	}
 }

@@ -13,11 +13,14 @@ import (
 // Batch returns the page for one results file, of which totals describes the rows of one list.
 func Batch(subject string, t *compare.Tool, totals batch.Totals) []byte {
 	h := heading{
-		subject: subject, title: fmt.Sprintf("%s of %s instances are decided", words.Whole(t.Solved), words.Whole(len(t.Results))),
-		meaning: "Each instance asks whether a model can reach an unwanted case. The verdict unsat proves that it cannot, " +
+		subject: subject, title: fmt.Sprintf("%s of %s instances are decided", words.Whole(t.Solved),
+			words.Whole(len(t.Results))),
+		meaning: "Each instance asks whether a model can reach an unwanted case. The verdict unsat proves " +
+			"that it cannot, " +
 			"and sat comes with an input that does. The other results say nothing of the model.",
 		facts: []string{
-			"Proved (unsat)", words.Whole(t.Counts["unsat"] - totals.Empty), "Unsafe (sat)", words.Whole(t.Counts["sat"]),
+			"Proved (unsat)", words.Whole(t.Counts["unsat"] - totals.Empty), "Unsafe (sat)",
+			words.Whole(t.Counts["sat"]),
 			"Time for those", duration(t.Seconds),
 		},
 	}
@@ -51,10 +54,12 @@ func Batch(subject string, t *compare.Tool, totals batch.Totals) []byte {
 func Comparison(c *compare.Comparison) []byte {
 	h := heading{
 		subject: c.Scope(), title: fmt.Sprintf("%d tools compared, with no disagreement", len(c.Tools)),
-		meaning: "An instance is solved if its result is sat or unsat. Times are as the files give them, so they compare only if they come from one machine.",
+		meaning: "An instance is solved if its result is sat or unsat. Times are as the files give them, so they " +
+			"compare only if they come from one machine.",
 	}
 	if n := len(c.Disagreements); n > 0 {
-		h.title, h.tone = fmt.Sprintf("The tools disagree on %s of %s instances", words.Whole(n), words.Whole(c.Instances)), "error"
+		h.title, h.tone = fmt.Sprintf("The tools disagree on %s of %s instances", words.Whole(n),
+			words.Whole(c.Instances)), "error"
 	}
 	for _, t := range c.Tools {
 		h.facts = append(h.facts, "Solved by "+t.Name, words.Whole(t.Solved))
@@ -62,7 +67,8 @@ func Comparison(c *compare.Comparison) []byte {
 	return build(h, func(p *page) {
 		p.section("Totals", func() {
 			p.table(c.Totals())
-			p.note("Alone counts what no other tool solved. Seconds are for the solved instances. The speed-up is over " +
+			p.note("Alone counts what no other tool solved. Seconds are for the solved instances. The " +
+				"speed-up is over " +
 				c.Tools[0].Name + ": a geometric mean on the instances that both solved.")
 		})
 		if len(c.Disagreements) > 0 {
@@ -99,7 +105,9 @@ func (p *page) cactus(tools ...*compare.Tool) {
 		}
 		c.line(colour(i), t.Name, points)
 	}
-	p.figure("cactus", "Cactus plot", "The solved instances, from the quickest to the slowest. Lower and further right is better.", func() { p.draw(c, nil) })
+	p.figure("cactus", "Cactus plot",
+		"The solved instances, from the quickest to the slowest. Lower and further right is better.",
+		func() { p.draw(c, nil) })
 }
 
 // maxDots is the most instances in a scatter plot.
@@ -127,7 +135,8 @@ func (p *page) scatter(c *chart, dots []dot, level float64, swatches ...swatch) 
 			p.level(c, "mark", level)
 		}
 	})
-	if p.legend(swatches...); len(dots) > maxDots {
+	p.legend(swatches...)
+	if len(dots) > maxDots {
 		p.note(fmt.Sprintf("An even sample of %s is drawn.", words.Whole(maxDots)))
 	}
 }
@@ -157,7 +166,14 @@ func (p *page) speedup(t, baseline *compare.Tool) {
 			dots = append(dots, dot{base.Word + " hollow", at})
 		}
 	}
-	c := &chart{x: axis{label: "seconds for " + t.Name, log: true}, y: axis{label: "speed-up", log: true, format: func(x float64) string { return number(x) + "×" }}}
-	caption := "Each dot is an instance; above the dashes " + t.Name + " is the faster. In a ring, one of the two timed out, and counts with the time at which it stopped."
-	p.figure("speedup", t.Name+" over "+baseline.Name, caption, func() { p.scatter(c, dots, 1, swatch{"unsat", "unsat"}, swatch{"sat", "sat"}) })
+	c := &chart{
+		x: axis{label: "seconds for " + t.Name, log: true}, y: axis{
+			label: "speed-up", log: true, format: func(x float64) string { return number(x) + "×" },
+		},
+	}
+	caption := "Each dot is an instance; above the dashes " + t.Name +
+		" is the faster. In a ring, one of the two timed out, and counts with the time at which it stopped."
+	p.figure("speedup", t.Name+" over "+baseline.Name, caption, func() {
+		p.scatter(c, dots, 1, swatch{"unsat", "unsat"}, swatch{"sat", "sat"})
+	})
 }

@@ -24,7 +24,8 @@ func Retract(path string) error {
 	}
 	h := heading{
 		subject: "Lodestar", title: "No result", tone: "error",
-		meaning: "The last run that was to write this page failed, was killed, or is still going. Its own output says which.",
+		meaning: "The last run that was to write this page failed, was killed, or is still going. Its own " +
+			"output says which.",
 	}
 	return fileio.Void(path, build(h, func(*page) {}))
 }

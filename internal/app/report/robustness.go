@@ -32,11 +32,14 @@ func (r Robustness) Page() []byte {
 		aim = "keep " + r.class(*r.Target) + " from the top"
 	}
 	h := heading{
-		subject: r.Subject, title: fmt.Sprintf("%s of the samples are certified at ε = %.4g", percent(r.CertifiedAccuracy), r.Epsilon),
-		meaning: fmt.Sprintf("Does the model %s when every input of a sample may move by ε? For a certified sample that is proved; "+
-			"for an attacked one a counterexample was found. The true robust accuracy lies between the certified accuracy and that under attack.", aim),
+		subject: r.Subject,
+		title:   fmt.Sprintf("%s of the samples are certified at ε = %.4g", percent(r.CertifiedAccuracy), r.Epsilon),
+		meaning: "Does the model " + aim + " when every input of a sample may move by ε? " +
+			"For a certified sample that is proved; for an attacked one a counterexample was found. " +
+			"The true robust accuracy lies between the certified accuracy and that under attack.",
 		facts: []string{
-			"Clean accuracy", percent(r.CleanAccuracy), "Under attack", percent(r.AttackedAccuracy), "Certified", percent(r.CertifiedAccuracy),
+			"Clean accuracy", percent(r.CleanAccuracy), "Under attack", percent(r.AttackedAccuracy),
+			"Certified", percent(r.CertifiedAccuracy),
 			"At ε", number(r.Epsilon), "Samples", words.Whole(len(r.Samples)), "Time", duration(r.Seconds),
 		},
 	}
@@ -46,13 +49,16 @@ func (r Robustness) Page() []byte {
 	if r.Proofs[lodestar.ArithmeticReal] > 0 {
 		h.meaning += " One in real arithmetic only does not cover the model's own rounding."
 	}
-	if i := slices.IndexFunc(r.Samples, func(s lodestar.Sample) bool { return s.Bracket != nil }); i >= 0 && r.CertifiedAccuracy == 0 {
+	hasRadii := slices.ContainsFunc(r.Samples, func(s lodestar.Sample) bool { return s.Bracket != nil })
+	if hasRadii && r.CertifiedAccuracy == 0 {
 		h.title = "How far each sample can move"
 	}
 	return build(h, func(p *page) {
 		p.section("Accuracy", func() {
 			p.grid(func() { r.curves(p); r.samples(p) })
-			p.stack([]string{"certified", "undecided", "attacked", "misclassified"}, func(word string) int { return r.Count(lodestar.Status(word)) })
+			p.stack([]string{"certified", "undecided", "attacked", "misclassified"}, func(word string) int {
+				return r.Count(lodestar.Status(word))
+			})
 		})
 		if r.Count(lodestar.Attacked) > 0 {
 			p.section("Counterexamples", func() { r.attacks(p) })
@@ -86,11 +92,15 @@ func (r Robustness) ends(s lodestar.Sample) (safe, unsafe float64) {
 
 func (r Robustness) curves(p *page) {
 	var safe, unsafe []float64
-	limit, caption := 0.0, "A proof at one ε covers all smaller ones, and a counterexample all larger ones. The option --radius fills in the curves."
+	limit := 0.0
+	caption := "A proof at one ε covers all smaller ones, and a counterexample all larger ones. " +
+		"The option --radius fills in the curves."
 	for _, s := range r.Samples {
 		if s.Status != lodestar.Misclassified {
 			lo, hi := r.ends(s)
-			safe, unsafe, limit = append(safe, lo), append(unsafe, hi), max(limit, min(1.1*hi, r.Epsilon))
+			safe = append(safe, lo)
+			unsafe = append(unsafe, hi)
+			limit = max(limit, min(1.1*hi, r.Epsilon))
 		}
 		if s.Bracket != nil {
 			caption = "The true robust accuracy lies between the curves."
@@ -137,9 +147,12 @@ func (r Robustness) samples(p *page) {
 }
 
 func (r Robustness) attacks(p *page) {
-	attacked := slices.DeleteFunc(slices.Clone(r.Samples), func(s lodestar.Sample) bool { return s.Counterexample == nil })
+	attacked := slices.DeleteFunc(slices.Clone(r.Samples), func(s lodestar.Sample) bool {
+		return s.Counterexample == nil
+	})
 	if len(attacked) > maxAttacks {
-		p.note(fmt.Sprintf("These are the first %d of %s. The option --counterexamples saves them all.", maxAttacks, words.Whole(len(attacked))))
+		p.note(fmt.Sprintf("These are the first %d of %s. The option --counterexamples saves them all.", maxAttacks,
+			words.Whole(len(attacked))))
 	}
 	shape := r.Network.Layers[r.Network.In[0]].Shape
 	if shape.Size() == slices.Max(shape) { // flat, in the data's order
@@ -157,7 +170,10 @@ func (r Robustness) attacks(p *page) {
 			}
 			p.scores(scores{
 				title: "Its scores", values: found.Outputs, before: r.Network.Eval(original), name: r.class,
-				marked: func(k int) bool { return k == s.Label || k == s.Rival }, caption: "Red marks the label and its rival.",
+				marked: func(k int) bool {
+					return k == s.Label || k == s.Rival
+				},
+				caption: "Red marks the label and its rival.",
 			})
 		}
 	})
@@ -165,7 +181,9 @@ func (r Robustness) attacks(p *page) {
 
 // moves draws a counterexample that is no image.
 func (r Robustness) moves(p *page, title string, s lodestar.Sample, original []float64) {
-	epsilon, lo, hi := r.Epsilon, slices.Clone(original), slices.Clone(original)
+	epsilon := r.Epsilon
+	lo := slices.Clone(original)
+	hi := slices.Clone(original)
 	if s.Bracket != nil {
 		epsilon = s.Bracket.Unsafe
 	}

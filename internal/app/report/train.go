@@ -28,10 +28,13 @@ func (t Training) Page() []byte {
 		score = percent(t.Score.Accuracy) + " accuracy"
 	}
 	h := heading{
-		subject: t.Subject, title: fmt.Sprintf("Trained to %s on %s %s samples", score, words.Whole(t.Score.Samples), t.Part),
+		subject: t.Subject,
+		title:   fmt.Sprintf("Trained to %s on %s %s samples", score, words.Whole(t.Score.Samples), t.Part),
 		meaning: fmt.Sprintf("The saved model has the weights of epoch %d, which the upright dash marks. "+
 			"These scores are measured on samples, and prove nothing about other inputs.", t.Best),
-		facts: []string{"Epochs", words.Whole(len(t.Epochs)), "Epoch kept", words.Whole(t.Best), "Time", duration(seconds)},
+		facts: []string{
+			"Epochs", words.Whole(len(t.Epochs)), "Epoch kept", words.Whole(t.Best), "Time", duration(seconds),
+		},
 	}
 	return build(h, func(p *page) {
 		p.section("Learning curves", func() {
@@ -43,8 +46,11 @@ func (t Training) Page() []byte {
 						axis{label: "accuracy", format: percent}, func(s train.Score) float64 { return s.Accuracy })
 				}
 				if classifier && slices.ContainsFunc(t.Epochs, func(e train.Epoch) bool { return e.Epsilon > 0 }) {
-					t.curve(p, "robust", "Robust accuracy", "An estimate, not a proof. Validation uses the full ε from the start.",
-						axis{label: "robust accuracy", format: percent}, func(s train.Score) float64 { return s.RobustAccuracy })
+					t.curve(p, "robust", "Robust accuracy",
+						"An estimate, not a proof. Validation uses the full ε from the start.",
+						axis{label: "robust accuracy", format: percent}, func(s train.Score) float64 {
+							return s.RobustAccuracy
+						})
 				}
 			})
 		})
@@ -55,13 +61,15 @@ func (t Training) Page() []byte {
 func (t Training) curve(p *page, kind, title, caption string, y axis, value func(train.Score) float64) {
 	var training, validation []point
 	for _, e := range t.Epochs {
-		if training = append(training, point{float64(e.Number), value(e.Training)}); e.Validation.Samples > 0 {
+		training = append(training, point{float64(e.Number), value(e.Training)})
+		if e.Validation.Samples > 0 {
 			validation = append(validation, point{float64(e.Number), value(e.Validation)})
 		}
 	}
 	c := &chart{x: axis{label: "epoch", integers: true}, y: y}
 	c.x.include(0, float64(len(t.Epochs)))
-	if c.line("c0", "training", training); validation != nil {
+	c.line("c0", "training", training)
+	if validation != nil {
 		c.line("c1", "validation", validation)
 	}
 	p.figure(kind, title, caption, func() { p.draw(c, func() { p.upright(c, "mark", float64(t.Best)) }) })
@@ -78,7 +86,9 @@ func (t Training) epochs(p *page) {
 	}
 	rows := [][]string{{"epoch", "training loss", "validation loss", "rate", "time"}}
 	for _, e := range t.Epochs {
-		rows = append(rows, []string{strconv.Itoa(e.Number), spell(e.Training), spell(e.Validation), number(e.Rate), duration(e.Seconds)})
+		rows = append(rows, []string{
+			strconv.Itoa(e.Number), spell(e.Training), spell(e.Validation), number(e.Rate), duration(e.Seconds),
+		})
 	}
 	p.table(rows)
 }

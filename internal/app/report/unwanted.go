@@ -31,7 +31,8 @@ func (r *Reachable) restrict(within []polygon, f property.Formula, surely bool, 
 	if surely {
 		unknown = nil
 	}
-	if *budget -= len(within); *budget < 0 || len(within) == 0 {
+	*budget -= len(within)
+	if *budget < 0 || len(within) == 0 {
 		return unknown
 	}
 	switch f.Kind() {
@@ -42,7 +43,8 @@ func (r *Reachable) restrict(within []polygon, f property.Formula, surely bool, 
 		return within
 	case property.Or:
 		for _, part := range r.query.Parts(f) {
-			if parts = append(parts, r.restrict(within, part, surely, budget)...); len(parts) > maxShades {
+			parts = append(parts, r.restrict(within, part, surely, budget)...)
+			if len(parts) > maxShades {
 				return unknown
 			}
 		}

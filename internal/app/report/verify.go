@@ -13,14 +13,20 @@ import (
 // Verification returns the page for a job that ended without an error.
 func Verification(j *run.Job, out *run.Outcome) []byte {
 	h := heading{
-		subject: subject(j), tone: out.Verdict.String(), title: "No verdict: the property may or may not hold", meaning: out.Sentence(),
-		facts: []string{"Verdict", out.Verdict.String(), "Time", duration(out.Elapsed.Seconds()), "Subproblems", words.Whole(out.Nodes)},
+		subject: subject(j), tone: out.Verdict.String(), title: "No verdict: the property may or may not hold",
+		meaning: out.Sentence(),
+		facts: []string{
+			"Verdict", out.Verdict.String(), "Time", duration(out.Elapsed.Seconds()),
+			"Subproblems", words.Whole(out.Nodes),
+		},
 	}
 	switch {
 	case out.Empty != "":
 		h.title, h.tone = "The input region is empty", "unknown"
 	case out.Verdict == lodestar.Unsat:
-		h.title, h.meaning = "Safe: the property is proved", "No input in the region reaches the unwanted case. This is a proof over the whole region, not a test of samples."
+		h.title = "Safe: the property is proved"
+		h.meaning = "No input in the region reaches the unwanted case. " +
+			"This is a proof over the whole region, not a test of samples."
 		switch {
 		case out.Arithmetic == lodestar.ArithmeticReal:
 			h.title = "Proved in real arithmetic only"
@@ -34,11 +40,15 @@ func Verification(j *run.Job, out *run.Outcome) []byte {
 			h.meaning += " So " + meaning + " there."
 		}
 	case out.Verdict == lodestar.Sat:
-		h.title, h.meaning = "Unsafe: there is a counterexample", "The input below lies in the region and reaches the unwanted case, as confirmed by running the model on it."
+		h.title = "Unsafe: there is a counterexample"
+		h.meaning = "The input below lies in the region and reaches " +
+			"the unwanted case, as confirmed by running the model on it."
 	}
 	return build(h, func(p *page) {
 		if out.Query != nil {
-			p.section("The question", func() { p.question(out.Query, "Can an input in this region drive the model into the unwanted case?") })
+			p.section("The question", func() {
+				p.question(out.Query, "Can an input in this region drive the model into the unwanted case?")
+			})
 		}
 		if out.Counterexample != nil {
 			p.section("The counterexample", func() { p.counterexample(out) })
@@ -46,7 +56,9 @@ func Verification(j *run.Job, out *run.Outcome) []byte {
 		if t := out.Trace; t != nil && out.Stars == 0 && (len(t.Tree) > 0 || out.Verdict == lodestar.TimedOut) {
 			p.section("The search", func() { p.search(t, out.Verdict) })
 		} else if t != nil && out.Stars == 0 {
-			p.section("The search", func() { p.note("There is no tree to draw: the run ended without splitting a subproblem.") })
+			p.section("The search", func() {
+				p.note("There is no tree to draw: the run ended without splitting a subproblem.")
+			})
 		}
 	})
 }
@@ -78,7 +90,8 @@ func (p *page) search(t *lodestar.Trace, verdict lodestar.Verdict) {
 		at := s.Elapsed.Seconds()
 		if i > 0 { // each holds until the next
 			before := t.Samples[i-1]
-			margins, shares = append(margins, point{at, min(before.Margin, 0)}), append(shares, point{at, before.Proved})
+			margins = append(margins, point{at, min(before.Margin, 0)})
+			shares = append(shares, point{at, before.Proved})
 			if before.Searching && !s.Searching && s.Trees < t.Samples[len(t.Samples)-1].Trees {
 				restarts = append(restarts, at)
 			}
@@ -101,8 +114,12 @@ func (p *page) search(t *lodestar.Trace, verdict lodestar.Verdict) {
 		caption += " At each upright dash a tree was dropped, to start again from tighter bounds."
 	}
 	p.grid(func() {
-		p.figure("bound", "The bound", "The margin of the weakest open subproblem. A proof takes it to zero.", func() { plot(axis{label: "least margin"}, 0, margins) })
-		p.figure("proved", "The share proved", caption, func() { plot(axis{label: "proved", format: percent}, 1, shares) })
+		p.figure("bound", "The bound", "The margin of the weakest open subproblem. A proof takes it to zero.", func() {
+			plot(axis{label: "least margin"}, 0, margins)
+		})
+		p.figure("proved", "The share proved", caption, func() {
+			plot(axis{label: "proved", format: percent}, 1, shares)
+		})
 	})
 	if len(t.Tree) > 0 {
 		p.tree(t.Tree, verdict == lodestar.Sat)

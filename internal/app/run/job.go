@@ -234,19 +234,22 @@ func (j *Job) pair(q *property.Query) (map[string]string, error) {
 			return nil, fmt.Errorf("network %s is given more than one model", m.Name)
 		}
 		if !slices.ContainsFunc(q.Networks, func(d property.Network) bool { return d.Name == m.Name }) {
-			return nil, fmt.Errorf("%s is given for the network %q, which is not declared; use the names that follow declare-network", m.Path, m.Name)
+			return nil, fmt.Errorf("%s is given for the network %q, which is not declared; use the names that "+
+				"follow declare-network", m.Path, m.Name)
 		}
 		paths[m.Name] = m.Path
 	}
 	for _, d := range q.Networks {
 		switch given := paths[d.Name]; {
 		case d.EqualTo == "" && given == "":
-			return nil, fmt.Errorf("network %s has no model; give --network NAME=MODEL for each network that has no equal-to", d.Name)
+			return nil, fmt.Errorf("network %s has no model; give --network NAME=MODEL for each network that "+
+				"has no equal-to", d.Name)
 		case d.EqualTo == "":
 		case given == "" || j.AllowEqual && fileio.Same(given, paths[d.EqualTo]):
 			paths[d.Name] = paths[d.EqualTo]
 		default:
-			return nil, fmt.Errorf("network %s is declared equal-to %s and so takes no model of its own; leave it out, or write isomorphic-to", d.Name, d.EqualTo)
+			return nil, fmt.Errorf("network %s is declared equal-to %s and so takes no model of its own; leave it "+
+				"out, or write isomorphic-to", d.Name, d.EqualTo)
 		}
 	}
 	return paths, nil

@@ -60,7 +60,8 @@ func (j *Job) runWithProof(ctx context.Context) *Outcome {
 	err := fileio.Stream(j.Proof, func(w io.Writer) error {
 		streaming, file := *j, &patientWriter{w: w}
 		streaming.Options.Proof = file
-		if out = streaming.run(ctx); out.Word() != "unsat" || out.Unsaved != nil {
+		out = streaming.run(ctx)
+		if out.Word() != "unsat" || out.Unsaved != nil {
 			return unproved
 		}
 		return file.err

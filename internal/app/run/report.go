@@ -46,7 +46,8 @@ func (o *Outcome) Sentence() string {
 			return "Empty region: " + o.Empty + ". The verdict says nothing of the model " + effort + "."
 		}
 		if o.Arithmetic == lodestar.ArithmeticReal {
-			return "Proved in real arithmetic only: no input in the region reaches the unwanted case " + effort + ". " + RealCaveat
+			return "Proved in real arithmetic only: no input in the region reaches the unwanted case " + effort + ". " +
+				RealCaveat
 		}
 		covered := "in " + string(o.Arithmetic)
 		if !o.OnlyFloat32() {
@@ -54,7 +55,8 @@ func (o *Outcome) Sentence() string {
 		}
 		return "Safe: no input in the region reaches the unwanted case " + covered + " " + effort + "."
 	case lodestar.Sat:
-		return "Unsafe: an input in the region reaches the unwanted case, as confirmed by running the model on it " + effort + "."
+		return "Unsafe: an input in the region reaches the unwanted case, as confirmed by running the model on it " +
+			effort + "."
 	}
 	text := "Undecided: " + o.reason() + " " + effort + "."
 	if margin := o.margin(); margin != nil {
@@ -129,7 +131,8 @@ func (o *Outcome) WriteJSON(w io.Writer) error {
 		object.Counterexample = &jsonCounterexample{Inputs: c.Inputs, Outputs: c.Outputs}
 		for i, t := range o.Query.Tensors {
 			if !o.Query.Flat {
-				object.Counterexample.Tensors = append(object.Counterexample.Tensors, jsonTensor{t.Name, append([]int{}, t.Shape...), c.Values[i]})
+				object.Counterexample.Tensors = append(object.Counterexample.Tensors,
+					jsonTensor{t.Name, append([]int{}, t.Shape...), c.Values[i]})
 			}
 		}
 	}

@@ -18,7 +18,8 @@ func Earlier(results string, resume, overwrite bool) ([]byte, error) {
 	case err != nil || info.Size() == 0:
 		return nil, err
 	case !resume:
-		return nil, fmt.Errorf("%s exists; continue it with --resume, replace it with --overwrite, or name another with --results", results)
+		return nil, fmt.Errorf("%s exists; continue it with --resume, replace it with --overwrite, or name another "+
+			"with --results", results)
 	}
 	return fileio.ReadText(results)
 }

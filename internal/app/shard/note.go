@@ -79,7 +79,9 @@ func Record(results string, s Share, resumed bool) (err error) {
 			return err
 		}
 	}
-	shares = slices.DeleteFunc(shares, func(old Share) bool { return old.Run == s.Run && (old.Count != s.Count || old.Index == s.Index) })
+	shares = slices.DeleteFunc(shares, func(old Share) bool {
+		return old.Run == s.Run && (old.Count != s.Count || old.Index == s.Index)
+	})
 	if s.Count > 0 {
 		shares = append(shares, s)
 	}
@@ -96,7 +98,8 @@ func Read(results string) ([]Share, error) {
 		return nil, err
 	}
 	if n.Version != version {
-		return nil, fmt.Errorf("%s has format %d, but this Lodestar reads format %d; use the version that wrote it", path, n.Version, version)
+		return nil, fmt.Errorf("%s has format %d, but this Lodestar reads format %d; use the version that wrote it",
+			path, n.Version, version)
 	}
 	for i, s := range n.Shares {
 		if s.Index < 1 || s.Index > s.Count || s.Rows < 0 || s.Rows > s.Total {

@@ -32,7 +32,8 @@ func (u *Union) Add(results string, rows int) error {
 	}
 	due := 0
 	for _, s := range shares {
-		if due += s.Rows; s.Counterexamples != "" {
+		due += s.Rows
+		if s.Counterexamples != "" {
 			u.folders = append(u.folders, s.Counterexamples)
 		}
 	}
@@ -41,7 +42,8 @@ func (u *Union) Add(results string, rows int) error {
 	}
 	if rows < due {
 		u.short += due - rows
-		u.unfinished = append(u.unfinished, fmt.Sprintf("%s has only %d of its %s", results, rows, words.Count(due, "row")))
+		u.unfinished = append(u.unfinished,
+			fmt.Sprintf("%s has only %d of its %s", results, rows, words.Count(due, "row")))
 	}
 	u.shares = append(u.shares, shares...)
 	return nil
@@ -91,7 +93,8 @@ func (u *Union) Missing() (rows int, _ error) {
 	if rows == 0 {
 		return 0, nil
 	}
-	return rows, fmt.Errorf("the results are not complete: %s; finish those shards and merge again", strings.Join(remarks, ", and "))
+	return rows, fmt.Errorf("the results are not complete: %s; finish those shards and merge again",
+		strings.Join(remarks, ", and "))
 }
 
 // byList groups the shares by run. Lists of one name that name different instances are different runs,
@@ -188,14 +191,17 @@ func (g *gathering) copy(path string) error {
 	if err != nil {
 		return err
 	}
-	name, extension, sum := filepath.Base(path), filepath.Ext(path), sha256.Sum256(data)
+	name := filepath.Base(path)
+	extension := filepath.Ext(path)
+	sum := sha256.Sum256(data)
 	if earlier, taken := g.sums[name]; taken && earlier != sum {
 		name = fmt.Sprintf("%s_%x%s", strings.TrimSuffix(name, extension), sum[:8], extension)
 	}
 	if _, copied := g.sums[name]; copied {
 		return nil
 	}
-	if g.sums[name] = sum; extension != ".png" {
+	g.sums[name] = sum
+	if extension != ".png" {
 		g.count++
 	}
 	to := filepath.Join(g.folder, name)

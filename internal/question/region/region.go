@@ -90,7 +90,8 @@ func (c *Condition) copy(f property.Formula) property.Formula {
 	switch {
 	case f.Kind() != property.Or:
 		c.copied[f] = property.True
-		if parts = slices.DeleteFunc(parts, isTrue); len(parts) > 0 {
+		parts = slices.DeleteFunc(parts, isTrue)
+		if len(parts) > 0 {
 			c.copied[f] = c.And(parts...)
 		}
 	case slices.ContainsFunc(parts, isTrue):
@@ -149,7 +150,8 @@ func (c *Condition) Stars(
 		whole := slices.IndexFunc(p.Cases, func(rows []int) bool { return len(rows) == 0 }) // it holds the others
 		for k, rows := range p.Cases {
 			if len(p.Pending[k]) > 0 {
-				return nil, errors.New("the input region has too many alternatives to list; split it over several properties")
+				return nil, errors.New("the input region has too many alternatives to list; split it over " +
+					"several properties")
 			}
 			if k == whole || whole < 0 {
 				region = append(region, polytopeOf(p, rows, *identity))
@@ -178,7 +180,8 @@ func polytopeOf(p *problem.Problem, rows []int, s stars.Star) *star.Star {
 			continue
 		}
 		below, above := add(0), add(0)
-		below[i], below[twin], above[i], above[twin] = 1, -1, -1, 1
+		below[i], below[twin] = 1, -1
+		above[i], above[twin] = -1, 1
 	}
 	for _, row := range rows {
 		atom := p.Flat.Atom(p.Rows[row])
@@ -188,7 +191,8 @@ func polytopeOf(p *problem.Problem, rows []int, s stars.Star) *star.Star {
 		for _, t := range atom.Terms {
 			i := first[t.Var.Index]
 			var above float64
-			if a[i], above = t.Coefficient.Enclose(); a[i] != above {
+			a[i], above = t.Coefficient.Enclose()
+			if a[i] != above {
 				*limitOfRow = math.Nextafter(*limitOfRow+2*(above-a[i])*max(-s.Lower[i], s.Upper[i]), math.Inf(1))
 			}
 		}
