@@ -72,11 +72,10 @@ func (r *recall) catchUp(ctx context.Context, st *stages) Outcome {
 	return st.jump(ctx, r.stage)
 }
 
-// plant follows the earlier tree, once. A certificate has no step for a split that is only followed, so a
-// search that records one starts from the root.
+// plant follows the earlier tree, once.
 func (r *recall) plant(s *search, t tree) *tree {
 	r.tracker = &branch.Tracker{Lambda: s.Weight()}
-	if from := r.from; from.Root != nil && s.log == nil {
+	if from := r.from; from.Root != nil {
 		open, closed := from.Root.Count()
 		r.tracker.From = &from
 		t.budget = max(t.budget, recheckNodes*float64(open+closed))
