@@ -11,18 +11,13 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
 
-// Boxes bounds a trunk on many small boxes at once, with boxes in the SIMD lanes. On each, a neuron
-// is an affine form in the inputs that move there, to within an error. It is for one goroutine.
+// Boxes bounds a trunk on many small boxes at once, side by side in the SIMD lanes. On each, a neuron
+// is a form in a symbol for each input that moves there. It is for one goroutine.
 type Boxes struct {
-	net                 *layered.Net
-	output              int                          // where the trunk's output starts
-	weights, magnitudes [][]linear.Operator[float64] // by layer and term
-	relative            float64                      // error of a weighted sum, the weights' own included
-
-	terms  int       // of a form: the centre, then a weight for each moving input
-	forms  []float64 // [neuron][box][term]
-	errs   []float64 // [neuron][box]: how far a reader errs, for a weight of 1, by using the form
-	failed []bool    // of each box: some value is too large, or perhaps undefined
+	forms  Forms
+	output int             // where the trunk's output starts
+	errs   []float64       // [neuron][box], of the current layer
+	failed [BatchSize]bool // some value is too large, or perhaps undefined
 }
 
 // BatchSize is the most boxes that [Boxes.Bound] takes.
@@ -31,126 +26,140 @@ const BatchSize = 32
 // NewBoxes returns a bounder for the trunk.
 func NewBoxes(t *layered.Trunk) *Boxes {
 	n, output := t.Net()
-	b := &Boxes{net: n, output: output, failed: make([]bool, BatchSize)}
-	for _, l := range n.Layers {
-		weights := make([]linear.Operator[float64], len(l.Terms))
-		magnitudes := make([]linear.Operator[float64], len(l.Terms))
-		for i, t := range l.Terms {
-			weights[i].Load(t.Matrix)
-			magnitudes[i].LoadAbs(t.Matrix)
-		}
-		b.weights, b.magnitudes = append(b.weights, weights), append(b.magnitudes, magnitudes)
-		b.relative = max(b.relative, n.Rounding+l.Radius)
-	}
+	b := &Boxes{output: output}
+	b.forms.magnitudes = map[linear.Map]*linear.Operator[float64]{}
+	b.forms.load(n, BatchSize)
 	return b
 }
 
 // Bound computes the forms on the given boxes, in each of which at most so many inputs move.
 func (b *Boxes) Bound(lo, hi [][]float64, moving int) {
-	n := b.net
-	b.terms = 1 + moving
-	width := BatchSize * b.terms
-	b.forms, b.errs = kernel.Zeros(b.forms, n.Size()*width), kernel.Zeros(b.errs, n.Size()*BatchSize)
-	clear(b.failed)
-	for box := range lo {
-		term := 0
-		for j := range lo[box] {
-			form, err := b.at(j, box)
-			if form[0], *err = roundoff.Ball(lo[box][j], hi[box][j]); !layered.Pinned(lo[box][j], hi[box][j]) {
-				term++
-				form[term], *err = *err, 0
-			}
-		}
+	f, n := &b.forms, b.forms.net
+	f.reset(n.Size(), 0, (1+moving)*BatchSize)
+	clear(b.failed[:])
+	for j := range n.Inputs() {
+		clear(f.Row(j))
 	}
-	for i := range n.Layers {
-		l := &n.Layers[i]
-		for t, term := range l.Terms {
-			b.weights[i][t].Apply(b.forms[l.Start*width:], b.forms[term.From*width:], width)
-			b.magnitudes[i][t].Apply(b.errs[l.Start*BatchSize:], b.errs[term.From*BatchSize:], BatchSize)
-		}
-		for j := l.Start; j < l.End(); j++ {
-			f := l.Func
-			if j >= l.Start+l.Free {
-				f = nil
+	for box := range lo {
+		b.enter(box, lo[box], hi[box])
+	}
+	for k := 1; k < len(n.Layers); k++ {
+		l := &n.Layers[k]
+		b.errs = kernel.Resize(b.errs, l.Size*BatchSize)
+		f.Multiply(l, f.Lanes(), b.errs)
+		for i := range l.Size {
+			var fn relax.Func
+			if i < l.Free {
+				fn = l.Func
 			}
 			for box := range lo {
-				b.pass(f, j, box)
+				b.pass(l.Start+i, box, b.activate(fn, b.form(l.Start+i, box), b.errs[i*BatchSize+box]))
 			}
 		}
 	}
 }
 
-func (b *Boxes) at(j, box int) (form []float64, err *float64) {
-	return b.forms[(j*BatchSize+box)*b.terms:][:b.terms], &b.errs[j*BatchSize+box]
+// A strided form has its lanes BatchSize apart.
+type strided []float64
+
+func (b *Boxes) form(j, box int) strided { return b.forms.Row(j)[box:] }
+
+// spread returns the most that the symbols can add to the form.
+func (s strided) spread() (sum float64) {
+	for at := BatchSize; at < len(s); at += BatchSize {
+		sum += math.Abs(s[at])
+	}
+	return sum
 }
 
-// Largest is the value below which roundoff.Underflow covers a neuron's sums.
-const Largest = 0x1p45
-
-// pass completes a neuron's z on a box, and sends it through f unless that is nil.
-func (b *Boxes) pass(f relax.Func, j, box int) {
-	form, cell := b.at(j, box)
-	form[0] += b.net.Bias[j]
-	err, spread := (*cell+b.net.Slack[j]+b.relative*math.Abs(b.net.Bias[j])+roundoff.Underflow)*(1+b.relative), spreadOf(form)
-	size := math.Abs(form[0]) + spread + err
-	reach := spread + err + b.relative*size
-	lo, hi := form[0]-reach, form[0]+reach
-	switch _, isReLU := f.(relax.ReLU); {
-	case f == nil, isReLU && lo >= 0:
-	case isReLU && hi <= 0:
-		clear(form)
-		err, size = 0, 0
-	case spread == 0 && f == relax.Square{}: // most factors are constant, and lines for them are dear
-		form[0], err = roundoff.Ball(f.Range(lo, hi))
-		size = math.Abs(form[0]) + err
-	default:
-		slope, under, over := relax.Parallel(f, lo, hi)
-		offset, gap := roundoff.Ball(under, over)
-		for i := range form {
-			form[i] *= slope
-		}
-		form[0] += offset
-		err = math.Abs(slope)*err + gap
-		size = math.Abs(slope)*size + math.Abs(offset) + gap
+// transform makes the form slope·s + offset.
+func (s strided) transform(slope, offset float64) {
+	for at := 0; at < len(s); at += BatchSize {
+		s[at] *= slope
 	}
-	if *cell = err + 2*b.relative*size; !(size < Largest) {
+	s[0] += offset
+}
+
+// enter sets the forms of the inputs on one box.
+func (b *Boxes) enter(box int, lo, hi []float64) {
+	symbols := 0
+	for j := range lo {
+		form := b.form(j, box)
+		centre, radius := roundoff.Ball(lo[j], hi[j])
+		form[0] = centre
+		if layered.Pinned(lo[j], hi[j]) {
+			b.pass(j, box, Fit{radius, math.Abs(centre)})
+			continue
+		}
+		symbols++
+		form[symbols*BatchSize] = radius
+		b.pass(j, box, Fit{Size: math.Abs(centre) + radius})
+	}
+}
+
+// activate sends the form of a z, which has the given error, through fn unless that is nil.
+func (b *Boxes) activate(fn relax.Func, form strided, err float64) Fit {
+	spread := form.spread()
+	fit := Fit{err, math.Abs(form[0]) + spread}
+	reach := spread + b.forms.Margin(fit)
+	lo, hi := form[0]-reach, form[0]+reach
+	switch _, isReLU := fn.(relax.ReLU); {
+	case fn == nil, isReLU && lo >= 0:
+		return fit
+	case isReLU && hi <= 0:
+		form.transform(0, 0)
+		return Fit{}
+	case spread == 0 && fn == relax.Square{}: // most factors are constant, and lines for them are dear
+		centre, radius := roundoff.Ball(fn.Range(lo, hi))
+		form[0] = centre
+		return Fit{radius, math.Abs(centre)}
+	}
+	slope, offset, fit := b.forms.Relax(fn, lo, hi, fit)
+	form.transform(slope, offset)
+	return fit
+}
+
+// pass is [Forms.Pass] on one box.
+func (b *Boxes) pass(j, box int, fit Fit) {
+	b.forms.leaks[j*BatchSize+box] = b.forms.Leak(fit)
+	if !(fit.Size+fit.Err < Largest) {
 		b.failed[box] = true
 	}
 }
 
-func spreadOf(form []float64) (spread float64) {
-	for _, w := range form[1:] {
-		spread += math.Abs(w)
-	}
-	return spread
-}
-
 // Least returns, for a box of the last Bound, a lower bound on each entry of head, which is as for
-// [Trunk.With]. It returns nil if some function may be undefined on the box.
+// [layered.Trunk.With]. It returns nil if some function may be undefined on the box.
 func (b *Boxes) Least(box int, head *graph.Node) []float64 {
 	if b.failed[box] {
 		return nil
 	}
-	forms, errs := make([]float64, head.Size*b.terms), make([]float64, head.Size)
+	lanes := b.forms.Lanes() / BatchSize
+	sums, leaks := make([]float64, head.Size*lanes), make([]float64, head.Size)
 	for _, t := range head.Terms {
 		start := min(t.From, 1) * b.output
-		for r := range linear.Rows(t.Matrix) {
-			row := int(r.Index)
-			for c, w := range r.Weights {
-				form, err := b.at(start+int(r.Cols[c]), box)
-				for term, v := range form {
-					forms[row*b.terms+term] += w * v
+		for row := range linear.Rows(t.Matrix) {
+			sum := sums[int(row.Index)*lanes:][:lanes]
+			for c, w := range row.Weights {
+				j := start + int(row.Cols[c])
+				form, leak := b.form(j, box), b.forms.leaks[j*BatchSize+box]
+				for lane := range sum {
+					sum[lane] += w * form[lane*BatchSize]
 				}
-				errs[row] += math.Abs(w) * (*err + head.Radius*(math.Abs(form[0])+spreadOf(form)))
+				leaks[row.Index] += math.Abs(w) * (leak + head.Radius*(math.Abs(form[0])+form.spread()+leak))
 			}
 		}
 	}
-	for row, radius := range head.BiasRadius {
-		errs[row] += radius
+	least := make([]float64, head.Size)
+	for i, bias := range head.Bias {
+		var spread, slack float64
+		for _, w := range sums[i*lanes+1 : (i+1)*lanes] {
+			spread += math.Abs(w)
+		}
+		if head.BiasRadius != nil {
+			slack = head.BiasRadius[i]
+		}
+		centre := sums[i*lanes] + bias
+		least[i] = centre - spread - b.forms.Margin(Fit{b.forms.Sum(leaks[i], bias, slack), math.Abs(centre) + spread})
 	}
-	for row, err := range errs {
-		form := forms[row*b.terms:][:b.terms]
-		errs[row] = form[0] + head.Bias[row] - (spreadOf(form)+err+b.relative*math.Abs(head.Bias[row])+roundoff.Underflow)*(1+b.relative+head.Radius)
-	}
-	return errs
+	return least
 }

@@ -25,22 +25,22 @@ func skipNet(inputs int) *layered.Net {
 }
 
 func TestSparseInputsGiveTheSameForms(t *testing.T) {
-	n := skipNet(ManyInputs)
+	n := skipNet(manyLanes)
 	var dense, sparse, copied Forms
 	errs := make([]float64, n.Size())
 	for _, f := range []*Forms{&dense, &sparse} {
-		f.Reset(n, 1+ManyInputs, f == &sparse)
-		clear(f.Leak)
+		f.Reset(n, 1+manyLanes, f == &sparse)
+		clear(f.leaks)
 		for j := range n.Inputs() {
 			f.Set(j, 1+j/2, float64(j)) // two inputs to a lane
 		}
-		f.Multiply(&n.Layers[1], 1+ManyInputs, errs)
+		f.Multiply(&n.Layers[1], 1+manyLanes, errs)
 	}
-	sparse.Widen(3*ManyInputs, n.Layers[1].End())
+	sparse.Widen(3*manyLanes, n.Layers[1].End())
 	copied.CopyFrom(&sparse, n.Layers[1].End())
 	for k := 2; k < len(n.Layers); k++ {
-		dense.Multiply(&n.Layers[k], 1+ManyInputs, errs)
-		copied.Multiply(&n.Layers[k], 1+ManyInputs, errs)
+		dense.Multiply(&n.Layers[k], 1+manyLanes, errs)
+		copied.Multiply(&n.Layers[k], 1+manyLanes, errs)
 	}
 	want := append(slices.Clone(dense.Row(n.Size()-1)), make([]float64, copied.Lanes()-dense.Lanes())...)
 	if got := copied.Row(n.Size() - 1); want[1] == 0 || !slices.EqualFunc(got, want, func(a, b float64) bool { return math.Abs(a-b) < 1e-10 }) {

@@ -65,7 +65,9 @@ func (e *Intervals) EncloseAll(r *layered.Region) layered.Outcome {
 func (e *Intervals) summarise(r *layered.Region, l *layered.Layer) float64 {
 	if l.Start == 0 {
 		n := r.Size()
-		e.centre, e.radius, e.size = kernel.Resize(e.centre, n), kernel.Resize(e.radius, n), kernel.Resize(e.size, n)
+		e.centre = kernel.Resize(e.centre, n)
+		e.radius = kernel.Resize(e.radius, n)
+		e.size = kernel.Resize(e.size, n)
 	}
 	largest := 0.0
 	for j := l.Start; j < l.End(); j++ {
@@ -80,7 +82,9 @@ func (e *Intervals) summarise(r *layered.Region, l *layered.Layer) float64 {
 
 // sum multiplies the summaries through the terms of l.
 func (e *Intervals) sum(r *layered.Region, l *layered.Layer) {
-	e.mid, e.rad, e.mag = kernel.Zeros(e.mid, l.Size), kernel.Zeros(e.rad, l.Size), kernel.Zeros(e.mag, l.Size)
+	e.mid = kernel.Zeros(e.mid, l.Size)
+	e.rad = kernel.Zeros(e.rad, l.Size)
+	e.mag = kernel.Zeros(e.mag, l.Size)
 	e.moving = append(e.moving[:0], make([]bool, l.Size)...)
 	sums := linear.Balls{Centre: e.mid, Radius: e.rad, Size: e.mag}
 	passed := linear.Balls{Centre: e.centre, Radius: e.radius, Size: e.size}

@@ -1,45 +1,55 @@
 package forward
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 )
 
-// A storagePlan tells which layers have rows of their own in a [substitution], and which. A row is
-// used again once its layer has no more readers.
+// A storagePlan tells which layers have forms of their own, and in which rows of a tiled table. The
+// others are left to an [inliner]. A row is used again once its layer has no more readers.
 type storagePlan struct {
-	stored []bool  // by layer
-	rowOf  []int32 // by neuron
-	rows   int
+	stored       []bool  // by layer
+	readsInlined []bool  // by layer
+	rowOf        []int32 // by neuron
+	rows         int
 }
 
+// inlinedWidth is how many times wider than the stored layers behind it a layer must be, for inlining to
+// be worth the loss of its symbols or the doubling of its readers' terms.
+const inlinedWidth = 4
+
 func planStorage(n *layered.Net) storagePlan {
-	p := storagePlan{stored: make([]bool, len(n.Layers)), rowOf: make([]int32, n.Size())}
-	arity := make([]int, n.Size()) // how many rows each neuron is expressed by
-	holders := make([][]int, len(n.Layers))
+	p := storagePlan{stored: make([]bool, len(n.Layers)), readsInlined: make([]bool, len(n.Layers))}
+	arity := make([]int, n.Size())          // how many variables each neuron is expressed by
+	holders := make([][]int, len(n.Layers)) // the stored layers of those variables
 	lastReader := make([]int, len(n.Layers))
 	for k := range n.Layers {
-		l, sources, read := &n.Layers[k], map[int]bool{}, 0
+		l := &n.Layers[k]
 		for _, from := range reads(n, l, arity) {
-			for _, holder := range holders[from] {
-				sources[holder], lastReader[holder] = true, k
-			}
+			holders[k] = append(holders[k], holders[from]...)
+			p.readsInlined[k] = p.readsInlined[k] || !p.stored[from]
 		}
-		for from := range sources {
-			read += n.Layers[from].Size
+		slices.Sort(holders[k])
+		holders[k] = slices.Compact(holders[k])
+		behind, most := 0, 0
+		for _, holder := range holders[k] {
+			lastReader[holder] = k
+			behind += n.Layers[holder].Size
 		}
-		own := arity[l.Start:l.End()]
-		most := slices.Max(append(own[:len(own):len(own)], 0))
-		if p.stored[k] = k == 0 || l == n.Output() || most > 2 || (most > 1 || l.Free > 0) && l.Size < 4*read; !p.stored[k] {
-			holders[k] = slices.Collect(maps.Keys(sources))
+		for _, count := range arity[l.Start:l.End()] {
+			most = max(most, count)
+		}
+		onlyCopies := most <= 1 && l.Free == 0
+		inlined := onlyCopies || most <= len(expression{}.variables) && l.Size >= inlinedWidth*behind
+		if inlined && k > 0 && l != n.Output() {
 			continue
 		}
+		p.stored[k] = true
 		holders[k], lastReader[k] = []int{k}, k
-		for i := range own {
-			own[i] = 1
+		for j := l.Start; j < l.End(); j++ {
+			arity[j] = 1
 		}
 	}
 	p.allocate(n, lastReader)
@@ -54,11 +64,13 @@ func reads(n *layered.Net, l *layered.Layer, arity []int) (layers []int) {
 			total := 0
 			for _, col := range b.Cols {
 				j := t.From + int(col)
-				if total += arity[j]; j >= last.Start && j < last.End() {
+				total += arity[j]
+				if j >= last.Start && j < last.End() {
 					continue
 				}
 				k := n.LayerOf(j)
-				if last = &n.Layers[k]; !slices.Contains(layers, k) {
+				last = &n.Layers[k]
+				if !slices.Contains(layers, k) {
 					layers = append(layers, k)
 				}
 			}
@@ -70,12 +82,15 @@ func reads(n *layered.Net, l *layered.Layer, arity []int) (layers []int) {
 	return layers
 }
 
+// allocate gives each stored neuron a row.
 func (p *storagePlan) allocate(n *layered.Net, lastReader []int) {
+	p.rowOf = make([]int32, n.Size())
 	var free []int32
 	for k, l := range n.Layers {
 		for j := l.Start; j < l.End() && p.stored[k]; j++ {
 			if len(free) == 0 {
-				free, p.rows = append(free, int32(p.rows)), p.rows+1
+				free = append(free, int32(p.rows))
+				p.rows++
 			}
 			p.rowOf[j], free = free[0], free[1:]
 		}

@@ -3,23 +3,17 @@ package forward
 import (
 	"context"
 	"math"
+	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
+	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
+	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
 
-// An affine bounds every neuron in one forward pass, by affine arithmetic: each row is a linear form in
-// symbols that range over [−1, 1], one for each moving input and for each error that matters.
-type affine struct {
-	substitution
-	forms   tiled
-	tighten func(k int) bool
-}
-
-// negligible is the share of a form's spread up to which its error gets no symbol.
-const negligible = 0.003
-
-// A Zonotope bounds every neuron in one forward pass, far more tightly than [Intervals] does.
+// A Zonotope bounds every neuron in one forward pass, far more tightly than [Intervals] does. Its forms are
+// in symbols that range over [−1, 1]: one for each moving input, and one for each error that matters.
 type Zonotope struct {
 	Threads int
 	// Memory is the most bytes for the forms. Past it, the remaining layers get intervals.
@@ -31,18 +25,21 @@ type Zonotope struct {
 
 // Enclose narrows and seals every layer of r, unless r is empty. When ctx ends it does so by intervals.
 func (z Zonotope) Enclose(ctx context.Context, r *layered.Region) layered.Outcome {
-	plan := planStorage(r.Net)
-	a := &affine{newSubstitution(r, plan, max(plan.rows, 1)), newTiled(plan.rows, r.Inputs()+r.Size()/8, z.Threads), z.Tighten}
 	var intervals Intervals
-	precise := true
-	for k := range r.Layers {
-		if k > 0 && !intervals.Enclose(r, k) {
+	var pass *zonotopePass
+	plan := planStorage(r.Net)
+	fits := func(lanes int) bool { return 8*int64(plan.rows)*int64(lanes) <= z.Memory }
+	if fits(r.Inputs()) {
+		pass = newZonotopePass(z, r, plan)
+	}
+	for k := 1; k < len(r.Layers); k++ {
+		if !intervals.Enclose(r, k) {
 			return layered.Empty
 		}
-		if precise = precise && ctx.Err() == nil; precise && plan.stored[k] {
-			precise = 8*int64(plan.rows)*int64(a.forms.symbols+r.Layers[k].Size) <= z.Memory
+		if pass != nil && (ctx.Err() != nil || plan.stored[k] && !fits(pass.lanes+r.Layers[k].Size)) {
+			pass = nil
 		}
-		if precise && !a.layer(k) {
+		if pass != nil && !pass.layer(k) {
 			return layered.Empty
 		}
 	}
@@ -52,62 +49,197 @@ func (z Zonotope) Enclose(ctx context.Context, r *layered.Region) layered.Outcom
 	return layered.Open
 }
 
-func (a *affine) layer(k int) bool {
-	r, l := a.r, &a.r.Layers[k]
-	values, spreads := a.values[l.Start:l.End()], a.express(k)
-	for i, e := range values {
-		spreads[i] *= 1 + r.Rounding
-		reach := spreads[i] + e.err
-		if reach += r.Rounding * (reach + math.Abs(e.centre)); !r.Narrow(l.Start+i, e.centre-reach, e.centre+reach) {
-			return false
-		}
+// A zonotopePass has forms for the layers that its plan stores, and expressions in those for the rest.
+type zonotopePass struct {
+	Zonotope
+	r       *layered.Region
+	plan    storagePlan
+	forms   Forms
+	inliner *inliner
+	lanes   int       // in use: the constant, and the symbols so far
+	spreads []float64 // of each stored neuron: the most that the symbols can add to its form
+	errs    []float64 // of the current layer, if it is stored
+}
+
+// neuronsPerSymbol is how many neurons a typical net has for each symbol that it adds.
+const neuronsPerSymbol = 8
+
+// newZonotopePass returns a pass that has the forms of the inputs.
+func newZonotopePass(z Zonotope, r *layered.Region, plan storagePlan) *zonotopePass {
+	p := &zonotopePass{Zonotope: z, r: r, plan: plan, lanes: 1, spreads: make([]float64, r.Size())}
+	p.inliner = newInliner(r)
+	expected := 1 + r.Inputs() + r.Size()/neuronsPerSymbol
+	p.forms.table = newTiled(plan.rowOf, plan.rows, expected, max(z.Threads, 1))
+	p.forms.load(r.Net, 1)
+	p.forms.Radius = 0 // each layer is sealed before the pass comes to it
+	for j := range r.Inputs() {
+		centre, radius := roundoff.Ball(r.Lo[j], r.Hi[j])
+		*p.centre(j) = centre
+		p.settle(j, Fit{radius, math.Abs(centre)})
 	}
-	if a.tighten != nil && !a.tighten(k) {
+	return p
+}
+
+func (p *zonotopePass) centre(j int) *float64 { return &p.forms.Row(j)[0] }
+
+// layer narrows layer k and passes it on. It reports false if the region is empty.
+func (p *zonotopePass) layer(k int) bool {
+	l, stored := &p.r.Layers[k], p.plan.stored[k]
+	p.forms.Underflow = max(p.forms.Underflow, p.r.Underflow)
+	p.inliner.Rounding = p.forms.Rounding
+	inhabited := stored && p.encloseStored(k) || !stored && p.encloseInlined(l)
+	if !inhabited || p.Tighten != nil && !p.Tighten(k) {
 		return false
 	}
-	for i, spread := range spreads {
-		e, slope := &values[i], 1.0
+	if !stored {
+		p.inliner.pass(l)
+		return true
+	}
+	for i, err := range p.errs {
+		j := l.Start + i
+		fit := Fit{err, p.size(j)}
 		if i < l.Free {
-			slope = a.linearise(l.Func, l.Start+i, math.Abs(e.centre)+spread+e.err)
+			fit = p.relax(l.Func, j, fit)
 		}
-		if a.plan.stored[k] {
-			a.settle(e, slope, spread)
-		} else {
-			e.scale(slope)
+		p.settle(j, fit)
+	}
+	return true
+}
+
+// size returns that of the form of a stored neuron.
+func (p *zonotopePass) size(j int) float64 { return math.Abs(*p.centre(j)) + p.spreads[j] }
+
+// narrow bounds neuron j by a form of it.
+func (p *zonotopePass) narrow(j int, centre, spread float64, fit Fit) bool {
+	reach := spread + p.forms.Margin(fit)
+	return p.r.Narrow(j, centre-reach, centre+reach)
+}
+
+// encloseStored computes the form of each z of layer k, and bounds it.
+func (p *zonotopePass) encloseStored(k int) bool {
+	l := &p.r.Layers[k]
+	p.errs = kernel.Resize(p.errs, l.Size)
+	if p.plan.readsInlined[k] {
+		rewritten, biases, slacks := p.inliner.rewrite(l)
+		p.forms.multiply(&rewritten, biases, slacks, p.lanes, p.errs)
+	} else {
+		p.forms.Multiply(l, p.lanes, p.errs)
+	}
+	own := p.inliner.values[l.Start:l.End()]
+	for i := range own {
+		own[i] = variable(l.Start + i)
+	}
+	copy(p.spreads[l.Start:], p.measure(own))
+	for i, err := range p.errs {
+		j := l.Start + i
+		if !p.narrow(j, *p.centre(j), p.spreads[j], Fit{err, p.size(j)}) {
+			return false
 		}
 	}
 	return true
 }
 
-// express computes each z of layer k, and returns their spreads.
-func (a *affine) express(k int) []float64 {
-	l := &a.r.Layers[k]
-	values, own := a.values[l.Start:l.End()], a.plan.rowOf[l.Start:l.End()]
-	if !a.plan.stored[k] {
-		a.compose(l)
-		spreads := a.forms.norms(values[:l.Free])
-		for i := l.Free; i < l.Size; i++ {
-			spreads = append(spreads, a.spread(&values[i]))
+// encloseInlined bounds each z of a layer that has no forms, by the sum of the two that express it.
+// Only for a free neuron is it worth finding what cancels in that sum.
+func (p *zonotopePass) encloseInlined(l *layered.Layer) bool {
+	p.inliner.compose(l)
+	own := p.inliner.values[l.Start:l.End()]
+	measured := p.measure(own[:l.Free])
+	for i := range own {
+		e := &own[i]
+		centre, size := e.constant, math.Abs(e.constant)
+		var spread, leaks float64
+		for s, w := range e.weights {
+			if j := int(e.variables[s]); w != 0 {
+				centre += w * *p.centre(j)
+				size += math.Abs(w) * p.size(j)
+				spread += math.Abs(w) * p.spreads[j]
+				leaks += math.Abs(w) * p.forms.leaks[j]
+			}
 		}
-		return spreads
-	}
-	a.forms.multiply(own, a.matrices(l, func(row int32) int32 { return own[row] }))
-	for i := range values {
-		if values[i].rows[0], values[i].weights[0] = own[i], 1; k == 0 {
-			values[i].centre, values[i].err = roundoff.Ball(a.r.Lo[i], a.r.Hi[i])
+		if i < l.Free {
+			spread = measured[i]
+		}
+		if !p.narrow(l.Start+i, centre, spread, Fit{p.forms.Sum(leaks, e.constant, e.err), size}) {
+			return false
 		}
 	}
-	return a.forms.norms(values)
+	return true
 }
 
-// settle scales the stored form of e, and turns its error into a symbol unless that is negligible.
-func (a *affine) settle(e *expression, slope, spread float64) {
-	row := e.rows[0]
-	if a.norms[row] = math.Abs(slope) * spread * (1 + a.r.Rounding); slope != 1 {
-		a.forms.scale(row, slope)
+// relax sends the form of neuron j through parallel lines round fn.
+func (p *zonotopePass) relax(fn relax.Func, j int, z Fit) Fit {
+	slope, offset, fit := p.forms.Relax(fn, p.r.Lo[j], p.r.Hi[j], z)
+	for tile := 0; slope != 1 && tile < len(p.forms.tiles); tile++ {
+		scale(p.forms.part(tile, j)[:p.forms.used(tile, p.lanes)], slope)
 	}
-	if e.err > negligible*a.norms[row]+1024*a.r.Rounding*math.Abs(e.centre)+1e-100 {
-		a.forms.addSymbol(row, e.err)
-		a.norms[row], e.err = (a.norms[row]+e.err)*(1+roundoff.Ops2), 0
+	*p.centre(j) += offset
+	p.spreads[j] *= math.Abs(slope)
+	return fit
+}
+
+func scale(lanes []float64, by float64) {
+	if by == 0 {
+		clear(lanes)
+		return
 	}
+	for i := range lanes {
+		lanes[i] *= by
+	}
+}
+
+// An error gets a symbol once it is more than the sum of these: a share of the form's spread, a multiple
+// of the rounding of its centre, and a floor that keeps underflow out.
+const (
+	negligibleShare     = 0.003
+	negligibleRoundings = 1024
+	negligibleError     = 1e-100
+)
+
+// settle passes on the form of neuron j, with its error as a new symbol unless that is negligible.
+func (p *zonotopePass) settle(j int, fit Fit) {
+	centre := *p.centre(j)
+	if fit.Err > negligibleShare*p.spreads[j]+negligibleRoundings*p.forms.Relative*math.Abs(centre)+negligibleError {
+		*p.forms.cell(j, p.lanes) = fit.Err
+		p.lanes++
+		p.spreads[j] += fit.Err
+		fit = Fit{Size: fit.Size + fit.Err}
+	}
+	p.forms.Pass(j, fit)
+	if p.spreads[j] == 0 {
+		p.inliner.values[j] = expression{constant: centre, err: p.forms.Leak(fit)}
+	} else {
+		p.inliner.declare(j, j, fit.Size+fit.Err)
+	}
+}
+
+// measure returns the spread of each expression, with the forms of its variables put in.
+func (p *zonotopePass) measure(expressions []expression) []float64 {
+	k, t := kernel.Active[float64](), &p.forms.table
+	sums := make([][]float64, len(t.tiles))
+	parallel.For(t.threads, len(t.tiles), func(_, tile int) {
+		radii := slices.Repeat([]float64{1}, t.used(tile, p.lanes))
+		if tile == 0 {
+			radii[0] = 0
+		}
+		sum, first := kernel.Resize[float64](nil, len(radii)), []int32{0}
+		var rows []int32
+		sums[tile] = make([]float64, len(expressions))
+		for i := range expressions {
+			switch e := &expressions[i]; e.weights {
+			case [2]float64{}:
+			case [2]float64{1, 0}:
+				sums[tile][i] = k.DotAbs(t.part(tile, int(e.variables[0]))[:len(radii)], radii)
+			default:
+				clear(sum)
+				rows = t.rowsOf(rows[:0], 0, e.variables[:])
+				k.Mul(sum, t.tiles[tile], e.weights[:], first, rows, len(rows), 1, t.stride, t.stride, len(sum))
+				sums[tile][i] = k.DotAbs(sum, radii)
+			}
+		}
+	})
+	for _, part := range sums[1:] {
+		k.Axpy(sums[0], part, 1)
+	}
+	return sums[0]
 }

@@ -42,12 +42,16 @@ const (
 
 // Prune returns r without its constant neurons and those that feed no output.
 func (x *Pruner) Prune(r *layered.Region) *layered.Pruned {
-	out := r.Output()
-	targets := make([]int, out.Size)
-	for i := range targets {
-		targets[i] = out.Start + i
+	return x.restrict(r, len(r.Layers)-1, outputs(r), r.Firm)
+}
+
+// outputs lists those of r.
+func outputs(r *layered.Region) []int {
+	neurons := make([]int, r.Output().Size)
+	for i := range neurons {
+		neurons[i] = r.Output().Start + i
 	}
-	return x.restrict(r, len(r.Layers)-1, targets, r.Firm)
+	return neurons
 }
 
 // Cone returns the cone of some neurons of layer k: a region whose outputs are their z, in the
@@ -131,7 +135,8 @@ func (x *Pruner) neighbours(k int) iter.Seq[int] {
 func (x *Pruner) mark(k int, targets []int) int {
 	r, count := x.from, len(targets)
 	n := r.Layers[k].End()
-	x.place, x.centre, x.radius = slices.Grow(x.place[:0], n)[:n], slices.Grow(x.centre[:0], n)[:n], slices.Grow(x.radius[:0], n)[:n]
+	x.place = slices.Grow(x.place[:0], n)[:n]
+	x.centre, x.radius = kernel.Resize(x.centre, n), kernel.Resize(x.radius, n)
 	for j := range x.place {
 		x.place[j] = unread
 	}
@@ -161,7 +166,8 @@ func (x *Pruner) classify(l *layered.Layer, j int) bool {
 		return true
 	}
 	x.place[j] = constant
-	if x.centre[j], x.radius[j] = roundoff.Ball(x.from.Range(l, j)); x.centre[j] == 0 && x.radius[j] == 0 {
+	x.centre[j], x.radius[j] = roundoff.Ball(x.from.Range(l, j))
+	if x.centre[j] == 0 && x.radius[j] == 0 {
 		x.place[j] = zero
 	}
 	return false

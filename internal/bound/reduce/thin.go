@@ -13,8 +13,9 @@ import (
 
 // Limits of thinning.
 const (
-	thinFanIn = 8  // the most weights for each neuron, on average, in a net worth thinning
-	thinWork  = 32 // the most terms to add up, for each weight of the net
+	thinFanIn = 8       // the most weights for each neuron, on average, in a net worth thinning
+	thinWork  = 32      // the most terms to add up, for each weight of the net
+	thinPool  = 1 << 12 // terms that are allocated at once
 )
 
 // Thin returns an equivalent region with under half of its neurons, or nil if it finds none or ctx ends. It
@@ -32,7 +33,8 @@ func Thin(ctx context.Context, fresh *layered.Fresh, tolerance float64) *layered
 		sum: make([]float64, r.Size()), held: make([]bool, r.Size()),
 	}
 	for j := range r.Inputs() {
-		if t.declare(&r.Layers[0], j); !(t.passed[j].size < forward.Largest) {
+		t.declare(&r.Layers[0], j)
+		if !(t.passed[j].Size < forward.Largest) {
 			return nil
 		}
 	}
@@ -47,11 +49,12 @@ func Thin(ctx context.Context, fresh *layered.Fresh, tolerance float64) *layered
 	return nil
 }
 
-// A sparseForm is constant + Σ terms, to within err. The terms are weights on variables, in order: those are
-// the inputs and the ReLUs that stay. size bounds the sum of the magnitudes.
+// A sparseForm is constant + Σ terms. The terms are weights on variables, in order: those are the inputs
+// and the ReLUs that stay.
 type sparseForm struct {
-	terms               []layered.Weight
-	constant, err, size float64
+	terms    []layered.Weight
+	constant float64
+	forward.Fit
 }
 
 type thinner struct {
@@ -77,7 +80,7 @@ func (t *thinner) layer(l *layered.Layer) bool {
 		j := l.Start + i
 		z := &t.sums[j]
 		*z = t.combine(read, r.Bias[j], r.Slack[j], l.Radius)
-		if t.work < 0 || !(z.err < t.tolerance && z.size < forward.Largest) || !t.narrow(j) {
+		if t.work < 0 || !t.narrow(j) {
 			return false
 		}
 		switch r.State(l, j) {
@@ -91,13 +94,16 @@ func (t *thinner) layer(l *layered.Layer) bool {
 }
 
 // combine returns the form of a bias plus a weighted sum of neurons, whose weights have a relative error.
+// It leaves the size to narrow.
 func (t *thinner) combine(read []layered.Weight, bias, slack, radius float64) sparseForm {
-	f := sparseForm{constant: bias, err: slack, size: math.Abs(bias)}
+	// These nets are deep and their sums are short, so the net's own allowance would be far too much.
+	rounding := forward.Rounding{Radius: radius, Underflow: roundoff.Underflow}
+	rounding.Relative = float64(len(read)+1) * roundoff.Ops1
+	f, leaks := sparseForm{constant: bias}, 0.0
 	for _, e := range read {
 		from := &t.passed[e.Neuron]
 		f.constant += e.Value * from.constant
-		f.err += math.Abs(e.Value) * from.err
-		f.size += math.Abs(e.Value) * from.size
+		leaks += math.Abs(e.Value) * rounding.Leak(from.Fit)
 		for _, term := range from.terms {
 			if !t.held[term.Neuron] {
 				t.held[term.Neuron], t.touched = true, append(t.touched, term.Neuron)
@@ -106,9 +112,7 @@ func (t *thinner) combine(read []layered.Weight, bias, slack, radius float64) sp
 		}
 		t.work -= len(from.terms)
 	}
-	relative := radius + 2*float64(len(read)+1)*roundoff.Unit
-	f.err = (f.err + relative*(f.size+f.err) + roundoff.Underflow) * (1 + t.r.Rounding)
-	f.size *= 1 + t.r.Rounding
+	f.Err = rounding.Sum(leaks, bias, slack) * (1 + roundoff.Ops16)
 	f.terms = t.collect()
 	return f
 }
@@ -130,34 +134,41 @@ func (t *thinner) collect() []layered.Weight {
 // room returns an empty list with space for n terms.
 func (t *thinner) room(n int) []layered.Weight {
 	if n > len(t.pool) {
-		t.pool = make([]layered.Weight, max(n, 1<<12))
+		t.pool = make([]layered.Weight, max(n, thinPool))
 	}
 	terms := t.pool[:0:n]
 	t.pool = t.pool[n:]
 	return terms
 }
 
-// narrow bounds neuron j by the ranges of the variables in its form, and measures what is left of that.
+// narrow measures the form of neuron j, and bounds it by the ranges of its variables. It reports false if
+// the form is too large or too far off, or if no value is left.
 func (t *thinner) narrow(j int) bool {
 	r, z := t.r, &t.sums[j]
-	mid, rad, size := z.constant, z.err, math.Abs(z.constant)
+	mid, spread := z.constant, 0.0
+	z.Size = math.Abs(z.constant)
 	for _, e := range z.terms {
 		lo, hi := r.Lo[e.Neuron], r.Hi[e.Neuron]
 		if e.Neuron >= r.Inputs() {
 			lo = 0
 		}
 		centre, radius := roundoff.Ball(lo, hi)
-		mid, rad, size = mid+e.Value*centre, rad+math.Abs(e.Value)*radius, size+math.Abs(e.Value)*t.passed[e.Neuron].size
+		mid += e.Value * centre
+		spread += math.Abs(e.Value) * radius
+		z.Size += math.Abs(e.Value) * t.passed[e.Neuron].Size
 	}
-	z.size = size * (1 + r.Rounding)
-	rad = (rad + r.Rounding*size + roundoff.Underflow) * (1 + r.Rounding)
-	return r.Narrow(j, mid-rad, mid+rad)
+	if !(z.Err < t.tolerance && z.Size+z.Err < forward.Largest) {
+		return false
+	}
+	reach := spread + forward.Rounding{Relative: r.Rounding}.Margin(z.Fit) + roundoff.Underflow
+	return r.Narrow(j, mid-reach, mid+reach)
 }
 
 // declare makes neuron j of l a variable.
 func (t *thinner) declare(l *layered.Layer, j int) {
 	lo, hi := t.r.Range(l, j)
-	t.passed[j] = sparseForm{terms: append(t.room(1), layered.Weight{Neuron: j, Value: 1}), size: max(-lo, hi)}
+	terms := append(t.room(1), layered.Weight{Neuron: j, Value: 1})
+	t.passed[j] = sparseForm{terms: terms, Fit: forward.Fit{Size: max(-lo, hi)}}
 }
 
 // rectify gives an unstable ReLU the form of its twin if it has one, and otherwise makes it a variable.
@@ -165,14 +176,16 @@ func (t *thinner) rectify(l *layered.Layer, j int) {
 	z := &t.sums[j]
 	hash := z.hash()
 	twin, found := t.twins[hash]
-	switch y, h := &t.sums[twin], t.passed[twin]; {
+	y, h := &t.sums[twin], t.passed[twin]
+	err := (z.Err + y.Err) * (1 + roundoff.Ops2) // the twins may err in opposite directions
+	switch {
 	case found && z.equals(y, 1):
-		h.err = (z.err + y.err) * (1 + roundoff.Ops2)
+		h.Err = err
 		t.passed[j] = h
 	case found && z.equals(y, -1):
 		// The twin is later than any variable of z, so the terms stay in order.
 		terms := append(append(t.room(len(z.terms)+1), z.terms...), h.terms...)
-		t.passed[j] = sparseForm{terms, z.constant, (z.err + y.err) * (1 + roundoff.Ops2), (z.size + h.size) * (1 + roundoff.Ops2)}
+		t.passed[j] = sparseForm{terms, z.constant, forward.Fit{Err: err, Size: z.Size + h.Size}}
 	default:
 		t.twins[hash] = j
 		t.declare(l, j)
@@ -201,9 +214,11 @@ func (f *sparseForm) equals(g *sparseForm, sign float64) bool {
 
 // emit returns the region of the inputs, the outputs and the variables that those depend on.
 func (t *thinner) emit() *layered.Region {
-	r, needed, count := t.r, t.held, 0
+	r := t.r
+	needed, count := t.held, 0
 	for j := r.Size() - 1; j >= 0; j-- {
-		if needed[j] = needed[j] || j >= r.Output().Start || j < r.Inputs(); needed[j] {
+		needed[j] = needed[j] || j >= r.Output().Start || j < r.Inputs()
+		if needed[j] {
 			count++
 			for _, e := range t.sums[j].terms {
 				needed[e.Neuron] = true
@@ -212,11 +227,13 @@ func (t *thinner) emit() *layered.Region {
 	}
 	out, place := r.Blank(len(r.Layers), count), make([]int32, r.Size())
 	for k := range r.Layers {
-		l, m, size := &r.Layers[k], new(linear.Sparse), 0
+		l := &r.Layers[k]
+		m := new(linear.Sparse)
+		size := 0
 		for j := l.Start; j < l.End(); j++ {
 			if z := &t.sums[j]; needed[j] {
 				place[j] = int32(len(out.Lo))
-				out.Adopt(r, j, z.constant, z.err)
+				out.Adopt(r, j, z.constant, z.Err)
 				for _, e := range z.terms {
 					m.AddEntry(size, int(place[e.Neuron]), e.Value)
 				}

@@ -50,11 +50,11 @@ func (f *forms) z(l *layered.Layer, i int, b *box) quantity {
 // multiply computes each z of a layer from what the earlier ones pass on. The neurons that are not free pass it on.
 func (f *forms) multiply(l *layered.Layer, b *box) {
 	r, k := f.r, kernel.Active[float64]()
+	f.post.Underflow = b.underflow * float64(r.Size())
 	f.post.Multiply(l, b.lanes(), f.err[l.Start:l.End()])
 	for i := range l.Size {
 		j := l.Start + i
 		form := f.post.Row(j)
-		f.err[j] = (f.err[j] + b.underflow*float64(r.Size())) * (1 + r.Rounding)
 		f.size[j] = k.DotAbs(form[:b.lanes()], b.size)
 		if i < l.Free {
 			copy(f.pre[(l.Slot+i)*len(form):], form)
@@ -77,7 +77,7 @@ func (f *forms) passVariable(j, lane int, b *box) {
 }
 
 // charge records the error and the size of what neuron j passes on.
-func (f *forms) charge(j int, err, size float64) { f.post.Leak[j] = err + f.r.Rounding*(size+err) }
+func (f *forms) charge(j int, err, size float64) { f.post.Pass(j, forward.Fit{Err: err, Size: size}) }
 
 // fill copies src to dst and zeroes the rest.
 func fill(dst, src []float64) { clear(dst[copy(dst, src):]) }

@@ -36,7 +36,10 @@ func (t *Trunk) Net() (n *Net, output int) { return t.c.net, t.c.values[len(t.c.
 // over that graph's input and output.
 func (t *Trunk) With(head *graph.Node) *Net {
 	c, n := *t.c, *t.c.net
-	n.Layers, n.Bias, n.Slack, n.Origin = slices.Clip(n.Layers), slices.Clip(n.Bias), slices.Clip(n.Slack), slices.Clip(n.Origin)
+	n.Layers = slices.Clip(n.Layers)
+	n.Bias = slices.Clip(n.Bias)
+	n.Slack = slices.Clip(n.Slack)
+	n.Origin = slices.Clip(n.Origin)
 	c.net = &n
 	c.emit(c.linear(head), nil, len(c.values))
 	return c.finish()
@@ -113,7 +116,9 @@ func (c *compiler) emit(s *sum, f relax.Func, node int) int {
 	}
 	s.allocate()
 	n := c.net
-	n.Bias, n.Slack, n.Origin = append(n.Bias, s.bias...), append(n.Slack, s.slack...), slices.Grow(n.Origin, s.size)
+	n.Bias = append(n.Bias, s.bias...)
+	n.Slack = append(n.Slack, s.slack...)
+	n.Origin = slices.Grow(n.Origin, s.size)
 	for i := range s.size {
 		n.Origin = append(n.Origin, graph.Neuron{Node: int32(node), Index: int32(i)})
 	}

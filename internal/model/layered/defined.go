@@ -37,7 +37,8 @@ func (r *Region) Fault(g *graph.Graph, finite bool) error {
 				fault = "may overflow"
 			}
 			origin := r.Origin[n]
-			return fmt.Errorf("node %q %s in the region: entry %d takes the %s of a value bounded only by [%.6g, %.6g]; narrow the region, or keep that value in range in the model",
+			return fmt.Errorf("node %q %s in the region: entry %d takes the %s of a value bounded only by "+
+				"[%.6g, %.6g]; narrow the region, or keep that value in range in the model",
 				g.Nodes[origin.Node].Name, fault, origin.Index, l.Func.Name(), r.Lo[n], r.Hi[n])
 		}
 	}

@@ -1,14 +1,9 @@
-// Package layered holds the working form of a network, and specialises it to a region.
+// Package layered holds the working form of a network.
 //
 // [Compile] fuses the faithful graph into a [Net]: a list of layers, each a linear map of earlier
-// neurons followed by one function. A [Region] is a net with bounds on its neurons. Two steps make a
-// smaller region from a larger one: [Pruner.Cone] deletes the neurons that are constant or
-// feed nothing, and [Folder.Fold] also substitutes those that are linear. [Region.Thinned] is a
-// fold for large, sparse nets.
-//
-// Affine forms go forward in three layouts. [Forms] has a variable for each unstable neuron, and serves
-// folding and star sets. [Region.EncloseAffine] has a symbol for each error that matters, in tiles that grow
-// to fit attention. [Boxes] has the inputs alone, with a box in each lane.
+// neurons followed by one function. A [Region] is a net with bounds on its neurons over one box. It
+// starts [Fresh]. Packages forward and crown bound it, and package reduce makes a [Pruned] or a [Folded]
+// region from it. [Lanes] runs a net on many vectors, forward or backward.
 //
 // Every step rounds, and records the most that it can have erred in Net.Slack. So the true network
 // is always one of the functions that a net allows, and a bound on the net is a bound on it.
@@ -30,8 +25,8 @@ import (
 //
 //	z = Σ terms + Bias[j] + ε, for some |ε| ≤ Slack[j]
 //
-// and passes on h = Func(z) if it is free, and h = z otherwise. Once a layer has been enclosed or
-// folded, its slack also covers the rounding of one float64 pass of back-substitution.
+// and passes on h = Func(z) if it is free, and h = z otherwise. Once a layer is sealed (see
+// [Fresh]), its slack also covers the rounding of one float64 pass of back-substitution.
 type Net struct {
 	Layers      []Layer
 	Bias, Slack []float64
@@ -87,10 +82,13 @@ func (l *Layer) Dense() bool {
 	return !slices.ContainsFunc(l.Terms, func(t Term) bool { return t.Matrix.Len() > 1 })
 }
 
+// smallNet is the most neurons for which finding a cone costs more than it saves.
+const smallNet = 512
+
 // Dense reports whether cutting cones out of the net would gain little: it is small, or all of its
 // layers are dense.
 func (n *Net) Dense() bool {
-	return n.Size() <= 512 || !slices.ContainsFunc(n.Layers, func(l Layer) bool { return !l.Dense() })
+	return n.Size() <= smallNet || !slices.ContainsFunc(n.Layers, func(l Layer) bool { return !l.Dense() })
 }
 
 // FoldedEntries returns what Entries would be if every free neuron stayed and the net were folded.
@@ -185,7 +183,7 @@ func (n *Net) LayerOf(j int) int {
 	return sort.Search(len(n.Layers), func(k int) bool { return j < n.Layers[k].End() })
 }
 
-// HasProducts reports whether a net that has not been enclosed yet multiplies neurons together.
+// HasProducts reports whether a net that has not been bounded yet multiplies neurons together.
 func (n *Net) HasProducts() bool {
 	return slices.ContainsFunc(n.Layers, func(l Layer) bool { return l.unbalanced })
 }

@@ -8,7 +8,8 @@ import (
 
 // Note logs what Narrow(j, lo, hi) is about to change, as proved by a rule with the multipliers that
 // of gives for each side, unless that is nil. Call it only if r has a log.
-func (r *Region) Note(j int, lo, hi float64, rule certificate.Rule, of func(certificate.Side) []certificate.Multiplier) {
+func (r *Region) Note(j int, lo, hi float64, rule certificate.Rule,
+	of func(certificate.Side) []certificate.Multiplier) {
 	if r.CutAt(j) != nil {
 		return
 	}

@@ -61,7 +61,10 @@ func (c *compiler) factor(node int) []int32 {
 
 // copies reports whether each entry of n is an entry of one other node.
 func copies(n *graph.Node) bool {
-	if n.Kind != graph.Linear || len(n.Terms) != 1 || n.Terms[0].Matrix == nil || n.Bias != nil || n.BiasRadius != nil || n.Radius != 0 {
+	if n.Kind != graph.Linear || len(n.Terms) != 1 || n.Terms[0].Matrix == nil {
+		return false
+	}
+	if n.Bias != nil || n.BiasRadius != nil || n.Radius != 0 {
 		return false
 	}
 	for b := range linear.Blocks(n.Terms[0].Matrix) {
@@ -127,20 +130,36 @@ func (r *Region) Balance(l *Layer, ball func(j int32) (centre, radius float64)) 
 		}
 		a, ra := ball(cols[0])
 		b, rb := ball(cols[1])
-		if size := math.Abs(a) + ra + math.Abs(b) + rb; !(size < 1e100) {
+		if size := math.Abs(a) + ra + math.Abs(b) + rb; !(size < largestFactor) {
 			continue
 		}
-		u, v, w := l.Start+i, l.Start+n+i, l.Start+2*n+i
+		u := l.Start + i
+		v, w := u+n, u+2*n
 		var p, q float64
-		if negligible := 64 * r.Rounding; ra > negligible*math.Abs(a)+1e-100 && rb > negligible*math.Abs(b)+1e-100 && !r.still[cols[0]] && !r.still[cols[1]] {
+		if r.varies(cols[0], a, ra) && r.varies(cols[1], b, rb) {
 			p = math.Sqrt(rb/ra) / 2
 			q = 0.25 / p
 		} else {
 			r.Slack[w] = ra * rb * (1 + roundoff.Ops4)
 		}
-		weights[0], weights[1], weights[2], weights[3], weights[4], weights[5] = p, q, p, -q, b, a
-		r.Bias[u], r.Bias[v], r.Bias[w] = -p*a-q*b, q*b-p*a, -a*b
+		copy(weights, []float64{p, q, p, -q, b, a})
+		r.Bias[u] = -p*a - q*b
+		r.Bias[v] = q*b - p*a
+		r.Bias[w] = -a * b
 		r.Slack[u] = (math.Abs(p*a)+math.Abs(q*b))*roundoff.Ops4 + roundoff.Tiny
-		r.Slack[v], r.Slack[w] = r.Slack[u], (r.Slack[w]+math.Abs(a*b)*roundoff.Ops4)*(1+roundoff.Ops4)+roundoff.Tiny
+		r.Slack[v] = r.Slack[u]
+		r.Slack[w] = (r.Slack[w]+math.Abs(a*b)*roundoff.Ops4)*(1+roundoff.Ops4) + roundoff.Tiny
 	}
+}
+
+// Within these limits the scales of two factors neither overflow nor magnify their rounding.
+const (
+	largestFactor  = 1e100
+	leastRadius    = 1e-100
+	leastRoundings = 64 // of the centre, in a radius
+)
+
+// varies reports whether a factor, which has the given centre and radius, is more than a rounded constant.
+func (r *Region) varies(j int32, centre, radius float64) bool {
+	return radius > leastRoundings*r.Rounding*math.Abs(centre)+leastRadius && !r.Still(int(j))
 }

@@ -142,6 +142,8 @@ func (r *Region) Blank(layers, neurons int) *Region {
 
 // Adopt appends neuron j of from, with its bounds.
 func (r *Region) Adopt(from *Region, j int, bias, slack float64) {
-	r.Lo, r.Hi, r.Origin = append(r.Lo, from.Lo[j]), append(r.Hi, from.Hi[j]), append(r.Origin, from.Origin[j])
+	r.Lo = append(r.Lo, from.Lo[j])
+	r.Hi = append(r.Hi, from.Hi[j])
+	r.Origin = append(r.Origin, from.Origin[j])
 	r.Bias, r.Slack = append(r.Bias, bias), append(r.Slack, slack)
 }
