@@ -5,26 +5,22 @@ func noRounding(anchor string) edit { return within(anchor, `[\w.]+\.Rounding`, 
 
 // Each of these lacks one component's error term.
 func init() {
-	mutate("intervals", TestCampaign, 4,
-		within("r.Rounding*size + r.Underflow r.Slack[j] =", `r\.Rounding|l\.radius`, "0"))
+	mutate("intervals", TestCampaign, 4, within("func (n *Net) Seal(", `n\.Rounding|l\.Radius`, "0"))
 	mutate("passes", TestCampaign, 2,
 		noRounding("func (p *Pass[T]) Relax("),
 		replace("p.Biases[l.Start:], p.Slacks[l.Start:], w)", "p.Biases[l.Start:], make([]T, l.Size), w)"),
 		within("p.Biases[j] - p.Slacks[j] p.Bounds", ` - p\.Slacks\[j\]`, ""))
-	mutate("folding", TestCampaign, 298,
-		noRounding("func (f *Folder) enclose("), noRounding("func (f *Folder) slack("),
-		noRounding("func (f *Forms) Multiply("), noRounding("func (f *Folder) declare("),
-		replace("reader.radius", "0*reader.radius"))
-	mutate("affine", TestCampaign, 60,
-		noRounding("func (a *affine) layer("), noRounding("func (a *affine) settle("),
-		noRounding("func (x *substitution) linearise("), noRounding("func (x *substitution) add("),
-		within("func (x *substitution) finish(", `r\.Rounding|r\.Slack\[j\]`, "0"))
-	mutate("batches", TestCampaign, 557, replace("n.Rounding+l.radius", "0"))
-	mutate("underflow", TestCampaign, 3596, replace("roundoff.Underflow*max(magnitude, 1)", "0"))
+	mutate("forms", TestCampaign, 298, replace("Rounding{Relative: n.Rounding,", "Rounding{Relative: 0,"))
+	mutate("leaks", TestCampaign, 57, replace("return f.Err + (r.Relative+r.Radius)*(f.Size+f.Err)", "return 0"))
+	mutate("radii of forms", TestCampaign, 7810, replace("max(r.Radius, l.Radius)", "0"))
+	mutate("slack of forms", TestCampaign, 57, replace("f.Sum(leaks, bias, slacks[i])", "f.Sum(leaks, bias, 0)"))
+	mutate("inlining", TestCampaign, 67, replace("x.Sum(e.err, x.r.Bias[j], x.r.Slack[j])", "0"))
+	mutate("batches", TestCampaign, 123, replace("b.forms.Leak(fit)", "0"))
+	mutate("underflow", TestCampaign, 3925, replace("roundoff.Underflow*max(magnitude, 1)", "0"))
 	mutate("pruning", TestCampaign, 3, replace("out.Slack[at] = (out.Slack[at] + rounding) * (1 + relative)", ""))
 	mutate("nogoods", TestCampaign, 50, within("y * (v.lo - lo)", `\(1 \+ roundoff\.Ops4\)`, "0"))
 	mutate("cuts", TestCampaign, 528,
-		within("func (r *Region) Straddle(", `r\.Rounding|r\.Underflow`, "0"),
+		within("func (r *Pruned) Straddle(", `r\.Rounding|r\.Underflow`, "0"),
 		within("func (r *Region) WithCuts(", `r\.Rounding|r\.Underflow|r\.Slack\[j\]`, "0"))
 	mutate("triangles", TestCampaign, 32, replace("side + sign*(", "side + 0*("))
 	mutate("simplex", TestPlantedPrograms, 210, replace("bound := sum - (", "bound := sum - 0*("))
