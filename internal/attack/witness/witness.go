@@ -77,7 +77,7 @@ func nearestInside(p *problem.Problem, i int, v float64) float64 {
 func run(p *problem.Problem, x []float64) (r Replayed) {
 	written, flat := p.Run(x)
 	if !roundoff.Finite(flat[1]...) {
-		return Replayed{Overflows: inRegion(p, flat)}
+		return Replayed{Overflows: inRegion(p, written)}
 	}
 	met := make([]bool, len(p.Rows))
 	for row, f := range p.Rows {
@@ -102,13 +102,12 @@ func run(p *problem.Problem, x []float64) (r Replayed) {
 }
 
 // inRegion reports whether a point of the box meets the query for some values of the outputs.
-func inRegion(p *problem.Problem, flat property.Point) bool {
-	return p.Flat.Eval(p.Flat.Root(), func(f property.Formula) bool {
-		return !p.Flat.OnInputs(f) || holds(p, p.Flat, f, flat)
-	})
+func inRegion(p *problem.Problem, written property.Point) bool {
+	region, _ := p.Query.Region()
+	return holds(p, region, region.Root(), written)
 }
 
-// holds evaluates a formula of q, which is p.Query or p.Flat, with one allowance. Where the region's
+// holds evaluates a formula of q, which is p.Flat or as written, with one allowance. Where the region's
 // interval for an input has no value of the model's type, the nearest stands in for the interval, and
 // meets the closed bounds that the whole interval meets.
 func holds(p *problem.Problem, q *property.Query, f property.Formula, at property.Point) bool {

@@ -112,6 +112,9 @@ func (l *lowering) source(s Source) ([]vector, error) {
 	var shapes []network.Shape
 	needed, lowerLayer := net.Needed(values...), l.layer
 	if l.run != nil {
+		if net.Type != l.run.typ { // a cast of the input would round unseen
+			return nil, fmt.Errorf("the model takes its input in %v, not in %v; ask for real arithmetic", net.Type, l.run.typ)
+		}
 		if err := checkNormalisations(net, needed); err != nil {
 			return nil, err
 		}

@@ -41,10 +41,10 @@ type Problem struct {
 // other constraints.
 func (p *Problem) Bounds(i int) (lower, upper *property.Bound) { return p.box.ends(p.Flat, i) }
 
-// Confines is [Problem.Bounds] for a proof, which must also cover the float32 nearest to each end if
-// that is the arithmetic: then only Lo and Hi confine the input.
+// Confines is [Problem.Bounds] for a proof, which must also cover the float nearest to each end unless
+// the arithmetic is real: then only Lo and Hi confine the input.
 func (p *Problem) Confines(i int) (lower, upper *property.Bound) {
-	if p.Arithmetic == Float32 {
+	if p.Arithmetic != Real {
 		return nil, nil
 	}
 	return p.Bounds(i)
