@@ -195,10 +195,16 @@ func (c *checker) apply(ctx context.Context, w *work) error {
 	return nil
 }
 
+// open starts a sheet on a box. A search that falls back on real arithmetic opens its box again, and its first
+// attempt may already have proved that much. The sheet is then closed from the start.
 func (c *checker) open(step *certificate.Step) error {
+	if step.Other >= c.next {
+		return fmt.Errorf("there is no box %d left to prove", step.Other)
+	}
 	p := c.problem(step.Other)
 	if p == nil {
-		return fmt.Errorf("there is no box %d left to prove", step.Other)
+		delete(c.sheets, step.ID)
+		return nil
 	}
 	if c.graph != p.Graph {
 		c.graph, c.net = p.Graph, newNet(p.Graph)
