@@ -4,6 +4,7 @@
 package campaign
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,6 +36,12 @@ const proved = "proved"
 // attempt runs a method. Its work is counted, so the deadline only ends a stray run of stars; but a
 // hurried one is cut off at a random moment.
 func attempt(m method, set *problem.Set, t turn, hurried bool) (outcome string) {
+	outcome, _ = attemptIn(m, set, t, hurried)
+	return outcome
+}
+
+// attemptIn also returns the arithmetic that a proof claims.
+func attemptIn(m method, set *problem.Set, t turn, hurried bool) (outcome string, claimed problem.Arithmetic) {
 	limit := time.Second / 10
 	if t.gpu != nil {
 		limit *= 50 // tiny batches are slow there
@@ -44,7 +51,12 @@ func attempt(m method, set *problem.Set, t turn, hurried bool) (outcome string) 
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
-	switch r := m.run(ctx, set, t); {
+	r := m.run(ctx, set, t)
+	return outcomeOf(ctx, r), cmp.Or(r.Arithmetic, set.Arithmetic)
+}
+
+func outcomeOf(ctx context.Context, r solve.Result) string {
+	switch {
 	case r.Witness != nil:
 		return "found a counterexample"
 	case r.Doubt == nil:

@@ -115,39 +115,44 @@ func applied(f relax.Func, x ball) ball {
 	return ball{exact(y), 2*max(math.Abs(below-y), math.Abs(above-y)) + 0x1p-50*math.Abs(y) + 0x1p-1022}
 }
 
-// execute runs a float32 network as some runtime might: each dense layer adds its terms in an order of
+// execute runs a network as some runtime might: each dense layer adds its terms in an order of
 // its own, fused or not, and subnormal numbers may be flushed to zero.
 func execute(net *nn.Network, x []float64, random *rand.Rand) []float64 {
 	fuses, flushes := random.IntN(2) == 0, random.IntN(2) == 0
+	leastNormal := 0x1p-126
+	if net.Type == nn.Float64 {
+		leastNormal = 0x1p-1022
+	}
 	round := func(x float64) float64 {
-		if x = float64(float32(x)); flushes && math.Abs(x) < 0x1p-126 {
+		x = net.Type.Round(x)
+		if flushes && math.Abs(x) < leastNormal {
 			return 0
 		}
 		return x
 	}
-	values := []nn.Tensor{nn.NewTensor(nn.Float32, net.Layers[0].Shape, x)}
+	values := []nn.Tensor{nn.NewTensor(net.Type, net.Layers[0].Shape, x)}
 	for _, l := range net.Layers[1:] {
 		var args []nn.Tensor
 		for _, a := range l.Args {
 			args = append(args, values[a])
 		}
-		y, _ := nn.Apply(l.Op, nn.Float32, args...)
+		y, _ := nn.Apply(l.Op, net.Type, args...)
 		if d, ok := l.Op.(nn.Dense); ok {
 			inputs, _ := d.Sizes()
-			for row := range y.F32 {
-				sum := 0.0
+			sums := make([]float64, y.Len())
+			for row := range sums {
 				for _, col := range random.Perm(inputs + 1) {
-					term := round(d.Bias.At(row))
+					weight, x := round(d.Bias.At(row)), 1.0
 					if col < inputs {
-						term = round(d.Weight.At(row*inputs+col)) * round(args[0].At(col))
+						weight, x = round(d.Weight.At(row*inputs+col)), round(args[0].At(col))
 					}
 					if !fuses {
-						term = round(term)
+						weight, x = round(weight*x), 1
 					}
-					sum = round(sum + term)
+					sums[row] = round(math.FMA(weight, x, sums[row]))
 				}
-				y.F32[row] = float32(sum)
 			}
+			y = nn.NewTensor(net.Type, y.Shape, sums)
 		}
 		values = append(values, y)
 	}

@@ -18,7 +18,8 @@ import (
 type instance struct {
 	name       string
 	net        *nn.Network
-	arithmetic problem.Arithmetic
+	arithmetic problem.Arithmetic // in which the point meets the query
+	byDefault  bool               // the verifier is to choose its own arithmetic
 	lo, hi     []*big.Float
 	point      []ball
 	outputs    []ball
@@ -75,6 +76,17 @@ func traps() []trap {
 	}
 }
 
+// highest is the trap for a site whose point is already where its one feature is highest.
+var highest = trap{"highest", func(_ *maker, s *site) (nn.Value, []property.Relation) {
+	return s.features, []property.Relation{property.AtLeast}
+}}
+
+// trapOf draws one of the named traps.
+func (m *maker) trapOf(names ...string) trap {
+	name, all := pick(m, names...), traps()
+	return all[slices.IndexFunc(all, func(t trap) bool { return t.name == name })]
+}
+
 // climb moves each coordinate of the point to the end of its interval at which y is higher.
 func (s *site) climb(m *maker, y nn.Value) {
 	net, err := m.Network(y)
@@ -89,6 +101,7 @@ func (s *site) climb(m *maker, y nn.Value) {
 
 // site starts the network, with a box that may be narrow and may pin some inputs.
 func (m *maker) site(inputs int) *site {
+	m.Builder = nn.NewBuilder(m.typ)
 	m.unit = 1
 	m.unit = m.scale()
 	s, shift := &site{input: m.Input("x", nn.Shape{1, inputs}), width: m.unit}, 0.0
@@ -141,24 +154,43 @@ func (m *maker) body(s *site, ops []operator) (name string) {
 	return name[:len(name)-1]
 }
 
-// plant draws instances until one is within the range of its numbers and the limits of its arithmetic.
+// plant draws an instance of the main family.
 func plant(random *rand.Rand, ops []operator) (*instance, *problem.Set) {
-	for {
-		m := &maker{Rand: random, typ: nn.Float64, regime: regime(random.IntN(int(regimes)))}
-		in := &instance{arithmetic: problem.Real, seed: m.Uint64(), short: m.regime == dyadic}
+	return plantBy(random, func(m *maker, in *instance) (*site, trap) {
 		if m.chance(3) {
 			m.typ, in.arithmetic = nn.Float32, pick(m, problem.Real, problem.Float32)
 		}
-		m.Builder = nn.NewBuilder(m.typ)
-		inputs, trap := pick(m, 1, 1, 2, 2, 2, 3, 4), pick(m, traps()...)
-		if m.bare = trap.name == "pinned" && m.chance(2); m.bare {
-			inputs = 4
-		}
-		s := m.site(inputs)
-		in.name = fmt.Sprintf("%s, %v, %s, %v in %s", m.body(s, ops), m.regime, trap.name, m.typ, in.arithmetic)
+		return m.layers(in, ops)
+	})
+}
+
+// layers draws a trap, and a network of some operators for it to end.
+func (m *maker) layers(in *instance, ops []operator) (*site, trap) {
+	inputs, trap := pick(m, 1, 1, 2, 2, 2, 3, 4), pick(m, traps()...)
+	m.bare = trap.name == "pinned" && m.chance(2)
+	if m.bare {
+		inputs = 4
+	}
+	s := m.site(inputs)
+	in.name = m.body(s, ops)
+	return s, trap
+}
+
+// A recipe starts a network with [maker.site], names the instance and picks a trap. Before that it may change the
+// element type from float64, and the arithmetic from real.
+type recipe func(m *maker, in *instance) (*site, trap)
+
+// plantBy draws instances until one is within the range of its numbers and the limits of its arithmetic.
+func plantBy(random *rand.Rand, draw recipe) (*instance, *problem.Set) {
+	for {
+		m := &maker{Rand: random, typ: nn.Float64, regime: regime(random.IntN(int(regimes)))}
+		in := &instance{arithmetic: problem.Real, seed: m.Uint64(), short: m.regime == dyadic}
+		s, trap := draw(m, in)
+		in.name = fmt.Sprintf("%s, %v, %s, %v in %s", in.name, m.regime, trap.name, m.typ, in.arithmetic)
 		var y nn.Value
 		y, in.sides = trap.build(m, s)
-		if in.net, _ = m.Network(y); in.net == nil || !roundoff.Finite(slices.Concat(s.lo, s.hi)...) || !in.locate(m, s) {
+		in.net, _ = m.Network(y)
+		if in.net == nil || !roundoff.Finite(slices.Concat(s.lo, s.hi)...) || !in.locate(m, s) {
 			continue
 		}
 		if set, err := in.problems(0); err == nil {
@@ -190,7 +222,7 @@ func (in *instance) locate(m *maker, s *site) bool {
 		}
 		in.lo, in.hi, in.point = append(in.lo, lo), append(in.hi, hi), append(in.point, ball{centre: at})
 	}
-	if in.arithmetic == problem.Float32 {
+	if in.arithmetic != problem.Real {
 		y := execute(in.net, s.point, m.Rand)
 		for i := 0; i < len(y) && roundoff.Finite(y...); i++ {
 			in.outputs = append(in.outputs, ball{centre: exact(y[i])})

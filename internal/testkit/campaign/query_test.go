@@ -14,6 +14,19 @@ import (
 
 // problems returns the query, with its limits moved out of the point's reach by gap, in units of an output.
 func (in *instance) problems(gap float64) (*problem.Set, error) {
+	q, err := in.query(gap)
+	if err != nil {
+		return nil, err
+	}
+	arithmetic := in.arithmetic
+	if in.byDefault {
+		arithmetic = problem.Strongest
+	}
+	return problem.NewIn(context.Background(), []*nn.Network{in.net}, q, arithmetic, 1)
+}
+
+// query is [instance.problems] before lowering.
+func (in *instance) query(gap float64) (*property.Query, error) {
 	var b property.Builder
 	var box, met []property.Formula
 	random := rand.New(rand.NewPCG(in.seed, 0))
@@ -51,11 +64,7 @@ func (in *instance) problems(gap float64) (*problem.Set, error) {
 	for k := range others {
 		cases = slices.Insert(cases, random.IntN(len(cases)+1), far(k))
 	}
-	q, err := b.Build(property.Flat(len(in.point), len(in.outputs)), append(box, b.Or(cases...))...)
-	if err != nil {
-		return nil, err
-	}
-	return problem.NewIn(context.Background(), []*nn.Network{in.net}, q, in.arithmetic, 1)
+	return b.Build(property.Flat(len(in.point), len(in.outputs)), append(box, b.Or(cases...))...)
 }
 
 // polynomial returns comparisons that fix a product of two or three variables at its value at the point.

@@ -70,7 +70,12 @@ func slicing(b brancher) method {
 				panic(err)
 			}
 			r, rest := slicers[t.IntN(2)].Run(ctx, part, 0)
-			all = solve.Result{Witness: r.Witness, Doubt: cmp.Or(all.Doubt, r.Doubt), Nodes: all.Nodes + r.Nodes}
+			all.Witness = r.Witness
+			all.Doubt = cmp.Or(all.Doubt, r.Doubt)
+			all.Nodes += r.Nodes
+			if r.Arithmetic == problem.Real {
+				all.Arithmetic = problem.Real
+			}
 			for _, p := range rest {
 				queue = append(queue, p.Deal(1+t.IntN(3))...)
 			}

@@ -1,0 +1,86 @@
+package campaign
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
+	"github.com/lodestar-verifier/lodestar/internal/model/problem"
+	"github.com/lodestar-verifier/lodestar/internal/testkit/fixture"
+	nn "github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/property"
+)
+
+// swelling returns a network of a weighted sum, which grows by a factor in two steps and then shrinks back. With the
+// factor 2¹²⁸ it overflows float32 once the sum reaches 1, which it only just does, at the corner that is returned.
+func (m *maker) swelling(inputs int, factor float64) (net *nn.Network, corner []float64) {
+	weights := make([]float64, inputs)
+	for i := range weights {
+		corner = append(corner, pick(m, -1.0, 1))
+		weights[i] = corner[i] * (1 + 0x1p-12) / float64(inputs)
+	}
+	m.Builder = nn.NewBuilder(m.typ)
+	y := m.Add(nn.ReLU, m.affine(m.Input("x", nn.Shape{1, inputs}), []float64{0}, weights...))
+	root := math.Sqrt(factor)
+	for _, gain := range []float64{root, root, 1 / root, 1 / root} {
+		if m.chance(2) {
+			y = m.affine(y, []float64{0}, gain)
+		} else {
+			y = m.Add(nn.Mul, y, m.Add(nn.Constant{Value: m.values(gain)}))
+		}
+		y = m.Add(nn.ReLU, y)
+	}
+	return fixture.Must(m.Network(y)), corner
+}
+
+// In real arithmetic the output stays far below the limit. As the model runs it is infinite near one corner of the
+// region, which may be the last of many boxes. That is never unsat, in any arithmetic, unless real was asked for.
+func TestPlantedOverflows(t *testing.T) {
+	all := slices.Concat(searching(brancher{name: "default"})[:1], []method{slicing(brancher{name: "default"}),
+		passing("interval", nil), passing("deeppoly", nil), passing("star adaptive", nil)})
+	for seed := range seeds(t, 30) {
+		m := &maker{Rand: rand.New(rand.NewPCG(uint64(seed), 6)), typ: nn.Float32}
+		inputs, boxes, method := 1+m.IntN(6), pick(m, 1, 1, 3, 140), pick(m, all...)
+		outcome := func(factor float64) (outcome string, claimed problem.Arithmetic, overflows bool) {
+			net, corner := m.swelling(inputs, factor)
+			q := nestedBoxes(inputs, boxes)
+			set := fixture.Must(problem.NewIn(t.Context(), []*nn.Network{net}, q, problem.Strongest, 1))
+			outcome, claimed = attemptIn(method, set, turn{Rand: m.Rand}, false)
+			return outcome, claimed, !roundoff.Finite(net.Eval(corner)...)
+		}
+		if got, claimed, overflows := outcome(0x1p128); !overflows {
+			t.Fatalf("instance %d does not overflow", seed)
+		} else if got == proved {
+			t.Errorf("false proof: overflow %d, in %d boxes, by %s, which claims %s", seed, boxes, method.name, claimed)
+		}
+		if got, _, _ := outcome(0x1p20); got != proved && got != "cut off" {
+			t.Errorf("overflow %d, with a small factor: %s %s", seed, method.name, got)
+		}
+	}
+}
+
+// nestedBoxes returns the query y ≥ 2¹⁰ over cubes round the origin, of which the last is [−1, 1]ⁿ.
+func nestedBoxes(inputs, count int) *property.Query {
+	var b property.Builder
+	var boxes []property.Formula
+	for k := range count {
+		var sides []property.Formula
+		end := property.Float(float64(k+1) / float64(count))
+		for i := range inputs {
+			sides = append(sides,
+				b.Bound(property.X(i), property.AtLeast, end.Neg()), b.Bound(property.X(i), property.AtMost, end))
+		}
+		boxes = append(boxes, b.And(sides...))
+	}
+	high := b.Bound(property.Y(0), property.AtLeast, property.Int(1<<10))
+	return fixture.Must(b.Build(property.Flat(inputs, 1), b.Or(boxes...), high))
+}
+
+func init() {
+	mutate("guard's matrices", TestPlantedOverflows, 0, replace("append(g.terms, linear.Norm(t.Matrix))", "append(g.terms, 1)"))
+	mutate("guard's factors", TestPlantedOverflows, 0, replace("append(g.terms, largest(t.Scale))", "append(g.terms, 1)"))
+	mutate("unguarded attempt", TestPlantedOverflows, 0, replace("case b.CheckOverflow() != nil:", "case false:"))
+	mutate("probing for overflow", TestPlantedOverflows, 0, replace("p.MayOverflow()", "p.MayOverflow()[:0]"))
+}
