@@ -69,8 +69,14 @@ func (s *Solver) misplaced() []breakpoint {
 	return wrong
 }
 
+const (
+	flipCost        = 32   // of flipping one column alone, in columns of a whole evaluation
+	perturbation    = 1e-7 // of the reduced costs, where they tie
+	leastPivotShare = 1e-3 // of the largest pivot passed, that the chosen one must have
+)
+
 func (s *Solver) flipAll(list []breakpoint) {
-	if len(list) <= 1+len(s.way)/32 {
+	if len(list) <= 1+len(s.way)/flipCost {
 		for _, b := range list {
 			s.gather(b.column)
 			s.flip(b.column)
@@ -86,7 +92,7 @@ func (s *Solver) flipAll(list []breakpoint) {
 // perturb breaks the ties among reduced costs, on which the method could cycle.
 func (s *Solver) perturb() {
 	for q, way := range s.way {
-		s.reduced[q] += way * 1e-7 * s.noise()
+		s.reduced[q] += way * perturbation * s.noise()
 	}
 	s.repriced = true
 }
@@ -212,7 +218,7 @@ func firstToClose(list []breakpoint, gap float64) int {
 func backOff(passed []breakpoint, best breakpoint) (int, []breakpoint) {
 	enough := 0.0
 	for _, b := range passed {
-		enough = max(enough, b.pivot*1e-3)
+		enough = max(enough, b.pivot*leastPivotShare)
 	}
 	if best.pivot >= enough {
 		return best.column, passed

@@ -14,9 +14,6 @@ import (
 // A Solver holds a problem and a basis, which every change to the problem keeps.
 // The zero value is the empty problem. A Solver is not safe for concurrent use.
 type Solver struct {
-	// maxPivots limits each solve. Zero selects a generous limit from the problem's size.
-	maxPivots int
-
 	vars, rows []variable // a row is the variable a·x
 	starts     []int32    // of each row in coefs
 	coefs      []float64
@@ -52,11 +49,11 @@ func (s *Solver) variable(v id) *variable {
 }
 
 // Reset empties the problem and keeps the storage.
-func (s *Solver) Reset() { s.CopyFrom(&Solver{maxPivots: s.maxPivots}) }
+func (s *Solver) Reset() { s.CopyFrom(&Solver{}) }
 
 // CopyFrom makes s an independent copy of from, basis included, in the storage that s has.
 func (s *Solver) CopyFrom(from *Solver) {
-	s.maxPivots, s.costScale = from.maxPivots, from.costScale
+	s.costScale = from.costScale
 	s.vars = append(s.vars[:0], from.vars...)
 	s.rows = append(s.rows[:0], from.rows...)
 	s.starts = append(s.starts[:0], from.starts...)

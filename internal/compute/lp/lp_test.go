@@ -250,8 +250,9 @@ func TestEarlyEnds(t *testing.T) {
 	expect(s.Decide(t.Context(), math.Inf(-1), full.Value-5), CutOff)
 	p.load(&s)
 	expect(s.Minimize(cancelled), Stopped)
-	s.maxPivots = 3
-	expect(s.Minimize(t.Context()), Stopped)
+	s.prepare(t.Context())
+	s.limit = 3
+	expect(s.attempt(math.Inf(-1), math.Inf(1)), Stopped)
 }
 
 func TestBadNumbersProveNothing(t *testing.T) {

@@ -110,10 +110,13 @@ func (s *Solver) resetWeights() {
 	}
 }
 
+// maxWeight keeps the Devex weights finite.
+const maxWeight = 1e30
+
 // reweigh updates the Devex weights after the pivot at (r, q).
 func (s *Solver) reweigh(r, q int) {
 	row := s.at(r)[:len(s.way)]
-	weights, w := s.weights[:len(row)], min(s.weights[q], 1e30)
+	weights, w := s.weights[:len(row)], min(s.weights[q], maxWeight)
 	for j, a := range row {
 		// Positive numbers order as their bits do, and the integer maximum takes no branch.
 		weights[j] = math.Float64frombits(max(math.Float64bits(a*a*w), math.Float64bits(weights[j])))

@@ -11,8 +11,8 @@ import (
 
 // powerAbove returns the least power of two above x ≥ 0, kept far from underflow.
 func powerAbove(x float64) float64 {
-	const exponent = 0x7ff << 52
-	return math.Float64frombits(max(math.Float64bits(x)&exponent, 623<<52)) * 2
+	const exponent, least = 0x7ff << 52, (1023 - 400) << 52
+	return math.Float64frombits(max(math.Float64bits(x)&exponent, least)) * 2
 }
 
 func (s *Solver) scaleVariable(j int) {
@@ -20,7 +20,8 @@ func (s *Solver) scaleVariable(j int) {
 	v.centre = v.lo/2 + v.hi/2
 	v.size = max(math.Abs(v.lo), math.Abs(v.hi))
 	// A narrow range far from zero must not ask for more digits than there are.
-	v.scale = powerAbove(max(math.Abs(v.hi-v.centre), v.size*0x1p-16))
+	const narrowest = 0x1p-16
+	v.scale = powerAbove(max(math.Abs(v.hi-v.centre), v.size*narrowest))
 	v.reach = 2
 	s.invalid = s.invalid || !roundoff.Finite(v.scale)
 }

@@ -47,6 +47,15 @@ const stallLimit = 20
 // that can end early at a target.
 const manyFlips = 64
 
+// The limits of a solve. A line is a row or a column.
+const (
+	retries                   = 2        // after a failure
+	basePivots, pivotsPerLine = 1000, 20 // before it gives up
+	baseAge, agePerLine       = 200, 20  // pivots before the tableau is computed afresh
+	pollInterval              = 32       // pivots between looks at the context
+	largeTableau              = 1 << 14  // entries, from which every pivot is worth a look
+)
+
 // scratch is what a solve needs besides the problem. It is not copied.
 type scratch struct {
 	column, solved, weights, residual []float64
@@ -78,7 +87,7 @@ func (s *Solver) Decide(ctx context.Context, target, cutoff float64) Result {
 		return Result{Status: Infeasible, Bound: math.Inf(1), Value: math.NaN()}
 	}
 	res := s.attempt(target, cutoff)
-	for retry := 0; retry < 2 && res.Status == Failed; retry++ {
+	for retry := 0; retry < retries && res.Status == Failed; retry++ {
 		if retry > 0 { // the basis itself may be the trouble
 			s.startOver()
 		}
@@ -99,14 +108,11 @@ func (s *Solver) prepare(ctx context.Context) {
 	clear(s.multipliers)
 	s.done = ctx.Done()
 	s.pivots = 0
-	s.limit = s.maxPivots
-	if s.limit == 0 {
-		s.limit = 1000 + 20*(m+n)
-	}
+	s.limit = basePivots + pivotsPerLine*(m+n)
 	s.random.Seed(1, 1)
 	if s.unscaled {
 		s.rescale()
-	} else if s.age > 200+20*min(m, n) {
+	} else if s.age > baseAge+agePerLine*min(m, n) {
 		s.refactor()
 	}
 }
@@ -203,7 +209,7 @@ func (s *Solver) spend() bool {
 	if s.pivots >= s.limit {
 		return false
 	}
-	if s.done != nil && (s.pivots%32 == 31 || len(s.entries) > 1<<14) {
+	if s.done != nil && (s.pivots%pollInterval == pollInterval-1 || len(s.entries) > largeTableau) {
 		select {
 		case <-s.done:
 			return false

@@ -146,7 +146,8 @@ func (s *Solver) eliminate(r, q int, inverse float64) {
 	s.chosen.nonzeros(s.column)
 	solved[q] = inverse - 1 // so that the update takes each entry c of column q to c·inverse
 	s.chosen.spread(s.entries, solved)
-	if math.Abs(inverse) < 1.0/64 { // which has cost too many digits
+	const leastInverse = 1.0 / 64 // below which that has cost too many digits
+	if math.Abs(inverse) < leastInverse {
 		for i, at := range s.chosen.rows {
 			s.entries[int(at)*s.stride+q] = s.chosen.factors[i] * inverse
 		}

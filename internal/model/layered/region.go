@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
+	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
 
 // A Region is a net with bounds Lo ≤ z ≤ Hi on every neuron. Those on the inputs are its box.
@@ -61,7 +62,7 @@ type State uint8
 
 // The states of a neuron.
 const (
-	Constant State = iota // a dead ReLU, or anything that only pinned inputs feed
+	Constant State = iota // a dead ReLU, a step function between two jumps, or anything that only pinned inputs feed
 	Linear                // passes z on
 	Unstable              // needs a relaxation
 )
@@ -80,6 +81,9 @@ func (r *Region) State(l *Layer, j int) State {
 	case j >= l.Start+l.Free:
 		return Linear
 	case !l.IsReLU():
+		if relax.Constant(l.Func, r.Lo[j], r.Hi[j]) {
+			return Constant
+		}
 		return Unstable
 	case r.Hi[j] <= 0:
 		return Constant

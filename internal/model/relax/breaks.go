@@ -1,5 +1,7 @@
 package relax
 
+import "github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
+
 // A Piecewise function is linear from each of its breakpoints to the next, and may jump there.
 type Piecewise interface {
 	Func
@@ -62,4 +64,13 @@ func Within(f Func, in Interval) Func {
 		return p.Within(in)
 	}
 	return f
+}
+
+// Constant reports whether f is a piecewise function with one value on all of [l, u], which need not be finite.
+func Constant(f Func, l, u float64) bool {
+	if _, ok := f.(Piecewise); !ok || !roundoff.Finite(u-l) {
+		return false
+	}
+	lo, hi := f.Range(l, u)
+	return lo == hi
 }

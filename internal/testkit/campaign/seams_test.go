@@ -99,7 +99,10 @@ func TestPlantedJumps(t *testing.T) {
 		random := rand.New(rand.NewPCG(uint64(seed), 18))
 		a := random.Float64() - 0.5
 		b := a + math.Copysign(math.Ldexp(0.4, -random.IntN(24)), random.NormFloat64())
-		r := sumOf(t, heaviside{}, nil, 1, 0.5, summand{1, 1, -a}, summand{-1, 1, -b})
+		r := sumOf(t, heaviside{}, nil, 1, -2.5, summand{1, 1, -a}, summand{-1, 1, -b}, summand{3, 1, 2})
+		if r.Free() != 2 {
+			t.Errorf("instance %d has %d free neurons, though its third step is always 1", seed, r.Free())
+		}
 		expect(t, seed, closesTree(t, r, byNeurons), a < b)
 	}
 }
