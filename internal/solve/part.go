@@ -15,7 +15,8 @@ type Part struct {
 
 // Deal shares p among at most count parts, or one, which cover it.
 func (p Part) Deal(count int) (parts []Part) {
-	if count = max(count, 1); p.Box != nil {
+	count = max(count, 1)
+	if p.Box != nil {
 		for _, root := range p.Box.Root.Deal(count) {
 			parts = append(parts, Part{p.First, p.End, &splits.Box{Stage: p.Box.Stage, Widths: p.Box.Widths, Root: root}})
 		}

@@ -10,6 +10,7 @@ import (
 
 // Every number that the driver was tuned with. They decide how soon an answer comes, and whether a proof
 // covers the model's rounding. None can make an answer wrong. A net's entries are its stored weights.
+// The numbers of the work within a node are the table branch.Tuning.
 
 // Sharing out the boxes.
 const (

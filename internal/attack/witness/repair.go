@@ -82,7 +82,10 @@ func repair(p *problem.Problem, rows []property.Formula, x []float64) []float64 
 // It picks the input that leaves the fewest rows missed, and reports whether there was one.
 func move(p *problem.Problem, rows []property.Formula, a property.Atom, x []float64, moved []bool) bool {
 	excess := a.ExactExcess(property.Point{x})
-	best, bestValue, fewest, tries := -1, 0.0, len(rows)+1, 0
+	best := -1
+	bestValue := 0.0
+	fewest := len(rows) + 1
+	tries := 0
 	for _, t := range a.Terms {
 		i := int(t.Var.Index)
 		old, down := x[i], t.Coefficient.Sign() > 0
@@ -98,7 +101,9 @@ func move(p *problem.Problem, rows []property.Formula, a property.Atom, x []floa
 			x[i] = min(p.Ceil(i, bound.Edge()), p.InnerHi[i])
 		}
 		if left := len(missed(p, rows, x)); left < fewest {
-			best, bestValue, fewest = i, x[i], left
+			best = i
+			bestValue = x[i]
+			fewest = left
 		}
 		x[i] = old
 		tries++

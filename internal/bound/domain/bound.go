@@ -67,7 +67,8 @@ func (c Config) newSurvey(g *graph.Graph, inputs []*stars.Star) *survey {
 	}
 	workers := 1
 	if c.Threads > 1 && len(s.groups) >= 4*c.Threads { // else some would wait for the last
-		workers, c.Threads, c.Memory = c.Threads, 1, c.Memory/int64(c.Threads)
+		workers = c.Threads
+		c.Threads, c.Memory = 1, c.Memory/int64(workers)
 	}
 	for range workers {
 		s.engines = append(s.engines, c.engine(g, net))

@@ -65,8 +65,9 @@ func (c Config) engine(g *graph.Graph, net *layered.Net) *engine {
 		graph: g, net: net,
 		// Substituting back through parallel lines gives a zonotope's bounds, without storing its generators.
 		tightener: crown.Tightener{Threads: c.Threads, All: true, Parallel: c.Kind == Zonotope},
-		job:       stars.Job{Graph: g, Net: net, Threads: c.Threads, Memory: c.Memory, Refinement: stars.Refinement{Level: stars.Whole}},
+		job:       stars.Job{Graph: g, Net: net, Threads: c.Threads, Memory: c.Memory},
 	}
+	e.job.Refinement = stars.Refinement{Level: stars.Whole}
 	if c.Plan != nil {
 		e.job.Refinement = *c.Plan
 	}
@@ -91,7 +92,8 @@ func (e *engine) extendByPass(ctx context.Context, kind Kind, h Hull, lo, hi []f
 // narrow bounds a fresh region, and reports false if it is empty.
 func (e *engine) narrow(ctx context.Context, kind Kind, r *layered.Region) bool {
 	if kind != Interval {
-		return e.tightener.Tighten(ctx, r, crown.Schedule{}) && (kind != Optimised || e.tightener.Tighten(ctx, r, optimisation))
+		inhabited := e.tightener.Tighten(ctx, r, crown.Schedule{})
+		return inhabited && (kind != Optimised || e.tightener.Tighten(ctx, r, optimisation))
 	}
 	for k := 1; k < len(r.Layers); k++ {
 		if !e.encloser.Enclose(r, k) {
@@ -104,7 +106,9 @@ func (e *engine) narrow(ctx context.Context, kind Kind, r *layered.Region) bool 
 // extendByStars widens h to hold the outputs on an input whose coordinates are its variables.
 // After an error, h may miss some of them.
 func (e *engine) extendByStars(ctx context.Context, h Hull, input *stars.Star) error {
-	if e.job.Input, e.job.Lo, e.job.Hi = nil, input.Lower, input.Upper; len(input.Limits) > 0 {
+	e.job.Input = nil
+	e.job.Lo, e.job.Hi = input.Lower, input.Upper
+	if len(input.Limits) > 0 {
 		e.job.Input = input
 	}
 	var turn sync.Mutex

@@ -47,7 +47,8 @@ func Decide(
 ) (answer Answer, x []float64, proved record.Fact) {
 	box := make([]interval, len(lo))
 	for i := range box {
-		if box[i] = exactInterval(p, i, lo[i], hi[i]); box[i].isEmpty() {
+		box[i] = exactInterval(p, i, lo[i], hi[i])
+		if box[i].isEmpty() {
 			if log != nil {
 				proved = noteEmpty(log, caseIndex, len(p.Cases[caseIndex]))
 			}
@@ -99,7 +100,8 @@ type budget struct {
 
 // spend reports whether the work could be afforded.
 func (b *budget) spend(work int) bool {
-	if b.left -= work; b.left>>12 != (b.left+work)>>12 && b.ctx.Err() != nil {
+	b.left -= work
+	if b.left>>12 != (b.left+work)>>12 && b.ctx.Err() != nil {
 		b.left = -1
 	}
 	return b.left >= 0

@@ -54,7 +54,8 @@ func (v *view) note(log *record.Log, c int, r *refutation) record.Fact {
 	slices.SortFunc(step.Phases, func(a, b certificate.Phase) int { return a.Neuron - b.Neuron })
 	for _, role := range v.roles {
 		if !math.IsInf(role.bound, 0) {
-			step.Claims = append(step.Claims, certificate.Claim{Subject: certificate.Subject{Side: role.side, Index: log.Number(role.neuron)}, Value: role.bound})
+			subject := certificate.Subject{Side: role.side, Index: log.Number(role.neuron)}
+			step.Claims = append(step.Claims, certificate.Claim{Subject: subject, Value: role.bound})
 		}
 	}
 	step.Other = len(step.Phases)
@@ -75,7 +76,8 @@ func (v *view) noteTree(log *record.Log, step certificate.Step, r *refutation) r
 		if role.constraint < 0 {
 			continue
 		}
-		ratio := certificate.Ratio{Neuron: log.Number(role.neuron), Use: certificate.Fixed, Value: &r.multipliers[role.constraint]}
+		ratio := certificate.Ratio{Neuron: log.Number(role.neuron), Use: certificate.Fixed}
+		ratio.Value = &r.multipliers[role.constraint]
 		if v.phases[role.neuron] { // its constraint is z ≥ 0
 			ratio.Use, ratio.Value = certificate.Shift, new(big.Rat).Neg(ratio.Value)
 		}
@@ -89,5 +91,6 @@ func (v *view) noteTree(log *record.Log, step certificate.Step, r *refutation) r
 
 // noteEmpty logs that the box holds no point of the property's, which needs no multipliers.
 func noteEmpty(log *record.Log, c, rows int) record.Fact {
-	return log.Exact(certificate.Step{Subject: certificate.Subject{Index: c}, Mix: slices.Repeat([]*big.Rat{new(big.Rat)}, rows)})
+	zeros := slices.Repeat([]*big.Rat{new(big.Rat)}, rows)
+	return log.Exact(certificate.Step{Subject: certificate.Subject{Index: c}, Mix: zeros})
 }

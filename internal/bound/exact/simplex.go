@@ -64,11 +64,16 @@ type simplex struct {
 func newSimplex(variables []interval, b *budget) *simplex {
 	s := &simplex{budget: b}
 	for i, in := range variables {
-		lower, upper, start := nearOf(in.lower), nearOf(in.upper), new(near)
+		lower := nearOf(in.lower)
+		upper := nearOf(in.upper)
+		start := new(near)
 		if lower != nil && upper != nil {
 			start.at.Quo(start.at.Add(&lower.at, &upper.at), big.NewRat(2, 1))
 		}
-		s.lower, s.upper, s.value, s.free = append(s.lower, lower), append(s.upper, upper), append(s.value, start), append(s.free, i)
+		s.lower = append(s.lower, lower)
+		s.upper = append(s.upper, upper)
+		s.value = append(s.value, start)
+		s.free = append(s.free, i)
 	}
 	return s
 }
@@ -80,7 +85,9 @@ func (s *simplex) addRow(row []big.Rat, in interval) {
 		s.addProduct(&sum.at, &row[c], &s.value[c].at)
 	}
 	s.rows, s.basic = append(s.rows, row), append(s.basic, len(s.value))
-	s.lower, s.upper, s.value = append(s.lower, nearOf(in.lower)), append(s.upper, nearOf(in.upper)), append(s.value, sum)
+	s.lower = append(s.lower, nearOf(in.lower))
+	s.upper = append(s.upper, nearOf(in.upper))
+	s.value = append(s.value, sum)
 }
 
 // slack returns the variable for the sum of the row that was added at the given position.

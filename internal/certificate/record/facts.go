@@ -45,7 +45,8 @@ func (l *Log) Define(terms []certificate.Term) certificate.Subject {
 
 // Join uses up a fact that assumes a phase and one that assumes the opposite, for one that assumes neither.
 func (l *Log) Join(with Fact, phase certificate.Phase, without Fact) Fact {
-	l.commit(&certificate.Step{Kind: certificate.Join, ID: int(with), Other: int(without), Phases: []certificate.Phase{phase}}, func() {})
+	s := certificate.Step{Kind: certificate.Join, ID: int(with), Other: int(without), Phases: []certificate.Phase{phase}}
+	l.commit(&s, func() {})
 	return with
 }
 

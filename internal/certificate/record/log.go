@@ -47,7 +47,8 @@ func (l *Log) Argument(relu graph.Neuron) int {
 // hold adds a step to those held back. The caller holds the log's lock.
 func (l *Log) hold(s *certificate.Step) {
 	if l.held == nil {
-		if l.held, _ = l.buffers.Get().(*[]byte); l.held == nil {
+		l.held, _ = l.buffers.Get().(*[]byte)
+		if l.held == nil {
 			l.held = new([]byte)
 		}
 	}
@@ -59,7 +60,8 @@ func (l *Log) note(s *certificate.Step) {
 	l.own.Lock()
 	l.hold(s)
 	full := len(*l.held) > 1<<16
-	if l.own.Unlock(); full {
+	l.own.Unlock()
+	if full {
 		l.commit(nil, func() {})
 	}
 }
@@ -97,7 +99,8 @@ func (s *scope) close() {
 
 func (s *scope) refute(c int) {
 	if i, found := slices.BinarySearch(s.open, c); found {
-		if s.open = slices.Delete(s.open, i, i+1); len(s.open) == 0 {
+		s.open = slices.Delete(s.open, i, i+1)
+		if len(s.open) == 0 {
 			s.close()
 		}
 	}
@@ -119,7 +122,8 @@ func (l *Log) Split(lower *Log, input graph.Neuron, at float64) {
 	if l == nil {
 		return
 	}
-	l.commit(&certificate.Step{Kind: certificate.Split, ID: lower.id, Subject: certificate.Subject{Side: certificate.Lower, Index: l.Number(input)}, Value: at}, func() {
+	side := certificate.Subject{Side: certificate.Lower, Index: l.Number(input)}
+	l.commit(&certificate.Step{Kind: certificate.Split, ID: lower.id, Subject: side, Value: at}, func() {
 		whole := l.scope
 		for _, half := range []*Log{lower, l} {
 			half.scope = &scope{task: whole.task, open: slices.Clone(whole.open), parent: whole}
@@ -128,9 +132,11 @@ func (l *Log) Split(lower *Log, input graph.Neuron, at float64) {
 	})
 }
 
-// Bound records a new bound on a side of a neuron. For cert.Cited, the leaves of a whole tree on
+// Bound records a new bound on a side of a neuron. For [certificate.Cited], the leaves of a whole tree on
 // that side must have been recorded.
-func (l *Log) Bound(side certificate.Subject, value float64, rule certificate.Rule, multipliers []certificate.Multiplier) {
+func (l *Log) Bound(
+	side certificate.Subject, value float64, rule certificate.Rule, multipliers []certificate.Multiplier,
+) {
 	s := certificate.Step{Kind: certificate.Bound, Subject: side, Value: value, Rule: rule, Multipliers: multipliers}
 	if rule == certificate.Cited {
 		l.mu.Lock()
@@ -145,7 +151,9 @@ func (l *Log) Empty() { l.commit(nil, l.close) }
 
 // Clip records a pass that cuts the box of case c, or refutes it. The mix has a weight for each row.
 func (l *Log) Clip(c int, mix []float64, multipliers []certificate.Multiplier, refutes bool) {
-	s := certificate.Step{Kind: certificate.Clip, Subject: certificate.Subject{Index: c}, Values: mix, Multipliers: multipliers}
+	s := certificate.Step{
+		Kind: certificate.Clip, Subject: certificate.Subject{Index: c}, Values: mix, Multipliers: multipliers,
+	}
 	if refutes {
 		l.commit(&s, func() { l.refute(c) })
 	} else {

@@ -43,7 +43,8 @@ func (r *Recorder) Close() error {
 	if r.err == nil && len(r.unproved) > 0 {
 		r.err = errors.New("part of the proof took a step that certificates cannot express")
 	}
-	if r.write(&certificate.Step{Kind: certificate.End, Other: r.steps}); r.err != nil {
+	r.write(&certificate.Step{Kind: certificate.End, Other: r.steps})
+	if r.err != nil {
 		return r.err
 	}
 	return r.out.Close()
@@ -53,7 +54,8 @@ func (r *Recorder) Close() error {
 func (r *Recorder) write(s *certificate.Step) { r.writeBytes(s.Append(nil), 1) }
 
 func (r *Recorder) writeBytes(data []byte, steps int) {
-	if r.steps += steps; r.err == nil {
+	r.steps += steps
+	if r.err == nil {
 		_, r.err = r.out.Write(data)
 	}
 }
