@@ -51,7 +51,7 @@ func init() {
 	mutate("dealing", TestCampaign, 158, replace("seen%count", "seen%(count+1)"))
 	mutate("slices", TestCampaign, 144,
 		within("func (g *slice) handOn(", "Stopped, ErrUndecided", "Refuted, nil"))
-	mutate("alternatives", TestCampaign, 0,
+	mutate("alternatives", TestCampaign, 82,
 		replace("range append(alternatives, b.Without(met.Case))", "range append(alternatives[:0], b.Without(met.Case))"))
 	mutate("polynomials", TestCampaign, 3,
 		replace("append(right, products[i].Right)", "append(right, products[i].Left)"))
