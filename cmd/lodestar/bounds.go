@@ -84,9 +84,8 @@ func (f *boundsFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := f.printer.Print(cmd, boundsObject(f.opts.Domain, ranges), func(w io.Writer) error {
-		return writeBoundsTable(w, ranges)
-	}); err != nil {
+	table := func(w io.Writer) error { return writeBoundsTable(w, ranges) }
+	if err := f.printer.Print(cmd, boundsObject(f.opts.Domain, ranges), table); err != nil {
 		return err
 	}
 	if gap := widestGap(ranges); f.opts.Domain == lodestar.DomainExact && gap > f.opts.Gap {
