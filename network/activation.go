@@ -139,7 +139,8 @@ func (s Softmax) eval(c *call) {
 			sum = c.typ.partial(sum + y[k*inner])
 		}
 		for k := range classes {
-			if y[k*inner] /= sum; s.Log {
+			y[k*inner] /= sum
+			if s.Log {
 				y[k*inner] = c.typ.partial(x[k*inner]-top) - c.typ.partial(math.Log(sum))
 			}
 		}

@@ -23,7 +23,8 @@ func (b BatchNorm) resolve(args []Shape) (Op, Shape, error) {
 	}
 	for _, t := range b.tensors() {
 		if t.Len() != args[0][1] {
-			return nil, nil, fmt.Errorf("it has statistics for %d channels, but its input has shape %v", t.Len(), args[0])
+			return nil, nil, fmt.Errorf("it has statistics for %d channels, but its input has shape %v", t.Len(),
+				args[0])
 		}
 	}
 	for i := range b.Variance.Len() {

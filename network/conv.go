@@ -119,7 +119,8 @@ func (c *Conv) spread(in Shape) (Shape, error) {
 	}
 	out := slices.Clone(in)
 	for a, size := range in[2:] {
-		if out[a+2] = (size-1)*c.Strides[a] + c.span(a) + c.OutputPadding[a] - c.padding(a); out[a+2] < 1 {
+		out[a+2] = (size-1)*c.Strides[a] + c.span(a) + c.OutputPadding[a] - c.padding(a)
+		if out[a+2] < 1 {
 			return nil, fmt.Errorf("its pads %v leave no output", Shape(c.Pads))
 		}
 	}

@@ -57,7 +57,9 @@ func (c *call) run(l *Layer) []float64 {
 	case Reshape:
 		return c.args[0]
 	}
-	c.typ, c.shape, c.out = l.Type, l.Shape, make([]float64, l.Shape.Size())
+	c.typ = l.Type
+	c.shape = l.Shape
+	c.out = make([]float64, l.Shape.Size())
 	if len(c.out) > 0 {
 		l.Op.eval(c)
 	}
@@ -97,7 +99,10 @@ func (t Type) partial(x float64) float64 {
 func multiply[T float](y, w, x []T) {
 	n := len(x)
 	for ; len(y) >= 4; y, w = y[4:], w[4*n:] {
-		w0, w1, w2, w3 := w[:n], w[n:][:n], w[2*n:][:n], w[3*n:][:n]
+		w0 := w[:n]
+		w1 := w[n:][:n]
+		w2 := w[2*n:][:n]
+		w3 := w[3*n:][:n]
 		var s0, s1, s2, s3 T
 		for j, v := range x {
 			s0 += w0[j] * v

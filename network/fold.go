@@ -239,7 +239,9 @@ func (f *folding) isWhole(op Reduce, y []float64) bool {
 
 // lpNorm uses that a line which moves by d turns by at most 2‖d‖/‖x‖, and never by more than 2.
 func (f *folding) lpNorm(op LpNorm, y []float64) []float64 {
-	x, shifts, radius := f.args[0].Float64s(), f.args[0].radii(), make([]float64, len(y))
+	x := f.args[0].Float64s()
+	shifts := f.args[0].radii()
+	radius := make([]float64, len(y))
 	positions, n := Reduce{Axes: []int{op.Axis}}.Groups(f.Shape)
 	for line := range slices.Chunk(positions, max(n, 1)) {
 		sum := LpNorm{P: 1}
@@ -293,7 +295,8 @@ func magnitudes(widened bool) func(Tensor) []float64 {
 	return func(t Tensor) []float64 {
 		sizes := make([]float64, t.Len())
 		for i, r := range t.radii() {
-			if sizes[i] = math.Abs(t.At(i)); widened && sizes[i]+r != 0 {
+			sizes[i] = math.Abs(t.At(i))
+			if widened && sizes[i]+r != 0 {
 				sizes[i] = max(sizes[i]+r, smallest)
 			}
 		}
@@ -312,7 +315,9 @@ func positive(op Op, view func(Tensor) []float64) Op {
 		op.Weight, op.Bias = of(op.Weight), of(op.Bias)
 		return op
 	case BatchNorm:
-		op.Scale, op.Bias, op.Mean = of(op.Scale), of(op.Bias), of(op.Mean)
+		op.Scale = of(op.Scale)
+		op.Bias = of(op.Bias)
+		op.Mean = of(op.Mean)
 		for i := range op.Mean.F64 {
 			op.Mean.F64[i] *= -1
 		}

@@ -36,7 +36,8 @@ func (k Constant) typeIn(t Type) Type {
 	switch {
 	case k.Value.F64 != nil:
 		return Float64
-	case t == Float16 && slices.ContainsFunc(k.Value.F32, func(x float32) bool { return t.Round(float64(x)) != float64(x) }):
+	case t == Float16 &&
+		slices.ContainsFunc(k.Value.F32, func(x float32) bool { return t.Round(float64(x)) != float64(x) }):
 		return Float32
 	}
 	return t

@@ -63,7 +63,9 @@ func Transpose(in Shape, order []int) (Select, error) {
 }
 
 func permute(in Shape, order []int) Select {
-	out, steps, strides := make(Shape, len(in)), make([]int, len(in)), index.Strides(in)
+	out := make(Shape, len(in))
+	steps := make([]int, len(in))
+	strides := index.Strides(in)
 	for a, from := range order {
 		out[a], steps[a] = in[from], strides[from]
 	}

@@ -163,7 +163,8 @@ type NonFiniteError struct {
 
 // Error implements the error interface.
 func (e *NonFiniteError) Error() string {
-	return fmt.Sprintf("holds %v at entry %d, but weights must be finite; check whether training diverged", e.Value, e.Index)
+	return fmt.Sprintf("holds %v at entry %d, but weights must be finite; check whether training diverged", e.Value,
+		e.Index)
 }
 
 // CheckFinite returns a [*NonFiniteError] for the first entry that is NaN or infinite.

@@ -55,12 +55,14 @@ func (w Window) slide(in Shape, ceil bool) (Shape, error) {
 		room, stride := size+w.padding(a)-w.span(a), w.Strides[a]
 		steps := room / stride
 		if ceil {
-			if steps = (room + stride - 1) / stride; steps*stride >= size+w.Pads[a] {
+			steps = (room + stride - 1) / stride
+			if steps*stride >= size+w.Pads[a] {
 				steps--
 			}
 		}
 		if room < 0 && (!ceil || room <= -stride) {
-			return nil, fmt.Errorf("a kernel of shape %v is larger than the padded input of shape %v", Shape(w.Kernel), in)
+			return nil, fmt.Errorf("a kernel of shape %v is larger than the padded input of shape %v", Shape(w.Kernel),
+				in)
 		}
 		out[a+2] = steps + 1
 	}
@@ -72,7 +74,8 @@ func (w Window) checkTaps(out Shape) error {
 		return err
 	}
 	if out[2:].Size()*Shape(w.Kernel).Size() > maxTaps {
-		return fmt.Errorf("a kernel of shape %v over an output of shape %v exceeds the limit of %d taps", Shape(w.Kernel), out, maxTaps)
+		return fmt.Errorf("a kernel of shape %v over an output of shape %v exceeds the limit of %d taps",
+			Shape(w.Kernel), out, maxTaps)
 	}
 	return nil
 }
@@ -98,14 +101,17 @@ type axisPatch struct {
 // axisPatches returns the patch at each output position of an axis, and the number of patterns.
 func (w Window) axisPatches(axis, in, out int, transposed bool) ([]axisPatch, int) {
 	patches, patterns := make([]axisPatch, out), map[[2]int32]int{}
-	stride, dilation, pad := w.Strides[axis], w.Dilations[axis], w.Pads[axis]
+	stride := w.Strides[axis]
+	dilation := w.Dilations[axis]
+	pad := w.Pads[axis]
 	var kernel, input []int32
 	for o := range patches {
 		start := len(kernel)
 		for k := range w.Kernel[axis] {
 			i := o*stride + k*dilation - pad
 			if transposed {
-				if i = o + pad - k*dilation; i%stride != 0 {
+				i = o + pad - k*dilation
+				if i%stride != 0 {
 					continue
 				}
 				i /= stride
@@ -129,7 +135,9 @@ func (w Window) axisPatches(axis, in, out int, transposed bool) ([]axisPatch, in
 func (w Window) patches(in, out Shape, transposed bool) iter.Seq[Patch] {
 	return func(yield func(Patch) bool) {
 		n := len(w.Kernel)
-		axes, counts, patterns := make([][]axisPatch, n), make([]int, n), 1
+		axes := make([][]axisPatch, n)
+		counts := make([]int, n)
+		patterns := 1
 		for a := range axes {
 			axes[a], counts[a] = w.axisPatches(a, in[a+2], out[a+2], transposed)
 			patterns *= counts[a]

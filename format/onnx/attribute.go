@@ -3,7 +3,7 @@ package onnx
 import (
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/format/internal/ops"
+	"github.com/lodestar-verifier/lodestar/format/internal/build"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -12,7 +12,8 @@ func (n *node) attribute(name string, kind int64) *attribute {
 	var found *attribute
 	for i := range n.attributes {
 		if a := &n.attributes[i]; a.name == name {
-			if !n.require(found == nil && a.kind == kind, "its attribute %s is repeated or has the wrong type", name) {
+			n.Require(found == nil && a.kind == kind, "its attribute %s is repeated or has the wrong type", name)
+			if n.Failed() {
 				return nil
 			}
 			found = a
@@ -27,20 +28,20 @@ func (n *node) has(name string) bool {
 
 func (n *node) int(name string, usual int) int {
 	if a := n.attribute(name, kindInt); a != nil {
-		return clampInt(float64(a.ints[0]))
+		return build.ClampInt(float64(a.ints[0]))
 	}
 	return usual
 }
 
 // requiredInt returns an attribute that has no default.
 func (n *node) requiredInt(name string) int {
-	n.require(n.has(name), "its attribute %s is missing", name)
+	n.Require(n.has(name), "its attribute %s is missing", name)
 	return n.int(name, 0)
 }
 
 func (n *node) flag(name string, usual bool) bool {
-	v := n.int(name, int(truth(usual)))
-	n.require(v == 0 || v == 1, "its attribute %s is %d, not 0 or 1", name, v)
+	v := n.int(name, int(build.Truth(usual)))
+	n.Require(v == 0 || v == 1, "its attribute %s is %d, not 0 or 1", name, v)
 	return v == 1
 }
 
@@ -65,22 +66,26 @@ func (n *node) choice(name string, options ...string) string {
 		if slices.Contains(options, string(a.data)) {
 			return string(a.data)
 		}
-		n.refuse("%s with %s %q", n.op, name, a.data)
+		n.Refuse("%s with %s %q", n.op, name, a.data)
 	}
 	return options[0]
 }
 
+// axis returns the attribute "axis" as an axis of the first input.
+func (n *node) axis(usual int) int { return n.Axis(n.int("axis", usual), n.in[0].Rank()) }
+
+// integer returns input i, which must be of an integer type.
+func (n *node) integer(i int) *value {
+	n.Require(!n.in[i].Type.IsFloat(), "its input %d is %v, not integer", i+1, n.in[i].Type)
+	return n.in[i]
+}
+
 // inputInts returns the entries of a constant integer input, or nil if it is left out.
 func (n *node) inputInts(i int) []int {
-	v := n.in[i]
-	if v == nil || !n.require(!v.typ.isFloat(), "its input %d is %v, not integer", i+1, v.typ) || !n.room(v.shape) {
+	if n.in[i] == nil {
 		return nil
 	}
-	list := make([]int, v.tensor.Len())
-	for k, x := range v.tensor.F64 {
-		list[k] = clampInt(x)
-	}
-	return list
+	return n.Integers(n.integer(i))
 }
 
 // list returns integers that older opsets give as an attribute, and newer ones as input i.
@@ -88,7 +93,7 @@ func (n *node) list(name string, i int) []int {
 	if n.in[i] == nil {
 		return n.ints(name)
 	}
-	n.require(!n.has(name), "it has %s both as an attribute and as an input", name)
+	n.Require(!n.has(name), "it has %s both as an attribute and as an input", name)
 	return n.inputInts(i)
 }
 
@@ -98,27 +103,22 @@ func (n *node) number(name string, i int, usual float32) float64 {
 	if v == nil {
 		return n.float(name, usual)
 	}
-	n.require(!n.has(name), "it has %s both as an attribute and as an input", name)
-	if !n.require(v.tensor.Len() == 1, "its %s has shape %v, but must be a scalar", name, v.shape) {
+	n.Require(!n.has(name), "it has %s both as an attribute and as an input", name)
+	n.Require(v.Value.Len() == 1, "its %s has shape %v, but must be a scalar", name, v.Shape)
+	if n.Failed() {
 		return float64(usual)
 	}
-	return v.tensor.At(0)
-}
-
-// axis resolves an axis, which counts from the end if it is negative.
-func (n *node) axis(a, rank int) int {
-	if !n.require(-rank <= a && a < rank, "a tensor of %d dimensions has no axis %d", rank, a) {
-		return 0
-	}
-	return (a + rank) % rank
+	return v.Value.At(0)
 }
 
 // axes resolves a list of distinct axes.
 func (n *node) axes(list []int, rank int) []int {
 	resolved := make([]int, 0, len(list))
 	for _, a := range list {
-		a = n.axis(a, rank)
-		if !n.require(!slices.Contains(resolved, a), "it lists axis %d twice", a) || !n.check(make(network.Shape, rank).Check()) {
+		a = n.Axis(a, rank)
+		n.Require(!slices.Contains(resolved, a), "it lists axis %d twice", a)
+		n.Check(make(network.Shape, rank).Check())
+		if n.Failed() {
 			return nil
 		}
 		resolved = append(resolved, a)
@@ -129,7 +129,7 @@ func (n *node) axes(list []int, rank int) []int {
 // axesOrAll is like axes, but nil stands for all of them.
 func (n *node) axesOrAll(list []int, rank int) []int {
 	if list == nil {
-		return ops.UpTo(rank)
+		return build.UpTo(rank)
 	}
 	return n.axes(list, rank)
 }
@@ -139,6 +139,6 @@ func (n *node) weight(i int) network.Tensor {
 	if n.in[i] == nil {
 		return network.Tensor{}
 	}
-	n.sameType(n.in[0], n.in[i])
-	return n.in[i].tensor
+	n.SameType(n.in[0], n.in[i])
+	return n.in[i].Value
 }

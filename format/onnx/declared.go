@@ -3,7 +3,6 @@ package onnx
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/network"
@@ -16,7 +15,8 @@ import (
 func DecodeDeclared(
 	ctx context.Context, path string, data []byte, inputs []property.Tensor,
 ) (net *network.Network, external []string, err error) {
-	r := &reader{ctx: ctx, folder: filepath.Dir(path), declared: inputs, budget: maxWork, files: map[string]bool{}}
+	r := newReader(ctx, maxWork, nil)
+	r.declared = inputs
 	for _, t := range inputs {
 		r.shapes = append(r.shapes, t.Shape)
 	}
@@ -42,13 +42,13 @@ func (r *reader) addDefaulted(name string) error {
 	if err != nil {
 		return fmt.Errorf("input %q: %w", name, err)
 	}
-	v, err := r.builder.Try(network.Input{Shape: initial.shape})
+	x, err := r.graph.Input(name, initial.Shape)
 	if err != nil {
-		return fmt.Errorf("input %q: %w", name, err)
+		return err
 	}
 	if r.defaults == nil {
 		r.defaults = map[network.Value][]float64{}
 	}
-	r.defaults[v] = initial.tensor.Float64s()
-	return r.spend(initial.shape.Size())
+	r.defaults[x.Layer] = initial.Value.Float64s()
+	return nil
 }

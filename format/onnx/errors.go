@@ -46,11 +46,6 @@ func (e *UnsupportedError) Error() string {
 	return "not supported: " + strings.Join(features, "; ") + remedy
 }
 
-// unsupported is the error of one node, which [reader.refuse] collects.
-type unsupported string
-
-func (u unsupported) Error() string { return string(u) }
-
 // refuse records an unsupported feature and the nodes that use it.
 func (r *reader) refuse(what string, nodes ...string) {
 	i, seen := r.featureIndex[what]

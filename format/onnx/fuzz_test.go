@@ -8,6 +8,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/lodestar-verifier/lodestar/format/internal/build"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/network"
 )
@@ -39,7 +40,7 @@ func FuzzRead(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, model []byte) {
-		if net, err := (&reader{budget: smallBudget}).read(model); err == nil {
+		if net, err := newReader(t.Context(), smallBudget, nil).read(model); err == nil {
 			exercise(t, net)
 		}
 	})
@@ -51,7 +52,7 @@ func TestMutantsDoNotPanic(t *testing.T) {
 	recordedModels(t, func(_ string, model []byte, _ recording) { models = append(models, model) })
 	rng, accepted := rand.New(rand.NewPCG(1, 2)), 0
 	for range *mutantCount {
-		r := reader{budget: smallBudget}
+		r := newReader(t.Context(), smallBudget, nil)
 		g, opset := r.decoder.model(pickOne(rng, models))
 		for range 1 + rng.IntN(4) {
 			mutate(rng, &g)
@@ -98,12 +99,12 @@ func mutate(rng *rand.Rand, g *graphProto) {
 			}
 		}
 	default: // an input becomes a small new constant
-		k := &tensorProto{name: n.label() + "'", typ: pickOne(rng, []dataType{int64Type, int64Type, float32Type, boolType})}
+		k := &tensorProto{name: n.label() + "'", typ: pickOne(rng, []build.Type{build.Int64, build.Int64, build.Float32, build.Bool})}
 		for range rng.IntN(4) {
 			k.dims = append(k.dims, int64(rng.IntN(4)))
 		}
 		for range network.Shape(ints(k.dims)).Size() {
-			if k.typ == float32Type {
+			if k.typ == build.Float32 {
 				k.raw = append(k.raw, message{}.float(1, float32(number())/2)[1:]...)
 			} else {
 				k.ints = append(k.ints, number())

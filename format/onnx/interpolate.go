@@ -3,7 +3,7 @@ package onnx
 import (
 	"math/big"
 
-	"github.com/lodestar-verifier/lodestar/format/internal/ops"
+	"github.com/lodestar-verifier/lodestar/format/internal/build"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -19,14 +19,14 @@ func (n *node) interpolate(r resizing, x *value, axes []resizedAxis) *value {
 		if r.keeps(axis) {
 			continue
 		}
-		filter := ops.Filter{ExcludeOutside: r.excludeOutside}
+		filter := build.Filter{ExcludeOutside: r.excludeOutside}
 		if r.antialias && axis.scale.Cmp(whole(1)) < 0 {
 			filter.Shrink = axis.scale
 		}
 		if r.mode == "cubic" {
 			filter.Cubic = exactly(r.cubicA)
 		}
-		if !n.room(network.Shape{axis.out, 2 * filter.Radius(), rationalTapCost}) {
+		if !n.Reserve(network.Shape{axis.out, 2 * filter.Radius(), rationalTapCost}) {
 			break
 		}
 		op := network.Resample{Kind: n.op, Axis: a, Taps: make([][]network.Tap, axis.out)}
@@ -34,14 +34,14 @@ func (n *node) interpolate(r resizing, x *value, axes []resizedAxis) *value {
 			taps, rounded := filter.Taps(axis.in, r.coordinate(axis, i))
 			op.Taps[i], op.Rounded = taps, op.Rounded || rounded
 		}
-		x = n.apply(op, x)
+		x = n.Apply(op, x)
 	}
 	return x
 }
 
 // coordinate is exactly where output position i lies in the input.
 func (r resizing) coordinate(a resizedAxis, i int) *big.Rat {
-	at, half := ops.HalfPixel(i, a.scale), big.NewRat(1, 2)
+	at, half := build.HalfPixel(i, a.scale), big.NewRat(1, 2)
 	switch r.transform {
 	case "asymmetric":
 		return at.Quo(whole(i), a.scale)
@@ -53,7 +53,7 @@ func (r resizing) coordinate(a resizedAxis, i int) *big.Rat {
 	case "tf_crop_and_resize":
 		return a.inRegion(i)
 	case "align_corners":
-		return ops.AlignCorners(i, a.in, a.out)
+		return build.AlignCorners(i, a.in, a.out)
 	}
 	if r.transform == "pytorch_half_pixel" && a.out == 1 {
 		return whole(0)
@@ -64,11 +64,14 @@ func (r resizing) coordinate(a resizedAxis, i int) *big.Rat {
 // inRegion spreads the outputs over the region of interest. It keeps them inside the input, since the
 // values outside are replaced anyway.
 func (a resizedAxis) inRegion(i int) *big.Rat {
-	part, start, at := big.NewRat(1, 2), exactly(a.start), exactly(a.end)
+	part := big.NewRat(1, 2)
+	start := exactly(a.start)
+	at := exactly(a.end)
 	if a.out > 1 {
 		part.SetFrac64(int64(i), int64(a.out-1))
 	}
-	if at.Add(start, at.Mul(part, at.Sub(at, start))); at.Sign() < 0 {
+	at.Add(start, at.Mul(part, at.Sub(at, start)))
+	if at.Sign() < 0 {
 		return whole(0)
 	} else if at.Cmp(whole(1)) > 0 {
 		return whole(a.in - 1)

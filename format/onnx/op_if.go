@@ -1,7 +1,5 @@
 package onnx
 
-import "fmt"
-
 // maxNesting limits how deeply If nodes may lie within each other.
 const maxNesting = 32
 
@@ -13,26 +11,29 @@ func ifNode(n *node) *value {
 		name = "else_branch"
 	}
 	branch, r := n.attribute(name, kindGraph), n.r
-	n.require(r.depth < maxNesting, "it lies within more than %d others", maxNesting)
-	if !n.require(branch != nil, "it has no %s", name) {
+	n.Require(r.depth < maxNesting, "it lies within more than %d others", maxNesting)
+	n.Require(branch != nil, "it has no %s", name)
+	if n.Failed() {
 		return nil
 	}
 	g := r.decoder.graph(branch.data)
-	n.check(r.decoder.err)
-	if !n.require(len(g.inputs) == 0 && len(g.outputs) == len(n.outputs), "its %s has the wrong inputs or outputs", name) || !n.check(r.store(g)) {
+	n.Check(r.decoder.err)
+	n.Require(len(g.inputs) == 0 && len(g.outputs) == len(n.outputs), "its %s has the wrong inputs or outputs", name)
+	n.Check(r.store(g))
+	if n.Failed() {
 		return nil
 	}
 	r.depth++
 	err := r.addNodes(g.nodes)
-	if r.depth--; err != nil {
-		return n.fail("%s: %w", name, err)
+	r.depth--
+	if err != nil {
+		return n.Fail("%s: %w", name, err)
 	}
 	results := make([]*value, len(g.outputs))
 	for i, out := range g.outputs {
 		results[i], err = r.lookup(out.name)
-		if n.check(err) && results[i] == nil {
-			n.check(fmt.Errorf("nothing computes output %q of its %s", out.name, name))
-		}
+		n.Check(err)
+		n.Require(results[i] != nil, "nothing computes output %q of its %s", out.name, name)
 	}
 	r.forget(g)
 	n.more = results[1:]

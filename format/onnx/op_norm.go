@@ -3,50 +3,33 @@ package onnx
 import (
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/format/internal/ops"
+	"github.com/lodestar-verifier/lodestar/format/internal/build"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
-// normalised normalises x over the axes from first on, in float32 at least.
-func (n *node) normalised(x *value, first int, centre bool) *value {
-	typ, epsilon := x.typ, n.float("epsilon", 1e-5)
-	if stash := dataType(n.int("stash_type", int(float32Type))); stash != float32Type && stash != typ {
-		n.refuse("%s that stashes %v", n.op, stash)
+// epsilon returns that of a normalisation, and checks the type in which it works.
+func (n *node) epsilon() float64 {
+	stash := build.Type(n.int("stash_type", int(build.Float32)))
+	if stash != build.Float32 && stash != n.in[0].Type {
+		n.Refuse("%s that stashes %v", n.op, stash)
 	}
-	if n.failed() {
-		return x
-	}
-	if typ.element() == network.Float16 {
-		x = n.apply(network.Cast{To: network.Float32}, x)
-	}
-	y := n.compose().Normalised(x, ops.UpTo(x.rank())[first:], centre, scalar(x.typ, epsilon))
-	if x.typ != typ {
-		y = n.apply(network.Cast{To: typ.element()}, y)
-	}
-	return y
-}
-
-// affine returns x·scale + bias, which must have the shape of x. The bias may be nil.
-func (n *node) affine(x, scale, bias *value) *value {
-	y := n.apply(network.Mul, x, scale)
-	if bias != nil {
-		y = n.apply(network.Add, y, bias)
-	}
-	n.require(slices.Equal(y.shape, x.shape), "its scale and bias do not broadcast to %v", x.shape)
-	return y
+	return n.float("epsilon", 1e-5)
 }
 
 func layerNorm(n *node) *value {
-	x := n.in[0]
-	return n.affine(n.normalised(x, n.axis(n.int("axis", -1), x.rank()), true), n.in[1], n.in[2])
+	return n.Affine(n.Normalise(n.in[0], n.axis(-1), true, n.epsilon()), n.in[1], n.in[2])
 }
 
 func rmsNorm(n *node) *value {
-	x := n.in[0]
-	return n.affine(n.normalised(x, n.axis(n.int("axis", -1), x.rank()), false), n.in[1], nil)
+	return n.Affine(n.Normalise(n.in[0], n.axis(-1), false, n.epsilon()), n.in[1], nil)
 }
 
-func instanceNorm(n *node) *value { return n.normalisedGroups(n.in[1].shape.Size()) }
+func instanceNorm(n *node) *value {
+	x, groups := n.in[0], n.in[1].Shape.Size()
+	fits := x.Rank() >= 2 && x.Shape[1] == groups
+	n.Require(fits, "the channels of an input of shape %v do not form %d groups", x.Shape, groups)
+	return n.normalisedGroups(groups)
+}
 
 func groupNorm(n *node) *value { return n.normalisedGroups(n.requiredInt("num_groups")) }
 
@@ -54,21 +37,32 @@ func groupNorm(n *node) *value { return n.normalisedGroups(n.requiredInt("num_gr
 // channel, except that GroupNormalization had one for each group before opset 21.
 func (n *node) normalisedGroups(groups int) *value {
 	x := n.in[0]
-	fits := x.rank() >= 2 && groups > 0 && x.shape[1]%groups == 0 && (n.op == "GroupNormalization" || x.shape[1] == groups)
-	if !n.require(fits, "the channels of an input of shape %v do not form %d groups", x.shape, groups) {
+	y := n.NormaliseGroups(x, groups, n.epsilon())
+	if n.Failed() {
 		return nil
 	}
-	split := func(x *value, parts int) *value {
-		return n.reshape(x, ops.Infer(network.Shape{n.in[0].shape[0], parts, -1}, x.shape.Size()))
-	}
-	y, parts := n.normalised(split(x, groups), 2, true), x.shape[1]
-	if n.op == "GroupNormalization" && n.r.opset < 21 {
+	parts := x.Shape[1]
+	if n.r.opset < 21 {
 		parts = groups
 	}
+	y = n.Reshape(y, network.Shape{x.Shape[0], parts, -1})
 	column := network.Shape{parts, 1}
-	return n.reshape(n.affine(split(y, parts), n.reshape(n.in[1], column), n.reshape(n.in[2], column)), x.shape)
+	return n.Reshape(n.Affine(y, n.Reshape(n.in[1], column), n.Reshape(n.in[2], column)), x.Shape)
 }
 
-func lpNorm(n *node) *value {
-	return n.activation(network.LpNorm{Axis: n.axis(n.int("axis", -1), n.in[0].rank()), P: n.int("p", 2)})
+func lpNorm(n *node) *value { return n.activation(network.LpNorm{Axis: n.axis(-1), P: n.int("p", 2)}) }
+func batchNorm(n *node) *value {
+	if n.flag("training_mode", false) || len(n.outputs) > 1 && slices.Max(n.outputs[1:]) != "" {
+		return n.Refuse("BatchNormalization in training mode (call model.eval() before exporting)")
+	}
+	x := n.in[0]
+	op := network.BatchNorm{
+		Scale: n.in[1].Value, Bias: n.in[2].Value, Mean: n.in[3].Value, Variance: n.in[4].Value,
+		Epsilon: n.float("epsilon", 1e-5),
+	}
+	if spatial := n.flag("spatial", true); x.Rank() == 0 || spatial && x.Rank() > 1 {
+		return n.Apply(op, x)
+	}
+	// Each entry of a sample has statistics of its own. A vector is a batch with one channel.
+	return n.Reshape(n.Apply(op, n.flatten(1)), x.Shape)
 }

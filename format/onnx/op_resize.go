@@ -5,6 +5,8 @@ import (
 	"math/big"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/format/internal/build"
+	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -24,17 +26,22 @@ type resizedAxis struct {
 
 func resize(n *node) *value {
 	x := n.in[0]
-	r := resizing{mode: n.choice("mode", "nearest", "linear", "cubic", "bilinear"), transform: "asymmetric", rounding: "legacy"}
+	r := resizing{mode: n.choice("mode", "nearest", "linear", "cubic", "bilinear"), transform: "asymmetric",
+		rounding: "legacy"}
 	if n.op == "Resize" && n.r.opset > 10 {
-		r.transform = n.choice("coordinate_transformation_mode", "half_pixel", "half_pixel_symmetric", "pytorch_half_pixel",
+		r.transform = n.choice("coordinate_transformation_mode", "half_pixel", "half_pixel_symmetric",
+			"pytorch_half_pixel",
 			"align_corners", "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize")
 		r.rounding = n.choice("nearest_mode", "round_prefer_floor", "round_prefer_ceil", "floor", "ceil")
-		r.cubicA, r.excludeOutside, r.antialias = n.float("cubic_coeff_a", -0.75), n.flag("exclude_outside", false), n.flag("antialias", false)
-		n.require(r.cubicA-r.cubicA == 0, "cubic_coeff_a is %v", r.cubicA)
+		r.cubicA = n.float("cubic_coeff_a", -0.75)
+		r.excludeOutside = n.flag("exclude_outside", false)
+		r.antialias = n.flag("antialias", false)
+		n.Require(roundoff.Finite(r.cubicA), "cubic_coeff_a is %v", r.cubicA)
 	} else {
-		n.require(!slices.ContainsFunc(n.attributes, func(a attribute) bool { return a.name != "mode" && a.name != "scales" }),
+		n.Require(!slices.ContainsFunc(n.attributes,
+			func(a attribute) bool { return a.name != "mode" && a.name != "scales" }),
 			"it has an attribute that opset %d lacks", n.r.opset)
-		n.require(len(n.inputs) <= 2, "it has more inputs than opset %d allows", n.r.opset)
+		n.Require(len(n.inputs) <= 2, "it has more inputs than opset %d allows", n.r.opset)
 		n.in = []*value{x, nil, n.in[1], nil} // the scales, where later versions have them
 	}
 	axes := n.resizedAxes(r)
@@ -42,28 +49,30 @@ func resize(n *node) *value {
 	for a := range axes {
 		shape[a] = axes[a].out
 	}
-	if !n.room(shape) || !n.require(shape.Size() > 0, "its output of shape %v is empty", shape) {
+	n.Check(shape.Check())
+	n.Require(shape.Size() > 0, "its output of shape %v is empty", shape)
+	if !n.ReserveFrom(shape, x) {
 		return nil
 	}
 	// Whatever the specification says, runtimes copy a tensor whose shape does not change, and with
 	// antialiasing or a roi each such axis.
 	movesInPlace := func(a resizedAxis) bool { return a.in == a.out && !r.keeps(a) }
-	if (r.antialias || r.crops() || slices.Equal(shape, x.shape)) && slices.ContainsFunc(axes, movesInPlace) {
-		return n.refuse("%s that moves samples but keeps the shape", n.op)
+	if (r.antialias || r.crops() || slices.Equal(shape, x.Shape)) && slices.ContainsFunc(axes, movesInPlace) {
+		return n.Refuse("%s that moves samples but keeps the shape", n.op)
 	}
 	if slices.ContainsFunc(axes, r.dependsOnFraction) {
-		return n.refuse("Resize with %s and a scale that gives a fractional length (use sizes)", r.transform)
+		return n.Refuse("Resize with %s and a scale that gives a fractional length (use sizes)", r.transform)
 	}
 	if r.antialias && r.crops() { // runtimes extrapolate at other positions
-		return n.refuse("Resize with both antialias and a roi")
+		return n.Refuse("Resize with both antialias and a roi")
 	}
 	if r.mode != "nearest" {
 		x = n.interpolate(r, x, axes)
 	}
-	if n.failed() || r.mode != "nearest" && !r.crops() {
+	if n.Failed() || r.mode != "nearest" && !r.crops() {
 		return x
 	}
-	s := network.Take(n.op, x.shape, shape, func(a, i int) int {
+	return n.Take(n.op, x, shape, func(a, i int) int {
 		at := r.runtimeCoordinate(axes[a], i)
 		switch {
 		case r.crops() && (at < 0 || at > float32(axes[a].in-1)):
@@ -72,8 +81,7 @@ func resize(n *node) *value {
 			return i
 		}
 		return r.nearest(axes[a], float64(at))
-	})
-	return n.filled(s, x, scalar(x.typ, n.float("extrapolation_value", 0)))
+	}, build.Scalar(x.Type, n.float("extrapolation_value", 0)))
 }
 
 func (r resizing) crops() bool { return r.transform == "tf_crop_and_resize" }
@@ -101,31 +109,39 @@ func (r resizing) dependsOnFraction(a resizedAxis) bool {
 
 // floats returns the entries of constant input i, which must be finite.
 func (n *node) floats(i int) []float64 {
-	if n.in[i] == nil || !n.check(n.in[i].tensor.CheckFinite()) {
+	if n.in[i] == nil {
 		return nil
 	}
-	return n.in[i].tensor.Float64s()
+	n.Check(n.in[i].Value.CheckFinite())
+	if n.Failed() {
+		return nil
+	}
+	return n.in[i].Value.Float64s()
 }
 
 // resizedAxes reads the region of interest, and the scales or the sizes.
 func (n *node) resizedAxes(r resizing) []resizedAxis {
 	x := n.in[0]
-	if a := n.attribute("scales", kindFloats); a != nil && n.require(n.in[2] == nil, "it has scales twice") {
-		n.in[2] = constant(float32Type, network.Tensor{F32: floatsOf[float32](a.floats)})
+	if a := n.attribute("scales", kindFloats); a != nil {
+		n.Require(n.in[2] == nil, "it has scales twice")
+		n.in[2] = build.Constant(build.Float32, network.Tensor{F32: floatsOf[float32](a.floats)})
 	}
-	listed, scales, sizes := n.axesOrAll(n.ints("axes"), x.rank()), n.floats(2), n.inputInts(3)
-	n.require(len(listed) > 0 && x.shape.Size() > 0, "it has nothing to resize")
-	n.require(len(scales)+len(sizes) == len(listed) && len(scales)*len(sizes) == 0, "it needs either a scale or a size for each of %d axes", len(listed))
+	listed := n.axesOrAll(n.ints("axes"), x.Rank())
+	scales := n.floats(2)
+	sizes := n.inputInts(3)
+	n.Require(len(listed) > 0 && x.Shape.Size() > 0, "it has nothing to resize")
+	n.Require(len(scales)+len(sizes) == len(listed) && len(scales)*len(sizes) == 0,
+		"it needs either a scale or a size for each of %d axes", len(listed))
 	var region []float64
 	if r.crops() {
 		region = n.floats(1)
-		n.require(len(region) == 2*len(listed), "its roi needs a start and an end for each of %d axes", len(listed))
+		n.Require(len(region) == 2*len(listed), "its roi needs a start and an end for each of %d axes", len(listed))
 	}
-	if n.failed() {
+	if n.Failed() {
 		return nil
 	}
-	axes := make([]resizedAxis, x.rank())
-	for a, d := range x.shape {
+	axes := make([]resizedAxis, x.Rank())
+	for a, d := range x.Shape {
 		axes[a] = resizedAxis{d, d, whole(1), 0, 1}
 	}
 	for i, a := range listed {
@@ -137,12 +153,13 @@ func (n *node) resizedAxes(r resizing) []resizedAxis {
 			axis.out, axis.scale = sizes[i], big.NewRat(int64(sizes[i]), int64(axis.in))
 			continue
 		}
-		axis.out, axis.scale = clampInt(float64(float32(axis.in)*float32(scales[i]))), exactly(scales[i])
+		axis.out, axis.scale = build.ClampInt(float64(float32(axis.in)*float32(scales[i]))), exactly(scales[i])
 		if axis.start != 0 || axis.end != 1 { // the specification and runtimes disagree on the output's size
-			n.refuse("Resize with both a roi and scales (use sizes)")
+			n.Refuse("Resize with both a roi and scales (use sizes)")
 		}
 	}
-	if policy := n.choice("keep_aspect_ratio_policy", "stretch", "not_larger", "not_smaller"); policy != "stretch" && len(sizes) > 0 {
+	if policy := n.choice("keep_aspect_ratio_policy", "stretch", "not_larger", "not_smaller"); policy != "stretch" &&
+		len(sizes) > 0 {
 		keepAspect(axes, listed, policy == "not_smaller")
 	}
 	return axes
@@ -158,7 +175,7 @@ func keepAspect(axes []resizedAxis, listed []int, largest bool) {
 	}
 	rounded, _ := scale.Float32()
 	for _, a := range listed {
-		axes[a].scale, axes[a].out = scale, clampInt(math.Round(float64(rounded*float32(axes[a].in))))
+		axes[a].scale, axes[a].out = scale, build.ClampInt(math.Round(float64(rounded*float32(axes[a].in))))
 	}
 }
 
@@ -166,7 +183,9 @@ func keepAspect(axes []resizedAxis, listed []int, largest bool) {
 // do. That decides the ties of nearest-neighbour resizing, and what lies outside the region.
 func (r resizing) runtimeCoordinate(a resizedAxis, i int) float32 {
 	scale, _ := a.scale.Float32()
-	x, in, out := float32(i), float32(a.in), float32(a.out)
+	x := float32(i)
+	in := float32(a.in)
+	out := float32(a.out)
 	start, end := float32(a.start), float32(a.end)
 	switch r.transform {
 	case "asymmetric":
@@ -199,5 +218,5 @@ func (r resizing) nearest(a resizedAxis, at float64) int {
 	case r.rounding == "ceil" || r.rounding == "legacy" && a.scale.Cmp(whole(1)) < 0:
 		at = math.Ceil(at)
 	}
-	return min(max(clampInt(at), 0), a.in-1)
+	return min(max(build.ClampInt(at), 0), a.in-1)
 }

@@ -3,7 +3,7 @@ package onnx
 import (
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/format/internal/ops"
+	"github.com/lodestar-verifier/lodestar/format/internal/build"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -20,18 +20,21 @@ var autoPads = []string{"NOTSET", "", "VALID", "SAME_UPPER", "SAME_LOWER"}
 func (n *node) window(kernel []int) window {
 	x := n.in[0]
 	w := window{autoPad: n.choice("auto_pad", autoPads...)}
-	if !n.require(x.rank() > 2, "its input has shape %v, but needs a batch, channels and a spatial axis", x.shape) {
+	n.Require(x.Rank() > 2, "its input has shape %v, but needs a batch, channels and a spatial axis", x.Shape)
+	if n.Failed() {
 		return w
 	}
-	w.in = x.shape[2:]
-	if w.Kernel = n.ints("kernel_shape"); w.Kernel == nil {
+	w.in = x.Shape[2:]
+	w.Kernel = n.ints("kernel_shape")
+	if w.Kernel == nil {
 		w.Kernel = kernel
 	}
-	n.require(len(w.Kernel) == len(w.in) && slices.Min(w.Kernel) > 0, "a kernel of shape %v does not fit an input of shape %v", network.Shape(w.Kernel), x.shape)
+	n.Require(len(w.Kernel) == len(w.in) && slices.Min(w.Kernel) > 0,
+		"a kernel of shape %v does not fit an input of shape %v", network.Shape(w.Kernel), x.Shape)
 	w.Strides, w.Dilations = n.perAxis("strides", len(w.in), 1), n.perAxis("dilations", len(w.in), 1)
 	w.Pads = n.perAxis("pads", 2*len(w.in), 0)
-	if !n.failed() && (w.same() || w.autoPad == "VALID") {
-		n.require(slices.Max(w.Pads) == 0, "it has both auto_pad and pads")
+	if !n.Failed() && (w.same() || w.autoPad == "VALID") {
+		n.Require(slices.Max(w.Pads) == 0, "it has both auto_pad and pads")
 	}
 	return w
 }
@@ -42,7 +45,8 @@ func (n *node) perAxis(name string, count, least int) []int {
 	if len(list) == 0 {
 		return slices.Repeat([]int{least}, count)
 	}
-	n.require(len(list) == count && slices.Min(list) >= least, "its %s %v must be %d numbers of at least %d", name, network.Shape(list), count, least)
+	n.Require(len(list) == count && slices.Min(list) >= least, "its %s %v must be %d numbers of at least %d", name,
+		network.Shape(list), count, least)
 	return list
 }
 
@@ -62,14 +66,14 @@ func (w window) share(axis, total int) {
 // sliding returns the window of a convolution or a pool, with auto_pad resolved.
 func (n *node) sliding(kernel []int) network.Window {
 	w := n.window(kernel)
-	if !n.failed() && w.same() && kernel == nil && slices.Max(w.Dilations) > 1 { // onnxruntime pads as if there were none
-		n.refuse("%s with both auto_pad %s and dilations (use explicit pads)", n.op, w.autoPad)
+	if !n.Failed() && w.same() && kernel == nil && slices.Max(w.Dilations) > 1 { // onnxruntime pads as if there were none
+		n.Refuse("%s with both auto_pad %s and dilations (use explicit pads)", n.op, w.autoPad)
 	}
-	for a := 0; a < len(w.in) && w.same() && !n.failed(); a++ {
+	for a := 0; a < len(w.in) && w.same() && !n.Failed(); a++ {
 		steps := (w.in[a]+w.Strides[a]-1)/w.Strides[a] - 1
 		total := steps*w.Strides[a] + w.span(a) - w.in[a]
 		if total < -1 { // the specification and runtimes disagree on where such windows start
-			n.refuse("%s with auto_pad %s and a stride so far beyond its kernel (use explicit pads)", n.op, w.autoPad)
+			n.Refuse("%s with auto_pad %s and a stride so far beyond its kernel (use explicit pads)", n.op, w.autoPad)
 		}
 		w.share(a, max(total, 0))
 	}
@@ -78,41 +82,44 @@ func (n *node) sliding(kernel []int) network.Window {
 
 func (n *node) convolution() (op network.Conv, kernel []int) {
 	op = network.Conv{Weight: n.weight(1), Bias: n.weight(2), Groups: n.int("group", 1)}
-	n.require(op.Groups > 0, "it has %d groups", op.Groups)
+	n.Require(op.Groups > 0, "it has %d groups", op.Groups)
 	return op, op.Weight.Shape[min(2, len(op.Weight.Shape)):]
 }
 
 func conv(n *node) *value {
 	op, kernel := n.convolution()
 	op.Window = n.sliding(kernel)
-	return n.apply(op, n.in[0])
+	return n.Apply(op, n.in[0])
 }
 
 func convTranspose(n *node) *value {
 	op, kernel := n.convolution()
 	w := n.window(kernel)
-	op.Transposed, op.Window, op.OutputPadding = true, w.Window, n.perAxis("output_padding", len(w.in), 0)
+	op.Transposed = true
+	op.Window = w.Window
+	op.OutputPadding = n.perAxis("output_padding", len(w.in), 0)
 	target := n.ints("output_shape")
 	if len(target) == len(w.in)+2 {
 		target = target[2:]
 	}
-	n.require(len(target) == 0 || len(target) == len(w.in), "its output_shape %v does not fit its input", network.Shape(target))
-	for a := 0; a < len(w.in) && (w.same() || len(target) > 0) && !n.failed(); a++ {
+	n.Require(len(target) == 0 || len(target) == len(w.in), "its output_shape %v does not fit its input",
+		network.Shape(target))
+	for a := 0; a < len(w.in) && (w.same() || len(target) > 0) && !n.Failed(); a++ {
 		full, want := (w.in[a]-1)*w.Strides[a]+w.span(a)+op.OutputPadding[a], w.in[a]*w.Strides[a]
 		if len(target) > 0 {
 			want = target[a]
 		} else if want > full { // the specification and runtimes disagree on the output's size
-			n.refuse("ConvTranspose with auto_pad %s and a stride beyond its kernel (use output_padding)", w.autoPad)
+			n.Refuse("ConvTranspose with auto_pad %s and a stride beyond its kernel (use output_padding)", w.autoPad)
 		}
 		w.share(a, max(full-want, 0))
 		op.OutputPadding[a] += max(want-full, 0)
 	}
-	for a := 0; a < len(w.in) && !n.failed(); a++ {
+	for a := 0; a < len(w.in) && !n.Failed(); a++ {
 		if op.OutputPadding[a] >= w.Strides[a] { // onnxruntime then scrambles the output
-			n.refuse("ConvTranspose whose output is padded by a stride or more")
+			n.Refuse("ConvTranspose whose output is padded by a stride or more")
 		}
 	}
-	return n.apply(op, n.in[0])
+	return n.Apply(op, n.in[0])
 }
 
 // pooling returns the window of a pool, and its ceil_mode.
@@ -120,24 +127,24 @@ func (n *node) pooling() (_ network.Window, ceil bool) {
 	w, ceil := n.sliding(nil), n.flag("ceil_mode", false)
 	valid := n.choice("auto_pad", autoPads...) == "VALID"
 	if ceil && valid && n.hasPartialWindow(w) { // onnxruntime keeps that window, and the specification does not
-		n.refuse("%s with auto_pad VALID, ceil_mode and a partial window (use explicit pads)", n.op)
+		n.Refuse("%s with auto_pad VALID, ceil_mode and a partial window (use explicit pads)", n.op)
 	}
 	return w, ceil
 }
 
 // hasPartialWindow reports whether ceil_mode adds a window to a pool of the first input.
 func (n *node) hasPartialWindow(w network.Window) bool {
-	if n.failed() {
+	if n.Failed() {
 		return false
 	}
-	floor, _ := network.ShapeOf(network.MaxPool{Window: w}, n.in[0].shape) // nil if no whole window fits
-	ceil, err := network.ShapeOf(network.MaxPool{Window: w, Ceil: true}, n.in[0].shape)
+	floor, _ := network.ShapeOf(network.MaxPool{Window: w}, n.in[0].Shape) // nil if no whole window fits
+	ceil, err := network.ShapeOf(network.MaxPool{Window: w, Ceil: true}, n.in[0].Shape)
 	return err == nil && !slices.Equal(floor, ceil)
 }
 
 func maxPool(n *node) *value {
 	w, ceil := n.pooling() // storage_order concerns only the second output
-	return n.apply(network.MaxPool{Window: w, Ceil: ceil}, n.in[0])
+	return n.Apply(network.MaxPool{Window: w, Ceil: ceil}, n.in[0])
 }
 
 func averagePool(n *node) *value {
@@ -145,16 +152,17 @@ func averagePool(n *node) *value {
 	op := network.AveragePool{Window: w, Ceil: ceil, CountPads: n.flag("count_include_pad", false)}
 	// Before opset 19 onnxruntime counts a partial window's overhang, and PyTorch does not.
 	if op.Ceil && op.CountPads && n.r.opset < 19 && n.hasPartialWindow(w) {
-		return n.refuse("AveragePool with count_include_pad and a partial window (use opset 19 or later)")
+		return n.Refuse("AveragePool with count_include_pad and a partial window (use opset 19 or later)")
 	}
-	return n.apply(op, n.in[0])
+	return n.Apply(op, n.in[0])
 }
 
 func (n *node) globalPool(op network.Reduce) *value {
 	x := n.in[0]
-	if !n.require(x.rank() > 2, "its input has shape %v, with no spatial axis", x.shape) {
+	n.Require(x.Rank() > 2, "its input has shape %v, with no spatial axis", x.Shape)
+	if n.Failed() {
 		return nil
 	}
-	op.Axes, op.KeepDims = ops.UpTo(x.rank())[2:], true
-	return n.apply(op, x)
+	op.Axes, op.KeepDims = build.UpTo(x.Rank())[2:], true
+	return n.Apply(op, x)
 }

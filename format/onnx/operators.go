@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lodestar-verifier/lodestar/format/internal/build"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -15,8 +16,11 @@ type operator struct {
 	// optional. A final + repeats the last.
 	inputs     string
 	attributes string // all that are known, separated by spaces
-	translate  func(*node) *value
+	translate  translation
 }
+
+// A translation builds a node, and returns its first output.
+type translation func(*node) *value
 
 const (
 	windowAttributes = "auto_pad dilations kernel_shape pads strides"
@@ -27,37 +31,39 @@ const (
 
 // operators is sorted by name.
 var operators = [...]operator{
-	{"Abs", "X", "", func(n *node) *value { return n.activation(network.Abs) }},
-	{"Add", "XX", "", func(n *node) *value { return n.chain(network.Add) }},
+	{"Abs", "X", "", unary(network.Abs)},
+	{"Add", "XX", "", chain(network.Add)},
 	{"And", "CC", "", func(n *node) *value { return n.compare(func(x, y float64) bool { return x*y != 0 }) }},
 	{"Attention", "XXXxxxx", "is_causal kv_num_heads q_num_heads qk_matmul_output_mode scale softcap", attention},
 	{"AveragePool", "X", windowAttributes + " ceil_mode count_include_pad", averagePool},
 	{"BatchNormalization", "XCCCC", "epsilon momentum spatial training_mode", batchNorm},
-	{"Cast", "X", "round_mode saturate to", func(n *node) *value { return n.cast(dataType(n.requiredInt("to"))) }},
-	{"CastLike", "XX", "round_mode saturate", func(n *node) *value { return n.cast(n.in[1].typ) }},
+	{"Cast", "X", "round_mode saturate to", func(n *node) *value {
+		return n.Cast(n.in[0], build.Type(n.requiredInt("to")))
+	}},
+	{"CastLike", "XX", "round_mode saturate", func(n *node) *value { return n.Cast(n.in[0], n.in[1].Type) }},
 	{"Ceil", "C", "", func(n *node) *value { return n.each(math.Ceil) }},
-	{"Celu", "X", "alpha", celu},
+	{"Celu", "X", "alpha", func(n *node) *value { return n.Celu(n.in[0], n.float("alpha", 1)) }},
 	{"Clip", "Xxx", "max min", clip},
-	{"Concat", "X+", "axis", func(n *node) *value { return n.concat(n.requiredInt("axis"), n.in...) }},
+	{"Concat", "X+", "axis", func(n *node) *value { return n.Concat(n.requiredInt("axis"), n.in...) }},
 	{"Constant", "", "value value_float value_floats value_int value_ints", constantNode},
 	{"ConstantOfShape", "C", "value", constantOfShape},
 	{"Conv", "XCc", windowAttributes + " group", conv},
 	{"ConvTranspose", "XCc", windowAttributes + " group output_padding output_shape", convTranspose},
-	{"Cos", "X", "", func(n *node) *value { return n.activation(network.Cos) }},
+	{"Cos", "X", "", unary(network.Cos)},
 	{"CumSum", "XC", "exclusive reverse", cumSum},
 	{"DepthToSpace", "X", "blocksize mode", depthToSpace},
-	{"Div", "XX", "", func(n *node) *value { return n.chain(network.Div) }},
+	{"Div", "XX", "", chain(network.Div)},
 	{"Dropout", "Xcc", "ratio seed", dropout},
-	{"Einsum", "X+", "equation", einsumNode},
+	{"Einsum", "X+", "equation", einsum},
 	{"Elu", "X", "alpha", func(n *node) *value { return n.activation(network.Elu{Alpha: n.float("alpha", 1)}) }},
 	{"Equal", "CC", "", func(n *node) *value { return n.compare(func(x, y float64) bool { return x == y }) }},
-	{"Erf", "X", "", func(n *node) *value { return n.activation(network.Erf) }},
-	{"Exp", "X", "", func(n *node) *value { return n.activation(network.Exp) }},
-	{"Expand", "XC", "", expand},
+	{"Erf", "X", "", unary(network.Erf)},
+	{"Exp", "X", "", unary(network.Exp)},
+	{"Expand", "XC", "", func(n *node) *value { return n.Expand(n.in[0], n.inputInts(1)) }},
 	{"Flatten", "X", "axis", func(n *node) *value { return n.flatten(n.int("axis", 1)) }},
 	{"Floor", "C", "", func(n *node) *value { return n.each(math.Floor) }},
 	{"Gather", "XC", "axis", gather},
-	{"GatherElements", "XC", "axis", gatherElements},
+	{"GatherElements", "XC", "axis", func(n *node) *value { return n.Pick(n.in[0], n.elementTargets()) }},
 	{"GatherND", "XC", "batch_dims", gatherND},
 	{"Gelu", "X", "approximate", gelu},
 	{"Gemm", "XXx", "alpha beta transA transB", gemm},
@@ -67,76 +73,83 @@ var operators = [...]operator{
 	{"GreaterOrEqual", "CC", "", func(n *node) *value { return n.compare(func(x, y float64) bool { return x >= y }) }},
 	{"GroupNormalization", "XXX", "epsilon num_groups stash_type", groupNorm},
 	{"HardSigmoid", "X", "alpha beta", hardSigmoid},
-	{"HardSwish", "X", "", func(n *node) *value { return n.activation(network.HardSwish) }},
+	{"HardSwish", "X", "", unary(network.HardSwish)},
 	{"Identity", "X", "", func(n *node) *value { return n.in[0] }},
 	{"If", "C", "else_branch then_branch", ifNode},
 	{"InstanceNormalization", "XXX", "epsilon", instanceNorm},
 	{"LayerNormalization", "XXx", "axis epsilon stash_type", layerNorm},
-	{"LeakyRelu", "X", "alpha", func(n *node) *value { return n.activation(network.LeakyReLU{Alpha: n.float("alpha", 0.01)}) }},
+	{"LeakyRelu", "X", "alpha", func(n *node) *value {
+		return n.activation(network.LeakyReLU{Alpha: n.float("alpha", 0.01)})
+	}},
 	{"Less", "CC", "", func(n *node) *value { return n.compare(func(x, y float64) bool { return x < y }) }},
 	{"LessOrEqual", "CC", "", func(n *node) *value { return n.compare(func(x, y float64) bool { return x <= y }) }},
-	{"Log", "X", "", func(n *node) *value { return n.activation(network.Log) }},
+	{"Log", "X", "", unary(network.Log)},
 	{"LogSoftmax", "X", "axis", softmax},
 	{"LpNormalization", "X", "axis p", lpNorm},
-	{"MatMul", "XX", "", func(n *node) *value { return n.matMul(n.in[0], n.in[1]) }},
-	{"Max", "X+", "", func(n *node) *value { return n.chain(network.Max) }},
+	{"MatMul", "XX", "", func(n *node) *value { return n.MatMul(n.in[0], n.in[1]) }},
+	{"Max", "X+", "", chain(network.Max)},
 	{"MaxPool", "X", windowAttributes + " ceil_mode storage_order", maxPool},
 	{"Mean", "X+", "", mean},
-	{"Min", "X+", "", func(n *node) *value { return n.chain(network.Min) }},
-	{"Mish", "X", "", func(n *node) *value { return n.compose().Mish(n.in[0]) }},
-	{"Mod", "CC", "fmod", mod},
-	{"Mul", "XX", "", func(n *node) *value { return n.chain(network.Mul) }},
-	{"Neg", "X", "", func(n *node) *value { return n.activation(network.Neg) }},
-	{"Not", "C", "", func(n *node) *value { return n.each(func(x float64) float64 { return truth(x == 0) }) }},
+	{"Min", "X+", "", chain(network.Min)},
+	{"Mish", "X", "", func(n *node) *value { return n.Mish(n.in[0]) }},
+	{"Mod", "CC", "fmod", func(n *node) *value { return n.Mod(n.in[0], n.in[1], n.flag("fmod", false)) }},
+	{"Mul", "XX", "", chain(network.Mul)},
+	{"Neg", "X", "", unary(network.Neg)},
+	{"Not", "C", "", func(n *node) *value { return n.each(func(x float64) float64 { return build.Truth(x == 0) }) }},
 	{"Or", "CC", "", func(n *node) *value { return n.compare(func(x, y float64) bool { return x != 0 || y != 0 }) }},
-	{"PRelu", "XX", "", func(n *node) *value { return n.chain(network.PReLU) }},
+	{"PRelu", "XX", "", chain(network.PReLU)},
 	{"Pad", "Xcxc", "mode pads value", pad},
-	{"Pow", "XC", "", pow},
+	{"Pow", "XC", "", func(n *node) *value { return n.Pow(n.in[0], n.in[1]) }},
 	{"RMSNormalization", "XX", "axis epsilon stash_type", rmsNorm},
-	{"Range", "CCC", "", rangeNode},
-	{"Reciprocal", "X", "", func(n *node) *value { return n.activation(network.Reciprocal) }},
-	{"ReduceL1", "Xc", reduceAttributes, func(n *node) *value { return n.reduce(network.Reduce{}, n.activation(network.Abs)) }},
-	{"ReduceL2", "Xc", reduceAttributes, func(n *node) *value { return n.apply(network.Sqrt, sumSquare(n)) }},
+	{"Range", "CCC", "", func(n *node) *value { return n.Range(n.in[0], n.in[1], n.in[2]) }},
+	{"Reciprocal", "X", "", unary(network.Reciprocal)},
+	{"ReduceL1", "Xc", reduceAttributes, func(n *node) *value {
+		return n.reduce(network.Reduce{}, n.activation(network.Abs))
+	}},
+	{"ReduceL2", "Xc", reduceAttributes, func(n *node) *value { return n.Apply(network.Sqrt, sumSquare(n)) }},
 	{"ReduceLogSumExp", "Xc", reduceAttributes, logSumExp},
-	{"ReduceMax", "Xc", reduceAttributes, func(n *node) *value { return n.reduce(network.Reduce{With: network.Max}, n.in[0]) }},
-	{"ReduceMean", "Xc", reduceAttributes, func(n *node) *value { return n.reduce(network.Reduce{Mean: true}, n.in[0]) }},
-	{"ReduceMin", "Xc", reduceAttributes, func(n *node) *value { return n.reduce(network.Reduce{With: network.Min}, n.in[0]) }},
-	{"ReduceProd", "Xc", reduceAttributes, func(n *node) *value { return n.reduce(network.Reduce{With: network.Mul}, n.in[0]) }},
-	{"ReduceSum", "Xc", reduceAttributes, func(n *node) *value { return n.reduce(network.Reduce{}, n.in[0]) }},
+	{"ReduceMax", "Xc", reduceAttributes, reduction(network.Reduce{With: network.Max})},
+	{"ReduceMean", "Xc", reduceAttributes, reduction(network.Reduce{Mean: true})},
+	{"ReduceMin", "Xc", reduceAttributes, reduction(network.Reduce{With: network.Min})},
+	{"ReduceProd", "Xc", reduceAttributes, reduction(network.Reduce{With: network.Mul})},
+	{"ReduceSum", "Xc", reduceAttributes, reduction(network.Reduce{})},
 	{"ReduceSumSquare", "Xc", reduceAttributes, sumSquare},
-	{"Relu", "X", "", func(n *node) *value { return n.activation(network.ReLU) }},
+	{"Relu", "X", "", unary(network.ReLU)},
 	{"Reshape", "XC", "allowzero", reshape},
 	{"Resize", "Xccc", resizeAttributes, resize},
 	{"Round", "C", "", func(n *node) *value { return n.each(math.RoundToEven) }},
-	{"ScatterElements", "XCX", "axis reduction", scatterElements},
-	{"ScatterND", "XCX", "reduction", scatterND},
+	{"ScatterElements", "XCX", "axis reduction", func(n *node) *value { return n.scatter(n.elementTargets()) }},
+	{"ScatterND", "XCX", "reduction", func(n *node) *value {
+		return n.scatter(n.TupleTargets(n.in[0], 0, n.integer(1)))
+	}},
 	{"Selu", "X", "alpha gamma", selu},
 	{"Shape", "X", "end start", shapeNode},
-	{"Sigmoid", "X", "", func(n *node) *value { return n.activation(network.Sigmoid) }},
-	{"Sin", "X", "", func(n *node) *value { return n.activation(network.Sin) }},
-	{"Size", "X", "", func(n *node) *value { return scalar(int64Type, float64(n.in[0].shape.Size())) }},
+	{"Sigmoid", "X", "", unary(network.Sigmoid)},
+	{"Sin", "X", "", unary(network.Sin)},
+	{"Size", "X", "", func(n *node) *value { return build.Scalar(build.Int64, float64(n.in[0].Shape.Size())) }},
 	{"Slice", "Xcccc", "axes ends starts", slice},
 	{"Softmax", "X", "axis", softmax},
-	{"Softplus", "X", "", func(n *node) *value { return n.activation(network.Softplus) }},
-	{"Softsign", "X", "", func(n *node) *value { return n.compose().Softsign(n.in[0], scalar(n.in[0].typ, 1)) }},
+	{"Softplus", "X", "", unary(network.Softplus)},
+	{"Softsign", "X", "", func(n *node) *value { return n.Softsign(n.in[0]) }},
 	{"SpaceToDepth", "X", "blocksize", spaceToDepth},
 	{"Split", "Xc", "axis num_outputs split", split},
-	{"Sqrt", "X", "", func(n *node) *value { return n.activation(network.Sqrt) }},
+	{"Sqrt", "X", "", unary(network.Sqrt)},
 	{"Squeeze", "Xc", "axes", squeeze},
-	{"Sub", "XX", "", func(n *node) *value { return n.chain(network.Sub) }},
-	{"Sum", "X+", "", func(n *node) *value { return n.chain(network.Add) }},
-	{"Tanh", "X", "", func(n *node) *value { return n.activation(network.Tanh) }},
-	{"Tile", "XC", "", tile},
-	{"Transpose", "X", "perm", transpose},
+	{"Sub", "XX", "", chain(network.Sub)},
+	{"Sum", "X+", "", chain(network.Add)},
+	{"Tanh", "X", "", unary(network.Tanh)},
+	{"Tile", "XC", "", func(n *node) *value { return n.Tile(n.in[0], n.inputInts(1)) }},
+	{"Transpose", "X", "perm", func(n *node) *value { return n.Transpose(n.in[0], n.ints("perm")...) }},
 	{"Trilu", "Xc", "upper", trilu},
 	{"Unsqueeze", "Xc", "axes", unsqueeze},
 	{"Upsample", "Xc", "mode scales", resize},
-	{"Where", "CXX", "", where},
+	{"Where", "CXX", "", func(n *node) *value { return n.Where(n.in[0], n.in[1], n.in[2]) }},
 	{"Xor", "CC", "", func(n *node) *value { return n.compare(func(x, y float64) bool { return x != y }) }},
 }
 
 func (r *reader) findOperator(name string) (*operator, bool) {
-	i, found := slices.BinarySearchFunc(r.operators, name, func(op operator, name string) int { return strings.Compare(op.name, name) })
+	i, found := slices.BinarySearchFunc(r.operators, name,
+		func(op operator, name string) int { return strings.Compare(op.name, name) })
 	if !found {
 		return nil, false
 	}

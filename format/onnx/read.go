@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/format/internal/build"
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
@@ -27,6 +28,16 @@ const (
 // maxWork limits the entries that reading may allocate or use, besides those of the file itself:
 // tensors, folded constants, external data and each use of a weight.
 const maxWork = 1 << 29
+
+var errTooLarge = fmt.Errorf("the model's tensors exceed the limit of %d entries in all", maxWork)
+
+// cost is what a layer takes of [maxWork].
+func cost(l *network.Layer) int {
+	if _, free := l.Op.(network.Reshape); free {
+		return 0
+	}
+	return l.Shape.Size() + l.Parameters()
+}
 
 // ReadFile reads a plain or gzipped model, with any external data from inside its folder.
 //
@@ -51,13 +62,14 @@ func DecodeFile(path string, data []byte, inputShapes ...network.Shape) (*networ
 func DecodeFileContext(
 	ctx context.Context, path string, data []byte, inputShapes ...network.Shape,
 ) (net *network.Network, external []string, err error) {
-	r := &reader{ctx: ctx, folder: filepath.Dir(path), shapes: inputShapes, budget: maxWork, files: map[string]bool{}}
-	return r.readFile(path, data)
+	return newReader(ctx, maxWork, inputShapes).readFile(path, data)
 }
 
 func (r *reader) readFile(path string, data []byte) (net *network.Network, external []string, err error) {
-	if net, err = r.read(data); err != nil {
-		return nil, nil, fmt.Errorf("%s: %w", path, cmp.Or(r.stopped(), err))
+	r.folder = filepath.Dir(path)
+	net, err = r.read(data)
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", path, cmp.Or(context.Cause(r.budget.Context), err))
 	}
 	net.Defaults = r.defaults
 	return net, slices.Sorted(maps.Keys(r.files)), nil
@@ -66,16 +78,15 @@ func (r *reader) readFile(path string, data []byte) (net *network.Network, exter
 // Decode is like [ReadFile] for a model in memory, which cannot have external data. The network's
 // weights point into data, which must not change afterwards.
 func Decode(data []byte, inputShapes ...network.Shape) (*network.Network, error) {
-	return (&reader{shapes: inputShapes, budget: maxWork}).read(data)
+	return newReader(context.Background(), maxWork, inputShapes).read(data)
 }
 
 // A reader translates one model.
 type reader struct {
-	ctx    context.Context // nil if nothing stops it
 	files  map[string]bool // of the external data read so far
 	folder string
 	shapes []network.Shape
-	budget int
+	budget build.Budget
 
 	declared []property.Tensor // the inputs, if a query declares them
 	defaults map[network.Value][]float64
@@ -84,11 +95,25 @@ type reader struct {
 	opset        int
 	operators    []operator // the table, which the operators in it cannot name without a cycle
 	depth        int        // of If nodes
-	builder      *network.Builder
+	graph        *build.Graph
 	stored       map[string]*tensorProto // initializers, which are decoded on first use
 	values       map[string]*value
+	refusals     map[*value]build.Unsupported // why a tensor may not be used at all
+	thresholds   map[*value]*threshold        // what a refused comparison is
 	features     []Feature
 	featureIndex map[string]int
+}
+
+func newReader(ctx context.Context, budget int, shapes []network.Shape) *reader {
+	return &reader{
+		budget:       build.Budget{Context: ctx, Left: budget, Exceeded: errTooLarge},
+		shapes:       shapes,
+		operators:    operators[:],
+		files:        map[string]bool{},
+		refusals:     map[*value]build.Unsupported{},
+		thresholds:   map[*value]*threshold{},
+		featureIndex: map[string]int{},
+	}
 }
 
 func (r *reader) read(data []byte) (*network.Network, error) {
@@ -106,12 +131,14 @@ func (r *reader) read(data []byte) (*network.Network, error) {
 func (r *reader) translate(g graphProto, opset int) (net *network.Network, err error) {
 	if opset < MinOpset || opset > MaxOpset {
 		const remedy = "export it with one of those, or use onnx.version_converter"
-		return nil, fmt.Errorf("the model has opset %d, but only %d to %d can be read; %s", opset, MinOpset, MaxOpset, remedy)
+		return nil, fmt.Errorf("the model has opset %d, but only %d to %d can be read; %s", opset, MinOpset, MaxOpset,
+			remedy)
 	}
-	r.opset, r.operators, r.featureIndex = opset, operators[:], map[string]int{}
+	r.opset = opset
 	r.stored = make(map[string]*tensorProto, len(g.initializers))
 	r.values = make(map[string]*value, len(g.nodes)+len(g.initializers))
-	if err = r.store(g); err == nil {
+	err = r.store(g)
+	if err == nil {
 		err = r.addInputs(g.inputs)
 	}
 	if err == nil {
@@ -144,26 +171,14 @@ func errDefinedTwice(name string) error {
 	return fmt.Errorf("tensor %q is defined twice: %w", name, errMalformed)
 }
 
-func (r *reader) spend(entries int) error {
-	if r.budget -= entries; r.budget < 0 {
-		return fmt.Errorf("the model's tensors exceed the limit of %d entries in all", maxWork)
-	}
-	return r.stopped()
-}
-
-func (r *reader) stopped() error {
-	if r.ctx == nil {
-		return nil
-	}
-	return context.Cause(r.ctx)
-}
-
 func (r *reader) addInputs(inputs []valueInfo) error {
 	inputs = r.suppliedInputs(inputs)
 	if len(inputs) == 0 {
 		return errors.New("the model has no input")
 	}
-	r.builder = network.NewBuilder(inputs[0].typ.element())
+	r.graph = build.NewGraph(inputs[0].typ, &r.budget, build.Dialect{
+		StackedWeights: true, MaxVariable: network.MaxNeurons, MaxConstant: network.MaxNeurons, Cost: cost,
+	})
 	for i, in := range inputs {
 		if r.stored[in.name] != nil {
 			if err := r.addDefaulted(in.name); err != nil {
@@ -174,12 +189,12 @@ func (r *reader) addInputs(inputs []valueInfo) error {
 		if r.values[in.name] != nil {
 			return errDefinedTwice(in.name)
 		}
-		r.values[in.name] = unknown(false)
-		if !in.typ.isFloat() {
+		r.values[in.name] = build.Unknown(false)
+		if !in.typ.IsFloat() {
 			r.refuse(fmt.Sprintf("the element type %v of input %q", in.typ, in.name))
 			continue
 		}
-		if inputs[0].typ.isFloat() && in.typ != inputs[0].typ {
+		if inputs[0].typ.IsFloat() && in.typ != inputs[0].typ {
 			r.refuse(fmt.Sprintf("inputs of both %v and %v", inputs[0].typ, in.typ))
 			continue
 		}
@@ -187,12 +202,11 @@ func (r *reader) addInputs(inputs []valueInfo) error {
 		if !ok {
 			return fmt.Errorf("input %q has no shape; export the model with one", in.name)
 		}
-		v, err := r.builder.Try(network.Input{Shape: shape})
-		if err = cmp.Or(err, r.spend(shape.Size())); err != nil {
-			return fmt.Errorf("input %q: %w", in.name, err)
+		x, err := r.graph.Input(in.name, shape)
+		if err != nil {
+			return err
 		}
-		r.builder.Name(v, in.name, "")
-		r.values[in.name] = &value{typ: in.typ, shape: shape, layer: v}
+		r.values[in.name] = x
 	}
 	return nil
 }
@@ -215,12 +229,12 @@ func (r *reader) lookup(name string) (*value, error) {
 	if t := r.stored[name]; v == nil && t != nil {
 		var err error
 		if v, err = r.decode(t); err != nil {
-			return unknown(true), err
+			return build.Unknown(true), err
 		}
 		r.values[name] = v
 	}
-	if v != nil && v.refusal != "" {
-		return v, v.refusal
+	if refusal, refused := r.refusals[v]; refused {
+		return v, refusal
 	}
 	return v, nil
 }
@@ -244,7 +258,7 @@ func (r *reader) addNodes(nodes []nodeProto) error {
 			if found[i] < len(n.inputs) {
 				continue
 			}
-			if err := cmp.Or(r.addNode(n), r.stopped()); err != nil {
+			if err := cmp.Or(r.addNode(n), context.Cause(r.budget.Context)); err != nil {
 				return err
 			}
 			for _, name := range n.outputs {
@@ -255,7 +269,8 @@ func (r *reader) addNodes(nodes []nodeProto) error {
 	}
 	for i, n := range nodes {
 		if found[i] < len(n.inputs) {
-			return fmt.Errorf("node %q reads tensor %q, which is undefined or part of a cycle: %w", n.label(), n.inputs[found[i]], errMalformed)
+			return fmt.Errorf("node %q reads tensor %q, which is undefined or part of a cycle: %w", n.label(),
+				n.inputs[found[i]], errMalformed)
 		}
 	}
 	return nil
@@ -265,7 +280,7 @@ func (r *reader) finish(outputs []valueInfo) (*network.Network, error) {
 	values := make([]network.Value, len(outputs))
 	for i, out := range outputs {
 		v, err := r.lookup(out.name)
-		if what, ok := err.(unsupported); ok {
+		if what, ok := err.(build.Unsupported); ok {
 			r.refuse(string(what))
 			continue
 		}
@@ -274,21 +289,21 @@ func (r *reader) finish(outputs []valueInfo) (*network.Network, error) {
 			return nil, err
 		case v == nil:
 			return nil, fmt.Errorf("nothing computes output %q: %w", out.name, errMalformed)
-		case v.unknown:
+		case v.IsUnknown:
 			continue
-		case !v.typ.isFloat():
-			r.refuse(fmt.Sprintf("the element type %v of output %q", v.typ, out.name))
+		case !v.Type.IsFloat():
+			r.refuse(fmt.Sprintf("the element type %v of output %q", v.Type, out.name))
 			continue
 		}
-		if values[i], err = r.layerOf(v); err != nil {
+		if values[i], err = r.graph.LayerOf(v); err != nil {
 			return nil, fmt.Errorf("output %q: %w", out.name, err)
 		}
-		if v.isConstant {
-			r.builder.Name(values[i], out.name, "")
+		if v.IsConstant {
+			r.graph.Layers.Name(values[i], out.name, "")
 		}
 	}
 	if len(r.features) > 0 {
 		return nil, nil
 	}
-	return r.builder.Network(values...)
+	return r.graph.Layers.Network(values...)
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lodestar-verifier/lodestar/format/internal/build"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -49,7 +50,7 @@ func TestAllUnsupportedIsReportedAtOnce(t *testing.T) {
 	s := newSketch(2, 2)
 	s.add("Tan", "a", nil, "x").add("Relu", "b", message{}.withInt("wobble", 1), "a").add("MatMul", "c", nil, "b", "b")
 	s.add("Tan", "d", nil, "c").add("Floor", "e", nil, "d").add("Relu", "f", message{}.string(nodeDomain, "acme"), "e")
-	s.add("Cast", "g", message{}.withInt("to", int(int64Type)), "x").add("Add", "y", nil, "f", "g")
+	s.add("Cast", "g", message{}.withInt("to", int(build.Int64)), "x").add("Add", "y", nil, "f", "g")
 	want := []Feature{
 		{"the operator Tan", []string{"a", "d"}},
 		{"the attribute wobble of Relu", []string{"b"}},
@@ -80,12 +81,12 @@ func TestFaultsAreNamed(t *testing.T) {
 		"exceeds the limit":              func(s *sketch) { s.add("Tile", "y", nil, "x", s.list("k", 1<<20, 1<<20, 1<<20)) },
 		"divides by zero":                func(s *sketch) { s.add("Div", "y", nil, s.list("a", 1), s.list("b", 0)) },
 		"exceeds 2^53":                   func(s *sketch) { s.add("Sub", "y", nil, s.list("a", 1<<60+1), s.list("b", 1<<60)) },
-		"wrong amount of data":           func(s *sketch) { s.add("Add", "y", nil, "x", s.initializer("k", float32Type, []int{2}, nil)) },
+		"wrong amount of data":           func(s *sketch) { s.add("Add", "y", nil, "x", s.initializer("k", build.Float32, []int{2}, nil)) },
 		"element type bfloat16":          func(s *sketch) { s.add("Add", "y", nil, "x", s.initializer("k", 16, nil, []byte{0, 0})) },
 		"output 2 of MaxPool":            func(s *sketch) { s.add("MaxPool", "z", window.string(nodeOutput, "y"), "x") },
 		"nothing but padding":            func(s *sketch) { s.add("MaxPool", "y", window.withInts("pads", []int{1, 0}), "x") },
 		"alpha that is not positive":     func(s *sketch) { s.add("Celu", "y", message{}.withFloat("alpha", -1), "x") },
-		"Dropout in training mode":       func(s *sketch) { s.add("Dropout", "y", nil, "x", "", s.initializer("k", boolType, nil, []byte{1})) },
+		"Dropout in training mode":       func(s *sketch) { s.add("Dropout", "y", nil, "x", "", s.initializer("k", build.Bool, nil, []byte{1})) },
 		"both as an attribute and as an": func(s *sketch) { s.add("Clip", "y", message{}.withFloat("min", 0), "x", s.scalar("k", 1)) },
 	} {
 		s := newSketch(1, 2, 4)
@@ -121,7 +122,7 @@ func TestDeepNestingIsRefused(t *testing.T) {
 		w.graph = message{}.bytes(graphOutput, message{}.string(infoName, "y"))
 		inner = w.add("If", "y", branch, "yes").graph
 	}
-	s.initializer("yes", boolType, nil, []byte{1})
+	s.initializer("yes", build.Bool, nil, []byte{1})
 	s.graph = append(s.graph, inner...)
 	wantError(t, s.err(), "within more than 32")
 }
@@ -161,7 +162,7 @@ func TestExternalDataStaysInsideTheFolder(t *testing.T) {
 	must(t, os.Symlink("../outside", filepath.Join(folder, "link")))
 	read := func(location string) (*network.Network, error) {
 		s := newSketch(1).add("Add", "y", nil, "x", "k")
-		k := message{}.string(tensorName, "k").int(tensorType, int(float32Type)).int(tensorLocation, 1)
+		k := message{}.string(tensorName, "k").int(tensorType, int(build.Float32)).int(tensorLocation, 1)
 		for key, value := range map[string]string{"location": location, "offset": "2"} {
 			k = k.bytes(tensorExternal, message{}.string(entryKey, key).string(entryValue, value))
 		}

@@ -3,6 +3,8 @@ package onnx
 import (
 	"cmp"
 	"fmt"
+
+	"github.com/lodestar-verifier/lodestar/format/internal/build"
 )
 
 // The numbers of the fields in use, from onnx.proto.
@@ -54,7 +56,7 @@ type attribute struct {
 type tensorProto struct {
 	name      string
 	dims      []int64
-	typ       dataType
+	typ       build.Type
 	raw       []byte  // little-endian entries, from whichever field held them
 	ints      []int64 // entries held as varints
 	segmented bool
@@ -64,7 +66,7 @@ type tensorProto struct {
 
 type valueInfo struct {
 	name     string
-	typ      dataType
+	typ      build.Type
 	hasShape bool
 	dims     []int64 // not positive where dynamic
 }
@@ -117,7 +119,8 @@ func (d *decoder) graph(data []byte) (g graphProto) {
 		default:
 			continue
 		}
-		if d.parts++; d.parts > maxParts {
+		d.parts++
+		if d.parts > maxParts {
 			d.err = fmt.Errorf("the model exceeds the limit of %d nodes and tensors", maxParts)
 		}
 	}
@@ -183,7 +186,7 @@ func (d *decoder) tensor(data []byte) *tensorProto {
 		case tensorDims:
 			t.dims = f.appendInts(t.dims)
 		case tensorType:
-			t.typ = dataType(f.int())
+			t.typ = build.Type(f.int())
 		case tensorSegment:
 			t.segmented = true
 		case tensorName:
@@ -241,7 +244,7 @@ func (v *valueInfo) tensorType(tensor field) {
 	for f := range tensor.fields() {
 		switch f.number {
 		case typeElement:
-			v.typ = dataType(f.int())
+			v.typ = build.Type(f.int())
 		case typeShape:
 			v.hasShape = true
 			for dim := range f.fields() {

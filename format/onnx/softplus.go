@@ -1,7 +1,7 @@
 package onnx
 
 import (
-	"github.com/lodestar-verifier/lodestar/format/internal/ops"
+	"github.com/lodestar-verifier/lodestar/format/internal/build"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -21,21 +21,26 @@ func (n *node) softplusPart() *value {
 	}
 	in := make([]*value, len(n.inputs))
 	for i, name := range n.inputs {
-		if in[i], _ = n.r.lookup(name); in[i] == nil { // any error recurs when the node is read as usual
+		in[i], _ = n.r.lookup(name) // any error recurs when the node is read as usual
+		if in[i] == nil {
 			return nil
 		}
 	}
 	switch {
-	case n.op == "Greater" && len(in) == 2 && !in[0].isConstant && in[1].isExact() && !in[1].unknown && in[1].rank() == 0:
-		if limit := in[1].tensor.At(0); limit >= ops.MinSoftplusThreshold {
-			return &value{unknown: true, refusal: "Greater whose input 1 depends on the model's input", exceeds: &threshold{in[0], limit}}
+	case n.op == "Greater" && len(in) == 2 && !in[0].IsConstant && in[1].IsExact() && !in[1].IsUnknown &&
+		in[1].Rank() == 0:
+		if limit := in[1].Value.At(0); limit >= build.MinSoftplusThreshold {
+			condition := build.Unknown(false)
+			n.r.refusals[condition] = "Greater whose input 1 depends on the model's input"
+			n.r.thresholds[condition] = &threshold{in[0], limit}
+			return condition
 		}
-	case n.op != "Where" || len(in) != 3 || in[0].exceeds == nil:
-	case in[0].exceeds.of.unknown: // an earlier node was refused
-		return unknown(false)
-	case in[1].isVariable() && in[2].isVariable():
-		if y, condition := in[2], in[0].exceeds; n.r.isSoftplus(y.layer, condition.of.layer, in[1].layer) {
-			return n.apply(network.Mul, y, constant(y.typ, ops.SoftplusFactor(y.typ.element(), condition.limit)))
+	case n.op != "Where" || len(in) != 3 || n.r.thresholds[in[0]] == nil:
+	case n.r.thresholds[in[0]].of.IsUnknown: // an earlier node was refused
+		return build.Unknown(false)
+	case in[1].IsVariable() && in[2].IsVariable():
+		if y, condition := in[2], n.r.thresholds[in[0]]; n.r.isSoftplus(y.Layer, condition.of.Layer, in[1].Layer) {
+			return n.LinearPast(y, condition.limit)
 		}
 	}
 	return nil
@@ -48,16 +53,17 @@ func (r *reader) isSoftplus(y, z, x network.Value) bool {
 	if z != x {
 		from, factor = r.unscaled(network.Mul, z)
 	}
-	l := r.builder.Layer(y)
+	l := r.graph.Layers.Layer(y)
 	op, ok := l.Op.(network.Activation)
 	return ok && op == network.Softplus && l.Args[0] == z && from == x && factor == divisor
 }
 
 // unscaled returns x and c if v is op of x and one exact number c, and otherwise v and 1.
 func (r *reader) unscaled(op network.Binary, v network.Value) (network.Value, float64) {
-	l := r.builder.Layer(v)
+	l := r.graph.Layers.Layer(v)
 	if own, ok := l.Op.(network.Binary); ok && own == op {
-		if c, ok := r.builder.Layer(l.Args[1]).Op.(network.Constant); ok && len(c.Value.Shape) == 0 && c.Value.Radius == nil {
+		if c, ok := r.graph.Layers.Layer(l.Args[1]).Op.(network.Constant); ok && len(c.Value.Shape) == 0 &&
+			c.Value.Radius == nil {
 			return l.Args[0], c.Value.At(0)
 		}
 	}

@@ -9,19 +9,18 @@ import (
 	"os"
 	"strconv"
 
-	"github.com/x448/float16"
-
+	"github.com/lodestar-verifier/lodestar/format/internal/build"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
 // decode returns a stored tensor as a constant.
 func (r *reader) decode(t *tensorProto) (*value, error) {
-	width := t.typ.width()
+	width := t.typ.Width()
 	if t.segmented {
-		return nil, unsupported("a tensor stored in segments")
+		return nil, build.Unsupported("a tensor stored in segments")
 	}
-	if width == 0 {
-		return nil, unsupported("the element type " + t.typ.String())
+	if !t.typ.IsComputable() {
+		return nil, build.Unsupported("the element type " + t.typ.String())
 	}
 	shape := network.Shape(ints(t.dims))
 	if err := shape.Check(); err != nil {
@@ -34,78 +33,58 @@ func (r *reader) decode(t *tensorProto) (*value, error) {
 			return nil, fmt.Errorf("tensor %q: %w", t.name, err)
 		}
 	}
-	wide := t.typ == float32Type || t.typ == float64Type
+	wide := t.typ == build.Float32 || t.typ == build.Float64
 	varints := !wide && len(raw) == 0 && len(t.ints) == size
 	if !varints && len(raw) != size*width {
-		return nil, fmt.Errorf("tensor %q has the wrong amount of data for %v of shape %v: %w", t.name, t.typ, shape, errMalformed)
+		return nil, fmt.Errorf("tensor %q has the wrong amount of data for %v of shape %v: %w", t.name, t.typ, shape,
+			errMalformed)
 	}
-	entry := func(i int) uint64 {
+	entry := func(i int) float64 {
 		if varints {
-			return uint64(t.ints[i])
+			return t.typ.FromBits(uint64(t.ints[i]))
 		}
-		var bits uint64
-		for k, b := range raw[i*width:][:width] {
-			bits |= uint64(b) << (8 * k)
-		}
-		return bits
+		return t.typ.Decode(raw, i)
 	}
 	tensor := network.Tensor{Shape: shape}
 	switch t.typ {
-	case float32Type:
+	case build.Float32:
 		tensor.F32 = floatsOf[float32](raw)
-	case float64Type:
+	case build.Float64:
 		tensor.F64 = floatsOf[float64](raw)
-	case float16Type:
+	case build.Float16:
 		tensor.F32 = make([]float32, size)
 		for i := range tensor.F32 {
-			tensor.F32[i] = float16.Frombits(uint16(entry(i))).Float32()
+			tensor.F32[i] = float32(entry(i))
 		}
 	default:
 		tensor.F64 = make([]float64, size)
 		for i := range tensor.F64 {
-			tensor.F64[i] = t.typ.integer(entry(i))
+			tensor.F64[i] = entry(i)
 		}
 	}
-	return constant(t.typ, tensor), nil
-}
-
-// integer returns the value whose low bits are given. Those beyond 2^53, which only serve as
-// "to the end" in slices, are rounded, and arithmetic on them is refused.
-func (t dataType) integer(bits uint64) float64 {
-	spare := 64 - 8*t.width()
-	switch {
-	case t == boolType:
-		return truth(bits != 0)
-	case t.isSigned():
-		return float64(int64(bits<<spare) >> spare)
-	}
-	return float64(bits << spare >> spare)
+	return build.Constant(t.typ, tensor), nil
 }
 
 func ints(x []int64) []int {
 	y := make([]int, len(x))
 	for i, v := range x {
-		y[i] = clampInt(float64(v))
+		y[i] = build.ClampInt(float64(v))
 	}
 	return y
 }
-
-// clampInt converts to int, limited to a range that is beyond every size, and safe from overflow.
-func clampInt(x float64) int { return int(max(-maxInt, min(x, maxInt))) }
-
-const maxInt = 1<<31 - 1
 
 // external reads size bytes from a file in the model's folder.
 func (r *reader) external(place map[string]string, size int) ([]byte, error) {
 	location := place["location"]
 	offset, err := strconv.ParseInt(cmp.Or(place["offset"], "0"), 10, 64)
-	if length, given := place["length"]; err != nil || offset < 0 || location == "" || given && length != strconv.Itoa(size) {
+	if length, given := place["length"]; err != nil || offset < 0 || location == "" || given &&
+		length != strconv.Itoa(size) {
 		return nil, fmt.Errorf("its external data has no valid location, offset and length: %w", errMalformed)
 	}
 	if r.folder == "" {
 		return nil, fmt.Errorf("its data is in the file %q, so the model must be read from its folder", location)
 	}
-	if err := r.spend(size / 4); err != nil {
+	if err := r.budget.Spend(size / 4); err != nil {
 		return nil, err
 	}
 	data, err := readInside(r.folder, location, offset, size)

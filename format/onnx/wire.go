@@ -37,7 +37,8 @@ func (d *decoder) fields(message []byte) iter.Seq[field] {
 	return func(yield func(field) bool) {
 		for len(message) > 0 && d.err == nil {
 			var f field
-			if f, message = d.next(message); d.err != nil || !yield(f) {
+			f, message = d.next(message)
+			if d.err != nil || !yield(f) {
 				return
 			}
 		}
@@ -94,7 +95,8 @@ func (f field) appendInts(dst []int64) []int64 {
 	}
 	for b := f.bytes(); len(b) > 0; {
 		v, n := protowire.ConsumeVarint(b)
-		if f.require(n > 0); n <= 0 {
+		f.require(n > 0)
+		if n <= 0 {
 			break
 		}
 		dst, b = append(dst, int64(v)), b[n:]

@@ -9,6 +9,7 @@ import (
 	"github.com/x448/float16"
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/lodestar-verifier/lodestar/format/internal/build"
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
 	"github.com/lodestar-verifier/lodestar/network"
 )
@@ -33,7 +34,8 @@ func Encode(net *network.Network) ([]byte, error) {
 	w.nameTensors()
 	w.graph = w.graph.string(graphName, "lodestar")
 	for i, needed := range net.Needed(net.Out...) {
-		if w.layer, w.output = &net.Layers[i], w.names[i]; needed {
+		w.layer, w.output = &net.Layers[i], w.names[i]
+		if needed {
 			if err := w.writeLayer(); err != nil {
 				return nil, fmt.Errorf("layer %q: %w", w.layer.Label(), err)
 			}
@@ -44,7 +46,8 @@ func Encode(net *network.Network) ([]byte, error) {
 	}
 	for i, v := range net.Out {
 		w.layer, w.output = &net.Layers[v], w.names[v]
-		if _, stored := w.layer.Op.(network.Constant); stored || slices.Contains(net.In, v) || slices.Contains(net.Out[:i], v) {
+		if _, stored := w.layer.Op.(network.Constant); stored || slices.Contains(net.In, v) ||
+			slices.Contains(net.Out[:i], v) {
 			w.output = w.fresh("output")
 			w.last("Identity", nil, w.names[v])
 		}
@@ -54,7 +57,8 @@ func Encode(net *network.Network) ([]byte, error) {
 		return nil, fmt.Errorf("the model takes %d bytes, but an ONNX file holds at most 2 GiB", len(w.graph))
 	}
 	model := message{}.int(modelIRVersion, irVersion).string(modelProducer, "lodestar")
-	return model.bytes(modelGraph, w.graph).bytes(modelOpset, message{}.int(opsetVersion, w.opset)).withMetadata(net), nil
+	return model.bytes(modelGraph, w.graph).bytes(modelOpset,
+		message{}.int(opsetVersion, w.opset)).withMetadata(net), nil
 }
 
 // needsOpset22 reports whether earlier opsets lack an operator or attribute that the layer needs, or misjudge
@@ -118,8 +122,9 @@ func (w *writer) declare(field protowire.Number, name string, v network.Value) {
 	for _, d := range l.Shape {
 		shape = shape.bytes(shapeDim, message{}.int(dimValue, d))
 	}
-	tensor := message{}.int(typeElement, int(dataTypeOf(l.Type))).bytes(typeShape, shape)
-	w.graph = w.graph.bytes(field, message{}.string(infoName, name).bytes(infoType, message{}.bytes(typeTensor, tensor)))
+	tensor := message{}.int(typeElement, int(build.TypeOf(l.Type))).bytes(typeShape, shape)
+	w.graph = w.graph.bytes(field,
+		message{}.string(infoName, name).bytes(infoType, message{}.bytes(typeTensor, tensor)))
 }
 
 // node writes a node with encoded attributes.
@@ -139,11 +144,11 @@ func (w *writer) last(op string, attributes message, inputs ...string) {
 	w.node(op, w.output, attributes, inputs)
 }
 
-func rawTensor(name string, typ dataType, shape network.Shape, raw []byte) message {
+func rawTensor(name string, typ build.Type, shape network.Shape, raw []byte) message {
 	return message{}.int(tensorDims, shape...).int(tensorType, int(typ)).string(tensorName, name).bytes(tensorRaw, raw)
 }
 
-func (w *writer) initializer(name string, typ dataType, shape network.Shape, raw []byte) string {
+func (w *writer) initializer(name string, typ build.Type, shape network.Shape, raw []byte) string {
 	w.graph = w.graph.bytes(graphInitializer, rawTensor(name, typ, shape, raw))
 	return name
 }
@@ -156,13 +161,13 @@ func (w *writer) store(name string, t network.Tensor) string {
 
 // EncodeTensor returns a tensor as a TensorProto of the given name and element type.
 func EncodeTensor(name string, elem network.Type, t network.Tensor) []byte {
-	typ := dataTypeOf(elem)
-	raw := make([]byte, 0, t.Len()*typ.width())
+	typ := build.TypeOf(elem)
+	raw := make([]byte, 0, t.Len()*typ.Width())
 	for i := range t.Len() {
 		switch x := t.At(i); typ {
-		case float16Type:
+		case build.Float16:
 			raw = binary.LittleEndian.AppendUint16(raw, float16.Fromfloat32(float32(x)).Bits())
-		case float32Type:
+		case build.Float32:
 			raw = binary.LittleEndian.AppendUint32(raw, math.Float32bits(float32(x)))
 		default:
 			raw = binary.LittleEndian.AppendUint64(raw, math.Float64bits(x))
@@ -192,7 +197,7 @@ func (w *writer) integers(role string, shape network.Shape, values []int) string
 	for _, v := range values {
 		raw = binary.LittleEndian.AppendUint64(raw, uint64(v))
 	}
-	return w.initializer(w.fresh(w.output+"."+role), int64Type, shape, raw)
+	return w.initializer(w.fresh(w.output+"."+role), build.Int64, shape, raw)
 }
 
 func (w *writer) list(role string, values ...int) string {
@@ -209,7 +214,7 @@ func (m message) withInt(name string, v int) message {
 	return m.attribute(name, kindInt, message{}.int(attrInt, v))
 }
 
-func (m message) withFlag(name string, v bool) message { return m.withInt(name, int(truth(v))) }
+func (m message) withFlag(name string, v bool) message { return m.withInt(name, int(build.Truth(v))) }
 
 func (m message) withInts(name string, v []int) message {
 	return m.attribute(name, kindInts, message{}.int(attrInts, v...))

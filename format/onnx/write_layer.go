@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lodestar-verifier/lodestar/format/internal/build"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -32,7 +33,8 @@ func (w *writer) writeLayer() error {
 	case network.MaxPool:
 		w.last("MaxPool", none.withWindow(op.Window).withFlag("ceil_mode", op.Ceil), in[0])
 	case network.AveragePool:
-		w.last("AveragePool", none.withWindow(op.Window).withFlag("ceil_mode", op.Ceil).withFlag("count_include_pad", op.CountPads), in[0])
+		w.last("AveragePool", none.withWindow(op.Window).withFlag("ceil_mode", op.Ceil).withFlag("count_include_pad",
+			op.CountPads), in[0])
 	case network.Dropout:
 		w.last("Dropout", nil, in[0], w.scalar("ratio", op.Ratio))
 	case network.Activation, network.Binary:
@@ -74,7 +76,7 @@ func (w *writer) argument(a network.Value) string {
 }
 
 func (w *writer) cast(output, x string) string {
-	return w.node("Cast", output, message{}.withInt("to", int(dataTypeOf(w.layer.Type))), []string{x})
+	return w.node("Cast", output, message{}.withInt("to", int(build.TypeOf(w.layer.Type))), []string{x})
 }
 
 func (w *writer) argumentShape(i int) network.Shape { return w.net.Layers[w.layer.Args[i]].Shape }
@@ -146,7 +148,8 @@ func (w *writer) batchNorm(op network.BatchNorm, x string) {
 		}
 	}
 	w.last("BatchNormalization", message{}.withFloat("epsilon", epsilon), x,
-		w.vector("scale", op.Scale), w.vector("bias", op.Bias), w.vector("mean", op.Mean), w.vector("variance", op.Variance))
+		w.vector("scale", op.Scale), w.vector("bias", op.Bias), w.vector("mean", op.Mean), w.vector("variance",
+			op.Variance))
 }
 
 func (w *writer) leakyReLU(op network.LeakyReLU, x string) {
@@ -203,7 +206,8 @@ func (w *writer) selection(op network.Select, in []string) {
 	}
 	index := make([]int, len(op.Index))
 	for i, at := range op.Index {
-		if index[i] = int(at); at < 0 {
+		index[i] = int(at)
+		if at < 0 {
 			index[i] = total
 		}
 	}

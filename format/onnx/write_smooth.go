@@ -1,8 +1,6 @@
 package onnx
 
-import (
-	"github.com/lodestar-verifier/lodestar/network"
-)
+import "github.com/lodestar-verifier/lodestar/network"
 
 // writeSmooth writes the current layer if it is a smooth function that takes parameters or that has
 // no operator of its own name, and reports whether it is.
@@ -13,7 +11,8 @@ func (w *writer) writeSmooth(in []string) bool {
 		w.last("Elu", none.withFloat("alpha", op.Alpha), in...)
 	case network.HardSigmoid:
 		if w.layer.Type == network.Float64 { // attributes would round
-			line := w.step("Add", nil, w.step("Mul", nil, in[0], w.scalar("alpha", op.Alpha)), w.scalar("beta", op.Beta))
+			line := w.step("Add", nil, w.step("Mul", nil, in[0], w.scalar("alpha", op.Alpha)),
+				w.scalar("beta", op.Beta))
 			w.last("Clip", nil, line, w.scalar("min", 0), w.scalar("max", 1))
 		} else {
 			w.last("HardSigmoid", none.withFloat("alpha", op.Alpha).withFloat("beta", op.Beta), in...)

@@ -9,6 +9,8 @@ import (
 	"io"
 	"math"
 	"strings"
+
+	"github.com/lodestar-verifier/lodestar/format/internal/build"
 )
 
 // An archive is a zip file whose members lie in one folder, which their names here leave out.
@@ -16,10 +18,10 @@ type archive struct {
 	data     []byte
 	files    map[string]*zip.File
 	contents map[string][]byte
-	budget   *budget
+	budget   *build.Budget
 }
 
-func openArchive(data []byte, b *budget) (*archive, error) {
+func openArchive(data []byte, b *build.Budget) (*archive, error) {
 	reader, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
 	if err != nil {
 		return nil, damaged(err)
@@ -48,7 +50,7 @@ func (a *archive) read(name string) ([]byte, error) {
 		return nil, damaged(fmt.Errorf("it has no member %q", name))
 	}
 	// A quarter, because members are counted in bytes and the budget in numbers.
-	if err := a.budget.spend(int(min(file.UncompressedSize64/4, math.MaxInt32))); err != nil {
+	if err := a.budget.Spend(int(min(file.UncompressedSize64/4, math.MaxInt32))); err != nil {
 		return nil, err
 	}
 	content, err := a.extract(file)
@@ -70,7 +72,8 @@ func (a *archive) extract(file *zip.File) ([]byte, error) {
 		return io.ReadAll(r) // the reader stops at the stated size
 	}
 	start, err := file.DataOffset()
-	if err != nil || start < 0 || start > int64(len(a.data)) || file.UncompressedSize64 > uint64(int64(len(a.data))-start) {
+	if err != nil || start < 0 || start > int64(len(a.data)) ||
+		file.UncompressedSize64 > uint64(int64(len(a.data))-start) {
 		return nil, zip.ErrFormat
 	}
 	content := a.data[start:][:file.UncompressedSize64]

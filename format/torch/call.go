@@ -1,11 +1,10 @@
 package torch
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/format/internal/ops"
+	"github.com/lodestar-verifier/lodestar/format/internal/build"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -14,46 +13,17 @@ type operator func(*call)
 
 // A call is one use of an operator. An argument is nil, a bool, an int, a float64, a string, a
 // *tensor or a []any of those; the first tensor is always named "self".
-//
-// A call keeps its first error, after which its methods return harmless values. An operator must
-// check ok before it uses one as an index or a divisor.
 type call struct {
-	*graph
-	node    string
+	*build.Node
 	args    map[string]any // each is removed as it is read
 	results []any
-	err     error
 }
 
-func (g *graph) newCall(node string, args map[string]any) *call {
-	return &call{graph: g, node: node, args: args}
+func (g *graph) newCall(op, node string, args map[string]any) *call {
+	return &call{Node: g.Node(op, node), args: args}
 }
-
-func (c *call) ok() bool { return c.err == nil }
-
-func (c *call) check(err error) {
-	if c.err == nil {
-		c.err = err
-	}
-}
-
-func (c *call) fail(format string, values ...any) { c.check(fmt.Errorf(format, values...)) }
 
 func (c *call) yield(t *tensor) { c.results = append(c.results, t) }
-
-// add applies op to args.
-func (c *call) add(op network.Op, args ...*tensor) *tensor {
-	if c.ok() {
-		t, err := c.apply(c.node, op, args)
-		if c.check(err); err == nil {
-			return t
-		}
-	}
-	return c.scalar(0)
-}
-
-// compose returns the operators that take several layers.
-func (c *call) compose() ops.Apply[*tensor] { return c.add }
 
 // take returns an argument, or nil if it is absent.
 func (c *call) take(name string) any {
@@ -84,7 +54,7 @@ func typed[T any](c *call, name string, usual T) T {
 }
 
 func (c *call) invalid(name string) {
-	c.fail("its argument %q is missing, or of a kind or size that is not supported", name)
+	c.Fail("its argument %q is missing, or of a kind or size that is not supported", name)
 }
 
 func (c *call) flag(name string, usual bool) bool {
@@ -107,7 +77,9 @@ func (c *call) number(name string, usual float64) float64 {
 }
 
 // rounded returns a number in the network's element type, as PyTorch's kernels use it.
-func (c *call) rounded(name string, usual float64) float64 { return c.typ.Round(c.number(name, usual)) }
+func (c *call) rounded(name string, usual float64) float64 {
+	return c.Type.Element().Round(c.number(name, usual))
+}
 
 // integers returns a list, for which one number may stand. It is empty if the argument is absent.
 func (c *call) integers(name string) []int {
@@ -152,6 +124,16 @@ func (c *call) tensor(name string) *tensor {
 	return c.scalar(0)
 }
 
+// optional returns a tensor, or nil if the argument is absent.
+func (c *call) optional(name string) *tensor {
+	if !c.has(name) {
+		return nil
+	}
+	return c.tensor(name)
+}
+
+func (c *call) scalar(x float64) *tensor { return build.Scalar(c.Type, x) }
+
 func (c *call) self() *tensor { return c.tensor("self") }
 
 // weights returns a constant, which is empty if the argument is absent.
@@ -160,39 +142,23 @@ func (c *call) weights(name string) network.Tensor {
 		c.ignore(name)
 		return network.Tensor{}
 	}
-	if t := c.tensor(name); t.constant != nil {
-		return *t.constant
+	t := c.tensor(name)
+	if t.IsConstant {
+		return t.Value
 	}
-	c.fail("its argument %q depends on the input, but only a constant is supported there", name)
+	c.Fail("its argument %q depends on the input, but only a constant is supported there", name)
 	return network.Tensor{}
 }
 
 // axis returns an argument as an axis of a tensor of the given rank.
-func (c *call) axis(name string, usual, rank int) int { return c.wrap(c.integer(name, usual), rank) }
-
-// wrap resolves an index that may count from the end.
-func (c *call) wrap(i, n int) int {
-	at, ok := ops.Wrap(i, n)
-	if !ok {
-		c.fail("the index %d is outside a range of %d", i, n)
-	}
-	return at
+func (c *call) axis(name string, usual, rank int) int {
+	return c.Position(c.integer(name, usual), rank)
 }
 
 func (c *call) axes(name string, rank int) []int {
 	axes := c.integers(name)
 	for i := range axes {
-		axes[i] = c.wrap(axes[i], rank)
+		axes[i] = c.Position(axes[i], rank)
 	}
 	return axes
-}
-
-// fits reports whether all is well and an index map of the given shape may be made from x.
-func (c *call) fits(x *tensor, shape network.Shape) bool {
-	if x.constant == nil {
-		c.check(checkEntries(shape))
-	} else if c.check(shape.Check()); c.ok() {
-		c.check(c.budget.spend(shape.Size()))
-	}
-	return c.ok()
 }

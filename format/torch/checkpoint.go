@@ -35,7 +35,8 @@ func (d *decoder) saved(root any) (*network.Network, error) {
 	case keys == nil:
 		return nil, errors.New("it holds neither a model nor a state dict; " + exportAdvice)
 	case len(found) != 1:
-		return nil, fmt.Errorf("it holds models under the keys %s; choose one with the option CheckpointKey", strings.Join(keys, ", "))
+		return nil, fmt.Errorf("it holds models under the keys %s; choose one with the option CheckpointKey",
+			strings.Join(keys, ", "))
 	case isModule(found[0].value):
 		return d.model(found[0].value)
 	}
@@ -61,10 +62,12 @@ func (s *search) walk(value any, path []string) {
 		return
 	}
 	// A tuple has no identity by which to visit it once, so only the outermost counts.
-	if s.seen[o] = true; o == nil && path != nil || o != nil && o.Class == "torch.Size" {
+	s.seen[o] = true
+	if o == nil && path != nil || o != nil && o.Class == "torch.Size" {
 		return
 	}
-	if s.steps += len(items(value)) + len(elements(value)); o != nil {
+	s.steps += len(items(value)) + len(elements(value))
+	if o != nil {
 		s.steps += len(items(o.State))
 	}
 	if isModule(o) || slices.ContainsFunc(items(o), isWeight) {

@@ -70,7 +70,8 @@ func (c constraints) checkRanges(inputs []sizedInput) error {
 			}
 			for _, symbol := range symbols {
 				if err := c.Ranges[symbol].check(values[symbol]); err != nil {
-					return fmt.Errorf("axis %d of %q has the size %.200q, in which %s %w", a, in.name, text, symbol, err)
+					return fmt.Errorf("axis %d of %q has the size %.200q, in which %s %w", a, in.name, text, symbol,
+						err)
 				}
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lodestar-verifier/lodestar/format/internal/build"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -56,7 +57,7 @@ func TestExpressionsMeanWhatTheyDoInPython(t *testing.T) {
 
 func TestAnIntegerBeyondFloat64HasARadius(t *testing.T) {
 	data := []byte{1, 0, 0, 0, 0, 0, 0x20, 0} // 2^53 + 1
-	got, err := view{dtype: int64Type, data: data}.read(&budget{t.Context(), spareEntries})
+	got, err := view{dtype: build.Int64, data: data}.read(newBudget(t.Context(), spareEntries))
 	if err != nil || got.At(0) != 0x1p53 || len(got.Radius) != 1 || got.Radius[0] < 1 {
 		t.Errorf("got %v, %v", got, err)
 	}

@@ -40,7 +40,7 @@ type specimen struct {
 
 func specimens(f *testing.F, member string) (all []specimen) {
 	for _, name := range modelFiles(f) {
-		a, err := openArchive(readTestFile(f, name), &budget{f.Context(), spareEntries})
+		a, err := openArchive(readTestFile(f, name), newBudget(f.Context(), spareEntries))
 		if err != nil || !a.has(member) {
 			continue
 		}
@@ -55,9 +55,9 @@ func specimens(f *testing.F, member string) (all []specimen) {
 func (s specimen) content() []byte { return s.archive.contents[s.member] }
 
 func (s specimen) decode(content []byte, opts Options) {
-	d := &decoder{Options: opts, budget: budget{context.Background(), spareEntries}}
+	d := &decoder{Options: opts, budget: newBudget(context.Background(), spareEntries)}
 	a := *s.archive
-	a.contents, a.budget = maps.Clone(a.contents), &d.budget
+	a.contents, a.budget = maps.Clone(a.contents), d.budget
 	a.contents[s.member] = content
 	exercise(d.archive(&a))
 }

@@ -18,7 +18,7 @@ func sequential(children ...any) *pickle.Object {
 func TestCELUNeedsAPositiveAlpha(t *testing.T) {
 	for alpha, refused := range map[float64]bool{0.5: false, -1: true} {
 		module := &pickle.Object{Class: "torch.nn.modules.activation.CELU", State: &pickle.Object{Items: []pickle.Item{{Key: "_modules", Value: &pickle.Object{Class: "dict"}}, {Key: "alpha", Value: alpha}}}}
-		d := &decoder{Options: Options{InputShape: []int{1, 2}}, budget: budget{t.Context(), spareEntries}}
+		d := &decoder{Options: Options{InputShape: []int{1, 2}}, budget: newBudget(t.Context(), spareEntries)}
 		if _, err := d.saved(sequential(module)); (err != nil) != refused {
 			t.Errorf("an alpha of %v gives the error %v", alpha, err)
 		}

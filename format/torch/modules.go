@@ -1,8 +1,6 @@
 package torch
 
-import (
-	"strings"
-)
+import "strings"
 
 // A stock describes a module of torch.nn by the operator that it calls.
 type stock struct {
@@ -45,7 +43,7 @@ func plainModule(class string) stock {
 	case "SyncBatchNorm":
 		return stock{op: batchNorm, attributes: normAttributes, spatial: true}
 	case "ReLU", "Sigmoid", "Tanh", "SiLU", "SELU", "Hardsigmoid", "Hardswish", "Softsign", "Mish":
-		return stock{op: activationNamed(strings.ToLower(class))}
+		return stock{op: operators()[strings.ToLower(class)]}
 	case "GELU":
 		return stock{op: unary(gelu), attributes: "approximate"}
 	case "Softplus":
@@ -63,9 +61,9 @@ func plainModule(class string) stock {
 	case "PReLU":
 		return stock{op: prelu, attributes: "weight"}
 	case "ELU", "CELU":
-		return stock{op: activationNamed(strings.ToLower(class)), attributes: "alpha"}
+		return stock{op: operators()[strings.ToLower(class)], attributes: "alpha"}
 	case "Hardtanh", "ReLU6":
-		return stock{op: activationNamed("hardtanh"), attributes: "min_val max_val"}
+		return stock{op: operators()["hardtanh"], attributes: "min_val max_val"}
 	case "Softmax", "LogSoftmax":
 		return stock{op: softmax(class == "LogSoftmax"), attributes: "dim"}
 	case "Flatten":

@@ -58,7 +58,8 @@ type meaning struct {
 }
 
 func (n node) lookUp() (m meaning) {
-	if m.op = sizeOperator(n.operator()); m.op != nil {
+	m.op = sizeOperator(n.operator())
+	if m.op != nil {
 		return m
 	}
 	name, ok := strings.CutPrefix(n.operator(), "aten.")
@@ -88,7 +89,8 @@ func sizeOperator(name string) operator {
 			if strings.HasSuffix(name, "div") && (a < 0 || b < 1) {
 				c.invalid("b")
 			}
-			c.results = []any{map[string]int{"add": a + b, "sub": a - b, "mul": a * b, "floordiv": a / max(b, 1)}[name[len("_operator."):]]}
+			c.results = []any{map[string]int{"add": a + b, "sub": a - b, "mul": a * b,
+				"floordiv": a / max(b, 1)}[name[len("_operator."):]]}
 		}
 	}
 	return nil
@@ -101,7 +103,8 @@ func (p *program) resolve(value any) (_ any, err error) {
 		b, ok := p.values[v.Name]
 		switch {
 		case !ok:
-			return nil, fmt.Errorf("%.80q is not available: indices and other secondary results are not supported", v.Name)
+			return nil, fmt.Errorf("%.80q is not available: indices and other secondary results are not supported",
+				v.Name)
 		case b.version != b.memory.version:
 			return nil, fmt.Errorf("%.80q was changed in place through a view; write that step without changing a tensor in place", v.Name)
 		}
@@ -146,7 +149,7 @@ func (p *program) arguments(n node) (args map[string]any, first string, err erro
 func (p *program) checkPositions(name string, value any) error {
 	list, _ := value.([]any)
 	for _, element := range list {
-		if r, ok := element.(reference); ok && name == "indices" && p.metas[r.Name].Dtype.width() < 4 {
+		if r, ok := element.(reference); ok && name == "indices" && p.metas[r.Name].Dtype.typ().Width() < 4 {
 			return errors.New("indexing with a mask is not supported; list the positions, or multiply by the mask")
 		}
 	}
@@ -169,31 +172,33 @@ func (p *program) run(n node) error {
 		mem.version++
 	}
 	names := n.outputs()
-	c := p.newCall(n.name(), args)
+	c := p.newCall(n.operator(), n.name(), args)
 	m.op(c)
 	maps.DeleteFunc(args, func(_ string, value any) bool { return value == nil })
 	if len(args) > 0 {
-		c.fail("its argument %.40q is not supported", slices.Min(slices.Collect(maps.Keys(args))))
+		c.Fail("its argument %.40q is not supported", slices.Min(slices.Collect(maps.Keys(args))))
 	}
 	for i, result := range c.results[:min(len(c.results), len(names))] {
-		if t, ok := result.(*tensor); ok && c.ok() {
-			c.check(p.checkResult(t, p.metas[names[i]], m.moves && p.metas[names[i]].Dtype == p.metas[source].Dtype))
+		if t, ok := result.(*tensor); ok && !c.Failed() {
+			c.Check(p.checkResult(t, p.metas[names[i]], m.moves && p.metas[names[i]].Dtype == p.metas[source].Dtype))
 			p.name(t, names[i])
 		}
 		p.values[names[i]] = binding{result, mem, mem.version}
 	}
-	return c.err
+	return c.Err
 }
 
 // checkResult compares a result with what PyTorch recorded for it.
 func (p *program) checkResult(t *tensor, meta tensorMeta, moved bool) error {
 	// Everything is computed in one type. The entries of a constant of another may only be moved.
-	if meta.Dtype != p.dtype && !(moved && t.constant != nil) {
+	if meta.Dtype != p.dtype && !(moved && t.IsConstant) {
 		return errors.New("its result has another element type than the model's input, which is not supported")
 	}
-	matches := slices.EqualFunc(t.shape, meta.Sizes, func(size int, recorded symInt) bool { return recorded.Dynamic != nil || size == recorded.Fixed })
+	matches := slices.EqualFunc(t.Shape, meta.Sizes,
+		func(size int, recorded symInt) bool { return recorded.Dynamic != nil || size == recorded.Fixed })
 	if !matches {
-		return fmt.Errorf("its result has shape %v, but the file records %v", t.shape, network.Shape(fixedSizes(meta.Sizes)))
+		return fmt.Errorf("its result has shape %v, but the file records %v", t.Shape,
+			network.Shape(fixedSizes(meta.Sizes)))
 	}
 	return nil
 }

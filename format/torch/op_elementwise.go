@@ -3,63 +3,9 @@ package torch
 import (
 	"math"
 
-	"github.com/lodestar-verifier/lodestar/format/internal/ops"
+	"github.com/lodestar-verifier/lodestar/format/internal/build"
 	"github.com/lodestar-verifier/lodestar/network"
 )
-
-func activationNamed(name string) operator {
-	simple := map[string]network.Activation{
-		"relu": network.ReLU, "sigmoid": network.Sigmoid, "tanh": network.Tanh, "abs": network.Abs,
-		"neg": network.Neg, "exp": network.Exp, "reciprocal": network.Reciprocal, "log": network.Log, "sqrt": network.Sqrt,
-		"sin": network.Sin, "cos": network.Cos, "erf": network.Erf, "hardswish": network.HardSwish,
-	}
-	if f, ok := simple[name]; ok {
-		return unary(func(c *call, x *tensor) *tensor { return c.add(f, x) })
-	}
-	switch name {
-	case "leaky_relu":
-		return leakyReLU
-	case "prelu":
-		return prelu
-	case "softmax", "_softmax":
-		return softmax(false)
-	case "log_softmax", "_log_softmax":
-		return softmax(true)
-	case "celu":
-		return unary(celu)
-	case "mish":
-		return unary(func(c *call, x *tensor) *tensor { return c.compose().Mish(x) })
-	case "log_sigmoid":
-		return unary(logSigmoid)
-	case "glu":
-		return unary(glu)
-	case "clamp", "clip", "clamp_min", "clamp_max":
-		return unary(clamp)
-	case "relu6":
-		return unary(func(c *call, x *tensor) *tensor { return c.add(network.Clip{Max: 6}, x) })
-	case "hardtanh":
-		return unary(func(c *call, x *tensor) *tensor {
-			return c.add(network.Clip{Min: c.rounded("min_val", -1), Max: c.rounded("max_val", 1)}, x)
-		})
-	case "hardsigmoid":
-		return unary(hardSigmoid)
-	case "gelu":
-		return unary(gelu)
-	case "softplus":
-		return unary(softplus)
-	case "silu":
-		return unary(func(c *call, x *tensor) *tensor { return c.add(network.Mul, x, c.add(network.Sigmoid, x)) })
-	case "softsign":
-		return unary(func(c *call, x *tensor) *tensor { return c.compose().Softsign(x, c.scalar(1)) })
-	case "rsqrt":
-		return unary(func(c *call, x *tensor) *tensor { return c.add(network.Power{Exponent: -0.5}, x) })
-	case "elu":
-		return elu(1, 1)
-	case "selu":
-		return elu(1.6732632423543772, 1.0507009873554805)
-	}
-	return nil
-}
 
 func unary(f func(c *call, x *tensor) *tensor) operator {
 	return func(c *call) { c.yield(f(c, c.self())) }
@@ -73,92 +19,71 @@ func identity(c *call) {
 
 func (c *call) refuseTraining(flag string) {
 	if c.flag(flag, false) {
-		c.check(errTraining)
+		c.Check(errTraining)
 	}
 }
 
 func dropout(c *call) {
 	c.refuseTraining("train")
-	c.yield(c.add(network.Dropout{Ratio: c.rounded("p", 0.5)}, c.self()))
+	c.yield(c.Apply(network.Dropout{Ratio: c.rounded("p", 0.5)}, c.self()))
 }
 
 func leakyReLU(c *call) {
-	c.yield(c.add(network.LeakyReLU{Alpha: c.rounded("negative_slope", 0.01)}, c.self()))
+	c.yield(c.Apply(network.LeakyReLU{Alpha: c.rounded("negative_slope", 0.01)}, c.self()))
 }
 
 // prelu has one slope, or one for each index of axis 1.
 func prelu(c *call) {
 	x, slopes := c.self(), c.tensor("weight")
 	shape := network.Shape{}
-	if n := slopes.shape.Size(); n > 1 {
+	if n := slopes.Shape.Size(); n > 1 {
 		shape = append(shape, n)
-		for range len(x.shape) - 2 {
+		for range x.Rank() - 2 {
 			shape = append(shape, 1)
 		}
 	}
-	c.yield(c.add(network.PReLU, x, c.reshaped(slopes, shape)))
+	c.yield(c.Apply(network.PReLU, x, c.Reshape(slopes, shape)))
 }
 
 func softmax(log bool) operator {
 	return unary(func(c *call, x *tensor) *tensor {
 		usual := 1 // what PyTorch picks for a module that names no axis
-		if n := len(x.shape); n <= 1 || n == 3 {
+		if n := x.Rank(); n <= 1 || n == 3 {
 			usual = 0
 		}
 		c.ignore("half_to_float", "dtype")
-		return c.add(network.Softmax{Axis: c.axis("dim", usual, len(x.shape)), Log: log}, x)
+		return c.Apply(network.Softmax{Axis: c.axis("dim", usual, x.Rank()), Log: log}, x)
 	})
 }
 
 func clamp(c *call, x *tensor) *tensor {
 	_, lowTensor := c.args["min"].(*tensor)
 	if _, highTensor := c.args["max"].(*tensor); !lowTensor && !highTensor {
-		return c.add(network.Clip{Min: c.rounded("min", math.Inf(-1)), Max: c.rounded("max", math.Inf(1))}, x)
+		return c.Apply(network.Clip{Min: c.rounded("min", math.Inf(-1)), Max: c.rounded("max", math.Inf(1))}, x)
 	}
-	if c.has("min") {
-		x = c.add(network.Max, x, c.tensor("min"))
-	}
-	if c.has("max") {
-		x = c.add(network.Min, x, c.tensor("max"))
-	}
-	return x
-}
-
-func (c *call) scaled(x *tensor, factor float64) *tensor {
-	if factor == 1 {
-		return x
-	}
-	return c.add(network.Mul, x, c.scalar(factor))
+	return c.Clamp(x, c.optional("min"), c.optional("max"))
 }
 
 func arithmetic(op network.Binary) operator {
-	return func(c *call) { c.yield(c.add(op, c.self(), c.scaled(c.tensor("other"), c.number("alpha", 1)))) }
+	return func(c *call) { c.yield(c.Apply(op, c.self(), c.Scale(c.tensor("other"), c.number("alpha", 1)))) }
 }
 
 func reverseSubtract(c *call) {
-	c.yield(c.add(network.Sub, c.tensor("other"), c.scaled(c.self(), c.number("alpha", 1))))
+	c.yield(c.Apply(network.Sub, c.tensor("other"), c.Scale(c.self(), c.number("alpha", 1))))
 }
 
 func power(c *call) {
-	c.yield(c.add(network.Power{Exponent: c.rounded("exponent", 2)}, c.self()))
-}
-
-// extreme is the maximum or minimum of two tensors, or along axes.
-func extreme(op network.Binary, pairwise bool) operator {
-	if pairwise {
-		return arithmetic(op)
-	}
-	return reduce(op, false)
+	c.yield(c.Apply(network.Power{Exponent: c.rounded("exponent", 2)}, c.self()))
 }
 
 func reduce(with network.Binary, mean bool) operator {
 	return unary(func(c *call, x *tensor) *tensor {
-		axes := c.axes("dim", len(x.shape))
+		axes := c.axes("dim", x.Rank())
 		if len(axes) == 0 {
-			axes = ops.UpTo(len(x.shape))
+			axes = build.UpTo(x.Rank())
 		}
 		c.ignore("dtype")
-		return c.add(network.Reduce{With: with, Mean: mean, Axes: axes, KeepDims: c.flag("keepdim", false)}, x)
+		return c.Apply(network.Reduce{With: with, Mean: mean, Axes: axes, KeepDims: c.flag("keepdim", false)}, x)
 	})
 }
 
@@ -167,9 +92,16 @@ func fill(usual float64, like bool) operator {
 	return func(c *call) {
 		shape := network.Shape(c.integers("size"))
 		if like {
-			shape = c.self().shape
+			shape = c.self().Shape
 		}
 		c.ignore("self", "dtype", "layout", "device", "pin_memory", "memory_format")
-		c.yield(c.expanded(c.scalar(c.number("fill_value", c.number("s", usual))), shape))
+		c.yield(c.Expand(c.scalar(c.number("fill_value", c.number("s", usual))), shape))
 	}
+}
+
+// activation returns the operator that applies one layer.
+func activation(op network.Op) operator { return func(c *call) { c.yield(c.Apply(op, c.self())) } }
+
+func hardTanh(c *call, x *tensor) *tensor {
+	return c.Apply(network.Clip{Min: c.rounded("min_val", -1), Max: c.rounded("max_val", 1)}, x)
 }

@@ -1,45 +1,32 @@
 package torch
 
 import (
-	"math"
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/format/internal/ops"
+	"github.com/lodestar-verifier/lodestar/format/internal/build"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
-// resizes reports whether x may be given another size along an axis.
-func (c *call) resizes(x *tensor, axis, size int) bool {
-	return c.ok() && c.fits(x, ops.With(x.shape, axis, size))
-}
-
-// taken returns the tensor whose position i along an axis is position source(i) of x.
-func (c *call) taken(kind string, x *tensor, axis, size int, source func(i int) int) *tensor {
-	if !c.resizes(x, axis, size) {
-		return x
-	}
-	return c.selected(ops.Along(kind, x.shape, axis, size, source), x)
-}
-
 func (c *call) sliced(x *tensor, axis, start, end, step int) *tensor {
-	if c.ok() && (step < 1 || start < 0 || end <= start || end > x.shape[axis]) {
-		c.fail("the slice %d:%d:%d of an axis of size %d is empty or out of range", start, end, step, x.shape[axis])
+	if !c.Failed() && (step < 1 || start < 0 || end <= start || end > x.Shape[axis]) {
+		c.Fail("the slice %d:%d:%d of an axis of size %d is empty or out of range", start, end, step, x.Shape[axis])
 	}
-	return c.taken("Slice", x, axis, (end-start-1)/max(step, 1)+1, func(i int) int { return start + i*step })
+	return c.Along("Slice", x, axis, (end-start-1)/max(step, 1)+1, func(i int) int { return start + i*step })
 }
 
 // along returns the call's tensor, its axis and the size of that.
 func (c *call) along() (x *tensor, axis, size int) {
 	x = c.self()
-	if axis = c.axis("dim", 0, len(x.shape)); !c.ok() {
+	axis = c.axis("dim", 0, x.Rank())
+	if c.Failed() {
 		return x, 0, 1
 	}
-	return x, axis, x.shape[axis]
+	return x, axis, x.Shape[axis]
 }
 
 func slice(c *call) {
 	x, axis, size := c.along()
-	start, length := ops.Slice(size, c.integer("start", 0), c.integer("end", size), 1)
+	start, length := build.Slice(size, c.integer("start", 0), c.integer("end", size), 1)
 	c.yield(c.sliced(x, axis, start, start+length, c.integer("step", 1)))
 }
 
@@ -52,22 +39,23 @@ func narrow(c *call) {
 func selectOne(c *call) {
 	x, axis, size := c.along()
 	i := c.axis("index", 0, size)
-	c.yield(c.withoutAxis(c.sliced(x, axis, i, i+1, 1), axis))
+	c.yield(c.Squeeze(c.sliced(x, axis, i, i+1, 1), []int{axis}))
 }
 
 // maxParts limits the results of one operator.
 const maxParts = 4096
 
 func (c *call) yieldPart(t *tensor) {
-	if c.yield(t); len(c.results) > maxParts {
-		c.fail("it exceeds the limit of %d parts", maxParts)
+	c.yield(t)
+	if len(c.results) > maxParts {
+		c.Fail("it exceeds the limit of %d parts", maxParts)
 	}
 }
 
 func unbind(c *call) {
 	x, axis, size := c.along()
-	for i := 0; i < size && c.ok(); i++ {
-		c.yieldPart(c.withoutAxis(c.sliced(x, axis, i, i+1, 1), axis))
+	for i := 0; i < size && !c.Failed(); i++ {
+		c.yieldPart(c.Squeeze(c.sliced(x, axis, i, i+1, 1), []int{axis}))
 	}
 }
 
@@ -80,7 +68,7 @@ func split(c *call) {
 		sizes = c.integers("split_size")
 	}
 	length := c.integer("split_size", (size+chunks-1)/chunks)
-	for start := 0; start < size && c.ok(); start += length {
+	for start := 0; start < size && !c.Failed(); start += length {
 		if len(sizes) > 0 {
 			length, sizes = sizes[0], sizes[1:]
 		}
@@ -90,48 +78,37 @@ func split(c *call) {
 
 func flip(c *call) {
 	x := c.self()
-	for _, axis := range c.axes("dims", len(x.shape)) {
-		if c.ok() {
-			size := x.shape[axis]
-			x = c.taken("Flip", x, axis, size, func(i int) int { return size - 1 - i })
+	for _, axis := range c.axes("dims", x.Rank()) {
+		if !c.Failed() {
+			size := x.Shape[axis]
+			x = c.Along("Flip", x, axis, size, func(i int) int { return size - 1 - i })
 		}
 	}
 	c.yield(x)
 }
 
 // gathered replaces an axis of x by the shape of a constant list of positions along it.
-func (c *call) gathered(x *tensor, axis int, positions network.Tensor) *tensor {
-	if !c.ok() {
-		return x
-	}
-	if positions.Radius != nil {
-		c.fail("a position is too large for the model's element type; index in steps of at most 2^24 entries")
-		return x
-	}
-	size := x.shape[axis]
-	y := c.taken("Gather", x, axis, positions.Len(), func(i int) int {
-		return c.wrap(int(max(min(positions.At(i), math.MaxInt32), -math.MaxInt32)), size)
-	})
-	return c.reshaped(y, slices.Concat(x.shape[:axis], positions.Shape, x.shape[axis+1:]))
+func (c *call) gathered(x *tensor, axis int, positions *tensor) *tensor {
+	c.Require(positions.Value.Radius == nil,
+		"a position is too large for the model's element type; index in steps of at most 2^24 entries")
+	return c.Gather(x, axis, positions)
 }
 
 func indexSelect(c *call) {
 	x, axis, _ := c.along()
-	positions := c.weights("index")
-	positions.Shape = network.Shape{positions.Len()}
-	c.yield(c.gathered(x, axis, positions))
+	c.yield(c.gathered(x, axis, c.Reshape(c.tensor("index"), network.Shape{-1})))
 }
 
 // index is x[:, ..., positions], with one tensor of positions.
 func index(c *call) {
 	x, list := c.self(), typed[[]any](c, "indices", nil)
 	axis := slices.IndexFunc(list, func(v any) bool { return v != nil })
-	if axis < 0 || axis >= len(x.shape) || slices.ContainsFunc(list[axis+1:], func(v any) bool { return v != nil }) {
-		c.fail("indexing is supported with one list of positions; index one axis at a time")
+	if axis < 0 || axis >= x.Rank() || slices.ContainsFunc(list[axis+1:], func(v any) bool { return v != nil }) {
+		c.Fail("indexing is supported with one list of positions; index one axis at a time")
 		return
 	}
 	c.args["index"] = list[axis]
-	c.yield(c.gathered(x, axis, c.weights("index")))
+	c.yield(c.gathered(x, axis, c.tensor("index")))
 }
 
 // pad takes its sizes in pairs, from the last axis backwards.
@@ -148,8 +125,8 @@ func pad(usualMode string) operator {
 		mode, value := typed(c, "mode", usualMode), c.number("value", 0)
 		y := c.padded(x, before, after, mode)
 		if value != 0 && mode == "constant" { // add the value where a padded tensor of ones is zero
-			inside := c.padded(c.expanded(c.scalar(1), x.shape), before, after, mode)
-			y = c.add(network.Add, y, c.scaled(c.add(network.Sub, c.scalar(1), inside), value))
+			inside := c.padded(c.Expand(c.scalar(1), x.Shape), before, after, mode)
+			y = c.Apply(network.Add, y, c.Scale(c.Apply(network.Sub, c.scalar(1), inside), value))
 		}
 		c.yield(y)
 	}
@@ -157,26 +134,24 @@ func pad(usualMode string) operator {
 
 // padded pads the last axes of x. Negative sizes crop.
 func (c *call) padded(x *tensor, before, after []int, mode string) *tensor {
-	first := len(x.shape) - len(before)
-	padding, known := map[string]ops.Padding{"constant": ops.Constant, "reflect": ops.Reflect, "replicate": ops.Edge, "circular": ops.Circular}[mode]
+	first := x.Rank() - len(before)
+	padding, known := map[string]build.Padding{"constant": build.Filled, "reflect": build.Reflect,
+		"replicate": build.Edge, "circular": build.Circular}[mode]
 	if first < 0 || !known {
-		c.fail("padding %d axes in mode %q does not fit a tensor of shape %v", len(before), mode, x.shape)
+		c.Fail("padding %d axes in mode %q does not fit a tensor of shape %v", len(before), mode, x.Shape)
 		return x
 	}
-	out := slices.Clone(x.shape)
+	out := slices.Clone(x.Shape)
 	for i := range before {
 		out[first+i] += before[i] + after[i]
 		if mode == "circular" && min(before[i], after[i]) < 0 {
-			c.fail("circular padding cannot crop")
+			c.Fail("circular padding cannot crop")
 		}
 	}
-	if !c.fits(x, out) {
-		return x
-	}
-	return c.selected(network.Take("Pad", x.shape, out, func(a, i int) int {
+	return c.Take("Pad", x, out, func(a, i int) int {
 		if a < first {
 			return i
 		}
-		return padding.Source(i-before[a-first], x.shape[a])
-	}), x)
+		return padding.Source(i-before[a-first], x.Shape[a])
+	}, nil)
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/format/internal/ops"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/network/arch"
 )
@@ -12,7 +11,7 @@ import (
 var errTraining = errors.New("the model was exported in training mode; call model.eval() first")
 
 func linear(c *call) {
-	c.yield(c.add(network.Dense{Weight: c.weights("weight"), Bias: c.weights("bias")}, c.self()))
+	c.yield(c.Apply(network.Dense{Weight: c.weights("weight"), Bias: c.weights("bias")}, c.self()))
 }
 
 func matmul(c *call) {
@@ -22,65 +21,55 @@ func matmul(c *call) {
 			name = alias
 		}
 	}
-	c.yield(c.product(c.self(), c.tensor(name)))
+	c.yield(c.MatMul(c.self(), c.tensor(name)))
 }
 
 // addmm is beta·self + alpha·(mat1 @ mat2).
 func addmm(c *call) {
-	bias, x, w := c.scaled(c.self(), c.number("beta", 1)), c.tensor("mat1"), c.tensor("mat2")
+	bias := c.Scale(c.self(), c.number("beta", 1))
+	x := c.tensor("mat1")
+	w := c.tensor("mat2")
 	alpha := c.number("alpha", 1)
-	if alpha == 1 && bias.constant != nil && w.constant != nil && len(w.shape) == 2 && slices.Equal(bias.shape, w.shape[1:]) {
-		c.yield(c.add(network.Dense{Weight: *w.constant, Bias: *bias.constant, InputMajor: true}, x))
+	if alpha == 1 && bias.IsConstant && w.IsConstant && w.Rank() == 2 && slices.Equal(bias.Shape, w.Shape[1:]) {
+		c.yield(c.Apply(network.Dense{Weight: w.Value, Bias: bias.Value, InputMajor: true}, x))
 		return
 	}
-	c.yield(c.add(network.Add, c.scaled(c.product(x, w), alpha), bias))
-}
-
-// product is a @ b, with NumPy's rules for vectors and batches.
-func (c *call) product(a, b *tensor) *tensor {
-	y, err := ops.Multiplier[*tensor]{
-		Apply: c.add, Reshape: c.reshaped,
-		Transpose: func(x *tensor) *tensor { return c.swapped(x, len(x.shape)-2, len(x.shape)-1) },
-		Describe:  func(x *tensor) (network.Shape, *network.Tensor) { return x.shape, x.constant },
-	}.MatMul(a, b)
-	if c.check(err); err != nil {
-		return a
-	}
-	return y
+	c.yield(c.Apply(network.Add, c.Scale(c.MatMul(x, w), alpha), bias))
 }
 
 func batchNorm(c *call) {
 	c.refuseTraining("training")
 	c.ignore("momentum", "cudnn_enabled")
-	norm := network.BatchNorm{Mean: c.weights("running_mean"), Variance: c.weights("running_var"), Epsilon: c.rounded("eps", 1e-5)}
+	norm := network.BatchNorm{
+		Mean: c.weights("running_mean"), Variance: c.weights("running_var"), Epsilon: c.rounded("eps", 1e-5),
+	}
 	if norm.Mean.Len() == 0 {
-		c.err = errors.New("it keeps no running statistics, so its result depends on the batch; train it with track_running_stats=True")
+		c.Err = errors.New("it keeps no running statistics, so its result depends on the batch; train it with track_running_stats=True")
 		return
 	}
 	for name, usual := range map[string]float64{"weight": 1, "bias": 0} {
 		if !c.has(name) {
-			c.args[name] = c.expanded(c.scalar(usual), norm.Mean.Shape)
+			c.args[name] = c.Expand(c.scalar(usual), norm.Mean.Shape)
 		}
 	}
 	norm.Scale, norm.Bias = c.weights("weight"), c.weights("bias")
-	c.yield(c.add(norm, c.self()))
+	c.yield(c.Apply(norm, c.self()))
 }
 
 // windowed applies an operator over the given number of spatial axes. PyTorch lets the batch be absent.
 func (c *call) windowed(op network.Op, x *tensor, axes int) *tensor {
-	if len(x.shape) != axes+1 {
-		return c.add(op, x)
+	if x.Rank() != axes+1 {
+		return c.Apply(op, x)
 	}
-	if y := c.add(op, c.withAxis(x, 0)); c.ok() {
-		return c.reshaped(y, y.shape[1:])
-	}
-	return x
+	return c.Squeeze(c.Apply(op, c.Unsqueeze(x, 0)), []int{0})
 }
 
 func convolution(transposed bool) operator {
 	return func(c *call) {
 		x := c.self()
-		conv := network.Conv{Weight: c.weights("weight"), Bias: c.weights("bias"), Groups: c.integer("groups", 1), Transposed: c.flag("transposed", transposed)}
+		conv := network.Conv{
+			Weight: c.weights("weight"), Bias: c.weights("bias"), Groups: c.integer("groups", 1), Transposed: c.flag("transposed", transposed),
+		}
 		axes := len(conv.Weight.Shape) - 2
 		if axes < 1 {
 			c.invalid("weight")
@@ -100,7 +89,8 @@ func convolution(transposed bool) operator {
 
 func (c *call) convPads(kernel, dilations []int) []int {
 	if word, ok := c.args["padding"].(string); ok && (word == "same" || word == "valid") {
-		if c.ignore("padding"); word == "same" {
+		c.ignore("padding")
+		if word == "same" {
 			return arch.SamePads(kernel, dilations)
 		}
 	}
@@ -110,20 +100,25 @@ func (c *call) convPads(kernel, dilations []int) []int {
 
 func (c *call) poolWindow(axes int) network.Window {
 	kernel, pads := c.perAxis("kernel_size", axes), c.perAxis("padding", axes, 0)
-	return network.Window{Kernel: kernel, Strides: c.perAxis("stride", axes, kernel...), Dilations: c.perAxis("dilation", axes, 1), Pads: slices.Concat(pads, pads)}
+	return network.Window{
+		Kernel: kernel, Strides: c.perAxis("stride", axes, kernel...), Dilations: c.perAxis("dilation", axes, 1), Pads: slices.Concat(pads, pads),
+	}
 }
 
 func maxPool(axes int) operator {
 	return func(c *call) {
-		c.yield(c.windowed(network.MaxPool{Window: c.poolWindow(axes), Ceil: c.flag("ceil_mode", false)}, c.self(), axes))
+		c.yield(c.windowed(network.MaxPool{Window: c.poolWindow(axes), Ceil: c.flag("ceil_mode", false)}, c.self(),
+			axes))
 	}
 }
 
 func averagePool(axes int) operator {
 	return func(c *call) {
-		pool := network.AveragePool{Window: c.poolWindow(axes), Ceil: c.flag("ceil_mode", false), CountPads: c.flag("count_include_pad", true)}
+		pool := network.AveragePool{
+			Window: c.poolWindow(axes), Ceil: c.flag("ceil_mode", false), CountPads: c.flag("count_include_pad", true),
+		}
 		if c.has("divisor_override") {
-			c.fail("divisor_override is not supported; multiply the average instead")
+			c.Fail("divisor_override is not supported; multiply the average instead")
 		}
 		c.yield(c.windowed(pool, c.self(), axes))
 	}
@@ -133,7 +128,7 @@ func averagePool(axes int) operator {
 func adaptivePool(axes int, maximum bool) operator {
 	return func(c *call) {
 		x := c.self()
-		first := len(x.shape) - axes
+		first := x.Rank() - axes
 		if first < 1 {
 			c.invalid("self")
 			return
@@ -142,19 +137,19 @@ func adaptivePool(axes int, maximum bool) operator {
 			sizes = slices.Clone(sizes)
 			for a, size := range sizes {
 				if size == nil {
-					sizes[a] = x.shape[first+a]
+					sizes[a] = x.Shape[first+a]
 				}
 			}
 			c.args["output_size"] = sizes
 		}
 		sizes := c.perAxis("output_size", axes)
-		if !c.fits(x, append(slices.Clone(x.shape[:first]), sizes...)) || slices.Min(sizes) < 1 {
+		if !c.ReserveFrom(append(slices.Clone(x.Shape[:first]), sizes...), x) || slices.Min(sizes) < 1 {
 			c.invalid("output_size")
 			return
 		}
 		window := network.Window{Kernel: slices.Repeat([]int{1}, axes), Strides: slices.Repeat([]int{1}, axes)}
 		for a, out := range sizes {
-			if in := x.shape[first+a]; in%out == 0 {
+			if in := x.Shape[first+a]; in%out == 0 {
 				window.Kernel[a], window.Strides[a] = in/out, in/out
 			} else {
 				x = c.unevenPool(x, first+a, out, maximum)
@@ -169,19 +164,19 @@ func adaptivePool(axes int, maximum bool) operator {
 }
 
 func (c *call) unevenPool(x *tensor, axis, out int, maximum bool) *tensor {
-	if !c.ok() {
+	if c.Failed() {
 		return x
 	}
-	in := x.shape[axis]
+	in := x.Shape[axis]
 	span := func(i int) (start, end int) { return i * in / out, ((i+1)*in + out - 1) / out }
 	if maximum { // lay the windows side by side, filling short ones with their last entry
 		width := in/out + 2
-		laid := c.taken("Gather", x, axis, out*width, func(i int) int {
+		laid := c.Along("Gather", x, axis, out*width, func(i int) int {
 			start, end := span(i / width)
 			return min(start+i%width, end-1)
 		})
-		shape := slices.Concat(x.shape[:axis], network.Shape{out, width}, x.shape[axis+1:])
-		return c.add(network.Reduce{With: network.Max, Axes: []int{axis + 1}}, c.reshaped(laid, shape))
+		shape := slices.Concat(x.Shape[:axis], network.Shape{out, width}, x.Shape[axis+1:])
+		return c.Apply(network.Reduce{With: network.Max, Axes: []int{axis + 1}}, c.Reshape(laid, shape))
 	}
 	return c.resampled("AdaptiveAveragePool", x, axis, out, func(i int) (taps []network.Tap) {
 		start, end := span(i)
@@ -190,4 +185,15 @@ func (c *call) unevenPool(x *tensor, axis, out int, maximum bool) *tensor {
 		}
 		return taps
 	})
+}
+
+// attention takes no mask.
+func attention(c *call) {
+	if c.number("dropout_p", 0) != 0 {
+		c.Check(errTraining)
+	}
+	if c.has("attn_mask") || c.flag("is_causal", false) || c.flag("enable_gqa", false) {
+		c.Fail("attention with a mask or with grouped queries is not supported")
+	}
+	c.yield(c.Attention(c.tensor("query"), c.tensor("key"), c.tensor("value"), c.optional("scale")))
 }

@@ -5,14 +5,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lodestar-verifier/lodestar/format/internal/ops"
+	"github.com/lodestar-verifier/lodestar/format/internal/build"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
 func upsampleModule(c *call) {
 	mode := typed(c, "mode", "nearest")
 	if mode != "nearest" && !strings.HasSuffix(mode, "linear") {
-		c.fail("the mode %q is not supported, only nearest and linear ones", mode)
+		c.Fail("the mode %q is not supported, only nearest and linear ones", mode)
 	}
 	upsample(c, mode != "nearest", c.flag("recompute_scale_factor", false))
 }
@@ -21,7 +21,7 @@ func upsampleModule(c *call) {
 // places the samples itself, and not through the size that it gives.
 func upsample(c *call, linear, recompute bool) {
 	x, corners := c.self(), c.flag("align_corners", false)
-	axes := len(x.shape) - 2
+	axes := x.Rank() - 2
 	if axes < 1 {
 		c.invalid("self")
 		return
@@ -29,13 +29,13 @@ func upsample(c *call, linear, recompute bool) {
 	factors := c.factors(axes)
 	var sizes []int
 	for a, f := range factors {
-		sizes = append(sizes, int(min(float64(x.shape[a+2])*f, network.MaxSize)))
+		sizes = append(sizes, int(min(float64(x.Shape[a+2])*f, network.MaxSize)))
 	}
 	if factors == nil {
 		sizes = c.perAxis("output_size", axes)
 	}
-	for a := 0; a < axes && c.ok(); a++ {
-		in, out := x.shape[a+2], sizes[a]
+	for a := 0; a < axes && !c.Failed(); a++ {
+		in, out := x.Shape[a+2], sizes[a]
 		factor := 0.0
 		if factors != nil && !recompute {
 			factor = factors[a]
@@ -45,9 +45,10 @@ func upsample(c *call, linear, recompute bool) {
 			c.invalid("output_size")
 		case !linear && (out == in || out == 2*in) && factor != 0 && factor != float64(out/in):
 			// Some of PyTorch's kernels then ignore the factor, and others do not.
-			c.fail("PyTorch's result for the factor %v on a size of %d depends on the device; give the size instead", factor, in)
+			c.Fail("PyTorch's result for the factor %v on a size of %d depends on the device; give the size instead",
+				factor, in)
 		case !linear:
-			x = c.taken("Resize", x, a+2, out, nearest(in, out, factor))
+			x = c.Along("Resize", x, a+2, out, nearest(in, out, factor))
 		case in != out:
 			x = c.resampled("Resize", x, a+2, out, interpolation(in, out, factor, corners))
 		}
@@ -70,7 +71,8 @@ func (c *call) factors(axes int) []float64 {
 		if len(list) == axes {
 			c.args["factor"] = list[a]
 		}
-		if factors[a] = c.number("factor", 0); !(factors[a] > 0 && factors[a] <= network.MaxSize) {
+		factors[a] = c.number("factor", 0)
+		if !(factors[a] > 0 && factors[a] <= network.MaxSize) {
 			c.invalid("scale_factors")
 			return nil
 		}
@@ -94,11 +96,11 @@ func interpolation(in, out int, factor float64, corners bool) func(i int) []netw
 		scale.SetFloat64(factor)
 	}
 	return func(i int) []network.Tap {
-		at := ops.AlignCorners(i, in, out)
+		at := build.AlignCorners(i, in, out)
 		if !corners {
-			at = ops.HalfPixel(i, scale)
+			at = build.HalfPixel(i, scale)
 		}
-		taps, _ := ops.Filter{}.Taps(in, at)
+		taps, _ := build.Filter{}.Taps(in, at)
 		return taps
 	}
 }
@@ -112,17 +114,18 @@ const rationalCost = 8
 // resampled returns the tensor whose position i along an axis is the weighted sum that taps lists.
 func (c *call) resampled(kind string, x *tensor, axis, size int, taps func(i int) []network.Tap) *tensor {
 	if size > maxResampled {
-		c.fail("an axis of size %d exceeds the limit of %d for interpolation", size, maxResampled)
+		c.Fail("an axis of size %d exceeds the limit of %d for interpolation", size, maxResampled)
 	}
-	if !c.resizes(x, axis, size) {
+	if c.Failed() {
 		return x
 	}
-	if c.check(c.budget.spend(rationalCost*size + x.shape[axis])); !c.ok() {
+	c.Spend(rationalCost*size + x.Shape[axis])
+	if !c.ReserveFrom(build.With(x.Shape, axis, size), x) {
 		return x
 	}
 	op := network.Resample{Kind: kind, Axis: axis, Taps: make([][]network.Tap, size), Rounded: true}
 	for i := range op.Taps {
 		op.Taps[i] = taps(i)
 	}
-	return c.add(op, x)
+	return c.Apply(op, x)
 }

@@ -2,19 +2,21 @@ package torch
 
 import (
 	"strings"
+	"sync"
 
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
 // operatorNamed looks up an ATen operator by its name and overload.
 func operatorNamed(name, overload string) meaning {
-	if view, copies := strings.CutSuffix(name, "_copy"); viewNamed(view) != nil {
+	view, copies := strings.CutSuffix(name, "_copy")
+	if op := views()[view]; op != nil {
 		if view == "view" && overload != "default" { // view.dtype reinterprets bits
 			return meaning{}
 		}
-		return meaning{op: viewNamed(view), moves: true, aliases: !copies}
+		return meaning{op: op, moves: true, aliases: !copies}
 	}
-	for _, op := range []operator{layerNamed(name), activationNamed(name), arithmeticNamed(name, overload), spatialNamed(name), copyNamed(name)} {
+	for _, op := range []operator{operators()[name+"."+overload], operators()[name], spatialNamed(name)} {
 		if op != nil {
 			return meaning{op: op, moves: name == "clone"}
 		}
@@ -22,95 +24,119 @@ func operatorNamed(name, overload string) meaning {
 	return meaning{}
 }
 
-func viewNamed(name string) operator {
-	switch name {
-	case "alias", "detach", "contiguous", "lift_fresh", "to", "_to", "type_as":
-		return identity
-	case "dropout", "feature_dropout", "alpha_dropout", "feature_alpha_dropout":
-		return dropout
-	case "view", "_unsafe_view", "reshape", "view_as", "reshape_as":
-		return reshape
-	case "flatten", "ravel":
-		return flatten
-	case "unflatten":
-		return unflatten
-	case "squeeze":
-		return squeeze
-	case "unsqueeze":
-		return unsqueeze
-	case "permute":
-		return permute
-	case "transpose", "swapaxes", "swapdims":
-		return transpose
-	case "t", "numpy_T":
-		return reverseAxes
-	case "expand", "expand_as", "broadcast_to":
-		return expand
-	case "slice":
-		return slice
-	case "narrow":
-		return narrow
-	case "select":
-		return selectOne
-	case "split", "split_with_sizes", "chunk":
-		return split
-	case "unbind":
-		return unbind
-	}
-	return nil
+// A row gives an operator its names, separated by spaces. A name with an overload goes before one without.
+type row struct {
+	names string
+	op    operator
 }
 
-func copyNamed(name string) operator {
-	switch name {
-	case "clone":
-		return identity
-	case "cat", "concat", "concatenate":
-		return concatenate(false)
-	case "stack":
-		return concatenate(true)
-	case "repeat":
-		return repeat
-	case "flip":
-		return flip
-	case "index_select":
-		return indexSelect
-	case "index":
-		return index
-	case "pad", "constant_pad_nd":
-		return pad("constant")
-	case "pixel_shuffle":
-		return pixelShuffle
-	case "zeros", "zeros_like", "new_zeros", "full", "full_like", "new_full", "scalar_tensor":
-		return fill(0, strings.HasSuffix(name, "_like"))
-	case "ones", "ones_like", "new_ones":
-		return fill(1, strings.HasSuffix(name, "_like"))
+func table(rows []row) map[string]operator {
+	named := map[string]operator{}
+	for _, r := range rows {
+		for name := range strings.FieldsSeq(r.names) {
+			named[name] = r.op
+		}
 	}
-	return nil
+	return named
 }
 
-func layerNamed(name string) operator {
-	switch name {
-	case "linear":
-		return linear
-	case "matmul", "mm", "bmm", "mv":
-		return matmul
-	case "layer_norm", "native_layer_norm", "rms_norm":
-		return layerNorm(name == "rms_norm")
-	case "group_norm", "native_group_norm":
-		return unary(groupNorm)
-	case "instance_norm":
-		return instanceNorm(0)
-	case "scaled_dot_product_attention":
-		return attention
-	case "addmm":
-		return addmm
-	case "convolution":
-		return convolution(false)
-	case "batch_norm", "_native_batch_norm_legit_no_training", "_native_batch_norm_legit_functional":
-		return batchNorm
-	}
-	return nil
-}
+// views are the operators whose result may share memory with their argument.
+var views = sync.OnceValue(func() map[string]operator {
+	return table([]row{
+		{"alias detach contiguous lift_fresh to _to type_as", identity},
+		{"dropout feature_dropout alpha_dropout feature_alpha_dropout", dropout},
+		{"view _unsafe_view reshape view_as reshape_as", reshape},
+		{"flatten ravel", flatten},
+		{"unflatten", unflatten},
+		{"squeeze", squeeze},
+		{"unsqueeze", unsqueeze},
+		{"permute", permute},
+		{"transpose swapaxes swapdims", transpose},
+		{"t numpy_T", func(c *call) { c.yield(c.Transpose(c.self())) }},
+		{"expand expand_as broadcast_to", expand},
+		{"slice", slice},
+		{"narrow", narrow},
+		{"select", selectOne},
+		{"split split_with_sizes chunk", split},
+		{"unbind", unbind},
+	})
+})
+
+// operators are the rest, except those whose names give a number of spatial axes.
+var operators = sync.OnceValue(func() map[string]operator {
+	return table([]row{
+		{"clone", identity},
+		{"cat concat concatenate", concatenate(false)},
+		{"stack", concatenate(true)},
+		{"repeat", repeat},
+		{"flip", flip},
+		{"index_select", indexSelect},
+		{"index", index},
+		{"pad constant_pad_nd", pad("constant")},
+		{"pixel_shuffle", pixelShuffle},
+
+		{"linear", linear},
+		{"matmul mm bmm mv", matmul},
+		{"group_norm native_group_norm", unary(groupNorm)},
+		{"instance_norm", instanceNorm(0)},
+		{"scaled_dot_product_attention", attention},
+		{"addmm", addmm},
+		{"convolution", convolution(false)},
+		{"batch_norm _native_batch_norm_legit_no_training _native_batch_norm_legit_functional", batchNorm},
+
+		{"add", arithmetic(network.Add)},
+		{"sub subtract", arithmetic(network.Sub)},
+		{"rsub", reverseSubtract},
+		{"mul multiply", arithmetic(network.Mul)},
+		{"div divide true_divide", arithmetic(network.Div)},
+		{"pow square", power},
+		{"maximum max.other", arithmetic(network.Max)},
+		{"minimum min.other", arithmetic(network.Min)},
+		{"max amax", reduce(network.Max, false)},
+		{"min amin", reduce(network.Min, false)},
+		{"sum", reduce(network.Add, false)},
+		{"mean", reduce(network.Add, true)},
+		{"layer_norm native_layer_norm", layerNorm(false)},
+		{"rms_norm", layerNorm(true)},
+		{"zeros new_zeros full new_full scalar_tensor", fill(0, false)},
+		{"zeros_like full_like", fill(0, true)},
+		{"ones new_ones", fill(1, false)},
+		{"ones_like", fill(1, true)},
+
+		{"relu", activation(network.ReLU)},
+		{"sigmoid", activation(network.Sigmoid)},
+		{"tanh", activation(network.Tanh)},
+		{"abs", activation(network.Abs)},
+		{"neg", activation(network.Neg)},
+		{"exp", activation(network.Exp)},
+		{"reciprocal", activation(network.Reciprocal)},
+		{"log", activation(network.Log)},
+		{"sqrt", activation(network.Sqrt)},
+		{"sin", activation(network.Sin)},
+		{"cos", activation(network.Cos)},
+		{"erf", activation(network.Erf)},
+		{"hardswish", activation(network.HardSwish)},
+		{"relu6", activation(network.Clip{Max: 6})},
+		{"rsqrt", activation(network.Power{Exponent: -0.5})},
+		{"leaky_relu", leakyReLU},
+		{"prelu", prelu},
+		{"softmax _softmax", softmax(false)},
+		{"log_softmax _log_softmax", softmax(true)},
+		{"mish", func(c *call) { c.yield(c.Mish(c.self())) }},
+		{"softsign", func(c *call) { c.yield(c.Softsign(c.self())) }},
+		{"log_sigmoid", unary(logSigmoid)},
+		{"clamp clip clamp_min clamp_max", unary(clamp)},
+		{"elu", elu(1, 1)},
+		{"selu", elu(1.6732632423543772, 1.0507009873554805)},
+		{"celu", unary(celu)},
+		{"glu", unary(glu)},
+		{"hardtanh", unary(hardTanh)},
+		{"hardsigmoid", unary(hardSigmoid)},
+		{"gelu", unary(gelu)},
+		{"softplus", unary(softplus)},
+		{"silu", unary(silu)},
+	})
+})
 
 func spatialNamed(name string) operator {
 	kind, axes := splitRank(strings.TrimPrefix(strings.TrimSuffix(name, "_with_indices"), "_"))
@@ -128,30 +154,6 @@ func spatialNamed(name string) operator {
 		return adaptivePool(axes, kind == "adaptive_max_pool")
 	case "upsample_nearest", "upsample_linear", "upsample_bilinear", "upsample_trilinear":
 		return func(c *call) { upsample(c, kind != "upsample_nearest", false) }
-	}
-	return nil
-}
-
-func arithmeticNamed(name, overload string) operator {
-	switch name {
-	case "add":
-		return arithmetic(network.Add)
-	case "sub", "subtract":
-		return arithmetic(network.Sub)
-	case "rsub":
-		return reverseSubtract
-	case "mul", "multiply":
-		return arithmetic(network.Mul)
-	case "div", "divide", "true_divide":
-		return arithmetic(network.Div)
-	case "pow", "square":
-		return power
-	case "sum", "mean":
-		return reduce(network.Add, name == "mean")
-	case "max", "amax", "maximum":
-		return extreme(network.Max, name == "maximum" || overload == "other")
-	case "min", "amin", "minimum":
-		return extreme(network.Min, name == "minimum" || overload == "other")
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lodestar-verifier/lodestar/format/internal/build"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -34,7 +35,7 @@ func randomArgument(r *rand.Rand, g *graph, kind int) any {
 		for a := range shape {
 			shape[a] = 1 + r.IntN(2)
 		}
-		if x, _ := g.input("x", shape); r.IntN(2) == 0 {
+		if x, _ := g.Input("x", shape); r.IntN(2) == 0 {
 			return x
 		}
 		return g.constant(network.Tensor{Shape: shape, F32: slices.Repeat([]float32{1}, shape.Size())})
@@ -57,8 +58,8 @@ func TestOperatorsTakeAnyArguments(t *testing.T) {
 	accepted := 0
 	for name := range strings.FieldsSeq(operatorNames) {
 		for range 400 {
-			g := newGraph(network.Float32, &budget{t.Context(), 1 << 16})
-			c := g.newCall(name, map[string]any{})
+			g := newGraph(build.Float32, newBudget(t.Context(), 1<<16))
+			c := g.newCall(name, name, map[string]any{})
 			for kind, names := range argumentNames {
 				for arg := range strings.FieldsSeq(names) {
 					if r.IntN(20) == 0 {
@@ -68,7 +69,8 @@ func TestOperatorsTakeAnyArguments(t *testing.T) {
 					}
 				}
 			}
-			if operatorNamed(name, "default").op(c); c.ok() {
+			operatorNamed(name, "default").op(c)
+			if !c.Failed() {
 				accepted++
 				exercise(g.network([]*tensor{c.results[0].(*tensor)}, []string{"y"}))
 			}

@@ -16,7 +16,7 @@ type program struct {
 	*graph
 	metas  map[string]tensorMeta
 	values map[string]binding
-	dtype  dtype // of the inputs, and so of everything computed from them
+	dtype  scalarType // of the inputs, and so of everything computed from them
 }
 
 // program reads what torch.export.save writes.
@@ -29,7 +29,8 @@ func (d *decoder) program(a *archive) (*network.Network, error) {
 	}
 	file, err := readJSON[programFile](a, "models/model.json")
 	if file.Version.Major != schemaMajor && file.Version.Major != 0 {
-		return nil, fmt.Errorf("its schema is %d.%d, but Lodestar reads %d.x; export the model to ONNX instead", file.Version.Major, file.Version.Minor, schemaMajor)
+		return nil, fmt.Errorf("its schema is %d.%d, but Lodestar reads %d.x; export the model to ONNX instead",
+			file.Version.Major, file.Version.Minor, schemaMajor)
 	}
 	if err != nil {
 		return nil, err
@@ -92,17 +93,17 @@ func (p *program) bindInputs(specs []map[string]spec, limits constraints, d *dec
 		return errors.New("the program has several inputs and records their shapes; leave out the option InputShape")
 	}
 	p.dtype = p.metas[names[0]].Dtype
-	p.graph = newGraph(p.dtype.networkType(), &d.budget)
+	p.graph = newGraph(p.dtype.typ(), d.budget)
 	var inputs []sizedInput
 	for _, name := range names {
-		if t := p.metas[name].Dtype; !t.isFloat() || t != p.dtype {
+		if t := p.metas[name].Dtype; !isFloat(t.typ()) || t != p.dtype {
 			return fmt.Errorf("input %q: inputs must be of one floating-point type; export with such examples", name)
 		}
 		shape, err := inputShape(p.metas[name].Sizes, d.Options)
 		if err != nil {
 			return err
 		}
-		x, err := p.input(name, shape)
+		x, err := p.Input(name, shape)
 		if err != nil {
 			return err
 		}
@@ -173,7 +174,8 @@ func (s payload) read(a *archive) (network.Tensor, error) {
 	if err != nil {
 		return network.Tensor{}, err
 	}
-	return view{s.Meta.Dtype, data, s.Meta.Offset.Fixed, fixedSizes(s.Meta.Sizes), fixedSizes(s.Meta.Strides)}.read(a.budget)
+	return view{s.Meta.Dtype.typ(), data, s.Meta.Offset.Fixed, fixedSizes(s.Meta.Sizes),
+		fixedSizes(s.Meta.Strides)}.read(a.budget)
 }
 
 func (p *program) finish(specs []map[string]spec) (*network.Network, error) {

@@ -35,8 +35,11 @@ func (d *decoder) safetensors(data []byte) (*network.Network, error) {
 			Offsets [2]int `json:"data_offsets"`
 		}
 		err := json.Unmarshal(header[name], &entry)
-		start, end, t := entry.Offsets[0], entry.Offsets[1], dtypeNamed(entry.Dtype)
-		if err != nil || start < 0 || start > end || end > len(data) || t != unknownType && end-start != entry.Shape.Size()*t.width() {
+		start := entry.Offsets[0]
+		end := entry.Offsets[1]
+		t := dtypeNamed(entry.Dtype)
+		if err != nil || start < 0 || start > end || end > len(data) || t != 0 &&
+			end-start != entry.Shape.Size()*t.Width() {
 			return nil, damaged(fmt.Errorf("the header misplaces the tensor %q", name))
 		}
 		views = append(views, namedView{name, view{dtype: t, data: data[start:end], shape: entry.Shape}})

@@ -7,13 +7,14 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/lodestar-verifier/lodestar/format/internal/build"
 	"github.com/lodestar-verifier/lodestar/format/torch/internal/pickle"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
 // A storage is the flat data to which a pickle's tensors refer.
 type storage struct {
-	dtype dtype
+	dtype build.Type
 	data  []byte
 }
 
@@ -80,13 +81,13 @@ func (d *decoder) legacy(data []byte) (_ *network.Network, err error) {
 	for _, key := range elements(values[4]) {
 		name, _ := key.(string)
 		s := stored[name]
-		if s != nil && s.dtype.width() == 0 {
+		if s != nil && s.dtype.Width() == 0 {
 			return nil, fmt.Errorf("a tensor: %w", errElementType)
 		}
-		if s == nil || len(data) < 8 || binary.LittleEndian.Uint64(data) > uint64((len(data)-8)/s.dtype.width()) {
+		if s == nil || len(data) < 8 || binary.LittleEndian.Uint64(data) > uint64((len(data)-8)/s.dtype.Width()) {
 			return nil, damaged(errors.New("its tensors are cut short"))
 		}
-		end := 8 + int(binary.LittleEndian.Uint64(data))*s.dtype.width()
+		end := 8 + int(binary.LittleEndian.Uint64(data))*s.dtype.Width()
 		s.data, data = data[8:end], data[end:]
 	}
 	return d.saved(values[3])
@@ -143,7 +144,8 @@ func viewOf(value any) view {
 		o = object(o.Args[0])
 	}
 	// A seventh argument would mark the tensor as negated or conjugated.
-	if o == nil || o.Class != "torch._utils._rebuild_tensor_v2" && o.Class != "torch._utils._rebuild_tensor" || len(o.Args) < 4 || len(o.Args) > 6 {
+	if o == nil || o.Class != "torch._utils._rebuild_tensor_v2" && o.Class != "torch._utils._rebuild_tensor" ||
+		len(o.Args) < 4 || len(o.Args) > 6 {
 		return view{}
 	}
 	s, isStorage := o.Args[0].(*storage)
@@ -163,7 +165,8 @@ func wholeNumbers(values []any) (numbers []int, ok bool) {
 	}
 	numbers = make([]int, len(values))
 	for i, v := range values {
-		if numbers[i], ok = v.(int); !ok {
+		numbers[i], ok = v.(int)
+		if !ok {
 			return nil, false
 		}
 	}

@@ -59,7 +59,7 @@ type (
 	argument map[string]json.RawMessage
 
 	tensorMeta struct {
-		Dtype          dtype
+		Dtype          scalarType
 		Sizes, Strides []symInt
 		Offset         symInt `json:"storage_offset"`
 		Layout         int
@@ -127,7 +127,8 @@ func (a argument) decode() (any, error) {
 		case "as_sym_int", "as_sym_bool", "as_sym_float", "as_optional_tensor":
 			return decodeInner(raw)
 		case "as_ints", "as_floats", "as_bools", "as_tensors":
-			return decodeList(raw, func(raw json.RawMessage) (any, error) { return argument{kind[:len(kind)-1]: raw}.decode() })
+			return decodeList(raw,
+				func(raw json.RawMessage) (any, error) { return argument{kind[:len(kind)-1]: raw}.decode() })
 		case "as_sym_ints", "as_optional_tensors":
 			return decodeList(raw, decodeInner)
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lodestar-verifier/lodestar/format/internal/build"
 	"github.com/lodestar-verifier/lodestar/format/torch/internal/pickle"
 	"github.com/lodestar-verifier/lodestar/network"
 )
@@ -40,7 +41,8 @@ type chain struct {
 const maxAttributes = 256
 
 func (c *chain) add(name string, o *pickle.Object, depth int) error {
-	if c.visits++; c.visits > maxLayers || depth > maxNesting {
+	c.visits++
+	if c.visits > maxLayers || depth > maxNesting {
 		return fmt.Errorf("it exceeds the limit of %d modules, nested %d deep", maxLayers, maxNesting)
 	}
 	if !isModule(o) {
@@ -59,7 +61,8 @@ func (c *chain) add(name string, o *pickle.Object, depth int) error {
 	}
 	for _, child := range items(m.attributes.Get("_modules")) {
 		key, _ := child.Key.(string)
-		if err := c.add(strings.TrimPrefix(fmt.Sprintf("%s.%.64s", name, key), "."), object(child.Value), depth+1); err != nil {
+		if err := c.add(strings.TrimPrefix(fmt.Sprintf("%s.%.64s", name, key), "."), object(child.Value),
+			depth+1); err != nil {
 			return err
 		}
 	}
@@ -71,7 +74,8 @@ func (m module) isAltered() bool {
 	size := func(table string) int { return len(items(m.attributes.Get(table))) }
 	return len(m.attributes.Items) > maxAttributes || size("_parameters")+size("_buffers") > maxAttributes ||
 		size("_forward_hooks")+size("_forward_pre_hooks") > 0 ||
-		slices.ContainsFunc([]string{"forward", "_conv_forward", "_call_impl"}, func(method string) bool { return m.attributes.Get(method) != nil })
+		slices.ContainsFunc([]string{"forward", "_conv_forward", "_call_impl"},
+			func(method string) bool { return m.attributes.Get(method) != nil })
 }
 
 // model reads a whole model, which must be a chain of stock layers.
@@ -84,13 +88,13 @@ func (d *decoder) model(root *pickle.Object) (*network.Network, error) {
 		return nil, errHasLayers
 	}
 	var missing unsupported
-	elementType := network.Float32
+	elementType := build.Float32
 	for _, m := range c.modules {
 		if _, ok := stockModule(m.class); !ok {
 			missing.add("nn."+m.class, m.name)
 		}
-		if viewOf(m.attribute("weight")).dtype == doubleType {
-			elementType = network.Float64
+		if viewOf(m.attribute("weight")).dtype == build.Float64 {
+			elementType = build.Float64
 		}
 	}
 	if err := missing.err("replace them with supported layers"); err != nil {
@@ -98,17 +102,18 @@ func (d *decoder) model(root *pickle.Object) (*network.Network, error) {
 	}
 	shape := d.batchedShape()
 	if shape == nil {
-		if shape = c.impliedShape(); shape == nil {
+		shape = c.impliedShape()
+		if shape == nil {
 			return nil, errNeedsShape
 		}
 	}
-	g := newGraph(elementType, &d.budget)
-	x, err := g.input("input", shape)
+	g := newGraph(elementType, d.budget)
+	x, err := g.Input("input", shape)
 	if err != nil {
 		return nil, err
 	}
 	for i, m := range c.modules {
-		in := x.shape
+		in := x.Shape
 		if m.isAcrossBatch(len(in)) && in[0] == 1 && !slices.Equal(shape, d.InputShape) {
 			return nil, fmt.Errorf("%v works along the first axis, so the model may take no batch; %s", m, exportAdvice)
 		}
@@ -155,7 +160,7 @@ func (m module) isAcrossBatch(rank int) bool {
 // apply runs the module as the ATen operator that its forward method calls.
 func (m module) apply(g *graph, x *tensor) (*tensor, error) {
 	s, _ := stockModule(m.class)
-	c := g.newCall(m.name, map[string]any{"self": x})
+	c := g.newCall(m.class, m.name, map[string]any{"self": x})
 	for attribute := range strings.FieldsSeq(s.attributes) {
 		arg, source, renamed := strings.Cut(attribute, "=")
 		if !renamed {
@@ -164,7 +169,7 @@ func (m module) apply(g *graph, x *tensor) (*tensor, error) {
 		value := m.attribute(source)
 		switch {
 		case isTensor(value):
-			t, err := viewOf(value).read(g.budget)
+			t, err := viewOf(value).read(g.Budget)
 			if err != nil {
 				return nil, fmt.Errorf("its %s: %w", source, err)
 			}
@@ -175,8 +180,8 @@ func (m module) apply(g *graph, x *tensor) (*tensor, error) {
 		c.args[arg] = value
 	}
 	s.op(c)
-	if c.err != nil {
-		return nil, c.err
+	if c.Err != nil {
+		return nil, c.Err
 	}
 	return c.results[0].(*tensor), nil
 }

@@ -26,14 +26,14 @@ func (d *decoder) state(views []namedView, ordered bool) (*network.Network, erro
 		if len(v.name) > maxName {
 			return nil, fmt.Errorf("the name %.80q exceeds the limit of %d bytes", v.name, maxName)
 		}
-		t, err := v.read(&d.budget)
-		if err == nil && !v.dtype.isFloat() && strings.HasSuffix(v.name, "weight") {
+		t, err := v.read(d.budget)
+		if err == nil && !isFloat(v.dtype) && strings.HasSuffix(v.name, "weight") {
 			err = errElementType
 		}
 		if err != nil {
 			return nil, fmt.Errorf("tensor %.80q: %w", v.name, err)
 		}
-		if !v.dtype.isFloat() { // a counter must not make the network float64
+		if !isFloat(v.dtype) { // a counter must not make the network float64
 			t, _ = network.Apply(network.Cast{To: network.Float32}, network.Float32, t) // it takes any shape
 		}
 		// DataParallel and torch.compile wrap the model.
@@ -49,7 +49,8 @@ func (d *decoder) state(views []namedView, ordered bool) (*network.Network, erro
 	}
 	shape := d.batchedShape()
 	if shape == nil {
-		if shape = d.Layers.InputShape(state); shape == nil {
+		shape = d.Layers.InputShape(state)
+		if shape == nil {
 			return nil, errNeedsShape
 		}
 	}

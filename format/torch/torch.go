@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/format/internal/build"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/network/arch"
 )
@@ -60,14 +61,14 @@ func DecodeContext(ctx context.Context, data []byte, opts Options) (*network.Net
 			return nil, fmt.Errorf("the input shape %v is empty or too large", opts.InputShape)
 		}
 	}
-	d := &decoder{Options: opts, budget: budget{ctx, maxExpansion*len(data) + spareEntries}}
+	d := &decoder{Options: opts, budget: newBudget(ctx, maxExpansion*len(data)+spareEntries)}
 	switch {
 	case isSafetensors(data) && opts.CheckpointKey != "":
 		return nil, errHasNoKeys
 	case isSafetensors(data):
 		return d.safetensors(data)
 	case isZip(data):
-		a, err := openArchive(data, &d.budget)
+		a, err := openArchive(data, d.budget)
 		if err != nil {
 			return nil, err
 		}
@@ -81,23 +82,14 @@ func DecodeContext(ctx context.Context, data []byte, opts Options) (*network.Net
 // A decoder reads one file.
 type decoder struct {
 	Options
-	budget budget
+	budget *build.Budget
 }
 
-// A budget is the number of entries that a file may still unfold into, and the time for that.
-type budget struct {
-	ctx  context.Context
-	left int
-}
+var errTooLarge = fmt.Errorf("its tensors unfold beyond the limit of %d entries for each byte of the file",
+	maxExpansion)
 
-// cheap is how many steps of work that keep no memory count as one entry.
-const cheap = 16
-
-func (b *budget) spend(n int) error {
-	if b.left -= n; b.left < 0 {
-		return fmt.Errorf("its tensors unfold beyond the limit of %d entries for each byte of the file", maxExpansion)
-	}
-	return context.Cause(b.ctx)
+func newBudget(ctx context.Context, entries int) *build.Budget {
+	return &build.Budget{Context: ctx, Left: entries, Exceeded: errTooLarge}
 }
 
 func (d *decoder) archive(a *archive) (*network.Network, error) {

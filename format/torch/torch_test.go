@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lodestar-verifier/lodestar/format/internal/build"
 	"github.com/lodestar-verifier/lodestar/format/onnx"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/network/arch"
@@ -184,7 +185,7 @@ func TestDamageIsNoticed(t *testing.T) {
 		}
 	}
 	data := readTestFile(t, "mlp.state.pt")
-	a, _ := openArchive(data, &budget{t.Context(), spareEntries})
+	a, _ := openArchive(data, newBudget(t.Context(), spareEntries))
 	weights, _ := a.read("data/0")
 	weights[0]++
 	if _, err := Decode(data, opts); err == nil || !strings.Contains(err.Error(), "checksum") {
@@ -195,14 +196,14 @@ func TestDamageIsNoticed(t *testing.T) {
 func TestViewsStayInBounds(t *testing.T) {
 	data := make([]byte, 16)
 	for want, v := range map[string]view{
-		"shape [5] reaches":   {floatType, data, 0, network.Shape{5}, nil},
-		"shape [1] reaches":   {floatType, data, 4, network.Shape{1}, nil},
-		"shape [2] reaches":   {floatType, data, 1, network.Shape{2}, []int{-1}},
-		"shape [3,3] reaches": {floatType, data, 0, network.Shape{3, 3}, []int{math.MaxInt, 1}},
-		"unfold beyond":       {floatType, data, 0, network.Shape{1 << 14, 1 << 14}, []int{0, 0}},
-		"must be finite":      {halfType, []byte{0, 0x7c}, 0, nil, nil},
+		"shape [5] reaches":   {build.Float32, data, 0, network.Shape{5}, nil},
+		"shape [1] reaches":   {build.Float32, data, 4, network.Shape{1}, nil},
+		"shape [2] reaches":   {build.Float32, data, 1, network.Shape{2}, []int{-1}},
+		"shape [3,3] reaches": {build.Float32, data, 0, network.Shape{3, 3}, []int{math.MaxInt, 1}},
+		"unfold beyond":       {build.Float32, data, 0, network.Shape{1 << 14, 1 << 14}, []int{0, 0}},
+		"must be finite":      {build.Float16, []byte{0, 0x7c}, 0, nil, nil},
 	} {
-		if _, err := v.read(&budget{t.Context(), spareEntries}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := v.read(newBudget(t.Context(), spareEntries)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

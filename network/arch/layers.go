@@ -35,7 +35,8 @@ func layerNamed(name string, args *arguments) step {
 	case "bn", "batchnorm":
 		return batchNorm(args)
 	case "maxpool":
-		return pool(args, func(w network.Window, ceil bool) network.Op { return network.MaxPool{Window: w, Ceil: ceil} })
+		return pool(args,
+			func(w network.Window, ceil bool) network.Op { return network.MaxPool{Window: w, Ceil: ceil} })
 	case "avgpool":
 		return pool(args, func(w network.Window, ceil bool) network.Op {
 			return network.AveragePool{Window: w, Ceil: ceil, CountPads: true}

@@ -1,5 +1,8 @@
 // Package pickle reads Python's pickles, protocols 2 to 5, as inert data. Nothing that a pickle
 // names is looked up or called: a call becomes a record of its name and arguments.
+//
+// A model file is untrusted. The Go libraries for pickles build objects as they read, and set no limit on
+// the steps or the memory that a file may take, so none of them can serve.
 package pickle
 
 import (

@@ -1,6 +1,4 @@
-// Package ops holds what the readers of ONNX and of PyTorch's files have in common: the operators that
-// both express in the layers of package network.
-package ops
+package build
 
 import (
 	"slices"
@@ -25,11 +23,15 @@ func With(shape network.Shape, axis, size int) network.Shape {
 }
 
 // Broadcast returns the shape to which a and b broadcast.
-func Broadcast(a, b network.Shape) (network.Shape, error) { return network.ShapeOf(network.Add, a, b) }
+func (n *Node) Broadcast(a, b network.Shape) network.Shape {
+	shape, err := network.ShapeOf(network.Add, a, b)
+	n.Check(err)
+	return shape
+}
 
-// Infer returns shape with its first −1 replaced so that it has the given size. If nothing fits, the
+// infer returns shape with its first −1 replaced so that it has the given size. If nothing fits, the
 // result is no valid shape either.
-func Infer(shape network.Shape, size int) network.Shape {
+func infer(shape network.Shape, size int) network.Shape {
 	if free := slices.Index(shape, -1); free >= 0 {
 		if rest := With(shape, free, 1); rest.Check() == nil && rest.Size() > 0 && size%rest.Size() == 0 {
 			return With(shape, free, size/rest.Size())
@@ -38,13 +40,19 @@ func Infer(shape network.Shape, size int) network.Shape {
 	return shape
 }
 
-// Wrap resolves an index into n entries, which counts from the end if it is negative. One that is out
-// of range gives 0.
-func Wrap(i, n int) (_ int, ok bool) {
-	if i < -n || i >= n {
-		return 0, false
+// Axis resolves an axis, which counts from the end if it is negative.
+func (n *Node) Axis(a, rank int) int {
+	n.Require(-rank <= a && a < rank, "a tensor of %d dimensions has no axis %d", rank, a)
+	return n.Position(a, rank)
+}
+
+// Position resolves an index into an axis, which counts from the end if it is negative.
+func (n *Node) Position(i, size int) int {
+	if -size <= i && i < size {
+		return (i + size) % size
 	}
-	return (i + n) % n, true
+	n.Require(false, "the index %d is outside an axis of %d entries", i, size)
+	return 0
 }
 
 // Slice resolves start:end:step on an axis of the given size, as NumPy does. The step must not be zero.
@@ -61,20 +69,4 @@ func Slice(size, start, end, step int) (first, count int) {
 	}
 	start, end = resolve(start, 0, size-1), resolve(end, -1, size-1)
 	return start, max(0, (start-end-step-1)/-step)
-}
-
-// MultiplyAdds bounds the work of op beyond reading its arguments and writing its result of shape out.
-func MultiplyAdds(op network.Op, out network.Shape) int {
-	switch op := op.(type) {
-	case network.Dense:
-		inputs, _ := op.Sizes()
-		return out.Size() * inputs
-	case network.Conv:
-		return out[0] * out[2:].Size() * op.Weight.Len()
-	case network.MaxPool:
-		return out.Size() * network.Shape(op.Kernel).Size()
-	case network.AveragePool:
-		return out.Size() * network.Shape(op.Kernel).Size()
-	}
-	return 0
 }

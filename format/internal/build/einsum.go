@@ -1,4 +1,4 @@
-package onnx
+package build
 
 import (
 	"slices"
@@ -11,25 +11,22 @@ import (
 // A factor is an operand of Einsum, with a label for each axis. The axes under an ellipsis have
 // labels below 'A', which agree from the right.
 type factor struct {
-	*value
+	*Tensor
 	labels []byte
 }
 
 // An einsum is a contraction in progress.
 type einsum struct {
-	*node
+	*Node
 	sizes [128]int // of each label
 }
 
-func einsumNode(n *node) *value {
-	equation := n.attribute("equation", kindString)
-	if !n.require(equation != nil, "it has no equation") {
-		return nil
-	}
-	e := einsum{node: n}
-	factors, output := e.parse(strings.ReplaceAll(string(equation.data), " ", ""))
-	if n.failed() {
-		return nil
+// Einsum multiplies the operands and sums over axes, as an equation such as "ij,jk->ik" says.
+func (n *Node) Einsum(equation string, operands ...*Tensor) *Tensor {
+	e := einsum{Node: n}
+	factors, output := e.parse(strings.ReplaceAll(equation, " ", ""), operands)
+	if n.Failed() {
+		return Unknown(false)
 	}
 	uses := e.uses(factors)
 	for _, label := range output {
@@ -37,12 +34,13 @@ func einsumNode(n *node) *value {
 	}
 	product := e.consume(factors[0], &uses)
 	for _, f := range factors[1:] {
-		if f = e.consume(f, &uses); !n.failed() {
+		f = e.consume(f, &uses)
+		if !n.Failed() {
 			product = e.contract(product, f, &uses)
 		}
 	}
 	kept := func(label byte) bool { return slices.Contains(output, label) }
-	return e.arrange(e.sumUnless(product, kept), output).value
+	return e.arrange(e.sumUnless(product, kept), output).Tensor
 }
 
 // uses counts the axes that have each label.
@@ -59,7 +57,9 @@ func (e *einsum) uses(factors []factor) (uses [128]int) {
 func (e *einsum) labels(term string, dots int) []byte {
 	before, after, hasDots := strings.Cut(term, "...")
 	notLetter := func(c rune) bool { return (c < 'a' || c > 'z') && (c < 'A' || c > 'Z') }
-	if !e.require(!strings.ContainsFunc(before+after, notLetter) && len(before+after) <= network.MaxRank, "its term %q is not valid", term) {
+	e.Require(!strings.ContainsFunc(before+after, notLetter) && len(before+after) <= network.MaxRank,
+		"its term %q is not valid", term)
+	if e.Failed() {
 		return nil
 	}
 	labels := []byte(before)
@@ -69,18 +69,21 @@ func (e *einsum) labels(term string, dots int) []byte {
 	return append(labels, after...)
 }
 
-func (e *einsum) parse(equation string) (factors []factor, output []byte) {
+func (e *einsum) parse(equation string, operands []*Tensor) (factors []factor, output []byte) {
 	left, right, explicit := strings.Cut(equation, "->")
 	terms, dots := strings.Split(left, ","), 0
-	e.require(len(terms) == len(e.in), "its equation has %d terms for %d inputs", len(terms), len(e.in))
-	for i := 0; i < len(terms) && !e.failed(); i++ {
-		x := e.in[i]
-		f := factor{x, e.labels(terms[i], x.rank()-len(terms[i])+len("..."))}
-		e.require(len(f.labels) == x.rank() && x.shape.Size() > 0, "its term %q does not fit a tensor of shape %v", terms[i], x.shape)
-		for a := 0; a < x.rank() && !e.failed(); a++ {
-			size, d := &e.sizes[f.labels[a]], x.shape[a]
-			e.require(*size <= 1 || d == 1 || d == *size, "its term %q gives an axis of %d entries another size", terms[i], *size)
-			*size, dots = max(*size, d), max(dots, 'A'-int(f.labels[a]))
+	e.Require(len(terms) == len(operands), "its equation has %d terms for %d inputs", len(terms), len(operands))
+	for i := 0; i < len(terms) && !e.Failed(); i++ {
+		x := operands[i]
+		f := factor{x, e.labels(terms[i], x.Rank()-len(terms[i])+len("..."))}
+		e.Require(len(f.labels) == x.Rank() && x.Shape.Size() > 0, "its term %q does not fit a tensor of shape %v",
+			terms[i], x.Shape)
+		for a := 0; a < x.Rank() && !e.Failed(); a++ {
+			size, d := &e.sizes[f.labels[a]], x.Shape[a]
+			e.Require(*size <= 1 || d == 1 || d == *size, "its term %q gives an axis of %d entries another size",
+				terms[i], *size)
+			*size = max(*size, d)
+			dots = max(dots, 'A'-int(f.labels[a]))
 		}
 		factors = append(factors, f)
 	}
@@ -94,7 +97,7 @@ func (e *einsum) parse(equation string) (factors []factor, output []byte) {
 	}
 	output = e.labels(right, dots)
 	for i, label := range output {
-		e.require(e.sizes[label] > 0 && slices.Index(output, label) == i, "its output %q is not valid", right)
+		e.Require(e.sizes[label] > 0 && slices.Index(output, label) == i, "its output %q is not valid", right)
 	}
 	return factors, output
 }
@@ -110,23 +113,24 @@ func (e *einsum) shape(labels []byte) network.Shape {
 // arrange gives f the listed axes, each at its full size. Repeated labels yield their diagonal.
 func (e *einsum) arrange(f factor, labels []byte) factor {
 	shape := e.shape(labels)
-	if !e.room(shape) {
-		return factor{unknown(false), labels}
+	if !e.Reserve(shape) {
+		return factor{Unknown(false), labels}
 	}
 	strides := make([]int, len(labels))
 	for a, label := range f.labels {
-		if f.shape[a] > 1 {
-			strides[slices.Index(labels, label)] += f.shape[a+1:].Size()
+		if f.Shape[a] > 1 {
+			strides[slices.Index(labels, label)] += f.Shape[a+1:].Size()
 		}
 	}
-	return factor{e.apply(e.selection(shape, index.Strided(shape, strides)), f.value), labels}
+	return factor{e.Apply(e.selection(shape, index.Strided(shape, strides)), f.Tensor), labels}
 }
 
 // consume takes f's labels off the counts of later uses, and gives f one axis for each.
 func (e *einsum) consume(f factor, uses *[128]int) factor {
 	var distinct []byte
 	for _, label := range f.labels {
-		if uses[label]--; !slices.Contains(distinct, label) {
+		uses[label]--
+		if !slices.Contains(distinct, label) {
 			distinct = append(distinct, label)
 		}
 	}
@@ -147,7 +151,7 @@ func (e *einsum) sumUnless(f factor, kept func(byte) bool) factor {
 	if op.Axes == nil {
 		return f
 	}
-	return factor{e.apply(op, f.value), labels}
+	return factor{e.Apply(op, f.Tensor), labels}
 }
 
 // contract multiplies two factors as stacks of matrices, summing over the shared labels that have no later use.
@@ -166,11 +170,11 @@ func (e *einsum) contract(a, b factor, uses *[128]int) factor {
 	cols := slices.DeleteFunc(slices.Clone(b.labels), func(label byte) bool { return slices.Contains(a.labels, label) })
 	labels := slices.Concat(batch, rows, cols)
 	if inner == nil {
-		return factor{e.apply(network.Mul, e.arrange(a, labels).value, e.arrange(b, labels).value), labels}
+		return factor{e.Apply(network.Mul, e.arrange(a, labels).Tensor, e.arrange(b, labels).Tensor), labels}
 	}
-	stack := func(f factor, rows, cols []byte) *value {
-		x := e.arrange(f, slices.Concat(batch, rows, cols)).value
-		return e.reshape(x, network.Shape{e.shape(batch).Size(), e.shape(rows).Size(), e.shape(cols).Size()})
+	stack := func(f factor, rows, cols []byte) *Tensor {
+		x := e.arrange(f, slices.Concat(batch, rows, cols)).Tensor
+		return e.Reshape(x, network.Shape{e.shape(batch).Size(), e.shape(rows).Size(), e.shape(cols).Size()})
 	}
-	return factor{e.reshape(e.matMul(stack(a, rows, inner), stack(b, inner, cols)), e.shape(labels)), labels}
+	return factor{e.Reshape(e.MatMul(stack(a, rows, inner), stack(b, inner, cols)), e.shape(labels)), labels}
 }

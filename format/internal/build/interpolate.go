@@ -1,4 +1,4 @@
-package ops
+package build
 
 import (
 	"math/big"
@@ -9,6 +9,7 @@ import (
 // The weights of linear and cubic resizing are computed in rationals, so that each is rounded once.
 
 func whole(n int) *big.Rat         { return big.NewRat(int64(n), 1) }
+func exactly(x float64) *big.Rat   { return new(big.Rat).SetFloat64(x) }
 func plus(a, b *big.Rat) *big.Rat  { return new(big.Rat).Add(a, b) }
 func minus(a, b *big.Rat) *big.Rat { return new(big.Rat).Sub(a, b) }
 func times(a, b *big.Rat) *big.Rat { return new(big.Rat).Mul(a, b) }
@@ -63,7 +64,8 @@ func (f Filter) Taps(size int, at *big.Rat) (taps []network.Tap, rounded bool) {
 	for k := range weights {
 		if w := &weights[k]; w.Sign() != 0 {
 			weight, exact := w.Quo(w, total).Float64()
-			taps, rounded = append(taps, network.Tap{From: first + k, Weight: weight}), rounded || !exact
+			taps = append(taps, network.Tap{From: first + k, Weight: weight})
+			rounded = rounded || !exact
 		}
 	}
 	return taps, rounded
@@ -71,7 +73,8 @@ func (f Filter) Taps(size int, at *big.Rat) (taps []network.Tap, rounded bool) {
 
 // weight is that of a position at the signed distance d, which it overwrites.
 func (f Filter) weight(d *big.Rat) *big.Rat {
-	if d.Abs(d); f.Shrink != nil {
+	d.Abs(d)
+	if f.Shrink != nil {
 		d.Mul(d, f.Shrink)
 	}
 	one, a := whole(1), f.Cubic

@@ -1,37 +1,46 @@
-package onnx
+package build
 
 import (
 	"math"
 	"math/big"
 
+	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
-func rangeNode(n *node) *value {
-	typ := n.in[0].typ
-	start, limit, delta := n.number("start", 0, 0), n.number("limit", 1, 0), n.number("delta", 2, 1)
-	count := math.Ceil((limit - start) / delta)
-	if !n.require(count-count == 0, "it cannot go from %v to %v in steps of %v", start, limit, delta) {
-		return nil
+// Range counts from one constant scalar towards another, in steps of a third.
+func (n *Node) Range(from, to, step *Tensor) *Tensor {
+	n.requireConstant(from, to, step)
+	scalars := from.Shape.Size() == 1 && to.Shape.Size() == 1 && step.Shape.Size() == 1
+	n.Require(scalars, "its start, limit and delta must be scalars")
+	if n.Failed() {
+		return Unknown(true)
 	}
-	shape := network.Shape{clampInt(max(count, 0))}
-	if !n.room(shape) {
-		return nil
+	typ := from.Type
+	start := from.Value.At(0)
+	limit := to.Value.At(0)
+	delta := step.Value.At(0)
+	count := math.Ceil((limit - start) / delta)
+	n.Require(roundoff.Finite(count), "it cannot go from %v to %v in steps of %v", start, limit, delta)
+	shape := network.Shape{ClampInt(max(count, 0))}
+	if !n.Reserve(shape) {
+		return Unknown(true)
 	}
 	// Runtimes take the difference in the element type, and some the quotient too.
-	round := typ.element().Round
+	round := typ.Element().Round
 	steps := round(limit-start) / delta
 	agree := max(math.Ceil(steps), 0) == float64(shape[0]) && max(math.Ceil(round(steps)), 0) == float64(shape[0])
-	if !agree || !alwaysCounts(shape[0], n.in[0].spans()[0], n.in[1].spans()[0], n.in[2].spans()[0]) {
+	if !agree || !alwaysCounts(shape[0], from.spans()[0], to.spans()[0], step.spans()[0]) {
 		return n.refuseStep()
 	}
 	data := make([]float64, shape[0])
 	for i := range data {
-		data[i], start = start, round(start+delta) // runtimes add up the steps
+		data[i] = start
+		start = round(start + delta) // runtimes add up the steps
 	}
 	y := n.computed(typ, shape, data)
-	if typ.isFloat() {
-		y.tensor.Radius = rangeRadius(y.tensor, n.in[0].tensor, n.in[2].tensor)
+	if typ.IsFloat() {
+		y.Value.Radius = rangeRadius(y.Value, from.Value, step.Value)
 	}
 	return y
 }
@@ -40,7 +49,7 @@ func rangeNode(n *node) *value {
 // its operands lie.
 func alwaysCounts(count int, start, limit, delta span) bool {
 	width := start.hi - start.lo + (limit.hi - limit.lo) + (delta.hi - delta.lo)
-	if width-width != 0 || delta.lo <= 0 && delta.hi >= 0 {
+	if !roundoff.Finite(width) || delta.lo <= 0 && delta.hi >= 0 {
 		return false
 	}
 	for _, ends := range [][2]float64{{start.lo, limit.hi}, {start.hi, limit.lo}} {
@@ -69,8 +78,10 @@ func rangeRadius(y, start, delta network.Tensor) []float64 {
 	radius, exact := make([]float64, y.Len()), true
 	copy(radius, off.Radius)
 	for i, d := range off.F64 {
-		if radius[i] += math.Abs(d); radius[i] != 0 {
-			radius[i], exact = math.Nextafter(radius[i], math.Inf(1)), false
+		radius[i] += math.Abs(d)
+		if radius[i] != 0 {
+			radius[i] = math.Nextafter(radius[i], math.Inf(1))
+			exact = false
 		}
 	}
 	if exact {
