@@ -245,7 +245,8 @@ func (f *folding) lpNorm(op LpNorm, y []float64) []float64 {
 	positions, n := Reduce{Axes: []int{op.Axis}}.Groups(f.Shape)
 	for line := range slices.Chunk(positions, max(n, 1)) {
 		sum := LpNorm{P: 1}
-		norm, shift, turn := op.norm(Float64, x, line), sum.norm(Float64, shifts, line), 2.0
+		norm, shift := op.norm(Float64, x, line), sum.norm(Float64, shifts, line)
+		turn := 2.0
 		switch {
 		case norm > smallest && norm < 1/smallest:
 			turn = 3*shift/norm + slop*float64(n)

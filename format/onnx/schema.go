@@ -16,7 +16,8 @@ const (
 
 	nodeInput, nodeOutput, nodeName, nodeOp, nodeAttribute, nodeDomain = 1, 2, 3, 4, 5, 7
 
-	attrName, attrFloat, attrInt, attrString, attrTensor, attrGraph, attrFloats, attrInts, attrType = 1, 2, 3, 4, 5, 6, 7, 8, 20
+	attrName, attrFloat, attrInt, attrString, attrTensor = 1, 2, 3, 4, 5
+	attrGraph, attrFloats, attrInts, attrType            = 6, 7, 8, 20
 
 	infoName, infoType, typeTensor, typeElement, typeShape, shapeDim, dimValue = 1, 2, 1, 1, 2, 1, 1
 

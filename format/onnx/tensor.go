@@ -92,7 +92,8 @@ func (r *reader) external(place map[string]string, size int) ([]byte, error) {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("its external data file %q is missing; put it in the model's folder", location)
 	case err != nil:
-		return nil, fmt.Errorf("cannot read its external data file %q, which must be whole and inside the model's folder: %w", location, err)
+		return nil, fmt.Errorf("cannot read its external data file %q, "+
+			"which must be whole and inside the model's folder: %w", location, err)
 	}
 	r.files[location] = true
 	return data, nil

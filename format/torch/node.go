@@ -106,7 +106,8 @@ func (p *program) resolve(value any) (_ any, err error) {
 			return nil, fmt.Errorf("%.80q is not available: indices and other secondary results are not supported",
 				v.Name)
 		case b.version != b.memory.version:
-			return nil, fmt.Errorf("%.80q was changed in place through a view; write that step without changing a tensor in place", v.Name)
+			return nil, fmt.Errorf("%.80q was changed in place through a view; "+
+				"write that step without changing a tensor in place", v.Name)
 		}
 		return b.value, nil
 	case []any:

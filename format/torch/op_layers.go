@@ -44,7 +44,8 @@ func batchNorm(c *call) {
 		Mean: c.weights("running_mean"), Variance: c.weights("running_var"), Epsilon: c.rounded("eps", 1e-5),
 	}
 	if norm.Mean.Len() == 0 {
-		c.Err = errors.New("it keeps no running statistics, so its result depends on the batch; train it with track_running_stats=True")
+		c.Err = errors.New("it keeps no running statistics, so its result depends on the batch; " +
+			"train it with track_running_stats=True")
 		return
 	}
 	for name, usual := range map[string]float64{"weight": 1, "bias": 0} {
@@ -68,7 +69,8 @@ func convolution(transposed bool) operator {
 	return func(c *call) {
 		x := c.self()
 		conv := network.Conv{
-			Weight: c.weights("weight"), Bias: c.weights("bias"), Groups: c.integer("groups", 1), Transposed: c.flag("transposed", transposed),
+			Weight: c.weights("weight"), Bias: c.weights("bias"), Groups: c.integer("groups", 1),
+			Transposed: c.flag("transposed", transposed),
 		}
 		axes := len(conv.Weight.Shape) - 2
 		if axes < 1 {
@@ -101,7 +103,8 @@ func (c *call) convPads(kernel, dilations []int) []int {
 func (c *call) poolWindow(axes int) network.Window {
 	kernel, pads := c.perAxis("kernel_size", axes), c.perAxis("padding", axes, 0)
 	return network.Window{
-		Kernel: kernel, Strides: c.perAxis("stride", axes, kernel...), Dilations: c.perAxis("dilation", axes, 1), Pads: slices.Concat(pads, pads),
+		Kernel: kernel, Strides: c.perAxis("stride", axes, kernel...),
+		Dilations: c.perAxis("dilation", axes, 1), Pads: slices.Concat(pads, pads),
 	}
 }
 

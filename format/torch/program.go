@@ -25,7 +25,8 @@ func (d *decoder) program(a *archive) (*network.Network, error) {
 		return nil, errHasLayers
 	}
 	if !a.has("models/model.json") || !a.has("data/weights/model_weights_config.json") {
-		return nil, errors.New("this .pt2 holds compiled code, or is in the layout of an old PyTorch; with a current one, " + exportAdvice)
+		return nil, errors.New("this .pt2 holds compiled code, or is in the layout of an old PyTorch; " +
+			"with a current one, " + exportAdvice)
 	}
 	file, err := readJSON[programFile](a, "models/model.json")
 	if file.Version.Major != schemaMajor && file.Version.Major != 0 {
@@ -76,7 +77,8 @@ func checkOperators(nodes []node) error {
 			missing.add(n.operator(), n.name())
 		}
 	}
-	return missing.err("call .run_decompositions() on the exported program before saving it, which rewrites many operators, or replace them")
+	return missing.err("call .run_decompositions() on the exported program before saving it, " +
+		"which rewrites many operators, or replace them")
 }
 
 func (p *program) bindInputs(specs []map[string]spec, limits constraints, d *decoder) error {
@@ -132,7 +134,8 @@ func inputShape(sizes []symInt, opts Options) (network.Shape, error) {
 		}
 	}
 	if given != nil && !slices.Equal(given, shape) {
-		return nil, fmt.Errorf("it was exported for inputs of shape %v, not %v; leave out the option InputShape, or export it again", shape, opts.InputShape)
+		return nil, fmt.Errorf("it was exported for inputs of shape %v, not %v; "+
+			"leave out the option InputShape, or export it again", shape, opts.InputShape)
 	}
 	return shape, nil
 }

@@ -45,7 +45,8 @@ func (d *decoder) state(views []namedView, ordered bool) (*network.Network, erro
 		return nil, errors.New("it holds no tensors")
 	case d.Layers == nil:
 		return nil, fmt.Errorf("it holds weights but not the layers that join them: %v; "+
-			"if the model is a plain chain, list its layers in the option Layers, as in 256,relu,10; otherwise %s", state, exportAdvice)
+			"if the model is a plain chain, list its layers in the option Layers, as in 256,relu,10; "+
+			"otherwise %s", state, exportAdvice)
 	}
 	shape := d.batchedShape()
 	if shape == nil {

@@ -37,7 +37,8 @@ type Options struct {
 }
 
 // exportAdvice is the remedy for every file that lacks a graph.
-const exportAdvice = `export it in Python, where x is an example input: torch.export.save(torch.export.export(model.eval(), (x,)), "model.pt2")`
+const exportAdvice = `export it in Python, where x is an example input: ` +
+	`torch.export.save(torch.export.export(model.eval(), (x,)), "model.pt2")`
 
 // Recognize reports whether data starts as one of PyTorch's files does.
 func Recognize(data []byte) bool { return isZip(data) || isPickle(data) || isSafetensors(data) }
@@ -99,7 +100,8 @@ func (d *decoder) archive(a *archive) (*network.Network, error) {
 	case a.has("archive_format"):
 		return d.program(a)
 	case a.has("constants.pkl"):
-		return nil, errors.New("TorchScript holds Python code, which Lodestar does not run; take the model from before torch.jit, and " + exportAdvice)
+		return nil, errors.New("TorchScript holds Python code, which Lodestar does not run; " +
+			"take the model from before torch.jit, and " + exportAdvice)
 	case a.has("serialized_exported_program.json"):
 		return nil, errors.New("this .pt2 is in the layout of an old PyTorch; with a current one, " + exportAdvice)
 	case a.has("data.pkl"):
@@ -117,9 +119,10 @@ func (o Options) batchedShape() network.Shape {
 }
 
 var (
-	errNeedsShape = errors.New("the file does not record the shape of the input; give it in the option InputShape, with the batch first, as in 1,3,32,32")
-	errHasNoKeys  = errors.New("the file is not a checkpoint; leave out the option CheckpointKey")
-	errHasLayers  = errors.New("the file holds its own layers; leave out the option Layers, which is for state dicts")
+	errNeedsShape = errors.New("the file does not record the shape of the input; " +
+		"give it in the option InputShape, with the batch first, as in 1,3,32,32")
+	errHasNoKeys = errors.New("the file is not a checkpoint; leave out the option CheckpointKey")
+	errHasLayers = errors.New("the file holds its own layers; leave out the option Layers, which is for state dicts")
 )
 
 // damaged marks an error that no sound file causes.

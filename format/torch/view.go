@@ -19,7 +19,8 @@ type view struct {
 	strides []int // nil for row-major
 }
 
-var errElementType = errors.New("its element type is not supported; convert the model with .float(), and do not quantise it")
+var errElementType = errors.New("its element type is not supported; convert the model with .float(), " +
+	"and do not quantise it")
 
 // read returns the entries, in float32 if that holds all numbers of their type and otherwise in float64.
 func (v view) read(b *build.Budget) (network.Tensor, error) {
