@@ -114,7 +114,7 @@ func init() {
 	mutate("remeasuring", TestPlantedInShrunkenBoxes, 0, replace("n.Firm[j] + l.Radius*magnitude", "n.Firm[j] + 0*magnitude"))
 	mutate("firm slack", TestPlantedInShrunkenBoxes, 0, replace("n.Firm[j] = firm", "n.Firm[j] = 0"))
 	mutate("firm constants", TestPlantedInShrunkenBoxes, 0, within("out.Firm[at] = (", `out\.Firm\[at\] = .*`, ""))
-	mutate("collapsing", TestPlantedInShrunkenBoxes, 0, replace("r.Underflow - c.err[n-first]", "r.Underflow"))
+	mutate("collapsing", TestPlantedInShrunkenBoxes, 0, replace("-f.err[n-first]", "0"))
 	mutate("blurred weights", TestPlantedByDefault, 0, replace("radius+blur.Radius+radius*blur.Radius", "radius"))
 	mutate("blurred biases", TestPlantedByDefault, 0, replace("blur.BiasRadius == nil", "true"))
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 )
 
 var (
@@ -66,9 +67,11 @@ func overlayOf(t *testing.T, all []mutant) (*overlay, []mutant) {
 
 func TestMutantsFitTheSources(t *testing.T) { overlayOf(t, mutants) }
 
-// searchInstances is how far to go on from a mutant's seed. Any change to a family or to the search can alter
-// which instances catch it.
-const searchInstances = 20 * usualInstances
+// How far to go on from a mutant's seed. Any change to a family or to the search can alter which instances catch it.
+const (
+	searchInstances = 20 * usualInstances
+	searchTime      = 80 * time.Second
+)
 
 var (
 	falseClaim = regexp.MustCompile(`false \w+: .*`)
@@ -108,7 +111,8 @@ func TestMutants(t *testing.T) {
 func (m mutant) hunt(t *testing.T, binary string) {
 	run := func(active, seed string, instances int) (string, error) {
 		command := exec.CommandContext(t.Context(), binary,
-			"-test.run", "^"+m.family+"$", "-first", seed, "-instances", fmt.Sprint(instances))
+			"-test.run", "^"+m.family+"$", "-test.timeout", searchTime.String(),
+			"-first", seed, "-instances", fmt.Sprint(instances))
 		command.Env = append(os.Environ(), switchVariable+"="+active)
 		out, err := command.CombinedOutput()
 		return string(out), err
@@ -116,7 +120,7 @@ func (m mutant) hunt(t *testing.T, binary string) {
 	out, _ := run(m.name, fmt.Sprint(m.seed), searchInstances)
 	claim, seed := falseClaim.FindString(out), failedSeed.FindStringSubmatch(out)
 	if claim == "" || seed == nil {
-		t.Fatalf("%s did not catch it:\n%s", m.family, out)
+		t.Fatalf("%s did not catch it:\n%.500s", m.family, out)
 	}
 	t.Log(claim)
 	if *reseed {
