@@ -137,7 +137,7 @@ class Model:
             x = step(self)
             ys = [run(self.proto([x]), sample)[0] for sample in self.samples]
             good = 0 < ys[0].size <= 3000 and ys[0].ndim <= 6 and np.abs(ys).max() < 20
-        except Exception:  # steps may not fit the shape, the type or the opset
+        except Exception:  # noqa: BLE001 - steps may not fit the shape, the type or the opset
             good = False
         if good:
             self.x, self.shape = x, list(ys[0].shape)

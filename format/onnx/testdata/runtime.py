@@ -10,11 +10,11 @@ import random
 import sys
 import tempfile
 import zipfile
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import onnx
-
 from model import Model, run
 from steps import STEPS
 
@@ -53,7 +53,7 @@ def run_copies(folder: Path) -> None:
             proto = onnx.load(path)
             onnx.checker.check_model(proto, full_check=True)
             record(path.with_suffix(".json"), proto, inputs)
-        except Exception as error:  # onnxruntime's errors share no other base class
+        except Exception as error:  # noqa: BLE001 - onnxruntime's errors share no other base class
             path.with_suffix(".json").write_text(json.dumps({"error": str(error)}))
 
 
@@ -64,7 +64,7 @@ def pack(path: Path) -> None:
         for first in range(len(STEPS)):
             pairs = [[Path(name, f"{first + r * len(STEPS)}.{kind}") for kind in ("onnx", "json")] for r in range(rounds)]
             pairs.sort(key=lambda pair: sum(file.stat().st_size for file in pair))
-            for file in sum(pairs[kept : 2 * kept], []):  # the very smallest have too few entries
+            for file in chain(*pairs[kept : 2 * kept]):  # the very smallest have too few entries
                 archive.writestr(zipfile.ZipInfo(file.name), file.read_bytes(), zipfile.ZIP_DEFLATED)
 
 

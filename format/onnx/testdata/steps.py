@@ -5,9 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from onnx import GraphProto, TensorProto, helper, numpy_helper
-
 from model import Model
+from onnx import GraphProto, TensorProto, helper, numpy_helper
 
 STEPS: list[Callable[[Model], str]] = []
 
