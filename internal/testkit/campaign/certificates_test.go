@@ -80,8 +80,8 @@ func TestPlantedInCertificates(t *testing.T) {
 }
 
 func init() {
-	mutate("checker's allowance", TestPlantedInCertificates, 0,
+	mutate("checker's allowance", TestPlantedInCertificates, 1,
 		within("func (a *allowance) layer(", `a\.slack\[l\.start\+i\]`, "_"))
-	mutate("checker's renewal", TestPlantedInCertificates, 0,
+	mutate("checker's renewal", TestPlantedInCertificates, 1,
 		within("func (a *allowance) renewed(", "layers: 1", "layers: a.layers"))
 }

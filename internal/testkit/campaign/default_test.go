@@ -108,13 +108,13 @@ func (in *instance) shrunken(t *testing.T, p *problem.Problem) (all []*layered.R
 }
 
 func init() {
-	mutate("float64", TestPlantedByDefault, 0, replace("scale: 0x1p-20", "scale: 0x1p-60"),
+	mutate("float64", TestPlantedByDefault, 1, replace("scale: 0x1p-20", "scale: 0x1p-60"),
 		within("func (n *Net) Seal(", `n\.Rounding`, "0"))
-	mutate("claimed arithmetic", TestPlantedByDefault, 0, replace("l.fallen.Store(true)", ""))
-	mutate("remeasuring", TestPlantedInShrunkenBoxes, 0, replace("n.Firm[j] + l.Radius*magnitude", "n.Firm[j] + 0*magnitude"))
-	mutate("firm slack", TestPlantedInShrunkenBoxes, 0, replace("n.Firm[j] = firm", "n.Firm[j] = 0"))
-	mutate("firm constants", TestPlantedInShrunkenBoxes, 0, within("out.Firm[at] = (", `out\.Firm\[at\] = .*`, ""))
-	mutate("collapsing", TestPlantedInShrunkenBoxes, 0, replace("-f.err[n-first]", "0"))
+	mutate("claimed arithmetic", TestPlantedByDefault, 2, replace("l.fallen.Store(true)", ""))
+	mutate("remeasuring", TestPlantedInShrunkenBoxes, 22, replace("n.Firm[j] + l.Radius*magnitude", "n.Firm[j] + 0*magnitude"))
+	mutate("firm slack", TestPlantedInShrunkenBoxes, 330, replace("n.Firm[j] = firm", "n.Firm[j] = 0"))
+	mutate("firm constants", TestPlantedInShrunkenBoxes, 9, within("out.Firm[at] = (", `out\.Firm\[at\] = .*`, ""))
+	mutate("collapsing", TestPlantedInShrunkenBoxes, 1, replace("-f.err[n-first]", "0"))
 	mutate("blurred weights", TestPlantedByDefault, 0, replace("radius+blur.Radius+radius*blur.Radius", "radius"))
 	mutate("blurred biases", TestPlantedByDefault, 0, replace("blur.BiasRadius == nil", "true"))
 }

@@ -79,8 +79,8 @@ func nestedBoxes(inputs, count int) *property.Query {
 }
 
 func init() {
-	mutate("guard's matrices", TestPlantedOverflows, 0, replace("append(g.terms, linear.Norm(t.Matrix))", "append(g.terms, 1)"))
-	mutate("guard's factors", TestPlantedOverflows, 0, replace("append(g.terms, largest(t.Scale))", "append(g.terms, 1)"))
+	mutate("guard's matrices", TestPlantedOverflows, 2, replace("append(g.terms, linear.Norm(t.Matrix))", "append(g.terms, 1)"))
+	mutate("guard's factors", TestPlantedOverflows, 2, replace("append(g.terms, largest(t.Scale))", "append(g.terms, 1)"))
 	mutate("unguarded attempt", TestPlantedOverflows, 0, replace("case b.CheckOverflow() != nil:", "case false:"))
 	mutate("probing for overflow", TestPlantedOverflows, 0, replace("p.MayOverflow()", "p.MayOverflow()[:0]"))
 }

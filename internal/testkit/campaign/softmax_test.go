@@ -53,6 +53,6 @@ func TestPlantedSoftmaxTies(t *testing.T) {
 }
 
 func init() {
-	mutate("top of a softmax", TestPlantedSoftmaxTies, 0, replace("allowance{absolute: 2 * share}", "allowance{}"))
-	mutate("tail of a softmax", TestPlantedSoftmaxTies, 0, replace("top.asked(m.Query.Root())", "top.q != nil"))
+	mutate("top of a softmax", TestPlantedSoftmaxTies, 7, replace("allowance{absolute: 2 * share}", "allowance{}"))
+	mutate("tail of a softmax", TestPlantedSoftmaxTies, 100, replace("top.asked(m.Query.Root())", "top.q != nil"))
 }
