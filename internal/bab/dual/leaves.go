@@ -41,7 +41,7 @@ func (l *Leaves) settle(ctx context.Context, program *lpsplit.Program, c int, pa
 		return false
 	}
 	if !program.Built() {
-		program.Build(l.folded.Region, l.goal.Cases)
+		program.Build(l.folded, l.goal.Cases)
 	}
 	// Folding numbers the slots afresh. A split that is lost, or is of a smooth neuron, only enlarges the leaf.
 	var moved *branch.Path

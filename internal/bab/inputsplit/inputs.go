@@ -261,11 +261,12 @@ func (b *Brancher) compact(ctx context.Context, s *box, margin float64, leaf boo
 
 // finish settles a node that halving cannot help.
 func (b *Brancher) finish(ctx context.Context, s *box, out *bab.Harvest) {
-	if !s.region.Folded {
+	folded := s.region.AsFolded()
+	if folded == nil {
 		out.Abandon()
 		return
 	}
-	b.program.Build(s.region, b.goal.Cases)
+	b.program.Build(folded, b.goal.Cases)
 	for _, c := range s.cases {
 		if !b.program.Exhaust(ctx, b.goal.Referee, c.index, b.tuning.FewUnstable) {
 			out.Abandon()

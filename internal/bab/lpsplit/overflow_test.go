@@ -19,7 +19,7 @@ func TestProgramSurvivesAnOverflowingSide(t *testing.T) {
 	}}
 	folded, _ := new(reduce.Folder).FoldFresh(t.Context(), layered.Compile(g).Over([]float64{-1898}, []float64{-1897.99}))
 	var program Program
-	program.Build(folded.Region, [][]int{{0}})
+	program.Build(folded, [][]int{{0}})
 	if result, refuted := program.solve(t.Context(), 0); refuted {
 		t.Errorf("an output that is negative everywhere is proved positive: %+v", result)
 	}

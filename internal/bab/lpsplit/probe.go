@@ -14,7 +14,7 @@ type probe struct {
 }
 
 func (b *probe) load() {
-	b.program.Build(b.goal.Region, b.goal.Cases)
+	b.program.Build(b.goal.Region.AsFolded(), b.goal.Cases)
 	b.net.Load(b.goal.Region.Net)
 	b.net.SetLanes(1)
 }

@@ -45,10 +45,10 @@ const (
 	leastPrice = 1e-9     // of a chord that is not tight, so that the strain still ranks it
 )
 
-// Build makes t the program of a folded region.
-func (t *Program) Build(r *layered.Region, cases [][]int) {
+// Build makes t the program of a region.
+func (t *Program) Build(r *layered.Folded, cases [][]int) {
 	t.Reset()
-	t.region, t.cases = r, cases
+	t.region, t.cases = r.Region, cases
 	t.floor = t.floor[:0]
 	t.level = map[int]int{}
 	t.fixed = nil

@@ -21,8 +21,8 @@ type Intervals struct {
 // Enclose narrows the bounds of layer k, and reports false if the region is empty. Call it for
 // k = 1, 2, ... in turn; the bounds of a layer may be tightened before the next call.
 //
-// It also seals a layer of a fresh region. That is why tightening
-// comes in between: slack grows with the neurons' magnitudes, which intervals alone overstate.
+// It also seals a layer of a fresh region. That is why tightening comes in between: slack
+// grows with the neurons' magnitudes, which intervals alone overstate.
 func (e *Intervals) Enclose(r *layered.Region, k int) bool {
 	l := &r.Layers[k]
 	largest := e.summarise(r, &r.Layers[k-1])

@@ -87,8 +87,11 @@ func (p *zonotopePass) layer(k int) bool {
 	l, stored := &p.r.Layers[k], p.plan.stored[k]
 	p.forms.Underflow = max(p.forms.Underflow, p.r.Underflow)
 	p.inliner.Rounding = p.forms.Rounding
-	inhabited := stored && p.encloseStored(k) || !stored && p.encloseInlined(l)
-	if !inhabited || p.Tighten != nil && !p.Tighten(k) {
+	enclose := p.encloseInlined
+	if stored {
+		enclose = p.encloseStored
+	}
+	if !enclose(k) || p.Tighten != nil && !p.Tighten(k) {
 		return false
 	}
 	if !stored {
@@ -141,7 +144,8 @@ func (p *zonotopePass) encloseStored(k int) bool {
 
 // encloseInlined bounds each z of a layer that has no forms, by the sum of the two that express it.
 // Only for a free neuron is it worth finding what cancels in that sum.
-func (p *zonotopePass) encloseInlined(l *layered.Layer) bool {
+func (p *zonotopePass) encloseInlined(k int) bool {
+	l := &p.r.Layers[k]
 	p.inliner.compose(l)
 	own := p.inliner.values[l.Start:l.End()]
 	measured := p.measure(own[:l.Free])

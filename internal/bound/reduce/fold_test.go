@@ -1,6 +1,7 @@
 package reduce
 
 import (
+	"context"
 	"math"
 	"math/big"
 	"testing"
@@ -117,4 +118,21 @@ func TestFoldingBackwardStaysWithinItsSlack(t *testing.T) {
 	if free < 24 {
 		t.Errorf("only %d neurons were free", free)
 	}
+}
+
+func TestAStoppedFoldProvesNothing(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if folded, outcome := new(Folder).FoldFresh(ctx, deepNet(1, 5)); folded != nil || outcome != layered.Stopped {
+		t.Errorf("got %v with the outcome %v", folded, outcome)
+	}
+}
+
+func TestAnUnsealedRegionIsNotPruned(t *testing.T) {
+	defer func() {
+		if recover() == nil {
+			t.Error("a region whose slack is not complete was pruned")
+		}
+	}()
+	new(Pruner).Prune(deepNet(1, 5).Region)
 }

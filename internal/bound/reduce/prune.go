@@ -42,7 +42,7 @@ const (
 
 // Prune returns r without its constant neurons and those that feed no output.
 func (x *Pruner) Prune(r *layered.Region) *layered.Pruned {
-	return x.restrict(r, len(r.Layers)-1, outputs(r), r.Firm)
+	return x.cut(r, len(r.Layers)-1, outputs(r), r.Firm)
 }
 
 // outputs lists those of r.
@@ -58,11 +58,11 @@ func outputs(r *layered.Region) []int {
 // order given, and which holds only what they depend on. In a convolutional network that is their
 // receptive field. Only unstable neurons stay free. Layers 1 to k must be sealed.
 func (x *Pruner) Cone(r *layered.Region, k int, targets []int) *layered.Pruned {
-	return x.restrict(r, k, targets, nil)
+	return x.cut(r, k, targets, nil)
 }
 
-// restrict also carries over the firm part of the slack, unless that is nil.
-func (x *Pruner) restrict(r *layered.Region, k int, targets []int, firm []float64) *layered.Pruned {
+// cut is Cone, and also carries over the firm part of the slack, unless that is nil.
+func (x *Pruner) cut(r *layered.Region, k int, targets []int, firm []float64) *layered.Pruned {
 	r.MustBeSealed(k)
 	x.from = r
 	count := x.mark(k, targets)
@@ -119,7 +119,7 @@ func (x *Pruner) matrix(live linear.Map) *linear.Sparse {
 	return m
 }
 
-// neighbours is [Layer.Neighbours] for the neurons of layer k that await their numbers.
+// neighbours is [layered.Layer.Neighbours] for the neurons of layer k that await their numbers.
 func (x *Pruner) neighbours(k int) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		l := &x.from.Layers[k]

@@ -26,6 +26,14 @@ type Pruned struct{ *Region }
 // over all the neurons before it, so the net is a linear program but for its functions.
 type Folded struct{ *Region }
 
+// AsFolded returns r if it has been folded, and otherwise nil.
+func (r *Region) AsFolded() *Folded {
+	if !r.Folded {
+		return nil
+	}
+	return &Folded{r}
+}
+
 // An Outcome is what a step has found out about a region.
 type Outcome uint8
 
