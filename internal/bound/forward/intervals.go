@@ -91,7 +91,7 @@ func (e *Intervals) sum(r *layered.Region, l *layered.Layer) {
 	for _, t := range l.Terms {
 		e.multiplier.AddBalls(sums, t.Matrix, passed.From(t.From))
 		if !l.Sealed() {
-			linear.MarkReaders(t.Matrix, e.moving, func(col int) bool { return !r.Still(t.From + col) })
+			linear.MarkReaders(t.Matrix, e.moving, r.StillFrom(t.From))
 		}
 	}
 }

@@ -78,6 +78,9 @@ const (
 // Still reports whether only pinned inputs feed neuron j.
 func (r *Region) Still(j int) bool { return r.still != nil && r.still[j] }
 
+// StillFrom returns Still of each neuron from j on, while some layer is not sealed.
+func (r *Region) StillFrom(j int) []bool { return r.still[j:] }
+
 // SetStill records whether only pinned inputs feed neuron j, whose layer is not sealed.
 func (r *Region) SetStill(j int, still bool) { r.still[j] = still }
 

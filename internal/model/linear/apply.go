@@ -42,14 +42,8 @@ func (o *Operator[T]) Apply(dst, src []T, width int) { o.ApplyLanes(dst, src, wi
 
 // ApplyLanes is Apply over the first lanes of rows that lie stride apart.
 func (o *Operator[T]) ApplyLanes(dst, src []T, stride, lanes int) {
-	if m, ok := o.m.(*Sparse); ok { // its blocks may be too small to pay for a call through Map
-		for _, b := range m.blocks {
-			rows, cols := m.indices(b.rows), m.indices(b.cols)
-			o.kernels.Mul(dst, src, o.weights[b.offset:], rows, cols, len(cols), 1, stride, stride, lanes)
-		}
-		return
-	}
-	for p := range pieces(o.m) {
+	p := newCursor(o.m)
+	for p.next() {
 		dst, src := dst[p.rowBase*stride:], src[p.colBase*stride:]
 		o.kernels.Mul(dst, src, o.weights[p.offset:], p.rows, p.cols, p.stride, 1, stride, stride, lanes)
 	}
@@ -57,14 +51,8 @@ func (o *Operator[T]) ApplyLanes(dst, src []T, stride, lanes int) {
 
 // ApplyTransposed adds mᵀ·src to dst.
 func (o *Operator[T]) ApplyTransposed(dst, src []T, width int) {
-	if m, ok := o.m.(*Sparse); ok {
-		for _, b := range m.blocks {
-			rows, cols := m.indices(b.rows), m.indices(b.cols)
-			o.kernels.Mul(dst, src, o.weights[b.offset:], cols, rows, 1, len(cols), width, width, width)
-		}
-		return
-	}
-	for p := range pieces(o.m) {
+	p := newCursor(o.m)
+	for p.next() {
 		dst, src := dst[p.colBase*width:], src[p.rowBase*width:]
 		o.kernels.Mul(dst, src, o.weights[p.offset:], p.cols, p.rows, 1, p.stride, width, width, width)
 	}

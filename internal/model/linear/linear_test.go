@@ -56,7 +56,9 @@ func check(t *testing.T, rng *rand.Rand, m Map, want table) {
 	var entries, longest int
 	var norm float64
 	finder, readers := NewFinder(m, rows), make([]bool, rows)
-	MarkReaders(m, readers, func(col int) bool { return col == cols/2 })
+	skipped := slices.Repeat([]bool{true}, cols)
+	skipped[cols/2] = false
+	MarkReaders(m, readers, skipped)
 	for r := range Rows(m) {
 		found := finder.Row(int(r.Index))
 		if !slices.Equal(found.Cols, r.Cols) || !slices.Equal(found.Weights, r.Weights) {

@@ -54,37 +54,73 @@ type piece struct {
 	offset, stride   int // of the first row's weights, and from each row's to the next
 }
 
-// pieces yields every piece of m.
-func pieces(m Map) iter.Seq[piece] {
-	return func(yield func(piece) bool) {
-		blocks := m.Len()
-		for i, j := 0, 0; i < blocks; j++ {
-			p, last := m.piece(i, j)
-			if !yield(p) {
-				return
-			}
-			if last {
-				i, j = i+1, -1
-			}
-		}
-	}
+// A cursor walks the pieces of a map. It reads a Sparse directly, since a block of a few weights cannot
+// pay for a call through Map.
+type cursor struct {
+	piece // the current one
+
+	m      Map
+	sparse *Sparse // m, if it is one
+	picked []int32 // the blocks of m to walk, or nil for all
+	blocks int     // their number
+	i, j   int     // of the next piece
 }
 
-// A Reader reads the blocks of maps in any order. The zero value is ready, for one goroutine.
-type Reader struct{ scratch []int32 }
+func newCursor(m Map) cursor {
+	c := cursor{m: m, blocks: m.Len()}
+	if v, ok := m.(*View); ok {
+		c.m, c.picked = v.of, v.blocks
+	}
+	c.sparse, _ = c.m.(*Sparse)
+	return c
+}
 
-// Block returns block i of m. Its Rows and Cols are valid only until the next call.
-func (r *Reader) Block(m Map, i int) (b Block) {
-	b, r.scratch = m.block(i, r.scratch)
-	return b
+// next moves to the next piece, and reports whether there is one.
+func (c *cursor) next() bool {
+	block := c.i
+	if block == c.blocks {
+		return false
+	}
+	if c.picked != nil {
+		block = int(c.picked[block])
+	}
+	if c.sparse != nil {
+		b := &c.sparse.blocks[block]
+		c.rows, c.cols = c.sparse.indices(b.rows), c.sparse.indices(b.cols)
+		c.offset, c.stride = int(b.offset), int(b.cols.len)
+		c.i++
+		return true
+	}
+	var last bool
+	c.piece, last = c.m.piece(block, c.j)
+	c.j++
+	if last {
+		c.i, c.j = c.i+1, 0
+	}
+	return true
+}
+
+// nextBlock is next for the first piece of each block.
+func (c *cursor) nextBlock() bool {
+	if c.j > 0 {
+		c.i, c.j = c.i+1, 0
+	}
+	return c.next()
 }
 
 // Blocks yields the blocks of m in order. The Rows and Cols of each are valid only until the next.
 func Blocks(m Map) iter.Seq[Block] {
 	return func(yield func(Block) bool) {
-		var r Reader
+		sparse, _ := m.(*Sparse) // read directly, as by a cursor
+		var b Block
+		var scratch []int32
 		for i := range m.Len() {
-			if !yield(r.Block(m, i)) {
+			if sparse != nil {
+				b = sparse.At(i)
+			} else {
+				b, scratch = m.block(i, scratch)
+			}
+			if !yield(b) {
 				return
 			}
 		}
@@ -114,8 +150,8 @@ func Rows(m Map) iter.Seq[Row] {
 // RowIndices yields the Index of each of [Rows], and reads nothing else.
 func RowIndices(m Map) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for i := range m.Len() {
-			p, _ := m.piece(i, 0)
+		p := newCursor(m)
+		for p.nextBlock() {
 			for _, row := range p.rows {
 				if !yield(p.rowBase + int(row)) {
 					return

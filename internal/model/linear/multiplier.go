@@ -10,7 +10,7 @@ import (
 // no rounding. The zero value is ready, for one goroutine.
 type Multiplier struct{ gathered Balls }
 
-// Balls are intervals, each with a bound on its magnitude.
+// Balls are intervals, each with a bound on its magnitude. The three lists are equally long.
 type Balls struct{ Centre, Radius, Size []float64 }
 
 // From returns the balls from index i on.
@@ -24,7 +24,8 @@ func (p *piece) narrow() bool { return len(p.cols) < fewColumns || len(p.rows) =
 // AddAbs adds |m|·src to dst, where |m| has the magnitudes of the entries of m.
 func (x *Multiplier) AddAbs(dst []float64, m Map, src []float64) {
 	k, stored := kernel.Active[float64](), m.stored()
-	for p := range pieces(m) {
+	p := newCursor(m)
+	for p.next() {
 		dst, src := dst[p.rowBase:], src[p.colBase:]
 		x.gathered.Size = gather(x.gathered.Size, src, p.cols)
 		for r, row := range p.rows {
@@ -37,9 +38,10 @@ func (x *Multiplier) AddAbs(dst []float64, m Map, src []float64) {
 func (x *Multiplier) AddBalls(dst Balls, m Map, src Balls) {
 	k, stored := kernel.Active[float64](), m.stored()
 	g := &x.gathered
-	for p := range pieces(m) {
+	p := newCursor(m)
+	for p.next() {
 		if p.narrow() {
-			addNarrow(&dst, &p, stored, &src)
+			addNarrow(&dst, &p.piece, stored, &src)
 			continue
 		}
 		g.Centre = gather(g.Centre, src.Centre[p.colBase:], p.cols)
@@ -56,13 +58,15 @@ func (x *Multiplier) AddBalls(dst Balls, m Map, src Balls) {
 
 // addNarrow is AddBalls for one piece, a weight at a time.
 func addNarrow(dst *Balls, p *piece, stored []float64, src *Balls) {
+	cols, centres := p.cols, src.Centre
+	radii, sizes := src.Radius[:len(centres)], src.Size[:len(centres)]
 	for r, row := range p.rows {
 		var centre, radius, size float64
-		for c, w := range stored[p.offset+r*p.stride:][:len(p.cols)] {
-			j := p.colBase + int(p.cols[c])
-			centre += w * src.Centre[j]
-			radius += math.Abs(w) * src.Radius[j]
-			size += math.Abs(w) * src.Size[j]
+		for c, w := range stored[p.offset+r*p.stride:][:len(cols)] {
+			j := p.colBase + int(cols[c])
+			centre += w * centres[j]
+			radius += math.Abs(w) * radii[j]
+			size += math.Abs(w) * sizes[j]
 		}
 		i := p.rowBase + int(row)
 		dst.Centre[i] += centre

@@ -77,7 +77,8 @@ func (m *Sparse) Grow(blocks, indices, weights int) {
 // GrowFor makes room for blocks of the shapes that another map has, and for a start on their weights.
 func (m *Sparse) GrowFor(other Map) {
 	indices := 0
-	for p := range pieces(other) {
+	p := newCursor(other)
+	for p.next() {
 		indices += len(p.rows) + len(p.cols)
 	}
 	m.Grow(other.Len(), indices, min(indices, len(other.stored())))

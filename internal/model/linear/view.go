@@ -1,7 +1,5 @@
 package linear
 
-import "slices"
-
 // A View is some blocks of another map, under the same numbering. It copies none of them.
 // The zero value is the zero map.
 type View struct {
@@ -12,21 +10,34 @@ type View struct {
 // Select makes v the blocks of m that have a row whose mark is the wanted one. It reuses the storage of v.
 func Select[E comparable](v *View, m Map, marks []E, wanted E) {
 	v.of, v.blocks = m, v.blocks[:0]
-	for i := range m.Len() {
-		p, _ := m.piece(i, 0)
-		own := marks[p.rowBase:]
-		for _, row := range p.rows {
-			if own[row] == wanted {
+	if s, ok := m.(*Sparse); ok { // most of its blocks may be passed over, so even a cursor costs too much
+		for i := range s.blocks {
+			if anyMarked(marks, s.indices(s.blocks[i].rows), wanted) {
 				v.blocks = append(v.blocks, int32(i))
-				break
 			}
+		}
+		return
+	}
+	for i := range m.Len() {
+		if p, _ := m.piece(i, 0); anyMarked(marks[p.rowBase:], p.rows, wanted) {
+			v.blocks = append(v.blocks, int32(i))
 		}
 	}
 }
 
+func anyMarked[E comparable](marks []E, indices []int32, wanted E) bool {
+	for _, i := range indices {
+		if marks[i] == wanted {
+			return true
+		}
+	}
+	return false
+}
+
 // MarkColumns sets the mark of every column that m reads.
 func MarkColumns[E any](m Map, marks []E, mark E) {
-	for p := range pieces(m) {
+	p := newCursor(m)
+	for p.next() {
 		own := marks[p.colBase:]
 		for _, col := range p.cols {
 			own[col] = mark
@@ -34,10 +45,11 @@ func MarkColumns[E any](m Map, marks []E, mark E) {
 	}
 }
 
-// MarkReaders sets the mark of every row of m that has an entry in a chosen column.
-func MarkReaders(m Map, marks []bool, chosen func(col int) bool) {
-	for p := range pieces(m) {
-		if slices.ContainsFunc(p.cols, func(col int32) bool { return chosen(p.colBase + int(col)) }) {
+// MarkReaders sets the mark of every row of m that has an entry in a column that is not skipped.
+func MarkReaders(m Map, marks, skipped []bool) {
+	p := newCursor(m)
+	for p.next() {
+		if anyMarked(skipped[p.colBase:], p.cols, false) {
 			for _, row := range p.rows {
 				marks[p.rowBase+int(row)] = true
 			}
@@ -50,7 +62,8 @@ func (v *View) Len() int { return len(v.blocks) }
 
 // Entries implements [Map].
 func (v *View) Entries() (count int) {
-	for p := range pieces(v) {
+	p := newCursor(v)
+	for p.next() {
 		count += len(p.rows) * len(p.cols)
 	}
 	return count
