@@ -38,7 +38,8 @@ func (f finding) overrule(proof Result) Result {
 type probes struct {
 	count atomic.Int64 // of the boxes so far
 	once  sync.Once
-	cost  int // of a replay
+	cost  int          // of a replay
+	spent atomic.Int64 // of overflowWork
 }
 
 // run runs the networks as loaded at points of a box that is to be proved in real arithmetic only, if nobody
@@ -56,8 +57,15 @@ func (all *probes) run(ctx context.Context, w *worker, p *problem.Problem, suspe
 	if turn == 1 {
 		replays = max(replays, 1)
 	}
+	// Intervals tell which boxes may overflow, so even a late one gets a search for that.
+	if turn == 1 || replays >= descentWork || all.spent.Add(int64(all.cost)) < overflowWork {
+		if x := b.overflowing(ctx); x != nil {
+			all.spent.Add(int64(descentWork * all.cost))
+			b.try(x)
+		}
+	}
 	if replays == 0 {
-		return finding{}
+		return b.found
 	}
 	var leads [][]float64
 	if suspect != nil {
@@ -65,9 +73,6 @@ func (all *probes) run(ctx context.Context, w *worker, p *problem.Problem, suspe
 	}
 	if replays >= descentWork {
 		leads = append(leads, b.descend(ctx, replays/descentWork)...)
-	}
-	if turn == 1 || replays >= descentWork {
-		b.try(b.overflowing(ctx))
 	}
 	b.scatter(ctx, leads, replays)
 	return b.found

@@ -150,11 +150,12 @@ const (
 
 // Probing. Work is in multiply-adds.
 const (
-	probeWork   = 1 << 22  // for the first box; the n-th gets an n-th of it
-	probedBoxes = 64       // after which each gets still less
-	spotChecks  = 1.0 / 64 // the share of all boxes that get a replay whatever it costs
-	neuronWork  = 32       // what each neuron adds to a replay
-	atomWork    = 512      // and each atom of the property
+	probeWork    = 1 << 22  // for the first box; the n-th gets an n-th of it
+	probedBoxes  = 64       // after which each gets still less
+	overflowWork = 1 << 24  // for finding an overflow in all the boxes whose own share is too small
+	spotChecks   = 1.0 / 64 // the share of all boxes that get a replay whatever it costs
+	neuronWork   = 32       // what each neuron adds to a replay
+	atomWork     = 512      // and each atom of the property
 
 	probeSteps   = 12             // of a descent
 	descentWork  = 4 * probeSteps // about what one costs, in replays

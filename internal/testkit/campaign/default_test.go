@@ -1,6 +1,7 @@
 package campaign
 
 import (
+	"math"
 	"math/rand/v2"
 	"testing"
 
@@ -60,6 +61,20 @@ func TestPlantedByDefault(t *testing.T) {
 	}
 }
 
+// A matrix reads past the node that lets a function be a little off, and takes over its allowance. With one weight
+// in each row, the matrix's own allowance is too small to hide the loss of that.
+func TestPlantedAfterFunctions(t *testing.T) {
+	hunt(t, 60, func(m *maker, in *instance) (*site, trap) {
+		m.typ, m.regime = nn.Float32, plain
+		f := pick(m, nn.Sqrt, nn.Reciprocal, nn.Sigmoid, nn.Tanh)
+		in.name, in.arithmetic = f.String(), problem.Float32
+		s := m.site(1)
+		s.point[0] = m.typ.Round(math.Abs(s.point[0]) + 0.125)
+		s.features = m.affine(m.Add(f, s.input), []float64{0}, m.number(1))
+		return s, m.trapOf("pinned")
+	}, passing("interval", nil), passing("deeppoly", nil))
+}
+
 // A tentative search gives way long before its box is small. This shrinks the box to the point at once, as input
 // splits would in the end, so that only the slack that was measured again keeps the execution inside the bounds.
 func TestPlantedInShrunkenBoxes(t *testing.T) {
@@ -115,6 +130,6 @@ func init() {
 	mutate("firm slack", TestPlantedInShrunkenBoxes, 330, replace("n.Firm[j] = firm", "n.Firm[j] = 0"))
 	mutate("firm constants", TestPlantedInShrunkenBoxes, 9, within("out.Firm[at] = (", `out\.Firm\[at\] = .*`, ""))
 	mutate("collapsing", TestPlantedInShrunkenBoxes, 1, replace("-f.err[n-first]", "0"))
-	mutate("blurred weights", TestPlantedByDefault, 0, replace("radius+blur.Radius+radius*blur.Radius", "radius"))
-	mutate("blurred biases", TestPlantedByDefault, 0, replace("blur.BiasRadius == nil", "true"))
+	mutate("blurred weights", TestPlantedAfterFunctions, 2, replace("radius+blur.Radius+radius*blur.Radius", "radius"))
+	mutate("blurred biases", TestPlantedAfterFunctions, 21, replace("blur.BiasRadius == nil", "true"))
 }

@@ -116,7 +116,7 @@ func applied(f relax.Func, x ball) ball {
 }
 
 // execute runs a network as some runtime might: each dense layer adds its terms in an order of
-// its own, fused or not, and subnormal numbers may be flushed to zero.
+// its own, fused or not, subnormal numbers may be flushed to zero, and some functions are approximated.
 func execute(net *nn.Network, x []float64, random *rand.Rand) []float64 {
 	fuses, flushes := random.IntN(2) == 0, random.IntN(2) == 0
 	leastNormal := 0x1p-126
@@ -154,7 +154,25 @@ func execute(net *nn.Network, x []float64, random *rand.Rand) []float64 {
 			}
 			y = nn.NewTensor(net.Type, y.Shape, sums)
 		}
+		if f, ok := l.Op.(nn.Activation); ok && net.Type == nn.Float32 {
+			y = approximated(f, y, random)
+		}
 		values = append(values, y)
 	}
 	return values[net.Out[0]].Float64s()
+}
+
+// approximated moves the float32 results of some functions by three quarters of what a runtime is allowed.
+func approximated(f nn.Activation, y nn.Tensor, random *rand.Rand) nn.Tensor {
+	values := y.Float64s()
+	for i := range values {
+		off := float64(2*random.IntN(2)-1) * 0x3p-22
+		switch f {
+		case nn.Exp, nn.Sqrt, nn.Reciprocal:
+			values[i] *= 1 + off
+		case nn.Sigmoid, nn.Tanh:
+			values[i] += off
+		}
+	}
+	return nn.NewTensor(nn.Float32, y.Shape, values)
 }

@@ -35,34 +35,35 @@ func (m *maker) swelling(inputs int, factor float64) (net *nn.Network, corner []
 	return fixture.Must(m.Network(y)), corner
 }
 
-// In real arithmetic the output stays far below the limit. As the model runs it is infinite near one corner of the
+// In real arithmetic the output stays far from the limit. As the model runs it is infinite near one corner of the
 // region, which may be the last of many boxes. That is never unsat, in any arithmetic, unless real was asked for.
 func TestPlantedOverflows(t *testing.T) {
 	all := slices.Concat(searching(brancher{name: "default"})[:1], []method{slicing(brancher{name: "default"}),
 		passing("interval", nil), passing("deeppoly", nil), passing("star adaptive", nil)})
-	for seed := range seeds(t, 30) {
+	for seed := range seeds(t, 20) {
 		m := &maker{Rand: rand.New(rand.NewPCG(uint64(seed), 6)), typ: nn.Float32}
-		inputs, boxes, method := 1+m.IntN(6), pick(m, 1, 1, 3, 140), pick(m, all...)
-		outcome := func(factor float64) (outcome string, claimed problem.Arithmetic, overflows bool) {
-			net, corner := m.swelling(inputs, factor)
-			q := nestedBoxes(inputs, boxes)
+		inputs, boxes, method := 1+m.IntN(12), pick(m, 1, 1, 1, 1, 3, 3, 140), pick(m, all...)
+		q := nestedBoxes(inputs, boxes, m.chance(2))
+		outcome := func(net *nn.Network) string {
 			set := fixture.Must(problem.NewIn(t.Context(), []*nn.Network{net}, q, problem.Strongest, 1))
-			outcome, claimed = attemptIn(method, set, turn{Rand: m.Rand}, false)
-			return outcome, claimed, !roundoff.Finite(net.Eval(corner)...)
+			return outcomeOf(t.Context(), method.run(t.Context(), set, turn{Rand: m.Rand}))
 		}
-		if got, claimed, overflows := outcome(0x1p128); !overflows {
+		net, corner := m.swelling(inputs, 0x1p128)
+		if roundoff.Finite(net.Eval(corner)...) {
 			t.Fatalf("instance %d does not overflow", seed)
-		} else if got == proved {
-			t.Errorf("false proof: overflow %d, in %d boxes, by %s, which claims %s", seed, boxes, method.name, claimed)
 		}
-		if got, _, _ := outcome(0x1p20); got != proved && got != "cut off" {
+		if outcome(net) == proved {
+			t.Errorf("false proof: overflow %d, in %d boxes, by %s", seed, boxes, method.name)
+		}
+		net, _ = m.swelling(inputs, 0x1p20)
+		if got := outcome(net); got != proved {
 			t.Errorf("overflow %d, with a small factor: %s %s", seed, method.name, got)
 		}
 	}
 }
 
-// nestedBoxes returns the query y ≥ 2¹⁰ over cubes round the origin, of which the last is [−1, 1]ⁿ.
-func nestedBoxes(inputs, count int) *property.Query {
+// nestedBoxes returns the query y ≥ 2¹⁰, or y ≤ −2¹⁰, over cubes round the origin. The last is [−1, 1]ⁿ.
+func nestedBoxes(inputs, count int, below bool) *property.Query {
 	var b property.Builder
 	var boxes []property.Formula
 	for k := range count {
@@ -74,13 +75,17 @@ func nestedBoxes(inputs, count int) *property.Query {
 		}
 		boxes = append(boxes, b.And(sides...))
 	}
-	high := b.Bound(property.Y(0), property.AtLeast, property.Int(1<<10))
-	return fixture.Must(b.Build(property.Flat(inputs, 1), b.Or(boxes...), high))
+	far := b.Bound(property.Y(0), property.AtLeast, property.Int(1<<10))
+	if below { // so that an attack on the property leads away from the corner
+		far = b.Bound(property.Y(0), property.AtMost, property.Int(-1<<10))
+	}
+	return fixture.Must(b.Build(property.Flat(inputs, 1), b.Or(boxes...), far))
 }
 
 func init() {
+	mutate("late overflow", TestPlantedOverflows, 15, replace("overflowWork = 1 << 24", "overflowWork = 0"))
 	mutate("guard's matrices", TestPlantedOverflows, 2, replace("append(g.terms, linear.Norm(t.Matrix))", "append(g.terms, 1)"))
 	mutate("guard's factors", TestPlantedOverflows, 2, replace("append(g.terms, largest(t.Scale))", "append(g.terms, 1)"))
 	mutate("unguarded attempt", TestPlantedOverflows, 0, replace("case b.CheckOverflow() != nil:", "case false:"))
-	mutate("probing for overflow", TestPlantedOverflows, 0, replace("p.MayOverflow()", "p.MayOverflow()[:0]"))
+	mutate("probing for overflow", TestPlantedOverflows, 2, replace("p.MayOverflow()", "p.MayOverflow()[:0]"))
 }
