@@ -126,7 +126,8 @@ func init() {
 	mutate("float64", TestPlantedByDefault, 1, replace("scale: 0x1p-20", "scale: 0x1p-60"),
 		within("func (n *Net) Seal(", `n\.Rounding`, "0"))
 	mutate("claimed arithmetic", TestPlantedByDefault, 2, replace("l.fallen.Store(true)", ""))
-	mutate("remeasuring", TestPlantedInShrunkenBoxes, 22, replace("n.Firm[j] + l.Radius*magnitude", "n.Firm[j] + 0*magnitude"))
+	mutate("remeasuring", TestPlantedInShrunkenBoxes, 22,
+		replace("n.Firm[j] + l.Radius*magnitude", "n.Firm[j] + 0*magnitude"))
 	mutate("firm slack", TestPlantedInShrunkenBoxes, 330, replace("n.Firm[j] = firm", "n.Firm[j] = 0"))
 	mutate("firm constants", TestPlantedInShrunkenBoxes, 9, within("out.Firm[at] = (", `out\.Firm\[at\] = .*`, ""))
 	mutate("collapsing", TestPlantedInShrunkenBoxes, 1, replace("-f.err[n-first]", "0"))

@@ -84,8 +84,10 @@ func nestedBoxes(inputs, count int, below bool) *property.Query {
 
 func init() {
 	mutate("late overflow", TestPlantedOverflows, 15, replace("overflowWork = 1 << 24", "overflowWork = 0"))
-	mutate("guard's matrices", TestPlantedOverflows, 2, replace("append(g.terms, linear.Norm(t.Matrix))", "append(g.terms, 1)"))
-	mutate("guard's factors", TestPlantedOverflows, 2, replace("append(g.terms, largest(t.Scale))", "append(g.terms, 1)"))
+	mutate("guard's matrices", TestPlantedOverflows, 2,
+		replace("append(g.terms, linear.Norm(t.Matrix))", "append(g.terms, 1)"))
+	mutate("guard's factors", TestPlantedOverflows, 2,
+		replace("append(g.terms, largest(t.Scale))", "append(g.terms, 1)"))
 	mutate("unguarded attempt", TestPlantedOverflows, 0, replace("case b.CheckOverflow() != nil:", "case false:"))
 	mutate("probing for overflow", TestPlantedOverflows, 2, replace("p.MayOverflow()", "p.MayOverflow()[:0]"))
 }

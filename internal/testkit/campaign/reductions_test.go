@@ -90,6 +90,8 @@ func TestPlantedInCondensedNets(t *testing.T) {
 
 func init() {
 	mutate("condensing", TestPlantedInCondensedNets, 6, replace("-f.err[n-first]", "0"))
-	mutate("thinning", TestPlantedInThinnedNets, 166, replace("out.Adopt(r, j, z.constant, z.Err)", "out.Adopt(r, j, z.constant, 0)"))
-	mutate("opposite twins", TestPlantedInThinnedNets, 78, replace("found && z.equals(y, 1):", "found && (z.equals(y, 1) || z.equals(y, -1)):"))
+	mutate("thinning", TestPlantedInThinnedNets, 166,
+		replace("out.Adopt(r, j, z.constant, z.Err)", "out.Adopt(r, j, z.constant, 0)"))
+	mutate("opposite twins", TestPlantedInThinnedNets, 78,
+		replace("found && z.equals(y, 1):", "found && (z.equals(y, 1) || z.equals(y, -1)):"))
 }

@@ -54,7 +54,8 @@ func (s Source) Graph(piecewiseLinear bool) *graph.Graph {
 				z = b.Add(network.Mul, z, x)
 			}
 		}
-		if x = b.Add(network.ReLU, z); !piecewiseLinear && s.IntN(2) == 0 {
+		x = b.Add(network.ReLU, z)
+		if !piecewiseLinear && s.IntN(2) == 0 {
 			smooth := []network.Op{network.Tanh, network.Sin, network.Cos, network.Erf, network.Gelu, network.Softplus, network.HardSwish, network.Elu{Alpha: 2}}
 			x = b.Add(smooth[s.IntN(len(smooth))], z)
 		}
