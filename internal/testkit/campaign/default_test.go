@@ -129,7 +129,7 @@ func init() {
 	mutate("remeasuring", TestPlantedInShrunkenBoxes, 22,
 		replace("n.Firm[j] + l.Radius*magnitude", "n.Firm[j] + 0*magnitude"))
 	mutate("firm slack", TestPlantedInShrunkenBoxes, 330, replace("n.Firm[j] = firm", "n.Firm[j] = 0"))
-	mutate("firm constants", TestPlantedInShrunkenBoxes, 9, within("out.Firm[at] = (", `out\.Firm\[at\] = .*`, ""))
+	mutate("firm constants", TestPlantedInShrunkenBoxes, 17, within("out.Firm[at] = (", `out\.Firm\[at\] = .*`, ""))
 	mutate("collapsing", TestPlantedInShrunkenBoxes, 1, replace("-f.err[n-first]", "0"))
 	mutate("blurred weights", TestPlantedAfterFunctions, 2, replace("radius+blur.Radius+radius*blur.Radius", "radius"))
 	mutate("blurred biases", TestPlantedAfterFunctions, 21, replace("blur.BiasRadius == nil", "true"))

@@ -11,9 +11,9 @@ func init() {
 		replace("p.Biases[l.Start:], p.Slacks[l.Start:], w)", "p.Biases[l.Start:], make([]T, l.Size), w)"),
 		within("p.Biases[j] - p.Slacks[j] p.Bounds", ` - p\.Slacks\[j\]`, ""))
 	mutate("forms", TestCampaign, 298, replace("Rounding{Relative: n.Rounding,", "Rounding{Relative: 0,"))
-	mutate("leaks", TestCampaign, 57, replace("return f.Err + (r.Relative+r.Radius)*(f.Size+f.Err)", "return 0"))
+	mutate("leaks", TestCampaign, 60, replace("return f.Err + (r.Relative+r.Radius)*(f.Size+f.Err)", "return 0"))
 	mutate("radii of forms", TestCampaign, 7810, replace("max(r.Radius, l.Radius)", "0"))
-	mutate("slack of forms", TestCampaign, 57, replace("f.Sum(leaks, bias, slacks[i])", "f.Sum(leaks, bias, 0)"))
+	mutate("slack of forms", TestCampaign, 58, replace("f.Sum(leaks, bias, slacks[i])", "f.Sum(leaks, bias, 0)"))
 	mutate("inlining", TestCampaign, 67, replace("x.Sum(e.err, x.r.Bias[j], x.r.Slack[j])", "0"))
 	mutate("batches", TestCampaign, 123, replace("b.forms.Leak(fit)", "0"))
 	mutate("underflow", TestCampaign, 3925, replace("roundoff.Underflow*max(magnitude, 1)", "0"))
@@ -24,7 +24,7 @@ func init() {
 		within("func (r *Region) WithCuts(", `r\.Rounding|r\.Underflow|r\.Slack\[j\]`, "0"))
 	mutate("triangles", TestCampaign, 32, replace("side + sign*(", "side + 0*("))
 	mutate("simplex", TestPlantedPrograms, 210, replace("bound := sum - (", "bound := sum - 0*("))
-	mutate("stars", TestCampaign, 57, replace("return q.err + b.rounding", "return 0 * b.rounding"))
+	mutate("stars", TestCampaign, 58, replace("return q.err + b.rounding", "return 0 * b.rounding"))
 	mutate("smooth", TestCampaign, 6394, replace("pad = 0x1p-46", "pad = 0"))
 	mutate("box", TestCampaign, 14,
 		replace("lo, end := b.Value.Enclose()", "end, _ := b.Value.Rat().Float64(); lo := end"))
@@ -32,8 +32,8 @@ func init() {
 
 // Each of these lacks one part of the allowance for the model's rounding.
 func init() {
-	mutate("float32", TestCampaign, 36, replace("math.Expm1(float64(n)*unit)", "0"))
-	mutate("float32 box", TestCampaign, 287, replace("max(end, float64(float32(end)))", "end"))
+	mutate("float32", TestCampaign, 47, replace("math.Expm1(float64(n)*unit)", "0"))
+	mutate("float32 box", TestCampaign, 302, replace("max(end, float64(float32(end)))", "end"))
 	mutate("library", TestCampaign, 386, replace("library = 0x1p-20", "library = 0.0"))
 	mutate("flushing", TestCampaign, 147,
 		replace("flush = 0x1p-126", "flush = 0.0"), replace("underflow = 4 * flush * ceiling", "underflow = 0.0"))
