@@ -103,14 +103,16 @@ func TestCampaign(t *testing.T) {
 	defer kernel.Use(variants[0].Name)
 	outcomes, controls, proofs := tally{}, tally{}, tally{}
 	for i := range seeds(t, usualInstances) {
-		random, m, variant := rand.New(rand.NewPCG(uint64(i), 0)), all[i%len(all)], variants[i/len(all)%len(variants)].Name
+		random := rand.New(rand.NewPCG(uint64(i), 0))
+		m, variant := all[i%len(all)], variants[i/len(all)%len(variants)].Name
 		if err := kernel.Use(variant); err != nil {
 			t.Fatal(err)
 		}
 		in, set := plant(random, ops)
 		turn := turn{random, in, in.short && random.IntN(2) == 0 || random.IntN(200) == 0, nil}
 		outcome := attempt(m, set, turn, random.IntN(32) == 0)
-		if outcomes[outcome]++; outcome == proved {
+		outcomes[outcome]++
+		if outcome == proved {
 			t.Errorf("false proof: instance %d (%s) by %s on %s", i, in.name, m.name, variant)
 		}
 		if set.Len() > 0 && (m.name == "stages" || random.IntN(8) == 0) {
@@ -123,7 +125,8 @@ func TestCampaign(t *testing.T) {
 		if proofs[m.name] == 0 || random.IntN(16) == 0 {
 			if set, err := in.problems(1e-3); err == nil {
 				outcome := attempt(m, set, turn, false)
-				if controls[outcome]++; outcome == proved {
+				controls[outcome]++
+				if outcome == proved {
 					proofs[m.name]++
 				}
 			}

@@ -17,7 +17,8 @@ func TestCampaignOnDevice(t *testing.T) {
 	if _, err := cuda.Open(memory); errors.Is(err, cuda.ErrAbsent) {
 		t.Skip(err)
 	}
-	all := append(searching(brancher{"dual trial", option.MethodBaB, option.BoundDual, option.BranchTrial}), method{"stages", stages},
+	all := append(searching(brancher{"dual trial", option.MethodBaB, option.BoundDual, option.BranchTrial}),
+		method{"stages", stages},
 		searching(brancher{"dual score", option.MethodBaB, option.BoundDual, option.BranchScore})[0])
 	ops, outcomes, controls := operators(), tally{}, tally{}
 	var mu sync.Mutex

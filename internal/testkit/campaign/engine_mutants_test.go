@@ -52,7 +52,8 @@ func init() {
 	mutate("slices", TestCampaign, 144,
 		within("func (g *slice) handOn(", "Stopped, ErrUndecided", "Refuted, nil"))
 	mutate("alternatives", TestCampaign, 82,
-		replace("range append(alternatives, b.Without(met.Case))", "range append(alternatives[:0], b.Without(met.Case))"))
+		replace("range append(alternatives, b.Without(met.Case))",
+			"range append(alternatives[:0], b.Without(met.Case))"))
 	mutate("polynomials", TestCampaign, 3,
 		replace("append(right, products[i].Right)", "append(right, products[i].Left)"))
 }

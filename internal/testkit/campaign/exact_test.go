@@ -36,7 +36,8 @@ func (b ball) end(sign float64) *big.Float {
 func (b ball) times(c ball) ball {
 	product := ball{centre: exact(0).Mul(b.centre, c.centre)}
 	if b.radius > 0 || c.radius > 0 {
-		product.radius = 1.01*(math.Abs(b.float())*c.radius+(math.Abs(c.float())+c.radius)*b.radius) + math.SmallestNonzeroFloat64
+		product.radius = 1.01*(math.Abs(b.float())*c.radius+(math.Abs(c.float())+c.radius)*b.radius) +
+			math.SmallestNonzeroFloat64
 	}
 	return product
 }

@@ -58,7 +58,8 @@ func (m *maker) scale() float64 {
 	case scaled:
 		return math.Ldexp(1, m.IntN(top/2)-top/4)
 	case extreme: // no farther from the last than a weight can go
-		return min(max(math.Ldexp(1, pick(m, -top-m.IntN(top/15), 0, top+m.IntN(top/40))), math.Ldexp(m.unit, -top)), math.Ldexp(m.unit, top))
+		size := math.Ldexp(1, pick(m, -top-m.IntN(top/15), 0, top+m.IntN(top/40)))
+		return min(max(size, math.Ldexp(m.unit, -top)), math.Ldexp(m.unit, top))
 	}
 	return 1
 }
@@ -97,9 +98,11 @@ func (m *maker) affine(x nn.Value, bias []float64, weights ...float64) nn.Value 
 // dense mixes x into n features of the given size.
 func (m *maker) dense(x nn.Value, n int, unit float64) nn.Value {
 	inputs := max(m.size(x), 1)
-	w, bias := m.tensor(2*(unit/m.unit)/math.Sqrt(float64(inputs)), n, inputs).Float64s(), m.tensor(unit/4, n).Float64s()
+	w := m.tensor(2*(unit/m.unit)/math.Sqrt(float64(inputs)), n, inputs).Float64s()
+	bias := m.tensor(unit/4, n).Float64s()
 	gain := unit / m.unit * m.power(0.7)
-	if m.unit = unit; m.regime != cancelling || m.chance(2) {
+	m.unit = unit
+	if m.regime != cancelling || m.chance(2) {
 		return m.affine(x, bias, w...)
 	}
 	// One more feature is large, and each of the others has it added. The next layer takes it off.

@@ -75,7 +75,8 @@ func (b brancher) config(t turn) solve.Config {
 	c.Method, c.Bound, c.Branch = b.split, b.bound, b.branch
 	c.Threads, c.Memory, c.Cooling, c.Seed, c.NoAttack = 1, memory, 0.9, t.Uint64(), true
 	c.Budget.FirstTree, c.Budget.Nodes = first, maxNodes
-	if c.GPU = t.gpu; !t.exact {
+	c.GPU = t.gpu
+	if !t.exact {
 		c.Budget.Exact = 0
 	}
 	switch t.IntN(16) {
@@ -89,7 +90,8 @@ func (b brancher) config(t turn) solve.Config {
 
 // searching returns branch and bound in each order.
 func searching(b brancher) (all []method) {
-	for _, order := range []option.Order{"", option.OrderBFS, option.OrderGreedy, option.OrderAnneal, option.OrderMCTS} {
+	orders := []option.Order{"", option.OrderBFS, option.OrderGreedy, option.OrderAnneal, option.OrderMCTS}
+	for _, order := range orders {
 		name := strings.TrimSpace(b.name + " " + string(order))
 		all = append(all, method{name, func(ctx context.Context, set *problem.Set, t turn) solve.Result {
 			c := b.config(t)
@@ -119,7 +121,8 @@ func methods() (all []method) {
 		passing("interval", nil), passing("zonotope", nil),
 		passing("deeppoly", nil), passing("optimised", nil),
 		passing("star adaptive", nil), passing("star complete", &stars.Refinement{Level: 1}),
-		passing("star mixed", &stars.Refinement{Level: stars.Whole, Best: 1}), passing("star overapprox", &stars.Refinement{Level: stars.Whole}),
+		passing("star mixed", &stars.Refinement{Level: stars.Whole, Best: 1}),
+		passing("star overapprox", &stars.Refinement{Level: stars.Whole}),
 		method{"stages", stages}, method{"batch", batch})
 }
 
@@ -213,7 +216,9 @@ func (absent) Refute(context.Context, *layered.Region, int, map[graph.Neuron]boo
 
 // excluded returns a neuron whose bounds, in the box or in one of the regions, leave out its value at the point.
 // That is a false claim even where it does not lead to a false verdict.
-func (in *instance) excluded(ctx context.Context, p *problem.Problem, device crown.Device) (neuron graph.Neuron, found bool) {
+func (in *instance) excluded(
+	ctx context.Context, p *problem.Problem, device crown.Device,
+) (neuron graph.Neuron, found bool) {
 	for i, x := range in.point {
 		if x.outside(p.Lo[i], p.Hi[i]) {
 			return graph.Neuron{Index: int32(i)}, true
@@ -226,7 +231,9 @@ func (in *instance) excluded(ctx context.Context, p *problem.Problem, device cro
 		for k := 1; r != nil && k < len(r.Layers)-1-min(len(r.Cuts), 1); k++ {
 			for l, j := &r.Layers[k], r.Layers[k].Start; j < l.Start+l.Free; j++ {
 				at := r.Origin[j]
-				if n := &p.Graph.Nodes[at.Node]; int(at.Node) < len(in.values) && n.Kind == graph.Function && in.values[n.Args[0]][at.Index].outside(r.Lo[j], r.Hi[j]) {
+				n := &p.Graph.Nodes[at.Node]
+				known := int(at.Node) < len(in.values) && n.Kind == graph.Function
+				if known && in.values[n.Args[0]][at.Index].outside(r.Lo[j], r.Hi[j]) {
 					return at, true
 				}
 			}

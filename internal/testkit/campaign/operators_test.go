@@ -53,17 +53,21 @@ func binary(op nn.Binary, k kind) operator {
 
 func reduction(with nn.Binary, mean bool, k kind) operator {
 	return operator{nn.Reduce{With: with, Mean: mean}.String(), k, func(m *maker, x nn.Value) nn.Value {
-		return m.Add(nn.Reduce{With: with, Mean: mean, Axes: []int{1}}, m.Add(nn.Reshape{Shape: nn.Shape{2, 3}}, m.dense(x, 6, m.unit)))
+		return m.Add(nn.Reduce{With: with, Mean: mean, Axes: []int{1}},
+			m.Add(nn.Reshape{Shape: nn.Shape{2, 3}}, m.dense(x, 6, m.unit)))
 	}}
 }
 
 func operators() []operator {
 	window := nn.Window{Kernel: []int{2, 2}, Pads: []int{1, 0, 0, 0}}
 	return []operator{
-		unary(nn.ReLU, anyScale), unary(nn.Abs, anyScale), unary(nn.Neg, anyScale), unary(nn.LeakyReLU{Alpha: 0.1}, anyScale),
-		unary(nn.Dropout{Ratio: 0.5}, anyScale), unary(nn.Sigmoid, unitScale), unary(nn.Tanh, unitScale), unary(nn.Exp, unitScale),
+		unary(nn.ReLU, anyScale), unary(nn.Abs, anyScale), unary(nn.Neg, anyScale),
+		unary(nn.LeakyReLU{Alpha: 0.1}, anyScale),
+		unary(nn.Dropout{Ratio: 0.5}, anyScale), unary(nn.Sigmoid, unitScale), unary(nn.Tanh, unitScale),
+		unary(nn.Exp, unitScale),
 		unary(nn.Sin, unitScale), unary(nn.Cos, unitScale), unary(nn.Erf, unitScale), unary(nn.Gelu, unitScale),
-		unary(nn.GeluTanh, unitScale), unary(nn.Softplus, unitScale), unary(nn.HardSwish, unitScale), unary(nn.Elu{Alpha: 1.3}, unitScale),
+		unary(nn.GeluTanh, unitScale), unary(nn.Softplus, unitScale), unary(nn.HardSwish, unitScale),
+		unary(nn.Elu{Alpha: 1.3}, unitScale),
 		unary(nn.HardSigmoid{Alpha: 0.2, Beta: 0.5}, unitScale), unary(nn.Softmax{Axis: 1}, unitScale),
 		unary(nn.Power{Exponent: 2}, unitScale), unary(nn.Power{Exponent: 3}, unitScale),
 		partial(nn.Reciprocal), partial(nn.Log), partial(nn.Sqrt), partial(nn.Power{Exponent: -1.5}),
@@ -75,16 +79,20 @@ func operators() []operator {
 		onImage("Conv", func(m *maker) nn.Op {
 			return nn.Conv{Weight: m.tensor(0.5, 2, 2, 2, 2), Bias: m.tensor(m.unit/4, 2), Window: window}
 		}),
-		onImage("ConvTranspose", func(m *maker) nn.Op { return nn.Conv{Weight: m.tensor(0.5, 2, 1, 1, 2), Transposed: true} }),
+		onImage("ConvTranspose", func(m *maker) nn.Op {
+			return nn.Conv{Weight: m.tensor(0.5, 2, 1, 1, 2), Transposed: true}
+		}),
 		onImage("MaxPool", func(*maker) nn.Op { return nn.MaxPool{Window: window} }),
 		onImage("AveragePool", func(*maker) nn.Op {
 			return nn.AveragePool{Window: nn.Window{Kernel: []int{3, 2}, Pads: []int{1, 0, 1, 0}}, CountPads: true}
 		}),
 		onImage("BatchNorm", func(m *maker) nn.Op {
-			return nn.BatchNorm{Scale: m.tensor(1, 2), Bias: m.tensor(m.unit, 2), Mean: m.tensor(m.unit, 2), Variance: m.values(0.3, 2), Epsilon: 1e-5}
+			return nn.BatchNorm{Scale: m.tensor(1, 2), Bias: m.tensor(m.unit, 2), Mean: m.tensor(m.unit, 2),
+				Variance: m.values(0.3, 2), Epsilon: 1e-5}
 		}),
 		onImage("Resample", func(*maker) nn.Op {
-			return nn.Resample{Kind: "Resize", Axis: 3, Rounded: true, Taps: [][]nn.Tap{{{From: 0, Weight: 1.0 / 3}, {From: 1, Weight: 2.0 / 3}}}}
+			return nn.Resample{Kind: "Resize", Axis: 3, Rounded: true,
+				Taps: [][]nn.Tap{{{From: 0, Weight: 1.0 / 3}, {From: 1, Weight: 2.0 / 3}}}}
 		}),
 		onImage("Select", func(*maker) nn.Op {
 			return nn.Select{Kind: "Gather", Shape: nn.Shape{1, 5}, Index: []int32{7, 0, -1, 3, 0}}

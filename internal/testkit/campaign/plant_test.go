@@ -93,7 +93,8 @@ func (s *site) climb(m *maker, y nn.Value) {
 	for i := 0; i < len(s.point) && err == nil; i++ {
 		s.point[i] = s.lo[i]
 		low := net.Eval(s.point)[0]
-		if s.point[i] = s.hi[i]; net.Eval(s.point)[0] < low {
+		s.point[i] = s.hi[i]
+		if net.Eval(s.point)[0] < low {
 			s.point[i] = s.lo[i]
 		}
 	}
@@ -108,7 +109,8 @@ func (m *maker) site(inputs int) *site {
 	if m.chance(3) {
 		s.width /= m.power(0.6)
 	}
-	if s.features = s.input; m.regime == offset {
+	s.features = s.input
+	if m.regime == offset {
 		shift = m.power(0.6)
 		s.features = m.Add(nn.Sub, s.input, m.Add(nn.Constant{Value: m.values(shift)}))
 	}
@@ -138,7 +140,8 @@ func (m *maker) body(s *site, ops []operator) (name string) {
 		return "wide softmax"
 	case draw == 2:
 		for range 101 {
-			s.features = m.Add(nn.Add, s.features, m.Add(nn.Mul, m.rectified(s.features, m.size(s.features)), m.Add(nn.Constant{Value: m.values(0x1p-6)})))
+			branch := m.rectified(s.features, m.size(s.features))
+			s.features = m.Add(nn.Add, s.features, m.Add(nn.Mul, branch, m.Add(nn.Constant{Value: m.values(0x1p-6)})))
 		}
 		return "slender"
 	case draw < 160:
@@ -232,5 +235,6 @@ func (in *instance) locate(m *maker, s *site) bool {
 			in.outputs = in.values[len(in.values)-1]
 		}
 	}
-	return in.outputs != nil && in.unit < 1e300 && !slices.ContainsFunc(in.outputs, func(y ball) bool { return math.Abs(y.float()) > 1e300 })
+	huge := func(y ball) bool { return math.Abs(y.float()) > 1e300 }
+	return in.outputs != nil && in.unit < 1e300 && !slices.ContainsFunc(in.outputs, huge)
 }

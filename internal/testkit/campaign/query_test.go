@@ -31,7 +31,8 @@ func (in *instance) query(gap float64) (*property.Query, error) {
 	var box, met []property.Formula
 	random := rand.New(rand.NewPCG(in.seed, 0))
 	for i := range in.point {
-		box = append(box, b.Bound(property.X(i), property.AtLeast, number(in.lo[i])), b.Bound(property.X(i), property.AtMost, number(in.hi[i])))
+		box = append(box, b.Bound(property.X(i), property.AtLeast, number(in.lo[i])),
+			b.Bound(property.X(i), property.AtMost, number(in.hi[i])))
 	}
 	for j, y := range in.outputs[:min(len(in.outputs), 4)] {
 		for _, side := range in.sides {
@@ -84,12 +85,15 @@ func (in *instance) polynomial(b *property.Builder, random *rand.Rand) []propert
 	if !(math.Abs(value.float())+value.radius < 1e300) {
 		return nil
 	}
-	return []property.Formula{limit(b, e, property.AtMost, value, 0, random), limit(b, e, property.AtLeast, value, 0, random)}
+	return []property.Formula{limit(b, e, property.AtMost, value, 0, random),
+		limit(b, e, property.AtLeast, value, 0, random)}
 }
 
 // limit returns a comparison that e only just meets where its value is y, or misses by gap. It may be
 // strict, and have a factor that is not a float.
-func limit(b *property.Builder, e property.Expr, side property.Relation, y ball, gap float64, random *rand.Rand) property.Formula {
+func limit(
+	b *property.Builder, e property.Expr, side property.Relation, y ball, gap float64, random *rand.Rand,
+) property.Formula {
 	sign := 1.0
 	if side == property.AtLeast {
 		sign = -1

@@ -9,7 +9,7 @@ import (
 	nn "github.com/lodestar-verifier/lodestar/network"
 )
 
-// The networks of the main family are too small for the solver to thin or to condense them. These are just large enough.
+// The networks of the main family are too small for the solver to thin or to condense them. These are large enough.
 
 // lattice takes minima and maxima of many copies of a few features, so that most of its ReLUs have twins.
 func lattice(m *maker, in *instance) (*site, trap) {
@@ -26,7 +26,8 @@ func lattice(m *maker, in *instance) (*site, trap) {
 			index[i] = m.Int32N(features)
 		}
 	}
-	x := m.Add(nn.Select{Kind: "Gather", Shape: nn.Shape{2, copies / 2}, Index: index}, m.dense(s.features, features, m.scale()))
+	x := m.Add(nn.Select{Kind: "Gather", Shape: nn.Shape{2, copies / 2}, Index: index},
+		m.dense(s.features, features, m.scale()))
 	s.features = m.flat(m.Add(nn.Reduce{With: pick(m, nn.Min, nn.Max), Axes: []int{1}}, x))
 	return s, m.trapOf("level", "well", "corner")
 }

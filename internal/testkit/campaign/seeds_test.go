@@ -11,7 +11,7 @@ const usualInstances = 2000
 
 var (
 	first     = flag.Int("first", 0, "the seed of the first instance")
-	instances = flag.Int("instances", usualInstances, "how many instances the main family plants; others keep their share")
+	instances = flag.Int("instances", usualInstances, "the size of the main family; the others grow with it")
 )
 
 // seeds yields the seeds of a family's instances until t fails. An ordinary run has so many of them.

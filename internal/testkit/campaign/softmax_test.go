@@ -30,7 +30,8 @@ func TestPlantedSoftmaxTies(t *testing.T) {
 		label, best, everyRival := m.IntN(len(y)), math.Inf(-1), m.chance(2)
 		for rival := range y {
 			if rival != label && (everyRival || len(reached) == 0) {
-				reached = append(reached, b.Compare(property.Y(label).Expr(), property.AtMost, property.Y(rival).Expr()))
+				reached = append(reached,
+					b.Compare(property.Y(label).Expr(), property.AtMost, property.Y(rival).Expr()))
 				best = max(best, y[rival])
 			}
 		}

@@ -38,7 +38,8 @@ func (s Source) Graph(piecewiseLinear bool) *graph.Graph {
 	if s.IntN(2) == 0 {
 		shape = network.Shape{1, 2, width, width}
 		layer = func() network.Op {
-			return network.Conv{Weight: s.Tensor(0.4, 2, 2, 2, 2), Bias: s.Tensor(0.3, 2), Window: network.Window{Pads: []int{1, 0, 0, 1}}}
+			return network.Conv{Weight: s.Tensor(0.4, 2, 2, 2, 2), Bias: s.Tensor(0.3, 2),
+				Window: network.Window{Pads: []int{1, 0, 0, 1}}}
 		}
 	}
 	x := b.Input("x", shape)
@@ -48,7 +49,8 @@ func (s Source) Graph(piecewiseLinear bool) *graph.Graph {
 		case 0:
 			z = b.Add(network.Add, z, x)
 		case 1:
-			z = b.Add(network.Div, z, b.Add(network.Constant{Value: network.Tensor{Shape: network.Shape{1}, F64: []float64{-3}}}))
+			z = b.Add(network.Div, z,
+				b.Add(network.Constant{Value: network.Tensor{Shape: network.Shape{1}, F64: []float64{-3}}}))
 		case 2:
 			if !piecewiseLinear {
 				z = b.Add(network.Mul, z, x)
@@ -56,7 +58,8 @@ func (s Source) Graph(piecewiseLinear bool) *graph.Graph {
 		}
 		x = b.Add(network.ReLU, z)
 		if !piecewiseLinear && s.IntN(2) == 0 {
-			smooth := []network.Op{network.Tanh, network.Sin, network.Cos, network.Erf, network.Gelu, network.Softplus, network.HardSwish, network.Elu{Alpha: 2}}
+			smooth := []network.Op{network.Tanh, network.Sin, network.Cos, network.Erf, network.Gelu,
+				network.Softplus, network.HardSwish, network.Elu{Alpha: 2}}
 			x = b.Add(smooth[s.IntN(len(smooth))], z)
 		}
 	}
