@@ -32,8 +32,9 @@ func (e *Intervals) Enclose(r *layered.Region, k int) bool {
 	r.Balance(l, func(j int32) (centre, radius float64) { return e.centre[j], e.radius[j] })
 	e.sum(r, l)
 	if !l.Sealed() {
+		_, squares := l.Func.(relax.Square)
 		for i, moving := range e.moving {
-			masked := e.rad[i] == 0 && l.Func == relax.Square{} // a factor is zero
+			masked := squares && e.rad[i] == 0 // a factor is zero
 			r.SetStill(l.Start+i, !moving || masked)
 		}
 		r.Seal(l, e.mag)
@@ -69,12 +70,24 @@ func (e *Intervals) summarise(r *layered.Region, l *layered.Layer) float64 {
 		e.radius = kernel.Resize(e.radius, n)
 		e.size = kernel.Resize(e.size, n)
 	}
-	largest := 0.0
-	for j := l.Start; j < l.End(); j++ {
-		e.centre[j], e.radius[j] = roundoff.Ball(r.Range(l, j))
-		e.size[j] = math.Abs(e.centre[j]) + e.radius[j]
-		if !(e.size[j] <= largest && -r.Lo[j] <= largest && r.Hi[j] <= largest) { // far cheaper than max
-			largest = max(largest, e.size[j], -r.Lo[j], r.Hi[j])
+	largest, isReLU := 0.0, l.IsReLU()
+	his := r.Hi[l.Start:l.End()]
+	centres, radii := e.centre[l.Start:l.End()], e.radius[l.Start:l.End()]
+	sizes := e.size[l.Start:l.End()]
+	for i, lo := range r.Lo[l.Start:l.End()] {
+		hi := his[i]
+		least, most := lo, hi
+		if i < l.Free && isReLU { // which saves a call through the interface
+			least, most = relax.ReLU{}.Range(lo, hi)
+		} else if i < l.Free {
+			least, most = l.Func.Range(lo, hi)
+		}
+		centre, radius := roundoff.Ball(least, most)
+		size := math.Abs(centre) + radius
+		centres[i], radii[i] = centre, radius
+		sizes[i] = size
+		if !(size <= largest && -lo <= largest && hi <= largest) { // far cheaper than max
+			largest = max(largest, size, -lo, hi)
 		}
 	}
 	return largest

@@ -76,9 +76,11 @@ func (x *Pruner) cut(r *layered.Region, k int, targets []int, firm []float64) *l
 	}
 	for i := range k {
 		l, start := &r.Layers[i], len(out.Lo)
-		for j := range x.neighbours(i) {
-			if r.State(l, j) == layered.Unstable {
-				add(j)
+		if l.Free > 0 {
+			for j := range x.neighbours(i) {
+				if r.State(l, j) == layered.Unstable {
+					add(j)
+				}
 			}
 		}
 		free := len(out.Lo) - start

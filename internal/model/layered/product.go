@@ -142,7 +142,7 @@ func (r *Region) Balance(l *Layer, ball func(j int32) (centre, radius float64)) 
 		} else {
 			r.Slack[w] = ra * rb * (1 + roundoff.Ops4)
 		}
-		copy(weights, []float64{p, q, p, -q, b, a})
+		*(*[productWeights]float64)(weights) = [...]float64{p, q, p, -q, b, a}
 		r.Bias[u] = -p*a - q*b
 		r.Bias[v] = q*b - p*a
 		r.Bias[w] = -a * b
