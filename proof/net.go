@@ -100,8 +100,8 @@ func (t *term) row(i int) (cols []int32, weights []float64) {
 	} else if t.blockOf[i] == 0 {
 		return nil, nil
 	}
-	b := t.blocks.At(int(t.blockOf[i] - 1))
-	return b.Cols, b.Row(int(t.place[i]))
+	_, cols, weights = t.blocks.Parts(int(t.blockOf[i] - 1))
+	return cols, weights[int(t.place[i])*len(cols):][:len(cols)]
 }
 
 // An allowance says what a backward pass must give up for inexact constants and its own rounding. It

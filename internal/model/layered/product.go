@@ -123,8 +123,7 @@ func (r *Region) Balance(l *Layer, ball func(j int32) (centre, radius float64)) 
 	m := l.Terms[0].Matrix.(*linear.Sparse) // from ownProducts
 	n := m.Len()
 	for i := range n {
-		block := m.At(i)
-		cols, weights := block.Cols, block.Weights
+		_, cols, weights := m.Parts(i)
 		if len(cols) == 1 {
 			continue
 		}

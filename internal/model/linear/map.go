@@ -116,7 +116,7 @@ func Blocks(m Map) iter.Seq[Block] {
 		var scratch []int32
 		for i := range m.Len() {
 			if sparse != nil {
-				b = sparse.At(i)
+				b.Rows, b.Cols, b.Weights = sparse.Parts(i)
 			} else {
 				b, scratch = m.block(i, scratch)
 			}

@@ -49,9 +49,15 @@ func (m *Sparse) piece(i, _ int) (piece, bool) {
 func (m *Sparse) block(i int, scratch []int32) (Block, []int32) { return m.At(i), scratch }
 
 // At returns block i, which stays valid.
-func (m *Sparse) At(i int) Block {
+func (m *Sparse) At(i int) (b Block) {
+	b.Rows, b.Cols, b.Weights = m.Parts(i)
+	return b
+}
+
+// Parts is At for inner loops, since its results fit in registers.
+func (m *Sparse) Parts(i int) (rows, cols []int32, weights []float64) {
 	b := &m.blocks[i]
-	return Block{m.indices(b.rows), m.indices(b.cols), m.weights[b.offset:][:b.rows.len*b.cols.len]}
+	return m.indices(b.rows), m.indices(b.cols), m.weights[b.offset:][:b.rows.len*b.cols.len]
 }
 
 // Weights returns all the weights that m stores.
