@@ -45,6 +45,14 @@ func ReadModelContext(
 	if err != nil {
 		return nil, nil, err
 	}
+	return DecodeModel(ctx, path, data, opts)
+}
+
+// DecodeModel is [ReadModelContext] for a file whose contents have been read, and gunzipped. The path is empty for a
+// model that is in no file, which then cannot have external data. The network's weights may point into data.
+func DecodeModel(
+	ctx context.Context, path string, data []byte, opts ModelOptions,
+) (net *network.Network, external []string, err error) {
 	switch isTorch, isNNet := torch.Recognize(data), nnet.Recognize(data); {
 	case opts.Physical && !isNNet:
 		err = errors.New("it is not a .nnet file; leave out the option Physical")
@@ -54,6 +62,8 @@ func ReadModelContext(
 		err = errors.New("it holds its own layers; leave out the option Layers and the option CheckpointKey, which are for PyTorch's state dicts")
 	case isNNet:
 		net, err = nnet.DecodeContext(ctx, data, nnet.Options{Physical: opts.Physical})
+	case path == "":
+		net, err = onnx.Decode(data, opts.InputShapes...)
 	default:
 		if net, external, err = onnx.DecodeFileContext(ctx, path, data, opts.InputShapes...); err != nil {
 			return nil, nil, err
@@ -62,8 +72,11 @@ func ReadModelContext(
 	if err == nil {
 		err = opts.checkShapes(net)
 	}
+	if err != nil && path != "" {
+		err = fmt.Errorf("%s: %w", path, err)
+	}
 	if err != nil {
-		return nil, nil, fmt.Errorf("%s: %w", path, err)
+		return nil, nil, err
 	}
 	if opts.IgnoreLimits {
 		net.Limits = nil

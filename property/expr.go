@@ -34,6 +34,9 @@ func (e Expr) Times(n Number) Expr {
 	return Expr{terms, e.Constant.Mul(n)}
 }
 
+// Collected returns e with one term for each variable, in order, and none that is zero.
+func (e Expr) Collected() Expr { return Expr{collect(slices.Clone(e.Terms)), e.Constant} }
+
 // collect sorts terms by variable, adds up those that share one and drops zeros, in place.
 func collect(terms []Term) []Term {
 	slices.SortFunc(terms, func(s, t Term) int {

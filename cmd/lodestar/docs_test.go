@@ -35,7 +35,7 @@ func commandLines(text string) (lines [][]string) {
 
 func TestEveryCommandHasExamplesAndJSON(t *testing.T) {
 	for _, cmd := range newRootCommand().Commands() {
-		if commandLines(cmd.Example) == nil || cmd.Flags().Lookup("json") == nil {
+		if !cmd.Hidden && (commandLines(cmd.Example) == nil || cmd.Flags().Lookup("json") == nil) {
 			t.Errorf("%s lacks an example or --json", cmd.Name())
 		}
 	}

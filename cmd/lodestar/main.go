@@ -35,6 +35,7 @@ func newRootCommand() *cobra.Command {
 	addGroup(root, "Models:", newInspectCommand(), newEvalCommand(), newConvertCommand(), newTrainCommand(),
 		newPruneCommand())
 	addGroup(root, "Benchmarks:", newBatchCommand(), newMergeCommand(), newCompareCommand(), newSupportsCommand())
+	root.AddCommand(newServeCommand())
 	return root
 }
 

@@ -55,17 +55,17 @@ func appendValue(text []byte, x float64) []byte {
 	return text
 }
 
-// Write writes a flat query in VNN-LIB 1.0, with its numbers exact.
+// Write writes a flat query in VNN-LIB 1.0, and any other in 2.0, with its numbers exact. It refuses one that has a
+// reading in float32, which depends on how its sums were written.
 func Write(w io.Writer, q *property.Query) error {
-	if !q.Flat {
-		return errors.New("only a flat query can be written as VNN-LIB 1.0")
+	if q.InFloat32() != nil || len(q.Operations()) > 0 {
+		return errors.New("a query in float32 cannot be written; declare its tensors as real")
 	}
 	out := bufio.NewWriter(w)
-	for _, t := range q.Tensors {
-		for i := range t.Size() {
-			fmt.Fprintf(out, "(declare-const %s_%d Real)\n", t.Name, i)
-		}
-		out.WriteByte('\n')
+	if q.Flat {
+		writeConstants(out, &q.Declarations)
+	} else {
+		writeNetworks(out, &q.Declarations)
 	}
 	for _, f := range q.Conjuncts(nil, q.Root()) {
 		out.WriteString("(assert ")

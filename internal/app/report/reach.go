@@ -17,7 +17,8 @@ type Reachable struct {
 	plane [2]int // outputs; the first is -1 for input 0
 	vars  [2]property.Var
 	cover cover
-	start time.Time
+
+	Start time.Time // of the analysis
 }
 
 // NewReachable prepares to draw two outputs of a model, or with none given the first two that the query
@@ -35,7 +36,7 @@ func NewReachable(q *property.Query, outputs int, chosen []int) (*Reachable, err
 	for k := len(all); q.Flat && k < outputs; k++ { // a property of the inputs alone need declare none
 		all = append(all, property.Y(k))
 	}
-	r := &Reachable{query: q, start: time.Now()}
+	r := &Reachable{query: q, Start: time.Now()}
 	switch {
 	case len(all) != outputs:
 		return nil, fmt.Errorf("the property declares %d outputs, but the model has %d", len(all), outputs)
@@ -103,7 +104,7 @@ func (r *Reachable) Page(j *run.Job) []byte {
 		subject: subject(j), title: "What the model can output",
 		meaning: "Every output of the model on the region lies in a union of stars, which are convex pieces. " +
 			"It is exact after a complete analysis of a ReLU network, and may otherwise be larger than the truth.",
-		facts: []string{"Stars", words.Whole(r.cover.added), "Time", duration(time.Since(r.start).Seconds())},
+		facts: []string{"Stars", words.Whole(r.cover.added), "Time", duration(time.Since(r.Start).Seconds())},
 	}
 	for _, a := range []*axis{&c.x, &c.y} {
 		if a.used {

@@ -38,6 +38,8 @@ type Job struct {
 	// AllowEqual accepts a model for a network that is equal-to another, if it is the same file.
 	// VNN-COMP's lists have those; the standard's command line forbids them.
 	AllowEqual bool
+
+	Loaded *Loaded // if set, Run and Check read no property or model
 }
 
 // A Model is the file for a declared network. A single model needs no name.
@@ -159,6 +161,9 @@ func guarded(f func() error) (err error) {
 }
 
 func (j *Job) solve(ctx context.Context, out *Outcome) (err error) {
+	if j.Loaded != nil {
+		return j.Loaded.solve(ctx, out, j.Options)
+	}
 	o := j.Options
 	if o.Proof != nil {
 		o.Sources, err = j.loadWithSources(ctx, out)

@@ -20,6 +20,10 @@ import (
 // loadWithSources is load, and hashes the files meanwhile. The models' sums are sorted, so that the
 // order in which they were named does not matter.
 func (j *Job) loadWithSources(ctx context.Context, out *Outcome) (s proof.Sources, err error) {
+	if l := j.Loaded; l != nil {
+		out.Query, out.Networks = l.Query, l.Networks
+		return l.Sources, nil
+	}
 	files := j.Files()
 	sums := make([]string, len(files))
 	var group errgroup.Group

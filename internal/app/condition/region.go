@@ -1,0 +1,62 @@
+package condition
+
+import (
+	"math"
+
+	"github.com/lodestar-verifier/lodestar/property"
+)
+
+// parameter returns entry i of argument k of a region, which is a number.
+func (t *translator) parameter(node, k, i int) float64 {
+	x, ok := t.literal(t.operand(entry{node, i}, k))
+	if !ok || math.IsNaN(x) {
+		t.fail("the region has no number for input %d; fill in what is missing or NaN", i)
+	}
+	return x
+}
+
+// bounds returns the condition that each variable of a region lies in the interval that ends gives for it.
+func (t *translator) bounds(node int, ends func(i int) (lower, upper float64)) property.Formula {
+	size := t.nodes[t.nodes[node].Args[0]].Size
+	parts := make([]property.Formula, 0, 2*size)
+	for i := range size {
+		v, ok := t.variable(t.operand(entry{node, i}, 0))
+		lower, upper := ends(i)
+		if !ok {
+			t.fail("a region bounds something that is not a variable")
+		} else if !(lower <= upper) || math.IsInf(lower, 1) || math.IsInf(upper, -1) {
+			t.fail("input %d has the bounds %v and %v, and no number lies between; give the lower first", i, lower, upper)
+		}
+		if t.err != nil {
+			return property.False
+		}
+		if !math.IsInf(lower, 0) {
+			parts = append(parts, t.builder.Bound(v, property.AtLeast, property.Float(lower)))
+		}
+		if !math.IsInf(upper, 0) {
+			parts = append(parts, t.builder.Bound(v, property.AtMost, property.Float(upper)))
+		}
+	}
+	return t.builder.And(parts...)
+}
+
+func (t *translator) box(node int) property.Formula {
+	return t.bounds(node, func(i int) (lower, upper float64) { return t.parameter(node, 1, i), t.parameter(node, 2, i) })
+}
+
+func (t *translator) ball(node int) property.Formula {
+	if norm := t.nodes[node].Norm; norm != "inf" {
+		t.fail("there is no ball in the norm %q; choose \"inf\"", norm)
+	}
+	return t.bounds(node, func(i int) (lower, upper float64) {
+		centre, radius := t.parameter(node, 1, i), t.parameter(node, 2, i)
+		least, most := t.parameter(node, 3, i), t.parameter(node, 4, i)
+		if radius < 0 {
+			t.fail("the radius is %v; it must be zero or more", radius)
+		} else if centre < least || centre > most {
+			t.fail("input %d of the centre is %v, outside the range from %v to %v that it is clipped to; "+
+				"give both in the model's units", i, centre, least, most)
+		}
+		return max(centre-radius, least), min(centre+radius, most)
+	})
+}

@@ -1,0 +1,46 @@
+package serve
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/lodestar-verifier/lodestar"
+)
+
+type boundsArgs struct {
+	Question question
+	limits
+	starOptions
+	Domain  lodestar.Domain
+	Gap     float64
+	Neurons bool
+}
+
+func bounds(c *call, a *boundsArgs) (object, error) {
+	defer c.limit(a.Timeout)()
+	refinement, invalid := a.refinement()
+	j, err := a.Question.job(c)
+	if err := cmp.Or(invalid, err); err != nil {
+		return nil, err
+	}
+	ranges, err := j.Loaded.Model.Bounds(c.ctx, j.Loaded.Query, lodestar.BoundsOptions{
+		Domain: a.Domain, Gap: a.Gap, Neurons: a.Neurons, Refinement: refinement, Threads: a.Threads, Memory: a.Memory,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if c.ctx.Err() != nil {
+		c.notify("warning", "the time ran out: the bounds hold, but may be looser than was asked for")
+	} else if gap := ranges[len(ranges)-1].Gap(); a.Domain == lodestar.DomainExact && gap > cmp.Or(a.Gap, lodestar.DefaultGap) {
+		c.notify("warning", fmt.Sprintf("the bounds hold, but the gap closed only to %.3g", gap))
+	}
+	var list []object
+	for _, r := range ranges {
+		entry := object{"lower": c.attach(r.Lower...), "upper": c.attach(r.Upper...)}
+		if r.Layer != nil {
+			entry["name"], entry["shape"] = r.Layer.Label(), append([]int{}, r.Layer.Shape...)
+		}
+		list = append(list, entry)
+	}
+	return object{"ranges": list}, nil
+}

@@ -1,0 +1,155 @@
+package serve
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"runtime"
+	"sync"
+
+	"github.com/lodestar-verifier/lodestar"
+	"github.com/lodestar-verifier/lodestar/format"
+	"github.com/lodestar-verifier/lodestar/format/onnx"
+	"github.com/lodestar-verifier/lodestar/internal/app/inspect"
+	"github.com/lodestar-verifier/lodestar/internal/app/run"
+	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
+	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
+	"github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/network/arch"
+)
+
+// A model is a network that the client has loaded.
+type model struct {
+	name     string
+	network  *network.Network
+	compiled *lodestar.Model
+	sum      func() string // of its file, as a certificate names it
+}
+
+func sum(data []byte) string {
+	hash := sha256.Sum256(data)
+	return hex.EncodeToString(hash[:])
+}
+
+// A handle names a model: it is the ID of the call that loaded it.
+type handle int64
+
+func (c *call) model(h handle) (*model, error) {
+	c.server.mu.Lock()
+	defer c.server.mu.Unlock()
+	if m := c.server.models[int64(h)]; m != nil {
+		return m, nil
+	}
+	return nil, fmt.Errorf("no model has the handle %d", h)
+}
+
+type loadArgs struct {
+	Name string
+	Path string // where the file is or was, if it is one
+	Data part   // the file's contents; without them it is read, and they are in the reply
+
+	Shapes        []network.Shape
+	Layers        string
+	CheckpointKey string `json:"checkpoint_key"`
+	Physical      bool
+	IgnoreLimits  bool `json:"ignore_limits"`
+}
+
+func (a *loadArgs) options() (o format.ModelOptions, err error) {
+	o = format.ModelOptions{
+		InputShapes: a.Shapes, CheckpointKey: a.CheckpointKey, Physical: a.Physical, IgnoreLimits: a.IgnoreLimits,
+	}
+	if a.Layers != "" {
+		o.Layers, err = arch.Parse(a.Layers)
+	}
+	return o, err
+}
+
+func load(c *call, a *loadArgs) (object, error) {
+	options, err := a.options()
+	if err != nil {
+		return nil, err
+	}
+	reply, data := object{}, c.bytes(a.Data)
+	if a.Data == 0 {
+		data, err = fileio.ReadFileContext(c.ctx, a.Path)
+		if err != nil {
+			return nil, err
+		}
+		reply["data"] = c.attachBytes(data)
+	}
+	net, external, err := format.DecodeModel(c.ctx, a.Path, data, options)
+	if err != nil {
+		return nil, err
+	}
+	// By these the client tells, when it loads the model again, whether the weights are still the same.
+	sums := map[string]string{}
+	for _, name := range external {
+		sums[name], err = new(fileio.Hasher).Sum(fileio.StampOf(run.Model{Path: a.Path}.Beside(name)))
+		if err != nil {
+			return nil, err
+		}
+	}
+	summary := inspect.Summarize(a.Name, net)
+	reply["inputs"], reply["outputs"], reply["external"] = tensors(net, net.In), tensors(net, net.Out), sums
+	reply["names"], reply["totals"] = net.Names, summary.Totals()
+
+	c.server.mu.Lock()
+	defer c.server.mu.Unlock()
+	if c.ctx.Err() == nil { // or else it has been dropped
+		lazySum := sync.OnceValue(func() string { return sum(data) })
+		c.server.models[c.id] = &model{a.Name, net, lodestar.Compile(net), lazySum}
+	}
+	return reply, c.ctx.Err()
+}
+
+func tensors(net *network.Network, values []network.Value) (list []object) {
+	for _, v := range values {
+		layer := &net.Layers[v]
+		list = append(list, object{"name": layer.Name, "shape": append([]int{}, layer.Shape...), "type": layer.Type.String()})
+	}
+	return list
+}
+
+type modelArgs struct{ Model handle }
+
+func describe(c *call, a *modelArgs) (object, error) {
+	m, err := c.model(a.Model)
+	if err != nil {
+		return nil, err
+	}
+	return object{"text": inspect.Summarize(m.name, m.network).String()}, nil
+}
+
+func toONNX(c *call, a *modelArgs) (object, error) {
+	m, err := c.model(a.Model)
+	if err != nil {
+		return nil, err
+	}
+	data, err := onnx.Encode(m.network)
+	return object{"data": c.attachBytes(data)}, err
+}
+
+type evaluateArgs struct {
+	Model  handle
+	Inputs part // of any number of samples
+}
+
+// evaluate runs the model on each sample, exactly as on a counterexample.
+func evaluate(c *call, a *evaluateArgs) (object, error) {
+	m, err := c.model(a.Model)
+	if err != nil {
+		return nil, err
+	}
+	inputs, in, out := c.floats(a.Inputs), m.network.Inputs(), m.network.Outputs()
+	if len(inputs)%in != 0 {
+		return nil, fmt.Errorf("there are %d numbers, but the model takes %d at a time", len(inputs), in)
+	}
+	outputs := make([]float64, len(inputs)/in*out)
+	parallel.For(runtime.GOMAXPROCS(0), len(inputs)/in, func(_, i int) {
+		if c.ctx.Err() == nil {
+			copy(outputs[i*out:], m.network.Eval(inputs[i*in:][:in]))
+		}
+	})
+	return object{"outputs": c.attach(outputs...)}, c.ctx.Err()
+}

@@ -1,0 +1,141 @@
+package serve
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/lodestar-verifier/lodestar"
+	"github.com/lodestar-verifier/lodestar/format/vnnlib"
+	"github.com/lodestar-verifier/lodestar/internal/app/condition"
+	"github.com/lodestar-verifier/lodestar/internal/app/run"
+	"github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/property"
+)
+
+// A question is about one or more runs of models. It is either a condition or the contents of a VNN-LIB file.
+type question struct {
+	Models []handle // of each run
+
+	Nodes  []node
+	Region int
+	Holds  *int
+
+	File string // the name of the VNN-LIB file
+	Text part   // what it holds
+}
+
+// A node is that of package condition, with its numbers in a part of the request.
+type node struct {
+	condition.Node
+	Data part
+}
+
+// job returns the job for a question, with its query and models in memory.
+func (q *question) job(c *call) (*run.Job, error) {
+	j := &run.Job{Property: "A condition", Loaded: new(run.Loaded)}
+	var runs []*model
+	for _, h := range q.Models {
+		m, err := c.model(h)
+		if err != nil {
+			return nil, err
+		}
+		runs = append(runs, m)
+		j.Models = append(j.Models, run.Model{Path: m.name})
+	}
+	if len(runs) == 0 {
+		return nil, errors.New("the question names no model")
+	}
+	var err error
+	if q.Text != 0 {
+		j.Property = q.File
+		j.Loaded.Query, err = vnnlib.Read(bytes.NewReader(c.bytes(q.Text)))
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", q.File, err)
+		}
+	} else {
+		asked := condition.Question{Region: q.Region, Holds: q.Holds}
+		for _, n := range q.Nodes {
+			n.Node.Data = c.floats(n.Data)
+			asked.Nodes = append(asked.Nodes, n.Node)
+		}
+		j.Loaded.Query, err = asked.Query(declare(runs))
+		if err != nil {
+			return nil, err
+		}
+	}
+	j.Loaded.Model, j.Loaded.Networks = compile(runs, len(j.Loaded.Query.Networks))
+	return j, nil
+}
+
+// compile returns the model for a query of so many networks, and the network of each. One run stands for them all.
+func compile(runs []*model, declared int) (*lodestar.Model, []*network.Network) {
+	if len(slices.Compact(slices.Clone(runs))) == 1 {
+		return runs[0].compiled, slices.Repeat([]*network.Network{runs[0].network}, declared)
+	}
+	var nets []*network.Network
+	for _, m := range runs {
+		nets = append(nets, m.network)
+	}
+	return lodestar.Compile(nets...), nets
+}
+
+// declare names the variables of one run as VNN-LIB 1.0 does. Of several, the networks are f1, f2 and so on.
+func declare(runs []*model) property.Declarations {
+	if len(runs) == 1 {
+		return property.Flat(runs[0].network.Inputs(), runs[0].network.Outputs())
+	}
+	var d property.Declarations
+	for k, m := range runs {
+		number := strconv.Itoa(k + 1)
+		d.Networks = append(d.Networks, property.Network{Name: "f" + number})
+		if first := slices.Index(runs, m); first < k {
+			d.Networks[k].EqualTo = d.Networks[first].Name
+		}
+		add := func(letter string, role property.Role, values []network.Value) {
+			for i, v := range values {
+				t := property.Tensor{
+					Name: letter + number, Network: k, Role: role, Type: "real", Shape: m.network.Layers[v].Shape,
+				}
+				if len(values) > 1 {
+					t.Name += "_" + strconv.Itoa(i)
+				}
+				d.Tensors = append(d.Tensors, t)
+			}
+		}
+		add("X", property.Input, m.network.In)
+		add("Y", property.Output, m.network.Out)
+	}
+	return d
+}
+
+// bind makes a job's certificate one for the question as it is saved, so that the command line can check it too.
+func (q *question) bind(c *call, j *run.Job) error {
+	text := c.bytes(q.Text)
+	if q.Text == 0 {
+		var written bytes.Buffer
+		err := vnnlib.Write(&written, j.Loaded.Query)
+		if err != nil {
+			return err
+		}
+		text = written.Bytes()
+		j.Loaded.Query, err = vnnlib.Read(&written) // a certificate counts on the order of the comparisons
+		if err != nil {
+			return fmt.Errorf("the condition cannot be written as VNN-LIB: %w", err)
+		}
+	}
+	sources := &j.Loaded.Sources
+	sources.Property = sum(text)
+	for _, h := range q.Models {
+		m, err := c.model(h)
+		if err != nil {
+			return err
+		}
+		sources.Models = append(sources.Models, m.sum())
+	}
+	slices.Sort(sources.Models)
+	sources.Models = slices.Compact(sources.Models)
+	return nil
+}
