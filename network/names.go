@@ -1,5 +1,7 @@
 package network
 
+import "github.com/lodestar-verifier/lodestar/feature"
+
 // Names say what a network's inputs and outputs stand for in the data that it was trained on. Any
 // field may be missing, and none affects what the network computes.
 type Names struct {
@@ -8,4 +10,6 @@ type Names struct {
 	// Pixels tells how the data stored its inputs: "255" or "1" for pixels up to that number, which
 	// the network takes in [0, 1], and "none" for numbers that it takes as they are written.
 	Pixels string `json:"pixels,omitempty"`
+	// Features describes each input and output. Questions about samples keep to its ranges and kinds.
+	Features *feature.Table `json:"features,omitempty"`
 }

@@ -10,14 +10,20 @@ import (
 // The entries of a model's metadata that hold its [network.Names] and [network.Limits], as JSON. Each
 // key ends with the version of its form.
 const (
-	namesKey  = "lodestar.names.1"
-	limitsKey = "lodestar.limits.1"
+	namesKey    = "lodestar.names.1"
+	featuresKey = "lodestar.features.1"
+	limitsKey   = "lodestar.limits.1"
 )
 
 // withMetadata appends a network's names and limits to a model, if it has any.
 func (m message) withMetadata(net *network.Network) message {
-	if names := net.Names; names.Columns != nil || names.Classes != nil || names.Pixels != "" {
+	names := net.Names
+	names.Features = nil // they have an entry of their own
+	if names.Columns != nil || names.Classes != nil || names.Pixels != "" {
 		m = m.withEntry(namesKey, names)
+	}
+	if net.Names.Features != nil {
+		m = m.withEntry(featuresKey, net.Names.Features)
 	}
 	if net.Limits != nil {
 		m = m.withEntry(limitsKey, net.Limits)
@@ -45,6 +51,8 @@ func (d *decoder) metadata(entry field) {
 	switch string(key) {
 	case namesKey:
 		err = json.Unmarshal(value, &d.names)
+	case featuresKey:
+		err = json.Unmarshal(value, &d.names.Features)
 	case limitsKey:
 		err = json.Unmarshal(value, &d.limits)
 	}
@@ -59,6 +67,9 @@ func (d *decoder) annotate(net *network.Network) error {
 		if l.Input < 0 || l.Input >= net.Inputs() {
 			return damagedEntry(limitsKey)
 		}
+	}
+	if d.names.Features != nil && d.names.Features.Fits(net.Inputs(), net.Outputs()) != nil {
+		return damagedEntry(featuresKey)
 	}
 	net.Names, net.Limits = d.names, d.limits
 	return nil
