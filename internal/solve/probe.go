@@ -156,13 +156,15 @@ func (b *prober) overflowing(ctx context.Context) []float64 {
 	}
 	neurons = neurons[:min(len(neurons), attackLanes/2)]
 	node := int(neurons[0].Node)
+	// The attack works in float32, where the slope of so large a neuron would overflow too.
+	scale := 1 / math.Sqrt(min(p.Largest(), math.MaxFloat32))
 	sides := new(linear.Sparse)
 	var cases [][]int
 	var open []int
 	for _, n := range neurons {
 		for _, sign := range []float64{-1, 1} {
 			row := len(cases)
-			sides.AddBlock([]int32{int32(row)}, []int32{n.Index}, []float64{sign})
+			sides.AddBlock([]int32{int32(row)}, []int32{n.Index}, []float64{sign * scale})
 			cases, open = append(cases, []int{row}), append(open, row)
 		}
 	}

@@ -83,6 +83,8 @@ func nestedBoxes(inputs, count int, below bool) *property.Query {
 }
 
 func init() {
+	mutate("overflowing slope", TestPlantedOverflows, 24,
+		replace("[]float64{sign * scale}", "[]float64{sign + 0*scale}"))
 	mutate("late overflow", TestPlantedOverflows, 15, replace("overflowWork = 1 << 24", "overflowWork = 0"))
 	mutate("guard's matrices", TestPlantedOverflows, 2,
 		replace("append(g.terms, linear.Norm(t.Matrix))", "append(g.terms, 1)"))
