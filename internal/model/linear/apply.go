@@ -42,6 +42,13 @@ func (o *Operator[T]) Apply(dst, src []T, width int) { o.ApplyLanes(dst, src, wi
 
 // ApplyLanes is Apply over the first lanes of rows that lie stride apart.
 func (o *Operator[T]) ApplyLanes(dst, src []T, stride, lanes int) {
+	if m, ok := o.m.(*Sparse); ok { // its products may cost less than a cursor does
+		for _, b := range m.blocks {
+			rows, cols := m.indices(b.rows), m.indices(b.cols)
+			o.kernels.Mul(dst, src, o.weights[b.offset:], rows, cols, len(cols), 1, stride, stride, lanes)
+		}
+		return
+	}
 	p := newCursor(o.m)
 	for p.next() {
 		dst, src := dst[p.rowBase*stride:], src[p.colBase*stride:]
@@ -51,6 +58,20 @@ func (o *Operator[T]) ApplyLanes(dst, src []T, stride, lanes int) {
 
 // ApplyTransposed adds mᵀ·src to dst.
 func (o *Operator[T]) ApplyTransposed(dst, src []T, width int) {
+	// Input splitting makes many passes through small nets, whose products cost less than a cursor does.
+	switch m := o.m.(type) {
+	case *Sparse:
+		for _, b := range m.blocks {
+			rows, cols := m.indices(b.rows), m.indices(b.cols)
+			o.kernels.Mul(dst, src, o.weights[b.offset:], cols, rows, 1, len(cols), width, width, width)
+		}
+		return
+	case *Dense:
+		if m.copies == 1 {
+			o.kernels.Mul(dst, src, o.weights, m.indices[:m.cols], m.indices[:m.rows], 1, m.cols, width, width, width)
+			return
+		}
+	}
 	p := newCursor(o.m)
 	for p.next() {
 		dst, src := dst[p.colBase*width:], src[p.rowBase*width:]
