@@ -6,6 +6,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/bab"
 	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
 	"github.com/lodestar-verifier/lodestar/internal/bab/splits"
+	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
 
 // stride is short: a box inherits its neurons' bounds and its folded net, which makes its descendants cheaper.
@@ -30,14 +31,21 @@ func (*Brancher) Divide(t *branch.Tracker, state any, at splits.Split) (low, hig
 	case i < 0 && !t.Trust: // the box no longer has that input, and either side will do
 		return nil, s
 	case i < 0:
-		return &box{region: s.region.Clone(), cases: s.cases}, s
+		return s.part(s.region.Clone()), s
 	case at.At < s.region.Lo[i]:
 		return nil, s
 	case at.At > s.region.Hi[i]:
 		return s, nil
 	default:
-		return &box{region: cutOff(s.region, i, at.At), cases: s.cases}, s
+		return s.part(cutOff(s.region, i, at.At)), s
 	}
+}
+
+// part returns s on a part of its region. It keeps the count of splits that have gained nothing.
+func (s *box) part(r *layered.Region) *box {
+	part := *s
+	part.region = r
+	return &part
 }
 
 // Enter implements [branch.Follower].
