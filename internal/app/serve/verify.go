@@ -56,6 +56,9 @@ func verify(c *call, a *verifyArgs) (object, error) {
 		return nil, err
 	}
 	out := j.Run(c.ctx)
+	if out.Empty != "" && a.Question.Holds != nil {
+		out.Empty, out.Err = a.emptyRegion(c, out.Empty)
+	}
 	if out.Err != nil {
 		return nil, out.Err
 	}
@@ -67,6 +70,23 @@ func verify(c *call, a *verifyArgs) (object, error) {
 		c.notify("warning", unsaved.Error())
 	}
 	return c.outcome(out)
+}
+
+// emptyRegion returns why the region alone is empty, or "" if it is not. In a query, the opposite of a condition on
+// the inputs counts as part of the region, so the clash that the query has may be the very proof.
+func (a *verifyArgs) emptyRegion(c *call, clash string) (string, error) {
+	region := a.Question
+	region.Holds = nil
+	j, err := region.job(c)
+	if err != nil {
+		return clash, err
+	}
+	j.Timeout, j.Options.Threads, j.Options.Memory = a.Timeout.duration(), a.Threads, a.Memory
+	out := j.Run(c.ctx)
+	if out.Verdict == lodestar.Sat || out.Verdict == lodestar.Unknown {
+		return "", out.Err
+	}
+	return cmp.Or(out.Empty, clash), nil
 }
 
 // outcome returns the reply that tells how a verification ended.

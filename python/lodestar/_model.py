@@ -1,0 +1,248 @@
+"""A loaded model, and the questions that it answers."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypedDict, Unpack
+
+from . import _question
+from ._arrays import Numbers, Shape, Tensors
+from ._errors import InputError
+from ._loaded import Path, absolute, call
+from ._progress import ProgressOption
+from ._question import Holds, Subject, Where
+from ._reach import ReachableSet
+from ._result import Bounds, Certificate, Result, check
+from ._robustness import Robustness, class_places
+from ._wire import Message
+
+Arithmetic = Literal["real", "float32", "float64"]
+
+
+class Limits(TypedDict, total=False):
+    """The options of every long question."""
+
+    threads: int  # all cores by default
+    memory: int  # in bytes
+    progress: ProgressOption
+    refine: int  # for star sets: how many neurons of each layer split a star
+
+
+class SearchOptions(Limits, total=False):
+    """The options of the questions that search. They mean what the command line's flags do; none is needed."""
+
+    arithmetic: Arithmetic  # by default, the strongest that can be proved
+    seed: int
+    device: Literal["auto", "cpu", "cuda"]
+    method: Literal["input", "bab", "star", "interval", "zonotope", "deeppoly"]
+    bound: Literal["lp", "dual"]
+    branch: Literal["fixed", "score", "trial"]
+    order: Literal["bfs", "greedy", "anneal", "mcts"]
+    no_attack: bool
+
+
+class VerifyOptions(SearchOptions, total=False):
+    """The options of a single verification."""
+
+    proof: Path  # the file for a certificate, which is written if the condition holds
+    save_tree: Path
+    from_tree: Path
+
+
+class BoundsOptions(Limits, total=False):
+    """The options of bounds."""
+
+    domain: Literal["interval", "zonotope", "deeppoly", "optimised", "star", "exact"]
+    gap: float  # for the domain "exact": the most by which a bound may pass a value that is reached
+
+
+def _ask(name: str, options: Mapping[str, Any], **args: Any) -> Message:
+    given = {key: value for key, value in options.items() if value is not None}
+    progress = given.pop("progress", None)
+    paths: Message = {key: absolute(given[key]) for key in ("proof", "save_tree", "from_tree") if key in given}
+    return call(name, {**given, **paths, **args}, progress)
+
+
+class Model:
+    """A network that is ready for questions. It comes from load().
+
+    It is a snapshot: later changes to what it was loaded from do not reach it. Any number of threads may ask at once,
+    and it can be pickled.
+    """
+
+    def __init__(self, subject: Subject, classes: Sequence[Any] | None) -> None:
+        self._subject = subject
+        self._loaded = subject.loaded
+        self.classes = None if classes is None else tuple(classes)  # the label of each output, if known
+
+    @property
+    def columns(self) -> tuple[str, ...] | None:
+        """The names of the inputs, for a model of a table."""
+        return self._subject.inputs.columns
+
+    @property
+    def input_shape(self) -> Shape | tuple[Shape, ...]:
+        """The shape of x, or of each of its tensors if there are several."""
+        shapes = self._subject.inputs.shapes
+        return shapes[0] if len(shapes) == 1 else shapes
+
+    @property
+    def output_shape(self) -> Shape | tuple[Shape, ...]:
+        """The shape of y, or of each of its tensors if there are several."""
+        shapes = self._subject.outputs.shapes
+        return shapes[0] if len(shapes) == 1 else shapes
+
+    def __repr__(self) -> str:
+        name, totals = self._loaded.args["name"], self._loaded.facts["totals"]
+        return f"<lodestar.Model {name} from {self.input_shape} to {self.output_shape}: {totals}>"
+
+    def summary(self) -> str:
+        """Return a table of the layers, as they were read."""
+        return str(call("describe", {"model": self._loaded})["text"])
+
+    def __call__(self, *x: Numbers) -> Tensors:
+        """Run the model on one sample or on a batch, exactly as a counterexample is replayed."""
+        _, inputs, outputs = self._subject
+        rows, batch = inputs.rows(x[0] if len(x) == 1 else x, "the input")
+        y = call("run", {"model": self._loaded, "inputs": rows}, progress=None)["outputs"]
+        return outputs.batch(y.reshape(-1, outputs.size)) if batch else outputs.values(y)
+
+    def verify(
+        self,
+        region: Where,
+        holds: Holds | None = None,
+        *,
+        timeout: float | None = None,
+        **options: Unpack[VerifyOptions],
+    ) -> Result:
+        """Prove that a condition holds for every input of a region, or find one for which it fails.
+
+        Args:
+            region: From box() or ball(); a tuple of those for several input tensors; or the path of a VNN-LIB file,
+                which holds its own condition.
+            holds: A function of the variables x and y, in the model's shapes, that returns what must hold. Of an
+                array or a list of conditions, all must.
+            timeout: In seconds. When it runs out the result is undecided.
+        """
+        question = _question.about_one(self._subject, region, holds)
+        return Result(_ask("verify", options, question=question, timeout=timeout), question, [self._subject])
+
+    def compare(
+        self,
+        region: Where,
+        holds: Holds | None = None,
+        *,
+        other: "Model | None" = None,
+        given: Holds | None = None,
+        timeout: float | None = None,
+        **options: Unpack[VerifyOptions],
+    ) -> Result:
+        """Verify a condition on two runs, a and b, whose inputs both lie in a region.
+
+        Args:
+            holds: A function of the two Runs, such as lambda a, b: abs(a.y - b.y) <= 0.1.
+            other: The model of run b, if it is not this one.
+            given: A like function that relates the inputs a.x and b.x. Without it they are the same.
+        """
+        subjects = [self._subject, (other or self)._subject]
+        question = _question.about_two(subjects[0], subjects[1], region, holds, given)
+        return Result(_ask("verify", options, question=question, timeout=timeout), question, subjects)
+
+    def bounds(self, region: Where, *, timeout: float | None = None, **options: Unpack[BoundsOptions]) -> Bounds:
+        """Return arrays between which the outputs stay on a region, in real arithmetic."""
+        (outputs,) = self._ranges(region, options, timeout, neurons=False)
+        split = self._subject.outputs.split
+        return Bounds(split(outputs["lower"].copy()), split(outputs["upper"].copy()))
+
+    def neuron_bounds(
+        self, region: Where, *, timeout: float | None = None, **options: Unpack[BoundsOptions]
+    ) -> list[tuple[str, Bounds]]:
+        """Return the name of each nonlinear layer, in order, with flat bounds on what enters it."""
+        layers = self._ranges(region, options, timeout, neurons=True)[:-1]
+        return [(layer["name"], Bounds(layer["lower"].copy(), layer["upper"].copy())) for layer in layers]
+
+    def _ranges(self, region: Where, options: BoundsOptions, timeout: float | None, neurons: bool) -> list[Message]:
+        question = _question.about_one(self._subject, region, None, optional=True)
+        return list(_ask("bounds", options, question=question, timeout=timeout, neurons=neurons)["ranges"])
+
+    def reach(
+        self,
+        region: Where,
+        holds: Holds | None = None,
+        *,
+        plot: tuple[int, int] | None = None,
+        max_size: int = 1 << 30,
+        timeout: float | None = None,
+        **options: Unpack[Limits],
+    ) -> ReachableSet:
+        """Return a union of stars that holds every output on a region. For ReLUs it is exact, unless refine is set.
+
+        Args:
+            holds: A condition for the report, which shades where it fails.
+            plot: The two outputs that the report draws.
+            max_size: The most bytes for the stars, of which there can be very many.
+        """
+        question = _question.about_one(self._subject, region, holds, optional=True)
+        reply = _ask("reach", options, question=question, timeout=timeout, max_size=max_size)
+        return ReachableSet(reply, question, self._subject.outputs, plot)
+
+    def robustness(
+        self,
+        data: Numbers,
+        labels: Numbers,
+        epsilon: float,
+        *,
+        clip: tuple[float, float] | None = None,
+        target: Any = None,
+        radius: bool = False,
+        precision: float | None = None,
+        timeout: float | None = 10,
+        **options: Unpack[SearchOptions],
+    ) -> Robustness:
+        """Ask of each sample whether a classifier keeps its label when every input may move by epsilon.
+
+        Args:
+            data: A batch of samples, or a DataFrame.
+            labels: The class of each, or the name of the DataFrame's column that holds them.
+            clip: (0, 1) for pixels, which then stay in that range.
+            target: Ask only whether this class can be brought to the top.
+            radius: Bracket each sample's largest safe epsilon too, up to epsilon and to within precision.
+            timeout: For each query, in seconds.
+        """
+        if isinstance(labels, str):
+            if labels not in getattr(data, "columns", ()):
+                raise InputError(f"the data has no column {labels!r} to take the labels from")
+            data, labels = data.drop(columns=labels), data[labels]
+        if clip is not None and tuple(clip) != (0, 1):
+            raise InputError(f"clip is {clip}, but a study can clip only to (0, 1); verify a ball() round each sample")
+        study = {
+            "model": self._loaded,
+            "inputs": self._subject.inputs.rows(data, "the data")[0],
+            "labels": class_places(labels, self.classes),
+            "pixels": clip is not None,
+            "columns": self.columns,
+            "classes": self.classes and [str(name) for name in self.classes],
+            "epsilon": float(epsilon),
+            "target": None if target is None else int(class_places(target, self.classes)[0]),
+        }
+        reply = _ask("robustness", options, study=study, radius=radius, precision=precision, timeout=timeout)
+        return Robustness(reply, study, self._subject, data.index if hasattr(data, "columns") else None)
+
+    def check(
+        self, region: Where, holds: Holds | None = None, *, proof: Path, arithmetic: Arithmetic | None = None
+    ) -> Certificate:
+        """Check a certificate that verify wrote, without trusting the search. Raise CertificateError if it fails."""
+        return check(_question.about_one(self._subject, region, holds), proof, arithmetic)
+
+    def save_vnnlib(self, path: Path, region: Where, holds: Holds | None = None) -> None:
+        """Write a question as VNN-LIB, which states the unwanted case: the opposite of the condition."""
+        question = _question.about_one(self._subject, region, holds, optional=True)
+        call("vnnlib", {"question": question, "path": absolute(path)})
+
+    def save(self, path: Path) -> None:
+        """Write the model as it was loaded, which is what a certificate is bound to. A module's is a .pt2 file."""
+        if self._loaded.facts["external"]:
+            raise InputError("the model keeps its weights in other files; copy those, or use save_onnx")
+        call("write", {"path": absolute(path), "kind": "model", "data": self._loaded.args["data"]})
+
+    def save_onnx(self, path: Path) -> None:
+        """Write the model as ONNX, with fixed shapes."""
+        call("write", {"path": absolute(path), "kind": "model", **call("onnx", {"model": self._loaded})})
