@@ -44,8 +44,14 @@ func (in *Input) Category() string {
 }
 
 // Values returns the inputs of a point, with one value for each group at the place of its first input.
-// The inputs of a group that is not one-hot at the point are listed singly.
+// The inputs of a group that is not one-hot at the point are listed singly. The table may be nil.
 func (t *Table) Values(point []float64) (values []Value) {
+	if t == nil {
+		for i, x := range point {
+			values = append(values, Value{Name: t.InputName(i), Number: x})
+		}
+		return values
+	}
 	hot := map[string]int{} // of each group that is one-hot
 	for _, g := range t.Groups() {
 		if isOneHot(point, g) {
@@ -66,12 +72,12 @@ func (t *Table) Values(point []float64) (values []Value) {
 	return values
 }
 
-// OutputValues returns the outputs of a point.
+// OutputValues returns the outputs of a point. The table may be nil.
 func (t *Table) OutputValues(outputs []float64) []Value {
 	values := make([]Value, len(outputs))
 	for j, y := range outputs {
 		values[j] = Value{Name: t.OutputName(j), Number: y}
-		if len(t.Outputs) > 0 {
+		if t != nil && len(t.Outputs) > 0 {
 			values[j].Unit = t.Outputs[j].Unit
 		}
 	}

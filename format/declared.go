@@ -34,8 +34,8 @@ func ReadAsDeclared(
 		return nil, nil, err
 	}
 	net, external, err = onnx.DecodeDeclared(ctx, path, data, inputs)
-	if err == nil && opts.IgnoreLimits {
-		net.Limits = nil
+	if err == nil {
+		err = opts.annotate(net)
 	}
 	return net, external, err
 }

@@ -2,11 +2,13 @@
 package format
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/feature"
 	"github.com/lodestar-verifier/lodestar/format/nnet"
 	"github.com/lodestar-verifier/lodestar/format/onnx"
 	"github.com/lodestar-verifier/lodestar/format/torch"
@@ -27,6 +29,9 @@ type ModelOptions struct {
 	Physical bool
 	// IgnoreLimits drops the model's [network.Limits], so that any region may be asked about.
 	IgnoreLimits bool
+	// Features takes the place of any that the model carries in its [network.Names]. IgnoreFeatures drops those.
+	Features       *feature.Table
+	IgnoreFeatures bool
 }
 
 // ReadModel reads a plain or gzipped model: ONNX, one of PyTorch's files, or .nnet, whatever its name.
@@ -70,7 +75,7 @@ func DecodeModel(
 		}
 	}
 	if err == nil {
-		err = opts.checkShapes(net)
+		err = cmp.Or(opts.checkShapes(net), opts.annotate(net))
 	}
 	if err != nil && path != "" {
 		err = fmt.Errorf("%s: %w", path, err)
@@ -78,10 +83,21 @@ func DecodeModel(
 	if err != nil {
 		return nil, nil, err
 	}
-	if opts.IgnoreLimits {
+	return net, external, nil
+}
+
+// annotate sets the limits and the features of a network that was just read.
+func (o ModelOptions) annotate(net *network.Network) error {
+	if o.IgnoreLimits {
 		net.Limits = nil
 	}
-	return net, external, nil
+	if o.IgnoreFeatures {
+		net.Names.Features = nil
+	}
+	if o.Features == nil {
+		return nil
+	}
+	return net.SetFeatures(o.Features)
 }
 
 func (o ModelOptions) forTorch() torch.Options {

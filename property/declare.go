@@ -50,6 +50,8 @@ type Tensor struct {
 	Node    string // for a hidden tensor, the model's name for it
 	// Initialized marks an input that takes the default value which its model stores for it.
 	Initialized bool
+	// Entries, if set, has the name that people know each entry by.
+	Entries []string
 }
 
 // Size returns the number of entries, or MaxTensorSize+1 if there are more than that.
@@ -78,9 +80,13 @@ func X(i int) Var { return Var{0, int32(i)} }
 // Y returns output j of a flat query.
 func Y(j int) Var { return Var{1, int32(j)} }
 
-// Name returns v as VNN-LIB spells it: X_3 in a flat query, else P[0,3].
+// Name returns the name of v among its tensor's Entries, or else as VNN-LIB spells it: X_3 in a flat query,
+// and otherwise P[0,3].
 func (d *Declarations) Name(v Var) string {
 	t := d.Tensors[v.Tensor]
+	if int(v.Index) < len(t.Entries) {
+		return t.Entries[v.Index]
+	}
 	if d.Flat {
 		return t.Name + "_" + strconv.Itoa(int(v.Index))
 	}

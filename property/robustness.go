@@ -16,11 +16,22 @@ type Robustness struct {
 
 // Query returns the flat query in which some target scores at least as high as the label.
 func (r Robustness) Query() (*Query, error) {
-	if r.Label < 0 || r.Label >= r.Classes {
-		return nil, fmt.Errorf("label %d is not one of the %d classes", r.Label, r.Classes)
+	var b Builder
+	unwanted, err := r.Unwanted(&b)
+	if err != nil {
+		return nil, err
 	}
+	region, err := r.Region(&b)
+	if err != nil {
+		return nil, err
+	}
+	return b.Build(Flat(len(r.Center), r.Classes), region, unwanted)
+}
+
+// Region returns the condition that the inputs are near the centre.
+func (r Robustness) Region(b *Builder) (Formula, error) {
 	if !(r.Radius >= 0) {
-		return nil, fmt.Errorf("the radius is %v; it must be zero or more", r.Radius)
+		return False, fmt.Errorf("the radius is %v; it must be zero or more", r.Radius)
 	}
 	lo, hi := make([]float64, len(r.Center)), make([]float64, len(r.Center))
 	for i, x := range r.Center {
@@ -29,9 +40,18 @@ func (r Robustness) Query() (*Query, error) {
 			continue
 		}
 		if !(r.Min <= x && x <= r.Max) { // clipping could leave an empty box, which is trivially safe
-			return nil, fmt.Errorf("input %d is %v, outside the range from %v to %v", i, x, r.Min, r.Max)
+			return False, fmt.Errorf("input %d is %v, outside the range from %v to %v", i, x, r.Min, r.Max)
 		}
 		lo[i], hi[i] = max(lo[i], r.Min), min(hi[i], r.Max)
+	}
+	return b.Box(lo, hi), nil
+}
+
+// Unwanted returns the condition that some target scores at least as high as the label. It reads only outputs,
+// and so goes with any region.
+func (r Robustness) Unwanted(b *Builder) (Formula, error) {
+	if r.Label < 0 || r.Label >= r.Classes {
+		return False, fmt.Errorf("label %d is not one of the %d classes", r.Label, r.Classes)
 	}
 	targets := r.Targets
 	if len(targets) == 0 {
@@ -42,11 +62,10 @@ func (r Robustness) Query() (*Query, error) {
 			}
 		}
 	}
-	var b Builder
 	rivals := make([]Formula, len(targets))
 	for k, j := range targets {
 		if j == r.Label || j < 0 || j >= r.Classes {
-			return nil, fmt.Errorf("target %d is not one of the %d classes other than the label %d",
+			return False, fmt.Errorf("target %d is not one of the %d classes other than the label %d",
 				j, r.Classes, r.Label)
 		}
 		beats := []Formula{b.Compare(Y(j).Expr(), AtLeast, Y(r.Label).Expr())}
@@ -57,5 +76,5 @@ func (r Robustness) Query() (*Query, error) {
 		}
 		rivals[k] = b.And(beats...)
 	}
-	return b.Build(Flat(len(r.Center), r.Classes), b.Box(lo, hi), b.Or(rivals...))
+	return b.Or(rivals...), nil
 }

@@ -31,6 +31,8 @@ func addModelFlags(cmd *cobra.Command, opts *format.ModelOptions) {
 	flags.BoolVar(&opts.Physical, "nnet-physical", false, "apply the limits and normalisation in a .nnet file's header")
 	flags.BoolVar(&opts.IgnoreLimits, "ignore-limits", false,
 		"allow a region outside the normalised range that a .nnet file's header implies")
+	flags.Var(&featuresFlag{opts: opts}, "features",
+		"a CSV `file` with the name, range and kind of each input, or none (default: the model's own)")
 }
 
 // parseShape reads 1,3,32,32 or 1x3x32x32, with or without brackets.

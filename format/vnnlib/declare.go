@@ -50,11 +50,15 @@ func (p *parser) flatVar() (v property.Var, ok bool) {
 
 func (p *parser) declareConst() {
 	v, ok := p.flatVar()
+	if !ok {
+		v, ok = p.feature()
+	}
 	switch {
 	case p.names != nil:
 		p.fail("%s belongs to VNN-LIB 1.0 and declare-network to 2.0; use one of them", p.opening)
 	case !ok:
-		p.fail("cannot declare %s: name the inputs X_0, X_1, ... and the outputs Y_0, Y_1, ... (up to %d of each)",
+		p.fail("cannot declare %s: name the inputs X_0, X_1, ... and the outputs Y_0, Y_1, ... (up to %d of each), "+
+			"or as the model's features do",
 			p.found(), property.MaxTensorSize)
 	}
 	p.next()
@@ -222,9 +226,13 @@ func (p *parser) variable() property.Var {
 		p.next()
 		return v
 	}
+	if v, ok := p.feature(); ok {
+		p.next()
+		return v
+	}
 	tensor, ok := p.names[string(p.text)]
 	if !ok || tensor < 0 {
-		p.fail("undeclared symbol %s; use a number, or a variable that is declared above", p.found())
+		p.undeclared()
 		return property.Var{}
 	}
 	t, line := &p.declared.Tensors[tensor], p.line

@@ -112,6 +112,9 @@ func (p *parser) comparison(r property.Relation, name string, negated bool) prop
 	if p.kind == ')' {
 		p.fail("%s has no operands; it needs two", name)
 	}
+	if p.isGroup() {
+		return p.category(r, negated)
+	}
 	left := p.expression()
 	if p.kind == ')' {
 		p.failAt(line, "%s has only one operand; it needs two", name)
@@ -132,7 +135,7 @@ func (p *parser) comparison(r property.Relation, name string, negated bool) prop
 func (p *parser) infix(negated bool) property.Formula {
 	_, flat := p.flatVar()
 	_, tensor := p.names[string(p.text)]
-	if p.kind != '(' && !(p.kind == word && (flat || tensor || startsNumber(p.text[0]))) {
+	if p.kind != '(' && !(p.kind == word && (flat || tensor || startsNumber(p.text[0]) || p.isFeature())) {
 		p.fail("%s is not a supported operator for a condition; use and, or, not, <=, >=, <, >, = or !=", p.found())
 	}
 	left := p.expression()

@@ -91,6 +91,10 @@ func (l *lexer) next() {
 		}
 		rest := l.buf[l.pos:]
 		c := rest[0]
+		if c == '|' {
+			l.quoted()
+			return
+		}
 		if !endsWord[c] {
 			n := 1
 			for n < len(rest) && !endsWord[rest[n]] {
@@ -156,6 +160,16 @@ func (l *lexer) enclosed(open, shut byte) {
 	l.kind, l.text = open, rest[:n]
 	l.pos += n + 1
 	l.line += bytes.Count(l.text, []byte{'\n'})
+}
+
+// quoted reads a symbol between bars as a word, with its bars.
+func (l *lexer) quoted() {
+	start := l.pos
+	l.pos++
+	l.enclosed('|', '|')
+	if l.err == nil {
+		l.kind, l.text = word, l.buf[start:l.pos]
+	}
 }
 
 // closingQuote returns the position of the first quote that no backslash escapes, or -1.

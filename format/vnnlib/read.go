@@ -5,13 +5,11 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
@@ -22,22 +20,19 @@ func ReadFile(path string) (*property.Query, error) {
 
 // ReadFileContext is [ReadFile], but stops when ctx ends.
 func ReadFileContext(ctx context.Context, path string) (*property.Query, error) {
-	f, err := fileio.OpenContext(ctx, path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	q, err := Read(f)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return q, nil
+	return Reader{}.ReadFile(ctx, path)
 }
 
 // Read reads a property as a stream. A property in VNN-LIB 1.0 gives a flat query. One that declares
 // float32 comes with its reading in that type: see [property.Query.InFloat32].
-func Read(r io.Reader) (*property.Query, error) {
-	p := &parser{lexer: newLexer(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))}
+func Read(r io.Reader) (*property.Query, error) { return Reader{}.Read(r) }
+
+func newParser(r io.Reader) *parser {
+	return &parser{lexer: newLexer(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))}
+}
+
+// query reads all of the text.
+func (p *parser) query() (*property.Query, error) {
 	for p.next(); p.kind != end; {
 		p.command()
 	}
@@ -68,6 +63,7 @@ type parser struct {
 	declared property.Declarations
 	names    map[string]int // 2.0: a tensor's index, or -1 for a network
 	flat     [2]indexSet    // 1.0: the declared X_i and Y_j
+	features featureNames
 
 	opening  string // the command that is being read, and its line
 	openedAt int

@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/words"
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
@@ -14,7 +15,11 @@ var escape = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\t", `\t`)
 func writeConstants(out io.Writer, d *property.Declarations) {
 	for _, t := range d.Tensors {
 		for i := range t.Size() {
-			fmt.Fprintf(out, "(declare-const %s_%d Real)\n", t.Name, i)
+			fmt.Fprintf(out, "(declare-const %s_%d Real)", t.Name, i)
+			if i < len(t.Entries) {
+				fmt.Fprintf(out, " ; %s", words.Printable(t.Entries[i]))
+			}
+			fmt.Fprintln(out)
 		}
 		fmt.Fprintln(out)
 	}

@@ -2,6 +2,7 @@ package batch
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"maps"
 	"path"
@@ -9,6 +10,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/format/dataset"
 	"github.com/lodestar-verifier/lodestar/internal/app/run"
 	"github.com/lodestar-verifier/lodestar/internal/app/shard"
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
@@ -23,8 +25,16 @@ type question struct {
 
 func questionOf(j *run.Job) question {
 	q := question{Arithmetic: cmp.Or(string(j.Options.Arithmetic), shard.DefaultArithmetic)}
-	if !reflect.ValueOf(j.Read).IsZero() {
-		q.Options = fmt.Sprintf("%+v", j.Read)
+	if o := j.Read; !reflect.ValueOf(o).IsZero() {
+		// Stored results hold this text, so the later options show only if they are set.
+		q.Options = fmt.Sprintf("{InputShapes:%+v Layers:%+v CheckpointKey:%s Physical:%v IgnoreLimits:%v}",
+			o.InputShapes, o.Layers, o.CheckpointKey, o.Physical, o.IgnoreLimits)
+	}
+	if j.Read.IgnoreFeatures {
+		q.Options += " without features"
+	}
+	if t := j.Read.Features; t != nil {
+		q.Options += fmt.Sprintf(" with the features %x", sha256.Sum256(dataset.EncodeFeatures(t)))
 	}
 	return q
 }

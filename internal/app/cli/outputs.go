@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -25,6 +26,9 @@ func Writes(cmd *cobra.Command, name string, k kind.Kind) {
 // CheckOutputs refuses a file that one of the flags names, if it cannot be written, is one of the
 // inputs, is named twice, or is of another kind than the flag [Writes].
 func CheckOutputs(cmd *cobra.Command, inputs []string, flags ...string) error {
+	if features := cmd.Flag("features"); features != nil && features.Changed {
+		inputs = append(slices.Clip(inputs), features.Value.String())
+	}
 	var earlier []*pflag.Flag
 	for _, name := range flags {
 		f := cmd.Flag(name)

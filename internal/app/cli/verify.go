@@ -83,6 +83,6 @@ func (f *Verify) print(cmd *cobra.Command, out *run.Outcome, saved bool) error {
 		values = nil
 	}
 	err := vnnlib.WriteResult(cmd.OutOrStdout(), out.Verdict.String(), out.Query, values)
-	cmd.PrintErrln(out.Sentence())
+	cmd.PrintErr(out.Sentence() + "\n" + out.InWords())
 	return err
 }

@@ -9,10 +9,12 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/lodestar-verifier/lodestar/format"
 	"github.com/lodestar-verifier/lodestar/format/vnnlib"
+	"github.com/lodestar-verifier/lodestar/internal/app/run"
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
@@ -35,11 +37,17 @@ func Files(ctx context.Context, paths []string, opts format.ModelOptions) (*Repo
 	r := &Report{Models: []Model{}, Problems: []string{}}
 	var nets []*network.Network
 	var query *property.Query
+	var properties []string
 	for _, path := range paths {
-		if !isProperty(path) {
+		if isProperty(path) {
+			properties = append(properties, path)
+		} else {
 			nets = append(nets, r.addModel(path, opts))
-		} else if query == nil {
-			query = r.addProperty(path)
+		}
+	}
+	for _, path := range properties {
+		if query == nil {
+			query = r.addProperty(ctx, path, nets, opts.Features != nil)
 		} else {
 			r.complain(fmt.Errorf("%s: it is a second property; inspect one at a time", path))
 		}
@@ -110,8 +118,13 @@ func (r *Report) addModel(path string, opts format.ModelOptions) *network.Networ
 	return net
 }
 
-func (r *Report) addProperty(path string) *property.Query {
-	q, err := vnnlib.ReadFile(path)
+// addProperty reads a property about some networks, of which any may be nil. Their features were given, or
+// are their own.
+func (r *Report) addProperty(ctx context.Context, path string, nets []*network.Network, given bool) *property.Query {
+	q, err := vnnlib.For(cmp.Or(nets...)).ReadFile(ctx, path)
+	if err == nil && len(nets) == len(q.Networks) && !slices.Contains(nets, nil) {
+		q, _, err = run.WithFeatures(q, nets, given)
+	}
 	if err != nil {
 		r.complain(err)
 		return nil

@@ -29,6 +29,10 @@ func (j *Job) fit(ctx context.Context, out *Outcome, q *property.Query, plain ma
 		byName[d.Name] = net
 		nets = append(nets, net)
 	}
+	q, out.Bounded, err = WithFeatures(q, nets, j.Read.Features != nil)
+	if err != nil {
+		return fmt.Errorf("%s: %w", j.Property, err)
+	}
 	out.Query, out.Networks = q, nets
 	return nil
 }

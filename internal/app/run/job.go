@@ -58,6 +58,7 @@ type Outcome struct {
 
 	Query    *property.Query    // nil if the job ended while loading
 	Networks []*network.Network // one for each that Query declares
+	Bounded  bool               // the region was kept to the ranges and kinds of the networks' features
 
 	Weights []Weights // the external data of the models
 
@@ -195,13 +196,15 @@ func (j *Job) load(ctx context.Context, out *Outcome) (err error) {
 	var q *property.Query
 	var wg sync.WaitGroup
 	var unread error
+	models := sync.OnceValue(func() map[string]*modelFile { return j.Recent.read(ctx, j.Models, j.Read) })
+	reader := vnnlib.Reader{Model: func() *network.Network { return models()[j.Models[0].Path].net }}
 	wg.Go(func() {
 		unread = guarded(func() (err error) {
-			q, err = vnnlib.ReadFileContext(ctx, j.Property)
+			q, err = reader.ReadFile(ctx, j.Property)
 			return err
 		})
 	})
-	plain := j.Recent.read(ctx, j.Models, j.Read)
+	plain := models()
 	for i, m := range j.Models {
 		err = cmp.Or(err, plain[m.Path].err)
 		out.noteWeights(i, plain[m.Path].weights)

@@ -102,6 +102,7 @@ type jsonOutcome struct {
 	GPU            string              `json:"gpu,omitempty"`
 	Reason         string              `json:"reason,omitempty"`
 	Empty          string              `json:"empty_region,omitempty"`
+	Bounded        bool                `json:"bounded_by_features,omitempty"`
 	Margin         *float64            `json:"margin,omitempty"`
 	Counterexample *jsonCounterexample `json:"counterexample"`
 }
@@ -110,6 +111,7 @@ type jsonCounterexample struct {
 	Inputs  []float64    `json:"inputs"`
 	Outputs []float64    `json:"outputs"`
 	Tensors []jsonTensor `json:"tensors,omitempty"`
+	Named   *NamedPoint  `json:"named,omitempty"`
 }
 
 type jsonTensor struct {
@@ -122,13 +124,15 @@ type jsonTensor struct {
 func (o *Outcome) WriteJSON(w io.Writer) error {
 	object := jsonOutcome{
 		Verdict: o.Verdict.String(), Seconds: o.Elapsed.Seconds(), Nodes: o.Nodes, Stars: o.Stars, GPU: o.GPU,
-		Reason: o.reason(), Empty: o.Empty, Margin: o.margin(),
+		Reason: o.reason(), Empty: o.Empty, Margin: o.margin(), Bounded: o.Bounded,
 	}
 	if o.Verdict == lodestar.Unsat {
 		object.Arithmetic = o.Arithmetic
 	}
 	if c := o.Counterexample; c != nil {
-		object.Counterexample = &jsonCounterexample{Inputs: c.Inputs, Outputs: c.Outputs}
+		object.Counterexample = &jsonCounterexample{
+			Inputs: c.Inputs, Outputs: c.Outputs, Named: Name(o.Features(), c.Inputs, c.Outputs),
+		}
 		for i, t := range o.Query.Tensors {
 			if !o.Query.Flat {
 				object.Counterexample.Tensors = append(object.Counterexample.Tensors,
