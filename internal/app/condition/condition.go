@@ -137,15 +137,12 @@ func (t *translator) stretch(e entry) []entry {
 	return entries
 }
 
-var roles = map[string]property.Role{"input": property.Input, "output": property.Output}
-
 // variable returns the one that an entry is, if it is one.
 func (t *translator) variable(e entry) (v property.Var, ok bool) {
 	n := &t.nodes[e.node]
-	role, ok := roles[n.Op]
-	for i := 0; ok && i < len(t.declared.Tensors); i++ {
+	for i := range t.declared.Tensors {
 		tensor := &t.declared.Tensors[i]
-		if tensor.Network != n.Run || tensor.Role != role {
+		if tensor.Network != n.Run || tensor.Role.String() != n.Op {
 			continue
 		}
 		if e.index < tensor.Size() {

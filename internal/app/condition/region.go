@@ -2,17 +2,27 @@ package condition
 
 import (
 	"math"
+	"slices"
 
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
-// parameter returns entry i of argument k of a region, which is a number.
-func (t *translator) parameter(node, k, i int) float64 {
-	x, ok := t.literal(t.operand(entry{node, i}, k))
-	if !ok || math.IsNaN(x) {
-		t.fail("the region has no number for input %d; fill in what is missing or NaN", i)
+// A parameter of a region has a number for each input, or one for them all.
+type parameter []float64
+
+func (p parameter) at(i int) float64 { return p[min(i, len(p)-1)] }
+
+// parameter returns argument k of a region.
+func (t *translator) parameter(node, k int) parameter {
+	n := &t.nodes[t.nodes[node].Args[k]]
+	if n.Op != "constant" {
+		t.fail("a region is bounded by something that is not a number")
+		return parameter{0}
 	}
-	return x
+	if i := slices.IndexFunc(n.Data, math.IsNaN); i >= 0 {
+		t.fail("the region has NaN for input %d; fill in what is missing", i)
+	}
+	return n.Data
 }
 
 // bounds returns the condition that each variable of a region lies in the interval that ends gives for it.
@@ -41,16 +51,19 @@ func (t *translator) bounds(node int, ends func(i int) (lower, upper float64)) p
 }
 
 func (t *translator) box(node int) property.Formula {
-	return t.bounds(node, func(i int) (lower, upper float64) { return t.parameter(node, 1, i), t.parameter(node, 2, i) })
+	lower, upper := t.parameter(node, 1), t.parameter(node, 2)
+	return t.bounds(node, func(i int) (float64, float64) { return lower.at(i), upper.at(i) })
 }
 
 func (t *translator) ball(node int) property.Formula {
 	if norm := t.nodes[node].Norm; norm != "inf" {
 		t.fail("there is no ball in the norm %q; choose \"inf\"", norm)
 	}
-	return t.bounds(node, func(i int) (lower, upper float64) {
-		centre, radius := t.parameter(node, 1, i), t.parameter(node, 2, i)
-		least, most := t.parameter(node, 3, i), t.parameter(node, 4, i)
+	centres, radii := t.parameter(node, 1), t.parameter(node, 2)
+	lower, upper := t.parameter(node, 3), t.parameter(node, 4)
+	return t.bounds(node, func(i int) (float64, float64) {
+		centre, radius := centres.at(i), radii.at(i)
+		least, most := lower.at(i), upper.at(i)
 		if radius < 0 {
 			t.fail("the radius is %v; it must be zero or more", radius)
 		} else if centre < least || centre > most {
