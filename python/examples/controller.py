@@ -15,7 +15,7 @@ for _ in range(300):  # it learns to imitate a linear law
     optimizer.step()
 
 
-class Loop(nn.Module):
+class Loop(nn.Module):  # type: ignore[misc,unused-ignore]
     """Gives the cart's state after each step of 0.1 s. The motor's force is limited."""
 
     def __init__(self) -> None:
