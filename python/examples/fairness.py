@@ -1,4 +1,4 @@
-"""A scikit-learn pipeline checked for fairness: how far can the applicant's sex alone move the chance of a loan?"""
+"""A scikit-learn pipeline checked for fairness: how far can the applicant's sex alone move a credit score?"""
 
 import numpy as np
 import pandas as pd
@@ -17,9 +17,8 @@ merit = (people.income - people.debt) / 100
 
 def check(scores: pd.Series) -> lodestar.Result:
     """Train on past scores, and compare any two applicants who differ only in sex."""
-    pipeline = make_pipeline(MinMaxScaler(), MLPRegressor(hidden_layer_sizes=[8], solver="lbfgs", random_state=0)).fit(
-        people, scores
-    )
+    network = MLPRegressor(hidden_layer_sizes=[16], solver="lbfgs", tol=1e-6, max_iter=2000, random_state=0)
+    pipeline = make_pipeline(MinMaxScaler(), network).fit(people, scores)
     model = lodestar.load(pipeline, example=people)
     return model.compare(
         lodestar.box(people.min(), people.max()),

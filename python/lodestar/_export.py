@@ -112,7 +112,7 @@ def from_torch(source: Any, example: Numbers) -> Export:
 
 
 def from_sklearn(estimator: Any, example: Numbers) -> Export:
-    """Export a fitted estimator or pipeline. The outputs of a classifier are its probabilities."""
+    """Export a fitted estimator or pipeline. A classifier's outputs are its probabilities, or else its scores."""
     try:
         import skl2onnx
     except ImportError:
@@ -134,10 +134,20 @@ def from_sklearn(estimator: Any, example: Numbers) -> Export:
     method = next((name for name in methods if hasattr(estimator, name)), methods[0])
     outputs = _attempt("the model fails on the example", lambda: getattr(estimator, method)(samples))
 
+    if is_classifier(estimator) and np.ndim(outputs) == 1:  # two classes share a score, which the export gives to each
+        outputs = np.stack([-outputs, outputs], axis=1)
+
+    def convert() -> Any:
+        try:
+            return skl2onnx.to_onnx(estimator, rows[:1].astype(np.float32))
+        except (RuntimeError, ValueError):
+            if fitted_names is None:
+                raise
+        # A step picks its columns by name, so each must be a tensor of its own.
+        return skl2onnx.to_onnx(estimator, samples[:1].astype(np.float32))
+
     def forms() -> Iterator[bytes]:
-        given = samples[:1].astype(np.float32)
-        proto = _attempt("skl2onnx cannot export the model", lambda: skl2onnx.to_onnx(estimator, given))
-        yield proto.SerializeToString()
+        yield _attempt("skl2onnx cannot export the model", convert).SerializeToString()
 
     return Export(
         forms(),

@@ -71,7 +71,12 @@ class _Array:
         return np.arange(self.size).reshape(self.shape)
 
     def _take(self, places: Places) -> Self:
-        return type(self)(Node("take", places.size, [self._node], data=places), places.shape)
+        taken = type(self)(Node("take", places.size, [self._node], data=places), places.shape)
+        if self._columns and places.ndim:
+            columns = places.reshape(-1, places.shape[-1]) % len(self._columns)
+            if (columns == columns[0]).all():  # the last axis is still one of columns
+                taken._columns = [self._columns[k] for k in columns[0]]
+        return taken
 
     def __getitem__(self, key: Any) -> Self:
         """Index as NumPy does, or by the names of a table's columns."""
@@ -101,19 +106,20 @@ class _Array:
 
     def reshape(self, *shape: Any) -> Self:
         """Return the same entries in another shape."""
-        if shape == (self.shape,):
-            return self
-        return type(self)(self._node, np.broadcast_to(0, self.shape).reshape(*shape).shape)
+        return self._reshaped(np.broadcast_to(0, self.shape).reshape(*shape).shape)
+
+    def _reshaped(self, shape: Shape) -> Self:
+        return type(self)(self._node, shape, self._columns if shape[-1:] == self.shape[-1:] else None)
 
     def ravel(self) -> Self:
         """Return the entries along one axis."""
-        return type(self)(self._node, (self.size,))
+        return self._reshaped((self.size,))
 
     flatten = ravel
 
     def squeeze(self, axis: Axis = None) -> Self:
         """Remove axes of length 1."""
-        return type(self)(self._node, np.broadcast_to(0, self.shape).squeeze(axis).shape)
+        return self._reshaped(np.broadcast_to(0, self.shape).squeeze(axis).shape)
 
     def transpose(self, *axes: Any) -> Self:
         """Permute the axes."""
@@ -142,8 +148,7 @@ class _Array:
         function = _UFUNCS.get(ufunc) if method == "__call__" and not options else None
         if function is None:
             raise TypeError(_unsupported(ufunc.__name__))
-        kind = Condition if isinstance(self, Condition) else Expression
-        return function(*map(kind._of, inputs))
+        return function(*map(self._operand, inputs))
 
     def __array_function__(self, function: Any, _: object, args: Sequence[Any], options: dict[str, Any]) -> Any:
         name = {"amax": "max", "amin": "min"}.get(function.__name__, function.__name__)
@@ -160,6 +165,12 @@ class _Array:
     @classmethod
     def _of(cls, value: Any) -> Self:
         raise NotImplementedError
+
+    def _operand(self, other: Numbers) -> Self:
+        """Return the other side of an operator, with any named columns in the order of these."""
+        if self._columns and hasattr(other, "keys") and isinstance(self, Expression):
+            other = Table.of(other, "a constant in a condition").arranged(self._columns)
+        return self._of(other)
 
 
 def _unsupported(name: str) -> str:
@@ -207,12 +218,6 @@ class Expression(_Array):
             return _join(cls, np.stack, value)
         values = floats(value, "a constant in a condition")
         return cls(constant(values), values.shape)
-
-    def _operand(self, other: Numbers) -> Expression:
-        """Return the other side of an operator, with any named columns in the order of these."""
-        if self._columns and hasattr(other, "keys"):
-            other = Table.of(other, "a constant in a condition").arranged(self._columns)
-        return Expression._of(other)
 
     def _apply(self, op: str, other: Numbers, reflected: bool = False) -> Expression:
         operands = (self._operand(other), self) if reflected else (self, self._operand(other))
@@ -263,6 +268,8 @@ class Expression(_Array):
         return half * half * self if int(power) % 2 else half * half
 
     def __matmul__(self, other: Numbers) -> Expression:
+        if hasattr(other, "columns"):  # it is a DataFrame's rows that meet these columns
+            return _matmul(self, self._operand(other.T).T)
         return _matmul(self, self._operand(other))
 
     def __rmatmul__(self, other: Numbers) -> Expression:

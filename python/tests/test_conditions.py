@@ -164,3 +164,19 @@ def test_columns_go_by_name():
     assert model.verify(region, lambda x, y: x <= {"sex": 1, "debt": 5, "age": 90}).holds is True
     with pytest.raises(lodestar.InputError, match=r"lacks \['sex'\]"):
         model.bounds(lodestar.box({"age": 0, "debt": 0}, 100))
+
+
+def test_named_constants_meet_their_own_columns():
+    pandas = pytest.importorskip("pandas")
+    model = identity(3, columns=["a", "b", "c"])
+    point = pandas.Series({"c": 3, "a": 1, "b": 2})
+    weights = pandas.DataFrame({"u": {"c": 100, "b": 10, "a": 1}})
+    for condition in [
+        lambda x, y: x[0] == point,
+        lambda x, y: point - x.ravel() == 0,
+        lambda x, y: np.maximum(x, point) == [1, 2, 3],
+        lambda x, y: x.drop("b") == point[["c", "a"]],
+        lambda x, y: x @ weights == 321,
+        lambda x, y: x @ weights.u == 321,
+    ]:
+        assert model.verify(lodestar.box(point, point), condition).holds is True

@@ -3,7 +3,7 @@ import gzip
 
 import numpy as np
 import pytest
-from networks import BRAKING
+from networks import BRAKING, identity
 
 import lodestar
 
@@ -101,3 +101,17 @@ def test_an_export_that_differs_is_refused(torch):
         lodestar.load(torch.nn.Linear(3, 1), example=torch.ones(1, 2))
     with pytest.raises(lodestar.ExportError, match="example="):
         lodestar.load(Sly())
+
+
+def test_tensors_on_either_side_of_an_operator(torch):
+    model, t = identity(2), torch.tensor([1.0, 2.0], requires_grad=True)
+    for condition in [
+        lambda x, y: t == y,
+        lambda x, y: t * y + t / 2 >= t,
+        lambda x, y: t @ y[0] == 5,
+        lambda x, y: t[0] <= y,
+        lambda x, y: t[1] - y[0, 1] == 0,
+        lambda x, y: t.argmax() == y.argmax(),
+        lambda x, y: y[0, t.argmax()] == 2,
+    ]:
+        assert model.verify(lodestar.box(t, t), condition).holds is True
