@@ -11,6 +11,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -51,25 +52,35 @@ def time_calls() -> None:
 
 
 def time_robustness(path: str, data: str, epsilon: float) -> None:
-    """Time robustness from the files to the verdicts, on the command line and in both of Python's ways."""
+    """Time robustness from the files to the verdicts, on the command line and in each of Python's ways."""
     command = [os.environ["LODESTAR_BINARY"], "robustness", path, "--data", data, "--eps", str(epsilon), "--pixels=1"]
 
     def study() -> None:
         with np.load(data) as arrays:
             lodestar.load(path).robustness(arrays["x"], arrays["y"], epsilon, clip=(0, 1))
 
-    def loop() -> None:
+    def one_by_one(callers: int, threads: int) -> None:
         model = lodestar.load(path)
-        with np.load(data) as arrays:
-            for image, label in zip(arrays["x"], arrays["y"], strict=True):
-                model.verify(lodestar.ball(image, epsilon, clip=(0, 1)), lambda x, y: y.argmax() == label)  # noqa: B023
+
+        def ask(image: object, label: object) -> object:
+            near = lodestar.ball(image, epsilon, clip=(0, 1))
+            return model.verify(near, lambda x, y: y.argmax() == label, threads=threads)
+
+        with np.load(data) as arrays, ThreadPoolExecutor(callers) as pool:
+            list((map if callers == 1 else pool.map)(ask, arrays["x"], arrays["y"]))
+
+    def command_line(*flags: str) -> None:
+        subprocess.run([*command, *flags], stdout=subprocess.DEVNULL, check=True)
 
     steps: dict[str, Callable[[], object]] = {
-        "lodestar robustness": lambda: subprocess.run(command, stdout=subprocess.DEVNULL, check=True),
+        "lodestar robustness": command_line,
         "model.robustness": study,
-        "a loop of model.verify": loop,
+        "model.verify from a pool of threads": lambda: one_by_one(os.cpu_count() or 1, threads=1),
+        "model.verify in a loop": lambda: one_by_one(1, threads=0),
+        "lodestar robustness --threads 1": lambda: command_line("--threads=1"),
+        "model.verify in a loop, threads=1": lambda: one_by_one(1, threads=1),
     }
-    rounds = [{name: median_ms(step, 1) for name, step in steps.items()} for _ in range(7)]
+    rounds = [{name: median_ms(step, 1) for name, step in steps.items()} for _ in range(11)]
     for name in steps:
         print(f"{name}: {statistics.median(times[name] for times in rounds):.0f} ms")
 

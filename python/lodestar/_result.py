@@ -4,7 +4,6 @@ import decimal
 import html
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -103,13 +102,12 @@ class Result(Reported):
         return check(self._page_args["question"], proof, None)
 
 
-@dataclass(frozen=True)
-class Certificate:
+class Certificate(NamedTuple):
     """A certificate that was accepted."""
 
     arithmetic: str
     steps: int
-    sentence: str = field(repr=False)
+    sentence: str
 
     def __repr__(self) -> str:
         return self.sentence

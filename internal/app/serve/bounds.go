@@ -29,16 +29,17 @@ func bounds(c *call, a *boundsArgs) (object, error) {
 	if err != nil {
 		return nil, err
 	}
+	gap := ranges[len(ranges)-1].Gap()
 	if c.ctx.Err() != nil {
 		c.notify("warning", "the time ran out: the bounds hold, but may be looser than was asked for")
-	} else if gap := ranges[len(ranges)-1].Gap(); a.Domain == lodestar.DomainExact && gap > cmp.Or(a.Gap, lodestar.DefaultGap) {
+	} else if a.Domain == lodestar.DomainExact && gap > cmp.Or(a.Gap, lodestar.DefaultGap) {
 		c.notify("warning", fmt.Sprintf("the bounds hold, but the gap closed only to %.3g", gap))
 	}
 	var list []object
 	for _, r := range ranges {
 		entry := object{"lower": c.attach(r.Lower...), "upper": c.attach(r.Upper...)}
 		if r.Layer != nil {
-			entry["name"], entry["shape"] = r.Layer.Label(), append([]int{}, r.Layer.Shape...)
+			entry["name"] = r.Layer.Label()
 		}
 		list = append(list, entry)
 	}

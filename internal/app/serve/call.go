@@ -46,8 +46,8 @@ func typed[A any](f func(*call, *A) (object, error)) handler {
 
 func badArgument(err error) error {
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		name := wrong.Field[strings.LastIndex(wrong.Field, ".")+1:]
-		return fmt.Errorf("%s cannot be the %s given; it is of type %v", strings.ToLower(name), wrong.Value, wrong.Type.Kind())
+		name := strings.ToLower(wrong.Field[strings.LastIndex(wrong.Field, ".")+1:])
+		return fmt.Errorf("%s cannot be the %s given; it is of type %v", name, wrong.Value, wrong.Type.Kind())
 	}
 	if name, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
 		return fmt.Errorf("there is no option %s for this question", name)
@@ -150,7 +150,7 @@ func (c *call) recall(p part, record any) error {
 	return nil
 }
 
-// limit gives the call a deadline, unless seconds is nil. The caller defers what it returns.
+// limit gives the call a deadline, unless the timeout is nil. The caller defers what it returns.
 func (c *call) limit(timeout *seconds) (cancel func()) {
 	c.ctx, cancel = (&run.Job{Timeout: timeout.duration()}).Limit(c.ctx)
 	return cancel

@@ -90,9 +90,10 @@ func load(c *call, a *loadArgs) (object, error) {
 			return nil, err
 		}
 	}
-	summary := inspect.Summarize(a.Name, net)
-	reply["inputs"], reply["outputs"], reply["external"] = tensors(net, net.In), tensors(net, net.Out), sums
-	reply["names"], reply["totals"] = net.Names, summary.Totals()
+	reply["external"] = sums
+	reply["inputs"], reply["outputs"] = tensors(net, net.In), tensors(net, net.Out)
+	reply["names"] = net.Names
+	reply["totals"] = inspect.Summarize(a.Name, net).Totals()
 
 	c.server.mu.Lock()
 	defer c.server.mu.Unlock()
@@ -141,7 +142,8 @@ func evaluate(c *call, a *evaluateArgs) (object, error) {
 	if err != nil {
 		return nil, err
 	}
-	inputs, in, out := c.floats(a.Inputs), m.network.Inputs(), m.network.Outputs()
+	inputs := c.floats(a.Inputs)
+	in, out := m.network.Inputs(), m.network.Outputs()
 	if len(inputs)%in != 0 {
 		return nil, fmt.Errorf("there are %d numbers, but the model takes %d at a time", len(inputs), in)
 	}

@@ -23,7 +23,8 @@ func pack(list []float64, s *star.Star) []float64 {
 	if radius == nil {
 		radius = make([]float64, s.Dimension())
 	}
-	for _, row := range slices.Concat([][]float64{s.Center, radius}, s.Basis, [][]float64{s.Lower, s.Upper}, s.Constraints) {
+	rows := slices.Concat([][]float64{s.Center, radius}, s.Basis, [][]float64{s.Lower, s.Upper}, s.Constraints)
+	for _, row := range rows {
 		list = append(list, row...)
 	}
 	return append(list, s.Limits...)
@@ -48,7 +49,8 @@ func unpack(list []float64) (u star.Union, _ error) {
 		if !(slices.Min(sizes) >= 0 && (sizes[0]+2)*(sizes[1]+2)+sizes[2]*(sizes[1]+1)-4 <= float64(len(list))) {
 			return nil, errStars
 		}
-		dimension, variables, constraints := int(sizes[0]), int(sizes[1]), int(sizes[2])
+		dimension, variables := int(sizes[0]), int(sizes[1])
+		constraints := int(sizes[2])
 		s := &star.Star{
 			Center: next(dimension), Radius: next(dimension), Basis: matrix(dimension, variables),
 			Lower: next(variables), Upper: next(variables),

@@ -31,7 +31,8 @@ func (s *study) load(c *call) (*model, *dataset.Set, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	inputs, labels, size := c.floats(s.Inputs), c.floats(s.Labels), m.network.Inputs()
+	inputs, labels := c.floats(s.Inputs), c.floats(s.Labels)
+	size := m.network.Inputs()
 	if len(inputs) != len(labels)*size {
 		return nil, nil, fmt.Errorf("there are %s but %s",
 			words.Count(len(inputs)/size, "sample"), words.Count(len(labels), "label"))

@@ -81,7 +81,8 @@ func (a *verifyArgs) emptyRegion(c *call, clash string) (string, error) {
 	if err != nil {
 		return clash, err
 	}
-	j.Timeout, j.Options.Threads, j.Options.Memory = a.Timeout.duration(), a.Threads, a.Memory
+	j.Timeout = a.Timeout.duration()
+	j.Options = lodestar.Options{Threads: a.Threads, Memory: a.Memory}
 	out := j.Run(c.ctx)
 	if out.Verdict == lodestar.Sat || out.Verdict == lodestar.Unknown {
 		return "", out.Err
@@ -100,7 +101,8 @@ func (c *call) outcome(out *run.Outcome) (reply object, err error) {
 		reply["holds"], reply["arithmetic"] = true, out.Arithmetic
 	case out.Counterexample != nil:
 		reply["holds"] = false
-		reply["inputs"], reply["outputs"] = c.attach(values(out, property.Input)...), c.attach(values(out, property.Output)...)
+		reply["inputs"] = c.attach(values(out, property.Input)...)
+		reply["outputs"] = c.attach(values(out, property.Output)...)
 	case out.Empty == "":
 		reply["margin"] = c.attach(out.Margin)
 	}
