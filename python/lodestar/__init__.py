@@ -20,7 +20,7 @@ from ._model import Model
 from ._progress import Progress
 from ._question import Run
 from ._reach import ReachableSet, Star
-from ._region import Region, ball, box
+from ._region import Region, ball, box, valid_inputs
 from ._result import Bounds, Certificate, Counterexample, Result
 from ._robustness import Robustness
 
@@ -48,4 +48,5 @@ __all__ = [
     "ball",
     "box",
     "load",
+    "valid_inputs",
 ]

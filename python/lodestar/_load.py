@@ -4,7 +4,7 @@ import math
 import os
 import sys
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from . import _export
 from ._arrays import Layout, Numbers, Shape, column_names, floats
 from ._errors import ExportError, InputError
 from ._export import Export
-from ._loaded import Loaded, absolute, call
+from ._loaded import Loaded, Path, absolute, call
 from ._model import Model
 from ._question import Subject
 from ._wire import Message
@@ -26,6 +26,7 @@ def load(
     *,
     columns: Sequence[str] | None = None,
     classes: Sequence[Any] | None = None,
+    features: Path | Literal[False] | None = None,
     layers: str | None = None,
     checkpoint_key: str | None = None,
     physical: bool = False,
@@ -40,32 +41,43 @@ def load(
             export must give the same output for it. For a file, it sets the sizes that the file leaves open.
         columns: Names for the inputs of a model of a table. A DataFrame as the example gives them too.
         classes: The label of each output of a classifier.
+        features: A features file, whose ranges and kinds then bound every region; or False to drop the model's own.
         layers, checkpoint_key: The architecture of a PyTorch state dict, and which of a checkpoint's models to take.
         physical: Apply the normalisation in the header of a .nnet file.
         ignore_limits: Allow regions beyond the limits that the model records for its inputs.
     """
-    args = {"layers": layers, "checkpoint_key": checkpoint_key, "physical": physical, "ignore_limits": ignore_limits}
     export = None
     if _is(source, "torch.nn", "Module") or _is(source, "torch.export", "ExportedProgram"):
         export = _export.from_torch(source, example)
     elif _is(source, "sklearn.base", "BaseEstimator"):
         export = _export.from_sklearn(source, example)
+    if export is not None:
+        columns = export.columns if columns is None else columns
+        classes = export.classes if classes is None else classes
+    classes = None if classes is None else np.asarray(classes).tolist()
+    args: Message = {
+        "columns": None if columns is None else [str(name) for name in columns],
+        "classes": None if classes is None else [str(name) for name in classes],
+        "features": call("features", {"path": absolute(features)})["features"] if features else None,
+        "ignore_features": features is False,
+        "layers": layers,
+        "checkpoint_key": checkpoint_key,
+        "physical": physical,
+        "ignore_limits": ignore_limits,
+    }
     if export is None:
         loaded = Loaded({**args, **_file(source), "shapes": _shapes(example)})
         inputs, outputs = _layout(loaded, "inputs"), _layout(loaded, "outputs")
-        known_columns, known_classes = column_names(example), None
     else:
         loaded = _first_readable(export, {**args, "name": type(source).__name__})
         _compare(loaded, export)
-        inputs, outputs = (
-            _layout(loaded, "inputs", export.input_shapes),
-            _layout(loaded, "outputs", export.output_shapes),
-        )
-        known_columns, known_classes = export.columns, export.classes
+        inputs = _layout(loaded, "inputs", export.input_shapes)
+        outputs = _layout(loaded, "outputs", export.output_shapes)
     names = loaded.facts["names"]
-    inputs = _named(inputs, (names.get("columns") or known_columns) if columns is None else list(columns))
-    classes = (names.get("classes") or known_classes) if classes is None else np.asarray(classes).tolist()
-    return Model(Subject(loaded, inputs, outputs), classes)
+    table = names.get("features", {})
+    known = args["columns"] or [row["name"] for row in table.get("inputs", [])] or names.get("columns")
+    classes = classes or [row["name"] for row in table.get("outputs", [])] or names.get("classes")
+    return Model(Subject(loaded, _named(inputs, known or column_names(example)), outputs), classes)
 
 
 def _is(source: object, module: str, name: str) -> bool:

@@ -95,6 +95,19 @@ class _Group(Region):
         return "(" + (" & " if self._op == "all" else " | ").join(map(repr, self._parts)) + ")"
 
 
+class _Features(Region):
+    def _contains(self, x: Expression) -> Node:
+        return Node("features", 1, [x._node])
+
+    def __repr__(self) -> str:
+        return "<lodestar.valid_inputs>"
+
+
+def valid_inputs() -> Region:
+    """Return the inputs that keep to the model's features: their ranges, whole numbers and one-hot groups."""
+    return _Features()
+
+
 def box(lower: Numbers, upper: Numbers) -> Region:
     """Return the inputs x with lower <= x <= upper.
 

@@ -233,3 +233,27 @@ def test_long_calls_show_progress(capsys):
     line = capsys.readouterr().err
     assert line.startswith("\rverify  ")
     assert line.endswith(" \r")
+
+
+def test_features_bound_regions_and_name_counterexamples(cli, tmp_path):
+    rows = ["name,min,max,kind", "children,0,3,integer", "owns,0,1,home", "rents,0,1,home"]
+    (tmp_path / "features.csv").write_text("\n".join(rows))
+    model = identity(3, features=tmp_path / "features.csv")
+    (tmp_path / "features.csv").unlink()
+    model = pickle.loads(pickle.dumps(model))
+    assert model.columns == ("children", "owns", "rents")
+    whole = model.verify(lodestar.box(-9, 9), lambda x, y: abs(y[0, 0] - 1.5) > 0.25, proof=tmp_path / "cert")
+    assert whole.holds is True
+    assert "keeps to the ranges and kinds" in str(whole)
+    result = model.verify(lodestar.valid_inputs(), lambda x, y: y.sum() + x["rents"] < 4.5)
+    assert result.counterexample.input.tolist() == [[3, 0, 1]]
+    assert "home = rents" in str(result)
+    assert "children" in result.report()
+
+    (tmp_path / "named.vnnlib").write_text("(assert (>= children 2.5))")
+    assert model.verify(tmp_path / "named.vnnlib").counterexample.input[0, 0] == 3
+    model.save(tmp_path / "model")
+    whole.save_vnnlib(tmp_path / "q.vnnlib")
+    assert cli("check", tmp_path / "model", tmp_path / "q.vnnlib", tmp_path / "cert").startswith("valid")
+    with pytest.raises(lodestar.InputError, match="no features"):
+        identity(3).bounds(lodestar.valid_inputs())

@@ -38,6 +38,8 @@ func (t *translator) check(i int) error {
 		fits = len(sizes) == 1 && total%n.Size == 0
 	case "not":
 		fits = len(sizes) == 1 && total == n.Size
+	case "features":
+		fits = len(sizes) == 1 && n.Size == 1
 	case "box":
 		fits = len(sizes) == 3 && n.Size == 1 && repeatTo(sizes[0])
 	case "ball":

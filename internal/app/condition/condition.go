@@ -5,6 +5,7 @@ package condition
 import (
 	"fmt"
 
+	"github.com/lodestar-verifier/lodestar/feature"
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
@@ -21,6 +22,7 @@ import (
 //	not                  one                       of entry i
 //	box                  x, lower, upper           the only one: x lies in the box
 //	ball                 x, centre, radius, lower, upper   likewise, for the part of the ball that is in the box
+//	features             x                         likewise, for the ranges and kinds of the features of x's network
 type Node struct {
 	Op   string
 	Size int
@@ -32,15 +34,16 @@ type Node struct {
 
 // A Question asks whether a condition holds throughout a region. Both are nodes with one truth value.
 type Question struct {
-	Nodes  []Node
-	Region int
-	Holds  *int // nil for a question about the region alone
+	Nodes    []Node
+	Region   int
+	Holds    *int             // nil for a question about the region alone
+	Features []*feature.Table // of each network, if it has any
 }
 
 // Query returns the query whose unwanted case is a point of the region at which the condition fails.
 func (q *Question) Query(d property.Declarations) (*property.Query, error) {
 	t := translator{
-		nodes: q.Nodes, declared: d,
+		nodes: q.Nodes, declared: d, features: q.Features,
 		values: map[entry]*value{}, formulas: map[signedEntry]property.Formula{},
 	}
 	for i := range q.Nodes {
@@ -71,6 +74,7 @@ type signedEntry struct {
 type translator struct {
 	nodes    []Node
 	declared property.Declarations
+	features []*feature.Table
 	builder  property.Builder
 	values   map[entry]*value
 	formulas map[signedEntry]property.Formula

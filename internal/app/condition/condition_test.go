@@ -122,7 +122,7 @@ func TestQueryHoldsExactlyWhereTheConditionFails(t *testing.T) {
 		tape.add(Node{Op: "output", Size: outputs}, func(y []float64) []float64 { return y })
 		holds := tape.condition(rng, 1, rng.IntN(3))
 		region := tape.constant(1)
-		q, err := (&Question{tape.nodes, region, &holds}).Query(property.Flat(1, outputs))
+		q, err := (&Question{Nodes: tape.nodes, Region: region, Holds: &holds}).Query(property.Flat(1, outputs))
 		if err != nil {
 			t.Fatalf("seed %d: %v", seed, err)
 		}

@@ -43,6 +43,8 @@ func (t *translator) translate(e entry, truth bool) property.Formula {
 		return constant((t.nodes[e.node].Data[e.index] != 0) == truth)
 	case op == "box" && truth:
 		return t.box(e.node)
+	case op == "features" && truth:
+		return t.valid(e.node)
 	case op == "ball" && truth:
 		return t.ball(e.node)
 	}

@@ -73,3 +73,22 @@ func (t *translator) ball(node int) property.Formula {
 		return max(centre-radius, least), min(centre+radius, most)
 	})
 }
+
+// valid returns the condition that a network's inputs keep to the ranges and kinds of its features.
+func (t *translator) valid(node int) property.Formula {
+	x := t.nodes[node].Args[0]
+	inputs := &t.nodes[x]
+	if inputs.Op != "input" || inputs.Run >= len(t.features) || t.features[inputs.Run] == nil ||
+		len(t.features[inputs.Run].Inputs) != inputs.Size {
+		t.fail("the model has no features to take a region from; load it with features=, or give a box")
+		return property.False
+	}
+	f, err := t.features[inputs.Run].Region(&t.builder, func(i int) property.Var {
+		v, _ := t.variable(entry{x, i})
+		return v
+	})
+	if err != nil {
+		t.fail("%w", err)
+	}
+	return f
+}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/lodestar-verifier/lodestar/format/dataset"
 	"github.com/lodestar-verifier/lodestar/format/onnx"
 	"github.com/lodestar-verifier/lodestar/format/torch"
 	"github.com/lodestar-verifier/lodestar/format/vnnlib"
@@ -50,6 +51,11 @@ type readArgs struct{ Path string }
 func readFile(c *call, a *readArgs) (object, error) {
 	data, err := fileio.ReadFileContext(c.ctx, a.Path)
 	return object{"data": c.attachBytes(data)}, err
+}
+
+func readFeatures(_ *call, a *readArgs) (object, error) {
+	table, err := dataset.ReadFeatures(a.Path)
+	return object{"features": table}, err
 }
 
 var outputKinds = map[string]kind.Kind{"page": kind.Page, "model": modelKind}

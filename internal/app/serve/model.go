@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -8,11 +9,13 @@ import (
 	"sync"
 
 	"github.com/lodestar-verifier/lodestar"
+	"github.com/lodestar-verifier/lodestar/feature"
 	"github.com/lodestar-verifier/lodestar/format"
 	"github.com/lodestar-verifier/lodestar/format/onnx"
 	"github.com/lodestar-verifier/lodestar/internal/app/inspect"
 	"github.com/lodestar-verifier/lodestar/internal/app/run"
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
+	"github.com/lodestar-verifier/lodestar/internal/base/words"
 	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/network/arch"
@@ -24,6 +27,7 @@ type model struct {
 	network  *network.Network
 	compiled *lodestar.Model
 	sum      func() string // of its file, as a certificate names it
+	confined bool          // its features were given apart from its file, and so bound every region
 }
 
 func sum(data []byte) string {
@@ -53,11 +57,38 @@ type loadArgs struct {
 	CheckpointKey string `json:"checkpoint_key"`
 	Physical      bool
 	IgnoreLimits  bool `json:"ignore_limits"`
+
+	// These take the place of the model's own.
+	Columns, Classes []string
+	Features         *feature.Table
+	IgnoreFeatures   bool `json:"ignore_features"`
+}
+
+// name gives a network the names that the client has for it.
+func (a *loadArgs) name(net *network.Network) error {
+	if a.Columns != nil {
+		if len(a.Columns) != net.Inputs() {
+			return fmt.Errorf("the model has %s, but %s named",
+				words.Count(net.Inputs(), "input"), words.Count(len(a.Columns), "column"))
+		}
+		net.Names.Columns = a.Columns
+	}
+	if a.Classes != nil {
+		if len(a.Classes) != max(net.Outputs(), 2) { // a single output tells two classes apart
+			return fmt.Errorf("the model has %s, but the classes are %q", words.Count(net.Outputs(), "output"), a.Classes)
+		}
+		net.Names.Classes = a.Classes
+	}
+	if features := cmp.Or(a.Features, net.Names.Features); features != nil {
+		return net.SetFeatures(features)
+	}
+	return nil
 }
 
 func (a *loadArgs) options() (o format.ModelOptions, err error) {
 	o = format.ModelOptions{
 		InputShapes: a.Shapes, CheckpointKey: a.CheckpointKey, Physical: a.Physical, IgnoreLimits: a.IgnoreLimits,
+		IgnoreFeatures: a.IgnoreFeatures,
 	}
 	if a.Layers != "" {
 		o.Layers, err = arch.Parse(a.Layers)
@@ -82,6 +113,9 @@ func load(c *call, a *loadArgs) (object, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := a.name(net); err != nil {
+		return nil, err
+	}
 	// By these the client tells, when it loads the model again, whether the weights are still the same.
 	sums := map[string]string{}
 	for _, name := range external {
@@ -98,8 +132,10 @@ func load(c *call, a *loadArgs) (object, error) {
 	c.server.mu.Lock()
 	defer c.server.mu.Unlock()
 	if c.ctx.Err() == nil { // or else it has been dropped
-		lazySum := sync.OnceValue(func() string { return sum(data) })
-		c.server.models[c.id] = &model{a.Name, net, lodestar.Compile(net), lazySum}
+		c.server.models[c.id] = &model{
+			name: a.Name, network: net, compiled: lodestar.Compile(net), confined: a.Features != nil,
+			sum: sync.OnceValue(func() string { return sum(data) }),
+		}
 	}
 	return reply, c.ctx.Err()
 }

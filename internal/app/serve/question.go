@@ -11,6 +11,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/format/vnnlib"
 	"github.com/lodestar-verifier/lodestar/internal/app/condition"
 	"github.com/lodestar-verifier/lodestar/internal/app/run"
+	"github.com/lodestar-verifier/lodestar/internal/base/words"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
 )
@@ -48,26 +49,41 @@ func (q *question) job(c *call) (*run.Job, error) {
 	if len(runs) == 0 {
 		return nil, errors.New("the question names no model")
 	}
-	var err error
+	query, err := q.query(c, runs)
+	if err != nil {
+		return nil, err
+	}
 	if q.Text != 0 {
 		j.Property = q.File
-		j.Loaded.Query, err = vnnlib.Read(bytes.NewReader(c.bytes(q.Text)))
+	}
+	l := j.Loaded
+	l.Model, l.Networks = compile(runs, len(query.Networks))
+	confined := slices.ContainsFunc(runs, func(m *model) bool { return m.confined })
+	l.Query, l.Bounded, err = run.WithFeatures(query, l.Networks, confined)
+	return j, err
+}
+
+func (q *question) query(c *call, runs []*model) (*property.Query, error) {
+	if q.Text != 0 {
+		query, err := vnnlib.For(runs[0].network).Read(bytes.NewReader(c.bytes(q.Text)))
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", q.File, err)
 		}
-	} else {
-		asked := condition.Question{Region: q.Region, Holds: q.Holds}
-		for _, n := range q.Nodes {
-			n.Node.Data = c.floats(n.Data)
-			asked.Nodes = append(asked.Nodes, n.Node)
+		if len(runs) > 1 && len(query.Networks) != len(runs) {
+			return nil, fmt.Errorf("%s declares %s, but %d runs are compared",
+				q.File, words.Count(len(query.Networks), "network"), len(runs))
 		}
-		j.Loaded.Query, err = asked.Query(declare(runs))
-		if err != nil {
-			return nil, err
-		}
+		return query, nil
 	}
-	j.Loaded.Model, j.Loaded.Networks = compile(runs, len(j.Loaded.Query.Networks))
-	return j, nil
+	asked := condition.Question{Region: q.Region, Holds: q.Holds}
+	for _, n := range q.Nodes {
+		n.Node.Data = c.floats(n.Data)
+		asked.Nodes = append(asked.Nodes, n.Node)
+	}
+	for _, m := range runs {
+		asked.Features = append(asked.Features, m.network.Names.Features)
+	}
+	return asked.Query(declare(runs))
 }
 
 // compile returns the model for a query of so many networks, and the network of each. One run stands for them all.
@@ -121,9 +137,13 @@ func (q *question) bind(c *call, j *run.Job) error {
 			return err
 		}
 		text = written.Bytes()
-		j.Loaded.Query, err = vnnlib.Read(&written) // a certificate counts on the order of the comparisons
+		saved, err := vnnlib.Read(&written) // a certificate counts on the order of the comparisons
 		if err != nil {
 			return fmt.Errorf("the condition cannot be written as VNN-LIB: %w", err)
+		}
+		j.Loaded.Query, _, err = run.WithFeatures(saved, j.Loaded.Networks, false)
+		if err != nil {
+			return err
 		}
 	}
 	sources := &j.Loaded.Sources

@@ -23,6 +23,7 @@ const Protocol = 1
 var handlers = map[string]handler{
 	"load":            typed(load),
 	"read":            typed(readFile),
+	"features":        typed(readFeatures),
 	"write":           typed(writeFile),
 	"describe":        typed(describe),
 	"onnx":            typed(toONNX),

@@ -3,6 +3,7 @@ package serve
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/lodestar-verifier/lodestar"
@@ -93,7 +94,8 @@ func (a *verifyArgs) emptyRegion(c *call, clash string) (string, error) {
 // outcome returns the reply that tells how a verification ended.
 func (c *call) outcome(out *run.Outcome) (reply object, err error) {
 	reply = object{
-		"verdict": out.Verdict.String(), "sentence": sentence(out), "holds": nil,
+		"verdict": out.Verdict.String(), "sentence": strings.TrimSpace(sentence(out) + "\n" + out.InWords()),
+		"holds":   nil,
 		"seconds": out.Elapsed.Seconds(), "nodes": out.Nodes,
 	}
 	switch {
@@ -149,7 +151,10 @@ func verifyPage(c *call, a *verifyPageArgs) (object, error) {
 	if err := cmp.Or(err, c.recall(a.Record, &record)); err != nil {
 		return nil, err
 	}
-	out := &run.Outcome{Result: record.Result, Elapsed: record.Elapsed, Query: j.Loaded.Query, Networks: j.Loaded.Networks}
+	out := &run.Outcome{
+		Result: record.Result, Elapsed: record.Elapsed,
+		Query: j.Loaded.Query, Networks: j.Loaded.Networks, Bounded: j.Loaded.Bounded,
+	}
 	return object{"page": c.attachBytes(report.Verification(j, out))}, nil
 }
 
