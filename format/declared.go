@@ -14,7 +14,7 @@ import (
 )
 
 // ReadAsDeclared reads an ONNX model again, with the inputs that q declares for its network k: see
-// [onnx.DecodeDeclared]. The plain network is what [ReadModel] gave for the same options, or nil if that
+// [onnx.Options]. The plain network is what [ReadModel] gave for the same options, or nil if that
 // failed. The result is nil, with no error, wherever that outcome stands: if the plain network has those
 // inputs already, or the options or the kind of file leave nothing to choose.
 func ReadAsDeclared(
@@ -33,7 +33,7 @@ func ReadAsDeclared(
 	if err != nil || torch.Recognize(data) || nnet.Recognize(data) {
 		return nil, nil, err
 	}
-	net, external, err = onnx.DecodeDeclared(ctx, path, data, inputs)
+	net, external, err = onnx.Options{Declared: inputs, Outputs: opts.Outputs}.Decode(ctx, path, data)
 	if err == nil {
 		err = opts.annotate(net)
 	}

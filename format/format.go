@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/feature"
+	"github.com/lodestar-verifier/lodestar/format/internal/build"
 	"github.com/lodestar-verifier/lodestar/format/nnet"
 	"github.com/lodestar-verifier/lodestar/format/onnx"
 	"github.com/lodestar-verifier/lodestar/format/torch"
@@ -21,6 +22,9 @@ import (
 type ModelOptions struct {
 	// InputShapes gives the shape of each input in order, where the file does not fix it.
 	InputShapes []network.Shape
+	// Outputs names the tensors that the network is to yield, which may be inner ones. What only other tensors
+	// need may be unsupported. By default they are the model's outputs, or a scikit-learn classifier's scores.
+	Outputs []string
 	// Layers is the architecture onto which a PyTorch state dict is loaded.
 	Layers *arch.Architecture
 	// CheckpointKey picks one of several models in a PyTorch checkpoint.
@@ -58,7 +62,9 @@ func ReadModelContext(
 func DecodeModel(
 	ctx context.Context, path string, data []byte, opts ModelOptions,
 ) (net *network.Network, external []string, err error) {
+	err = foreign(data)
 	switch isTorch, isNNet := torch.Recognize(data), nnet.Recognize(data); {
+	case err != nil:
 	case opts.Physical && !isNNet:
 		err = errors.New("it is not a .nnet file; leave out the option Physical")
 	case isTorch:
@@ -67,10 +73,11 @@ func DecodeModel(
 		err = errors.New("it holds its own layers; leave out the option Layers and the option CheckpointKey, which are for PyTorch's state dicts")
 	case isNNet:
 		net, err = nnet.DecodeContext(ctx, data, nnet.Options{Physical: opts.Physical})
-	case path == "":
-		net, err = onnx.Decode(data, opts.InputShapes...)
+		if err == nil {
+			err = build.ChooseOutputs(net, opts.Outputs)
+		}
 	default:
-		if net, external, err = onnx.DecodeFileContext(ctx, path, data, opts.InputShapes...); err != nil {
+		if net, external, err = opts.forONNX().Decode(ctx, path, data); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -100,8 +107,12 @@ func (o ModelOptions) annotate(net *network.Network) error {
 	return net.SetFeatures(o.Features)
 }
 
+func (o ModelOptions) forONNX() onnx.Options {
+	return onnx.Options{InputShapes: o.InputShapes, Outputs: o.Outputs}
+}
+
 func (o ModelOptions) forTorch() torch.Options {
-	opts := torch.Options{Layers: o.Layers, CheckpointKey: o.CheckpointKey}
+	opts := torch.Options{Layers: o.Layers, CheckpointKey: o.CheckpointKey, Outputs: o.Outputs}
 	if len(o.InputShapes) > 0 {
 		opts.InputShape = o.InputShapes[0]
 	}

@@ -13,3 +13,13 @@ type Names struct {
 	// Features describes each input and output. Questions about samples keep to its ranges and kinds.
 	Features *feature.Table `json:"features,omitempty"`
 }
+
+// ForgetOutputs drops the names of the outputs, for a network that now yields other tensors.
+func (n *Names) ForgetOutputs() {
+	n.Classes = nil
+	if n.Features != nil {
+		table := *n.Features
+		table.Outputs = nil
+		n.Features = &table
+	}
+}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -21,6 +22,8 @@ func addModelFlags(cmd *cobra.Command, opts *format.ModelOptions) {
 			opts.InputShapes = append(opts.InputShapes, shape)
 			return err
 		})
+	flags.StringArrayVar(&opts.Outputs, outputFlag(cmd), nil,
+		"the `name` of a tensor that is to be the model's output; repeat it for several")
 	flags.Func("layers", "the `architecture`, where a file holds only weights; "+arch.Syntax,
 		func(text string) (err error) {
 			opts.Layers, err = arch.Parse(text)
@@ -33,6 +36,14 @@ func addModelFlags(cmd *cobra.Command, opts *format.ModelOptions) {
 		"allow a region outside the normalised range that a .nnet file's header implies")
 	flags.Var(&featuresFlag{opts: opts}, "features",
 		"a CSV `file` with the name, range and kind of each input, or none (default: the model's own)")
+}
+
+// outputFlag names the flag that picks a model's outputs. Some commands take --output for the file to write.
+func outputFlag(cmd *cobra.Command) string {
+	if slices.Contains([]string{"reach", "train", "prune"}, cmd.Name()) {
+		return "output-tensor"
+	}
+	return "output"
 }
 
 // parseShape reads 1,3,32,32 or 1x3x32x32, with or without brackets.

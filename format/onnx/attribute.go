@@ -60,6 +60,14 @@ func (n *node) ints(name string) []int {
 	return nil
 }
 
+// strings returns a list attribute, or nil if it is absent.
+func (n *node) strings(name string) []string {
+	if a := n.attribute(name, kindStrings); a != nil {
+		return a.strings
+	}
+	return nil
+}
+
 // choice returns a string attribute that must be one of options, the first being its default.
 func (n *node) choice(name string, options ...string) string {
 	if a := n.attribute(name, kindString); a != nil {

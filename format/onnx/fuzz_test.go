@@ -40,7 +40,7 @@ func FuzzRead(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, model []byte) {
-		if net, err := newReader(t.Context(), smallBudget, nil).read(model); err == nil {
+		if net, err := newReader(t.Context(), smallBudget, Options{}).read(model); err == nil {
 			exercise(t, net)
 		}
 	})
@@ -52,7 +52,7 @@ func TestMutantsDoNotPanic(t *testing.T) {
 	recordedModels(t, func(_ string, model []byte, _ recording) { models = append(models, model) })
 	rng, accepted := rand.New(rand.NewPCG(1, 2)), 0
 	for range *mutantCount {
-		r := newReader(t.Context(), smallBudget, nil)
+		r := newReader(t.Context(), smallBudget, Options{})
 		g, opset := r.decoder.model(pickOne(rng, models))
 		for range 1 + rng.IntN(4) {
 			mutate(rng, &g)

@@ -61,8 +61,11 @@ func (d *decoder) metadata(entry field) {
 	}
 }
 
-// annotate gives net what the metadata said of it.
-func (d *decoder) annotate(net *network.Network) error {
+// annotate gives net what the metadata said of it. What it said of the outputs holds only for the model's own.
+func (d *decoder) annotate(net *network.Network, ownOutputs bool) error {
+	if !ownOutputs {
+		d.names.ForgetOutputs()
+	}
 	for _, l := range d.limits {
 		if l.Input < 0 || l.Input >= net.Inputs() {
 			return damagedEntry(limitsKey)

@@ -34,7 +34,7 @@ func (n *nodeProto) label() string {
 // addNode translates a node whose inputs are all defined. If it is unsupported, its outputs become
 // unknown, and reading goes on in search of more to report.
 func (r *reader) addNode(proto *nodeProto) error {
-	n := &node{nodeProto: proto, Node: r.graph.Node(proto.op, proto.label()), r: r,
+	n := &node{nodeProto: proto, Node: r.graph.Node(proto.op, r.prefix+proto.label()), r: r,
 		in: make([]*value, len(proto.inputs))}
 	part := n.softplusPart()
 	if n.Failed() {
@@ -78,8 +78,12 @@ func (n *node) screen() (op *operator, supported bool) {
 		n.r.refuse(fmt.Sprintf(format, args...), n.Label)
 		supported = false
 	}
-	op, supported = n.r.findOperator(n.op)
-	if !standard(n.domain) {
+	if f := n.r.decoder.functions[functionKey{n.domain, n.op, n.overload}]; f != nil && !standard(n.domain) {
+		n.Require(len(n.outputs) > 0, "it has no output")
+		return &operator{translate: func(n *node) *value { return n.call(f) }}, true
+	}
+	op, supported = n.r.findOperator(n.domain, n.op)
+	if !supported && !standard(n.domain) {
 		refuse("the operator %s of domain %s", words.Printable(n.op), words.Printable(n.domain))
 		return nil, false
 	}
@@ -96,13 +100,18 @@ func (n *node) screen() (op *operator, supported bool) {
 	n.Require(len(n.outputs) > 0, "it has no output")
 	n.Require(variadic || len(n.in) <= len(signature), "it has %d inputs, but takes at most %d", len(n.in),
 		len(signature))
+	if variadic && signature[len(signature)-1] == 'A' && len(n.in) < len(signature) { // there may be none of those
+		signature = signature[:len(signature)-1]
+	}
 	if missing := len(signature) - len(n.in); missing > 0 {
 		n.in = append(n.in, make([]*value, missing)...)
 	}
 	for i := 0; i < len(n.in) && signature != ""; i++ {
 		switch kind := signature[min(i, len(signature)-1)]; {
 		case n.in[i] == nil:
-			n.Require(kind == 'x' || kind == 'c', "its input %d is missing", i+1)
+			n.Require(strings.ContainsRune("xc", rune(kind)), "its input %d is missing", i+1)
+		case kind != 'A' && !n.in[i].IsUnknown && (kind == 'S') != (n.in[i].Type == sequenceType):
+			n.Fail("its input %d is a tensor where a sequence belongs, or the other way round", i+1)
 		case (kind == 'C' || kind == 'c') && !n.in[i].IsConstant:
 			refuse("%s whose input %d depends on the model's input", n.op, i+1)
 		}
@@ -114,7 +123,7 @@ func (n *node) screen() (op *operator, supported bool) {
 func (n *node) explain() error {
 	if _, ok := errors.AsType[*network.NonFiniteError](n.Err); ok {
 		for _, name := range n.inputs {
-			if v := n.r.values[name]; v != nil && v.Value.CheckFinite() != nil {
+			if v, _ := n.r.lookup(name); v != nil && v.Value.CheckFinite() != nil {
 				n.Err = fmt.Errorf("tensor %q %w", name, v.Value.CheckFinite())
 				break
 			}
@@ -130,7 +139,7 @@ func (n *node) define(results []*value, isConstant bool) error {
 		switch {
 		case name == "":
 			continue
-		case n.r.defined(name):
+		case n.r.defines(name):
 			return errDefinedTwice(name)
 		case i < len(results):
 			v = results[i]
@@ -144,7 +153,7 @@ func (n *node) define(results []*value, isConstant bool) error {
 					return n.explain()
 				}
 			}
-			n.r.graph.Layers.Name(v.Layer, name, n.Label)
+			n.r.graph.Layers.Name(v.Layer, n.r.prefix+name, n.Label)
 		}
 		n.r.values[name] = v
 	}

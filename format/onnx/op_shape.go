@@ -94,17 +94,24 @@ func split(n *node) *value {
 			count)
 		sizes = append(slices.Repeat([]int{each}, count-1), length-each*(count-1))
 	}
+	n.Require(len(sizes) == count, "an axis of %d entries does not split into %v for %d outputs", length,
+		network.Shape(sizes), count)
+	return n.yield(n.parts(x, axis, sizes))
+}
+
+// parts cuts an axis of x into the given sizes.
+func (n *node) parts(x *value, axis int, sizes []int) []*value {
 	parts, start := make([]*value, len(sizes)), 0
+	fits := func(ok bool) {
+		n.Require(ok, "an axis of %d entries does not split into %v", x.Shape[axis], network.Shape(sizes))
+	}
 	for i, size := range sizes {
-		n.Require(size >= 0 && start+size <= length, "an axis of %d entries does not split into %v", length,
-			network.Shape(sizes))
+		fits(size >= 0 && start+size <= x.Shape[axis])
 		parts[i] = n.Part(x, axis, start, size)
 		start += size
 	}
-	n.Require(start == length && len(sizes) == count, "an axis of %d entries does not split into %v for %d outputs",
-		length, network.Shape(sizes), count)
-	n.more = parts[1:]
-	return parts[0]
+	fits(start == x.Shape[axis])
+	return parts
 }
 
 func slice(n *node) *value {

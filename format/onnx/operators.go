@@ -13,7 +13,7 @@ import (
 type operator struct {
 	name string
 	// inputs has a letter for each: X for any tensor and C for a constant, in lower case if it is
-	// optional. A final + repeats the last.
+	// optional; S for a sequence, and A for a sequence or a tensor. A final + repeats the last.
 	inputs     string
 	attributes string // all that are known, separated by spaces
 	translate  translation
@@ -45,6 +45,7 @@ var operators = [...]operator{
 	{"Celu", "X", "alpha", func(n *node) *value { return n.Celu(n.in[0], n.float("alpha", 1)) }},
 	{"Clip", "Xxx", "max min", clip},
 	{"Concat", "X+", "axis", func(n *node) *value { return n.Concat(n.requiredInt("axis"), n.in...) }},
+	{"ConcatFromSequence", "S", "axis new_axis", concatFromSequence},
 	{"Constant", "", "value value_float value_floats value_int value_ints", constantNode},
 	{"ConstantOfShape", "C", "value", constantOfShape},
 	{"Conv", "XCc", windowAttributes + " group", conv},
@@ -62,6 +63,7 @@ var operators = [...]operator{
 	{"Expand", "XC", "", func(n *node) *value { return n.Expand(n.in[0], n.inputInts(1)) }},
 	{"Flatten", "X", "axis", func(n *node) *value { return n.flatten(n.int("axis", 1)) }},
 	{"Floor", "C", "", func(n *node) *value { return n.each(math.Floor) }},
+	{"GRU", "XXXxcx", recurrentAttributes + " linear_before_reset", gru},
 	{"Gather", "XC", "axis", gather},
 	{"GatherElements", "XC", "axis", func(n *node) *value { return n.Pick(n.in[0], n.elementTargets()) }},
 	{"GatherND", "XC", "batch_dims", gatherND},
@@ -74,9 +76,10 @@ var operators = [...]operator{
 	{"GroupNormalization", "XXX", "epsilon num_groups stash_type", groupNorm},
 	{"HardSigmoid", "X", "alpha beta", hardSigmoid},
 	{"HardSwish", "X", "", unary(network.HardSwish)},
-	{"Identity", "X", "", func(n *node) *value { return n.in[0] }},
+	{"Identity", "A", "", func(n *node) *value { return n.in[0] }},
 	{"If", "C", "else_branch then_branch", ifNode},
 	{"InstanceNormalization", "XXX", "epsilon", instanceNorm},
+	{"LSTM", "XXXxcxxx", recurrentAttributes + " input_forget", lstm},
 	{"LayerNormalization", "XXx", "axis epsilon stash_type", layerNorm},
 	{"LeakyRelu", "X", "alpha", func(n *node) *value {
 		return n.activation(network.LeakyReLU{Alpha: n.float("alpha", 0.01)})
@@ -85,6 +88,7 @@ var operators = [...]operator{
 	{"LessOrEqual", "CC", "", func(n *node) *value { return n.compare(func(x, y float64) bool { return x <= y }) }},
 	{"Log", "X", "", unary(network.Log)},
 	{"LogSoftmax", "X", "axis", softmax},
+	{"Loop", "ccA+", "body", loop},
 	{"LpNormalization", "X", "axis p", lpNorm},
 	{"MatMul", "XX", "", func(n *node) *value { return n.MatMul(n.in[0], n.in[1]) }},
 	{"Max", "X+", "", chain(network.Max)},
@@ -101,6 +105,7 @@ var operators = [...]operator{
 	{"Pad", "Xcxc", "mode pads value", pad},
 	{"Pow", "XC", "", func(n *node) *value { return n.Pow(n.in[0], n.in[1]) }},
 	{"RMSNormalization", "XX", "axis epsilon stash_type", rmsNorm},
+	{"RNN", "XXXxcx", recurrentAttributes, rnn},
 	{"Range", "CCC", "", func(n *node) *value { return n.Range(n.in[0], n.in[1], n.in[2]) }},
 	{"Reciprocal", "X", "", unary(network.Reciprocal)},
 	{"ReduceL1", "Xc", reduceAttributes, func(n *node) *value {
@@ -118,11 +123,17 @@ var operators = [...]operator{
 	{"Reshape", "XC", "allowzero", reshape},
 	{"Resize", "Xccc", resizeAttributes, resize},
 	{"Round", "C", "", func(n *node) *value { return n.each(math.RoundToEven) }},
+	{"Scan", "X+", scanAttributes, scan},
 	{"ScatterElements", "XCX", "axis reduction", func(n *node) *value { return n.scatter(n.elementTargets()) }},
 	{"ScatterND", "XCX", "reduction", func(n *node) *value {
 		return n.scatter(n.TupleTargets(n.in[0], 0, n.integer(1)))
 	}},
 	{"Selu", "X", "alpha gamma", selu},
+	{"SequenceAt", "SC", "", sequenceAt},
+	{"SequenceConstruct", "X+", "", func(n *node) *value { return n.newSequence(n.in) }},
+	{"SequenceEmpty", "", "dtype", func(n *node) *value { return n.newSequence(nil) }},
+	{"SequenceInsert", "SXc", "", sequenceInsert},
+	{"SequenceLength", "S", "", sequenceLength},
 	{"Shape", "X", "end start", shapeNode},
 	{"Sigmoid", "X", "", unary(network.Sigmoid)},
 	{"Sin", "X", "", unary(network.Sin)},
@@ -133,6 +144,7 @@ var operators = [...]operator{
 	{"Softsign", "X", "", func(n *node) *value { return n.Softsign(n.in[0]) }},
 	{"SpaceToDepth", "X", "blocksize", spaceToDepth},
 	{"Split", "Xc", "axis num_outputs split", split},
+	{"SplitToSequence", "Xc", "axis keepdims", splitToSequence},
 	{"Sqrt", "X", "", unary(network.Sqrt)},
 	{"Squeeze", "Xc", "axes", squeeze},
 	{"Sub", "XX", "", chain(network.Sub)},
@@ -147,22 +159,30 @@ var operators = [...]operator{
 	{"Xor", "CC", "", func(n *node) *value { return n.compare(func(x, y float64) bool { return x != y }) }},
 }
 
-func (r *reader) findOperator(name string) (*operator, bool) {
-	i, found := slices.BinarySearchFunc(r.operators, name,
+func (r *reader) findOperator(domain, name string) (*operator, bool) {
+	var table []operator
+	switch {
+	case standard(domain):
+		table = r.operators
+	case domain == mlDomain:
+		table = mlOperators[:]
+	}
+	i, found := slices.BinarySearchFunc(table, name,
 		func(op operator, name string) int { return strings.Compare(op.name, name) })
 	if !found {
 		return nil, false
 	}
-	return &r.operators[i], true
+	return &table[i], true
 }
 
 // Operators returns, in order, the operators that a model may apply to tensors that depend on its input.
 func Operators() []string {
 	var names []string
-	for _, op := range &operators {
-		if op.inputs == "" || strings.Contains(op.inputs, "X") {
+	for _, op := range slices.Concat(operators[:], mlOperators[:]) {
+		if op.inputs == "" || strings.ContainsAny(op.inputs, "XSA") {
 			names = append(names, op.name)
 		}
 	}
+	slices.Sort(names)
 	return names
 }

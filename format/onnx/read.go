@@ -62,52 +62,80 @@ func DecodeFile(path string, data []byte, inputShapes ...network.Shape) (*networ
 func DecodeFileContext(
 	ctx context.Context, path string, data []byte, inputShapes ...network.Shape,
 ) (net *network.Network, external []string, err error) {
-	return newReader(ctx, maxWork, inputShapes).readFile(path, data)
+	return Options{InputShapes: inputShapes}.Decode(ctx, path, data)
 }
 
-func (r *reader) readFile(path string, data []byte) (net *network.Network, external []string, err error) {
-	r.folder = filepath.Dir(path)
-	net, err = r.read(data)
-	if err != nil {
-		return nil, nil, fmt.Errorf("%s: %w", path, cmp.Or(context.Cause(r.budget.Context), err))
+// Options choose the inputs and outputs of a model.
+type Options struct {
+	// InputShapes gives sizes to dynamic dimensions, for each input in order.
+	InputShapes []network.Shape
+	// Declared takes its place, with the input tensors of a VNN-LIB 2.0 query. If they are as many as the graph
+	// lists, an input that has an initializer is an input all the same; or, if it is declared initialized, one that
+	// has the initializer for its default.
+	Declared []property.Tensor
+	// Outputs names the tensors to yield, which may be inner ones. Only the nodes that they need are read. By
+	// default they are the model's outputs, or only the scores of a classifier from scikit-learn.
+	Outputs []string
+}
+
+// Decode is [DecodeFileContext] with options. The path is empty for a model that is in no file.
+func (o Options) Decode(
+	ctx context.Context, path string, data []byte,
+) (net *network.Network, external []string, err error) {
+	r := newReader(ctx, maxWork, o)
+	if path != "" {
+		r.folder = filepath.Dir(path)
 	}
-	net.Defaults = r.defaults
-	return net, slices.Sorted(maps.Keys(r.files)), nil
+	net, err = r.read(data)
+	switch {
+	case err == nil:
+		net.Defaults = r.defaults
+		return net, slices.Sorted(maps.Keys(r.files)), nil
+	case path == "":
+		return nil, nil, cmp.Or(context.Cause(ctx), err)
+	}
+	return nil, nil, fmt.Errorf("%s: %w", path, cmp.Or(context.Cause(ctx), err))
 }
 
 // Decode is like [ReadFile] for a model in memory, which cannot have external data. The network's
 // weights point into data, which must not change afterwards.
 func Decode(data []byte, inputShapes ...network.Shape) (*network.Network, error) {
-	return newReader(context.Background(), maxWork, inputShapes).read(data)
+	return newReader(context.Background(), maxWork, Options{InputShapes: inputShapes}).read(data)
 }
 
 // A reader translates one model.
 type reader struct {
+	Options
+	*scope // of the graph being read
+
 	files  map[string]bool // of the external data read so far
 	folder string
-	shapes []network.Shape
 	budget build.Budget
 
-	declared []property.Tensor // the inputs, if a query declares them
-	defaults map[network.Value][]float64
+	defaults  map[network.Value][]float64
+	classes   map[network.Value][]string // of a classifier's scores
+	sequences map[*value][]*value
 
 	decoder      decoder
 	opset        int
 	operators    []operator // the table, which the operators in it cannot name without a cycle
-	depth        int        // of If nodes
+	inlined      int        // nodes of subgraphs, counted against maxParts
 	graph        *build.Graph
-	stored       map[string]*tensorProto // initializers, which are decoded on first use
-	values       map[string]*value
 	refusals     map[*value]build.Unsupported // why a tensor may not be used at all
 	thresholds   map[*value]*threshold        // what a refused comparison is
 	features     []Feature
 	featureIndex map[string]int
 }
 
-func newReader(ctx context.Context, budget int, shapes []network.Shape) *reader {
+func newReader(ctx context.Context, budget int, opts Options) *reader {
+	for _, t := range opts.Declared {
+		opts.InputShapes = append(slices.Clip(opts.InputShapes), t.Shape)
+	}
 	return &reader{
 		budget:       build.Budget{Context: ctx, Left: budget, Exceeded: errTooLarge},
-		shapes:       shapes,
+		Options:      opts,
+		classes:      map[network.Value][]string{},
+		sequences:    map[*value][]*value{},
 		operators:    operators[:],
 		files:        map[string]bool{},
 		refusals:     map[*value]build.Unsupported{},
@@ -123,7 +151,10 @@ func (r *reader) read(data []byte) (*network.Network, error) {
 	}
 	net, err := r.translate(g, opset)
 	if err == nil {
-		err = r.decoder.annotate(net)
+		err = r.decoder.annotate(net, len(r.Outputs) == 0)
+	}
+	if err == nil {
+		r.nameEntries(net)
 	}
 	return net, err
 }
@@ -135,9 +166,11 @@ func (r *reader) translate(g graphProto, opset int) (net *network.Network, err e
 			remedy)
 	}
 	r.opset = opset
-	r.stored = make(map[string]*tensorProto, len(g.initializers))
-	r.values = make(map[string]*value, len(g.nodes)+len(g.initializers))
-	err = r.store(g)
+	r.scope = newScope(g)
+	err = r.chooseOutputs(&g)
+	if err == nil {
+		err = r.store(g)
+	}
 	if err == nil {
 		err = r.addInputs(g.inputs)
 	}
@@ -159,7 +192,7 @@ func (r *reader) store(g graphProto) error {
 		r.refuse("sparse initializers")
 	}
 	for _, t := range g.initializers {
-		if r.defined(t.name) {
+		if r.defines(t.name) {
 			return errDefinedTwice(t.name)
 		}
 		r.stored[t.name] = t
@@ -214,8 +247,8 @@ func (r *reader) addInputs(inputs []valueInfo) error {
 func (r *reader) inputShape(i int, in valueInfo) (network.Shape, bool) {
 	shape := network.Shape(ints(in.dims))
 	agrees := func(declared, given int) bool { return declared <= 0 || declared == given }
-	if i < len(r.shapes) && (!in.hasShape || slices.EqualFunc(shape, r.shapes[i], agrees)) {
-		return r.shapes[i], true
+	if i < len(r.InputShapes) && (!in.hasShape || slices.EqualFunc(shape, r.InputShapes[i], agrees)) {
+		return r.InputShapes[i], true
 	}
 	for a, d := range shape {
 		shape[a] = max(d, 1)
@@ -225,13 +258,17 @@ func (r *reader) inputShape(i int, in valueInfo) (network.Shape, bool) {
 
 // lookup returns the named tensor, or nil if nothing has defined it yet.
 func (r *reader) lookup(name string) (*value, error) {
-	v := r.values[name]
-	if t := r.stored[name]; v == nil && t != nil {
+	s := r.owner(name)
+	if s == nil {
+		return nil, nil
+	}
+	v := s.values[name]
+	if t := s.stored[name]; v == nil && t != nil {
 		var err error
 		if v, err = r.decode(t); err != nil {
 			return build.Unknown(true), err
 		}
-		r.values[name] = v
+		s.values[name] = v
 	}
 	if refusal, refused := r.refusals[v]; refused {
 		return v, refusal
@@ -239,7 +276,7 @@ func (r *reader) lookup(name string) (*value, error) {
 	return v, nil
 }
 
-func (r *reader) defined(name string) bool { return r.values[name] != nil || r.stored[name] != nil }
+func (r *reader) defined(name string) bool { return r.owner(name) != nil }
 
 // addNodes translates the nodes in the file's order, except that one waits for its inputs.
 func (r *reader) addNodes(nodes []nodeProto) error {
@@ -258,7 +295,7 @@ func (r *reader) addNodes(nodes []nodeProto) error {
 			if found[i] < len(n.inputs) {
 				continue
 			}
-			if err := cmp.Or(r.addNode(n), context.Cause(r.budget.Context)); err != nil {
+			if err := cmp.Or(r.addNode(r.bind(n)), context.Cause(r.budget.Context)); err != nil {
 				return err
 			}
 			for _, name := range n.outputs {
@@ -290,6 +327,9 @@ func (r *reader) finish(outputs []valueInfo) (*network.Network, error) {
 		case v == nil:
 			return nil, fmt.Errorf("nothing computes output %q: %w", out.name, errMalformed)
 		case v.IsUnknown:
+			continue
+		case v.Type == sequenceType:
+			r.refuse(fmt.Sprintf("the sequence %q as an output", out.name))
 			continue
 		case !v.Type.IsFloat():
 			r.refuse(fmt.Sprintf("the element type %v of output %q", v.Type, out.name))

@@ -10,14 +10,19 @@ import (
 // The numbers of the fields in use, from onnx.proto.
 const (
 	modelIRVersion, modelProducer, modelGraph, modelOpset, modelMetadata = 1, 2, 7, 8, 14
+	modelFunctions                                                       = 25
 	opsetDomain, opsetVersion                                            = 1, 2
 
 	graphNode, graphName, graphInitializer, graphInput, graphOutput, graphSparse = 1, 2, 5, 11, 12, 15
 
-	nodeInput, nodeOutput, nodeName, nodeOp, nodeAttribute, nodeDomain = 1, 2, 3, 4, 5, 7
+	nodeInput, nodeOutput, nodeName, nodeOp, nodeAttribute, nodeDomain, nodeOverload = 1, 2, 3, 4, 5, 7, 8
+
+	functionName, functionInput, functionOutput, functionNode = 1, 4, 5, 7
+	functionDomain, functionDefault, functionOverload         = 10, 11, 13
 
 	attrName, attrFloat, attrInt, attrString, attrTensor = 1, 2, 3, 4, 5
 	attrGraph, attrFloats, attrInts, attrType            = 6, 7, 8, 20
+	attrStrings, attrReference                           = 9, 21
 
 	infoName, infoType, typeTensor, typeElement, typeShape, shapeDim, dimValue = 1, 2, 1, 1, 2, 1, 1
 
@@ -27,7 +32,7 @@ const (
 )
 
 // The values of AttributeProto.type.
-const kindFloat, kindInt, kindString, kindTensor, kindGraph, kindFloats, kindInts = 1, 2, 3, 4, 5, 6, 7
+const kindFloat, kindInt, kindString, kindTensor, kindGraph, kindFloats, kindInts, kindStrings = 1, 2, 3, 4, 5, 6, 7, 8
 
 // maxParts limits the nodes, initializers, inputs and outputs of a model together.
 const maxParts = 1 << 20
@@ -42,16 +47,19 @@ type graphProto struct {
 
 type nodeProto struct {
 	name, op, domain string
+	overload         string // of a local function
 	inputs, outputs  []string
 	attributes       []attribute
 }
 
 type attribute struct {
-	name   string
-	kind   int64
-	ints   []int64
-	floats []byte // little-endian float32
-	data   []byte // a string, a tensor or a graph
+	name      string
+	kind      int64
+	ints      []int64
+	floats    []byte // little-endian float32
+	data      []byte // a string, a tensor or a graph
+	strings   []string
+	reference string // to an attribute of the call, within a function
 }
 
 type tensorProto struct {
@@ -81,6 +89,8 @@ func (d *decoder) model(data []byte) (g graphProto, opset int) {
 			g, graphs = d.graph(f.bytes()), graphs+1
 		case modelMetadata:
 			d.metadata(f)
+		case modelFunctions:
+			d.function(f)
 		case modelOpset:
 			domain, version := "", int64(0)
 			for f := range f.fields() {
@@ -94,7 +104,11 @@ func (d *decoder) model(data []byte) (g graphProto, opset int) {
 			if standard(domain) {
 				opset = int(version)
 			}
+			d.usesML = d.usesML || domain == mlDomain
 		}
+	}
+	if opset == 0 && d.usesML { // it has no standard operator
+		opset = MaxOpset
 	}
 	if graphs != 1 || opset == 0 {
 		d.err = cmp.Or(d.err, errMalformed)
@@ -120,12 +134,46 @@ func (d *decoder) graph(data []byte) (g graphProto) {
 		default:
 			continue
 		}
-		d.parts++
-		if d.parts > maxParts {
-			d.err = fmt.Errorf("the model exceeds the limit of %d nodes and tensors", maxParts)
-		}
+		d.countPart()
 	}
 	return g
+}
+
+func (d *decoder) countPart() {
+	d.parts++
+	if d.parts > maxParts {
+		d.err = fmt.Errorf("the model exceeds the limit of %d nodes and tensors", maxParts)
+	}
+}
+
+// function records a local function.
+func (d *decoder) function(proto field) {
+	key, fn := functionKey{}, new(function)
+	for f := range proto.fields() {
+		switch f.number {
+		case functionName:
+			key.name = f.string()
+		case functionDomain:
+			key.domain = f.string()
+		case functionOverload:
+			key.overload = f.string()
+		case functionInput:
+			fn.body.inputs = append(fn.body.inputs, valueInfo{name: f.string()})
+		case functionOutput:
+			fn.body.outputs = append(fn.body.outputs, valueInfo{name: f.string()})
+		case functionNode:
+			fn.body.nodes = append(fn.body.nodes, d.node(f.bytes()))
+		case functionDefault:
+			fn.defaults = append(fn.defaults, d.attribute(f.bytes()))
+			f.require(len(fn.defaults) <= maxAttributes)
+		}
+		d.countPart()
+	}
+	if d.functions == nil {
+		d.functions = map[functionKey]*function{}
+	}
+	proto.require(d.functions[key] == nil)
+	d.functions[key] = fn
 }
 
 func (d *decoder) node(data []byte) (n nodeProto) {
@@ -144,6 +192,8 @@ func (d *decoder) node(data []byte) (n nodeProto) {
 			f.require(len(n.attributes) <= maxAttributes)
 		case nodeDomain:
 			n.domain = f.string()
+		case nodeOverload:
+			n.overload = f.string()
 		}
 	}
 	return n
@@ -165,6 +215,10 @@ func (d *decoder) attribute(data []byte) (a attribute) {
 			a.ints = f.appendInts(a.ints)
 		case attrString, attrTensor, attrGraph:
 			a.data = f.bytes()
+		case attrStrings:
+			a.strings = append(a.strings, f.string())
+		case attrReference:
+			a.reference = f.string()
 		}
 	}
 	// Some writers leave out a value of zero.

@@ -21,6 +21,9 @@ type decoder struct {
 	limits network.Limits // likewise
 	err    error
 	parts  int // counted against maxParts
+
+	functions map[functionKey]*function
+	usesML    bool // the model imports mlDomain
 }
 
 // A field is one occurrence of a field of a message.

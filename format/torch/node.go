@@ -34,15 +34,7 @@ func (n node) operator() string {
 func (n node) outputs() []string {
 	var names []string
 	for _, output := range n.Outputs {
-		value, _ := output.decode() // a result that has no name here cannot be used
-		list, isList := value.([]any)
-		if !isList {
-			list = []any{value}
-		}
-		for _, value := range list {
-			r, _ := value.(reference)
-			names = append(names, r.Name)
-		}
+		names = append(names, output.names()...)
 	}
 	return names
 }

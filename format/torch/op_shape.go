@@ -104,11 +104,12 @@ func concatenate(stack bool) operator {
 				c.invalid("tensors")
 				return
 			}
-			if stack {
-				x = c.Unsqueeze(x, c.Axis(dim, x.Rank()+1))
-			}
 			parts = append(parts, x)
 		}
-		c.yield(c.Concat(dim, parts...))
+		if stack {
+			c.yield(c.Stack(dim, parts...))
+		} else {
+			c.yield(c.Concat(dim, parts...))
+		}
 	}
 }

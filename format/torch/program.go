@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/network"
@@ -37,6 +36,16 @@ func (d *decoder) program(a *archive) (*network.Network, error) {
 		return nil, err
 	}
 	graph, signature := file.GraphModule.Graph, file.GraphModule.Signature
+	outputs, err := outputNames(signature.Outputs, d.Outputs)
+	if err != nil {
+		return nil, err
+	}
+	if len(d.Outputs) > 0 {
+		if graph.Nodes, err = neededBy(d.Outputs, graph.Nodes, outputs); err != nil {
+			return nil, err
+		}
+		outputs, d.Outputs = d.Outputs, nil
+	}
 	if err := checkOperators(graph.Nodes); err != nil {
 		return nil, err
 	}
@@ -52,7 +61,7 @@ func (d *decoder) program(a *archive) (*network.Network, error) {
 			return nil, fmt.Errorf("node %q (%s): %w", n.name(), n.operator(), err)
 		}
 	}
-	return p.finish(signature.Outputs)
+	return p.finish(outputs)
 }
 
 func readJSON[T any](a *archive, name string) (value T, err error) {
@@ -181,28 +190,18 @@ func (s payload) read(a *archive) (network.Tensor, error) {
 		fixedSizes(s.Meta.Strides)}.read(a.budget)
 }
 
-func (p *program) finish(specs []map[string]spec) (*network.Network, error) {
+func (p *program) finish(names []string) (*network.Network, error) {
 	var outputs []*tensor
-	var names []string
-	for _, union := range specs {
-		s, ok := union["user_output"]
-		switch _, mutation := union["user_input_mutation"]; {
-		case mutation:
-			continue
-		case !ok:
-			return nil, fmt.Errorf("it has an output of the kind %q: %w", slices.Collect(maps.Keys(union)), errStateful)
-		case s.Arg.Tensor == nil:
-			return nil, errors.New("an output is not a tensor; return only tensors from forward")
-		}
-		value, err := p.resolve(*s.Arg.Tensor)
+	for _, name := range names {
+		value, err := p.resolve(reference{name})
 		if err != nil {
 			return nil, err
 		}
 		t, ok := value.(*tensor)
 		if !ok {
-			return nil, damaged(errors.New("an output is not a tensor"))
+			return nil, fmt.Errorf("the output %q is not a tensor", name)
 		}
-		outputs, names = append(outputs, t), append(names, s.Arg.Tensor.Name)
+		outputs = append(outputs, t)
 	}
 	return p.network(outputs, names)
 }

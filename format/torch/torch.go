@@ -34,6 +34,8 @@ type Options struct {
 	Layers *arch.Architecture
 	// CheckpointKey picks one of several models in a checkpoint.
 	CheckpointKey string
+	// Outputs names the tensors to yield in place of the model's own. Only the operators that they need are read.
+	Outputs []string
 }
 
 // exportAdvice is the remedy for every file that lacks a graph.
@@ -63,8 +65,16 @@ func DecodeContext(ctx context.Context, data []byte, opts Options) (*network.Net
 		}
 	}
 	d := &decoder{Options: opts, budget: newBudget(ctx, maxExpansion*len(data)+spareEntries)}
+	net, err := d.decode(data)
+	if err != nil {
+		return nil, err
+	}
+	return net, build.ChooseOutputs(net, d.Outputs)
+}
+
+func (d *decoder) decode(data []byte) (*network.Network, error) {
 	switch {
-	case isSafetensors(data) && opts.CheckpointKey != "":
+	case isSafetensors(data) && d.CheckpointKey != "":
 		return nil, errHasNoKeys
 	case isSafetensors(data):
 		return d.safetensors(data)

@@ -38,6 +38,7 @@ class Model:
         self.opset = rng.choice([7, 8, 9, 10, 11, 12, 13, 13, 14, 16, 17, 18, 18, 19, 19, 20, 21, 22, 23, 24, 25])
         self.dtype: DTypeLike = rng.choice([np.float32] * 8 + [np.float64, np.float16])
         self.nodes: list[onnx.NodeProto] = []
+        self.functions: list[onnx.FunctionProto] = []
         self.weights: list[onnx.TensorProto] = []
         self.inputs: list[onnx.ValueInfoProto] = []
         self.samples: list[list[float]] = [[], []]
@@ -128,11 +129,12 @@ class Model:
     def proto(self, outputs: list[str]) -> onnx.ModelProto:
         infos = [helper.make_tensor_value_info(name, self.element, None) for name in outputs]
         graph = helper.make_graph(self.nodes, "random", self.inputs, infos, self.weights)
-        return helper.make_model(graph, opset_imports=[helper.make_opsetid("", self.opset)], ir_version=10)
+        opsets = [helper.make_opsetid("", self.opset), *[helper.make_opsetid("local", 1)] * bool(self.functions)]
+        return helper.make_model(graph, opset_imports=opsets, functions=self.functions, ir_version=10)
 
     def attempt(self, step: Callable[["Model"], str]) -> bool:
         """Adds a step, unless onnxruntime rejects it or its result is empty, large or extreme."""
-        saved = [list(self.nodes), list(self.weights), list(self.inputs), self.samples]
+        saved = [list(self.nodes), list(self.weights), list(self.inputs), self.samples, list(self.functions)]
         try:
             x = step(self)
             ys = [run(self.proto([x]), sample)[0] for sample in self.samples]
@@ -143,10 +145,10 @@ class Model:
             self.x, self.shape = x, list(ys[0].shape)
             self.results.append(x)
         else:
-            self.nodes, self.weights, self.inputs, self.samples = saved
+            self.nodes, self.weights, self.inputs, self.samples, self.functions = saved
         return bool(good)
 
     def finish(self) -> onnx.ModelProto:
-        if self.rng.random() < 0.1:
+        if self.rng.random() < 0.1 and not any(a.HasField("g") for node in self.nodes for a in node.attribute):
             self.rng.shuffle(self.nodes)
         return self.proto(self.results if self.rng.random() < 0.5 else [self.x])

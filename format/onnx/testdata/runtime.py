@@ -13,6 +13,7 @@ import zipfile
 from itertools import chain
 from pathlib import Path
 
+import control  # noqa: F401 - it adds its steps
 import numpy as np
 import onnx
 from model import Model, run

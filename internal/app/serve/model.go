@@ -53,6 +53,7 @@ type loadArgs struct {
 	Data part   // the file's contents; without them it is read, and they are in the reply
 
 	Shapes        []network.Shape
+	Outputs       []string
 	Layers        string
 	CheckpointKey string `json:"checkpoint_key"`
 	Physical      bool
@@ -89,6 +90,7 @@ func (a *loadArgs) options() (o format.ModelOptions, err error) {
 	o = format.ModelOptions{
 		InputShapes: a.Shapes, CheckpointKey: a.CheckpointKey, Physical: a.Physical, IgnoreLimits: a.IgnoreLimits,
 		IgnoreFeatures: a.IgnoreFeatures,
+		Outputs:        a.Outputs,
 	}
 	if a.Layers != "" {
 		o.Layers, err = arch.Parse(a.Layers)

@@ -6,6 +6,7 @@ import "strings"
 var flags = [...]string{
 	"the option InputShapes", "--input-shape",
 	"the option InputShape", "--input-shape",
+	"the option Outputs", "--output",
 	"the option Layers", "--layers",
 	"the option CheckpointKey", "--checkpoint-key",
 	"the option Physical", "--nnet-physical",
