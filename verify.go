@@ -2,6 +2,7 @@ package lodestar
 
 import (
 	"context"
+	"fmt"
 	"math"
 
 	"github.com/lodestar-verifier/lodestar/internal/bound/stars"
@@ -38,6 +39,11 @@ func (m *Model) Verify(ctx context.Context, q *property.Query, o Options) (resul
 		return Result{Verdict: TimedOut, Margin: math.Inf(-1)}, nil
 	} else if err != nil {
 		return Result{}, err
+	}
+	if o.Proof != nil {
+		if set, err = set.Listed(ctx); err != nil {
+			return Result{}, fmt.Errorf("no certificate can be written: %w; verify without one", err)
+		}
 	}
 	clash := solve.EmptyRegion(ctx, set)
 	defer func() {

@@ -93,6 +93,9 @@ func check(
 	if err != nil {
 		return Summary{}, err
 	}
+	if set, err = set.Listed(ctx); err != nil {
+		return Summary{}, fmt.Errorf("no certificate covers this property: %w", err)
+	}
 	if r.Arithmetic != string(set.Arithmetic) {
 		return Summary{}, fmt.Errorf("the certificate is for the arithmetic %q, and %q is asked for; "+
 			"write it again for that", r.Arithmetic, set.Arithmetic)

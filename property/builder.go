@@ -149,6 +149,7 @@ func (b *Builder) Build(d Declarations, conditions ...Formula) (*Query, error) {
 	}
 	root := b.And(conditions...)
 	q := &Query{Declarations: d.clone(), store: b.store, root: root}
+	q.integers = slices.Compact(slices.SortedFunc(slices.Values(b.integers), compareVars))
 	var err error
 	check := func(v Var, products, operations int) {
 		if v.IsProduct() && uint(v.Index) < uint(products) || v.IsOperation() && uint(v.Index) < uint(operations) {
@@ -157,6 +158,9 @@ func (b *Builder) Build(d Declarations, conditions ...Formula) (*Query, error) {
 		if v.Tensor < 0 || int(v.Tensor) >= len(sizes) || v.Index < 0 || int(v.Index) >= sizes[v.Tensor] {
 			err = fmt.Errorf("a condition reads entry %d of tensor %d, which is not declared", v.Index, v.Tensor)
 		}
+	}
+	for _, v := range q.integers {
+		check(v, 0, 0)
 	}
 	for f := range q.Atoms() {
 		for v := range q.Vars(f) {

@@ -37,11 +37,13 @@ func (e Expr) Times(n Number) Expr {
 // Collected returns e with one term for each variable, in order, and none that is zero.
 func (e Expr) Collected() Expr { return Expr{collect(slices.Clone(e.Terms)), e.Constant} }
 
+func compareVars(v, w Var) int {
+	return cmp.Or(cmp.Compare(v.Tensor, w.Tensor), cmp.Compare(v.Index, w.Index))
+}
+
 // collect sorts terms by variable, adds up those that share one and drops zeros, in place.
 func collect(terms []Term) []Term {
-	slices.SortFunc(terms, func(s, t Term) int {
-		return cmp.Or(cmp.Compare(s.Var.Tensor, t.Var.Tensor), cmp.Compare(s.Var.Index, t.Var.Index))
-	})
+	slices.SortFunc(terms, func(s, t Term) int { return compareVars(s.Var, t.Var) })
 	sums := terms[:0]
 	for _, t := range terms {
 		if last := len(sums) - 1; last >= 0 && sums[last].Var == t.Var {

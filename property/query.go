@@ -79,6 +79,7 @@ type store struct {
 	atoms      []Atom
 	products   []Product
 	operations []Operation
+	integers   []Var // sorted and distinct in a Query
 	starts     []uint32
 	parts      []Formula
 }

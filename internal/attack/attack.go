@@ -66,7 +66,7 @@ func New(seed, stream uint64) *Attack { return &Attack{rng: rand.New(rand.NewPCG
 // X is nil if it met no finite value. It stops a few steps after a counterexample.
 func (a *Attack) Run(ctx context.Context, r *layered.Region, cases [][]int, open []int, plan Plan) Point {
 	walker := plan.Walker
-	if walker == nil || r.Shape != nil {
+	if walker == nil || !r.InputSet().FillsBox() {
 		walker = &a.host
 	}
 	a.start(walker, r, cases, open, plan)

@@ -15,6 +15,7 @@ import (
 // specialise starts on a piece with the whole net, of which nothing is known yet.
 func (s *search) specialise(context.Context) Outcome {
 	r := s.compile(s.problem).Over(s.lo, s.hi)
+	r.Shape = s.problem.Shape()
 	r.Floor(s.problem.Graph)
 	r.Log = s.log
 	s.startFrom(r)

@@ -40,11 +40,12 @@ type Replayed struct {
 // maxRepairs limits the cases that one candidate is repaired for, since each costs an evaluation.
 const maxRepairs = 4
 
-// Replay rounds the candidate x, an input of p.Graph, inward to the model's element type, runs the
-// networks as loaded, and checks the property as written: exactly, or in float32 if it is read so. A
+// Replay rounds the candidate x, an input of p.Graph, to its lattice and inward to the model's element type,
+// runs the networks as loaded, and checks the property as written: exactly, or in float32 if it is read so. A
 // candidate that misses a linear constraint on the inputs is also tried after a repair. Replay is safe
 // for concurrent use.
 func Replay(p *problem.Problem, x []float64) Replayed {
+	p = p.Near(x)
 	rounded := make([]float64, len(x))
 	for i, v := range x {
 		rounded[i] = nearestInside(p, i, v)

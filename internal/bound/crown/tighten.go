@@ -48,7 +48,7 @@ func (t *Tightener) Tighten(ctx context.Context, r *layered.Region, s Schedule) 
 			return false
 		}
 		// Over a box intervals are exact on the first layer, and slopes exist only after a free neuron.
-		gains := (k > 1 || r.Shape != nil) && (s.Steps == 0 || r.Layers[k].Slot > 0)
+		gains := (k > 1 || !r.InputSet().FillsBox()) && (s.Steps == 0 || r.Layers[k].Slot > 0)
 		if gains && !t.Layer(ctx, r, k, s) {
 			return false
 		}

@@ -20,6 +20,9 @@ type Lanes[T kernel.Float] struct {
 // Load makes s the set to ask. Call it again after the box has changed.
 func (l *Lanes[T]) Load(s Set) {
 	l.set = s
+	if s.FillsBox() {
+		l.set.Shape = nil
+	}
 	l.kernels = kernel.Active[T]()
 	l.centre = kernel.Resize(l.centre, len(s.Lo))
 	l.radius = kernel.Resize(l.radius, len(s.Lo))

@@ -25,8 +25,12 @@ type Shape interface {
 	Least(s Set, a []float64) float64
 	// Minimise replaces a by a point of s at which a·x is about least.
 	Minimise(s Set, a []float64)
-	// Project moves x, which is in the box, to a point of s nearby.
+	// Project moves x, which is in the box, to a point nearby of s, or of its convex hull.
 	Project(s Set, x []float64)
+	// Narrow shrinks the box of s without losing a point of s, and reports false if there is none.
+	Narrow(s Set) bool
+	// FillsBox reports whether the convex hull of a set is its narrowed box, so that the box can answer for it.
+	FillsBox() bool
 	// Spacing returns the power of two that an input is a multiple of, or 0 if it may be any real number.
 	Spacing(input graph.Neuron) float64
 }
@@ -38,6 +42,15 @@ func (s Set) Spacing(i int) float64 {
 	}
 	return s.Shape.Spacing(s.Origin[i])
 }
+
+// Narrow is that of [Shape].
+func (s Set) Narrow() bool { return s.Shape == nil || s.Shape.Narrow(s) }
+
+// FillsBox is that of [Shape].
+func (s Set) FillsBox() bool { return s.Shape == nil || s.Shape.FillsBox() }
+
+// Fixed reports whether side i is no wider than the rounding of one number to a float32.
+func (s Set) Fixed(i int) bool { return s.Hi[i]-s.Lo[i] <= 0x1p-23*max(-s.Lo[i], s.Hi[i]) }
 
 // Snap narrows an interval of side i to the points of its lattice. If there is none, the ends cross.
 func (s Set) Snap(i int, lo, hi float64) (first, last float64) {

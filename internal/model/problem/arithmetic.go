@@ -90,6 +90,9 @@ func (s *Set) InReal() *Set {
 	m.AsItRuns = true
 	plain := *s
 	plain.Model, plain.regions = m, slices.Clone(s.regions)
+	if m.discrete != nil {
+		plain.lattice = m.discrete.lattice
+	}
 	shareMargins(plain.regions)
 	return &plain
 }

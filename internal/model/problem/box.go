@@ -78,14 +78,23 @@ func ceilFloat32(x float64) float64 {
 	return float64(f)
 }
 
-// Round returns the value of input i's element type that is nearest to x.
-func (m *Model) Round(i int, x float64) float64 { return m.types[i].Round(x) }
+// Round returns the value that is nearest to x of those that input i can take: those of its element type,
+// and only the whole ones if it is an integer.
+func (m *Model) Round(i int, x float64) float64 {
+	if m.isInteger(i) {
+		x = math.Round(x) + 0 // which is never −0
+	}
+	return m.types[i].Round(x)
+}
 
-// Floor returns the greatest value of input i's element type that is at most x.
+// Floor returns the greatest such value that is at most x.
 func (m *Model) Floor(i int, x float64) float64 { return 0 - m.Ceil(i, -x) }
 
-// Ceil returns the least value of input i's element type that is at least x.
+// Ceil returns the least such value that is at least x.
 func (m *Model) Ceil(i int, x float64) float64 {
+	if m.isInteger(i) {
+		x = math.Ceil(x) + 0
+	}
 	switch m.types[i] {
 	case network.Float32:
 		return ceilFloat32(x)

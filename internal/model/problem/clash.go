@@ -50,7 +50,7 @@ func (s *Set) Clash(ctx context.Context, refute Refuter) string {
 
 // plainlyInhabited reports whether the first branch says nothing of the inputs beyond its box.
 func (s *Set) plainlyInhabited() bool {
-	if len(s.regions) == 0 {
+	if len(s.regions) == 0 || s.lattice != nil && len(s.At(0).Cases) == 0 {
 		return false
 	}
 	first := s.regions[0].branches[0]

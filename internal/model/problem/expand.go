@@ -70,6 +70,10 @@ func (e *expansion) root(f property.Formula) {
 		return
 	}
 	e.trail = e.trail[:0] // these bounds are common to all regions
+	if e.discrete != nil {
+		isStated := func(f property.Formula) bool { return e.discrete.stated[f] }
+		e.rows, e.pending = slices.DeleteFunc(e.rows, isStated), slices.DeleteFunc(e.pending, isStated)
+	}
 	var widest, second float64 = 1, 1
 	for _, clause := range e.pending {
 		width := float64(len(e.Flat.Parts(clause)))

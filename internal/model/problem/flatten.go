@@ -88,6 +88,7 @@ type flattening struct {
 	// sizes has, by the slots of a box, the size of a bound that holds where the current formula stands,
 	// or +Inf. Only a query with operations has them.
 	sizes []float64
+	whole map[property.Var]bool // the variables of Flat that are integers
 }
 
 func (m *Model) flatten() (*property.Query, error) {
@@ -95,6 +96,9 @@ func (m *Model) flatten() (*property.Query, error) {
 	if len(m.Query.Operations()) > 0 {
 		f.sizes = slices.Repeat([]float64{math.Inf(1)}, 2*m.Base.Inputs())
 		m.nominal = map[property.Formula]property.Formula{}
+	}
+	if err := f.markIntegers(); err != nil {
+		return nil, err
 	}
 	root, err := f.pinDefaults(f.rewrite(m.Query.Root()))
 	if err != nil {
@@ -152,7 +156,11 @@ func (f *flattening) rewriteAtom(atom property.Formula) property.Formula {
 		for i := range terms {
 			terms[i].Var = f.FlatVar(terms[i].Var)
 		}
-		flat = f.Compare(property.Expr{Terms: terms}, a.Relation(), a.Limit.Expr())
+		if f.isWhole(terms...) {
+			flat = f.wholeAtMost(property.Atom{Terms: terms, Limit: a.Limit, Strict: a.Strict})
+		} else {
+			flat = f.Compare(property.Expr{Terms: terms}, a.Relation(), a.Limit.Expr())
+		}
 		if flat == property.False {
 			f.cancelled = append(f.cancelled, atom)
 		}
@@ -165,9 +173,14 @@ func (f *flattening) rewriteAtom(atom property.Formula) property.Formula {
 	return flat
 }
 
-// rewriteBound closes a strict bound on a float32 at the next value of that type.
+// rewriteBound closes a bound on an integer, or a strict one on a float32, at the next value of that type.
 func (f *flattening) rewriteBound(b *property.Bound) property.Formula {
 	v := f.FlatVar(b.Var)
+	if f.whole[v] && b.Upper {
+		return f.Bound(v, property.AtMost, b.Value.LastInteger(b.Strict))
+	} else if f.whole[v] {
+		return f.Bound(v, property.AtLeast, b.Value.Neg().LastInteger(b.Strict).Neg())
+	}
 	if !f.rounded || !b.Strict || !(math.Abs(b.Edge()) < math.MaxFloat32) {
 		return f.Bound(v, b.Relation(), b.Value)
 	}

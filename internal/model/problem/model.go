@@ -35,7 +35,8 @@ type Model struct {
 	columns []int32           // for each of the networks' inputs, the input of Base
 	types   []network.Type    // of each input of Base
 	workshop
-	guard func() *graph.Guard // of Base
+	discrete *discrete           // nil if every input is real
+	guard    func() *graph.Guard // of Base
 
 	rounded   bool                                  // Query is a reading in float32
 	cancelled []property.Formula                    // the atoms of Query that joining equal inputs makes false
@@ -46,6 +47,7 @@ type Model struct {
 type workshop struct {
 	threads  int
 	compiler *Compiler
+	listed   bool // see [Set.Listed]
 }
 
 func newModel(
@@ -84,7 +86,8 @@ func newModel(
 			return nil, err
 		}
 	}
-	if !q.Flat || m.rounded || len(m.types) < len(m.columns) || m.Base.Output().Size > m.outputs {
+	reshaped := len(m.types) < len(m.columns) || m.Base.Output().Size > m.outputs
+	if !q.Flat || m.rounded || reshaped || len(q.Integers()) > 0 {
 		if m.Flat, err = m.flatten(); err != nil {
 			return nil, err
 		}
@@ -93,7 +96,13 @@ func newModel(
 	if m.Base != networks.graph {
 		m.guard = sync.OnceValue(func() *graph.Guard { return graph.NewGuard(m.Base) })
 	}
-	return m, m.checkRange()
+	if err := m.checkRange(); err != nil {
+		return nil, err
+	}
+	if !m.listed {
+		m.discrete = m.recognise()
+	}
+	return m, nil
 }
 
 // layOut places each tensor, and returns what to lower.

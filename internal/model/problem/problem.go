@@ -9,6 +9,7 @@ import (
 	"math"
 
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
+	"github.com/lodestar-verifier/lodestar/internal/model/inputset"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
 )
@@ -33,6 +34,9 @@ type Problem struct {
 	// Pending lists for each case the disjunctions that must hold too, but were too many to expand.
 	// Without them a case is a relaxation: its proof stands, but its points may need [Problem.Refine].
 	Pending [][]property.Formula
+	// Lattice is what the integers and the finite choices leave of the box, or nil if each has one value.
+	// No case repeats what it says.
+	Lattice *inputset.Lattice
 
 	box box
 }
@@ -57,7 +61,8 @@ type Set struct {
 	Group int // the size that it was [Set.GroupedBy], or 0
 
 	box     box
-	lo, hi  []float64 // what is known of the inputs besides the box; nil for nothing
+	lo, hi  []float64         // what is known of the inputs besides the box; nil for nothing
+	lattice *inputset.Lattice // nil for none
 	regions []region
 }
 
@@ -80,7 +85,16 @@ func (c *Compiler) NewIn(
 	if err != nil {
 		return nil, err
 	}
+	return m.newSet(ctx)
+}
+
+// newSet expands the query into its problems.
+func (m *Model) newSet(ctx context.Context) (*Set, error) {
 	s := &Set{Model: m, box: make(box, 2*m.Base.Inputs())}
+	if m.discrete != nil {
+		s.lo, s.hi = m.discrete.lo, m.discrete.hi
+		s.lattice = m.discrete.lattice
+	}
 	if err := s.expand(ctx, func(e *expansion) { e.root(m.Flat.Root()) }); err != nil {
 		return nil, err
 	}
@@ -117,6 +131,9 @@ func (s *Set) At(i int) *Problem {
 	}
 	for _, b := range p.enclose(s.lo, s.hi, r.branches) {
 		p.Cases, p.Pending = append(p.Cases, r.margins.positions(b.rows)), append(p.Pending, b.pending)
+	}
+	if s.lattice != nil && !p.fitLattice(s.lattice) {
+		p.Cases, p.Pending = nil, nil
 	}
 	p.roundInward()
 	return p

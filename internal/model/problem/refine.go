@@ -20,7 +20,7 @@ func (p *Problem) Refine(ctx context.Context, caseIndex int, x []float64) ([]*Pr
 	}
 	at := property.Point{x, p.Base.Eval(x)}
 	worst := byViolation(p.Flat, pending, at)[len(pending)-1]
-	s := &Set{Model: p.Model, box: slices.Clone(p.box), lo: p.Lo, hi: p.Hi}
+	s := &Set{Model: p.Model, box: slices.Clone(p.box), lo: p.Lo, hi: p.Hi, lattice: p.Lattice}
 	err := s.expand(ctx, func(e *expansion) {
 		for _, row := range p.Cases[caseIndex] {
 			e.rows = append(e.rows, p.Rows[row])

@@ -52,6 +52,11 @@ func Of(net *network.Network, q *property.Query) (*Condition, error) {
 	for _, p := range q.Products() {
 		c.curved = append(c.curved, c.onInputs(p.Left.Terms) && c.onInputs(p.Right.Terms))
 	}
+	for _, v := range q.Integers() {
+		if q.IsInput(v) {
+			c.Integers(property.X(c.offsets[v.Tensor] + int(v.Index)))
+		}
+	}
 	conditions := []property.Formula{c.copy(q.Root())}
 	next := 0
 	for _, v := range net.In {

@@ -29,6 +29,12 @@ func (b Ball) Project(_ inputset.Set, x []float64) { scale(x, b.Radius/max(norm(
 // Spacing implements [inputset.Shape].
 func (Ball) Spacing(graph.Neuron) float64 { return 0 }
 
+// Narrow implements [inputset.Shape].
+func (Ball) Narrow(inputset.Set) bool { return true }
+
+// FillsBox implements [inputset.Shape].
+func (Ball) FillsBox() bool { return false }
+
 func scale(x []float64, by float64) {
 	for i := range x {
 		x[i] *= by
@@ -60,3 +66,9 @@ func (Integers) Project(_ inputset.Set, x []float64) {
 
 // Spacing implements [inputset.Shape].
 func (Integers) Spacing(graph.Neuron) float64 { return 1 }
+
+// Narrow implements [inputset.Shape].
+func (Integers) Narrow(inputset.Set) bool { return true }
+
+// FillsBox implements [inputset.Shape].
+func (Integers) FillsBox() bool { return false }

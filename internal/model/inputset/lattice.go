@@ -1,0 +1,207 @@
+package inputset
+
+import (
+	"math"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
+	"github.com/lodestar-verifier/lodestar/internal/model/graph"
+)
+
+// A Lattice is the [Shape] in which some inputs are whole, and some groups of inputs take one of a few options.
+// The other inputs are real.
+type Lattice struct {
+	whole   []bool
+	choices []Choice // no two share an input
+	slots   []int32  // each input's place among the members of all choices, or −1
+	members int
+}
+
+// A Choice is the options that some inputs have together.
+type Choice struct {
+	Inputs  []int32
+	Options []Option
+	OneHot  bool // each option sets at most one input to 1, and the others to 0
+	first   int  // the slot of Inputs[0]
+}
+
+// An Option gives values to the inputs of a choice. Those that it does not list are zero.
+type Option struct {
+	Entries []Entry
+	ID      int // for whoever made the lattice
+}
+
+// An Entry encloses the value of one input of a choice.
+type Entry struct {
+	Member int32 // in Choice.Inputs
+	Lo, Hi float64
+}
+
+func (e Entry) value() float64 { return e.Lo/2 + e.Hi/2 }
+
+// NewLattice takes over the mark of each whole input, and choices that share no input.
+func NewLattice(whole []bool, choices []Choice) *Lattice {
+	l := &Lattice{whole: whole, choices: choices, slots: slices.Repeat([]int32{-1}, len(whole))}
+	for k := range choices {
+		choices[k].first = l.members
+		for _, input := range choices[k].Inputs {
+			l.slots[input] = int32(l.members)
+			l.members++
+		}
+	}
+	return l
+}
+
+// Whole returns the set of a box over all inputs of the faithful graph.
+func Whole(lo, hi []float64, shape Shape) Set {
+	origin := make([]graph.Neuron, len(lo))
+	for i := range origin {
+		origin[i].Index = int32(i)
+	}
+	return Set{Lo: lo, Hi: hi, Origin: origin, Shape: shape}
+}
+
+// Choices returns the choices, which must not be changed.
+func (l *Lattice) Choices() []Choice { return l.choices }
+
+// Discrete reports whether an input is whole, or belongs to a choice.
+func (l *Lattice) Discrete(input graph.Neuron) bool {
+	return l.whole[input.Index] || l.slots[input.Index] >= 0
+}
+
+// Within returns l with only the options that fit the box of s.
+func (l *Lattice) Within(s Set) *Lattice {
+	within := *l
+	within.choices = slices.Clone(l.choices)
+	sides := l.locate(s, nil)
+	for k := range l.choices {
+		within.choices[k].Options = nil
+		for o := range l.view(k, s, sides).options {
+			within.choices[k].Options = append(within.choices[k].Options, *o)
+		}
+	}
+	return &within
+}
+
+// With returns l with only some options for choice k.
+func (l *Lattice) With(k int, options []Option) *Lattice {
+	with := *l
+	with.choices = slices.Clone(l.choices)
+	with.choices[k].Options = options
+	return &with
+}
+
+// Spacing implements [Shape].
+func (l *Lattice) Spacing(input graph.Neuron) float64 {
+	if l.whole[input.Index] {
+		return 1
+	}
+	return 0
+}
+
+// FillsBox implements [Shape]. The corners of a narrowed box are whole, and so are the ends of a single input's choice.
+func (l *Lattice) FillsBox() bool {
+	return !slices.ContainsFunc(l.choices, func(c Choice) bool { return len(c.Inputs) > 1 && len(c.Options) > 1 })
+}
+
+// fewMembers is how many members of choices can be located without allocating.
+const fewMembers = 256
+
+// Narrow implements [Shape].
+func (l *Lattice) Narrow(s Set) bool {
+	for i, input := range s.Origin {
+		if l.whole[input.Index] {
+			s.Lo[i], s.Hi[i] = math.Ceil(s.Lo[i]), math.Floor(s.Hi[i])
+		}
+		if s.Lo[i] > s.Hi[i] {
+			return false
+		}
+	}
+	sides := l.locate(s, make([]int32, 0, fewMembers))
+	for k := range l.choices {
+		if !l.view(k, s, sides).narrow() {
+			return false
+		}
+	}
+	return true
+}
+
+// Least implements [Shape].
+func (l *Lattice) Least(s Set, a []float64) float64 {
+	least, size := 0.0, 0.0
+	for i, w := range a {
+		size += math.Abs(w) * max(-s.Lo[i], s.Hi[i])
+		if l.slots[s.Origin[i].Index] < 0 {
+			least += min(w*s.Lo[i], w*s.Hi[i])
+		}
+	}
+	sides := l.locate(s, make([]int32, 0, fewMembers))
+	for k := range l.choices {
+		o, value := l.view(k, s, sides).least(a)
+		if o == nil {
+			return math.Inf(-1) // Narrow tells that the set is empty
+		}
+		least += value
+	}
+	return least - size*float64(len(a)+len(l.choices)+2)*roundoff.Ops1 - float64(len(a))*roundoff.Tiny
+}
+
+// Minimise implements [Shape].
+func (l *Lattice) Minimise(s Set, a []float64) {
+	sides := l.locate(s, make([]int32, 0, fewMembers))
+	for k := range l.choices {
+		v := l.view(k, s, sides)
+		o, _ := v.least(a)
+		v.write(o, a)
+	}
+	for i, w := range a {
+		switch {
+		case l.slots[s.Origin[i].Index] >= 0:
+		case w < 0:
+			a[i] = s.Hi[i]
+		default:
+			a[i] = s.Lo[i]
+		}
+	}
+}
+
+// Project implements [Shape]. It keeps each one-hot group on its simplex.
+func (l *Lattice) Project(s Set, x []float64) {
+	sides := l.locate(s, make([]int32, 0, fewMembers))
+	for k, c := range l.choices {
+		if c.OneHot {
+			l.view(k, s, sides).ontoSimplex(x)
+		}
+	}
+}
+
+// Round moves x to the nearest point of s. It returns the option of each choice there, or nil where none fits.
+func (l *Lattice) Round(s Set, x []float64) []*Option {
+	options := make([]*Option, len(l.choices))
+	sides := l.locate(s, nil)
+	for k := range l.choices {
+		v := l.view(k, s, sides)
+		options[k] = v.nearest(x)
+		v.write(options[k], x)
+	}
+	for i, input := range s.Origin {
+		if l.whole[input.Index] {
+			x[i] = min(max(math.Round(x[i]), s.Lo[i]), s.Hi[i])
+		}
+	}
+	return options
+}
+
+// locate returns the side of s for each member of a choice, or −1 where s lacks it. It may use the given storage.
+func (l *Lattice) locate(s Set, storage []int32) []int32 {
+	sides := slices.Grow(storage[:0], l.members)[:l.members]
+	for slot := range sides {
+		sides[slot] = -1
+	}
+	for i := 0; i < len(s.Origin) && l.members > 0; i++ {
+		if slot := l.slots[s.Origin[i].Index]; slot >= 0 {
+			sides[slot] = int32(i)
+		}
+	}
+	return sides
+}
