@@ -27,6 +27,7 @@ func (s store) clone() store {
 	s.atoms = slices.Clip(s.atoms)
 	s.products = slices.Clip(s.products)
 	s.operations = slices.Clip(s.operations)
+	s.integers = slices.Clip(s.integers)
 	s.starts = slices.Clip(s.starts)
 	s.parts = slices.Clip(s.parts)
 	return s

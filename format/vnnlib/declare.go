@@ -66,12 +66,10 @@ func (p *parser) declareConst() {
 		p.take('(', "the empty list ()")
 		p.take(')', "the empty list ()")
 	}
-	if !p.is("Real") && !p.is("real") {
-		p.fail("expected the type Real, found %s", p.found())
-		return
+	p.sort(v)
+	if p.err == nil {
+		p.flat[v.Tensor].add(int(v.Index))
 	}
-	p.flat[v.Tensor].add(int(v.Index))
-	p.next()
 }
 
 func (p *parser) declareFlat() error {
@@ -170,6 +168,10 @@ func (p *parser) declareTensor(role property.Role) {
 	t := property.Tensor{Network: len(p.declared.Networks), Role: role}
 	t.Name = p.newName(len(p.declared.Tensors))
 	t.Type = strings.ToLower(p.take(word, "an element type such as real"))
+	whole := t.Type == "int" // a real tensor in all else
+	if whole {
+		t.Type = "real"
+	}
 	p.noteType(t)
 	if p.kind == '[' {
 		t.Shape = p.list(nil)
@@ -186,13 +188,18 @@ func (p *parser) declareTensor(role property.Role) {
 		p.next()
 	}
 	p.declared.Tensors = append(p.declared.Tensors, t)
+	if whole {
+		p.wholeTensor()
+	}
 }
 
-// noteType refuses a mix of real and other types, and starts the reading in float32 at the first such tensor.
+// noteType refuses a mix of real and floating-point types, and starts the reading in float32 at the first such tensor.
 func (p *parser) noteType(t property.Tensor) {
-	if earlier := p.declared.Tensors; len(earlier) > 0 && (earlier[0].Type == "real") != (t.Type == "real") {
+	earlier := p.declared.Tensors
+	first := slices.IndexFunc(earlier, func(t property.Tensor) bool { return !isExact(t.Type) })
+	if first >= 0 && !isExact(t.Type) && (earlier[first].Type == "real") != (t.Type == "real") {
 		p.fail("%s is declared as %s and %s as %s; declare every tensor as real, or each with the model's type",
-			earlier[0].Name, earlier[0].Type, t.Name, t.Type)
+			earlier[first].Name, earlier[first].Type, t.Name, t.Type)
 	}
 	if t.Type != "float32" || p.rounded != nil {
 		return

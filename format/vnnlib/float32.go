@@ -57,6 +57,7 @@ func (r *float32Reading) join(all bool, count int) {
 
 // addTo returns q with this reading.
 func (r *float32Reading) addTo(q *property.Query) (*property.Query, error) {
+	r.build.Integers(q.Integers()...)
 	reading, err := r.build.Build(q.Declarations, r.formulas...)
 	if err != nil {
 		return nil, err

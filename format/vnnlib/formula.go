@@ -8,6 +8,9 @@ import (
 
 // formula reads a condition, or its opposite if negated.
 func (p *parser) formula(negated bool) property.Formula {
+	if p.isBoolean() {
+		return p.boolean(negated)
+	}
 	if p.kind != '(' {
 		return p.truth(negated)
 	}
@@ -53,6 +56,8 @@ func (p *parser) connective(negated bool) property.Formula {
 			p.formulas = append(p.formulas, f)
 		}
 		return p.join(all, base)
+	case p.is("is_int"):
+		return p.isInt(negated)
 	case p.is("not"):
 		p.next()
 		return p.formula(!negated)

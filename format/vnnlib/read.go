@@ -64,6 +64,7 @@ type parser struct {
 	names    map[string]int // 2.0: a tensor's index, or -1 for a network
 	flat     [2]indexSet    // 1.0: the declared X_i and Y_j
 	features featureNames
+	booleans map[property.Var]bool // 1.0: those of them that are declared Bool
 
 	opening  string // the command that is being read, and its line
 	openedAt int

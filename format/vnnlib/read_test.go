@@ -122,7 +122,7 @@ var refusals = map[string]string{
 	"X_0 <= 1":                                     "line 1: expected a command",
 	"(declare-const input Real)":                   `cannot declare "input"`,
 	"(declare-const X_99999999999 Real)":           "up to 67108864",
-	"(declare-const X_0 Int)":                      "the type Real",
+	"(declare-const X_0 String)":                   "the type Real, Int or Bool",
 	"(declare-const X_1 Real)":                     "X_0 is not",
 	"(vnnlib-version <3.0>)":                       "not supported",
 	declared + "(assert (<= X_0 1)))":              "line 2: this bracket ) closes nothing",

@@ -63,11 +63,16 @@ func Write(w io.Writer, q *property.Query) error {
 	}
 	out := bufio.NewWriter(w)
 	if q.Flat {
-		writeConstants(out, &q.Declarations)
+		writeConstants(out, q)
 	} else {
 		writeNetworks(out, &q.Declarations)
 	}
 	q = q.WithEntries(func(int) []string { return nil })
+	for _, v := range q.Integers() {
+		if !q.Flat {
+			fmt.Fprintf(out, "(assert (is_int %s))\n", q.Name(v))
+		}
+	}
 	for _, f := range q.Conjuncts(nil, q.Root()) {
 		out.WriteString("(assert ")
 		writeFormula(out, q, f)

@@ -12,10 +12,14 @@ import (
 var escape = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\t", `\t`)
 
 // writeConstants writes the declarations of VNN-LIB 1.0.
-func writeConstants(out io.Writer, d *property.Declarations) {
-	for _, t := range d.Tensors {
+func writeConstants(out io.Writer, q *property.Query) {
+	for k, t := range q.Tensors {
 		for i := range t.Size() {
-			fmt.Fprintf(out, "(declare-const %s_%d Real)", t.Name, i)
+			sort := "Real"
+			if q.IsInteger(property.Var{Tensor: int32(k), Index: int32(i)}) {
+				sort = "Int"
+			}
+			fmt.Fprintf(out, "(declare-const %s_%d %s)", t.Name, i, sort)
 			if i < len(t.Entries) {
 				fmt.Fprintf(out, " ; %s", words.Printable(t.Entries[i]))
 			}

@@ -132,15 +132,43 @@ func (s *Set) Listed(ctx context.Context) (*Set, error) {
 	if s.discrete == nil {
 		return s, nil
 	}
-	for i := 0; i < s.Len() && len(s.Flat.Integers()) > 0; i++ {
-		p := s.At(i)
+	m := *s.Model
+	m.discrete, m.listed = nil, true
+	listed, err := m.newSet(ctx)
+	for i := 0; err == nil && i < listed.Len() && len(s.Flat.Integers()) > 0; i++ {
+		p := listed.At(i)
 		for _, v := range s.Flat.Integers() {
-			if len(p.Cases) == 0 || p.Lo[v.Index] < p.Hi[v.Index] {
-				return nil, fmt.Errorf("input %s is an integer", s.name(v))
+			lo, hi := p.Lo[v.Index], p.Hi[v.Index]
+			if len(p.Cases) > 0 && (lo < hi || lo != math.Floor(lo)) {
+				return nil, fmt.Errorf("input %s is an integer, and certificates cover only real inputs", s.name(v))
 			}
 		}
 	}
-	m := *s.Model
-	m.discrete, m.listed = nil, true
-	return m.newSet(ctx)
+	return listed, err
+}
+
+// Points returns how many values the discrete inputs of p can take together, and how many real inputs move.
+func (p *Problem) Points() (count float64, moving int) {
+	var points inputset.Points
+	points.Load(p.InputSet())
+	return points.Count, points.Real
+}
+
+// Each yields the parts of p, with cases, in which every discrete input has one value.
+func (p *Problem) Each(yield func(*Problem) bool) {
+	for stack := []*Problem{p}; len(stack) > 0; {
+		top := stack[len(stack)-1]
+		stack = stack[:len(stack)-1]
+		if len(top.Cases) == 0 {
+			continue
+		}
+		var parts []*Problem
+		if top.Lattice != nil {
+			parts = top.Divide(top.Hi)
+		}
+		if parts == nil && !yield(top) {
+			return
+		}
+		stack = append(stack, parts...)
+	}
 }

@@ -39,7 +39,7 @@ func (q *Question) Answer(ctx context.Context, query *property.Query) ([]Range, 
 	if err != nil {
 		return nil, err
 	}
-	union, err := inputs.Stars(ctx, q.Compiler, q.Network)
+	union, err := inputs.Enclosure(ctx, q.Compiler, q.Network)
 	if err != nil {
 		return nil, err
 	}

@@ -2,9 +2,11 @@
 package region
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"math"
 	"slices"
 
@@ -131,9 +133,44 @@ func (c *Condition) Query(net *network.Network, more property.Formula) (*propert
 	return c.Build(property.Flat(net.Inputs(), net.Outputs()), c.root, more)
 }
 
-// Stars returns the region, rounded outward: a star for each box or polytope.
-func (c *Condition) Stars(
+// How many values of the discrete inputs of a box get a star each.
+const (
+	listedEntries = 1 << 24 // at most, times the inputs
+	fewPoints     = 4096    // in an enclosure of a finite set
+	fewSlices     = 256     // in one of a set with real inputs too
+)
+
+// Stars returns the region, rounded outward: a star for each box or polytope, and for each value of the inputs
+// that are integers or finite choices.
+func (c *Condition) Stars(ctx context.Context, compiler *problem.Compiler, net *network.Network) (star.Union, error) {
+	return c.stars(ctx, compiler, net, false)
+}
+
+// Enclosure is Stars, but takes in the points between the values of discrete inputs if those are many.
+func (c *Condition) Enclosure(
 	ctx context.Context, compiler *problem.Compiler, net *network.Network,
+) (star.Union, error) {
+	return c.stars(ctx, compiler, net, true)
+}
+
+// slicesOf returns the parts of p that get stars of their own.
+func slicesOf(p *problem.Problem, loose bool) (iter.Seq[*problem.Problem], error) {
+	if p.Lattice == nil {
+		return p.Each, nil
+	}
+	count, moving := p.Points()
+	switch {
+	case loose && (count > fewPoints || count > fewSlices && moving > 0):
+		return slices.Values([]*problem.Problem{p}), nil
+	case !loose && count*float64(len(p.Lo)) > listedEntries:
+		return nil, fmt.Errorf("the integers and finite choices of the input region have %.3g values, too many to "+
+			"list; narrow them, or make them real", count)
+	}
+	return p.Each, nil
+}
+
+func (c *Condition) stars(
+	ctx context.Context, compiler *problem.Compiler, net *network.Network, loose bool,
 ) (region star.Union, err error) {
 	q, err := c.Query(net, property.True)
 	if err != nil {
@@ -148,22 +185,34 @@ func (c *Condition) Stars(
 	}
 	identity := stars.Box(make([]float64, net.Inputs()), nil)
 	for i := range set.Len() {
-		if ctx.Err() != nil {
-			return nil, context.Cause(ctx)
+		parts, err := slicesOf(set.At(i), loose)
+		if err != nil {
+			return nil, err
 		}
-		p := set.At(i)
-		whole := slices.IndexFunc(p.Cases, func(rows []int) bool { return len(rows) == 0 }) // it holds the others
-		for k, rows := range p.Cases {
-			if len(p.Pending[k]) > 0 {
-				return nil, errors.New("the input region has too many alternatives to list; split it over " +
-					"several properties")
+		for p := range parts {
+			polytopes, err := polytopesOf(p, *identity)
+			if err := cmp.Or(context.Cause(ctx), err); err != nil {
+				return nil, err
 			}
-			if k == whole || whole < 0 {
-				region = append(region, polytopeOf(p, rows, *identity))
-			}
+			region = append(region, polytopes...)
 		}
 	}
 	return region, nil
+}
+
+// polytopesOf returns the cases of p, as [polytopeOf] does.
+func polytopesOf(p *problem.Problem, identity stars.Star) (polytopes star.Union, err error) {
+	whole := slices.IndexFunc(p.Cases, func(rows []int) bool { return len(rows) == 0 }) // it holds the others
+	for k, rows := range p.Cases {
+		if len(p.Pending[k]) > 0 {
+			return nil, errors.New("the input region has too many alternatives to list; split it over " +
+				"several properties")
+		}
+		if k == whole || whole < 0 {
+			polytopes = append(polytopes, polytopeOf(p, rows, identity))
+		}
+	}
+	return polytopes, nil
 }
 
 // polytopeOf returns the part of p's box that meets some of its rows, which read only inputs.
