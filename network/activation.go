@@ -26,6 +26,10 @@ const (
 	GeluTanh // the approximation of Gelu by tanh
 	Softplus
 	HardSwish
+	Sign
+	Floor
+	Ceil
+	Round // a tie goes to the even number
 )
 
 // String implements [Op].
@@ -33,6 +37,7 @@ func (a Activation) String() string {
 	return [...]string{
 		"ReLU", "Sigmoid", "Tanh", "Abs", "Neg", "Exp", "Reciprocal",
 		"Log", "Sqrt", "Sin", "Cos", "Erf", "Gelu", "GeluTanh", "Softplus", "HardSwish",
+		"Sign", "Floor", "Ceil", "Round",
 	}[a]
 }
 
@@ -54,6 +59,10 @@ func (a Activation) function() func(float64) float64 {
 		GeluTanh:   func(x float64) float64 { return x * (1 + math.Tanh(math.Sqrt2/math.SqrtPi*(x+0.044715*x*x*x))) / 2 },
 		Softplus:   func(x float64) float64 { return max(x, 0) + math.Log1p(math.Exp(-math.Abs(x))) },
 		HardSwish:  func(x float64) float64 { return x * min(max(x/6+0.5, 0), 1) },
+		Sign:       sign,
+		Floor:      math.Floor,
+		Ceil:       math.Ceil,
+		Round:      math.RoundToEven,
 	}[a]
 }
 

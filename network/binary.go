@@ -3,8 +3,6 @@ package network
 import (
 	"fmt"
 	"slices"
-
-	"github.com/lodestar-verifier/lodestar/internal/base/index"
 )
 
 // A Binary is an elementwise operator on two tensors, which are broadcast as in NumPy.
@@ -15,7 +13,7 @@ const (
 	Add Binary = iota
 	Sub
 	Mul
-	Div
+	Div // of integers, towards zero
 	Min
 	Max
 	PReLU // the first argument if it is positive, and otherwise the product
@@ -50,7 +48,7 @@ func (b Binary) resolve(args []Shape) (Op, Shape, error) {
 }
 
 func (b Binary) eval(c *call) {
-	x, y := index.Stretch(c.args[0], c.shapes[0], c.shape), index.Stretch(c.args[1], c.shapes[1], c.shape)
+	x, y := c.stretched(0), c.stretched(1)
 	f := b.function()
 	for i := range c.out {
 		c.out[i] = f(x[i], y[i])

@@ -20,13 +20,29 @@ type Builder struct {
 // Invalid is the value that a [Builder] returns once it has failed.
 const Invalid Value = -1
 
-// NewBuilder returns a builder for a network whose inputs have the given type.
-func NewBuilder(t Type) *Builder { return &Builder{net: Network{Type: t}} }
+// NewBuilder returns a builder for a network whose inputs have the given floating-point type, unless they are
+// added with [Builder.InputOf].
+func NewBuilder(t Type) *Builder {
+	b := &Builder{net: Network{Type: t}}
+	if !t.IsFloat() {
+		b.err = fmt.Errorf("a network's own type cannot be %v; give its inputs that type with InputOf", t)
+	}
+	return b
+}
 
 // Input adds the next input tensor.
 func (b *Builder) Input(name string, shape Shape) Value {
 	v := b.Add(Input{shape})
 	b.Name(v, name, "")
+	return v
+}
+
+// InputOf adds the next input tensor, with a type of its own.
+func (b *Builder) InputOf(t Type, name string, shape Shape) Value {
+	v := b.Input(name, shape)
+	if v != Invalid {
+		b.net.Layers[v].Type = t
+	}
 	return v
 }
 
@@ -44,27 +60,20 @@ func (b *Builder) Add(op Op, args ...Value) Value {
 
 // Try is like [Builder.Add], but hands back its error and leaves the builder usable.
 func (b *Builder) Try(op Op, args ...Value) (Value, error) {
-	l := Layer{Args: slices.Clone(args), Type: b.net.Type}
+	l := Layer{Args: slices.Clone(args)}
 	shapes := make([]Shape, len(args))
-	typed := false
 	for i, a := range args {
 		if a < 0 || int(a) >= len(b.net.Layers) {
 			return Invalid, errors.New("an argument is not a tensor of this network")
 		}
-		arg := &b.net.Layers[a]
-		shapes[i] = arg.Shape
-		if _, constant := arg.Op.(Constant); !constant || !typed {
-			if typed && l.Type != arg.Type {
-				return Invalid, fmt.Errorf("its arguments mix %v and %v", l.Type, arg.Type)
-			}
-			l.Type, typed = arg.Type, !constant
-		}
+		shapes[i] = b.net.Layers[a].Shape
+	}
+	var err error
+	if l.Type, err = b.typeOf(op, args); err != nil {
+		return Invalid, err
 	}
 	if err := l.resolve(op, shapes); err != nil {
 		return Invalid, err
-	}
-	if k, ok := op.(Constant); ok {
-		l.Type = k.typeIn(b.net.Type)
 	}
 	if err := b.count(&l); err != nil {
 		return Invalid, err

@@ -128,7 +128,7 @@ func (c *Conv) spread(in Shape) (Shape, error) {
 }
 
 func (c Conv) eval(call *call) {
-	if call.typ == Float64 {
+	if call.typ.isWide() {
 		evalConv[float64](c, call)
 	} else {
 		evalConv[float32](c, call)

@@ -49,7 +49,7 @@ func checkBias(bias Tensor, outputs int) error {
 }
 
 func (d Dense) eval(c *call) {
-	if c.typ == Float64 {
+	if c.typ.isWide() {
 		evalDense[float64](d, c)
 	} else {
 		evalDense[float32](d, c)

@@ -5,6 +5,7 @@ import "fmt"
 // A call is one application of an operator to numbers.
 type call struct {
 	typ     Type
+	from    Type // of the arguments
 	args    [][]float64
 	shapes  []Shape // of args
 	out     []float64
@@ -13,7 +14,7 @@ type call struct {
 }
 
 // Eval runs the network on x, its inputs flattened and joined, and returns its outputs likewise.
-// It computes in the network's own element type, to which it first rounds x; float16 layers
+// It rounds x to the inputs' types, and computes in each layer's own; float16 layers
 // accumulate in float32. It panics unless x has [Network.Inputs] entries.
 func (n *Network) Eval(x []float64) []float64 { return n.EvalValues(x, n.Out...) }
 
@@ -31,7 +32,9 @@ func (n *Network) EvalOn(threads int, x []float64, values ...Value) []float64 {
 	for _, v := range n.In {
 		size := n.Size(v)
 		data[v], x = convert[float64](x[:size]), x[size:]
-		n.Type.roundAll(data[v])
+		for i, entry := range data[v] {
+			data[v][i] = n.Layers[v].Type.Round(entry)
+		}
 	}
 	c := call{threads: threads}
 	for i, needed := range n.Needed(values...) {
@@ -40,6 +43,7 @@ func (n *Network) EvalOn(threads int, x []float64, values ...Value) []float64 {
 			for _, a := range l.Args {
 				c.args, c.shapes = append(c.args, data[a]), append(c.shapes, n.Layers[a].Shape)
 			}
+			c.from = n.ArgumentType(l)
 			data[i] = c.run(l)
 		}
 	}
@@ -63,7 +67,7 @@ func (c *call) run(l *Layer) []float64 {
 	if len(c.out) > 0 {
 		l.Op.eval(c)
 	}
-	l.Type.roundAll(c.out)
+	l.Type.storeAll(c.out)
 	return c.out
 }
 
@@ -72,27 +76,6 @@ func ShapeOf(op Op, args ...Shape) (Shape, error) {
 	var l Layer
 	err := l.resolve(op, args)
 	return l.Shape, err
-}
-
-func (t Type) roundAll(x []float64) {
-	switch t {
-	case Float32:
-		for i, v := range x {
-			x[i] = float64(float32(v))
-		}
-	case Float16:
-		for i, v := range x {
-			x[i] = t.Round(v)
-		}
-	}
-}
-
-// partial rounds an intermediate result, which float16 layers hold in float32.
-func (t Type) partial(x float64) float64 {
-	if t == Float64 {
-		return x
-	}
-	return float64(float32(x))
 }
 
 // multiply sets y to the product of the row-major matrix w and x.

@@ -35,7 +35,7 @@ type folding struct {
 
 // run evaluates op on some view of each argument.
 func (f *folding) run(op Op, t Type, view func(Tensor) []float64) []float64 {
-	c := call{shapes: f.shapes}
+	c := call{shapes: f.shapes, from: t}
 	for _, a := range f.args {
 		c.args = append(c.args, view(a))
 	}
@@ -56,7 +56,16 @@ func (f *folding) radius(y []float64) []float64 {
 		return op.Value.Radius
 	case Reshape, Dropout, Select, MaxPool:
 		return f.picked(op)
+	case Relation, Where, Quantize, ArgMax, OneHot:
+		return f.stepped()
+	case Activation:
+		if op >= Sign {
+			return f.stepped()
+		}
 	case Cast:
+		if !op.To.IsFloat() {
+			return f.stepped()
+		}
 		return distances(y, f.args[0].Float64s(), f.args[0].radii())
 	case Binary:
 		return f.pairwise(op, y)
@@ -85,6 +94,14 @@ func (f *folding) picked(op Op) []float64 {
 		return nil
 	}
 	return f.run(op, Float64, Tensor.radii)
+}
+
+// stepped serves the operators that jump, which can magnify any error in their arguments.
+func (f *folding) stepped() []float64 {
+	if !slices.ContainsFunc(f.args, func(t Tensor) bool { return t.Radius != nil }) {
+		return nil
+	}
+	return slices.Repeat([]float64{math.Inf(1)}, f.Shape.Size())
 }
 
 // radii returns the radius of every entry.

@@ -6,7 +6,7 @@ package network
 
 // A Network is a list of layers, each reading only earlier ones.
 type Network struct {
-	Type    Type // the element type of the inputs
+	Type    Type // the floating-point type of the inputs; each also has its own, as a layer
 	Layers  []Layer
 	In, Out []Value // the input and output tensors, in order
 	Names   Names
@@ -30,8 +30,8 @@ type Layer struct {
 
 // An Op is one of this package's operators, held by value: [Input], [Constant], [Dense], [Conv],
 // [BatchNorm], [MaxPool], [AveragePool], [Dropout], [Activation], [LeakyReLU], [Clip], [Elu],
-// [HardSigmoid], [Power], [Softmax], [LpNorm], [Binary], [Reduce], [Reshape], [Select], [Resample]
-// or [Cast].
+// [HardSigmoid], [Power], [Softmax], [LpNorm], [Binary], [Reduce], [Reshape], [Select], [Resample],
+// [Cast], [Relation], [Where], [Quantize], [ArgMax] or [OneHot].
 type Op interface {
 	// String returns the operator's usual name, such as "Conv" or "ReLU".
 	String() string
@@ -90,7 +90,11 @@ func (n *Network) Logits() (v Value, ok bool) {
 		switch op := l.Op.(type) {
 		case Softmax:
 			return l.Args[0], l.Shape[op.Axis] == l.Shape.Size()
-		case Reshape, Dropout, Cast:
+		case Reshape, Dropout:
+		case Cast:
+			if !op.To.IsFloat() {
+				return 0, false
+			}
 		default:
 			return 0, false
 		}

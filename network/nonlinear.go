@@ -14,6 +14,9 @@ func (n *Network) Variables(l *Layer) (values []Value) {
 
 // IsNonlinear reports whether l is anything but an affine function of its [Network.Variables].
 func (n *Network) IsNonlinear(l *Layer) bool {
+	if n.Jumps(l) {
+		return true
+	}
 	switch op := l.Op.(type) {
 	case Input, Constant, Dense, Conv, BatchNorm, AveragePool, Dropout, Reshape, Select, Resample, Cast:
 		return false

@@ -3,6 +3,7 @@ package network
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 )
 
@@ -76,7 +77,9 @@ func (d Dropout) resolve(args []Shape) (Op, Shape, error) { return sameShape(d, 
 
 func (Dropout) eval(c *call) { copy(c.out, c.args[0]) }
 
-// Cast rounds to another element type. In real arithmetic it does nothing.
+// Cast converts to another element type. To a floating-point type it rounds, which in real arithmetic does nothing.
+// To an integer type it drops the fraction, and a floating-point number that does not fit is undefined.
+// To [Bool] it tells whether an entry is not zero.
 type Cast struct{ To Type }
 
 // String implements [Op].
@@ -84,4 +87,17 @@ func (Cast) String() string { return "Cast" }
 
 func (k Cast) resolve(args []Shape) (Op, Shape, error) { return sameShape(k, args) }
 
-func (Cast) eval(c *call) { copy(c.out, c.args[0]) }
+func (k Cast) eval(c *call) {
+	copy(c.out, c.args[0])
+	if k.To.IsFloat() {
+		return
+	}
+	for i, x := range c.out {
+		switch {
+		case k.To == Bool:
+			c.out[i] = math.Abs(sign(x))
+		case c.from.IsFloat() && !k.To.holds(math.Trunc(x)):
+			c.out[i] = math.NaN()
+		}
+	}
+}

@@ -6,34 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/x448/float16"
-
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 )
-
-// A Type is a floating-point element type.
-type Type uint8
-
-// The element types.
-const (
-	Float32 Type = iota
-	Float64
-	Float16
-)
-
-// String returns the type's name, as VNN-LIB spells it.
-func (t Type) String() string { return [...]string{"float32", "float64", "float16"}[t] }
-
-// Round returns the value of the type that is nearest to x.
-func (t Type) Round(x float64) float64 {
-	switch t {
-	case Float32:
-		return float64(float32(x))
-	case Float16:
-		return float64(float16.Fromfloat32(float32(x)).Float32())
-	}
-	return x
-}
 
 // A Shape lists the dimensions of a tensor. A scalar has none.
 type Shape []int
@@ -89,7 +63,7 @@ func (s Shape) String() string {
 	return "[" + strings.Join(dims, ",") + "]"
 }
 
-// A Tensor is a constant. Its entries are in F64 if it is of type float64 and otherwise in F32.
+// A Tensor is a constant. Its entries are in F32 if it is of type float32 or float16, and otherwise in F64.
 // The zero Tensor is empty, and stands for an absent bias.
 type Tensor struct {
 	Shape Shape
@@ -102,7 +76,7 @@ type Tensor struct {
 
 // NewTensor returns a tensor with a copy of data, rounded to the type.
 func NewTensor(t Type, shape Shape, data []float64) Tensor {
-	if t == Float64 {
+	if t.isWide() {
 		return Tensor{Shape: shape, F64: convert[float64](data)}
 	}
 	f32 := make([]float32, len(data))

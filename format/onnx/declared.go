@@ -26,7 +26,7 @@ func (r *reader) addDefaulted(name string) error {
 	if err != nil {
 		return fmt.Errorf("input %q: %w", name, err)
 	}
-	x, err := r.graph.Input(name, initial.Shape)
+	x, err := r.graph.Input(name, initial.Type, initial.Shape)
 	if err != nil {
 		return err
 	}

@@ -36,13 +36,6 @@ func (n *nodeProto) label() string {
 func (r *reader) addNode(proto *nodeProto) error {
 	n := &node{nodeProto: proto, Node: r.graph.Node(proto.op, r.prefix+proto.label()), r: r,
 		in: make([]*value, len(proto.inputs))}
-	part := n.softplusPart()
-	if n.Failed() {
-		return n.explain()
-	}
-	if part != nil {
-		return n.define([]*value{part}, false)
-	}
 	known, isConstant := true, true
 	for i, name := range n.inputs {
 		if name != "" {

@@ -69,8 +69,3 @@ func shapeNode(n *node) *value {
 	}
 	return build.ConstantOf(build.Int64, network.Shape{count}, dims...)
 }
-
-// each applies a step function to the first input.
-func (n *node) each(f func(float64) float64) *value { return n.Step(n.in[0].Type, n.in[0], f) }
-
-func (n *node) compare(f func(x, y float64) bool) *value { return n.Compare(n.in[0], n.in[1], f) }

@@ -1,7 +1,6 @@
 package onnx
 
 import (
-	"math"
 	"slices"
 	"strings"
 
@@ -33,7 +32,9 @@ const (
 var operators = [...]operator{
 	{"Abs", "X", "", unary(network.Abs)},
 	{"Add", "XX", "", chain(network.Add)},
-	{"And", "CC", "", func(n *node) *value { return n.compare(func(x, y float64) bool { return x*y != 0 }) }},
+	{"And", "XX", "", relation(network.And)},
+	{"ArgMax", "X", argMaxAttributes, argMax},
+	{"ArgMin", "X", argMaxAttributes, argMax},
 	{"Attention", "XXXxxxx", "is_causal kv_num_heads q_num_heads qk_matmul_output_mode scale softcap", attention},
 	{"AveragePool", "X", windowAttributes + " ceil_mode count_include_pad", averagePool},
 	{"BatchNormalization", "XCCCC", "epsilon momentum spatial training_mode", batchNorm},
@@ -41,7 +42,7 @@ var operators = [...]operator{
 		return n.Cast(n.in[0], build.Type(n.requiredInt("to")))
 	}},
 	{"CastLike", "XX", "round_mode saturate", func(n *node) *value { return n.Cast(n.in[0], n.in[1].Type) }},
-	{"Ceil", "C", "", func(n *node) *value { return n.each(math.Ceil) }},
+	{"Ceil", "X", "", step(network.Ceil)},
 	{"Celu", "X", "alpha", func(n *node) *value { return n.Celu(n.in[0], n.float("alpha", 1)) }},
 	{"Clip", "Xxx", "max min", clip},
 	{"Concat", "X+", "axis", func(n *node) *value { return n.Concat(n.requiredInt("axis"), n.in...) }},
@@ -57,25 +58,26 @@ var operators = [...]operator{
 	{"Dropout", "Xcc", "ratio seed", dropout},
 	{"Einsum", "X+", "equation", einsum},
 	{"Elu", "X", "alpha", func(n *node) *value { return n.activation(network.Elu{Alpha: n.float("alpha", 1)}) }},
-	{"Equal", "CC", "", func(n *node) *value { return n.compare(func(x, y float64) bool { return x == y }) }},
+	{"Equal", "XX", "", relation(network.Equal)},
 	{"Erf", "X", "", unary(network.Erf)},
 	{"Exp", "X", "", unary(network.Exp)},
 	{"Expand", "XC", "", func(n *node) *value { return n.Expand(n.in[0], n.inputInts(1)) }},
 	{"Flatten", "X", "axis", func(n *node) *value { return n.flatten(n.int("axis", 1)) }},
-	{"Floor", "C", "", func(n *node) *value { return n.each(math.Floor) }},
+	{"Floor", "X", "", step(network.Floor)},
 	{"GRU", "XXXxcx", recurrentAttributes + " linear_before_reset", gru},
-	{"Gather", "XC", "axis", gather},
-	{"GatherElements", "XC", "axis", func(n *node) *value { return n.Pick(n.in[0], n.elementTargets()) }},
-	{"GatherND", "XC", "batch_dims", gatherND},
+	{"Gather", "XX", "axis", gather},
+	{"GatherElements", "XX", "axis", func(n *node) *value { return n.Pick(n.in[0], n.elementTargets()) }},
+	{"GatherND", "XX", "batch_dims", gatherND},
 	{"Gelu", "X", "approximate", gelu},
 	{"Gemm", "XXx", "alpha beta transA transB", gemm},
 	{"GlobalAveragePool", "X", "", func(n *node) *value { return n.globalPool(network.Reduce{Mean: true}) }},
 	{"GlobalMaxPool", "X", "", func(n *node) *value { return n.globalPool(network.Reduce{With: network.Max}) }},
-	{"Greater", "CC", "", func(n *node) *value { return n.compare(func(x, y float64) bool { return x > y }) }},
-	{"GreaterOrEqual", "CC", "", func(n *node) *value { return n.compare(func(x, y float64) bool { return x >= y }) }},
+	{"Greater", "XX", "", greater},
+	{"GreaterOrEqual", "XX", "", relation(network.GreaterOrEqual)},
 	{"GroupNormalization", "XXX", "epsilon num_groups stash_type", groupNorm},
 	{"HardSigmoid", "X", "alpha beta", hardSigmoid},
 	{"HardSwish", "X", "", unary(network.HardSwish)},
+	{"Hardmax", "X", "axis", hardmax},
 	{"Identity", "A", "", func(n *node) *value { return n.in[0] }},
 	{"If", "C", "else_branch then_branch", ifNode},
 	{"InstanceNormalization", "XXX", "epsilon", instanceNorm},
@@ -84,8 +86,8 @@ var operators = [...]operator{
 	{"LeakyRelu", "X", "alpha", func(n *node) *value {
 		return n.activation(network.LeakyReLU{Alpha: n.float("alpha", 0.01)})
 	}},
-	{"Less", "CC", "", func(n *node) *value { return n.compare(func(x, y float64) bool { return x < y }) }},
-	{"LessOrEqual", "CC", "", func(n *node) *value { return n.compare(func(x, y float64) bool { return x <= y }) }},
+	{"Less", "XX", "", relation(network.Less)},
+	{"LessOrEqual", "XX", "", relation(network.LessOrEqual)},
 	{"Log", "X", "", unary(network.Log)},
 	{"LogSoftmax", "X", "axis", softmax},
 	{"Loop", "ccA+", "body", loop},
@@ -96,11 +98,12 @@ var operators = [...]operator{
 	{"Mean", "X+", "", mean},
 	{"Min", "X+", "", chain(network.Min)},
 	{"Mish", "X", "", func(n *node) *value { return n.Mish(n.in[0]) }},
-	{"Mod", "CC", "fmod", func(n *node) *value { return n.Mod(n.in[0], n.in[1], n.flag("fmod", false)) }},
+	{"Mod", "XC", "fmod", func(n *node) *value { return n.Mod(n.in[0], n.in[1], n.flag("fmod", false)) }},
 	{"Mul", "XX", "", chain(network.Mul)},
 	{"Neg", "X", "", unary(network.Neg)},
-	{"Not", "C", "", func(n *node) *value { return n.each(func(x float64) float64 { return build.Truth(x == 0) }) }},
-	{"Or", "CC", "", func(n *node) *value { return n.compare(func(x, y float64) bool { return x != 0 || y != 0 }) }},
+	{"Not", "X", "", func(n *node) *value { return n.Not(n.in[0]) }},
+	{"OneHot", "XCX", "axis", oneHot},
+	{"Or", "XX", "", relation(network.Or)},
 	{"PRelu", "XX", "", chain(network.PReLU)},
 	{"Pad", "Xcxc", "mode pads value", pad},
 	{"Pow", "XC", "", func(n *node) *value { return n.Pow(n.in[0], n.in[1]) }},
@@ -122,10 +125,10 @@ var operators = [...]operator{
 	{"Relu", "X", "", unary(network.ReLU)},
 	{"Reshape", "XC", "allowzero", reshape},
 	{"Resize", "Xccc", resizeAttributes, resize},
-	{"Round", "C", "", func(n *node) *value { return n.each(math.RoundToEven) }},
+	{"Round", "X", "", step(network.Round)},
 	{"Scan", "X+", scanAttributes, scan},
-	{"ScatterElements", "XCX", "axis reduction", func(n *node) *value { return n.scatter(n.elementTargets()) }},
-	{"ScatterND", "XCX", "reduction", func(n *node) *value {
+	{"ScatterElements", "XXX", "axis reduction", func(n *node) *value { return n.scatter(n.elementTargets()) }},
+	{"ScatterND", "XXX", "reduction", func(n *node) *value {
 		return n.scatter(n.TupleTargets(n.in[0], 0, n.integer(1)))
 	}},
 	{"Selu", "X", "alpha gamma", selu},
@@ -135,7 +138,9 @@ var operators = [...]operator{
 	{"SequenceInsert", "SXc", "", sequenceInsert},
 	{"SequenceLength", "S", "", sequenceLength},
 	{"Shape", "X", "end start", shapeNode},
+	{"Shrink", "X", "bias lambd", shrink},
 	{"Sigmoid", "X", "", unary(network.Sigmoid)},
+	{"Sign", "X", "", step(network.Sign)},
 	{"Sin", "X", "", unary(network.Sin)},
 	{"Size", "X", "", func(n *node) *value { return build.Scalar(build.Int64, float64(n.in[0].Shape.Size())) }},
 	{"Slice", "Xcccc", "axes ends starts", slice},
@@ -150,13 +155,14 @@ var operators = [...]operator{
 	{"Sub", "XX", "", chain(network.Sub)},
 	{"Sum", "X+", "", chain(network.Add)},
 	{"Tanh", "X", "", unary(network.Tanh)},
+	{"ThresholdedRelu", "X", "alpha", thresholdedReLU},
 	{"Tile", "XC", "", func(n *node) *value { return n.Tile(n.in[0], n.inputInts(1)) }},
 	{"Transpose", "X", "perm", func(n *node) *value { return n.Transpose(n.in[0], n.ints("perm")...) }},
 	{"Trilu", "Xc", "upper", trilu},
 	{"Unsqueeze", "Xc", "axes", unsqueeze},
 	{"Upsample", "Xc", "mode scales", resize},
-	{"Where", "CXX", "", func(n *node) *value { return n.Where(n.in[0], n.in[1], n.in[2]) }},
-	{"Xor", "CC", "", func(n *node) *value { return n.compare(func(x, y float64) bool { return x != y }) }},
+	{"Where", "XXX", "", where},
+	{"Xor", "XX", "", relation(network.Xor)},
 }
 
 func (r *reader) findOperator(domain, name string) (*operator, bool) {

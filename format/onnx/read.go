@@ -122,7 +122,7 @@ type reader struct {
 	inlined      int        // nodes of subgraphs, counted against maxParts
 	graph        *build.Graph
 	refusals     map[*value]build.Unsupported // why a tensor may not be used at all
-	thresholds   map[*value]*threshold        // what a refused comparison is
+	thresholds   map[*value]*threshold        // the comparisons that may be part of a softplus
 	features     []Feature
 	featureIndex map[string]int
 }
@@ -209,7 +209,8 @@ func (r *reader) addInputs(inputs []valueInfo) error {
 	if len(inputs) == 0 {
 		return errors.New("the model has no input")
 	}
-	r.graph = build.NewGraph(inputs[0].typ, &r.budget, build.Dialect{
+	floats := max(slices.IndexFunc(inputs, func(in valueInfo) bool { return in.typ.IsFloat() }), 0)
+	r.graph = build.NewGraph(inputs[floats].typ, &r.budget, build.Dialect{
 		StackedWeights: true, MaxVariable: network.MaxNeurons, MaxConstant: network.MaxNeurons, Cost: cost,
 	})
 	for i, in := range inputs {
@@ -223,19 +224,19 @@ func (r *reader) addInputs(inputs []valueInfo) error {
 			return errDefinedTwice(in.name)
 		}
 		r.values[in.name] = build.Unknown(false)
-		if !in.typ.IsFloat() {
+		if !in.typ.IsComputable() {
 			r.refuse(fmt.Sprintf("the element type %v of input %q", in.typ, in.name))
 			continue
 		}
-		if inputs[0].typ.IsFloat() && in.typ != inputs[0].typ {
-			r.refuse(fmt.Sprintf("inputs of both %v and %v", inputs[0].typ, in.typ))
+		if in.typ.IsFloat() && in.typ != r.graph.Type {
+			r.refuse(fmt.Sprintf("inputs of both %v and %v", r.graph.Type, in.typ))
 			continue
 		}
 		shape, ok := r.inputShape(i, in)
 		if !ok {
 			return fmt.Errorf("input %q has no shape; export the model with one", in.name)
 		}
-		x, err := r.graph.Input(in.name, shape)
+		x, err := r.graph.Input(in.name, in.typ, shape)
 		if err != nil {
 			return err
 		}
@@ -330,9 +331,6 @@ func (r *reader) finish(outputs []valueInfo) (*network.Network, error) {
 			continue
 		case v.Type == sequenceType:
 			r.refuse(fmt.Sprintf("the sequence %q as an output", out.name))
-			continue
-		case !v.Type.IsFloat():
-			r.refuse(fmt.Sprintf("the element type %v of output %q", v.Type, out.name))
 			continue
 		}
 		if values[i], err = r.graph.LayerOf(v); err != nil {

@@ -5,8 +5,8 @@ import (
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
-// PyTorch exports its softplus as Where(z > threshold, x, Softplus(z)/β), with z = x·β. Neither the
-// comparison nor the choice can be read alone, so this file takes the two together.
+// PyTorch exports its softplus as Where(z > threshold, x, Softplus(z)/β), with z = x·β. The jump is far
+// too small to matter, so this file reads the whole as one smooth function.
 
 // A threshold is the condition that a tensor exceeds a number.
 type threshold struct {
@@ -14,36 +14,22 @@ type threshold struct {
 	limit float64
 }
 
-// softplusPart returns the result of the node if it is the Greater or the Where of that pattern, and else nil.
-func (n *node) softplusPart() *value {
-	if n.op != "Greater" && n.op != "Where" || !standard(n.domain) || len(n.attributes) > 0 || len(n.outputs) != 1 {
-		return nil
+// greater also remembers a comparison that may belong to that pattern.
+func greater(n *node) *value {
+	z, limit := n.in[0], n.in[1]
+	condition := n.Compare(network.Greater, z, limit)
+	if z.IsVariable() && limit.IsExact() && limit.Rank() == 0 && limit.Value.At(0) >= build.MinSoftplusThreshold {
+		n.r.thresholds[condition] = &threshold{z, limit.Value.At(0)}
 	}
-	in := make([]*value, len(n.inputs))
-	for i, name := range n.inputs {
-		in[i], _ = n.r.lookup(name) // any error recurs when the node is read as usual
-		if in[i] == nil {
-			return nil
-		}
+	return condition
+}
+
+func where(n *node) *value {
+	condition, x, y := n.r.thresholds[n.in[0]], n.in[1], n.in[2]
+	if condition != nil && x.IsVariable() && y.IsVariable() && n.r.isSoftplus(y.Layer, condition.of.Layer, x.Layer) {
+		return n.LinearPast(y, condition.limit)
 	}
-	switch {
-	case n.op == "Greater" && len(in) == 2 && !in[0].IsConstant && in[1].IsExact() && !in[1].IsUnknown &&
-		in[1].Rank() == 0:
-		if limit := in[1].Value.At(0); limit >= build.MinSoftplusThreshold {
-			condition := build.Unknown(false)
-			n.r.refusals[condition] = "Greater whose input 1 depends on the model's input"
-			n.r.thresholds[condition] = &threshold{in[0], limit}
-			return condition
-		}
-	case n.op != "Where" || len(in) != 3 || n.r.thresholds[in[0]] == nil:
-	case n.r.thresholds[in[0]].of.IsUnknown: // an earlier node was refused
-		return build.Unknown(false)
-	case in[1].IsVariable() && in[2].IsVariable():
-		if y, condition := in[2], n.r.thresholds[in[0]]; n.r.isSoftplus(y.Layer, condition.of.Layer, in[1].Layer) {
-			return n.LinearPast(y, condition.limit)
-		}
-	}
-	return nil
+	return n.Where(n.in[0], x, y)
 }
 
 // isSoftplus reports whether z is x·β and y is Softplus(z)/β, for some β.

@@ -169,8 +169,10 @@ func EncodeTensor(name string, elem network.Type, t network.Tensor) []byte {
 			raw = binary.LittleEndian.AppendUint16(raw, float16.Fromfloat32(float32(x)).Bits())
 		case build.Float32:
 			raw = binary.LittleEndian.AppendUint32(raw, math.Float32bits(float32(x)))
-		default:
+		case build.Float64:
 			raw = binary.LittleEndian.AppendUint64(raw, math.Float64bits(x))
+		default:
+			raw = binary.LittleEndian.AppendUint64(raw, uint64(int64(x)))[:len(raw)+typ.Width()]
 		}
 	}
 	return rawTensor(name, typ, t.Shape, raw)

@@ -14,9 +14,9 @@ import (
 func (w *writer) writeLayer() error {
 	in := make([]string, len(w.layer.Args))
 	for i, a := range w.layer.Args {
-		in[i] = w.argument(a)
+		in[i] = w.argument(i, a)
 	}
-	if w.writeSmooth(in) {
+	if w.writeSmooth(in) || w.writeStep(in) {
 		return nil
 	}
 	var none message
@@ -60,23 +60,26 @@ func (w *writer) writeLayer() error {
 	case network.Resample:
 		return w.resample(op, in[0])
 	case network.Cast:
-		w.cast(w.output, in[0])
+		w.cast(w.output, in[0], op.To)
 	default:
 		return fmt.Errorf("%v cannot be written as ONNX", op)
 	}
 	return nil
 }
 
-// argument returns the name of a tensor, which is cast first if it is a constant of another type.
-func (w *writer) argument(a network.Value) string {
-	if _, isCast := w.layer.Op.(network.Cast); !isCast && w.net.Layers[a].Type != w.layer.Type {
-		return w.cast(w.fresh(w.output+".Cast"), w.names[a])
+// argument returns the name of argument i, which is cast first if it is a constant of another type.
+func (w *writer) argument(i int, a network.Value) string {
+	_, isCast := w.layer.Op.(network.Cast)
+	_, isChoice := w.layer.Op.(network.Where)
+	want := w.net.ArgumentType(w.layer)
+	if isCast || isChoice && i == 0 || w.net.Layers[a].Type == want {
+		return w.names[a]
 	}
-	return w.names[a]
+	return w.cast(w.fresh(w.output+".Cast"), w.names[a], want)
 }
 
-func (w *writer) cast(output, x string) string {
-	return w.node("Cast", output, message{}.withInt("to", int(build.TypeOf(w.layer.Type))), []string{x})
+func (w *writer) cast(output, x string, to network.Type) string {
+	return w.node("Cast", output, message{}.withInt("to", int(build.TypeOf(to))), []string{x})
 }
 
 func (w *writer) argumentShape(i int) network.Shape { return w.net.Layers[w.layer.Args[i]].Shape }

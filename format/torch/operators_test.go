@@ -35,7 +35,7 @@ func randomArgument(r *rand.Rand, g *graph, kind int) any {
 		for a := range shape {
 			shape[a] = 1 + r.IntN(2)
 		}
-		if x, _ := g.Input("x", shape); r.IntN(2) == 0 {
+		if x, _ := g.Input("x", g.Type, shape); r.IntN(2) == 0 {
 			return x
 		}
 		return g.constant(network.Tensor{Shape: shape, F32: slices.Repeat([]float32{1}, shape.Size())})

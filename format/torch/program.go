@@ -114,7 +114,7 @@ func (p *program) bindInputs(specs []map[string]spec, limits constraints, d *dec
 		if err != nil {
 			return err
 		}
-		x, err := p.Input(name, shape)
+		x, err := p.Input(name, p.Type, shape)
 		if err != nil {
 			return err
 		}

@@ -108,7 +108,7 @@ func (d *decoder) model(root *pickle.Object) (*network.Network, error) {
 		}
 	}
 	g := newGraph(elementType, d.budget)
-	x, err := g.Input("input", shape)
+	x, err := g.Input("input", g.Type, shape)
 	if err != nil {
 		return nil, err
 	}

@@ -73,6 +73,8 @@ func (n *Node) Pow(x, exponent *Tensor) *Tensor {
 		return n.steps(x.Type, x, exponent, func(x, y float64) float64 { return math.Trunc(math.Pow(x, y)) })
 	case x.IsConstant && several:
 		return n.powers(x, exponent)
+	case !x.Type.IsFloat():
+		return n.Refuse("Pow of integers that depend on the model's input")
 	case several:
 		return n.Refuse("Pow with several different exponents")
 	}

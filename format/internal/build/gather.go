@@ -34,6 +34,9 @@ func (n *Node) entries(shape network.Shape) []int32 {
 
 // Gather replaces an axis of x by the shape of a tensor of positions along it.
 func (n *Node) Gather(x *Tensor, axis int, positions *Tensor) *Tensor {
+	if !n.Failed() && !positions.IsConstant {
+		return n.gatherComputed(x, axis, positions)
+	}
 	list := n.Integers(positions)
 	if n.Failed() {
 		return x
@@ -55,31 +58,37 @@ func (n *Node) Gather(x *Tensor, axis int, positions *Tensor) *Tensor {
 type Targets struct {
 	shape   network.Shape
 	entries []int32
+	// chosen is nil unless the targets depend on the input. Then it has a further axis, along which one candidate is
+	// true, and entries lists all the candidates.
+	chosen *Tensor
 }
 
 // ElementTargets returns the entries of x that each position points to, along one axis from its own place.
 func (n *Node) ElementTargets(x *Tensor, axis int, positions *Tensor) Targets {
-	shape, list := positions.Shape, n.Integers(positions)
+	shape := positions.Shape
 	fits := len(shape) == x.Rank()
 	for a := 0; fits && a < len(shape); a++ {
 		fits = a == axis || shape[a] <= x.Shape[a]
 	}
 	n.Require(fits, "indices of shape %v do not fit a tensor of shape %v", shape, x.Shape)
-	if n.Failed() {
+	if !n.Reserve(shape) {
 		return Targets{}
 	}
 	entries := index.Take(x.Shape, shape, onAxis(axis, func(int) int { return 0 }))
 	_, along, inner := x.Shape.Around(axis)
-	for k, i := range list {
+	if !positions.IsConstant {
+		return n.computedTargets(shape, n.Hot(positions, network.OneHot{Depth: along, Strict: true}), entries, inner)
+	}
+	for k, i := range n.Integers(positions) {
 		entries[k] += int32(n.Position(i, along) * inner)
 	}
-	return Targets{shape, entries}
+	return Targets{shape: shape, entries: entries}
 }
 
 // TupleTargets returns the entries of x that the tuples along the last axis of positions point to. The
 // first batchDims axes of the two go together.
 func (n *Node) TupleTargets(x *Tensor, batchDims int, positions *Tensor) Targets {
-	tuples, list := positions.Shape, n.Integers(positions)
+	tuples := positions.Shape
 	last := len(tuples) - 1
 	fits := 0 <= batchDims && batchDims <= last && tuples[last] > 0 && batchDims+tuples[last] <= x.Rank() &&
 		slices.Equal(x.Shape[:batchDims], tuples[:batchDims])
@@ -92,6 +101,10 @@ func (n *Node) TupleTargets(x *Tensor, batchDims int, positions *Tensor) Targets
 	if !n.Reserve(shape) {
 		return Targets{}
 	}
+	if !positions.IsConstant {
+		return n.computedTuples(x, batchDims, positions, shape)
+	}
+	list := n.Integers(positions)
 	inner, perBatch := x.Shape[batchDims+depth:].Size(), tuples[batchDims:last].Size()
 	entries := make([]int32, 0, shape.Size())
 	for t := range len(list) / depth {
@@ -104,15 +117,23 @@ func (n *Node) TupleTargets(x *Tensor, batchDims int, positions *Tensor) Targets
 			entries = append(entries, int32(at*inner+j))
 		}
 	}
-	return Targets{shape, entries}
+	return Targets{shape: shape, entries: entries}
 }
 
 // Pick returns the targeted entries of x.
-func (n *Node) Pick(x *Tensor, t Targets) *Tensor { return n.Apply(n.selection(t.shape, t.entries), x) }
+func (n *Node) Pick(x *Tensor, t Targets) *Tensor {
+	if t.chosen != nil {
+		return n.pickComputed(x, t)
+	}
+	return n.Apply(n.selection(t.shape, t.entries), x)
+}
 
 // Scatter combines the targeted entries of x with the updates, or overwrites them if combine is nil.
 func (n *Node) Scatter(x *Tensor, t Targets, updates *Tensor, combine network.Op) *Tensor {
 	n.Require(slices.Equal(t.shape, updates.Shape), "its updates have shape %v, not %v", updates.Shape, t.shape)
+	if t.chosen != nil {
+		return n.scatterComputed(x, t, updates, combine)
+	}
 	// Each pass takes at most one update for each target.
 	for pending := UpTo(len(t.entries)); len(pending) > 0 && n.Reserve(t.shape); {
 		sources := n.entries(x.Shape)
@@ -129,8 +150,8 @@ func (n *Node) Scatter(x *Tensor, t Targets, updates *Tensor, combine network.Op
 		written := updates
 		if combine != nil {
 			list := network.Shape{len(taken)}
-			old := n.Pick(x, Targets{list, index.Pick(taken, t.entries)})
-			written = n.Apply(combine, old, n.Pick(updates, Targets{list, taken}))
+			old := n.Pick(x, Targets{shape: list, entries: index.Pick(taken, t.entries)})
+			written = n.Apply(combine, old, n.Pick(updates, Targets{shape: list, entries: taken}))
 		} else if len(pending) > 0 {
 			return n.Fail("it writes an entry twice, so its result is undefined")
 		}
@@ -139,10 +160,13 @@ func (n *Node) Scatter(x *Tensor, t Targets, updates *Tensor, combine network.Op
 	return x
 }
 
-// Where takes x where a constant condition holds, and y elsewhere.
+// Where takes x where a condition holds, and y elsewhere.
 func (n *Node) Where(condition, x, y *Tensor) *Tensor {
-	n.requireConstant(condition)
 	n.Require(condition.Type == Bool, "its condition is %v, not bool", condition.Type)
+	if !condition.IsConstant {
+		n.SameType(x, y)
+		return n.addLayer(network.Where{}, []*Tensor{condition, x, y})
+	}
 	shape := n.Broadcast(condition.Shape, n.Broadcast(x.Shape, y.Shape))
 	if !n.Reserve(shape) {
 		return Unknown(false)

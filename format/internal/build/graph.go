@@ -19,7 +19,7 @@ import (
 // A Graph is a network under construction.
 type Graph struct {
 	Layers  *network.Builder
-	Type    Type // of the inputs
+	Type    Type // of the floating-point inputs
 	Budget  *Budget
 	dialect Dialect
 }
@@ -39,20 +39,27 @@ type Dialect struct {
 	Admit func(*Tensor) error
 }
 
-// NewGraph returns an empty graph whose inputs have the given type.
+// NewGraph returns an empty graph whose floating-point inputs have the given type. Any other stands for float32.
 func NewGraph(t Type, budget *Budget, dialect Dialect) *Graph {
+	if !t.IsFloat() {
+		t = Float32
+	}
 	return &Graph{Layers: network.NewBuilder(t.Element()), Type: t, Budget: budget, dialect: dialect}
 }
 
-// Input adds the next input.
-func (g *Graph) Input(name string, shape network.Shape) (*Tensor, error) {
+// Input adds the next input, of a computable type.
+func (g *Graph) Input(name string, t Type, shape network.Shape) (*Tensor, error) {
 	n := g.Node("Input", "")
 	n.withinLimit(shape, g.dialect.MaxVariable)
-	x := n.addLayer(network.Input{Shape: shape}, nil)
+	var x *Tensor
+	if !n.Failed() {
+		v := g.Layers.InputOf(t.OfLayer(), name, shape)
+		n.Check(g.Layers.Err())
+		x = n.resultOf(v)
+	}
 	if n.Failed() {
 		return nil, fmt.Errorf("input %q: %w", name, n.Err)
 	}
-	g.Layers.Name(x.Layer, name, "")
 	return x, nil
 }
 
@@ -62,8 +69,8 @@ func (g *Graph) LayerOf(x *Tensor) (network.Value, error) {
 		return x.Layer, nil
 	}
 	v, err := g.Layers.Try(network.Constant{Value: x.Value})
-	if err == nil && g.Layers.Layer(v).Type != x.Type.Element() {
-		v, err = g.Layers.Try(network.Cast{To: x.Type.Element()}, v)
+	if err == nil && g.Layers.Layer(v).Type != x.Type.OfLayer() {
+		v, err = g.Layers.Try(network.Cast{To: x.Type.OfLayer()}, v)
 	}
 	x.Layer = v
 	return v, err

@@ -44,7 +44,7 @@ func checkMatMul(t *testing.T, stacked bool) {
 					return ConstantOf(Float64, shape, values...)
 				}
 				inputs = append(inputs, values...)
-				return fixture.Must(g.Input(name, shape))
+				return fixture.Must(g.Input(name, g.Type, shape))
 			}
 			n := g.Node("MatMul", "y")
 			y := n.MatMul(operand("left", c.left), operand("right", c.right))

@@ -114,6 +114,14 @@ func (n *Node) addLayer(op network.Op, args []*Tensor) *Tensor {
 		return n.Fail("%w", err)
 	}
 	n.Layers.Name(v, "", n.Label)
+	return n.resultOf(v)
+}
+
+// resultOf pays for a new layer, and returns its tensor.
+func (n *Node) resultOf(v network.Value) *Tensor {
+	if n.Failed() {
+		return Unknown(false)
+	}
 	layer := n.Layers.Layer(v)
 	n.withinLimit(layer.Shape, n.dialect.MaxVariable)
 	n.Spend(n.dialect.Cost(&layer))

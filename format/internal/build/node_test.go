@@ -16,7 +16,7 @@ var errSpent = errors.New("spent")
 func testNode(ctx context.Context) (*Node, *Tensor) {
 	dialect := Dialect{MaxVariable: 64, MaxConstant: 1 << 12, Cost: (*network.Layer).Parameters}
 	g := NewGraph(Float32, &Budget{Context: ctx, Left: 1 << 10, Exceeded: errSpent}, dialect)
-	return g.Node("Test", "y"), fixture.Must(g.Input("x", network.Shape{2, 2}))
+	return g.Node("Test", "y"), fixture.Must(g.Input("x", g.Type, network.Shape{2, 2}))
 }
 
 func TestFoldingAgreesWithTheLayers(t *testing.T) {
@@ -40,12 +40,10 @@ func TestFoldingAgreesWithTheLayers(t *testing.T) {
 	}
 }
 
-func TestStepsOfAVariableAreRefused(t *testing.T) {
+func TestWhatNeedsAConstantIsRefused(t *testing.T) {
 	for name, op := range map[string]func(*Node, *Tensor){
-		"cast":    func(n *Node, x *Tensor) { n.Cast(x, Int64) },
-		"compare": func(n *Node, x *Tensor) { n.Compare(x, x, func(a, b float64) bool { return a < b }) },
-		"gather":  func(n *Node, x *Tensor) { n.Gather(x, 0, x) },
-		"where":   func(n *Node, x *Tensor) { n.Where(x, x, x) },
+		"sizes": func(n *Node, x *Tensor) { n.Integers(x) },
+		"rest":  func(n *Node, x *Tensor) { n.Mod(x, Scalar(x.Type, 2), true) },
 	} {
 		n, x := testNode(t.Context())
 		op(n, x)

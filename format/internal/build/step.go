@@ -8,7 +8,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
-// Floor, a comparison and their like jump, and are read only on constants. Such an operator is folded only
+// Floor, a comparison and their like jump. On constants such an operator is folded only
 // if it gives one result on all that its operands may be, in real arithmetic or in a runtime. No radius
 // could hold both results.
 
@@ -17,14 +17,14 @@ func (n *Node) Cast(x *Tensor, to Type) *Tensor {
 	switch {
 	case to == x.Type:
 		return x
-	case !to.IsComputable() || !to.IsFloat() && !x.IsConstant:
+	case !to.IsComputable():
 		return n.Refuse("%s to %v", n.Op, to)
 	case !x.IsConstant:
-		return n.Apply(network.Cast{To: to.Element()}, x)
+		return n.Apply(network.Cast{To: to.OfLayer()}, x)
 	case to == Bool:
-		return n.Step(to, x, func(v float64) float64 { return Truth(v != 0) })
+		return n.foldStep(to, x, func(v float64) float64 { return Truth(v != 0) })
 	case !to.IsFloat():
-		return n.Step(to, x, math.Trunc)
+		return n.foldStep(to, x, math.Trunc)
 	case !n.Reserve(x.Shape):
 		return Unknown(true)
 	}
@@ -33,9 +33,23 @@ func (n *Node) Cast(x *Tensor, to Type) *Tensor {
 	return Constant(to, t)
 }
 
-// Step applies a step function, which must be monotone on each side of zero. The result has the given type.
-func (n *Node) Step(typ Type, x *Tensor, f func(float64) float64) *Tensor {
-	n.requireConstant(x)
+// Step applies Sign, Floor, Ceil or Round.
+func (n *Node) Step(op network.Activation, x *Tensor) *Tensor {
+	switch {
+	case x.IsConstant:
+		return n.foldStep(x.Type, x, stepFunction(op))
+	case op != network.Sign && !x.Type.IsFloat():
+		return x
+	}
+	return n.Apply(op, x)
+}
+
+// Not negates a boolean tensor.
+func (n *Node) Not(x *Tensor) *Tensor { return n.Compare(network.Xor, x, Scalar(x.Type, 1)) }
+
+// foldStep applies a step function, which must be monotone on each side of zero, to a constant. The result has the
+// given type.
+func (n *Node) foldStep(typ Type, x *Tensor, f func(float64) float64) *Tensor {
 	if !n.Reserve(x.Shape) {
 		return Unknown(true)
 	}
@@ -50,14 +64,20 @@ func (n *Node) Step(typ Type, x *Tensor, f func(float64) float64) *Tensor {
 }
 
 // Compare applies a comparison or a logical operator, with broadcasting.
-func (n *Node) Compare(a, b *Tensor, f func(x, y float64) bool) *Tensor {
+func (n *Node) Compare(op network.Relation, a, b *Tensor) *Tensor {
+	if !a.IsConstant || !b.IsConstant {
+		return n.Apply(op, a, b)
+	}
 	n.SameType(a, b)
-	return n.steps(Bool, a, b, func(x, y float64) float64 { return Truth(f(x, y)) })
+	return n.steps(Bool, a, b, func(x, y float64) float64 { return Truth(op.Holds(x, y)) })
 }
 
 // Mod returns the rest of a/b, which has the sign of b unless signOfDividend is set.
 func (n *Node) Mod(a, b *Tensor, signOfDividend bool) *Tensor {
 	n.SameType(a, b)
+	if !a.IsConstant && b.IsConstant {
+		return n.modComputed(a, b, signOfDividend)
+	}
 	rest := n.pairs(a.Type, a, b, func(x, y float64) float64 {
 		r := math.Mod(x, y)
 		if !signOfDividend && r != 0 && r < 0 != (y < 0) {

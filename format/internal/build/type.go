@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/x448/float16"
 
@@ -66,7 +67,7 @@ func (t Type) IsFloat() bool { return t == Float32 || t == Float64 || t == Float
 
 func (t Type) isSigned() bool { return t == Int8 || t == Int16 || t == Int32 || t == Int64 }
 
-// Element returns the type in which entries are held. Integers and booleans are held in float64.
+// Element returns the type in which the entries of a constant are held. Integers and booleans are held in float64.
 func (t Type) Element() network.Type {
 	switch t {
 	case Float32:
@@ -77,10 +78,18 @@ func (t Type) Element() network.Type {
 	return network.Float64
 }
 
-// TypeOf is the inverse of [Type.Element] on floating-point types.
-func TypeOf(t network.Type) Type {
-	return [...]Type{network.Float32: Float32, network.Float64: Float64, network.Float16: Float16}[t]
+// layerTypes gives the type that each of package network's is here.
+var layerTypes = [...]Type{
+	network.Float32: Float32, network.Float64: Float64, network.Float16: Float16, network.Bool: Bool,
+	network.Int8: Int8, network.Int16: Int16, network.Int32: Int32, network.Int64: Int64,
+	network.Uint8: Uint8, network.Uint16: Uint16, network.Uint32: Uint32, network.Uint64: Uint64,
 }
+
+// OfLayer returns the type of a layer that yields t, which must be computable.
+func (t Type) OfLayer() network.Type { return network.Type(slices.Index(layerTypes[:], t)) }
+
+// TypeOf is the inverse of [Type.OfLayer].
+func TypeOf(t network.Type) Type { return layerTypes[t] }
 
 // holds reports whether the integer type t has the value x, and float64 holds it exactly.
 func (t Type) holds(x float64) bool {

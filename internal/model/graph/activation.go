@@ -14,6 +14,8 @@ func (l *lowering) activation(op network.Activation, x vector) vector {
 		return l.reciprocal(x)
 	case network.Abs:
 		return l.leaky(x, filled(x.size, -1))
+	case network.Sign, network.Floor, network.Ceil, network.Round:
+		return l.stepActivation(op, x)
 	case network.Neg:
 		return l.scaled(x, filled(x.size, -1), 0)
 	}

@@ -34,7 +34,7 @@ func (b *Builder) Lower(v network.Value) error {
 		args = append(args, b.vectors[a])
 		shapes = append(shapes, b.net.Layers[a].Shape)
 	}
-	l.name = layer.Label()
+	l.name, l.from = layer.Label(), b.net.ArgumentType(layer)
 	b.vectors[v] = l.layer(layer, args, shapes)
 	if l.err != nil {
 		return fmt.Errorf("layer %q (%v): %w", l.name, layer.Op, l.err)

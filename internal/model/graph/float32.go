@@ -46,6 +46,9 @@ type allowance struct{ relative, absolute, steep float64 }
 
 // executed lowers a layer as it runs in float32. It refuses any operator that it does not list.
 func (l *lowering) executed(layer *network.Layer, args []vector, shapes []network.Shape) vector {
+	if !layer.Type.IsFloat() { // integers and comparisons are exact
+		return l.layer(layer, args, shapes)
+	}
 	if _, constant := layer.Op.(network.Constant); !constant && layer.Type != l.run.typ {
 		return l.fail(0, "it computes in %v, not in %v; ask for real arithmetic", layer.Type, l.run.typ)
 	}
@@ -54,6 +57,9 @@ func (l *lowering) executed(layer *network.Layer, args []vector, shapes []networ
 	}
 	first := len(l.nodes)
 	y := l.layer(layer, args, shapes)
+	if _, converts := layer.Op.(network.Cast); converts && !l.from.IsFloat() {
+		return l.executedCast(y)
+	}
 	if l.err != nil || y.node < first { // a constant, or an argument unchanged
 		return y
 	}
@@ -75,7 +81,9 @@ func (l *lowering) executed(layer *network.Layer, args []vector, shapes []networ
 		l.moves(y)
 	case network.Clip:
 		y = l.chooses(y, constant([]float64{op.Min, op.Max}))
-	case network.MaxPool:
+	case network.Where:
+		y = l.chooses(y, args[1:]...)
+	case network.MaxPool, network.Quantize:
 	case network.Softmax:
 		if op.Log {
 			return l.unmodelled()
@@ -102,9 +110,9 @@ func softmaxAllowance(classes int) allowance {
 
 // ranked allows for the softmax that was dropped after some logits. The top class has a probability of at
 // least 1/n, so another can be computed as its equal only if their logits are this close.
-func (l *lowering) ranked(logits vector) vector {
-	a := softmaxAllowance(logits.size)
-	share := a.relative + a.absolute*float64(logits.size)
+func (l *lowering) ranked(logits vector, classes int) vector {
+	a := softmaxAllowance(classes)
+	share := a.relative + a.absolute*float64(classes)
 	if share > 0.1 {
 		return l.unmodelled()
 	}
@@ -152,7 +160,7 @@ func allowanceOf(op network.Op) (_ allowance, known bool) {
 		return allowance{16 * library, underflow, 0}, true // as exp(p·log x), or with p rounded
 	case network.Activation:
 		switch op {
-		case network.ReLU, network.Abs, network.Neg:
+		case network.ReLU, network.Abs, network.Neg, network.Sign, network.Floor, network.Ceil, network.Round:
 			return allowance{}, true
 		case network.Exp, network.Sqrt, network.Reciprocal:
 			return allowance{library, underflow, 0}, true
@@ -190,6 +198,7 @@ func (l *lowering) blurred(y, x vector, a allowance) vector {
 func (l *lowering) chooses(y vector, args ...vector) vector {
 	for _, a := range args {
 		if slices.ContainsFunc(a.data, func(c float64) bool { return float64(float32(c)) != c }) {
+			y = l.variable(y)
 			return l.blurred(y, y, allowance{gamma(1), 2 * flush, 0})
 		}
 	}
@@ -200,6 +209,9 @@ func (l *lowering) chooses(y vector, args ...vector) vector {
 // picking, so the ReLU of a computed value needs nothing more, and stays visibly not negative.
 func (l *lowering) yields() {
 	last := len(l.nodes) - 1
+	if l.grainOf(last) > 0 { // no value is subnormal
+		return
+	}
 	source := last
 	if l.nodes[last].Kind == Function {
 		source = l.nodes[last].Args[0]

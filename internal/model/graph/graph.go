@@ -7,6 +7,7 @@ package graph
 import (
 	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
+	"github.com/lodestar-verifier/lodestar/network"
 )
 
 // A Graph is an immutable list of nodes, each reading only earlier ones. Node 0 is the input: all
@@ -43,6 +44,8 @@ type Node struct {
 	Args [2]int
 
 	Storage Storage
+	// Type is that of the layer whose result the node is, if that is not floating-point.
+	Type network.Type
 }
 
 // A Term is a linear map of node From: Matrix if that is set, else the diagonal Scale, else the identity.

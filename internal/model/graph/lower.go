@@ -72,6 +72,11 @@ type lowering struct {
 	matrices Matrices   // of that source
 	run      *execution // nil in real arithmetic
 	err      error
+
+	from      network.Type    // of the arguments of the layer being lowered
+	grains    map[int]float64 // of the nodes that were asked about
+	rankings  map[int]ranking // by node
+	softmaxes map[int]softmax // by node
 }
 
 // A vector is a flattened tensor: a node, or constants.
@@ -107,14 +112,16 @@ func (l *lowering) source(s Source) ([]vector, error) {
 			vectors[v] = l.pick(ascending(l.inputs, size), vectors[v])
 		}
 		l.inputs += vectors[v].size
+		if t := net.Layers[v].Type; !t.IsFloat() {
+			l.setGrain(vectors[v].node, 1)
+		} else if l.run != nil && t != l.run.typ { // a cast of the input would round unseen
+			return nil, fmt.Errorf("the model takes its input in %v, not in %v; ask for real arithmetic", t, l.run.typ)
+		}
 	}
 	var args []vector
 	var shapes []network.Shape
 	needed, lowerLayer := net.Needed(values...), l.layer
 	if l.run != nil {
-		if net.Type != l.run.typ { // a cast of the input would round unseen
-			return nil, fmt.Errorf("the model takes its input in %v, not in %v; ask for real arithmetic", net.Type, l.run.typ)
-		}
 		if err := checkNormalisations(net, needed); err != nil {
 			return nil, err
 		}
@@ -134,7 +141,7 @@ func (l *lowering) source(s Source) ([]vector, error) {
 		for _, a := range layer.Args {
 			args, shapes = append(args, vectors[a]), append(shapes, net.Layers[a].Shape)
 		}
-		l.name = layer.Label()
+		l.name, l.from = layer.Label(), net.ArgumentType(layer)
 		first := len(l.nodes)
 		if op, ok := layer.Op.(network.LpNorm); ok {
 			vectors[i] = l.lpNorm(op, layer, args[0], lowerLayer)
@@ -146,6 +153,7 @@ func (l *lowering) source(s Source) ([]vector, error) {
 		}
 		if vectors[i].node >= first {
 			l.nodes[vectors[i].node].Storage = storageOf(layer.Op)
+			l.noteResult(vectors[i], layer, args)
 		}
 	}
 	yielded := make([]vector, len(values))
@@ -153,9 +161,23 @@ func (l *lowering) source(s Source) ([]vector, error) {
 		yielded[i] = vectors[v]
 	}
 	if s.Logits && l.run != nil {
-		yielded[len(values)-1] = l.ranked(yielded[len(values)-1])
+		yielded[len(values)-1] = l.ranked(yielded[len(values)-1], yielded[len(values)-1].size)
 	}
 	return yielded, l.err
+}
+
+// noteResult records what later steps may need to know of y, which is the new node of a layer.
+func (l *lowering) noteResult(y vector, layer *network.Layer, args []vector) {
+	if !layer.Type.IsFloat() {
+		l.nodes[y.node].Type = layer.Type
+		l.setGrain(y.node, 1)
+	}
+	switch op := layer.Op.(type) {
+	case network.Softmax:
+		l.noteSoftmax(y, args[0], op, layer.Shape)
+	case network.BatchNorm: // a runtime may take an approximate root
+		l.setGrain(y.node, 0)
+	}
 }
 
 func (l *lowering) layer(layer *network.Layer, args []vector, shapes []network.Shape) vector {
@@ -166,14 +188,26 @@ func (l *lowering) layer(layer *network.Layer, args []vector, shapes []network.S
 	switch op := layer.Op.(type) {
 	case network.Constant:
 		return folded(op.Value)
-	case network.Reshape, network.Dropout, network.Cast:
+	case network.Reshape, network.Dropout:
 		return args[0]
+	case network.Cast:
+		return l.cast(op.To, args[0])
+	case network.Relation:
+		return l.relation(op, l.stretch(args[0], shapes[0], out), l.stretch(args[1], shapes[1], out))
+	case network.Where:
+		for i := range args {
+			args[i] = l.stretch(args[i], shapes[i], out)
+		}
+		return l.where(args[0], args[1], args[2])
 	case network.Select:
 		if len(args) == 1 && op.KeepsOrder(args[0].size) {
 			return args[0]
 		}
 		return l.pick(op.Index, args...)
 	case network.Binary:
+		if op == network.Div && !layer.Type.IsFloat() {
+			return l.wholeQuotient(l.stretch(args[0], shapes[0], out), l.stretch(args[1], shapes[1], out))
+		}
 		if op == network.Div && !args[1].isConstant() { // invert before broadcasting
 			op, args[1] = network.Mul, l.reciprocal(args[1])
 		}
@@ -215,6 +249,12 @@ func (l *lowering) layer(layer *network.Layer, args []vector, shapes []network.S
 		return l.clip(op, x)
 	case network.Softmax:
 		return l.softmax(op, x, in)
+	case network.Quantize:
+		return l.stairs(relax.Stairs{Min: op.Min, Max: op.Max}, x)
+	case network.ArgMax:
+		return l.argMax(op, x, in)
+	case network.OneHot:
+		return l.oneHot(op, x)
 	}
 	return l.fail(x.size, "this kind of layer cannot be verified")
 }

@@ -45,8 +45,12 @@ func NewGuard(g *Graph) *Guard {
 // beyond 2⁸⁰. Only then do the radii from [LowerFloat32] cover an execution.
 func (d *Guard) Check(lo, hi []float64) error {
 	if found := d.Beyond(lo, hi, ceiling); len(found) > 0 {
-		return fmt.Errorf("node %q may overflow: intervals do not keep its entry %d below 2^80; "+
-			"narrow the region, or ask for real arithmetic", d.g.Nodes[found[0].Node].Name, found[0].Index)
+		n, limit := &d.g.Nodes[found[0].Node], "below 2^80"
+		if !n.Type.IsFloat() {
+			limit = "within " + n.Type.String()
+		}
+		return fmt.Errorf("node %q may overflow: intervals do not keep its entry %d %s; "+
+			"narrow the region, or ask for real arithmetic", n.Name, found[0].Index, limit)
 	}
 	return nil
 }
@@ -114,6 +118,9 @@ func (b *boxSpans) hull(k int) span {
 
 // passes reports whether an execution may hold a value of n, which lies in s, that is beyond a limit.
 func (n *Node) passes(s span, limit float64) bool {
+	if least, greatest := n.Type.Range(); !n.Type.IsFloat() && n.Type != network.Bool {
+		return !(s.lo > least-1 && s.hi < greatest+1) // it would wrap round
+	}
 	return !(s.sums <= limit) && (n.Kind == Input || n.Storage == Stored)
 }
 

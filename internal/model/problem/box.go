@@ -103,6 +103,8 @@ func (m *Model) Ceil(i int, x float64) float64 {
 		_, exp := math.Frexp(x)
 		step := math.Ldexp(1, max(exp-11, -24))
 		return network.Float16.Round(math.Ceil(x/step) * step)
+	case network.Float64:
+		return x
 	}
-	return x
+	return math.Ceil(x)
 }
