@@ -25,7 +25,11 @@ func TestOnlyPyTorchsSoftplusPassesForIt(t *testing.T) {
 		t.Errorf("the factor %+v does not just cover a relative jump of %v", factor, gap)
 	}
 	for _, s := range []*sketch{sketchOf(5, 2, "z", "x"), sketchOf(20, 3, "z", "x"), sketchOf(20, 2, "x", "x"), sketchOf(20, 2, "z", "z")} {
-		wantError(t, s.err(), "Greater whose input 1 depends")
+		net, err := Decode(s.encode())
+		must(t, err)
+		if op := net.Layers[net.Out[0]].Op; op != (network.Where{}) {
+			t.Errorf("a choice that is no softplus is read as %v", op)
+		}
 	}
 }
 
