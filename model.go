@@ -26,6 +26,14 @@ func Compile(nets ...*network.Network) *Model {
 // Networks returns those that were given to [Compile].
 func (m *Model) Networks() []*network.Network { return slices.Clone(m.networks) }
 
+// of returns the model of a network: m itself, if that is its only one.
+func (m *Model) of(net *network.Network) *Model {
+	if len(m.networks) == 1 && m.networks[0] == net {
+		return m
+	}
+	return Compile(net)
+}
+
 // single returns the network, for a question that is about one.
 func (m *Model) single() (*network.Network, error) {
 	switch {

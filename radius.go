@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"iter"
 	"math"
 	"time"
 
@@ -58,13 +59,20 @@ func Radius(ctx context.Context, net *network.Network, r property.Robustness, o 
 // Radius brackets the largest radius, up to r.Radius, within which r holds. Each end of the bracket
 // is a verdict of [Model.Verify]. Where queries go undecided, or ctx ends, it stays wider than the precision.
 func (m *Model) Radius(ctx context.Context, r property.Robustness, o RadiusOptions) (Bracket, error) {
+	return o.bracket(ctx, r.Radius, func(radius float64) (Result, error) {
+		r.Radius = radius
+		return m.verifyAny(ctx, o, func(yield func(*property.Query, error) bool) { yield(r.Query()) })
+	})
+}
+
+// bracket bisects up to a limit, by the verdicts that ask gives.
+func (o *RadiusOptions) bracket(ctx context.Context, limit float64, ask func(float64) (Result, error)) (Bracket, error) {
 	b := Bracket{Safe: math.Inf(-1), Unsafe: math.Inf(1)}
 	if err := o.check(); err != nil {
 		return b, err
 	}
-	err := robust.Bisect(ctx, r.Radius, o.Precision, func(radius float64) (robust.Side, error) {
-		r.Radius = radius
-		result, err := m.verifyRobustness(ctx, r, o)
+	err := robust.Bisect(ctx, limit, o.Precision, func(radius float64) (robust.Side, error) {
+		result, err := ask(radius)
 		b.Nodes += result.Nodes
 		switch {
 		case err != nil:
@@ -81,15 +89,31 @@ func (m *Model) Radius(ctx context.Context, r property.Robustness, o RadiusOptio
 	return b, err
 }
 
-func (m *Model) verifyRobustness(ctx context.Context, r property.Robustness, o RadiusOptions) (Result, error) {
-	q, err := r.Query()
-	if err != nil {
-		return Result{}, err
-	}
+// verifyAny decides whether any of some queries holds, all within the time limit of one.
+func (m *Model) verifyAny(
+	ctx context.Context, o RadiusOptions, queries iter.Seq2[*property.Query, error],
+) (Result, error) {
 	if o.Timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, o.Timeout)
 		defer cancel()
 	}
-	return m.Verify(ctx, q, o.Options)
+	all := Result{Verdict: Unsat}
+	for q, err := range queries {
+		if err != nil {
+			return Result{}, err
+		}
+		result, err := m.Verify(ctx, q, o.Options)
+		result.Nodes += all.Nodes
+		all.Nodes = result.Nodes
+		switch {
+		case err != nil || result.Verdict == Sat || result.Verdict == TimedOut:
+			return result, err
+		case !result.Safe():
+			all = result
+		case all.Safe() && all.Arithmetic != ArithmeticReal: // the whole is proved as weakly as its weakest part
+			all.Arithmetic = result.Arithmetic
+		}
+	}
+	return all, nil
 }

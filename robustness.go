@@ -3,23 +3,32 @@ package lodestar
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
+	"strconv"
 	"time"
 
+	"github.com/lodestar-verifier/lodestar/feature"
 	"github.com/lodestar-verifier/lodestar/format/dataset"
+	"github.com/lodestar-verifier/lodestar/internal/question/nearby"
 	"github.com/lodestar-verifier/lodestar/internal/question/robust"
 	"github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/perturb"
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
 // RobustnessOptions tell what to ask about each sample of a data set.
 type RobustnessOptions struct {
 	RadiusOptions
-	// Epsilon is how far each input may move, in the data's units. Pixels stay in [0, 1].
+	// Epsilon is how far each input may move, in the data's units. Pixels stay in [0, 1]. If the network's
+	// [network.Names] have features, the inputs keep to their ranges and kinds, and to any epsilons of their own.
 	Epsilon float64
+	// Perturbation, if it is not zero, takes the place of Epsilon.
+	Perturbation
 	// Target, if set, is the one class that an attacker wants on top. Its own samples are left out.
 	Target *int
-	// Radius asks for each sample's largest safe epsilon, up to Epsilon.
+	// Radius asks for each sample's largest safe epsilon, up to Epsilon. The features' own epsilons shrink in
+	// proportion. With no Epsilon, a radius is the share, up to 1, of those or of the change of lighting.
 	Radius bool
 	// Shard picks the samples to examine. They keep their numbers in the whole data set.
 	Shard Shard
@@ -58,6 +67,7 @@ type Sample struct {
 	// Rival is the class that the counterexample favours, or -1 if there is none.
 	Rival          int             `json:"rival"`
 	Counterexample *Counterexample `json:"-"`
+	Attack         *Attack         `json:"attack,omitempty"` // the counterexample in words, unless it is noise on an image
 	Bracket        *Bracket        `json:"radius,omitempty"` // of a correct sample, if asked for
 	Nodes          int64           `json:"nodes"`
 	Seconds        float64         `json:"seconds"`
@@ -66,6 +76,9 @@ type Sample struct {
 // A RobustnessReport has a row for each sample, in order, and their totals.
 type RobustnessReport struct {
 	Epsilon float64 `json:"epsilon"`
+	Perturbation
+	Classes []string `json:"classes,omitempty"` // the name of each, if they have names
+	Fixed   []string `json:"fixed,omitempty"`   // the features that could not move, such as an integer by less than 1
 	// The shares of the samples that are correct, that are correct with no counterexample known, and
 	// that are proved to have none. The true robust accuracy lies between the last two.
 	CleanAccuracy     float64 `json:"clean_accuracy"`
@@ -104,7 +117,7 @@ func (m *Model) Robustness(ctx context.Context, data *dataset.Set, o RobustnessO
 	todo := o.remaining(data)
 	workers := max(min(config.Threads, len(todo)), 1)
 	o.Threads, o.Memory = config.Threads/workers, config.Memory/int64(workers)
-	examine := func(ctx context.Context, index int) (Sample, error) { return m.examine(ctx, &report.study, index, o) }
+	examine := func(ctx context.Context, index int) (Sample, error) { return m.examine(ctx, report, index, o) }
 	err = robust.Each(ctx, workers, todo, examine, func(s Sample) {
 		report.Samples = append(report.Samples, s)
 		if o.Progress != nil {
@@ -134,53 +147,119 @@ func (o *RobustnessOptions) remaining(data *dataset.Set) (todo []int) {
 }
 
 // NewRobustnessReport checks a question, and returns a report with no samples. Its
-// [RobustnessReport.Property] tells what [Robustness] would ask about each.
+// [RobustnessReport.Query] tells what [Robustness] would ask about each.
 func NewRobustnessReport(net *network.Network, data *dataset.Set, o RobustnessOptions) (*RobustnessReport, error) {
-	r := &RobustnessReport{Epsilon: o.Epsilon, study: robust.Study{Network: net, Epsilon: o.Epsilon, Target: o.Target}}
+	if o.Radius && o.Patch != 0 {
+		return nil, errors.New("a patch has no radius; ask about one side at a time")
+	}
+	r := &RobustnessReport{Epsilon: o.Epsilon, Perturbation: o.Perturbation, Classes: data.Classes}
+	r.study.Space = nearby.Space{Network: net, Epsilon: o.Epsilon, Perturbation: nearby.Perturbation(o.Perturbation)}
+	r.study.Target = o.Target
 	if err := r.study.Fit(data); err != nil {
 		return nil, err
+	}
+	r.Fixed = r.study.Fixed()
+	if t := net.Names.Features; t != nil && r.Classes == nil {
+		for _, out := range t.Outputs {
+			r.Classes = append(r.Classes, out.Name)
+		}
 	}
 	return r, nil
 }
 
-// Property returns the question about a sample of the data set at some epsilon.
+// Limit returns the size of the whole question: its epsilon, or 1 if something else takes the place of that.
+func (r *RobustnessReport) Limit() float64 { return r.study.Limit() }
+
+// Within says how far a sample may move, as in "0.1" or "any 2 × 2 patch".
+func (r *RobustnessReport) Within() string { return r.study.String() }
+
+// Class returns the name of a class, or else its number.
+func (r *RobustnessReport) Class(k int) string {
+	if k < len(r.Classes) {
+		return r.Classes[k]
+	}
+	return strconv.Itoa(k)
+}
+
+// Query returns the question about a sample, at some size up to the [RobustnessReport.Limit], and the network that
+// it is about. For lighting that is one from [perturb.Lit], and otherwise the model's.
+func (r *RobustnessReport) Query(index int, size float64) (*network.Network, *property.Query, error) {
+	region, err := r.study.Around(index)
+	if err != nil {
+		return nil, nil, err
+	}
+	q, err := region.Query(size, r.study.Unwanted(index))
+	return region.Network, q, err
+}
+
+// Property returns the question about the plain ball of some radius around a sample. Unlike
+// [RobustnessReport.Query] it knows nothing of features, patches and lighting.
 func (r *RobustnessReport) Property(index int, epsilon float64) property.Robustness {
 	return r.study.Property(index, epsilon)
 }
 
-func (m *Model) examine(ctx context.Context, study *robust.Study, index int, o RobustnessOptions) (Sample, error) {
+// Box returns the range of each input within some epsilon of a sample.
+func (r *RobustnessReport) Box(index int, epsilon float64) (lo, hi []float64, err error) {
+	return r.study.Box(index, epsilon)
+}
+
+// Names returns the table that names the inputs, by the model's features or the data's columns. It may be nil.
+func (r *RobustnessReport) Names() *feature.Table { return r.study.Names() }
+
+// Layout tells how the model's inputs hold an image. It is zero unless the samples are images of a known shape.
+func (r *RobustnessReport) Layout() perturb.Layout { return r.study.Layout }
+
+func (m *Model) examine(ctx context.Context, r *RobustnessReport, index int, o RobustnessOptions) (Sample, error) {
 	start := time.Now()
-	p := study.Property(index, o.Epsilon)
-	s := Sample{Index: index, Label: p.Label, Status: Undecided, Rival: -1}
-	s.Predicted = robust.Winner(study.Network.Eval(p.Center), p.Label)
-	switch {
-	case s.Predicted != s.Label:
-		s.Status = Misclassified
-	case o.Radius:
-		b, err := m.Radius(ctx, p, o.RadiusOptions)
+	s := Sample{Index: index, Label: r.study.Data.Labels[index], Status: Misclassified, Rival: -1}
+	s.Predicted = robust.Winner(r.study.Network.Eval(r.study.Center(index)), s.Label)
+	var err error
+	if s.Predicted == s.Label {
+		err = m.decide(ctx, r, &s, o)
+	}
+	s.Seconds = time.Since(start).Seconds()
+	return s, err
+}
+
+// decide fills in the outcome for a sample that is classified correctly.
+func (m *Model) decide(ctx context.Context, r *RobustnessReport, s *Sample, o RobustnessOptions) error {
+	region, err := r.study.Around(s.Index)
+	if err != nil {
+		return err
+	}
+	unwanted, model := r.study.Unwanted(s.Index), m.of(region.Network)
+	ask := func(size float64) (Result, error) {
+		return model.verifyAny(ctx, o.RadiusOptions, region.Queries(size, unwanted))
+	}
+	var found *Counterexample
+	s.Status = Undecided
+	if o.Radius {
+		b, err := o.bracket(ctx, r.Limit(), ask)
 		if err != nil {
-			return s, err
+			return err
 		}
 		s.Bracket, s.Arithmetic = &b, b.Arithmetic
-		s.Counterexample, s.Nodes = b.Counterexample, b.Nodes
-		if b.Safe >= o.Epsilon {
+		found, s.Nodes = b.Counterexample, b.Nodes
+		if b.Safe >= r.Limit() {
 			s.Status = Certified
 		}
-	default:
-		result, err := m.verifyRobustness(ctx, p, o.RadiusOptions)
+	} else {
+		result, err := ask(r.Limit())
 		if err != nil {
-			return s, err
+			return err
 		}
-		s.Counterexample, s.Nodes = result.Counterexample, result.Nodes
+		found, s.Nodes = result.Counterexample, result.Nodes
 		if result.Safe() {
 			s.Status, s.Arithmetic = Certified, result.Arithmetic
 		}
 	}
-	if s.Counterexample != nil {
-		s.Status, s.Rival = Attacked, robust.Winner(s.Counterexample.Outputs, s.Label)
+	if found == nil {
+		return nil
 	}
-	s.Seconds = time.Since(start).Seconds()
-	return s, nil
+	point := r.study.Simplify(region, s.Index, found.Values)
+	r.explain(s, region, Counterexample{Inputs: point[0], Outputs: point[1], Values: point})
+	s.Status, s.Rival = Attacked, robust.Winner(s.Counterexample.Outputs, s.Label)
+	return nil
 }
 
 // Count returns the number of samples that have one of the statuses.

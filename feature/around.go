@@ -7,7 +7,7 @@ import (
 )
 
 // Around returns the table of the valid inputs near a sample. Each input moves by scale times its own epsilon,
-// or by epsilon if it has none. The ends of the new ranges are exact as they stand, for [property.Builder.Box].
+// or by epsilon if it has none. The new ranges are computed in float64, and are meant exactly as they stand.
 //
 // A sample that is not valid itself is an error. In a table that is Observed it instead voids what it breaks:
 // an end of a range, or a kind.
@@ -40,6 +40,19 @@ func (t *Table) Around(sample []float64, epsilon, scale float64) (*Table, error)
 		in.Min, in.Max = max(in.Min, x-reach), min(in.Max, x+reach)
 	}
 	return near, nil
+}
+
+// Moves reports whether the input can leave a sample's value, in a question with some epsilon.
+func (in *Input) Moves(epsilon float64) bool {
+	if in.Epsilon != nil {
+		epsilon = *in.Epsilon
+	}
+	return in.Min < in.Max && epsilon > 0 && (epsilon >= 1 || !in.IsWhole())
+}
+
+// HasEpsilons reports whether any input has its own epsilon. The table may be nil.
+func (t *Table) HasEpsilons() bool {
+	return t != nil && slices.ContainsFunc(t.Inputs, func(in Input) bool { return in.Epsilon != nil })
 }
 
 // admit widens the input to hold x. Unless it is lenient, it refuses to go further than rounding to float32 does.

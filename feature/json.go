@@ -49,14 +49,17 @@ func (in *Input) UnmarshalJSON(text []byte) error {
 func Named(values []Value) map[string]any {
 	object := make(map[string]any, len(values))
 	for _, v := range values {
-		switch {
-		case v.Category != "":
-			object[v.Name] = v.Category
-		case math.Abs(v.Number) <= math.MaxFloat64:
-			object[v.Name] = v.Number
-		default:
-			object[v.Name] = nil
-		}
+		object[v.Name] = v.plain()
 	}
 	return object
+}
+
+func (v Value) plain() any {
+	switch {
+	case v.Category != "":
+		return v.Category
+	case math.Abs(v.Number) <= math.MaxFloat64:
+		return v.Number
+	}
+	return nil
 }

@@ -24,12 +24,12 @@ func (l *learner[T]) attack(batch []int, b ball[T]) {
 	a := &l.adversary
 	a.samples = append(a.samples[:0], l.input.value...)
 	a.perturbation = kernel.Resize(a.perturbation, len(a.samples))
-	radii := inputset.Set{
-		Lo: slices.Repeat([]float64{float64(-b.epsilon)}, l.input.rows),
-		Hi: slices.Repeat([]float64{float64(b.epsilon)}, l.input.rows),
+	var radii inputset.Set
+	for i := range l.input.rows {
+		radii.Lo, radii.Hi = append(radii.Lo, float64(-b.radius(i))), append(radii.Hi, float64(b.radius(i)))
 	}
 	a.pgd.Begin(radii, l.width, 1) // each step follows its own gradient alone
-	l.scatter(b.epsilon)
+	l.scatter(b)
 	l.perturb(b)
 	step := slices.Repeat([]T{attackReach / T(l.attackSteps)}, l.width)
 	for range l.attackSteps {
@@ -40,13 +40,13 @@ func (l *learner[T]) attack(batch []int, b ball[T]) {
 	}
 }
 
-// scatter draws each perturbation evenly from within epsilon of zero.
-func (l *learner[T]) scatter(epsilon T) {
+// scatter draws each perturbation evenly from within the ball.
+func (l *learner[T]) scatter(b ball[T]) {
 	seed := l.random.Uint64()
 	l.each(l.input.rows, pointwiseCost, func(row int) {
 		var source rand.PCG
 		source.Seed(seed, uint64(row))
-		perturbation := l.row(l.adversary.perturbation, row)
+		perturbation, epsilon := l.row(l.adversary.perturbation, row), b.radius(row)
 		for lane := range perturbation {
 			perturbation[lane] = epsilon * T(int32(source.Uint64())) / (1 << 31)
 		}

@@ -11,6 +11,7 @@ type learner[T kernel.Float] struct {
 	*machine[T]
 	task
 	method      Method
+	reach       []float64
 	attackSteps int
 	gain        float64 // a factor on the gradient, which undoes the units of the targets
 	adversary   adversary[T]
@@ -74,9 +75,9 @@ func (l *learner[T]) onBoxes(batch []int, b ball[T], scale float64) (loss, corre
 
 func (l *learner[T]) ball(epsilon float64) ball[T] {
 	if l.Image {
-		return ball[T]{T(epsilon), 0, 1}
+		return ball[T]{T(epsilon), 0, 1, l.reach}
 	}
-	return ball[T]{T(epsilon), T(math.Inf(-1)), T(math.Inf(1))}
+	return ball[T]{T(epsilon), T(math.Inf(-1)), T(math.Inf(1)), l.reach}
 }
 
 // load transposes the samples into the input, eight at a time so that it writes runs of a row.

@@ -29,19 +29,26 @@ func (m *machine[T]) compileBoxes(rules []rule[T], last int) {
 }
 
 // A ball is the inputs within epsilon of a sample that also lie in [low, high].
-type ball[T kernel.Float] struct{ epsilon, low, high T }
+type ball[T kernel.Float] struct {
+	epsilon, low, high T
+	reach              []float64 // as in the options
+}
 
-// around returns the ball's interval for one input.
-func (b ball[T]) around(x T) (lower, upper T) {
-	return max(x-b.epsilon, b.low), min(x+b.epsilon, b.high)
+// radius returns how far input i moves.
+func (b ball[T]) radius(i int) T {
+	if b.reach == nil {
+		return b.epsilon
+	}
+	return b.epsilon * T(b.reach[i])
 }
 
 // enclose sets the input box to a ball around each sample.
 func (m *machine[T]) enclose(b ball[T]) {
 	m.each(m.input.rows, pointwiseCost, func(i int) {
 		centres, radii := m.row(m.inBox[point].value, i), m.row(m.inBox[radius].value, i)
+		reach := b.radius(i)
 		for lane, x := range m.row(m.input.value, i) {
-			lower, upper := b.around(x)
+			lower, upper := max(x-reach, b.low), min(x+reach, b.high)
 			centres[lane], radii[lane] = (upper+lower)/2, (upper-lower)/2
 		}
 	})

@@ -63,7 +63,9 @@ type Options struct {
 	Method Method // empty for Plain, or for Interval if Epsilon is set
 	// Epsilon is how far each input may move, in the data's units. Pixels stay in [0, 1]. It grows from
 	// 0 during the first Ramp epochs: by default half of them but at least one, and none if Ramp is negative.
-	Epsilon     float64
+	Epsilon float64
+	// Reach, if set, has for each input the multiple of Epsilon by which it moves.
+	Reach       []float64 `json:",omitempty"`
 	Ramp        int
 	AttackSteps int // of Adversarial; 0 for 7
 

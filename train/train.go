@@ -110,11 +110,16 @@ func newRun(net *network.Network, data *dataset.Set, opts Options, team *paralle
 	if err != nil {
 		return nil, err
 	}
+	isUnfit := func(reach float64) bool { return !(reach >= 0) || math.IsInf(reach, 0) }
+	if opts.Reach != nil && (len(opts.Reach) != net.Inputs() || slices.ContainsFunc(opts.Reach, isUnfit)) {
+		return nil, fmt.Errorf("the reach needs a finite number, not negative, for each of the %d inputs", net.Inputs())
+	}
 	if !m.output.learned {
 		return nil, errors.New("the model has nothing to train; give it a dense layer or a convolution")
 	}
 	r := &run{state: state{Ramp: opts.Ramp, Rate: opts.Rate}, opts: opts, best: slices.Clone(m.values)}
 	r.learner = learner[float32]{machine: m, task: t, method: opts.Method, attackSteps: opts.AttackSteps, gain: t.gain()}
+	r.reach = opts.Reach
 	r.optimizer = newOptimizer(m, &r.opts)
 	order, held := r.stream(0).Perm(t.Len()), int(math.Round(opts.Validation*float64(t.Len())))
 	r.held, r.used = order[:held], order[held:]

@@ -16,6 +16,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/app/cli"
 	"github.com/lodestar-verifier/lodestar/internal/app/evidence"
 	"github.com/lodestar-verifier/lodestar/internal/app/report"
+	"github.com/lodestar-verifier/lodestar/internal/app/run"
 	"github.com/lodestar-verifier/lodestar/internal/app/shard"
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
 	"github.com/lodestar-verifier/lodestar/internal/base/words"
@@ -36,11 +37,14 @@ type robustnessFlags struct {
 func newRobustnessCommand() *cobra.Command {
 	var f robustnessFlags
 	cmd := &cobra.Command{
-		Use:   "robustness MODEL --data PATH {--eps EPSILON | --radius}",
+		Use:   "robustness MODEL --data PATH {--eps EPSILON | --radius | --patch K | --brightness B --contrast C}",
 		Short: "Measure a classifier's clean, attacked and certified accuracy",
 		Long: `Ask of each test sample whether the model keeps its label when every input may move by epsilon.
 
 Epsilon is in the data's units, before --mean and --std; pixels are in [0, 1] and stay there.
+With --features, or a model that carries its own, inputs keep to their ranges and kinds.
+For images, --patch or --brightness and --contrast take the place of epsilon.
+
 Each sample is one of:
   certified      proved to keep its label, as the model runs or else in real arithmetic; the row says which
   attacked       a counterexample was found, and replayed on the model
@@ -48,13 +52,15 @@ Each sample is one of:
   misclassified  wrong as it stands`,
 		Example: `  lodestar robustness mnist.onnx --data mnist --eps 2/255 --samples 100
   lodestar robustness mnist.onnx --data mnist --radius --samples 10 --counterexamples found
-  lodestar robustness mnist.onnx --data mnist --eps 0.1 --results rows.csv --resume`,
+  lodestar robustness mnist.onnx --data mnist --eps 0.1 --results rows.csv --resume
+  lodestar robustness mnist.onnx --data mnist --patch 2 --report patches.html
+  lodestar robustness loans.onnx --data loans.csv --features features.csv`,
 		Args: cli.Arguments(1, 1),
 		RunE: f.run,
 	}
 	flags := cmd.Flags()
 	f.Options.Timeout = 10 * time.Second
-	flags.Var((*fraction)(&f.Options.Epsilon), "eps", "how far each input may move, such as 0.1 or 2/255")
+	addPerturbationFlags(cmd, &f.Options.Epsilon, &f.Options.Perturbation)
 	flags.BoolVar(&f.Options.Radius, "radius", false,
 		"bracket each sample's largest safe epsilon, up to --eps (for images, by default up to 1)")
 	flags.Var((*fraction)(&f.Options.Precision), "precision",
@@ -76,9 +82,7 @@ Each sample is one of:
 	f.solver.register(cmd)
 	addScaleFlags(cmd, &f.scale)
 	addModelFlags(cmd, &f.read)
-	cli.Require(cmd, "eps", "radius")
 	cli.Require(cmd, "data")
-	cli.AcceptAliases(cmd, map[string]string{"epsilon": "eps"})
 	return cmd
 }
 
@@ -111,7 +115,7 @@ func (f *robustnessFlags) run(cmd *cobra.Command, args []string) error {
 		err = fmt.Errorf("%w; run the same command with --resume to go on", err)
 	}
 	printed := f.printer.Print(cmd, result, func(w io.Writer) error {
-		return evidence.Print(w, result, cmd.Flags().Changed("eps"))
+		return evidence.Print(w, result, isPerturbed(cmd, f.Network))
 	})
 	page := report.Robustness{
 		RobustnessReport: result, Subject: args[0] + " on " + f.data.path, Network: f.Network, Data: f.Data,
@@ -172,6 +176,9 @@ func (f *robustnessFlags) prepare(cmd *cobra.Command, model string) (err error) 
 // load reads the files, and checks epsilon against the data.
 func (f *robustnessFlags) load(cmd *cobra.Command, model string) (err error) {
 	f.Files = []fileio.Stamp{fileio.StampOf(model), fileio.StampOf(f.data.path)}
+	if f.read.Features != nil {
+		f.Files = append(f.Files, fileio.StampOf(cmd.Flag("features").Value.String()))
+	}
 	net, weights, err := format.ReadModelContext(cmd.Context(), model, f.read)
 	if err != nil {
 		return err
@@ -183,11 +190,17 @@ func (f *robustnessFlags) load(cmd *cobra.Command, model string) (err error) {
 	if err != nil {
 		return err
 	}
-	if !cmd.Flags().Changed("eps") {
+	if t := f.Network.Names.Features; t != nil && t.Observed {
+		cmd.PrintErrln(run.BoundedBy(t))
+	}
+	switch {
+	case isPerturbed(cmd, f.Network):
+	case !f.Options.Radius:
+		return errUnperturbed
+	case !f.Data.Image:
+		return errors.New("give --eps; with --radius it is the largest radius worth trying")
+	default:
 		f.Options.Epsilon = 1
-		if !f.Data.Image || !f.Options.Radius {
-			return errors.New("give --eps; with --radius it is the largest radius worth trying")
-		}
 	}
 	return checkEpsilon(f.Options.Epsilon, f.Data)
 }

@@ -65,7 +65,11 @@ func (f *trainFlags) run(cmd *cobra.Command, args []string) error {
 	case f.opts.Epochs < 1:
 		return errors.New("--epochs must be at least 1")
 	}
-	if err := f.opts.Validate(); err != nil {
+	planned := f.opts // the model's own features are not known yet
+	if planned.Method != "" && planned.Epsilon == 0 && (len(args) > 0 || f.read.Features.HasEpsilons()) {
+		planned.Epsilon = 1
+	}
+	if err := planned.Validate(); err != nil {
 		return err
 	}
 	if err := f.prepare(cmd, args, "report"); err != nil {
@@ -98,7 +102,13 @@ func (f *trainFlags) start(cmd *cobra.Command, args []string) (
 	if len(args) > 0 {
 		return f.loadModel(cmd, args[0])
 	}
+	useOwnEpsilons(&f.opts, f.read.Features)
 	data, test, err = f.load(nil)
+	for _, part := range []*dataset.Set{data, test} {
+		if part != nil && err == nil {
+			err = part.Match(network.Names{Features: f.read.Features})
+		}
+	}
 	if err != nil {
 		return nil, nil, nil, err
 	}
@@ -120,6 +130,9 @@ func (f *trainFlags) fresh(cmd *cobra.Command, data *dataset.Set) (*network.Netw
 			f.data.path, s, s[2], s[0], s[1])
 	}
 	net, err := f.read.Layers.Build(shape, arch.Fresh(f.opts.Seed))
+	if err == nil && f.read.Features != nil {
+		err = net.SetFeatures(f.read.Features)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -50,8 +50,8 @@ func (f *trainingFlags) register(cmd *cobra.Command) {
 		"stop after more than this many epochs without improvement (default: never)")
 	flags.Var((*fraction)(&o.Epsilon), "eps", "train to be robust when each input moves this far, such as 0.1 or 2/255")
 	cli.AddChoiceFlag(cmd, &o.Method, "robust",
-		"the `method` with --eps: interval (the default; easy to certify) or adversarial", train.Interval,
-		train.Adversarial)
+		"the `method` with --eps or the features' epsilons: interval (the default; easy to certify) or adversarial",
+		train.Interval, train.Adversarial)
 	flags.IntVar(&o.Ramp, "ramp", 0,
 		"the `epochs` over which epsilon grows from 0; -1 for none (default: half of them)")
 	flags.IntVar(&o.AttackSteps, "attack-steps", 7, "the steps of the attack in adversarial training")
@@ -85,7 +85,7 @@ func (f *trainingFlags) load(net *network.Network) (data, test *dataset.Set, err
 	if f.data.path == "" {
 		return nil, nil, nil
 	}
-	f.data.opts.Model = net
+	f.data.opts.Model, f.data.opts.Features = net, f.read.Features
 	if data, test, err = dataset.Read(f.data.path, f.data.opts); err != nil {
 		return nil, nil, err
 	}
@@ -100,6 +100,7 @@ func (f *trainingFlags) loadModel(cmd *cobra.Command, path string) (
 	if err != nil {
 		return nil, nil, nil, err
 	}
+	useOwnEpsilons(&f.opts, net.Names.Features)
 	data, test, err = f.load(net)
 	if err != nil {
 		return nil, nil, nil, err
@@ -120,5 +121,6 @@ func writeModel(path string, net *network.Network, data *dataset.Set) error {
 	if data != nil && data.Names().Classes != nil {
 		named.Names.Classes = data.Names().Classes
 	}
+	named.Names.Features = featuresAfter(net, data)
 	return onnx.WriteFile(path, &named)
 }

@@ -30,6 +30,9 @@ func chooseColumns(names []string, usual func() int, opts Options) (columns, err
 	if err != nil {
 		return columns{}, fmt.Errorf("the option Target: %w", err)
 	}
+	if targets == nil {
+		targets = opts.namedTargets(names)
+	}
 	taken := make([]bool, len(names))
 	for _, c := range slices.Concat(ignored, targets) {
 		taken[c] = true

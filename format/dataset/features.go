@@ -123,7 +123,7 @@ func (r *featureReader) findHeader(line row) error {
 // text returns the cell under a heading, which is empty if there is no such column.
 func (r *featureReader) text(line row, heading string) string {
 	if c, ok := r.columns[heading]; ok {
-		return line.cell(c)
+		return fileio.FromText(line.cell(c))
 	}
 	return ""
 }
@@ -214,10 +214,12 @@ func EncodeFeatures(t *feature.Table) []byte {
 		if in.Epsilon != nil {
 			epsilon = number(*in.Epsilon)
 		}
-		rows = append(rows, []string{in.Name, number(in.Min), number(in.Max), kind, epsilon, in.Unit})
+		rows = append(rows, []string{
+			fileio.AsText(in.Name), number(in.Min), number(in.Max), fileio.AsText(kind), epsilon, fileio.AsText(in.Unit),
+		})
 	}
 	for _, out := range t.Outputs {
-		rows = append(rows, []string{out.Name, "", "", "output", "", out.Unit})
+		rows = append(rows, []string{fileio.AsText(out.Name), "", "", "output", "", fileio.AsText(out.Unit)})
 	}
 	return fileio.EncodeCSV(rows...)
 }

@@ -3,7 +3,9 @@ package dataset
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
+	"github.com/lodestar-verifier/lodestar/feature"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -20,8 +22,19 @@ func (s *Set) Names() network.Names {
 }
 
 // Match numbers the named classes of s as a trained network does. It refuses a class that the network
-// does not know, and a column that it knows in another place.
+// does not know, and a column that it knows in another place. Its features count as knowing.
 func (s *Set) Match(known network.Names) error {
+	if t := known.Features; t != nil {
+		known.Columns = nil
+		for _, in := range t.Inputs {
+			known.Columns = append(known.Columns, in.Name)
+		}
+		if known.Classes == nil && s.namesClasses() && slices.ContainsFunc(s.Classes, isOutputOf(t)) {
+			for _, out := range t.Outputs {
+				known.Classes = append(known.Classes, out.Name)
+			}
+		}
+	}
 	places := make(map[string]int, len(known.Columns))
 	for i, name := range known.Columns {
 		places[name] = i
@@ -39,4 +52,8 @@ func (s *Set) Match(known network.Names) error {
 		return fmt.Errorf("%w, or list other classes for the model's outputs with the option Classes", err)
 	}
 	return nil
+}
+
+func isOutputOf(t *feature.Table) func(name string) bool {
+	return func(name string) bool { return t.FindOutput(name) >= 0 }
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lodestar-verifier/lodestar/feature"
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
 	"github.com/lodestar-verifier/lodestar/network"
 )
@@ -40,6 +41,11 @@ type Options struct {
 	// Unlabelled asks for inputs alone: a table has no target unless Target names one, and arrays
 	// and images need no labels.
 	Unlabelled bool
+	// Features, or else those that the Model carries, tell more of a table with a header. A column with the name
+	// of a one-hot group holds its categories, and columns with the names of the outputs are the default Target.
+	Features *feature.Table
+
+	drafting bool // every column of text is a one-hot group
 }
 
 // recorded returns how the model's training data stored its inputs, or "" if that is not known.

@@ -54,6 +54,8 @@ type Set struct {
 	InputColumns, TargetColumns []string
 	// TargetPlaces numbers the target columns of a table or a matrix from 1, as Options.Target does.
 	TargetPlaces []int
+
+	groups []string // of each input that came from a column of categories, that column's name
 }
 
 // Size returns the number of values in one sample.
@@ -114,7 +116,7 @@ func (s *Set) Fit(shape []int) (*Set, error) {
 	case len(want) < 2 || len(have) < 2 || slices.Equal(want, have):
 		return &fitted, nil
 	case len(have) != 3:
-	case have[0] == 3 && slices.Equal(want, []int{have[1], have[2], 3}):
+	case s.MovesChannels(shape):
 		rows = 3
 	case have[2] == 3 && slices.Equal(want, []int{3, have[0], have[1]}):
 		rows = have[0] * have[1]
@@ -125,6 +127,12 @@ func (s *Set) Fit(shape []int) (*Set, error) {
 	fitted.Inputs, fitted.Inputs64 = slices.Clone(s.Inputs), slices.Clone(s.Inputs64)
 	fitted.transpose(rows, s.Size()/rows)
 	return &fitted, nil
+}
+
+// MovesChannels reports whether [Set.Fit] moves three channels from the first axis to the last.
+func (s *Set) MovesChannels(shape []int) bool {
+	want, have := squeeze(shape), squeeze(s.Shape)
+	return len(have) == 3 && have[0] == 3 && !slices.Equal(want, have) && slices.Equal(want, []int{have[1], have[2], 3})
 }
 
 // transpose takes each sample as a rows × cols matrix, and transposes it in place.

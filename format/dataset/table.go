@@ -20,6 +20,8 @@ type table struct {
 	// labelFirst tells that the first column became the target only because the rows look like images.
 	labelFirst bool
 
+	categoricals map[int]categorical // by column
+
 	inputs, targets vector
 	classes         *namer // set if the target is text
 }
@@ -42,8 +44,11 @@ func parseTable(data []byte, opts Options) (*Set, error) {
 			return nil, err
 		}
 	}
-	set := numberSet([]int{len(t.cols.inputs)}, t.inputs)
-	set.InputColumns = t.namesOf(t.cols.inputs)
+	names, groups := t.inputNames()
+	set := numberSet([]int{len(names)}, t.inputs)
+	if t.hasHeader() {
+		set.InputColumns, set.groups = names, groups
+	}
 	set.TargetColumns = t.namesOf(t.cols.targets)
 	set.TargetPlaces = t.cols.places(t.offset)
 	switch {
@@ -92,7 +97,19 @@ func newTable(s sheet, opts Options) (*table, error) {
 			t.unparsed = append(t.unparsed, c)
 		}
 	}
-	findMark := func() byte { return s.decimalMark(l.start, slices.Concat(cols.inputs, cols.targets)) }
+	t.categoricals = map[int]categorical{}
+	if opts.drafting {
+		if err := t.draftCategoricals(s); err != nil {
+			return nil, err
+		}
+	}
+	if features := opts.features(); features != nil {
+		t.findCategoricals(features)
+	}
+	findMark := func() byte {
+		isGroup := func(c int) bool { return t.categoricals[c].inputs != nil }
+		return s.decimalMark(l.start, slices.DeleteFunc(slices.Concat(cols.inputs, cols.targets), isGroup))
+	}
 	t.numbers = numberReader{opts.Decimal, findMark}
 	if len(cols.targets) == 1 && cols.targets[0] < len(l.numeric) && !l.numeric[cols.targets[0]] {
 		t.classes = &namer{}
@@ -103,9 +120,11 @@ func newTable(s sheet, opts Options) (*table, error) {
 	return t, nil
 }
 
+func (t *table) hasHeader() bool { return slices.Max(t.names) != "" }
+
 // namesOf returns what the header calls the columns, or nil if there is none.
 func (t *table) namesOf(cols []int) (names []string) {
-	if slices.Max(t.names) == "" {
+	if !t.hasHeader() {
 		return nil
 	}
 	for _, c := range cols {
@@ -125,7 +144,7 @@ func (t *table) add(r row) error {
 	if i := slices.IndexFunc(t.unparsed, func(c int) bool { return t.holdsRows(r.cell(c)) }); i >= 0 {
 		return t.cellError(r, t.unparsed[i], errOpenQuote)
 	}
-	if err := t.addCells(&t.inputs, r, t.cols.inputs); err != nil {
+	if err := t.addInputs(r); err != nil {
 		return err
 	}
 	if t.classes == nil {
@@ -204,6 +223,9 @@ func (t *table) cellError(r row, c int, err error) error {
 		return fmt.Errorf("%s is empty; fill it in or remove the row", place)
 	case isMissing(cell):
 		return fmt.Errorf("%s: %q marks a missing value; fill it in or remove the row", place, cell)
+	case errors.Is(err, errNotNumber) && c < len(t.numeric) && !t.numeric[c] && checkClassName(cell) == nil:
+		return fmt.Errorf("%s: %.40q %w; set the column aside with the option Ignore or the option Target, "+
+			"or make it a one-hot group in the option Features, which inspect can draft", place, cell, err)
 	case errors.Is(err, errNotNumber):
 		return fmt.Errorf("%s: %.40q %w; write a plain number, remove the row, "+
 			"or set the column aside with the option Ignore or the option Target", place, cell, err)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/lodestar-verifier/lodestar/internal/app/kind"
@@ -36,18 +35,9 @@ func Words() []string { return []string{"unsat", "sat", "unknown", "timeout", "e
 
 func resultRow(category string, in *Instance, word string, elapsed time.Duration) []string {
 	return []string{
-		categoryColumn: asText(category), modelColumn: asText(in.Model), propertyColumn: asText(in.Property),
+		categoryColumn: fileio.AsText(category), modelColumn: fileio.AsText(in.Model), propertyColumn: fileio.AsText(in.Property),
 		preparationColumn: "0", wordColumn: word, secondsColumn: strconv.FormatFloat(elapsed.Seconds(), 'f', 6, 64),
 	}
-}
-
-// asText keeps a spreadsheet from running a cell as a formula, and its row from passing for a comment.
-func asText(cell string) string {
-	cell = strings.TrimSpace(cell) // as it will be read
-	if strings.IndexAny(cell, "=+-@#'") == 0 {
-		return "'" + cell
-	}
-	return cell
 }
 
 // parseResults returns the rows of a results file, without a last one that was cut short.

@@ -92,7 +92,7 @@ func (b *Batch) resume(rows [][]string) (others []*Instance, err error) {
 func (b *Batch) judge(row []string, listed bool) (standing, error) {
 	e := b.journal.entries[claimOf(row)]
 	switch {
-	case row[wordColumn] == "error" && row[categoryColumn] == asText(b.category):
+	case row[wordColumn] == "error" && row[categoryColumn] == fileio.AsText(b.category):
 		return failed, nil
 	case !listed:
 		return foreign, nil

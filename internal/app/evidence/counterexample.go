@@ -10,11 +10,12 @@ import (
 	"path/filepath"
 
 	"github.com/lodestar-verifier/lodestar"
-	"github.com/lodestar-verifier/lodestar/format/dataset"
 	"github.com/lodestar-verifier/lodestar/format/vnnlib"
+	"github.com/lodestar-verifier/lodestar/internal/app/run"
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
-	"github.com/lodestar-verifier/lodestar/internal/model/problem"
-	"github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/internal/base/words"
+	"github.com/lodestar-verifier/lodestar/perturb"
+	"github.com/lodestar-verifier/lodestar/property"
 )
 
 func fileName(s lodestar.Sample) string {
@@ -22,76 +23,77 @@ func fileName(s lodestar.Sample) string {
 }
 
 // saveCounterexample writes a sample's exact values as a VNN-COMP result file, if the study keeps them.
-// For an image it adds a PNG, of 16 bits since a small epsilon would vanish in 8.
+// It adds the attack in words and, for an image, a PNG of 16 bits, since a small epsilon would vanish in 8.
 func (l *Log) saveCounterexample(s lodestar.Sample) error {
-	folder, data := l.study.Counterexamples, l.study.Data
+	folder := l.study.Counterexamples
 	if folder == "" || s.Counterexample == nil {
 		return nil
 	}
-	query, err := l.question.Property(s.Index, l.question.Epsilon).Query()
-	if err != nil {
-		return err
-	}
-	err = save(folder, fileName(s)+".counterexample", func(w *bytes.Buffer) error {
-		return vnnlib.WriteResult(w, lodestar.Sat.String(), query, s.Counterexample.Values)
+	err := save(folder, fileName(s)+".counterexample", func(w *bytes.Buffer) error {
+		return vnnlib.WriteResult(w, lodestar.Sat.String(), l.variables(), s.Counterexample.Values)
 	})
-	if err != nil || !data.Image || len(data.Shape) != 3 {
+	if err == nil && s.Attack != nil {
+		err = fileio.WriteFile(filepath.Join(folder, fileName(s)+".txt"), []byte(l.inWords(s)))
+	}
+	layout := l.question.Layout()
+	if err != nil || layout.Size() == 0 {
 		return err
 	}
 	return save(folder, fileName(s)+".png", func(w *bytes.Buffer) error {
-		return png.Encode(w, picture(data.Shape, l.order, s.Counterexample.Inputs))
+		return png.Encode(w, picture(layout, s.Counterexample.Inputs))
 	})
 }
 
-// readCounterexample returns a sample's saved counterexample, or nil unless it is there and replays.
-func (l *Log) readCounterexample(folder string, s lodestar.Sample) *lodestar.Counterexample {
-	text, unread := fileio.ReadText(filepath.Join(folder, fileName(s)+".counterexample"))
-	query, err := l.question.Property(s.Index, l.question.Epsilon).Query()
-	if unread != nil || err != nil {
-		return nil
+// variables returns a query that declares what those of the study do, and says nothing.
+func (l *Log) variables() *property.Query {
+	inputs := l.study.Network.Inputs()
+	if o := l.study.Options; o.Brightness != 0 || o.Contrast != 0 {
+		inputs = perturb.LitInputs
 	}
-	point, err := vnnlib.ParseInputs(string(text), query)
-	if err == nil {
-		point, err = problem.Evaluate([]*network.Network{l.study.Network}, query, point)
-	}
-	if err != nil || !query.Holds(query.Root(), point) {
-		return nil
-	}
-	return &lodestar.Counterexample{Inputs: point[0], Outputs: point[1], Values: point}
+	return &property.Query{Declarations: property.Flat(inputs, l.study.Network.Outputs())}
 }
 
-// inputOrder returns, for each value of a sample as stored, its place among the model's inputs.
-func inputOrder(net *network.Network, data *dataset.Set) ([]int, error) {
-	places, order := &dataset.Set{Shape: data.Shape, Inputs: make([]float32, data.Size())}, make([]int, data.Size())
-	for i := range places.Inputs {
-		places.Inputs[i] = math.Float32frombits(uint32(i))
+func (l *Log) inWords(s lodestar.Sample) string {
+	text := describeAttack(l.question, s) + "\n"
+	if l.study.Data.Image {
+		return text
 	}
-	fitted, err := places.Fit(net.Layers[net.In[0]].Shape)
+	return text + run.Listing(l.question.Names(), s.Counterexample.Inputs, s.Counterexample.Outputs)
+}
+
+func describeAttack(r *lodestar.RobustnessReport, s lodestar.Sample) string {
+	return fmt.Sprintf("sample %d: %s is taken for %s with %v", s.Index, words.Printable(r.Class(s.Label)),
+		words.Printable(r.Class(s.Rival)), s.Attack)
+}
+
+// readCounterexample gives a sample its saved counterexample, if that is there and replays.
+func (l *Log) readCounterexample(folder string, s *lodestar.Sample) {
+	text, err := fileio.ReadText(filepath.Join(folder, fileName(*s)+".counterexample"))
 	if err != nil {
-		return nil, err
+		return
 	}
-	for input, place := range fitted.Inputs {
-		order[math.Float32bits(place)] = input
+	if point, err := vnnlib.ParseInputs(string(text), l.variables()); err == nil {
+		l.question.Replay(s, point[0])
 	}
-	return order, nil
 }
 
-// picture draws inputs as an image of shape channels, height, width.
-func picture(shape, order []int, inputs []float64) image.Image {
-	width, area := shape[2], shape[1]*shape[2]
-	level := func(i int) uint16 { return uint16(math.Round(inputs[order[i]] * math.MaxUint16)) }
-	bounds := image.Rect(0, 0, width, shape[1])
-	if shape[0] < 3 {
+// picture draws inputs as an image.
+func picture(l perturb.Layout, inputs []float64) image.Image {
+	level := func(channel, pixel int) uint16 {
+		return uint16(math.Round(inputs[l.Index(channel, pixel/l.Width, pixel%l.Width)] * math.MaxUint16))
+	}
+	bounds := image.Rect(0, 0, l.Width, l.Height)
+	if l.Channels < 3 {
 		grey := image.NewGray16(bounds)
-		for i := range area {
-			grey.SetGray16(i%width, i/width, color.Gray16{Y: level(i)})
+		for i := range l.Height * l.Width {
+			grey.SetGray16(i%l.Width, i/l.Width, color.Gray16{Y: level(0, i)})
 		}
 		return grey
 	}
 	colour := image.NewRGBA64(bounds)
-	for i := range area {
-		colour.SetRGBA64(i%width, i/width, color.RGBA64{
-			R: level(i), G: level(area + i), B: level(2*area + i), A: math.MaxUint16,
+	for i := range l.Height * l.Width {
+		colour.SetRGBA64(i%l.Width, i/l.Width, color.RGBA64{
+			R: level(0, i), G: level(1, i), B: level(2, i), A: math.MaxUint16,
 		})
 	}
 	return colour

@@ -21,7 +21,6 @@ type Log struct {
 	study    *Study
 	share    shard.Share
 	question *lodestar.RobustnessReport // has no samples
-	order    []int                      // see inputOrder
 	table    *os.File                   // the file at Path
 	unsaved  []lodestar.Sample          // while there is no table
 	spareDue time.Time                  // when to try the spare file
@@ -32,14 +31,13 @@ const spareDelay = 5 * time.Second
 
 // Open checks a study against what earlier runs left, and then starts its files.
 func Open(s *Study) (l *Log, err error) {
-	l = &Log{study: s, share: s.share(), spareDue: time.Now().Add(spareDelay)}
+	l = &Log{study: s, spareDue: time.Now().Add(spareDelay)}
+	l.question, err = lodestar.NewRobustnessReport(s.Network, s.Taken(), s.Options)
+	if err != nil {
+		return nil, err
+	}
+	l.share = s.share(l.question)
 	l.Due = l.share.Rows
-	if l.question, err = lodestar.NewRobustnessReport(s.Network, s.Taken(), s.Options); err != nil {
-		return nil, err
-	}
-	if l.order, err = inputOrder(s.Network, s.Data); err != nil {
-		return nil, err
-	}
 	earlier, err := l.resume()
 	if err == nil {
 		err = cmp.Or(makeFolder(s.Counterexamples, earlier.Counterexamples), makeFolder(s.Suite, earlier.Suite))

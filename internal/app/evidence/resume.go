@@ -35,6 +35,9 @@ func (l *Log) identify() error {
 		target = *o.Target
 	}
 	fmt.Fprintln(hash, o.Epsilon, o.Radius, o.Precision, target, cmp.Or(o.Arithmetic, lodestar.ArithmeticReal))
+	if o.Perturbation != (lodestar.Perturbation{}) { // stored notes have no such line
+		fmt.Fprintf(hash, "%+v\n", o.Perturbation)
+	}
 	fmt.Fprintln(hash, s.Data.Shape, s.Data.Image, s.Data.Labels)
 	for part := range slices.Chunk(s.Data.Inputs, 1<<14) {
 		_ = binary.Write(hash, binary.LittleEndian, part) // a hash cannot fail
@@ -105,8 +108,8 @@ func noted(results string, want shard.Share) (none shard.Share, _ error) {
 	case shares[0].Question != want.Question && shares[0].Run != want.Run:
 		return none, fmt.Errorf("it is of %s, not of %s", shares[0].Run, want.Run)
 	case shares[0].Question != want.Question:
-		return none, fmt.Errorf("it is of %s, but with other weights, data, normalisation, precision or arithmetic",
-			want.Run)
+		return none, fmt.Errorf("it is of %s, but with other weights, data, normalisation, precision or arithmetic, "+
+			"or other features", want.Run)
 	case shares[0].Arithmetic != "" && shares[0].Arithmetic != want.Arithmetic:
 		return none, fmt.Errorf("it is of %s arithmetic, not of %s arithmetic", shares[0].Arithmetic, want.Arithmetic)
 	case shares[0].Index != want.Index || shares[0].Count != want.Count:
@@ -140,7 +143,7 @@ func (s *Study) earlierRows(text []byte) ([]lodestar.Sample, error) {
 func (l *Log) recall(folder string) {
 	for i, s := range l.Done {
 		if s.Status == lodestar.Attacked && folder != "" {
-			l.Done[i].Counterexample = l.readCounterexample(folder, s)
+			l.readCounterexample(folder, &l.Done[i])
 		}
 	}
 	l.Done = slices.DeleteFunc(l.Done, func(s lodestar.Sample) bool {

@@ -45,7 +45,7 @@ func (s *Study) counts(index int) bool {
 	return s.Options.Target == nil || s.Data.Labels[index] != *s.Options.Target
 }
 
-func (s *Study) share() shard.Share {
+func (s *Study) share(question *lodestar.RobustnessReport) shard.Share {
 	o := s.Options
 	share := shard.Share{
 		Index: max(o.Shard.Index, 1), Count: max(o.Shard.Count, 1), Counterexamples: s.Counterexamples, Suite: s.Suite,
@@ -60,6 +60,9 @@ func (s *Study) share() shard.Share {
 		}
 	}
 	share.Run = fmt.Sprintf("%s at epsilon %v", s.Subject, o.Epsilon)
+	if o.Perturbation != (lodestar.Perturbation{}) || s.Network.Names.Features.HasEpsilons() {
+		share.Run = s.Subject + " within " + question.Within()
+	}
 	if o.Radius {
 		share.Run += " with radii"
 	}

@@ -77,11 +77,12 @@ func Print(out io.Writer, r *lodestar.RobustnessReport, atEpsilon bool) error {
 	for _, row := range rows(r.Samples, radii != nil, "-") {
 		fmt.Fprintln(w, strings.Join(row, "\t"))
 	}
+	printAttacks(w, r)
 	fmt.Fprintf(w, "\n%s in %.2f s\n", words.Count(len(r.Samples), "sample"), r.Seconds)
 	fmt.Fprintf(w, "clean accuracy\t%6.2f%%\n", 100*r.CleanAccuracy)
 	if atEpsilon {
-		fmt.Fprintf(w, "attacked accuracy\t%6.2f%%  no counterexample known within %.6g\n", 100*r.AttackedAccuracy,
-			r.Epsilon)
+		fmt.Fprintf(w, "attacked accuracy\t%6.2f%%  no counterexample known within %s\n", 100*r.AttackedAccuracy,
+			r.Within())
 		fmt.Fprintf(w, "certified accuracy\t%6.2f%%  proved; %d more undecided\n", 100*r.CertifiedAccuracy,
 			r.Count(lodestar.Undecided))
 	}
@@ -89,10 +90,31 @@ func Print(out io.Writer, r *lodestar.RobustnessReport, atEpsilon bool) error {
 		fmt.Fprintf(w, "proved radius\tleast %v, median %v, largest %v among the correct samples\n", radii[0],
 			radii[(len(radii)-1)/2], radii[len(radii)-1])
 	}
+	if len(r.Fixed) > 0 {
+		fmt.Fprintf(w, "held fixed\t%s\n", strings.Join(r.Fixed, ", "))
+	}
 	if len(r.Proofs) > 0 {
 		fmt.Fprintf(w, "proofs\t%s\n", run.Proofs(r.Proofs))
 	}
 	return w.Flush()
+}
+
+// shownAttacks is the most counterexamples that are printed.
+const shownAttacks = 10
+
+// printAttacks puts the first counterexamples in words.
+func printAttacks(w io.Writer, r *lodestar.RobustnessReport) {
+	attacked := slices.DeleteFunc(slices.Clone(r.Samples), func(s lodestar.Sample) bool { return s.Attack == nil })
+	if len(attacked) > 0 {
+		fmt.Fprintln(w)
+	}
+	for _, s := range attacked[:min(len(attacked), shownAttacks)] {
+		fmt.Fprintln(w, describeAttack(r, s))
+	}
+	if len(attacked) > shownAttacks {
+		fmt.Fprintf(w, "and %s more; --json and --counterexamples have them all\n",
+			words.Whole(len(attacked)-shownAttacks))
+	}
 }
 
 // saveTable sorts the samples, and writes a row for each as CSV.

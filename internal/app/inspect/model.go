@@ -179,5 +179,15 @@ func (m Model) String() string {
 		const shown = 20
 		fmt.Fprintf(&text, "  Its %d classes, from output 0: %.40q\n", n, m.Classes[:min(n, shown)])
 	}
+	if m.Features != nil {
+		source := "Its features:"
+		if m.Features.Observed {
+			source = "Its features, as its training data showed them:"
+		}
+		fmt.Fprintf(&text, "  %s\n", source)
+		for line := range strings.Lines(Features(m.Features)) {
+			fmt.Fprintf(&text, "    %s", line)
+		}
+	}
 	return text.String()
 }

@@ -62,7 +62,7 @@ func readSamples(path string, net *network.Network, opts dataset.Options) (*data
 	if err != nil {
 		return nil, err
 	}
-	if err := set.Match(network.Names{Columns: net.Names.Columns}); err != nil {
+	if err := set.Match(network.Names{Columns: net.Names.Columns, Features: net.Names.Features}); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	shape := network.Shape{net.Inputs()}

@@ -5,8 +5,10 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/lodestar-verifier/lodestar"
+	"github.com/lodestar-verifier/lodestar/feature"
 	"github.com/lodestar-verifier/lodestar/format/dataset"
 	"github.com/lodestar-verifier/lodestar/internal/app/run"
 	"github.com/lodestar-verifier/lodestar/internal/base/words"
@@ -29,19 +31,31 @@ type Robustness struct {
 func (r Robustness) Page() []byte {
 	aim := "keep its label"
 	if r.Target != nil {
-		aim = "keep " + r.class(*r.Target) + " from the top"
+		aim = "keep " + r.Class(*r.Target) + " from the top"
+	}
+	size, when := "at ε = "+fmt.Sprintf("%.4g", r.Epsilon), "when every input of a sample may move by ε"
+	fact := []string{"At ε", number(r.Epsilon)}
+	if !r.isPlain() {
+		size, when = "within "+r.Within(), "within "+r.Within()
+		fact = []string{"Within", r.Within()}
 	}
 	h := heading{
 		subject: r.Subject,
-		title:   fmt.Sprintf("%s of the samples are certified at ε = %.4g", percent(r.CertifiedAccuracy), r.Epsilon),
-		meaning: "Does the model " + aim + " when every input of a sample may move by ε? " +
+		title:   percent(r.CertifiedAccuracy) + " of the samples are certified " + size,
+		meaning: "Does the model " + aim + " " + when + "? " +
 			"For a certified sample that is proved; for an attacked one a counterexample was found. " +
 			"The true robust accuracy lies between the certified accuracy and that under attack.",
 		facts: []string{
 			"Clean accuracy", percent(r.CleanAccuracy), "Under attack", percent(r.AttackedAccuracy),
 			"Certified", percent(r.CertifiedAccuracy),
-			"At ε", number(r.Epsilon), "Samples", words.Whole(len(r.Samples)), "Time", duration(r.Seconds),
+			fact[0], fact[1], "Samples", words.Whole(len(r.Samples)), "Time", duration(r.Seconds),
 		},
+	}
+	if t := r.Network.Names.Features; t != nil {
+		h.meaning += " " + run.BoundedBy(t)
+	}
+	if len(r.Fixed) > 0 {
+		h.meaning += " Held fixed: " + strings.Join(r.Fixed, ", ") + "."
 	}
 	if len(r.Proofs) > 0 {
 		h.meaning += " Proofs: " + run.Proofs(r.Proofs).String() + "."
@@ -55,7 +69,12 @@ func (r Robustness) Page() []byte {
 	}
 	return build(h, func(p *page) {
 		p.section("Accuracy", func() {
-			p.grid(func() { r.curves(p); r.samples(p) })
+			p.grid(func() {
+				if r.Patch == 0 { // a patch has no smaller sizes
+					r.curves(p)
+				}
+				r.samples(p)
+			})
 			p.stack([]string{"certified", "undecided", "attacked", "misclassified"}, func(word string) int {
 				return r.Count(lodestar.Status(word))
 			})
@@ -66,11 +85,9 @@ func (r Robustness) Page() []byte {
 	})
 }
 
-func (r Robustness) class(k int) string {
-	if k < len(r.Data.Classes) {
-		return r.Data.Classes[k]
-	}
-	return strconv.Itoa(k)
+// isPlain reports whether every input moves by the one epsilon, if at all.
+func (r Robustness) isPlain() bool {
+	return r.Perturbation == lodestar.Perturbation{} && !r.Network.Names.Features.HasEpsilons()
 }
 
 // ends returns the largest epsilon at which a correct sample is proved safe, and the least at which it
@@ -80,12 +97,14 @@ func (r Robustness) ends(s lodestar.Sample) (safe, unsafe float64) {
 	case s.Bracket != nil:
 		return max(s.Bracket.Safe, 0), s.Bracket.Unsafe
 	case s.Status == lodestar.Certified:
-		return r.Epsilon, math.Inf(1)
+		return r.Limit(), math.Inf(1)
+	case s.Status == lodestar.Attacked && (!r.isPlain() || s.Counterexample == nil):
+		return 0, r.Limit()
 	case s.Status == lodestar.Attacked:
 		for i, x := range r.Property(s.Index, 0).Center {
 			unsafe = max(unsafe, math.Abs(s.Counterexample.Inputs[i]-x))
 		}
-		return 0, min(unsafe, r.Epsilon)
+		return 0, min(unsafe, r.Limit())
 	}
 	return 0, math.Inf(1)
 }
@@ -100,7 +119,7 @@ func (r Robustness) curves(p *page) {
 			lo, hi := r.ends(s)
 			safe = append(safe, lo)
 			unsafe = append(unsafe, hi)
-			limit = max(limit, min(1.1*hi, r.Epsilon))
+			limit = max(limit, min(1.1*hi, r.Limit()))
 		}
 		if s.Bracket != nil {
 			caption = "The true robust accuracy lies between the curves."
@@ -118,11 +137,16 @@ func (r Robustness) curves(p *page) {
 		}
 		return append(points, point{limit, points[len(points)-1][1]})
 	}
-	c := &chart{x: axis{label: "ε"}, y: axis{label: "accuracy", format: percent}}
+	size := "ε"
+	if r.Epsilon != r.Limit() {
+		size = "the share of the change"
+		caption = strings.Replace(caption, "ε", "share", 1)
+	}
+	c := &chart{x: axis{label: size}, y: axis{label: "accuracy", format: percent}}
 	c.include(point{0, 0}, point{0, 1})
 	c.line("certified", "certified", steps(safe, true))
 	c.line("attacked dashed", "under attack", steps(unsafe, false))
-	p.figure("accuracy", "Against ε", caption, func() { p.draw(c, nil) })
+	p.figure("accuracy", "Against "+size, caption, func() { p.draw(c, nil) })
 }
 
 func (r Robustness) samples(p *page) {
@@ -130,15 +154,15 @@ func (r Robustness) samples(p *page) {
 	for _, s := range r.Samples {
 		rival, radius := "", ""
 		if s.Status == lodestar.Misclassified {
-			rival = r.class(s.Predicted)
+			rival = r.Class(s.Predicted)
 		} else if s.Rival >= 0 {
-			rival = r.class(s.Rival)
+			rival = r.Class(s.Rival)
 		}
-		if safe, _ := r.ends(s); safe > 0 {
+		if safe, _ := r.ends(s); safe > 0 && r.Patch == 0 {
 			radius = number(safe)
 		}
 		rows = append(rows, []string{
-			strconv.Itoa(s.Index), r.class(s.Label), string(s.Status), rival, radius, string(s.Arithmetic),
+			strconv.Itoa(s.Index), r.Class(s.Label), string(s.Status), rival, radius, string(s.Arithmetic),
 		})
 	}
 	p.add(`<div class="short">`)
@@ -154,22 +178,22 @@ func (r Robustness) attacks(p *page) {
 		p.note(fmt.Sprintf("These are the first %d of %s. The option --counterexamples saves them all.", maxAttacks,
 			words.Whole(len(attacked))))
 	}
-	shape := r.Network.Layers[r.Network.In[0]].Shape
-	if shape.Size() == slices.Max(shape) { // flat, in the data's order
-		shape = r.Data.Shape
+	image := r.Layout()
+	l := layout{image.Channels, image.Height, image.Width, image.ChannelsLast}
+	if image.Size() == 0 {
+		l, _ = layoutOf(r.Network.Layers[r.Network.In[0]].Shape)
 	}
-	l, isImage := layoutOf(shape)
 	p.grid(func() {
 		for _, s := range attacked[:min(len(attacked), maxAttacks)] {
 			original, found := r.Property(s.Index, 0).Center, s.Counterexample
-			title := fmt.Sprintf("Sample %d: %s is taken for %s", s.Index, r.class(s.Label), r.class(s.Rival))
-			if isImage && r.Data.Image {
-				p.pictures(title, l, original, found.Inputs, "")
+			title := fmt.Sprintf("Sample %d: %s is taken for %s", s.Index, r.Class(s.Label), r.Class(s.Rival))
+			if l.channels > 0 && r.Data.Image {
+				p.pictures(title, l, original, found.Inputs, attackCaption(s.Attack))
 			} else {
-				r.moves(p, title, s, original)
+				r.moves(p, title, s)
 			}
 			p.scores(scores{
-				title: "Its scores", values: found.Outputs, before: r.Network.Eval(original), name: r.class,
+				title: "Its scores", values: found.Outputs, before: r.Network.Eval(original), name: r.Class,
 				marked: func(k int) bool {
 					return k == s.Label || k == s.Rival
 				},
@@ -179,21 +203,39 @@ func (r Robustness) attacks(p *page) {
 	})
 }
 
+func attackCaption(a *lodestar.Attack) string {
+	if a == nil {
+		return ""
+	}
+	return "With " + a.String() + ". "
+}
+
 // moves draws a counterexample that is no image.
-func (r Robustness) moves(p *page, title string, s lodestar.Sample, original []float64) {
-	epsilon := r.Epsilon
-	lo := slices.Clone(original)
-	hi := slices.Clone(original)
+func (r Robustness) moves(p *page, title string, s lodestar.Sample) {
+	size := r.Limit()
 	if s.Bracket != nil {
-		epsilon = s.Bracket.Unsafe
+		size = s.Bracket.Unsafe
 	}
-	for i := range lo {
-		lo[i], hi[i] = lo[i]-epsilon, hi[i]+epsilon
+	p.add("<div>")
+	if s.Attack != nil {
+		p.changes(title, s.Attack.Changes)
+		title = "Its inputs"
 	}
-	p.ranges(title, func(k int) string {
-		if k < len(r.Data.InputColumns) {
-			return r.Data.InputColumns[k]
-		}
-		return fmt.Sprint("X_", k)
-	}, s.Counterexample.Inputs, lo, hi)
+	if lo, hi, err := r.Box(s.Index, size); err == nil {
+		p.ranges(title, r.Names().InputName, s.Counterexample.Inputs, lo, hi)
+	}
+	p.add("</div>")
+}
+
+// changes lists how a counterexample differs from its sample.
+func (p *page) changes(title string, changes []feature.Change) {
+	rows := [][]string{{"feature", "sample", "counterexample"}}
+	for _, c := range changes[:min(len(changes), maxEntries)] {
+		rows = append(rows, []string{c.From.Name, c.From.Text(), c.To.Text()})
+	}
+	caption := "All else is as in the sample."
+	if len(changes) > maxEntries {
+		caption = fmt.Sprintf("These are the first %d of %s.", maxEntries, words.Count(len(changes), "change"))
+	}
+	p.figure("changes", title, caption, func() { p.table(rows) })
 }

@@ -178,7 +178,7 @@ func (g *gathering) copyFrom(folder string) error {
 		return nil
 	}
 	for _, e := range entries {
-		if extension := filepath.Ext(e.Name()); err == nil && (extension == ".counterexample" || extension == ".png") {
+		if err == nil && slices.Contains([]string{".counterexample", ".txt", ".png"}, filepath.Ext(e.Name())) {
 			err = g.copy(filepath.Join(folder, e.Name()))
 		}
 	}
@@ -201,7 +201,7 @@ func (g *gathering) copy(path string) error {
 		return nil
 	}
 	g.sums[name] = sum
-	if extension != ".png" {
+	if extension == ".counterexample" {
 		g.count++
 	}
 	to := filepath.Join(g.folder, name)

@@ -3,6 +3,7 @@ package fileio
 import (
 	"bytes"
 	"encoding/csv"
+	"strings"
 )
 
 // ReadCSV opens a plain or gzipped table, as programs and spreadsheets save it.
@@ -46,3 +47,23 @@ func EncodeCSV(rows ...[]string) []byte {
 
 // WriteCSV is [WriteFile] for a table.
 func WriteCSV(path string, rows [][]string) error { return WriteFile(path, EncodeCSV(rows...)) }
+
+// formulaMarks are the first characters of the cells that [AsText] guards.
+const formulaMarks = "=+-@#'"
+
+// AsText keeps a spreadsheet from running a cell as a formula, and its row from passing for a comment.
+func AsText(cell string) string {
+	cell = strings.TrimSpace(cell) // as it will be read
+	if strings.IndexAny(cell, formulaMarks) == 0 {
+		return "'" + cell
+	}
+	return cell
+}
+
+// FromText undoes [AsText].
+func FromText(cell string) string {
+	if rest, guarded := strings.CutPrefix(cell, "'"); guarded && strings.IndexAny(rest, formulaMarks) == 0 {
+		return rest
+	}
+	return cell
+}

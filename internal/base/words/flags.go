@@ -18,6 +18,7 @@ var flags = [...]string{
 	"the option Decimal", "--decimal",
 	"the option Shape", "--shape",
 	"the option Classes", "--classes",
+	"the option Features", "--features",
 }
 
 // WithFlags returns an error that wraps err, and names the flag of each option of a reader. Nil stays nil.
