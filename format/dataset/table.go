@@ -47,7 +47,10 @@ func parseTable(data []byte, opts Options) (*Set, error) {
 	names, groups := t.inputNames()
 	set := numberSet([]int{len(names)}, t.inputs)
 	if t.hasHeader() {
-		set.InputColumns, set.groups = names, groups
+		set.InputColumns = names
+	}
+	if len(t.categoricals) > 0 {
+		set.groups = groups
 	}
 	set.TargetColumns = t.namesOf(t.cols.targets)
 	set.TargetPlaces = t.cols.places(t.offset)

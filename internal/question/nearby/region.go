@@ -136,8 +136,7 @@ func (r *Region) inputs(b *property.Builder, size float64, places []perturb.Plac
 	if err != nil {
 		return property.False, err
 	}
-	kinds, err := near.Kinds(b, property.X, lo, hi)
-	return b.And(b.Box(lo, hi), kinds), err
+	return b.And(b.Box(lo, hi), near.Kinds(b, property.X)), nil
 }
 
 // Sample returns what the space's network receives at a point of the region.
