@@ -47,12 +47,13 @@ type Plan struct {
 
 // An Attack is the state of one thread.
 type Attack struct {
-	host   Host
-	rng    *rand.Rand
-	turn   int     // counts the restarts, so that all cases get theirs
-	cases  []int   // of each lane
-	rows   [][]int // of each lane's case
-	lo, hi []float32
+	host    Host
+	climber layered.Lanes[float32]
+	rng     *rand.Rand
+	turn    int     // counts the restarts, so that all cases get theirs
+	cases   []int   // of each lane
+	rows    [][]int // of each lane's case
+	lo, hi  []float32
 
 	step []float32
 	// leak lets a lane see past ReLUs that are off. Where all of a layer are, the true gradient is zero.

@@ -72,7 +72,7 @@ func (s *search) favoursInputs() bool {
 	}
 	r := s.goal.Region
 	switch inputs := r.Inputs(); {
-	case inputs <= fewInputs:
+	case inputs <= fewInputs || s.favoursLattice():
 		return true
 	case inputs <= someInputs && !(oneLayer(r) && r.PiecewiseLinear()):
 		return true // halving the box tightens later layers, and fixing phases does not

@@ -36,6 +36,8 @@ type referee struct {
 	nearest   float64   // the least margin that was weighed
 	allowance float64   // at the last point that was gauged
 	suspect   []float64 // see [Result]
+	strays    int       // points that were offered, and are off the lattice
+	divides   bool      // met is such a point, at which to divide the lattice
 
 	exactTries atomic.Int32 // that may still fail
 }
@@ -55,7 +57,7 @@ func (f *referee) begin(ctx context.Context, stop context.CancelCauseFunc, b Bud
 func (f *referee) Offer(r *layered.Region, p attack.Point) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.met.Status != witness.Fails {
+	if f.met.Status != witness.Fails || f.strayed(r, p) {
 		return
 	}
 	if p.Margin > 0 && f.problem.Arithmetic != problem.Real && !f.tight(r, p) {
@@ -77,12 +79,8 @@ func (f *referee) polish(x []float64, p attack.Point) []float64 {
 	if needless || f.failures >= polishFailures || len(f.problem.Cases[p.Case]) == 0 {
 		return nil
 	}
-	from := attack.Point{X: make([]float64, f.whole.Inputs()), Case: p.Case}
-	for i := range from.X {
-		from.X[i] = x[f.whole.Origin[i].Index]
-	}
 	plan := polishing
-	plan.From = []attack.Point{from}
+	plan.From = []attack.Point{{X: f.narrow(x), Case: p.Case}}
 	if better := f.polisher.Run(f.ctx, f.whole, f.problem.Cases, nil, plan); better.Margin < 0 {
 		return f.widen(f.whole, better.X)
 	}
@@ -116,6 +114,9 @@ func (f *referee) tight(r *layered.Region, p attack.Point) bool {
 func (f *referee) giveWay(r *layered.Region, p attack.Point) {
 	rows := f.problem.Cases[p.Case]
 	if !f.problem.Tentative() || f.met.Status != witness.Fails || len(rows) == 0 || p.X == nil {
+		return
+	}
+	if !f.onLattice(r, p.X) {
 		return
 	}
 	reading := f.gauge.Read(r, p.X, rows)
@@ -166,6 +167,15 @@ func (f *referee) widen(r *layered.Region, x []float64) []float64 {
 		all[r.Origin[i].Index] = v
 	}
 	return all
+}
+
+// narrow returns the point of the whole piece's region for an input of the problem.
+func (f *referee) narrow(x []float64) []float64 {
+	point := make([]float64, f.whole.Inputs())
+	for i := range point {
+		point[i] = x[f.whole.Origin[i].Index]
+	}
+	return point
 }
 
 // Refute implements branch.Referee.

@@ -32,7 +32,10 @@ func (s *search) alternate(ctx context.Context, strategy strategy) Outcome {
 	for ; outcome == Open; s.round++ {
 		size := math.Ldexp(1, min(s.round, lastDoubling))
 		s.attackRound(ctx, size)
-		outcome = strategy.resume(ctx, size)
+		outcome = s.latticeRound(ctx, size)
+		if outcome == Open {
+			outcome = strategy.resume(ctx, size)
+		}
 	}
 	return outcome
 }
@@ -61,6 +64,7 @@ var defaultPasses = slices.Concat(opening, []pass{
 	{always, (*search).boundNeurons},
 	{(*search).needsTightRoot, (*search).boundCases},
 	{(*search).needsTightRoot, (*search).attackLeads},
+	{(*search).hasLattice, (*search).enumerateFew},
 	{(*search).needsTightRoot, (*search).optimiseNeurons},
 })
 

@@ -31,6 +31,7 @@ type search struct {
 	rootBound float64         // the least on an open case, from boundCases
 	allowance float64         // what the model's rounding takes from that bound, roughly
 	leads     []attack.Point  // starts for the next attack
+	finite    *layered.Region // the root, while the lattice may yet be enumerated or divided
 	tree      *tree           // that grew last on this region; nil for none
 	round     int             // of attack and strategy
 

@@ -81,6 +81,9 @@ func (w *worker) decide(ctx context.Context, b box, recorder *record.Recorder, g
 	}
 	s := w.newSearch(b.Problem, recorder.Open(b.number, b.Problem), g)
 	result, met := s.conduct(ctx, s.cover)
+	if halves := s.halves(result); halves != nil {
+		return w.divide(ctx, b, halves, result.Nodes), met
+	}
 	if met.Status != witness.Pending {
 		return result, met
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/attack"
 	"github.com/lodestar-verifier/lodestar/internal/bab"
 	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
+	"github.com/lodestar-verifier/lodestar/internal/bab/enumerate"
 	"github.com/lodestar-verifier/lodestar/internal/bab/lpsplit"
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
 	"github.com/lodestar-verifier/lodestar/internal/bound/forward"
@@ -20,15 +21,16 @@ import (
 // A Brancher splits the box. All open cases share each node's neuron bounds. As the
 // boxes shrink and neurons turn stable, it folds them away, so that deep nodes cost microseconds.
 type Brancher struct {
-	goal      *branch.Goal
-	tuning    *branch.Tuning
-	narrower  crown.Narrower
-	tightener crown.Tightener
-	pruner    reduce.Pruner
-	intervals forward.Intervals
-	folder    reduce.Folder
-	clipper   clipper
-	program   lpsplit.Program
+	goal       *branch.Goal
+	tuning     *branch.Tuning
+	narrower   crown.Narrower
+	tightener  crown.Tightener
+	pruner     reduce.Pruner
+	intervals  forward.Intervals
+	folder     reduce.Folder
+	clipper    clipper
+	program    lpsplit.Program
+	enumerator enumerate.Enumerator
 	// shares has, for each slot, each input's part in the width of the neuron's linear bounds.
 	shares []float64
 	scores []float64
@@ -117,11 +119,11 @@ func cutOff(r *layered.Region, i int, at float64) *layered.Region {
 // visit bounds one node, which owns r and is part of from, and keeps it if it stays open.
 func (b *Brancher) visit(ctx context.Context, r *layered.Region, from *box, out *bab.Harvest, parent int) {
 	out.Bounded++
-	if !b.tighten(ctx, r) {
+	if !r.InputSet().Narrow() || !b.tighten(ctx, r) {
 		return
 	}
 	open := b.clipper.run(ctx, r, b.goal.Cases, from.cases)
-	if len(open) == 0 {
+	if len(open) == 0 || b.refutesPoints(ctx, r, open) {
 		return
 	}
 	s := &box{region: r, input: b.choose(r, open), unstable: r.Unstable()}
@@ -134,12 +136,16 @@ func (b *Brancher) visit(ctx context.Context, r *layered.Region, from *box, out 
 	if stalled && s.input >= 0 {
 		s.input = b.unstick(r, s.input)
 	}
+	discrete := b.discreteInput(r)
+	if discrete >= 0 && (stalled || s.unstable == 0) {
+		s.input, stalled = discrete, false
+	}
 	// Slack keeps a neuron unstable however small the box, and then halving gains nothing.
 	frozen := 0.0
 	if stalled && r.Folded {
 		frozen = b.intervals.Blur(r.Net)
 	}
-	leaf := s.input < 0 || s.unstable == 0
+	leaf := s.input < 0 || s.unstable == 0 && discrete < 0
 	node := b.judge(ctx, s, open, frozen, leaf)
 	if len(s.cases) == 0 {
 		return

@@ -69,6 +69,27 @@ func (l *Lattice) Discrete(input graph.Neuron) bool {
 	return l.whole[input.Index] || l.slots[input.Index] >= 0
 }
 
+// Divides reports whether side i of s is discrete, and halving it would part some of its values.
+func (l *Lattice) Divides(s Set, i int) bool {
+	_, divides := s.Middle(i)
+	return divides && (l.whole[s.Origin[i].Index] || l.Discrete(s.Origin[i]) && !s.Fixed(i))
+}
+
+// offLattice is the share of a side, or of 1 if that is less, from which a point is off the lattice.
+const offLattice = 1e-5
+
+// Holds reports whether x is on the lattice in s, but for the rounding of a search in float32.
+func (l *Lattice) Holds(s Set, x []float64) bool {
+	near := slices.Clone(x)
+	l.Round(s, near)
+	for i, v := range x {
+		if math.Abs(v-near[i]) > offLattice*min(s.Hi[i]-s.Lo[i], 1)+2*float32Step*math.Abs(v) {
+			return false
+		}
+	}
+	return true
+}
+
 // Within returns l with only the options that fit the box of s.
 func (l *Lattice) Within(s Set) *Lattice {
 	within := *l

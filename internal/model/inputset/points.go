@@ -2,6 +2,7 @@ package inputset
 
 import (
 	"math"
+	"math/rand/v2"
 
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
@@ -19,6 +20,7 @@ type Points struct {
 
 	centre  []float64 // of the fixed inputs, and zero for the others
 	digits  []digit   // of a point's number, the least first
+	moving  []int     // the digits with more than one value
 	options []*Option
 	sides   []int32
 }
@@ -40,6 +42,7 @@ func (p *Points) Load(s Set) {
 	l, _ := s.Shape.(*Lattice)
 	p.Count, p.Real = 1, 0
 	p.digits, p.options = p.digits[:0], p.options[:0]
+	p.moving = p.moving[:0]
 	p.centre, p.Radius = kernel.Zeros(p.centre, len(s.Lo)), kernel.Zeros(p.Radius, len(s.Lo))
 	for i, input := range s.Origin {
 		switch {
@@ -63,8 +66,11 @@ func (p *Points) Load(s Set) {
 }
 
 func (p *Points) add(d digit) {
+	if d.radix > 1 {
+		p.moving = append(p.moving, len(p.digits))
+	}
 	p.digits = append(p.digits, d)
-	p.Count *= d.radix
+	p.Count = min(p.Count*d.radix, math.MaxFloat64)
 }
 
 // addChoice leaves out all but one of the options that are zero on every input that the set has.
@@ -125,5 +131,26 @@ func (d *digit) fill(cells []float64, width, from, to int, value int64) {
 		if i := d.sides[e.Member]; i >= 0 {
 			set(int(i), e.value())
 		}
+	}
+}
+
+// Nudge moves a point of the set to a random one nearby, which differs in up to so many whole inputs or choices.
+func (p *Points) Nudge(x []float64, changes int, rng *rand.Rand) {
+	for i := 0; i < changes && len(p.moving) > 0; i++ {
+		d := &p.digits[p.moving[rng.IntN(len(p.moving))]]
+		if d.options == nil {
+			step := math.Floor(math.Pow(d.radix, rng.Float64()*rng.Float64())) // mostly short
+			if x[d.side] > d.first && (rng.IntN(2) == 0 || x[d.side] == d.first+d.radix-1) {
+				step = -step
+			}
+			x[d.side] = min(max(x[d.side]+step, d.first), d.first+d.radix-1)
+			continue
+		}
+		for _, side := range d.sides {
+			if side >= 0 {
+				x[side] = 0
+			}
+		}
+		d.fill(x, 1, 0, 1, rng.Int64N(int64(d.radix)))
 	}
 }

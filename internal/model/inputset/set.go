@@ -50,7 +50,10 @@ func (s Set) Narrow() bool { return s.Shape == nil || s.Shape.Narrow(s) }
 func (s Set) FillsBox() bool { return s.Shape == nil || s.Shape.FillsBox() }
 
 // Fixed reports whether side i is no wider than the rounding of one number to a float32.
-func (s Set) Fixed(i int) bool { return s.Hi[i]-s.Lo[i] <= 0x1p-23*max(-s.Lo[i], s.Hi[i]) }
+func (s Set) Fixed(i int) bool { return s.Hi[i]-s.Lo[i] <= float32Step*max(-s.Lo[i], s.Hi[i]) }
+
+// float32Step is the most that neighbouring float32 differ by, as a share of their size.
+const float32Step = 0x1p-23
 
 // Snap narrows an interval of side i to the points of its lattice. If there is none, the ends cross.
 func (s Set) Snap(i int, lo, hi float64) (first, last float64) {

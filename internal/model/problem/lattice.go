@@ -63,6 +63,7 @@ func (p *Problem) pin(bounds []property.Formula) bool {
 func (p *Problem) within(l *inputset.Lattice, lo, hi []float64) *Problem {
 	part := *p
 	part.Lo, part.Hi = lo, hi
+	part.Divided = true
 	if !part.fitLattice(l) {
 		part.Cases, part.Pending = nil, nil
 	}
@@ -88,8 +89,8 @@ func (p *Problem) Divide(x []float64) (parts []*Problem) {
 	set, near := p.InputSet(), slices.Clone(x)
 	p.Lattice.Round(set, near)
 	side, farthest, widest := -1, 0.0, 0.0
-	for i, input := range set.Origin {
-		if _, divides := set.Middle(i); !divides || !p.Lattice.Discrete(input) || set.Fixed(i) {
+	for i := range set.Origin {
+		if !p.Lattice.Divides(set, i) {
 			continue
 		}
 		distance, width := math.Abs(x[i]-near[i]), p.Hi[i]-p.Lo[i]

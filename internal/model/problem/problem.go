@@ -37,6 +37,7 @@ type Problem struct {
 	// Lattice is what the integers and the finite choices leave of the box, or nil if each has one value.
 	// No case repeats what it says.
 	Lattice *inputset.Lattice
+	Divided bool // it is a part from [Problem.Divide]
 
 	box box
 }

@@ -1,0 +1,161 @@
+package solve
+
+import (
+	"context"
+	"errors"
+	"math"
+	"sync/atomic"
+
+	"github.com/lodestar-verifier/lodestar/internal/attack"
+	"github.com/lodestar-verifier/lodestar/internal/attack/witness"
+	"github.com/lodestar-verifier/lodestar/internal/bab/enumerate"
+	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
+	"github.com/lodestar-verifier/lodestar/internal/model/layered"
+	"github.com/lodestar-verifier/lodestar/internal/model/problem"
+)
+
+// A problem with integers or finite choices is searched as its convex hull would be, so that they never make it
+// harder. The lattice comes in where that does not do:
+//
+//   - A finite region is enumerated, once the search has spent about as much as that costs.
+//   - A point of the hull that meets a case starts a search on the lattice nearby.
+//   - If that fails the hull cannot be proved. Input splits follow the lattice, and go on. Any other search
+//     ends, and the two halves of the lattice are searched in its place.
+
+// The tuning of all that.
+const (
+	roundPoints   = 4096 // that cost as much as a round of size 1
+	chunkPoints   = 1024 // that a thread takes at once
+	nodesPerValue = 256  // of the discrete inputs, after which a search that does not split them is divided
+	firstClimbs   = 16   // after which only one in so many points off the lattice starts a climb
+)
+
+func (s *search) hasLattice() bool { return s.problem.Lattice != nil }
+
+// enumerateFew is the pass that enumerates a small region. It keeps the root of a larger one for later rounds.
+func (s *search) enumerateFew(ctx context.Context) Outcome {
+	s.finite = s.goal.Region
+	return s.latticeRound(ctx, 1)
+}
+
+// latticeRound does what a round of the given size can afford to do with the lattice.
+func (s *search) latticeRound(ctx context.Context, size float64) Outcome {
+	if s.finite == nil {
+		return Open
+	}
+	switch count, moving := s.problem.Points(); {
+	case moving == 0 && count <= roundPoints*size:
+		return s.enumerate(ctx)
+	case moving > 0 && float64(s.nodes) > nodesPerValue*count && !s.referee.shrinks:
+		s.referee.divide(centre(s.lo, s.hi), s.goal.Open[0])
+		return Stopped
+	}
+	return Open
+}
+
+// enumerate runs the net on every point. If it cannot settle one, it leaves the region to the strategy for good.
+func (s *search) enumerate(ctx context.Context) Outcome {
+	r := s.finite
+	s.finite = nil
+	enumerators := make([]*enumerate.Enumerator, s.Threads)
+	enumerators[0] = new(enumerate.Enumerator)
+	count := enumerators[0].Load(r)
+	if math.IsInf(count, 1) {
+		return Open
+	}
+	var open atomic.Bool
+	parallel.For(s.Threads, int(math.Ceil(count/chunkPoints)), func(thread, chunk int) {
+		if enumerators[thread] == nil {
+			enumerators[thread] = new(enumerate.Enumerator)
+			enumerators[thread].Load(r)
+		}
+		first := int64(chunk) * chunkPoints
+		end := min(first+chunkPoints, int64(count))
+		if !open.Load() && !enumerators[thread].Refute(ctx, &s.goal, s.goal.Open, first, end) {
+			open.Store(true)
+		}
+	})
+	if open.Load() || ctx.Err() != nil {
+		return outcomeOf(ctx, layered.Open)
+	}
+	return Refuted
+}
+
+// favoursLattice reports whether the hull is known to be of no use, and few enough inputs are real to split the box.
+func (s *search) favoursLattice() bool {
+	if !s.hasLattice() || !s.problem.Divided && s.referee.strays == 0 {
+		return false
+	}
+	_, moving := s.problem.Points()
+	return moving <= someInputs
+}
+
+// onLattice reports whether a point of r is on the problem's lattice, if that has one.
+func (f *referee) onLattice(r *layered.Region, x []float64) bool {
+	return f.problem.Lattice == nil || x == nil || f.problem.Lattice.Holds(r.InputSet(), x)
+}
+
+// strayed reports whether a point that was offered is off the lattice, and if so deals with it. The caller holds
+// the lock.
+func (f *referee) strayed(r *layered.Region, p attack.Point) bool {
+	if f.onLattice(r, p.X) {
+		return false
+	}
+	x := f.widen(r, p.X)
+	f.strays++
+	if f.strays <= firstClimbs || f.strays%firstClimbs == 0 {
+		f.climb(x, p.Case)
+	}
+	if !f.shrinks {
+		f.stray(x, p.Case)
+	}
+	return true
+}
+
+// climb replays the best point of the lattice that it finds near an input, if that seems to meet a case.
+func (f *referee) climb(x []float64, c int) {
+	from := attack.Point{X: f.narrow(x), Case: c}
+	if best := f.polisher.Climb(f.ctx, f.whole, f.problem.Lattice, f.problem.Cases, from); best.Margin <= polishMargin {
+		f.replay(f.widen(f.whole, best.X))
+	}
+}
+
+// divide ends the search, so that its lattice is divided at x.
+func (f *referee) divide(x []float64, c int) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.stray(x, c)
+}
+
+// stray is divide for a caller that holds the lock.
+func (f *referee) stray(x []float64, c int) {
+	if f.met.Status == witness.Fails {
+		f.met, f.divides = witness.Replayed{Status: witness.Pending, Case: c, X: x}, true
+		f.stop(errDecided)
+	}
+}
+
+// divide decides the parts that take the place of a box, after a search of so many nodes.
+func (w *worker) divide(ctx context.Context, b box, parts []*problem.Problem, nodes int64) Result {
+	result := refuted(nodes)
+	for _, p := range parts {
+		part, _ := w.decide(ctx, box{Problem: p, number: b.number}, nil, fresh{})
+		result = result.And(part)
+		if part.Witness != nil || errors.Is(part.Doubt, errRounding) {
+			break
+		}
+	}
+	return result
+}
+
+// halves returns the parts of the lattice that should take the place of a search, which has come to a result.
+// It returns nil if that result stands.
+func (s *search) halves(result Result) []*problem.Problem {
+	switch {
+	case s.referee.divides:
+		return s.problem.Divide(s.referee.met.X)
+	case s.hasLattice() && (errors.Is(result.Doubt, ErrUndecided) || errors.Is(result.Doubt, errTie)):
+		return s.problem.Divide(centre(s.problem.Lo, s.problem.Hi))
+	}
+	return nil
+}
