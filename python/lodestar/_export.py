@@ -2,6 +2,8 @@
 
 import copy
 import io
+import os
+import threading
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -25,6 +27,14 @@ class Export(NamedTuple):
     output_shapes: tuple[Shape, ...] | None = None
     columns: list[str] | None = None
     classes: list[Any] | None = None
+
+
+_locks: dict[int, threading.Lock] = {}
+
+
+def _exporting() -> threading.Lock:
+    """Return the lock on torch.export, which has global state. A forked process gets one that nobody holds."""
+    return _locks.setdefault(os.getpid(), threading.Lock())
 
 
 def _attempt(what: str, step: Callable[[], Any]) -> Any:
@@ -81,8 +91,8 @@ def from_torch(source: Any, example: Numbers) -> Export:
     args = tuple(map(tensor, example if isinstance(example, tuple) else (example,)))
 
     def on_example(step: Callable[[tuple[Any, ...]], Any]) -> Any:
-        with torch.random.fork_rng(devices=[]), warnings.catch_warnings():
-            warnings.simplefilter("ignore", FutureWarning)  # of PyTorch's own internals
+        with _exporting(), torch.random.fork_rng(devices=[]), warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # they are about an export that the user never sees, and that is checked
             return step(tuple(arg.clone() for arg in args))  # forward may change them in place
 
     def saved(program: Any) -> bytes:

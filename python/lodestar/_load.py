@@ -107,18 +107,19 @@ def _shapes(example: Numbers) -> list[Shape]:
 
 
 def _first_readable(export: Export, args: Message) -> Loaded:
-    """Load the first form of an export that can be read. If none can, the error is that of the first."""
-    refusals: list[InputError] = []
+    """Load the first form of an export that can be read. If none can, the error tells of each."""
+    refusals: list[str] = []
     try:
         for data in export.forms:
             try:
                 return Loaded({**args, "data": data})
             except InputError as refusal:
-                refusals.append(refusal)
-    except ExportError:
+                refusals.append(str(refusal))
+    except ExportError as failure:
         if not refusals:
             raise
-    raise refusals[0]
+        refusals.append(str(failure))
+    raise InputError("\nIts decomposition has been tried already, and fails too: ".join(dict.fromkeys(refusals)))
 
 
 def _compare(loaded: Loaded, export: Export) -> None:

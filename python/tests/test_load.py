@@ -1,5 +1,6 @@
 import copy
 import gzip
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -115,3 +116,19 @@ def test_tensors_on_either_side_of_an_operator(torch):
         lambda x, y: y[0, t.argmax()] == 2,
     ]:
         assert model.verify(lodestar.box(t, t), condition).holds is True
+
+
+def test_threads_may_export_at_once(torch):
+    modules = [torch.nn.Linear(2, n) for n in (1, 2, 3)]
+    with ThreadPoolExecutor(3) as pool:
+        models = pool.map(lambda module: lodestar.load(module, np.ones((1, 2))), modules)
+    assert [model.output_shape for model in models] == [(1, 1), (1, 2), (1, 3)]
+
+
+def test_an_operator_that_cannot_be_read_is_named(torch):
+    class Gamma(torch.nn.Module):
+        def forward(self, x):
+            return x.lgamma()
+
+    with pytest.raises(lodestar.InputError, match="lgamma"):
+        lodestar.load(Gamma(), torch.ones(2))
