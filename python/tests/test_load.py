@@ -132,3 +132,46 @@ def test_an_operator_that_cannot_be_read_is_named(torch):
 
     with pytest.raises(lodestar.InputError, match="lgamma"):
         lodestar.load(Gamma(), torch.ones(2))
+
+
+@pytest.fixture
+def table():
+    pytest.importorskip("skl2onnx")
+    pandas = pytest.importorskip("pandas")
+    rng = np.random.default_rng(0)
+    return pandas.DataFrame({"age": rng.uniform(20, 70, 200), "debt": rng.normal(size=200), "pets": rng.integers(0, 3, 200)})
+
+
+@pytest.mark.filterwarnings("ignore:Stochastic Optimizer")
+@pytest.mark.parametrize("kind", ["network", "logistic", "margin", "by name", "regressor"])
+def test_scikit_learn(table, kind):
+    from sklearn.compose import make_column_transformer
+    from sklearn.linear_model import LogisticRegression, Ridge
+    from sklearn.neural_network import MLPClassifier
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+    from sklearn.svm import LinearSVC
+
+    steps = {
+        "network": [StandardScaler(), MLPClassifier([8], learning_rate_init=0.02, max_iter=60, random_state=0)],
+        "logistic": [StandardScaler(), LogisticRegression()],
+        "margin": [StandardScaler(), LinearSVC()],
+        "by name": [make_column_transformer((StandardScaler(), ["debt", "age"])), LogisticRegression()],
+        "regressor": [StandardScaler(), Ridge()],
+    }[kind]
+    labels = np.where(table.debt > 0, 5, 3)  # which are not the places of the classes
+    pipeline = make_pipeline(*steps).fit(table, labels)
+    model = lodestar.load(pipeline, example=table[["pets", "debt", "age"]])
+    assert model.columns == ("age", "debt", "pets")
+    indebted = lodestar.box({"age": 20, "debt": 1, "pets": 0}, table.max())
+    if kind == "regressor":
+        assert np.allclose(model(table).ravel(), pipeline.predict(table), atol=1e-4)
+        assert model.verify(indebted, lambda x, y: y > 4).holds is True
+        return
+    assert model.classes == (3, 5)
+    assert model.verify(indebted, lambda x, y: y.argmax() == 1).holds is True
+    found = model.verify(lodestar.box(table.min(), table.max()), lambda x, y: y.argmax() == 1).counterexample
+    assert pipeline.predict(type(table)(found.input, columns=table.columns)) == 3
+    study = model.robustness(table[:20], labels[:20], 0.1)
+    assert study.clean_accuracy == pipeline.score(table[:20], labels[:20])
+    assert study.certified_accuracy > 0.5
