@@ -144,9 +144,6 @@ def from_sklearn(estimator: Any, example: Numbers) -> Export:
     method = next((name for name in methods if hasattr(estimator, name)), methods[0])
     outputs = _attempt("the model fails on the example", lambda: getattr(estimator, method)(samples))
 
-    if is_classifier(estimator) and np.ndim(outputs) == 1:  # two classes share a score, which the export gives to each
-        outputs = np.stack([-outputs, outputs], axis=1)
-
     def convert() -> Any:
         try:
             return skl2onnx.to_onnx(estimator, rows[:1].astype(np.float32))

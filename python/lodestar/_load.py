@@ -24,6 +24,7 @@ def load(
     source: Any,
     example: Numbers = None,
     *,
+    outputs: Sequence[str] | str | None = None,
     columns: Sequence[str] | None = None,
     classes: Sequence[Any] | None = None,
     features: Path | Literal[False] | None = None,
@@ -39,6 +40,7 @@ def load(
             or the path or the bytes of any model file that Lodestar reads.
         example: An input, or a tuple of them for several tensors. A framework's model is exported with it, and the
             export must give the same output for it. For a file, it sets the sizes that the file leaves open.
+        outputs: The tensors of a file or a ModelProto that y stands for, by name. They may be inner ones.
         columns: Names for the inputs of a model of a table. A DataFrame as the example gives them too.
         classes: The label of each output of a classifier.
         features: A features file, whose ranges and kinds then bound every region; or False to drop the model's own.
@@ -51,6 +53,8 @@ def load(
         export = _export.from_torch(source, example)
     elif _is(source, "sklearn.base", "BaseEstimator"):
         export = _export.from_sklearn(source, example)
+    if export is not None and outputs is not None:
+        raise InputError("outputs= is for a file or a ModelProto; index y instead, or wrap the model in another")
     if export is not None:
         columns = export.columns if columns is None else columns
         classes = export.classes if classes is None else classes
@@ -60,6 +64,7 @@ def load(
         "classes": None if classes is None else [str(name) for name in classes],
         "features": call("features", {"path": absolute(features)})["features"] if features else None,
         "ignore_features": features is False,
+        "outputs": [outputs] if isinstance(outputs, str) else outputs,
         "layers": layers,
         "checkpoint_key": checkpoint_key,
         "physical": physical,
@@ -67,17 +72,17 @@ def load(
     }
     if export is None:
         loaded = Loaded({**args, **_file(source), "shapes": _shapes(example)})
-        inputs, outputs = _layout(loaded, "inputs"), _layout(loaded, "outputs")
+        x, y = _layout(loaded, "inputs"), _layout(loaded, "outputs")
     else:
         loaded = _first_readable(export, {**args, "name": type(source).__name__})
         _compare(loaded, export)
-        inputs = _layout(loaded, "inputs", export.input_shapes)
-        outputs = _layout(loaded, "outputs", export.output_shapes)
+        x = _layout(loaded, "inputs", export.input_shapes)
+        y = _layout(loaded, "outputs", export.output_shapes)
     names = loaded.facts["names"]
     table = names.get("features", {})
     known = args["columns"] or [row["name"] for row in table.get("inputs", [])] or names.get("columns")
     classes = classes or [row["name"] for row in table.get("outputs", [])] or names.get("classes")
-    return Model(Subject(loaded, _named(inputs, known or column_names(example)), outputs), classes)
+    return Model(Subject(loaded, _named(x, known or column_names(example)), y), classes)
 
 
 def _is(source: object, module: str, name: str) -> bool:
@@ -149,7 +154,8 @@ def _compare(loaded: Loaded, export: Export) -> None:
 
 def _layout(loaded: Loaded, side: str, shapes: tuple[Shape, ...] | None = None) -> Layout:
     tensors = loaded.facts[side]
-    dtype = "float32" if all(tensor["type"] == "float32" for tensor in tensors) else "float64"
+    types = {tensor["type"] for tensor in tensors}
+    dtype = types.pop() if len(types) == 1 else "float64"
     return Layout(shapes or tuple(tuple(tensor["shape"]) for tensor in tensors), dtype)
 
 

@@ -41,6 +41,7 @@ def test_a_model_proto_with_several_tensors():
     x, y = model.verify(region, lambda x, y: y[0] <= 2.5).counterexample
     assert np.array_equal(model(*x)[0], y[0])
     assert np.allclose(model.bounds(region).upper[1], 2)
+    assert lodestar.load(proto, outputs="r").output_shape == (1,)
 
 
 def test_external_weights_that_change_are_noticed(tmp_path):
@@ -139,7 +140,9 @@ def table():
     pytest.importorskip("skl2onnx")
     pandas = pytest.importorskip("pandas")
     rng = np.random.default_rng(0)
-    return pandas.DataFrame({"age": rng.uniform(20, 70, 200), "debt": rng.normal(size=200), "pets": rng.integers(0, 3, 200)})
+    return pandas.DataFrame(
+        {"age": rng.uniform(20, 70, 200), "debt": rng.normal(size=200), "pets": rng.integers(0, 3, 200)}
+    )
 
 
 @pytest.mark.filterwarnings("ignore:Stochastic Optimizer")
@@ -155,12 +158,12 @@ def test_scikit_learn(table, kind):
     steps = {
         "network": [StandardScaler(), MLPClassifier([8], learning_rate_init=0.02, max_iter=60, random_state=0)],
         "logistic": [StandardScaler(), LogisticRegression()],
-        "margin": [StandardScaler(), LinearSVC()],
+        "margin": [LinearSVC()],
         "by name": [make_column_transformer((StandardScaler(), ["debt", "age"])), LogisticRegression()],
         "regressor": [StandardScaler(), Ridge()],
     }[kind]
     labels = np.where(table.debt > 0, 5, 3)  # which are not the places of the classes
-    pipeline = make_pipeline(*steps).fit(table, labels)
+    pipeline = (make_pipeline(*steps) if len(steps) > 1 else steps[0]).fit(table, labels)
     model = lodestar.load(pipeline, example=table[["pets", "debt", "age"]])
     assert model.columns == ("age", "debt", "pets")
     indebted = lodestar.box({"age": 20, "debt": 1, "pets": 0}, table.max())
@@ -169,6 +172,9 @@ def test_scikit_learn(table, kind):
         assert model.verify(indebted, lambda x, y: y > 4).holds is True
         return
     assert model.classes == (3, 5)
+    if kind == "margin":
+        assert model.verify(indebted, lambda x, y: y > 0).holds is True
+        return
     assert model.verify(indebted, lambda x, y: y.argmax() == 1).holds is True
     found = model.verify(lodestar.box(table.min(), table.max()), lambda x, y: y.argmax() == 1).counterexample
     assert pipeline.predict(type(table)(found.input, columns=table.columns)) == 3

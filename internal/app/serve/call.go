@@ -79,7 +79,7 @@ func (c *call) answer(r request) (reply object) {
 var keywords = strings.NewReplacer(
 	"the option InputShapes", "example=", "the option InputShape", "example=", "the option Layers", "layers=",
 	"the option CheckpointKey", "checkpoint_key=", "the option Physical", "physical=True",
-	"the option IgnoreLimits", "ignore_limits=True",
+	"the option IgnoreLimits", "ignore_limits=True", "the option Outputs", "outputs=",
 )
 
 func failure(id any, err error) object {
