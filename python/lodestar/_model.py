@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypedDict, Unpack
 
 from . import _question
-from ._arrays import Numbers, Shape, Tensors
+from ._arrays import Numbers, Shape, Tensors, to_numpy
 from ._errors import InputError
 from ._loaded import Path, absolute, call
 from ._progress import ProgressOption
@@ -188,8 +188,11 @@ class Model:
         self,
         data: Numbers,
         labels: Numbers,
-        epsilon: float,
+        epsilon: float | None = None,
         *,
+        patch: int = 0,
+        brightness: float = 0,
+        contrast: float = 0,
         clip: tuple[float, float] | None = None,
         target: Any = None,
         radius: bool = False,
@@ -202,6 +205,8 @@ class Model:
         Args:
             data: A batch of samples, or a DataFrame.
             labels: The class of each, or the name of the DataFrame's column that holds them.
+            patch: In place of epsilon, the side of a square of pixels that may lie anywhere and hold anything.
+            brightness, contrast: In place of epsilon, each pixel x becomes (1 + c) * x + b, for one b and c within these.
             clip: (0, 1) for pixels, which then stay in that range.
             target: Ask only whether this class can be brought to the top.
             radius: Bracket each sample's largest safe epsilon too, up to epsilon and to within precision.
@@ -213,14 +218,21 @@ class Model:
             data, labels = data.drop(columns=labels), data[labels]
         if clip is not None and tuple(clip) != (0, 1):
             raise InputError(f"clip is {clip}, but a study can clip only to (0, 1); verify a ball() round each sample")
+        rows, _ = self._subject.inputs.rows(data, "the data")
+        if not len(rows):
+            raise InputError("the data has no samples")
         study = {
             "model": self._loaded,
-            "inputs": self._subject.inputs.rows(data, "the data")[0],
+            "inputs": rows,
             "labels": class_places(labels, self.classes),
             "pixels": clip is not None,
             "columns": self.columns,
             "classes": self.classes and [str(name) for name in self.classes],
-            "epsilon": float(epsilon),
+            "shape": () if hasattr(data, "keys") or isinstance(data, tuple) else to_numpy(data[0]).shape,
+            "epsilon": None if epsilon is None else float(epsilon),
+            "patch": patch,
+            "brightness": brightness,
+            "contrast": contrast,
             "target": None if target is None else int(class_places(target, self.classes)[0]),
         }
         reply = _ask("robustness", options, study=study, radius=radius, precision=precision, timeout=timeout)

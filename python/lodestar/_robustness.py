@@ -46,6 +46,7 @@ class Robustness(Reported):
         safe_radius, unsafe_radius: With radius=True, the largest radius proved safe and the least found unsafe;
             NaN where there is none.
         counterexamples: Those of the attacked samples, by their index.
+        attacks: Likewise, in the user's terms: the features that changed, the patch's place, or the lighting.
         seconds: The time taken in all.
     """
 
@@ -67,6 +68,7 @@ class Robustness(Reported):
         self.arithmetic: NDArray[np.str_] = np.array([s.get("arithmetic", "") for s in samples])
         self.safe_radius: Floats = np.array([s.get("radius", {}).get("safe") for s in samples], dtype=float)
         self.unsafe_radius: Floats = np.array([s.get("radius", {}).get("unsafe") for s in samples], dtype=float)
+        self.attacks: dict[int, dict[str, Any]] = {s["index"]: s["attack"] for s in samples if "attack" in s}
         attacked = self.index[self.status == "attacked"].tolist()
         inputs = reply["inputs"].reshape(-1, subject.inputs.size)
         outputs = reply["outputs"].reshape(-1, subject.outputs.size)

@@ -181,3 +181,15 @@ def test_scikit_learn(table, kind):
     study = model.robustness(table[:20], labels[:20], 0.1)
     assert study.clean_accuracy == pipeline.score(table[:20], labels[:20])
     assert study.certified_accuracy > 0.5
+
+
+@pytest.mark.parametrize("shape", [(3, 5, 6), (5, 6, 3)])
+def test_a_study_takes_images_in_the_models_own_order(torch, shape):
+    module = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(90, 4))
+    images = torch.rand(6, *shape)
+    study = lodestar.load(module, images[:1]).robustness(images, module(images).argmax(1), patch=2, clip=(0, 1))
+    assert study.clean_accuracy == 1
+    assert study.counterexamples
+    for index, (x, _) in study.counterexamples.items():
+        rows, columns = (x[0] != images[index].numpy()).any(axis=shape.index(3)).nonzero()
+        assert max(np.ptp(rows), np.ptp(columns)) <= 1

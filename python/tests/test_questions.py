@@ -257,3 +257,23 @@ def test_features_bound_regions_and_name_counterexamples(cli, tmp_path):
     assert cli("check", tmp_path / "model", tmp_path / "q.vnnlib", tmp_path / "cert").startswith("valid")
     with pytest.raises(lodestar.InputError, match="no features"):
         identity(3).bounds(lodestar.valid_inputs())
+
+
+def test_patches_and_lighting():
+    # The two scores are the mean pixel and 0.4.
+    model = lodestar.load(nnet(([np.full(30, 1 / 30), np.zeros(30)], [0, 0.4])))
+    images = np.full((1, 5, 6), 0.5)
+    assert model.robustness(images, [0], patch=2, clip=(0, 1)).status == "certified"
+    study = model.robustness(images, [0], patch=3, clip=(0, 1))
+    row, column = study.attacks[0]["patch"].values()
+    changed = study.counterexamples[0].input.reshape(5, 6) != 0.5
+    assert changed[row : row + 3, column : column + 3].sum() == changed.sum() > 0
+    assert model.robustness(images, [0], brightness=0.05, contrast=0.05, clip=(0, 1)).status == "certified"
+    dark = model.robustness(images, [0], brightness=0.2, clip=(0, 1))
+    assert dark.attacks[0]["brightness"] <= -0.099
+    assert "a patch at row" in study.report()
+    assert "brightness" in dark.report()
+    with pytest.raises(lodestar.InputError, match="shape of images"):
+        model.robustness(images.reshape(1, 30), [0], patch=2, clip=(0, 1))
+    with pytest.raises(lodestar.InputError, match="how far"):
+        model.robustness(images, [0])

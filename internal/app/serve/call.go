@@ -80,6 +80,7 @@ var keywords = strings.NewReplacer(
 	"the option InputShapes", "example=", "the option InputShape", "example=", "the option Layers", "layers=",
 	"the option CheckpointKey", "checkpoint_key=", "the option Physical", "physical=True",
 	"the option IgnoreLimits", "ignore_limits=True", "the option Outputs", "outputs=",
+	"the option Pixels", "clip=(0, 1)", "the option Shape", "the samples in the shape of images",
 )
 
 func failure(id any, err error) object {

@@ -2,6 +2,7 @@ package serve
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -21,8 +22,45 @@ type study struct {
 	Inputs, Labels   part
 	Pixels           bool // the inputs lie in [0, 1], and stay there
 	Columns, Classes []string
-	Epsilon          float64
-	Target           *int
+	Shape            []int // of one sample, as the user has it
+	Epsilon          *float64
+	lodestar.Perturbation
+	Target *int
+}
+
+func (s *study) options() lodestar.RobustnessOptions {
+	return lodestar.RobustnessOptions{
+		Epsilon: *cmp.Or(s.Epsilon, new(0.0)), Perturbation: s.Perturbation, Target: s.Target,
+	}
+}
+
+// maxChannels is the most that an image is taken to have.
+const maxChannels = 4
+
+// layOut gives samples that are in the model's order the shape of a data set's images, if theirs is plain.
+func (s *study) layOut(data *dataset.Set, model network.Shape) {
+	squeeze := func(shape []int) []int {
+		return slices.DeleteFunc(slices.Clone(shape), func(n int) bool { return n == 1 })
+	}
+	shape := squeeze(model)
+	isFlat := len(shape) < 2
+	if isFlat {
+		shape = squeeze(s.Shape)
+	}
+	switch {
+	case network.Shape(shape).Size() != data.Size():
+	case len(shape) == 2:
+		data.Shape = []int{1, shape[0], shape[1]}
+	case len(shape) == 3 && shape[0] <= maxChannels && shape[2] > maxChannels:
+		data.Shape = shape
+	case len(shape) == 3 && shape[0] > maxChannels && shape[2] == 3 && !isFlat: // the study moves the channels back
+		data.Shape = []int{3, shape[0], shape[1]}
+		size, last := data.Size(), slices.Clone(data.Inputs64)
+		for i, x := range last {
+			sample, pixel := i/size, i%size/3
+			data.Inputs64[sample*size+i%3*size/3+pixel] = x
+		}
+	}
 }
 
 // load returns the model and the data.
@@ -37,9 +75,12 @@ func (s *study) load(c *call) (*model, *dataset.Set, error) {
 		return nil, nil, fmt.Errorf("there are %s but %s",
 			words.Count(len(inputs)/size, "sample"), words.Count(len(labels), "label"))
 	}
-	if s.Pixels && s.Epsilon > 1 {
+	if s.Epsilon == nil && s.Perturbation == (lodestar.Perturbation{}) && !m.network.Names.Features.HasEpsilons() {
+		return nil, nil, errors.New("say how far the inputs may move: give epsilon, patch, brightness or contrast")
+	}
+	if s.Pixels && s.options().Epsilon > 1 {
 		return nil, nil, fmt.Errorf("the inputs are clipped to [0, 1], so an epsilon of %v covers them all; "+
-			"for that many grey levels write %[1]v / 255", s.Epsilon)
+			"for that many grey levels write %[1]v / 255", *s.Epsilon)
 	}
 	for i, x := range inputs {
 		if rounded := m.network.Type.Round(x); math.IsNaN(x) || math.IsInf(rounded, 0) {
@@ -50,12 +91,13 @@ func (s *study) load(c *call) (*model, *dataset.Set, error) {
 		}
 	}
 	data := &dataset.Set{
-		Shape: []int{size}, Inputs: network.Tensor{F64: inputs}.Float32s(), Inputs64: inputs, Image: s.Pixels,
+		Shape: []int{size}, Inputs64: inputs, Image: s.Pixels,
 		InputColumns: s.Columns, Classes: s.Classes,
 	}
-	if len(m.network.In) == 1 {
-		data.Shape = m.network.Layers[m.network.In[0]].Shape
+	if s.Pixels && len(m.network.In) == 1 {
+		s.layOut(data, m.network.Layers[m.network.In[0]].Shape)
 	}
+	data.Inputs = network.Tensor{F64: data.Inputs64}.Float32s()
 	for i, label := range labels {
 		if label != math.Trunc(label) || label < 0 || label >= dataset.MaxClasses {
 			return nil, nil, fmt.Errorf("the label of sample %d is %v; number the classes from 0", i, label)
@@ -91,11 +133,10 @@ func robustness(c *call, a *robustnessArgs) (object, error) {
 		}
 	}
 	count := c.counter("samples", due)
-	r, err := m.compiled.Robustness(c.ctx, data, lodestar.RobustnessOptions{
-		RadiusOptions: lodestar.RadiusOptions{Options: options, Timeout: a.Timeout.duration(), Precision: a.Precision},
-		Epsilon:       a.Study.Epsilon, Target: a.Study.Target, Radius: a.Radius,
-		Progress: func(lodestar.Sample) { count() },
-	})
+	o := a.Study.options()
+	o.RadiusOptions = lodestar.RadiusOptions{Options: options, Timeout: a.Timeout.duration(), Precision: a.Precision}
+	o.Radius, o.Progress = a.Radius, func(lodestar.Sample) { count() }
+	r, err := m.compiled.Robustness(c.ctx, data, o)
 	if err != nil {
 		return nil, err
 	}
@@ -130,10 +171,13 @@ func summary(r *lodestar.RobustnessReport) string {
 	for _, status := range []lodestar.Status{lodestar.Attacked, lodestar.Undecided, lodestar.Misclassified} {
 		counts = append(counts, words.Whole(r.Count(status))+" "+string(status))
 	}
-	text := fmt.Sprintf("Certified %s of %s within %.6g; %s (%.2f s).", words.Whole(r.Count(lodestar.Certified)),
-		words.Count(len(r.Samples), "sample"), r.Epsilon, strings.Join(counts, ", "), r.Seconds)
+	text := fmt.Sprintf("Certified %s of %s within %s; %s (%.2f s).", words.Whole(r.Count(lodestar.Certified)),
+		words.Count(len(r.Samples), "sample"), r.Within(), strings.Join(counts, ", "), r.Seconds)
 	if n := r.Proofs[lodestar.ArithmeticReal]; n > 0 {
 		text += fmt.Sprintf(" For %s the proof is in real arithmetic only. %s", words.Count(n, "sample"), run.RealCaveat)
+	}
+	if r.Fixed != nil {
+		text += " These features could not move: " + strings.Join(r.Fixed, ", ") + "."
 	}
 	return text
 }
@@ -150,8 +194,7 @@ func robustnessPage(c *call, a *robustnessPageArgs) (object, error) {
 	if err := cmp.Or(err, c.recall(a.Record, &record)); err != nil {
 		return nil, err
 	}
-	options := lodestar.RobustnessOptions{Epsilon: a.Study.Epsilon, Target: a.Study.Target}
-	r, err := lodestar.NewRobustnessReport(m.network, data, options)
+	r, err := lodestar.NewRobustnessReport(m.network, data, a.Study.options())
 	if err != nil {
 		return nil, err
 	}

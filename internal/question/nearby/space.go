@@ -33,11 +33,13 @@ type Space struct {
 
 // Fit checks the question, and lays the data out for the network.
 func (s *Space) Fit(data *dataset.Set) (err error) {
-	if len(s.Network.In) != 1 {
-		return fmt.Errorf("a question about samples needs a model with one input tensor, but this has %d",
-			len(s.Network.In))
-	}
 	shape := s.Network.Layers[s.Network.In[0]].Shape
+	if tensors := len(s.Network.In); tensors > 1 && tensors == s.Network.Inputs() && !data.Image {
+		shape = network.Shape{tensors} // a table, with a tensor for each column
+	} else if tensors != 1 {
+		return fmt.Errorf("a question about samples needs a model with one input tensor, or one for each column, "+
+			"but this has %d", tensors)
+	}
 	s.Data, err = data.Fit(shape)
 	if err != nil {
 		return err
