@@ -1,6 +1,7 @@
 package bab
 
 import (
+	"cmp"
 	"container/heap"
 	"slices"
 )
@@ -114,7 +115,8 @@ func DepthFirst() Order {
 
 // Diving returns the default order. It takes the newest node, which keeps memory small and caches
 // warm; but every other turn it jumps to the node with the lowest true margin, which finds rare
-// counterexamples without being trapped for long by a local minimum.
+// counterexamples without being trapped for long by a local minimum. In a large tree it now and then takes
+// one with the lowest bounds, so that a search that is stopped has raised the bound over all that is open.
 func Diving() Order { return &diving{best: queue{key: func(n *Node) float64 { return n.Margin }}} }
 
 // diving holds each node twice. A node taken from one side stays in the other, marked, until it
@@ -123,6 +125,8 @@ type diving struct {
 	stack      []*Node
 	best       queue
 	open, turn int
+	lowest     []*Node // by bound when they were listed, the lowest last
+	listed     int     // the turn of that
 }
 
 const (
@@ -131,6 +135,9 @@ const (
 	// Taken nodes are swept out once both sides hold sweepRatio for each open one, and sweepFloor more.
 	sweepRatio = 4
 	sweepFloor = 1024
+
+	liftInterval = 16   // turns from one node with a low bound to the next
+	listInterval = 1024 // the fewest turns between two lists of those
 )
 
 func (d *diving) Add(parent *Node, children []*Node) {
@@ -148,6 +155,9 @@ func (d *diving) Add(parent *Node, children []*Node) {
 
 func (d *diving) Take() (n *Node) {
 	d.turn++
+	if d.turn%liftInterval == 1 {
+		n = d.lift()
+	}
 	for n == nil || n.age == taken {
 		if d.turn%jumpInterval == 0 {
 			n = d.best.Take()
@@ -158,6 +168,20 @@ func (d *diving) Take() (n *Node) {
 	n.age = taken
 	d.open--
 	return n
+}
+
+// lift returns a node that had one of the lowest bounds, or nil. It lists those anew once there has been a turn
+// for each open node, which pays for the sorting.
+func (d *diving) lift() *Node {
+	if turns := max(d.open, listInterval); d.turn-d.listed >= turns {
+		all := slices.SortedStableFunc(d.All, func(a, b *Node) int { return cmp.Compare(b.floor, a.floor) })
+		d.lowest = append(d.lowest[:0], all[max(len(all)-turns/liftInterval, 0):]...)
+		d.listed = d.turn
+	}
+	if len(d.lowest) == 0 {
+		return nil
+	}
+	return pop(&d.lowest)
 }
 
 func (d *diving) Len() int { return d.open }

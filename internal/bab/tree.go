@@ -21,6 +21,7 @@ type Node struct {
 	Depth  int     // set by the tree; roots have 0
 
 	share float64 // of the whole problem, if each split halves it
+	floor float64 // the highest Bound of it and its ancestors
 	age   int64
 	fork  *fork // for the orders that walk the tree
 	mark  *mark // for a sketch
@@ -96,13 +97,14 @@ type Tree struct {
 	resting int
 	bytes   int64
 	stats   Stats
+	lost    float64 // at most the bound of any node that was abandoned
 }
 
 // Stats describes a search so far.
 type Stats struct {
 	Nodes  int64   // bounded
 	Open   int     // nodes waiting or being split
-	Closed float64 // the share of the problem that is settled, if each split halves a node
+	Closed float64 // the share of the problem that is proved, if each split halves a node
 	// Abandoned tells that some node can be neither closed nor split.
 	Abandoned bool
 }
@@ -110,7 +112,7 @@ type Stats struct {
 // New returns a search with a thread for each worker. Once its open nodes hold half of memory, in
 // bytes, it goes depth first.
 func New(order Order, workers []Brancher, memory int64) *Tree {
-	t := &Tree{order: order, workers: workers, memory: memory}
+	t := &Tree{order: order, workers: workers, memory: memory, lost: math.Inf(1)}
 	t.wake.L = &t.mu
 	return t
 }
@@ -125,7 +127,7 @@ func (t *Tree) Run(ctx context.Context, budget int64) Outcome {
 		t.workers[0].Roots(ctx, &h)
 		t.mu.Lock()
 		t.stats.Open = 1
-		t.settle(ctx, []*Node{{Depth: -1, share: 1}}, &h)
+		t.settle(ctx, []*Node{{Depth: -1, share: 1, floor: math.Inf(-1)}}, &h)
 		t.mu.Unlock()
 	}
 	if t.Stats().Open > 0 && budget > 0 {
@@ -217,19 +219,27 @@ func (t *Tree) settle(ctx context.Context, parents []*Node, h *Harvest) {
 	}
 	for i, parent := range parents {
 		children := h.children[i]
-		share := parent.share / 2
+		share, closed := parent.share/2, parent.share
 		if parent.Depth < 0 {
 			share = 1 / float64(max(len(children), 1))
 		}
 		for _, c := range children {
 			extra := max(c.Splits-1, 0)
 			c.Depth, c.share = parent.Depth+1+extra, math.Ldexp(share, -extra)
-			t.stats.Closed -= c.share
+			c.floor = parent.floor
+			if c.Bound > c.floor {
+				c.floor = c.Bound
+			}
+			closed -= c.share
 			t.bytes += int64(c.Bytes)
+		}
+		if h.abandoned { // below any parent of the batch
+			t.lost = min(t.lost, parent.floor)
+		} else {
+			t.stats.Closed += closed
 		}
 		t.bytes -= int64(parent.Bytes)
 		t.stats.Open += len(children) - 1
-		t.stats.Closed += parent.share
 		parent.State = nil
 		if t.bytes > t.memory/2 || len(t.dive) > 0 {
 			t.dive, children = append(t.dive, children...), nil
@@ -245,26 +255,21 @@ func (t *Tree) Stats() Stats {
 	return t.stats
 }
 
-// waiting yields the open nodes that no worker holds. It holds the tree's lock meanwhile.
-func (t *Tree) waiting(yield func(*Node) bool) {
+// Bound returns the least bound of a node that is waiting or was abandoned, or +Inf.
+func (t *Tree) Bound() float64 {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for _, n := range t.dive {
-		if !yield(n) {
-			return
-		}
-	}
-	t.order.All(yield)
+	return t.least()
 }
 
-// Bound returns the least bound of a waiting node, or +Inf.
-func (t *Tree) Bound() float64 {
-	least := math.Inf(1)
-	for n := range t.waiting {
-		if n.Depth < 0 {
-			return math.Inf(-1)
-		}
-		least = min(least, n.Bound)
+// least is Bound for a caller that holds the lock.
+func (t *Tree) least() float64 {
+	least := t.lost
+	for _, n := range t.dive {
+		least = min(least, n.floor)
+	}
+	for n := range t.order.All {
+		least = min(least, n.floor)
 	}
 	return least
 }

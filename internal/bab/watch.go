@@ -1,10 +1,6 @@
 package bab
 
-import (
-	"math"
-	"slices"
-	"time"
-)
+import "time"
 
 // A Watch follows one tree from the inside. Its methods do nothing if it is nil.
 type Watch struct {
@@ -57,12 +53,9 @@ func (w *Watch) settled(t *Tree, parents []*Node, h *Harvest) {
 	if t.broken || now.Before(w.due) && t.stats.Open > 0 {
 		return
 	}
-	least := math.Inf(1)
-	visit := func(n *Node) bool { least = min(least, n.Bound); return true }
-	t.order.All(visit)
-	slices.Values(t.dive)(visit)
+	least := t.least()
 	for n := range w.held {
-		visit(n)
+		least = min(least, n.floor)
 	}
 	w.Report(t.stats, least)
 	w.due = now.Add(max(min(now.Sub(w.start)/reportsPerAge, longestPause), pausePerCost*time.Since(now)))

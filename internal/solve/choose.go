@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/bab/lpsplit"
+	"github.com/lodestar-verifier/lodestar/internal/bab/splits"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/solve/option"
 )
@@ -33,36 +34,79 @@ func (s *search) chooseStrategy(ctx context.Context) (strategy, error) {
 		return &starSets{search: s}, nil
 	case !s.Method.GrowsTree():
 		return onePass{search: s}, nil
+	}
+	leader, err := s.chooseLeader(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if s.Method == option.MethodInputs || s.Bound != "" || s.Branch != "" || s.guide.rival() == nil {
+		return s.strategyOf(leader), nil
+	}
+	return s.newPortfolio(leader, s.chooseRivals(leader)), nil
+}
+
+// chooseLeader returns the technique that the options ask for, or else the likeliest, and readies the region for it.
+func (s *search) chooseLeader(ctx context.Context) (technique, error) {
+	switch {
 	case s.favoursInputs():
-		return s.restarting(inputSplits), nil
+		return inputSplits, nil
 	case !s.goal.Region.PiecewiseLinear():
-		return s.smooth(!s.SplitsNeurons()), nil
+		return dualSplits, nil
 	}
 	programs := s.favoursPrograms()
 	if programs && s.Bound == "" && s.flat() && s.problem.Tentative() {
-		return nil, errRounding // such a search lives on ties, which the allowance for rounding blurs
+		return 0, errRounding // such a search lives on ties, which the allowance for rounding blurs
 	}
-	programs = programs && s.foldForPrograms(ctx)
 	switch {
-	case !programs && s.Bound == option.BoundLP:
-		return nil, errProgram
-	case s.Branch == option.BranchFixed:
-		return s.oliva(programs), nil
-	case programs && s.Branch == "" && s.Order == "":
-		return s.restarting(lpLearning), nil
-	case programs:
-		return s.restarting(lpSplits), nil
+	case programs && s.foldForPrograms(ctx):
+		return s.programs(), nil
+	case s.Bound == option.BoundLP:
+		return 0, errProgram
 	}
-	return s.strengthening(), nil
+	return dualSplits, nil
 }
 
-// oliva returns the algorithm of Zhang et al. (ECOOP 2025): ReLUs are split in one order, on root bounds
-// that are never strengthened. The paper bounds each node by its linear program.
-func (s *search) oliva(programs bool) strategy {
-	if programs {
-		return s.restarting(lpSplits)
+// programs returns the technique that bounds by linear programs. Learning needs its own rule and order.
+func (s *search) programs() technique {
+	if s.Branch == "" && s.Order == "" {
+		return lpLearning
 	}
-	return s.restarting(dualSplits)
+	return lpSplits
+}
+
+// chooseRivals returns the other techniques that could decide the region, each with its odds against the leader.
+func (s *search) chooseRivals(leader technique) (rivals []entry) {
+	r := s.goal.Region
+	piecewise := r.PiecewiseLinear()
+	odds := longOdds
+	if r.Unstable() <= fewNeurons {
+		odds = shortOdds
+	}
+	if leader != dualSplits && !s.flat() {
+		rivals = append(rivals, entry{dualSplits, odds})
+	}
+	if leader != s.programs() && piecewise && tableau(r) <= rivalTableau {
+		rivals = append(rivals, entry{s.programs(), odds})
+	}
+	// Nothing else is complete for smooth functions.
+	if leader != inputSplits && !s.SplitsNeurons() && (r.Inputs() <= rivalInputs || !piecewise) {
+		rivals = append(rivals, entry{inputSplits, odds})
+	}
+	return rivals
+}
+
+// strategyOf returns the strategy of a technique, on a region that is ready for it. With a fixed ranking that
+// is the algorithm of Zhang et al. (ECOOP 2025), whose root bounds are never strengthened.
+func (s *search) strategyOf(how technique) *branchAndBound {
+	switch {
+	case how != dualSplits:
+		return s.restarting(how)
+	case !s.goal.Region.PiecewiseLinear():
+		return s.smooth()
+	case s.Branch == option.BranchFixed:
+		return s.restarting(how)
+	}
+	return s.strengthening()
 }
 
 // favoursInputs reports whether to split the box of a region whose neurons are bounded.
@@ -71,7 +115,9 @@ func (s *search) favoursInputs() bool {
 		return s.Method == option.MethodInputs
 	}
 	r := s.goal.Region
-	switch inputs := r.Inputs(); {
+	switch inputs, earlier := r.Inputs(), s.guide.follows(); {
+	case earlier != splits.Open:
+		return earlier == splits.Input
 	case inputs <= fewInputs || s.favoursLattice():
 		return true
 	case inputs <= someInputs && !(oneLayer(r) && r.PiecewiseLinear()):
@@ -88,13 +134,14 @@ func (s *search) favoursPrograms() bool {
 		return s.Bound == option.BoundLP
 	}
 	r := s.goal.Region
-	tableau := (r.Inputs() + r.Free()) * r.Free() // roughly
-	small := tableau <= smallTableau && (s.Branch == option.BranchFixed || !oneLayer(r))
-	return small || s.flat() && tableau <= largeTableau
+	small := tableau(r) <= smallTableau && (s.Branch == option.BranchFixed || !oneLayer(r))
+	return small || s.flat() && tableau(r) <= largeTableau
 }
 
-// flat reports whether the root's bound is zero but for rounding. A folded root, whose cases no pass has
-// bounded, counts as flat.
+// tableau returns about how many entries the linear program of r has.
+func tableau(r *layered.Region) int { return (r.Inputs() + r.Free()) * r.Free() }
+
+// flat reports whether the root's bound is zero but for rounding.
 func (s *search) flat() bool {
 	if s.Branch == option.BranchFixed {
 		return false
@@ -132,11 +179,5 @@ func (s *search) expectsInputSplits(most int) bool {
 // needsTightRoot reports whether α-CROWN should work on the root. Input splits gain little from it, since
 // each of their nodes bounds every neuron again.
 func (s *search) needsTightRoot() bool {
-	switch s.bounder {
-	case byFolding:
-		return false
-	case byZonotope:
-		return !s.favoursInputs()
-	}
-	return !s.favoursInputs() || s.goal.Region.Inputs() > fewInputs
+	return !s.favoursInputs() || s.bounder == byCROWN && s.goal.Region.Inputs() > fewInputs
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/attack"
 	"github.com/lodestar-verifier/lodestar/internal/bab"
+	"github.com/lodestar-verifier/lodestar/internal/bab/splits"
 )
 
 // A guide says where a search's trees start. A [fresh] one starts each from nothing, a [recall] follows an
@@ -20,6 +21,13 @@ type guide interface {
 	plant(s *search, t tree) *tree
 	// drop notes that the last tree gives way to a stronger relaxation.
 	drop()
+
+	// follows returns what the earlier search split: [splits.Input], [splits.Phase] or, for nothing, [splits.Open].
+	follows() splits.Kind
+	// rival returns the guide for another member of a portfolio, which follows nothing, or nil if there may be none.
+	rival() guide
+	// favour notes that this guide's trees, and not its rivals', are the ones to keep.
+	favour()
 }
 
 // fresh is the guide that knows nothing and notes nothing.
@@ -29,6 +37,9 @@ func (fresh) lead() attack.Point                       { return attack.Point{} }
 func (fresh) willRefine() bool                         { return false }
 func (fresh) catchUp(context.Context, *stages) Outcome { return Open }
 func (fresh) drop()                                    {}
+func (fresh) follows() splits.Kind                     { return splits.Open }
+func (fresh) rival() guide                             { return fresh{} }
+func (fresh) favour()                                  {}
 
 func (fresh) plant(s *search, t tree) *tree {
 	t.Tree = bab.New(t.order, t.branchers, s.Memory/treeMemory)

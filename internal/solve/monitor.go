@@ -40,7 +40,7 @@ type gauge struct {
 	Progress
 	doubted bool
 	least   float64     // the margin of the searches that left a doubt
-	sketch  *bab.Sketch // of the search's latest tree
+	sketch  *bab.Sketch // of the search's tree that grew last
 }
 
 // NewMonitor returns a monitor for a set with so many boxes.
@@ -97,11 +97,11 @@ func (m *Monitor) update(w *worker, change func(*gauge)) {
 	}
 }
 
-// bounding notes that s works on its root, and has dropped any tree.
+// bounding notes that s works on its root.
 func (m *Monitor) bounding(s *search) {
 	if m != nil {
 		m.update(s.worker, func(g *gauge) {
-			g.Progress = Progress{Nodes: s.nodes, Margin: s.margin, Trees: g.Trees}
+			g.Progress = Progress{Nodes: s.nodes, Proved: s.proved, Margin: s.margin, Trees: g.Trees}
 		})
 	}
 }
@@ -113,27 +113,28 @@ func (m *Monitor) refining(s *search, nodes int64) {
 	}
 }
 
-// follow watches a new tree of s.
-func (m *Monitor) follow(s *search, tree *bab.Tree) {
+// follow watches a new tree of s. Of trees that take turns, the gauge shows the one that has come furthest.
+func (m *Monitor) follow(s *search, t *tree) {
 	if m == nil {
 		return
 	}
-	nodes, margin := s.nodes, s.margin
-	watch := &bab.Watch{Report: func(stats bab.Stats, bound float64) {
+	var sketch *bab.Sketch
+	if m.tracing {
+		sketch = &bab.Sketch{Potentiality: s.potentiality()}
+	}
+	watch := &bab.Watch{Sketch: sketch, Report: func(stats bab.Stats, bound float64) {
 		m.update(s.worker, func(g *gauge) {
-			g.Nodes = nodes + stats.Nodes
-			g.Proved, g.Margin = stats.Closed, max(margin, bound)
+			g.Nodes = s.nodes + stats.Nodes - t.counted
+			g.Proved, g.Margin = max(g.Proved, stats.Closed), max(g.Margin, s.margin, bound)
+			g.Searching, g.sketch = true, sketch
 		})
 	}}
-	if m.tracing {
-		watch.Sketch = &bab.Sketch{Potentiality: s.potentiality()}
-	}
 	m.update(s.worker, func(g *gauge) {
 		g.Trees++
-		g.Proved, g.Searching = 0, true
-		g.sketch = watch.Sketch
+		g.Proved, g.Margin = s.proved, s.margin
+		g.Searching, g.sketch = true, sketch
 	})
-	tree.Watch(watch)
+	t.Watch(watch)
 }
 
 // visit counts a star of s.

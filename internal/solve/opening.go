@@ -18,6 +18,7 @@ func (s *search) specialise(context.Context) Outcome {
 	r.Shape = s.problem.Shape()
 	r.Floor(s.problem.Graph)
 	r.Log = s.log
+	s.rootBound = math.Inf(-1)
 	s.startFrom(r)
 	return Open
 }

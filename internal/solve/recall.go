@@ -22,6 +22,7 @@ type Trees struct {
 // get to stays as in the earlier tree.
 func (t *Trees) keep(box int, r *recall, met witness.Replayed) {
 	made := splits.Box{Root: &splits.Node{}}
+	r = *r.favourite
 	if r.tracker.Root != nil {
 		made = r.made()
 	} else if old := t.From.Boxes[box]; old != nil {
@@ -39,14 +40,16 @@ func (t *Trees) keep(box int, r *recall, met witness.Replayed) {
 
 // A recall is the guide whose first tree follows an earlier search of the box. It notes the splits of each.
 type recall struct {
-	from    splits.Box      // has no Root if there is nothing to follow
-	stage   int             // of the relaxation that the search has now
-	tracker *branch.Tracker // of the latest tree
+	from      splits.Box      // has no Root if there is nothing to follow
+	stage     int             // of the relaxation that the search has now
+	tracker   *branch.Tracker // of the latest tree
+	favourite **recall        // among it and its rivals, which share this
 }
 
 // newRecall takes the earlier search, or nil for none.
 func newRecall(from *splits.Box) *recall {
-	r := &recall{tracker: new(branch.Tracker)}
+	r := &recall{tracker: new(branch.Tracker), favourite: new(*recall)}
+	r.favour()
 	if from != nil {
 		r.from = *from
 	}
@@ -89,3 +92,9 @@ func (r *recall) drop() {
 	r.stage++
 	r.tracker.Root = &splits.Node{}
 }
+
+func (r *recall) follows() splits.Kind { return r.from.Root.Style() }
+
+func (r *recall) rival() guide { return &recall{tracker: new(branch.Tracker), favourite: r.favourite} }
+
+func (r *recall) favour() { *r.favourite = r }

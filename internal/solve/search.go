@@ -17,8 +17,8 @@ type search struct {
 	*worker
 	problem *problem.Problem
 	log     *record.Log // of the certificate; nil for none
-	guide   guide
 	referee *referee
+	footing
 
 	// Of the piece of the box that is being searched.
 	lo, hi    []float64
@@ -26,24 +26,30 @@ type search struct {
 	fresh     *layered.Fresh  // the same, unless a reduction has had to bound it already
 	undefined error           // names a function that those bounds do not keep defined
 	bounder   bounder         // that found them
-	goal      branch.Goal     // the tightest region so far, and the cases that are still open
 	scores    branch.Scores   // of Oliva's order; nil for any other
-	rootBound float64         // the least on an open case, from boundCases
-	allowance float64         // what the model's rounding takes from that bound, roughly
-	leads     []attack.Point  // starts for the next attack
 	finite    *layered.Region // the root, while the lattice may yet be enumerated or divided
-	tree      *tree           // that grew last on this region; nil for none
 	round     int             // of attack and strategy
 
-	doubt  error // why some part will not be refuted
-	margin float64
+	doubt  error   // why some part will not be refuted
+	margin float64 // the best bound so far on all that is open
+	proved float64 // the largest share of the piece that a tree has closed
 	nodes  int64
 }
 
+// A footing is what a strategy stands on. Each member of a [portfolio] has its own.
+type footing struct {
+	goal      branch.Goal // the tightest region so far, and the cases that are still open
+	guide     guide
+	rootBound float64        // the least on an open case, from boundCases; -Inf before that
+	allowance float64        // what the model's rounding takes from that bound, roughly
+	leads     []attack.Point // starts for the next attack
+	tree      *tree          // that grew last on this region; nil for none
+}
+
 func (w *worker) newSearch(p *problem.Problem, log *record.Log, g guide) *search {
-	s := &search{worker: w, problem: p, log: log, guide: g, lo: p.Lo, hi: p.Hi}
+	s := &search{worker: w, problem: p, log: log, lo: p.Lo, hi: p.Hi}
 	s.referee = &referee{problem: p, polisher: attack.New(w.Seed, 0), shrinks: true}
-	s.goal = branch.Goal{Cases: p.Cases, Referee: s.referee}
+	s.footing = footing{goal: branch.Goal{Cases: p.Cases, Referee: s.referee}, guide: g}
 	return s
 }
 
@@ -54,7 +60,7 @@ func (s *search) conduct(ctx context.Context, work func(context.Context) Outcome
 	defer stop(nil)
 	s.referee.begin(ctx, stop, s.Budget)
 	s.doubt, s.nodes = nil, 0
-	s.margin = math.Inf(-1)
+	s.margin, s.proved = math.Inf(-1), 0
 
 	outcome := work(ctx)
 

@@ -19,14 +19,24 @@ type slice struct {
 	*recall
 	box    int
 	length time.Duration
+	handed bool // it has only some leaves of the box
 
 	// Of the latest tree, once there is one.
-	search *search
-	latest tree // before it was planted
-	due    time.Time
+	search  *search
+	latest  tree    // before it was planted
+	footing footing // on which it was
+	due     time.Time
 }
 
 func (*slice) willRefine() bool { return false }
+
+// rival allows rivals only to a slice that has the whole box. Their trees are never handed on.
+func (g *slice) rival() guide {
+	if g.handed {
+		return nil
+	}
+	return fresh{}
+}
 
 // catchUp takes every step: leaves that are never dropped need the very bounds that they were made on.
 func (g *slice) catchUp(ctx context.Context, st *stages) Outcome {
@@ -43,6 +53,7 @@ func (g *slice) catchUp(ctx context.Context, st *stages) Outcome {
 // relaxation for good.
 func (g *slice) plant(s *search, t tree) *tree {
 	g.search, g.latest = s, t
+	g.footing = s.footing
 	g.due = time.Now().Add(g.length)
 	if g.from.Root != nil {
 		g.stage = g.from.Stage
@@ -99,6 +110,7 @@ func (g *slice) continues(earlier *slice, b box) bool {
 // resume searches the slice's leaves with the search and the branchers of an earlier one.
 func (g *slice) resume(ctx context.Context, earlier *slice) (Result, witness.Replayed) {
 	s := earlier.search
+	s.stand(earlier.footing)
 	s.guide = g
 	s.round = max(s.round-roundsBack, 0)
 	next := func(context.Context) (*tree, Outcome) { return g.plant(s, earlier.latest), Open }

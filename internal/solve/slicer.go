@@ -35,7 +35,7 @@ func (s *Slicer) Has(p Part) bool { return p.First < p.End && p.End <= s.Whole()
 func (s *Slicer) Run(ctx context.Context, p Part, length time.Duration) (result Result, rest []Part) {
 	start, leaves := time.Now(), p.Box
 	prove := func(ctx context.Context, b box, _ *record.Recorder) Result {
-		g := &slice{recall: newRecall(leaves), box: b.number, length: length}
+		g := &slice{recall: newRecall(leaves), box: b.number, length: length, handed: leaves != nil}
 		found := s.decide(ctx, b, g)
 		rest = nil
 		if errors.Is(found.Doubt, errPaused) {

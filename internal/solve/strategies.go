@@ -10,7 +10,7 @@ import (
 // The strategies that are branch and bound. Each says which tree comes next.
 
 // restarting returns the strategy that keeps to one technique and one relaxation.
-func (s *search) restarting(how technique) strategy {
+func (s *search) restarting(how technique) *branchAndBound {
 	r := &restarts{s: s, technique: how}
 	next := func(context.Context) (*tree, Outcome) { return r.plant(math.Inf(1)), Open }
 	return &branchAndBound{s: s, next: next}
@@ -34,12 +34,12 @@ func (r *restarts) plant(budget float64) *tree {
 		budget = math.Ldexp(firstRestart, restart)
 	}
 	r.planted++
-	return s.plant(s.guide, r.technique, s.Seed+uint64(restart), budget)
+	return s.plant(r.technique, s.Seed+uint64(restart), budget)
 }
 
 // strengthening returns the strategy that splits neurons with β-CROWN, and strengthens the relaxation
 // whenever a tree outgrows its budget. The other techniques gain nothing from that.
-func (s *search) strengthening() strategy {
+func (s *search) strengthening() *branchAndBound {
 	r := &restarts{s: s, technique: dualSplits}
 	stage := &stages{s: s, budget: s.Budget.FirstTree, effort: firstEffort}
 	next := func(ctx context.Context) (*tree, Outcome) {
@@ -138,41 +138,20 @@ func (st *stages) cut(ctx context.Context) Outcome {
 	return outcome
 }
 
-// smooth returns the strategy for a net with smooth functions and many inputs. It splits neurons, for a
-// while and then again on tighter bounds. That alone is not complete. So with halving, trees that split the
-// box take turns with those, at about a quarter of the work, and take over what they leave undecided.
-func (s *search) smooth(halving bool) strategy {
-	plant := func(how technique, budget float64) *tree {
-		return s.plant(fresh{}, how, s.Seed, budget) // no guide can follow such trees
-	}
-	planted, budget := 0, smoothTreeFactor*s.Budget.FirstTree
-	var boxCost float64 // in other nodes, since a box bounds every neuron again
-	b := &branchAndBound{s: s}
-	b.next = func(ctx context.Context) (*tree, Outcome) {
-		planted++
-		switch {
-		case planted == 1:
-		case planted == 2:
-			if outcome := s.thenCases(ctx, s.tightenForwards(ctx, secondLayerWork)); outcome != Open {
-				return nil, outcome
-			}
-			boxCost = float64(s.goal.Region.Free() + boxOverhead)
-			budget = max(smoothGrowth*budget, firstBoxes*boxCost)
-			if !halving {
-				budget = math.Inf(1)
-			}
-		case b.tree.technique == dualSplits:
-			return plant(inputSplits, budget/boxCost), Open
-		default:
-			budget *= smoothGrowth
+// smooth returns the strategy that splits the neurons of a net with smooth functions, for a while and then again
+// on tighter bounds. That is not complete, as halving the box is.
+func (s *search) smooth() *branchAndBound {
+	first := true
+	next := func(ctx context.Context) (*tree, Outcome) {
+		s.guide = fresh{} // no other can follow such trees
+		if first {
+			first = false
+			return s.plant(dualSplits, s.Seed, smoothTreeFactor*s.Budget.FirstTree), Open
 		}
-		return plant(dualSplits, budget), Open
-	}
-	b.rescue = func(undecided *tree) *tree {
-		if !halving || undecided.technique == inputSplits {
-			return nil
+		if outcome := s.thenCases(ctx, s.tightenForwards(ctx, secondLayerWork)); outcome != Open {
+			return nil, outcome
 		}
-		return plant(inputSplits, math.Inf(1))
+		return s.plant(dualSplits, s.Seed, math.Inf(1)), Open
 	}
-	return b
+	return &branchAndBound{s: s, next: next}
 }

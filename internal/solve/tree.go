@@ -27,15 +27,17 @@ type tree struct {
 	branchers []bab.Brancher   // one for each thread
 	duals     []*dual.Brancher // the same, for dualSplits
 	order     bab.Order
-	budget    float64 // the nodes after which another tree takes its place
+	budget    float64        // the nodes after which another tree takes its place
+	meters    []branch.Meter // of the branchers that have one
 
 	*bab.Tree
 	grow    func(ctx context.Context, nodes int64) bab.Outcome // by about so many
 	counted int64                                              // of its nodes, in the search's
+	metered float64                                            // of its work, in the strategy's
 }
 
 // plant returns a new tree on the region as it is now. Later changes to the search's goal do not reach it.
-func (s *search) plant(g guide, how technique, seed uint64, budget float64) *tree {
+func (s *search) plant(how technique, seed uint64, budget float64) *tree {
 	goal := s.goal
 	t := tree{technique: how, order: s.order(seed), budget: budget}
 	var ranking branch.Ranking
@@ -58,8 +60,11 @@ func (s *search) plant(g guide, how technique, seed uint64, budget float64) *tre
 		case lpLearning:
 			t.branchers = append(t.branchers, lpsplit.NewLearner(&goal))
 		}
+		if meter, ok := t.branchers[i].(branch.Meter); ok {
+			t.meters = append(t.meters, meter)
+		}
 	}
-	return g.plant(s, t)
+	return s.guide.plant(s, t)
 }
 
 // rule returns the rule by which β-CROWN picks a neuron to split. The ranking may be nil.
@@ -98,14 +103,21 @@ type branchAndBound struct {
 	s *search
 	// next returns the first tree, or the one after that which has outgrown its budget. The work that it does
 	// in between may end the strategy; the tree is nil unless the outcome is Open.
-	next func(ctx context.Context) (*tree, Outcome)
-	// rescue, unless it is nil, returns a tree for what another has left undecided, or nil.
-	rescue func(undecided *tree) *tree
-	tree   *tree
+	next  func(ctx context.Context) (*tree, Outcome)
+	tree  *tree
+	nodes int64   // bounded so far
+	work  float64 // so far, in the unit of [branch.Meter]
+	// rival tells that the search can go on without this strategy, should the model's rounding block it.
+	rival bool
 }
 
 func (b *branchAndBound) start(ctx context.Context) Outcome {
+	before := b.s.nodes
 	t, outcome := b.next(ctx)
+	if refined := b.s.nodes - before; refined > 0 {
+		b.nodes += refined
+		b.work += float64(refined) * branch.CellWork(b.s.goal.Region)
+	}
 	if outcome != Open {
 		return outcome
 	}
@@ -113,10 +125,21 @@ func (b *branchAndBound) start(ctx context.Context) Outcome {
 }
 
 func (b *branchAndBound) resume(ctx context.Context, size float64) Outcome {
+	return b.grow(ctx, roundNodes*size*b.s.pace(b.tree))
+}
+
+// grow takes a turn of about so many nodes.
+func (b *branchAndBound) grow(ctx context.Context, nodes float64) Outcome {
 	t := b.tree
-	b.s.referee.shrinks = t.technique == inputSplits
-	nodes := min(roundNodes*size*b.s.pace(t), t.budget-float64(t.counted))
-	return b.review(ctx, t.grow(ctx, int64(nodes+1)))
+	b.attend()
+	return b.review(ctx, t.grow(ctx, int64(min(nodes, t.budget-float64(t.counted))+1)))
+}
+
+// attend tells the referee whether the box may yet shrink. A rival leaves that as it is.
+func (b *branchAndBound) attend() {
+	if !b.rival {
+		b.s.referee.shrinks = b.tree.technique == inputSplits
+	}
 }
 
 // boundRoots makes t the strategy's tree, and bounds its roots.
@@ -124,8 +147,8 @@ func (b *branchAndBound) boundRoots(ctx context.Context, t *tree) bab.Outcome {
 	s := b.s
 	b.tree = t
 	t.budget = min(t.budget, s.Budget.Nodes-float64(s.nodes))
-	s.referee.shrinks = t.technique == inputSplits
-	s.Monitor.follow(s, t.Tree)
+	b.attend()
+	s.Monitor.follow(s, t)
 	return t.Run(ctx, 0)
 }
 
@@ -133,29 +156,24 @@ func (b *branchAndBound) boundRoots(ctx context.Context, t *tree) bab.Outcome {
 func (b *branchAndBound) review(ctx context.Context, state bab.Outcome) Outcome {
 	s, t := b.s, b.tree
 	stats := t.Stats()
-	s.nodes += stats.Nodes - t.counted
-	t.counted = stats.Nodes
+	b.count(stats)
 	if state == bab.Paused && float64(t.counted) < t.budget {
 		if stats.Abandoned && s.problem.Tentative() {
+			if b.rival {
+				return s.giveUp(errRounding)
+			}
 			s.referee.stop(errRounding)
 		}
 		s.tree = t
 		return Open
 	}
-	if least := t.Bound(); least <= 0 {
-		s.margin = max(s.margin, least)
-	}
+	s.takeBound(t)
 	switch state {
 	case bab.Closed:
 		return Refuted
 	case bab.OutOfMemory:
 		return s.giveUp(ErrMemory)
 	case bab.Undecided:
-		if b.rescue != nil {
-			if other := b.rescue(t); other != nil {
-				return b.review(ctx, b.boundRoots(ctx, other))
-			}
-		}
 		return s.giveUp(ErrUndecided)
 	case bab.Paused:
 		if float64(s.nodes) >= s.Budget.Nodes {
@@ -164,6 +182,35 @@ func (b *branchAndBound) review(ctx context.Context, state bab.Outcome) Outcome 
 		return b.start(ctx)
 	}
 	return Stopped
+}
+
+// count adds what the tree has done since the last call to the strategy's work, and to the search's nodes.
+func (b *branchAndBound) count(stats bab.Stats) {
+	s, t := b.s, b.tree
+	nodes := stats.Nodes - t.counted
+	s.nodes += nodes
+	b.nodes += nodes
+	t.counted = stats.Nodes
+	s.proved = max(s.proved, stats.Closed)
+	if t.technique == dualSplits {
+		b.work += float64(nodes) * branch.CellWork(s.goal.Region)
+	}
+	metered := 0.0
+	for _, meter := range t.meters {
+		metered += meter.Work()
+	}
+	b.work += metered - t.metered
+	t.metered = metered
+}
+
+// nodeWork returns the mean work of a node so far.
+func (b *branchAndBound) nodeWork() float64 { return (b.work + 1) / float64(b.nodes+1) }
+
+// takeBound raises the search's margin to the bound on what a tree has left open.
+func (s *search) takeBound(t *tree) {
+	if least := t.Bound(); least <= 0 {
+		s.margin = max(s.margin, least)
+	}
 }
 
 // pace returns the factor on a round's nodes. Every thread attacks for as long however many there are, so

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/lodestar-verifier/lodestar/internal/attack"
+	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
 	"github.com/lodestar-verifier/lodestar/internal/bound/forward"
 )
@@ -46,6 +47,33 @@ const (
 	flatAllowances = 4       // for rounding, that are added to that
 )
 
+// The portfolio. Odds are the work that a member gets, for each unit of the leader's, until both have been measured.
+const (
+	rivalInputs  = 64      // up to so many moving inputs, halving the box is tried
+	rivalTableau = 1 << 17 // and linear programs up to so many entries
+	fewNeurons   = 100     // unstable ones, up to which rivals have short odds
+	shortOdds    = 0.5
+	longOdds     = 0.01
+
+	rootCells           = 100  // what α-CROWN on the root costs, in nodes of β-CROWN, besides two for each neuron
+	shortestTurn        = 32   // nodes
+	turnSize, mostTurns = 4, 4 // a round is cut into turns of at least that size, and at most so many
+
+	leastShare = 0.1  // that a forecast can leave to a member with better odds
+	leastLeft  = 0.25 // of its work so far, that a tree is taken to have left
+	horizon    = 1000 // times the work so far, beyond which forecasts count as equal
+
+	patience      = 2   // the factor on the work so far that the others get once the favourite has given up
+	leastPatience = 2e7 // and the work that they get besides
+)
+
+// rivalTuning keeps the dives of a rival short, since a turn cannot end within one.
+var rivalTuning = func() *branch.Tuning {
+	t := branch.DefaultTuning()
+	t.Dive, t.FlatDive = 128, 256
+	return t
+}()
+
 // Reducing and bounding the root.
 const (
 	pinnedPerMoving = 16   // inputs, from which a net with products is searched for what they pin
@@ -77,9 +105,6 @@ const (
 	firstTree    = 200 // the default of Budget.FirstTree
 
 	smoothTreeFactor = 10 // on that, for a net with smooth functions
-	smoothGrowth     = 4  // of its later trees
-	boxOverhead      = 40 // what an input split costs there, in other nodes, besides one for each neuron
-	firstBoxes       = 16 // the fewest nodes for a tree of such splits
 
 	recheckNodes = 8   // for each leaf of an earlier tree, in the search that follows it
 	catchUpRound = 4   // the size of the attack before such a search strengthens its relaxation

@@ -34,6 +34,7 @@ type Brancher struct {
 	// shares has, for each slot, each input's part in the width of the neuron's linear bounds.
 	shares []float64
 	scores []float64
+	work   float64
 }
 
 // A box is the state of a node of Brancher. Its bounds hold for the counterexamples in it.
@@ -78,6 +79,9 @@ func FoldLimit(n *layered.Net) int {
 // Batch implements [bab.Brancher].
 func (b *Brancher) Batch() int { return 2 }
 
+// Work implements [branch.Meter].
+func (b *Brancher) Work() float64 { return b.work + b.program.Work() }
+
 // Roots implements [bab.Brancher].
 func (b *Brancher) Roots(ctx context.Context, out *bab.Harvest) {
 	var cases []openCase
@@ -119,6 +123,7 @@ func cutOff(r *layered.Region, i int, at float64) *layered.Region {
 // visit bounds one node, which owns r and is part of from, and keeps it if it stays open.
 func (b *Brancher) visit(ctx context.Context, r *layered.Region, from *box, out *bab.Harvest, parent int) {
 	out.Bounded++
+	b.work += branch.BoxWork(r)
 	if !r.InputSet().Narrow() || !b.tighten(ctx, r) {
 		return
 	}

@@ -16,6 +16,9 @@ const (
 	exactBackoff  = 6
 	baseActivity  = 0.1   // of a ReLU in no conflict, beside the 1 of the latest conflict
 	leastPressure = 1e-30 // of a ReLU that is worth splitting but is in no nogood
+	// A rise of this share of the outputs' magnitude is real. The model's own rounding makes ties far wider than
+	// that, but it only lowers every bound, and adds no noise to them.
+	leastRise = 1e-8
 )
 
 // Learner is the brancher that searches ReLU phases as a SAT solver would, with the linear program
@@ -166,7 +169,7 @@ func (b *Learner) visit(ctx context.Context, c int) (next literal, conflict []li
 	}
 	tieWidth := branch.TieWidth(b.goal.Region, b.goal.Cases[c])
 	before := b.path[min(g.level(), len(b.path)-1)]
-	if b.solved == 1 || result.Bound > before.bound+tieWidth {
+	if b.solved == 1 || result.Bound > before.bound+min(tieWidth, leastRise*b.program.reach) {
 		b.rises++
 	}
 	b.path = append(b.path[:g.level()], step{max(result.Bound, before.bound), b.evaluate(c)})

@@ -32,3 +32,6 @@ func (b *probe) evaluate(c int) float64 {
 	}
 	return margin
 }
+
+// Work implements [branch.Meter].
+func (b *probe) Work() float64 { return b.program.work }

@@ -32,7 +32,9 @@ type Program struct {
 	relus    []int         // the slots of the unstable ReLUs
 	level    map[int]int   // each output's row for output ≤ t, added when first needed
 	fixed    *branch.Path
-	current  int // case
+	current  int     // case
+	reach    float64 // the largest magnitude of an output
+	work     float64 // of all solves so far; see [branch.Meter]
 	row      []float64
 	fact     record.Fact // behind the last refutation by Settle, decideExactly or note, if there is a log
 }
@@ -65,6 +67,7 @@ func (t *Program) Build(r *layered.Folded, cases [][]int) {
 	for j := out.Start; j < out.End(); j++ {
 		size = max(size, -r.Lo[j], r.Hi[j])
 	}
+	t.reach = size
 	t.AddVariable(-size, size)
 	t.row = append(t.row[:0], make([]float64, out.Start+1)...)
 	t.row[out.Start] = 1
@@ -247,6 +250,7 @@ func (t *Program) choose(c int) {
 func (t *Program) solve(ctx context.Context, c int) (result lp.Result, refuted bool) {
 	t.choose(c)
 	result = t.Decide(ctx, -infinity, 0)
+	t.work += branch.ProgramWork(t.Rows(), t.Variables(), result.Pivots)
 	return result, result.Status == lp.Infeasible || crown.Proves(result.Bound)
 }
 
@@ -312,3 +316,6 @@ func (t *Program) Fact() record.Fact { return t.fact }
 
 // Built reports whether Build has been called.
 func (t *Program) Built() bool { return t.region != nil }
+
+// Work implements [branch.Meter].
+func (t *Program) Work() float64 { return t.work }

@@ -56,6 +56,17 @@ type Node struct {
 // IsLeaf reports whether n has no split.
 func (n *Node) IsLeaf() bool { return n.Kind <= Closed }
 
+// Style returns the kind of the first split below n that is not on the cases, or Open if there is none. n may be nil.
+func (n *Node) Style() Kind {
+	switch {
+	case n == nil || n.IsLeaf():
+		return Open
+	case n.Kind == Case:
+		return cmp.Or(n.Low.Style(), n.High.Style())
+	}
+	return n.Kind
+}
+
 // Divide gives a leaf a split, and two leaves of the given kind.
 func (n *Node) Divide(s Split, leaves Kind) {
 	sides := &[2]Node{{Split: Split{Kind: leaves}, Margin: n.Margin}, {Split: Split{Kind: leaves}, Margin: n.Margin}}

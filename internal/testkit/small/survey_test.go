@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"math"
 	"runtime"
+	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -23,6 +25,7 @@ var (
 	singles   = flag.Bool("singles", false, "also time each single method")
 	highs     = flag.Int("highs", 0, "give HiGHS every n-th piecewise-linear network; needs LODESTAR_PYTHON")
 	optima    = flag.String("optima", "", "a file that keeps the seed's optima from one run to the next")
+	only      = flag.String("only", "", "the numbers of the networks to ask about, with commas; empty for all")
 	each      = flag.Bool("each", false, "print a line for each question")
 )
 
@@ -153,6 +156,9 @@ func TestSurvey(t *testing.T) {
 	totals := map[string]*total{"all": {}}
 	times := make([]time.Duration, len(problems))
 	for i, p := range problems {
+		if *only != "" && !slices.Contains(strings.Split(*only, ","), strconv.Itoa(i)) {
+			continue
+		}
 		if totals[p.Family] == nil {
 			totals[p.Family] = new(total)
 		}
