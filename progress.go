@@ -12,12 +12,12 @@ type Progress struct {
 	Elapsed time.Duration // since solving began
 	Nodes   int64         // subproblems bounded
 	// Proved is the share of the region that is ruled out, from 0 to 1, if each split halves a
-	// subproblem. It falls when a tree is dropped.
+	// subproblem. Of several trees on one box, it is that of the one that has come furthest.
 	Proved float64
 	// Margin is the least bound of what is still open in the boxes begun so far, as in [Result].
 	Margin float64
-	// Trees counts those begun for one box. The default method may drop a tree, tighten the neurons'
-	// bounds, and grow another.
+	// Trees counts those begun for one box. The default method grows several by turns, and may
+	// drop one for another on tighter bounds.
 	Trees     int
 	Searching bool // a tree is growing; otherwise bounds are being tightened
 }
@@ -25,7 +25,8 @@ type Progress struct {
 // A Trace records how branch and bound went. Its size does not depend on that of the search.
 type Trace struct {
 	Samples []Progress // in order, at least 2% apart in time, and then the end
-	// Tree has the top levels of the last tree, parents first. Of several boxes it is for the one with
+	// Tree has the top levels of the tree that decided, or else of the largest, parents first.
+	// Of several boxes it is for the one with
 	// the counterexample, or else with the most nodes.
 	Tree []TraceNode
 }

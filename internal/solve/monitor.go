@@ -39,8 +39,20 @@ type Monitor struct {
 type gauge struct {
 	Progress
 	doubted bool
-	least   float64     // the margin of the searches that left a doubt
-	sketch  *bab.Sketch // of the search's tree that grew last
+	least   float64 // the margin of the searches that left a doubt
+	// Of the search's trees, the one that grew last and the one with the most nodes.
+	last, largest *tree
+}
+
+// sketch returns that of the tree which led to a result, or else of the largest. It may be nil.
+func (g *gauge) sketch(result Result) *bab.Sketch {
+	switch {
+	case g.last == nil:
+		return nil
+	case result.Witness != nil || result.Outcome == Refuted || g.last.counted > g.largest.counted:
+		return g.last.sketch
+	}
+	return g.largest.sketch
 }
 
 // NewMonitor returns a monitor for a set with so many boxes.
@@ -118,23 +130,35 @@ func (m *Monitor) follow(s *search, t *tree) {
 	if m == nil {
 		return
 	}
-	var sketch *bab.Sketch
 	if m.tracing {
-		sketch = &bab.Sketch{Potentiality: s.potentiality()}
+		t.sketch = &bab.Sketch{Potentiality: s.potentiality()}
 	}
-	watch := &bab.Watch{Sketch: sketch, Report: func(stats bab.Stats, bound float64) {
+	watch := &bab.Watch{Sketch: t.sketch, Report: func(stats bab.Stats, bound float64) {
 		m.update(s.worker, func(g *gauge) {
 			g.Nodes = s.nodes + stats.Nodes - t.counted
 			g.Proved, g.Margin = max(g.Proved, stats.Closed), max(g.Margin, s.margin, bound)
-			g.Searching, g.sketch = true, sketch
+			g.Searching = true
 		})
 	}}
 	m.update(s.worker, func(g *gauge) {
 		g.Trees++
 		g.Proved, g.Margin = s.proved, s.margin
-		g.Searching, g.sketch = true, sketch
+		g.Searching = true
 	})
 	t.Watch(watch)
+}
+
+// turn notes that a tree of s is about to grow.
+func (m *Monitor) turn(s *search, t *tree) {
+	if m == nil || !m.tracing {
+		return
+	}
+	m.update(s.worker, func(g *gauge) {
+		g.last = t
+		if g.largest == nil || t.counted >= g.largest.counted {
+			g.largest = t
+		}
+	})
 }
 
 // visit counts a star of s.
@@ -155,14 +179,15 @@ func (m *Monitor) finish(s *search, result Result) {
 			weight = math.MaxInt64
 		}
 		if weight > m.weight {
-			m.sketch, m.weight = g.sketch, weight
+			m.sketch, m.weight = g.sketch(result), weight
 			m.past.Trees = g.Trees
 		}
 		if result.Outcome != Refuted && s.referee.met.Status != witness.Pending {
 			g.doubted, g.least = true, min(g.least, s.margin)
 		}
 		m.past.Nodes += s.nodes
-		g.Nodes, g.sketch = 0, nil
+		g.Nodes = 0
+		g.last, g.largest = nil, nil
 	})
 }
 

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"math"
-	"os"
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
@@ -110,11 +108,12 @@ func (p *portfolio) takeTurns(ctx context.Context, nodes float64) Outcome {
 		}
 		m.credit += m.share * earned
 		for m.credit >= p.price(m) && slices.Contains(p.members, m) {
-			before = p.work
-			if outcome := p.turn(ctx, m, m.credit/m.nodeWork()); outcome != Open {
+			before, price := p.work, p.price(m)
+			nodes = min(m.credit/m.nodeWork(), float64(max(m.nodes, shortestTurn))) // the mean is rough at first
+			if outcome := p.turn(ctx, m, nodes); outcome != Open {
 				return outcome
 			}
-			m.credit -= max(p.work-before, p.price(m))
+			m.credit -= max(p.work-before, min(price, shortestTurn*m.nodeWork()))
 		}
 	}
 	p.reconsider()
@@ -123,15 +122,25 @@ func (p *portfolio) takeTurns(ctx context.Context, nodes float64) Outcome {
 
 // price returns about the least work that a turn of m takes.
 func (p *portfolio) price(m *member) float64 {
-	r := p.base.goal.Region
-	switch {
-	case m.tree != nil:
+	if m.tree != nil {
 		return shortestTurn * m.nodeWork()
-	case m.technique == inputSplits:
-		return shortestTurn * branch.BoxWork(r)
-	case p.tight:
-		return shortestTurn * branch.CellWork(r)
 	}
+	r := p.base.goal.Region
+	switch m.technique {
+	case inputSplits:
+		return shortestTurn * branch.BoxWork(r)
+	case dualSplits:
+		return p.tighteningWork() + shortestTurn*branch.CellWork(r)
+	}
+	return p.tighteningWork() + shortestTurn*branch.ProgramWork(2*r.Free(), r.Inputs()+r.Free(), usualPivots)
+}
+
+// tighteningWork returns what α-CROWN has still to do on the base.
+func (p *portfolio) tighteningWork() float64 {
+	if p.tight {
+		return 0
+	}
+	r := p.base.goal.Region
 	return float64(rootCells+2*r.Free()) * branch.CellWork(r)
 }
 
@@ -167,7 +176,7 @@ func (p *portfolio) turn(ctx context.Context, m *member, nodes float64) Outcome 
 func (p *portfolio) launch(ctx context.Context, m *member) Outcome {
 	s := p.s
 	if m.technique != inputSplits && !p.tight {
-		m.work += p.price(m)
+		p.work += p.tighteningWork()
 		s.stand(p.base)
 		outcome := s.boundCases(ctx)
 		if outcome == Open {
@@ -220,18 +229,7 @@ func (p *portfolio) reconsider() {
 		m.share = max(merit(m)/merit(best), min(m.odds, leastShare))
 	}
 	p.favourite = best
-	if debug {
-		for _, m := range p.members {
-			if m.tree != nil {
-				st := m.tree.Stats()
-				fmt.Printf("| %d w=%.2f n=%d open=%d c=%.4g b=%.3g left=%.3g sh=%.2f ", m.technique, m.work/1e6, st.Nodes, st.Open, st.Closed, m.tree.Bound(), m.forecast.left()/1e6, m.share)
-			}
-		}
-		fmt.Println()
-	}
 }
-
-var debug = os.Getenv("PFDEBUG") != ""
 
 // rest ends the portfolio's turn, on the favourite's footing.
 func (p *portfolio) rest(outcome Outcome) Outcome {

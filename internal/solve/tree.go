@@ -33,6 +33,7 @@ type tree struct {
 	*bab.Tree
 	grow    func(ctx context.Context, nodes int64) bab.Outcome // by about so many
 	counted int64                                              // of its nodes, in the search's
+	sketch  *bab.Sketch                                        // for a trace; nil for none
 	metered float64                                            // of its work, in the strategy's
 }
 
@@ -135,8 +136,9 @@ func (b *branchAndBound) grow(ctx context.Context, nodes float64) Outcome {
 	return b.review(ctx, t.grow(ctx, int64(min(nodes, t.budget-float64(t.counted))+1)))
 }
 
-// attend tells the referee whether the box may yet shrink. A rival leaves that as it is.
+// attend starts a turn. Only the leader tells the referee whether the box may yet shrink.
 func (b *branchAndBound) attend() {
+	b.s.Monitor.turn(b.s, b.tree)
 	if !b.rival {
 		b.s.referee.shrinks = b.tree.technique == inputSplits
 	}

@@ -56,6 +56,7 @@ const (
 	longOdds     = 0.01
 
 	rootCells           = 100  // what α-CROWN on the root costs, in nodes of β-CROWN, besides two for each neuron
+	usualPivots         = 8    // of a node's linear program
 	shortestTurn        = 32   // nodes
 	turnSize, mostTurns = 4, 4 // a round is cut into turns of at least that size, and at most so many
 
