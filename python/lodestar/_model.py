@@ -206,7 +206,7 @@ class Model:
             data: A batch of samples, or a DataFrame.
             labels: The class of each, or the name of the DataFrame's column that holds them.
             patch: In place of epsilon, the side of a square of pixels that may lie anywhere and hold anything.
-            brightness, contrast: In place of epsilon, each pixel x becomes (1 + c) * x + b, for one b and c within these.
+            brightness, contrast: Or else each pixel x becomes (1 + c) * x + b, for one b and one c within these.
             clip: (0, 1) for pixels, which then stay in that range.
             target: Ask only whether this class can be brought to the top.
             radius: Bracket each sample's largest safe epsilon too, up to epsilon and to within precision.

@@ -119,6 +119,7 @@ def test_arrays_are_copied_when_they_are_given(model):
         (lambda x, y: y / 0 > 0, lodestar.InputError, "divides by zero"),
         (lambda x, y: abs(y) * x > 0, lodestar.InputError, "multiplied by a variable"),
         (lambda x, y: y.argmax() != 6, lodestar.InputError, "from 0 to 5"),
+        (lambda x, y: y.argmax(axis=0) == 0, lodestar.InputError, "always 0"),
         (lambda x, y: y.argmax() + 1 == 2, lodestar.InputError, "used as a number"),
         (lambda x, y: abs(np.tile(y, 9)).sum() <= 1, lodestar.InputError, "passes the limit"),
     ],

@@ -118,6 +118,9 @@ func (t *translator) compareValues(a *value, r property.Relation, b *value) prop
 // compareWinner compares an argmax with a number or with another argmax.
 func (t *translator) compareWinner(winner entry, r property.Relation, other entry) property.Formula {
 	scores := t.stretchValues(winner)
+	if len(scores) == 1 {
+		t.fail("an argmax or argmin of one entry is always 0; check its axis, or compare a single score with a threshold")
+	}
 	if class, ok := t.literal(other); ok {
 		isClass := class == math.Trunc(class) && class >= 0 && class < float64(len(scores))
 		if !isClass {
