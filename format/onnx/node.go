@@ -36,6 +36,9 @@ func (n *nodeProto) label() string {
 func (r *reader) addNode(proto *nodeProto) error {
 	n := &node{nodeProto: proto, Node: r.graph.Node(proto.op, r.prefix+proto.label()), r: r,
 		in: make([]*value, len(proto.inputs))}
+	if waits, err := n.postpone(); waits {
+		return err
+	}
 	known, isConstant := true, true
 	for i, name := range n.inputs {
 		if name != "" {

@@ -60,9 +60,12 @@ func clip(n *node) *value {
 	return n.Clamp(x, scalar(low), scalar(high))
 }
 
-func softmax(n *node) *value {
+func softmax(n *node) *value { return n.softmaxOf(n.r.opset) }
+
+// softmaxOf translates the Softmax or LogSoftmax of an opset.
+func (n *node) softmaxOf(opset int) *value {
 	x, log := n.in[0], n.op == "LogSoftmax"
-	if n.r.opset >= 13 {
+	if opset >= 13 {
 		return n.activation(network.Softmax{Axis: n.axis(-1), Log: log})
 	}
 	// Earlier versions normalise over all the axes from the given one on.

@@ -1,6 +1,7 @@
 package onnx
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/format/internal/build"
@@ -114,21 +115,31 @@ func (n *node) parts(x *value, axis int, sizes []int) []*value {
 	return parts
 }
 
+// sliceAxes returns the axes and the steps of a Slice with so many starts.
+func (n *node) sliceAxes(count int) (axes, steps []int) {
+	axes, steps = n.list("axes", 3), n.inputInts(4)
+	if axes == nil {
+		axes = build.UpTo(count)
+	}
+	if steps == nil {
+		steps = slices.Repeat([]int{1}, count)
+	}
+	axes = n.axes(axes, n.in[0].Rank())
+	n.Require(len(axes) == count && len(steps) == count && !slices.Contains(steps, 0), "%w", errSliceLists)
+	return axes, steps
+}
+
+var errSliceLists = errors.New("its starts, ends, axes and nonzero steps must be equally many")
+
 func slice(n *node) *value {
+	if n.in[1] != nil && n.in[2] != nil && !(n.in[1].IsConstant && n.in[2].IsConstant) {
+		return computedSlice(n)
+	}
 	x := n.in[0]
 	starts := n.list("starts", 1)
 	ends := n.list("ends", 2)
-	axes := n.list("axes", 3)
-	steps := n.inputInts(4)
-	if axes == nil {
-		axes = build.UpTo(len(starts))
-	}
-	if steps == nil {
-		steps = slices.Repeat([]int{1}, len(starts))
-	}
-	axes = n.axes(axes, x.Rank())
-	valid := starts != nil && len(ends) == len(starts) && len(axes) == len(starts) && len(steps) == len(starts)
-	n.Require(valid && !slices.Contains(steps, 0), "its starts, ends, axes and nonzero steps must be equally many")
+	axes, steps := n.sliceAxes(len(starts))
+	n.Require(starts != nil && len(ends) == len(starts), "%w", errSliceLists)
 	if n.Failed() {
 		return nil
 	}

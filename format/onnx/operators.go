@@ -50,12 +50,15 @@ var operators = [...]operator{
 	{"Constant", "", "value value_float value_floats value_int value_ints", constantNode},
 	{"ConstantOfShape", "C", "value", constantOfShape},
 	{"Conv", "XCc", windowAttributes + " group", conv},
+	{"ConvInteger", "XCxc", windowAttributes + " group", convInteger},
 	{"ConvTranspose", "XCc", windowAttributes + " group output_padding output_shape", convTranspose},
 	{"Cos", "X", "", unary(network.Cos)},
 	{"CumSum", "XC", "exclusive reverse", cumSum},
 	{"DepthToSpace", "X", "blocksize mode", depthToSpace},
+	{"DequantizeLinear", "XXx", "axis block_size output_dtype", dequantize},
 	{"Div", "XX", "", chain(network.Div)},
 	{"Dropout", "Xcc", "ratio seed", dropout},
+	{"DynamicQuantizeLinear", "X", "", dynamicQuantize},
 	{"Einsum", "X+", "equation", einsum},
 	{"Elu", "X", "alpha", func(n *node) *value { return n.activation(network.Elu{Alpha: n.float("alpha", 1)}) }},
 	{"Equal", "XX", "", relation(network.Equal)},
@@ -93,6 +96,7 @@ var operators = [...]operator{
 	{"Loop", "ccA+", "body", loop},
 	{"LpNormalization", "X", "axis p", lpNorm},
 	{"MatMul", "XX", "", func(n *node) *value { return n.MatMul(n.in[0], n.in[1]) }},
+	{"MatMulInteger", "XXxx", "", matMulInteger},
 	{"Max", "X+", "", chain(network.Max)},
 	{"MaxPool", "X", windowAttributes + " ceil_mode storage_order", maxPool},
 	{"Mean", "X+", "", mean},
@@ -107,6 +111,9 @@ var operators = [...]operator{
 	{"PRelu", "XX", "", chain(network.PReLU)},
 	{"Pad", "Xcxc", "mode pads value", pad},
 	{"Pow", "XC", "", func(n *node) *value { return n.Pow(n.in[0], n.in[1]) }},
+	{"QLinearConv", "XXXCXCXXc", windowAttributes + " group", quantizedConv},
+	{"QLinearMatMul", "XXXXXXXX", "", quantizedMatMul},
+	{"QuantizeLinear", "XXx", "axis block_size output_dtype precision saturate", quantize},
 	{"RMSNormalization", "XX", "axis epsilon stash_type", rmsNorm},
 	{"RNN", "XXXxcx", recurrentAttributes, rnn},
 	{"Range", "CCC", "", func(n *node) *value { return n.Range(n.in[0], n.in[1], n.in[2]) }},
@@ -143,7 +150,7 @@ var operators = [...]operator{
 	{"Sign", "X", "", step(network.Sign)},
 	{"Sin", "X", "", unary(network.Sin)},
 	{"Size", "X", "", func(n *node) *value { return build.Scalar(build.Int64, float64(n.in[0].Shape.Size())) }},
-	{"Slice", "Xcccc", "axes ends starts", slice},
+	{"Slice", "Xxxcc", "axes ends starts", slice},
 	{"Softmax", "X", "axis", softmax},
 	{"Softplus", "X", "", unary(network.Softplus)},
 	{"Softsign", "X", "", func(n *node) *value { return n.Softsign(n.in[0]) }},
@@ -172,6 +179,8 @@ func (r *reader) findOperator(domain, name string) (*operator, bool) {
 		table = r.operators
 	case domain == mlDomain:
 		table = mlOperators[:]
+	case domain == runtimeDomain:
+		table = runtimeOperators[:]
 	}
 	i, found := slices.BinarySearchFunc(table, name,
 		func(op operator, name string) int { return strings.Compare(op.name, name) })

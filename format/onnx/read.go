@@ -123,6 +123,7 @@ type reader struct {
 	graph        *build.Graph
 	refusals     map[*value]build.Unsupported // why a tensor may not be used at all
 	thresholds   map[*value]*threshold        // the comparisons that may be part of a softplus
+	postponed    map[*value]*postponed
 	features     []Feature
 	featureIndex map[string]int
 }
@@ -140,6 +141,7 @@ func newReader(ctx context.Context, budget int, opts Options) *reader {
 		files:        map[string]bool{},
 		refusals:     map[*value]build.Unsupported{},
 		thresholds:   map[*value]*threshold{},
+		postponed:    map[*value]*postponed{},
 		featureIndex: map[string]int{},
 	}
 }
@@ -259,6 +261,15 @@ func (r *reader) inputShape(i int, in valueInfo) (network.Shape, bool) {
 
 // lookup returns the named tensor, or nil if nothing has defined it yet.
 func (r *reader) lookup(name string) (*value, error) {
+	v, err := r.peek(name)
+	if r.postponed[v] != nil {
+		return r.tabulate(v)
+	}
+	return v, err
+}
+
+// peek is lookup, but leaves a postponed tensor unknown.
+func (r *reader) peek(name string) (*value, error) {
 	s := r.owner(name)
 	if s == nil {
 		return nil, nil

@@ -14,6 +14,7 @@ from itertools import chain
 from pathlib import Path
 
 import control  # noqa: F401 - it adds its steps
+import discrete  # noqa: F401 - likewise
 import numpy as np
 import onnx
 from model import Model, run
