@@ -28,8 +28,11 @@ type Point [][]float64
 func (p Point) At(v Var) float64 { return p[v.Tensor][v.Index] }
 
 // Holds reports whether f is true at p, in exact arithmetic except within an [Operation].
-// An atom that reads a NaN or an infinity is false.
+// An atom that reads a NaN or an infinity is false. The root is also false where an integer is not whole.
 func (q *Query) Holds(f Formula, p Point) bool {
+	if f == q.root && len(q.Fractional(p)) > 0 {
+		return false
+	}
 	return q.Eval(f, func(f Formula) bool {
 		if len(q.products)+len(q.operations) > 0 {
 			a := q.Atom(f)

@@ -1,6 +1,7 @@
 package property
 
 import (
+	"math"
 	"math/big"
 	"slices"
 )
@@ -37,6 +38,16 @@ func (q *Query) Integers() []Var { return q.integers }
 func (q *Query) IsInteger(v Var) bool {
 	_, found := slices.BinarySearchFunc(q.integers, v, compareVars)
 	return found
+}
+
+// Fractional returns those of [Query.Integers] that are not whole at p.
+func (q *Query) Fractional(p Point) (vars []Var) {
+	for _, v := range q.integers {
+		if x := p.At(v); x != math.Floor(x) {
+			vars = append(vars, v)
+		}
+	}
+	return vars
 }
 
 // IsInteger reports whether n is whole.

@@ -30,6 +30,15 @@ const (
 	firstClimbs   = 16   // after which only one in so many points off the lattice starts a climb
 )
 
+// inCells returns the search that takes the place of s, which has not begun, if some real inputs are in effect finite
+// choices. Neither a certificate nor a saved tree can speak of those.
+func (s *search) inCells() *search {
+	if celled := s.problem.InCells(); celled != s.problem && s.log == nil {
+		return s.newSearch(celled, nil, fresh{})
+	}
+	return s
+}
+
 func (s *search) hasLattice() bool { return s.problem.Lattice != nil }
 
 // enumerateFew is the pass that enumerates a small region. It keeps the root of a larger one for later rounds.

@@ -79,7 +79,7 @@ func (w *worker) decide(ctx context.Context, b box, recorder *record.Recorder, g
 	if len(b.Cases) == 0 {
 		return refuted(0), witness.Replayed{}
 	}
-	s := w.newSearch(b.Problem, recorder.Open(b.number, b.Problem), g)
+	s := w.newSearch(b.Problem, recorder.Open(b.number, b.Problem), g).inCells()
 	result, met := s.conduct(ctx, s.cover)
 	if halves := s.halves(result); halves != nil {
 		return w.divide(ctx, b, halves, result.Nodes), met

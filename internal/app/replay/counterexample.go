@@ -45,6 +45,11 @@ func Counterexample(path string, nets []*network.Network, q *property.Query) (*O
 			o.Outputs = append(o.Outputs, point[i]...)
 		}
 	}
+	if fractional := q.Fractional(point); len(fractional) > 0 {
+		v := fractional[0]
+		o.Confirmed = false
+		o.Unmet = append(o.Unmet, fmt.Sprintf("%s is declared an integer, but is %v", q.Name(v), point.At(v)))
+	}
 	holds := func(f property.Formula) bool { return q.Holds(f, point) || meetsRounded(q, f, point, nets) }
 	for _, f := range q.Conjuncts(nil, q.Root()) {
 		if !q.Eval(f, holds) && len(o.Unmet) < 5 {

@@ -7,7 +7,7 @@ func Confirm(set *problem.Set, inputs []float64) *Witness {
 	x := set.Gather(inputs)
 boxes:
 	for i := 0; i < set.Len() && x != nil; i++ {
-		p := set.At(i).Near(x)
+		p, _ := set.At(i).Near(x)
 		for k, v := range x {
 			if nearestInside(p, k, v) != v {
 				continue boxes

@@ -45,7 +45,7 @@ const maxRepairs = 4
 // candidate that misses a linear constraint on the inputs is also tried after a repair. Replay is safe
 // for concurrent use.
 func Replay(p *problem.Problem, x []float64) Replayed {
-	p = p.Near(x)
+	p, x = p.Near(x)
 	rounded := make([]float64, len(x))
 	for i, v := range x {
 		rounded[i] = nearestInside(p, i, v)
@@ -94,7 +94,7 @@ func run(p *problem.Problem, x []float64) (r Replayed) {
 			}
 			continue
 		}
-		if !holds(p, p.Query, p.Query.Root(), written) {
+		if len(p.Query.Fractional(written)) > 0 || !holds(p, p.Query, p.Query.Root(), written) {
 			break
 		}
 		return Replayed{Status: Holds, Case: c, X: x, Witness: newWitness(p.Query, written)}

@@ -92,16 +92,12 @@ func (l *Lattice) Holds(s Set, x []float64) bool {
 
 // Within returns l with only the options that fit the box of s.
 func (l *Lattice) Within(s Set) *Lattice {
-	within := *l
-	within.choices = slices.Clone(l.choices)
-	sides := l.locate(s, nil)
-	for k := range l.choices {
-		within.choices[k].Options = nil
-		for o := range l.view(k, s, sides).options {
-			within.choices[k].Options = append(within.choices[k].Options, *o)
+	return l.keeping(s, func(v view) (options []Option) {
+		for o := range v.options {
+			options = append(options, *o)
 		}
-	}
-	return &within
+		return options
+	})
 }
 
 // With returns l with only some options for choice k.
@@ -110,6 +106,32 @@ func (l *Lattice) With(k int, options []Option) *Lattice {
 	with.choices = slices.Clone(l.choices)
 	with.choices[k].Options = options
 	return &with
+}
+
+// And returns l with more choices, of other inputs.
+func (l *Lattice) And(more []Choice) *Lattice {
+	return NewLattice(l.whole, slices.Concat(l.choices, more))
+}
+
+// Nearest returns l with only one option for each choice: of those that fit s, the nearest to x.
+func (l *Lattice) Nearest(s Set, x []float64) *Lattice {
+	return l.keeping(s, func(v view) []Option {
+		if o := v.nearest(x); o != nil {
+			return []Option{*o}
+		}
+		return nil
+	})
+}
+
+// keeping returns l with some options of each choice.
+func (l *Lattice) keeping(s Set, kept func(view) []Option) *Lattice {
+	less := *l
+	less.choices = slices.Clone(l.choices)
+	sides := l.locate(s, nil)
+	for k := range l.choices {
+		less.choices[k].Options = kept(l.view(k, s, sides))
+	}
+	return &less
 }
 
 // Spacing implements [Shape].
@@ -196,21 +218,18 @@ func (l *Lattice) Project(s Set, x []float64) {
 	}
 }
 
-// Round moves x to the nearest point of s. It returns the option of each choice there, or nil where none fits.
-func (l *Lattice) Round(s Set, x []float64) []*Option {
-	options := make([]*Option, len(l.choices))
-	sides := l.locate(s, nil)
+// Round moves x to the nearest point of s.
+func (l *Lattice) Round(s Set, x []float64) {
+	sides := l.locate(s, make([]int32, 0, fewMembers))
 	for k := range l.choices {
 		v := l.view(k, s, sides)
-		options[k] = v.nearest(x)
-		v.write(options[k], x)
+		v.write(v.nearest(x), x)
 	}
 	for i, input := range s.Origin {
 		if l.whole[input.Index] {
 			x[i] = min(max(math.Round(x[i]), s.Lo[i]), s.Hi[i])
 		}
 	}
-	return options
 }
 
 // locate returns the side of s for each member of a choice, or −1 where s lacks it. It may use the given storage.

@@ -15,7 +15,7 @@ type discrete struct {
 	whole   []bool
 	// stated has the conjuncts of Flat that the lattice stands for, so that no case needs them.
 	stated map[property.Formula]bool
-	// pins has, by an option's ID, the bounds that state it. One of zeros and ones needs none.
+	// pins has, by an option's ID, the bounds that state it. The ID is zero if it needs none.
 	pins   [][]property.Formula
 	lo, hi []float64 // enclose the lattice; either may be infinite
 }

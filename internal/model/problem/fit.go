@@ -107,7 +107,7 @@ func fits(t property.Tensor, layer *network.Layer) error {
 	case t.Type != layer.Type.String():
 		return fmt.Errorf("the property declares %s as %s and the model's %s is %v; declare it as real",
 			t.Name, t.Type, t.Role, layer.Type)
-	case layer.Type == network.Float32:
+	case layer.Type == network.Float32 || layer.Type.IsInteger():
 		return nil
 	}
 	return fmt.Errorf("the type %s of %s asks for a proof about floating-point execution, which is supported only "+

@@ -97,14 +97,15 @@ func (m *Model) flatten() (*property.Query, error) {
 		f.sizes = slices.Repeat([]float64{math.Inf(1)}, 2*m.Base.Inputs())
 		m.nominal = map[property.Formula]property.Formula{}
 	}
-	if err := f.markIntegers(); err != nil {
+	ranges, err := f.markIntegers()
+	if err != nil {
 		return nil, err
 	}
 	root, err := f.pinDefaults(f.rewrite(m.Query.Root()))
 	if err != nil {
 		return nil, err
 	}
-	return f.Build(property.Flat(m.Base.Inputs(), m.Base.Output().Size), root)
+	return f.Build(property.Flat(m.Base.Inputs(), m.Base.Output().Size), append(ranges, root)...)
 }
 
 func (f *flattening) rewrite(formula property.Formula) property.Formula {
@@ -176,10 +177,13 @@ func (f *flattening) rewriteAtom(atom property.Formula) property.Formula {
 // rewriteBound closes a bound on an integer, or a strict one on a float32, at the next value of that type.
 func (f *flattening) rewriteBound(b *property.Bound) property.Formula {
 	v := f.FlatVar(b.Var)
-	if f.whole[v] && b.Upper {
-		return f.Bound(v, property.AtMost, b.Value.LastInteger(b.Strict))
-	} else if f.whole[v] {
-		return f.Bound(v, property.AtLeast, b.Value.Neg().LastInteger(b.Strict).Neg())
+	if f.whole[v] {
+		sign := property.Int(1)
+		if !b.Upper {
+			sign = sign.Neg()
+		}
+		terms := []property.Term{{Coefficient: sign, Var: v}}
+		return f.wholeAtMost(property.Atom{Terms: terms, Limit: b.Value.Mul(sign), Strict: b.Strict})
 	}
 	if !f.rounded || !b.Strict || !(math.Abs(b.Edge()) < math.MaxFloat32) {
 		return f.Bound(v, b.Relation(), b.Value)

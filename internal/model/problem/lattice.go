@@ -33,13 +33,13 @@ func (p *Problem) fitLattice(l *inputset.Lattice) bool {
 	open := false
 	var pins []property.Formula
 	for _, c := range l.Choices() {
-		if len(c.Options) == 1 {
+		if len(c.Options) == 1 && c.Options[0].ID > 0 {
 			pins = append(pins, p.discrete.pins[c.Options[0].ID]...)
 		}
 		open = open || len(c.Options) > 1
 	}
-	for i, whole := range p.discrete.whole {
-		open = open || whole && p.Lo[i] < p.Hi[i]
+	for i, input := range set.Origin {
+		open = open || p.Lo[i] < p.Hi[i] && l.Spacing(input) > 0
 	}
 	if open {
 		p.Lattice = l
@@ -71,16 +71,16 @@ func (p *Problem) within(l *inputset.Lattice, lo, hi []float64) *Problem {
 	return &part
 }
 
-// Near returns the part of p in which each choice takes the option nearest to x.
-func (p *Problem) Near(x []float64) *Problem {
+// Near returns the part of the region in which each choice takes the option nearest to an input x of p, and what
+// x is there.
+func (p *Problem) Near(x []float64) (*Problem, []float64) {
+	if p.celling != nil {
+		return p.celling.of.Near(p.celling.members(x))
+	}
 	if p.Lattice == nil || len(p.Lattice.Choices()) == 0 {
-		return p
+		return p, x
 	}
-	l := p.Lattice
-	for k, o := range l.Round(p.InputSet(), slices.Clone(x)) {
-		l = l.With(k, []inputset.Option{*o})
-	}
-	return p.within(l, slices.Clone(p.Lo), slices.Clone(p.Hi))
+	return p.within(p.Lattice.Nearest(p.InputSet(), x), slices.Clone(p.Lo), slices.Clone(p.Hi)), x
 }
 
 // Divide cuts the lattice of p in two, where x is farthest from it. The parts cover p, and the one that is

@@ -35,8 +35,9 @@ type Model struct {
 	columns []int32           // for each of the networks' inputs, the input of Base
 	types   []network.Type    // of each input of Base
 	workshop
-	discrete *discrete           // nil if every input is real
-	guard    func() *graph.Guard // of Base
+	discrete    *discrete                         // nil if every input is real
+	stepReaders func() map[int][]graph.StepReader // of Base
+	guard       func() *graph.Guard               // of Base
 
 	rounded   bool                                  // Query is a reading in float32
 	cancelled []property.Formula                    // the atoms of Query that joining equal inputs makes false
@@ -87,7 +88,7 @@ func newModel(
 		}
 	}
 	reshaped := len(m.types) < len(m.columns) || m.Base.Output().Size > m.outputs
-	if !q.Flat || m.rounded || reshaped || len(q.Integers()) > 0 {
+	if !q.Flat || m.rounded || reshaped || m.hasIntegers() {
 		if m.Flat, err = m.flatten(); err != nil {
 			return nil, err
 		}
@@ -96,6 +97,7 @@ func newModel(
 	if m.Base != networks.graph {
 		m.guard = sync.OnceValue(func() *graph.Guard { return graph.NewGuard(m.Base) })
 	}
+	m.stepReaders = sync.OnceValue(m.Base.StepReaders)
 	if err := m.checkRange(); err != nil {
 		return nil, err
 	}

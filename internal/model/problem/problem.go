@@ -39,7 +39,8 @@ type Problem struct {
 	Lattice *inputset.Lattice
 	Divided bool // it is a part from [Problem.Divide]
 
-	box box
+	box     box
+	celling *celling // nil unless it comes from [Problem.InCells]
 }
 
 // Bounds returns the property's exact bounds on input i. Either is nil if it is only implied by
