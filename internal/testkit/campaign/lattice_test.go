@@ -109,7 +109,9 @@ func (g *grid) real() {
 }
 
 func (g *grid) draw() {
-	kinds := []func(){g.integer, g.integer, g.oneHot, g.oneHot, func() { g.table(1, 1) }, func() { g.table(1+g.IntN(3), 0.25) }}
+	kinds := []func(){
+		g.integer, g.integer, g.oneHot, g.oneHot, func() { g.table(1, 1) }, func() { g.table(1+g.IntN(3), 0.25) },
+	}
 	if g.IntN(3) == 0 {
 		kinds = append(kinds, g.real, g.real)
 	}
@@ -167,15 +169,15 @@ func latticeMethods() []method {
 
 // try fails t if a method proves that the outputs at the point are never met. It reports whether the method
 // proves that of outputs nearby.
-func (g *grid) try(t *testing.T, m method, net *nn.Network) bool {
-	outputs, turn := g.outputs(net), turn{Rand: g.Rand, exact: g.IntN(8) == 0}
+func (g *grid) try(t *testing.T, m method, net *nn.Network, outputs []ball) bool {
+	turn := turn{Rand: g.Rand, exact: g.IntN(8) == 0}
 	if attempt(m, g.ask(net, outputs, 0), turn, false) == proved {
 		t.Errorf("false proof by %s: the point is %v", m.name, g.point)
 	}
 	return g.IntN(4) == 0 && attempt(m, g.ask(net, outputs, 1e-3), turn, false) == proved
 }
 
-func TestPlantedLattices(t *testing.T) {
+func TestPlantedDiscreteInputs(t *testing.T) {
 	all, proofs := latticeMethods(), 0
 	for seed := range seeds(t, 200) {
 		g := grid{Rand: rand.New(rand.NewPCG(uint64(seed), 21))}
@@ -184,7 +186,7 @@ func TestPlantedLattices(t *testing.T) {
 		second := [...]nn.Op{nn.ReLU, nn.ReLU, nn.Tanh}[g.IntN(3)]
 		net := fixture.Chain(nn.Float64, nn.Shape{1, n},
 			g.dense(width, n), nn.ReLU, g.dense(width, width), second, g.dense(2, width))
-		if g.try(t, all[seed%len(all)], net) {
+		if g.try(t, all[seed%len(all)], net, g.outputs(net)) {
 			proofs++
 		}
 	}
@@ -206,7 +208,8 @@ func TestPlantedCells(t *testing.T) {
 		b := nn.NewBuilder(nn.Float64)
 		x := b.Input("x", nn.Shape{1, n})
 		read := func() nn.Value {
-			shifted := b.Add(nn.Sub, x, b.Const(nn.NewTensor(nn.Float64, nn.Shape{1}, []float64{float64(g.IntN(5)-2) / 2})))
+			shift := nn.NewTensor(nn.Float64, nn.Shape{1}, []float64{float64(g.IntN(9)-4) / 4})
+			shifted := b.Add(nn.Sub, x, b.Add(nn.Constant{Value: shift}))
 			y := [...]func() nn.Value{
 				func() nn.Value { return b.Add([...]nn.Op{nn.Floor, nn.Ceil, nn.Round}[g.IntN(3)], x) },
 				func() nn.Value { return b.Add(nn.Sign, shifted) },
@@ -215,8 +218,12 @@ func TestPlantedCells(t *testing.T) {
 			}[g.IntN(4)]()
 			return b.Add(g.dense(2, n), y)
 		}
-		net := fixture.Must(b.Build(b.Add(nn.Add, read(), read())))
-		if g.try(t, all[seed%len(all)], net) {
+		net := fixture.Must(b.Network(b.Add(nn.Add, read(), read())))
+		var outputs []ball
+		for _, y := range net.Eval(g.point) {
+			outputs = append(outputs, ball{exact(y), 1e-9})
+		}
+		if g.try(t, all[seed%len(all)], net, outputs) {
 			proofs++
 		}
 	}
@@ -226,7 +233,7 @@ func TestPlantedCells(t *testing.T) {
 }
 
 func init() {
-	family := TestPlantedLattices
+	family := TestPlantedDiscreteInputs
 	mutate("enumerated rounding", family, 0, replace("value > b.errs[j] &&", "value > 0 &&"))
 	mutate("enumerated count", family, 0, replace("math.Floor(s.Hi[i])-first+1", "math.Floor(s.Hi[i])-first"))
 	mutate("enumerated options", family, 0, replace("if shows || !blank {", "if shows {"))
