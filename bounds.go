@@ -89,12 +89,7 @@ func Bounds(ctx context.Context, net *network.Network, q *property.Query, o Boun
 // every function defined. For DomainExact, [Range.Gap] tells how tight the bounds are; the model's element
 // type may also be too coarse to close the gap.
 func (m *Model) Bounds(ctx context.Context, q *property.Query, o BoundsOptions) ([]Range, error) {
-	question, err := o.question()
-	if err != nil {
-		return nil, err
-	}
-	question.Compiler = m.compiler
-	question.Network, err = m.single()
+	question, err := m.ranges(o)
 	if err != nil {
 		return nil, err
 	}
@@ -104,6 +99,17 @@ func (m *Model) Bounds(ctx context.Context, q *property.Query, o BoundsOptions) 
 		all = append(all, Range(r))
 	}
 	return all, err
+}
+
+// ranges returns the question that the options ask about the model's network.
+func (m *Model) ranges(o BoundsOptions) (*ranges.Question, error) {
+	question, err := o.question()
+	if err != nil {
+		return nil, err
+	}
+	question.Compiler = m.compiler
+	question.Network, err = m.single()
+	return question, err
 }
 
 // question checks the options, and returns what they ask.

@@ -6,7 +6,8 @@
 //
 //   - [Model.Verify] proves a query's unwanted case impossible, or finds a counterexample.
 //   - [Model.Check] checks the certificate of such a proof.
-//   - [Model.Bounds] bounds the outputs or the neurons on a region.
+//   - [Model.Bounds] bounds the outputs or the neurons on a region, and [Model.SampleBounds] around each sample.
+//   - [Model.Minimise] and [Model.Maximise] find the extremes of an expression.
 //   - [Model.Robustness] measures a classifier's certified accuracy, and [Model.Radius] how far one input can move.
 //
 // Each is also a function, for a single question. Queries come from package format/vnnlib, or are built with

@@ -3,15 +3,25 @@ package main
 import (
 	"fmt"
 	"io"
-	"math"
-	"strconv"
 	"text/tabwriter"
 
 	"github.com/lodestar-verifier/lodestar"
+	"github.com/lodestar-verifier/lodestar/internal/app/evidence"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
+	"github.com/lodestar-verifier/lodestar/network"
 )
 
-func writeBoundsTable(out io.Writer, ranges []lodestar.Range) error {
+// outputNames returns the name of each output of a network, or nil if they have none.
+func outputNames(net *network.Network) (names []string) {
+	if t := net.Features(); t != nil {
+		for _, out := range t.Outputs {
+			names = append(names, out.Name)
+		}
+	}
+	return names
+}
+
+func writeBoundsTable(out io.Writer, ranges []lodestar.Range, names []string) error {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(w, "entry\tlower\tupper")
 	for _, r := range ranges {
@@ -19,19 +29,13 @@ func writeBoundsTable(out io.Writer, ranges []lodestar.Range) error {
 			name := fmt.Sprintf("Y_%d", i)
 			if r.Layer != nil {
 				name = fmt.Sprintf("%q[%d]", r.Layer.Label(), i)
+			} else if names != nil {
+				name = names[i]
 			}
-			fmt.Fprintf(w, "%s\t%s\t%s\n", name, outward(r.Lower[i], -1), outward(r.Upper[i], 1))
+			fmt.Fprintf(w, "%s\t%s\t%s\n", name, evidence.Outward(r.Lower[i], -1), evidence.Outward(r.Upper[i], 1))
 		}
 	}
 	return w.Flush()
-}
-
-// outward spells x to nine digits, moved the way of sign so that it is still a bound.
-func outward(x, sign float64) string {
-	if x != math.Trunc(x) || math.Abs(x) >= 1e9 {
-		x += sign * math.Abs(x) * 1e-8
-	}
-	return strconv.FormatFloat(x, 'g', 9, 64)
 }
 
 type jsonRange struct {
@@ -43,13 +47,14 @@ type jsonRange struct {
 	Greatest []*float64 `json:"greatest,omitempty"`
 }
 
-func boundsObject(domain lodestar.Domain, ranges []lodestar.Range) any {
+func boundsObject(domain lodestar.Domain, ranges []lodestar.Range, names []string) any {
 	object := struct {
 		Domain  lodestar.Domain `json:"domain"`
 		Gap     *float64        `json:"gap,omitempty"`
+		Names   []string        `json:"names,omitempty"`
 		Outputs jsonRange       `json:"outputs"`
 		Layers  []jsonRange     `json:"layers,omitempty"`
-	}{Domain: domain, Gap: nullUnlessFinite(widestGap(ranges))[0]}
+	}{Domain: domain, Names: names, Gap: nullUnlessFinite(widestGap(ranges))[0]}
 	for _, r := range ranges {
 		object.Outputs = jsonRange{
 			Lower: nullUnlessFinite(r.Lower...), Upper: nullUnlessFinite(r.Upper...),

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -14,13 +13,14 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/app/cli"
 	"github.com/lodestar-verifier/lodestar/internal/app/inspect"
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
+	"github.com/lodestar-verifier/lodestar/property"
 )
 
 type inspectFlags struct {
-	read    format.ModelOptions
-	data    dataFlags
-	draft   string
-	printer cli.Printer
+	read         format.ModelOptions
+	data         dataFlags
+	draft, saved string
+	printer      cli.Printer
 }
 
 func newInspectCommand() *cobra.Command {
@@ -41,9 +41,13 @@ With --data it describes the features of a data set: the range and the kind of e
 		RunE: f.run,
 	}
 	cmd.Flags().StringVar(&f.draft, "write-features", "", "save the features in a new CSV `file`")
+	cmd.Flags().StringVar(&f.saved, "write-vnnlib", "",
+		"save the property in a new `file`, with X_0 and Y_0 for names and with the features' region, for other verifiers")
 	f.printer.Register(cmd)
 	f.data.register(cmd)
 	addModelFlags(cmd, &f.read)
+	cli.Exclude(cmd, "write-vnnlib", "data")
+	cli.Exclude(cmd, "write-vnnlib", "write-features")
 	return cmd
 }
 
@@ -54,7 +58,18 @@ func (f *inspectFlags) run(cmd *cobra.Command, paths []string) error {
 	case f.data.path != "" || f.draft != "":
 		return f.describeFeatures(cmd, paths)
 	}
+	if err := checkNew(f.saved); err != nil {
+		return err
+	}
 	report, err := inspect.Files(cmd.Context(), paths, f.read)
+	if err == nil {
+		err = saveProperty(f.saved, func() (*property.Query, error) {
+			if report.Query == nil {
+				return nil, errors.New("--write-vnnlib saves a property; name one")
+			}
+			return report.Query, nil
+		})
+	}
 	return errors.Join(err, f.printer.Print(cmd, report, report.Write))
 }
 
@@ -62,8 +77,8 @@ func (f *inspectFlags) describeFeatures(cmd *cobra.Command, paths []string) erro
 	if len(paths) > 1 {
 		return errors.New("features are those of one model, or of a data set; give no other file")
 	}
-	if info, err := os.Stat(f.draft); err == nil && info.Size() > 0 { // it may hold a person's corrections
-		return fmt.Errorf("%s exists, and was left as it is; name a new file, or delete it", f.draft)
+	if err := checkNew(f.draft); err != nil {
+		return err
 	}
 	t, err := f.features(paths)
 	if err != nil {

@@ -26,14 +26,19 @@ func (f *regionFlags) register(cmd *cobra.Command, analyses string) {
 	f.stars.register(cmd, analyses, "complete", "mixed", "overapprox")
 }
 
-// study loads MODEL and PROPERTY and calls do, under the time limit.
+// study loads MODEL and PROPERTY and calls do, under the time limit. With no property, the region is that
+// of the model's features.
 func (f *regionFlags) study(
 	cmd *cobra.Command, args []string, do func(context.Context, *network.Network, *property.Query) error,
 ) (err error) {
 	ctx, cancel := f.job.Limit(cmd.Context())
 	defer cancel()
-	f.job.Models, f.job.Property = []run.Model{{Path: args[0]}}, args[1]
-	q, nets, err := f.job.LoadWithin(ctx)
+	f.job.Models = []run.Model{{Path: args[0]}}
+	subject := args[0]
+	if len(args) > 1 {
+		f.job.Property, subject = args[1], args[1]+" on "+args[0]
+	}
+	loaded, err := f.job.LoadWithin(ctx)
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		return errors.New("the time ran out while the files were being read; raise --timeout")
@@ -42,7 +47,10 @@ func (f *regionFlags) study(
 	case err != nil:
 		return err
 	}
-	switch err = do(ctx, nets[0], q); {
+	if loaded.Bounded {
+		cmd.PrintErrln(run.BoundedBy(loaded.Networks[0].Names.Features))
+	}
+	switch err = do(ctx, loaded.Networks[0], loaded.Query); {
 	case err == nil:
 		return nil
 	case errors.Is(err, context.DeadlineExceeded):
@@ -50,5 +58,5 @@ func (f *regionFlags) study(
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	}
-	return fmt.Errorf("%s on %s: %w", args[1], args[0], err)
+	return fmt.Errorf("%s: %w", subject, err)
 }

@@ -8,6 +8,7 @@ import (
 	"math"
 	"strconv"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
@@ -79,6 +80,11 @@ func Write(w io.Writer, q *property.Query) error {
 		out.WriteString(")\n")
 	}
 	return out.Flush()
+}
+
+// WriteFile is [Write] to a file, which it replaces whole or not at all.
+func WriteFile(path string, q *property.Query) error {
+	return fileio.Stream(path, func(w io.Writer) error { return Write(w, q) })
 }
 
 func writeFormula(out *bufio.Writer, q *property.Query, f property.Formula) {

@@ -40,7 +40,7 @@ func Open(s *Study) (l *Log, err error) {
 	l.Due = l.share.Rows
 	earlier, err := l.resume()
 	if err == nil {
-		err = cmp.Or(makeFolder(s.Counterexamples, earlier.Counterexamples), makeFolder(s.Suite, earlier.Suite))
+		err = cmp.Or(MakeFolder(s.Counterexamples, earlier.Counterexamples), MakeFolder(s.Suite, earlier.Suite))
 	}
 	if err != nil {
 		return nil, err
@@ -82,9 +82,9 @@ func (l *Log) beginSpare() {
 	l.spareDue = time.Now().Add(time.Hour)
 }
 
-// makeFolder creates a folder for output, if one is named. Unless it is that of the run being resumed, it
+// MakeFolder creates a folder for output, if one is named. Unless it is that of the run being resumed, it
 // refuses one that holds files, which would be lost or taken for this run's.
-func makeFolder(path, earlier string) error {
+func MakeFolder(path, earlier string) error {
 	if path == "" {
 		return nil
 	}

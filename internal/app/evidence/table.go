@@ -1,5 +1,5 @@
 // Package evidence writes out a robustness report: as a table, as counterexamples to look at, and
-// as a VNN-COMP suite that any verifier can check.
+// as a VNN-COMP suite that any verifier can check. It does the same for the output ranges of samples.
 package evidence
 
 import (

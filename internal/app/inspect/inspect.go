@@ -29,6 +29,8 @@ type Report struct {
 	// Fits is set if there are models and a property, and they can be verified together.
 	Fits     bool     `json:"fits"`
 	Problems []string `json:"problems"`
+
+	Query *property.Query `json:"-"` // that Property describes
 }
 
 // Files describes models and at most one property, and goes on after a bad file. Its report is
@@ -129,7 +131,7 @@ func (r *Report) addProperty(ctx context.Context, path string, nets []*network.N
 		r.complain(err)
 		return nil
 	}
-	r.Property = Describe(path, q)
+	r.Query, r.Property = q, Describe(path, q)
 	return q
 }
 

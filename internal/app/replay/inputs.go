@@ -54,10 +54,10 @@ func readJSON(path string, size int) ([]float64, error) {
 	return values, nil
 }
 
-func readSamples(path string, net *network.Network, opts dataset.Options) (*dataset.Set, error) {
+// ReadSamples reads the test part of a data set as inputs of a network. They need no labels.
+func ReadSamples(path string, net *network.Network, opts dataset.Options) (*dataset.Set, error) {
 	opts.Model = net
 	opts.Unlabelled = true
-	opts.Unperturbed = true
 	set, err := dataset.ReadTest(path, opts)
 	if err != nil {
 		return nil, err
@@ -65,12 +65,16 @@ func readSamples(path string, net *network.Network, opts dataset.Options) (*data
 	if err := set.Match(network.Names{Columns: net.Names.Columns, Features: net.Names.Features}); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	shape := network.Shape{net.Inputs()}
-	if len(net.In) == 1 {
-		shape = net.Layers[net.In[0]].Shape
-	}
-	if set, err = set.Fit(shape); err != nil {
+	if _, err := set.Slice(0, 0).Fit(inputShape(net)); err != nil {
 		return nil, fmt.Errorf("%s: %w; set aside any labels with --target", path, err)
 	}
 	return set, nil
+}
+
+// inputShape returns that of all the network's inputs together.
+func inputShape(net *network.Network) network.Shape {
+	if len(net.In) == 1 {
+		return net.Layers[net.In[0]].Shape
+	}
+	return network.Shape{net.Inputs()}
 }

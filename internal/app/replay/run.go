@@ -45,7 +45,11 @@ func Run(ctx context.Context, net *network.Network, source string, opts dataset.
 }
 
 func runSamples(ctx context.Context, net *network.Network, path string, opts dataset.Options) (out Outputs, _ error) {
-	set, err := readSamples(path, net, opts)
+	opts.Unperturbed = true
+	set, err := ReadSamples(path, net, opts)
+	if err == nil {
+		set, err = set.Fit(inputShape(net))
+	}
 	if err != nil {
 		return out, err
 	}

@@ -109,12 +109,15 @@ func (p *page) pictures(title string, l layout, original, changed []float64, cap
 		largest)
 	p.figure("pictures", title, caption, func() {
 		p.add(`<div class="pictures">`)
-		const picture = `<div><img alt="%s" src="data:image/png;base64,%s">%[1]s</div>`
-		p.add(picture, "original", l.encode(original, shades))
-		p.add(picture, "difference", l.encode(difference, changes))
-		p.add(picture, "result", l.encode(changed, shades))
+		p.picture("original", l.encode(original, shades))
+		p.picture("difference", l.encode(difference, changes))
+		p.picture("result", l.encode(changed, shades))
 		p.add("</div>")
 	})
+}
+
+func (p *page) picture(name string, png markup) {
+	p.add(`<div><img alt="%s" src="data:image/png;base64,%s">%[1]s</div>`, name, png)
 }
 
 func (l layout) encode(values []float64, shades []axis) markup {

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -31,6 +32,24 @@ func WithFeatures(q *property.Query, nets []*network.Network, given bool) (_ *pr
 		}
 	}
 	return q, given, nil
+}
+
+// loadFeatures fills in the outcome's one network, and the region of its features as the query.
+func (j *Job) loadFeatures(ctx context.Context, out *Outcome) error {
+	model := readModel(ctx, j.Models[0], j.Read)
+	switch {
+	case model.err != nil:
+		return model.err
+	case model.net.Names.Features == nil:
+		return fmt.Errorf("%s carries no features to take a region from; give a property, or --features",
+			j.Models[0].Path)
+	}
+	out.Networks = []*network.Network{model.net}
+	anything, err := new(property.Builder).Build(property.Flat(model.net.Inputs(), model.net.Outputs()))
+	if err == nil {
+		out.Query, out.Bounded, err = WithFeatures(anything, out.Networks, true)
+	}
+	return err
 }
 
 // Features returns the table that names the counterexample, or nil. That of several networks has none.

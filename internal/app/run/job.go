@@ -145,10 +145,14 @@ func await(ctx context.Context, fill func(*Outcome) error) (*Outcome, error) {
 	}
 }
 
-// LoadWithin is [Job.Load], but returns soon after ctx ends, even in the middle of a step.
-func (j *Job) LoadWithin(ctx context.Context) (*property.Query, []*network.Network, error) {
-	out, err := await(ctx, func(out *Outcome) error { return j.load(ctx, out) })
-	return out.Query, out.Networks, err
+// LoadWithin returns an outcome with only what [Job.Load] reads, and returns soon after ctx ends, even in the
+// middle of a step. The query of a job with no Property is the region of its model's features.
+func (j *Job) LoadWithin(ctx context.Context) (*Outcome, error) {
+	load := j.load
+	if j.Property == "" {
+		load = j.loadFeatures
+	}
+	return await(ctx, func(out *Outcome) error { return load(ctx, out) })
 }
 
 // guarded turns a panic into an error with its stack, so that a batch survives it.

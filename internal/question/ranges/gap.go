@@ -6,11 +6,13 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/attack/witness"
 	"github.com/lodestar-verifier/lodestar/internal/bound/domain"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 	"github.com/lodestar-verifier/lodestar/internal/question/region"
 	"github.com/lodestar-verifier/lodestar/internal/solve"
 	"github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/objective"
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
@@ -21,36 +23,53 @@ const (
 	maxDoubts = 8    // undecided thresholds, after which a bound stays as it is
 )
 
-// A closer tightens the range of a network's outputs by asking the verifier about thresholds: a proof
-// moves a bound, and a counterexample moves the values that are known to be reached.
+// widths returns the gaps to close in turn. A wide one is cheap, so closing those first leaves every bound useful
+// if the time runs out.
+func (q *Question) widths() []float64 { return []float64{q.Gap * 0x1p16, q.Gap * 0x1p8, q.Gap} }
+
+// A closer tightens bounds on a network by asking the verifier about thresholds: a proof moves a bound, and a
+// counterexample moves the values that are known to be reached.
 type closer struct {
 	question *Question
 	inputs   *region.Condition
 	net      *network.Network
-	*Range
+	record   func(*witness.Witness)
+}
+
+// An end is the least (sign 1) or the greatest (sign -1) value of a quantity, as far as it is known.
+type end struct {
+	of             objective.Expr
+	sign           float64
+	bound, reached *float64
 }
 
 // closeGaps tightens the ranges, the last first, until each bound is within gap of a value that is reached.
 func (q *Question) closeGaps(ctx context.Context, ranges []Range, inputs *region.Condition) error {
-	var closers []closer
+	closers := make([]*closer, len(ranges))
 	for i := range slices.Backward(ranges) {
-		c := closer{question: q, inputs: inputs, net: upTo(q.Network, ranges[i].Layer), Range: &ranges[i]}
-		reached := domain.NewHull(len(c.Lower))
-		c.Least, c.Greatest = reached.Lo, reached.Hi
-		switch verdict, err := c.ask(ctx, property.True); {
-		case err != nil:
+		r := &ranges[i]
+		reached := domain.NewHull(len(r.Lower))
+		r.Least, r.Greatest = reached.Lo, reached.Hi
+		c := &closer{question: q, inputs: inputs, net: upTo(q.Network, r.Layer)}
+		c.record = func(w *witness.Witness) { reached.Add(w.Outputs, w.Outputs) }
+		started, err := c.start(ctx)
+		if err != nil {
 			return err
-		case verdict == solve.Unsat:
-			return region.ErrEmpty
-		case verdict == solve.Sat:
-			closers = append(closers, c)
+		}
+		if started {
+			closers[i] = c
 		}
 	}
-	for _, c := range closers {
-		// A wide gap is cheap, so closing those first leaves every bound useful if the time runs out.
-		for _, width := range [...]float64{q.Gap * 0x1p16, q.Gap * 0x1p8, q.Gap} {
-			for i := range c.Lower {
-				if err := cmp.Or(c.closeGap(ctx, i, 1, width), c.closeGap(ctx, i, -1, width)); err != nil {
+	for k, c := range slices.Backward(closers) {
+		if c == nil {
+			continue
+		}
+		r := &ranges[k]
+		for _, width := range q.widths() {
+			for i := range r.Lower {
+				low := c.closeGap(ctx, end{objective.Y(i), 1, &r.Lower[i], &r.Least[i]}, width)
+				high := c.closeGap(ctx, end{objective.Y(i), -1, &r.Upper[i], &r.Greatest[i]}, width)
+				if err := cmp.Or(low, high); err != nil {
 					return err
 				}
 			}
@@ -59,30 +78,41 @@ func (q *Question) closeGaps(ctx context.Context, ranges []Range, inputs *region
 	return nil
 }
 
-// closeGap raises the bound on sign·y_i. A threshold just past the best value so far ends the work if
-// it is proved, and proofs cost more than counterexamples; so the step grows only while those keep coming.
-func (c *closer) closeGap(ctx context.Context, i int, sign, gap float64) error {
+// start looks for a first point of the region, and reports whether it found one.
+func (c *closer) start(ctx context.Context) (bool, error) {
+	verdict, err := c.ask(ctx, property.True)
+	if verdict == solve.Unsat {
+		return false, region.ErrEmpty
+	}
+	return verdict == solve.Sat, err
+}
+
+// closeGap moves the bound of an end towards the value that is reached. A threshold just past that value ends the
+// work if it is proved, and proofs cost more than counterexamples; so the step grows only while those keep coming.
+func (c *closer) closeGap(ctx context.Context, e end, gap float64) error {
 	relation := property.AtMost
-	bound, reached := &c.Lower[i], &c.Least[i]
-	if sign < 0 {
+	if e.sign < 0 {
 		relation = property.AtLeast
-		bound, reached = &c.Upper[i], &c.Greatest[i]
 	}
 	least := gapShare * gap
 	for step, doubts := least, 0; ctx.Err() == nil && doubts < maxDoubts; {
-		open := sign * (*reached - *bound)
-		threshold := *reached - sign*min(step, max(open/2, least))
-		if !(open > max(gap, least/gapShare)) || threshold == *reached || math.IsInf(threshold, 0) {
+		open := e.sign * (*e.reached - *e.bound)
+		threshold := *e.reached - e.sign*min(step, max(open/2, least))
+		if !(open > max(gap, least/gapShare)) || threshold == *e.reached || math.IsInf(threshold, 0) {
 			break
 		}
-		verdict, err := c.ask(ctx, c.inputs.Bound(property.Y(i), relation, property.Float(threshold)))
+		beyond, err := e.of.Compare(&c.inputs.Builder, relation, property.Float(threshold))
+		if err != nil {
+			return err
+		}
+		verdict, err := c.ask(ctx, beyond)
 		switch {
 		case err != nil:
 			return err
 		case verdict == solve.Sat:
 			step *= growth
 		case verdict == solve.Unsat:
-			*bound, step = threshold, least
+			*e.bound, step = threshold, least
 		case doubts == 0: // too close to call: a nearer threshold should have a counterexample
 			step, doubts = min(step, least)/2, 1
 		default: // the gap is finer than the model's arithmetic, so settle for a wider one
@@ -93,7 +123,7 @@ func (c *closer) closeGap(ctx context.Context, i int, sign, gap float64) error {
 	return nil
 }
 
-// ask verifies that some input of the region meets a condition, and records the outputs of one that does.
+// ask verifies that some input of the region meets a condition, and records one that does.
 func (c *closer) ask(ctx context.Context, condition property.Formula) (solve.Verdict, error) {
 	query, err := c.inputs.Query(c.net, condition)
 	if err != nil {
@@ -109,7 +139,7 @@ func (c *closer) ask(ctx context.Context, condition property.Formula) (solve.Ver
 	result := solve.All(ctx, set.Grouped(), config)
 	verdict, _ := result.Verdict(ctx)
 	if verdict == solve.Sat {
-		domain.Hull{Lo: c.Least, Hi: c.Greatest}.Add(result.Witness.Outputs, result.Witness.Outputs)
+		c.record(result.Witness)
 	}
 	return verdict, nil
 }
