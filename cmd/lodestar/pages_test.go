@@ -29,19 +29,25 @@ type wantedPage struct {
 func wantedPages() []wantedPage {
 	const braking = "braking/model.onnx braking/"
 	return []wantedPage{
-		{"verify " + braking + "safe.vnnlib", []string{"Safe: the property is proved", "Y_2 is never the largest", "0 <= X_0 <= 40"},
+		{"verify " + braking + "safe.vnnlib", []string{"Safe: the property is proved", "cruise is never the largest", "0 <= gap <= 40"},
 			map[string]int{"[data-kind=bound] .series": 1, "[data-kind=proved] .series": 1, ".tree .edges": 1, ".tree .node": 3}},
-		{"verify " + braking + "unsafe.vnnlib --no-attack --order greedy --threads 1", []string{"Unsafe", "It meets Y_0 <= Y_2 and Y_1 <= Y_2", "heavy path"},
+		{"verify " + braking + "unsafe.vnnlib --no-attack --order greedy --threads 1", []string{"Unsafe", "It meets brake <= cruise and coast <= cruise", "m/s", "heavy path"},
 			map[string]int{"[data-kind=inputs] .track i": 5, "[data-kind=scores] i.sat": 3, ".tree .way": 1, ".tree .found": 1}},
 		{"verify " + braking + "unsafe.vnnlib --method interval", []string{"No verdict", "one pass of this domain"}, nil},
-		{"verify HOSTILE.onnx HOSTILE.vnnlib", []string{hostile + ".vnnlib on " + hostile + ".onnx", "a<u>b[0,4]"}, map[string]int{"[data-kind=inputs] .track i": 5}},
+		{"verify HOSTILE.onnx HOSTILE.vnnlib --features none", []string{hostile + ".vnnlib on " + hostile + ".onnx", "a<u>b[0,4]"}, map[string]int{"[data-kind=inputs] .track i": 5}},
 		{"train --data pictures.csv --layers 8,relu,2 --input-shape 1,1,14,14 --epochs 20 --rate 0.02 --eps 0.01 --out pictures.onnx", []string{"Trained to 100% accuracy"},
 			map[string]int{"[data-kind=loss] .series": 2, "[data-kind=accuracy] .series": 2, "[data-kind=robust] .series": 2, "tr": 21}},
 		{"robustness pictures.onnx --data pictures.csv --samples 4 --radius --eps 1 --suite suite", []string{"is taken for " + hostile},
 			map[string]int{"[data-kind=accuracy] .series": 2, "[data-kind=scores] .before": 8, "td.attacked": 4}},
+		{"robustness pictures.onnx --data pictures.csv --samples 2 --features none --pixels 1 --brightness 1 --contrast 1", []string{"within brightness ±1 and contrast ±1", "With brightness"},
+			map[string]int{"img": 3}},
+		{"robustness braking/model.onnx --data rows.csv --features hostile.csv", []string{"own epsilons", hostile, "Held fixed: speed"},
+			map[string]int{"[data-kind=changes] td": 3, "[data-kind=inputs] .track i": 1}},
+		{"bounds braking/model.onnx --data rows.csv --target action --eps 1", []string{"The range of each output within 1", "cruise"},
+			map[string]int{"[data-kind=ranges] .span": 6, "[data-kind=ranges] .series": 3}},
 		{"verify suite/model.onnx unsafe-picture.vnnlib", []string{"original", "difference", "result"}, map[string]int{"img": 3, "[data-kind=scores] .before": 2}},
-		{"reach " + braking + "unsafe.vnnlib --refine 1 --plot 1,2 -o stars.json", []string{"Y_2 against Y_1"}, map[string]int{".piece": 4, "g.maybe path": 1}},
-		{"reach HOSTILE.onnx HOSTILE.vnnlib --analysis overapprox -o stars.json", []string{"c<u>d[0,2] against c<u>d[0,0]"}, map[string]int{".piece": 1, "g.unsafe path": 1}},
+		{"reach " + braking + "unsafe.vnnlib --refine 1 --plot 1,2 -o stars.json", []string{"cruise against coast"}, map[string]int{".piece": 4, "g.maybe path": 1}},
+		{"reach HOSTILE.onnx HOSTILE.vnnlib --features none --analysis overapprox -o stars.json", []string{"c<u>d[0,2] against c<u>d[0,0]"}, map[string]int{".piece": 1, "g.unsafe path": 1}},
 		{"batch instances.csv --results HOSTILE.csv", []string{"3 of 3 instances are decided", hostile + ".onnx"},
 			map[string]int{"[data-kind=cactus] .series": 1, "[data-kind=times] .dot": 3, "td.sat": 2, "td.unsat": 1}},
 		{"compare theirs.csv HOSTILE.csv", []string{"disagree on 1 of 3", hostile + " over theirs"},
@@ -62,6 +68,9 @@ func pageInputs(t *testing.T) map[string]string {
 		"instances.csv":     "braking/model.onnx,braking/safe.vnnlib\nbraking/model.onnx,braking/unsafe.vnnlib\n" + quoted + `.onnx",` + quoted + ".vnnlib\"\n",
 		"theirs.csv":        "braking/model.onnx,braking/safe.vnnlib,unsat,2\nbraking/model.onnx,braking/unsafe.vnnlib,timeout,9\n" + quoted + `.onnx",` + quoted + ".vnnlib\",unsat,1\n",
 	}
+	files["rows.csv"] = "a,b,c,d,e,action\n100,10,10,1,0.5,cruise\n5,30,0,1,0.5,brake\n"
+	files["hostile.csv"] = "name,min,max,kind,epsilon\n" + quoted + "\",0,120,real,120\nspeed,,,real\nlead,,,real\ngrip,,,real\ndelay,,,real\n" +
+		"brake,,,output\ncoast,,,output\ncruise,,,output\n"
 	for i := range 5 {
 		files[hostile+".vnnlib"] += fmt.Sprintf("(assert (>= a<u>b[0,%d] 0.5)) (assert (<= a<u>b[0,%[1]d] 1))", i)
 	}

@@ -118,7 +118,9 @@ func conjunction(q *property.Query, parts []property.Formula, depth int) []strin
 
 func disjunction(q *property.Query, parts []property.Formula, depth int) []string {
 	const deepest = 3
-	switch {
+	switch values := choice(q, parts); {
+	case len(parts) > 1 && values != "":
+		return []string{values}
 	case len(parts) == 0:
 		return []string{"(never true)"}
 	case len(parts) == 1 && depth < deepest:

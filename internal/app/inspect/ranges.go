@@ -89,3 +89,30 @@ func summarizeRanges(intervals []interval) string {
 	}
 	return text
 }
+
+// choice describes alternatives that each fix the same one input, and returns "" for any others.
+func choice(q *property.Query, alternatives []property.Formula) string {
+	var v property.Var
+	var values []string
+	for i, f := range alternatives {
+		ends := q.Conjuncts(nil, f)
+		if len(ends) != 2 || ends[0].Kind() != property.Bounding || ends[1].Kind() != property.Bounding {
+			return ""
+		}
+		in := interval{lower: q.Bound(ends[0]), upper: q.Bound(ends[1])}
+		if i == 0 {
+			v = in.lower.Var
+		}
+		if in.lower.Var != v || in.upper.Var != v || in.lower.Upper == in.upper.Upper || !in.isFixed() {
+			return ""
+		}
+		values = append(values, in.lower.Value.String())
+	}
+	if values == nil {
+		return ""
+	}
+	if len(values) > 2*shown {
+		values = append(values[:shown], "one of "+words.Count(len(values)-shown, "more value"))
+	}
+	return words.Printable(q.Name(v) + " is " + words.List(values, "or"))
+}

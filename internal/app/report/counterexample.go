@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lodestar-verifier/lodestar/feature"
 	"github.com/lodestar-verifier/lodestar/internal/app/inspect"
 	"github.com/lodestar-verifier/lodestar/internal/app/run"
 	"github.com/lodestar-verifier/lodestar/internal/base/words"
@@ -109,7 +110,19 @@ func (p *page) counterexample(out *run.Outcome) {
 			}
 		}
 	})
+	if t := out.Features(); t != nil && len(t.Inputs) <= maxEntries {
+		p.values(t.Values(out.Counterexample.Inputs))
+	}
 	p.note("Values are rounded here. The options --json and --result give all of them, exactly.")
+}
+
+// values lists a point's features in one row, with their units and categories.
+func (p *page) values(values []feature.Value) {
+	rows := make([][]string, 2)
+	for _, v := range values {
+		rows[0], rows[1] = append(rows[0], v.Name), append(rows[1], v.Text())
+	}
+	p.table(rows)
 }
 
 // pick returns the places of the maxEntries entries with the highest rank, in order, and says so if

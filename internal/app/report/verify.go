@@ -44,6 +44,9 @@ func Verification(j *run.Job, out *run.Outcome) []byte {
 		h.meaning = "The input below lies in the region and reaches " +
 			"the unwanted case, as confirmed by running the model on it."
 	}
+	if out.Bounded {
+		h.meaning += " " + run.BoundedBy(out.Networks[0].Names.Features)
+	}
 	return build(h, func(p *page) {
 		if out.Query != nil {
 			p.section("The question", func() {
