@@ -26,6 +26,10 @@ const (
 	GeluTanh // the approximation of Gelu by tanh
 	Softplus
 	HardSwish
+	Tan
+	Atan
+	Asin
+	Asinh
 	Sign
 	Floor
 	Ceil
@@ -37,6 +41,7 @@ func (a Activation) String() string {
 	return [...]string{
 		"ReLU", "Sigmoid", "Tanh", "Abs", "Neg", "Exp", "Reciprocal",
 		"Log", "Sqrt", "Sin", "Cos", "Erf", "Gelu", "GeluTanh", "Softplus", "HardSwish",
+		"Tan", "Atan", "Asin", "Asinh",
 		"Sign", "Floor", "Ceil", "Round",
 	}[a]
 }
@@ -59,6 +64,10 @@ func (a Activation) function() func(float64) float64 {
 		GeluTanh:   func(x float64) float64 { return x * (1 + math.Tanh(math.Sqrt2/math.SqrtPi*(x+0.044715*x*x*x))) / 2 },
 		Softplus:   func(x float64) float64 { return max(x, 0) + math.Log1p(math.Exp(-math.Abs(x))) },
 		HardSwish:  func(x float64) float64 { return x * min(max(x/6+0.5, 0), 1) },
+		Tan:        math.Tan,
+		Atan:       math.Atan,
+		Asin:       math.Asin,
+		Asinh:      math.Asinh,
 		Sign:       sign,
 		Floor:      math.Floor,
 		Ceil:       math.Ceil,

@@ -214,6 +214,8 @@ func (f *folding) elementwise(y []float64) []float64 {
 			radius[i] += slop * (1 + math.Abs(line.Beta))
 		case a == Sin, a == Cos, a == Gelu, a == GeluTanh, a == HardSwish: // these turn, with slopes below 2
 			radius[i] += 2*(hi-lo) + slop*max(-lo, hi)
+		case a == Tan && !(hi-lo < 1 && math.Cos(lo)*math.Cos(hi) > 0): // a pole
+			radius[i] = math.Inf(1)
 		case lo == hi && isExactPower(f.Op, lo, y[i]):
 			radius[i] = 0
 		}

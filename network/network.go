@@ -30,7 +30,7 @@ type Layer struct {
 
 // An Op is one of this package's operators, held by value: [Input], [Constant], [Dense], [Conv],
 // [BatchNorm], [MaxPool], [AveragePool], [Dropout], [Activation], [LeakyReLU], [Clip], [Elu],
-// [HardSigmoid], [Power], [Softmax], [LpNorm], [Binary], [Reduce], [Reshape], [Select], [Resample],
+// [HardSigmoid], [Power], [Softmax], [MaskedSoftmax], [LpNorm], [Binary], [Reduce], [Reshape], [Select], [Resample],
 // [Cast], [Relation], [Where], [Quantize], [ArgMax] or [OneHot].
 type Op interface {
 	// String returns the operator's usual name, such as "Conv" or "ReLU".

@@ -3,7 +3,6 @@ package onnx
 import (
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -51,13 +50,13 @@ func (r *reader) addNode(proto *nodeProto) error {
 	}
 	var results []*value
 	op, supported := n.screen()
+	yieldsText := n.followText()
 	if supported && known && !n.Failed() {
 		first := op.translate(n)
 		results = append([]*value{first}, n.more...)
-	}
-	if e, ok := errors.AsType[*network.NonFiniteError](n.Err); ok && math.IsInf(e.Value, -1) &&
-		(n.op == "Add" || n.op == "Where") {
-		n.Err = build.Unsupported(n.op + " with a constant of -Inf, such as an attention mask")
+		if yieldsText {
+			r.texts[first] = true
+		}
 	}
 	if what, ok := n.Err.(build.Unsupported); ok {
 		r.refuse(string(what), n.Label)
@@ -144,7 +143,11 @@ func (n *node) define(results []*value, isConstant bool) error {
 		}
 		if v.IsVariable() {
 			if n.r.graph.Layers.Layer(v.Layer).Name != "" { // the node changed nothing, so its name needs a layer
+				isText := n.r.texts[v]
 				v = n.Reshape(v, v.Shape)
+				if isText {
+					n.r.texts[v] = true
+				}
 				if n.Failed() {
 					return n.explain()
 				}

@@ -122,3 +122,14 @@ func cumSum(n *node) *value {
 	axis := n.Axis(build.ClampInt(n.number("axis", 1, 0)), n.in[0].Rank())
 	return n.CumSum(n.in[0], axis, n.flag("exclusive", false), n.flag("reverse", false))
 }
+
+func swish(n *node) *value {
+	x := n.in[0]
+	return n.Apply(network.Mul, x, n.Apply(network.Sigmoid, n.Scale(x, n.float("alpha", 1))))
+}
+
+func isNaN(n *node) *value {
+	test := n.IsNaN(n.in[0])
+	n.r.nanTests[test] = n.in[0]
+	return test
+}

@@ -61,3 +61,49 @@ func pad(n *node) *value {
 		return at + max(-before[a], 0)
 	}, fill)
 }
+
+func eyeLike(n *node) *value {
+	x := n.in[0]
+	typ := build.Type(n.int("dtype", int(x.Type)))
+	if x.Rank() != 2 || !typ.IsComputable() {
+		return n.Fail("it cannot make a matrix of %v with shape %v", typ, x.Shape)
+	}
+	return n.Eye(typ, x.Shape[0], x.Shape[1], n.int("k", 0))
+}
+
+func centreCropPad(n *node) *value {
+	x, sizes := n.in[0], n.inputInts(1)
+	axes := n.axesOrAll(n.ints("axes"), x.Rank())
+	n.Require(len(sizes) == len(axes), "it has %d sizes for %d axes", len(sizes), len(axes))
+	if n.Failed() {
+		return nil
+	}
+	shape := slices.Clone(x.Shape)
+	for i, a := range axes {
+		shape[a] = sizes[i]
+	}
+	return n.Take(n.op, x, shape, func(a, i int) int {
+		return build.Filled.Source(i+(x.Shape[a]-shape[a])/2, x.Shape[a])
+	}, nil)
+}
+
+func reverseSequence(n *node) *value {
+	x, lengths := n.in[0], n.inputInts(1)
+	batch, time := n.int("batch_axis", 1), n.int("time_axis", 0)
+	n.Require(batch+time == 1 && batch*time == 0 && x.Rank() >= 2 && x.Shape[batch] == len(lengths),
+		"its lengths and axes do not fit an input of shape %v", x.Shape)
+	parts := make([]*value, len(lengths))
+	for k := 0; k < len(parts) && !n.Failed(); k++ {
+		n.Require(0 <= lengths[k] && lengths[k] <= x.Shape[time], "a sequence cannot have %d steps", lengths[k])
+		parts[k] = n.Along(n.op, n.Part(x, batch, k, 1), time, x.Shape[time], func(i int) int {
+			if i < lengths[k] {
+				return lengths[k] - 1 - i
+			}
+			return i
+		})
+	}
+	if n.Failed() {
+		return nil
+	}
+	return n.Concat(batch, parts...)
+}

@@ -77,22 +77,3 @@ func einsum(n *node) *value {
 	}
 	return n.Einsum(string(equation.data), n.in...)
 }
-
-// attention takes a query, a key and a value of shape [batch, heads, length, size], and no mask.
-func attention(n *node) *value {
-	query := n.in[0]
-	key := n.in[1]
-	v := n.in[2]
-	hasMore := slices.ContainsFunc(n.in[3:], func(v *value) bool { return v != nil })
-	switch {
-	case hasMore || n.flag("is_causal", false) || n.float("softcap", 0) != 0:
-		return n.Refuse("Attention with a mask, a cache or softcap")
-	case query.Rank() != 4 || key.Rank() != 4 || v.Rank() != 4 || query.Shape[1] != key.Shape[1]:
-		return n.Refuse("Attention with grouped queries, or with its heads not on an axis of their own")
-	}
-	var scale *value
-	if n.has("scale") {
-		scale = build.Scalar(query.Type, n.float("scale", 0))
-	}
-	return n.Attention(query, key, v, scale)
-}

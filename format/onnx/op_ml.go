@@ -15,12 +15,15 @@ const mlDomain = "ai.onnx.ml"
 // mlOperators is sorted by name.
 var mlOperators = [...]operator{
 	{"ArrayFeatureExtractor", "XX", "", featureExtractor},
+	{"Binarizer", "X", "threshold", binarizer},
 	{"FeatureVectorizer", "X+", "inputdimensions", featureVectorizer},
 	{"Imputer", "X", "imputed_value_floats imputed_value_int64s replaced_value_float replaced_value_int64", imputer},
+	{"LabelEncoder", "X", labelEncoderAttributes, labelEncoder},
 	{"LinearClassifier", "X", "classlabels_ints classlabels_strings coefficients intercepts multi_class post_transform",
 		linearClassifier},
 	{"LinearRegressor", "X", "coefficients intercepts post_transform targets", linearRegressor},
 	{"Normalizer", "X", "norm", normalizer},
+	{"OneHotEncoder", "X", "cats_int64s cats_strings zeros", oneHotEncoder},
 	{"Scaler", "X", "offset scale", scaler},
 	{"ZipMap", "X", "classlabels_int64s classlabels_strings", zipMap},
 }
@@ -33,6 +36,15 @@ func (n *node) vector(name string) *value {
 	}
 	entries := floatsOf[float32](a.floats)
 	return build.Constant(build.Float32, network.Tensor{Shape: network.Shape{len(entries)}, F32: entries})
+}
+
+// wholes is like vector, for a list of integers.
+func (n *node) wholes(name string) *value {
+	a := n.attribute(name, kindInts)
+	if a == nil || len(a.ints) == 0 {
+		return nil
+	}
+	return n.decode(&tensorProto{typ: build.Int64, ints: a.ints, dims: []int64{int64(len(a.ints))}})
 }
 
 // rows returns input i as a matrix of float32, with a row for each sample.
@@ -87,7 +99,20 @@ func imputer(n *node) *value {
 	if x.Type.IsFloat() && math.IsNaN(n.float("replaced_value_float", 0)) { // a region holds only numbers
 		return x
 	}
-	return n.Refuse("Imputer that replaces a number")
+	missing, fill := build.Scalar(x.Type, n.float("replaced_value_float", 0)), n.vector("imputed_value_floats")
+	if !x.Type.IsFloat() {
+		missing, fill = build.Scalar(x.Type, float64(n.int("replaced_value_int64", 0))), n.wholes("imputed_value_int64s")
+	}
+	if fill == nil {
+		return n.Fail("it has no imputed values")
+	}
+	return n.Where(n.Compare(network.Equal, x, missing), n.Cast(fill, x.Type), x)
+}
+
+func binarizer(n *node) *value {
+	x := n.in[0]
+	limit := build.Scalar(build.Float32, n.float("threshold", 0))
+	return n.Cast(n.Compare(network.Greater, n.Cast(x, build.Float32), limit), x.Type)
 }
 
 func featureExtractor(n *node) *value {
@@ -152,9 +177,7 @@ func linearClassifier(n *node) *value {
 
 // topLabel returns the label of the greatest score in each row.
 func (n *node) topLabel(scores, labels *value) *value {
-	v := build.Unknown(false)
-	n.r.refusals[v] = "the label of LinearClassifier"
-	return v
+	return n.Gather(labels, 0, n.ArgMax(network.ArgMax{Axis: 1}, scores))
 }
 
 // zipMap leaves the scores as a tensor, in the order of their classes.

@@ -66,3 +66,28 @@ func batchNorm(n *node) *value {
 	// Each entry of a sample has statistics of its own. A vector is a batch with one channel.
 	return n.Reshape(n.Apply(op, n.flatten(1)), x.Shape)
 }
+
+func meanVarianceNorm(n *node) *value {
+	x, axes := n.in[0], []int{0, 2, 3}
+	if n.has("axes") {
+		axes = n.ints("axes")
+	}
+	mean := network.Reduce{Mean: true, KeepDims: true, Axes: n.axes(axes, x.Rank())}
+	x = n.Apply(network.Sub, x, n.Apply(mean, x))
+	deviation := n.Apply(network.Sqrt, n.Apply(mean, n.Apply(network.Power{Exponent: 2}, x)))
+	return n.Apply(network.Div, x, n.WithScalar(network.Add, deviation, 1e-9))
+}
+
+// localResponseNorm divides by a power of the squares in a window of channels.
+func localResponseNorm(n *node) *value {
+	x, size := n.in[0], n.requiredInt("size")
+	n.Require(x.Rank() >= 2 && size > 0, "it cannot take %d channels of an input of shape %v", size, x.Shape)
+	if n.Failed() {
+		return nil
+	}
+	window := network.Window{Kernel: []int{size, 1}, Pads: []int{(size - 1) / 2, 0, size / 2, 0}}
+	squares := n.Reshape(n.Apply(network.Power{Exponent: 2}, x), network.Shape{x.Shape[0], 1, x.Shape[1], -1})
+	means := n.Reshape(n.Apply(network.AveragePool{Window: window, CountPads: true}, squares), x.Shape)
+	base := n.WithScalar(network.Add, n.Scale(means, n.float("alpha", 1e-4)), n.float("bias", 1))
+	return n.Apply(network.Mul, x, n.Apply(network.Power{Exponent: -n.float("beta", 0.75)}, base))
+}

@@ -161,8 +161,57 @@ func (n *node) globalPool(op network.Reduce) *value {
 	x := n.in[0]
 	n.Require(x.Rank() > 2, "its input has shape %v, with no spatial axis", x.Shape)
 	if n.Failed() {
-		return nil
+		return x
 	}
 	op.Axes, op.KeepDims = build.UpTo(x.Rank())[2:], true
 	return n.Apply(op, x)
+}
+
+func lpPool(n *node) *value {
+	w, ceil := n.pooling()
+	if n.Failed() {
+		return nil
+	}
+	if ceil { // so many more zeros complete the last window
+		axes := len(w.Kernel)
+		out, err := network.ShapeOf(network.MaxPool{Window: w, Ceil: true}, n.in[0].Shape)
+		n.Check(err)
+		for a := 0; a < axes && err == nil; a++ {
+			reach := (out[2+a]-1)*w.Strides[a] + (w.Kernel[a]-1)*w.Dilations[a] + 1
+			w.Pads[axes+a] = max(w.Pads[axes+a], reach-w.Pads[a]-n.in[0].Shape[2+a])
+		}
+	}
+	return n.Norm(n.in[0], float64(n.int("p", 2)), func(terms *value) *value {
+		mean := n.Apply(network.AveragePool{Window: w, CountPads: true}, terms)
+		return n.Scale(mean, float64(network.Shape(w.Kernel).Size()))
+	})
+}
+
+func globalLpPool(n *node) *value {
+	return n.Norm(n.in[0], float64(n.int("p", 2)), func(terms *value) *value {
+		n.in[0] = terms
+		return n.globalPool(network.Reduce{})
+	})
+}
+
+// colToImage adds up overlapping blocks, as a transposed convolution whose kernels each place one entry.
+func colToImage(n *node) *value {
+	x, image, block := n.in[0], n.inputInts(1), network.Shape(n.inputInts(2))
+	axes := len(image)
+	n.Check(block.Check())
+	n.Require(x.Rank() == 3 && axes > 0 && len(block) == axes && block.Size() > 0, "its shapes do not fit each other")
+	op := network.Conv{Transposed: true, OutputPadding: make([]int, axes), Window: network.Window{
+		Strides: n.perAxis("strides", axes, 1), Dilations: n.perAxis("dilations", axes, 1),
+		Pads: n.perAxis("pads", 2*axes, 0),
+	}}
+	if n.Failed() {
+		return nil
+	}
+	shape, area := network.Shape{-1, block.Size()}, block.Size()
+	for a, size := range image {
+		room := size + op.Pads[a] + op.Pads[axes+a] - (block[a]-1)*op.Dilations[a] - 1
+		shape, op.OutputPadding[a] = append(shape, room/op.Strides[a]+1), room%op.Strides[a]
+	}
+	op.Weight = n.Reshape(n.Eye(x.Type, area, area, 0), slices.Concat([]int{area, 1}, block)).Value
+	return n.Reshape(n.Apply(op, n.Reshape(x, shape)), slices.Concat([]int{x.Shape[0], x.Shape[1] / area}, image))
 }

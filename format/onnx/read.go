@@ -112,9 +112,12 @@ type reader struct {
 	folder string
 	budget build.Budget
 
-	defaults  map[network.Value][]float64
-	classes   map[network.Value][]string // of a classifier's scores
-	sequences map[*value][]*value
+	defaults   map[network.Value][]float64
+	classes    map[network.Value][]string // of a classifier's scores
+	texts      map[*value]bool
+	columns    map[network.Value][]column // of the layers of text that were asked about
+	categories map[column][]string
+	sequences  map[*value][]*value
 
 	decoder      decoder
 	opset        int
@@ -124,6 +127,7 @@ type reader struct {
 	refusals     map[*value]build.Unsupported // why a tensor may not be used at all
 	thresholds   map[*value]*threshold        // the comparisons that may be part of a softplus
 	postponed    map[*value]*postponed
+	nanTests     map[*value]*value // the argument of each IsNaN
 	features     []Feature
 	featureIndex map[string]int
 }
@@ -136,12 +140,16 @@ func newReader(ctx context.Context, budget int, opts Options) *reader {
 		budget:       build.Budget{Context: ctx, Left: budget, Exceeded: errTooLarge},
 		Options:      opts,
 		classes:      map[network.Value][]string{},
+		texts:        map[*value]bool{},
+		columns:      map[network.Value][]column{},
+		categories:   map[column][]string{},
 		sequences:    map[*value][]*value{},
 		operators:    operators[:],
 		files:        map[string]bool{},
 		refusals:     map[*value]build.Unsupported{},
 		thresholds:   map[*value]*threshold{},
 		postponed:    map[*value]*postponed{},
+		nanTests:     map[*value]*value{},
 		featureIndex: map[string]int{},
 	}
 }
@@ -211,8 +219,7 @@ func (r *reader) addInputs(inputs []valueInfo) error {
 	if len(inputs) == 0 {
 		return errors.New("the model has no input")
 	}
-	floats := max(slices.IndexFunc(inputs, func(in valueInfo) bool { return in.typ.IsFloat() }), 0)
-	r.graph = build.NewGraph(inputs[floats].typ, &r.budget, build.Dialect{
+	r.graph = build.NewGraph(widestFloat(inputs), &r.budget, build.Dialect{
 		StackedWeights: true, MaxVariable: network.MaxNeurons, MaxConstant: network.MaxNeurons, Cost: cost,
 	})
 	for i, in := range inputs {
@@ -226,12 +233,12 @@ func (r *reader) addInputs(inputs []valueInfo) error {
 			return errDefinedTwice(in.name)
 		}
 		r.values[in.name] = build.Unknown(false)
+		isText := in.typ == build.String && r.decoder.usesML
+		if isText {
+			in.typ = build.Int64
+		}
 		if !in.typ.IsComputable() {
 			r.refuse(fmt.Sprintf("the element type %v of input %q", in.typ, in.name))
-			continue
-		}
-		if in.typ.IsFloat() && in.typ != r.graph.Type {
-			r.refuse(fmt.Sprintf("inputs of both %v and %v", r.graph.Type, in.typ))
 			continue
 		}
 		shape, ok := r.inputShape(i, in)
@@ -242,9 +249,19 @@ func (r *reader) addInputs(inputs []valueInfo) error {
 		if err != nil {
 			return err
 		}
-		r.values[in.name] = x
+		r.values[in.name], r.texts[x] = x, isText
 	}
 	return nil
+}
+
+// widestFloat returns the type that holds the values of all floating-point inputs, or zero if there are none.
+func widestFloat(inputs []valueInfo) (widest build.Type) {
+	for _, in := range inputs {
+		if in.typ.IsFloat() && in.typ.Width() > widest.Width() {
+			widest = in.typ
+		}
+	}
+	return widest
 }
 
 func (r *reader) inputShape(i int, in valueInfo) (network.Shape, bool) {
@@ -344,7 +361,10 @@ func (r *reader) finish(outputs []valueInfo) (*network.Network, error) {
 			r.refuse(fmt.Sprintf("the sequence %q as an output", out.name))
 			continue
 		}
-		if values[i], err = r.graph.LayerOf(v); err != nil {
+		values[i], err = r.graph.LayerOf(v)
+		if what, ok := err.(build.Unsupported); ok {
+			r.refuse(string(what))
+		} else if err != nil {
 			return nil, fmt.Errorf("output %q: %w", out.name, err)
 		}
 		if v.IsConstant {

@@ -48,11 +48,11 @@ func TestOperatorsAreSorted(t *testing.T) {
 
 func TestAllUnsupportedIsReportedAtOnce(t *testing.T) {
 	s := newSketch(2, 2)
-	s.add("Tan", "a", nil, "x").add("Relu", "b", message{}.withInt("wobble", 1), "a").add("MatMul", "c", nil, "b", "b")
-	s.add("Tan", "d", nil, "c").add("Tile", "e", nil, "d", "d").add("Relu", "f", message{}.string(nodeDomain, "acme"), "e")
+	s.add("Det", "a", nil, "x").add("Relu", "b", message{}.withInt("wobble", 1), "a").add("MatMul", "c", nil, "b", "b")
+	s.add("Det", "d", nil, "c").add("Tile", "e", nil, "d", "d").add("Relu", "f", message{}.string(nodeDomain, "acme"), "e")
 	s.add("Cast", "g", message{}.withInt("to", int(build.BFloat16)), "x").add("Add", "y", nil, "f", "g")
 	want := []Feature{
-		{"the operator Tan", []string{"a", "d"}},
+		{"the operator Det", []string{"a", "d"}},
 		{"the attribute wobble of Relu", []string{"b"}},
 		{"Tile whose input 2 depends on the model's input", []string{"e"}},
 		{"the operator Relu of domain acme", []string{"f"}},

@@ -29,6 +29,11 @@ func where(n *node) *value {
 	if condition != nil && x.IsVariable() && y.IsVariable() && n.r.isSoftplus(y.Layer, condition.of.Layer, x.Layer) {
 		return n.LinearPast(y, condition.limit)
 	}
+	if n.r.nanTests[n.in[0]] == y && x.IsExact() && x.Shape.Size() == 1 && x.Rank() <= y.Rank() && x.Value.At(0) == 0 {
+		if safe, ok := n.SafeSoftmax(y); ok { // PyTorch exports its own as Where(IsNaN(p), 0, p)
+			return safe
+		}
+	}
 	return n.Where(n.in[0], x, y)
 }
 

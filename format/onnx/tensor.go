@@ -19,6 +19,11 @@ func (r *reader) decode(t *tensorProto) (*value, error) {
 	if t.segmented {
 		return nil, build.Unsupported("a tensor stored in segments")
 	}
+	if t.typ == build.String && r.decoder.usesML && len(t.dims) == 1 && 0 <= t.dims[0] && t.dims[0] <= maxParts {
+		labels := positions(ints(t.dims))
+		r.texts[labels] = true
+		return labels, r.budget.Spend(labels.Value.Len())
+	}
 	if !t.typ.IsComputable() {
 		return nil, build.Unsupported("the element type " + t.typ.String())
 	}

@@ -1,6 +1,10 @@
 package onnx
 
-import "github.com/lodestar-verifier/lodestar/network"
+import (
+	"math"
+
+	"github.com/lodestar-verifier/lodestar/network"
+)
 
 // writeSmooth writes the current layer if it is a smooth function that takes parameters or that has
 // no operator of its own name, and reports whether it is.
@@ -17,6 +21,8 @@ func (w *writer) writeSmooth(in []string) bool {
 		} else {
 			w.last("HardSigmoid", none.withFloat("alpha", op.Alpha).withFloat("beta", op.Beta), in...)
 		}
+	case network.MaskedSoftmax:
+		w.maskedSoftmax(op, in[0], in[1])
 	case network.Power:
 		w.last("Pow", nil, in[0], w.scalar("exponent", op.Exponent))
 	case network.Activation:
@@ -28,4 +34,18 @@ func (w *writer) writeSmooth(in []string) bool {
 		return false
 	}
 	return true
+}
+
+func (w *writer) maskedSoftmax(op network.MaskedSoftmax, scores, hidden string) {
+	axis := message{}.withInt("axis", op.Axis)
+	if op.Depth != 0 {
+		isHidden := w.step("Greater", nil, hidden, w.scalar("half", 0.5))
+		scores = w.step("Where", nil, isHidden, w.scalar("mask", math.Inf(-1)), scores)
+	}
+	if !op.Safe {
+		w.last("Softmax", axis, scores)
+		return
+	}
+	p := w.step("Softmax", axis, scores)
+	w.last("Where", nil, w.step("IsNaN", nil, p), w.scalar("zero", 0), p)
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/format/internal/build"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/network/arch"
 )
@@ -190,13 +191,13 @@ func (c *call) unevenPool(x *tensor, axis, out int, maximum bool) *tensor {
 	})
 }
 
-// attention takes no mask.
 func attention(c *call) {
 	if c.number("dropout_p", 0) != 0 {
 		c.Check(errTraining)
 	}
-	if c.has("attn_mask") || c.flag("is_causal", false) || c.flag("enable_gqa", false) {
-		c.Fail("attention with a mask or with grouped queries is not supported")
-	}
-	c.yield(c.Attention(c.tensor("query"), c.tensor("key"), c.tensor("value"), c.optional("scale")))
+	c.ignore("enable_gqa") // without it the heads must match, or broadcast, and grouping changes nothing
+	y, _ := c.Attention(c.tensor("query"), c.tensor("key"), c.tensor("value"), build.Attending{
+		Scale: c.optional("scale"), Mask: c.optional("attn_mask"), Causal: c.flag("is_causal", false), Safe: true,
+	})
+	c.yield(y)
 }

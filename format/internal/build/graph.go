@@ -68,6 +68,9 @@ func (g *Graph) LayerOf(x *Tensor) (network.Value, error) {
 	if x.Layer != network.Invalid {
 		return x.Layer, nil
 	}
+	if x.mask != nil {
+		return network.Invalid, errInfinite
+	}
 	v, err := g.Layers.Try(network.Constant{Value: x.Value})
 	if err == nil && g.Layers.Layer(v).Type != x.Type.OfLayer() {
 		v, err = g.Layers.Try(network.Cast{To: x.Type.OfLayer()}, v)

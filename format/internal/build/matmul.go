@@ -76,15 +76,3 @@ func (n *Node) weighted(x, w *Tensor, inputMajor bool, batch network.Shape) *Ten
 	}
 	return n.Concat(0, parts...)
 }
-
-// Attention is softmax(scale·query·keyᵀ)·value. A nil scale is one over the root of a key's size.
-func (n *Node) Attention(query, key, value, scale *Tensor) *Tensor {
-	if key.Rank() < 2 {
-		return n.Fail("its key of shape %v is not a matrix", key.Shape)
-	}
-	if scale == nil {
-		scale = n.Apply(network.Power{Exponent: -0.5}, Scalar(key.Type, float64(key.Shape[key.Rank()-1])))
-	}
-	scores := n.Apply(network.Mul, n.MatMul(query, n.Swap(key, -2, -1)), scale)
-	return n.MatMul(n.Apply(network.Softmax{Axis: scores.Rank() - 1}, scores), value)
-}

@@ -102,6 +102,16 @@ func (n *Node) Apply(op network.Op, args ...*Tensor) *Tensor {
 }
 
 func (n *Node) addLayer(op network.Op, args []*Tensor) *Tensor {
+	if softmax, ok := op.(network.Softmax); ok && !softmax.Log && args[0].mask != nil {
+		return n.maskedSoftmax(softmax, args[0])
+	}
+	if m := n.maskOf(op, args); m != nil {
+		return n.withMask(m, op, args)
+	}
+	return n.plainLayer(op, args)
+}
+
+func (n *Node) plainLayer(op network.Op, args []*Tensor) *Tensor {
 	layers := make([]network.Value, len(args))
 	for i := 0; i < len(args) && !n.Failed(); i++ {
 		layers[i], n.Err = n.LayerOf(args[i])

@@ -22,7 +22,10 @@ func testNode(ctx context.Context) (*Node, *Tensor) {
 func TestFoldingAgreesWithTheLayers(t *testing.T) {
 	entries := []float64{1, -2, 0.5, 3}
 	for name, op := range map[string]func(*Node, *Tensor) *Tensor{
-		"attention": func(n *Node, x *Tensor) *Tensor { return n.Attention(x, x, x, nil) },
+		"attention": func(n *Node, x *Tensor) *Tensor {
+			y, _ := n.Attention(x, x, x, Attending{Causal: true})
+			return y
+		},
 		"normalise": func(n *Node, x *Tensor) *Tensor { return n.Normalise(x, 1, true, 1e-5) },
 		"einsum":    func(n *Node, x *Tensor) *Tensor { return n.Einsum("ij,kj->ik", x, x) },
 		"gather":    func(n *Node, x *Tensor) *Tensor { return n.Gather(x, 1, Scalar(Int64, -1)) },

@@ -19,6 +19,8 @@ type Tensor struct {
 	// unrounded computes the constant in float64, if it is one step of arithmetic on exact operands.
 	// Every runtime rounds that alike. It is nil otherwise.
 	unrounded func() network.Tensor
+	// mask tells which entries of a variable are so low that a softmax would ignore them. It may be nil.
+	mask *mask
 }
 
 // Constant returns t as a constant of the given type.

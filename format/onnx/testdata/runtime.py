@@ -17,6 +17,7 @@ import control  # noqa: F401 - it adds its steps
 import discrete  # noqa: F401 - likewise
 import numpy as np
 import onnx
+import rare  # noqa: F401 - likewise
 from model import Model, run
 from steps import STEPS
 

@@ -84,6 +84,8 @@ func (l *lowering) executed(layer *network.Layer, args []vector, shapes []networ
 	case network.Where:
 		y = l.chooses(y, args[1:]...)
 	case network.MaxPool, network.Quantize:
+	case network.MaskedSoftmax:
+		y = l.blurred(y, y, softmaxAllowance(shapes[0][op.Axis]))
 	case network.Softmax:
 		if op.Log {
 			return l.unmodelled()
@@ -141,7 +143,8 @@ func isSensitive(op network.Op) bool {
 		return p.Exponent < 0.5
 	}
 	a, ok := op.(network.Activation)
-	return ok && slices.Contains([]network.Activation{network.Exp, network.Log, network.Sin, network.Cos}, a)
+	sensitive := []network.Activation{network.Exp, network.Log, network.Sin, network.Cos, network.Tan}
+	return ok && slices.Contains(sensitive, a)
 }
 
 // allowanceOf returns that of an elementwise operator.
@@ -164,7 +167,8 @@ func allowanceOf(op network.Op) (_ allowance, known bool) {
 			return allowance{}, true
 		case network.Exp, network.Sqrt, network.Reciprocal:
 			return allowance{library, underflow, 0}, true
-		case network.Sigmoid, network.Tanh, network.Erf, network.Log, network.Sin, network.Cos, network.Softplus:
+		case network.Sigmoid, network.Tanh, network.Erf, network.Log, network.Sin, network.Cos, network.Softplus,
+			network.Tan, network.Atan, network.Asin, network.Asinh:
 			return allowance{library, library, 0}, true
 		case network.Gelu, network.GeluTanh, network.HardSwish:
 			return allowance{library, underflow, library}, true

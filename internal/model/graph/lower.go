@@ -204,6 +204,8 @@ func (l *lowering) layer(layer *network.Layer, args []vector, shapes []network.S
 			return args[0]
 		}
 		return l.pick(op.Index, args...)
+	case network.MaskedSoftmax:
+		return l.maskedSoftmax(op, args[0], args[1], out)
 	case network.Binary:
 		if op == network.Div && !layer.Type.IsFloat() {
 			return l.wholeQuotient(l.stretch(args[0], shapes[0], out), l.stretch(args[1], shapes[1], out))

@@ -20,7 +20,8 @@ const (
 )
 
 func storageOf(op network.Op) Storage {
-	if softmax, ok := op.(network.Softmax); ok && !softmax.Log {
+	_, masked := op.(network.MaskedSoftmax)
+	if softmax, ok := op.(network.Softmax); masked || ok && !softmax.Log {
 		return Probability
 	}
 	return Stored

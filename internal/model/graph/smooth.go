@@ -15,6 +15,7 @@ func funcOf(op network.Activation) relax.Func {
 		network.Sin: relax.Wave{}, network.Cos: relax.Wave{Cosine: true}, network.Erf: relax.Erf{},
 		network.Gelu: relax.Gelu{}, network.GeluTanh: relax.GeluTanh{},
 		network.Softplus: relax.Softplus{}, network.HardSwish: relax.HardSwish{},
+		network.Tan: relax.Tan{}, network.Atan: relax.Atan{}, network.Asin: relax.Asin{}, network.Asinh: relax.Asinh{},
 	}[op]
 }
 
