@@ -17,10 +17,11 @@ type call struct {
 	*build.Node
 	args    map[string]any // each is removed as it is read
 	results []any
+	result  build.Type // to which tensors are converted as they are read, as PyTorch promotes them
 }
 
 func (g *graph) newCall(op, node string, args map[string]any) *call {
-	return &call{Node: g.Node(op, node), args: args}
+	return &call{Node: g.Node(op, node), args: args, result: g.Type}
 }
 
 func (c *call) yield(t *tensor) { c.results = append(c.results, t) }
@@ -70,15 +71,18 @@ func (c *call) integer(name string, usual int) int {
 }
 
 func (c *call) number(name string, usual float64) float64 {
-	if n, ok := c.args[name].(int); ok {
-		c.args[name] = float64(n)
+	switch v := c.args[name].(type) {
+	case int:
+		c.args[name] = float64(v)
+	case bool:
+		c.args[name] = build.Truth(v)
 	}
 	return typed(c, name, usual)
 }
 
 // rounded returns a number in the network's element type, as PyTorch's kernels use it.
 func (c *call) rounded(name string, usual float64) float64 {
-	return c.Type.Element().Round(c.number(name, usual))
+	return c.result.Element().Round(c.number(name, usual))
 }
 
 // integers returns a list, for which one number may stand. It is empty if the argument is absent.
@@ -110,18 +114,38 @@ func (c *call) perAxis(name string, n int, usual ...int) []int {
 	return list
 }
 
-// tensor returns a required tensor, for which a number may stand.
-func (c *call) tensor(name string) *tensor {
+// tensor returns a required tensor, for which a number may stand, in the type of the call's result.
+func (c *call) tensor(name string) *tensor { return c.tensorOf(name, c.result) }
+
+// tensorOf is tensor for a given type.
+func (c *call) tensorOf(name string, t build.Type) *tensor {
 	switch value := c.take(name).(type) {
 	case *tensor:
-		return value
+		return c.Cast(value, t)
+	case bool:
+		return build.Scalar(t, build.Truth(value))
 	case int:
-		return c.scalar(float64(value))
+		return c.numberOf(float64(value), t)
 	case float64:
-		return c.scalar(value)
+		return c.numberOf(value, t)
 	}
 	c.invalid(name)
-	return c.scalar(0)
+	return build.Scalar(t, 0)
+}
+
+func (c *call) numberOf(x float64, t build.Type) *tensor {
+	if t.IsFloat() {
+		return build.Scalar(t, x)
+	}
+	return c.Cast(build.Scalar(build.Float64, x), t)
+}
+
+// unconverted is tensor, but keeps the type.
+func (c *call) unconverted(name string) *tensor {
+	if t, ok := c.args[name].(*tensor); ok {
+		return c.tensorOf(name, t.Type)
+	}
+	return c.tensor(name)
 }
 
 // optional returns a tensor, or nil if the argument is absent.
@@ -132,7 +156,7 @@ func (c *call) optional(name string) *tensor {
 	return c.tensor(name)
 }
 
-func (c *call) scalar(x float64) *tensor { return build.Scalar(c.Type, x) }
+func (c *call) scalar(x float64) *tensor { return c.numberOf(x, c.result) }
 
 func (c *call) self() *tensor { return c.tensor("self") }
 

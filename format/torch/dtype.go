@@ -5,6 +5,8 @@ import "github.com/lodestar-verifier/lodestar/format/internal/build"
 // A scalarType is an element type, with the number that exported programs give it.
 type scalarType int
 
+const float32Type scalarType = 7
+
 // dtypes lists the element types that can be read.
 var dtypes = [...]struct {
 	typ                  build.Type
@@ -17,7 +19,7 @@ var dtypes = [...]struct {
 	{build.Int32, 4, "torch.IntStorage", "I32"},
 	{build.Int64, 5, "torch.LongStorage", "I64"},
 	{build.Float16, 6, "torch.HalfStorage", "F16"},
-	{build.Float32, 7, "torch.FloatStorage", "F32"},
+	{build.Float32, float32Type, "torch.FloatStorage", "F32"},
 	{build.Float64, 8, "torch.DoubleStorage", "F64"},
 	{build.Bool, 12, "torch.BoolStorage", "BOOL"},
 	{build.BFloat16, 13, "torch.BFloat16Storage", "BF16"},

@@ -12,7 +12,7 @@ import (
 // A tensor is a constant, or a value of the network.
 type tensor = build.Tensor
 
-// A graph is a network under construction, in which everything has one element type.
+// A graph is a network under construction, in which all floating-point tensors have one type.
 type graph struct{ *build.Graph }
 
 // newGraph returns a graph that computes in float64 if t is that, and otherwise in float32.
@@ -39,6 +39,14 @@ func (g *graph) constant(t network.Tensor) *tensor {
 		t, _ = network.Apply(network.Cast{To: g.Type.Element()}, g.Type.Element(), t) // it takes any shape
 	}
 	return build.Constant(g.Type, t)
+}
+
+// stored converts a stored tensor of a type. Integers and booleans keep theirs.
+func (g *graph) stored(t network.Tensor, typ build.Type) *tensor {
+	if isFloat(typ) {
+		return g.constant(t)
+	}
+	return build.Constant(typ, network.Tensor{Shape: t.Shape, F64: t.Float64s(), Radius: t.Radius})
 }
 
 func (g *graph) network(outputs []*tensor, names []string) (*network.Network, error) {

@@ -54,12 +54,18 @@ func (n node) lookUp() (m meaning) {
 	if m.op != nil {
 		return m
 	}
-	name, ok := strings.CutPrefix(n.operator(), "aten.")
-	if !ok {
+	namespace, name, _ := strings.Cut(n.operator(), ".")
+	name, overload, _ := strings.Cut(name, ".")
+	if namespace == "quantized_decomposed" {
+		m.op = quantizationNamed(name)
+	}
+	if namespace != "aten" {
 		return m
 	}
-	name, overload, _ := strings.Cut(name, ".")
-	name, inPlace := strings.CutSuffix(name, "_")
+	inPlace := false
+	if !strings.HasPrefix(name, "__") {
+		name, inPlace = strings.CutSuffix(name, "_")
+	}
 	m = operatorNamed(name, overload)
 	m.mutates = inPlace && name != "detach" && !strings.HasSuffix(name, "dropout")
 	return m
@@ -95,11 +101,18 @@ func (p *program) resolve(value any) (_ any, err error) {
 		b, ok := p.values[v.Name]
 		switch {
 		case !ok:
-			return nil, fmt.Errorf("%.80q is not available: indices and other secondary results are not supported",
-				v.Name)
+			return nil, fmt.Errorf("%.80q is not available: the indices of a pool and other such results are "+
+				"not supported", v.Name)
 		case b.version != b.memory.version:
 			return nil, fmt.Errorf("%.80q was changed in place through a view; "+
 				"write that step without changing a tensor in place", v.Name)
+		}
+		if build, ok := b.value.(deferred); ok {
+			t, err := build()
+			p.name(t, v.Name)
+			b.value = t
+			p.values[v.Name] = b
+			return t, err
 		}
 		return b.value, nil
 	case []any:
@@ -166,6 +179,10 @@ func (p *program) run(n node) error {
 	}
 	names := n.outputs()
 	c := p.newCall(n.operator(), n.name(), args)
+	c.result = p.typeOf(n.name())
+	if !m.moves && !c.result.IsFloat() && p.readsOtherFloats(n) {
+		return errOtherType
+	}
 	m.op(c)
 	maps.DeleteFunc(args, func(_ string, value any) bool { return value == nil })
 	if len(args) > 0 {
@@ -173,6 +190,8 @@ func (p *program) run(n node) error {
 	}
 	for i, result := range c.results[:min(len(c.results), len(names))] {
 		if t, ok := result.(*tensor); ok && !c.Failed() {
+			t = c.Cast(t, p.typeOf(names[i]))
+			result = t
 			c.Check(p.checkResult(t, p.metas[names[i]], m.moves && p.metas[names[i]].Dtype == p.metas[source].Dtype))
 			p.name(t, names[i])
 		}
@@ -181,11 +200,27 @@ func (p *program) run(n node) error {
 	return c.Err
 }
 
+var errOtherType = errors.New("it computes in another element type than the model's input, which is not supported")
+
+// readsOtherFloats reports whether one of the two operands of a node is of a floating-point type other than the model's.
+func (p *program) readsOtherFloats(n node) bool {
+	for _, input := range n.Inputs {
+		value, _ := input.Arg.decode() // it has been decoded once
+		r, _ := value.(reference)
+		t := p.metas[r.Name].Dtype
+		if (input.Name == "self" || input.Name == "other") && isFloat(t.typ()) && t != p.dtype {
+			return true
+		}
+	}
+	return false
+}
+
 // checkResult compares a result with what PyTorch recorded for it.
 func (p *program) checkResult(t *tensor, meta tensorMeta, moved bool) error {
-	// Everything is computed in one type. The entries of a constant of another may only be moved.
-	if meta.Dtype != p.dtype && !(moved && t.IsConstant) {
-		return errors.New("its result has another element type than the model's input, which is not supported")
+	// There is one floating-point type. The entries of a constant of another may only be moved.
+	whole := meta.Dtype.typ() != 0 && !isFloat(meta.Dtype.typ())
+	if meta.Dtype != p.dtype && !whole && !(moved && t.IsConstant) {
+		return errOtherType
 	}
 	matches := slices.EqualFunc(t.Shape, meta.Sizes,
 		func(size int, recorded symInt) bool { return recorded.Dynamic != nil || size == recorded.Fixed })

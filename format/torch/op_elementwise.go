@@ -11,7 +11,7 @@ func unary(f func(c *call, x *tensor) *tensor) operator {
 	return func(c *call) { c.yield(f(c, c.self())) }
 }
 
-// identity also stands for conversions: a program is refused if a tensor changes its element type.
+// identity also stands for conversions, since a tensor is read in the type of the result.
 func identity(c *call) {
 	c.ignore("memory_format", "dtype", "layout", "device", "pin_memory", "non_blocking", "copy", "other")
 	c.yield(c.self())
@@ -92,7 +92,7 @@ func fill(usual float64, like bool) operator {
 	return func(c *call) {
 		shape := network.Shape(c.integers("size"))
 		if like {
-			shape = c.self().Shape
+			shape = c.unconverted("self").Shape
 		}
 		c.ignore("self", "dtype", "layout", "device", "pin_memory", "memory_format")
 		c.yield(c.Expand(c.scalar(c.number("fill_value", c.number("s", usual))), shape))

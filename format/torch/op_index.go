@@ -87,16 +87,9 @@ func flip(c *call) {
 	c.yield(x)
 }
 
-// gathered replaces an axis of x by the shape of a constant list of positions along it.
-func (c *call) gathered(x *tensor, axis int, positions *tensor) *tensor {
-	c.Require(positions.Value.Radius == nil,
-		"a position is too large for the model's element type; index in steps of at most 2^24 entries")
-	return c.Gather(x, axis, positions)
-}
-
 func indexSelect(c *call) {
-	x, axis, _ := c.along()
-	c.yield(c.gathered(x, axis, c.Reshape(c.tensor("index"), network.Shape{-1})))
+	x, axis, size := c.along()
+	c.yield(c.Gather(x, axis, c.Reshape(c.positions("index", size), network.Shape{-1})))
 }
 
 // index is x[:, ..., positions], with one tensor of positions.
@@ -108,7 +101,7 @@ func index(c *call) {
 		return
 	}
 	c.args["index"] = list[axis]
-	c.yield(c.gathered(x, axis, c.tensor("index")))
+	c.yield(c.Gather(x, axis, c.tensorOf("index", build.Int64)))
 }
 
 // pad takes its sizes in pairs, from the last axis backwards.

@@ -10,7 +10,7 @@ import (
 func (c *call) newShape() network.Shape {
 	switch {
 	case c.has("other"):
-		return c.tensor("other").Shape
+		return c.unconverted("other").Shape
 	case c.has("shape"):
 		return c.integers("shape")
 	}
@@ -104,7 +104,7 @@ func concatenate(stack bool) operator {
 				c.invalid("tensors")
 				return
 			}
-			parts = append(parts, x)
+			parts = append(parts, c.Cast(x, c.result))
 		}
 		if stack {
 			c.yield(c.Stack(dim, parts...))

@@ -64,7 +64,7 @@ var views = sync.OnceValue(func() map[string]operator {
 
 // operators are the rest, except those whose names give a number of spatial axes.
 var operators = sync.OnceValue(func() map[string]operator {
-	return table([]row{
+	return table(append(stepRows(), []row{
 		{"clone", identity},
 		{"cat concat concatenate", concatenate(false)},
 		{"stack", concatenate(true)},
@@ -88,7 +88,7 @@ var operators = sync.OnceValue(func() map[string]operator {
 		{"sub subtract", arithmetic(network.Sub)},
 		{"rsub", reverseSubtract},
 		{"mul multiply", arithmetic(network.Mul)},
-		{"div divide true_divide", arithmetic(network.Div)},
+		{"div divide true_divide", divide},
 		{"pow square", power},
 		{"maximum max.other", arithmetic(network.Max)},
 		{"minimum min.other", arithmetic(network.Min)},
@@ -135,7 +135,7 @@ var operators = sync.OnceValue(func() map[string]operator {
 		{"gelu", unary(gelu)},
 		{"softplus", unary(softplus)},
 		{"silu", unary(silu)},
-	})
+	}...))
 })
 
 func spatialNamed(name string) operator {

@@ -15,7 +15,8 @@ const operatorNames = `alias dropout view flatten unflatten squeeze unsqueeze pe
 	cat stack repeat flip index_select index pad pixel_shuffle zeros ones_like linear matmul addmm convolution conv_transpose1d batch_norm
 	max_pool1d max_pool2d avg_pool1d adaptive_avg_pool1d adaptive_max_pool2d upsample_nearest1d upsample_bilinear2d
 	add rsub pow mean max maximum prelu softmax clamp hardtanh elu rsqrt
-	log_softmax celu glu softplus gelu layer_norm rms_norm group_norm instance_norm scaled_dot_product_attention`
+	log_softmax celu glu softplus gelu layer_norm rms_norm group_norm instance_norm scaled_dot_product_attention
+	sign trunc floor_divide remainder eq logical_and any argmax gather one_hot fake_quantize_per_channel_affine`
 
 // argumentNames lists arguments by the kind that they usually have.
 var argumentNames = [...]string{

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/format/internal/build"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -15,7 +16,7 @@ type program struct {
 	*graph
 	metas  map[string]tensorMeta
 	values map[string]binding
-	dtype  scalarType // of the inputs, and so of everything computed from them
+	dtype  scalarType // of the floating-point inputs, and so of all such tensors that are computed
 }
 
 // program reads what torch.export.save writes.
@@ -103,18 +104,22 @@ func (p *program) bindInputs(specs []map[string]spec, limits constraints, d *dec
 	case len(names) > 1 && d.InputShape != nil:
 		return errors.New("the program has several inputs and records their shapes; leave out the option InputShape")
 	}
-	p.dtype = p.metas[names[0]].Dtype
+	p.dtype = float32Type
+	if i := slices.IndexFunc(names, func(name string) bool { return isFloat(p.metas[name].Dtype.typ()) }); i >= 0 {
+		p.dtype = p.metas[names[i]].Dtype
+	}
 	p.graph = newGraph(p.dtype.typ(), d.budget)
 	var inputs []sizedInput
 	for _, name := range names {
-		if t := p.metas[name].Dtype; !isFloat(t.typ()) || t != p.dtype {
-			return fmt.Errorf("input %q: inputs must be of one floating-point type; export with such examples", name)
+		if t := p.metas[name].Dtype; t.typ() == 0 || isFloat(t.typ()) && t != p.dtype {
+			return fmt.Errorf("input %q: inputs must be integers, booleans or of one floating-point type; "+
+				"export with such examples", name)
 		}
 		shape, err := inputShape(p.metas[name].Sizes, d.Options)
 		if err != nil {
 			return err
 		}
-		x, err := p.Input(name, p.Type, shape)
+		x, err := p.Input(name, p.typeOf(name), shape)
 		if err != nil {
 			return err
 		}
@@ -122,6 +127,14 @@ func (p *program) bindInputs(specs []map[string]spec, limits constraints, d *dec
 		inputs = append(inputs, sizedInput{name, p.metas[name].Sizes, shape})
 	}
 	return limits.check(inputs)
+}
+
+// typeOf returns the type in which a named tensor is held.
+func (p *program) typeOf(name string) build.Type {
+	if t := p.metas[name].Dtype.typ(); t != 0 && !isFloat(t) {
+		return t
+	}
+	return p.Type
 }
 
 // inputShape settles dynamic sizes: as given, or else 1 for the batch and the example's for the rest.
@@ -172,7 +185,7 @@ func (p *program) bindStored(specs []map[string]spec, a *archive) error {
 			if err != nil {
 				return fmt.Errorf("tensor %.80q: %w", name, err)
 			}
-			p.values[s.Arg.Name] = binding{value: p.constant(t), memory: &memory{stored: true}}
+			p.values[s.Arg.Name] = binding{value: p.stored(t, payloads[name].Meta.Dtype.typ()), memory: &memory{stored: true}}
 		}
 	}
 	return nil

@@ -126,13 +126,13 @@ func TestRefusals(t *testing.T) {
 		opts Options
 		want string
 	}{
-		{"operators/refuse_operators.pt2", Options{}, `aten.hardshrink.default (at "hardshrink"); aten.threshold.default (at "threshold")`},
-		{"operators/refuse_operators.pt", Options{}, `nn.Hardshrink (at "1"); nn.Threshold (at "2")`},
+		{"operators/refuse_operators.pt2", Options{}, `aten.softshrink.default (at "softshrink"); aten.rrelu.default (at "rrelu")`},
+		{"operators/refuse_operators.pt", Options{}, `nn.Softshrink (at "1"); nn.RReLU (at "2")`},
 		{"operators/refuse_view.pt2", Options{}, "changed in place through a view"},
 		{"operators/refuse_training.pt2", Options{}, "model.eval()"},
 		{"operators/refuse_cast.pt2", Options{}, "another element type"},
-		{"operators/refuse_floor.pt2", Options{}, `"rounding_mode" is not supported`},
-		{"operators/refuse_argmax.pt2", Options{}, "indices"},
+		{"operators/refuse_floor.pt2", Options{}, "only by a power of two"},
+		{"operators/refuse_indices.pt2", Options{}, "indices"},
 		{"operators/refuse_hook.pt", Options{}, exportAdvice},
 		{"operators/refuse_script.pt", Options{}, exportAdvice},
 		{"operators/refuse_tensor.pt", Options{}, "neither a model nor a state dict"},

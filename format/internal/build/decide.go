@@ -56,6 +56,26 @@ func (n *Node) moveLast(x *Tensor, axis int) *Tensor {
 	return x
 }
 
+// FromStart moves the negative ones among positions of int64 beyond an axis, for an operator that does not count
+// from the end.
+func (n *Node) FromStart(positions *Tensor, size int) *Tensor {
+	if n.Failed() || positions.IsConstant || n.isRank(positions.Layer) {
+		return positions
+	}
+	negative := n.Cast(n.Compare(network.Less, positions, Scalar(Int64, 0)), Int64)
+	return n.Apply(network.Add, n.Apply(network.Abs, positions), n.Scale(negative, float64(size)))
+}
+
+// isRank reports whether a layer holds the result of an ArgMax.
+func (n *Node) isRank(v network.Value) bool {
+	l := n.Layers.Layer(v)
+	if _, reshapes := l.Op.(network.Reshape); reshapes {
+		return n.isRank(l.Args[0])
+	}
+	_, ranks := l.Op.(network.ArgMax)
+	return ranks
+}
+
 // weights returns, along a new last axis, 1 at each position and 0 elsewhere, in a type that can be summed.
 func (n *Node) weights(positions *Tensor, size int, typ Type) *Tensor {
 	return n.Cast(n.Hot(positions, network.OneHot{Depth: size, Strict: true}), typ)

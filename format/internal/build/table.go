@@ -116,8 +116,7 @@ func (n *Node) Window(x *Tensor, axis int, start Shifted, count, step int) *Tens
 		return x
 	}
 	first := n.WithScalar(network.Add, n.valueOf(start.Key), float64(start.By))
-	negative := n.Cast(n.Compare(network.Less, first, Scalar(Int64, 0)), Int64)
-	first = n.Apply(network.Add, n.Apply(network.Abs, first), n.Scale(negative, float64(x.Shape[axis])))
+	first = n.FromStart(first, x.Shape[axis])
 	offsets := make([]float64, count)
 	for i := range offsets {
 		offsets[i] = float64(i * step)

@@ -36,7 +36,7 @@ func (l *lowering) setGrain(node int, grain float64) {
 	if l.grains == nil {
 		l.grains = map[int]float64{}
 	}
-	l.grains[node] = grain
+	l.grains[node], l.nodes[node].Grain = grain, grain
 }
 
 func (l *lowering) findGrain(n *Node) float64 {

@@ -46,6 +46,10 @@ type Node struct {
 	Storage Storage
 	// Type is that of the layer whose result the node is, if that is not floating-point.
 	Type network.Type
+	// Grain, unless it is zero, is a power of two of which every entry is a multiple.
+	Grain float64
+	// Flushes tells that the node only lets a subnormal argument of a step be read as zero.
+	Flushes bool
 }
 
 // A Term is a linear map of node From: Matrix if that is set, else the diagonal Scale, else the identity.

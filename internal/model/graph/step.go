@@ -50,7 +50,9 @@ func (l *lowering) flushed(x vector) vector {
 	if l.run == nil || l.err != nil || l.grainOf(x.node) > 0 {
 		return x
 	}
-	return l.blurred(x, x, allowance{absolute: 2 * flush})
+	y := l.blurred(x, x, allowance{absolute: 2 * flush})
+	l.nodes[y.node].Flushes = true
+	return y
 }
 
 // jump emits f(z). A jump of another is one jump, as where Sign(Sign(x) + 0.1) settles a tie.

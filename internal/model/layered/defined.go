@@ -8,8 +8,10 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
 
-// Floor adds to a region of g what signs alone tell of the arguments of partial functions.
+// Floor adds to a region of g what signs alone tell of the arguments of partial functions, and what exact
+// arithmetic tells of those of steps.
 func (r *Fresh) Floor(g *graph.Graph) {
+	r.knowTies(g)
 	for _, l := range r.Layers {
 		if _, partial := l.Func.(relax.Partial); partial && l.Size > 0 {
 			for i, floor := range g.Floors(g.Nodes[r.Origin[l.Start].Node].Args[0], r.Lo[:r.Inputs()]) {

@@ -3,6 +3,7 @@ package layered
 import (
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/model/linear"
+	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
 
 // Lanes runs a net on many vectors at once, one in each SIMD lane. It keeps its storage from one
@@ -14,9 +15,11 @@ type Lanes[T kernel.Float] struct {
 	Values  []T // [neuron][lane]
 	// Biases and Slacks are the net's, in this precision.
 	Biases, Slacks []T
+	// Surrogate, if set, multiplies the gradients of a layer of jumps by what stands in for their slopes.
+	Surrogate func(l *Layer, gradients []T)
 
 	terms  [][]linear.Operator[T] // [layer][term]
-	slopes []T                    // [slot][lane], of smooth functions at the last evaluation
+	slopes []T                    // [slot][lane], of smooth functions at the last evaluation; of jumps, their arguments
 }
 
 // Load makes n the net to run.
@@ -82,6 +85,10 @@ func (s *Lanes[T]) Evaluate() {
 		}
 		s.slopes = kernel.Resize(s.slopes, s.Free()*s.Width)
 		slopes := s.Rows(s.slopes, l.Slot, l.Free)
+		if f, jumps := l.Func.(relax.Jump); jumps {
+			jump(f, z, slopes)
+			continue
+		}
 		for i, v := range z {
 			value, slope := l.Func.Eval(float64(v))
 			z[i], slopes[i] = T(value), T(slope)
@@ -94,9 +101,17 @@ func (s *Lanes[T]) Evaluate() {
 func (s *Lanes[T]) Differentiate(g, leak []T) {
 	for k := len(s.Layers) - 1; k > 0; k-- {
 		l := &s.Layers[k]
-		if own := s.Rows(g, l.Start, l.Free); l.Free == 0 || l.IsReLU() {
+		own := s.Rows(g, l.Start, l.Free)
+		_, jumps := l.Func.(relax.Jump)
+		_, stairs := l.Func.(relax.Stairs)
+		switch {
+		case l.Free == 0 || l.IsReLU():
 			s.Kernels.Leak(own, s.Rows(s.Values, l.Start, l.Free), leak, s.Width)
-		} else {
+		case stairs: // they are level past either end
+			s.Kernels.Leak(own, s.Rows(s.slopes, l.Slot, l.Free), leak, s.Width)
+		case jumps:
+			s.throughJumps(l, own)
+		default:
 			for i, slope := range s.Rows(s.slopes, l.Slot, l.Free) {
 				own[i] *= slope
 			}

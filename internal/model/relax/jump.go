@@ -63,6 +63,12 @@ func (f Jump) Plateau(z float64) (in Interval, value float64) {
 	return in, value
 }
 
+// OnGrain implements [Stepped].
+func (f Jump) OnGrain(g Grain) Stepped {
+	f.Grain = max(f.Grain, g)
+	return f
+}
+
 func (f Jump) grain() Grain { return f.Grain }
 
 func (f Jump) extremes(first, last float64) (lo, hi float64) {

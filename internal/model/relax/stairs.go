@@ -103,6 +103,12 @@ func (f Stairs) stair(k float64) (in Interval) {
 	return in
 }
 
+// OnGrain implements [Stepped].
+func (f Stairs) OnGrain(g Grain) Stepped {
+	f.Grain = max(f.Grain, g)
+	return f
+}
+
 func (f Stairs) grain() Grain { return f.Grain }
 
 func (f Stairs) extremes(first, last float64) (lo, hi float64) { return f.Value(first), f.Value(last) }

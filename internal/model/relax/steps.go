@@ -13,6 +13,8 @@ type Stepped interface {
 	Piecewise
 	// Plateau returns the longest interval round z on which the function is constant, and its value there.
 	Plateau(z float64) (in Interval, value float64)
+	// OnGrain returns the function for an argument that has the given grain, as well as its own.
+	OnGrain(g Grain) Stepped
 
 	grain() Grain
 	// extremes returns the least and the greatest value from one argument to another.

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+import torch.ao.quantization.fx._decomposed
 import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.utils import prune
@@ -117,6 +118,41 @@ def through_view(m: Any, x: Tensor) -> Tensor:
     return y
 
 
+def decisions(m: Any, x: Tensor, y: Tensor) -> Tensor:
+    whole, above = (3 * x).long(), x > y
+    top, place = x.max(1)
+    rounded = joined(x.sign(), x.floor(), x.ceil(), (2 * x).round(), (2 * x).trunc(), x // 0.5, F.hardshrink(x), F.threshold(x, 0.1, 2))
+    logic = joined(above & (x <= 0), above | (whole == 0), above ^ (whole != 1), ~above, above.any(1), (x < 1).all())
+    integers = joined(whole // 2, whole % 3, whole.fmod(2), torch.div(whole, -2, rounding_mode="trunc"), (whole * above).sum(0))
+    places = joined(place, x.argmin(), x.argmax(0, keepdim=True), x.min(0).indices)
+    chosen = joined(torch.where(above, x, 0.5), x.masked_fill(above, 3), y[place], x.gather(1, place[:, None]), m.table(place))
+    return joined(rounded, logic.float(), integers.float(), places.float(), chosen, top, whole / 2)
+
+
+def quantized(m: Any, x: Tensor) -> Tensor:
+    ops, scales, zeros = torch.ops.quantized_decomposed, torch.tensor([0.01, 0.02]), torch.tensor([0, 3], dtype=torch.int32)
+    q = ops.quantize_per_tensor(x, 0.01, 5, -128, 127, torch.int8)
+    w = ops.quantize_per_channel(m.w, scales, zeros, 0, -127, 127, torch.int8)
+    w = ops.dequantize_per_channel(w, scales, zeros, 0, -127, 127, torch.int8)
+    y = F.linear(ops.dequantize_per_tensor(q, 0.01, 5, -128, 127, torch.int8), w)
+    return joined(torch.fake_quantize_per_tensor_affine(y, 0.03, 100, 0, 255), torch.fake_quantize_per_channel_affine(y, scales, zeros, 1, -128, 127), q)
+
+
+def write_steps(folder: Path) -> None:
+    """Writes models with integers, and with operators that jump."""
+    torch.manual_seed(2)
+    models = {
+        "decisions": (Forward(decisions, table=nn.Embedding(3, 2)), [(2, 3), (3,)]),
+        "quantized": (Forward(quantized, w=(2, 3)), [(2, 3)]),
+        "classes": (Forward(lambda m, x: F.one_hot(x.argmax(1), 3)), [(2, 3)]),
+    }
+    for name, (model, input_shapes) in models.items():
+        program = torch.export.export(model, write_outputs(folder / f"{name}.io.json", model, input_shapes))
+        write_program(folder / f"{name}.pt2", program)
+        if name == "decisions":
+            write_program(folder / f"{name}.core.pt2", program.run_decompositions())
+
+
 def programs() -> dict[str, tuple[nn.Module, list[Shape]]]:
     block = Forward(residual, conv=nn.Conv2d(2, 2, 3, padding=1), norm=nn.BatchNorm2d(2), head=nn.Linear(2, 3))
     return {
@@ -163,14 +199,14 @@ def write_program(path: Path, program: torch.export.ExportedProgram) -> None:
 
 def write_refusals(folder: Path) -> None:
     x = (torch.zeros(2, 3),)
-    exotic = nn.Sequential(nn.Linear(3, 3), nn.Hardshrink(), nn.Threshold(0.5, 2)).eval()
+    exotic = nn.Sequential(nn.Linear(3, 3), nn.Softshrink(), nn.RReLU()).eval()
     for name, model in {
         "operators": exotic,
         "view": Forward(through_view),
         "training": nn.Sequential(nn.Linear(3, 3), nn.BatchNorm1d(3)),
         "cast": Forward(lambda m, x: x.half().float()),
-        "floor": Forward(lambda m, x: torch.div(x, 2, rounding_mode="floor")),
-        "argmax": Forward(lambda m, x: x.max(1).indices),
+        "floor": Forward(lambda m, x: torch.div(x, 3, rounding_mode="floor")),
+        "indices": Forward(lambda m, x: F.max_pool1d(x, 2, return_indices=True)[1]),
     }.items():
         write_program(folder / f"refuse_{name}.pt2", torch.export.export(model, x))
     torch.save(exotic, folder / "refuse_operators.pt")
@@ -241,6 +277,7 @@ def main(folder: Path) -> None:
             write_program(folder / "block.dynamic.pt2", torch.export.export(model, (torch.zeros(3, 2, 4, 4),), dynamic_shapes=batch))
     write_refusals(folder)
     write_traps(folder)
+    write_steps(folder)
     (folder / "dynamic").mkdir(exist_ok=True)
     write_dynamic(folder / "dynamic")
 
