@@ -43,7 +43,10 @@ type Result struct {
 	Empty string
 	// Margin is the best lower bound proved so far on how far the network stays from the unwanted
 	// case; a positive one would be a proof. It is -Inf if nothing was bounded.
-	Margin         float64
+	Margin float64
+	// Proved is the share of the problem that a run with no verdict has ruled out, as in [Progress].
+	Proved         float64
+	Nearest        *Approach       // of such a run, if it tried any input
 	Nodes          int64           // subproblems bounded
 	Stars          int64           // output stars checked, by MethodStar
 	GPU            string          // the name of the one that did some of the work, if any did
@@ -54,6 +57,12 @@ type Result struct {
 
 // Safe reports whether the unwanted case was proved impossible on a region that has inputs in it.
 func (r Result) Safe() bool { return r.Verdict == Unsat && r.Empty == "" }
+
+// An Approach is the input that came nearest to the unwanted case.
+type Approach struct {
+	Inputs []float64 // of all networks, flattened and joined
+	Margin float64   // by which it misses that case, as far as the search's own arithmetic tells
+}
 
 // A Counterexample is a point at which the query holds, with the networks run as loaded.
 type Counterexample struct {

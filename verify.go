@@ -80,8 +80,12 @@ func (m *Model) Verify(ctx context.Context, q *property.Query, o Options) (resul
 
 func resultOf(ctx context.Context, r solve.Result) Result {
 	verdict, reason := r.Verdict(ctx)
-	return Result{
+	result := Result{
 		Verdict: Verdict(verdict), Arithmetic: Arithmetic(r.Arithmetic), Reason: reason,
 		Margin: r.Margin, Nodes: r.Nodes, Counterexample: (*Counterexample)(r.Witness),
 	}
+	if verdict != solve.Sat && verdict != solve.Unsat {
+		result.Proved, result.Nearest = r.Proved, (*Approach)(r.Nearest)
+	}
+	return result
 }

@@ -62,8 +62,8 @@ func TestDepthDoesNotSwampAnEasyProof(t *testing.T) {
 	}
 }
 
-func TestAThousandLayersAreDecidedAtTheRoot(t *testing.T) {
-	net, q := strays(deepChain(t, 1000), 1, 2, 0.01, 0.01)
+func TestTwoThousandLayersAreDecidedAtTheRoot(t *testing.T) {
+	net, q := strays(deepChain(t, 2000), 1, 2, 0.01, 0.01)
 	if r := mustVerify(t, net, q, lodestar.Options{}, lodestar.Unsat); r.Nodes != 1 {
 		t.Errorf("it took %d nodes", r.Nodes)
 	}

@@ -68,6 +68,9 @@ func (s *search) attack(ctx context.Context, threads, runs, steps int) {
 				plan.From = s.leads[:min(len(s.leads), attackLanes/2)]
 			}
 			best := s.attacks[i].Run(ctx, r, s.goal.Cases, s.goal.Open, plan)
+			if best.Margin > 0 {
+				s.referee.note(r, best)
+			}
 			switch {
 			case best.Margin <= 0:
 				s.referee.Offer(r, best)
@@ -112,6 +115,9 @@ func (w *worker) attackWaiting(ctx context.Context, size float64) {
 
 // attackEachCase gives each case one short descent.
 func (s *search) attackEachCase(ctx context.Context) Outcome {
+	if !s.compileTrunk(ctx, s.problem) {
+		return Stopped
+	}
 	s.specialise(ctx)
 	if s.openCases(ctx) == Open {
 		s.attack(ctx, 1, (len(s.goal.Open)+attackLanes-1)/attackLanes, shortestAttack)

@@ -38,7 +38,7 @@ func (w *worker) boxes(ctx context.Context, l *ladder, first, end int) iter.Seq[
 				for i := next; i < min(next+w.batch, end) && ctx.Err() == nil; i++ {
 					batch = append(batch, box{Problem: set.At(i), number: i})
 				}
-				w.sieveBoxes(batch)
+				w.sieveBoxes(ctx, batch)
 			}
 			if ctx.Err() != nil || !yield(batch[0]) {
 				return
@@ -57,8 +57,8 @@ type sieve struct {
 
 // sieveBoxes marks the boxes that the sieve refutes. A certificate has no step for that, so it marks none
 // while one is recorded.
-func (w *worker) sieveBoxes(batch []box) {
-	if len(batch) < 2 || w.Recorder != nil {
+func (w *worker) sieveBoxes(ctx context.Context, batch []box) {
+	if len(batch) < 2 || w.Recorder != nil || !w.compileTrunk(ctx, batch[0].Problem) {
 		return
 	}
 	if w.sieve.left > 0 {
@@ -77,7 +77,9 @@ func (w *worker) sieveBoxes(batch []box) {
 	if w.sieve.boxes == nil {
 		w.sieve.boxes = forward.NewBoxes(w.trunk)
 	}
-	w.sieve.boxes.Bound(lo, hi, moving)
+	if !w.sieve.boxes.Bound(ctx, lo, hi, moving) {
+		return
+	}
 	count := 0
 	for i, b := range batch {
 		least := w.sieve.boxes.Least(i, b.Graph.Output())

@@ -3,7 +3,6 @@ package solve
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/bab/lpsplit"
 	"github.com/lodestar-verifier/lodestar/internal/bab/splits"
@@ -146,10 +145,7 @@ func (s *search) flat() bool {
 	if s.Branch == option.BranchFixed {
 		return false
 	}
-	r := s.goal.Region
-	start := r.Output().Start
-	reach := max(slices.Max(r.Hi[start:]), -slices.Min(r.Lo[start:]))
-	return s.rootBound > -flatShare*reach-flatAllowances*s.allowance
+	return s.rootBound > -flatShare*s.reach()-flatAllowances*s.allowance
 }
 
 // foldForPrograms brings the region into the form that linear programs need, and reports whether it could.

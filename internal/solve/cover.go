@@ -7,25 +7,30 @@ import (
 )
 
 // A piece is a part of a problem's box.
-type piece struct{ lo, hi []float64 }
+type piece struct {
+	lo, hi []float64
+	share  float64 // of the box
+}
 
 // cover decides the problem's box. That is one piece, unless some function may be undefined on it: then it is
 // halved, in case that is only the looseness of its bounds.
 func (s *search) cover(ctx context.Context) Outcome {
-	whole := piece{s.problem.Lo, s.problem.Hi}
+	whole := piece{s.problem.Lo, s.problem.Hi, 1}
 	pieces := []piece{whole}
-	unrefuted := 1
+	unrefuted, proved := 1, 0.0
 	for i := 0; i < len(pieces) && ctx.Err() == nil; i++ {
 		s.lo, s.hi = pieces[i].lo, pieces[i].hi
 		s.undefined, s.round = nil, 0
+		s.margin, s.proved = math.Inf(-1), 0
 		if s.run(ctx) == Refuted {
 			unrefuted--
+			s.proved = 1
 		}
+		proved += s.proved * pieces[i].share
 		if s.undefined == nil {
 			continue
 		}
 		s.enter(s.initial)
-		s.margin = math.Inf(-1)
 		s.guide = fresh{} // any other is for the box as one piece
 		s.attack(ctx, s.Threads, 1, max(longestAttack/(i+1), shortestAttack))
 		halves := pieces[i].halve(whole)
@@ -35,6 +40,10 @@ func (s *search) cover(ctx context.Context) Outcome {
 		}
 		pieces = append(pieces, halves...)
 		unrefuted++
+	}
+	s.proved = proved
+	if len(pieces) > 1 {
+		s.margin = math.Inf(-1) // it is that of one piece
 	}
 	if unrefuted == 0 {
 		return Refuted
@@ -55,7 +64,7 @@ func (p piece) halve(whole piece) []piece {
 	if widest < 0 {
 		return nil
 	}
-	lower, upper := piece{p.lo, slices.Clone(p.hi)}, piece{slices.Clone(p.lo), p.hi}
+	lower, upper := piece{p.lo, slices.Clone(p.hi), p.share / 2}, piece{slices.Clone(p.lo), p.hi, p.share / 2}
 	lower.hi[widest], upper.lo[widest] = middle[widest], middle[widest]
 	return []piece{lower, upper}
 }

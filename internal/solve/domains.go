@@ -45,25 +45,31 @@ type onePass struct {
 }
 
 func (o onePass) start(ctx context.Context) Outcome {
-	p := o.problem
-	c := domain.Config{Kind: domain.Named(string(o.Method)), Threads: o.Threads}
-	margins, err := c.Pass(ctx, p.Graph, o.compile(p), p.Lo, p.Hi)
+	margin, err := o.passOnce(ctx, domain.Named(string(o.Method)))
 	if err != nil || ctx.Err() != nil {
 		return o.giveUp(err)
 	}
 	o.nodes++
-	o.margin = math.Inf(1)
+	o.margin = margin
+	if margin > 0 {
+		return Refuted
+	}
+	return o.giveUp(errLoose)
+}
+
+// passOnce returns the least bound that a domain gives to a case.
+func (s *search) passOnce(ctx context.Context, kind domain.Kind) (least float64, err error) {
+	p := s.problem
+	margins, err := domain.Config{Kind: kind, Threads: s.Threads}.Pass(ctx, p.Graph, s.compile(p), p.Lo, p.Hi)
+	least = math.Inf(1)
 	for _, rows := range p.Cases {
 		bound := math.Inf(-1)
 		for _, row := range rows {
 			bound = max(bound, margins.Lo[row])
 		}
-		o.margin = min(o.margin, bound)
+		least = min(least, bound)
 	}
-	if o.margin > 0 {
-		return Refuted
-	}
-	return o.giveUp(errLoose)
+	return least, err
 }
 
 // A starSets walks the output stars, and intersects each with every case.
@@ -78,6 +84,31 @@ type starSets struct {
 }
 
 func (w *starSets) start(ctx context.Context) Outcome {
+	outcome := Open
+	if w.Refinement == nil {
+		outcome = w.enclose(ctx)
+	}
+	if outcome == Open {
+		outcome = w.walk(ctx)
+	}
+	if outcome == Stopped && w.Refinement != nil && ctx.Err() == nil && w.enclose(ctx) == Refuted {
+		return Refuted
+	}
+	return outcome
+}
+
+// enclose tries intervals, with the cheap facts that they have and stars do not.
+func (w *starSets) enclose(ctx context.Context) Outcome {
+	margin, err := w.passOnce(ctx, domain.Interval)
+	if err != nil || !(margin > 0) {
+		return Open
+	}
+	w.margin, w.doubt = margin, nil
+	w.nodes = max(w.nodes, 1)
+	return Refuted
+}
+
+func (w *starSets) walk(ctx context.Context) Outcome {
 	p := w.problem
 	for c := range p.Cases {
 		w.exactlyEmpty = append(w.exactlyEmpty, sync.OnceValue(func() bool {

@@ -14,8 +14,8 @@ import (
 )
 
 func TestDomains(t *testing.T) {
-	// Y_0 = |x| on [−1, 1], whose least value takes a lower line from each ReLU, and Y_1 = relu(x) − relu(x) = 0.
-	first, second := [][]float64{{1, 0}, {-1, 0}, {1, 0}}, [][]float64{{1, 1, 0, 0}, {1, 0, -1, 0}}
+	// Y_0 = |x| on [−1, 1], whose least value takes a lower line from each ReLU, and Y_1 = relu(x) − relu(2x)/2 = 0.
+	first, second := [][]float64{{1, 0}, {-1, 0}, {2, 0}}, [][]float64{{1, 1, 0, 0}, {1, 0, -0.5, 0}}
 	net := fixture.Chain(network.Float64, network.Shape{1, 1}, fixture.Dense(network.Float64, first), network.ReLU, fixture.Dense(network.Float64, second))
 	whole, complete := &stars.Refinement{Level: stars.Whole}, &stars.Refinement{Level: 1}
 	for _, c := range []struct {

@@ -17,6 +17,9 @@ func (s *search) specialise(context.Context) Outcome {
 	r := s.compile(s.problem).Over(s.lo, s.hi)
 	r.Shape = s.problem.Shape()
 	r.Floor(s.problem.Graph)
+	if s.unrecorded() {
+		r.Confine(s.problem.Graph)
+	}
 	r.Log = s.log
 	s.rootBound = math.Inf(-1)
 	s.startFrom(r)
@@ -36,7 +39,7 @@ func (s *search) mostlyPinned() bool {
 // activations, that is known only from their values.
 func (s *search) prunePinned(ctx context.Context) Outcome {
 	r := s.fresh.Region
-	if s.intervals.EncloseAll(r) == layered.Open && r.Fault(s.problem.Graph, true) == nil {
+	if s.intervals.EncloseAll(ctx, r) == layered.Open && r.Fault(s.problem.Graph, true) == nil {
 		small := s.pruner.Prune(r)
 		// Slack grows with the magnitudes, which intervals may overstate.
 		blurs := func(slack float64) bool { return !(slack < s.tolerance()) }

@@ -49,6 +49,9 @@ func (all *probes) run(ctx context.Context, w *worker, p *problem.Problem, suspe
 	if !p.AsItRuns || p.Arithmetic != problem.Real || len(p.Cases) == 0 {
 		return finding{}
 	}
+	if !w.compileTrunk(ctx, p) {
+		return finding{doubt: context.Cause(ctx)}
+	}
 	turn := all.count.Add(1)
 	b := prober{problem: p, worker: w, random: rand.New(rand.NewPCG(w.Seed, uint64(turn)))}
 	all.once.Do(func() { all.cost = replayCost(p, w.compile(p)) })

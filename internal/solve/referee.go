@@ -36,6 +36,7 @@ type referee struct {
 	nearest   float64   // the least margin that was weighed
 	allowance float64   // at the last point that was gauged
 	suspect   []float64 // see [Result]
+	best      *Approach // of the points that are no witness
 	strays    int       // points that were offered, and are off the lattice
 	divides   bool      // met is such a point, at which to divide the lattice
 
@@ -69,6 +70,10 @@ func (f *referee) Offer(r *layered.Region, p attack.Point) {
 	}
 	f.replay(x)
 	f.failures++
+	if f.met.Status == witness.Fails && p.X != nil && f.failures <= polishFailures && len(f.problem.Cases[p.Case]) > 0 {
+		p.Margin = f.gauge.Read(r, p.X, f.problem.Cases[p.Case]).Margin
+		f.approach(r, p)
+	}
 	f.giveWay(r, p)
 }
 

@@ -27,6 +27,9 @@ type Result struct {
 	Doubt  error
 	Margin float64 // the least bound on any problem; positive if all are refuted
 	Nodes  int64
+	// Proved is the share that is closed, if each split halves a subproblem. It tells only if the outcome is not Refuted.
+	Proved  float64
+	Nearest *Approach // of the points that were tried; nil for none
 	// Arithmetic is the weakest in which a problem was taken.
 	Arithmetic problem.Arithmetic
 
@@ -36,7 +39,7 @@ type Result struct {
 // The reasons to give up.
 var (
 	ErrUndecided = errors.New("part of the region is too close to call: no bound rules it out, " +
-		"and no point of the model's element type that was tried breaks the property")
+		"and no point of the model's element type that was tried breaks the property; move its limit a little")
 	ErrSpent  = errors.New("the search spent its budget of subproblems")
 	ErrMemory = errors.New("the open subproblems do not fit in the memory allowed, even depth first")
 )
@@ -50,8 +53,18 @@ func refuted(nodes int64) Result { return Result{Outcome: Refuted, Margin: math.
 // stopped returns the result of a problem that was not bounded at all.
 func stopped(doubt error) Result { return Result{Outcome: Stopped, Doubt: doubt, Margin: math.Inf(-1)} }
 
+// share returns Proved, which is all for a proof.
+func (r Result) share() float64 {
+	if r.Outcome == Refuted {
+		return 1
+	}
+	return r.Proved
+}
+
 // And returns the result of the problems of r and those of other together.
 func (r Result) And(other Result) Result {
+	r.Proved = min(r.share(), other.share())
+	r.Nearest = r.Nearest.nearer(other.Nearest)
 	if r.Outcome == Refuted || other.Outcome == Stopped {
 		r.Outcome = other.Outcome
 	}

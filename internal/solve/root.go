@@ -38,7 +38,30 @@ func (s *search) boundNeurons(ctx context.Context) Outcome {
 		return s.ifDefined(s.tightenForwards(ctx, 0))
 	}
 	s.bounder = byCROWN
+	if s.unrecorded() && forwardsPays(s.initial) {
+		return s.ifDefined(s.enclose(ctx, func(k int) bool {
+			return s.tightener.Layer(ctx, s.initial, k, crown.Schedule{})
+		}))
+	}
 	return s.ifDefined(s.tighten(ctx, crown.Schedule{}))
+}
+
+// forwardsPays reports whether a zonotope should go before back-substitution, which it spares the neurons that only
+// intervals leave unstable. It should if it is cheap by comparison even with a symbol for every neuron. That is so in
+// deep, narrow nets, where cutting the cone of each layer costs more than the products.
+func forwardsPays(r *layered.Region) bool {
+	var forwards, backwards, below float64
+	moving := r.Moving()
+	for k, l := range r.Layers {
+		entries := 0.0
+		for _, t := range l.Terms {
+			entries += float64(t.Matrix.Entries())
+		}
+		below += entries
+		forwards += entries * float64(moving+l.Slot)
+		backwards += below*float64(2*l.Free) + float64(k*coneLayerWork)
+	}
+	return backwards > max(dearBackwards, forwardsGain*forwards)
 }
 
 // fold bounds the neurons while it folds the net. It is not done if the folded net would be too large.
@@ -166,15 +189,20 @@ func (s *search) tighten(ctx context.Context, schedule crown.Schedule) Outcome {
 func (s *search) tightenForwards(ctx context.Context, layerWork float64) Outcome {
 	r := s.goal.Region
 	entries := float64(r.Entries())
-	zonotope := forward.Zonotope{Threads: s.Threads, Memory: s.Memory / zonotopeMemory}
-	zonotope.Tighten = func(k int) bool {
+	return s.enclose(ctx, func(k int) bool {
 		l := &r.Layers[k]
 		return l.Slot == 0 || float64(l.Free)*entries >= layerWork || s.tightener.Layer(ctx, r, k, layerSchedule)
-	}
+	})
+}
+
+// enclose bounds the neurons by a zonotope, which lets tighten narrow each layer further, and prunes the net.
+func (s *search) enclose(ctx context.Context, tighten func(k int) bool) Outcome {
+	r := s.goal.Region
+	zonotope := forward.Zonotope{Threads: s.Threads, Memory: s.Memory / zonotopeMemory, Tighten: tighten}
 	if outcome := outcomeOf(ctx, zonotope.Enclose(ctx, r)); outcome != Open {
 		return outcome
 	}
-	if r.Size() > wideNet {
+	if r.Size() > wideNet && s.bounder == byZonotope {
 		r = forward.Linearise(r)
 	}
 	s.enter(s.pruner.Prune(r).Region)

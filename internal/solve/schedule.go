@@ -8,6 +8,9 @@ import (
 
 // run decides one piece of a box: first by the passes, and then by a strategy.
 func (s *search) run(ctx context.Context) Outcome {
+	if !s.compileTrunk(ctx, s.problem) {
+		return Stopped
+	}
 	for _, pass := range s.choosePasses() {
 		if ctx.Err() != nil {
 			return Stopped
@@ -53,6 +56,7 @@ var opening = []pass{
 	{always, (*search).specialise},
 	{(*search).mostlyPinned, (*search).prunePinned},
 	{(*search).worthThinning, (*search).thin},
+	{(*search).hasTwins, (*search).mergeTwins},
 	{always, (*search).openCases},
 	{always, (*search).retryWitness},
 	{always, (*search).weighRounding},
@@ -62,6 +66,7 @@ var opening = []pass{
 // defaultPasses come before every tree but Oliva's.
 var defaultPasses = slices.Concat(opening, []pass{
 	{always, (*search).boundNeurons},
+	{(*search).unrecorded, (*search).dropEnclosed},
 	{(*search).needsTightRoot, (*search).boundCases},
 	{(*search).needsTightRoot, (*search).attackLeads},
 	{(*search).hasLattice, (*search).enumerateFew},
@@ -71,6 +76,7 @@ var defaultPasses = slices.Concat(opening, []pass{
 // olivaPasses find the root's bounds as the Oliva papers do.
 var olivaPasses = slices.Concat(opening, []pass{
 	{always, (*search).boundAsPublished},
+	{(*search).unrecorded, (*search).dropEnclosed},
 })
 
 // A strategy tries to decide what the passes leave open. It works in turns, and holds all that it needs

@@ -80,7 +80,7 @@ func (s *search) conduct(ctx context.Context, work func(context.Context) Outcome
 	met := s.referee.met
 	result := Result{
 		Outcome: outcome, Witness: met.Witness, Doubt: s.doubt,
-		Margin: s.margin, Nodes: s.nodes, suspect: s.referee.suspect,
+		Margin: s.margin, Nodes: s.nodes, Proved: s.proved, Nearest: s.referee.best, suspect: s.referee.suspect,
 	}
 	s.Monitor.finish(s, result)
 	return result, met

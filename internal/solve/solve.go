@@ -79,16 +79,18 @@ func All(ctx context.Context, set *problem.Set, c Config) Result {
 	if all.owed > 0 {
 		result = result.And(stopped(context.Cause(ctx)))
 	}
+	result.Proved = min(all.proved/float64(max(set.Len(), 1)), 1)
 	result.Arithmetic = arithmetics.current().Arithmetic
 	return result
 }
 
 // A tally sums the results of a set's boxes, and calls stop at the first witness.
 type tally struct {
-	stop context.CancelCauseFunc
-	mu   sync.Mutex
-	sum  Result
-	owed int // boxes that have no result yet
+	stop   context.CancelCauseFunc
+	mu     sync.Mutex
+	sum    Result
+	proved float64 // boxes, and shares of them
+	owed   int     // boxes that have no result yet
 }
 
 // add takes a result that answers for so many boxes.
@@ -97,6 +99,7 @@ func (t *tally) add(r Result, boxes int) {
 	defer t.mu.Unlock()
 	t.sum = t.sum.And(r)
 	t.owed -= boxes
+	t.proved += r.share() * float64(boxes)
 	if r.Witness != nil {
 		t.stop(errDecided)
 	}

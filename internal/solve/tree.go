@@ -176,7 +176,7 @@ func (b *branchAndBound) review(ctx context.Context, state bab.Outcome) Outcome 
 	case bab.OutOfMemory:
 		return s.giveUp(ErrMemory)
 	case bab.Undecided:
-		return s.giveUp(ErrUndecided)
+		return s.giveUp(s.undecided())
 	case bab.Paused:
 		if float64(s.nodes) >= s.Budget.Nodes {
 			return s.giveUp(ErrSpent)

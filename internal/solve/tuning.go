@@ -44,6 +44,7 @@ const (
 	smallTableau   = 1 << 15 // entries up to which a deep net gets linear programs
 	largeTableau   = 1 << 20 // and up to which a flat one does
 	flatShare      = 1e-6    // of the outputs' magnitude, within which a bound counts as zero
+	closeShare     = 1e-3    // of that magnitude, within which an undecided margin is called a tie
 	flatAllowances = 4       // for rounding, that are added to that
 )
 
@@ -80,6 +81,10 @@ const (
 	pinnedPerMoving = 16   // inputs, from which a net with products is searched for what they pin
 	pinnedGain      = 4    // the factor by which that must shrink it
 	reductionSlack  = 1e-6 // the most that a neuron may gather in a smaller net
+
+	coneLayerWork = 20000   // multiply-adds that cutting one layer of a cone costs
+	dearBackwards = 1 << 26 // multiply-adds of back-substitution, from which a zonotope may go first
+	forwardsGain  = 4       // if it costs that many times less
 
 	wideNet         = 1 << 16             // neurons from which a net is linearised, since no cache holds its lanes
 	firstLayerWork  = 1 << 27             // multiply-adds for a pass over one layer, in the first α-CROWN after a zonotope

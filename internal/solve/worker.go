@@ -29,6 +29,9 @@ type worker struct {
 	graph *graph.Graph // of the net
 	net   *layered.Net
 
+	twins   bool           // some neurons are
+	twinsOf *layered.Trunk // in this, which is the last that was looked at
+
 	attacks   []*attack.Attack // one for each thread
 	sieve     sieve
 	intervals forward.Intervals
@@ -49,12 +52,22 @@ func newWorker(c Config, id, batch int) *worker {
 	return w
 }
 
-// compile returns the layers of p. All problems of a set differ only in their margins.
-func (w *worker) compile(p *problem.Problem) *layered.Net {
-	if w.base != p.Base {
-		w.base, w.trunk = p.Base, layered.CompileTrunk(p.Base, w.Threads)
+// compileTrunk does the part of compile that may take long, and reports false if ctx ends first.
+func (w *worker) compileTrunk(ctx context.Context, p *problem.Problem) bool {
+	if w.base == p.Base {
+		return true
+	}
+	trunk := layered.CompileTrunk(ctx, p.Base, w.Threads)
+	if trunk != nil {
+		w.base, w.trunk = p.Base, trunk
 		w.sieve = sieve{}
 	}
+	return trunk != nil
+}
+
+// compile returns the layers of p. All problems of a set differ only in their margins.
+func (w *worker) compile(p *problem.Problem) *layered.Net {
+	w.compileTrunk(context.Background(), p)
 	if w.graph != p.Graph {
 		w.graph, w.net = p.Graph, w.trunk.With(p.Graph.Output())
 	}

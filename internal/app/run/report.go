@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"math"
 	"strings"
 
 	"github.com/lodestar-verifier/lodestar"
@@ -58,11 +57,7 @@ func (o *Outcome) Sentence() string {
 		return "Unsafe: an input in the region reaches the unwanted case, as confirmed by running the model on it " +
 			effort + "."
 	}
-	text := "Undecided: " + o.reason() + " " + effort + "."
-	if margin := o.margin(); margin != nil {
-		text += fmt.Sprintf(" The best margin proved is %.4g; a proof needs it above zero.", *margin)
-	}
-	return text
+	return "Undecided: " + o.reason() + " " + effort + "." + o.state()
 }
 
 // OnlyFloat32 reports whether the verdict may not be claimed for real arithmetic: the property itself was
@@ -85,14 +80,6 @@ func (o *Outcome) reason() string {
 	return ""
 }
 
-// margin returns the best margin of an undecided run, if it has one.
-func (o *Outcome) margin() *float64 {
-	if o.Verdict == lodestar.Sat || o.Verdict == lodestar.Unsat || math.IsInf(o.Margin, 0) || math.IsNaN(o.Margin) {
-		return nil
-	}
-	return &o.Margin
-}
-
 type jsonOutcome struct {
 	Verdict        string              `json:"verdict"`
 	Arithmetic     lodestar.Arithmetic `json:"arithmetic,omitempty"` // of an unsat
@@ -104,6 +91,8 @@ type jsonOutcome struct {
 	Empty          string              `json:"empty_region,omitempty"`
 	Bounded        bool                `json:"bounded_by_features,omitempty"`
 	Margin         *float64            `json:"margin,omitempty"`
+	Proved         *float64            `json:"proved,omitempty"`
+	Nearest        *jsonApproach       `json:"nearest,omitempty"`
 	Counterexample *jsonCounterexample `json:"counterexample"`
 }
 
@@ -125,6 +114,10 @@ func (o *Outcome) WriteJSON(w io.Writer) error {
 	object := jsonOutcome{
 		Verdict: o.Verdict.String(), Seconds: o.Elapsed.Seconds(), Nodes: o.Nodes, Stars: o.Stars, GPU: o.GPU,
 		Reason: o.reason(), Empty: o.Empty, Margin: o.margin(), Bounded: o.Bounded,
+	}
+	object.Proved = o.share()
+	if o.Nearest != nil {
+		object.Nearest = &jsonApproach{o.Nearest.Margin, o.Nearest.Inputs}
 	}
 	if o.Verdict == lodestar.Unsat {
 		object.Arithmetic = o.Arithmetic

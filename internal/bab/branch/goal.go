@@ -10,6 +10,7 @@ package branch
 
 import (
 	"context"
+	"math"
 
 	"github.com/lodestar-verifier/lodestar/internal/attack"
 	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
@@ -43,6 +44,15 @@ func (g *Goal) Refute(ctx context.Context, r *layered.Region, c int) bool {
 		NoteClosed(r, c, nil, fact)
 	}
 	return refuted
+}
+
+// Enclosed returns the bound on case c that the bounds of the outputs of r give.
+func (g *Goal) Enclosed(r *layered.Region, c int) float64 {
+	bound := math.Inf(-1)
+	for _, row := range g.Cases[c] {
+		bound = max(bound, r.Lo[r.Output().Start+row])
+	}
+	return bound
 }
 
 // tieSlacks is the width of a tie, in units of the slack of a margin.

@@ -35,6 +35,7 @@ type Brancher struct {
 	shares []float64
 	scores []float64
 	work   float64
+	rest   rest
 }
 
 // A box is the state of a node of Brancher. Its bounds hold for the counterexamples in it.
@@ -124,10 +125,14 @@ func cutOff(r *layered.Region, i int, at float64) *layered.Region {
 func (b *Brancher) visit(ctx context.Context, r *layered.Region, from *box, out *bab.Harvest, parent int) {
 	out.Bounded++
 	b.work += branch.BoxWork(r)
-	if !r.InputSet().Narrow() || !b.tighten(ctx, r) {
+	intervals := b.triesIntervals(r)
+	if !r.InputSet().Narrow() || !b.tighten(ctx, r, intervals) {
 		return
 	}
 	open := b.clipper.run(ctx, r, b.goal.Cases, from.cases)
+	if intervals {
+		open = b.dropEnclosed(r, open)
+	}
 	if len(open) == 0 || b.refutesPoints(ctx, r, open) {
 		return
 	}
@@ -197,8 +202,8 @@ func (b *Brancher) judge(ctx context.Context, s *box, open []outcome, frozen flo
 	return node
 }
 
-// tighten bounds the unstable neurons again, and reports false if the node is empty.
-func (b *Brancher) tighten(ctx context.Context, r *layered.Region) bool {
+// tighten bounds the unstable neurons again, and with intervals all others too. It reports false if the node is empty.
+func (b *Brancher) tighten(ctx context.Context, r *layered.Region, intervals bool) bool {
 	n, pass := r.Inputs(), &b.narrower.Exact
 	pass.Load(r)
 	b.shares = b.shares[:0]
@@ -218,12 +223,12 @@ func (b *Brancher) tighten(ctx context.Context, r *layered.Region) bool {
 				}
 			}
 		}
-		if !b.narrower.NarrowDense(r, k, share) {
+		if intervals && !b.intervals.Enclose(r, k) || !b.narrower.NarrowDense(r, k, share) {
 			return false
 		}
 		pass.Relax(r, k)
 	}
-	return true
+	return !intervals || b.intervals.Enclose(r, len(r.Layers)-1)
 }
 
 // A folded net keeps its slack, so a net whose slack can still shrink is folded only once that takes at most

@@ -4,11 +4,13 @@ package domain
 
 import (
 	"context"
+	"math"
 	"slices"
 	"sync"
 
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
 	"github.com/lodestar-verifier/lodestar/internal/bound/forward"
+	"github.com/lodestar-verifier/lodestar/internal/bound/reduce"
 	"github.com/lodestar-verifier/lodestar/internal/bound/stars"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
@@ -57,12 +59,13 @@ type engine struct {
 	encloser  forward.Intervals
 	tightener crown.Tightener
 	job       stars.Job
+	twins     bool // the net has some
 }
 
 // engine returns an engine for g, whose compiled form is net.
 func (c Config) engine(g *graph.Graph, net *layered.Net) *engine {
 	e := &engine{
-		graph: g, net: net,
+		graph: g, net: net, twins: reduce.HasTwins(net),
 		// Substituting back through parallel lines gives a zonotope's bounds, without storing its generators.
 		tightener: crown.Tightener{Threads: c.Threads, All: true, Parallel: c.Kind == Zonotope},
 		job:       stars.Job{Graph: g, Net: net, Threads: c.Threads, Memory: c.Memory},
@@ -80,14 +83,30 @@ var optimisation = crown.Schedule{Steps: 40, Rate: 0.3, Decay: 0.95}
 // extendByPass widens h to hold the outputs on a box, by a domain other than Star. It fails if some
 // function may be undefined there or, with finite, may overflow. If ctx ends, the bounds are only looser.
 func (e *engine) extendByPass(ctx context.Context, kind Kind, h Hull, lo, hi []float64, finite bool) error {
-	r := e.net.Over(lo, hi)
-	r.Floor(e.graph)
+	r := e.over(lo, hi)
 	if !e.narrow(ctx, kind, r.Region) {
 		return nil
 	}
-	h.Add(r.Lo[r.Output().Start:], r.Hi[r.Output().Start:])
+	outputs := outputsOf(r.Region)
+	if e.twins { // merging them adds slack, so either way may be the tighter
+		merged := reduce.MergeTwins(ctx, e.over(lo, hi), math.MaxFloat64)
+		if merged != nil && e.narrow(ctx, kind, merged.Region) {
+			outputs.intersect(outputsOf(merged.Region))
+		}
+	}
+	h.Add(outputs.Lo, outputs.Hi)
 	return r.Fault(e.graph, finite)
 }
+
+// over returns the net on a box, with what is known of its neurons before any pass.
+func (e *engine) over(lo, hi []float64) *layered.Fresh {
+	r := e.net.Over(lo, hi)
+	r.Floor(e.graph)
+	r.Confine(e.graph)
+	return r
+}
+
+func outputsOf(r *layered.Region) Hull { return Hull{r.Lo[r.Output().Start:], r.Hi[r.Output().Start:]} }
 
 // narrow bounds a fresh region, and reports false if it is empty.
 func (e *engine) narrow(ctx context.Context, kind Kind, r *layered.Region) bool {

@@ -1,6 +1,7 @@
 package forward
 
 import (
+	"context"
 	"math"
 
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
@@ -32,8 +33,9 @@ func NewBoxes(t *layered.Trunk) *Boxes {
 	return b
 }
 
-// Bound computes the forms on the given boxes, in each of which at most so many inputs move.
-func (b *Boxes) Bound(lo, hi [][]float64, moving int) {
+// Bound computes the forms on the given boxes, in each of which at most so many inputs move. It reports false,
+// and the forms mean nothing, if ctx ends first.
+func (b *Boxes) Bound(ctx context.Context, lo, hi [][]float64, moving int) bool {
 	f, n := &b.forms, b.forms.net
 	f.reset(n.Size(), 0, (1+moving)*BatchSize)
 	clear(b.failed[:])
@@ -44,6 +46,9 @@ func (b *Boxes) Bound(lo, hi [][]float64, moving int) {
 		b.enter(box, lo[box], hi[box])
 	}
 	for k := 1; k < len(n.Layers); k++ {
+		if ctx.Err() != nil {
+			return false
+		}
 		l := &n.Layers[k]
 		b.errs = kernel.Resize(b.errs, l.Size*BatchSize)
 		f.Multiply(l, f.Lanes(), b.errs)
@@ -57,6 +62,7 @@ func (b *Boxes) Bound(lo, hi [][]float64, moving int) {
 			}
 		}
 	}
+	return true
 }
 
 // A strided form has its lanes BatchSize apart.

@@ -1,6 +1,7 @@
 package forward
 
 import (
+	"context"
 	"math"
 
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
@@ -52,9 +53,12 @@ func (e *Intervals) Enclose(r *layered.Region, k int) bool {
 	return true
 }
 
-// EncloseAll is Enclose on every layer.
-func (e *Intervals) EncloseAll(r *layered.Region) layered.Outcome {
+// EncloseAll is Enclose on every layer. If ctx ends first, the later ones stay as they were.
+func (e *Intervals) EncloseAll(ctx context.Context, r *layered.Region) layered.Outcome {
 	for k := 1; k < len(r.Layers); k++ {
+		if ctx.Err() != nil {
+			return layered.Stopped
+		}
 		if !e.Enclose(r, k) {
 			return layered.Empty
 		}

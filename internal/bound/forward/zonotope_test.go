@@ -56,7 +56,7 @@ func TestZonotopeIsExactOnAnAffinePiece(t *testing.T) {
 
 func TestZonotopeFallsBackOnIntervals(t *testing.T) {
 	want := wideBox(0.01)
-	new(Intervals).EncloseAll(want)
+	new(Intervals).EncloseAll(t.Context(), want)
 	stopped, cancel := context.WithCancel(t.Context())
 	cancel()
 	for name, c := range map[string]struct {

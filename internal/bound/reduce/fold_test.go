@@ -107,7 +107,7 @@ func TestFoldingBackwardStaysWithinItsSlack(t *testing.T) {
 	for seed := range 12 {
 		r := deepNet(seed, 5+10*seed)
 		values := truth(r.Region)
-		new(forward.Intervals).EncloseAll(r.Region)
+		new(forward.Intervals).EncloseAll(t.Context(), r.Region)
 		pruned := new(Pruner).Prune(r.Region)
 		small := new(Folder).Fold(t.Context(), pruned.Region)
 		if free += small.Free(); small.Size() != pruned.Inputs()+pruned.Free()+2 || small.Size() >= pruned.Size() {

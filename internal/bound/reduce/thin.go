@@ -27,21 +27,9 @@ func Thin(ctx context.Context, fresh *layered.Fresh, tolerance float64) *layered
 	if r.Entries() > thinFanIn*r.Size() || !r.PiecewiseLinear() {
 		return nil
 	}
-	t := &thinner{
-		r: r, tolerance: tolerance, work: thinWork * r.Entries(), twins: map[uint64]int{},
-		passed: make([]sparseForm, r.Size()), sums: make([]sparseForm, r.Size()),
-		sum: make([]float64, r.Size()), held: make([]bool, r.Size()),
-	}
-	for j := range r.Inputs() {
-		t.declare(&r.Layers[0], j)
-		if !(t.passed[j].Size < forward.Largest) {
-			return nil
-		}
-	}
-	for k := 1; k < len(r.Layers); k++ {
-		if ctx.Err() != nil || !t.layer(&r.Layers[k]) {
-			return nil
-		}
+	t := newThinner(r, tolerance)
+	if !t.run(ctx) {
+		return nil
 	}
 	if out := t.emit(); 2*out.Size() < r.Size() {
 		return layered.Unsealed(out)
@@ -49,8 +37,35 @@ func Thin(ctx context.Context, fresh *layered.Fresh, tolerance float64) *layered
 	return nil
 }
 
+func newThinner(r *layered.Region, tolerance float64) *thinner {
+	return &thinner{
+		r: r, tolerance: tolerance, work: thinWork * r.Entries(), twins: map[uint64]int{},
+		passed: make([]sparseForm, r.Size()), sums: make([]sparseForm, r.Size()), ranges: make([]ball, r.Size()),
+		sum: make([]float64, r.Size()), held: make([]bool, r.Size()),
+	}
+}
+
+// run finds the forms of all neurons, and reports false past a limit or if ctx ends.
+func (t *thinner) run(ctx context.Context) bool {
+	r := t.r
+	for j := range r.Inputs() {
+		t.declare(&r.Layers[0], j)
+		if !(t.passed[j].Size < forward.Largest) {
+			return false
+		}
+	}
+	for k := 1; k < len(r.Layers); k++ {
+		if ctx.Err() != nil || !t.layer(&r.Layers[k]) {
+			return false
+		}
+	}
+	return true
+}
+
+type ball struct{ centre, radius float64 }
+
 // A sparseForm is constant + Σ terms. The terms are weights on variables, in order: those are the inputs
-// and the ReLUs that stay.
+// and the free neurons that stay.
 type sparseForm struct {
 	terms    []layered.Weight
 	constant float64
@@ -60,7 +75,9 @@ type sparseForm struct {
 type thinner struct {
 	r            *layered.Region
 	sums, passed []sparseForm     // of each neuron: its z, and what it passes on
-	twins        map[uint64]int   // the ReLUs that stay, by the hash of their sums
+	twins        map[uint64]int   // the free neurons that stay, by the hash of their sums
+	ranges       []ball           // of what each variable passes on
+	merged       int              // twins
 	tolerance    float64          // the most error that a neuron may gather
 	work         int              // that is left
 	pool         []layered.Weight // storage for terms
@@ -83,11 +100,11 @@ func (t *thinner) layer(l *layered.Layer) bool {
 		if t.work < 0 || !t.narrow(j) {
 			return false
 		}
-		switch r.State(l, j) {
-		case layered.Linear:
+		switch state := r.State(l, j); {
+		case state == layered.Linear:
 			t.passed[j] = *z
-		case layered.Unstable:
-			t.rectify(l, j)
+		case state == layered.Unstable || !l.IsReLU():
+			t.activate(l, j)
 		}
 	}
 	return true
@@ -148,13 +165,8 @@ func (t *thinner) narrow(j int) bool {
 	mid, spread := z.constant, 0.0
 	z.Size = math.Abs(z.constant)
 	for _, e := range z.terms {
-		lo, hi := r.Lo[e.Neuron], r.Hi[e.Neuron]
-		if e.Neuron >= r.Inputs() {
-			lo = 0
-		}
-		centre, radius := roundoff.Ball(lo, hi)
-		mid += e.Value * centre
-		spread += math.Abs(e.Value) * radius
+		mid += e.Value * t.ranges[e.Neuron].centre
+		spread += math.Abs(e.Value) * t.ranges[e.Neuron].radius
 		z.Size += math.Abs(e.Value) * t.passed[e.Neuron].Size
 	}
 	if !(z.Err < t.tolerance && z.Size+z.Err < forward.Largest) {
@@ -167,22 +179,26 @@ func (t *thinner) narrow(j int) bool {
 // declare makes neuron j of l a variable.
 func (t *thinner) declare(l *layered.Layer, j int) {
 	lo, hi := t.r.Range(l, j)
+	t.ranges[j].centre, t.ranges[j].radius = roundoff.Ball(lo, hi)
 	terms := append(t.room(1), layered.Weight{Neuron: j, Value: 1})
 	t.passed[j] = sparseForm{terms: terms, Fit: forward.Fit{Size: max(-lo, hi)}}
 }
 
-// rectify gives an unstable ReLU the form of its twin if it has one, and otherwise makes it a variable.
-func (t *thinner) rectify(l *layered.Layer, j int) {
+// activate gives an unstable neuron the form of its twin if it has one, and otherwise makes it a variable.
+func (t *thinner) activate(l *layered.Layer, j int) {
 	z := &t.sums[j]
 	hash := z.hash()
 	twin, found := t.twins[hash]
+	found = found && t.r.Layers[t.r.LayerOf(twin)].Func == l.Func
 	y, h := &t.sums[twin], t.passed[twin]
 	err := (z.Err + y.Err) * (1 + roundoff.Ops2) // the twins may err in opposite directions
 	switch {
 	case found && z.equals(y, 1):
-		h.Err = err
+		h.Err = steepness(l.Func) * err
 		t.passed[j] = h
-	case found && z.equals(y, -1):
+		t.merged++
+	case found && l.IsReLU() && z.equals(y, -1):
+		t.merged++
 		// The twin is later than any variable of z, so the terms stay in order.
 		terms := append(append(t.room(len(z.terms)+1), z.terms...), h.terms...)
 		t.passed[j] = sparseForm{terms, z.constant, forward.Fit{Err: err, Size: z.Size + h.Size}}
@@ -192,15 +208,16 @@ func (t *thinner) rectify(l *layered.Layer, j int) {
 	}
 }
 
+const oddMultiplier = 0x9e3779b97f4a7c15
+
 // hash is the same for f and −f.
 func (f *sparseForm) hash() uint64 {
-	const odd = 0x9e3779b97f4a7c15
 	h := math.Float64bits(math.Abs(f.constant))
 	for _, e := range f.terms {
 		if e.Value*f.terms[0].Value < 0 {
 			h = ^h
 		}
-		h = (h ^ h>>32 + math.Float64bits(math.Abs(e.Value)) + uint64(e.Neuron)) * odd
+		h = (h ^ h>>32 + math.Float64bits(math.Abs(e.Value)) + uint64(e.Neuron)) * oddMultiplier
 	}
 	return h
 }
@@ -228,19 +245,16 @@ func (t *thinner) emit() *layered.Region {
 	out, place := r.Blank(len(r.Layers), count), make([]int32, r.Size())
 	for k := range r.Layers {
 		l := &r.Layers[k]
-		m := new(linear.Sparse)
-		size := 0
+		var rows [][]layered.Weight
 		for j := l.Start; j < l.End(); j++ {
 			if z := &t.sums[j]; needed[j] {
 				place[j] = int32(len(out.Lo))
 				out.Adopt(r, j, z.constant, z.Err)
-				for _, e := range z.terms {
-					m.AddEntry(size, int(place[e.Neuron]), e.Value)
-				}
-				size++
+				rows = append(rows, z.terms)
 			}
 		}
-		switch terms := []layered.Term{{Matrix: m}}; {
+		size := len(rows)
+		switch terms := []layered.Term{{Matrix: matrixOf(rows, place)}}; {
 		case k == 0:
 			out.Push(layered.Layer{Size: size})
 		case l == r.Output():
@@ -250,4 +264,43 @@ func (t *thinner) emit() *layered.Region {
 		}
 	}
 	return out
+}
+
+// matrixOf returns the map with the given rows, whose neurons have moved to their places. If at least half of the
+// columns that they span are filled, it is one block.
+func matrixOf(rows [][]layered.Weight, place []int32) linear.Map {
+	first, end, entries := math.MaxInt, 0, 0
+	for _, row := range rows {
+		if len(row) > 0 {
+			first = min(first, int(place[row[0].Neuron]))
+			end = max(end, int(place[row[len(row)-1].Neuron])+1)
+			entries += len(row)
+		}
+	}
+	m := new(linear.Sparse)
+	if entries == 0 || len(rows)*(end-first) > 2*entries {
+		for i, row := range rows {
+			for _, e := range row {
+				m.AddEntry(i, int(place[e.Neuron]), e.Value)
+			}
+		}
+		return m
+	}
+	weights := m.AddBlank(span(0, len(rows)), span(first, end))
+	clear(weights)
+	for i, row := range rows {
+		for _, e := range row {
+			weights[i*(end-first)+int(place[e.Neuron])-first] = e.Value
+		}
+	}
+	return m
+}
+
+// span lists the integers from first up to end.
+func span(first, end int) []int32 {
+	list := make([]int32, end-first)
+	for i := range list {
+		list[i] = int32(first + i)
+	}
+	return list
 }

@@ -28,6 +28,7 @@ func (job *Job) specialise(ctx context.Context) (*layered.Region, error) {
 	}
 	r := job.Net.Over(lo, hi)
 	r.Floor(job.Graph)
+	r.Confine(job.Graph)
 	if t := (crown.Tightener{Threads: job.Threads}); !t.Tighten(ctx, r.Region, crown.Schedule{}) {
 		return nil, nil
 	}

@@ -23,7 +23,11 @@ type floors struct {
 
 func (f *floors) of(node int) []float64 {
 	if f.known[node] == nil {
-		f.known[node] = f.compute(&f.g.Nodes[node])
+		n := &f.g.Nodes[node]
+		f.known[node] = f.compute(n)
+		for i := 0; n.Known != nil && i < n.Size; i++ {
+			f.known[node][i] = max(f.known[node][i], n.knownLo(i))
+		}
 	}
 	return f.known[node]
 }

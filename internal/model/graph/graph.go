@@ -44,6 +44,7 @@ type Node struct {
 	Args [2]int
 
 	Storage Storage
+	Known   *Known // nil for nothing
 	// Type is that of the layer whose result the node is, if that is not floating-point.
 	Type network.Type
 	// Grain, unless it is zero, is a power of two of which every entry is a multiple.

@@ -153,6 +153,7 @@ func (l *lowering) source(s Source) ([]vector, error) {
 		}
 		if vectors[i].node >= first {
 			l.nodes[vectors[i].node].Storage = storageOf(layer.Op)
+			l.nodes[vectors[i].node].Known = l.known(net, layer, args, vectors[i])
 			l.noteResult(vectors[i], layer, args)
 		}
 	}

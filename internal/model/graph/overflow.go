@@ -74,9 +74,10 @@ func (d *Guard) Beyond(lo, hi []float64, limit float64) (found []Neuron) {
 
 // boxSpans finds the span of each entry of a node on a box, when it is first asked for.
 type boxSpans struct {
-	g      *Graph
-	lo, hi []float64
-	spans  [][]span
+	g       *Graph
+	lo, hi  []float64
+	spans   [][]span
+	certain bool // the spans are bounds to prove with; see [Ranges]
 }
 
 func (b *boxSpans) of(k int) []span {
@@ -85,7 +86,9 @@ func (b *boxSpans) of(k int) []span {
 	}
 	n, own := &b.g.Nodes[k], make([]span, b.g.Nodes[k].Size)
 	b.spans[k] = own
-	if n.Storage == Probability {
+	if b.certain {
+		defer b.confine(n, own)
+	} else if n.Storage == Probability {
 		for i := range own {
 			own[i] = spanOf(-1, 2)
 		}

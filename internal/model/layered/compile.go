@@ -1,6 +1,7 @@
 package layered
 
 import (
+	"context"
 	"math"
 	"slices"
 
@@ -13,7 +14,7 @@ import (
 // Compile fuses g into layers. Biases, sums and scalings join the linear map before them, and a
 // product becomes two squares. The net shares its weights with g wherever it can.
 func Compile(g *graph.Graph) *Net {
-	c, last := compileNodes(g, 1), len(g.Nodes)-1
+	c, last := compileNodes(context.Background(), g, 1), len(g.Nodes)-1
 	c.emit(c.take(last), nil, last)
 	return c.finish()
 }
@@ -21,9 +22,12 @@ func Compile(g *graph.Graph) *Net {
 // A Trunk is a compiled graph that many nets can start with.
 type Trunk struct{ c *compiler }
 
-// CompileTrunk compiles g, on up to so many goroutines.
-func CompileTrunk(g *graph.Graph, threads int) *Trunk {
-	c := compileNodes(g, threads)
+// CompileTrunk compiles g, on up to so many goroutines. It returns nil if ctx ends first.
+func CompileTrunk(ctx context.Context, g *graph.Graph, threads int) *Trunk {
+	c := compileNodes(ctx, g, threads)
+	if c == nil {
+		return nil
+	}
 	c.place(len(g.Nodes) - 1)
 	c.finish()
 	return &Trunk{c}
@@ -45,12 +49,15 @@ func (t *Trunk) With(head *graph.Node) *Net {
 	return c.finish()
 }
 
-func compileNodes(g *graph.Graph, threads int) *compiler {
+// compileNodes returns nil if ctx ends first.
+func compileNodes(ctx context.Context, g *graph.Graph, threads int) *compiler {
 	c := &compiler{g: g, threads: threads, net: &Net{}, values: make([]value, len(g.Nodes))}
 	c.countReaders()
 	c.values[0].start = c.emit(&sum{size: g.Inputs()}, nil, 0)
 	for i := 1; i < len(g.Nodes); i++ {
 		switch node, v := &g.Nodes[i], &c.values[i]; {
+		case ctx.Err() != nil:
+			return nil
 		case v.readers == 0:
 		case node.Kind == graph.Linear:
 			v.pending = c.linear(node)

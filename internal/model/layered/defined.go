@@ -21,6 +21,23 @@ func (r *Fresh) Floor(g *graph.Graph) {
 	}
 }
 
+// Confine adds to a region of g what is [graph.Known] of its nodes, and what intervals make of that in later ones.
+// A certificate has no step for it.
+func (r *Fresh) Confine(g *graph.Graph) {
+	ranges := g.Ranges(r.Lo[:r.Inputs()], r.Hi[:r.Inputs()])
+	for k := 1; ranges != nil && k < len(r.Layers); k++ {
+		l := &r.Layers[k]
+		for j := l.Start; j < l.End() && !l.unbalanced; j++ {
+			at := r.Origin[j]
+			if l.Free > 0 {
+				at.Node = int32(g.Nodes[at.Node].Args[0])
+			}
+			lo, hi := ranges.Of(at)
+			r.Narrow(j, lo, hi)
+		}
+	}
+}
+
 // Fault describes the first function of g that the bounds of r do not keep defined and, if asked,
 // finite. Until there is none, bounds say nothing of the inputs at which that function fails.
 func (r *Region) Fault(g *graph.Graph, finite bool) error {

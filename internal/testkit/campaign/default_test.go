@@ -1,6 +1,7 @@
 package campaign
 
 import (
+	"context"
 	"math"
 	"math/rand/v2"
 	"testing"
@@ -108,7 +109,7 @@ func TestPlantedInShrunkenBoxes(t *testing.T) {
 func (in *instance) shrunken(t *testing.T, p *problem.Problem) (all []*layered.Region, inhabited bool) {
 	var intervals forward.Intervals
 	whole := layered.Compile(p.Graph).Over(p.Lo, p.Hi).Region
-	if intervals.EncloseAll(whole) == layered.Empty {
+	if intervals.EncloseAll(context.Background(), whole) == layered.Empty {
 		return nil, false
 	}
 	r := new(reduce.Pruner).Prune(whole)

@@ -144,10 +144,10 @@ func stages(ctx context.Context, set *problem.Set, t turn) (result solve.Result)
 // batch bounds each problem as one of many small boxes.
 func batch(ctx context.Context, set *problem.Set, _ turn) (result solve.Result) {
 	result.Doubt = set.CheckOverflow(ctx)
-	boxes := forward.NewBoxes(layered.CompileTrunk(set.Base, 1))
+	boxes := forward.NewBoxes(layered.CompileTrunk(context.Background(), set.Base, 1))
 	for i := range set.Len() {
 		p := set.At(i)
-		boxes.Bound([][]float64{p.Lo}, [][]float64{p.Hi}, len(p.Lo))
+		boxes.Bound(context.Background(), [][]float64{p.Lo}, [][]float64{p.Hi}, len(p.Lo))
 		least := boxes.Least(0, p.Graph.Output())
 		for _, rows := range p.Cases {
 			if least == nil || !slices.ContainsFunc(rows, func(row int) bool { return crown.Proves(least[row]) }) {
