@@ -83,13 +83,14 @@ func TestCheapFactsServeEveryMethod(t *testing.T) {
 	}
 }
 
-func TestInputSplitsAreNoLooserThanIntervals(t *testing.T) {
-	p := onCube(1, 0, 600, func(b *network.Builder, x network.Value) network.Value {
-		return b.Add(network.Sub, logOnePlusExp(b, x), x)
+func TestSteepFunctionsDoNotStallTheSearch(t *testing.T) {
+	p := onCube(1, 0, 60, func(b *network.Builder, x network.Value) network.Value {
+		return b.Add(network.Sub, logOnePlusExp(b, x), x) // at most log 2
 	})
-	o := lodestar.Options{Arithmetic: lodestar.ArithmeticReal, Search: lodestar.Search{Method: lodestar.MethodInputs}}
-	if r := verifyWithin(t, p.Net, p.Reaches(200), o); r.Verdict != lodestar.Unsat || r.Nodes > 15 {
-		t.Errorf("%v after %d nodes, where intervals need four boxes", r.Verdict, r.Nodes)
+	for threshold, nodes := range map[float64]int64{40: 3, 0.7: 2000} {
+		if r := verifyWithin(t, p.Net, p.Reaches(threshold), lodestar.Options{}); r.Verdict != lodestar.Unsat || r.Nodes > nodes {
+			t.Errorf("at %v: %v after %d nodes", threshold, r.Verdict, r.Nodes)
+		}
 	}
 }
 

@@ -71,6 +71,9 @@ func (s *search) attack(ctx context.Context, threads, runs, steps int) {
 			if best.Margin > 0 {
 				s.referee.note(r, best)
 			}
+			if best.Margin > 0 && s.mayBlur() {
+				s.referee.measureBlur(r, best)
+			}
 			switch {
 			case best.Margin <= 0:
 				s.referee.Offer(r, best)

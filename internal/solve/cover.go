@@ -4,6 +4,10 @@ import (
 	"context"
 	"math"
 	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/attack"
+	"github.com/lodestar-verifier/lodestar/internal/model/layered"
+	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 )
 
 // A piece is a part of a problem's box.
@@ -13,7 +17,7 @@ type piece struct {
 }
 
 // cover decides the problem's box. That is one piece, unless some function may be undefined on it: then it is
-// halved, in case that is only the looseness of its bounds.
+// halved, in case that is only the looseness of its bounds. So is a piece that is [search.blurred].
 func (s *search) cover(ctx context.Context) Outcome {
 	whole := piece{s.problem.Lo, s.problem.Hi, 1}
 	pieces := []piece{whole}
@@ -22,7 +26,17 @@ func (s *search) cover(ctx context.Context) Outcome {
 		s.lo, s.hi = pieces[i].lo, pieces[i].hi
 		s.undefined, s.round = nil, 0
 		s.margin, s.proved = math.Inf(-1), 0
-		if s.run(ctx) == Refuted {
+		halves := pieces[i].halve(whole)
+		s.mayHalve = halves != nil && len(pieces) < mostPieces
+		s.referee.blur = 0
+		outcome := s.run(ctx)
+		if outcome == Stopped && s.blurred() && s.doubt == nil {
+			s.guide = fresh{}
+			pieces = append(pieces, halves...)
+			unrefuted++
+			continue
+		}
+		if outcome == Refuted {
 			unrefuted--
 			s.proved = 1
 		}
@@ -33,8 +47,7 @@ func (s *search) cover(ctx context.Context) Outcome {
 		s.enter(s.initial)
 		s.guide = fresh{} // any other is for the box as one piece
 		s.attack(ctx, s.Threads, 1, max(longestAttack/(i+1), shortestAttack))
-		halves := pieces[i].halve(whole)
-		if halves == nil || len(pieces) >= mostPieces || s.initial.Moving() > pieceInputs {
+		if !s.mayHalve || s.initial.Moving() > pieceInputs {
 			s.doubt = s.undefined
 			continue
 		}
@@ -49,6 +62,26 @@ func (s *search) cover(ctx context.Context) Outcome {
 		return Refuted
 	}
 	return Stopped
+}
+
+// blurred reports whether the slack of the net takes up the margin at some point, and halving the piece may mend that.
+// Slack is a share of the largest values in the piece, and no split within a tree lowers it. That matters only
+// where values range over many orders of magnitude, as those of exp do.
+func (s *search) blurred() bool { return s.referee.blur > leastBlur }
+
+// mayBlur reports whether the attack should look out for that.
+func (s *search) mayBlur() bool {
+	r := s.goal.Region
+	return s.mayHalve && s.problem.Arithmetic == problem.Real && r.Inputs() <= pieceInputs && !r.PiecewiseLinear()
+}
+
+// measureBlur notes the slack at a point of r, if that is about as large as its margin.
+func (f *referee) measureBlur(r *layered.Region, p attack.Point) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if p.X != nil && f.tight(r, p) {
+		f.blur = max(f.blur, f.allowance)
+	}
 }
 
 // halve cuts p across the side that is the largest part of the whole's. It returns nil if none can be cut.

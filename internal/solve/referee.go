@@ -37,6 +37,7 @@ type referee struct {
 	allowance float64   // at the last point that was gauged
 	suspect   []float64 // see [Result]
 	best      *Approach // of the points that are no witness
+	blur      float64   // see [search.blurred]
 	strays    int       // points that were offered, and are off the lattice
 	divides   bool      // met is such a point, at which to divide the lattice
 

@@ -35,6 +35,9 @@ func (s *search) alternate(ctx context.Context, strategy strategy) Outcome {
 	for ; outcome == Open; s.round++ {
 		size := math.Ldexp(1, min(s.round, lastDoubling))
 		s.attackRound(ctx, size)
+		if s.blurred() {
+			return Stopped
+		}
 		outcome = s.latticeRound(ctx, size)
 		if outcome == Open {
 			outcome = strategy.resume(ctx, size)

@@ -25,6 +25,7 @@ type search struct {
 	initial   *layered.Region // the net over the piece, on which the neurons get their first bounds
 	fresh     *layered.Fresh  // the same, unless a reduction has had to bound it already
 	undefined error           // names a function that those bounds do not keep defined
+	mayHalve  bool            // the piece could be cut in two
 	bounder   bounder         // that found them
 	scores    branch.Scores   // of Oliva's order; nil for any other
 	finite    *layered.Region // the root, while the lattice may yet be enumerated or divided

@@ -21,8 +21,9 @@ const (
 	sieveCells     = 1 << 25               // the most coefficients that the sieve may hold
 	sieveYield     = 0.25                  // the share of a batch that it must refute, or rest
 
-	mostPieces  = 256 // of a box on which some function may be undefined
-	pieceInputs = 16  // the most that may move, if such a box is to be halved
+	mostPieces  = 256  // of a box on which some function may be undefined
+	leastBlur   = 1e-6 // the slack in a margin from which a box is halved, if that takes up the margin
+	pieceInputs = 16   // the most that may move, if such a box is to be halved
 
 	emptinessLimit = time.Second / 4 // on the search for a point in a region that is not linear
 )

@@ -106,8 +106,12 @@ func (l *lowering) wideSoftmax(z vector, lines []group, lineOf []int32, log bool
 	}
 	z = l.combine(1, z, -1, l.pick(lineOf, l.sums(z, means, nil)))
 	e := l.function(relax.Exp{}, z)
-	if log {
-		return l.combine(1, z, -1, l.pick(lineOf, l.function(relax.Log{}, l.sums(e, lines, nil))))
+	total := l.sums(e, lines, nil)
+	if l.run == nil && l.err == nil { // some entry is at least the mean
+		l.nodes[total.node].Known = &Known{1, math.Inf(1), -1}
 	}
-	return l.product(e, l.pick(lineOf, l.function(relax.Reciprocal{}, l.sums(e, lines, nil))))
+	if log {
+		return l.combine(1, z, -1, l.pick(lineOf, l.function(relax.Log{}, total)))
+	}
+	return l.product(e, l.pick(lineOf, l.function(relax.Reciprocal{}, total)))
 }
