@@ -24,10 +24,11 @@ import (
 
 // The tuning of all that.
 const (
-	roundPoints   = 4096 // that cost as much as a round of size 1
-	chunkPoints   = 1024 // that a thread takes at once
-	nodesPerValue = 256  // of the discrete inputs, after which a search that does not split them is divided
-	firstClimbs   = 16   // after which only one in so many points off the lattice starts a climb
+	roundPoints   = 1 << 14 // that cost as much as the rounds up to one of size 1
+	passSize      = 0.25    // that of a round which costs as much as the passes
+	chunkPoints   = 1024    // that a thread takes at once
+	nodesPerValue = 256     // of the discrete inputs, after which a search that does not split them is divided
+	firstClimbs   = 16      // after which only one in so many points off the lattice starts a climb
 )
 
 // inCells returns the search that takes the place of s, which has not begun, if some real inputs are in effect finite
@@ -44,7 +45,7 @@ func (s *search) hasLattice() bool { return s.problem.Lattice != nil }
 // enumerateFew is the pass that enumerates a small region. It keeps the root of a larger one for later rounds.
 func (s *search) enumerateFew(ctx context.Context) Outcome {
 	s.finite = s.goal.Region
-	return s.latticeRound(ctx, 1)
+	return s.latticeRound(ctx, passSize)
 }
 
 // latticeRound does what a round of the given size can afford to do with the lattice.
@@ -146,11 +147,16 @@ func (f *referee) stray(x []float64, c int) {
 
 // divide decides the parts that take the place of a box, after a search of so many nodes.
 func (w *worker) divide(ctx context.Context, b box, parts []*problem.Problem, nodes int64) Result {
-	result := refuted(nodes)
+	result, budget := refuted(nodes), w.Budget.Nodes
+	defer func() { w.Budget.Nodes = budget }()
 	for _, p := range parts {
+		w.Budget.Nodes = budget - float64(result.Nodes)
+		if w.Budget.Nodes <= 0 {
+			return result.And(stopped(ErrSpent))
+		}
 		part, _ := w.decide(ctx, box{Problem: p, number: b.number}, nil, fresh{})
 		result = result.And(part)
-		if part.Witness != nil || errors.Is(part.Doubt, errRounding) {
+		if part.Witness != nil || part.Outcome != Refuted && b.Tentative() { // which real arithmetic then takes over
 			break
 		}
 	}

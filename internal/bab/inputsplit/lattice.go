@@ -7,8 +7,8 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
 
-// fewPoints is how many points of a finite box cost no more to run than a few nodes do to bound.
-const fewPoints = 2048
+// fewPoints is how many points of a finite box cost less to run than its subtree is likely to.
+const fewPoints = 1 << 13
 
 // refutesPoints narrows a clipped box to its shape. It reports whether that leaves no points, or only a few and
 // none that meets an open case.

@@ -78,6 +78,22 @@ func (t *Program) Build(r *layered.Folded, cases [][]int) {
 			t.enclose(l, j)
 		}
 	}
+	for inputs, full := range r.InputSet().Groups {
+		t.addGroup(inputs, full)
+	}
+}
+
+// addGroup adds the row of a one-hot group.
+func (t *Program) addGroup(inputs []int, full bool) {
+	clear(t.row)
+	for _, i := range inputs {
+		t.row[i] = 1
+	}
+	least := -infinity
+	if full {
+		least = 1
+	}
+	t.AddRow(t.row[:t.region.Inputs()], least, 1)
 }
 
 // enclose adds the rows that hold free neuron j between its lines.

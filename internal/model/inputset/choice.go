@@ -86,22 +86,6 @@ func (v view) narrow() bool {
 	return true
 }
 
-// least returns the option on which a·x is least, and that value but for rounding. The option is nil if none fits.
-func (v view) least(a []float64) (best *Option, least float64) {
-	for o := range v.options {
-		sum := 0.0
-		for _, e := range o.Entries {
-			if i := v.sides[e.Member]; i >= 0 {
-				sum += min(a[i]*max(e.Lo, v.lo[i]), a[i]*min(e.Hi, v.hi[i]))
-			}
-		}
-		if best == nil || sum < least || math.IsNaN(sum) {
-			best, least = o, sum
-		}
-	}
-	return best, least
-}
-
 // nearest returns the option that is nearest to x, or nil if none fits.
 func (v view) nearest(x []float64) (best *Option) {
 	// Distances are summed in full, since a difference of squares cannot tell close values apart.
@@ -144,12 +128,18 @@ func (v view) write(o *Option, x []float64) {
 	}
 }
 
+// mayBeZero reports whether some option of a one-hot group sets none of the inputs that the set has.
+func (v view) mayBeZero() bool {
+	for o := range v.options {
+		if len(o.Entries) == 0 || v.sides[o.Entries[0].Member] < 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // ontoSimplex projects the members of a one-hot group, by the method of Michelot (1986).
 func (v view) ontoSimplex(x []float64) {
-	mayBeZero := false // some option sets none of the inputs that the set has
-	for o := range v.options {
-		mayBeZero = mayBeZero || len(o.Entries) == 0 || v.sides[o.Entries[0].Member] < 0
-	}
 	shift := math.Inf(-1)
 	for range v.sides {
 		sum, count := 0.0, 0.0
@@ -164,12 +154,38 @@ func (v view) ontoSimplex(x []float64) {
 		}
 		shift = (sum - 1) / count
 	}
-	if mayBeZero {
+	if v.mayBeZero() {
 		shift = max(shift, 0)
 	}
 	for _, i := range v.sides {
 		if i >= 0 {
 			x[i] = min(max(x[i]-shift, v.lo[i]), v.hi[i])
+		}
+	}
+}
+
+// Groups yields the sides of s in each one-hot group of its lattice, if it has one. They sum to at most 1, and to
+// exactly 1 if full is true. The slice is valid until the next.
+func (s Set) Groups(yield func(sides []int, full bool) bool) {
+	l, ok := s.Shape.(*Lattice)
+	if !ok {
+		return
+	}
+	var sides []int
+	located := l.locate(s, make([]int32, 0, fewMembers))
+	for k, c := range l.choices {
+		if !c.OneHot {
+			continue
+		}
+		v := l.view(k, s, located)
+		sides = sides[:0]
+		for _, i := range v.sides {
+			if i >= 0 {
+				sides = append(sides, int(i))
+			}
+		}
+		if len(sides) > 1 && !yield(sides, !v.mayBeZero()) {
+			return
 		}
 	}
 }

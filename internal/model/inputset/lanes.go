@@ -8,13 +8,16 @@ import (
 )
 
 // Lanes puts questions to a set for many vectors at once, laid out as [input][lane]. The box is answered by the
-// kernels, and a shape lane by lane. The zero value is ready, for one goroutine.
+// kernels, a lattice for all lanes together, and any other shape lane by lane.
+// The zero value is ready, for one goroutine.
 type Lanes[T kernel.Float] struct {
 	set            Set
 	kernels        *kernel.Set[T]
 	centre, radius []T
 	overBox        []T       // the bounds of the last AddLeast, before the shape raised them
 	lane           []float64 // one vector
+	menu           menu[T]   // if the shape is a lattice
+	listed         bool      // it is
 }
 
 // Load makes s the set to ask. Call it again after the box has changed.
@@ -30,6 +33,11 @@ func (l *Lanes[T]) Load(s Set) {
 		centre, radius := roundoff.Ball(lo, s.Hi[i])
 		l.centre[i], l.radius[i] = T(centre), T(radius)
 	}
+	lattice, isLattice := l.set.Shape.(*Lattice)
+	l.listed = isLattice
+	if isLattice {
+		l.menu.load(lattice, s, l.centre, l.radius)
+	}
 }
 
 // AddLeast adds to each lane's bound the least value of a·x over the set. The caller must allow for the rounding
@@ -41,6 +49,10 @@ func (l *Lanes[T]) AddLeast(bounds, a []T, width int) {
 	}
 	l.overBox = append(l.overBox[:0], bounds...)
 	l.kernels.Collect(a, l.overBox, l.centre, l.radius, width)
+	if l.listed {
+		l.menu.addLeast(l.kernels, bounds, a, width)
+		return
+	}
 	for lane, box := range l.overBox[:width] {
 		before, least := float64(bounds[lane]), l.set.Shape.Least(l.set, l.read(a, lane, width))
 		bound := T(before + least - (math.Abs(before)+math.Abs(least))*roundoff.Ops4)
@@ -64,6 +76,10 @@ func (l *Lanes[T]) OverBox(bounds []T) []T {
 func (l *Lanes[T]) Minimise(a []T, width int) {
 	if l.set.Shape == nil {
 		l.kernels.Corner(a, l.centre, l.radius, width)
+		return
+	}
+	if l.listed {
+		l.menu.minimise(l.kernels, a, width)
 		return
 	}
 	l.update(a, width, l.set.Shape.Minimise)

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 )
@@ -171,41 +172,34 @@ func (l *Lattice) Narrow(s Set) bool {
 
 // Least implements [Shape].
 func (l *Lattice) Least(s Set, a []float64) float64 {
-	least, size := 0.0, 0.0
+	lanes, cells, width := l.oneLane(s, a)
+	least, size := make([]float64, width), 0.0
+	lanes.AddLeast(least, cells, width)
 	for i, w := range a {
 		size += math.Abs(w) * max(-s.Lo[i], s.Hi[i])
-		if l.slots[s.Origin[i].Index] < 0 {
-			least += min(w*s.Lo[i], w*s.Hi[i])
-		}
 	}
-	sides := l.locate(s, make([]int32, 0, fewMembers))
-	for k := range l.choices {
-		o, value := l.view(k, s, sides).least(a)
-		if o == nil {
-			return math.Inf(-1) // Narrow tells that the set is empty
-		}
-		least += value
-	}
-	return least - size*float64(len(a)+len(l.choices)+2)*roundoff.Ops1 - float64(len(a))*roundoff.Tiny
+	return least[0] - size*float64(len(a)+2)*roundoff.Ops4 - roundoff.Underflow
 }
 
 // Minimise implements [Shape].
 func (l *Lattice) Minimise(s Set, a []float64) {
-	sides := l.locate(s, make([]int32, 0, fewMembers))
-	for k := range l.choices {
-		v := l.view(k, s, sides)
-		o, _ := v.least(a)
-		v.write(o, a)
+	lanes, cells, width := l.oneLane(s, a)
+	lanes.Minimise(cells, width)
+	for i := range a {
+		a[i] = cells[i*width]
 	}
+}
+
+// oneLane returns lanes for the lattice in the box of s, and cells whose first lane is a.
+func (l *Lattice) oneLane(s Set, a []float64) (lanes *Lanes[float64], cells []float64, width int) {
+	s.Shape = l
+	lanes, width = new(Lanes[float64]), kernel.Width[float64](1)
+	lanes.Load(s)
+	cells = kernel.Zeros(cells, len(a)*width)
 	for i, w := range a {
-		switch {
-		case l.slots[s.Origin[i].Index] >= 0:
-		case w < 0:
-			a[i] = s.Hi[i]
-		default:
-			a[i] = s.Lo[i]
-		}
+		cells[i*width] = w
 	}
+	return lanes, cells, width
 }
 
 // Project implements [Shape]. It keeps each one-hot group on its simplex.

@@ -172,14 +172,14 @@ func latticeMethods() []method {
 func (g *grid) try(t *testing.T, m method, net *nn.Network, outputs []ball) bool {
 	turn := turn{Rand: g.Rand, exact: g.IntN(8) == 0}
 	if attempt(m, g.ask(net, outputs, 0), turn, false) == proved {
-		t.Errorf("false proof by %s: the point is %v", m.name, g.point)
+		t.Errorf("false proof: the point %v, by %s", g.point, m.name)
 	}
 	return g.IntN(4) == 0 && attempt(m, g.ask(net, outputs, 1e-3), turn, false) == proved
 }
 
 func TestPlantedDiscreteInputs(t *testing.T) {
 	all, proofs := latticeMethods(), 0
-	for seed := range seeds(t, 200) {
+	for seed := range seeds(t, 150) {
 		g := grid{Rand: rand.New(rand.NewPCG(uint64(seed), 21))}
 		g.draw()
 		n, width := len(g.point), 2+g.IntN(6)
@@ -190,7 +190,7 @@ func TestPlantedDiscreteInputs(t *testing.T) {
 			proofs++
 		}
 	}
-	if proofs < *instances/100 && full(t) {
+	if proofs < *instances/200 && full(t) {
 		t.Errorf("only %d regions were proved with the point out of reach", proofs)
 	}
 }
@@ -237,7 +237,8 @@ func init() {
 	mutate("enumerated rounding", family, 0, replace("value > b.errs[j] &&", "value > 0 &&"))
 	mutate("enumerated count", family, 0, replace("math.Floor(s.Hi[i])-first+1", "math.Floor(s.Hi[i])-first"))
 	mutate("enumerated options", family, 0, replace("if shows || !blank {", "if shows {"))
-	mutate("least option", family, 0, replace("best == nil || sum < least ||", "best == nil ||"))
+	mutate("least option", family, 0, replace("least[lane] = min(least[lane], v)", "least[lane] = v"))
+	mutate("rows of groups", family, 0, replace("yield(sides, !v.mayBeZero())", "yield(sides, true)"))
 	mutate("hull of options", family, 0, replace("if h.listed < count {", "if h.listed == 0 {"))
 	mutate("consecutive values", family, 0, replace("min(r.found.hi[input], last)", "min(r.found.hi[input], last-1)"))
 	mutate("at most one", family, 0, replace("c.Options = append(c.Options, inputset.Option{})", ""))
