@@ -41,6 +41,8 @@ type Plan struct {
 	Fresh bool
 	// Whole takes every step, even after a counterexample.
 	Whole bool
+	// Patience, unless it is zero, ends the run once the margin is more than so many times its fall in the last step.
+	Patience float64
 	// Walker runs the passes; nil is the CPU, which also takes every input set that is more than a box.
 	Walker Walker
 }
@@ -74,7 +76,7 @@ func (a *Attack) Run(ctx context.Context, r *layered.Region, cases [][]int, open
 	best := Point{Margin: math.Inf(1)}
 	decay := float32(math.Pow(plan.Last/plan.First, 1/float64(max(plan.Steps, 1))))
 	for step, last := 0, plan.Steps; ; step++ {
-		leader := -1
+		leader, before := -1, best.Margin
 		for lane, value := range walker.Evaluate(a.rows) {
 			if float64(value) < best.Margin {
 				leader = lane
@@ -90,7 +92,8 @@ func (a *Attack) Run(ctx context.Context, r *layered.Region, cases [][]int, open
 				return best
 			}
 		}
-		if step >= last || ctx.Err() != nil {
+		hopeless := plan.Patience > 0 && best.Margin > plan.Patience*(before-best.Margin)
+		if step >= last || hopeless || ctx.Err() != nil {
 			return best
 		}
 		walker.Descend(a.step, a.leak)

@@ -54,6 +54,9 @@ func (s *search) attack(ctx context.Context, threads, runs, steps int) {
 	r := s.goal.Region
 	common := attack.Plan{Lanes: attackLanes, Steps: steps, Fresh: true}
 	common.First, common.Last = firstStep, max(firstStep/float64(steps), leastStep)
+	if s.round == 0 && s.net.Entries() >= s.Budget.Swept {
+		common.Patience = sweptPatience
+	}
 	if s.tree != nil && s.onDevice(s.tree) { // the attack goes where the tree is
 		lanes, starts := min(s.deviceLanes(r), deviceAttackLanes), threads*runs*attackLanes
 		if lanes > 0 {

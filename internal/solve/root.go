@@ -19,11 +19,15 @@ type bounder uint8
 const (
 	byCROWN    bounder = iota // intervals, and back-substitution for those that stay unstable
 	byFolding                 // the same while folding the net, for few inputs
+	bySweeps                  // both, in patches, for a large sparse net
 	byZonotope                // one forward pass, where back-substitution from each neuron would be too dear
 )
 
 // boundNeurons bounds every neuron of the initial net, in the cheapest way that suits it.
 func (s *search) boundNeurons(ctx context.Context) Outcome {
+	if s.sweepsFirst() {
+		return s.sweepNeurons(ctx)
+	}
 	forwards := s.net.HasProducts()
 	if s.expectsInputSplits(someInputs) {
 		s.bounder = byFolding

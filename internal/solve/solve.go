@@ -35,6 +35,7 @@ type Config struct {
 type Budget struct {
 	FirstTree float64 // nodes to bound before the relaxation is strengthened
 	Nodes     float64 // after about so many, the search gives up
+	Swept     int     // entries from which a sparse net is bounded by sweeps, and pruned only if they fail
 	Exact     int32   // how often exact arithmetic may fail before ties are left open
 }
 
@@ -46,7 +47,7 @@ func Defaults() Config {
 	return Config{
 		Threads: runtime.GOMAXPROCS(0),
 		Memory:  DefaultMemory,
-		Budget:  Budget{FirstTree: firstTree, Nodes: math.Inf(1), Exact: exactFailures},
+		Budget:  Budget{FirstTree: firstTree, Nodes: math.Inf(1), Swept: sweptNet, Exact: exactFailures},
 	}
 }
 

@@ -40,6 +40,7 @@ type tree struct {
 // plant returns a new tree on the region as it is now. Later changes to the search's goal do not reach it.
 func (s *search) plant(how technique, seed uint64, budget float64) *tree {
 	goal := s.goal
+	goal.Memory = s.Memory / zonotopeMemory / int64(s.Threads)
 	t := tree{technique: how, order: s.order(seed), budget: budget}
 	var ranking branch.Ranking
 	if s.scores != nil {

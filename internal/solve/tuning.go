@@ -87,6 +87,7 @@ const (
 	dearBackwards = 1 << 26 // multiply-adds of back-substitution, from which a zonotope may go first
 	forwardsGain  = 4       // if it costs that many times less
 
+	sweptNet        = 1 << 22             // the default of Budget.Swept
 	wideNet         = 1 << 16             // neurons from which a net is linearised, since no cache holds its lanes
 	firstLayerWork  = 1 << 27             // multiply-adds for a pass over one layer, in the first α-CROWN after a zonotope
 	secondLayerWork = 16 * firstLayerWork // and in the second
@@ -145,6 +146,8 @@ const (
 	dearNet     = 1 << 17 // entries above which a net is attacked before it is bounded
 	briefAttack = 6       // then
 	leadAttack  = 16      // after the root is bounded
+
+	sweptPatience = 4 // of the first attacks on a net that is swept, each of whose steps costs a good part of a proof
 
 	roundSteps         = 8    // in a round of size 1
 	roundStepsPower    = 0.75 // of the size, beside a tree that splits neurons

@@ -45,7 +45,8 @@ func newWorker(c Config, id, batch int) *worker {
 	if !c.Method.GrowsTree() {
 		c.NoAttack = true
 	}
-	w := &worker{Config: c, gpu: newGPU(c, id), id: id, batch: batch, tightener: crown.Tightener{Threads: c.Threads}}
+	w := &worker{Config: c, gpu: newGPU(c, id), id: id, batch: batch}
+	w.tightener = crown.Tightener{Threads: c.Threads, Memory: c.Memory / zonotopeMemory}
 	for i := range c.Threads {
 		w.attacks = append(w.attacks, attack.New(c.Seed, uint64(id+i)))
 	}

@@ -25,6 +25,7 @@ type Goal struct {
 	Cases   [][]int         // none is empty
 	Open    []int           // the cases still to refute
 	Referee Referee
+	Memory  int64   // the most bytes for the zonotope of one brancher; zero for none
 	Tuning  *Tuning // nil for the default
 }
 

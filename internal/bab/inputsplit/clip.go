@@ -44,6 +44,9 @@ const (
 
 // run returns the cases that stay open, valid until the next run, and shrinks the box of r to them.
 func (c *clipper) run(ctx context.Context, r *layered.Region, cases [][]int, given []openCase) []outcome {
+	if len(given) == 0 {
+		return nil
+	}
 	c.start(r, cases, given)
 	a, top := c.ascent, len(r.Layers)-1
 	c.schedule.Run(func() bool {

@@ -36,6 +36,7 @@ type Brancher struct {
 	scores []float64
 	work   float64
 	rest   rest
+	swept  int // nodes
 }
 
 // A box is the state of a node of Brancher. Its bounds hold for the counterexamples in it.
@@ -129,7 +130,7 @@ func (b *Brancher) visit(ctx context.Context, r *layered.Region, from *box, out 
 	if !r.InputSet().Narrow() || !b.tighten(ctx, r, intervals) {
 		return
 	}
-	open := b.clipper.run(ctx, r, b.goal.Cases, from.cases)
+	open := b.clipper.run(ctx, r, b.goal.Cases, b.unrefuted(r, from.cases))
 	if intervals {
 		open = b.dropEnclosed(r, open)
 	}
@@ -209,7 +210,7 @@ func (b *Brancher) tighten(ctx context.Context, r *layered.Region, intervals boo
 	b.shares = b.shares[:0]
 	if !r.Dense() {
 		defer pass.RelaxAll(r)
-		return b.tightener.Tighten(ctx, r, crown.Schedule{})
+		return b.tightenSparse(ctx, r)
 	}
 	b.shares = append(b.shares, make([]float64, r.Free()*n)...)
 	for k := 1; k < len(r.Layers)-1; k++ {

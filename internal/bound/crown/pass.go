@@ -83,36 +83,41 @@ const (
 // Relax sets the lines of layer k from its bounds in r.
 func (p *Pass[T]) Relax(r *layered.Region, k int) {
 	l := &r.Layers[k]
-	isReLU := l.IsReLU()
 	for i := range l.Free {
-		lo, hi := r.Lo[l.Start+i], r.Hi[l.Start+i]
 		line := (*[kernel.LineSize]T)(p.lines[(l.Slot+i)*kernel.LineSize:])
 		pencil := (*[kernel.PencilSize]T)(p.pencils[(l.Slot+i)*kernel.PencilSize:])
-		size := max(-lo, hi)
-		if isReLU && lo < 0 && hi > 0 && !p.Parallel {
-			// What the general case below gives, without its copies: this is the search's inner loop.
-			chord, start := relax.Chord(lo, hi), relax.LeastArea(lo, hi)
-			below, above := T(-r.Rounding*size), T(chord.Intercept+r.Rounding*(size+chord.Intercept))
-			line[0], line[1] = T(start), below
-			line[2], line[3] = T(chord.Slope), above
-			*pencil = [kernel.PencilSize]T{}
-			pencil[atDSlope], pencil[atIntercept] = 1, below
-			pencil[upper+atSlope], pencil[upper+atIntercept] = T(chord.Slope), above
-			pencil[atStart], pencil[upper+atStart] = T(start), T(start)
-			continue
-		}
-		lines := l.Func.Relax(lo, hi)
-		if p.Parallel && isReLU {
-			lines.Lower.Start = lines.Upper.Slope
-		} else if p.Parallel {
-			lines = relax.Band(l.Func, lo, hi)
-		}
-		if lines.Upper.DSlope == 0 && lines.Upper.DIntercept == 0 {
-			lines.Upper.Start = lines.Lower.Start // both sides clamp the one parameter alike
-		}
-		record(line[:], pencil[:], &lines.Lower, size, -r.Rounding)
-		record(line[kernel.LineSize/2:], pencil[upper:], &lines.Upper, size, r.Rounding)
+		relaxNeuron(line, pencil, l.Func, r.Lo[l.Start+i], r.Hi[l.Start+i], r.Rounding, p.Parallel)
 	}
+}
+
+// relaxNeuron writes the lines round f on [lo, hi], padded for a net's rounding. parallel is that of [Pass].
+func relaxNeuron[T kernel.Float](line *[kernel.LineSize]T, pencil *[kernel.PencilSize]T, f relax.Func,
+	lo, hi, rounding float64, parallel bool) {
+	_, isReLU := f.(relax.ReLU)
+	size := max(-lo, hi)
+	if isReLU && lo < 0 && hi > 0 && !parallel {
+		// What the general case below gives, without its copies: this is the search's inner loop.
+		chord, start := relax.Chord(lo, hi), relax.LeastArea(lo, hi)
+		below, above := T(-rounding*size), T(chord.Intercept+rounding*(size+chord.Intercept))
+		line[0], line[1] = T(start), below
+		line[2], line[3] = T(chord.Slope), above
+		*pencil = [kernel.PencilSize]T{}
+		pencil[atDSlope], pencil[atIntercept] = 1, below
+		pencil[upper+atSlope], pencil[upper+atIntercept] = T(chord.Slope), above
+		pencil[atStart], pencil[upper+atStart] = T(start), T(start)
+		return
+	}
+	lines := f.Relax(lo, hi)
+	if parallel && isReLU {
+		lines.Lower.Start = lines.Upper.Slope
+	} else if parallel {
+		lines = relax.Band(f, lo, hi)
+	}
+	if lines.Upper.DSlope == 0 && lines.Upper.DIntercept == 0 {
+		lines.Upper.Start = lines.Lower.Start // both sides clamp the one parameter alike
+	}
+	record(line[:], pencil[:], &lines.Lower, size, -rounding)
+	record(line[kernel.LineSize/2:], pencil[upper:], &lines.Upper, size, rounding)
 }
 
 // record writes one side of a relaxation, moved outward by what using it on |z| ≤ size can lose to

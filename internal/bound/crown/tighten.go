@@ -26,7 +26,15 @@ type Tightener struct {
 	// Refine, if set, is called to narrow layer k further before the next one, and reports false if r is empty.
 	Refine func(r *layered.Region, k int) bool
 
+	// Memory is the most bytes for a zonotope, which then bounds the neurons first wherever that is cheaper. Zero
+	// keeps to back-substitution.
+	Memory int64
+	// Shares, unless it is nil, is laid out [slot][input]. A sweep sets in it each input's part in the width of the
+	// linear bounds of each unstable neuron.
+	Shares []float64
+
 	intervals forward.Intervals
+	sweeper   sweeper
 	workers   []*coneWorker
 }
 
@@ -43,6 +51,9 @@ type coneWorker struct {
 // Tighten narrows the bounds of r, with optimised slopes if the schedule has steps, and reports
 // false if r is empty. Every layer is enclosed even when ctx ends early.
 func (t *Tightener) Tighten(ctx context.Context, r *layered.Region, s Schedule) bool {
+	if s.Steps == 0 && t.Sweeps(r) {
+		return t.Sweep(ctx, r, Effort{}) != layered.Empty
+	}
 	for k := 1; k < len(r.Layers); k++ {
 		if !t.enclose(r, k) {
 			return false
@@ -80,11 +91,6 @@ func (t *Tightener) enclose(r *layered.Region, k int) bool {
 
 // Layer is the back-substitution of Tighten for one layer, which must have been enclosed.
 func (t *Tightener) Layer(ctx context.Context, r *layered.Region, k int, s Schedule) bool {
-	for len(t.workers) < max(t.Threads, 1) {
-		w := new(coneWorker)
-		w.Exact.Parallel = t.Parallel
-		t.workers = append(t.workers, w)
-	}
 	l := &r.Layers[k]
 	var targets []int
 	seen := make([]bool, l.Size)
@@ -94,8 +100,18 @@ func (t *Tightener) Layer(ctx context.Context, r *layered.Region, k int, s Sched
 			targets, seen[j-l.Start] = append(targets, j), true
 		}
 	}
+	return t.cones(ctx, r, k, targets, s)
+}
+
+// cones narrows some neurons of layer k, of which neighbours are adjacent, by back-substitution in their cones.
+func (t *Tightener) cones(ctx context.Context, r *layered.Region, k int, targets []int, s Schedule) bool {
+	for len(t.workers) < max(t.Threads, 1) {
+		w := new(coneWorker)
+		w.Exact.Parallel = t.Parallel
+		t.workers = append(t.workers, w)
+	}
 	parts := len(t.workers)
-	if !l.Dense() {
+	if !r.Layers[k].Dense() {
 		parts *= partsPerThread
 	}
 	groups := partition(targets, parts)

@@ -28,11 +28,12 @@ const (
 // A Set is one variant of the kernels in one precision. In each elementwise kernel the length of
 // the first slice gives the number of rows.
 type Set[T Float] struct {
-	mul    func(dst, src, w []T, rows, cols []int32, rowStep, colStep, dstStride, srcStride, lanes int)
-	outer  func(w, a, b []T, rows, cols []int32, width int)
-	axpy   func(y, x []T, a T)
-	dot    func(w, x []T) T
-	dotAbs func(w, x []T) T
+	mul       func(dst, src, w []T, rows, cols []int32, rowStep, colStep, dstStride, srcStride, lanes int)
+	mulPicked func(dst, src, w []T, rows, cols []Pick, lanes int)
+	outer     func(w, a, b []T, rows, cols []int32, width int)
+	axpy      func(y, x []T, a T)
+	dot       func(w, x []T) T
+	dotAbs    func(w, x []T) T
 
 	// Fill sets every lane of row j to b[j].
 	Fill func(z, b []T, width int)
@@ -127,6 +128,7 @@ func Resize[T Float](s []T, n int) []T {
 		return s[:n]
 	}
 	s = make([]T, max(n, cap(s)*3/2)+line[T]())
+	preferHugePages(s)
 	skip := -uintptr(unsafe.Pointer(&s[0])) % 64 / unsafe.Sizeof(s[0])
 	return s[skip:][:n]
 }
@@ -155,6 +157,21 @@ func Convert[T Float](scratch []T, src []float64) []T {
 func (s *Set[T]) Mul(dst, src, w []T, rows, cols []int32, rowStep, colStep, dstStride, srcStride, lanes int) {
 	if len(cols) > 0 {
 		s.mul(dst, src, w, rows, cols, rowStep, colStep, dstStride, srcStride, lanes)
+	}
+}
+
+// A Pick names a row or a column for [Set.MulPicked], by two offsets below 2³¹: where its lanes start, plus
+// [PickWeight] times its part of the place of a weight. Picks add up as their offsets do.
+type Pick = uint64
+
+// PickWeight is the unit of the second offset of a [Pick].
+const PickWeight = 1 << 32
+
+// MulPicked is [Set.Mul] for any rows and columns of a matrix, so that it need not be copied to leave some out.
+// The weight of a row and a column lies at the sum of their second offsets.
+func (s *Set[T]) MulPicked(dst, src, w []T, rows, cols []Pick, lanes int) {
+	if len(cols) > 0 {
+		s.mulPicked(dst, src, w, rows, cols, lanes)
 	}
 }
 

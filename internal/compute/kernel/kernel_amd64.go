@@ -8,6 +8,9 @@ package kernel
 func mulAVX512F32(dst []float32, src []float32, w []float32, rows []int32, cols []int32, rowStep int, colStep int, dstStride int, srcStride int, lanes int)
 
 //go:noescape
+func mulPickedAVX512F32(dst []float32, src []float32, w []float32, rows []uint64, cols []uint64, lanes int)
+
+//go:noescape
 func outerAVX512F32(w []float32, a []float32, b []float32, rows []int32, cols []int32, width int)
 
 //go:noescape
@@ -69,6 +72,9 @@ func routeAVX512F32(dst []float32, g []float32, winner []float32, tag float32, w
 
 //go:noescape
 func mulAVX512F64(dst []float64, src []float64, w []float64, rows []int32, cols []int32, rowStep int, colStep int, dstStride int, srcStride int, lanes int)
+
+//go:noescape
+func mulPickedAVX512F64(dst []float64, src []float64, w []float64, rows []uint64, cols []uint64, lanes int)
 
 //go:noescape
 func outerAVX512F64(w []float64, a []float64, b []float64, rows []int32, cols []int32, width int)
@@ -134,6 +140,9 @@ func routeAVX512F64(dst []float64, g []float64, winner []float64, tag float64, w
 func mulAVX2F32(dst []float32, src []float32, w []float32, rows []int32, cols []int32, rowStep int, colStep int, dstStride int, srcStride int, lanes int)
 
 //go:noescape
+func mulPickedAVX2F32(dst []float32, src []float32, w []float32, rows []uint64, cols []uint64, lanes int)
+
+//go:noescape
 func outerAVX2F32(w []float32, a []float32, b []float32, rows []int32, cols []int32, width int)
 
 //go:noescape
@@ -195,6 +204,9 @@ func routeAVX2F32(dst []float32, g []float32, winner []float32, tag float32, wid
 
 //go:noescape
 func mulAVX2F64(dst []float64, src []float64, w []float64, rows []int32, cols []int32, rowStep int, colStep int, dstStride int, srcStride int, lanes int)
+
+//go:noescape
+func mulPickedAVX2F64(dst []float64, src []float64, w []float64, rows []uint64, cols []uint64, lanes int)
 
 //go:noescape
 func outerAVX2F64(w []float64, a []float64, b []float64, rows []int32, cols []int32, width int)

@@ -8,6 +8,9 @@ package kernel
 func mulNEONF32(dst, src, w []float32, rows, cols []int32, rowStep, colStep, dstStride, srcStride, lanes int)
 
 //go:noescape
+func mulPickedNEONF32(dst, src, w []float32, rows, cols []uint64, lanes int)
+
+//go:noescape
 func outerNEONF32(w, a, b []float32, rows, cols []int32, width int)
 
 //go:noescape
@@ -70,6 +73,7 @@ func routeNEONF32(dst, g, winner []float32, tag float32, width int)
 func setNEONF32() *Set[float32] {
 	s := portable[float32]()
 	s.mul = mulNEONF32
+	s.mulPicked = mulPickedNEONF32
 	s.outer = outerNEONF32
 	s.axpy = axpyNEONF32
 	s.dot = dotNEONF32
@@ -95,6 +99,9 @@ func setNEONF32() *Set[float32] {
 
 //go:noescape
 func mulNEONF64(dst, src, w []float64, rows, cols []int32, rowStep, colStep, dstStride, srcStride, lanes int)
+
+//go:noescape
+func mulPickedNEONF64(dst, src, w []float64, rows, cols []uint64, lanes int)
 
 //go:noescape
 func outerNEONF64(w, a, b []float64, rows, cols []int32, width int)
@@ -159,6 +166,7 @@ func routeNEONF64(dst, g, winner []float64, tag float64, width int)
 func setNEONF64() *Set[float64] {
 	s := portable[float64]()
 	s.mul = mulNEONF64
+	s.mulPicked = mulPickedNEONF64
 	s.outer = outerNEONF64
 	s.axpy = axpyNEONF64
 	s.dot = dotNEONF64

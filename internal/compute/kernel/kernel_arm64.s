@@ -263,6 +263,321 @@ rows1Done:
 stripDone:
 	RET
 
+TEXT ·mulPickedNEONF32(SB), NOSPLIT, $0-128
+	MOVD dst_base+0(FP), R0
+	MOVD src_base+24(FP), R1
+	MOVD w_base+48(FP), R2
+	MOVD lanes+120(FP), R5
+	LSL $2, R5
+strip:
+	CMP $64, R5
+	BLT stripDone
+	MOVD rows_base+72(FP), R3
+	MOVD rows_len+80(FP), R4
+rows6:
+	CMP $6, R4
+	BLT rows6Done
+	MOVW 0(R3), R8
+	LSL $2, R8
+	ADD R0, R8
+	VLD1 (R8), [V0.S4, V1.S4, V2.S4, V3.S4]
+	MOVW 4(R3), R19
+	LSL $2, R19
+	ADD R2, R19
+	MOVW 8(R3), R8
+	LSL $2, R8
+	ADD R0, R8
+	VLD1 (R8), [V4.S4, V5.S4, V6.S4, V7.S4]
+	MOVW 12(R3), R20
+	LSL $2, R20
+	ADD R2, R20
+	MOVW 16(R3), R8
+	LSL $2, R8
+	ADD R0, R8
+	VLD1 (R8), [V8.S4, V9.S4, V10.S4, V11.S4]
+	MOVW 20(R3), R21
+	LSL $2, R21
+	ADD R2, R21
+	MOVW 24(R3), R8
+	LSL $2, R8
+	ADD R0, R8
+	VLD1 (R8), [V12.S4, V13.S4, V14.S4, V15.S4]
+	MOVW 28(R3), R22
+	LSL $2, R22
+	ADD R2, R22
+	MOVW 32(R3), R8
+	LSL $2, R8
+	ADD R0, R8
+	VLD1 (R8), [V16.S4, V17.S4, V18.S4, V19.S4]
+	MOVW 36(R3), R23
+	LSL $2, R23
+	ADD R2, R23
+	MOVW 40(R3), R8
+	LSL $2, R8
+	ADD R0, R8
+	VLD1 (R8), [V20.S4, V21.S4, V22.S4, V23.S4]
+	MOVW 44(R3), R24
+	LSL $2, R24
+	ADD R2, R24
+	MOVD cols_base+96(FP), R6
+	MOVD cols_len+104(FP), R7
+rows6Column:
+	MOVW 0(R6), R8
+	LSL $2, R8
+	ADD R1, R8
+	VLD1 (R8), [V24.S4, V25.S4, V26.S4, V27.S4]
+	MOVW 4(R6), R9
+	LSL $2, R9
+	ADD R9, R19, R8
+	VLD1R (R8), [V28.S4]
+	WORD $0x4e3ccf00 // fmla v0, v24, v28
+	WORD $0x4e3ccf21 // fmla v1, v25, v28
+	WORD $0x4e3ccf42 // fmla v2, v26, v28
+	WORD $0x4e3ccf63 // fmla v3, v27, v28
+	ADD R9, R20, R8
+	VLD1R (R8), [V29.S4]
+	WORD $0x4e3dcf04 // fmla v4, v24, v29
+	WORD $0x4e3dcf25 // fmla v5, v25, v29
+	WORD $0x4e3dcf46 // fmla v6, v26, v29
+	WORD $0x4e3dcf67 // fmla v7, v27, v29
+	ADD R9, R21, R8
+	VLD1R (R8), [V30.S4]
+	WORD $0x4e3ecf08 // fmla v8, v24, v30
+	WORD $0x4e3ecf29 // fmla v9, v25, v30
+	WORD $0x4e3ecf4a // fmla v10, v26, v30
+	WORD $0x4e3ecf6b // fmla v11, v27, v30
+	ADD R9, R22, R8
+	VLD1R (R8), [V31.S4]
+	WORD $0x4e3fcf0c // fmla v12, v24, v31
+	WORD $0x4e3fcf2d // fmla v13, v25, v31
+	WORD $0x4e3fcf4e // fmla v14, v26, v31
+	WORD $0x4e3fcf6f // fmla v15, v27, v31
+	ADD R9, R23, R8
+	VLD1R (R8), [V28.S4]
+	WORD $0x4e3ccf10 // fmla v16, v24, v28
+	WORD $0x4e3ccf31 // fmla v17, v25, v28
+	WORD $0x4e3ccf52 // fmla v18, v26, v28
+	WORD $0x4e3ccf73 // fmla v19, v27, v28
+	ADD R9, R24, R8
+	VLD1R (R8), [V29.S4]
+	WORD $0x4e3dcf14 // fmla v20, v24, v29
+	WORD $0x4e3dcf35 // fmla v21, v25, v29
+	WORD $0x4e3dcf56 // fmla v22, v26, v29
+	WORD $0x4e3dcf77 // fmla v23, v27, v29
+	ADD $8, R6
+	SUBS $1, R7
+	BGT rows6Column
+	MOVW 0(R3), R8
+	LSL $2, R8
+	ADD R0, R8
+	VST1 [V0.S4, V1.S4, V2.S4, V3.S4], (R8)
+	MOVW 8(R3), R8
+	LSL $2, R8
+	ADD R0, R8
+	VST1 [V4.S4, V5.S4, V6.S4, V7.S4], (R8)
+	MOVW 16(R3), R8
+	LSL $2, R8
+	ADD R0, R8
+	VST1 [V8.S4, V9.S4, V10.S4, V11.S4], (R8)
+	MOVW 24(R3), R8
+	LSL $2, R8
+	ADD R0, R8
+	VST1 [V12.S4, V13.S4, V14.S4, V15.S4], (R8)
+	MOVW 32(R3), R8
+	LSL $2, R8
+	ADD R0, R8
+	VST1 [V16.S4, V17.S4, V18.S4, V19.S4], (R8)
+	MOVW 40(R3), R8
+	LSL $2, R8
+	ADD R0, R8
+	VST1 [V20.S4, V21.S4, V22.S4, V23.S4], (R8)
+	ADD $48, R3
+	SUB $6, R4
+	B rows6
+rows6Done:
+rows4:
+	CMP $4, R4
+	BLT rows4Done
+	MOVW 0(R3), R8
+	LSL $2, R8
+	ADD R0, R8
+	VLD1 (R8), [V0.S4, V1.S4, V2.S4, V3.S4]
+	MOVW 4(R3), R19
+	LSL $2, R19
+	ADD R2, R19
+	MOVW 8(R3), R8
+	LSL $2, R8
+	ADD R0, R8
+	VLD1 (R8), [V4.S4, V5.S4, V6.S4, V7.S4]
+	MOVW 12(R3), R20
+	LSL $2, R20
+	ADD R2, R20
+	MOVW 16(R3), R8
+	LSL $2, R8
+	ADD R0, R8
+	VLD1 (R8), [V8.S4, V9.S4, V10.S4, V11.S4]
+	MOVW 20(R3), R21
+	LSL $2, R21
+	ADD R2, R21
+	MOVW 24(R3), R8
+	LSL $2, R8
+	ADD R0, R8
+	VLD1 (R8), [V12.S4, V13.S4, V14.S4, V15.S4]
+	MOVW 28(R3), R22
+	LSL $2, R22
+	ADD R2, R22
+	MOVD cols_base+96(FP), R6
+	MOVD cols_len+104(FP), R7
+rows4Column:
+	MOVW 0(R6), R8
+	LSL $2, R8
+	ADD R1, R8
+	VLD1 (R8), [V24.S4, V25.S4, V26.S4, V27.S4]
+	MOVW 4(R6), R9
+	LSL $2, R9
+	ADD R9, R19, R8
+	VLD1R (R8), [V28.S4]
+	WORD $0x4e3ccf00 // fmla v0, v24, v28
+	WORD $0x4e3ccf21 // fmla v1, v25, v28
+	WORD $0x4e3ccf42 // fmla v2, v26, v28
+	WORD $0x4e3ccf63 // fmla v3, v27, v28
+	ADD R9, R20, R8
+	VLD1R (R8), [V29.S4]
+	WORD $0x4e3dcf04 // fmla v4, v24, v29
+	WORD $0x4e3dcf25 // fmla v5, v25, v29
+	WORD $0x4e3dcf46 // fmla v6, v26, v29
+	WORD $0x4e3dcf67 // fmla v7, v27, v29
+	ADD R9, R21, R8
+	VLD1R (R8), [V30.S4]
+	WORD $0x4e3ecf08 // fmla v8, v24, v30
+	WORD $0x4e3ecf29 // fmla v9, v25, v30
+	WORD $0x4e3ecf4a // fmla v10, v26, v30
+	WORD $0x4e3ecf6b // fmla v11, v27, v30
+	ADD R9, R22, R8
+	VLD1R (R8), [V31.S4]
+	WORD $0x4e3fcf0c // fmla v12, v24, v31
+	WORD $0x4e3fcf2d // fmla v13, v25, v31
+	WORD $0x4e3fcf4e // fmla v14, v26, v31
+	WORD $0x4e3fcf6f // fmla v15, v27, v31
+	ADD $8, R6
+	SUBS $1, R7
+	BGT rows4Column
+	MOVW 0(R3), R8
+	LSL $2, R8
+	ADD R0, R8
+	VST1 [V0.S4, V1.S4, V2.S4, V3.S4], (R8)
+	MOVW 8(R3), R8
+	LSL $2, R8
+	ADD R0, R8
+	VST1 [V4.S4, V5.S4, V6.S4, V7.S4], (R8)
+	MOVW 16(R3), R8
+	LSL $2, R8
+	ADD R0, R8
+	VST1 [V8.S4, V9.S4, V10.S4, V11.S4], (R8)
+	MOVW 24(R3), R8
+	LSL $2, R8
+	ADD R0, R8
+	VST1 [V12.S4, V13.S4, V14.S4, V15.S4], (R8)
+	ADD $32, R3
+	SUB $4, R4
+	B rows4
+rows4Done:
+rows2:
+	CMP $2, R4
+	BLT rows2Done
+	MOVW 0(R3), R8
+	LSL $2, R8
+	ADD R0, R8
+	VLD1 (R8), [V0.S4, V1.S4, V2.S4, V3.S4]
+	MOVW 4(R3), R19
+	LSL $2, R19
+	ADD R2, R19
+	MOVW 8(R3), R8
+	LSL $2, R8
+	ADD R0, R8
+	VLD1 (R8), [V4.S4, V5.S4, V6.S4, V7.S4]
+	MOVW 12(R3), R20
+	LSL $2, R20
+	ADD R2, R20
+	MOVD cols_base+96(FP), R6
+	MOVD cols_len+104(FP), R7
+rows2Column:
+	MOVW 0(R6), R8
+	LSL $2, R8
+	ADD R1, R8
+	VLD1 (R8), [V24.S4, V25.S4, V26.S4, V27.S4]
+	MOVW 4(R6), R9
+	LSL $2, R9
+	ADD R9, R19, R8
+	VLD1R (R8), [V28.S4]
+	WORD $0x4e3ccf00 // fmla v0, v24, v28
+	WORD $0x4e3ccf21 // fmla v1, v25, v28
+	WORD $0x4e3ccf42 // fmla v2, v26, v28
+	WORD $0x4e3ccf63 // fmla v3, v27, v28
+	ADD R9, R20, R8
+	VLD1R (R8), [V29.S4]
+	WORD $0x4e3dcf04 // fmla v4, v24, v29
+	WORD $0x4e3dcf25 // fmla v5, v25, v29
+	WORD $0x4e3dcf46 // fmla v6, v26, v29
+	WORD $0x4e3dcf67 // fmla v7, v27, v29
+	ADD $8, R6
+	SUBS $1, R7
+	BGT rows2Column
+	MOVW 0(R3), R8
+	LSL $2, R8
+	ADD R0, R8
+	VST1 [V0.S4, V1.S4, V2.S4, V3.S4], (R8)
+	MOVW 8(R3), R8
+	LSL $2, R8
+	ADD R0, R8
+	VST1 [V4.S4, V5.S4, V6.S4, V7.S4], (R8)
+	ADD $16, R3
+	SUB $2, R4
+	B rows2
+rows2Done:
+rows1:
+	CMP $1, R4
+	BLT rows1Done
+	MOVW 0(R3), R8
+	LSL $2, R8
+	ADD R0, R8
+	VLD1 (R8), [V0.S4, V1.S4, V2.S4, V3.S4]
+	MOVW 4(R3), R19
+	LSL $2, R19
+	ADD R2, R19
+	MOVD cols_base+96(FP), R6
+	MOVD cols_len+104(FP), R7
+rows1Column:
+	MOVW 0(R6), R8
+	LSL $2, R8
+	ADD R1, R8
+	VLD1 (R8), [V24.S4, V25.S4, V26.S4, V27.S4]
+	MOVW 4(R6), R9
+	LSL $2, R9
+	ADD R9, R19, R8
+	VLD1R (R8), [V28.S4]
+	WORD $0x4e3ccf00 // fmla v0, v24, v28
+	WORD $0x4e3ccf21 // fmla v1, v25, v28
+	WORD $0x4e3ccf42 // fmla v2, v26, v28
+	WORD $0x4e3ccf63 // fmla v3, v27, v28
+	ADD $8, R6
+	SUBS $1, R7
+	BGT rows1Column
+	MOVW 0(R3), R8
+	LSL $2, R8
+	ADD R0, R8
+	VST1 [V0.S4, V1.S4, V2.S4, V3.S4], (R8)
+	ADD $8, R3
+	SUB $1, R4
+	B rows1
+rows1Done:
+	ADD $64, R0
+	ADD $64, R1
+	SUB $64, R5
+	B strip
+stripDone:
+	RET
+
 TEXT ·outerNEONF32(SB), NOSPLIT, $0-128
 	MOVD w_base+0(FP), R0
 	MOVD a_base+24(FP), R1
@@ -1691,6 +2006,321 @@ rows1Done:
 	ADD $64, R0
 	ADD $64, R1
 	SUB $64, R9
+	B strip
+stripDone:
+	RET
+
+TEXT ·mulPickedNEONF64(SB), NOSPLIT, $0-128
+	MOVD dst_base+0(FP), R0
+	MOVD src_base+24(FP), R1
+	MOVD w_base+48(FP), R2
+	MOVD lanes+120(FP), R5
+	LSL $3, R5
+strip:
+	CMP $64, R5
+	BLT stripDone
+	MOVD rows_base+72(FP), R3
+	MOVD rows_len+80(FP), R4
+rows6:
+	CMP $6, R4
+	BLT rows6Done
+	MOVW 0(R3), R8
+	LSL $3, R8
+	ADD R0, R8
+	VLD1 (R8), [V0.D2, V1.D2, V2.D2, V3.D2]
+	MOVW 4(R3), R19
+	LSL $3, R19
+	ADD R2, R19
+	MOVW 8(R3), R8
+	LSL $3, R8
+	ADD R0, R8
+	VLD1 (R8), [V4.D2, V5.D2, V6.D2, V7.D2]
+	MOVW 12(R3), R20
+	LSL $3, R20
+	ADD R2, R20
+	MOVW 16(R3), R8
+	LSL $3, R8
+	ADD R0, R8
+	VLD1 (R8), [V8.D2, V9.D2, V10.D2, V11.D2]
+	MOVW 20(R3), R21
+	LSL $3, R21
+	ADD R2, R21
+	MOVW 24(R3), R8
+	LSL $3, R8
+	ADD R0, R8
+	VLD1 (R8), [V12.D2, V13.D2, V14.D2, V15.D2]
+	MOVW 28(R3), R22
+	LSL $3, R22
+	ADD R2, R22
+	MOVW 32(R3), R8
+	LSL $3, R8
+	ADD R0, R8
+	VLD1 (R8), [V16.D2, V17.D2, V18.D2, V19.D2]
+	MOVW 36(R3), R23
+	LSL $3, R23
+	ADD R2, R23
+	MOVW 40(R3), R8
+	LSL $3, R8
+	ADD R0, R8
+	VLD1 (R8), [V20.D2, V21.D2, V22.D2, V23.D2]
+	MOVW 44(R3), R24
+	LSL $3, R24
+	ADD R2, R24
+	MOVD cols_base+96(FP), R6
+	MOVD cols_len+104(FP), R7
+rows6Column:
+	MOVW 0(R6), R8
+	LSL $3, R8
+	ADD R1, R8
+	VLD1 (R8), [V24.D2, V25.D2, V26.D2, V27.D2]
+	MOVW 4(R6), R9
+	LSL $3, R9
+	ADD R9, R19, R8
+	VLD1R (R8), [V28.D2]
+	WORD $0x4e7ccf00 // fmla v0, v24, v28
+	WORD $0x4e7ccf21 // fmla v1, v25, v28
+	WORD $0x4e7ccf42 // fmla v2, v26, v28
+	WORD $0x4e7ccf63 // fmla v3, v27, v28
+	ADD R9, R20, R8
+	VLD1R (R8), [V29.D2]
+	WORD $0x4e7dcf04 // fmla v4, v24, v29
+	WORD $0x4e7dcf25 // fmla v5, v25, v29
+	WORD $0x4e7dcf46 // fmla v6, v26, v29
+	WORD $0x4e7dcf67 // fmla v7, v27, v29
+	ADD R9, R21, R8
+	VLD1R (R8), [V30.D2]
+	WORD $0x4e7ecf08 // fmla v8, v24, v30
+	WORD $0x4e7ecf29 // fmla v9, v25, v30
+	WORD $0x4e7ecf4a // fmla v10, v26, v30
+	WORD $0x4e7ecf6b // fmla v11, v27, v30
+	ADD R9, R22, R8
+	VLD1R (R8), [V31.D2]
+	WORD $0x4e7fcf0c // fmla v12, v24, v31
+	WORD $0x4e7fcf2d // fmla v13, v25, v31
+	WORD $0x4e7fcf4e // fmla v14, v26, v31
+	WORD $0x4e7fcf6f // fmla v15, v27, v31
+	ADD R9, R23, R8
+	VLD1R (R8), [V28.D2]
+	WORD $0x4e7ccf10 // fmla v16, v24, v28
+	WORD $0x4e7ccf31 // fmla v17, v25, v28
+	WORD $0x4e7ccf52 // fmla v18, v26, v28
+	WORD $0x4e7ccf73 // fmla v19, v27, v28
+	ADD R9, R24, R8
+	VLD1R (R8), [V29.D2]
+	WORD $0x4e7dcf14 // fmla v20, v24, v29
+	WORD $0x4e7dcf35 // fmla v21, v25, v29
+	WORD $0x4e7dcf56 // fmla v22, v26, v29
+	WORD $0x4e7dcf77 // fmla v23, v27, v29
+	ADD $8, R6
+	SUBS $1, R7
+	BGT rows6Column
+	MOVW 0(R3), R8
+	LSL $3, R8
+	ADD R0, R8
+	VST1 [V0.D2, V1.D2, V2.D2, V3.D2], (R8)
+	MOVW 8(R3), R8
+	LSL $3, R8
+	ADD R0, R8
+	VST1 [V4.D2, V5.D2, V6.D2, V7.D2], (R8)
+	MOVW 16(R3), R8
+	LSL $3, R8
+	ADD R0, R8
+	VST1 [V8.D2, V9.D2, V10.D2, V11.D2], (R8)
+	MOVW 24(R3), R8
+	LSL $3, R8
+	ADD R0, R8
+	VST1 [V12.D2, V13.D2, V14.D2, V15.D2], (R8)
+	MOVW 32(R3), R8
+	LSL $3, R8
+	ADD R0, R8
+	VST1 [V16.D2, V17.D2, V18.D2, V19.D2], (R8)
+	MOVW 40(R3), R8
+	LSL $3, R8
+	ADD R0, R8
+	VST1 [V20.D2, V21.D2, V22.D2, V23.D2], (R8)
+	ADD $48, R3
+	SUB $6, R4
+	B rows6
+rows6Done:
+rows4:
+	CMP $4, R4
+	BLT rows4Done
+	MOVW 0(R3), R8
+	LSL $3, R8
+	ADD R0, R8
+	VLD1 (R8), [V0.D2, V1.D2, V2.D2, V3.D2]
+	MOVW 4(R3), R19
+	LSL $3, R19
+	ADD R2, R19
+	MOVW 8(R3), R8
+	LSL $3, R8
+	ADD R0, R8
+	VLD1 (R8), [V4.D2, V5.D2, V6.D2, V7.D2]
+	MOVW 12(R3), R20
+	LSL $3, R20
+	ADD R2, R20
+	MOVW 16(R3), R8
+	LSL $3, R8
+	ADD R0, R8
+	VLD1 (R8), [V8.D2, V9.D2, V10.D2, V11.D2]
+	MOVW 20(R3), R21
+	LSL $3, R21
+	ADD R2, R21
+	MOVW 24(R3), R8
+	LSL $3, R8
+	ADD R0, R8
+	VLD1 (R8), [V12.D2, V13.D2, V14.D2, V15.D2]
+	MOVW 28(R3), R22
+	LSL $3, R22
+	ADD R2, R22
+	MOVD cols_base+96(FP), R6
+	MOVD cols_len+104(FP), R7
+rows4Column:
+	MOVW 0(R6), R8
+	LSL $3, R8
+	ADD R1, R8
+	VLD1 (R8), [V24.D2, V25.D2, V26.D2, V27.D2]
+	MOVW 4(R6), R9
+	LSL $3, R9
+	ADD R9, R19, R8
+	VLD1R (R8), [V28.D2]
+	WORD $0x4e7ccf00 // fmla v0, v24, v28
+	WORD $0x4e7ccf21 // fmla v1, v25, v28
+	WORD $0x4e7ccf42 // fmla v2, v26, v28
+	WORD $0x4e7ccf63 // fmla v3, v27, v28
+	ADD R9, R20, R8
+	VLD1R (R8), [V29.D2]
+	WORD $0x4e7dcf04 // fmla v4, v24, v29
+	WORD $0x4e7dcf25 // fmla v5, v25, v29
+	WORD $0x4e7dcf46 // fmla v6, v26, v29
+	WORD $0x4e7dcf67 // fmla v7, v27, v29
+	ADD R9, R21, R8
+	VLD1R (R8), [V30.D2]
+	WORD $0x4e7ecf08 // fmla v8, v24, v30
+	WORD $0x4e7ecf29 // fmla v9, v25, v30
+	WORD $0x4e7ecf4a // fmla v10, v26, v30
+	WORD $0x4e7ecf6b // fmla v11, v27, v30
+	ADD R9, R22, R8
+	VLD1R (R8), [V31.D2]
+	WORD $0x4e7fcf0c // fmla v12, v24, v31
+	WORD $0x4e7fcf2d // fmla v13, v25, v31
+	WORD $0x4e7fcf4e // fmla v14, v26, v31
+	WORD $0x4e7fcf6f // fmla v15, v27, v31
+	ADD $8, R6
+	SUBS $1, R7
+	BGT rows4Column
+	MOVW 0(R3), R8
+	LSL $3, R8
+	ADD R0, R8
+	VST1 [V0.D2, V1.D2, V2.D2, V3.D2], (R8)
+	MOVW 8(R3), R8
+	LSL $3, R8
+	ADD R0, R8
+	VST1 [V4.D2, V5.D2, V6.D2, V7.D2], (R8)
+	MOVW 16(R3), R8
+	LSL $3, R8
+	ADD R0, R8
+	VST1 [V8.D2, V9.D2, V10.D2, V11.D2], (R8)
+	MOVW 24(R3), R8
+	LSL $3, R8
+	ADD R0, R8
+	VST1 [V12.D2, V13.D2, V14.D2, V15.D2], (R8)
+	ADD $32, R3
+	SUB $4, R4
+	B rows4
+rows4Done:
+rows2:
+	CMP $2, R4
+	BLT rows2Done
+	MOVW 0(R3), R8
+	LSL $3, R8
+	ADD R0, R8
+	VLD1 (R8), [V0.D2, V1.D2, V2.D2, V3.D2]
+	MOVW 4(R3), R19
+	LSL $3, R19
+	ADD R2, R19
+	MOVW 8(R3), R8
+	LSL $3, R8
+	ADD R0, R8
+	VLD1 (R8), [V4.D2, V5.D2, V6.D2, V7.D2]
+	MOVW 12(R3), R20
+	LSL $3, R20
+	ADD R2, R20
+	MOVD cols_base+96(FP), R6
+	MOVD cols_len+104(FP), R7
+rows2Column:
+	MOVW 0(R6), R8
+	LSL $3, R8
+	ADD R1, R8
+	VLD1 (R8), [V24.D2, V25.D2, V26.D2, V27.D2]
+	MOVW 4(R6), R9
+	LSL $3, R9
+	ADD R9, R19, R8
+	VLD1R (R8), [V28.D2]
+	WORD $0x4e7ccf00 // fmla v0, v24, v28
+	WORD $0x4e7ccf21 // fmla v1, v25, v28
+	WORD $0x4e7ccf42 // fmla v2, v26, v28
+	WORD $0x4e7ccf63 // fmla v3, v27, v28
+	ADD R9, R20, R8
+	VLD1R (R8), [V29.D2]
+	WORD $0x4e7dcf04 // fmla v4, v24, v29
+	WORD $0x4e7dcf25 // fmla v5, v25, v29
+	WORD $0x4e7dcf46 // fmla v6, v26, v29
+	WORD $0x4e7dcf67 // fmla v7, v27, v29
+	ADD $8, R6
+	SUBS $1, R7
+	BGT rows2Column
+	MOVW 0(R3), R8
+	LSL $3, R8
+	ADD R0, R8
+	VST1 [V0.D2, V1.D2, V2.D2, V3.D2], (R8)
+	MOVW 8(R3), R8
+	LSL $3, R8
+	ADD R0, R8
+	VST1 [V4.D2, V5.D2, V6.D2, V7.D2], (R8)
+	ADD $16, R3
+	SUB $2, R4
+	B rows2
+rows2Done:
+rows1:
+	CMP $1, R4
+	BLT rows1Done
+	MOVW 0(R3), R8
+	LSL $3, R8
+	ADD R0, R8
+	VLD1 (R8), [V0.D2, V1.D2, V2.D2, V3.D2]
+	MOVW 4(R3), R19
+	LSL $3, R19
+	ADD R2, R19
+	MOVD cols_base+96(FP), R6
+	MOVD cols_len+104(FP), R7
+rows1Column:
+	MOVW 0(R6), R8
+	LSL $3, R8
+	ADD R1, R8
+	VLD1 (R8), [V24.D2, V25.D2, V26.D2, V27.D2]
+	MOVW 4(R6), R9
+	LSL $3, R9
+	ADD R9, R19, R8
+	VLD1R (R8), [V28.D2]
+	WORD $0x4e7ccf00 // fmla v0, v24, v28
+	WORD $0x4e7ccf21 // fmla v1, v25, v28
+	WORD $0x4e7ccf42 // fmla v2, v26, v28
+	WORD $0x4e7ccf63 // fmla v3, v27, v28
+	ADD $8, R6
+	SUBS $1, R7
+	BGT rows1Column
+	MOVW 0(R3), R8
+	LSL $3, R8
+	ADD R0, R8
+	VST1 [V0.D2, V1.D2, V2.D2, V3.D2], (R8)
+	ADD $8, R3
+	SUB $1, R4
+	B rows1
+rows1Done:
+	ADD $64, R0
+	ADD $64, R1
+	SUB $64, R5
 	B strip
 stripDone:
 	RET

@@ -42,6 +42,15 @@ func calls[T Float]() map[string]func(s *Set[T], o *operands[T], n, w int) {
 		O = *operands[T]
 	)
 	return map[string]func(s S, o O, n, w int){
+		"MulPicked": func(s S, o O, n, w int) {
+			picks := func(count, rows, step int) (list []Pick) {
+				for _, i := range o.indices(count, rows) {
+					list = append(list, Pick(int(i)*w)+Pick(int(i)*step)*PickWeight)
+				}
+				return list
+			}
+			s.MulPicked(o.any(20*w), o.any(9*w), o.any(20*9), picks(n, 20, 9), picks(n%9, 9, 1), w)
+		},
 		"Mul": func(s S, o O, n, w int) {
 			m := o.rng.IntN(9)
 			s.Mul(o.any(20*(w+16)), o.any(9*w), o.any(n*m), o.indices(n, 20), o.indices(m, 9), m, 1, w+16, w, w)

@@ -5,7 +5,7 @@ import "math"
 // portable returns the definition of every kernel, in plain Go.
 func portable[T Float]() *Set[T] {
 	return &Set[T]{
-		mul: mul[T], axpy: axpy[T], dot: dot[T], dotAbs: dotAbs[T],
+		mul: mul[T], mulPicked: mulPicked[T], axpy: axpy[T], dot: dot[T], dotAbs: dotAbs[T],
 		Fill: fill[T], Collect: collect[T], Corner: corner[T], Rectify: rectify[T], Gate: gate[T], Leak: leak[T],
 		LinesBack: linesBack[T], PencilsBack: pencilsBack[T], PencilsForward: pencilsForward[T],
 		PhasesBack: phasesBack[T], PhasesForward: phasesForward[T],
@@ -49,6 +49,15 @@ func mul[T Float](dst, src, w []T, rows, cols []int32, rowStep, colStep, dstStri
 				y7 += a * x[7]
 			}
 			*y = [8]T{y0, y1, y2, y3, y4, y5, y6, y7}
+		}
+	}
+}
+
+func mulPicked[T Float](dst, src, w []T, rows, cols []Pick, lanes int) {
+	for _, row := range rows {
+		y, own := dst[row%PickWeight:][:lanes], w[row/PickWeight:]
+		for _, col := range cols {
+			axpy(y, src[col%PickWeight:], own[col/PickWeight])
 		}
 	}
 }

@@ -6,6 +6,7 @@ package kernel
 
 var setAVX512F32 = Set[float32]{
 	mul:            mulAVX512F32,
+	mulPicked:      mulPickedAVX512F32,
 	outer:          outerAVX512F32,
 	axpy:           axpyAVX512F32,
 	dot:            dotAVX512F32,
@@ -30,6 +31,7 @@ var setAVX512F32 = Set[float32]{
 
 var setAVX512F64 = Set[float64]{
 	mul:            mulAVX512F64,
+	mulPicked:      mulPickedAVX512F64,
 	outer:          outerAVX512F64,
 	axpy:           axpyAVX512F64,
 	dot:            dotAVX512F64,
@@ -54,6 +56,7 @@ var setAVX512F64 = Set[float64]{
 
 var setAVX2F32 = Set[float32]{
 	mul:            mulAVX2F32,
+	mulPicked:      mulPickedAVX2F32,
 	outer:          outerAVX2F32,
 	axpy:           axpyAVX2F32,
 	dot:            dotAVX2F32,
@@ -78,6 +81,7 @@ var setAVX2F32 = Set[float32]{
 
 var setAVX2F64 = Set[float64]{
 	mul:            mulAVX2F64,
+	mulPicked:      mulPickedAVX2F64,
 	outer:          outerAVX2F64,
 	axpy:           axpyAVX2F64,
 	dot:            dotAVX2F64,

@@ -25,8 +25,9 @@ type Conv struct {
 	slots   []int32 // of each tap
 
 	rows      []int32 // of the first block
+	channels  []int32 // the columns of the first input position and group
 	patterns  []pattern
-	positions []position // those that read more than padding
+	positions []position // those that read more than padding, in Z-order
 	entries   int
 }
 
@@ -78,6 +79,9 @@ func newGeometry(op network.Conv, in, out network.Shape) *Conv {
 	for o := range c.outputs {
 		c.rows = append(c.rows, int32(o*c.outArea))
 	}
+	for i := range c.inputs {
+		c.channels = append(c.channels, int32(i*c.inArea))
+	}
 	c.positions = make([]position, 0, c.outArea)
 	for p := range op.Patches(in, out) {
 		var first int32
@@ -91,6 +95,7 @@ func newGeometry(op network.Conv, in, out network.Shape) *Conv {
 		}
 		c.entries += c.groups * c.outputs * c.inputs * len(p.Kernel)
 	}
+	c.sortByZ()
 	return c
 }
 
@@ -129,9 +134,6 @@ func (c *Conv) findRuns() {
 
 // rowLength returns the number of weights of an output channel.
 func (c *Conv) rowLength() int { return len(c.slots) * c.inputs }
-
-// Shapes returns those of the input and the output.
-func (c *Conv) Shapes() (in, out network.Shape) { return c.in, c.out }
 
 // Len implements [Map].
 func (c *Conv) Len() int { return len(c.positions) * c.groups }

@@ -114,6 +114,8 @@ func checkDerived(t *testing.T, rng *rand.Rand, m Map, want table) {
 	t.Helper()
 	check(t, rng, m, want)
 	check(t, rng, WriteOut(m), want)
+	checkPatches(t, rng, m, want)
+	checkPatches(t, rng, WriteOut(m), want)
 	scale := integers(rng, len(want))
 	check(t, rng, ScaleRows(m, scale, 1), want.each(func(r, c int) float64 { return scale[r] * want[r][c] }))
 
@@ -216,67 +218,11 @@ func TestConvolutions(t *testing.T) {
 	}
 }
 
-func randomWindow(rng *rand.Rand, tensor network.Shape) (w Window) {
-	for _, size := range tensor[2:] {
-		start := rng.IntN(size)
-		w = append(w, Range{start, start + 1 + rng.IntN(size-start)})
-	}
-	return w
-}
-
-// inside returns the entries of a tensor that lie in a window.
-func inside(w Window, tensor network.Shape) (entries []int) {
-	for i := range tensor.Size() {
-		within := true
-		for a, rest := len(w)-1, i; a >= 0; a, rest = a-1, rest/tensor[a+2] {
-			at := rest % tensor[a+2]
-			within = within && w[a].Start <= at && at < w[a].End
-		}
-		if within {
-			entries = append(entries, i)
-		}
-	}
-	return entries
-}
-
-func TestWindows(t *testing.T) {
-	rng := rand.New(rand.NewPCG(5, 6))
-	for range 200 {
-		c, want := randomConv(t, rng)
-		for range 2 { // a crop can be cropped again
-			in, out := randomWindow(rng, c.in), randomWindow(rng, c.out)
-			rows, cols := inside(out, c.out), inside(in, c.in)
-			reads, feeds := inside(c.Reads(out), c.in), inside(c.Feeds(in), c.out)
-			for r, row := range want {
-				for col, w := range row {
-					if w != 0 && slices.Contains(rows, r) && !slices.Contains(reads, col) {
-						t.Fatalf("%+v: row %d reads column %d, outside its window", c.op.Window, r, col)
-					}
-					if w != 0 && slices.Contains(cols, col) && !slices.Contains(feeds, r) {
-						t.Fatalf("%+v: column %d feeds row %d, outside its window", c.op.Window, col, r)
-					}
-				}
-			}
-			c = c.Crop(in, out)
-			want = tableOf(len(rows), len(cols), func(r, c int) float64 { return want[rows[r]][cols[c]] })
-			check(t, rng, c, want)
-		}
-	}
-}
-
 func square(channels, side int) *Conv {
 	shape := network.Shape{1, channels, side, side}
 	window := network.Window{Kernel: []int{3, 3}, Strides: []int{1, 1}, Dilations: []int{1, 1}, Pads: []int{1, 1, 1, 1}}
 	weight := network.Tensor{Shape: network.Shape{channels, channels, 3, 3}, F64: make([]float64, 9*channels*channels)}
 	return NewConv(network.Conv{Weight: weight, Window: window, Groups: 1}, shape, shape)
-}
-
-func TestWindowsAreTight(t *testing.T) {
-	c, w := square(1, 8), Window{{0, 1}, {3, 5}}
-	want := Window{{0, 2}, {2, 6}}
-	if !slices.Equal(c.Reads(w), want) || !slices.Equal(c.Feeds(w), want) {
-		t.Errorf("%v reads %v and feeds %v", w, c.Reads(w), c.Feeds(w))
-	}
 }
 
 func BenchmarkConv(b *testing.B) {

@@ -20,6 +20,7 @@ func main() {
 		{isa: "AVX2", bytes: 32, elem: 4}, {isa: "AVX2", bytes: 32, elem: 8},
 	} {
 		t.mul()
+		t.mulPicked()
 		t.outer()
 		t.vectors()
 		sweeps(t)

@@ -31,6 +31,12 @@ func (t *target) mul() {
 		rowStep: t.toBytes(integer("rowStep")), colStep: t.toBytes(integer("colStep")),
 		dst: pointer("dst"), src: pointer("src"), w: build.GP64(), rows: build.GP64(),
 	}
+	t.strips(p.dst, p.src, p.strip)
+	t.end()
+}
+
+// strips covers the lanes with strips of some vectors, widest first, and moves dst and src along.
+func (t *target) strips(dst, src op, strip func(label string, width int)) {
 	lanes := spill(t.toBytes(integer("lanes")))
 	widths := []int{2}
 	if t.masked() {
@@ -41,37 +47,43 @@ func (t *target) mul() {
 		build.Label(label)
 		build.CMPQ(lanes, step)
 		build.JL(operand.LabelRef(label + "Done"))
-		p.strip(label, width)
-		build.ADDQ(step, p.dst)
-		build.ADDQ(step, p.src)
+		strip(label, width)
+		build.ADDQ(step, dst)
+		build.ADDQ(step, src)
 		build.SUBQ(step, lanes)
 		build.JMP(operand.LabelRef(label))
 		build.Label(label + "Done")
 	}
-	t.end()
 }
 
 // strip covers all rows for width vectors of lanes.
 func (p product) strip(label string, width int) {
 	build.Load(build.Param("w").Base(), p.w)
 	build.Load(build.Param("rows").Base(), p.rows)
-	build.MOVQ(length("rows"), p.left)
+	tiles(label, p.left, func(label string, height int) {
+		p.tile(label, height, width)
+		offset := build.GP64()
+		build.IMUL3Q(operand.U8(height), p.rowStep, offset)
+		build.ADDQ(offset, p.w)
+		build.ADDQ(operand.U8(4*height), p.rows)
+	})
+}
+
+// tiles covers the rows with tiles, and counts those still to do in left.
+func tiles(label string, left operand.Mem, tile func(label string, height int)) {
+	build.MOVQ(length("rows"), left)
 	name := func(height int) string { return fmt.Sprint(label, "Rows", height) }
 	build.Label(label + "Next")
 	// Seven or eight rows go as four and the rest, since a tile of one or two cannot fill the pipes.
 	for _, choice := range [][2]int{{9, 6}, {7, 4}, {6, 6}, {5, 5}, {4, 4}, {3, 3}, {2, 2}, {1, 1}} {
-		build.CMPQ(p.left, operand.U8(choice[0]))
+		build.CMPQ(left, operand.U8(choice[0]))
 		build.JGE(operand.LabelRef(name(choice[1])))
 	}
 	build.JMP(operand.LabelRef(label + "End"))
 	for height := tileRows; height > 0; height-- {
 		build.Label(name(height))
-		p.tile(name(height), height, width)
-		offset := build.GP64()
-		build.IMUL3Q(operand.U8(height), p.rowStep, offset)
-		build.ADDQ(offset, p.w)
-		build.ADDQ(operand.U8(4*height), p.rows)
-		build.SUBQ(operand.U8(height), p.left)
+		tile(name(height), height)
+		build.SUBQ(operand.U8(height), left)
 		build.JG(operand.LabelRef(label + "Next"))
 		build.JMP(operand.LabelRef(label + "End"))
 	}

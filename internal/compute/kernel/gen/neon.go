@@ -18,6 +18,7 @@ func writeNEON() {
 	for _, elem := range []int{4, 8} {
 		n := &neon{target: target{isa: "NEON", bytes: 16, elem: elem}, text: &text, stubs: &stubs}
 		n.mul()
+		n.mulPicked()
 		n.outer()
 		n.vectors()
 		sweeps(n)
@@ -45,7 +46,8 @@ func (n *neon) begin(name, signature string) {
 		if !typed {
 			continue
 		}
-		align, bytes := 8, map[string]int{"[]T": 24, "[]int32": 24, "int": 8, "T": n.elem, "result": n.elem}[kind]
+		sizes := map[string]int{"[]T": 24, "[]int32": 24, "[]uint64": 24, "int": 8, "T": n.elem, "result": n.elem}
+		align, bytes := 8, sizes[kind]
 		if kind == "T" {
 			align = n.elem
 		}

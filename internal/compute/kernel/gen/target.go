@@ -19,10 +19,11 @@ type (
 
 // The signatures of the kernels that are not sweeps. T is the number type.
 const (
-	mulSignature   = "(dst, src, w []T, rows, cols []int32, rowStep, colStep, dstStride, srcStride, lanes int)"
-	outerSignature = "(w, a, b []T, rows, cols []int32, width int)"
-	axpySignature  = "(y, x []T, a T)"
-	dotSignature   = "(w, x []T) T"
+	mulSignature    = "(dst, src, w []T, rows, cols []int32, rowStep, colStep, dstStride, srcStride, lanes int)"
+	pickedSignature = "(dst, src, w []T, rows, cols []uint64, lanes int)"
+	outerSignature  = "(w, a, b []T, rows, cols []int32, width int)"
+	axpySignature   = "(y, x []T, a T)"
+	dotSignature    = "(w, x []T) T"
 )
 
 // A target is an instruction set and a precision.

@@ -1,0 +1,224 @@
+package crown
+
+import (
+	"context"
+
+	"github.com/lodestar-verifier/lodestar/internal/bound/forward"
+	"github.com/lodestar-verifier/lodestar/internal/model/layered"
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
+)
+
+// An Effort tells how hard a sweep works. The zero value back-substitutes from every neuron that stays unstable.
+type Effort struct {
+	// Quick leaves hidden neurons to the zonotope, if that runs. It gives up once most of a layer is unstable.
+	Quick bool
+	// Sparing ends the sweep if it would be far cheaper but for the net's allowance for the model's rounding.
+	Sparing bool
+	// Slopes are then optimised for the neurons that stay unstable, if it has steps.
+	Slopes Schedule
+}
+
+// A Report tells how a sweep went.
+type Report struct {
+	Skipped bool    // more effort would have done more
+	Dear    bool    // it ended because it was sparing
+	Forward bool    // the zonotope ran
+	Work    float64 // in multiply-adds
+}
+
+// A sweeper bounds a sparse region layer by layer, in patches. Going backward costs two passes for each neuron that
+// intervals leave unstable, which in a deep net is most of them. Going forward costs one for each moving input and
+// each neuron that is truly unstable, and bounds them all. So a sweep starts backward, where receptive fields are
+// still small, and brings in the zonotope once the counted work shows that to be cheaper. From then on it goes
+// back only from the neurons that the zonotope leaves unstable.
+type sweeper struct {
+	Effort
+	Report
+	r        *layered.Region
+	wiring   *layered.Wiring
+	backward patchPass
+	zonotope forward.Patches
+	heading  heading
+	perBound float64 // multiply-adds for each neuron, in the last layer that was bounded backward
+	neurons  []int
+}
+
+// A heading tells which passes a sweep makes.
+type heading uint8
+
+const (
+	backwardSoFar heading = iota
+	forwardFirst
+	backwardOnly
+	intervalsOnly
+)
+
+const (
+	// patchShare is about the share of a net's weights that a pass in patches meets: half of the rows and half of
+	// the columns are dead, and a window holds half of the rest.
+	patchShare = 1.0 / 8
+	// tightSlacks is the width, in units of its slack, within which a neuron has nothing to gain from a pass.
+	tightSlacks = 2
+	// hopelessShare is that of the unstable neurons in a layer from which a zonotope alone only gets looser.
+	hopelessShare = 0.25
+	// dearWork is the multiply-adds, for going backward, from which a sparing sweep would rather go forward.
+	dearWork = 1 << 33
+)
+
+// Sweeps reports whether r is fit for [Tightener.Sweep], which Tighten then uses unless it has slopes to optimise.
+func (t *Tightener) Sweeps(r *layered.Region) bool {
+	return !r.Dense() && r.Shape == nil && !t.Pure && t.Refine == nil && !(t.Parallel && r.Log != nil) &&
+		r.Size() <= linear.MostCells/(2*chunk)
+}
+
+// Swept returns the report of the last sweep.
+func (t *Tightener) Swept() Report { return t.sweeper.Report }
+
+// Sweep narrows the bounds of the outputs of r, and of the neurons that they need. It seals every layer unless r
+// is empty or the sweep is dear, even when ctx ends early.
+func (t *Tightener) Sweep(ctx context.Context, r *layered.Region, effort Effort) layered.Outcome {
+	s := &t.sweeper
+	s.reset(t, r, effort)
+	before := s.backward.work() + s.zonotope.Work()
+	for k := 1; k < len(r.Layers); k++ {
+		if !t.intervals.Enclose(r, k) || !s.layer(ctx, t, k) {
+			return layered.Empty
+		}
+		if s.Dear {
+			return layered.Stopped
+		}
+	}
+	s.Work = float64(s.backward.work() + s.zonotope.Work() - before)
+	if ctx.Err() != nil {
+		return layered.Stopped
+	}
+	return layered.Open
+}
+
+func (s *sweeper) reset(t *Tightener, r *layered.Region, effort Effort) {
+	threads := max(t.Threads, 1)
+	if s.wiring == nil || s.wiring.Net != r.Net || len(s.wiring.Links) != len(r.Layers) {
+		s.wiring = layered.NewWiring(r.Net, threads)
+	}
+	s.Effort, s.Report = effort, Report{}
+	s.r, s.perBound = r, 0
+	s.backward.reset(r, s.wiring, threads)
+	s.backward.parallel, s.backward.shares = t.Parallel, t.Shares
+	// A certificate has no step for a zonotope, and the weights of products change as they are enclosed.
+	s.heading = backwardOnly
+	if t.Memory > 0 && r.Log == nil && !r.HasProducts() {
+		s.heading = backwardSoFar
+		s.zonotope.Reset(r, s.wiring, threads, t.Memory)
+		s.zonotope.Shares = t.Shares
+	}
+}
+
+// layer narrows layer k, which has been enclosed. It reports false if the region is empty.
+func (s *sweeper) layer(ctx context.Context, t *Tightener, k int) bool {
+	r, l := s.r, &s.r.Layers[k]
+	targets := s.targets(k, t.All)
+	s.steer(k, len(targets))
+	if s.heading == intervalsOnly || s.Dear || ctx.Err() != nil {
+		return true
+	}
+	if s.heading == forwardFirst {
+		switch s.zonotope.Narrow(ctx, k) {
+		case layered.Empty:
+			return false
+		case layered.Stopped:
+			s.turn(backwardOnly)
+		default:
+			targets = s.targets(k, false)
+		}
+	}
+	if s.heading == forwardFirst && s.Quick && l != r.Output() {
+		s.Skipped = s.Skipped || len(targets) > 0
+		if float64(len(targets)) > hopelessShare*float64(l.Size) && l.Size == l.Free && t.Shares == nil {
+			s.turn(intervalsOnly)
+		}
+		targets = nil
+	}
+	// Over a box intervals are exact on the first layer.
+	if len(targets) > 0 && (k > 1 || t.Shares != nil) {
+		before := s.backward.work()
+		if !s.backward.narrow(ctx, k, targets) {
+			return false
+		}
+		s.perBound = float64(s.backward.work()-before) / float64(len(targets))
+	}
+	if s.Slopes.Steps > 0 && l.Slot > 0 {
+		targets = s.targets(k, false)
+		s.wiring.Sort(targets)
+		if !t.cones(ctx, r, k, targets, s.Slopes) {
+			return false
+		}
+	}
+	if s.heading == forwardFirst {
+		s.zonotope.Pass()
+	}
+	return true
+}
+
+// targets returns, until its next call, the neurons of layer k that are worth a backward pass: the outputs, and the
+// free neurons that they need if those are unstable or all are asked for.
+func (s *sweeper) targets(k int, all bool) []int {
+	r, l := s.r, &s.r.Layers[k]
+	end := l.Start + l.Free
+	if l == r.Output() {
+		end, all = l.End(), true
+	}
+	s.neurons = s.neurons[:0]
+	for j := l.Start; j < end; j++ {
+		if !s.wiring.Needed[j] || r.Hi[j]-r.Lo[j] <= tightSlacks*r.Slack[j] {
+			continue
+		}
+		if all || r.State(l, j) == layered.Unstable {
+			s.neurons = append(s.neurons, j)
+		}
+	}
+	return s.neurons
+}
+
+// steer chooses the heading for layer k, in which intervals have left so many neurons to bound.
+func (s *sweeper) steer(k, targets int) {
+	r, l := s.r, &s.r.Layers[k]
+	switch {
+	case s.heading == backwardSoFar && l.Free > 0:
+		perBound := max(s.perBound, 2*s.wiring.Entries[k]/float64(l.Size))
+		backward := perBound * float64(targets) / float64(l.Free) * float64(r.Free()-l.Slot)
+		if s.forwardCost(r.Moving(), 1) >= backward {
+			return
+		}
+		// The allowance for each neuron's rounding would soon need a symbol of its own.
+		s.Dear = s.Sparing && s.backwardCost(k) > dearWork
+		s.heading, s.Forward = forwardFirst, true
+	case s.heading == forwardFirst && s.forwardCost(s.zonotope.Symbols(), k) > s.backwardCost(k) && l.Free > 0:
+		s.turn(backwardOnly)
+	}
+}
+
+// turn does without the zonotope from now on.
+func (s *sweeper) turn(to heading) {
+	s.heading = to
+	s.zonotope.Release()
+}
+
+// forwardCost estimates the multiply-adds for carrying so many symbols into layer k and all after it.
+func (s *sweeper) forwardCost(symbols, k int) (cost float64) {
+	for _, entries := range s.wiring.Entries[k:] {
+		cost += patchShare * float64(symbols) * entries
+	}
+	return cost
+}
+
+// backwardCost estimates those for bounding every free neuron from layer k on.
+func (s *sweeper) backwardCost(k int) (cost float64) {
+	below := 0.0
+	for i, entries := range s.wiring.Entries {
+		below += entries
+		if i >= k {
+			cost += patchShare * 2 * float64(s.r.Layers[i].Free) * below
+		}
+	}
+	return cost
+}
