@@ -43,8 +43,15 @@ func (t *Table) Check() error {
 			return &RowError{len(t.Inputs) + j, out.Name, err}
 		}
 	}
+	spellings := map[string]string{}
 	for _, g := range t.Groups() {
-		if err := t.checkGroup(g, names); err != nil {
+		err := t.checkGroup(g, names)
+		key := strings.ToLower(strings.TrimRight(norm.NFKC.String(g.Name), "."))
+		if other, taken := spellings[key]; taken {
+			err = fmt.Errorf("the groups %.40q and %.40q look like one; spell them alike, or less alike", other, g.Name)
+		}
+		spellings[key] = g.Name
+		if err != nil {
 			return &RowError{g.Inputs[0], t.Inputs[g.Inputs[0]].Name, err}
 		}
 	}

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/lodestar-verifier/lodestar/feature"
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
 )
@@ -21,11 +23,10 @@ var featureColumns = map[string]string{
 	"kind": "kind", "type": "kind",
 	"epsilon": "epsilon", "eps": "epsilon",
 	"unit": "unit", "units": "unit",
-	"note": "note", "notes": "note", "comment": "note", "description": "note",
 }
 
 // ReadFeatures reads a features file: delimited text with the columns name, min, max and kind, and optionally
-// epsilon, unit and note. A kind is real, integer, output, or the name of a one-hot group.
+// epsilon and unit. A kind is real, integer, output, or the name of a one-hot group.
 func ReadFeatures(path string) (*feature.Table, error) {
 	data, err := fileio.ReadFile(path)
 	if err != nil {
@@ -65,6 +66,7 @@ type featureReader struct {
 	sheet
 	header  []string
 	columns map[string]int // by their usual headings
+	unknown []int          // the other columns
 	numbers numberReader
 
 	table                   feature.Table
@@ -83,12 +85,19 @@ func (r *featureReader) add(line row) error {
 	case strings.EqualFold(r.text(line, "kind"), "output"):
 		return r.addOutput(line)
 	}
+	if _, hasEpsilon := r.columns["epsilon"]; !hasEpsilon {
+		if i := slices.IndexFunc(r.unknown, func(c int) bool { return isNumber(line.cell(c)) }); i >= 0 {
+			return fmt.Errorf("the column %.40q holds numbers, but is not min, max or epsilon; rename or remove it",
+				r.header[r.unknown[i]])
+		}
+	}
 	return r.addInput(line)
 }
 
 // findHeader takes the line as the header if it has two known headings. Any line above that is a title.
 func (r *featureReader) findHeader(line row) error {
 	columns := map[string]int{}
+	r.unknown = nil
 	var fault error
 	for c, cell := range line.cells {
 		heading, known := featureColumns[strings.ToLower(cell)]
@@ -98,9 +107,8 @@ func (r *featureReader) findHeader(line row) error {
 			fault = fmt.Errorf("two columns give the %s; keep one", heading)
 		case known:
 			columns[heading] = c
-		case cell != "":
-			fault = fmt.Errorf("the column %.40q is not name, min, max, kind, epsilon, unit or note; "+
-				"rename or remove it", cell)
+		default:
+			r.unknown = append(r.unknown, c)
 		}
 	}
 	if len(columns) < 2 {
@@ -123,7 +131,7 @@ func (r *featureReader) findHeader(line row) error {
 // text returns the cell under a heading, which is empty if there is no such column.
 func (r *featureReader) text(line row, heading string) string {
 	if c, ok := r.columns[heading]; ok {
-		return fileio.FromText(line.cell(c))
+		return norm.NFC.String(fileio.FromText(line.cell(c)))
 	}
 	return ""
 }
@@ -131,7 +139,7 @@ func (r *featureReader) text(line row, heading string) string {
 // number returns the number under a heading, or absent if none is given.
 func (r *featureReader) number(line row, heading string, absent float64) (float64, error) {
 	cell := r.text(line, heading)
-	if isMissing(cell) {
+	if cell == "" || cell == "-" {
 		return absent, nil
 	}
 	if x, err := strconv.ParseFloat(cell, 64); err == nil && math.IsInf(x, 0) {
@@ -143,8 +151,8 @@ func (r *featureReader) number(line row, heading string, absent float64) (float6
 		return 0, fmt.Errorf("the %s %.40q may have a decimal mark or a thousands separator; "+
 			"write it with no separator, or with one more digit after the mark", heading, cell)
 	case errors.Is(err, errNotNumber):
-		return 0, fmt.Errorf("the %s %.40q %w; write a plain number, and any unit in the column unit",
-			heading, cell, err)
+		return 0, fmt.Errorf("the %s %.40q %w; write a plain number or leave it empty, and put any unit in the "+
+			"column unit", heading, cell, err)
 	case err != nil:
 		return 0, fmt.Errorf("the %s %.40q %w", heading, cell, err)
 	}

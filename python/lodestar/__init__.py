@@ -21,7 +21,7 @@ from ._progress import Progress
 from ._question import Run
 from ._reach import ReachableSet, Star
 from ._region import Region, ball, box, valid_inputs
-from ._result import Bounds, Certificate, Counterexample, Result
+from ._result import Bounds, Certificate, Counterexample, Extreme, Result
 from ._robustness import Robustness
 
 __all__ = [
@@ -33,6 +33,7 @@ __all__ = [
     "CrashError",
     "ExportError",
     "Expression",
+    "Extreme",
     "InputError",
     "LodestarError",
     "Model",

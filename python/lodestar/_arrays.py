@@ -144,10 +144,14 @@ class Layout(NamedTuple):
         return (parts[0] if len(parts) == 1 else np.hstack(parts)), batch
 
     def batch(self, rows: Floats) -> Tensors:
+        """Return the tensors of many samples, in the model's own element type."""
+        return self.split_batch(rows.astype(self.dtype))
+
+    def split_batch(self, rows: Any) -> Tensors:
         """Return the tensors of many samples, which take the place of a first axis of 1."""
         ends = np.cumsum([math.prod(shape) for shape in self.shapes])
         tensors = tuple(
             part.reshape(len(rows), *(shape[1:] if shape[:1] == (1,) else shape))
-            for shape, part in zip(self.shapes, np.split(rows.astype(self.dtype), ends[:-1], axis=1), strict=True)
+            for shape, part in zip(self.shapes, np.split(rows, ends[:-1], axis=1), strict=True)
         )
         return tensors[0] if len(tensors) == 1 else tensors

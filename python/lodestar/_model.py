@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypedDict, Unpack
 
+import numpy as np
+
 from . import _question
 from ._arrays import Numbers, Shape, Tensors, to_numpy
 from ._errors import InputError
@@ -10,7 +12,7 @@ from ._loaded import Path, absolute, call
 from ._progress import ProgressOption
 from ._question import Holds, Subject, Where
 from ._reach import ReachableSet
-from ._result import Bounds, Certificate, Result, check
+from ._result import Bounds, Certificate, Extreme, Result, check
 from ._robustness import Robustness, class_places
 from ._wire import Message
 
@@ -52,6 +54,15 @@ class BoundsOptions(Limits, total=False):
 
     domain: Literal["interval", "zonotope", "deeppoly", "optimised", "star", "exact"]
     gap: float  # for the domain "exact": the most by which a bound may pass a value that is reached
+
+
+class ExtremeOptions(TypedDict, total=False):
+    """The options of minimise and maximise."""
+
+    gap: float  # the most by which the bound may pass the value that is reached
+    timeout: float  # in seconds
+    threads: int
+    memory: int
 
 
 def _ask(name: str, options: Mapping[str, Any], **args: Any) -> Message:
@@ -163,6 +174,40 @@ class Model:
         question = _question.about_one(self._subject, region, None, optional=True)
         return list(_ask("bounds", options, question=question, timeout=timeout, neurons=neurons)["ranges"])
 
+    def minimise(self, region: Where, expression: str, **options: Unpack[ExtremeOptions]) -> Extreme:
+        """Find the least value on a region of an expression, such as "Y_0 - max(Y_1, Y_2)", to within a gap."""
+        return self._extreme(region, expression, options, greatest=False)
+
+    def maximise(self, region: Where, expression: str, **options: Unpack[ExtremeOptions]) -> Extreme:
+        """Find the greatest value on a region of an expression, to within a gap."""
+        return self._extreme(region, expression, options, greatest=True)
+
+    def _extreme(self, region: Where, expression: str, options: ExtremeOptions, greatest: bool) -> Extreme:
+        question = _question.about_one(self._subject, region, None, optional=True)
+        reply = _ask("bounds.extreme", options, question=question, expression=expression, greatest=greatest)
+        _, inputs, outputs = self._subject
+        value, bound = reply["ends"].tolist()
+        return Extreme(value, bound, inputs.values(reply["inputs"]), outputs.values(reply["outputs"]))
+
+    def sample_bounds(
+        self,
+        data: Numbers,
+        epsilon: float | None = None,
+        *,
+        patch: int = 0,
+        brightness: float = 0,
+        contrast: float = 0,
+        clip: tuple[float, float] | None = None,
+        timeout: float | None = None,
+        **options: Unpack[BoundsOptions],
+    ) -> Bounds:
+        """Return batches between which the outputs stay around each sample. The arguments are as in robustness."""
+        change = {"patch": patch, "brightness": brightness, "contrast": contrast}
+        reply = _ask("bounds.samples", options, study=self._study(data, None, epsilon, clip) | change, timeout=timeout)
+        outputs = self._subject.outputs
+        lower, upper = (reply[end].reshape(-1, outputs.size).copy() for end in ("lower", "upper"))
+        return Bounds(outputs.split_batch(lower), outputs.split_batch(upper))
+
     def reach(
         self,
         region: Where,
@@ -216,20 +261,7 @@ class Model:
             if labels not in getattr(data, "columns", ()):
                 raise InputError(f"the data has no column {labels!r} to take the labels from")
             data, labels = data.drop(columns=labels), data[labels]
-        if clip is not None and tuple(clip) != (0, 1):
-            raise InputError(f"clip is {clip}, but a study can clip only to (0, 1); verify a ball() round each sample")
-        rows, _ = self._subject.inputs.rows(data, "the data")
-        if not len(rows):
-            raise InputError("the data has no samples")
-        study = {
-            "model": self._loaded,
-            "inputs": rows,
-            "labels": class_places(labels, self.classes),
-            "pixels": clip is not None,
-            "columns": self.columns,
-            "classes": self.classes and [str(name) for name in self.classes],
-            "shape": () if hasattr(data, "keys") or isinstance(data, tuple) else to_numpy(data[0]).shape,
-            "epsilon": None if epsilon is None else float(epsilon),
+        study = self._study(data, labels, epsilon, clip) | {
             "patch": patch,
             "brightness": brightness,
             "contrast": contrast,
@@ -237,6 +269,25 @@ class Model:
         }
         reply = _ask("robustness", options, study=study, radius=radius, precision=precision, timeout=timeout)
         return Robustness(reply, study, self._subject, data.index if hasattr(data, "columns") else None)
+
+    def _study(
+        self, data: Numbers, labels: Numbers | None, epsilon: float | None, clip: tuple[float, float] | None
+    ) -> Message:
+        if clip is not None and tuple(clip) != (0, 1):
+            raise InputError(f"clip is {clip}, but a study can clip only to (0, 1); verify a ball() round each sample")
+        rows, _ = self._subject.inputs.rows(data, "the data")
+        if not len(rows):
+            raise InputError("the data has no samples")
+        return {
+            "model": self._loaded,
+            "inputs": rows,
+            "labels": np.zeros(len(rows)) if labels is None else class_places(labels, self.classes),
+            "pixels": clip is not None,
+            "columns": self.columns,
+            "classes": self.classes and [str(name) for name in self.classes],
+            "shape": () if hasattr(data, "keys") or isinstance(data, tuple) else to_numpy(data[0]).shape,
+            "epsilon": None if epsilon is None else float(epsilon),
+        }
 
     def check(
         self, region: Where, holds: Holds | None = None, *, proof: Path, arithmetic: Arithmetic | None = None

@@ -119,6 +119,15 @@ def check(question: Message, proof: Path, arithmetic: str | None) -> Certificate
     return Certificate(**call("check", args, progress=None))
 
 
+class Extreme(NamedTuple):
+    """The least or greatest value of an expression: one that an input reaches, and a bound in real arithmetic."""
+
+    value: float
+    bound: float
+    input: Tensors
+    output: Tensors
+
+
 class Bounds(NamedTuple):
     """Arrays between which a tensor stays, in real arithmetic."""
 

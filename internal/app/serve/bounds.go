@@ -45,3 +45,40 @@ func bounds(c *call, a *boundsArgs) (object, error) {
 	}
 	return object{"ranges": list}, nil
 }
+
+type sampleBoundsArgs struct {
+	Study study // whose labels are ignored
+	limits
+	starOptions
+	Domain lodestar.Domain
+	Gap    float64
+}
+
+func sampleBounds(c *call, a *sampleBoundsArgs) (object, error) {
+	refinement, invalid := a.refinement()
+	m, data, err := a.Study.load(c)
+	if err := cmp.Or(invalid, err); err != nil {
+		return nil, err
+	}
+	count, region := c.counter("samples", data.Len()), a.Study.options()
+	r, err := m.compiled.SampleBounds(c.ctx, data, lodestar.SampleBoundsOptions{
+		BoundsOptions: lodestar.BoundsOptions{
+			Domain: a.Domain, Gap: a.Gap, Refinement: refinement, Threads: a.Threads, Memory: a.Memory,
+		},
+		Epsilon: region.Epsilon, Perturbation: region.Perturbation, Timeout: a.Timeout.duration(),
+		Progress: func(lodestar.SampleRange) { count() },
+	})
+	if err != nil {
+		return nil, err
+	}
+	var lower, upper []float64
+	loose := false
+	for _, s := range r.Samples {
+		lower, upper = append(lower, s.Lower...), append(upper, s.Upper...)
+		loose = loose || s.Loose
+	}
+	if loose {
+		c.notify("warning", "the bounds hold, but those of some samples may be looser than was asked for")
+	}
+	return object{"lower": c.attach(lower...), "upper": c.attach(upper...)}, nil
+}

@@ -33,6 +33,8 @@ var handlers = map[string]handler{
 	"check":           typed(check),
 	"vnnlib":          typed(saveQuery),
 	"bounds":          typed(bounds),
+	"bounds.extreme":  typed(extreme),
+	"bounds.samples":  typed(sampleBounds),
 	"reach":           typed(reach),
 	"reach.page":      typed(reachPage),
 	"stars.bounds":    typed(starBounds),
