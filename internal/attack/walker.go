@@ -27,6 +27,7 @@ const Momentum = 0.5
 type Host struct {
 	net             layered.Lanes[float32]
 	pgd             PGD[float32]
+	surrogate       surrogate
 	starting        bool // the points are as they were written, and may lie outside the input set
 	gradient, worst []float32
 }
@@ -36,6 +37,7 @@ func (h *Host) Begin(r *layered.Region, lanes int) int {
 	net := &h.net
 	net.Load(r.Net)
 	net.SetLanes(lanes)
+	h.surrogate.begin(net, r)
 	h.pgd.Begin(r.InputSet(), net.Width, Momentum)
 	h.starting = true
 	h.gradient = kernel.Resize(h.gradient, len(net.Values))

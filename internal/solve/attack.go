@@ -1,8 +1,10 @@
 package solve
 
 import (
+	"cmp"
 	"context"
 	"math"
+	"slices"
 	"sync/atomic"
 
 	"github.com/lodestar-verifier/lodestar/internal/attack"
@@ -46,10 +48,12 @@ func (s *search) attackRound(ctx context.Context, size float64) {
 }
 
 // attack makes some runs of PGD on each of some threads, from the leads and from fresh starts. A GPU makes
-// at least as many starts, from one thread. The referee ends the search if a point meets a case.
-func (s *search) attack(ctx context.Context, threads, runs, steps int) {
+// at least as many starts, from one thread. The referee ends the search if a point meets a case. It returns the
+// best point.
+func (s *search) attack(ctx context.Context, threads, runs, steps int) attack.Point {
+	bests := slices.Repeat([]attack.Point{{Margin: math.Inf(1)}}, threads)
 	if s.NoAttack {
-		return
+		return bests[0]
 	}
 	r := s.goal.Region
 	common := attack.Plan{Lanes: attackLanes, Steps: steps, Fresh: true}
@@ -77,6 +81,9 @@ func (s *search) attack(ctx context.Context, threads, runs, steps int) {
 			if best.Margin > 0 && s.mayBlur() {
 				s.referee.measureBlur(r, best)
 			}
+			if best.Margin < bests[i].Margin {
+				bests[i] = best
+			}
 			switch {
 			case best.Margin <= 0:
 				s.referee.Offer(r, best)
@@ -89,6 +96,7 @@ func (s *search) attack(ctx context.Context, threads, runs, steps int) {
 		}
 	})
 	s.leads = nil
+	return slices.MinFunc(bests, func(a, b attack.Point) int { return cmp.Compare(a.Margin, b.Margin) })
 }
 
 // A queue is the boxes of a set that wait for their turn.

@@ -64,6 +64,7 @@ var opening = []pass{
 	{always, (*search).retryWitness},
 	{always, (*search).weighRounding},
 	{(*search).dearToBound, (*search).attackBriefly},
+	{(*search).mostlyJumps, (*search).attackWhileGaining},
 }
 
 // defaultPasses come before every tree but Oliva's.

@@ -149,6 +149,10 @@ const (
 
 	sweptPatience = 4 // of the first attacks on a net that is swept, each of whose steps costs a good part of a proof
 
+	freePerJump     = 8   // neurons, up to which such a net counts as binarised, and is attacked for longer
+	leastAttackGain = 0.1 // the share of the margin that each longer attack must then close
+	mostGainingRuns = 4   // on each thread, in one of those
+
 	roundSteps         = 8    // in a round of size 1
 	roundStepsPower    = 0.75 // of the size, beside a tree that splits neurons
 	shortestAttack     = 10

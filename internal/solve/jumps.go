@@ -1,0 +1,31 @@
+package solve
+
+import (
+	"context"
+	"math"
+
+	"github.com/lodestar-verifier/lodestar/internal/attack"
+)
+
+// mostlyJumps reports whether the net is large and binarised. The lines round its jumps are then so loose that a
+// counterexample is far likelier than a proof.
+func (s *search) mostlyJumps() bool {
+	_, jumps := s.goal.Region.Steps()
+	return s.dearToBound() && !s.NoAttack && freePerJump*jumps >= s.goal.Region.Free()
+}
+
+// attackWhileGaining is the pass that attacks in ever longer runs, each from the best point so far as well, until
+// one no longer closes much of what was left of the margin.
+func (s *search) attackWhileGaining(ctx context.Context) Outcome {
+	best := attack.Point{Margin: math.Inf(1)}
+	for steps := shortestAttack; steps <= longestAttack && ctx.Err() == nil; steps *= 2 {
+		runs := (len(s.goal.Open) + s.Threads*attackLanes - 1) / (s.Threads * attackLanes)
+		found := s.attack(ctx, s.Threads, min(runs, mostGainingRuns), steps)
+		if !(math.Abs(found.Margin) < (1-leastAttackGain)*math.Abs(best.Margin)) {
+			break
+		}
+		best, s.leads = found, []attack.Point{found}
+	}
+	s.leads = nil
+	return Open
+}
