@@ -27,6 +27,9 @@ func (w *writer) writeLayer() error {
 	case network.Dense:
 		w.dense(op, in[0])
 	case network.Conv:
+		if !w.layer.Type.IsFloat() {
+			return w.inFloats(in[0], op)
+		}
 		w.conv(op, in[0])
 	case network.BatchNorm:
 		w.batchNorm(op, in[0])
@@ -94,7 +97,7 @@ func (w *writer) reshape(output, x string, shape network.Shape) string {
 
 func (w *writer) dense(op network.Dense, x string) {
 	weight, hasBias := w.weight("weight", op.Weight), op.Bias.Len() > 0
-	if len(w.layer.Shape) == 2 && (hasBias || !op.InputMajor) {
+	if len(w.layer.Shape) == 2 && w.layer.Type.IsFloat() && (hasBias || !op.InputMajor) {
 		w.last("Gemm", message{}.withFlag("transB", !op.InputMajor), w.withBias(op.Bias, x, weight)...)
 		return
 	}

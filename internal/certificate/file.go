@@ -32,6 +32,10 @@ type Header struct {
 // Supports returns an error unless g is piecewise linear.
 func Supports(g *graph.Graph) error {
 	for _, n := range g.Nodes {
+		if _, jumps := n.Func.(relax.Stepped); jumps {
+			return fmt.Errorf("certificates do not cover operators that jump, as layer %q does; "+
+				"verify without a certificate", n.Name)
+		}
 		if n.Kind == graph.Product || n.Kind == graph.Function && n.Func != (relax.ReLU{}) {
 			return fmt.Errorf("certificates cover only piecewise-linear networks, and layer %q is not", n.Name)
 		}

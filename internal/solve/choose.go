@@ -81,7 +81,8 @@ func (s *search) chooseRivals(leader technique) (rivals []entry) {
 	if r.Unstable() <= fewNeurons {
 		odds = shortOdds
 	}
-	if leader != dualSplits && !s.flat() {
+	steps, _ := r.Steps() // halving the box never closes a tie along a jump
+	if leader != dualSplits && (!s.flat() || steps > 0) {
 		rivals = append(rivals, entry{dualSplits, odds})
 	}
 	if leader != s.programs() && piecewise && tableau(r) <= rivalTableau {

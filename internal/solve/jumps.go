@@ -3,8 +3,10 @@ package solve
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/attack"
+	"github.com/lodestar-verifier/lodestar/internal/attack/witness"
 )
 
 // mostlyJumps reports whether the net is large and binarised. The lines round its jumps are then so loose that a
@@ -28,4 +30,23 @@ func (s *search) attackWhileGaining(ctx context.Context) Outcome {
 	}
 	s.leads = nil
 	return Open
+}
+
+// firm returns a counterexample near one that has been met, whose outcome no step's rounding decides, or else that
+// one. The caller holds the lock.
+func (f *referee) firm(met witness.Replayed) witness.Replayed {
+	if f.whole == nil || met.Status != witness.Holds || len(f.problem.Cases[met.Case]) == 0 {
+		return met
+	}
+	if steps, _ := f.whole.Steps(); steps == 0 {
+		return met
+	}
+	x := f.polisher.Firm(f.ctx, f.whole, f.problem.Cases, attack.Point{X: f.narrow(met.X), Case: met.Case})
+	if x == nil || slices.Equal(x, f.narrow(met.X)) {
+		return met
+	}
+	if other := witness.Replay(f.problem, f.widen(f.whole, x)); other.Status == witness.Holds {
+		return other
+	}
+	return met
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/bound/exact"
 	"github.com/lodestar-verifier/lodestar/internal/bound/forward"
 	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
-	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 )
@@ -160,7 +159,7 @@ func (f *referee) replay(x []float64) {
 	if f.met.Status != witness.Fails {
 		return
 	}
-	f.met = witness.Replay(f.problem, x)
+	f.met = f.firm(witness.Replay(f.problem, x))
 	if f.met.Status != witness.Fails {
 		f.stop(errDecided)
 	}
@@ -186,7 +185,7 @@ func (f *referee) narrow(x []float64) []float64 {
 
 // Refute implements branch.Referee.
 func (f *referee) Refute(
-	ctx context.Context, r *layered.Region, c int, phases map[graph.Neuron]bool,
+	ctx context.Context, r *layered.Region, c int, splits exact.Splits,
 ) (record.Fact, bool) {
 	if f.exactTries.Load() <= 0 {
 		return 0, false
@@ -195,7 +194,7 @@ func (f *referee) Refute(
 	for i, input := range r.Origin[:r.Inputs()] {
 		lo[input.Index], hi[input.Index] = r.Lo[i], r.Hi[i]
 	}
-	answer, x, fact := exact.Decide(ctx, f.problem, c, lo, hi, phases, r.Log)
+	answer, x, fact := exact.Decide(ctx, f.problem, c, lo, hi, splits, r.Log)
 	if answer == exact.Inhabited {
 		f.mu.Lock()
 		defer f.mu.Unlock()

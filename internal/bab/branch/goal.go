@@ -13,6 +13,7 @@ import (
 	"math"
 
 	"github.com/lodestar-verifier/lodestar/internal/attack"
+	"github.com/lodestar-verifier/lodestar/internal/bound/exact"
 	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
@@ -33,9 +34,9 @@ type Goal struct {
 type Referee interface {
 	// Offer replays a point of r that seems to meet its case, and ends the search if it does.
 	Offer(r *layered.Region, p attack.Point)
-	// Refute tries to prove in exact arithmetic that no point in the box of r, with the given ReLUs
-	// on or off, meets case c. If r has a log, the fact is in it.
-	Refute(ctx context.Context, r *layered.Region, c int, phases map[graph.Neuron]bool) (record.Fact, bool)
+	// Refute tries to prove in exact arithmetic that no point in the box of r, with the given ranges
+	// of ReLUs and steps, meets case c. If r has a log, the fact is in it.
+	Refute(ctx context.Context, r *layered.Region, c int, splits exact.Splits) (record.Fact, bool)
 }
 
 // Refute asks the referee to close case c in the whole box of r.

@@ -1,6 +1,7 @@
 package branch
 
 import (
+	"math"
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/certificate"
@@ -62,16 +63,17 @@ func Interval(r *layered.Region, j int) relax.Interval {
 	return relax.Interval{Lo: r.Lo[j], Hi: r.Hi[j]}
 }
 
-// Phases returns whether each ReLU of n that p has split is on, by its name in the faithful graph.
-func (p *Path) Phases(n *layered.Net) map[graph.Neuron]bool {
-	phases := map[graph.Neuron]bool{}
+// Ranges returns what p leaves of the argument of each ReLU or step of n that it has split, by its name in the faithful
+// graph.
+func (p *Path) Ranges(n *layered.Net) map[graph.Neuron]relax.Interval {
+	ranges := map[graph.Neuron]relax.Interval{}
 	for s := range p.All {
 		l, j := Neuron(n, s.Slot)
-		if l.IsReLU() {
-			phases[n.Origin[j]] = s.Above
+		if _, piecewise := l.Func.(relax.Piecewise); piecewise {
+			ranges[n.Origin[j]] = p.Narrow(s.Slot, relax.Interval{Lo: math.Inf(-1), Hi: math.Inf(1)})
 		}
 	}
-	return phases
+	return ranges
 }
 
 // Neuron returns the layer and the number of the neuron in a slot.

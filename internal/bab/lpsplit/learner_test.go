@@ -10,6 +10,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/attack"
 	"github.com/lodestar-verifier/lodestar/internal/bab"
 	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
+	"github.com/lodestar-verifier/lodestar/internal/bound/exact"
 	"github.com/lodestar-verifier/lodestar/internal/bound/reduce"
 	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
@@ -60,7 +61,7 @@ func (r lenientReferee) Offer(region *layered.Region, p attack.Point) {
 	}
 }
 
-func (lenientReferee) Refute(context.Context, *layered.Region, int, map[graph.Neuron]bool) (record.Fact, bool) {
+func (lenientReferee) Refute(context.Context, *layered.Region, int, exact.Splits) (record.Fact, bool) {
 	return 0, false
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/attack"
 	"github.com/lodestar-verifier/lodestar/internal/bab"
 	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
+	"github.com/lodestar-verifier/lodestar/internal/bound/exact"
 	"github.com/lodestar-verifier/lodestar/internal/bound/reduce"
 	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
@@ -28,7 +29,7 @@ func (s *stopper) Offer(_ *layered.Region, p attack.Point) {
 	s.stop()
 }
 
-func (*stopper) Refute(context.Context, *layered.Region, int, map[graph.Neuron]bool) (record.Fact, bool) {
+func (*stopper) Refute(context.Context, *layered.Region, int, exact.Splits) (record.Fact, bool) {
 	return 0, false
 }
 

@@ -305,7 +305,7 @@ func (t *Program) decideExactly(
 	ctx context.Context, referee branch.Referee, c int, phases *branch.Path, level float64,
 ) (refuted bool) {
 	referee.Offer(t.region, attack.Point{X: t.Point(nil)[:t.region.Inputs()], Case: c, Margin: level})
-	t.fact, refuted = referee.Refute(ctx, t.region, c, phases.Phases(t.region.Net))
+	t.fact, refuted = referee.Refute(ctx, t.region, c, phases.Ranges(t.region.Net))
 	return refuted
 }
 

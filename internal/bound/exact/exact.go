@@ -13,6 +13,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
+	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
@@ -33,16 +34,20 @@ const (
 	shallowViews = 3
 )
 
+// Splits confines the arguments of some neurons. That of a ReLU is on one side of zero.
+type Splits = map[graph.Neuron]relax.Interval
+
 // Decide tells whether any real input within [lo, hi] meets a case of p, with the property's exact
 // numbers and strictness, its input bounds included. It is the last resort for a margin that is within
-// rounding error of zero. Phases restricts entries of ReLU nodes: the argument is ≥ 0 for true and
-// ≤ 0 for false. Pending clauses are left out. If the answer is Inhabited, x is the nearest float64
+// rounding error of zero. Splits restrict the ReLUs and the steps, and may be nil.
+// Pending clauses are left out. If the answer is Inhabited, x is the nearest float64
 // to such an input: a candidate witness. If it is Empty, the proof goes to the log, unless that is nil.
 //
 // It first looks only at the end of the graph, knowing of earlier neurons just their functions'
-// ranges, and then at all of it. Each time it enumerates the unstable ReLUs with a rational simplex.
+// ranges, and then at all of it. Each time it enumerates the unstable ReLUs and the plateaus of the steps
+// with a rational simplex.
 func Decide(
-	ctx context.Context, p *problem.Problem, caseIndex int, lo, hi []float64, phases map[graph.Neuron]bool,
+	ctx context.Context, p *problem.Problem, caseIndex int, lo, hi []float64, splits Splits,
 	log *record.Log,
 ) (answer Answer, x []float64, proved record.Fact) {
 	box := make([]interval, len(lo))
@@ -63,7 +68,7 @@ func Decide(
 		if horizon > 0 {
 			b.left /= 2 * shallowViews
 		}
-		v := newView(p.Base, horizon, box, phases, b)
+		v := newView(p.Base, horizon, box, splits, b)
 		s := v.system(p, caseIndex)
 		if s == nil {
 			continue
@@ -147,7 +152,7 @@ func (v *view) system(p *problem.Problem, caseIndex int) *simplex {
 			v.formOf(t.Var)
 		}
 	}
-	for _, n := range slices.SortedFunc(maps.Keys(v.phases), func(a, b graph.Neuron) int {
+	for _, n := range slices.SortedFunc(maps.Keys(v.splits), func(a, b graph.Neuron) int {
 		return cmp.Or(cmp.Compare(a.Node, b.Node), cmp.Compare(a.Index, b.Index))
 	}) {
 		v.form(n)
@@ -156,6 +161,7 @@ func (v *view) system(p *problem.Problem, caseIndex int) *simplex {
 		return nil
 	}
 	s := newSimplex(v.variables, v.budget)
+	s.steps = v.steps
 	for _, c := range v.constraints {
 		row := make([]big.Rat, len(v.variables))
 		if !v.addRational(row, big.NewRat(1, 1), c) {
@@ -206,7 +212,7 @@ func (s *simplex) enumerate(hinges []hinge) Answer {
 		s.why = why
 		return Empty
 	}
-	return Inhabited
+	return s.enumerateSteps(hinges)
 }
 
 // point returns the inputs of a solution. Those that play no part are at their centres.

@@ -3,6 +3,7 @@ package exact
 import (
 	"context"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -113,16 +114,17 @@ func TestExactAtTheEdge(t *testing.T) {
 func TestExactWithinBoxAndPhases(t *testing.T) {
 	p := pose(t, hingeOfSum(), square+"(> Y_0 0)")
 	relu := graph.Neuron{Node: int32(horizons(p.Base)[0])}
+	off, on := Splits{relu: {Lo: math.Inf(-1)}}, Splits{relu: {Hi: math.Inf(1)}}
 	for _, c := range []struct {
 		lo, hi []float64
-		phases map[graph.Neuron]bool
+		phases Splits
 		want   Answer
 	}{
 		{p.Lo, []float64{0, 0}, nil, Empty},
 		{p.Lo, []float64{0, 0x1p-1000}, nil, Inhabited},
-		{p.Lo, p.Hi, map[graph.Neuron]bool{relu: false}, Empty},
-		{p.Lo, p.Hi, map[graph.Neuron]bool{relu: true}, Inhabited},
-		{[]float64{0.5, 0.5}, []float64{0.5, 0.5}, map[graph.Neuron]bool{relu: false}, Empty},
+		{p.Lo, p.Hi, off, Empty},
+		{p.Lo, p.Hi, on, Inhabited},
+		{[]float64{0.5, 0.5}, []float64{0.5, 0.5}, off, Empty},
 	} {
 		if got, _, _ := Decide(t.Context(), p, 0, c.lo, c.hi, c.phases, nil); got != c.want {
 			t.Errorf("%v: answer %d", c, got)

@@ -56,6 +56,8 @@ type simplex struct {
 	rows        [][]big.Rat
 	basic, free []int
 
+	steps []step // which [simplex.enumerate] puts on their plateaus
+
 	explains bool
 	why      *refutation // if it explains, after each Empty
 }

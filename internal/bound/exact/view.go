@@ -12,7 +12,7 @@ import (
 )
 
 // A view writes the neurons that are asked for as exact affine forms. Its variables are the constant 1,
-// inputs, the outputs of unstable ReLUs, and opaque neurons, of which only a range is known: those up to
+// inputs, the outputs of unstable ReLUs and steps, and opaque neurons, of which only a range is known: those up to
 // the horizon, smooth functions, products, and sums with rounded constants.
 // Once the budget is spent its forms are meaningless.
 type view struct {
@@ -20,13 +20,15 @@ type view struct {
 	graph   *graph.Graph
 	horizon int
 	box     []interval
-	phases  map[graph.Neuron]bool
+	splits  Splits
+	phases  map[graph.Neuron]bool // whether each ReLU among those is on
 
 	variables   []interval
 	ranges      [][2]float64 // around each of variables
 	inputs      map[int]int  // the variable of each input that has one
 	constraints []form       // each is at least zero
 	hinges      []hinge
+	steps       []step
 	roles       []role // in the order in which the ReLUs were met
 	relaxed     bool   // some neuron is opaque
 
@@ -47,9 +49,14 @@ type hinge struct {
 	output, constraint int
 }
 
-func newView(g *graph.Graph, horizon int, box []interval, phases map[graph.Neuron]bool, b *budget) *view {
-	v := &view{budget: b, graph: g, horizon: horizon, box: box, phases: phases,
+func newView(g *graph.Graph, horizon int, box []interval, splits Splits, b *budget) *view {
+	v := &view{budget: b, graph: g, horizon: horizon, box: box, splits: splits, phases: map[graph.Neuron]bool{},
 		inputs: map[int]int{}, forms: map[graph.Neuron]form{}, rows: map[linear.Map]*linear.Finder{}}
+	for at, in := range splits {
+		if g.Nodes[at.Node].Func == (relax.ReLU{}) {
+			v.phases[at] = in.Lo >= 0
+		}
+	}
 	v.variable(closed(1, 1))
 	return v
 }
@@ -87,15 +94,24 @@ func (v *view) form(at graph.Neuron) form {
 	if known || !v.spend(1) {
 		return f
 	}
-	switch n, i := &v.graph.Nodes[at.Node], int(at.Index); {
+	n, i := &v.graph.Nodes[at.Node], int(at.Index)
+	step, stepped := n.Func.(relax.Stepped)
+	_, position := n.Func.(relax.Position)
+	switch {
 	case n.Kind == graph.Input:
 		f = v.input(i)
 	case n.Kind == graph.Linear && n.Radius == 0 && (n.BiasRadius == nil || n.BiasRadius[i] == 0):
 		f = v.linear(n, i)
+	case n.Kind == graph.Product && int(at.Node) > v.horizon && max(v.graph.Nodes[n.Args[0]].Grain, v.graph.Nodes[n.Args[1]].Grain) > 0:
+		f = v.product(v.argument(at, 0), v.argument(at, 1))
 	case n.Kind != graph.Function:
 		f = v.opaque(interval{})
 	case n.Func == relax.ReLU{} && int(at.Node) > v.horizon:
-		f = v.relu(at, v.form(graph.Neuron{Node: int32(n.Args[0]), Index: at.Index}))
+		f = v.relu(at, v.argument(at, 0))
+	case stepped && int(at.Node) > v.horizon:
+		f = v.step(at, step, v.argument(at, 0))
+	case position && int(at.Node) > v.horizon:
+		f = v.argument(at, 0)
 	default:
 		in := wholeRange(n.Func)
 		if active, fixed := v.phases[at]; fixed && !active && n.Func == (relax.ReLU{}) {
@@ -107,6 +123,11 @@ func (v *view) form(at graph.Neuron) form {
 	return f
 }
 
+// argument returns the form of the first or the second argument of a neuron.
+func (v *view) argument(at graph.Neuron, which int) form {
+	return v.form(graph.Neuron{Node: int32(v.graph.Nodes[at.Node].Args[which]), Index: at.Index})
+}
+
 // wholeRange returns an interval that holds every value of f.
 func wholeRange(f relax.Func) interval {
 	switch f.(type) {
@@ -116,6 +137,8 @@ func wholeRange(f relax.Func) interval {
 		return interval{end(0, false, true), end(1, true, true)}
 	case relax.Tanh:
 		return interval{end(-1, false, true), end(1, true, true)}
+	case relax.Stepped:
+		return closed(f.Range(math.Inf(-1), math.Inf(1)))
 	case relax.Exp:
 		return interval{lower: end(0, false, true)}
 	}

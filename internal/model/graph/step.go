@@ -158,11 +158,13 @@ func (l *lowering) logic(op network.Relation, a, b vector) vector {
 // where emits a where the condition c is 1, and b where it is 0.
 func (l *lowering) where(c, a, b vector) vector {
 	c = l.variable(c)
+	l.setGrain(c.node, 1)
 	if !a.isConstant() && !b.isConstant() {
 		return l.combine(1, b, 1, l.multiply(c, l.combine(1, a, -1, b)))
 	}
 	// A constant stays out of the product, in which a huge one would swamp the other value.
 	otherwise := l.combine(1, constant(filled(c.size, 1)), -1, c)
+	l.setGrain(otherwise.node, 1)
 	return l.combine(1, l.multiply(c, a), 1, l.multiply(otherwise, b))
 }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
+	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 	"github.com/lodestar-verifier/lodestar/internal/solve"
 	"github.com/lodestar-verifier/lodestar/internal/solve/option"
 )
@@ -210,7 +211,7 @@ type absent struct{}
 
 func (absent) Offer(*layered.Region, attack.Point) {}
 
-func (absent) Refute(context.Context, *layered.Region, int, map[graph.Neuron]bool) (record.Fact, bool) {
+func (absent) Refute(context.Context, *layered.Region, int, map[graph.Neuron]relax.Interval) (record.Fact, bool) {
 	return 0, false
 }
 
