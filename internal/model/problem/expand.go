@@ -40,6 +40,8 @@ type expansion struct {
 
 	byBox   map[uint64]int
 	scratch []property.Formula
+	// region is that of the box as it stands, once a branch has been added to it, and otherwise -1.
+	region int
 }
 
 type change struct {
@@ -49,7 +51,7 @@ type change struct {
 
 // expand fills s.regions with the branches that start visits.
 func (s *Set) expand(ctx context.Context, start func(*expansion)) error {
-	e := &expansion{Set: s, ctx: ctx, byBox: map[uint64]int{}}
+	e := &expansion{Set: s, ctx: ctx, byBox: map[uint64]int{}, region: -1}
 	for _, f := range s.box {
 		if f == property.True {
 			e.missing++
@@ -166,6 +168,7 @@ func (e *expansion) mark() mark { return mark{len(e.trail), e.missing, len(e.row
 func (e *expansion) restore(m mark) {
 	for _, c := range slices.Backward(e.trail[m.trail:]) {
 		e.box[c.slot] = c.old
+		e.region = -1
 	}
 	e.trail = e.trail[:m.trail]
 	e.missing = m.missing
@@ -198,6 +201,7 @@ func (e *expansion) assume(f property.Formula) bool {
 			return true
 		}
 		e.box[slot] = f
+		e.region = -1
 		e.trail = append(e.trail, change{int32(slot), old, f})
 		return !e.box.isEmpty(q, slot/2)
 	}
@@ -206,12 +210,22 @@ func (e *expansion) assume(f property.Formula) bool {
 
 // emit adds the current branch to the region of its box.
 func (e *expansion) emit() {
-	e.work += len(e.trail) + len(e.rows) + len(e.pending)
+	if e.region < 0 {
+		e.region = e.regionOfBox()
+	}
+	e.work += len(e.rows) + len(e.pending)
 	if e.work > maxWork {
 		e.err = fmt.Errorf("the property's cases have more comparisons in all than the limit of %d; "+
 			"split it into several", maxWork)
 		return
 	}
+	r := &e.regions[e.region]
+	r.branches = append(r.branches, branch{distinct(slices.Clone(e.rows)), slices.Clone(e.pending)})
+}
+
+// regionOfBox returns the region that has the current box, and adds it if there is none.
+func (e *expansion) regionOfBox() int {
+	e.work += len(e.trail)
 	bounds := e.scratch[:0]
 	for _, c := range e.trail {
 		if e.box[c.slot] == c.new {
@@ -227,8 +241,7 @@ func (e *expansion) emit() {
 		e.byBox[key] = i
 		e.regions = append(e.regions, region{bounds: slices.Clone(bounds), bounded: e.missing == 0})
 	}
-	current := branch{distinct(slices.Clone(e.rows)), slices.Clone(e.pending)}
-	e.regions[i].branches = append(e.regions[i].branches, current)
+	return i
 }
 
 func distinct(list []property.Formula) []property.Formula {

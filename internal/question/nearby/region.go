@@ -115,7 +115,11 @@ func (r *Region) query(size float64, places []perturb.Place, unwanted Condition)
 	if err != nil {
 		return nil, err
 	}
-	q, err := b.Build(property.Flat(r.Network.Inputs(), r.Network.Outputs()), inputs, more)
+	conditions := []property.Formula{inputs, more}
+	if places != nil { // the last disjunction is expanded first, so each box is then read only once
+		slices.Reverse(conditions)
+	}
+	q, err := b.Build(property.Flat(r.Network.Inputs(), r.Network.Outputs()), conditions...)
 	if t := r.Network.Features(); t != nil && err == nil {
 		q = t.Label(q, 0)
 	}
