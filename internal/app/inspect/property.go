@@ -55,7 +55,24 @@ func Describe(file string, q *property.Query) *Property {
 	if region != nil {
 		p.Region = conjunction(q, region, 0)
 	}
+	p.Region = append(p.Region, integers(q)...)
 	return p
+}
+
+// integers returns a line that names the inputs which are declared whole, or none.
+func integers(q *property.Query) []string {
+	whole := slices.DeleteFunc(slices.Clone(q.Integers()), func(v property.Var) bool { return !q.IsInput(v) })
+	var names []string
+	for _, v := range whole[:min(len(whole), shown)] {
+		names = append(names, q.Name(v))
+	}
+	if len(whole) > shown {
+		names = append(names, "and "+words.Count(len(whole)-shown, "more input"))
+	}
+	if names == nil {
+		return nil
+	}
+	return []string{words.Printable("only whole values are taken by " + strings.Join(names, ", "))}
 }
 
 func declaration(q *property.Query, t property.Tensor) string {

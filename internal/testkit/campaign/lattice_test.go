@@ -234,18 +234,18 @@ func TestPlantedCells(t *testing.T) {
 
 func init() {
 	family := TestPlantedDiscreteInputs
-	mutate("enumerated rounding", family, 0, replace("value > b.errs[j] &&", "value > 0 &&"))
-	mutate("enumerated count", family, 0, replace("math.Floor(s.Hi[i])-first+1", "math.Floor(s.Hi[i])-first"))
-	mutate("enumerated options", family, 0, replace("if shows || !blank {", "if shows {"))
+	mutate("enumerated rounding", family, 1, replace("value > b.errs[j] &&", "value > 0 &&"))
+	mutate("enumerated count", family, 7, replace("math.Floor(s.Hi[i])-first+1", "math.Floor(s.Hi[i])-first"))
+	mutate("enumerated options", family, 3, replace("if shows || !blank {", "if shows {"))
 	mutate("least option", family, 0, replace("least[lane] = min(least[lane], v)", "least[lane] = v"))
-	mutate("rows of groups", family, 0, replace("yield(sides, !v.mayBeZero())", "yield(sides, true)"))
+	mutate("rows of groups", family, 43, replace("yield(sides, !v.mayBeZero())", "yield(sides, true)"))
 	mutate("hull of options", family, 0, replace("if h.listed < count {", "if h.listed == 0 {"))
-	mutate("consecutive values", family, 0, replace("min(r.found.hi[input], last)", "min(r.found.hi[input], last-1)"))
-	mutate("at most one", family, 0, replace("c.Options = append(c.Options, inputset.Option{})", ""))
+	mutate("consecutive values", family, 70, replace("min(r.found.hi[input], last)", "min(r.found.hi[input], last-1)"))
+	mutate("at most one", family, 16, replace("c.Options = append(c.Options, inputset.Option{})", ""))
 	mutate("last integer", family, 0, replace("if strict && n.IsInteger() {", "if n.IsInteger() {"))
-	mutate("halves of a lattice", family, 0, replace("parts = append(parts, p.within(p.Lattice, upperLo, slices.Clone(p.Hi)))", ""))
+	mutate("halves of a lattice", family, 3, replace("parts = append(parts, p.within(p.Lattice, upperLo, slices.Clone(p.Hi)))", ""))
 	family = TestPlantedCells
-	mutate("cells at jumps", family, 0, replace("if at.standIn <= to || to == hi {", "if at.standIn < to {"))
-	mutate("cells of shifted steps", family, 0, replace("r.Sign*(plateau.Hi-r.Shift)", "r.Sign*plateau.Hi"))
-	mutate("other readers", family, 0, replace("t.escape(t.copies[from]...)", "_ = from"))
+	mutate("cells at jumps", family, 11, replace("if at.standIn <= to || to == hi {", "if at.standIn < to {"))
+	mutate("cells of shifted steps", family, 199, replace("r.Sign*(plateau.Hi-r.Shift)", "r.Sign*plateau.Hi"))
+	mutate("other readers", family, 2, replace("t.escape(t.copies[from]...)", "_ = from"))
 }
