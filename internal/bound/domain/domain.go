@@ -110,6 +110,9 @@ func outputsOf(r *layered.Region) Hull { return Hull{r.Lo[r.Output().Start:], r.
 
 // narrow bounds a fresh region, and reports false if it is empty.
 func (e *engine) narrow(ctx context.Context, kind Kind, r *layered.Region) bool {
+	if kind != Interval && r.HasProducts() {
+		return e.narrowProducts(ctx, kind, r)
+	}
 	if kind != Interval {
 		inhabited := e.tightener.Tighten(ctx, r, crown.Schedule{})
 		return inhabited && (kind != Optimised || e.tightener.Tighten(ctx, r, optimisation))
