@@ -66,6 +66,11 @@ func (f *Forms) Multiply(l *layered.Layer, lanes int, errs []float64) {
 // multiply is Multiply with the given biases and slacks. errs is laid out [neuron][box].
 func (f *Forms) multiply(l *layered.Layer, biases, slacks []float64, lanes int, errs []float64) {
 	f.product(l, biases, f.batch, lanes)
+	f.errors(l, biases, slacks, errs)
+}
+
+// errors sets errs to those of the forms of l.
+func (f *Forms) errors(l *layered.Layer, biases, slacks, errs []float64) {
 	clear(errs[:l.Size*f.batch])
 	for _, t := range l.Terms {
 		if f.batch == 1 {

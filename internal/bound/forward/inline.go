@@ -48,7 +48,7 @@ func newInliner(r *layered.Region) *inliner {
 // without those that only copy. It is a little looser, and far smaller.
 func Linearise(r *layered.Region) *layered.Region {
 	r.MustBeSealed(len(r.Layers) - 1)
-	x, plan := newInliner(r), planStorage(r.Net)
+	x, plan := newInliner(r), planStorage(r.Net, make([]bool, len(r.Layers)))
 	out := r.Blank(len(r.Layers), 0)
 	for k := range r.Layers {
 		l := &r.Layers[k]

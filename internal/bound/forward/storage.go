@@ -20,7 +20,8 @@ type storagePlan struct {
 // be worth the loss of its symbols or the doubling of its readers' terms.
 const inlinedWidth = 4
 
-func planStorage(n *layered.Net) storagePlan {
+// planStorage also inlines, where it can, the layers whose symbols are needless.
+func planStorage(n *layered.Net, needless []bool) storagePlan {
 	p := storagePlan{stored: make([]bool, len(n.Layers)), readsInlined: make([]bool, len(n.Layers))}
 	arity := make([]int, n.Size())          // how many variables each neuron is expressed by
 	holders := make([][]int, len(n.Layers)) // the stored layers of those variables
@@ -42,7 +43,7 @@ func planStorage(n *layered.Net) storagePlan {
 			most = max(most, count)
 		}
 		onlyCopies := most <= 1 && l.Free == 0
-		inlined := onlyCopies || most <= len(expression{}.variables) && l.Size >= inlinedWidth*behind
+		inlined := onlyCopies || most <= len(expression{}.variables) && (needless[k] || l.Size >= inlinedWidth*behind)
 		if inlined && k > 0 && l != n.Output() {
 			continue
 		}
@@ -54,6 +55,35 @@ func planStorage(n *layered.Net) storagePlan {
 	}
 	p.allocate(n, lastReader)
 	return p
+}
+
+// readOnce reports for each layer whether no neuron of it feeds more than one other, even through copies. The error of
+// such a neuron cannot cancel before it joins its reader's.
+func readOnce(n *layered.Net) []bool {
+	once, readers := make([]bool, len(n.Layers)), make([]int32, n.Size())
+	for k := len(n.Layers) - 1; k > 0; k-- {
+		l := &n.Layers[k]
+		own := readers[l.Start:l.End()]
+		once[k] = !slices.ContainsFunc(own, func(count int32) bool { return count > 1 })
+		entries := 0
+		for _, t := range l.Terms {
+			entries += t.Matrix.Entries()
+		}
+		copies := l.Free == 0 && entries <= l.Size
+		for _, t := range l.Terms {
+			for b := range linear.Blocks(t.Matrix) {
+				count := int32(len(b.Rows))
+				if copies && count == 1 {
+					count = max(own[b.Rows[0]], 1)
+				}
+				for _, col := range b.Cols {
+					j := t.From + int(col)
+					readers[j] = min(readers[j]+count, 2)
+				}
+			}
+		}
+	}
+	return once
 }
 
 // reads returns the layers that l reads, and adds to the arity of its neurons that of those they read.

@@ -2,23 +2,16 @@ package forward
 
 import (
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
-	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 )
 
-// A table stores forms, as rows of lanes. A plain table has one tile, and a row for each neuron in order.
-//
-// A tiled table is for forms that are many and long. Its lanes are cut into tiles, so that it grows
-// without copying, a few rows of a tile fit the cache, and threads take a tile each. Neurons that
-// are not in use at the same time share a row.
+// A table stores a form for each neuron in order, as rows of lanes.
 type table struct {
-	tiles   [][]float64 // [row][stride]
-	rows    int
-	stride  int
-	units   []unit  // the inputs' forms in a plain table, if they have no rows
-	rowOf   []int32 // of each neuron; nil in a plain table
-	threads int
+	cells  []float64 // [row][stride]
+	rows   int
+	stride int
+	units  []unit // the inputs' forms, if they have no rows
 }
 
 // A unit is a form that is zero outside one lane.
@@ -27,33 +20,18 @@ type unit struct {
 	weight float64
 }
 
-// widestTile is not a power of two, at which rows would compete for the same cache sets.
-const widestTile = 520
-
-// newTiled returns a table of zeros, in which about so many lanes are expected.
-func newTiled(rowOf []int32, rows, expected, threads int) table {
-	t := table{rows: rows, stride: min(kernel.Width[float64](expected), widestTile), rowOf: rowOf, threads: threads}
-	t.addTile()
-	return t
-}
-
-func (t *table) addTile() { t.tiles = append(t.tiles, kernel.Resize[float64](nil, t.rows*t.stride)) }
-
-// reset makes t a plain table for so many neurons, of which the first are units.
+// reset makes t a table for so many neurons, of which the first are units.
 func (t *table) reset(neurons, units, lanes int) {
 	t.rows, t.stride = neurons-units, kernel.Width[float64](lanes)
 	t.units = append(t.units[:0], make([]unit, units)...)
-	if t.tiles == nil {
-		t.tiles = [][]float64{nil}
-	}
-	t.tiles[0] = kernel.Resize(t.tiles[0], t.rows*t.stride)
+	t.cells = kernel.Resize(t.cells, t.rows*t.stride)
 }
 
-// copyFrom makes t a copy of the first n neurons of a plain table.
+// copyFrom makes t a copy of the first n neurons of another.
 func (t *table) copyFrom(from *table, n int) {
 	t.reset(from.rows+len(from.units), len(from.units), from.stride)
 	copy(t.units, from.units)
-	copy(t.tiles[0], from.tiles[0][:(n-len(t.units))*t.stride])
+	copy(t.cells, from.cells[:(n-len(t.units))*t.stride])
 }
 
 // Rows returns the number of forms that are stored in full.
@@ -63,31 +41,10 @@ func (t *table) Rows() int { return t.rows }
 func (t *table) Lanes() int { return t.stride }
 
 // Row returns the form of neuron j, which is not a sparse input.
-func (t *table) Row(j int) []float64 { return t.part(0, j) }
-
-// part returns the lanes of neuron j's form that lie in a tile.
-func (t *table) part(tile, j int) []float64 { return t.tiles[tile][t.row(j)*t.stride:][:t.stride] }
+func (t *table) Row(j int) []float64 { return t.cells[t.row(j)*t.stride:][:t.stride] }
 
 // row returns that of neuron j, which is negative for a unit.
-func (t *table) row(j int) int {
-	if t.rowOf != nil {
-		return int(t.rowOf[j])
-	}
-	return j - len(t.units)
-}
-
-// cell returns a lane of neuron j's form in a tiled table, which grows by a tile if the lane is the next.
-func (t *table) cell(j, lane int) *float64 {
-	if lane == len(t.tiles)*t.stride {
-		t.addTile()
-	}
-	return &t.part(lane/t.stride, j)[lane%t.stride]
-}
-
-// used returns how much of a tile is covered by so many lanes, rounded up for the kernels.
-func (t *table) used(tile, lanes int) int {
-	return min(t.stride, kernel.Width[float64](lanes-tile*t.stride))
-}
+func (t *table) row(j int) int { return j - len(t.units) }
 
 // Set gives neuron j the form that has a weight in one lane.
 func (t *table) Set(j, lane int, weight float64) {
@@ -103,7 +60,7 @@ func (t *table) Set(j, lane int, weight float64) {
 // Widen makes each Row longer, and keeps those of the first n neurons.
 func (t *table) Widen(lanes, n int) {
 	lanes = kernel.Width[float64](lanes)
-	t.tiles[0] = Restride(t.tiles[0], t.tiles[0], t.rows, n-len(t.units), lanes, t.stride)
+	t.cells = Restride(t.cells, t.cells, t.rows, n-len(t.units), lanes, t.stride)
 	t.stride = lanes
 }
 
@@ -121,30 +78,19 @@ func Restride(dst, src []float64, rows, n, stride, from int) []float64 {
 
 // product sets the rows of l to the sum of its terms, plus its bias in so many constant lanes.
 func (t *table) product(l *layered.Layer, biases []float64, constants, lanes int) {
-	if len(t.tiles) == 1 {
-		t.productIn(0, l, biases, constants, lanes)
-		return
-	}
-	parallel.For(t.threads, len(t.tiles), func(_, tile int) { t.productIn(tile, l, biases, constants, lanes) })
-}
-
-func (t *table) productIn(tile int, l *layered.Layer, biases []float64, constants, lanes int) {
-	lanes = t.used(tile, lanes)
+	lanes = min(t.stride, kernel.Width[float64](lanes))
 	for i, bias := range biases {
-		row := t.part(tile, l.Start+i)
-		if t.rowOf != nil {
-			row = row[:lanes] // the rest has never been written
-		}
+		row := t.Row(l.Start + i)
 		clear(row)
-		for lane := 0; tile == 0 && lane < constants; lane++ {
+		for lane := range constants {
 			row[lane] = bias
 		}
 	}
-	cells := t.tiles[tile]
+	cells := t.cells
 	var operator linear.Operator[float64]
 	var rows, cols []int32
 	for _, term := range l.Terms {
-		if t.rowOf == nil && term.From >= len(t.units) {
+		if term.From >= len(t.units) {
 			operator.Load(term.Matrix)
 			operator.ApplyLanes(cells[t.row(l.Start)*t.stride:], cells[t.row(term.From)*t.stride:], t.stride, lanes)
 			continue
@@ -165,7 +111,7 @@ func (t *table) rowsOf(rows []int32, first int, neurons []int32) []int32 {
 	return rows
 }
 
-// addBlock adds to some rows of a tile the product of a block, by runs of columns that are units or not.
+// addBlock adds to some rows the product of a block, by runs of columns that are units or not.
 func (t *table) addBlock(cells []float64, rows, cols []int32, weights []float64, lanes int) {
 	for first, end := 0, 0; first < len(cols); first = end {
 		areUnits := cols[first] < 0
@@ -184,5 +130,15 @@ func (t *table) addBlock(cells []float64, rows, cols []int32, weights []float64,
 				form[u.lane] += own[c] * u.weight
 			}
 		}
+	}
+}
+
+func scale(lanes []float64, by float64) {
+	if by == 0 {
+		clear(lanes)
+		return
+	}
+	for i := range lanes {
+		lanes[i] *= by
 	}
 }

@@ -3,10 +3,8 @@ package forward
 import (
 	"context"
 	"math"
-	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
-	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
@@ -27,10 +25,11 @@ type Zonotope struct {
 func (z Zonotope) Enclose(ctx context.Context, r *layered.Region) layered.Outcome {
 	var intervals Intervals
 	var pass *zonotopePass
-	plan := planStorage(r.Net)
+	plan := planStorage(r.Net, readOnce(r.Net))
 	fits := func(lanes int) bool { return 8*int64(plan.rows)*int64(lanes) <= z.Memory }
 	if fits(r.Inputs()) {
 		pass = newZonotopePass(z, r, plan)
+		defer pass.table.release()
 	}
 	for k := 1; k < len(r.Layers); k++ {
 		if !intervals.Enclose(r, k) {
@@ -54,7 +53,8 @@ type zonotopePass struct {
 	Zonotope
 	r       *layered.Region
 	plan    storagePlan
-	forms   Forms
+	table   *tiled
+	forms   Forms // only for the errors
 	inliner *inliner
 	lanes   int       // in use: the constant, and the symbols so far
 	spreads []float64 // of each stored neuron: the most that the symbols can add to its form
@@ -69,18 +69,16 @@ func newZonotopePass(z Zonotope, r *layered.Region, plan storagePlan) *zonotopeP
 	p := &zonotopePass{Zonotope: z, r: r, plan: plan, lanes: 1, spreads: make([]float64, r.Size())}
 	p.inliner = newInliner(r)
 	expected := 1 + r.Inputs() + r.Size()/neuronsPerSymbol
-	p.forms.table = newTiled(plan.rowOf, plan.rows, expected, max(z.Threads, 1))
+	p.table = newTiled(plan.rowOf, plan.rows, expected, max(z.Threads, 1))
 	p.forms.load(r.Net, 1)
 	p.forms.Radius = 0 // each layer is sealed before the pass comes to it
 	for j := range r.Inputs() {
 		centre, radius := roundoff.Ball(r.Lo[j], r.Hi[j])
-		*p.centre(j) = centre
+		*p.table.cell(j, 0) = centre
 		p.settle(j, Fit{radius, math.Abs(centre)})
 	}
 	return p
 }
-
-func (p *zonotopePass) centre(j int) *float64 { return &p.forms.Row(j)[0] }
 
 // layer narrows layer k and passes it on. It reports false if the region is empty.
 func (p *zonotopePass) layer(k int) bool {
@@ -110,7 +108,7 @@ func (p *zonotopePass) layer(k int) bool {
 }
 
 // size returns that of the form of a stored neuron.
-func (p *zonotopePass) size(j int) float64 { return math.Abs(*p.centre(j)) + p.spreads[j] }
+func (p *zonotopePass) size(j int) float64 { return math.Abs(p.table.centre(j)) + p.spreads[j] }
 
 // narrow bounds neuron j by a form of it.
 func (p *zonotopePass) narrow(j int, centre, spread float64, fit Fit) bool {
@@ -122,25 +120,25 @@ func (p *zonotopePass) narrow(j int, centre, spread float64, fit Fit) bool {
 func (p *zonotopePass) encloseStored(k int) bool {
 	l := &p.r.Layers[k]
 	p.errs = kernel.Resize(p.errs, l.Size)
+	sum := *l
+	biases, slacks := p.r.Bias[l.Start:l.End()], p.r.Slack[l.Start:l.End()]
 	if p.plan.readsInlined[k] {
-		rewritten, biases, slacks := p.inliner.rewrite(l)
-		p.forms.multiply(&rewritten, biases, slacks, p.lanes, p.errs)
-	} else {
-		p.forms.Multiply(l, p.lanes, p.errs)
+		sum, biases, slacks = p.inliner.rewrite(l)
 	}
-	own := p.inliner.values[l.Start:l.End()]
-	for i := range own {
-		own[i] = variable(l.Start + i)
-	}
-	copy(p.spreads[l.Start:], p.measure(own))
+	p.table.product(&sum, biases)
+	p.forms.errors(&sum, biases, slacks, p.errs)
+	copy(p.spreads[l.Start:], p.table.spreads(l))
 	for i, err := range p.errs {
 		j := l.Start + i
-		if !p.narrow(j, *p.centre(j), p.spreads[j], Fit{err, p.size(j)}) {
+		if !p.narrow(j, p.table.centre(j), p.spreads[j], Fit{err, p.size(j)}) {
 			return false
 		}
 	}
 	return true
 }
+
+// cancellingSums is how many sums of a form's size round in finding its spread by what cancels in it.
+const cancellingSums = 3
 
 // encloseInlined bounds each z of a layer that has no forms, by the sum of the two that express it.
 // Only for a free neuron is it worth finding what cancels in that sum.
@@ -148,21 +146,22 @@ func (p *zonotopePass) encloseInlined(k int) bool {
 	l := &p.r.Layers[k]
 	p.inliner.compose(l)
 	own := p.inliner.values[l.Start:l.End()]
-	measured := p.measure(own[:l.Free])
+	cancelled := p.table.cancellations(own[:l.Free])
 	for i := range own {
 		e := &own[i]
 		centre, size := e.constant, math.Abs(e.constant)
 		var spread, leaks float64
 		for s, w := range e.weights {
 			if j := int(e.variables[s]); w != 0 {
-				centre += w * *p.centre(j)
+				centre += w * p.table.centre(j)
 				size += math.Abs(w) * p.size(j)
 				spread += math.Abs(w) * p.spreads[j]
 				leaks += math.Abs(w) * p.forms.leaks[j]
 			}
 		}
 		if i < l.Free {
-			spread = measured[i]
+			spread -= cancelled[i]
+			size *= cancellingSums
 		}
 		if !p.narrow(l.Start+i, centre, spread, Fit{p.forms.Sum(leaks, e.constant, e.err), size}) {
 			return false
@@ -174,22 +173,12 @@ func (p *zonotopePass) encloseInlined(k int) bool {
 // relax sends the form of neuron j through parallel lines round fn.
 func (p *zonotopePass) relax(fn relax.Func, j int, z Fit) Fit {
 	slope, offset, fit := p.forms.Relax(fn, p.r.Lo[j], p.r.Hi[j], z)
-	for tile := 0; slope != 1 && tile < len(p.forms.tiles); tile++ {
-		scale(p.forms.part(tile, j)[:p.forms.used(tile, p.lanes)], slope)
+	if slope != 1 {
+		p.table.scale(j, slope)
 	}
-	*p.centre(j) += offset
+	*p.table.cell(j, 0) += offset
 	p.spreads[j] *= math.Abs(slope)
 	return fit
-}
-
-func scale(lanes []float64, by float64) {
-	if by == 0 {
-		clear(lanes)
-		return
-	}
-	for i := range lanes {
-		lanes[i] *= by
-	}
 }
 
 // An error gets a symbol once it is more than the sum of these: a share of the form's spread, a multiple
@@ -202,9 +191,9 @@ const (
 
 // settle passes on the form of neuron j, with its error as a new symbol unless that is negligible.
 func (p *zonotopePass) settle(j int, fit Fit) {
-	centre := *p.centre(j)
+	centre := p.table.centre(j)
 	if fit.Err > negligibleShare*p.spreads[j]+negligibleRoundings*p.forms.Relative*math.Abs(centre)+negligibleError {
-		*p.forms.cell(j, p.lanes) = fit.Err
+		*p.table.cell(j, p.lanes) = fit.Err
 		p.lanes++
 		p.spreads[j] += fit.Err
 		fit = Fit{Size: fit.Size + fit.Err}
@@ -215,35 +204,4 @@ func (p *zonotopePass) settle(j int, fit Fit) {
 	} else {
 		p.inliner.declare(j, j, fit.Size+fit.Err)
 	}
-}
-
-// measure returns the spread of each expression, with the forms of its variables put in.
-func (p *zonotopePass) measure(expressions []expression) []float64 {
-	k, t := kernel.Active[float64](), &p.forms.table
-	sums := make([][]float64, len(t.tiles))
-	parallel.For(t.threads, len(t.tiles), func(_, tile int) {
-		radii := slices.Repeat([]float64{1}, t.used(tile, p.lanes))
-		if tile == 0 {
-			radii[0] = 0
-		}
-		sum, first := kernel.Resize[float64](nil, len(radii)), []int32{0}
-		var rows []int32
-		sums[tile] = make([]float64, len(expressions))
-		for i := range expressions {
-			switch e := &expressions[i]; e.weights {
-			case [2]float64{}:
-			case [2]float64{1, 0}:
-				sums[tile][i] = k.DotAbs(t.part(tile, int(e.variables[0]))[:len(radii)], radii)
-			default:
-				clear(sum)
-				rows = t.rowsOf(rows[:0], 0, e.variables[:])
-				k.Mul(sum, t.tiles[tile], e.weights[:], first, rows, len(rows), 1, t.stride, t.stride, len(sum))
-				sums[tile][i] = k.DotAbs(sum, radii)
-			}
-		}
-	})
-	for _, part := range sums[1:] {
-		k.Axpy(sums[0], part, 1)
-	}
-	return sums[0]
 }
