@@ -67,10 +67,17 @@ var opening = []pass{
 	{(*search).mostlyJumps, (*search).attackWhileGaining},
 }
 
+// twoRuns decide what needs no bound on the net of both runs.
+var twoRuns = []pass{
+	{(*search).hasRuns, (*search).cancelRuns},
+	{(*search).hasRuns, (*search).boundSlopes},
+}
+
 // defaultPasses come before every tree but Oliva's.
-var defaultPasses = slices.Concat(opening, []pass{
+var defaultPasses = slices.Concat(twoRuns, opening, []pass{
 	{always, (*search).boundNeurons},
 	{(*search).unrecorded, (*search).dropEnclosed},
+	{always, (*search).pairNeurons},
 	{(*search).needsTightRoot, (*search).boundCases},
 	{(*search).needsTightRoot, (*search).attackLeads},
 	{(*search).hasLattice, (*search).enumerateFew},

@@ -13,6 +13,7 @@ import (
 	"math"
 
 	"github.com/lodestar-verifier/lodestar/internal/attack"
+	"github.com/lodestar-verifier/lodestar/internal/bound/difference"
 	"github.com/lodestar-verifier/lodestar/internal/bound/exact"
 	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
@@ -26,8 +27,9 @@ type Goal struct {
 	Cases   [][]int         // none is empty
 	Open    []int           // the cases still to refute
 	Referee Referee
-	Memory  int64   // the most bytes for the zonotope of one brancher; zero for none
-	Tuning  *Tuning // nil for the default
+	Pairs   *difference.Pairs // of the neurons of two runs; nil for none
+	Memory  int64             // the most bytes for the zonotope of one brancher; zero for none
+	Tuning  *Tuning           // nil for the default
 }
 
 // A Referee judges what floating point cannot. It is safe for concurrent use.

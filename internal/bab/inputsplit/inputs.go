@@ -13,6 +13,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/bab/enumerate"
 	"github.com/lodestar-verifier/lodestar/internal/bab/lpsplit"
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
+	"github.com/lodestar-verifier/lodestar/internal/bound/difference"
 	"github.com/lodestar-verifier/lodestar/internal/bound/forward"
 	"github.com/lodestar-verifier/lodestar/internal/bound/reduce"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
@@ -31,6 +32,7 @@ type Brancher struct {
 	clipper    clipper
 	program    lpsplit.Program
 	enumerator enumerate.Enumerator
+	linker     *difference.Linker // nil unless the goal has pairs
 	// shares has, for each slot, each input's part in the width of the neuron's linear bounds.
 	shares []float64
 	scores []float64
@@ -60,6 +62,10 @@ func New(g *branch.Goal) *Brancher {
 	b := &Brancher{goal: g, tuning: g.Tuned()}
 	b.clipper.ascent = &b.narrower.Exact
 	b.clipper.schedule = b.tuning.Clip
+	if g.Pairs != nil {
+		b.linker = difference.NewLinker(g.Pairs)
+		b.narrower.Exact.Branched = true
+	}
 	return b
 }
 
@@ -130,6 +136,9 @@ func (b *Brancher) visit(ctx context.Context, r *layered.Region, from *box, out 
 	if !r.InputSet().Narrow() || !b.tighten(ctx, r, intervals) {
 		return
 	}
+	if b.linker != nil && !b.linker.Link(ctx, &b.narrower, r) {
+		return
+	}
 	open := b.clipper.run(ctx, r, b.goal.Cases, b.unrefuted(r, from.cases))
 	if intervals {
 		open = b.dropEnclosed(r, open)
@@ -194,7 +203,9 @@ func (b *Brancher) judge(ctx context.Context, s *box, open []outcome, frozen flo
 		if c.margin <= max(tie, frozen) {
 			b.goal.Referee.Offer(s.region, attack.Point{X: b.clipper.point(c), Case: c.index, Margin: c.margin})
 		}
-		if c.bound >= -tie && !leaf && b.goal.Refute(ctx, s.region, c.index) {
+		// Two runs gather so much slack that many a bound lies within it and is no tie.
+		tied := c.bound >= -tie && (b.linker == nil || c.margin <= tie)
+		if tied && !leaf && b.goal.Refute(ctx, s.region, c.index) {
 			continue
 		}
 		node.Bound, node.Margin = min(node.Bound, c.bound), min(node.Margin, c.margin)

@@ -61,30 +61,38 @@ func (n *Narrower) finish(r *layered.Region, k int, neurons []int) bool {
 // seedNeurons makes z and −z of some neurons of layer k the objectives, in terms of the layers
 // before. Copying their rows costs less than a product with a matrix of ones and zeros.
 func seedNeurons[T kernel.Float](p *Pass[T], k int, neurons []int, scratch *[]int32) {
-	l := &p.Layers[k]
 	p.Clear(k - 1)
+	addNeurons(p, k, neurons, 1, scratch)
+}
+
+// addNeurons adds sign times those objectives to the ones that p has.
+func addNeurons[T kernel.Float](p *Pass[T], k int, neurons []int, sign T, scratch *[]int32) {
+	l := &p.Layers[k]
 	lanes := append((*scratch)[:0], make([]int32, l.Size)...)
 	*scratch = lanes
 	for i, j := range neurons {
 		lanes[j-l.Start] = int32(1 + 2*i)
-		p.Bounds[2*i] += p.Biases[j] - p.Slacks[j]
-		p.Bounds[2*i+1] += -p.Biases[j] - p.Slacks[j]
+		p.Bounds[2*i] += sign*p.Biases[j] - p.Slacks[j]
+		p.Bounds[2*i+1] += -sign*p.Biases[j] - p.Slacks[j]
 	}
 	for _, t := range l.Terms {
 		for b := range linear.Blocks(t.Matrix) {
 			for r, row := range b.Rows {
 				if lane := int(lanes[row]) - 1; lane >= 0 {
-					seedRow(p.Values[t.From*p.Width+lane:], p.Width, b.Cols, b.Row(r))
+					seedRow(p.Values[t.From*p.Width+lane:], p.Width, b.Cols, b.Row(r), sign)
 				}
 			}
 		}
 	}
 }
 
-func seedRow[T kernel.Float](cells []T, width int, cols []int32, weights []float64) {
+func seedRow[T kernel.Float](cells []T, width int, cols []int32, weights []float64, sign T) {
 	for c, w := range weights[:len(cols)] {
+		if w == 0 { // as half of them are, in two runs that were folded
+			continue
+		}
 		pair := (*[2]T)(cells[int(cols[c])*width:])
-		pair[0] += T(w)
-		pair[1] -= T(w)
+		pair[0] += sign * T(w)
+		pair[1] -= sign * T(w)
 	}
 }

@@ -36,6 +36,8 @@ type Pass[T kernel.Float] struct {
 	Mode Mode
 	// Parallel starts each lower line parallel to the upper one, which is the zonotope domain.
 	Parallel bool
+	// Branched tells that the net has long branches side by side, of which an objective often reaches only one.
+	Branched bool
 	// Bounds has each lane's lower bound after Backward, which leaves the coefficients of the linear bound in the
 	// input rows of Values. NaN or an infinity proves nothing.
 	Bounds []T
@@ -48,6 +50,10 @@ type Pass[T kernel.Float] struct {
 	Scales []float32
 
 	lines, pencils []T
+	links          []Pair
+	ownGaps        []T // of each slot, once there is a link: what a follower and its leader would leave apart, or 0
+	ones           []T
+	leading        []T       // [link][lane]: each leader's z in a forward pass
 	outputs        []float64 // of one mix
 	confined       []confinement[T]
 	multipliers    []certificate.Multiplier
@@ -57,6 +63,7 @@ type Pass[T kernel.Float] struct {
 // Load makes r the region to bound, and takes its inputs.
 func (p *Pass[T]) Load(r *layered.Region) {
 	p.Lanes.Load(r.Net)
+	p.links = p.links[:0]
 	p.lines = kernel.Resize(p.lines, r.Free()*kernel.LineSize)
 	p.pencils = kernel.Resize(p.pencils, r.Free()*kernel.PencilSize)
 	p.Set.Load(r.InputSet())
@@ -132,8 +139,12 @@ func record[T kernel.Float](line, pencil []T, p *relax.Pencil, size, rounding fl
 	pencil[atBend], pencil[atStart] = T(p.Bend), T(p.Start)
 }
 
-// Gap returns the distance, at z, between the starting lines of the neuron in a slot.
+// Gap returns the distance, at z, between the starting lines of the neuron in a slot. For a follower it
+// is that of the pair's own lines, since those tell better what a split would gain.
 func (p *Pass[T]) Gap(slot int, z T) T {
+	if len(p.links) > 0 && p.ownGaps[slot] > 0 {
+		return p.ownGaps[slot]
+	}
 	line := p.lines[slot*kernel.LineSize:][:kernel.LineSize]
 	return (line[2]-line[0])*z + line[3] - line[1]
 }
@@ -168,6 +179,10 @@ func (p *Pass[T]) Backward(top int) {
 	k, w := p.Kernels, p.Width
 	for i := top; i > 0; i-- {
 		l := &p.Layers[i]
+		if p.idle(l) {
+			continue
+		}
+		p.handToLeaders(l)
 		switch a := p.Rows(p.Values, l.Start, l.Free); {
 		case l.Free == 0:
 		case p.Mode == Plain:
@@ -178,6 +193,7 @@ func (p *Pass[T]) Backward(top int) {
 		default:
 			p.pencilsBack(i)
 		}
+		p.takeFromFollowers(l, top)
 		k.Collect(p.Rows(p.Values, l.Start, l.Size), p.Bounds, p.Biases[l.Start:], p.Slacks[l.Start:], w)
 		p.Substitute(p.Values, i)
 	}
@@ -196,6 +212,7 @@ func (p *Pass[T]) Forward(top int, rate T) {
 	for i := 1; i <= top; i++ {
 		p.Affine(i)
 		l := &p.Layers[i]
+		p.subtractLeaders(l)
 		switch z, at := p.Rows(p.Values, l.Start, l.Free), l.Slot*w; {
 		case l.Free == 0:
 		case p.Mode == Phases && l.IsReLU():
@@ -203,6 +220,7 @@ func (p *Pass[T]) Forward(top int, rate T) {
 		default:
 			p.pencilsForward(i)
 		}
+		p.addLeaders(l)
 	}
 }
 

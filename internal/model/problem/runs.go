@@ -1,0 +1,54 @@
+package problem
+
+import (
+	"reflect"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/property"
+)
+
+// A Rerun is two networks of a query that are the same function, whatever files they came from.
+type Rerun struct {
+	Network *network.Network
+	// Inputs and Outputs have, for each run, the index in Flat of each of the network's inputs and outputs.
+	Inputs, Outputs [2][]int32
+}
+
+// Reruns pairs each network of the query with the first one that has the same layers and weights, if that is another.
+func (m *Model) Reruns() (reruns []Rerun) {
+	for second, net := range m.Networks {
+		first := slices.IndexFunc(m.Networks[:second], func(other *network.Network) bool { return same(net, other) })
+		if first < 0 {
+			continue
+		}
+		r := Rerun{Network: net}
+		for run, k := range [...]int{first, second} {
+			r.Inputs[run], r.Outputs[run] = m.indices(k, property.Input), m.indices(k, property.Output)
+		}
+		if len(r.Outputs[0]) == net.Outputs() && len(r.Outputs[1]) == net.Outputs() {
+			reruns = append(reruns, r)
+		}
+	}
+	return reruns
+}
+
+// indices returns those in Flat of the tensors of network k that have a role.
+func (m *Model) indices(k int, role property.Role) (indices []int32) {
+	for _, t := range tensorsOf(m.Query, k, role) {
+		for i := range m.Query.Tensors[t].Size() {
+			indices = append(indices, m.FlatVar(property.Var{Tensor: int32(t), Index: int32(i)}).Index)
+		}
+	}
+	return indices
+}
+
+// same reports whether two networks differ in nothing but names.
+func same(a, b *network.Network) bool {
+	sameLayer := func(x, y network.Layer) bool {
+		return x.Type == y.Type && slices.Equal(x.Args, y.Args) && slices.Equal(x.Shape, y.Shape) &&
+			reflect.DeepEqual(x.Op, y.Op)
+	}
+	return a == b ||
+		slices.Equal(a.In, b.In) && slices.Equal(a.Out, b.Out) && slices.EqualFunc(a.Layers, b.Layers, sameLayer)
+}

@@ -1,0 +1,66 @@
+package solve
+
+import (
+	"context"
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/bound/difference"
+	"github.com/lodestar-verifier/lodestar/internal/model/graph"
+	"github.com/lodestar-verifier/lodestar/internal/model/problem"
+	"github.com/lodestar-verifier/lodestar/internal/model/relax"
+)
+
+// The passes for a problem that holds two runs of like networks. A certificate has no step for any of them, so a
+// search that records one bounds the runs apart.
+
+// mostLinkingWork is the most multiply-adds for bounding the differences at the root, from one side.
+const mostLinkingWork = 1 << 38
+
+func (s *search) hasRuns() bool { return s.log == nil && len(s.problem.Networks) > 1 }
+
+// cancels reports whether the problem is refuted, in real arithmetic, because its runs are one and the same.
+func (s *search) cancels() bool {
+	return s.hasRuns() && difference.Cancels(s.problem, s.problem.Reruns())
+}
+
+// cancelRuns refutes such a problem before any neuron is bounded, if every function is defined everywhere. A
+// tentative proof must bound how far two executions differ, which is tried only in a small net.
+func (s *search) cancelRuns(context.Context) Outcome {
+	isPartial := func(n graph.Node) bool {
+		_, partial := n.Func.(relax.Partial)
+		return partial
+	}
+	switch p := s.problem; {
+	case p.Tentative() && s.compile(p).Entries() > dearNet && s.cancels():
+		return s.giveUp(errRounding)
+	case p.Arithmetic == problem.Real && !slices.ContainsFunc(p.Graph.Nodes, isPartial) && s.cancels():
+		return Refuted
+	}
+	return Open
+}
+
+// pairNeurons pairs the neurons of the runs, so that input splits bound their differences. For any other strategy
+// it bounds the cases through those differences once. The bounds so far have kept every function defined.
+func (s *search) pairNeurons(ctx context.Context) Outcome {
+	if s.log != nil {
+		return Open
+	}
+	cancels := s.cancels()
+	if cancels && s.problem.Arithmetic == problem.Real {
+		return Refuted
+	}
+	r := s.goal.Region
+	s.goal.Pairs = difference.Match(s.problem.Graph, r, s.hasRuns())
+	if pairs := s.goal.Pairs; pairs != nil && (cancels || !s.favoursInputs()) && pairs.Len()*r.Entries() < mostLinkingWork {
+		s.goal.Open = difference.NewLinker(pairs).Refute(ctx, r, s.goal.Cases, s.goal.Open, s.goal.Tuned().Root)
+	}
+	switch {
+	case ctx.Err() != nil:
+		return Stopped
+	case len(s.goal.Open) == 0:
+		return Refuted
+	case cancels && s.problem.Tentative():
+		return s.giveUp(errRounding)
+	}
+	return Open
+}
