@@ -32,6 +32,8 @@ func newRootCommand() *cobra.Command {
 	root.Flags().BoolVar(&showName, "name", false, "print the verifier's name")
 	addGroup(root, "Verifying:", newVerifyCommand(), newCheckCommand(), newRobustnessCommand(), newBoundsCommand(),
 		newReachCommand())
+	addGroup(root, "Comparing two runs:", newEquivalentCommand(), newMonotoneCommand(), newFairCommand(),
+		newLipschitzCommand())
 	addGroup(root, "Models:", newInspectCommand(), newEvalCommand(), newConvertCommand(), newTrainCommand(),
 		newPruneCommand())
 	addGroup(root, "Benchmarks:", newBatchCommand(), newMergeCommand(), newCompareCommand(), newSupportsCommand())

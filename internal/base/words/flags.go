@@ -18,6 +18,7 @@ var flags = [...]string{
 	"the option Decimal", "--decimal",
 	"the option Shape", "--shape",
 	"the option Classes", "--classes",
+	"the option Within", "--within",
 	"the option Features", "--features",
 }
 

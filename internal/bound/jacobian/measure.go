@@ -1,0 +1,176 @@
+package jacobian
+
+import (
+	"context"
+	"math"
+	"math/bits"
+
+	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
+	"github.com/lodestar-verifier/lodestar/internal/model/layered"
+)
+
+// A Measure is a convex function of a gradient in the moving inputs.
+type Measure struct {
+	Kind  Kind
+	Signs []float64 // for Rise: 1 or −1 for each moving input
+}
+
+// A Kind is one of the measures. Each norm of the gradient is the Lipschitz constant for the dual norm on the inputs.
+type Kind uint8
+
+// The kinds.
+const (
+	Sum     Kind = iota // of the magnitudes; dual to L∞
+	Length              // Euclidean
+	Largest             // magnitude; dual to L1
+	Rise                // the largest of sign·derivative
+)
+
+// Of returns the measure of one gradient, approximately.
+func (m Measure) Of(gradient []float64) (value float64) {
+	if m.Kind == Rise {
+		value = math.Inf(-1)
+	}
+	for at, d := range gradient {
+		switch m.Kind {
+		case Sum:
+			value += math.Abs(d)
+		case Length:
+			value += d * d
+		case Largest:
+			value = max(value, math.Abs(d))
+		case Rise:
+			value = max(value, m.Signs[at]*d)
+		}
+	}
+	if m.Kind == Length {
+		return math.Sqrt(value)
+	}
+	return value
+}
+
+// Bound returns an upper bound on the measure of the gradient of Σ weights·outputs, at every point of the region
+// that was loaded. It is +Inf if there is none. The work may stop at a bound that is at most enough, and it takes
+// looser ones once ctx has ended.
+func (g *Gradient) Bound(ctx context.Context, weights []float64, m Measure, enough float64) float64 {
+	g.descend(ctx, weights)
+	bound := g.boxBound(m)
+	if bound <= enough {
+		return bound
+	}
+	g.targets = g.targets[:0]
+	for at, i := range g.Inputs {
+		d := g.spans[i]
+		switch {
+		case m.Kind == Sum && !d.straddles():
+		case m.Kind == Largest && d.Size() <= enough:
+		case m.Kind == Rise && rise(d, m.Signs[at]) <= enough:
+		default:
+			g.targets = append(g.targets, i)
+		}
+	}
+	g.narrow(ctx, 0, g.targets)
+	bound = g.boxBound(m)
+	if joint := g.jointBound(m, bound); joint < bound {
+		return joint
+	}
+	return bound
+}
+
+func rise(d Span, sign float64) float64 { return max(sign*d.Lo, sign*d.Hi) }
+
+// boxBound bounds the measure on the box of the inputs' derivatives.
+func (g *Gradient) boxBound(m Measure) float64 {
+	corner := g.corner[:0]
+	for at, i := range g.Inputs {
+		d := g.spans[i].Size()
+		if m.Kind == Rise {
+			d = m.Signs[at] * rise(g.spans[i], m.Signs[at])
+		}
+		corner = append(corner, d)
+	}
+	g.corner = corner
+	bound := m.Of(corner)
+	switch {
+	case math.IsNaN(bound):
+		return math.Inf(1)
+	case m.Kind == Sum:
+		return bound * (1 + g.radius)
+	case m.Kind == Length && Measure{Kind: Largest}.Of(corner) > 0:
+		return bound*(1+g.radius) + math.Sqrt(roundoff.Underflow)
+	}
+	return bound
+}
+
+// probes is the lanes of the last pass: the bound's own, and some with mixed signs that weigh the neurons.
+const probes = 8
+
+// jointBound puts a chord above each term of the measure, and bounds their sum in one pass, in which much cancels.
+// It sets Blame. For a measure that is a maximum it does only that, for the inputs at the given bound.
+func (g *Gradient) jointBound(m Measure, bound float64) float64 {
+	g.start(0, probes)
+	constant := 0.0
+	for at, i := range g.Inputs {
+		d := g.spans[i]
+		var slope, doubt float64
+		switch {
+		case m.Kind == Length:
+			slope, doubt = d.Lo+d.Hi, d.Hi-d.Lo
+			constant += -d.Lo*d.Hi + 4*g.radius*d.Size()*d.Size()
+		case m.Kind == Sum && d.straddles():
+			slope, doubt = (d.Lo+d.Hi)/(d.Hi-d.Lo), 1
+			constant += -2*d.Lo*(d.Hi/(d.Hi-d.Lo)) + 4*g.radius*d.Size()
+		case m.Kind == Sum:
+			slope = math.Copysign(1, d.Lo+d.Hi)
+		case math.Abs(g.corner[at]) == math.Abs(bound):
+			slope = 1
+		default:
+			continue
+		}
+		constant += math.Abs(slope)*g.slack[i] + roundoff.Underflow
+		lanes := [probes]float64{-slope}
+		for lane := 1; lane < probes; lane++ {
+			lanes[lane] = doubt * scatteredSign(at, lane)
+		}
+		readers, weights := g.column(i)
+		for k, w := range weights {
+			row := (*[probes]float64)(g.tangents[int(readers[k])*probes:])
+			for lane := range probes {
+				row[lane] += w * lanes[lane]
+			}
+		}
+	}
+	g.substitute(0, g.blame)
+	total := constant - g.bounds[0]
+	total += g.radius * (math.Abs(constant) + math.Abs(g.bounds[0]))
+	switch {
+	case !roundoff.Finite(total):
+	case m.Kind == Sum:
+		return total
+	case m.Kind == Length:
+		return math.Sqrt(max(total, 0)) * (1 + roundoff.Ops2)
+	}
+	return math.Inf(1)
+}
+
+// scatteredSign returns 1 or −1, as if at random.
+func scatteredSign(input, lane int) float64 {
+	const golden = 0x9e3779b97f4a7c15
+	return float64(bits.OnesCount64(uint64(input*probes+lane)*golden)%2*2 - 1)
+}
+
+func (g *Gradient) blame(l *layered.Layer, coefficients []float64) {
+	for i := range l.Free {
+		j, lanes := l.Start+i, coefficients[i*probes:][:probes]
+		g.Blame[j] = 0
+		s := g.slopes[j]
+		if s.Lo == s.Hi {
+			continue
+		}
+		weight := math.Abs(lanes[0])
+		for _, a := range lanes[1:] {
+			weight += math.Abs(a) / (probes - 1)
+		}
+		g.Blame[j] = weight * (s.Hi - s.Lo) * g.spans[j].Size()
+	}
+}
