@@ -24,12 +24,20 @@ func (l Lighting) Check() error {
 	return nil
 }
 
-// Region returns the condition on the two inputs of a network from [Lit].
+// Region returns the condition on the two inputs of a network from [Lit]. It has a box for each sign of b and
+// of c: a pixel that is black or white then stays on one side of its clipping, and each box is far cheaper to bound.
 func (l Lighting) Region(b *property.Builder) (property.Formula, error) {
 	if err := l.Check(); err != nil {
 		return property.False, err
 	}
-	return b.Box([]float64{-l.Brightness, -l.Contrast}, []float64{l.Brightness, l.Contrast}), nil
+	var boxes []property.Formula
+	for _, brightness := range slices.Compact([]float64{l.Brightness, -l.Brightness}) {
+		for _, contrast := range slices.Compact([]float64{l.Contrast, -l.Contrast}) {
+			lo, hi := []float64{min(brightness, 0), min(contrast, 0)}, []float64{max(brightness, 0), max(contrast, 0)}
+			boxes = append(boxes, b.Box(lo, hi))
+		}
+	}
+	return b.Or(boxes...), nil
 }
 
 // LitInputs is the number of inputs of a network from [Lit].
