@@ -14,6 +14,9 @@ import (
 func (n *Network) Features() *feature.Table {
 	t := n.Names.Features
 	if t == nil {
+		if n.Names.Pixels != "" && n.Names.Pixels != "none" { // nobody reads an image by the names of its pixels
+			return nil
+		}
 		t = &feature.Table{Observed: true}
 		for _, name := range n.Names.Columns {
 			t.Inputs = append(t.Inputs, feature.Input{Name: name, Min: math.Inf(-1), Max: math.Inf(1)})

@@ -56,6 +56,11 @@ func (f *boundsFlags) boundSamples(cmd *cobra.Command, model string) error {
 	if err := cli.CheckOutputs(cmd, []string{model, s.data.path}, "results", "report"); err != nil {
 		return err
 	}
+	if s.results != "" {
+		if err := s.data.checkNotData(s.results); err != nil {
+			return err
+		}
+	}
 	net, data, err := s.load(cmd, model, f.job.Read)
 	if err != nil {
 		return err

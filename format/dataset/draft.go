@@ -74,7 +74,8 @@ func (s *Set) observe(i int) feature.Input {
 	if s.Image || in.Group != "" {
 		return in
 	}
-	in.Min, in.Max, in.Integer = math.Inf(1), math.Inf(-1), true
+	in.Min, in.Max = math.Inf(1), math.Inf(-1)
+	in.Integer = true
 	values, size := vector{s.Inputs, s.Inputs64}, s.Size()
 	for at := i; at < len(s.Inputs); at += size {
 		x := values.at(at)

@@ -56,7 +56,8 @@ func appendValue(text []byte, x float64) []byte {
 	return text
 }
 
-// Write writes a flat query in VNN-LIB 1.0, and any other in 2.0, with its numbers exact. The names of features become comments. It refuses one that has a
+// Write writes a flat query in VNN-LIB 1.0, and any other in 2.0, with its numbers exact.
+// The names of features become comments. It refuses one that has a
 // reading in float32, which depends on how its sums were written.
 func Write(w io.Writer, q *property.Query) error {
 	if q.InFloat32() != nil || len(q.Operations()) > 0 {

@@ -35,7 +35,8 @@ func Words() []string { return []string{"unsat", "sat", "unknown", "timeout", "e
 
 func resultRow(category string, in *Instance, word string, elapsed time.Duration) []string {
 	return []string{
-		categoryColumn: fileio.AsText(category), modelColumn: fileio.AsText(in.Model), propertyColumn: fileio.AsText(in.Property),
+		categoryColumn: fileio.AsText(category), modelColumn: fileio.AsText(in.Model),
+		propertyColumn:    fileio.AsText(in.Property),
 		preparationColumn: "0", wordColumn: word, secondsColumn: strconv.FormatFloat(elapsed.Seconds(), 'f', 6, 64),
 	}
 }

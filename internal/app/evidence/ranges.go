@@ -79,7 +79,8 @@ func (r Ranges) Widths() (widths []float64, sample, output int) {
 		for j := range s.Lower {
 			most = max(most, s.Upper[j]-s.Lower[j])
 			if most > widest {
-				widest, sample, output = most, s.Index, j
+				widest = most
+				sample, output = s.Index, j
 			}
 		}
 		widths = append(widths, most)

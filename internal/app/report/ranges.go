@@ -134,7 +134,8 @@ func (r Ranges) maps(p *page, l layout) {
 // Of a single map it draws the value and the range.
 func (p *page) mapsOfSample(l layout, s lodestar.SampleRange) {
 	area := l.height * l.width
-	tops, widths, kept := make([]float64, area), make([]float64, area), make([]float64, area)
+	tops, widths := make([]float64, area), make([]float64, area)
+	kept := make([]float64, area)
 	var topShades, widthShades axis
 	count := 0
 	for pixel := range area {

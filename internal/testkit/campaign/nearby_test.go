@@ -195,10 +195,10 @@ func init() {
 		replace("range p.Layout.Width - p.Side + 1", "range p.Layout.Width - p.Side"))
 	mutate("channels of a patch", TestPlantedAroundSamples, 0,
 		replace("return pixel*l.Channels + channel", "return channel*l.Height*l.Width + pixel"))
-	mutate("clipping of lighting", TestPlantedAroundSamples, 0,
+	mutate("clipping of lighting", TestPlantedAroundSamples, 7,
 		replace("b.Add(network.Clip{Min: 0, Max: 1}, changed)", "b.Add(network.Clip{Min: 0, Max: 2}, changed)"))
-	mutate("last value of a feature", TestPlantedAroundSamples, 0,
-		replace("range int(hi[i]-lo[i]) + 1", "range int(hi[i] - lo[i])"))
-	mutate("pieces of a maximum", TestPlantedExtremes, 0,
+	mutate("epsilon of a feature", TestPlantedAroundSamples, 0,
+		replace("reach = *in.Epsilon * scale", "reach = *in.Epsilon * scale * 0.99"))
+	mutate("pieces of a maximum", TestPlantedExtremes, 1,
 		replace("for _, winner := range args {", "for _, winner := range args[1:] {"))
 }
