@@ -3,6 +3,7 @@ package torch
 import (
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 
 	"github.com/lodestar-verifier/lodestar/format/internal/build"
@@ -30,7 +31,20 @@ func admit(t *tensor) error {
 	if t.Shape.Size() == 0 {
 		return fmt.Errorf("a tensor of shape %v is empty", t.Shape)
 	}
-	return t.Value.CheckFinite()
+	return checkFiniteOrMask(t.Value)
+}
+
+// checkFiniteOrMask is [network.Tensor.CheckFinite], but lets −Inf pass, which no layer will take as a weight.
+func checkFiniteOrMask(t network.Tensor) error {
+	if t.CheckFinite() == nil {
+		return nil
+	}
+	for i := range t.Len() {
+		if v := t.At(i); !(v <= math.MaxFloat64) {
+			return &network.NonFiniteError{Index: i, Value: v}
+		}
+	}
+	return nil
 }
 
 // constant converts a stored tensor to the graph's type.

@@ -3,7 +3,6 @@ package torch
 import (
 	"math"
 
-	"github.com/lodestar-verifier/lodestar/format/internal/build"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -56,6 +55,14 @@ func softmax(log bool) operator {
 	})
 }
 
+// safeSoftmax gives zeros where a whole line is −Inf.
+func safeSoftmax(c *call) {
+	x, axis, _ := c.along()
+	c.ignore("half_to_float", "dtype")
+	p, _ := c.SafeSoftmax(c.Apply(network.Softmax{Axis: axis}, x))
+	c.yield(p)
+}
+
 func clamp(c *call, x *tensor) *tensor {
 	_, lowTensor := c.args["min"].(*tensor)
 	if _, highTensor := c.args["max"].(*tensor); !lowTensor && !highTensor {
@@ -78,10 +85,7 @@ func power(c *call) {
 
 func reduce(with network.Binary, mean bool) operator {
 	return unary(func(c *call, x *tensor) *tensor {
-		axes := c.axes("dim", x.Rank())
-		if len(axes) == 0 {
-			axes = build.UpTo(x.Rank())
-		}
+		axes := c.reducedAxes(x)
 		c.ignore("dtype")
 		return c.Apply(network.Reduce{With: with, Mean: mean, Axes: axes, KeepDims: c.flag("keepdim", false)}, x)
 	})

@@ -92,16 +92,25 @@ func indexSelect(c *call) {
 	c.yield(c.Gather(x, axis, c.Reshape(c.positions("index", size), network.Shape{-1})))
 }
 
-// index is x[:, ..., positions], with one tensor of positions.
+// index is x[:, positions, ...], with a tensor of positions for some of the axes.
 func index(c *call) {
-	x, list := c.self(), typed[[]any](c, "indices", nil)
-	axis := slices.IndexFunc(list, func(v any) bool { return v != nil })
-	if axis < 0 || axis >= x.Rank() || slices.ContainsFunc(list[axis+1:], func(v any) bool { return v != nil }) {
-		c.Fail("indexing is supported with one list of positions; index one axis at a time")
-		return
+	x := c.self()
+	var axes []int
+	var positions []*tensor
+	for axis, value := range typed[[]any](c, "indices", nil) {
+		if value != nil {
+			c.args["indices"] = value
+			axes, positions = append(axes, axis), append(positions, c.tensorOf("indices", build.Int64))
+		}
 	}
-	c.args["index"] = list[axis]
-	c.yield(c.Gather(x, axis, c.tensorOf("index", build.Int64)))
+	switch {
+	case len(axes) == 0 || slices.Max(axes) >= x.Rank():
+		c.invalid("indices")
+	case len(axes) == 1:
+		c.yield(c.Gather(x, axes[0], positions[0]))
+	default:
+		c.yield(c.indexed(x, axes, positions))
+	}
 }
 
 // pad takes its sizes in pairs, from the last axis backwards.

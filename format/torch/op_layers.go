@@ -196,8 +196,10 @@ func attention(c *call) {
 		c.Check(errTraining)
 	}
 	c.ignore("enable_gqa") // without it the heads must match, or broadcast, and grouping changes nothing
-	y, _ := c.Attention(c.tensor("query"), c.tensor("key"), c.tensor("value"), build.Attending{
-		Scale: c.optional("scale"), Mask: c.optional("attn_mask"), Causal: c.flag("is_causal", false), Safe: true,
-	})
+	a := build.Attending{Scale: c.optional("scale"), Causal: c.flag("is_causal", false), Safe: true}
+	if c.has("attn_mask") {
+		a.Mask = c.unconverted("attn_mask")
+	}
+	y, _ := c.Attention(c.tensor("query"), c.tensor("key"), c.tensor("value"), a)
 	c.yield(y)
 }

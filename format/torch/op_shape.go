@@ -73,12 +73,13 @@ func expand(c *call) {
 	c.yield(c.Expand(c.self(), shape))
 }
 
-func repeat(c *call) {
-	x, repeats := c.self(), c.integers("repeats")
+func repeat(c *call) { c.yield(c.tiled(c.self(), c.integers("repeats"))) }
+
+func (c *call) tiled(x *tensor, repeats []int) *tensor {
 	for x.Rank() < len(repeats) && !c.Failed() {
 		x = c.Unsqueeze(x, 0)
 	}
-	c.yield(c.Tile(x, repeats))
+	return c.Tile(x, repeats)
 }
 
 func pixelShuffle(c *call) {
@@ -96,16 +97,7 @@ func pixelShuffle(c *call) {
 // concatenate joins tensors along an axis, which is a new one if stack is set.
 func concatenate(stack bool) operator {
 	return func(c *call) {
-		var parts []*tensor
-		dim := c.integer("dim", 0)
-		for _, value := range typed[[]any](c, "tensors", nil) {
-			x, ok := value.(*tensor)
-			if !ok {
-				c.invalid("tensors")
-				return
-			}
-			parts = append(parts, c.Cast(x, c.result))
-		}
+		parts, dim := c.tensors("tensors"), c.integer("dim", 0)
 		if stack {
 			c.yield(c.Stack(dim, parts...))
 		} else {

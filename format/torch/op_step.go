@@ -120,7 +120,11 @@ func (c *call) compared(op network.Relation) *tensor {
 			common = c.Type
 		}
 	}
-	return c.Compare(op, c.tensorOf("self", common), c.tensorOf("other", common))
+	a, b := c.tensorOf("self", common), c.tensorOf("other", common)
+	if op == network.Equal && a.IsVariable() && b.IsConstant && b.Rank() == 0 && math.IsInf(b.Value.At(0), 0) {
+		return c.IsInfinite(a, math.Copysign(1, b.Value.At(0))) // as in the parts of logsumexp
+	}
+	return c.Compare(op, a, b)
 }
 
 func logical(op network.Relation) operator {

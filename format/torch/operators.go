@@ -1,6 +1,7 @@
 package torch
 
 import (
+	"slices"
 	"strings"
 	"sync"
 
@@ -53,6 +54,7 @@ var views = sync.OnceValue(func() map[string]operator {
 		{"permute", permute},
 		{"transpose swapaxes swapdims", transpose},
 		{"t numpy_T", func(c *call) { c.yield(c.Transpose(c.self())) }},
+		{"mT", func(c *call) { c.yield(c.Swap(c.self(), -2, -1)) }},
 		{"expand expand_as broadcast_to", expand},
 		{"slice", slice},
 		{"narrow", narrow},
@@ -64,7 +66,7 @@ var views = sync.OnceValue(func() map[string]operator {
 
 // operators are the rest, except those whose names give a number of spatial axes.
 var operators = sync.OnceValue(func() map[string]operator {
-	return table(append(stepRows(), []row{
+	return table(slices.Concat(stepRows(), mathRows(), movingRows(), recurrentRows(), []row{
 		{"clone", identity},
 		{"cat concat concatenate", concatenate(false)},
 		{"stack", concatenate(true)},
@@ -121,6 +123,7 @@ var operators = sync.OnceValue(func() map[string]operator {
 		{"leaky_relu", leakyReLU},
 		{"prelu", prelu},
 		{"softmax _softmax", softmax(false)},
+		{"_safe_softmax", safeSoftmax},
 		{"log_softmax _log_softmax", softmax(true)},
 		{"mish", func(c *call) { c.yield(c.Mish(c.self())) }},
 		{"softsign", func(c *call) { c.yield(c.Softsign(c.self())) }},
@@ -135,7 +138,7 @@ var operators = sync.OnceValue(func() map[string]operator {
 		{"gelu", unary(gelu)},
 		{"softplus", unary(softplus)},
 		{"silu", unary(silu)},
-	}...))
+	}))
 })
 
 func spatialNamed(name string) operator {

@@ -16,13 +16,14 @@ const operatorNames = `alias dropout view flatten unflatten squeeze unsqueeze pe
 	max_pool1d max_pool2d avg_pool1d adaptive_avg_pool1d adaptive_max_pool2d upsample_nearest1d upsample_bilinear2d
 	add rsub pow mean max maximum prelu softmax clamp hardtanh elu rsqrt
 	log_softmax celu glu softplus gelu layer_norm rms_norm group_norm instance_norm scaled_dot_product_attention
-	sign trunc floor_divide remainder eq logical_and any argmax gather one_hot fake_quantize_per_channel_affine`
+	sign trunc floor_divide remainder eq logical_and any argmax gather one_hot fake_quantize_per_channel_affine
+	triu eye roll tile copy slice_scatter select_scatter atan2 linalg_norm var logsumexp cumsum outer lstm_cell gru_cell _safe_softmax`
 
 // argumentNames lists arguments by the kind that they usually have.
 var argumentNames = [...]string{
-	"self weight bias other mat1 mat2 running_mean running_var query key",
-	"dim dim0 dim1 start end step length index start_dim end_dim chunks split_size groups upscale_factor exponent value min max num_groups",
-	"size sizes dims repeats pad split_sizes stride padding dilation output_padding kernel_size output_size scale_factors normalized_shape",
+	"self weight bias other mat1 mat2 running_mean running_var query key src vec2 w_ih w_hh b_ih hx attn_mask",
+	"dim dim0 dim1 start end step length index start_dim end_dim chunks split_size groups upscale_factor exponent value min max num_groups ord n",
+	"size sizes dims repeats pad split_sizes stride padding dilation output_padding kernel_size output_size scale_factors normalized_shape shifts",
 	"tensors indices",
 	"ceil_mode keepdim align_corners",
 	"mode padding_mode",

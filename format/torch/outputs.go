@@ -26,24 +26,27 @@ func outputNames(specs []map[string]spec, chosen []string) (names []string, err 
 	return names, nil
 }
 
-// neededBy returns the nodes that some tensors depend on, in a program with the given outputs.
-func neededBy(names []string, nodes []node, outputs []string) ([]node, error) {
-	last := -1
+// checkComputed fails unless each name is that of a result, in a program with the given outputs.
+func checkComputed(names []string, nodes []node, outputs []string) error {
 	for _, name := range names {
-		i := slices.IndexFunc(nodes, func(n node) bool { return name != "" && slices.Contains(n.outputs(), name) })
-		if i < 0 {
-			return nil, build.NoSuchOutput(name, outputs)
+		if name == "" || !slices.ContainsFunc(nodes, func(n node) bool { return slices.Contains(n.outputs(), name) }) {
+			return build.NoSuchOutput(name, outputs)
 		}
-		last = max(last, i)
 	}
+	return nil
+}
+
+// neededBy returns the nodes that some tensors depend on.
+func neededBy(names []string, nodes []node) []node {
 	wanted := map[string]bool{}
 	for _, name := range names {
 		wanted[name] = true
 	}
 	var kept []node
-	for _, n := range slices.Backward(nodes[:last+1]) {
-		// One that works in place may change what a needed one reads, under another name.
-		if n.lookUp().mutates || slices.ContainsFunc(n.outputs(), func(name string) bool { return wanted[name] }) {
+	for _, n := range slices.Backward(nodes) {
+		// One that works in place may change what a later one reads, under another name.
+		mutates := len(kept) > 0 && n.lookUp().mutates
+		if mutates || slices.ContainsFunc(n.outputs(), func(name string) bool { return wanted[name] }) {
 			kept = append(kept, n)
 			for _, name := range n.reads() {
 				wanted[name] = true
@@ -51,7 +54,7 @@ func neededBy(names []string, nodes []node, outputs []string) ([]node, error) {
 		}
 	}
 	slices.Reverse(kept)
-	return kept, nil
+	return kept
 }
 
 // reads returns the names in the node's arguments.

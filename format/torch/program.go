@@ -41,11 +41,19 @@ func (d *decoder) program(a *archive) (*network.Network, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(graph.Nodes) > maxLayers {
+		return nil, fmt.Errorf("it exceeds the limit of %d operators", maxLayers)
+	}
+	if err := checkComputed(d.Outputs, graph.Nodes, outputs); err != nil {
+		return nil, err
+	}
+	leavesUnread := joinSafeSoftmaxes(graph.Nodes)
 	if len(d.Outputs) > 0 {
-		if graph.Nodes, err = neededBy(d.Outputs, graph.Nodes, outputs); err != nil {
-			return nil, err
-		}
 		outputs, d.Outputs = d.Outputs, nil
+		leavesUnread = true
+	}
+	if leavesUnread {
+		graph.Nodes = neededBy(outputs, graph.Nodes)
 	}
 	if err := checkOperators(graph.Nodes); err != nil {
 		return nil, err
@@ -78,17 +86,13 @@ func readJSON[T any](a *archive, name string) (value T, err error) {
 
 // checkOperators names all that are unsupported at once.
 func checkOperators(nodes []node) error {
-	if len(nodes) > maxLayers {
-		return fmt.Errorf("it exceeds the limit of %d operators", maxLayers)
-	}
 	var missing unsupported
 	for _, n := range nodes {
 		if n.lookUp().op == nil {
 			missing.add(n.operator(), n.name())
 		}
 	}
-	return missing.err("call .run_decompositions() on the exported program before saving it, " +
-		"which rewrites many operators, or replace them")
+	return missing.err(remedyFor(nodes))
 }
 
 func (p *program) bindInputs(specs []map[string]spec, limits constraints, d *decoder) error {

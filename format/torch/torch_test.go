@@ -126,7 +126,7 @@ func TestRefusals(t *testing.T) {
 		opts Options
 		want string
 	}{
-		{"operators/refuse_operators.pt2", Options{}, `aten.softshrink.default (at "softshrink"); aten.rrelu.default (at "rrelu")`},
+		{"operators/refuse_operators.pt2", Options{}, `aten.rrelu.default (at "rrelu")`},
 		{"operators/refuse_operators.pt", Options{}, `nn.Softshrink (at "1"); nn.RReLU (at "2")`},
 		{"operators/refuse_view.pt2", Options{}, "changed in place through a view"},
 		{"operators/refuse_training.pt2", Options{}, "model.eval()"},

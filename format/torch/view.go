@@ -36,7 +36,7 @@ func (v view) read(b *build.Budget) (network.Tensor, error) {
 	} else {
 		t.F32 = gather(v, make([]float32, 0, v.shape.Size()), 0, v.offset)
 	}
-	if err := t.CheckFinite(); err != nil {
+	if err := checkFiniteOrMask(t); err != nil {
 		return network.Tensor{}, fmt.Errorf("it %w", err)
 	}
 	if v.dtype == build.Int64 {

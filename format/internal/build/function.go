@@ -35,8 +35,15 @@ func (n *Node) Atanh(x *Tensor) *Tensor {
 	return n.Scale(n.Apply(network.Sub, n.Log1p(x), n.Log1p(n.Apply(network.Neg, x))), 0.5)
 }
 
-// Log1p is log(1 + x).
-func (n *Node) Log1p(x *Tensor) *Tensor { return n.Apply(network.Log, n.WithScalar(network.Add, x, 1)) }
+// Log1p is log(1 + x). That of an exponential is a softplus, which cannot overflow.
+func (n *Node) Log1p(x *Tensor) *Tensor {
+	if layer := n.Layers.Layer(x.Layer); x.IsVariable() {
+		if op, ok := layer.Op.(network.Activation); ok && op == network.Exp {
+			return n.Apply(network.Softplus, &Tensor{Type: x.Type, Shape: x.Shape, Layer: layer.Args[0]})
+		}
+	}
+	return n.Apply(network.Log, n.WithScalar(network.Add, x, 1))
+}
 
 // Atan2 is the angle of the point (x, y). It goes through half the angle of (|x|, y), so only the origin is undefined.
 func (n *Node) Atan2(y, x *Tensor) *Tensor {
@@ -75,6 +82,12 @@ func (n *Node) IsNaN(x *Tensor) *Tensor {
 	}
 	bounded := n.Apply(network.Tanh, x)
 	return n.Not(n.Compare(network.Less, bounded, Scalar(x.Type, 2)))
+}
+
+// IsInfinite is true where x has overflowed with the given sign. It too matters only to an evaluation.
+func (n *Node) IsInfinite(x *Tensor, sign float64) *Tensor {
+	overflowed := n.IsNaN(n.WithScalar(network.Mul, x, 0))
+	return n.Compare(network.And, overflowed, n.Compare(network.Greater, n.Scale(x, sign), Scalar(x.Type, 0)))
 }
 
 // Eye returns a matrix with ones on one diagonal.

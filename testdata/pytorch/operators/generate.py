@@ -259,6 +259,63 @@ def write_traps(folder: Path) -> None:
     torch.save(nn.Sequential(nn.Linear(3, 2), nn.Softmax(0)), folder / "refuse_unbatched.pt")
 
 
+def recurrences(m: Forward, x: Tensor) -> Tensor:
+    y, (hidden, memory) = m.lstm(x)
+    stepped = m.cell(x[0], m.cell(x[1]))
+    return joined(y, hidden, memory, *m.gru(x, x[:1]), *m.rnn(x), *stepped, m.gru_cell(x[0], x[1]))
+
+
+def masks(m: Forward, x: Tensor) -> Tensor:
+    scores, shown = x @ x.mT, (x[..., None, :, 0] > 0) | (torch.arange(3) == 1)
+    return joined(
+        (scores + m.causal).softmax(-1),
+        scores.masked_fill(~shown, -1e9).softmax(-1),
+        ((scores + (1.0 - shown.long().float()) * -10000.0) / 2).softmax(-1),
+        F.scaled_dot_product_attention(x, x, x, m.never),
+        F.scaled_dot_product_attention(x, x[:, :1], x[:, :1], is_causal=True, enable_gqa=True),
+    )
+
+
+def mathematics(m: Forward, x: Tensor) -> Tensor:
+    small, y = x.tanh() * 0.9, x.flip(0)
+    return joined(
+        small.tan(), x.atan(), small.asin(), small.acos(), small.atanh(), x.asinh(), (small + 2).acosh(), x.sinh(), x.cosh(),
+        small.log1p(), x.expm1(), (small + 1).log2(), torch.atan2(x, y), torch.hypot(x, y), F.softshrink(x), x.lerp(y, 0.3),
+        x.addcmul(x, y, value=2), torch.linalg.norm(x), torch.linalg.norm(x, 1, dim=0), x.norm(3, dim=1),
+        torch.linalg.vector_norm(x, float("inf")), F.normalize(x), x.var(1), x.std(0, correction=0), x.logsumexp(1),
+        x.prod(0), x.cumsum(1), torch.einsum("ij,kj->ik", x, y), x[0].dot(y[0]), x[0].outer(y[0]),
+    )
+
+
+def copies(m: Forward, x: Tensor) -> Tensor:
+    rows, columns = torch.tensor([[1], [0]]), torch.tensor([2, 0, -1])
+    return joined(
+        x.triu(1), x.tril(), x[0] @ torch.eye(4, 2), x.roll(1), x.roll((1, -2), (0, 2)), x.tile(2), x.repeat_interleave(2, 1),
+        x[rows, columns], x[:, rows, columns], x[rows, :, columns], x.slice_scatter(x[..., :2], 2, 1, 4, 2),
+        x.select_scatter(x[0].relu(), 0, -1),
+    )
+
+
+def write_sequences_and_functions(folder: Path) -> None:
+    torch.manual_seed(2)
+    cells: dict[str, nn.Module] = {
+        "lstm": nn.LSTM(2, 3, 2, bidirectional=True, proj_size=1), "gru": nn.GRU(2, 2, bias=False), "rnn": nn.RNN(2, 3),
+        "cell": nn.LSTMCell(2, 2), "gru_cell": nn.GRUCell(2, 2),
+    }
+    masked = Forward(masks)
+    masked.register_buffer("causal", nn.Transformer.generate_square_subsequent_mask(3))
+    masked.register_buffer("never", torch.ones(3, 3).tril(-1).bool())  # the first query sees nothing
+    models = {
+        "recurrences": (Forward(recurrences, **cells), (2, 2, 2)), "masks": (masked, (1, 2, 3, 2)),
+        "mathematics": (Forward(mathematics), (2, 3)), "copies": (Forward(copies), (2, 3, 4)),
+    }
+    for name, (model, shape) in models.items():
+        program = torch.export.export(model, write_outputs(folder / f"{name}.io.json", model, [shape]))
+        write_program(folder / f"{name}.pt2", program)
+        if name != "recurrences":  # which would be large
+            write_program(folder / f"{name}.core.pt2", program.run_decompositions())
+
+
 def main(folder: Path) -> None:
     torch.manual_seed(0)
     for name, (model, shape) in chains().items():
@@ -278,6 +335,7 @@ def main(folder: Path) -> None:
     write_refusals(folder)
     write_traps(folder)
     write_steps(folder)
+    write_sequences_and_functions(folder)
     (folder / "dynamic").mkdir(exist_ok=True)
     write_dynamic(folder / "dynamic")
 
