@@ -19,6 +19,7 @@ type work struct {
 	row       [1]int // room for an objective of one row
 	sign      [1]float64
 	result    float64
+	overBox   float64   // what the result would be without a ball
 	proved    bool      // by the fold, so that it needs no pass
 	inputs    []float64 // for a Clip
 }
@@ -97,7 +98,9 @@ func (c *checker) runPasses(batch []work) {
 		}
 		p := c.passes[thread]
 		p.bounds, p.allowed = w.sheet.bounds, w.sheet.allowed
-		w.result = p.bound(&w.Step, w.objective, w.inputs)
+		p.ball = w.sheet.ball
+		w.overBox = p.bound(&w.Step, w.objective, w.inputs)
+		w.result = max(w.overBox, p.inBall)
 	})
 }
 

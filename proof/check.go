@@ -171,7 +171,11 @@ func (c *checker) apply(ctx context.Context, w *work) error {
 	case certificate.Bound:
 		return c.bound(s, step, w.result)
 	case certificate.Clip:
-		c.clip(s, step.Subject.Index, w.result, w.inputs)
+		if w.result > 0 {
+			c.refute(s.scope, step.Subject.Index)
+		} else {
+			c.clip(s, step.Subject.Index, w.overBox, w.inputs)
+		}
 	case certificate.Leaf:
 		if step.Subject.Side == certificate.Case && !(w.result > 0) {
 			return fmt.Errorf("a leaf of case %d has the bound %g, which is not positive", step.Subject.Index, w.result)
@@ -215,6 +219,9 @@ func (c *checker) open(step *certificate.Step) error {
 	s := &sheet{
 		scope:  &scope{task: &task{Problem: p, id: step.Other, net: c.net}, allowed: newAllowance(c.net)},
 		bounds: slices.Repeat([]interval{{math.Inf(-1), math.Inf(1)}}, c.net.size),
+	}
+	if p.Ball != nil {
+		s.ball = &ball{p.Ball.Euclidean, p.Ball.Centre, p.Ball.Axes}
 	}
 	for i := range p.Lo {
 		s.bounds[i] = interval{p.Lo[i], p.Hi[i]}

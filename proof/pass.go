@@ -18,6 +18,9 @@ type pass struct {
 	bounds  []interval
 	allowed *allowance
 	rule    certificate.Rule
+	ball    *ball   // nil for none
+	slopes  []slope // scratch for it
+	inBall  float64 // the last bound, for the points of the ball; −Inf if there is none
 
 	a, lambda []float64 // by neuron; zero between passes
 	choices   []choice  // likewise
@@ -52,6 +55,7 @@ type cut struct {
 // It is +Inf only if they cannot, and never NaN. If inputs is not empty, it gets coefficients c such that
 // the objective exceeds the result by at least Σ |c|·|x − corner|, for the corner that minimises c·x.
 func (p *pass) bound(s *certificate.Step, o objective, inputs []float64) float64 {
+	p.inBall = math.Inf(-1)
 	for _, f := range s.Phases {
 		if b := p.bounds[f.Neuron]; f.On && b.hi < 0 || !f.On && b.lo > 0 {
 			return math.Inf(1)
@@ -63,6 +67,7 @@ func (p *pass) bound(s *certificate.Step, o objective, inputs []float64) float64
 		p.substitute(&p.layers[k])
 		if k == 1 {
 			copy(inputs, p.a)
+			p.boundInBall(s)
 		}
 		p.relax(k - 1)
 	}
@@ -73,6 +78,16 @@ func (p *pass) bound(s *certificate.Step, o objective, inputs []float64) float64
 		p.choices[f.Neuron] = choice{}
 	}
 	return p.floor(p.allowed.underflow)
+}
+
+// boundInBall finishes a pass that has come to the inputs, by the ball.
+func (p *pass) boundInBall(s *certificate.Step) {
+	if p.ball == nil || s.Rule == certificate.Intervals {
+		return
+	}
+	t := p.tally
+	p.slopes = p.ball.addLeast(&t, p.a, p.bounds, p.slopes)
+	p.inBall = t.floor(p.allowed.underflow)
 }
 
 func (p *pass) seed(o objective) {

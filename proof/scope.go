@@ -17,6 +17,7 @@ type task struct {
 	id     int
 	moving int // inputs that the box does not pin
 	net    *net
+	ball   *ball // nil for none
 }
 
 // A scope is a part of the box of a task. It is closed once it is known to hold no counterexample.
@@ -84,7 +85,7 @@ func (c *checker) narrow(s *sheet, subject certificate.Subject, value float64) {
 	}
 	b := &s.bounds[subject.Index]
 	*b = b.narrowed(subject.Side, value)
-	if b.lo > b.hi {
+	if b.lo > b.hi || subject.Index < len(s.Lo) && s.ball.misses(s.bounds) {
 		c.close(s.scope)
 	}
 }
@@ -135,10 +136,6 @@ func (c *checker) split(upper *sheet, step *certificate.Step) error {
 // clip uses a bound on a mix of the rows of a case, which is at most zero at its counterexamples.
 // There |c|·|x − corner| ≤ −bound for each input x and its coefficient c.
 func (c *checker) clip(s *sheet, index int, bound float64, coefficients []float64) {
-	if bound > 0 {
-		c.refute(s.scope, index)
-		return
-	}
 	if s.clipped == nil {
 		s.clipped = map[int][]interval{}
 	}

@@ -34,15 +34,38 @@ func (q *Query) Holds(f Formula, p Point) bool {
 		return false
 	}
 	return q.Eval(f, func(f Formula) bool {
-		if len(q.products)+len(q.operations) > 0 {
-			a := q.Atom(f)
-			return a.admits(q.exactly(p).sum(Expr{a.Terms, a.Limit.Neg()}))
-		}
-		if f.Kind() == Bounding {
+		if f.Kind() == Bounding && q.Bound(f).Var.Tensor >= 0 {
 			b := q.Bound(f)
 			return b.Admits(p.At(b.Var))
 		}
-		return q.Atom(f).holds(p)
+		a := q.Atom(f)
+		if len(q.products)+len(q.operations) == 0 {
+			return a.holds(p)
+		}
+		if excess, err := q.quadraticExcess(a, p); math.Abs(excess) > err {
+			return excess < 0
+		}
+		return a.admits(q.exactly(p).sum(Expr{a.Terms, a.Limit.Neg()}))
+	})
+}
+
+// quadraticExcess is [Atom.Excess] for an atom that may read products of declared variables. The error is infinite
+// if it reads anything deeper.
+func (s *store) quadraticExcess(a Atom, p Point) (excess, err float64) {
+	return a.excess(func(v Var) (value, err float64) {
+		switch {
+		case v.Tensor >= 0:
+			return p.At(v), 0
+		case v.IsOperation() || s.products[v.Index].Degree > 2:
+			return 0, math.Inf(1)
+		}
+		product := &s.products[v.Index]
+		left, leftErr := Atom{Terms: product.Left.Terms, Limit: product.Left.Constant.Neg()}.Excess(p)
+		if product.Abs {
+			return math.Abs(left), leftErr
+		}
+		right, rightErr := Atom{Terms: product.Right.Terms, Limit: product.Right.Constant.Neg()}.Excess(p)
+		return left * right, leftErr*math.Abs(right) + (math.Abs(left)+leftErr)*rightErr + roundoff.Underflow
 	})
 }
 
@@ -86,17 +109,25 @@ func (b *Bound) Excludes(upper *Bound) bool {
 // error of that figure. Neither it nor [Atom.ExactExcess] takes an atom that reads a product or an
 // operation.
 func (a Atom) Excess(p Point) (excess, err float64) {
+	return a.excess(func(v Var) (value, err float64) { return p.At(v), 0 })
+}
+
+// excess is Excess, given each variable to within an error.
+func (a Atom) excess(at func(Var) (value, err float64)) (excess, err float64) {
 	limit, _ := a.Limit.Enclose()
 	excess, size := -limit, math.Abs(limit)
 	tiny := 1.0 // covers underflow, in coefficients and in products
 	for _, t := range a.Terms {
 		c, _ := t.Coefficient.Enclose()
-		x := p.At(t.Var)
+		x, off := at(t.Var)
+		if off != 0 {
+			err += 2 * (math.Abs(c) + roundoff.Underflow) * off // twice, for the rounding of the errors
+		}
 		excess += c * x
 		size += math.Abs(c * x)
 		tiny += 1 + math.Abs(x)
 	}
-	return excess, size*float64(len(a.Terms)+4)*roundoff.Ops1 + tiny*roundoff.Underflow
+	return excess, err + size*float64(len(a.Terms)+4)*roundoff.Ops1 + tiny*roundoff.Underflow
 }
 
 func (a Atom) holds(p Point) bool {

@@ -20,6 +20,7 @@ const products = -1
 type Product struct {
 	Left, Right Expr
 	Degree      int
+	Abs         bool // the value is the magnitude of Left, which is Left times its sign; Right is unused
 }
 
 // ProductVar returns the variable for entry i of [Query.Products].
@@ -36,20 +37,34 @@ func (q *Query) Products() []Product { return q.products }
 func (b *Builder) Product(left, right Expr) (Var, error) {
 	left.Terms = collect(slices.Clone(left.Terms))
 	right.Terms = collect(slices.Clone(right.Terms))
-	p := Product{Left: left, Right: right, Degree: b.degree(left) + b.degree(right)}
+	return b.product(Product{Left: left, Right: right, Degree: b.degree(left) + b.degree(right)})
+}
+
+// Abs returns a variable that equals the magnitude of e. It adds one to the degree, and fails past [MaxDegree].
+func (b *Builder) Abs(e Expr) (Var, error) {
+	return b.product(Product{Left: e.Collected(), Degree: b.degree(e) + 1, Abs: true})
+}
+
+// product stores p once.
+func (b *Builder) product(p Product) (Var, error) {
 	if p.Degree > MaxDegree {
 		return Var{}, fmt.Errorf("a product has a degree above the limit of %d", MaxDegree)
 	}
-	key := string(p.Right.appendKey(p.Left.appendKey(nil)))
+	spelt := p.Left.appendKey(make([]byte, 0, 64))
+	if !p.Abs {
+		spelt = p.Right.appendKey(spelt)
+	}
+	key := string(spelt)
 	if v, ok := b.productIndex[key]; ok {
 		return v, nil
 	}
 	if b.productIndex == nil {
 		b.productIndex = map[string]Var{}
 	}
-	b.productIndex[key] = ProductVar(len(b.products))
-	b.products = append(b.products, p)
-	return b.productIndex[key], nil
+	v := ProductVar(len(b.products))
+	b.productIndex[key] = v
+	b.products = append(grow(b.products, 1), p)
+	return v, nil
 }
 
 // degree counts a constant as 1, so that it also bounds how deeply products nest.
@@ -74,7 +89,10 @@ func (e Expr) appendKey(key []byte) []byte {
 }
 
 // IsSquare reports whether both factors are written alike.
-func (p Product) IsSquare() bool { return slices.Equal(p.Left.appendKey(nil), p.Right.appendKey(nil)) }
+func (p Product) IsSquare() bool {
+	same := func(s, t Term) bool { return s.Var == t.Var && s.Coefficient.Cmp(t.Coefficient) == 0 }
+	return !p.Abs && p.Left.Constant.Cmp(p.Right.Constant) == 0 && slices.EqualFunc(p.Left.Terms, p.Right.Terms, same)
+}
 
 // Name is [Declarations.Name], and spells a product or an operation as VNN-LIB does.
 func (q *Query) Name(v Var) string {
@@ -83,6 +101,9 @@ func (q *Query) Name(v Var) string {
 	}
 	if !v.IsProduct() {
 		return q.Declarations.Name(v)
+	}
+	if q.products[v.Index].Abs {
+		return "(abs " + q.Spell(q.products[v.Index].Left) + ")"
 	}
 	return "(* " + q.Spell(q.products[v.Index].Left) + " " + q.Spell(q.products[v.Index].Right) + ")"
 }
@@ -136,7 +157,9 @@ func (x *exactPoint) value(v Var) *big.Rat {
 	value, ok := x.known[v.Index]
 	if !ok {
 		left, right := x.sum(x.products[v.Index].Left), x.sum(x.products[v.Index].Right)
-		if left != nil && right != nil {
+		if left != nil && x.products[v.Index].Abs {
+			value = left.Abs(left)
+		} else if left != nil && right != nil {
 			value = left.Mul(left, right)
 		}
 		x.known[v.Index] = value

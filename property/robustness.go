@@ -1,11 +1,15 @@
 package property
 
-import "fmt"
+import (
+	"fmt"
+	"math"
+)
 
 // Robustness asks whether a classifier can be made to give up its label near one input.
 type Robustness struct {
 	Center []float64
 	Radius float64 // each input ranges over Center[i] ± Radius, as computed in float64
+	Norm   Norm    // if it is not LInf, Radius limits that norm of all the changes together
 	// Inputs also stay within [Min, Max], unless both are zero.
 	Min, Max float64
 
@@ -33,9 +37,13 @@ func (r Robustness) Region(b *Builder) (Formula, error) {
 	if !(r.Radius >= 0) {
 		return False, fmt.Errorf("the radius is %v; it must be zero or more", r.Radius)
 	}
+	reach := r.Radius
+	if r.Norm != LInf {
+		reach = math.Inf(1) // the box is only the valid range
+	}
 	lo, hi := make([]float64, len(r.Center)), make([]float64, len(r.Center))
 	for i, x := range r.Center {
-		lo[i], hi[i] = x-r.Radius, x+r.Radius
+		lo[i], hi[i] = x-reach, x+reach
 		if r.Min == 0 && r.Max == 0 {
 			continue
 		}
@@ -44,7 +52,12 @@ func (r Robustness) Region(b *Builder) (Formula, error) {
 		}
 		lo[i], hi[i] = max(lo[i], r.Min), min(hi[i], r.Max)
 	}
-	return b.Box(lo, hi), nil
+	box := b.Box(lo, hi)
+	if r.Norm == LInf {
+		return box, nil
+	}
+	ball, err := b.Ball(r.Norm, X, r.Center, r.Radius)
+	return b.And(box, ball), err
 }
 
 // Unwanted returns the condition that some target scores at least as high as the label. It reads only outputs,

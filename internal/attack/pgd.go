@@ -9,11 +9,12 @@ import (
 // Adversarial Attacks", ICLR 2018), for the attack and for adversarial training. It has a point in each lane, laid
 // out as [input][lane], and its caller finds the gradients. The zero value is ready, for one goroutine.
 type PGD[T kernel.Float] struct {
-	set      inputset.Lanes[T]
-	lo, hi   []T
-	width    int
-	momentum T
-	average  []T // of the gradients so far
+	set             inputset.Lanes[T]
+	lo, hi          []T
+	width           int
+	momentum        T
+	average         []T // of the gradients so far
+	targets, shares []T // of a step in a ball
 }
 
 // Begin starts a descent within a set. momentum is the share of each new gradient in their average.
@@ -30,8 +31,25 @@ func (p *PGD[T]) Begin(set inputset.Set, width int, momentum T) {
 func (p *PGD[T]) Project(x []T) { p.set.Project(x, p.width) }
 
 // Step moves each point against the sign of its average gradient, by its lane's step times the sides of the box,
-// and then back into the set.
+// and then back into the set. In a ball, where signs mislead, it moves towards the lowest point of that gradient.
 func (p *PGD[T]) Step(x, gradient, step []T) {
+	if p.set.IsRound() {
+		p.stepInBall(x, gradient, step)
+		return
+	}
 	kernel.Active[T]().Descend(x, p.average, gradient, step, p.lo, p.hi, p.momentum, p.width)
 	p.Project(x)
+}
+
+// stepInBall is the step of Frank and Wolfe, which never leaves the set. A side of the box is two radii long.
+func (p *PGD[T]) stepInBall(x, gradient, step []T) {
+	for i, g := range gradient[:len(p.average)] {
+		p.average[i] += p.momentum * (g - p.average[i])
+	}
+	p.targets = append(p.targets[:0], p.average...)
+	p.shares = p.shares[:0]
+	for _, size := range step {
+		p.shares = append(p.shares, min(2*size, 1))
+	}
+	p.set.Approach(x, p.targets, p.shares, p.width)
 }

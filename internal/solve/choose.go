@@ -134,6 +134,9 @@ func (s *search) favoursPrograms() bool {
 		return s.Bound == option.BoundLP
 	}
 	r := s.goal.Region
+	if r.InputSet().IsRound() { // which a program only approaches, plane by plane
+		return false
+	}
 	small := tableau(r) <= smallTableau && (s.Branch == option.BranchFixed || !oneLayer(r))
 	return small || s.flat() && tableau(r) <= largeTableau
 }

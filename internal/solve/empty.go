@@ -13,7 +13,7 @@ import (
 // It decides linear ones exactly. With products or float32 sums of inputs it verifies the region by itself.
 func EmptyRegion(ctx context.Context, set *problem.Set) string {
 	clash := exact.Clash(ctx, set)
-	if clash != "" || len(set.Query.Products())+len(set.Query.Operations()) == 0 {
+	if clash != "" || len(set.Query.Products())+len(set.Query.Operations()) == 0 || set.HoldsCentre() {
 		return clash
 	}
 	q, derived := set.Query.Region()

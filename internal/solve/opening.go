@@ -123,7 +123,7 @@ func (s *search) weighRounding(context.Context) Outcome {
 	if !large && r.Size() >= s.net.Size() {
 		return Open
 	}
-	at := s.referee.gauge.Read(r, centre(r.Lo[:r.Inputs()], r.Hi), s.goal.Cases[s.goal.Open[0]])
+	at := s.referee.gauge.Read(r, r.InputSet().Centre(), s.goal.Cases[s.goal.Open[0]])
 	if at.Margin < 0 {
 		return Open // a counterexample is near
 	}

@@ -167,7 +167,7 @@ func (f *referee) replay(x []float64) {
 
 // widen returns the problem's input for a point of r. Inputs that r lacks take their middle value.
 func (f *referee) widen(r *layered.Region, x []float64) []float64 {
-	all := centre(f.problem.Lo, f.problem.Hi)
+	all := f.problem.InputSet().Centre()
 	for i, v := range x {
 		all[r.Origin[i].Index] = v
 	}

@@ -40,7 +40,7 @@ type Replayed struct {
 // maxRepairs limits the cases that one candidate is repaired for, since each costs an evaluation.
 const maxRepairs = 4
 
-// Replay rounds the candidate x, an input of p.Graph, to its lattice and inward to the model's element type,
+// Replay rounds the candidate x, an input of p.Graph, to its lattice, into its ball and inward to the model's element type,
 // runs the networks as loaded, and checks the property as written: exactly, or in float32 if it is read so. A
 // candidate that misses a linear constraint on the inputs is also tried after a repair. Replay is safe
 // for concurrent use.
@@ -51,6 +51,10 @@ func Replay(p *problem.Problem, x []float64) Replayed {
 		rounded[i] = nearestInside(p, i, v)
 	}
 	if !roundoff.Finite(rounded...) {
+		return Replayed{}
+	}
+	rounded = p.IntoBall(rounded)
+	if rounded == nil {
 		return Replayed{}
 	}
 	best := run(p, rounded)

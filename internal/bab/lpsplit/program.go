@@ -35,6 +35,7 @@ type Program struct {
 	current  int     // case
 	reach    float64 // the largest magnitude of an output
 	work     float64 // of all solves so far; see [branch.Meter]
+	planes   int     // that stand for a ball
 	row      []float64
 	fact     record.Fact // behind the last refutation by Settle, decideExactly or note, if there is a log
 }
@@ -55,6 +56,7 @@ func (t *Program) Build(r *layered.Folded, cases [][]int) {
 	t.level = map[int]int{}
 	t.fixed = nil
 	t.current = -1
+	t.planes = 0
 	t.chorded, t.relus = t.chorded[:0], t.relus[:0]
 	t.triangle, t.argument = t.triangle[:0], map[int32]int{}
 	out, size := r.Output(), leastLevel
@@ -265,9 +267,14 @@ func (t *Program) choose(c int) {
 // solve minimises the level of case c, and reports whether that refutes it.
 func (t *Program) solve(ctx context.Context, c int) (result lp.Result, refuted bool) {
 	t.choose(c)
-	result = t.Decide(ctx, -infinity, 0)
-	t.work += branch.ProgramWork(t.Rows(), t.Variables(), result.Pivots)
-	return result, result.Status == lp.Infeasible || crown.Proves(result.Bound)
+	for planes := 0; ; planes++ {
+		result = t.Decide(ctx, -infinity, 0)
+		t.work += branch.ProgramWork(t.Rows(), t.Variables(), result.Pivots)
+		refuted = result.Status == lp.Infeasible || crown.Proves(result.Bound)
+		if refuted || result.Status != lp.Optimal || planes == planesPerSolve || !t.cutOffOptimum() {
+			return result, refuted
+		}
+	}
 }
 
 // Settle decides case c at a leaf, where the program is as tight as it can get: it refutes the case,

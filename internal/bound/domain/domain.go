@@ -13,6 +13,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/bound/reduce"
 	"github.com/lodestar-verifier/lodestar/internal/bound/stars"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
+	"github.com/lodestar-verifier/lodestar/internal/model/inputset"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
 
@@ -39,8 +40,10 @@ func Named(name string) Kind {
 
 // A Config is a domain and its limits.
 type Config struct {
-	Kind    Kind
-	Plan    *stars.Refinement // for Star; nil relaxes every neuron
+	Kind Kind
+	Plan *stars.Refinement // for Star; nil relaxes every neuron
+	// Ball, unless it is nil, holds the inputs too. Star knows only of the box round it.
+	Ball    *inputset.Ball
 	Threads int
 	Memory  int64
 }
@@ -59,13 +62,14 @@ type engine struct {
 	encloser  forward.Intervals
 	tightener crown.Tightener
 	job       stars.Job
+	ball      *inputset.Ball
 	twins     bool // the net has some
 }
 
 // engine returns an engine for g, whose compiled form is net.
 func (c Config) engine(g *graph.Graph, net *layered.Net) *engine {
 	e := &engine{
-		graph: g, net: net, twins: reduce.HasTwins(net),
+		graph: g, net: net, ball: c.Ball, twins: reduce.HasTwins(net),
 		// Substituting back through parallel lines gives a zonotope's bounds, without storing its generators.
 		tightener: crown.Tightener{Threads: c.Threads, All: true, Parallel: c.Kind == Zonotope},
 		job:       stars.Job{Graph: g, Net: net, Threads: c.Threads, Memory: c.Memory},
@@ -101,6 +105,9 @@ func (e *engine) extendByPass(ctx context.Context, kind Kind, h Hull, lo, hi []f
 // over returns the net on a box, with what is known of its neurons before any pass.
 func (e *engine) over(lo, hi []float64) *layered.Fresh {
 	r := e.net.Over(lo, hi)
+	if e.ball != nil {
+		r.Shape = e.ball
+	}
 	r.Floor(e.graph)
 	r.Confine(e.graph)
 	return r
@@ -119,6 +126,9 @@ func (e *engine) narrow(ctx context.Context, kind Kind, r *layered.Region) bool 
 	}
 	for k := 1; k < len(r.Layers); k++ {
 		if !e.encloser.Enclose(r, k) {
+			return false
+		}
+		if k == 1 && e.ball != nil && !e.tightener.Layer(ctx, r, k, crown.Schedule{}) { // by the dual norm
 			return false
 		}
 	}

@@ -170,7 +170,7 @@ func (f *forwardFold) emit(l *layered.Layer, neurons []int, free int) {
 // It reports false if the region is empty.
 func (f *forwardFold) tightenLayer(l *layered.Layer, unstable []int) bool {
 	out, n := f.out, f.out.Size()
-	if f.tighten == nil || len(unstable) == 0 || n == out.Inputs() {
+	if f.tighten == nil || len(unstable) == 0 || n == out.Inputs() && out.InputSet().FillsBox() {
 		return true
 	}
 	f.emit(l, unstable, len(unstable))

@@ -48,7 +48,7 @@ const (
 
 // Lanes implements [bound.Device]. The number follows the memory that was free when the session began.
 func (s *Stream) Lanes(r *layered.Region) (int, bool) {
-	if !s.session.takes(r) {
+	if !s.session.takes(r) || r.InputSet().IsRound() {
 		return 0, false
 	}
 	if s.sized != r.Net {

@@ -8,7 +8,7 @@ import (
 )
 
 // Lanes puts questions to a set for many vectors at once, laid out as [input][lane]. The box is answered by the
-// kernels, a lattice for all lanes together, and any other shape lane by lane.
+// kernels, a lattice for all lanes together, a ball from tables that they share, and any other shape lane by lane.
 // The zero value is ready, for one goroutine.
 type Lanes[T kernel.Float] struct {
 	set            Set
@@ -18,6 +18,7 @@ type Lanes[T kernel.Float] struct {
 	lane           []float64 // one vector
 	menu           menu[T]   // if the shape is a lattice
 	listed         bool      // it is
+	round          round[T]  // if the shape is a ball
 }
 
 // Load makes s the set to ask. Call it again after the box has changed.
@@ -38,6 +39,12 @@ func (l *Lanes[T]) Load(s Set) {
 	if isLattice {
 		l.menu.load(lattice, s, l.centre, l.radius)
 	}
+	if ball, isBall := l.set.Shape.(*Ball); isBall {
+		l.round.load(ball, s)
+		if l.round.covers {
+			l.set.Shape = nil
+		}
+	}
 }
 
 // AddLeast adds to each lane's bound the least value of a·x over the set. The caller must allow for the rounding
@@ -53,14 +60,21 @@ func (l *Lanes[T]) AddLeast(bounds, a []T, width int) {
 		l.menu.addLeast(l.kernels, bounds, a, width)
 		return
 	}
-	for lane, box := range l.overBox[:width] {
-		before, least := float64(bounds[lane]), l.set.Shape.Least(l.set, l.read(a, lane, width))
-		bound := T(before + least - (math.Abs(before)+math.Abs(least))*roundoff.Ops4)
-		bounds[lane] = box
-		if bound > box {
-			bounds[lane] = bound
-		}
+	if l.IsRound() {
+		l.addLeastInBall(bounds, a, width)
+		return
 	}
+	for lane, box := range l.overBox[:width] {
+		bounds[lane] = raised(box, float64(bounds[lane]), l.set.Shape.Least(l.set, l.read(a, lane, width)))
+	}
+}
+
+// raised returns the better of a bound over the box and the sum of two parts of one over the set.
+func raised[T kernel.Float](box T, before, least float64) T {
+	if bound := T(before + least - (math.Abs(before)+math.Abs(least))*roundoff.Ops4); bound > box {
+		return bound
+	}
+	return box
 }
 
 // OverBox returns what the bounds of the last AddLeast would be over the whole box. The objective rises from
@@ -82,12 +96,18 @@ func (l *Lanes[T]) Minimise(a []T, width int) {
 		l.menu.minimise(l.kernels, a, width)
 		return
 	}
+	if l.IsRound() {
+		l.minimiseInBall(a, width)
+		return
+	}
 	l.update(a, width, l.set.Shape.Minimise)
 }
 
 // Project moves each lane's point, which is in the box, into the set.
 func (l *Lanes[T]) Project(x []T, width int) {
-	if l.set.Shape != nil {
+	if l.IsRound() {
+		l.projectIntoBall(x, width)
+	} else if l.set.Shape != nil {
 		l.update(x, width, l.set.Shape.Project)
 	}
 }

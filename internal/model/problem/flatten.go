@@ -51,10 +51,10 @@ func (m *Model) position(v property.Var) int32 { return int32(m.offsets[v.Tensor
 // FlatVar returns the variable of Flat that stands for a variable of Query.
 func (m *Model) FlatVar(v property.Var) property.Var {
 	if v.IsProduct() {
-		return property.Y(m.outputs + int(v.Index))
+		return property.Y(m.outputs + m.ranks[v.Index])
 	}
 	if v.IsOperation() {
-		return property.Y(m.outputs + len(m.Query.Products()) + int(v.Index))
+		return property.Y(m.outputs + len(m.products) + int(v.Index))
 	}
 	if m.Query.IsInput(v) {
 		return property.X(int(m.columns[m.position(v)]))
@@ -109,6 +109,9 @@ func (m *Model) flatten() (*property.Query, error) {
 }
 
 func (f *flattening) rewrite(formula property.Formula) property.Formula {
+	if f.leavesToShape(formula) {
+		return property.True
+	}
 	if formula.IsAtom() {
 		return f.rewriteAtom(formula)
 	}

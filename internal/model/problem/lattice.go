@@ -12,10 +12,13 @@ import (
 
 // Shape returns what narrows the box of p, or nil for nothing.
 func (p *Problem) Shape() inputset.Shape {
-	if p.Lattice == nil {
-		return nil
+	switch {
+	case p.Lattice != nil:
+		return p.Lattice
+	case p.Ball != nil:
+		return p.Ball
 	}
-	return p.Lattice
+	return nil
 }
 
 // InputSet returns the inputs that p is about. Its box must not be changed.

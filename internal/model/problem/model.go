@@ -34,6 +34,9 @@ type Model struct {
 	outputs int               // of Base, before the products
 	columns []int32           // for each of the networks' inputs, the input of Base
 	types   []network.Type    // of each input of Base
+	ball    *ball             // nil for none
+	// products lists those of Query that Base computes, and ranks has the place of each in that list.
+	products, ranks []int
 	workshop
 	discrete    *discrete                         // nil if every input is real
 	stepReaders func() map[int][]graph.StepReader // of Base
@@ -49,6 +52,8 @@ type workshop struct {
 	threads  int
 	compiler *Compiler
 	listed   bool // see [Set.Listed]
+	// restatesBall keeps a ball in each case as well, since a lattice may take its place as the shape.
+	restatesBall bool
 }
 
 func newModel(
@@ -79,7 +84,9 @@ func newModel(
 		m.Base = withColumns(m.Base, m.columns, len(m.types))
 	}
 	m.outputs = m.Base.Output().Size
-	if len(q.Products()) > 0 {
+	m.ball = m.findBall()
+	m.rankProducts()
+	if len(m.products) > 0 {
 		m.lowerProducts()
 	}
 	if len(q.Operations()) > 0 {
@@ -87,7 +94,7 @@ func newModel(
 			return nil, err
 		}
 	}
-	reshaped := len(m.types) < len(m.columns) || m.Base.Output().Size > m.outputs
+	reshaped := len(m.types) < len(m.columns) || m.Base.Output().Size > m.outputs || m.ball != nil
 	if !q.Flat || m.rounded || reshaped || m.hasIntegers() {
 		if m.Flat, err = m.flatten(); err != nil {
 			return nil, err
@@ -103,6 +110,10 @@ func newModel(
 	}
 	if !m.listed {
 		m.discrete = m.recognise()
+	}
+	if m.discrete != nil && m.ball != nil && !w.restatesBall {
+		w.restatesBall = true
+		return newModel(ctx, nets, q, a, w)
 	}
 	return m, nil
 }
@@ -211,10 +222,10 @@ func (m *Model) name(flat property.Var) string {
 
 // derived returns the product or the operation behind output i of Base, counted after those of the networks.
 func (m *Model) derived(i int) property.Var {
-	if products := len(m.Query.Products()); i >= products {
-		return property.OperationVar(i - products)
+	if i >= len(m.products) {
+		return property.OperationVar(i - len(m.products))
 	}
-	return property.ProductVar(i)
+	return property.ProductVar(m.products[i])
 }
 
 // Run evaluates the networks as loaded, in their own element types, at an input of Base. It returns

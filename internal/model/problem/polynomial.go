@@ -22,12 +22,9 @@ func (m *Model) lowerProducts() {
 		}
 		return place(m.FlatVar(v), outputs)
 	}
-	groups := make([][]int, 2*property.MaxDegree+2) // by degree, the squares apart
-	for i, p := range products {
-		g := 2 * p.Degree
-		if p.IsSquare() {
-			g++
-		}
+	groups := make([][]int, kindsOfProduct*(property.MaxDegree+1)) // by degree, and then by kind
+	for _, i := range m.products {
+		g := kindsOfProduct*products[i].Degree + kindOf(products[i])
 		groups[g] = append(groups[g], i)
 	}
 	for g, members := range groups {
@@ -39,13 +36,55 @@ func (m *Model) lowerProducts() {
 			left = append(left, products[i].Left)
 			right = append(right, products[i].Right)
 		}
-		if squares := g%2 == 1; squares {
-			right = nil
-		}
-		nodes = appendProducts(nodes, left, right, locate)
+		nodes = appendKind(nodes, g%kindsOfProduct, left, right, locate)
 		placeInLast(nodes, members, places)
 	}
-	m.Base = withOutputs(nodes, outputs, places)
+	computed := make([]graph.Neuron, len(m.products))
+	for rank, i := range m.products {
+		computed[rank] = places[i]
+	}
+	m.Base = withOutputs(nodes, outputs, computed)
+}
+
+// The kinds of product, in the order of their nodes.
+const (
+	twoFactors = iota
+	square
+	magnitude
+	kindsOfProduct
+)
+
+func kindOf(p property.Product) int {
+	switch {
+	case p.Abs:
+		return magnitude
+	case p.IsSquare():
+		return square
+	}
+	return twoFactors
+}
+
+// appendKind adds a node with products of one kind.
+func appendKind(nodes []graph.Node, kind int, left, right []property.Expr, locate locator) []graph.Node {
+	switch kind {
+	case magnitude:
+		return appendMagnitudes(nodes, left, locate)
+	case square:
+		return appendProducts(nodes, left, nil, locate)
+	}
+	return appendProducts(nodes, left, right, locate)
+}
+
+// appendMagnitudes adds a node with the magnitude of each expression: |z| is 2·relu(z) − z.
+func appendMagnitudes(nodes []graph.Node, of []property.Expr, locate locator) []graph.Node {
+	const name = "an abs in the property"
+	z, size := len(nodes), len(of)
+	relu := graph.Node{Kind: graph.Function, Name: name, Size: size, Func: relax.ReLU{}, Args: [2]int{z}}
+	sum := graph.Node{Kind: graph.Linear, Name: name, Size: size, Terms: []graph.Term{
+		{From: z + 1, Scale: slices.Repeat([]float64{2}, size)},
+		{From: z, Scale: slices.Repeat([]float64{-1}, size)},
+	}}
+	return append(nodes, linearNode(name, of, 0, locate), relu, sum)
 }
 
 // appendProducts adds a node with the product of each pair of factors, or with the squares of left if

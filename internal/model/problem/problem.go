@@ -37,6 +37,8 @@ type Problem struct {
 	// Lattice is what the integers and the finite choices leave of the box, or nil if each has one value.
 	// No case repeats what it says.
 	Lattice *inputset.Lattice
+	// Ball holds the region too, or is nil. No case repeats what it says, unless the query has a lattice.
+	Ball    *inputset.Ball
 	Divided bool // it is a part from [Problem.Divide]
 
 	box     box
@@ -97,6 +99,7 @@ func (m *Model) newSet(ctx context.Context) (*Set, error) {
 		s.lo, s.hi = m.discrete.lo, m.discrete.hi
 		s.lattice = m.discrete.lattice
 	}
+	s.encloseBall()
 	if err := s.expand(ctx, func(e *expansion) { e.root(m.Flat.Root()) }); err != nil {
 		return nil, err
 	}
@@ -135,6 +138,9 @@ func (s *Set) At(i int) *Problem {
 		p.Cases, p.Pending = append(p.Cases, r.margins.positions(b.rows)), append(p.Pending, b.pending)
 	}
 	if s.lattice != nil && !p.fitLattice(s.lattice) {
+		p.Cases, p.Pending = nil, nil
+	}
+	if !p.fitBall() {
 		p.Cases, p.Pending = nil, nil
 	}
 	p.roundInward()
