@@ -79,6 +79,7 @@ const (
 	Plus  Operator = '+'
 	Times Operator = '*'
 	Over  Operator = '/' // by a constant
+	Abs   Operator = '|' // of one operand; see [Builder.AbsOperand]
 )
 
 // apply rounds twice, which for these operators gives the same as rounding once.
@@ -129,6 +130,15 @@ func (b *Builder) Operate(op Operator, operands ...Operand) Operand {
 	return result
 }
 
+// AbsOperand returns the magnitude of o, which is exact.
+func (b *Builder) AbsOperand(o Operand) Operand {
+	o.factor = math.Abs(o.factor)
+	if !o.varies {
+		return o
+	}
+	return b.operation(Operation{Abs, []Operand{o}})
+}
+
 // operation stores o once.
 func (b *Builder) operation(o Operation) Operand {
 	key := []byte{byte(o.Operator)}
@@ -172,11 +182,17 @@ func (s *store) operate(v Var, p Point) (result float64) {
 			result = o.Operator.apply(result, x)
 		}
 	}
+	if o.Operator == Abs {
+		return math.Abs(result)
+	}
 	return result
 }
 
 func (q *Query) spellOperation(o Operation) string {
 	parts := []string{string(o.Operator)}
+	if o.Operator == Abs {
+		parts[0] = "abs"
+	}
 	for _, operand := range o.Operands {
 		parts = append(parts, q.Spell(operand.Expr()))
 	}

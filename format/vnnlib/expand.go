@@ -46,6 +46,9 @@ func (e *expander) list(line int, items ...*tree) *tree {
 		t.depth = max(t.depth, item.depth+1)
 		t.chooses = t.chooses || item.chooses
 	}
+	if t.head() == "ite" && len(items) != 4 {
+		e.failAt(line, "ite takes a condition and two alternatives")
+	}
 	e.afford(nodeBytes*len(items), t.depth)
 	return t
 }
@@ -146,8 +149,7 @@ func (e *expander) let(t *tree, s scope, depth int) *tree {
 // (ite (< x 0) (- x) x), which becomes an abs again.
 func (e *expander) ite(line int, items []*tree) *tree {
 	if len(items) != 4 {
-		e.failAt(line, "ite takes a condition and two alternatives")
-		return items[0]
+		return e.list(line, items...)
 	}
 	test, positive, negative := items[1], items[2], items[3]
 	if test.head() == "<" || test.head() == "<=" {

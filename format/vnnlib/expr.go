@@ -48,6 +48,7 @@ func (p *parser) expression() expr {
 			p.rounded.constant(e.constant)
 		}
 		p.next()
+	case (p.definitions != nil || p.equating) && p.meetsShorthand():
 	default:
 		v := p.variable()
 		p.terms = append(p.terms, property.Term{Coefficient: property.Int(1), Var: v})
@@ -93,11 +94,14 @@ func (p *parser) arithmetic() expr {
 	switch {
 	case p.is("+"), p.is("-"), p.is("*"), p.is("/"):
 		op = p.text[0]
+	case p.is("abs"):
+		return p.abs()
 	case p.is("assert"), p.kind == end:
 		p.unclosed()
+	case p.meetsShorthand():
 	default:
-		p.fail("%s is not a supported operator for an expression; use +, -, * or /, or look for a missing ) before it",
-			p.found())
+		p.fail("%s is not a supported operator for an expression; "+
+			"use +, -, *, /, abs, ite or let, or look for a missing ) before it", p.found())
 	}
 	p.next()
 	e := p.expression()
@@ -115,6 +119,28 @@ func (p *parser) arithmetic() expr {
 		p.rounded.operate(op, operands)
 	}
 	return e
+}
+
+// abs reads that operator and its operand.
+func (p *parser) abs() expr {
+	line := p.line
+	p.next()
+	e := p.expression()
+	if p.more() {
+		p.failAt(line, "abs takes one operand")
+	}
+	if p.rounded != nil && p.err == nil {
+		p.rounded.abs()
+	}
+	if e.isConstant() {
+		e.constant = e.constant.Mul(property.Int(int64(e.constant.Sign())))
+		return e
+	}
+	v, err := p.build.Abs(p.export(e))
+	if err != nil {
+		p.failAt(line, "%v; nest abs less deeply", err)
+	}
+	return p.replace(e, v)
 }
 
 // apply returns "e op f", for adjacent operands.
@@ -149,6 +175,11 @@ func (p *parser) product(e, f expr, line int) expr {
 	if err != nil {
 		p.failAt(line, "%v; multiply fewer variables together", err)
 	}
+	return p.replace(e, v)
+}
+
+// replace puts a variable in the place of e, and of the operands after it.
+func (p *parser) replace(e expr, v property.Var) expr {
 	p.terms = append(p.terms[:e.from], property.Term{Coefficient: property.Int(1), Var: v})
 	return expr{from: e.from, to: e.from + 1}
 }

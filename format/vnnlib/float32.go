@@ -35,6 +35,26 @@ func (r *float32Reading) operate(op byte, count int) {
 	r.operands = append(r.operands[:first], result)
 }
 
+// abs replaces the last operand by its magnitude.
+func (r *float32Reading) abs() {
+	last := &r.operands[len(r.operands)-1]
+	*last = r.build.AbsOperand(*last)
+}
+
+// height returns how many formulas are on the stack, and cutTo drops those above a height. For both, r may be nil.
+func (r *float32Reading) height() int {
+	if r == nil {
+		return 0
+	}
+	return len(r.formulas)
+}
+
+func (r *float32Reading) cutTo(height int) {
+	if r != nil {
+		r.formulas = r.formulas[:height]
+	}
+}
+
 // compare relates the last two operands. They stay, since a chain of comparisons goes on from the last.
 func (r *float32Reading) compare(relation property.Relation) {
 	pair := r.operands[len(r.operands)-2:]

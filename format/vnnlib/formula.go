@@ -8,6 +8,38 @@ import (
 
 // formula reads a condition, or its opposite if negated.
 func (p *parser) formula(negated bool) property.Formula {
+	depth, formulas := p.depth, p.rounded.height()
+	p.setMark()
+	f := p.plainFormula(negated)
+	p.marked = false
+	if p.err != errShorthand {
+		return f
+	}
+	p.depth, p.equating = depth, false
+	p.dropOperands()
+	p.rounded.cutTo(formulas)
+	line := p.resume.markedLine
+	text := p.writeOut()
+	if p.err != nil {
+		return property.False
+	}
+	outer := p.lexer
+	p.lexer, p.writtenOut = lexer{buf: text, line: line, total: outer.total + p.spent}, true
+	p.next()
+	f = p.formula(negated)
+	err := p.err
+	p.lexer, p.writtenOut = outer, false
+	if err != nil {
+		p.stop(err)
+	}
+	return f
+}
+
+// plainFormula is formula, but stops at a shorthand.
+func (p *parser) plainFormula(negated bool) property.Formula {
+	if p.isDefined() && p.meetsShorthand() {
+		return property.False
+	}
 	if p.isBoolean() {
 		return p.boolean(negated)
 	}
@@ -63,6 +95,8 @@ func (p *parser) connective(negated bool) property.Formula {
 		return p.formula(!negated)
 	case p.is("assert"), p.is("declare-const"), p.kind == end:
 		p.unclosed()
+		return property.False
+	case p.meetsShorthand():
 		return property.False
 	}
 	return p.infix(negated)
@@ -120,6 +154,7 @@ func (p *parser) comparison(r property.Relation, name string, negated bool) prop
 	if p.isGroup() {
 		return p.category(r, negated)
 	}
+	p.equating = r == property.Equal || r == property.NotEqual
 	left := p.expression()
 	if p.kind == ')' {
 		p.failAt(line, "%s has only one operand; it needs two", name)
@@ -129,6 +164,7 @@ func (p *parser) comparison(r property.Relation, name string, negated bool) prop
 		p.formulas = append(p.formulas, p.compare(left, r, right, negated))
 		left = right
 	}
+	p.equating = false
 	if r == property.NotEqual && len(p.formulas) > base+1 {
 		p.failAt(line, "%s takes two operands; compare each pair by itself", name)
 	}
@@ -141,7 +177,8 @@ func (p *parser) infix(negated bool) property.Formula {
 	_, flat := p.flatVar()
 	_, tensor := p.names[string(p.text)]
 	if p.kind != '(' && !(p.kind == word && (flat || tensor || startsNumber(p.text[0]) || p.isFeature())) {
-		p.fail("%s is not a supported operator for a condition; use and, or, not, <=, >=, <, >, = or !=", p.found())
+		p.fail("%s is not a supported operator for a condition; "+
+			"use and, or, not, =>, xor, ite, let, <=, >=, <, >, = or !=", p.found())
 	}
 	left := p.expression()
 	r, _ := p.relation()

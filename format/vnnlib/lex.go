@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 )
 
@@ -34,6 +35,25 @@ type lexer struct {
 	buf    []byte
 	pos    int
 	total  int // bytes read
+
+	// While marked, buf keeps the text from the token at mark, which is on markedLine.
+	marked           bool
+	mark, markedLine int
+}
+
+// setMark lets rewind come back to the current token, which is a word or a bracket.
+func (l *lexer) setMark() {
+	l.marked, l.markedLine = true, l.line
+	l.mark = l.pos - 1
+	if l.kind == word {
+		l.mark = l.pos - len(l.text)
+	}
+}
+
+func (l *lexer) rewind() {
+	l.pos, l.line = l.mark, l.markedLine
+	l.marked = false
+	l.next()
 }
 
 func newLexer(r io.Reader) lexer { return lexer{source: r, buf: make([]byte, 0, 32<<10), line: 1} }
@@ -52,13 +72,21 @@ func (l *lexer) stop(err error) {
 	l.kind, l.text = end, nil
 	l.source = nil
 	l.buf, l.pos = nil, 0
+	l.marked = false
 }
 
 // fill reads until more than maxToken bytes lie ahead, or all of the text.
 func (l *lexer) fill() {
-	kept := copy(l.buf, l.buf[l.pos:])
-	l.buf, l.pos = l.buf[:kept], 0
-	for l.source != nil && len(l.buf) <= 2*maxToken {
+	done := l.pos
+	if l.marked {
+		done, l.mark = l.mark, 0
+	}
+	if done > 0 {
+		l.buf = l.buf[:copy(l.buf, l.buf[done:])]
+		l.pos -= done
+	}
+	l.buf = slices.Grow(l.buf, 2*maxToken+1)
+	for l.source != nil && len(l.buf)-l.pos <= 2*maxToken {
 		n, err := l.source.Read(l.buf[len(l.buf):cap(l.buf)])
 		l.buf = l.buf[:len(l.buf)+n]
 		l.total += n

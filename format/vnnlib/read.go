@@ -66,6 +66,8 @@ type parser struct {
 	features featureNames
 	booleans map[property.Var]bool // 1.0: those of them that are declared Bool
 
+	shorthands
+
 	opening  string // the command that is being read, and its line
 	openedAt int
 	depth    int
@@ -90,6 +92,8 @@ func (p *parser) command() {
 		p.formulas = append(p.formulas, f)
 	case p.begins("declare-const"), p.begins("declare-fun"):
 		p.declareConst()
+	case p.begins("define-fun"):
+		p.defineFun()
 	case p.begins("declare-network"):
 		p.declareNetwork()
 	case p.beginsVersion():
@@ -100,7 +104,7 @@ func (p *parser) command() {
 			p.next()
 		}
 	default:
-		p.fail("%s is not a supported command; use declare-const, declare-network or assert", p.found())
+		p.fail("%s is not a supported command; use declare-const, declare-network, define-fun or assert", p.found())
 	}
 	p.close()
 }
