@@ -195,6 +195,27 @@ func (m *Model) rankProducts() {
 	}
 }
 
+// Ball returns one that holds the inputs of the networks, joined, in every problem; or nil if there is none.
+func (m *Model) Ball() *inputset.Ball {
+	if m.ball == nil || len(m.columns) != m.Base.Inputs() {
+		return nil
+	}
+	return &m.ball.outer
+}
+
+// Curved reports whether the query reads any product but those of its ball.
+func (m *Model) Curved() bool {
+	count := len(m.products)
+	if m.ball != nil && m.restatesBall {
+		for v := range m.Query.Vars(m.ball.atom) {
+			if v.IsProduct() {
+				count--
+			}
+		}
+	}
+	return count > 0
+}
+
 // encloseBall adds the box round the ball, if there is one, to what is known of the inputs.
 func (s *Set) encloseBall() {
 	if s.ball == nil {

@@ -39,6 +39,7 @@ func (m *Model) lowerOperations() error {
 	for _, level := range levels {
 		l.multiply(level, true)
 		l.multiply(level, false)
+		l.measure(level)
 		l.round(level)
 	}
 	m.Base = withOutputs(l.nodes, l.results, l.places)
@@ -79,7 +80,7 @@ func (l *operationLowering) multiply(level []int, squares bool) {
 	var left, right []property.Expr
 	for _, i := range level {
 		o := l.Query.Operations()[i]
-		if _, linear := unrounded(o); linear || (o.Operands[0] == o.Operands[1]) != squares {
+		if _, linear := unrounded(o); linear || o.Operator == property.Abs || (o.Operands[0] == o.Operands[1]) != squares {
 			continue
 		}
 		members = append(members, i)
@@ -91,6 +92,22 @@ func (l *operationLowering) multiply(level []int, squares bool) {
 	}
 	if len(members) > 0 {
 		l.nodes = appendProducts(l.nodes, left, right, l.locate)
+		placeInLast(l.nodes, members, l.places)
+	}
+}
+
+// measure adds the magnitudes in a level.
+func (l *operationLowering) measure(level []int) {
+	var members []int
+	var operands []property.Expr
+	for _, i := range level {
+		if o := l.Query.Operations()[i]; o.Operator == property.Abs {
+			members = append(members, i)
+			operands = append(operands, o.Operands[0].Expr())
+		}
+	}
+	if len(members) > 0 {
+		l.nodes = appendMagnitudes(l.nodes, operands, l.locate)
 		placeInLast(l.nodes, members, l.places)
 	}
 }
@@ -136,6 +153,9 @@ func unrounded(o property.Operation) (e property.Expr, linear bool) {
 
 // scaling returns a product or a quotient as an operand times a number, if it is one.
 func scaling(o property.Operation) (operand property.Operand, factor property.Number, ok bool) {
+	if o.Operator == property.Abs {
+		return o.Operands[0], property.Int(1), false
+	}
 	operand, constant := o.Operands[0], o.Operands[1]
 	if _, varies := constant.Var(); varies && o.Operator == property.Times {
 		operand, constant = constant, operand

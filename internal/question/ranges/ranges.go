@@ -8,6 +8,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/bound/domain"
 	"github.com/lodestar-verifier/lodestar/internal/bound/stars"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
+	"github.com/lodestar-verifier/lodestar/internal/model/inputset"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 	"github.com/lodestar-verifier/lodestar/internal/question/region"
 	"github.com/lodestar-verifier/lodestar/internal/solve"
@@ -39,12 +40,12 @@ func (q *Question) Answer(ctx context.Context, query *property.Query) ([]Range, 
 	if err != nil {
 		return nil, err
 	}
-	union, err := inputs.Enclosure(ctx, q.Compiler, q.Network)
+	union, ball, err := inputs.Enclosure(ctx, q.Compiler, q.Network)
 	if err != nil {
 		return nil, err
 	}
 	ranges := q.targets()
-	if err := q.enclose(ctx, ranges, union); err != nil {
+	if err := q.enclose(ctx, ranges, union, ball); err != nil {
 		return nil, err
 	}
 	if q.Gap > 0 {
@@ -78,7 +79,7 @@ func upTo(net *network.Network, layer *network.Layer) *network.Network {
 }
 
 // enclose bounds all the ranges in one pass over each part of the region.
-func (q *Question) enclose(ctx context.Context, ranges []Range, union star.Union) error {
+func (q *Question) enclose(ctx context.Context, ranges []Range, union star.Union, ball *inputset.Ball) error {
 	net := q.Network
 	var values []network.Value
 	for _, r := range ranges {
@@ -94,7 +95,9 @@ func (q *Question) enclose(ctx context.Context, ranges []Range, union star.Union
 			parts = append(parts, s)
 		}
 	}
-	hull, err := q.Domain.Bound(ctx, g, parts)
+	pass := q.Domain
+	pass.Ball = ball
+	hull, err := pass.Bound(ctx, g, parts)
 	if err != nil {
 		return err
 	}

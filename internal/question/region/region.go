@@ -13,6 +13,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/bound/exact"
 	"github.com/lodestar-verifier/lodestar/internal/bound/stars"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
+	"github.com/lodestar-verifier/lodestar/internal/model/inputset"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
@@ -27,9 +28,10 @@ type Condition struct {
 	property.Builder
 	root property.Formula
 
-	from    *property.Query
-	offsets []int // of each input tensor of from
-	copied  map[property.Formula]property.Formula
+	from     *property.Query
+	offsets  []int // of each input tensor of from
+	copied   map[property.Formula]property.Formula
+	products map[property.Var]property.Var // the copy of each
 	// curved tells for each product of from whether it reads only inputs.
 	curved []bool
 	err    error
@@ -42,6 +44,7 @@ func Of(net *network.Network, q *property.Query) (*Condition, error) {
 			len(q.Networks))
 	}
 	c := &Condition{from: q, offsets: make([]int, len(q.Tensors)), copied: map[property.Formula]property.Formula{}}
+	c.products = map[property.Var]property.Var{}
 	inputs := 0
 	for i, t := range q.Tensors {
 		if t.Role == property.Input {
@@ -113,19 +116,39 @@ func (c *Condition) copyAtom(a property.Atom) property.Formula {
 	if !c.onInputs(a.Terms) {
 		return property.True
 	}
-	var left property.Expr
-	for _, t := range a.Terms {
-		if t.Var.IsProduct() {
-			c.err = errors.New("a constraint on the inputs is not linear; give a region of linear ones, or use verify")
-			return property.True
-		}
-		t.Var = property.X(c.offsets[t.Var.Tensor] + int(t.Var.Index))
-		left.Terms = append(left.Terms, t)
-	}
+	left := c.copyExpr(property.Expr{Terms: a.Terms})
 	if a.Strict {
 		return c.Compare(left, property.Less, a.Limit.Expr())
 	}
 	return c.Compare(left, property.AtMost, a.Limit.Expr())
+}
+
+// copyExpr takes an expression that reads only inputs, and products of them.
+func (c *Condition) copyExpr(e property.Expr) property.Expr {
+	e.Terms = slices.Clone(e.Terms)
+	for i, t := range e.Terms {
+		if t.Var.IsProduct() {
+			e.Terms[i].Var = c.copyProduct(t.Var)
+		} else {
+			e.Terms[i].Var = property.X(c.offsets[t.Var.Tensor] + int(t.Var.Index))
+		}
+	}
+	return e
+}
+
+func (c *Condition) copyProduct(v property.Var) property.Var {
+	copied, known := c.products[v]
+	if known {
+		return copied
+	}
+	var err error
+	if p := c.from.Products()[v.Index]; p.Abs {
+		copied, err = c.Abs(c.copyExpr(p.Left))
+	} else {
+		copied, err = c.Product(c.copyExpr(p.Left), c.copyExpr(p.Right))
+	}
+	c.products[v], c.err = copied, cmp.Or(c.err, err)
+	return copied
 }
 
 // Query returns the query that the inputs of net meet the condition, and that more holds.
@@ -143,13 +166,15 @@ const (
 // Stars returns the region, rounded outward: a star for each box or polytope, and for each value of the inputs
 // that are integers or finite choices.
 func (c *Condition) Stars(ctx context.Context, compiler *problem.Compiler, net *network.Network) (star.Union, error) {
-	return c.stars(ctx, compiler, net, false)
+	region, _, err := c.stars(ctx, compiler, net, false)
+	return region, err
 }
 
-// Enclosure is Stars, but takes in the points between the values of discrete inputs if those are many.
+// Enclosure is Stars, but takes in the points between the values of discrete inputs if those are many. If the
+// region lies in a ball, it returns that too, and the stars enclose it.
 func (c *Condition) Enclosure(
 	ctx context.Context, compiler *problem.Compiler, net *network.Network,
-) (star.Union, error) {
+) (star.Union, *inputset.Ball, error) {
 	return c.stars(ctx, compiler, net, true)
 }
 
@@ -169,35 +194,41 @@ func slicesOf(p *problem.Problem, loose bool) (iter.Seq[*problem.Problem], error
 	return p.Each, nil
 }
 
+var errCurved = errors.New("a constraint on the inputs is not linear; give a region of linear ones, " +
+	"for bounds perhaps within one L1 or L2 ball, or use verify")
+
 func (c *Condition) stars(
 	ctx context.Context, compiler *problem.Compiler, net *network.Network, loose bool,
-) (region star.Union, err error) {
+) (region star.Union, ball *inputset.Ball, err error) {
 	q, err := c.Query(net, property.True)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	set, err := compiler.NewIn(ctx, []*network.Network{net}, q, problem.Real, 1)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
+	}
+	if set.Curved() || !loose && len(q.Products()) > 0 {
+		return nil, nil, errCurved
 	}
 	if clash := exact.Clash(ctx, set); clash != "" {
-		return nil, fmt.Errorf("%w: %s", ErrEmpty, clash)
+		return nil, nil, fmt.Errorf("%w: %s", ErrEmpty, clash)
 	}
 	identity := stars.Box(make([]float64, net.Inputs()), nil)
 	for i := range set.Len() {
 		parts, err := slicesOf(set.At(i), loose)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		for p := range parts {
 			polytopes, err := polytopesOf(p, *identity)
 			if err := cmp.Or(context.Cause(ctx), err); err != nil {
-				return nil, err
+				return nil, nil, err
 			}
 			region = append(region, polytopes...)
 		}
 	}
-	return region, nil
+	return region, set.Ball(), nil
 }
 
 // polytopesOf returns the cases of p, as [polytopeOf] does.
@@ -215,7 +246,7 @@ func polytopesOf(p *problem.Problem, identity stars.Star) (polytopes star.Union,
 	return polytopes, nil
 }
 
-// polytopeOf returns the part of p's box that meets some of its rows, which read only inputs.
+// polytopeOf returns the part of p's box that meets those of some rows that read only inputs.
 // It shares the centre, the basis and the radius of s.
 func polytopeOf(p *problem.Problem, rows []int, s stars.Star) *star.Star {
 	inputs := len(s.Center)
@@ -238,6 +269,9 @@ func polytopeOf(p *problem.Problem, rows []int, s stars.Star) *star.Star {
 		above[i], above[twin] = -1, 1
 	}
 	for _, row := range rows {
+		if !p.Flat.OnInputs(p.Rows[row]) { // a ball
+			continue
+		}
 		atom := p.Flat.Atom(p.Rows[row])
 		_, limit := atom.Limit.Enclose()
 		a := add(limit)
