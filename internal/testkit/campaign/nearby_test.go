@@ -197,7 +197,7 @@ func init() {
 		replace("return pixel*l.Channels + channel", "return channel*l.Height*l.Width + pixel"))
 	mutate("clipping of lighting", TestPlantedAroundSamples, 7,
 		replace("b.Add(network.Clip{Min: 0, Max: 1}, changed)", "b.Add(network.Clip{Min: 0, Max: 2}, changed)"))
-	mutate("epsilon of a feature", TestPlantedAroundSamples, 0,
+	mutate("epsilon of a feature", TestPlantedAroundSamples, 2,
 		replace("reach = *in.Epsilon * scale", "reach = *in.Epsilon * scale * 0.99"))
 	mutate("pieces of a maximum", TestPlantedExtremes, 1,
 		replace("for _, winner := range args {", "for _, winner := range args[1:] {"))
