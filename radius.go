@@ -66,7 +66,9 @@ func (m *Model) Radius(ctx context.Context, r property.Robustness, o RadiusOptio
 }
 
 // bracket bisects up to a limit, by the verdicts that ask gives.
-func (o *RadiusOptions) bracket(ctx context.Context, limit float64, ask func(float64) (Result, error)) (Bracket, error) {
+func (o *RadiusOptions) bracket(
+	ctx context.Context, limit float64, ask func(float64) (Result, error),
+) (Bracket, error) {
 	b := Bracket{Safe: math.Inf(-1), Unsafe: math.Inf(1)}
 	if err := o.check(); err != nil {
 		return b, err

@@ -67,7 +67,9 @@ func SampleBounds(
 
 // SampleBounds bounds every output around each sample, which needs no label. Samples share the threads and the
 // memory. If ctx ends, it returns those that are done, and the cause.
-func (m *Model) SampleBounds(ctx context.Context, data *dataset.Set, o SampleBoundsOptions) (*SampleBoundsReport, error) {
+func (m *Model) SampleBounds(
+	ctx context.Context, data *dataset.Set, o SampleBoundsOptions,
+) (*SampleBoundsReport, error) {
 	start := time.Now()
 	question, err := m.ranges(o.BoundsOptions)
 	if err != nil {
@@ -77,7 +79,9 @@ func (m *Model) SampleBounds(ctx context.Context, data *dataset.Set, o SampleBou
 		return nil, errors.New("neurons are bounded on a single region, and not for each sample")
 	}
 	r := new(SampleBoundsReport)
-	r.space = nearby.Space{Network: question.Network, Epsilon: o.Epsilon, Perturbation: nearby.Perturbation(o.Perturbation)}
+	r.space = nearby.Space{
+		Network: question.Network, Epsilon: o.Epsilon, Perturbation: nearby.Perturbation(o.Perturbation),
+	}
 	if err := r.space.Fit(data); err != nil {
 		return nil, err
 	}

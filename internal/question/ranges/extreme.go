@@ -37,7 +37,8 @@ func (q *Question) Minimise(ctx context.Context, query *property.Query, e object
 			return
 		}
 		if _, value := e.At(property.Point{w.Inputs, w.Outputs}).Enclose(); value < m.Value {
-			m.Value, m.Inputs, m.Outputs = value, w.Inputs, w.Outputs
+			m.Value = value
+			m.Inputs, m.Outputs = w.Inputs, w.Outputs
 		}
 	}
 	if _, err := c.start(ctx); err != nil || m.Inputs == nil {
