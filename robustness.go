@@ -23,7 +23,7 @@ type RobustnessOptions struct {
 	// Epsilon is how far each input may move, in the data's units. Pixels stay in [0, 1]. If the network's
 	// [network.Names] have features, the inputs keep to their ranges and kinds, and to any epsilons of their own.
 	Epsilon float64
-	// Perturbation, if it is not zero, takes the place of Epsilon.
+	// Perturbation gives the norm of Epsilon, or takes its place.
 	Perturbation
 	// Target, if set, is the one class that an attacker wants on top. Its own samples are left out.
 	Target *int

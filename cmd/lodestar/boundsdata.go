@@ -112,7 +112,8 @@ func (f *sampleFlags) load(
 	if t := net.Names.Features; t != nil && t.Observed {
 		cmd.PrintErrln(run.BoundedBy(t))
 	}
-	return net, data.Slice(0, min(cmp.Or(f.count, data.Len()), data.Len())), checkEpsilon(f.opts.Epsilon, data)
+	err = checkEpsilon(f.opts.Epsilon, f.opts.Norm, data)
+	return net, data.Slice(0, min(cmp.Or(f.count, data.Len()), data.Len())), err
 }
 
 // reportedRanges is the most rows that a page is given.

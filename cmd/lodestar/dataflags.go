@@ -12,6 +12,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/format/dataset"
 	"github.com/lodestar-verifier/lodestar/internal/app/cli"
 	"github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/property"
 	"github.com/lodestar-verifier/lodestar/train"
 )
 
@@ -89,8 +90,8 @@ func (f *dataFlags) announce(cmd *cobra.Command, data *dataset.Set) {
 }
 
 // checkEpsilon refuses an epsilon that was surely meant in grey levels.
-func checkEpsilon(epsilon float64, data *dataset.Set) error {
-	if data != nil && data.Image && epsilon > 1 {
+func checkEpsilon(epsilon float64, norm property.Norm, data *dataset.Set) error {
+	if data != nil && data.Image && norm == property.LInf && epsilon > 1 {
 		return fmt.Errorf("pixels lie in [0, 1], so --eps %v covers every image; for that many grey levels "+
 			"write %[1]v/255", epsilon)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/internal/app/cli"
 	"github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/property"
 )
 
 // perturbationFlags are the names of the flags that say how far a sample may move.
@@ -19,6 +20,8 @@ func addPerturbationFlags(cmd *cobra.Command, epsilon *float64, p *lodestar.Pert
 	flags := cmd.Flags()
 	flags.Var((*fraction)(epsilon), "eps",
 		"how far each input may move, such as 0.1 or 2/255, unless the features give it its own")
+	flags.TextVar(&p.Norm, "norm", property.LInf,
+		"the `norm` of --eps: inf limits each change, 2 their Euclidean length, and 1 their sum")
 	flags.IntVar(&p.Patch, "patch", 0, "any square of `K` x K pixels may be set to anything")
 	flags.Var((*fraction)(&p.Brightness), "brightness", "all pixels may rise or fall together by up to this much")
 	flags.Var((*fraction)(&p.Contrast), "contrast",

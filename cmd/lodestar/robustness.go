@@ -20,6 +20,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/app/shard"
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
 	"github.com/lodestar-verifier/lodestar/internal/base/words"
+	"github.com/lodestar-verifier/lodestar/property"
 	"github.com/lodestar-verifier/lodestar/train"
 )
 
@@ -42,6 +43,7 @@ func newRobustnessCommand() *cobra.Command {
 		Long: `Ask of each test sample whether the model keeps its label when every input may move by epsilon.
 
 Epsilon is in the data's units, before --mean and --std; pixels are in [0, 1] and stay there.
+With --norm 2 or 1 it limits that norm of all the changes together.
 With --features, or a model that carries its own, inputs keep to their ranges and kinds.
 For images, --patch or --brightness and --contrast take the place of epsilon.
 
@@ -53,6 +55,7 @@ Each sample is one of:
 		Example: `  lodestar robustness mnist.onnx --data mnist --eps 2/255 --samples 100
   lodestar robustness mnist.onnx --data mnist --radius --samples 10 --counterexamples found
   lodestar robustness mnist.onnx --data mnist --eps 0.1 --results rows.csv --resume
+  lodestar robustness mnist.onnx --data mnist --eps 0.5 --norm 2
   lodestar robustness mnist.onnx --data mnist --patch 2 --report patches.html
   lodestar robustness loans.onnx --data loans.csv --features features.csv`,
 		Args: cli.Arguments(1, 1),
@@ -197,10 +200,10 @@ func (f *robustnessFlags) load(cmd *cobra.Command, model string) (err error) {
 	case isPerturbed(cmd, f.Network):
 	case !f.Options.Radius:
 		return errUnperturbed
-	case !f.Data.Image:
+	case !f.Data.Image || f.Options.Norm != property.LInf:
 		return errors.New("give --eps; with --radius it is the largest radius worth trying")
 	default:
 		f.Options.Epsilon = 1
 	}
-	return checkEpsilon(f.Options.Epsilon, f.Data)
+	return checkEpsilon(f.Options.Epsilon, f.Options.Norm, f.Data)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/app/cli"
 	"github.com/lodestar-verifier/lodestar/internal/app/kind"
 	"github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/property"
 	"github.com/lodestar-verifier/lodestar/train"
 )
 
@@ -89,7 +90,7 @@ func (f *trainingFlags) load(net *network.Network) (data, test *dataset.Set, err
 	if data, test, err = dataset.Read(f.data.path, f.data.opts); err != nil {
 		return nil, nil, err
 	}
-	return data, test, checkEpsilon(f.opts.Epsilon, data)
+	return data, test, checkEpsilon(f.opts.Epsilon, property.LInf, data)
 }
 
 // loadModel reads a model that is to be trained further, and the data for it.

@@ -276,7 +276,7 @@ func (f *pairwiseFlags) space(cmd *cobra.Command, nets []*network.Network) (*nea
 	if f.question.Kind == pairwise.Fair {
 		space.Network, err = withFreeFeatures(first, f.question.Features)
 	}
-	if err := cmp.Or(err, checkEpsilon(f.epsilon, data)); err != nil {
+	if err := cmp.Or(err, checkEpsilon(f.epsilon, property.LInf, data)); err != nil {
 		return nil, err
 	}
 	if err := space.Fit(data); err != nil {

@@ -12,6 +12,7 @@ from ._loaded import Path, absolute, call
 from ._progress import ProgressOption
 from ._question import Holds, Subject, Where
 from ._reach import ReachableSet
+from ._region import Norm, norm_name
 from ._result import Bounds, Certificate, Extreme, Result, check
 from ._robustness import Robustness, class_places
 from ._wire import Message
@@ -194,6 +195,7 @@ class Model:
         data: Numbers,
         epsilon: float | None = None,
         *,
+        norm: Norm = "inf",
         patch: int = 0,
         brightness: float = 0,
         contrast: float = 0,
@@ -202,7 +204,7 @@ class Model:
         **options: Unpack[BoundsOptions],
     ) -> Bounds:
         """Return batches between which the outputs stay around each sample. The arguments are as in robustness."""
-        change = {"patch": patch, "brightness": brightness, "contrast": contrast}
+        change = {"norm": norm_name(norm), "patch": patch, "brightness": brightness, "contrast": contrast}
         reply = _ask("bounds.samples", options, study=self._study(data, None, epsilon, clip) | change, timeout=timeout)
         outputs = self._subject.outputs
         lower, upper = (reply[end].reshape(-1, outputs.size).copy() for end in ("lower", "upper"))
@@ -235,6 +237,7 @@ class Model:
         labels: Numbers,
         epsilon: float | None = None,
         *,
+        norm: Norm = "inf",
         patch: int = 0,
         brightness: float = 0,
         contrast: float = 0,
@@ -250,6 +253,7 @@ class Model:
         Args:
             data: A batch of samples, or a DataFrame.
             labels: The class of each, or the name of the DataFrame's column that holds them.
+            norm: With 2 or 1, epsilon limits that norm of all the changes together.
             patch: In place of epsilon, the side of a square of pixels that may lie anywhere and hold anything.
             brightness, contrast: Or else each pixel x becomes (1 + c) * x + b, for one b and one c within these.
             clip: (0, 1) for pixels, which then stay in that range.
@@ -262,6 +266,7 @@ class Model:
                 raise InputError(f"the data has no column {labels!r} to take the labels from")
             data, labels = data.drop(columns=labels), data[labels]
         study = self._study(data, labels, epsilon, clip) | {
+            "norm": norm_name(norm),
             "patch": patch,
             "brightness": brightness,
             "contrast": contrast,

@@ -11,6 +11,8 @@ from ._errors import InputError
 from ._expression import Condition, Expression, group, require
 from ._nodes import Node, constant
 
+Norm = Literal["inf", "2", "1"] | float
+
 
 class Region:
     """A set of inputs, from box() or ball(). a | b is the union of two, and a & b their intersection."""
@@ -116,18 +118,24 @@ def box(lower: Numbers, upper: Numbers) -> Region:
     return _Box(lower, upper)
 
 
+def norm_name(norm: Norm) -> str:
+    """Return what the server calls a norm."""
+    return norm if isinstance(norm, str) else f"{norm:g}"
+
+
 def ball(
     center: Numbers,
     radius: Numbers,
-    norm: Literal["inf"] | float = "inf",
+    norm: Norm = "inf",
     clip: tuple[Numbers, Numbers] | None = None,
 ) -> Region:
     """Return the inputs within a radius of one sample, and between the two ends of clip.
 
-    The radius and the ends are numbers, or arrays that broadcast to the model's input.
+    The radius and the ends are numbers, or arrays that broadcast to the model's input. The norm is "inf", 2 or 1.
+    With a radius for each input, each change counts as a share of its radius, and the norm of the shares is at most 1.
     """
     if clip is not None and len(clip) != 2:
         raise InputError(f"clip is the least and the greatest valid input, such as (0, 1), not {clip!r}")
     lower, upper = (None, None) if clip is None else clip
-    name = norm if isinstance(norm, str) else f"{norm:g}"
+    name = norm_name(norm)
     return _Ball(center, radius, name, -math.inf if lower is None else lower, math.inf if upper is None else upper)

@@ -56,12 +56,13 @@ func (t *translator) box(node int) property.Formula {
 }
 
 func (t *translator) ball(node int) property.Formula {
-	if norm := t.nodes[node].Norm; norm != "inf" {
-		t.fail("there is no ball in the norm %q; choose \"inf\"", norm)
+	var norm property.Norm
+	if err := norm.UnmarshalText([]byte(t.nodes[node].Norm)); err != nil {
+		t.fail("%w", err)
 	}
 	centres, radii := t.parameter(node, 1), t.parameter(node, 2)
 	lower, upper := t.parameter(node, 3), t.parameter(node, 4)
-	return t.bounds(node, func(i int) (float64, float64) {
+	box := t.bounds(node, func(i int) (float64, float64) {
 		centre, radius := centres.at(i), radii.at(i)
 		least, most := lower.at(i), upper.at(i)
 		if radius < 0 {
@@ -70,8 +71,27 @@ func (t *translator) ball(node int) property.Formula {
 			t.fail("input %d of the centre is %v, outside the range from %v to %v that it is clipped to; "+
 				"give both in the model's units", i, centre, least, most)
 		}
+		if norm != property.LInf {
+			return least, most
+		}
 		return max(centre-radius, least), min(centre+radius, most)
 	})
+	if norm == property.LInf || t.err != nil {
+		return box
+	}
+	centre := make([]float64, t.nodes[t.nodes[node].Args[0]].Size)
+	for i := range centre {
+		centre[i] = centres.at(i)
+	}
+	x := func(i int) property.Var {
+		v, _ := t.variable(t.operand(entry{node, i}, 0))
+		return v
+	}
+	ball, err := t.builder.Ball(norm, x, centre, radii...)
+	if err != nil {
+		t.fail("%w", err)
+	}
+	return t.builder.And(box, ball)
 }
 
 // valid returns the condition that a network's inputs keep to the ranges and kinds of its features.

@@ -13,6 +13,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/app/run"
 	"github.com/lodestar-verifier/lodestar/internal/base/words"
 	"github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/property"
 )
 
 // maxAttacks is the most counterexamples on a page of robustness.
@@ -86,8 +87,11 @@ func (r Robustness) Page() []byte {
 }
 
 // isPlain reports whether every input moves by the one epsilon, if at all.
-func (r Robustness) isPlain() bool {
-	return r.Perturbation == lodestar.Perturbation{} && !r.Network.Names.Features.HasEpsilons()
+func (r Robustness) isPlain() bool { return r.isBall() && r.Norm == property.LInf }
+
+// isBall reports whether the size of the region is a distance from the sample, in some norm.
+func (r Robustness) isBall() bool {
+	return r.Perturbation == lodestar.Perturbation{Norm: r.Norm} && !r.Network.Names.Features.HasEpsilons()
 }
 
 // ends returns the largest epsilon at which a correct sample is proved safe, and the least at which it
@@ -98,13 +102,10 @@ func (r Robustness) ends(s lodestar.Sample) (safe, unsafe float64) {
 		return max(s.Bracket.Safe, 0), s.Bracket.Unsafe
 	case s.Status == lodestar.Certified:
 		return r.Limit(), math.Inf(1)
-	case s.Status == lodestar.Attacked && (!r.isPlain() || s.Counterexample == nil):
+	case s.Status == lodestar.Attacked && (!r.isBall() || s.Counterexample == nil):
 		return 0, r.Limit()
 	case s.Status == lodestar.Attacked:
-		for i, x := range r.Property(s.Index, 0).Center {
-			unsafe = max(unsafe, math.Abs(s.Counterexample.Inputs[i]-x))
-		}
-		return 0, min(unsafe, r.Limit())
+		return 0, min(r.Norm.Distance(r.Property(s.Index, 0).Center, s.Counterexample.Inputs), r.Limit())
 	}
 	return 0, math.Inf(1)
 }

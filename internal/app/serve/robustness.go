@@ -14,6 +14,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/app/run"
 	"github.com/lodestar-verifier/lodestar/internal/base/words"
 	"github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/property"
 )
 
 // A study is what is asked about the samples of a data set.
@@ -75,10 +76,10 @@ func (s *study) load(c *call) (*model, *dataset.Set, error) {
 		return nil, nil, fmt.Errorf("there are %s but %s",
 			words.Count(len(inputs)/size, "sample"), words.Count(len(labels), "label"))
 	}
-	if s.Epsilon == nil && s.Perturbation == (lodestar.Perturbation{}) && !m.network.Names.Features.HasEpsilons() {
+	if s.Epsilon == nil && s.Perturbation == (lodestar.Perturbation{Norm: s.Norm}) && !m.network.Names.Features.HasEpsilons() {
 		return nil, nil, errors.New("say how far the inputs may move: give epsilon, patch, brightness or contrast")
 	}
-	if s.Pixels && s.options().Epsilon > 1 {
+	if s.Pixels && s.Norm == property.LInf && s.options().Epsilon > 1 {
 		return nil, nil, fmt.Errorf("the inputs are clipped to [0, 1], so an epsilon of %v covers them all; "+
 			"for that many grey levels write %[1]v / 255", *s.Epsilon)
 	}

@@ -29,23 +29,41 @@ func (s *Space) Around(index int) (r *Region, err error) {
 
 // Ball returns the ball of some radius around a point, with no regard to features and no unwanted case.
 func (s *Space) Ball(center []float64, radius float64) property.Robustness {
-	ball := property.Robustness{Center: center, Radius: radius}
+	ball := property.Robustness{Center: center, Radius: radius, Norm: s.Norm}
 	if s.Data.Image {
 		ball.Max = 1
 	}
 	return ball
 }
 
+// reach returns how far an input may move at some size, and the share of its own epsilon if it has one.
+func (s *Space) reach(size float64) (epsilon, scale float64) {
+	if s.Epsilon != 0 || !s.features().HasEpsilons() {
+		epsilon = size
+	}
+	if s.Limit() > 0 {
+		scale = size / s.Limit()
+	}
+	return epsilon, scale
+}
+
+// radii returns how far each feature may move by itself, at some size.
+func (s *Space) radii(size float64) (radii []float64) {
+	epsilon, scale := s.reach(size)
+	for _, in := range s.features().Inputs {
+		if in.Epsilon != nil {
+			radii = append(radii, *in.Epsilon*scale)
+		} else {
+			radii = append(radii, epsilon)
+		}
+	}
+	return radii
+}
+
 // box returns the range of each input within some size of a point, and the features there, if there are any.
 func (s *Space) box(center []float64, size float64) (lo, hi []float64, near *feature.Table, err error) {
 	if t := s.features(); t != nil {
-		epsilon, scale := size, 0.0
-		if s.Epsilon == 0 && s.features().HasEpsilons() {
-			epsilon = 0
-		}
-		if s.Limit() > 0 {
-			scale = size / s.Limit()
-		}
+		epsilon, scale := s.reach(size)
 		near, err = t.Around(center, epsilon, scale)
 		if err != nil {
 			return nil, nil, nil, err
@@ -140,7 +158,12 @@ func (r *Region) inputs(b *property.Builder, size float64, places []perturb.Plac
 	if err != nil {
 		return property.False, err
 	}
-	return b.And(b.Box(lo, hi), near.Kinds(b, property.X)), nil
+	valid := b.And(b.Box(lo, hi), near.Kinds(b, property.X))
+	if s.Norm == property.LInf {
+		return valid, nil
+	}
+	ball, err := b.Ball(s.Norm, property.X, r.Center, s.radii(size)...)
+	return b.And(valid, ball), err
 }
 
 // Sample returns what the space's network receives at a point of the region.

@@ -3,6 +3,7 @@
 package nearby
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -13,10 +14,12 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/base/words"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/perturb"
+	"github.com/lodestar-verifier/lodestar/property"
 )
 
 // A Perturbation is package lodestar's, which describes it.
 type Perturbation struct {
+	Norm                 property.Norm
 	Patch                int
 	Brightness, Contrast float64
 }
@@ -92,7 +95,9 @@ func (s *Space) check() error {
 	case !(s.Epsilon >= 0) || math.IsInf(s.Epsilon, 0):
 		return fmt.Errorf("epsilon is %v, but must be finite and not negative", s.Epsilon)
 	case s.IsBall():
-		return s.checkMoves()
+		return cmp.Or(s.Norm.Check(), s.checkMoves())
+	case s.Norm != property.LInf:
+		return errors.New("a norm measures an epsilon, which a patch or a change of lighting does not have; leave it out")
 	case s.Epsilon != 0 || s.Patch != 0 && s.isLit():
 		return errors.New("an epsilon, a patch and a change of lighting are three questions; ask one at a time")
 	case !s.Data.Image:
@@ -180,5 +185,8 @@ func (s *Space) String() string {
 	add(s.Contrast != 0, "contrast ±%.6g", s.Contrast)
 	add(s.IsBall() && s.Limit() == s.Epsilon, "%.6g", s.Epsilon)
 	add(s.IsBall() && s.features().HasEpsilons(), "the features' own epsilons")
+	if s.Norm != property.LInf {
+		return words.List(parts, "and") + " in the L" + s.Norm.String() + " norm"
+	}
 	return words.List(parts, "and")
 }
