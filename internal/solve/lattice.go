@@ -26,7 +26,7 @@ import (
 const (
 	roundPoints   = 1 << 14 // that cost as much as the rounds up to one of size 1
 	passSize      = 0.25    // that of a round which costs as much as the passes
-	chunkPoints   = 1024    // that a thread takes at once
+	chunkPoints   = 256     // that a thread takes at once
 	nodesPerValue = 256     // of the discrete inputs, after which a search that does not split them is divided
 	firstClimbs   = 16      // after which only one in so many points off the lattice starts a climb
 )
@@ -42,6 +42,21 @@ func (s *search) inCells() *search {
 
 func (s *search) hasLattice() bool { return s.problem.Lattice != nil }
 
+// fewSteppedPoints reports whether a net with step functions, which bounds serve badly, has few points to run on.
+func (s *search) fewSteppedPoints() bool {
+	if !s.hasLattice() {
+		return false
+	}
+	count, moving := s.problem.Points()
+	steps, _ := s.net.Steps()
+	return steps > 0 && moving == 0 && count <= roundPoints
+}
+
+// enumerateFresh enumerates the piece without bounds on the neurons, which it neither needs nor suffers from.
+func (s *search) enumerateFresh(ctx context.Context) Outcome {
+	return s.enumerate(ctx, s.overPiece().Region)
+}
+
 // enumerateFew is the pass that enumerates a small region. It keeps the root of a larger one for later rounds.
 func (s *search) enumerateFew(ctx context.Context) Outcome {
 	s.finite = s.goal.Region
@@ -55,7 +70,12 @@ func (s *search) latticeRound(ctx context.Context, size float64) Outcome {
 	}
 	switch count, moving := s.problem.Points(); {
 	case moving == 0 && count <= roundPoints*size:
-		return s.enumerate(ctx)
+		r := s.finite
+		s.finite = nil // if a point stays open, the region is left to the strategy for good
+		if outcome := s.enumerate(ctx, r); outcome != Open || s.fewSteppedPoints() {
+			return outcome
+		}
+		return s.enumerateFresh(ctx)
 	case moving > 0 && float64(s.nodes) > nodesPerValue*count && !s.referee.shrinks:
 		s.referee.divide(centre(s.lo, s.hi), s.goal.Open[0])
 		return Stopped
@@ -63,10 +83,8 @@ func (s *search) latticeRound(ctx context.Context, size float64) Outcome {
 	return Open
 }
 
-// enumerate runs the net on every point. If it cannot settle one, it leaves the region to the strategy for good.
-func (s *search) enumerate(ctx context.Context) Outcome {
-	r := s.finite
-	s.finite = nil
+// enumerate runs the net on every point of r, until there is one that it cannot settle.
+func (s *search) enumerate(ctx context.Context, r *layered.Region) Outcome {
 	enumerators := make([]*enumerate.Enumerator, s.Threads)
 	enumerators[0] = new(enumerate.Enumerator)
 	count := enumerators[0].Load(r)

@@ -14,16 +14,22 @@ import (
 
 // specialise starts on a piece with the whole net, of which nothing is known yet.
 func (s *search) specialise(context.Context) Outcome {
+	r := s.overPiece()
+	r.Log = s.log
+	s.rootBound = math.Inf(-1)
+	s.startFrom(r)
+	return Open
+}
+
+// overPiece returns the net on the piece, with only what is known without a pass.
+func (s *search) overPiece() *layered.Fresh {
 	r := s.compile(s.problem).Over(s.lo, s.hi)
 	r.Shape = s.problem.Shape()
 	r.Floor(s.problem.Graph)
 	if s.unrecorded() {
 		r.Confine(s.problem.Graph)
 	}
-	r.Log = s.log
-	s.rootBound = math.Inf(-1)
-	s.startFrom(r)
-	return Open
+	return r
 }
 
 func (s *search) startFrom(r *layered.Fresh) {

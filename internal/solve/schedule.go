@@ -62,6 +62,7 @@ var opening = []pass{
 	{(*search).hasTwins, (*search).mergeTwins},
 	{always, (*search).openCases},
 	{always, (*search).retryWitness},
+	{(*search).fewSteppedPoints, (*search).enumerateFresh},
 	{always, (*search).weighRounding},
 	{(*search).dearToBound, (*search).attackBriefly},
 	{(*search).mostlyJumps, (*search).attackWhileGaining},

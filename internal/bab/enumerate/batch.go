@@ -2,6 +2,7 @@ package enumerate
 
 import (
 	"math"
+	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/bound/forward"
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
@@ -12,58 +13,107 @@ import (
 )
 
 // A batch runs a net on many points, and bounds how far each neuron is from that of any network which the net
-// allows. One bound serves all lanes. It holds at every point whose true values are within the region's bounds,
-// as those of a counterexample are.
+// allows. One bound serves all lanes. A value is an affine form with no variables, so [forward.Rounding] has the
+// argument, given the magnitudes of the neurons. There are two sources of those:
 //
-// A value is an affine form with no variables, so [forward.Rounding] has the argument. A ReLU never increases an
-// error, so up to the first layer with another function the bounds are the same for every batch.
+//   - A bounded region has them, at every point that could be a counterexample. A ReLU never increases an error,
+//     so up to the first layer with another function the errors are found once, for all batches.
+//   - In a fresh region they are measured in each batch, and a ReLU that is off in every lane passes no error on.
+//     That is slower, but stays tight in a deep net.
 type batch struct {
 	layered.Lanes[float64]
 	region     *layered.Region
-	rounding   forward.Rounding
+	fresh      bool
 	multiplier linear.Multiplier
 
-	errs   []float64 // of each neuron's z
-	leaks  []float64 // of what each neuron passes on
-	steady int       // the layers before this one have their errs for good
-	unsure []bool    // the lanes that come too near to a jump for the bounds to hold
+	errs    []float64     // of each neuron's z
+	passed  []forward.Fit // of what each neuron passes on
+	leaks   []float64     // of those, into the current layer
+	longest []int         // sum of each layer
+	maxima  [][]maximum   // of each layer, in a fresh region
+	steady  int           // the layers before this one have their errs for good
+	unsure  []bool        // the lanes that come too near to a jump, or to where a function is undefined
 }
 
 // load readies the batch for at least so many points of r, whose inputs are known to within some radii.
 func (b *batch) load(r *layered.Region, radii []float64, lanes int) {
-	r.MustBeSealed(len(r.Layers) - 1)
-	b.region = r
+	b.region, b.fresh = r, !r.Output().Sealed()
 	b.Reload(r.Net)
 	b.SetLanes(lanes)
-	b.rounding = forward.Rounding{Relative: r.Rounding, Underflow: max(r.Underflow, roundoff.Underflow)}
 	b.errs, b.leaks = kernel.Resize(b.errs, r.Size()), kernel.Resize(b.leaks, r.Size())
+	b.passed = slices.Grow(b.passed[:0], r.Size())[:r.Size()]
 	b.unsure = append(b.unsure[:0], make([]bool, b.Width)...)
-	for i, radius := range radii {
-		b.pass(&r.Layers[0], i, radius)
+	b.longest = b.longest[:0]
+	for _, l := range r.Layers {
+		length := 0
+		for _, t := range l.Terms {
+			length += linear.LongestSum(t.Matrix)
+		}
+		b.longest = append(b.longest, length)
 	}
-	for b.steady = 1; b.steady < len(r.Layers) && keepsErrors(&r.Layers[b.steady]); b.steady++ {
-		b.bound(&r.Layers[b.steady])
+	if b.fresh {
+		b.maxima = findMaxima(r.Net, b.longest)
+	}
+	for i, radius := range radii {
+		b.pass(i, radius, max(-r.Lo[i], r.Hi[i]))
+	}
+	for b.steady = 1; b.steady < len(r.Layers) && keepsErrors(&r.Layers[b.steady]) && !b.fresh; b.steady++ {
+		b.bound(b.steady)
 	}
 }
+
+// leastError is far above any underflow, and keeps the errors clear of subnormal numbers, which are slow.
+const leastError = 0x1p-400
 
 func keepsErrors(l *layered.Layer) bool { return l.Free == 0 || l.IsReLU() }
 
-// pass notes the error of what neuron j of layer l passes on.
-func (b *batch) pass(l *layered.Layer, j int, err float64) {
-	lo, hi := b.region.Range(l, j)
-	b.leaks[j] = b.rounding.Leak(forward.Fit{Err: err, Size: max(-lo, hi)})
+// pass notes the error and the magnitude of what neuron j passes on.
+func (b *batch) pass(j int, err, size float64) {
+	if b.fresh && !(size+err < forward.Largest) {
+		err = math.Inf(1)
+	}
+	b.passed[j] = forward.Fit{Err: err, Size: size}
 }
 
-// bound finds the errors of a layer's z, and passes them on as they are.
-func (b *batch) bound(l *layered.Layer) {
+// roundingOf returns that of the sums of layer k. A deep net magnifies it, so it is as tight as it can be: in a
+// fresh region, a term that is zero in every lane adds no rounding.
+func (b *batch) roundingOf(k int) forward.Rounding {
+	const spare = 2 // roundings: that of the bias, and one for all that is of second order
+	l, length := &b.Layers[k], b.longest[k]
+	rounding := forward.Rounding{Relative: b.Rounding, Underflow: max(b.Underflow, leastError)}
+	if !b.fresh {
+		return rounding
+	}
+	nonzero := 0
+	for _, t := range l.Terms {
+		for j := t.From; j < l.Start && nonzero < length; j++ {
+			if b.passed[j].Size != 0 {
+				nonzero++
+			}
+		}
+	}
+	rounding.Relative, rounding.Radius = float64(nonzero+spare)*roundoff.Unit, l.Radius
+	return rounding
+}
+
+// bound finds the errors of the z of layer k. In a bounded region it passes them on as they are.
+func (b *batch) bound(k int) {
+	l, rounding := &b.Layers[k], b.roundingOf(k)
 	errs := b.errs[l.Start:l.End()]
 	clear(errs)
+	known := l.Start // the leaks from here on are those into this layer
 	for _, t := range l.Terms {
+		for ; known > t.From; known-- {
+			b.leaks[known-1] = rounding.Leak(b.passed[known-1])
+		}
 		b.multiplier.AddAbs(errs, t.Matrix, b.leaks[t.From:])
 	}
 	for j := l.Start; j < l.End(); j++ {
-		b.errs[j] = b.rounding.Sum(b.errs[j], b.Bias[j], b.Slack[j])
-		b.pass(l, j, b.errs[j])
+		b.errs[j] = rounding.Sum(b.errs[j], b.Bias[j], b.Slack[j]) * (1 + b.Rounding)
+		if !b.fresh {
+			lo, hi := b.region.Range(l, j)
+			b.pass(j, b.errs[j], max(-lo, hi))
+		}
 	}
 }
 
@@ -74,16 +124,63 @@ func (b *batch) run() {
 		l := &b.Layers[k]
 		b.Affine(k)
 		if k >= b.steady {
-			b.bound(l)
+			b.bound(k)
+		}
+		if b.fresh {
+			for _, m := range b.maxima[k] {
+				b.tighten(m)
+			}
+			b.measure(l)
 		}
 		if keepsErrors(l) {
 			b.Kernels.Rectify(b.Rows(b.Values, l.Start, l.Free), b.Width)
 			continue
 		}
 		for j := l.Start; j < l.Start+l.Free; j++ {
-			b.pass(l, j, b.apply(l.Func, j))
+			err := b.apply(l.Func, j)
+			b.pass(j, max(err, leastError), magnitude(b.Rows(b.Values, j, 1)))
 		}
 	}
+}
+
+// measure passes on the errors of the ReLUs of a layer, which have not been applied yet, and of its linear neurons.
+func (b *batch) measure(l *layered.Layer) {
+	for j := l.Start + l.Free; j < l.End(); j++ {
+		b.pass(j, b.errs[j], magnitude(b.Rows(b.Values, j, 1)))
+	}
+	if !l.IsReLU() {
+		return
+	}
+	for j := l.Start; j < l.Start+l.Free; j++ {
+		// A sum that overflowed has a huge error, so its NaN is never taken for a ReLU that is off.
+		if top := greatest(b.Rows(b.Values, j, 1)); top < -b.errs[j] && b.errs[j] < forward.Largest {
+			b.pass(j, 0, 0)
+		} else {
+			b.pass(j, b.errs[j], max(top, 0))
+		}
+	}
+}
+
+// magnitude returns the largest of some values. Comparing their bits takes no branches.
+func magnitude(values []float64) float64 {
+	var largest uint64
+	for _, v := range values {
+		largest = max(largest, math.Float64bits(v)<<1)
+	}
+	return math.Float64frombits(largest >> 1)
+}
+
+// greatest returns the greatest of some values, likewise.
+func greatest(values []float64) float64 {
+	positive, negative := int64(-1), uint64(math.MaxUint64)
+	for _, v := range values {
+		bits := math.Float64bits(v)
+		positive, negative = max(positive, int64(bits)), min(negative, bits)
+	}
+	if positive >= 0 {
+		return math.Float64frombits(uint64(positive))
+	}
+	return math.Float64frombits(negative)
 }
 
 // jumpSlope is the steepest that a piecewise function may seem to be in a lane that is not at one of its jumps.
@@ -92,19 +189,27 @@ const jumpSlope = 1024
 // apply sends neuron j through a function in every lane, and returns the largest error of a lane that stays sure.
 func (b *batch) apply(f relax.Func, j int) (err float64) {
 	_, mayJump := f.(relax.Piecewise)
+	partial, isPartial := f.(relax.Partial)
 	least, most := b.region.Lo[j], b.region.Hi[j]
-	reach := b.rounding.Margin(forward.Fit{Err: b.errs[j], Size: max(-least, most) + b.errs[j]})
-	last, centre, radius := math.NaN(), 0.0, 0.0 // neighbouring points often agree
 	values := b.Rows(b.Values, j, 1)
+	reach := b.errs[j]*(1+roundoff.Ops2) + magnitude(values)*roundoff.Ops1
+	var centre, radius float64
+	var unsure bool
+	last := math.NaN() // neighbouring points often agree
 	for lane, z := range values {
 		if z != last {
 			last = z
-			centre, radius = roundoff.Ball(f.Range(min(max(z-reach, least), most), max(min(z+reach, most), least)))
+			lo, hi := min(max(z-reach, least), most), max(min(z+reach, most), least)
+			centre, radius = roundoff.Ball(f.Range(lo, hi))
+			unsure = !(radius <= math.MaxFloat64) || mayJump && radius > jumpSlope*reach ||
+				isPartial && !partial.Defined(lo, hi)
+		}
+		if unsure || b.unsure[lane] {
+			b.unsure[lane], values[lane] = true, 0
+			continue
 		}
 		values[lane] = centre
-		if !(radius <= math.MaxFloat64) || mayJump && radius > jumpSlope*reach {
-			b.unsure[lane] = true
-		} else if radius > err && !b.unsure[lane] {
+		if radius > err {
 			err = radius
 		}
 	}

@@ -36,7 +36,7 @@ const (
 	mostLanes    = 256
 )
 
-// Load turns to a region whose neurons are bounded. It returns how many points that has, or +Inf.
+// Load turns to a region that is fresh, or whose neurons are all bounded. It returns how many points that has, or +Inf.
 func (e *Enumerator) Load(r *layered.Region) float64 {
 	e.region, e.loaded = r, false
 	if _, ok := r.Shape.(*inputset.Lattice); !ok {
@@ -93,8 +93,11 @@ func (e *Enumerator) suspect(cases [][]int, open []int, lanes int) {
 func (e *Enumerator) settle(ctx context.Context, g *branch.Goal, s suspect) bool {
 	x := e.batch.Point(e.batch.Values, s.lane)
 	g.Referee.Offer(e.region, attack.Point{X: x, Case: s.caseIndex, Margin: s.margin})
-	isTie := s.margin <= branch.TieWidth(e.region, g.Cases[s.caseIndex])
-	if ctx.Err() != nil || !isTie && !e.batch.unsure[s.lane] {
+	isTie := e.batch.fresh || s.margin <= branch.TieWidth(e.region, g.Cases[s.caseIndex])
+	if e.batch.unsure[s.lane] {
+		isTie = !e.batch.fresh // where nothing has shown yet that every function is defined
+	}
+	if ctx.Err() != nil || !isTie {
 		return false
 	}
 	point := e.region.Clone()

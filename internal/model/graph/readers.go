@@ -93,7 +93,8 @@ func (t *tracing) linear(n *Node) []copied {
 	kept := false
 	for row := range copies {
 		c := &copies[row]
-		if n.Radius != 0 || n.BiasRadius != nil && n.BiasRadius[row] != 0 || n.Bias != nil && n.Bias[row] != 0 && c.shift != 0 {
+		rounded := n.Radius != 0 || n.BiasRadius != nil && n.BiasRadius[row] != 0
+		if rounded || n.Bias != nil && n.Bias[row] != 0 && c.shift != 0 {
 			t.escape(*c)
 		} else if n.Bias != nil {
 			c.shift += n.Bias[row]

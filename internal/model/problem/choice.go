@@ -159,7 +159,7 @@ func (r *recognition) consecutive(input int32, alternatives [][]property.Formula
 	return true
 }
 
-// sums takes in the one-hot groups that are written as a sum, of exactly or at most 1, of integers that are not negative.
+// sums takes in the one-hot groups that are written as a sum, of exactly or at most 1, of natural numbers.
 func (r *recognition) sums(conjuncts []property.Formula) {
 	natural := make([]bool, len(r.chosen))
 	for i, lo := range r.found.lo {

@@ -91,7 +91,8 @@ func (p *Problem) Near(x []float64) (*Problem, []float64) {
 func (p *Problem) Divide(x []float64) (parts []*Problem) {
 	set, near := p.InputSet(), slices.Clone(x)
 	p.Lattice.Round(set, near)
-	side, farthest, widest := -1, 0.0, 0.0
+	side := -1
+	var farthest, widest float64
 	for i := range set.Origin {
 		if !p.Lattice.Divides(set, i) {
 			continue

@@ -186,6 +186,12 @@ func TestPlantedDiscreteInputs(t *testing.T) {
 		second := [...]nn.Op{nn.ReLU, nn.ReLU, nn.Tanh}[g.IntN(3)]
 		net := fixture.Chain(nn.Float64, nn.Shape{1, n},
 			g.dense(width, n), nn.ReLU, g.dense(width, width), second, g.dense(2, width))
+		if seed%8 == 6 { // a maximum has a bound of its own on its error
+			b := nn.NewBuilder(nn.Float64)
+			x := b.Input("x", nn.Shape{1, n})
+			side := func() nn.Value { return b.Add(nn.ReLU, b.Add(g.dense(2, n), x)) }
+			net = fixture.Must(b.Network(b.Add(nn.Max, side(), side())))
+		}
 		if g.try(t, all[seed%len(all)], net, g.outputs(net)) {
 			proofs++
 		}
