@@ -9,7 +9,7 @@ import (
 
 // funcOf returns the function that an activation is, or nil if it takes more than one node.
 func funcOf(op network.Activation) relax.Func {
-	return [...]relax.Func{
+	return map[network.Activation]relax.Func{
 		network.ReLU: relax.ReLU{}, network.Sigmoid: relax.Sigmoid{}, network.Tanh: relax.Tanh{},
 		network.Exp: relax.Exp{}, network.Log: relax.Log{}, network.Sqrt: relax.Power{Exponent: 0.5},
 		network.Sin: relax.Wave{}, network.Cos: relax.Wave{Cosine: true}, network.Erf: relax.Erf{},
