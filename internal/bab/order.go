@@ -136,7 +136,7 @@ const (
 	sweepRatio = 4
 	sweepFloor = 1024
 
-	liftInterval = 16   // turns from one node with a low bound to the next
+	liftInterval = 64   // turns from one node with a low bound to the next
 	listInterval = 1024 // the fewest turns between two lists of those
 )
 

@@ -90,7 +90,7 @@ func (s *search) attack(ctx context.Context, threads, runs, steps int) attack.Po
 			case led && steps >= confirmedAttack:
 				s.referee.weigh(r, best)
 				s.referee.confirm(r, best)
-			case r.Entries() < largeNet || s.round > 0:
+			case steps > briefAttack && r.Entries() < largeNet || s.round > 0:
 				s.referee.weigh(r, best)
 			}
 		}

@@ -77,8 +77,11 @@ func (s *search) programs() technique {
 func (s *search) chooseRivals(leader technique) (rivals []entry) {
 	r := s.goal.Region
 	piecewise := r.PiecewiseLinear()
-	odds := longOdds
-	if r.Unstable() <= fewNeurons {
+	// Neuron splits have the same odds against input splits, whatever bounds them.
+	odds, inputOdds := longOdds, min(max(1/neuronOdds(r), longOdds), shortOdds)
+	if leader == inputSplits {
+		odds = min(max(neuronOdds(r), longOdds), shortOdds)
+	} else if r.Unstable() <= fewNeurons {
 		odds = shortOdds
 	}
 	steps, _ := r.Steps() // halving the box never closes a tie along a jump
@@ -90,9 +93,16 @@ func (s *search) chooseRivals(leader technique) (rivals []entry) {
 	}
 	// Nothing else is complete for smooth functions.
 	if leader != inputSplits && !s.SplitsNeurons() && (r.Inputs() <= rivalInputs || !piecewise) {
-		rivals = append(rivals, entry{inputSplits, odds})
+		rivals = append(rivals, entry{inputSplits, inputOdds})
 	}
 	return rivals
+}
+
+// neuronOdds guesses the odds that neuron splits beat input splits. A tree of either kind grows exponentially with
+// what it has to split, and each input takes several halvings.
+func neuronOdds(r *layered.Region) float64 {
+	ratio := float64(r.Inputs()*r.Inputs()) / (evenRatio * float64(r.Unstable()+1))
+	return ratio * ratio
 }
 
 // strategyOf returns the strategy of a technique, on a region that is ready for it. With a fixed ranking that
@@ -120,10 +130,8 @@ func (s *search) favoursInputs() bool {
 		return earlier == splits.Input
 	case inputs <= fewInputs || s.favoursLattice():
 		return true
-	case inputs <= someInputs && !(oneLayer(r) && r.PiecewiseLinear()):
-		return true // halving the box tightens later layers, and fixing phases does not
 	default:
-		return inputs <= mostInputs && r.Unstable() > unstablePerInput*inputs
+		return inputs <= mostInputs && neuronOdds(r) < 1
 	}
 }
 

@@ -21,7 +21,7 @@ func (f *forecast) observe(t *tree, work float64) {
 	}
 	now := sample{work, t.Stats().Closed}
 	f.samples = append(f.samples, now)
-	if len(f.samples) == 1 {
+	if len(f.samples) == 1 || t.counted < matureTree {
 		return
 	}
 	start, spent := f.samples[0].work, work-f.samples[0].work
@@ -33,7 +33,7 @@ func (f *forecast) observe(t *tree, work float64) {
 	}
 	f.last = math.Inf(1)
 	if gain := now.closed - then.closed; gain > 0 {
-		f.last = max((1-now.closed)/gain*(now.work-then.work), leastLeft*spent, 1)
+		f.last = max((1-now.closed)/gain*(now.work-then.work), 1)
 	}
 }
 

@@ -64,22 +64,27 @@ func (l *ladder) decide(ctx context.Context, w *worker, b box, prove prover) Res
 	return second
 }
 
-// decideFinally decides a box whose arithmetic has none below it. Its probe comes before the search or, if
-// attacks are off, only after a proof. suspect, unless it is nil, is where rounding blocked a stronger proof.
+// decideFinally decides a box whose arithmetic has none below it. Its probe comes before the search, but after
+// it if attacks are off, or if a replay is dear and has no lead.
+// suspect, unless it is nil, is where rounding blocked a stronger proof.
 func (l *ladder) decideFinally(ctx context.Context, w *worker, b box, suspect []float64, prove prover) Result {
 	var found finding
-	if !w.NoAttack {
+	late := w.NoAttack || suspect == nil && l.probes.dear(ctx, w, b.Problem)
+	if !late {
 		found = l.probes.run(ctx, w, b.Problem, suspect)
 	}
 	if found.witness != nil {
 		return found.overrule(Result{Nodes: 1})
 	}
 	result := prove(ctx, b, w.Recorder)
-	if result.Outcome != Refuted {
+	if result.Witness != nil || result.Outcome != Refuted && (w.NoAttack || ctx.Err() != nil) {
 		return result
 	}
-	if w.NoAttack {
+	if late {
 		found = l.probes.run(ctx, w, b.Problem, suspect)
+	}
+	if result.Outcome != Refuted && found.witness == nil {
+		return result
 	}
 	found.doubt = cmp.Or(found.doubt, b.CheckOverflow())
 	return found.overrule(result)

@@ -215,9 +215,11 @@ func (p *portfolio) outlasts(m *member, reason error) bool {
 }
 
 // reconsider picks the favourite, and sets the shares. A member's merit is its odds over the work that it seems to
-// have left. No share falls to nothing, since a forecast may be far out.
+// have left. Forecasts may be far out, so they count only within limits, and no share falls to nothing.
 func (p *portfolio) reconsider() {
-	left := func(m *member) float64 { return min(m.forecast.left(), horizon*(p.work+1)) }
+	left := func(m *member) float64 {
+		return min(max(m.forecast.left(), leastLeft*p.work), horizon*(p.work+1))
+	}
 	merit := func(m *member) float64 {
 		if !m.forecast.ready() {
 			return m.odds / left(p.favourite)
@@ -226,7 +228,7 @@ func (p *portfolio) reconsider() {
 	}
 	best := slices.MaxFunc(p.members, func(a, b *member) int { return cmp.Compare(merit(a), merit(b)) })
 	for _, m := range p.members {
-		m.share = max(merit(m)/merit(best), min(m.odds, leastShare))
+		m.share = max(merit(m)/merit(best), leastShare*m.odds, longOdds)
 	}
 	p.favourite = best
 }

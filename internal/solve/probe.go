@@ -46,7 +46,7 @@ type probes struct {
 // asked for that. It finds a witness, or a doubt if they overflow. suspect, unless it is nil, is where their
 // rounding blocked a stronger proof.
 func (all *probes) run(ctx context.Context, w *worker, p *problem.Problem, suspect []float64) finding {
-	if !p.AsItRuns || p.Arithmetic != problem.Real || len(p.Cases) == 0 {
+	if !needsProbe(p) {
 		return finding{}
 	}
 	if !w.compileTrunk(ctx, p) {
@@ -54,9 +54,8 @@ func (all *probes) run(ctx context.Context, w *worker, p *problem.Problem, suspe
 	}
 	turn := all.count.Add(1)
 	b := prober{problem: p, worker: w, random: rand.New(rand.NewPCG(w.Seed, uint64(turn)))}
-	all.once.Do(func() { all.cost = replayCost(p, w.compile(p)) })
 	work := probeWork / float64(turn) * min(probedBoxes/float64(turn), 1)
-	replays := int(work/float64(all.cost) + spotChecks + b.random.Float64())
+	replays := int(work/float64(all.replayCost(w, p)) + spotChecks + b.random.Float64())
 	if turn == 1 {
 		replays = max(replays, 1)
 	}
@@ -79,6 +78,20 @@ func (all *probes) run(ctx context.Context, w *worker, p *problem.Problem, suspe
 	}
 	b.scatter(ctx, leads, replays)
 	return b.found
+}
+
+func needsProbe(p *problem.Problem) bool {
+	return p.AsItRuns && p.Arithmetic == problem.Real && len(p.Cases) > 0
+}
+
+// dear reports whether a box needs a probe, of which one replay costs more than a whole probe usually does.
+func (all *probes) dear(ctx context.Context, w *worker, p *problem.Problem) bool {
+	return needsProbe(p) && w.compileTrunk(ctx, p) && all.replayCost(w, p) > probeWork
+}
+
+func (all *probes) replayCost(w *worker, p *problem.Problem) int {
+	all.once.Do(func() { all.cost = replayCost(p, w.compile(p)) })
+	return all.cost
 }
 
 // replayCost estimates the work of one replay, in multiply-adds. It reads weights that are zero too.

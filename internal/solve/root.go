@@ -51,7 +51,7 @@ func (s *search) boundNeurons(ctx context.Context) Outcome {
 }
 
 // forwardsPays reports whether a zonotope should go before back-substitution, which it spares the neurons that only
-// intervals leave unstable. It should if it is cheap by comparison even with a symbol for every neuron. That is so in
+// intervals leave unstable. It should if it is cheap by comparison even with a symbol for every other neuron. That is so in
 // deep, narrow nets, where cutting the cone of each layer costs more than the products.
 func forwardsPays(r *layered.Region) bool {
 	var forwards, backwards, below float64
@@ -62,8 +62,10 @@ func forwardsPays(r *layered.Region) bool {
 			entries += float64(t.Matrix.Entries())
 		}
 		below += entries
-		forwards += entries * float64(moving+l.Slot)
-		backwards += below*float64(2*l.Free) + float64(k*coneLayerWork)
+		forwards += entries * float64(moving+l.Slot/2)
+		if k > intervalDepth {
+			backwards += below*float64(2*l.Free) + float64(k*coneLayerWork)
+		}
 	}
 	return backwards > max(dearBackwards, forwardsGain*forwards)
 }

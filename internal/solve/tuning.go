@@ -37,10 +37,10 @@ const (
 
 // Choosing a strategy.
 const (
-	fewInputs        = 10 // up to so many moving inputs, the box is split
-	someInputs       = 20 // and up to so many, if unstable neurons feed one another
-	mostInputs       = 32 // and up to so many, if each has over unstablePerInput unstable neurons
-	unstablePerInput = 16
+	fewInputs  = 10  // up to so many moving inputs, input splits lead
+	mostInputs = 32  // and up to so many, if their odds are better than even
+	evenRatio  = 2.2 // of the square of the moving inputs to the unstable neurons, at which they are even
+	someInputs = 20  // up to so many, a sparse net is folded in case they lead
 
 	smallTableau   = 1 << 15 // entries up to which a deep net gets linear programs
 	largeTableau   = 1 << 20 // and up to which a flat one does
@@ -62,8 +62,9 @@ const (
 	shortestTurn        = 32   // nodes
 	turnSize, mostTurns = 4, 4 // a round is cut into turns of at least that size, and at most so many
 
-	leastShare = 0.1  // that a forecast can leave to a member with better odds
-	leastLeft  = 0.25 // of its work so far, that a tree is taken to have left
+	matureTree = 100  // nodes, before which a tree closes only what is easy, and has no forecast
+	leastShare = 0.2  // of its odds, that a forecast can leave to a member
+	leastLeft  = 0.5  // times the work so far, below which forecasts count as equal
 	horizon    = 1000 // times the work so far, beyond which forecasts count as equal
 
 	patience      = 2   // the factor on the work so far that the others get once the favourite has given up
@@ -83,6 +84,7 @@ const (
 	pinnedGain      = 4    // the factor by which that must shrink it
 	reductionSlack  = 1e-6 // the most that a neuron may gather in a smaller net
 
+	intervalDepth = 24      // layers, past which intervals are taken to leave every neuron unstable
 	coneLayerWork = 20000   // multiply-adds that cutting one layer of a cone costs
 	dearBackwards = 1 << 26 // multiply-adds of back-substitution, from which a zonotope may go first
 	forwardsGain  = 4       // if it costs that many times less
@@ -190,7 +192,7 @@ const (
 // Probing. Work is in multiply-adds.
 const (
 	probeWork    = 1 << 22  // for the first box; the n-th gets an n-th of it
-	probedBoxes  = 64       // after which each gets still less
+	probedBoxes  = 2        // after which each gets still less
 	overflowWork = 1 << 24  // for finding an overflow in all the boxes whose own share is too small
 	spotChecks   = 1.0 / 64 // the share of all boxes that get a replay whatever it costs
 	neuronWork   = 32       // what each neuron adds to a replay

@@ -31,7 +31,7 @@ const precision = offset / 10
 func maximise(p Problem) optimum {
 	best := p.Net.Eval(make([]float64, len(p.Lo)))[0]
 	for {
-		a := ask(p, best+precision*scale(best), lodestar.Options{Arithmetic: lodestar.ArithmeticReal}, limit)
+		a := ask(p, best+precision*scale(best), lodestar.Options{Arithmetic: lodestar.ArithmeticReal}, limit/4)
 		if a.Verdict != lodestar.Sat {
 			return optimum{best, a.Verdict == lodestar.Unsat}
 		}

@@ -96,6 +96,7 @@ func thresholds(optimum float64) [2]float64 {
 type total struct {
 	asked, decided, float32 int
 	own, best               time.Duration // of the default, and of the best single method for each question
+	hopeless                time.Duration // the part of each that went on questions which no method decides
 }
 
 func (s *total) add(own answer, best time.Duration) {
@@ -108,12 +109,16 @@ func (s *total) add(own answer, best time.Duration) {
 	}
 	s.own += own.time
 	s.best += best
+	if !own.decided() && best == limit {
+		s.hopeless += limit
+	}
 }
 
 func (s *total) String() string {
 	text := fmt.Sprintf("%d of %d decided, %d proofs for float32, %.3f s", s.decided, s.asked, s.float32, s.own.Seconds())
 	if *singles {
-		text += fmt.Sprintf("; best single method %.3f s (x%.2f)", s.best.Seconds(), float64(s.own)/float64(s.best))
+		text += fmt.Sprintf("; best single method %.3f s (x%.2f, or x%.2f where any decides)",
+			s.best.Seconds(), float64(s.own)/float64(s.best), float64(s.own-s.hopeless)/float64(s.best-s.hopeless))
 	}
 	return text
 }
@@ -167,6 +172,9 @@ func TestSurvey(t *testing.T) {
 			wrong := side == 0 && own.Verdict == lodestar.Unsat || side == 1 && own.Verdict == lodestar.Sat && known[i].Proved
 			if wrong {
 				t.Errorf("network %d is %v at %v, with an optimum of %v", i, own.Verdict, threshold, known[i].Value)
+			}
+			if side == 1 && own.Verdict == lodestar.Sat {
+				t.Logf("network %d passes the highest output that was found for it", i)
 			}
 			var line strings.Builder
 			var best time.Duration
