@@ -284,7 +284,7 @@ func TestBoundsOutlastTheirDeadline(t *testing.T) {
 
 func TestCompleteStarsNameTheSmoothFunction(t *testing.T) {
 	for name, activation := range map[string]network.Op{"sigmoid": network.Sigmoid, "tanh": network.Tanh} {
-		twins, difference := [][]float64{{4, 0, 0}, {4, 0, 0}}, [][]float64{{1, -1, 0}, {1, 0, 0}}
+		twins, difference := [][]float64{{4, 0, 1e-9}, {4, 0, 0}}, [][]float64{{1, -1, 0}, {1, 0, 0}}
 		net := chainOf(fixture.Dense(network.Float64, twins), activation, fixture.Dense(network.Float64, difference))
 		q := onSquare(t, "(assert (<= Y_0 -0.002))")
 		r, err := lodestar.Verify(t.Context(), net, q, lodestar.Options{Search: lodestar.Search{Method: lodestar.MethodStar, Refinement: new(star.Complete())}})

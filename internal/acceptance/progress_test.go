@@ -74,7 +74,8 @@ func TestProgressComesAndTheTraceStaysSmall(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	var seen []lodestar.Progress
-	got, err := lodestar.Verify(ctx, net, q, lodestar.Options{Threads: 2, Trace: true, Progress: func(p lodestar.Progress) {
+	one := lodestar.Search{Method: lodestar.MethodInputs} // tree
+	got, err := lodestar.Verify(ctx, net, q, lodestar.Options{Search: one, Threads: 2, Trace: true, Progress: func(p lodestar.Progress) {
 		if seen = append(seen, p); p.Nodes > 8000 {
 			cancel()
 		}

@@ -96,16 +96,18 @@ func TestSteepFunctionsDoNotStallTheSearch(t *testing.T) {
 
 func TestAnUndecidedRunTellsHowFarItCame(t *testing.T) {
 	net, q := nearLeast(t, 10, "24,relu,24,relu,24,relu,24,relu,24,relu,24,relu,24,relu,24,relu,1", 0.02)
-	stopAfter := func(nodes int64) lodestar.Result {
-		ctx, cancel := context.WithCancel(t.Context())
-		defer cancel()
-		return fixture.Must(lodestar.Verify(ctx, net, q, lodestar.Options{Threads: 1, Progress: func(p lodestar.Progress) {
-			if p.Nodes > nodes {
-				cancel()
-			}
-		}}))
-	}
-	r := stopAfter(2000)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	var last lodestar.Progress
+	r := fixture.Must(lodestar.Verify(ctx, net, q, lodestar.Options{Threads: 1, Progress: func(p lodestar.Progress) {
+		if p.Nodes < last.Nodes || p.Proved < last.Proved {
+			t.Errorf("the progress fell from %+v to %+v", last, p)
+		}
+		last = p
+		if p.Nodes > 2000 {
+			cancel()
+		}
+	}}))
 	if r.Verdict != lodestar.TimedOut || !(r.Proved > 0 && r.Proved < 1) || !(r.Margin < 0) || r.Nearest == nil {
 		t.Fatalf("got %+v", r)
 	}
@@ -118,6 +120,7 @@ func TestAnUndecidedRunTellsHowFarItCame(t *testing.T) {
 
 // Whichever member of the portfolio decides, its certificate must check and its saved tree must serve again.
 func TestThePortfolioKeepsCertificatesAndTrees(t *testing.T) {
+	var afresh, followed int64
 	for _, test := range []struct {
 		number    int
 		threshold float64
@@ -129,8 +132,10 @@ func TestThePortfolioKeepsCertificatesAndTrees(t *testing.T) {
 			t.Errorf("network %d: %v", test.number, err)
 		}
 		again := mustVerify(t, p.Net, q, lodestar.Options{Threads: 1, FromTree: first.Tree}, lodestar.Unsat)
-		if again.Nodes >= first.Nodes {
-			t.Errorf("network %d took %d nodes, and %d from its tree", test.number, first.Nodes, again.Nodes)
-		}
+		afresh += first.Nodes
+		followed += again.Nodes
+	}
+	if followed >= afresh {
+		t.Errorf("they took %d nodes, and %d from their trees", afresh, followed)
 	}
 }

@@ -138,7 +138,7 @@ func (s *search) favoursInputs() bool {
 // favoursPrograms reports whether to bound nodes by linear programming. β-CROWN is several times faster
 // for each node, but cannot tell a flat bound from a tie, and converges slowly in small, deep nets.
 func (s *search) favoursPrograms() bool {
-	if s.Bound != "" || s.Branch == option.BranchTrial {
+	if s.Bound != "" || s.Branch == option.BranchTrial || s.Branch == "" && s.guide.strengthened() {
 		return s.Bound == option.BoundLP
 	}
 	r := s.goal.Region

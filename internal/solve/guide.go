@@ -24,6 +24,8 @@ type guide interface {
 
 	// follows returns what the earlier search split: [splits.Input], [splits.Phase] or, for nothing, [splits.Open].
 	follows() splits.Kind
+	// strengthened reports whether the earlier search strengthened its relaxation, as only β-CROWN does.
+	strengthened() bool
 	// rival returns the guide for another member of a portfolio, which follows nothing, or nil if there may be none.
 	rival() guide
 	// favour notes that this guide's trees, and not its rivals', are the ones to keep.
@@ -38,6 +40,7 @@ func (fresh) willRefine() bool                         { return false }
 func (fresh) catchUp(context.Context, *stages) Outcome { return Open }
 func (fresh) drop()                                    {}
 func (fresh) follows() splits.Kind                     { return splits.Open }
+func (fresh) strengthened() bool                       { return false }
 func (fresh) rival() guide                             { return fresh{} }
 func (fresh) favour()                                  {}
 

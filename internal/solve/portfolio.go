@@ -147,7 +147,8 @@ func (p *portfolio) tighteningWork() float64 {
 // turn lets a member bound its root or, if it has, grow by about so many nodes. A member that gives up leaves the
 // portfolio, and the outcome is Open while another may yet decide.
 func (p *portfolio) turn(ctx context.Context, m *member, nodes float64) Outcome {
-	s, doubt, before := p.s, p.s.doubt, m.work
+	s := p.s
+	doubt, before := s.doubt, m.work
 	var outcome Outcome
 	switch {
 	case m.tree != nil:

@@ -95,6 +95,8 @@ func (r *recall) drop() {
 
 func (r *recall) follows() splits.Kind { return r.from.Root.Style() }
 
+func (r *recall) strengthened() bool { return r.from.Stage > 0 }
+
 func (r *recall) rival() guide { return &recall{tracker: new(branch.Tracker), favourite: r.favourite} }
 
 func (r *recall) favour() { *r.favourite = r }

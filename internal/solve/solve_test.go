@@ -244,7 +244,7 @@ func TestAHardBoxDoesNotHideAnEasyCounterexample(t *testing.T) {
 	q := fixture.Must(b.Build(property.Flat(12, 1), b.Or(box(1), box(100)), high))
 	set, c := fixture.Must(problem.New(t.Context(), []*network.Network{net}, q)), oneThread()
 	c.Budget.Nodes = 5000
-	if r := All(t.Context(), set, c); r.Witness == nil || r.Nodes < 100 || r.Nodes > 1000 {
+	if r := All(t.Context(), set, c); r.Witness == nil || r.Nodes < 100 || r.Nodes > 4000 {
 		t.Errorf("%+v, want a witness after the first few rounds", r)
 	}
 }

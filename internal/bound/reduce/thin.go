@@ -269,7 +269,8 @@ func (t *thinner) emit() *layered.Region {
 // matrixOf returns the map with the given rows, whose neurons have moved to their places. If at least half of the
 // columns that they span are filled, it is one block.
 func matrixOf(rows [][]layered.Weight, place []int32) linear.Map {
-	first, end, entries := math.MaxInt, 0, 0
+	first, end := math.MaxInt, 0
+	entries := 0
 	for _, row := range rows {
 		if len(row) > 0 {
 			first = min(first, int(place[row[0].Neuron]))
