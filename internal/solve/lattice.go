@@ -83,7 +83,7 @@ func (s *search) latticeRound(ctx context.Context, size float64) Outcome {
 	return Open
 }
 
-// enumerate runs the net on every point of r, until there is one that it cannot settle.
+// enumerate runs the net on every point of r.
 func (s *search) enumerate(ctx context.Context, r *layered.Region) Outcome {
 	enumerators := make([]*enumerate.Enumerator, s.Threads)
 	enumerators[0] = new(enumerate.Enumerator)
@@ -99,7 +99,8 @@ func (s *search) enumerate(ctx context.Context, r *layered.Region) Outcome {
 		}
 		first := int64(chunk) * chunkPoints
 		end := min(first+chunkPoints, int64(count))
-		if !open.Load() && !enumerators[thread].Refute(ctx, &s.goal, s.goal.Open, first, end) {
+		skip := open.Load() && r.Output().Sealed()
+		if !skip && !enumerators[thread].Refute(ctx, &s.goal, s.goal.Open, first, end) {
 			open.Store(true)
 		}
 	})

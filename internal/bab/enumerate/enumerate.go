@@ -20,6 +20,7 @@ type Enumerator struct {
 	points   inputset.Points
 	batch    batch
 	loaded   bool // the batch has the region
+	failed   bool // on some point of it
 	suspects []suspect
 }
 
@@ -38,7 +39,8 @@ const (
 
 // Load turns to a region that is fresh, or whose neurons are all bounded. It returns how many points that has, or +Inf.
 func (e *Enumerator) Load(r *layered.Region) float64 {
-	e.region, e.loaded = r, false
+	e.region = r
+	e.loaded, e.failed = false, false
 	if _, ok := r.Shape.(*inputset.Lattice); !ok {
 		return math.Inf(1)
 	}
@@ -49,15 +51,16 @@ func (e *Enumerator) Load(r *layered.Region) float64 {
 	return e.points.Count
 }
 
-// Refute reports whether none of the points from first up to end meets any of some cases of g. It gives up at the
-// first point that it cannot settle, and that ends the search if it is a counterexample.
+// Refute reports whether none of the points from first up to end meets any of some cases of g. A counterexample
+// ends the search. In a bounded region it gives up at any other point that it cannot settle. In a fresh one it goes
+// on to look for a counterexample among the rest.
 func (e *Enumerator) Refute(ctx context.Context, g *branch.Goal, open []int, first, end int64) bool {
 	if !e.loaded {
 		lanes := min(max(cachedValues/e.region.Size()/fewestLanes*fewestLanes, fewestLanes), mostLanes)
 		e.batch.load(e.region, e.points.Radius, int(min(float64(lanes), max(e.points.Count, 1))))
 		e.loaded = true
 	}
-	b := &e.batch
+	b, refuted := &e.batch, true
 	for ; first < end; first += int64(b.Width) {
 		if ctx.Err() != nil {
 			return false
@@ -66,12 +69,16 @@ func (e *Enumerator) Refute(ctx context.Context, g *branch.Goal, open []int, fir
 		b.run()
 		e.suspect(g.Cases, open, int(min(end-first, int64(b.Width))))
 		for _, s := range e.suspects {
-			if !e.settle(ctx, g, s) {
+			worthTrying := !e.failed || s.margin <= 0
+			if !worthTrying || !e.settle(ctx, g, s) {
+				refuted, e.failed = false, true
+			}
+			if !refuted && !b.fresh || ctx.Err() != nil {
 				return false
 			}
 		}
 	}
-	return true
+	return refuted
 }
 
 // suspect lists the points in the first lanes that the run has not shown to miss every case, the likeliest first.
@@ -97,7 +104,7 @@ func (e *Enumerator) settle(ctx context.Context, g *branch.Goal, s suspect) bool
 	if e.batch.unsure[s.lane] {
 		isTie = !e.batch.fresh // where nothing has shown yet that every function is defined
 	}
-	if ctx.Err() != nil || !isTie {
+	if ctx.Err() != nil || !isTie || e.failed {
 		return false
 	}
 	point := e.region.Clone()
