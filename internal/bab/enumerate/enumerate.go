@@ -68,8 +68,8 @@ func (e *Enumerator) Refute(ctx context.Context, g *branch.Goal, open []int, fir
 		e.points.Fill(b.Values, b.Width, first)
 		b.run()
 		e.suspect(g.Cases, open, int(min(end-first, int64(b.Width))))
-		for _, s := range e.suspects {
-			worthTrying := !e.failed || s.margin <= 0
+		for i, s := range e.suspects {
+			worthTrying := !e.failed || s.margin <= 0 || i == 0 // wide errors bias the margins
 			if !worthTrying || !e.settle(ctx, g, s) {
 				refuted, e.failed = false, true
 			}
