@@ -41,7 +41,7 @@ type Plan struct {
 	Fresh bool
 	// Whole takes every step, even after a counterexample.
 	Whole bool
-	// Patience, unless it is zero, ends the run once the margin is more than so many times its fall in the last step.
+	// Patience, unless it is zero, ends the run once the margin is more than so many times its fall so far.
 	Patience float64
 	// Walker runs the passes; nil is the CPU, which also takes every input set that is more than a box.
 	Walker Walker
@@ -73,10 +73,10 @@ func (a *Attack) Run(ctx context.Context, r *layered.Region, cases [][]int, open
 		walker = &a.host
 	}
 	a.start(walker, r, cases, open, plan)
-	best := Point{Margin: math.Inf(1)}
+	best, first := Point{Margin: math.Inf(1)}, 0.0
 	decay := float32(math.Pow(plan.Last/plan.First, 1/float64(max(plan.Steps, 1))))
 	for step, last := 0, plan.Steps; ; step++ {
-		leader, before := -1, best.Margin
+		leader := -1
 		for lane, value := range walker.Evaluate(a.rows) {
 			if float64(value) < best.Margin {
 				leader = lane
@@ -92,7 +92,10 @@ func (a *Attack) Run(ctx context.Context, r *layered.Region, cases [][]int, open
 				return best
 			}
 		}
-		hopeless := plan.Patience > 0 && best.Margin > plan.Patience*(before-best.Margin)
+		if step == 0 {
+			first = best.Margin
+		}
+		hopeless := plan.Patience > 0 && step > 0 && best.Margin > plan.Patience*(first-best.Margin)
 		if step >= last || hopeless || ctx.Err() != nil {
 			return best
 		}

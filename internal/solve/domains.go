@@ -60,7 +60,8 @@ func (o onePass) start(ctx context.Context) Outcome {
 // passOnce returns the least bound that a domain gives to a case.
 func (s *search) passOnce(ctx context.Context, kind domain.Kind) (least float64, err error) {
 	p := s.problem
-	margins, err := domain.Config{Ball: p.Ball, Kind: kind, Threads: s.Threads}.Pass(ctx, p.Graph, s.compile(p), p.Lo, p.Hi)
+	c := domain.Config{Ball: p.Ball, Kind: kind, Threads: s.Threads, Memory: s.Memory}
+	margins, err := c.Pass(ctx, p.Graph, s.compile(p), p.Lo, p.Hi)
 	least = math.Inf(1)
 	for _, rows := range p.Cases {
 		bound := math.Inf(-1)

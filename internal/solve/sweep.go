@@ -2,9 +2,9 @@ package solve
 
 import (
 	"context"
+	"math"
 
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
-	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
 
 // The passes that bound the root of a large sparse net. Each is a sweep in patches, several times as dear as the
@@ -19,14 +19,22 @@ func (s *search) sweepsFirst() bool {
 // sweepNeurons makes sweeps until the cases are refuted or the next is unlikely to pay, and then prunes the net.
 func (s *search) sweepNeurons(ctx context.Context) Outcome {
 	s.bounder = bySweeps
-	effort := crown.Effort{Quick: true, Sparing: s.problem.Tentative()}
-	outcome := s.sweep(ctx, effort)
-	splitsInputs := s.expectsInputSplits(someInputs)
-	if outcome == Open && s.tightener.Swept().Skipped && !splitsInputs {
-		outcome = s.sweep(ctx, crown.Effort{})
+	efforts := []crown.Effort{
+		{Quick: true, Hopeless: hopelessZonotope, Sparing: s.problem.Tentative()},
+		{Hopeless: hopelessCROWN},
+		{Slopes: sweepSchedule},
 	}
-	if outcome != Open {
-		return outcome
+	if s.expectsInputSplits(someInputs) { // each box is swept in its turn
+		efforts = efforts[:1]
+		efforts[0].Hopeless = 0
+	}
+	for _, effort := range efforts {
+		if outcome := s.sweep(ctx, effort); outcome != Open {
+			return outcome
+		}
+		if !s.tightener.Swept().Skipped {
+			break
+		}
 	}
 	s.enter(s.pruner.Prune(s.initial).Region)
 	return Open
@@ -50,38 +58,50 @@ func (s *search) sweep(ctx context.Context, effort crown.Effort) Outcome {
 	if outcome != Open {
 		return outcome
 	}
-	var open []int
-	least := 0.0
-	for i, c := range s.goal.Open {
-		bound := s.refuteByOutputs(r, c)
-		if i == 0 || bound < least {
-			least = bound
+	rows := s.dropRefuted()
+	if len(rows) > 0 && r.Log == nil {
+		if !s.tightener.OptimiseOutputs(ctx, rows, outputSchedule) {
+			return Refuted
 		}
-		if !crown.Proves(bound) {
-			open = append(open, c)
-		}
+		s.dropRefuted()
 	}
-	s.goal.Open, s.margin = open, max(s.margin, least)
-	if len(open) == 0 {
+	if len(s.goal.Open) == 0 {
 		return Refuted
 	}
 	return Open
 }
 
-// refuteByOutputs returns the best lower bound that r has on a row of case c, and logs it if it refutes the case.
-func (s *search) refuteByOutputs(r *layered.Region, c int) float64 {
-	rows, lo := s.goal.Cases[c], r.Lo[r.Output().Start:]
-	best := 0
-	for i, row := range rows {
-		if lo[row] > lo[rows[best]] {
-			best = i
+// dropRefuted keeps the open cases that no output's bound refutes. If each of those has a row whose bound is
+// near enough for optimised slopes to close it, it returns those rows.
+func (s *search) dropRefuted() (near []int) {
+	r := s.initial
+	lo, hi := r.Lo[r.Output().Start:], r.Hi[r.Output().Start:]
+	var open []int
+	least := math.Inf(1)
+	for _, c := range s.goal.Open {
+		rows, best := s.goal.Cases[c], 0
+		for i, row := range rows {
+			if lo[row] > lo[rows[best]] {
+				best = i
+			}
+		}
+		row := rows[best]
+		least = min(least, lo[row])
+		switch {
+		case !crown.Proves(lo[row]):
+			open = append(open, c)
+			if -lo[row] < nearShare*(hi[row]-lo[row]) {
+				near = append(near, row)
+			}
+		case r.Log != nil:
+			mix := make([]float64, len(rows))
+			mix[best] = 1
+			r.Log.Clip(c, mix, nil, true)
 		}
 	}
-	bound := lo[rows[best]]
-	if r.Log != nil && crown.Proves(bound) {
-		mix := make([]float64, len(rows))
-		mix[best] = 1
-		r.Log.Clip(c, mix, nil, true)
+	s.goal.Open, s.margin = open, max(s.margin, least)
+	if len(near) < len(open) {
+		return nil
 	}
-	return bound
+	return near
 }

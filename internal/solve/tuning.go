@@ -89,7 +89,6 @@ const (
 	dearBackwards = 1 << 26 // multiply-adds of back-substitution, from which a zonotope may go first
 	forwardsGain  = 4       // if it costs that many times less
 
-	sweptNet        = 1 << 22             // the default of Budget.Swept
 	wideNet         = 1 << 16             // neurons from which a net is linearised, since no cache holds its lanes
 	firstLayerWork  = 1 << 27             // multiply-adds for a pass over one layer, in the first α-CROWN after a zonotope
 	secondLayerWork = 16 * firstLayerWork // and in the second
@@ -98,9 +97,19 @@ const (
 	exactFailures = 32   // the default of Budget.Exact
 )
 
-// The optimiser's steps in α-CROWN on the neurons: after back-substitution, and within a zonotope's pass.
+// Sweeping a large net.
+const (
+	sweptNet         = 1 << 22 // the default of Budget.Swept
+	hopelessZonotope = 0.25    // the share of a layer that may be unstable in a sweep by a zonotope alone
+	hopelessCROWN    = 0.25    // and in one with plain lines
+	nearShare        = 0.25    // of an output's range, by which its bound may miss if it is to be optimised then
+)
+
+// The optimiser's steps in α-CROWN on the neurons: after back-substitution, in a sweep, and in a zonotope's pass.
 var (
 	neuronSchedule = crown.Schedule{Steps: 15, Rate: 0.3, Decay: 0.92}
+	sweepSchedule  = crown.Schedule{Steps: 3, Rate: 0.4, Decay: 0.7}
+	outputSchedule = crown.Schedule{Steps: 5, Rate: 0.4, Decay: 0.8} // on the outputs, after a sweep
 	layerSchedule  = crown.Schedule{Steps: 10, Rate: 0.3, Decay: 0.85}
 )
 

@@ -4,7 +4,8 @@
 // One pair of passes does it all, with a different objective in each SIMD lane. The backward pass
 // gives the bound; the forward pass, through the same lines, gives its gradient. A float64 backward
 // pass is a proof, for any parameters: the net's slack and the padding of the lines cover its
-// rounding. A float32 pass only proposes parameters.
+// rounding. A float32 [Pass] only proposes parameters. On sparse nets [Tightener.Sweep] makes the same passes in
+// patches, and those are proofs in either precision.
 package crown
 
 import (
@@ -90,30 +91,33 @@ const (
 // Relax sets the lines of layer k from its bounds in r.
 func (p *Pass[T]) Relax(r *layered.Region, k int) {
 	l := &r.Layers[k]
+	isReLU := l.IsReLU()
 	for i := range l.Free {
+		lo, hi := r.Lo[l.Start+i], r.Hi[l.Start+i]
 		line := (*[kernel.LineSize]T)(p.lines[(l.Slot+i)*kernel.LineSize:])
 		pencil := (*[kernel.PencilSize]T)(p.pencils[(l.Slot+i)*kernel.PencilSize:])
-		relaxNeuron(line, pencil, l.Func, r.Lo[l.Start+i], r.Hi[l.Start+i], r.Rounding, p.Parallel)
+		size := max(-lo, hi)
+		if isReLU && lo < 0 && hi > 0 && !p.Parallel {
+			// What the general case below gives, without its copies: this is the search's inner loop.
+			chord, start := relax.Chord(lo, hi), relax.LeastArea(lo, hi)
+			below, above := T(-r.Rounding*size), T(chord.Intercept+r.Rounding*(size+chord.Intercept))
+			line[0], line[1] = T(start), below
+			line[2], line[3] = T(chord.Slope), above
+			*pencil = [kernel.PencilSize]T{}
+			pencil[atDSlope], pencil[atIntercept] = 1, below
+			pencil[upper+atSlope], pencil[upper+atIntercept] = T(chord.Slope), above
+			pencil[atStart], pencil[upper+atStart] = T(start), T(start)
+			continue
+		}
+		lines := startingLines(l.Func, lo, hi, p.Parallel)
+		record(line[:], pencil[:], &lines.Lower, size, -r.Rounding)
+		record(line[kernel.LineSize/2:], pencil[upper:], &lines.Upper, size, r.Rounding)
 	}
 }
 
-// relaxNeuron writes the lines round f on [lo, hi], padded for a net's rounding. parallel is that of [Pass].
-func relaxNeuron[T kernel.Float](line *[kernel.LineSize]T, pencil *[kernel.PencilSize]T, f relax.Func,
-	lo, hi, rounding float64, parallel bool) {
+// startingLines returns the pencils round f on [lo, hi]. parallel is that of [Pass].
+func startingLines(f relax.Func, lo, hi float64, parallel bool) relax.Relaxation {
 	_, isReLU := f.(relax.ReLU)
-	size := max(-lo, hi)
-	if isReLU && lo < 0 && hi > 0 && !parallel {
-		// What the general case below gives, without its copies: this is the search's inner loop.
-		chord, start := relax.Chord(lo, hi), relax.LeastArea(lo, hi)
-		below, above := T(-rounding*size), T(chord.Intercept+rounding*(size+chord.Intercept))
-		line[0], line[1] = T(start), below
-		line[2], line[3] = T(chord.Slope), above
-		*pencil = [kernel.PencilSize]T{}
-		pencil[atDSlope], pencil[atIntercept] = 1, below
-		pencil[upper+atSlope], pencil[upper+atIntercept] = T(chord.Slope), above
-		pencil[atStart], pencil[upper+atStart] = T(start), T(start)
-		return
-	}
 	lines := f.Relax(lo, hi)
 	if parallel && isReLU {
 		lines.Lower.Start = lines.Upper.Slope
@@ -123,8 +127,7 @@ func relaxNeuron[T kernel.Float](line *[kernel.LineSize]T, pencil *[kernel.Penci
 	if lines.Upper.DSlope == 0 && lines.Upper.DIntercept == 0 {
 		lines.Upper.Start = lines.Lower.Start // both sides clamp the one parameter alike
 	}
-	record(line[:], pencil[:], &lines.Lower, size, -rounding)
-	record(line[kernel.LineSize/2:], pencil[upper:], &lines.Upper, size, rounding)
+	return lines
 }
 
 // record writes one side of a relaxation, moved outward by what using it on |z| ≤ size can lose to

@@ -9,197 +9,244 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/certificate"
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
-	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
-	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 )
 
-// A patchPass is a float64 [Pass] with the plain lines, whose coefficients are patches. It bounds neighbouring
-// neurons together, and visits only the live neurons of their receptive field. It copies nothing of the net.
-type patchPass struct {
-	r        *layered.Region
-	wiring   *layered.Wiring
-	parallel bool      // see [Pass]
-	shares   []float64 // see [Tightener]
-	workers  []patchWorker
-
-	relaxed int       // layers whose neurons have their roles
-	roles   []int32   // by neuron: one of those below, or where its lines start
-	wanted  []bool    // by neuron: it does not pass on zero
-	lines   []float64 // as the kernels take them
+// A patchPass is a [Pass] whose coefficients are patches. It bounds neighbouring neurons together, and visits only
+// the live neurons of their receptive field. It copies nothing of the net, and is a proof in either precision.
+type patchPass[T kernel.Float] struct {
+	deviations[T]
+	shares  []float64 // see [Tightener]
+	workers []patchWorker[T]
 }
 
-// The roles of neurons that have no lines.
-const (
-	passesZ = -1 - iota
-	ranges  // an input or a constant, which is replaced by its range
-)
+// A patchWorker bounds one group of neurons after another. Lanes 2i and 2i+1 are z and −z of neuron i.
+type patchWorker[T kernel.Float] struct {
+	linear.Patcher[T]
+	*patchPass[T]
+	kernels *kernel.Set[T]
+	top     int
+	neurons []int
+	fields  []field[T] // by layer
+	spare   [][]T      // cells
 
-type patchWorker struct {
-	linear.Patcher
-	patches       []linear.Patch // by layer; with no rows between passes
-	spare         [][]float64
-	bounds        []float64 // by lane
-	centre, reach []float64 // by row of the current patch
+	sum          []T       // by lane
+	bounds, best []float64 // by lane, of deviations
+	slopes       slopeSearch[T]
 }
 
-// reset starts on r, with so many goroutines.
-func (p *patchPass) reset(r *layered.Region, w *layered.Wiring, threads int) {
-	p.r, p.wiring = r, w
-	p.workers = slices.Grow(p.workers[:0], threads)[:threads]
-	p.relaxed, p.lines = 0, p.lines[:0]
-	p.roles = slices.Grow(p.roles[:0], r.Size())[:r.Size()]
-	p.wanted = slices.Grow(p.wanted[:0], r.Size())[:r.Size()]
+// A field is the part of one layer that a group of neurons reads.
+type field[T kernel.Float] struct {
+	linear.Patch[T]
+	offsets, slacks []T           // by row
+	free            []freeRow     // the rows that have lines
+	slot            int           // how many such rows the later layers have
+	tapes           []linear.Tape // by link, while slopes are optimised
 }
+
+type freeRow struct{ row, lines int32 }
 
 // work returns the multiply-adds of all passes so far.
-func (p *patchPass) work() (work int64) {
+func (p *patchPass[T]) work() (work int64) {
 	for i := range p.workers {
 		work += p.workers[i].Work
 	}
 	return work
 }
 
-// relaxBelow gives their roles to the neurons before layer k, from their bounds as they are now.
-func (p *patchPass) relaxBelow(k int) {
-	r := p.r
-	var pencil [kernel.PencilSize]float64
-	for ; p.relaxed < k; p.relaxed++ {
-		l := &r.Layers[p.relaxed]
-		for j := l.Start; j < l.End(); j++ {
-			p.wanted[j] = true
-			switch state := r.State(l, j); {
-			case state == layered.Constant || p.relaxed == 0:
-				lo, hi := r.Range(l, j)
-				p.roles[j], p.wanted[j] = ranges, lo != 0 || hi != 0
-			case state == layered.Linear:
-				p.roles[j] = passesZ
-			default:
-				var line [kernel.LineSize]float64
-				relaxNeuron(&line, &pencil, l.Func, r.Lo[j], r.Hi[j], r.Rounding, p.parallel)
-				p.roles[j], p.lines = int32(len(p.lines)), append(p.lines, line[:]...)
-			}
-		}
-	}
-}
-
-// narrow bounds some neurons of layer k from both sides, and reports false if the region is empty.
-func (p *patchPass) narrow(ctx context.Context, k int, neurons []int) bool {
+// narrow bounds some neurons of layer k from both sides, on so many goroutines, and reports false if the region is
+// empty. A region with a log takes no steps.
+func (p *patchPass[T]) narrow(ctx context.Context, k int, neurons []int, s Schedule, threads int) bool {
 	p.r.MustBeSealed(k)
 	p.relaxBelow(k)
 	p.wiring.Sort(neurons)
+	for len(p.workers) < threads {
+		p.workers = append(p.workers, patchWorker[T]{patchPass: p})
+	}
 	groups := slices.Collect(slices.Chunk(neurons, chunk))
 	var empty atomic.Bool
-	parallel.For(len(p.workers), len(groups), func(worker, i int) {
-		if ctx.Err() != nil || empty.Load() {
-			return
-		}
-		w := &p.workers[worker]
-		w.bound(p, k, groups[i])
-		if p.shares != nil && p.r.Layers[k].Free > 0 {
-			w.share(p, &p.r.Layers[k], groups[i])
-		}
-		w.empty(0)
-		for at, j := range groups[i] {
-			lo, hi := w.bounds[2*at], -w.bounds[2*at+1]
-			if p.r.Log != nil {
-				p.r.Note(j, lo, hi, certificate.Lines, nil)
-			}
-			if !p.r.Narrow(j, lo, hi) {
-				empty.Store(true)
-			}
+	parallel.For(threads, len(groups), func(worker, i int) {
+		if ctx.Err() == nil && !empty.Load() && !p.workers[worker].narrowGroup(ctx, k, groups[i], s) {
+			empty.Store(true)
 		}
 	})
 	return !empty.Load()
 }
 
-// bound leaves in lanes 2i and 2i+1 the lower bounds of z and −z for neuron i, and their coefficients in the
-// patch of the inputs.
-func (w *patchWorker) bound(p *patchPass, top int, neurons []int) {
-	w.seed(p.r, top, neurons)
-	for k := top; k >= 0; k-- {
-		own := &w.patches[k]
+func (w *patchWorker[T]) narrowGroup(ctx context.Context, k int, neurons []int, s Schedule) bool {
+	r := w.r
+	w.start(k, neurons, s.Steps > 0)
+	w.backward(true)
+	if w.shares != nil && r.Layers[k].Free > 0 {
+		w.share()
+	}
+	if s.Steps > 0 {
+		w.optimise(ctx, s)
+	}
+	w.close(0)
+	for i, j := range neurons {
+		lo, hi := w.mid[j]+w.best[2*i], w.mid[j]-w.best[2*i+1]
+		if r.Log != nil {
+			r.Note(j, lo, hi, certificate.Lines, nil)
+		}
+		if !r.Narrow(j, lo, hi) {
+			return false
+		}
+	}
+	return true
+}
+
+// start begins on some neurons of layer k.
+func (w *patchWorker[T]) start(k int, neurons []int, optimises bool) {
+	w.top, w.neurons = k, neurons
+	w.kernels, w.Width = kernel.Active[T](), kernel.Width[T](2*len(neurons))
+	w.Fit(w.r.Size())
+	for len(w.fields) <= k {
+		w.fields = append(w.fields, field[T]{})
+	}
+	for i := range w.fields[:k+1] {
+		w.fields[i].Rows = w.fields[i].Rows[:0]
+	}
+	for _, j := range neurons {
+		w.fields[k].Rows = append(w.fields[k].Rows, int32(j-w.r.Layers[k].Start))
+	}
+	w.sum, w.bounds = kernel.Zeros(w.sum, w.Width), kernel.Resize(w.bounds, w.Width)
+	w.best = kernel.Resize(w.best, w.Width)
+	for lane := range w.best {
+		w.best[lane] = math.Inf(-1)
+	}
+	w.slopes.reset(optimises)
+}
+
+// backward makes one pass, and leaves the coefficients of the inputs in their field. The first finds the fields.
+func (w *patchWorker[T]) backward(first bool) {
+	for lane := range w.bounds {
+		w.bounds[lane] = -w.r.Underflow - w.tiny
+	}
+	seeds := w.open(w.top).Cells
+	for i := range w.neurons {
+		seeds[i*w.Width+2*i], seeds[i*w.Width+2*i+1] = 1, -1
+	}
+	for k := w.top; k >= 0; k-- {
+		own := &w.fields[k]
 		if len(own.Rows) == 0 {
+			w.close(k)
 			continue
 		}
-		w.collect(p, k, k == top)
-		for i, link := range p.wiring.Links[k] {
-			w.Backward(w.open(p.wiring.Sources[k][i]), link, own, p.wanted)
+		if first {
+			w.describe(k)
 		}
+		w.collect(own)
+		w.substitute(k, first)
 		if k > 0 {
-			w.empty(k)
+			w.close(k)
+		}
+	}
+	for lane, bound := range w.bounds {
+		if bound > w.best[lane] && bound <= math.MaxFloat64 {
+			w.best[lane] = bound
 		}
 	}
 }
 
-// share notes the inputs' parts in the bounds that the last pass gave to some free neurons of l.
-func (w *patchWorker) share(p *patchPass, l *layered.Layer, neurons []int) {
-	r, inputs := p.r, &w.patches[0]
-	for at, j := range neurons {
-		shares := p.shares[(l.Slot+j-l.Start)*r.Inputs():]
-		for row, i := range inputs.Rows {
-			both := inputs.Cells[row*w.Width+2*at:]
-			shares[i] = (math.Abs(both[0]) + math.Abs(both[1])) * (r.Hi[i] - r.Lo[i])
+// substitute adds to the coefficients of earlier layers what those of layer k's z imply.
+func (w *patchWorker[T]) substitute(k int, first bool) {
+	own, links := &w.fields[k], w.wiring.Links[k]
+	for w.slopes.on && len(own.tapes) < len(links) {
+		own.tapes = append(own.tapes, linear.Tape{})
+	}
+	for i, link := range links {
+		source := w.open(w.wiring.Sources[k][i])
+		switch {
+		case !first:
+			w.Replay(&own.tapes[i], link, source.Cells, own.Cells, true)
+		case w.slopes.on:
+			w.Backward(&source.Patch, link, &own.Patch, w.wanted, &own.tapes[i])
+		default:
+			w.Backward(&source.Patch, link, &own.Patch, w.wanted, nil)
 		}
 	}
 }
 
-// seed makes z and −z of some neurons of a layer the objectives.
-func (w *patchWorker) seed(r *layered.Region, k int, neurons []int) {
-	w.Fit(r.Size())
-	w.Width = kernel.Width[float64](2 * len(neurons))
-	for len(w.patches) <= k {
-		w.patches = append(w.patches, linear.Patch{})
+// open returns the field of layer k. If that has no cells it gets zeros, in the storage that was used last, which
+// is still in the cache.
+func (w *patchWorker[T]) open(k int) *field[T] {
+	own := &w.fields[k]
+	if own.Cells != nil {
+		return own
 	}
-	w.bounds = kernel.Resize(w.bounds, w.Width)
-	for lane := range w.bounds {
-		w.bounds[lane] = -r.Underflow
-	}
-	own := w.open(k)
-	own.Cells = kernel.Zeros(own.Cells, len(neurons)*w.Width)
-	for i, j := range neurons {
-		own.Rows = append(own.Rows, int32(j-r.Layers[k].Start))
-		own.Cells[i*w.Width+2*i], own.Cells[i*w.Width+2*i+1] = 1, -1
-	}
-}
-
-// open returns the patch of layer k, with the storage that was used last if it has none. That is still in the cache.
-func (w *patchWorker) open(k int) *linear.Patch {
-	own := &w.patches[k]
-	if last := len(w.spare) - 1; own.Cells == nil && last >= 0 {
+	if last := len(w.spare) - 1; last >= 0 {
 		own.Cells, w.spare = w.spare[last], w.spare[:last]
 	}
+	own.Cells = kernel.Zeros(own.Cells, len(own.Rows)*w.Width)
 	return own
 }
 
-// empty is done with the patch of layer k.
-func (w *patchWorker) empty(k int) {
-	own := &w.patches[k]
+// close is done with the cells of layer k.
+func (w *patchWorker[T]) close(k int) {
+	own := &w.fields[k]
 	if own.Cells != nil {
 		w.spare = append(w.spare, own.Cells)
 	}
-	own.Rows, own.Cells = own.Rows[:0], nil
+	own.Cells = nil
 }
 
-// collect turns the coefficients of what layer k passes on into those of its z, unless they are that already.
-// It adds to the bounds the intercepts, the biases, the slack and the ranges of the neurons that go no further.
-func (w *patchWorker) collect(p *patchPass, k int, ofZ bool) {
-	r, l := p.r, &p.r.Layers[k]
-	kernels, own := kernel.Active[float64](), &w.patches[k]
-	w.centre, w.reach = kernel.Resize(w.centre, len(own.Rows)), kernel.Resize(w.reach, len(own.Rows))
+// describe looks up the rows of layer k, and drops those that go no further.
+func (w *patchWorker[T]) describe(k int) {
+	own, start := &w.fields[k], w.r.Layers[k].Start
+	own.offsets, own.slacks = kernel.Resize(own.offsets, len(own.Rows)), kernel.Resize(own.slacks, len(own.Rows))
+	own.free, own.slot = own.free[:0], w.slopes.slots
+	if k == w.top {
+		relative := w.relative(k)
+		for i, j := range w.neurons {
+			own.offsets[i], own.slacks[i] = 0, w.slack(j, 0, relative)
+		}
+		return
+	}
+	offsets, slacks := w.offsets[start:], w.slacks[start:]
 	for i, row := range own.Rows {
-		j := l.Start + int(row)
-		w.centre[i], w.reach[i] = r.Bias[j], r.Slack[j]
-		switch role := p.roles[j]; {
-		case ofZ || role == passesZ:
-		case role == ranges:
-			w.centre[i], w.reach[i] = roundoff.Ball(r.Range(l, j))
-			if k > 0 {
-				own.Rows[i] = linear.Dropped
-			}
-		default:
-			kernels.LinesBack(own.Cells[i*w.Width:][:w.Width], w.bounds, p.lines[role:], w.Width)
+		own.offsets[i], own.slacks[i] = offsets[row], slacks[row]
+		if role := w.roles[start+int(row)]; role >= 0 {
+			own.free = append(own.free, freeRow{int32(i), role})
+		} else if role == ranges && k > 0 {
+			own.Rows[i] = linear.Dropped
 		}
 	}
-	kernels.Collect(own.Cells[:len(own.Rows)*w.Width], w.bounds, w.centre, w.reach, w.Width)
+	w.slopes.grow(len(own.free), w.Width)
+}
+
+// collect turns the coefficients of what a field passes on into those of its z. It adds to the bounds the
+// intercepts, the offsets and the slack.
+func (w *patchWorker[T]) collect(own *field[T]) {
+	width, next := w.Width, 0
+	for first := 0; first < len(own.Rows); first += summedRows {
+		end := min(first+summedRows, len(own.Rows))
+		for ; next < len(own.free) && int(own.free[next].row) < end; next++ {
+			f := own.free[next]
+			a := own.Cells[int(f.row)*width:][:width]
+			if s, at := &w.slopes, (own.slot+next)*width; s.on {
+				w.kernels.PencilsBack(a, s.saved[at:], s.params[at:], w.sum, w.pencils[f.lines*kernel.PencilSize:], width)
+			} else {
+				w.kernels.LinesBack(a, w.sum, w.lines[f.lines*kernel.LineSize:], width)
+			}
+		}
+		w.kernels.Collect(own.Cells[first*width:end*width], w.sum, own.offsets[first:], own.slacks[first:], width)
+		for lane, sum := range w.sum {
+			w.bounds[lane] += float64(sum)
+		}
+		clear(w.sum)
+	}
+}
+
+// share notes the inputs' parts in the bounds of the last pass.
+func (w *patchWorker[T]) share() {
+	r, inputs := w.r, &w.fields[0]
+	l := &r.Layers[w.top]
+	for at, j := range w.neurons {
+		shares := w.shares[(l.Slot+j-l.Start)*r.Inputs():]
+		for row, i := range inputs.Rows {
+			both := inputs.Cells[row*w.Width+2*at:]
+			shares[i] = (math.Abs(float64(both[0])) + math.Abs(float64(both[1]))) * (r.Hi[i] - r.Lo[i])
+		}
+	}
 }

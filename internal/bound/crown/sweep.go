@@ -2,6 +2,7 @@ package crown
 
 import (
 	"context"
+	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/bound/forward"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
@@ -10,11 +11,16 @@ import (
 
 // An Effort tells how hard a sweep works. The zero value back-substitutes from every neuron that stays unstable.
 type Effort struct {
-	// Quick leaves hidden neurons to the zonotope, if that runs. It gives up once most of a layer is unstable.
+	// Quick leaves hidden neurons to the zonotope, if that runs.
 	Quick bool
+	// Hopeless, unless it is zero, is the share of unstable neurons in a layer from which the zonotope only gets looser.
+	// The later layers then get intervals.
+	Hopeless float64
+	// Rough asks for back-substitution in float32, which is otherwise left to the size and the depth of the net.
+	Rough bool
 	// Sparing ends the sweep if it would be far cheaper but for the net's allowance for the model's rounding.
 	Sparing bool
-	// Slopes are then optimised for the neurons that stay unstable, if it has steps.
+	// Slopes are then optimised for the neurons that stay unstable, if it has steps. The region must have no log.
 	Slopes Schedule
 }
 
@@ -36,9 +42,13 @@ type sweeper struct {
 	Report
 	r        *layered.Region
 	wiring   *layered.Wiring
-	backward patchPass
+	threads  int
+	centring centring
+	exact    patchPass[float64]
+	rough    patchPass[float32]
 	zonotope forward.Patches
 	heading  heading
+	large    bool    // enough for float32
 	perBound float64 // multiply-adds for each neuron, in the last layer that was bounded backward
 	neurons  []int
 }
@@ -59,13 +69,13 @@ const (
 	patchShare = 1.0 / 8
 	// tightSlacks is the width, in units of its slack, within which a neuron has nothing to gain from a pass.
 	tightSlacks = 2
-	// hopelessShare is that of the unstable neurons in a layer from which a zonotope alone only gets looser.
-	hopelessShare = 0.25
+	// roughNet is the number of entries from which a net is passed through in float32.
+	roughNet = 1 << 20
 	// dearWork is the multiply-adds, for going backward, from which a sparing sweep would rather go forward.
 	dearWork = 1 << 33
 )
 
-// Sweeps reports whether r is fit for [Tightener.Sweep], which Tighten then uses unless it has slopes to optimise.
+// Sweeps reports whether r is fit for [Tightener.Sweep], which Tighten then uses.
 func (t *Tightener) Sweeps(r *layered.Region) bool {
 	return !r.Dense() && r.Shape == nil && !t.Pure && t.Refine == nil && !(t.Parallel && r.Log != nil) &&
 		r.Size() <= linear.MostCells/(2*chunk)
@@ -79,7 +89,7 @@ func (t *Tightener) Swept() Report { return t.sweeper.Report }
 func (t *Tightener) Sweep(ctx context.Context, r *layered.Region, effort Effort) layered.Outcome {
 	s := &t.sweeper
 	s.reset(t, r, effort)
-	before := s.backward.work() + s.zonotope.Work()
+	before := s.backwardWork() + s.zonotope.Work()
 	for k := 1; k < len(r.Layers); k++ {
 		if !t.intervals.Enclose(r, k) || !s.layer(ctx, t, k) {
 			return layered.Empty
@@ -88,27 +98,41 @@ func (t *Tightener) Sweep(ctx context.Context, r *layered.Region, effort Effort)
 			return layered.Stopped
 		}
 	}
-	s.Work = float64(s.backward.work() + s.zonotope.Work() - before)
+	s.Work = float64(s.backwardWork() + s.zonotope.Work() - before)
 	if ctx.Err() != nil {
 		return layered.Stopped
 	}
 	return layered.Open
 }
 
+// OptimiseOutputs narrows some outputs, by α-CROWN, of the region that the last sweep left open. That must have no
+// log. It reports false if the region is empty.
+func (t *Tightener) OptimiseOutputs(ctx context.Context, rows []int, schedule Schedule) bool {
+	s := &t.sweeper
+	s.Slopes, s.neurons = schedule, s.neurons[:0]
+	for _, row := range rows {
+		s.neurons = append(s.neurons, s.r.Output().Start+row)
+	}
+	slices.Sort(s.neurons)
+	return s.narrow(ctx, len(s.r.Layers)-1, slices.Compact(s.neurons))
+}
+
 func (s *sweeper) reset(t *Tightener, r *layered.Region, effort Effort) {
-	threads := max(t.Threads, 1)
+	s.threads = max(t.Threads, 1)
 	if s.wiring == nil || s.wiring.Net != r.Net || len(s.wiring.Links) != len(r.Layers) {
-		s.wiring = layered.NewWiring(r.Net, threads)
+		s.wiring = layered.NewWiring(r.Net, s.threads)
 	}
 	s.Effort, s.Report = effort, Report{}
 	s.r, s.perBound = r, 0
-	s.backward.reset(r, s.wiring, threads)
-	s.backward.parallel, s.backward.shares = t.Parallel, t.Shares
+	s.exact.reset(r, s.wiring, &s.centring, t.Parallel)
+	s.rough.reset(r, s.wiring, &s.centring, t.Parallel)
+	s.exact.shares, s.rough.shares = t.Shares, t.Shares
+	s.large = r.Entries() >= roughNet
 	// A certificate has no step for a zonotope, and the weights of products change as they are enclosed.
 	s.heading = backwardOnly
 	if t.Memory > 0 && r.Log == nil && !r.HasProducts() {
 		s.heading = backwardSoFar
-		s.zonotope.Reset(r, s.wiring, threads, t.Memory)
+		s.zonotope.Reset(r, s.wiring, s.threads, t.Memory)
 		s.zonotope.Shares = t.Shares
 	}
 }
@@ -116,6 +140,7 @@ func (s *sweeper) reset(t *Tightener, r *layered.Region, effort Effort) {
 // layer narrows layer k, which has been enclosed. It reports false if the region is empty.
 func (s *sweeper) layer(ctx context.Context, t *Tightener, k int) bool {
 	r, l := s.r, &s.r.Layers[k]
+	s.centring.take(r, l, &t.intervals)
 	targets := s.targets(k, t.All)
 	s.steer(k, len(targets))
 	if s.heading == intervalsOnly || s.Dear || ctx.Err() != nil {
@@ -133,31 +158,46 @@ func (s *sweeper) layer(ctx context.Context, t *Tightener, k int) bool {
 	}
 	if s.heading == forwardFirst && s.Quick && l != r.Output() {
 		s.Skipped = s.Skipped || len(targets) > 0
-		if float64(len(targets)) > hopelessShare*float64(l.Size) && l.Size == l.Free && t.Shares == nil {
-			s.turn(intervalsOnly)
-		}
 		targets = nil
 	}
 	// Over a box intervals are exact on the first layer.
 	if len(targets) > 0 && (k > 1 || t.Shares != nil) {
-		before := s.backward.work()
-		if !s.backward.narrow(ctx, k, targets) {
+		before := s.backwardWork()
+		if !s.narrow(ctx, k, targets) {
 			return false
 		}
-		s.perBound = float64(s.backward.work()-before) / float64(len(targets))
+		s.perBound = float64(s.backwardWork()-before) / float64(len(targets))
 	}
-	if s.Slopes.Steps > 0 && l.Slot > 0 {
-		targets = s.targets(k, false)
-		s.wiring.Sort(targets)
-		if !t.cones(ctx, r, k, targets, s.Slopes) {
-			return false
-		}
-	}
-	if s.heading == forwardFirst {
+	switch {
+	case s.heading != forwardFirst:
+	case s.hopeless(k):
+		s.Skipped = true
+		s.turn(intervalsOnly)
+	default:
 		s.zonotope.Pass()
 	}
 	return true
 }
+
+// hopeless reports whether too much of layer k is unstable for the later ReLUs to be worth bounding.
+func (s *sweeper) hopeless(k int) bool {
+	l := &s.r.Layers[k]
+	if s.Hopeless == 0 || l.Free == 0 || !l.IsReLU() || l.Slot+l.Free == s.r.Free() {
+		return false
+	}
+	return float64(len(s.targets(k, false))) > s.Hopeless*float64(l.Free)
+}
+
+// narrow bounds some neurons of layer k by back-substitution. Where a zonotope is wanted and cannot be had, the net
+// is deep and the ranges of its stable neurons are wide, and the allowance for float32 would grow with them.
+func (s *sweeper) narrow(ctx context.Context, k int, neurons []int) bool {
+	if s.Rough || s.large && s.heading != backwardOnly {
+		return s.rough.narrow(ctx, k, neurons, s.Slopes, s.threads)
+	}
+	return s.exact.narrow(ctx, k, neurons, s.Slopes, s.threads)
+}
+
+func (s *sweeper) backwardWork() int64 { return s.exact.work() + s.rough.work() }
 
 // targets returns, until its next call, the neurons of layer k that are worth a backward pass: the outputs, and the
 // free neurons that they need if those are unstable or all are asked for.

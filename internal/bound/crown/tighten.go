@@ -13,7 +13,8 @@ import (
 )
 
 // A Tightener bounds the neurons of whole regions, layer by layer: all of them by intervals, then
-// the unstable ones by back-substitution through their own cones. The zero value uses one thread.
+// the unstable ones by back-substitution: in a sweep where it can, and otherwise through copies of their cones.
+// The zero value uses one thread.
 type Tightener struct {
 	Threads int
 	// All asks for back-substitution on every free neuron and every output, stable or not.
@@ -51,8 +52,8 @@ type coneWorker struct {
 // Tighten narrows the bounds of r, with optimised slopes if the schedule has steps, and reports
 // false if r is empty. Every layer is enclosed even when ctx ends early.
 func (t *Tightener) Tighten(ctx context.Context, r *layered.Region, s Schedule) bool {
-	if s.Steps == 0 && t.Sweeps(r) {
-		return t.Sweep(ctx, r, Effort{}) != layered.Empty
+	if t.Sweeps(r) && (s.Steps == 0 || r.Log == nil) {
+		return t.Sweep(ctx, r, Effort{Slopes: s}) != layered.Empty
 	}
 	for k := 1; k < len(r.Layers); k++ {
 		if !t.enclose(r, k) {
@@ -100,18 +101,13 @@ func (t *Tightener) Layer(ctx context.Context, r *layered.Region, k int, s Sched
 			targets, seen[j-l.Start] = append(targets, j), true
 		}
 	}
-	return t.cones(ctx, r, k, targets, s)
-}
-
-// cones narrows some neurons of layer k, of which neighbours are adjacent, by back-substitution in their cones.
-func (t *Tightener) cones(ctx context.Context, r *layered.Region, k int, targets []int, s Schedule) bool {
 	for len(t.workers) < max(t.Threads, 1) {
 		w := new(coneWorker)
 		w.Exact.Parallel = t.Parallel
 		t.workers = append(t.workers, w)
 	}
 	parts := len(t.workers)
-	if !r.Layers[k].Dense() {
+	if !l.Dense() {
 		parts *= partsPerThread
 	}
 	groups := partition(targets, parts)

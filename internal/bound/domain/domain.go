@@ -66,6 +66,13 @@ type engine struct {
 	twins     bool // the net has some
 }
 
+// From largeNet entries on, a zonotope may go first in any domain, with a share of the memory. Back-substitution
+// from each neuron would take minutes there, and is seldom tighter than the two together.
+const (
+	largeNet       = 1 << 22
+	zonotopeMemory = 2
+)
+
 // engine returns an engine for g, whose compiled form is net.
 func (c Config) engine(g *graph.Graph, net *layered.Net) *engine {
 	e := &engine{
@@ -73,6 +80,9 @@ func (c Config) engine(g *graph.Graph, net *layered.Net) *engine {
 		// Substituting back through parallel lines gives a zonotope's bounds, without storing its generators.
 		tightener: crown.Tightener{Threads: c.Threads, All: true, Parallel: c.Kind == Zonotope},
 		job:       stars.Job{Graph: g, Net: net, Threads: c.Threads, Memory: c.Memory},
+	}
+	if net.Entries() >= largeNet {
+		e.tightener.Memory = c.Memory / zonotopeMemory
 	}
 	e.job.Refinement = stars.Refinement{Level: stars.Whole}
 	if c.Plan != nil {
@@ -119,6 +129,13 @@ func outputsOf(r *layered.Region) Hull { return Hull{r.Lo[r.Output().Start:], r.
 func (e *engine) narrow(ctx context.Context, kind Kind, r *layered.Region) bool {
 	if kind != Interval && r.HasProducts() {
 		return e.narrowProducts(ctx, kind, r)
+	}
+	if kind != Interval && e.tightener.Memory > 0 && e.tightener.Sweeps(r) {
+		effort := crown.Effort{Quick: kind == Zonotope}
+		if kind == Optimised {
+			effort.Slopes = optimisation
+		}
+		return e.tightener.Sweep(ctx, r, effort) != layered.Empty
 	}
 	if kind != Interval {
 		inhabited := e.tightener.Tighten(ctx, r, crown.Schedule{})

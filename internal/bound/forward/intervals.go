@@ -53,6 +53,17 @@ func (e *Intervals) Enclose(r *layered.Region, k int) bool {
 	return true
 }
 
+// Passed returns the balls round what each neuron passes on, as they were when the next layer was enclosed.
+func (e *Intervals) Passed() linear.Balls {
+	return linear.Balls{Centre: e.centre, Radius: e.radius, Size: e.size}
+}
+
+// Sums returns, for the layer that was last enclosed, the sums of its terms over the balls round what the neurons
+// before it pass on.
+func (e *Intervals) Sums() linear.Balls {
+	return linear.Balls{Centre: e.mid, Radius: e.rad, Size: e.mag}
+}
+
 // EncloseAll is Enclose on every layer. If ctx ends first, the later ones stay as they were.
 func (e *Intervals) EncloseAll(ctx context.Context, r *layered.Region) layered.Outcome {
 	for k := 1; k < len(r.Layers); k++ {
@@ -103,8 +114,7 @@ func (e *Intervals) sum(r *layered.Region, l *layered.Layer) {
 	e.rad = kernel.Zeros(e.rad, l.Size)
 	e.mag = kernel.Zeros(e.mag, l.Size)
 	e.moving = append(e.moving[:0], make([]bool, l.Size)...)
-	sums := linear.Balls{Centre: e.mid, Radius: e.rad, Size: e.mag}
-	passed := linear.Balls{Centre: e.centre, Radius: e.radius, Size: e.size}
+	sums, passed := e.Sums(), e.Passed()
 	for _, t := range l.Terms {
 		e.multiplier.AddBalls(sums, t.Matrix, passed.From(t.From))
 		if !l.Sealed() {

@@ -54,8 +54,8 @@ type Patches struct {
 // A tile is the weights of some symbols, in a patch for each layer that is still to be read.
 type tile struct {
 	width   int
-	patches []linear.Patch // by layer
-	slabs   []*slab        // of those
+	patches []linear.Patch[float64] // by layer
+	slabs   []*slab                 // of those
 }
 
 // release empties the patch of layer k.
@@ -63,13 +63,13 @@ func (t *tile) release(k int, pool *cellPool) {
 	if t.slabs[k] != nil {
 		pool.put(t.slabs[k])
 	}
-	t.patches[k], t.slabs[k] = linear.Patch{}, nil
+	t.patches[k], t.slabs[k] = linear.Patch[float64]{}, nil
 }
 
 type patchWorker struct {
-	linear.Patcher
+	linear.Patcher[float64]
 	spreads []float64
-	sources []*linear.Patch
+	sources []*linear.Patch[float64]
 }
 
 // tileLanes is the most symbols in a tile. Fewer would have smaller windows, but not pay for finding them.
@@ -153,7 +153,9 @@ func (z *Patches) start() {
 }
 
 func zeroBalls(b linear.Balls, n int) linear.Balls {
-	return linear.Balls{Centre: kernel.Zeros(b.Centre, n), Radius: kernel.Zeros(b.Radius, n), Size: kernel.Zeros(b.Size, n)}
+	b.Centre, b.Radius = kernel.Zeros(b.Centre, n), kernel.Zeros(b.Radius, n)
+	b.Size = kernel.Zeros(b.Size, n)
+	return b
 }
 
 // record notes the fit of the form that neuron j passes on.
@@ -166,7 +168,7 @@ func (z *Patches) addSymbols(k int, neurons []int) {
 	z.wiring.Sort(neurons)
 	for some := range slices.Chunk(neurons, tileLanes) {
 		t := &tile{width: kernel.Width[float64](len(some))}
-		t.patches, t.slabs = make([]linear.Patch, len(z.r.Layers)), make([]*slab, len(z.r.Layers))
+		t.patches, t.slabs = make([]linear.Patch[float64], len(z.r.Layers)), make([]*slab, len(z.r.Layers))
 		own := &t.patches[k]
 		own.Cells, t.slabs[k] = z.pool.get(len(some)*t.width, true) // the next layer answers for any excess
 		clear(own.Cells)

@@ -5,6 +5,7 @@
 // the two differ only in what they do at a neuron that is not linear:
 //
 //   - A [Zonotope] puts parallel lines round it, and gives the gap between them a new symbol.
+//   - [Patches] is that for a large sparse net, with each symbol stored only where it reaches.
 //   - [Boxes] does so too, but adds the gap to the error, and has many boxes side by side.
 //   - Folding, in package reduce, makes it a new variable.
 //   - A star set makes it a new variable with constraints, or splits.

@@ -128,7 +128,6 @@ func Resize[T Float](s []T, n int) []T {
 		return s[:n]
 	}
 	s = make([]T, max(n, cap(s)*3/2)+line[T]())
-	preferHugePages(s)
 	skip := -uintptr(unsafe.Pointer(&s[0])) % 64 / unsafe.Sizeof(s[0])
 	return s[skip:][:n]
 }

@@ -24,7 +24,8 @@ type Wiring struct {
 	// Entries counts, for each layer, the weights of its needed neurons.
 	Entries []float64
 
-	rank []int32 // of each neuron: those of a layer whose ranks are near lie near in the image
+	fanOuts []int   // by layer: at least the weights that read any one of its neurons
+	rank    []int32 // of each neuron: those of a layer whose ranks are near lie near in the image
 }
 
 // NewWiring returns that of n, using up to so many goroutines.
@@ -32,14 +33,15 @@ func NewWiring(n *Net, threads int) *Wiring {
 	layers := len(n.Layers)
 	w := &Wiring{
 		Net: n, Links: make([][]linear.Link, layers), Sources: make([][]int, layers),
-		LastReader: make([]int, layers), Entries: make([]float64, layers),
+		LastReader: make([]int, layers), Entries: make([]float64, layers), fanOuts: make([]int, layers),
 		Needed: make([]bool, n.Size()), rank: make([]int32, n.Size()),
 	}
 	parallel.ForWork(threads, n.Size(), layers, w.link)
 	for k := range n.Layers {
 		w.LastReader[k] = k
-		for _, source := range w.Sources[k] {
+		for i, source := range w.Sources[k] {
 			w.LastReader[source] = k
+			w.fanOuts[source] += w.Links[k][i].FanOut
 		}
 	}
 	w.markNeeded()
@@ -117,6 +119,14 @@ func (w *Wiring) Sort(neurons []int) {
 	for i, key := range keys {
 		neurons[i] = int(uint32(key))
 	}
+}
+
+// FanOut returns at least the number of weights, in the whole net, on any one neuron that layer k reads.
+func (w *Wiring) FanOut(k int) (most int) {
+	for _, source := range w.Sources[k] {
+		most = max(most, w.fanOuts[source])
+	}
+	return most
 }
 
 // Narrows reports whether layer k is the only one up to k that later layers read.

@@ -229,15 +229,11 @@ func (in *instance) excluded(
 		return neuron, false
 	}
 	for _, r := range regions(ctx, p, device) {
-		for k := 1; r != nil && k < len(r.Layers)-1-min(len(r.Cuts), 1); k++ {
-			for l, j := &r.Layers[k], r.Layers[k].Start; j < l.Start+l.Free; j++ {
-				at := r.Origin[j]
-				n := &p.Graph.Nodes[at.Node]
-				known := int(at.Node) < len(in.values) && n.Kind == graph.Function
-				if known && in.values[n.Args[0]][at.Index].outside(r.Lo[j], r.Hi[j]) {
-					return at, true
-				}
-			}
+		if r == nil {
+			continue
+		}
+		if at, found := in.excludedBy(r, p.Graph); found {
+			return at, true
 		}
 	}
 	return neuron, false
