@@ -59,7 +59,7 @@ func (f *folding) radius(y []float64) []float64 {
 	case Relation, Where, Quantize, ArgMax, OneHot:
 		return f.stepped()
 	case Activation:
-		if op >= Sign {
+		if op.jumps() {
 			return f.stepped()
 		}
 	case Cast:

@@ -85,6 +85,8 @@ func truth(b bool) float64 {
 	return 0
 }
 
+func (a Activation) jumps() bool { return a == Sign || a == Floor || a == Ceil || a == Round }
+
 func sign(x float64) float64 {
 	if x == 0 || math.IsNaN(x) {
 		return x
@@ -236,7 +238,7 @@ func (n *Network) Jumps(l *Layer) bool {
 	case Relation, Where, Quantize, ArgMax, OneHot:
 		return true
 	case Activation:
-		return op >= Sign
+		return op.jumps()
 	case Binary:
 		return op == Div && !l.Type.IsFloat()
 	case Cast:

@@ -2,6 +2,7 @@ package network
 
 import (
 	"fmt"
+	"math"
 	"slices"
 )
 
@@ -20,6 +21,9 @@ func (b *Builder) typeOf(op Op, args []Value) (Type, error) {
 	if !takes(op, from) {
 		return 0, fmt.Errorf("it does not take %v", from)
 	}
+	if !from.IsFloat() && !b.keepsWhole(op, args, from) {
+		return 0, fmt.Errorf("it computes in %v, but has a constant that is not of that type", from)
+	}
 	switch op := op.(type) {
 	case Constant:
 		return op.typeIn(from), nil
@@ -31,6 +35,24 @@ func (b *Builder) typeOf(op Op, args []Value) (Type, error) {
 		return Int64, nil
 	}
 	return from, nil
+}
+
+// keepsWhole reports whether all the constants of a layer of integers or booleans are such, so that its result is.
+func (b *Builder) keepsWhole(op Op, args []Value, t Type) bool {
+	tensors := (&Layer{Op: op}).Tensors()
+	for _, a := range args {
+		if k, ok := b.net.Layers[a].Op.(Constant); ok {
+			tensors = append(tensors, k.Value)
+		}
+	}
+	strays := func(x float64) bool { return x != math.Trunc(x) || t == Bool && !t.holds(x) }
+	switch op := op.(type) {
+	case Clip:
+		return !strays(op.Min) && !strays(op.Max)
+	case Resample:
+		return !slices.ContainsFunc(slices.Concat(op.Taps...), func(tap Tap) bool { return strays(tap.Weight) })
+	}
+	return !slices.ContainsFunc(tensors, func(k Tensor) bool { return slices.ContainsFunc(k.Float64s(), strays) })
 }
 
 // ArgumentType returns the type in which a layer reads its arguments, but for the condition of [Where].
@@ -72,10 +94,8 @@ func takes(op Op, t Type) bool {
 		return t.IsFloat() || t != Bool && slices.Contains([]Activation{ReLU, Abs, Neg, Sign}, op)
 	case Binary:
 		return t != Bool || op == Min || op == Max
-	case Dense, Conv, MaxPool, Clip:
+	case Dense, Conv, MaxPool, Clip, Resample:
 		return t != Bool
-	case Resample:
-		return t.IsFloat() || t != Bool && !op.Rounded
 	}
 	return t.IsFloat()
 }

@@ -1,6 +1,7 @@
 package onnx
 
 import (
+	"math"
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/format/internal/build"
@@ -50,6 +51,7 @@ func (n *node) scale(x *value, factor float64) *value {
 	if factor == 1 || n.Failed() {
 		return x
 	}
+	n.Require(x.Type.IsFloat() || factor == math.Trunc(factor), "it scales integers by %v", factor)
 	k := build.Constant(x.Type, network.Tensor{Shape: network.Shape{}, F32: []float32{float32(factor)}})
 	if x.Type.Element() == network.Float64 {
 		k = build.Scalar(x.Type, factor)

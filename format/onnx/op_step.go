@@ -53,7 +53,8 @@ func thresholdedReLU(n *node) *value {
 }
 
 func shrink(n *node) *value {
-	x, bias, limit := n.in[0], n.float("bias", 0), n.float("lambd", 0.5)
+	x := n.in[0]
+	bias, limit := n.float("bias", 0), n.float("lambd", 0.5)
 	n.Require(x.Type.IsFloat(), "its input is %v, not floating-point", x.Type)
 	above := n.Compare(network.Greater, x, build.Scalar(x.Type, limit))
 	below := n.Compare(network.Less, x, build.Scalar(x.Type, -limit))

@@ -241,7 +241,8 @@ func (t *trial) valueOf(key build.Key, lo, hi int) int {
 // computedSlice translates a Slice of a tensor that depends on the input, at positions that do too. Each end must
 // lie a constant distance after its start.
 func computedSlice(n *node) *value {
-	x, starts, ends := n.in[0], n.Keys(n.integer(1)), n.Keys(n.integer(2))
+	x := n.in[0]
+	starts, ends := n.Keys(n.integer(1)), n.Keys(n.integer(2))
 	axes, steps := n.sliceAxes(len(starts))
 	n.Require(len(ends) == len(starts), "%w", errSliceLists)
 	for i := 0; i < len(starts) && !n.Failed(); i++ {

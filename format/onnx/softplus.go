@@ -25,7 +25,8 @@ func greater(n *node) *value {
 }
 
 func where(n *node) *value {
-	condition, x, y := n.r.thresholds[n.in[0]], n.in[1], n.in[2]
+	condition := n.r.thresholds[n.in[0]]
+	x, y := n.in[1], n.in[2]
 	if condition != nil && x.IsVariable() && y.IsVariable() && n.r.isSoftplus(y.Layer, condition.of.Layer, x.Layer) {
 		return n.LinearPast(y, condition.limit)
 	}

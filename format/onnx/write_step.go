@@ -42,7 +42,8 @@ func (w *writer) oneHot(op network.OneHot, x string) {
 	w.last("Or", nil, w.step("Equal", nil, x, all), w.step("Equal", nil, fromEnd, all))
 }
 
-// inFloats writes a convolution of integers, for which runtimes have no kernel, in float32. Every sum must be exact there.
+// inFloats writes a convolution of integers in float32, since runtimes have no kernel for it. Every sum must be
+// exact there.
 func (w *writer) inFloats(x string, op network.Conv) error {
 	sums := make([]float64, op.Weight.Shape[0])
 	for i, weight := range op.Weight.Float64s() {

@@ -202,7 +202,7 @@ func (p *program) run(n node) error {
 
 var errOtherType = errors.New("it computes in another element type than the model's input, which is not supported")
 
-// readsOtherFloats reports whether one of the two operands of a node is of a floating-point type other than the model's.
+// readsOtherFloats reports whether an operand of a node is of a floating-point type other than the model's.
 func (p *program) readsOtherFloats(n node) bool {
 	for _, input := range n.Inputs {
 		value, _ := input.Arg.decode() // it has been decoded once

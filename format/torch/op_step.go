@@ -97,7 +97,8 @@ func (c *call) floorQuotient(a, b *tensor) *tensor {
 
 func heaviside(c *call, x *tensor) *tensor {
 	zero := c.scalar(0)
-	return c.Where(c.Compare(network.Equal, x, zero), c.tensor("values"), c.Cast(c.Compare(network.Greater, x, zero), x.Type))
+	above := c.Cast(c.Compare(network.Greater, x, zero), x.Type)
+	return c.Where(c.Compare(network.Equal, x, zero), c.tensor("values"), above)
 }
 
 func threshold(c *call, x *tensor) *tensor {

@@ -30,7 +30,8 @@ var (
 
 // smoothDoubt takes the place of errRough for a function and its node.
 const smoothDoubt = "a star meets the unwanted case, but the network does not at that input; " +
-	"stars are exact only for continuous piecewise-linear networks, whatever the analysis, and this one has the %s of node %q; " +
+	"stars are exact only for continuous piecewise-linear networks, whatever the analysis, " +
+	"and this one has the %s of node %q; " +
 	"use the analysis adaptive, higher levels or the default method"
 
 // oneTurn is the resume of a strategy whose start never leaves it open.

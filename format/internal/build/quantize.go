@@ -84,7 +84,8 @@ func (n *Node) Levels(x, zero *Tensor, least, greatest float64) *Tensor {
 
 // offset adds or subtracts a zero point, unless that is nil or zero.
 func (n *Node) offset(op network.Binary, x, zero *Tensor) *Tensor {
-	if zero == nil || zero.IsExact() && !slices.ContainsFunc(zero.Value.Float64s(), func(z float64) bool { return z != 0 }) {
+	shifts := func(z float64) bool { return z != 0 }
+	if zero == nil || zero.IsExact() && !slices.ContainsFunc(zero.Value.Float64s(), shifts) {
 		return x
 	}
 	return n.Apply(op, x, n.Cast(zero, x.Type))

@@ -181,5 +181,6 @@ func differences(rows []*Tensor, typ Type) (base, changes *Tensor) {
 	for i := range all {
 		all[i] -= first[i%len(first)]
 	}
-	return ConstantOf(typ, network.Shape{len(first)}, first...), ConstantOf(typ, network.Shape{len(rows), len(first)}, all...)
+	base = ConstantOf(typ, network.Shape{len(first)}, first...)
+	return base, ConstantOf(typ, network.Shape{len(rows), len(first)}, all...)
 }

@@ -98,10 +98,16 @@ def computed_slice(m: Model) -> str:
     return m.node("Mul", m.x, floats(m, m.node("Reshape", mask, m.ints([size] + [1] * (m.rank - axis - 1)))))
 
 
+def scales(m: Model, shape: list[int]) -> str:
+    """Returns powers of two, with which no runtime rounds before it takes the nearest level."""
+    return m.constant((0.5 ** np.array(m.each(int(np.prod(shape)), 5, 7))).astype(m.dtype).reshape(shape))
+
+
 def grid(m: Model, dtype: Any, shape: list[int]) -> list[str]:
-    low = 100 if dtype == np.uint8 else -20
-    zeros = np.array(m.each(int(np.prod(shape)), low, low + 40), dtype).reshape(shape)
-    return [m.weight(shape, 0.01, 0.03), m.constant(zeros)]
+    """Returns a scale and a zero point. That is even, so it may be added before a tie is settled."""
+    low = 50 if dtype == np.uint8 else -10
+    zeros = 2 * np.array(m.each(int(np.prod(shape)), low, low + 20), dtype).reshape(shape)
+    return [scales(m, shape), m.constant(np.array(zeros, dtype))]
 
 
 def levels(m: Model, dtype: Any, shape: list[int]) -> str:
@@ -135,6 +141,24 @@ def quantized_product(m: Model) -> str:
     if "Integer" in op:
         return m.node("Mul", floats(m, m.node(op, q, w, left[1], right[1], **attributes)), scalar(m, 1e-4))
     if m.rng.random() < 0.5:
-        right[0] = m.weight([outputs], 0.01, 0.03)
+        right[0] = scales(m, [outputs])
     bias = [m.constant(np.array(m.each(outputs, -500, 500), np.int32))] * ("Conv" in op)
     return m.node("DequantizeLinear", m.node(op, q, *left, w, *right, *result, *bias, **attributes), *result)
+
+
+@step(3)
+def runtime_quantized(m: Model) -> str:
+    """Adds an operator of onnxruntime's own."""
+    op = m.rng.choice(["QLinearAdd", "QLinearMul", "QLinearConcat", "QLinearLeakyRelu", "QLinearSigmoid", "QLinearAveragePool", "QGemm"])
+    left, right, result = (grid(m, np.uint8, []) for _ in range(3))
+    a, b = [m.node("QuantizeLinear", fresh(m), *left), *left], [levels(m, np.uint8, m.shape), *right]
+    bias = m.constant(np.array(m.each(m.shape[0], -500, 500), np.int32))
+    inputs = {"QLinearAdd": a + b + result, "QLinearMul": a + b + result, "QLinearConcat": result + a + b, "QGemm": [*a, *b, bias, *result]}
+    attributes: dict[str, dict[str, Any]] = {
+        "QLinearConcat": {"axis": 0},
+        "QLinearLeakyRelu": {"alpha": 0.25},
+        "QLinearAveragePool": {"kernel_shape": [2] * (m.rank - 2)},
+        "QGemm": {"transB": 1, "alpha": 0.5},
+    }
+    y = m.node(op, *inputs.get(op, a + result), domain="com.microsoft", **attributes.get(op, {}))
+    return m.node("DequantizeLinear", y, *result)

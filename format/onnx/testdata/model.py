@@ -130,6 +130,7 @@ class Model:
         infos = [helper.make_tensor_value_info(name, self.element, None) for name in outputs]
         graph = helper.make_graph(self.nodes, "random", self.inputs, infos, self.weights)
         opsets = [helper.make_opsetid("", self.opset), *[helper.make_opsetid("local", 1)] * bool(self.functions)]
+        opsets += [helper.make_opsetid("com.microsoft", 1)] * any(node.domain == "com.microsoft" for node in self.nodes)
         return helper.make_model(graph, opset_imports=opsets, functions=self.functions, ir_version=10)
 
     def attempt(self, step: Callable[["Model"], str]) -> bool:

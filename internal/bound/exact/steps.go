@@ -48,6 +48,11 @@ func (v *view) step(at graph.Neuron, f relax.Stepped, z form) form {
 	return v.variable(closed(lo, hi))
 }
 
+// isGated reports whether a factor of a product takes only some values, as one that follows from steps does.
+func (v *view) isGated(n *graph.Node) bool {
+	return v.graph.Nodes[n.Args[0]].Grain > 0 || v.graph.Nodes[n.Args[1]].Grain > 0
+}
+
 // product returns the form of x·y, which is opaque unless one of them is a constant, as a step that has been split is.
 func (v *view) product(x, y form) form {
 	for _, pair := range [...][2]form{{x, y}, {y, x}} {

@@ -102,7 +102,7 @@ func (v *view) form(at graph.Neuron) form {
 		f = v.input(i)
 	case n.Kind == graph.Linear && n.Radius == 0 && (n.BiasRadius == nil || n.BiasRadius[i] == 0):
 		f = v.linear(n, i)
-	case n.Kind == graph.Product && int(at.Node) > v.horizon && max(v.graph.Nodes[n.Args[0]].Grain, v.graph.Nodes[n.Args[1]].Grain) > 0:
+	case n.Kind == graph.Product && int(at.Node) > v.horizon && v.isGated(n):
 		f = v.product(v.argument(at, 0), v.argument(at, 1))
 	case n.Kind != graph.Function:
 		f = v.opaque(interval{})

@@ -92,7 +92,7 @@ func (l *lowering) noteSoftmax(y, logits vector, op network.Softmax, shape netwo
 func (l *lowering) beforeSoftmax(op network.ArgMax, x vector, positions []int32, n int) (vector, []int32) {
 	node, sources := x.node, positions
 	for l.softmaxes[node].lines == nil {
-		from, copied := l.nodes[node].copied()
+		from, copied := l.nodes[node].Copied()
 		if copied == nil {
 			return x, positions
 		}
@@ -117,8 +117,8 @@ func (l *lowering) beforeSoftmax(op network.ArgMax, x vector, positions []int32,
 	return s.logits, sources
 }
 
-// copied returns, if each entry of n is an entry of one other node, that node and those entries.
-func (n *Node) copied() (from int, entries []int32) {
+// Copied returns, if each entry of n is an entry of one other node, that node and those entries.
+func (n *Node) Copied() (from int, entries []int32) {
 	if n.Kind != Linear || len(n.Terms) != 1 || n.Terms[0].Matrix == nil || n.Terms[0].Matrix.Len() != n.Size ||
 		n.Bias != nil || n.BiasRadius != nil || n.Radius != 0 {
 		return 0, nil

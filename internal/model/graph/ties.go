@@ -103,7 +103,8 @@ func (f *TieFinder) apply(n *Node, t Ties) {
 
 func (f *TieFinder) sum(n *Node, t Ties) {
 	for i := range t.Lo {
-		t.Lo[i], t.Hi[i], t.Grains[i] = 0, 0, coarsestGrain
+		t.Lo[i], t.Hi[i] = 0, 0
+		t.Grains[i] = coarsestGrain
 		if n.Bias != nil {
 			t.Lo[i], t.Hi[i] = n.Bias[i], n.Bias[i]
 			t.Grains[i] = commonGrain(n.Bias[i : i+1])
@@ -120,7 +121,8 @@ func (f *TieFinder) sum(n *Node, t Ties) {
 				if w == 0 {
 					continue
 				}
-				i, least, most := r.Index, x.Lo[r.Cols[k]], x.Hi[r.Cols[k]]
+				i := r.Index
+				least, most := x.Lo[r.Cols[k]], x.Hi[r.Cols[k]]
 				if w < 0 {
 					least, most = most, least
 				}

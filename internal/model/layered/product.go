@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/index"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/linear"
@@ -43,36 +44,14 @@ func (c *compiler) product(node *graph.Node, at int) int {
 
 // factor returns the neuron of each entry of a node, looking through nodes that only copy entries.
 func (c *compiler) factor(node int) []int32 {
-	n := &c.g.Nodes[node]
-	neurons := make([]int32, n.Size)
-	if !copies(n) {
-		start := c.place(node)
-		for i := range neurons {
-			neurons[i] = int32(start + i)
-		}
-		return neurons
+	if from, entries := c.g.Nodes[node].Copied(); entries != nil {
+		return index.Pick(entries, c.factor(from))
 	}
-	sources := c.factor(n.Terms[0].From)
-	for b := range linear.Blocks(n.Terms[0].Matrix) {
-		neurons[b.Rows[0]] = sources[b.Cols[0]]
+	start, neurons := c.place(node), make([]int32, c.g.Nodes[node].Size)
+	for i := range neurons {
+		neurons[i] = int32(start + i)
 	}
 	return neurons
-}
-
-// copies reports whether each entry of n is an entry of one other node.
-func copies(n *graph.Node) bool {
-	if n.Kind != graph.Linear || len(n.Terms) != 1 || n.Terms[0].Matrix == nil {
-		return false
-	}
-	if n.Bias != nil || n.BiasRadius != nil || n.Radius != 0 {
-		return false
-	}
-	for b := range linear.Blocks(n.Terms[0].Matrix) {
-		if len(b.Weights) != 1 || b.Weights[0] != 1 {
-			return false
-		}
-	}
-	return n.Terms[0].Matrix.Len() == n.Size
 }
 
 // overProducts returns the term that applies m to the n products of the layer at start.

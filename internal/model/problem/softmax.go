@@ -18,7 +18,7 @@ func (m *Model) dropsSoftmax(net *network.Network, tensor int) bool {
 	// An execution can round any two small probabilities to a tie, but not the largest and a distant one.
 	casts := slices.ContainsFunc(net.Layers, func(l network.Layer) bool {
 		_, isCast := l.Op.(network.Cast)
-		return isCast && l.Type != net.Type
+		return isCast && l.Type.IsFloat() && l.Type != net.Type
 	})
 	top := topQuestion{q: m.Query, tensor: int32(tensor), label: -1, seen: map[property.Formula]bool{}}
 	return !casts && top.asked(m.Query.Root())
