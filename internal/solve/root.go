@@ -180,6 +180,9 @@ func (s *search) tighten(ctx context.Context, schedule crown.Schedule) Outcome {
 		return Stopped
 	}
 	inhabited := s.tightener.Tighten(ctx, s.goal.Region, schedule)
+	if s.bounder == bySweeps {
+		s.tightener.Release() // the tree needs the memory
+	}
 	switch {
 	case ctx.Err() != nil:
 		return Stopped

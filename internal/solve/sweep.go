@@ -36,6 +36,7 @@ func (s *search) sweepNeurons(ctx context.Context) Outcome {
 			break
 		}
 	}
+	s.tightener.Release()
 	s.enter(s.pruner.Prune(s.initial).Region)
 	return Open
 }

@@ -105,6 +105,9 @@ func (t *Tightener) Sweep(ctx context.Context, r *layered.Region, effort Effort)
 	return layered.Open
 }
 
+// Release gives up the storage of sweeps, which would otherwise serve the next.
+func (t *Tightener) Release() { t.sweeper = sweeper{} }
+
 // OptimiseOutputs narrows some outputs, by α-CROWN, of the region that the last sweep left open. That must have no
 // log. It reports false if the region is empty.
 func (t *Tightener) OptimiseOutputs(ctx context.Context, rows []int, schedule Schedule) bool {
