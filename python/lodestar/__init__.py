@@ -17,6 +17,7 @@ from ._errors import (
 from ._expression import Condition, Expression
 from ._load import load
 from ._model import Model
+from ._pairs import Comparison, Extent
 from ._progress import Progress
 from ._question import Run
 from ._reach import ReachableSet, Star
@@ -28,11 +29,13 @@ __all__ = [
     "Bounds",
     "Certificate",
     "CertificateError",
+    "Comparison",
     "Condition",
     "Counterexample",
     "CrashError",
     "ExportError",
     "Expression",
+    "Extent",
     "Extreme",
     "InputError",
     "LodestarError",

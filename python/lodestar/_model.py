@@ -5,10 +5,11 @@ from typing import Any, Literal, TypedDict, Unpack
 
 import numpy as np
 
-from . import _question
+from . import _pairs, _question
 from ._arrays import Numbers, Shape, Tensors, to_numpy
 from ._errors import InputError
 from ._loaded import Path, absolute, call
+from ._pairs import Comparison, Extent, Names
 from ._progress import ProgressOption
 from ._question import Holds, Subject, Where
 from ._reach import ReachableSet
@@ -157,6 +158,84 @@ class Model:
         subjects = [self._subject, (other or self)._subject]
         question = _question.about_two(subjects[0], subjects[1], region, holds, given)
         return Result(_ask("verify", options, question=question, timeout=timeout), question, subjects)
+
+    def equivalent(
+        self,
+        other: "Model",
+        region: Where,
+        *,
+        within: float | None = None,
+        scores: Names | None = None,
+        timeout: float | None = None,
+        **options: Unpack[SearchOptions],
+    ) -> Comparison:
+        """Decide whether another model gives the same class on a region or, if set, scores within a tolerance."""
+        subjects = [self._subject, other._subject]
+        asked = _pairs.question("equivalent", subjects, region, None, scores, within=within, sameclass=within is None)
+        return Comparison(_ask("pair", options, question=asked, timeout=timeout), asked, subjects)
+
+    def difference(
+        self,
+        other: "Model",
+        region: Where,
+        *,
+        scores: Names | None = None,
+        gap: float = 0.01,
+        timeout: float | None = 60,
+        **options: Unpack[Limits],
+    ) -> Extent:
+        """Bracket the largest difference from another model's scores on a region, to within a share of it."""
+        subjects = [self._subject, other._subject]
+        asked = _pairs.question("equivalent", subjects, region, None, scores, gap=gap)
+        return Extent(_ask("pair", options, question=asked, timeout=timeout), asked, subjects)
+
+    def monotone(
+        self,
+        region: Where,
+        feature: str | int,
+        *,
+        score: str | int | None = None,
+        direction: Literal["rising", "falling"] | None = None,
+        within: float | None = None,
+        timeout: float | None = None,
+        **options: Unpack[SearchOptions],
+    ) -> Comparison:
+        """Decide whether a score keeps to a direction, by default either, as a feature grows and the others stay."""
+        subjects = [self._subject]
+        asked = _pairs.question("monotone", subjects, region, feature, score, within=within, direction=direction)
+        return Comparison(_ask("pair", options, question=asked, timeout=timeout), asked, subjects)
+
+    def fair(
+        self,
+        region: Where,
+        protected: Names,
+        *,
+        within: float | None = None,
+        scores: Names | None = None,
+        timeout: float | None = None,
+        **options: Unpack[SearchOptions],
+    ) -> Comparison:
+        """Decide whether changing only some features keeps the class or, if set, the scores within a tolerance."""
+        subjects = [self._subject]
+        asked = _pairs.question("fair", subjects, region, protected, scores, within=within)
+        return Comparison(_ask("pair", options, question=asked, timeout=timeout), asked, subjects)
+
+    def lipschitz(
+        self,
+        region: Where,
+        *,
+        norm: float = np.inf,
+        scores: Names | None = None,
+        gap: float = 0.01,
+        timeout: float | None = 60,
+        **options: Unpack[Limits],
+    ) -> Extent:
+        """Bracket the most that a score changes for each unit of distance, in the norm 1, 2 or inf, on a box."""
+        if norm not in (1, 2, np.inf):
+            raise InputError(f"there is no norm {norm!r}; choose 1, 2 or numpy.inf")
+        subjects, finite = [self._subject], 0 if norm == np.inf else norm
+        asked = _pairs.question("lipschitz", subjects, region, None, scores, norm=finite, gap=gap)
+        return Extent(_ask("pair", options, question=asked, timeout=timeout), asked, subjects)
 
     def bounds(self, region: Where, *, timeout: float | None = None, **options: Unpack[BoundsOptions]) -> Bounds:
         """Return arrays between which the outputs stay on a region, in real arithmetic."""

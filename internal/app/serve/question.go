@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/format/vnnlib"
 	"github.com/lodestar-verifier/lodestar/internal/app/condition"
 	"github.com/lodestar-verifier/lodestar/internal/app/run"
 	"github.com/lodestar-verifier/lodestar/internal/base/words"
+	tworuns "github.com/lodestar-verifier/lodestar/internal/question/runs"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
 )
@@ -103,28 +103,11 @@ func declare(runs []*model) property.Declarations {
 	if len(runs) == 1 {
 		return property.Flat(runs[0].network.Inputs(), runs[0].network.Outputs())
 	}
-	var d property.Declarations
-	for k, m := range runs {
-		number := strconv.Itoa(k + 1)
-		d.Networks = append(d.Networks, property.Network{Name: "f" + number})
-		if first := slices.Index(runs, m); first < k {
-			d.Networks[k].EqualTo = d.Networks[first].Name
-		}
-		add := func(letter string, role property.Role, values []network.Value) {
-			for i, v := range values {
-				t := property.Tensor{
-					Name: letter + number, Network: k, Role: role, Type: "real", Shape: m.network.Layers[v].Shape,
-				}
-				if len(values) > 1 {
-					t.Name += "_" + strconv.Itoa(i)
-				}
-				d.Tensors = append(d.Tensors, t)
-			}
-		}
-		add("X", property.Input, m.network.In)
-		add("Y", property.Output, m.network.Out)
+	var nets []*network.Network
+	for _, m := range runs {
+		nets = append(nets, m.network)
 	}
-	return d
+	return tworuns.Declare(nets...)
 }
 
 // bind makes a job's certificate one for the question as it is saved, so that the command line can check it too.

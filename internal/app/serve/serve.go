@@ -41,6 +41,8 @@ var handlers = map[string]handler{
 	"stars.contains":  typed(starsContain),
 	"stars.sample":    typed(sampleStars),
 	"stars.save":      typed(saveStars),
+	"pair":            typed(askPair),
+	"pair.page":       typed(pairPage),
 	"robustness":      typed(robustness),
 	"robustness.page": typed(robustnessPage),
 }

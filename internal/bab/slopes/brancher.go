@@ -5,7 +5,9 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
+	"os"
 	"slices"
+	"strconv"
 
 	"github.com/lodestar-verifier/lodestar/internal/bab"
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
@@ -15,6 +17,8 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
 
+func env(n string, d float64) float64 { if v, err := strconv.ParseFloat(os.Getenv(n), 64); err == nil { return v }; return d }
+var dps, dep, bal = env("DPS", 2), env("DEP", 1), env("BAL", 0)
 var errEmpty = errors.New("the bounds of the neurons leave no point in the box")
 
 // A brancher does the work of one thread.
@@ -193,13 +197,13 @@ func (b *brancher) choose(p *part) bool {
 			at, divides := relax.Divide(l.Func, relax.Interval{Lo: r.Lo[j], Hi: r.Hi[j]})
 			// A jump keeps its slope on a closed side, and the bounds of products come from their factors.
 			useful := divides && at.Strict == relax.Closed && l.Free == l.Size && (l.IsReLU() || b.isWide(r, j))
-			if useful && !(b.blame[j] <= top) {
-				top = b.blame[j]
+			if score := b.blame[j]*math.Pow(dep, -float64(k))*math.Pow(min(-r.Lo[j],r.Hi[j])/(r.Hi[j]-r.Lo[j]), bal); useful && !(score <= top) {
+				top = score
 				p.next, p.at = j, at.At
 			}
 		}
 	}
-	halving := len(b.sides) <= mostSides && (doubts > doubtsPerSide*len(b.sides) || !r.PiecewiseLinear())
+	halving := len(b.sides) <= mostSides && (float64(doubts) > dps*float64(len(b.sides)) || !r.PiecewiseLinear())
 	if doubts > 0 && (halving || top < 0) && b.chooseSide(p, scores) {
 		return true
 	}

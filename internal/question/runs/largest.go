@@ -83,7 +83,7 @@ func (l *Largest) lower(ctx context.Context) (spent bool, err error) {
 		if err != nil {
 			return false, err
 		}
-		if result.Witness == nil && l.Upper > threshold {
+		if result.Witness == nil && result.Outcome != solve.Refuted {
 			unproved = threshold
 			spent = spent || errors.Is(result.Doubt, solve.ErrSpent)
 		}
