@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 
 	"github.com/lodestar-verifier/lodestar/internal/bound/jacobian"
 	"github.com/lodestar-verifier/lodestar/internal/question/lipschitz"
@@ -69,13 +68,15 @@ func (m *Model) Difference(ctx context.Context, q *property.Query, o ExtentOptio
 // LipschitzOptions are those of [Model.Lipschitz].
 type LipschitzOptions struct {
 	ExtentOptions
-	Norm float64 // of the change in the inputs: 1, 2 or +Inf; 0 for +Inf
+	Norm property.Norm // of the change in the inputs
 	// AtMost, if set, takes the place of the gap: the bracket is closed once it lies on one side of this.
 	AtMost *float64
 }
 
 // duals has the norm of the gradient for each norm of the inputs.
-var duals = map[float64]jacobian.Kind{0: jacobian.Sum, math.Inf(1): jacobian.Sum, 2: jacobian.Length, 1: jacobian.Largest}
+var duals = map[property.Norm]jacobian.Kind{
+	property.LInf: jacobian.Sum, property.L2: jacobian.Length, property.L1: jacobian.Largest,
+}
 
 // Lipschitz is [Model.Lipschitz] for a single question.
 func Lipschitz(ctx context.Context, net *network.Network, q *property.Query, o LipschitzOptions) (Extent, error) {
@@ -96,7 +97,7 @@ func (m *Model) Lipschitz(ctx context.Context, q *property.Query, o LipschitzOpt
 	case err != nil:
 		return Extent{}, err
 	case !known:
-		return Extent{}, fmt.Errorf("there is no norm %v; choose 1, 2 or infinity", o.Norm)
+		return Extent{}, fmt.Errorf("there is no norm %v; choose LInf, L2 or L1", o.Norm)
 	case o.AtMost != nil && !(*o.AtMost >= 0):
 		return Extent{}, errors.New("a Lipschitz constant is never negative; give a limit of zero or more")
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/internal/app/cli"
 	"github.com/lodestar-verifier/lodestar/internal/app/pairwise"
+	"github.com/lodestar-verifier/lodestar/property"
 )
 
 const pairwiseHelp = `
@@ -89,14 +90,7 @@ inputs, both in real arithmetic.` + pairwiseHelp,
   lodestar lipschitz mnist.onnx --data mnist --eps 2/255 --samples 10 --at-most 200 --expect holds`,
 		Args: cli.Arguments(1, 2),
 	}
-	cmd.Flags().Func("norm", "the `norm` of the distance between inputs: inf (the default), 2 or 1", func(text string) error {
-		norm, known := map[string]float64{"inf": math.Inf(1), "linf": math.Inf(1), "2": 2, "l2": 2, "1": 1, "l1": 1}[text]
-		if !known {
-			return errors.New("give inf, 2 or 1")
-		}
-		f.question.Norm = norm
-		return nil
-	})
+	cmd.Flags().TextVar(&f.question.Norm, "norm", property.LInf, "the `norm` of the distance between inputs: inf, 2 or 1")
 	f.addWithin(cmd, "at-most", "decide whether the constant is at most this")
 	f.addGap(cmd)
 	return f.register(cmd)

@@ -233,8 +233,8 @@ class Model:
         """Bracket the most that a score changes for each unit of distance, in the norm 1, 2 or inf, on a box."""
         if norm not in (1, 2, np.inf):
             raise InputError(f"there is no norm {norm!r}; choose 1, 2 or numpy.inf")
-        subjects, finite = [self._subject], 0 if norm == np.inf else norm
-        asked = _pairs.question("lipschitz", subjects, region, None, scores, norm=finite, gap=gap)
+        subjects = [self._subject]
+        asked = _pairs.question("lipschitz", subjects, region, None, scores, norm=f"{norm:g}", gap=gap)
         return Extent(_ask("pair", options, question=asked, timeout=timeout), asked, subjects)
 
     def bounds(self, region: Where, *, timeout: float | None = None, **options: Unpack[BoundsOptions]) -> Bounds:

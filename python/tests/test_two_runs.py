@@ -8,7 +8,7 @@ import lodestar
 
 
 def test_a_model_equals_itself(braking):
-    again = lodestar.load(BRAKING)
+    again = lodestar.load(BRAKING / "model.onnx")
     assert braking.equivalent(again, CLOSE).arithmetic in ("real", "float32")
     assert braking.equivalent(again, CLOSE, within=0)
     difference = braking.difference(again, CLOSE)

@@ -12,6 +12,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/feature"
 	"github.com/lodestar-verifier/lodestar/internal/app/run"
 	"github.com/lodestar-verifier/lodestar/internal/base/words"
+	"github.com/lodestar-verifier/lodestar/property"
 )
 
 // The verdicts. A bracket with no claim is Bracketed once it is within its gap.
@@ -183,7 +184,7 @@ func (q *Question) bracket(ctx context.Context, e lodestar.Extent) *Answer {
 	a := &Answer{Verdict: Unknown, Lower: &e.Lower, Nodes: e.Nodes, Pairs: []Pair{}}
 	subject := "The largest difference between the two models, in " + strings.Replace(q.scores(), "each", "any", 1) + ","
 	if q.Kind == Lipschitz {
-		norm := map[float64]string{0: "L∞", math.Inf(1): "L∞", 2: "L2", 1: "L1"}[q.Norm]
+		norm := map[property.Norm]string{property.LInf: "L∞", property.L2: "L2", property.L1: "L1"}[q.Norm]
 		subject = fmt.Sprintf("The Lipschitz constant of %s, for the %s norm,",
 			strings.Replace(q.scores(), "each", "the steepest", 1), norm)
 	}

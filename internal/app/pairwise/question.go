@@ -34,7 +34,7 @@ type Question struct {
 	Within    *float64 // the tolerance or, for Lipschitz, the limit
 	SameClass bool
 	Direction lodestar.Direction
-	Norm      float64
+	Norm      property.Norm
 	Gap       float64
 	Options   lodestar.Options `json:"-"`
 

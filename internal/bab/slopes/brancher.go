@@ -5,9 +5,7 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
-	"os"
 	"slices"
-	"strconv"
 
 	"github.com/lodestar-verifier/lodestar/internal/bab"
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
@@ -17,8 +15,6 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
 
-func env(n string, d float64) float64 { if v, err := strconv.ParseFloat(os.Getenv(n), 64); err == nil { return v }; return d }
-var dps, dep, bal = env("DPS", 2), env("DEP", 1), env("BAL", 0)
 var errEmpty = errors.New("the bounds of the neurons leave no point in the box")
 
 // A brancher does the work of one thread.
@@ -82,16 +78,15 @@ func (b *brancher) Branch(ctx context.Context, parents []*bab.Node, out *bab.Har
 	}
 }
 
-// bound tightens a part, looks for a steep point in it, and bounds its sums. It reports false if the part is empty.
+// bound tightens a part, bounds its sums, and looks for a steep point in it. It reports false if the part is empty.
 func (b *brancher) bound(ctx context.Context, p *part) bool {
-	if !b.tighten(ctx, p) {
+	if !b.tighten(ctx, p) || !b.cell.clip(p.region) {
 		return false
 	}
 	inside, possible := b.cell.point(ctx, p.region)
 	if !possible {
 		return false
 	}
-	b.sample(p.region, inside, 1, slices.Index(p.bounds, slices.Max(p.bounds)))
 	b.gradient.Load(p.region)
 	greatest := math.Inf(-1)
 	for sum, inherited := range p.bounds {
@@ -102,6 +97,9 @@ func (b *brancher) bound(ctx context.Context, p *part) bool {
 				b.blame = append(b.blame[:0], b.gradient.Blame...)
 			}
 		}
+	}
+	if greatest > b.Referee.Enough() {
+		b.sample(p.region, inside, 1, slices.Index(p.bounds, greatest))
 	}
 	return true
 }
@@ -176,7 +174,7 @@ func (b *brancher) share(r *layered.Region, l *layered.Layer, neurons []int) {
 // The box is halved if it has at most mostSides, for as long as so many neurons are in doubt for each.
 const (
 	mostSides     = 12
-	doubtsPerSide = 2
+	doubtsPerSide = 5
 	// finest is the share of its range at the root below which neither a side nor a smooth neuron is split.
 	finest = 0x1p-30
 )
@@ -189,25 +187,38 @@ func (b *brancher) choose(p *part) bool {
 	for k := range r.Layers {
 		l := &r.Layers[k]
 		for j := l.Start; j < l.Start+l.Free; j++ {
-			if b.blame[j] == 0 {
+			if b.blame[j] != 0 {
+				doubts++
+				b.spread(scores, l.Slot+j-l.Start, b.blame[j])
+			} else if len(p.split) == 0 || !l.IsReLU() { // else it may hide that the splits leave no input
 				continue
 			}
-			doubts++
-			b.spread(scores, l.Slot+j-l.Start, b.blame[j])
 			at, divides := relax.Divide(l.Func, relax.Interval{Lo: r.Lo[j], Hi: r.Hi[j]})
 			// A jump keeps its slope on a closed side, and the bounds of products come from their factors.
 			useful := divides && at.Strict == relax.Closed && l.Free == l.Size && (l.IsReLU() || b.isWide(r, j))
-			if score := b.blame[j]*math.Pow(dep, -float64(k))*math.Pow(min(-r.Lo[j],r.Hi[j])/(r.Hi[j]-r.Lo[j]), bal); useful && !(score <= top) {
+			score := b.blame[j] * preference(l, r.Lo[j], r.Hi[j], k)
+			if useful && !(score <= top) {
 				top = score
 				p.next, p.at = j, at.At
 			}
 		}
 	}
-	halving := len(b.sides) <= mostSides && (float64(doubts) > dps*float64(len(b.sides)) || !r.PiecewiseLinear())
+	halving := len(b.sides) <= mostSides && (doubts > doubtsPerSide*len(b.sides) || !r.PiecewiseLinear())
 	if doubts > 0 && (halving || top < 0) && b.chooseSide(p, scores) {
 		return true
 	}
 	return top >= 0
+}
+
+// preference returns the factor on the blame of a neuron of layer k. The split of an early one is exact in the cell, and
+// a ReLU that is barely unstable often has only one side.
+func preference(l *layered.Layer, lo, hi float64, k int) float64 {
+	const perLayer = 0.25
+	factor := math.Pow(perLayer, float64(k))
+	if l.IsReLU() {
+		factor *= math.Sqrt((hi - lo) / min(-lo, hi))
+	}
+	return factor
 }
 
 func (b *brancher) isWide(r *layered.Region, j int) bool {

@@ -48,6 +48,33 @@ func (c *cell) add(r *layered.Region, pass *crown.Pass[float64], neurons []int) 
 // cutting is the share of a row's reach that its room must stay under for it to be of use.
 const cutting = 1 - 1e-9
 
+// clip narrows the box of r by each row in turn, and reports false if nothing is left.
+func (c *cell) clip(r *layered.Region) bool {
+	n := r.Inputs()
+	for row, limit := range c.limits {
+		weights := c.rows[row*(n+1):][:n]
+		room, size := limit, math.Abs(limit)
+		for i, a := range weights {
+			room -= min(a*r.Lo[i], a*r.Hi[i])
+			size += math.Abs(a) * max(-r.Lo[i], r.Hi[i])
+		}
+		room += r.Rounding*size + r.Underflow
+		for i, a := range weights {
+			if math.Abs(a)*(r.Hi[i]-r.Lo[i]) <= room || a == 0 {
+				continue
+			}
+			lo, hi := r.Lo[i], r.Lo[i]+room/a
+			if a < 0 {
+				lo, hi = r.Hi[i]+room/a, r.Hi[i]
+			}
+			if !r.Narrow(i, lo, hi) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
 // point returns about the deepest point of the cell. It reports false if the cell is proved empty.
 func (c *cell) point(ctx context.Context, r *layered.Region) (x []float64, possible bool) {
 	n := r.Inputs()

@@ -69,13 +69,27 @@ func (g *Gradient) Bound(ctx context.Context, weights []float64, m Measure, enou
 			g.targets = append(g.targets, i)
 		}
 	}
-	g.narrow(ctx, 0, g.targets)
-	bound = g.boxBound(m)
-	if joint := g.jointBound(m, bound); joint < bound {
-		return joint
+	// Many inputs are narrowed in stages, since the joint bound costs little beside one.
+	stage := len(g.targets)
+	if m.Kind == Sum || m.Kind == Length {
+		stage = min(stage, max(stage/stages+1, leastStage))
 	}
-	return bound
+	for rest := g.targets; ; {
+		some := rest[:min(stage, len(rest))]
+		rest = rest[len(some):]
+		g.narrow(ctx, 0, some)
+		box := g.boxBound(m)
+		bound = min(bound, box, g.jointBound(m, box))
+		if bound <= enough || len(rest) == 0 {
+			return bound
+		}
+	}
 }
+
+const (
+	stages     = 6
+	leastStage = 128 // inputs
+)
 
 func rise(d Span, sign float64) float64 { return max(sign*d.Lo, sign*d.Hi) }
 

@@ -45,6 +45,8 @@ type Two struct {
 	declared property.Declarations
 	x, y     [2][]property.Var
 	inputs   property.Formula
+	products [2]map[int32]property.Var // the copy of each of the region's, for each run
+	err      error                     // of the first that could not be copied
 }
 
 // New returns two runs on the input region of q. Their inputs are equal but for those that are listed as free.
@@ -64,16 +66,14 @@ func New(first, second *network.Network, q *property.Query, free ...int) (*Two, 
 	if err != nil {
 		return nil, err
 	}
-	if len(flat.Products()) > 0 {
-		return nil, errors.New("a constraint on the inputs is not linear; give a box or a polytope, or use verify")
-	}
 	if len(free) > 0 && !moves(flat, free) {
 		return nil, errors.New("the region fixes the feature, so no two inputs differ in it; give it a range")
 	}
 	t := &Two{Networks: [2]*network.Network{first, second}, declared: Declare(first, second)}
+	t.products = [2]map[int32]property.Var{{}, {}}
 	t.listVariables()
 	t.confine(flat, free)
-	return t, nil
+	return t, t.err
 }
 
 // moves reports whether the bounds of a flat query leave one of some inputs more than one value.
@@ -139,11 +139,11 @@ func (t *Two) confine(flat *property.Query, free []int) {
 	t.inputs = b.And(parts...)
 }
 
-// reads reports whether f reads one of some inputs.
+// reads reports whether f may read one of some inputs.
 func reads(q *property.Query, f property.Formula, inputs []int) bool {
 	if f.IsAtom() {
 		return slices.ContainsFunc(q.Atom(f).Terms, func(t property.Term) bool {
-			return slices.Contains(inputs, int(t.Var.Index))
+			return len(inputs) > 0 && t.Var.IsProduct() || slices.Contains(inputs, int(t.Var.Index))
 		})
 	}
 	return slices.ContainsFunc(q.Parts(f), func(part property.Formula) bool { return reads(q, part, inputs) })
@@ -153,11 +153,7 @@ func reads(q *property.Query, f property.Formula, inputs []int) bool {
 func (t *Two) copy(q *property.Query, f property.Formula, run int) property.Formula {
 	if f.IsAtom() {
 		a := q.Atom(f)
-		terms := slices.Clone(a.Terms)
-		for i := range terms {
-			terms[i].Var = t.x[run][terms[i].Var.Index]
-		}
-		return t.builder.Compare(property.Expr{Terms: terms}, a.Relation(), a.Limit.Expr())
+		return t.builder.Compare(t.copyExpr(q, property.Expr{Terms: a.Terms}, run), a.Relation(), a.Limit.Expr())
 	}
 	var parts []property.Formula
 	for _, part := range q.Parts(f) {
@@ -167,6 +163,33 @@ func (t *Two) copy(q *property.Query, f property.Formula, run int) property.Form
 		return t.builder.Or(parts...)
 	}
 	return t.builder.And(parts...)
+}
+
+func (t *Two) copyExpr(q *property.Query, e property.Expr, run int) property.Expr {
+	e.Terms = slices.Clone(e.Terms)
+	for i, term := range e.Terms {
+		if term.Var.IsProduct() {
+			e.Terms[i].Var = t.copyProduct(q, term.Var.Index, run)
+		} else {
+			e.Terms[i].Var = t.x[run][term.Var.Index]
+		}
+	}
+	return e
+}
+
+func (t *Two) copyProduct(q *property.Query, index int32, run int) property.Var {
+	copied, known := t.products[run][index]
+	if known {
+		return copied
+	}
+	var err error
+	if p := q.Products()[index]; p.Abs {
+		copied, err = t.builder.Abs(t.copyExpr(q, p.Left, run))
+	} else {
+		copied, err = t.builder.Product(t.copyExpr(q, p.Left, run), t.copyExpr(q, p.Right, run))
+	}
+	t.products[run][index], t.err = copied, errors.Join(t.err, err)
+	return copied
 }
 
 // outputs checks a list of them, and returns all for an empty one.
