@@ -51,7 +51,9 @@ type EquivalenceOptions struct {
 }
 
 // Equivalent is [Model.Equivalent] for a single question.
-func Equivalent(ctx context.Context, a, b *network.Network, q *property.Query, o EquivalenceOptions) (Comparison, error) {
+func Equivalent(
+	ctx context.Context, a, b *network.Network, q *property.Query, o EquivalenceOptions,
+) (Comparison, error) {
 	return Compile(a, b).Equivalent(ctx, q, o)
 }
 
@@ -158,7 +160,9 @@ type Monotonicity struct {
 }
 
 // Monotone is [Model.Monotone] for a single question.
-func Monotone(ctx context.Context, net *network.Network, q *property.Query, o MonotonicityOptions) (Monotonicity, error) {
+func Monotone(
+	ctx context.Context, net *network.Network, q *property.Query, o MonotonicityOptions,
+) (Monotonicity, error) {
 	return Compile(net).Monotone(ctx, q, o)
 }
 

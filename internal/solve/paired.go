@@ -2,12 +2,9 @@ package solve
 
 import (
 	"context"
-	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/bound/difference"
-	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
-	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
 
 // The passes for a problem that holds two runs of like networks. A certificate has no step for any of them, so a
@@ -26,14 +23,10 @@ func (s *search) cancels() bool {
 // cancelRuns refutes such a problem before any neuron is bounded, if every function is defined everywhere. A
 // tentative proof must bound how far two executions differ, which is tried only in a small net.
 func (s *search) cancelRuns(context.Context) Outcome {
-	isPartial := func(n graph.Node) bool {
-		_, partial := n.Func.(relax.Partial)
-		return partial
-	}
 	switch p := s.problem; {
 	case p.Tentative() && s.compile(p).Entries() > dearNet && s.cancels():
 		return s.giveUp(errRounding)
-	case p.Arithmetic == problem.Real && !slices.ContainsFunc(p.Graph.Nodes, isPartial) && s.cancels():
+	case p.Arithmetic == problem.Real && p.IsTotal() && s.cancels():
 		return Refuted
 	}
 	return Open
@@ -51,7 +44,8 @@ func (s *search) pairNeurons(ctx context.Context) Outcome {
 	}
 	r := s.goal.Region
 	s.goal.Pairs = difference.Match(s.problem.Graph, r, s.hasRuns())
-	if pairs := s.goal.Pairs; pairs != nil && (cancels || !s.favoursInputs()) && pairs.Len()*r.Entries() < mostLinkingWork {
+	pairs := s.goal.Pairs
+	if pairs != nil && (cancels || !s.favoursInputs()) && pairs.Len()*r.Entries() < mostLinkingWork {
 		s.goal.Open = difference.NewLinker(pairs).Refute(ctx, r, s.goal.Cases, s.goal.Open, s.goal.Tuned().Root)
 	}
 	switch {

@@ -210,8 +210,8 @@ func (b *brancher) choose(p *part) bool {
 	return top >= 0
 }
 
-// preference returns the factor on the blame of a neuron of layer k. The split of an early one is exact in the cell, and
-// a ReLU that is barely unstable often has only one side.
+// preference returns the factor on the blame of a neuron of layer k. The split of an early one is exact in the cell,
+// and a ReLU that is barely unstable often has only one side.
 func preference(l *layered.Layer, lo, hi float64, k int) float64 {
 	const perLayer = 0.25
 	factor := math.Pow(perLayer, float64(k))

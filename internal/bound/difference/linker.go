@@ -109,7 +109,8 @@ func (x *Linker) collect(r *layered.Region, k int) (lead int) {
 func (x *Linker) link(p *crown.Pass[float64], r *layered.Region, k int) {
 	l := &r.Layers[k]
 	for i, pair := range x.current {
-		z, other, gap := rangeOf(r, pair.Leader), rangeOf(r, pair.Follower), x.gaps[i]
+		z, other := rangeOf(r, pair.Leader), rangeOf(r, pair.Follower)
+		gap := x.gaps[i]
 		least, most := relax.Slopes(l.Func, min(z.lo, other.lo), max(z.hi, other.hi))
 		linked := (most - least) * (math.Abs(gap.lo) + math.Abs(gap.hi)) / 2 // the mean gap between the lines
 		apart := 2 * p.Gap(l.Slot+pair.Follower-l.Start, other.lo/2+other.hi/2)

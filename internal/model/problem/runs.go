@@ -4,6 +4,8 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/model/graph"
+	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
 )
@@ -51,4 +53,28 @@ func same(a, b *network.Network) bool {
 	}
 	return a == b ||
 		slices.Equal(a.In, b.In) && slices.Equal(a.Out, b.Out) && slices.EqualFunc(a.Layers, b.Layers, sameLayer)
+}
+
+// IsTotal reports whether the networks are plainly defined at every input, in real arithmetic.
+func (m *Model) IsTotal() bool {
+	isPartial := func(n graph.Node) bool {
+		_, partial := n.Func.(relax.Partial)
+		return partial
+	}
+	mayFail := func(net *network.Network) bool {
+		return slices.ContainsFunc(net.Layers, func(l network.Layer) bool { return !isTotal(l.Op) })
+	}
+	return !slices.ContainsFunc(m.Base.Nodes, isPartial) || !slices.ContainsFunc(m.Networks, mayFail)
+}
+
+// isTotal knows the usual operators round a softmax, whose reciprocal is defined whatever its bounds suggest.
+func isTotal(op network.Op) bool {
+	switch op := op.(type) {
+	case network.Input, network.Constant, network.Dense, network.Conv, network.BatchNorm, network.MaxPool,
+		network.AveragePool, network.Dropout, network.Reshape, network.Select, network.Reduce, network.Softmax:
+		return true
+	case network.Binary:
+		return slices.Contains([]network.Binary{network.Add, network.Sub, network.Mul, network.Min, network.Max}, op)
+	}
+	return slices.Contains([]network.Op{network.ReLU, network.Sigmoid, network.Tanh, network.Gelu, network.Sign}, op)
 }
