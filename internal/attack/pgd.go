@@ -43,13 +43,16 @@ func (p *PGD[T]) Step(x, gradient, step []T) {
 
 // stepInBall is the step of Frank and Wolfe, which never leaves the set. A side of the box is two radii long.
 func (p *PGD[T]) stepInBall(x, gradient, step []T) {
-	for i, g := range gradient[:len(p.average)] {
-		p.average[i] += p.momentum * (g - p.average[i])
+	k := kernel.Active[T]()
+	p.shares = kernel.Resize(p.shares, p.width)
+	for lane := range p.shares {
+		p.shares[lane] = p.momentum
 	}
+	k.Blend(p.average, gradient, p.shares, p.width)
 	p.targets = append(p.targets[:0], p.average...)
-	p.shares = p.shares[:0]
-	for _, size := range step {
-		p.shares = append(p.shares, min(2*size, 1))
+	p.set.Minimise(p.targets, p.width)
+	for lane := range p.shares {
+		p.shares[lane] = min(2*step[lane], 1)
 	}
-	p.set.Approach(x, p.targets, p.shares, p.width)
+	k.Blend(x, p.targets, p.shares, p.width)
 }

@@ -48,6 +48,16 @@ type Set[T Float] struct {
 	// Leak multiplies g by each lane's leak wherever h is not positive.
 	Leak func(g, h, leak []T, width int)
 
+	// TryL2 takes the step pull·reach − offset on each side, within its room; see [SideSize]. The pull is |a|·axis. It
+	// adds pull·step to taken, step·(step + 2·offset) to cost and, unless the step is at a limit, pull² to slope.
+	TryL2 func(a, reach, taken, cost, slope, sides []T, width int)
+	// StepL2 replaces a by the point that those steps lead to, once they are scaled within their room.
+	StepL2 func(a, reach, scale, sides []T, width int)
+	// TryL1 takes all the room of each side whose pull is above the price. It adds pull·step to taken, and step to cost.
+	TryL1 func(a, price, taken, cost, sides []T, width int)
+	// StepL1 replaces a by the point that takes all the room above the price dear, and a share of it above cheap.
+	StepL1 func(a, cheap, dear, share, sides []T, width int)
+
 	// LinesBack turns coefficients a of f(z) into coefficients of z, by the lower line where a ≥ 0 and
 	// the upper one elsewhere, and adds the intercepts' part to d.
 	LinesBack func(a, d, lines []T, width int)

@@ -41,6 +41,18 @@ func leakAVX512F32(g []float32, h []float32, leak []float32, width int)
 func gateAVX512F32(g []float32, h []float32, width int)
 
 //go:noescape
+func tryL2AVX512F32(a []float32, reach []float32, taken []float32, cost []float32, slope []float32, sides []float32, width int)
+
+//go:noescape
+func stepL2AVX512F32(a []float32, reach []float32, scale []float32, sides []float32, width int)
+
+//go:noescape
+func tryL1AVX512F32(a []float32, price []float32, taken []float32, cost []float32, sides []float32, width int)
+
+//go:noescape
+func stepL1AVX512F32(a []float32, cheap []float32, dear []float32, share []float32, sides []float32, width int)
+
+//go:noescape
 func linesBackAVX512F32(a []float32, d []float32, lines []float32, width int)
 
 //go:noescape
@@ -105,6 +117,18 @@ func leakAVX512F64(g []float64, h []float64, leak []float64, width int)
 
 //go:noescape
 func gateAVX512F64(g []float64, h []float64, width int)
+
+//go:noescape
+func tryL2AVX512F64(a []float64, reach []float64, taken []float64, cost []float64, slope []float64, sides []float64, width int)
+
+//go:noescape
+func stepL2AVX512F64(a []float64, reach []float64, scale []float64, sides []float64, width int)
+
+//go:noescape
+func tryL1AVX512F64(a []float64, price []float64, taken []float64, cost []float64, sides []float64, width int)
+
+//go:noescape
+func stepL1AVX512F64(a []float64, cheap []float64, dear []float64, share []float64, sides []float64, width int)
 
 //go:noescape
 func linesBackAVX512F64(a []float64, d []float64, lines []float64, width int)
@@ -173,6 +197,18 @@ func leakAVX2F32(g []float32, h []float32, leak []float32, width int)
 func gateAVX2F32(g []float32, h []float32, width int)
 
 //go:noescape
+func tryL2AVX2F32(a []float32, reach []float32, taken []float32, cost []float32, slope []float32, sides []float32, width int)
+
+//go:noescape
+func stepL2AVX2F32(a []float32, reach []float32, scale []float32, sides []float32, width int)
+
+//go:noescape
+func tryL1AVX2F32(a []float32, price []float32, taken []float32, cost []float32, sides []float32, width int)
+
+//go:noescape
+func stepL1AVX2F32(a []float32, cheap []float32, dear []float32, share []float32, sides []float32, width int)
+
+//go:noescape
 func linesBackAVX2F32(a []float32, d []float32, lines []float32, width int)
 
 //go:noescape
@@ -237,6 +273,18 @@ func leakAVX2F64(g []float64, h []float64, leak []float64, width int)
 
 //go:noescape
 func gateAVX2F64(g []float64, h []float64, width int)
+
+//go:noescape
+func tryL2AVX2F64(a []float64, reach []float64, taken []float64, cost []float64, slope []float64, sides []float64, width int)
+
+//go:noescape
+func stepL2AVX2F64(a []float64, reach []float64, scale []float64, sides []float64, width int)
+
+//go:noescape
+func tryL1AVX2F64(a []float64, price []float64, taken []float64, cost []float64, sides []float64, width int)
+
+//go:noescape
+func stepL1AVX2F64(a []float64, cheap []float64, dear []float64, share []float64, sides []float64, width int)
 
 //go:noescape
 func linesBackAVX2F64(a []float64, d []float64, lines []float64, width int)

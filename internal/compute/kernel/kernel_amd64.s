@@ -5031,6 +5031,255 @@ rowTest:
 	VZEROUPPER
 	RET
 
+// func tryL2AVX512F32(a []float32, reach []float32, taken []float32, cost []float32, slope []float32, sides []float32, width int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·tryL2AVX512F32(SB), NOSPLIT, $0-152
+	MOVQ         $0x0000000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSS X0, Z0
+	MOVQ         $0x0000000080000000, AX
+	VMOVQ        AX, X4
+	VBROADCASTSS X4, Z4
+	MOVQ         a_len+8(FP), AX
+	SHLQ         $0x02, AX
+	MOVQ         width+144(FP), CX
+	SHLQ         $0x02, CX
+	XORQ         DX, DX
+	MOVQ         a_base+0(FP), SI
+	MOVQ         reach_base+24(FP), DI
+	MOVQ         taken_base+48(FP), R8
+	MOVQ         cost_base+72(FP), R9
+	MOVQ         slope_base+96(FP), R10
+	MOVQ         sides_base+120(FP), R11
+	JMP          rowTest
+
+row:
+	XORQ BX, BX
+
+lane:
+	VMOVUPS      (SI)(DX*1), Z5
+	VANDNPS      Z5, Z4, Z6
+	VBROADCASTSS (R11), Z7
+	VMULPS       Z7, Z6, Z6
+	VCMPPS       $0x11, Z0, Z5, K1
+	VBROADCASTSS 12(R11), Z5
+	VBROADCASTSS 8(R11), Z7
+	VBLENDMPS    Z5, Z7, K1, Z1
+	VBROADCASTSS 4(R11), Z5
+	VMOVUPS      (DI)(BX*1), Z7
+	VMULPS       Z7, Z6, Z7
+	VSUBPS       Z5, Z7, Z7
+	VMAXPS       Z0, Z7, Z8
+	VMINPS       Z1, Z8, Z8
+	VMOVUPS      (R8)(BX*1), Z9
+	VFMADD231PS  Z8, Z6, Z9
+	VMOVUPS      Z9, (R8)(BX*1)
+	VMOVUPS      (R9)(BX*1), Z9
+	VADDPS       Z5, Z5, Z5
+	VADDPS       Z5, Z8, Z5
+	VFMADD231PS  Z5, Z8, Z9
+	VMOVUPS      Z9, (R9)(BX*1)
+	VCMPPS       $0x11, Z1, Z7, K1
+	VCMPPS       $0x11, Z0, Z7, K2
+	VBLENDMPS    Z0, Z6, K2, Z2
+	VBLENDMPS    Z2, Z0, K1, Z3
+	VMOVUPS      (R10)(BX*1), Z5
+	VFMADD231PS  Z3, Z3, Z5
+	VMOVUPS      Z5, (R10)(BX*1)
+	ADDQ         $0x40, DX
+	ADDQ         $0x40, BX
+	CMPQ         BX, CX
+	JL           lane
+	ADDQ         $0x18, R11
+
+rowTest:
+	CMPQ DX, AX
+	JL   row
+	VZEROUPPER
+	RET
+
+// func stepL2AVX512F32(a []float32, reach []float32, scale []float32, sides []float32, width int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·stepL2AVX512F32(SB), NOSPLIT, $0-104
+	MOVQ         $0x0000000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSS X0, Z0
+	MOVQ         $0x0000000080000000, AX
+	VMOVQ        AX, X3
+	VBROADCASTSS X3, Z3
+	MOVQ         a_len+8(FP), AX
+	SHLQ         $0x02, AX
+	MOVQ         width+96(FP), CX
+	SHLQ         $0x02, CX
+	XORQ         DX, DX
+	MOVQ         a_base+0(FP), SI
+	MOVQ         reach_base+24(FP), DI
+	MOVQ         scale_base+48(FP), R8
+	MOVQ         sides_base+72(FP), R9
+	JMP          rowTest
+
+row:
+	XORQ BX, BX
+
+lane:
+	VMOVUPS      (SI)(DX*1), Z4
+	VANDNPS      Z4, Z3, Z5
+	VBROADCASTSS (R9), Z6
+	VMULPS       Z6, Z5, Z5
+	VCMPPS       $0x11, Z0, Z4, K1
+	VBROADCASTSS 12(R9), Z4
+	VBROADCASTSS 8(R9), Z6
+	VBLENDMPS    Z4, Z6, K1, Z1
+	VMOVUPS      (DI)(BX*1), Z4
+	VMULPS       Z4, Z5, Z4
+	VBROADCASTSS 4(R9), Z5
+	VSUBPS       Z5, Z4, Z4
+	VMAXPS       Z0, Z4, Z4
+	VMINPS       Z1, Z4, Z4
+	VMOVUPS      (R8)(BX*1), Z5
+	VMULPS       Z5, Z4, Z4
+	VMINPS       Z1, Z4, Z4
+	VBROADCASTSS (R9), Z5
+	VMULPS       Z5, Z4, Z4
+	VBROADCASTSS 20(R9), Z5
+	VADDPS       Z5, Z4, Z4
+	VBROADCASTSS 16(R9), Z5
+	VMOVUPS      (SI)(DX*1), Z6
+	VCMPPS       $0x11, Z0, Z6, K1
+	VADDPS       Z4, Z5, Z6
+	VSUBPS       Z4, Z5, Z4
+	VBLENDMPS    Z6, Z4, K1, Z2
+	VMOVUPS      Z2, (SI)(DX*1)
+	ADDQ         $0x40, DX
+	ADDQ         $0x40, BX
+	CMPQ         BX, CX
+	JL           lane
+	ADDQ         $0x18, R9
+
+rowTest:
+	CMPQ DX, AX
+	JL   row
+	VZEROUPPER
+	RET
+
+// func tryL1AVX512F32(a []float32, price []float32, taken []float32, cost []float32, sides []float32, width int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·tryL1AVX512F32(SB), NOSPLIT, $0-128
+	MOVQ         $0x0000000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSS X0, Z0
+	MOVQ         $0x0000000080000000, AX
+	VMOVQ        AX, X3
+	VBROADCASTSS X3, Z3
+	MOVQ         a_len+8(FP), AX
+	SHLQ         $0x02, AX
+	MOVQ         width+120(FP), CX
+	SHLQ         $0x02, CX
+	XORQ         DX, DX
+	MOVQ         a_base+0(FP), SI
+	MOVQ         price_base+24(FP), DI
+	MOVQ         taken_base+48(FP), R8
+	MOVQ         cost_base+72(FP), R9
+	MOVQ         sides_base+96(FP), R10
+	JMP          rowTest
+
+row:
+	XORQ BX, BX
+
+lane:
+	VMOVUPS      (SI)(DX*1), Z4
+	VANDNPS      Z4, Z3, Z5
+	VBROADCASTSS (R10), Z6
+	VMULPS       Z6, Z5, Z5
+	VCMPPS       $0x11, Z0, Z4, K1
+	VBROADCASTSS 12(R10), Z4
+	VBROADCASTSS 8(R10), Z6
+	VBLENDMPS    Z4, Z6, K1, Z1
+	VMOVUPS      (DI)(BX*1), Z4
+	VCMPPS       $0x11, Z5, Z4, K1
+	VBLENDMPS    Z1, Z0, K1, Z2
+	VMOVUPS      (R8)(BX*1), Z4
+	VFMADD231PS  Z2, Z5, Z4
+	VMOVUPS      Z4, (R8)(BX*1)
+	VMOVUPS      (R9)(BX*1), Z4
+	VADDPS       Z2, Z4, Z4
+	VMOVUPS      Z4, (R9)(BX*1)
+	ADDQ         $0x40, DX
+	ADDQ         $0x40, BX
+	CMPQ         BX, CX
+	JL           lane
+	ADDQ         $0x18, R10
+
+rowTest:
+	CMPQ DX, AX
+	JL   row
+	VZEROUPPER
+	RET
+
+// func stepL1AVX512F32(a []float32, cheap []float32, dear []float32, share []float32, sides []float32, width int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·stepL1AVX512F32(SB), NOSPLIT, $0-128
+	MOVQ         $0x0000000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSS X0, Z0
+	MOVQ         $0x0000000080000000, AX
+	VMOVQ        AX, X5
+	VBROADCASTSS X5, Z5
+	MOVQ         a_len+8(FP), AX
+	SHLQ         $0x02, AX
+	MOVQ         width+120(FP), CX
+	SHLQ         $0x02, CX
+	XORQ         DX, DX
+	MOVQ         a_base+0(FP), SI
+	MOVQ         cheap_base+24(FP), DI
+	MOVQ         dear_base+48(FP), R8
+	MOVQ         share_base+72(FP), R9
+	MOVQ         sides_base+96(FP), R10
+	JMP          rowTest
+
+row:
+	XORQ BX, BX
+
+lane:
+	VMOVUPS      (SI)(DX*1), Z6
+	VANDNPS      Z6, Z5, Z7
+	VBROADCASTSS (R10), Z8
+	VMULPS       Z8, Z7, Z7
+	VCMPPS       $0x11, Z0, Z6, K1
+	VBROADCASTSS 12(R10), Z6
+	VBROADCASTSS 8(R10), Z8
+	VBLENDMPS    Z6, Z8, K1, Z1
+	VMOVUPS      (DI)(BX*1), Z6
+	VCMPPS       $0x11, Z7, Z6, K1
+	VMOVUPS      (R9)(BX*1), Z6
+	VMULPS       Z6, Z1, Z6
+	VBLENDMPS    Z6, Z0, K1, Z2
+	VMOVUPS      (R8)(BX*1), Z6
+	VCMPPS       $0x11, Z7, Z6, K1
+	VBLENDMPS    Z1, Z2, K1, Z3
+	VBROADCASTSS (R10), Z6
+	VMULPS       Z6, Z3, Z6
+	VBROADCASTSS 20(R10), Z7
+	VADDPS       Z7, Z6, Z6
+	VBROADCASTSS 16(R10), Z7
+	VMOVUPS      (SI)(DX*1), Z8
+	VCMPPS       $0x11, Z0, Z8, K1
+	VADDPS       Z6, Z7, Z8
+	VSUBPS       Z6, Z7, Z6
+	VBLENDMPS    Z8, Z6, K1, Z4
+	VMOVUPS      Z4, (SI)(DX*1)
+	ADDQ         $0x40, DX
+	ADDQ         $0x40, BX
+	CMPQ         BX, CX
+	JL           lane
+	ADDQ         $0x18, R10
+
+rowTest:
+	CMPQ DX, AX
+	JL   row
+	VZEROUPPER
+	RET
+
 // func linesBackAVX512F32(a []float32, d []float32, lines []float32, width int)
 // Requires: AVX, AVX512F
 TEXT ·linesBackAVX512F32(SB), NOSPLIT, $0-80
@@ -10564,6 +10813,255 @@ rowTest:
 	VZEROUPPER
 	RET
 
+// func tryL2AVX512F64(a []float64, reach []float64, taken []float64, cost []float64, slope []float64, sides []float64, width int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·tryL2AVX512F64(SB), NOSPLIT, $0-152
+	MOVQ         $0x0000000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Z0
+	MOVQ         $0x8000000000000000, AX
+	VMOVQ        AX, X4
+	VBROADCASTSD X4, Z4
+	MOVQ         a_len+8(FP), AX
+	SHLQ         $0x03, AX
+	MOVQ         width+144(FP), CX
+	SHLQ         $0x03, CX
+	XORQ         DX, DX
+	MOVQ         a_base+0(FP), SI
+	MOVQ         reach_base+24(FP), DI
+	MOVQ         taken_base+48(FP), R8
+	MOVQ         cost_base+72(FP), R9
+	MOVQ         slope_base+96(FP), R10
+	MOVQ         sides_base+120(FP), R11
+	JMP          rowTest
+
+row:
+	XORQ BX, BX
+
+lane:
+	VMOVUPD      (SI)(DX*1), Z5
+	VANDNPD      Z5, Z4, Z6
+	VBROADCASTSD (R11), Z7
+	VMULPD       Z7, Z6, Z6
+	VCMPPD       $0x11, Z0, Z5, K1
+	VBROADCASTSD 24(R11), Z5
+	VBROADCASTSD 16(R11), Z7
+	VBLENDMPD    Z5, Z7, K1, Z1
+	VBROADCASTSD 8(R11), Z5
+	VMOVUPD      (DI)(BX*1), Z7
+	VMULPD       Z7, Z6, Z7
+	VSUBPD       Z5, Z7, Z7
+	VMAXPD       Z0, Z7, Z8
+	VMINPD       Z1, Z8, Z8
+	VMOVUPD      (R8)(BX*1), Z9
+	VFMADD231PD  Z8, Z6, Z9
+	VMOVUPD      Z9, (R8)(BX*1)
+	VMOVUPD      (R9)(BX*1), Z9
+	VADDPD       Z5, Z5, Z5
+	VADDPD       Z5, Z8, Z5
+	VFMADD231PD  Z5, Z8, Z9
+	VMOVUPD      Z9, (R9)(BX*1)
+	VCMPPD       $0x11, Z1, Z7, K1
+	VCMPPD       $0x11, Z0, Z7, K2
+	VBLENDMPD    Z0, Z6, K2, Z2
+	VBLENDMPD    Z2, Z0, K1, Z3
+	VMOVUPD      (R10)(BX*1), Z5
+	VFMADD231PD  Z3, Z3, Z5
+	VMOVUPD      Z5, (R10)(BX*1)
+	ADDQ         $0x40, DX
+	ADDQ         $0x40, BX
+	CMPQ         BX, CX
+	JL           lane
+	ADDQ         $0x30, R11
+
+rowTest:
+	CMPQ DX, AX
+	JL   row
+	VZEROUPPER
+	RET
+
+// func stepL2AVX512F64(a []float64, reach []float64, scale []float64, sides []float64, width int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·stepL2AVX512F64(SB), NOSPLIT, $0-104
+	MOVQ         $0x0000000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Z0
+	MOVQ         $0x8000000000000000, AX
+	VMOVQ        AX, X3
+	VBROADCASTSD X3, Z3
+	MOVQ         a_len+8(FP), AX
+	SHLQ         $0x03, AX
+	MOVQ         width+96(FP), CX
+	SHLQ         $0x03, CX
+	XORQ         DX, DX
+	MOVQ         a_base+0(FP), SI
+	MOVQ         reach_base+24(FP), DI
+	MOVQ         scale_base+48(FP), R8
+	MOVQ         sides_base+72(FP), R9
+	JMP          rowTest
+
+row:
+	XORQ BX, BX
+
+lane:
+	VMOVUPD      (SI)(DX*1), Z4
+	VANDNPD      Z4, Z3, Z5
+	VBROADCASTSD (R9), Z6
+	VMULPD       Z6, Z5, Z5
+	VCMPPD       $0x11, Z0, Z4, K1
+	VBROADCASTSD 24(R9), Z4
+	VBROADCASTSD 16(R9), Z6
+	VBLENDMPD    Z4, Z6, K1, Z1
+	VMOVUPD      (DI)(BX*1), Z4
+	VMULPD       Z4, Z5, Z4
+	VBROADCASTSD 8(R9), Z5
+	VSUBPD       Z5, Z4, Z4
+	VMAXPD       Z0, Z4, Z4
+	VMINPD       Z1, Z4, Z4
+	VMOVUPD      (R8)(BX*1), Z5
+	VMULPD       Z5, Z4, Z4
+	VMINPD       Z1, Z4, Z4
+	VBROADCASTSD (R9), Z5
+	VMULPD       Z5, Z4, Z4
+	VBROADCASTSD 40(R9), Z5
+	VADDPD       Z5, Z4, Z4
+	VBROADCASTSD 32(R9), Z5
+	VMOVUPD      (SI)(DX*1), Z6
+	VCMPPD       $0x11, Z0, Z6, K1
+	VADDPD       Z4, Z5, Z6
+	VSUBPD       Z4, Z5, Z4
+	VBLENDMPD    Z6, Z4, K1, Z2
+	VMOVUPD      Z2, (SI)(DX*1)
+	ADDQ         $0x40, DX
+	ADDQ         $0x40, BX
+	CMPQ         BX, CX
+	JL           lane
+	ADDQ         $0x30, R9
+
+rowTest:
+	CMPQ DX, AX
+	JL   row
+	VZEROUPPER
+	RET
+
+// func tryL1AVX512F64(a []float64, price []float64, taken []float64, cost []float64, sides []float64, width int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·tryL1AVX512F64(SB), NOSPLIT, $0-128
+	MOVQ         $0x0000000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Z0
+	MOVQ         $0x8000000000000000, AX
+	VMOVQ        AX, X3
+	VBROADCASTSD X3, Z3
+	MOVQ         a_len+8(FP), AX
+	SHLQ         $0x03, AX
+	MOVQ         width+120(FP), CX
+	SHLQ         $0x03, CX
+	XORQ         DX, DX
+	MOVQ         a_base+0(FP), SI
+	MOVQ         price_base+24(FP), DI
+	MOVQ         taken_base+48(FP), R8
+	MOVQ         cost_base+72(FP), R9
+	MOVQ         sides_base+96(FP), R10
+	JMP          rowTest
+
+row:
+	XORQ BX, BX
+
+lane:
+	VMOVUPD      (SI)(DX*1), Z4
+	VANDNPD      Z4, Z3, Z5
+	VBROADCASTSD (R10), Z6
+	VMULPD       Z6, Z5, Z5
+	VCMPPD       $0x11, Z0, Z4, K1
+	VBROADCASTSD 24(R10), Z4
+	VBROADCASTSD 16(R10), Z6
+	VBLENDMPD    Z4, Z6, K1, Z1
+	VMOVUPD      (DI)(BX*1), Z4
+	VCMPPD       $0x11, Z5, Z4, K1
+	VBLENDMPD    Z1, Z0, K1, Z2
+	VMOVUPD      (R8)(BX*1), Z4
+	VFMADD231PD  Z2, Z5, Z4
+	VMOVUPD      Z4, (R8)(BX*1)
+	VMOVUPD      (R9)(BX*1), Z4
+	VADDPD       Z2, Z4, Z4
+	VMOVUPD      Z4, (R9)(BX*1)
+	ADDQ         $0x40, DX
+	ADDQ         $0x40, BX
+	CMPQ         BX, CX
+	JL           lane
+	ADDQ         $0x30, R10
+
+rowTest:
+	CMPQ DX, AX
+	JL   row
+	VZEROUPPER
+	RET
+
+// func stepL1AVX512F64(a []float64, cheap []float64, dear []float64, share []float64, sides []float64, width int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·stepL1AVX512F64(SB), NOSPLIT, $0-128
+	MOVQ         $0x0000000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Z0
+	MOVQ         $0x8000000000000000, AX
+	VMOVQ        AX, X5
+	VBROADCASTSD X5, Z5
+	MOVQ         a_len+8(FP), AX
+	SHLQ         $0x03, AX
+	MOVQ         width+120(FP), CX
+	SHLQ         $0x03, CX
+	XORQ         DX, DX
+	MOVQ         a_base+0(FP), SI
+	MOVQ         cheap_base+24(FP), DI
+	MOVQ         dear_base+48(FP), R8
+	MOVQ         share_base+72(FP), R9
+	MOVQ         sides_base+96(FP), R10
+	JMP          rowTest
+
+row:
+	XORQ BX, BX
+
+lane:
+	VMOVUPD      (SI)(DX*1), Z6
+	VANDNPD      Z6, Z5, Z7
+	VBROADCASTSD (R10), Z8
+	VMULPD       Z8, Z7, Z7
+	VCMPPD       $0x11, Z0, Z6, K1
+	VBROADCASTSD 24(R10), Z6
+	VBROADCASTSD 16(R10), Z8
+	VBLENDMPD    Z6, Z8, K1, Z1
+	VMOVUPD      (DI)(BX*1), Z6
+	VCMPPD       $0x11, Z7, Z6, K1
+	VMOVUPD      (R9)(BX*1), Z6
+	VMULPD       Z6, Z1, Z6
+	VBLENDMPD    Z6, Z0, K1, Z2
+	VMOVUPD      (R8)(BX*1), Z6
+	VCMPPD       $0x11, Z7, Z6, K1
+	VBLENDMPD    Z1, Z2, K1, Z3
+	VBROADCASTSD (R10), Z6
+	VMULPD       Z6, Z3, Z6
+	VBROADCASTSD 40(R10), Z7
+	VADDPD       Z7, Z6, Z6
+	VBROADCASTSD 32(R10), Z7
+	VMOVUPD      (SI)(DX*1), Z8
+	VCMPPD       $0x11, Z0, Z8, K1
+	VADDPD       Z6, Z7, Z8
+	VSUBPD       Z6, Z7, Z6
+	VBLENDMPD    Z8, Z6, K1, Z4
+	VMOVUPD      Z4, (SI)(DX*1)
+	ADDQ         $0x40, DX
+	ADDQ         $0x40, BX
+	CMPQ         BX, CX
+	JL           lane
+	ADDQ         $0x30, R10
+
+rowTest:
+	CMPQ DX, AX
+	JL   row
+	VZEROUPPER
+	RET
+
 // func linesBackAVX512F64(a []float64, d []float64, lines []float64, width int)
 // Requires: AVX, AVX512F
 TEXT ·linesBackAVX512F64(SB), NOSPLIT, $0-80
@@ -12647,6 +13145,255 @@ rowTest:
 	VZEROUPPER
 	RET
 
+// func tryL2AVX2F32(a []float32, reach []float32, taken []float32, cost []float32, slope []float32, sides []float32, width int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·tryL2AVX2F32(SB), NOSPLIT, $0-152
+	MOVQ         $0x0000000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSS X0, Y0
+	MOVQ         $0x0000000080000000, AX
+	VMOVQ        AX, X1
+	VBROADCASTSS X1, Y1
+	MOVQ         a_len+8(FP), AX
+	SHLQ         $0x02, AX
+	MOVQ         width+144(FP), CX
+	SHLQ         $0x02, CX
+	XORQ         DX, DX
+	MOVQ         a_base+0(FP), SI
+	MOVQ         reach_base+24(FP), DI
+	MOVQ         taken_base+48(FP), R8
+	MOVQ         cost_base+72(FP), R9
+	MOVQ         slope_base+96(FP), R10
+	MOVQ         sides_base+120(FP), R11
+	JMP          rowTest
+
+row:
+	XORQ BX, BX
+
+lane:
+	VMOVUPS      (SI)(DX*1), Y2
+	VANDNPS      Y2, Y1, Y3
+	VBROADCASTSS (R11), Y4
+	VMULPS       Y4, Y3, Y3
+	VCMPPS       $0x11, Y0, Y2, Y2
+	VBROADCASTSS 12(R11), Y4
+	VBROADCASTSS 8(R11), Y5
+	VBLENDVPS    Y2, Y4, Y5, Y2
+	VBROADCASTSS 4(R11), Y4
+	VMOVUPS      (DI)(BX*1), Y5
+	VMULPS       Y5, Y3, Y5
+	VSUBPS       Y4, Y5, Y5
+	VMAXPS       Y0, Y5, Y6
+	VMINPS       Y2, Y6, Y6
+	VMOVUPS      (R8)(BX*1), Y7
+	VFMADD231PS  Y6, Y3, Y7
+	VMOVUPS      Y7, (R8)(BX*1)
+	VMOVUPS      (R9)(BX*1), Y7
+	VADDPS       Y4, Y4, Y4
+	VADDPS       Y4, Y6, Y4
+	VFMADD231PS  Y4, Y6, Y7
+	VMOVUPS      Y7, (R9)(BX*1)
+	VCMPPS       $0x11, Y2, Y5, Y2
+	VCMPPS       $0x11, Y0, Y5, Y4
+	VBLENDVPS    Y4, Y0, Y3, Y3
+	VBLENDVPS    Y2, Y3, Y0, Y2
+	VMOVUPS      (R10)(BX*1), Y3
+	VFMADD231PS  Y2, Y2, Y3
+	VMOVUPS      Y3, (R10)(BX*1)
+	ADDQ         $0x20, DX
+	ADDQ         $0x20, BX
+	CMPQ         BX, CX
+	JL           lane
+	ADDQ         $0x18, R11
+
+rowTest:
+	CMPQ DX, AX
+	JL   row
+	VZEROUPPER
+	RET
+
+// func stepL2AVX2F32(a []float32, reach []float32, scale []float32, sides []float32, width int)
+// Requires: AVX, AVX2
+TEXT ·stepL2AVX2F32(SB), NOSPLIT, $0-104
+	MOVQ         $0x0000000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSS X0, Y0
+	MOVQ         $0x0000000080000000, AX
+	VMOVQ        AX, X1
+	VBROADCASTSS X1, Y1
+	MOVQ         a_len+8(FP), AX
+	SHLQ         $0x02, AX
+	MOVQ         width+96(FP), CX
+	SHLQ         $0x02, CX
+	XORQ         DX, DX
+	MOVQ         a_base+0(FP), SI
+	MOVQ         reach_base+24(FP), DI
+	MOVQ         scale_base+48(FP), R8
+	MOVQ         sides_base+72(FP), R9
+	JMP          rowTest
+
+row:
+	XORQ BX, BX
+
+lane:
+	VMOVUPS      (SI)(DX*1), Y2
+	VANDNPS      Y2, Y1, Y3
+	VBROADCASTSS (R9), Y4
+	VMULPS       Y4, Y3, Y3
+	VCMPPS       $0x11, Y0, Y2, Y2
+	VBROADCASTSS 12(R9), Y4
+	VBROADCASTSS 8(R9), Y5
+	VBLENDVPS    Y2, Y4, Y5, Y2
+	VMOVUPS      (DI)(BX*1), Y4
+	VMULPS       Y4, Y3, Y3
+	VBROADCASTSS 4(R9), Y4
+	VSUBPS       Y4, Y3, Y3
+	VMAXPS       Y0, Y3, Y3
+	VMINPS       Y2, Y3, Y3
+	VMOVUPS      (R8)(BX*1), Y4
+	VMULPS       Y4, Y3, Y3
+	VMINPS       Y2, Y3, Y2
+	VBROADCASTSS (R9), Y3
+	VMULPS       Y3, Y2, Y2
+	VBROADCASTSS 20(R9), Y3
+	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS 16(R9), Y3
+	VMOVUPS      (SI)(DX*1), Y4
+	VCMPPS       $0x11, Y0, Y4, Y4
+	VADDPS       Y2, Y3, Y5
+	VSUBPS       Y2, Y3, Y2
+	VBLENDVPS    Y4, Y5, Y2, Y2
+	VMOVUPS      Y2, (SI)(DX*1)
+	ADDQ         $0x20, DX
+	ADDQ         $0x20, BX
+	CMPQ         BX, CX
+	JL           lane
+	ADDQ         $0x18, R9
+
+rowTest:
+	CMPQ DX, AX
+	JL   row
+	VZEROUPPER
+	RET
+
+// func tryL1AVX2F32(a []float32, price []float32, taken []float32, cost []float32, sides []float32, width int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·tryL1AVX2F32(SB), NOSPLIT, $0-128
+	MOVQ         $0x0000000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSS X0, Y0
+	MOVQ         $0x0000000080000000, AX
+	VMOVQ        AX, X1
+	VBROADCASTSS X1, Y1
+	MOVQ         a_len+8(FP), AX
+	SHLQ         $0x02, AX
+	MOVQ         width+120(FP), CX
+	SHLQ         $0x02, CX
+	XORQ         DX, DX
+	MOVQ         a_base+0(FP), SI
+	MOVQ         price_base+24(FP), DI
+	MOVQ         taken_base+48(FP), R8
+	MOVQ         cost_base+72(FP), R9
+	MOVQ         sides_base+96(FP), R10
+	JMP          rowTest
+
+row:
+	XORQ BX, BX
+
+lane:
+	VMOVUPS      (SI)(DX*1), Y2
+	VANDNPS      Y2, Y1, Y3
+	VBROADCASTSS (R10), Y4
+	VMULPS       Y4, Y3, Y3
+	VCMPPS       $0x11, Y0, Y2, Y2
+	VBROADCASTSS 12(R10), Y4
+	VBROADCASTSS 8(R10), Y5
+	VBLENDVPS    Y2, Y4, Y5, Y2
+	VMOVUPS      (DI)(BX*1), Y4
+	VCMPPS       $0x11, Y3, Y4, Y4
+	VBLENDVPS    Y4, Y2, Y0, Y2
+	VMOVUPS      (R8)(BX*1), Y4
+	VFMADD231PS  Y2, Y3, Y4
+	VMOVUPS      Y4, (R8)(BX*1)
+	VMOVUPS      (R9)(BX*1), Y3
+	VADDPS       Y2, Y3, Y2
+	VMOVUPS      Y2, (R9)(BX*1)
+	ADDQ         $0x20, DX
+	ADDQ         $0x20, BX
+	CMPQ         BX, CX
+	JL           lane
+	ADDQ         $0x18, R10
+
+rowTest:
+	CMPQ DX, AX
+	JL   row
+	VZEROUPPER
+	RET
+
+// func stepL1AVX2F32(a []float32, cheap []float32, dear []float32, share []float32, sides []float32, width int)
+// Requires: AVX, AVX2
+TEXT ·stepL1AVX2F32(SB), NOSPLIT, $0-128
+	MOVQ         $0x0000000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSS X0, Y0
+	MOVQ         $0x0000000080000000, AX
+	VMOVQ        AX, X1
+	VBROADCASTSS X1, Y1
+	MOVQ         a_len+8(FP), AX
+	SHLQ         $0x02, AX
+	MOVQ         width+120(FP), CX
+	SHLQ         $0x02, CX
+	XORQ         DX, DX
+	MOVQ         a_base+0(FP), SI
+	MOVQ         cheap_base+24(FP), DI
+	MOVQ         dear_base+48(FP), R8
+	MOVQ         share_base+72(FP), R9
+	MOVQ         sides_base+96(FP), R10
+	JMP          rowTest
+
+row:
+	XORQ BX, BX
+
+lane:
+	VMOVUPS      (SI)(DX*1), Y2
+	VANDNPS      Y2, Y1, Y3
+	VBROADCASTSS (R10), Y4
+	VMULPS       Y4, Y3, Y3
+	VCMPPS       $0x11, Y0, Y2, Y2
+	VBROADCASTSS 12(R10), Y4
+	VBROADCASTSS 8(R10), Y5
+	VBLENDVPS    Y2, Y4, Y5, Y2
+	VMOVUPS      (DI)(BX*1), Y4
+	VCMPPS       $0x11, Y3, Y4, Y4
+	VMOVUPS      (R9)(BX*1), Y5
+	VMULPS       Y5, Y2, Y5
+	VBLENDVPS    Y4, Y5, Y0, Y4
+	VMOVUPS      (R8)(BX*1), Y5
+	VCMPPS       $0x11, Y3, Y5, Y3
+	VBLENDVPS    Y3, Y2, Y4, Y2
+	VBROADCASTSS (R10), Y3
+	VMULPS       Y3, Y2, Y2
+	VBROADCASTSS 20(R10), Y3
+	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS 16(R10), Y3
+	VMOVUPS      (SI)(DX*1), Y4
+	VCMPPS       $0x11, Y0, Y4, Y4
+	VADDPS       Y2, Y3, Y5
+	VSUBPS       Y2, Y3, Y2
+	VBLENDVPS    Y4, Y5, Y2, Y2
+	VMOVUPS      Y2, (SI)(DX*1)
+	ADDQ         $0x20, DX
+	ADDQ         $0x20, BX
+	CMPQ         BX, CX
+	JL           lane
+	ADDQ         $0x18, R10
+
+rowTest:
+	CMPQ DX, AX
+	JL   row
+	VZEROUPPER
+	RET
+
 // func linesBackAVX2F32(a []float32, d []float32, lines []float32, width int)
 // Requires: AVX, AVX2, FMA3
 TEXT ·linesBackAVX2F32(SB), NOSPLIT, $0-80
@@ -14707,6 +15454,255 @@ lane:
 	ADDQ      $0x20, BX
 	CMPQ      BX, CX
 	JL        lane
+
+rowTest:
+	CMPQ DX, AX
+	JL   row
+	VZEROUPPER
+	RET
+
+// func tryL2AVX2F64(a []float64, reach []float64, taken []float64, cost []float64, slope []float64, sides []float64, width int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·tryL2AVX2F64(SB), NOSPLIT, $0-152
+	MOVQ         $0x0000000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Y0
+	MOVQ         $0x8000000000000000, AX
+	VMOVQ        AX, X1
+	VBROADCASTSD X1, Y1
+	MOVQ         a_len+8(FP), AX
+	SHLQ         $0x03, AX
+	MOVQ         width+144(FP), CX
+	SHLQ         $0x03, CX
+	XORQ         DX, DX
+	MOVQ         a_base+0(FP), SI
+	MOVQ         reach_base+24(FP), DI
+	MOVQ         taken_base+48(FP), R8
+	MOVQ         cost_base+72(FP), R9
+	MOVQ         slope_base+96(FP), R10
+	MOVQ         sides_base+120(FP), R11
+	JMP          rowTest
+
+row:
+	XORQ BX, BX
+
+lane:
+	VMOVUPD      (SI)(DX*1), Y2
+	VANDNPD      Y2, Y1, Y3
+	VBROADCASTSD (R11), Y4
+	VMULPD       Y4, Y3, Y3
+	VCMPPD       $0x11, Y0, Y2, Y2
+	VBROADCASTSD 24(R11), Y4
+	VBROADCASTSD 16(R11), Y5
+	VBLENDVPD    Y2, Y4, Y5, Y2
+	VBROADCASTSD 8(R11), Y4
+	VMOVUPD      (DI)(BX*1), Y5
+	VMULPD       Y5, Y3, Y5
+	VSUBPD       Y4, Y5, Y5
+	VMAXPD       Y0, Y5, Y6
+	VMINPD       Y2, Y6, Y6
+	VMOVUPD      (R8)(BX*1), Y7
+	VFMADD231PD  Y6, Y3, Y7
+	VMOVUPD      Y7, (R8)(BX*1)
+	VMOVUPD      (R9)(BX*1), Y7
+	VADDPD       Y4, Y4, Y4
+	VADDPD       Y4, Y6, Y4
+	VFMADD231PD  Y4, Y6, Y7
+	VMOVUPD      Y7, (R9)(BX*1)
+	VCMPPD       $0x11, Y2, Y5, Y2
+	VCMPPD       $0x11, Y0, Y5, Y4
+	VBLENDVPD    Y4, Y0, Y3, Y3
+	VBLENDVPD    Y2, Y3, Y0, Y2
+	VMOVUPD      (R10)(BX*1), Y3
+	VFMADD231PD  Y2, Y2, Y3
+	VMOVUPD      Y3, (R10)(BX*1)
+	ADDQ         $0x20, DX
+	ADDQ         $0x20, BX
+	CMPQ         BX, CX
+	JL           lane
+	ADDQ         $0x30, R11
+
+rowTest:
+	CMPQ DX, AX
+	JL   row
+	VZEROUPPER
+	RET
+
+// func stepL2AVX2F64(a []float64, reach []float64, scale []float64, sides []float64, width int)
+// Requires: AVX, AVX2
+TEXT ·stepL2AVX2F64(SB), NOSPLIT, $0-104
+	MOVQ         $0x0000000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Y0
+	MOVQ         $0x8000000000000000, AX
+	VMOVQ        AX, X1
+	VBROADCASTSD X1, Y1
+	MOVQ         a_len+8(FP), AX
+	SHLQ         $0x03, AX
+	MOVQ         width+96(FP), CX
+	SHLQ         $0x03, CX
+	XORQ         DX, DX
+	MOVQ         a_base+0(FP), SI
+	MOVQ         reach_base+24(FP), DI
+	MOVQ         scale_base+48(FP), R8
+	MOVQ         sides_base+72(FP), R9
+	JMP          rowTest
+
+row:
+	XORQ BX, BX
+
+lane:
+	VMOVUPD      (SI)(DX*1), Y2
+	VANDNPD      Y2, Y1, Y3
+	VBROADCASTSD (R9), Y4
+	VMULPD       Y4, Y3, Y3
+	VCMPPD       $0x11, Y0, Y2, Y2
+	VBROADCASTSD 24(R9), Y4
+	VBROADCASTSD 16(R9), Y5
+	VBLENDVPD    Y2, Y4, Y5, Y2
+	VMOVUPD      (DI)(BX*1), Y4
+	VMULPD       Y4, Y3, Y3
+	VBROADCASTSD 8(R9), Y4
+	VSUBPD       Y4, Y3, Y3
+	VMAXPD       Y0, Y3, Y3
+	VMINPD       Y2, Y3, Y3
+	VMOVUPD      (R8)(BX*1), Y4
+	VMULPD       Y4, Y3, Y3
+	VMINPD       Y2, Y3, Y2
+	VBROADCASTSD (R9), Y3
+	VMULPD       Y3, Y2, Y2
+	VBROADCASTSD 40(R9), Y3
+	VADDPD       Y3, Y2, Y2
+	VBROADCASTSD 32(R9), Y3
+	VMOVUPD      (SI)(DX*1), Y4
+	VCMPPD       $0x11, Y0, Y4, Y4
+	VADDPD       Y2, Y3, Y5
+	VSUBPD       Y2, Y3, Y2
+	VBLENDVPD    Y4, Y5, Y2, Y2
+	VMOVUPD      Y2, (SI)(DX*1)
+	ADDQ         $0x20, DX
+	ADDQ         $0x20, BX
+	CMPQ         BX, CX
+	JL           lane
+	ADDQ         $0x30, R9
+
+rowTest:
+	CMPQ DX, AX
+	JL   row
+	VZEROUPPER
+	RET
+
+// func tryL1AVX2F64(a []float64, price []float64, taken []float64, cost []float64, sides []float64, width int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·tryL1AVX2F64(SB), NOSPLIT, $0-128
+	MOVQ         $0x0000000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Y0
+	MOVQ         $0x8000000000000000, AX
+	VMOVQ        AX, X1
+	VBROADCASTSD X1, Y1
+	MOVQ         a_len+8(FP), AX
+	SHLQ         $0x03, AX
+	MOVQ         width+120(FP), CX
+	SHLQ         $0x03, CX
+	XORQ         DX, DX
+	MOVQ         a_base+0(FP), SI
+	MOVQ         price_base+24(FP), DI
+	MOVQ         taken_base+48(FP), R8
+	MOVQ         cost_base+72(FP), R9
+	MOVQ         sides_base+96(FP), R10
+	JMP          rowTest
+
+row:
+	XORQ BX, BX
+
+lane:
+	VMOVUPD      (SI)(DX*1), Y2
+	VANDNPD      Y2, Y1, Y3
+	VBROADCASTSD (R10), Y4
+	VMULPD       Y4, Y3, Y3
+	VCMPPD       $0x11, Y0, Y2, Y2
+	VBROADCASTSD 24(R10), Y4
+	VBROADCASTSD 16(R10), Y5
+	VBLENDVPD    Y2, Y4, Y5, Y2
+	VMOVUPD      (DI)(BX*1), Y4
+	VCMPPD       $0x11, Y3, Y4, Y4
+	VBLENDVPD    Y4, Y2, Y0, Y2
+	VMOVUPD      (R8)(BX*1), Y4
+	VFMADD231PD  Y2, Y3, Y4
+	VMOVUPD      Y4, (R8)(BX*1)
+	VMOVUPD      (R9)(BX*1), Y3
+	VADDPD       Y2, Y3, Y2
+	VMOVUPD      Y2, (R9)(BX*1)
+	ADDQ         $0x20, DX
+	ADDQ         $0x20, BX
+	CMPQ         BX, CX
+	JL           lane
+	ADDQ         $0x30, R10
+
+rowTest:
+	CMPQ DX, AX
+	JL   row
+	VZEROUPPER
+	RET
+
+// func stepL1AVX2F64(a []float64, cheap []float64, dear []float64, share []float64, sides []float64, width int)
+// Requires: AVX, AVX2
+TEXT ·stepL1AVX2F64(SB), NOSPLIT, $0-128
+	MOVQ         $0x0000000000000000, AX
+	VMOVQ        AX, X0
+	VBROADCASTSD X0, Y0
+	MOVQ         $0x8000000000000000, AX
+	VMOVQ        AX, X1
+	VBROADCASTSD X1, Y1
+	MOVQ         a_len+8(FP), AX
+	SHLQ         $0x03, AX
+	MOVQ         width+120(FP), CX
+	SHLQ         $0x03, CX
+	XORQ         DX, DX
+	MOVQ         a_base+0(FP), SI
+	MOVQ         cheap_base+24(FP), DI
+	MOVQ         dear_base+48(FP), R8
+	MOVQ         share_base+72(FP), R9
+	MOVQ         sides_base+96(FP), R10
+	JMP          rowTest
+
+row:
+	XORQ BX, BX
+
+lane:
+	VMOVUPD      (SI)(DX*1), Y2
+	VANDNPD      Y2, Y1, Y3
+	VBROADCASTSD (R10), Y4
+	VMULPD       Y4, Y3, Y3
+	VCMPPD       $0x11, Y0, Y2, Y2
+	VBROADCASTSD 24(R10), Y4
+	VBROADCASTSD 16(R10), Y5
+	VBLENDVPD    Y2, Y4, Y5, Y2
+	VMOVUPD      (DI)(BX*1), Y4
+	VCMPPD       $0x11, Y3, Y4, Y4
+	VMOVUPD      (R9)(BX*1), Y5
+	VMULPD       Y5, Y2, Y5
+	VBLENDVPD    Y4, Y5, Y0, Y4
+	VMOVUPD      (R8)(BX*1), Y5
+	VCMPPD       $0x11, Y3, Y5, Y3
+	VBLENDVPD    Y3, Y2, Y4, Y2
+	VBROADCASTSD (R10), Y3
+	VMULPD       Y3, Y2, Y2
+	VBROADCASTSD 40(R10), Y3
+	VADDPD       Y3, Y2, Y2
+	VBROADCASTSD 32(R10), Y3
+	VMOVUPD      (SI)(DX*1), Y4
+	VCMPPD       $0x11, Y0, Y4, Y4
+	VADDPD       Y2, Y3, Y5
+	VSUBPD       Y2, Y3, Y2
+	VBLENDVPD    Y4, Y5, Y2, Y2
+	VMOVUPD      Y2, (SI)(DX*1)
+	ADDQ         $0x20, DX
+	ADDQ         $0x20, BX
+	CMPQ         BX, CX
+	JL           lane
+	ADDQ         $0x30, R10
 
 rowTest:
 	CMPQ DX, AX

@@ -41,6 +41,18 @@ func leakNEONF32(g, h, leak []float32, width int)
 func gateNEONF32(g, h []float32, width int)
 
 //go:noescape
+func tryL2NEONF32(a, reach, taken, cost, slope, sides []float32, width int)
+
+//go:noescape
+func stepL2NEONF32(a, reach, scale, sides []float32, width int)
+
+//go:noescape
+func tryL1NEONF32(a, price, taken, cost, sides []float32, width int)
+
+//go:noescape
+func stepL1NEONF32(a, cheap, dear, share, sides []float32, width int)
+
+//go:noescape
 func linesBackNEONF32(a, d, lines []float32, width int)
 
 //go:noescape
@@ -84,6 +96,10 @@ func setNEONF32() *Set[float32] {
 	s.Rectify = rectifyNEONF32
 	s.Leak = leakNEONF32
 	s.Gate = gateNEONF32
+	s.TryL2 = tryL2NEONF32
+	s.StepL2 = stepL2NEONF32
+	s.TryL1 = tryL1NEONF32
+	s.StepL1 = stepL1NEONF32
 	s.LinesBack = linesBackNEONF32
 	s.PencilsBack = pencilsBackNEONF32
 	s.PencilsForward = pencilsForwardNEONF32
@@ -134,6 +150,18 @@ func leakNEONF64(g, h, leak []float64, width int)
 func gateNEONF64(g, h []float64, width int)
 
 //go:noescape
+func tryL2NEONF64(a, reach, taken, cost, slope, sides []float64, width int)
+
+//go:noescape
+func stepL2NEONF64(a, reach, scale, sides []float64, width int)
+
+//go:noescape
+func tryL1NEONF64(a, price, taken, cost, sides []float64, width int)
+
+//go:noescape
+func stepL1NEONF64(a, cheap, dear, share, sides []float64, width int)
+
+//go:noescape
 func linesBackNEONF64(a, d, lines []float64, width int)
 
 //go:noescape
@@ -177,6 +205,10 @@ func setNEONF64() *Set[float64] {
 	s.Rectify = rectifyNEONF64
 	s.Leak = leakNEONF64
 	s.Gate = gateNEONF64
+	s.TryL2 = tryL2NEONF64
+	s.StepL2 = stepL2NEONF64
+	s.TryL1 = tryL1NEONF64
+	s.StepL1 = stepL1NEONF64
 	s.LinesBack = linesBackNEONF64
 	s.PencilsBack = pencilsBackNEONF64
 	s.PencilsForward = pencilsForwardNEONF64

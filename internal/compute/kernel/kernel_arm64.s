@@ -1174,6 +1174,276 @@ lane:
 done:
 	RET
 
+TEXT ·tryL2NEONF32(SB), NOSPLIT, $0-152
+	MOVD a_base+0(FP), R4
+	MOVD reach_base+24(FP), R5
+	MOVD taken_base+48(FP), R6
+	MOVD cost_base+72(FP), R7
+	MOVD slope_base+96(FP), R8
+	MOVD sides_base+120(FP), R9
+	MOVD a_len+8(FP), R0
+	LSL $2, R0
+	MOVD width+144(FP), R1
+	LSL $2, R1
+	CBZ R0, done
+	MOVD $0x0, R3
+	VDUP R3, V0.S4
+	MOVD $0x80000000, R3
+	VDUP R3, V1.S4
+row:
+	FMOVS 0(R9), F2
+	VDUP V2.S[0], V2.S4
+	FMOVS 12(R9), F3
+	VDUP V3.S[0], V3.S4
+	FMOVS 8(R9), F4
+	VDUP V4.S[0], V4.S4
+	FMOVS 4(R9), F5
+	VDUP V5.S[0], V5.S4
+	MOVD R1, R2
+lane:
+	FMOVQ (R4), F6
+	WORD $0x4ea0f8c7 // fabs v7, v6
+	WORD $0x6e22dce8 // fmul v8, v7, v2
+	WORD $0x6ea6e407 // fcmgt v7, v0, v6
+	VMOV V7.B16, V6.B16
+	VBSL V4.B16, V3.B16, V6.B16
+	FMOVQ (R5), F7
+	WORD $0x6e27dd09 // fmul v9, v8, v7
+	WORD $0x4ea5d527 // fsub v7, v9, v5
+	WORD $0x6ea0e4e9 // fcmgt v9, v7, v0
+	VMOV V9.B16, V10.B16
+	VBSL V0.B16, V7.B16, V10.B16
+	WORD $0x6eaae4c9 // fcmgt v9, v6, v10
+	VMOV V9.B16, V11.B16
+	VBSL V6.B16, V10.B16, V11.B16
+	FMOVQ (R6), F9
+	WORD $0x4e2bcd09 // fmla v9, v8, v11
+	FMOVQ F9, (R6)
+	FMOVQ (R7), F9
+	WORD $0x4e25d4aa // fadd v10, v5, v5
+	WORD $0x4e2ad56c // fadd v12, v11, v10
+	WORD $0x4e2ccd69 // fmla v9, v11, v12
+	FMOVQ F9, (R7)
+	WORD $0x6ea7e4c9 // fcmgt v9, v6, v7
+	WORD $0x6ea7e406 // fcmgt v6, v0, v7
+	VMOV V6.B16, V7.B16
+	VBSL V8.B16, V0.B16, V7.B16
+	VMOV V9.B16, V6.B16
+	VBSL V0.B16, V7.B16, V6.B16
+	FMOVQ (R8), F7
+	WORD $0x4e26ccc7 // fmla v7, v6, v6
+	FMOVQ F7, (R8)
+	ADD $16, R4
+	ADD $16, R5
+	ADD $16, R6
+	ADD $16, R7
+	ADD $16, R8
+	SUBS $16, R2
+	BGT lane
+	SUB R1, R5
+	SUB R1, R6
+	SUB R1, R7
+	SUB R1, R8
+	ADD $24, R9
+	SUBS R1, R0
+	BGT row
+done:
+	RET
+
+TEXT ·stepL2NEONF32(SB), NOSPLIT, $0-104
+	MOVD a_base+0(FP), R4
+	MOVD reach_base+24(FP), R5
+	MOVD scale_base+48(FP), R6
+	MOVD sides_base+72(FP), R7
+	MOVD a_len+8(FP), R0
+	LSL $2, R0
+	MOVD width+96(FP), R1
+	LSL $2, R1
+	CBZ R0, done
+	MOVD $0x0, R3
+	VDUP R3, V0.S4
+	MOVD $0x80000000, R3
+	VDUP R3, V1.S4
+row:
+	FMOVS 0(R7), F2
+	VDUP V2.S[0], V2.S4
+	FMOVS 12(R7), F3
+	VDUP V3.S[0], V3.S4
+	FMOVS 8(R7), F4
+	VDUP V4.S[0], V4.S4
+	FMOVS 4(R7), F5
+	VDUP V5.S[0], V5.S4
+	FMOVS 20(R7), F6
+	VDUP V6.S[0], V6.S4
+	FMOVS 16(R7), F7
+	VDUP V7.S[0], V7.S4
+	MOVD R1, R2
+lane:
+	FMOVQ (R4), F8
+	WORD $0x4ea0f909 // fabs v9, v8
+	WORD $0x6e22dd2a // fmul v10, v9, v2
+	WORD $0x6ea8e409 // fcmgt v9, v0, v8
+	VMOV V9.B16, V8.B16
+	VBSL V4.B16, V3.B16, V8.B16
+	FMOVQ (R5), F9
+	WORD $0x6e29dd4b // fmul v11, v10, v9
+	WORD $0x4ea5d569 // fsub v9, v11, v5
+	WORD $0x6ea0e52a // fcmgt v10, v9, v0
+	VMOV V10.B16, V11.B16
+	VBSL V0.B16, V9.B16, V11.B16
+	WORD $0x6eabe509 // fcmgt v9, v8, v11
+	VMOV V9.B16, V10.B16
+	VBSL V8.B16, V11.B16, V10.B16
+	FMOVQ (R6), F9
+	WORD $0x6e29dd4b // fmul v11, v10, v9
+	WORD $0x6eabe509 // fcmgt v9, v8, v11
+	VMOV V9.B16, V10.B16
+	VBSL V8.B16, V11.B16, V10.B16
+	WORD $0x6e22dd48 // fmul v8, v10, v2
+	WORD $0x4e26d509 // fadd v9, v8, v6
+	FMOVQ (R4), F8
+	WORD $0x6ea8e40a // fcmgt v10, v0, v8
+	WORD $0x4e29d4e8 // fadd v8, v7, v9
+	WORD $0x4ea9d4eb // fsub v11, v7, v9
+	VMOV V10.B16, V9.B16
+	VBSL V11.B16, V8.B16, V9.B16
+	FMOVQ F9, (R4)
+	ADD $16, R4
+	ADD $16, R5
+	ADD $16, R6
+	SUBS $16, R2
+	BGT lane
+	SUB R1, R5
+	SUB R1, R6
+	ADD $24, R7
+	SUBS R1, R0
+	BGT row
+done:
+	RET
+
+TEXT ·tryL1NEONF32(SB), NOSPLIT, $0-128
+	MOVD a_base+0(FP), R4
+	MOVD price_base+24(FP), R5
+	MOVD taken_base+48(FP), R6
+	MOVD cost_base+72(FP), R7
+	MOVD sides_base+96(FP), R8
+	MOVD a_len+8(FP), R0
+	LSL $2, R0
+	MOVD width+120(FP), R1
+	LSL $2, R1
+	CBZ R0, done
+	MOVD $0x0, R3
+	VDUP R3, V0.S4
+	MOVD $0x80000000, R3
+	VDUP R3, V1.S4
+row:
+	FMOVS 0(R8), F2
+	VDUP V2.S[0], V2.S4
+	FMOVS 12(R8), F3
+	VDUP V3.S[0], V3.S4
+	FMOVS 8(R8), F4
+	VDUP V4.S[0], V4.S4
+	MOVD R1, R2
+lane:
+	FMOVQ (R4), F5
+	WORD $0x4ea0f8a6 // fabs v6, v5
+	WORD $0x6e22dcc7 // fmul v7, v6, v2
+	WORD $0x6ea5e406 // fcmgt v6, v0, v5
+	VMOV V6.B16, V5.B16
+	VBSL V4.B16, V3.B16, V5.B16
+	FMOVQ (R5), F6
+	WORD $0x6ea6e4e8 // fcmgt v8, v7, v6
+	VMOV V8.B16, V6.B16
+	VBSL V0.B16, V5.B16, V6.B16
+	FMOVQ (R6), F5
+	WORD $0x4e26cce5 // fmla v5, v7, v6
+	FMOVQ F5, (R6)
+	FMOVQ (R7), F5
+	WORD $0x4e26d4a7 // fadd v7, v5, v6
+	FMOVQ F7, (R7)
+	ADD $16, R4
+	ADD $16, R5
+	ADD $16, R6
+	ADD $16, R7
+	SUBS $16, R2
+	BGT lane
+	SUB R1, R5
+	SUB R1, R6
+	SUB R1, R7
+	ADD $24, R8
+	SUBS R1, R0
+	BGT row
+done:
+	RET
+
+TEXT ·stepL1NEONF32(SB), NOSPLIT, $0-128
+	MOVD a_base+0(FP), R4
+	MOVD cheap_base+24(FP), R5
+	MOVD dear_base+48(FP), R6
+	MOVD share_base+72(FP), R7
+	MOVD sides_base+96(FP), R8
+	MOVD a_len+8(FP), R0
+	LSL $2, R0
+	MOVD width+120(FP), R1
+	LSL $2, R1
+	CBZ R0, done
+	MOVD $0x0, R3
+	VDUP R3, V0.S4
+	MOVD $0x80000000, R3
+	VDUP R3, V1.S4
+row:
+	FMOVS 0(R8), F2
+	VDUP V2.S[0], V2.S4
+	FMOVS 12(R8), F3
+	VDUP V3.S[0], V3.S4
+	FMOVS 8(R8), F4
+	VDUP V4.S[0], V4.S4
+	FMOVS 20(R8), F5
+	VDUP V5.S[0], V5.S4
+	FMOVS 16(R8), F6
+	VDUP V6.S[0], V6.S4
+	MOVD R1, R2
+lane:
+	FMOVQ (R4), F7
+	WORD $0x4ea0f8e8 // fabs v8, v7
+	WORD $0x6e22dd09 // fmul v9, v8, v2
+	WORD $0x6ea7e408 // fcmgt v8, v0, v7
+	VMOV V8.B16, V7.B16
+	VBSL V4.B16, V3.B16, V7.B16
+	FMOVQ (R5), F8
+	WORD $0x6ea8e52a // fcmgt v10, v9, v8
+	FMOVQ (R7), F8
+	WORD $0x6e28dceb // fmul v11, v7, v8
+	VMOV V10.B16, V8.B16
+	VBSL V0.B16, V11.B16, V8.B16
+	FMOVQ (R6), F10
+	WORD $0x6eaae52b // fcmgt v11, v9, v10
+	VMOV V11.B16, V9.B16
+	VBSL V8.B16, V7.B16, V9.B16
+	WORD $0x6e22dd27 // fmul v7, v9, v2
+	WORD $0x4e25d4e8 // fadd v8, v7, v5
+	FMOVQ (R4), F7
+	WORD $0x6ea7e409 // fcmgt v9, v0, v7
+	WORD $0x4e28d4c7 // fadd v7, v6, v8
+	WORD $0x4ea8d4ca // fsub v10, v6, v8
+	VMOV V9.B16, V8.B16
+	VBSL V10.B16, V7.B16, V8.B16
+	FMOVQ F8, (R4)
+	ADD $16, R4
+	ADD $16, R5
+	ADD $16, R6
+	ADD $16, R7
+	SUBS $16, R2
+	BGT lane
+	SUB R1, R5
+	SUB R1, R6
+	SUB R1, R7
+	ADD $24, R8
+	SUBS R1, R0
+	BGT row
+done:
+	RET
+
 TEXT ·linesBackNEONF32(SB), NOSPLIT, $0-80
 	MOVD a_base+0(FP), R4
 	MOVD d_base+24(FP), R5
@@ -2889,6 +3159,276 @@ lane:
 	ADD $16, R5
 	SUBS $16, R2
 	BGT lane
+	SUBS R1, R0
+	BGT row
+done:
+	RET
+
+TEXT ·tryL2NEONF64(SB), NOSPLIT, $0-152
+	MOVD a_base+0(FP), R4
+	MOVD reach_base+24(FP), R5
+	MOVD taken_base+48(FP), R6
+	MOVD cost_base+72(FP), R7
+	MOVD slope_base+96(FP), R8
+	MOVD sides_base+120(FP), R9
+	MOVD a_len+8(FP), R0
+	LSL $3, R0
+	MOVD width+144(FP), R1
+	LSL $3, R1
+	CBZ R0, done
+	MOVD $0x0, R3
+	VDUP R3, V0.D2
+	MOVD $0x8000000000000000, R3
+	VDUP R3, V1.D2
+row:
+	FMOVD 0(R9), F2
+	VDUP V2.D[0], V2.D2
+	FMOVD 24(R9), F3
+	VDUP V3.D[0], V3.D2
+	FMOVD 16(R9), F4
+	VDUP V4.D[0], V4.D2
+	FMOVD 8(R9), F5
+	VDUP V5.D[0], V5.D2
+	MOVD R1, R2
+lane:
+	FMOVQ (R4), F6
+	WORD $0x4ee0f8c7 // fabs v7, v6
+	WORD $0x6e62dce8 // fmul v8, v7, v2
+	WORD $0x6ee6e407 // fcmgt v7, v0, v6
+	VMOV V7.B16, V6.B16
+	VBSL V4.B16, V3.B16, V6.B16
+	FMOVQ (R5), F7
+	WORD $0x6e67dd09 // fmul v9, v8, v7
+	WORD $0x4ee5d527 // fsub v7, v9, v5
+	WORD $0x6ee0e4e9 // fcmgt v9, v7, v0
+	VMOV V9.B16, V10.B16
+	VBSL V0.B16, V7.B16, V10.B16
+	WORD $0x6eeae4c9 // fcmgt v9, v6, v10
+	VMOV V9.B16, V11.B16
+	VBSL V6.B16, V10.B16, V11.B16
+	FMOVQ (R6), F9
+	WORD $0x4e6bcd09 // fmla v9, v8, v11
+	FMOVQ F9, (R6)
+	FMOVQ (R7), F9
+	WORD $0x4e65d4aa // fadd v10, v5, v5
+	WORD $0x4e6ad56c // fadd v12, v11, v10
+	WORD $0x4e6ccd69 // fmla v9, v11, v12
+	FMOVQ F9, (R7)
+	WORD $0x6ee7e4c9 // fcmgt v9, v6, v7
+	WORD $0x6ee7e406 // fcmgt v6, v0, v7
+	VMOV V6.B16, V7.B16
+	VBSL V8.B16, V0.B16, V7.B16
+	VMOV V9.B16, V6.B16
+	VBSL V0.B16, V7.B16, V6.B16
+	FMOVQ (R8), F7
+	WORD $0x4e66ccc7 // fmla v7, v6, v6
+	FMOVQ F7, (R8)
+	ADD $16, R4
+	ADD $16, R5
+	ADD $16, R6
+	ADD $16, R7
+	ADD $16, R8
+	SUBS $16, R2
+	BGT lane
+	SUB R1, R5
+	SUB R1, R6
+	SUB R1, R7
+	SUB R1, R8
+	ADD $48, R9
+	SUBS R1, R0
+	BGT row
+done:
+	RET
+
+TEXT ·stepL2NEONF64(SB), NOSPLIT, $0-104
+	MOVD a_base+0(FP), R4
+	MOVD reach_base+24(FP), R5
+	MOVD scale_base+48(FP), R6
+	MOVD sides_base+72(FP), R7
+	MOVD a_len+8(FP), R0
+	LSL $3, R0
+	MOVD width+96(FP), R1
+	LSL $3, R1
+	CBZ R0, done
+	MOVD $0x0, R3
+	VDUP R3, V0.D2
+	MOVD $0x8000000000000000, R3
+	VDUP R3, V1.D2
+row:
+	FMOVD 0(R7), F2
+	VDUP V2.D[0], V2.D2
+	FMOVD 24(R7), F3
+	VDUP V3.D[0], V3.D2
+	FMOVD 16(R7), F4
+	VDUP V4.D[0], V4.D2
+	FMOVD 8(R7), F5
+	VDUP V5.D[0], V5.D2
+	FMOVD 40(R7), F6
+	VDUP V6.D[0], V6.D2
+	FMOVD 32(R7), F7
+	VDUP V7.D[0], V7.D2
+	MOVD R1, R2
+lane:
+	FMOVQ (R4), F8
+	WORD $0x4ee0f909 // fabs v9, v8
+	WORD $0x6e62dd2a // fmul v10, v9, v2
+	WORD $0x6ee8e409 // fcmgt v9, v0, v8
+	VMOV V9.B16, V8.B16
+	VBSL V4.B16, V3.B16, V8.B16
+	FMOVQ (R5), F9
+	WORD $0x6e69dd4b // fmul v11, v10, v9
+	WORD $0x4ee5d569 // fsub v9, v11, v5
+	WORD $0x6ee0e52a // fcmgt v10, v9, v0
+	VMOV V10.B16, V11.B16
+	VBSL V0.B16, V9.B16, V11.B16
+	WORD $0x6eebe509 // fcmgt v9, v8, v11
+	VMOV V9.B16, V10.B16
+	VBSL V8.B16, V11.B16, V10.B16
+	FMOVQ (R6), F9
+	WORD $0x6e69dd4b // fmul v11, v10, v9
+	WORD $0x6eebe509 // fcmgt v9, v8, v11
+	VMOV V9.B16, V10.B16
+	VBSL V8.B16, V11.B16, V10.B16
+	WORD $0x6e62dd48 // fmul v8, v10, v2
+	WORD $0x4e66d509 // fadd v9, v8, v6
+	FMOVQ (R4), F8
+	WORD $0x6ee8e40a // fcmgt v10, v0, v8
+	WORD $0x4e69d4e8 // fadd v8, v7, v9
+	WORD $0x4ee9d4eb // fsub v11, v7, v9
+	VMOV V10.B16, V9.B16
+	VBSL V11.B16, V8.B16, V9.B16
+	FMOVQ F9, (R4)
+	ADD $16, R4
+	ADD $16, R5
+	ADD $16, R6
+	SUBS $16, R2
+	BGT lane
+	SUB R1, R5
+	SUB R1, R6
+	ADD $48, R7
+	SUBS R1, R0
+	BGT row
+done:
+	RET
+
+TEXT ·tryL1NEONF64(SB), NOSPLIT, $0-128
+	MOVD a_base+0(FP), R4
+	MOVD price_base+24(FP), R5
+	MOVD taken_base+48(FP), R6
+	MOVD cost_base+72(FP), R7
+	MOVD sides_base+96(FP), R8
+	MOVD a_len+8(FP), R0
+	LSL $3, R0
+	MOVD width+120(FP), R1
+	LSL $3, R1
+	CBZ R0, done
+	MOVD $0x0, R3
+	VDUP R3, V0.D2
+	MOVD $0x8000000000000000, R3
+	VDUP R3, V1.D2
+row:
+	FMOVD 0(R8), F2
+	VDUP V2.D[0], V2.D2
+	FMOVD 24(R8), F3
+	VDUP V3.D[0], V3.D2
+	FMOVD 16(R8), F4
+	VDUP V4.D[0], V4.D2
+	MOVD R1, R2
+lane:
+	FMOVQ (R4), F5
+	WORD $0x4ee0f8a6 // fabs v6, v5
+	WORD $0x6e62dcc7 // fmul v7, v6, v2
+	WORD $0x6ee5e406 // fcmgt v6, v0, v5
+	VMOV V6.B16, V5.B16
+	VBSL V4.B16, V3.B16, V5.B16
+	FMOVQ (R5), F6
+	WORD $0x6ee6e4e8 // fcmgt v8, v7, v6
+	VMOV V8.B16, V6.B16
+	VBSL V0.B16, V5.B16, V6.B16
+	FMOVQ (R6), F5
+	WORD $0x4e66cce5 // fmla v5, v7, v6
+	FMOVQ F5, (R6)
+	FMOVQ (R7), F5
+	WORD $0x4e66d4a7 // fadd v7, v5, v6
+	FMOVQ F7, (R7)
+	ADD $16, R4
+	ADD $16, R5
+	ADD $16, R6
+	ADD $16, R7
+	SUBS $16, R2
+	BGT lane
+	SUB R1, R5
+	SUB R1, R6
+	SUB R1, R7
+	ADD $48, R8
+	SUBS R1, R0
+	BGT row
+done:
+	RET
+
+TEXT ·stepL1NEONF64(SB), NOSPLIT, $0-128
+	MOVD a_base+0(FP), R4
+	MOVD cheap_base+24(FP), R5
+	MOVD dear_base+48(FP), R6
+	MOVD share_base+72(FP), R7
+	MOVD sides_base+96(FP), R8
+	MOVD a_len+8(FP), R0
+	LSL $3, R0
+	MOVD width+120(FP), R1
+	LSL $3, R1
+	CBZ R0, done
+	MOVD $0x0, R3
+	VDUP R3, V0.D2
+	MOVD $0x8000000000000000, R3
+	VDUP R3, V1.D2
+row:
+	FMOVD 0(R8), F2
+	VDUP V2.D[0], V2.D2
+	FMOVD 24(R8), F3
+	VDUP V3.D[0], V3.D2
+	FMOVD 16(R8), F4
+	VDUP V4.D[0], V4.D2
+	FMOVD 40(R8), F5
+	VDUP V5.D[0], V5.D2
+	FMOVD 32(R8), F6
+	VDUP V6.D[0], V6.D2
+	MOVD R1, R2
+lane:
+	FMOVQ (R4), F7
+	WORD $0x4ee0f8e8 // fabs v8, v7
+	WORD $0x6e62dd09 // fmul v9, v8, v2
+	WORD $0x6ee7e408 // fcmgt v8, v0, v7
+	VMOV V8.B16, V7.B16
+	VBSL V4.B16, V3.B16, V7.B16
+	FMOVQ (R5), F8
+	WORD $0x6ee8e52a // fcmgt v10, v9, v8
+	FMOVQ (R7), F8
+	WORD $0x6e68dceb // fmul v11, v7, v8
+	VMOV V10.B16, V8.B16
+	VBSL V0.B16, V11.B16, V8.B16
+	FMOVQ (R6), F10
+	WORD $0x6eeae52b // fcmgt v11, v9, v10
+	VMOV V11.B16, V9.B16
+	VBSL V8.B16, V7.B16, V9.B16
+	WORD $0x6e62dd27 // fmul v7, v9, v2
+	WORD $0x4e65d4e8 // fadd v8, v7, v5
+	FMOVQ (R4), F7
+	WORD $0x6ee7e409 // fcmgt v9, v0, v7
+	WORD $0x4e68d4c7 // fadd v7, v6, v8
+	WORD $0x4ee8d4ca // fsub v10, v6, v8
+	VMOV V9.B16, V8.B16
+	VBSL V10.B16, V7.B16, V8.B16
+	FMOVQ F8, (R4)
+	ADD $16, R4
+	ADD $16, R5
+	ADD $16, R6
+	ADD $16, R7
+	SUBS $16, R2
+	BGT lane
+	SUB R1, R5
+	SUB R1, R6
+	SUB R1, R7
+	ADD $48, R8
 	SUBS R1, R0
 	BGT row
 done:

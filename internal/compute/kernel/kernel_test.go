@@ -75,6 +75,13 @@ func calls[T Float]() map[string]func(s *Set[T], o *operands[T], n, w int) {
 		"Gate":    func(s S, o O, n, w int) { s.Gate(o.any(n*w), o.any(n*w), w) },
 		"Leak":    func(s S, o O, n, w int) { s.Leak(o.any(n*w), o.any(n*w), o.any(w), w) },
 		"Lines":   func(s S, o O, n, w int) { s.LinesBack(o.any(n*w), o.any(w), o.any(n*LineSize), w) },
+		"Balls": func(s S, o O, n, w int) {
+			sides := o.between(n*SideSize, 0, 1)
+			s.TryL2(o.any(n*w), o.between(w, 0, 2), o.any(w), o.any(w), o.any(w), sides, w)
+			s.StepL2(o.any(n*w), o.between(w, 0, 2), o.between(w, 0, 2), sides, w)
+			s.TryL1(o.any(n*w), o.between(w, 0, 1), o.any(w), o.any(w), sides, w)
+			s.StepL1(o.any(n*w), o.between(w, 0, 1), o.between(w, 0, 1), o.between(w, 0, 1), sides, w)
+		},
 		"Pencils": func(s S, o O, n, w int) {
 			saved, p, table := o.any(n*w), o.any(n*w), o.any(n*PencilSize)
 			s.PencilsBack(o.any(n*w), saved, p, o.any(w), table, w)

@@ -3,6 +3,7 @@ package inputset
 import (
 	"math"
 
+	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 )
@@ -100,7 +101,8 @@ func (s Set) IsRound() bool {
 func (b *Ball) Least(s Set, a []float64) float64 {
 	var r round[float64]
 	r.load(b, s)
-	sum, size := r.gain(a, 1), 0.0
+	r.solve(inFirstLane(a))
+	sum, size := r.gain(0), 0.0
 	if r.empty {
 		return sum
 	}
@@ -115,7 +117,20 @@ func (b *Ball) Least(s Set, a []float64) float64 {
 func (b *Ball) Minimise(s Set, a []float64) {
 	var r round[float64]
 	r.load(b, s)
-	r.minimise(a, 1)
+	cells, width := inFirstLane(a)
+	r.minimise(cells, width)
+	for i := range a {
+		a[i] = cells[i*width]
+	}
+}
+
+func inFirstLane(a []float64) (cells []float64, width int) {
+	width = kernel.Width[float64](1)
+	cells = kernel.Zeros(cells, len(a)*width)
+	for i, v := range a {
+		cells[i*width] = v
+	}
+	return cells, width
 }
 
 // Project implements [Shape]. It moves x straight towards [Set.Centre].

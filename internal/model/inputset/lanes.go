@@ -97,7 +97,7 @@ func (l *Lanes[T]) Minimise(a []T, width int) {
 		return
 	}
 	if l.IsRound() {
-		l.minimiseInBall(a, width)
+		l.round.minimise(a, width)
 		return
 	}
 	l.update(a, width, l.set.Shape.Minimise)

@@ -145,7 +145,8 @@ func TestPlantedInCertificatesOfBalls(t *testing.T) {
 	for seed := range seeds(t, 100) {
 		s := newSphere(seed, 25)
 		outputs := 1 + s.IntN(2)
-		q, smaller := s.query(outputs, reached, 1), s.query(outputs, reached, 1-math.Ldexp(1, -2-s.IntN(8)))
+		q := newSphere(seed, 25).query(outputs, reached, 1) // from another builder, which has only that ball
+		smaller := s.query(outputs, reached, 1-math.Ldexp(1, -2-s.IntN(8)))
 		if len(q.Integers()) > 0 || s.problems(smaller).Len() == 0 {
 			continue
 		}
@@ -172,13 +173,11 @@ func TestPlantedInCertificatesOfBalls(t *testing.T) {
 
 func init() {
 	family := TestPlantedInBalls
-	mutate("dual of an L2 ball", family, 0, replace("most = at.taken + (r.budget-at.cost)", "most = 0.999*at.taken + (r.budget-at.cost)"))
-	mutate("dual of an L1 ball", family, 6, replace("most = price * r.budget", "most = 0.999 * price * r.budget"))
-	mutate("steps at the faces", family, 6, replace("most += (m.pull - price) * m.room", "_ = m"))
-	mutate("room in a ball", family, 0, replace("room: [2]float64{down, up}", "room: [2]float64{up, down}"))
-	mutate("offsets in a ball", family, 0, replace("cost += step * (step + 2*m.offset)", "cost += step * (step + 4*m.offset)"))
+	mutate("dual of a ball", family, 0, replace("return t.taken + t.price*(r.budget-t.cost) +", "return t.taken + t.price*(0.999*r.budget-t.cost) +"))
+	mutate("room in a ball", family, 0, replace("T(min(down, 1)), T(min(up, 1))", "T(min(up, 1)), T(min(down, 1))"))
+	mutate("offsets in a ball", family, 0, replace("T(axis), T(offset),", "T(axis), T(2*offset),"))
 	mutate("budget of a ball", family, 4, replace("spent -= b.least[input.Index]", "_ = input"))
-	mutate("completed squares", family, 0, replace("r.limit = r.limit.Add(r.weights[i].Mul(shift).Mul(shift))", ""))
+	mutate("completed squares", family, 0, replace("r.weights[i].Mul(shift).Mul(shift))", "r.weights[i].Mul(shift).Mul(shift).Mul(property.Float(1-0x1p-50*1024)))"))
 	mutate("scaled magnitudes", family, 10, replace("return r.weights[i].Sign() > 0", "r.weights[i] = r.weights[i].Mul(slope).Mul(slope); return true"))
 	mutate("tangent planes", family, 10, replace("t.AddRow(a, least, infinity)", "t.AddRow(a, least+1e-3, infinity)"))
 	family = TestPlantedInCertificatesOfBalls

@@ -3,6 +3,7 @@ package main
 // sweeps emits the elementwise kernels. Package kernel defines each one in portable Go.
 func sweeps(t sweeper) {
 	boxSweeps(t)
+	ballSweeps(t)
 	lineSweeps(t)
 	phaseSweeps(t)
 	stepSweeps(t)
