@@ -159,7 +159,7 @@ func NewRobustnessReport(net *network.Network, data *dataset.Set, o RobustnessOp
 		return nil, err
 	}
 	r.Fixed = r.study.Fixed()
-	if t := net.Names.Features; t != nil && r.Classes == nil {
+	if t := net.Names.Features; t != nil && r.Classes == nil && len(t.Outputs) > 1 {
 		for _, out := range t.Outputs {
 			r.Classes = append(r.Classes, out.Name)
 		}
@@ -179,6 +179,12 @@ func (r *RobustnessReport) Class(k int) string {
 		return r.Classes[k]
 	}
 	return strconv.Itoa(k)
+}
+
+// Scores returns one for each class, given the model's outputs. They differ only for a binary classifier with one
+// output, whose [network.Network.Threshold] stands as the score of class 0.
+func (r *RobustnessReport) Scores(outputs []float64) []float64 {
+	return robust.Scores(r.study.Network, outputs)
 }
 
 // Query returns the question about a sample, at some size up to the [RobustnessReport.Limit], and the network that
@@ -212,7 +218,7 @@ func (r *RobustnessReport) Layout() perturb.Layout { return r.study.Layout }
 func (m *Model) examine(ctx context.Context, r *RobustnessReport, index int, o RobustnessOptions) (Sample, error) {
 	start := time.Now()
 	s := Sample{Index: index, Label: r.study.Data.Labels[index], Status: Misclassified, Rival: -1}
-	s.Predicted = robust.Winner(r.study.Network.Eval(r.study.Center(index)), s.Label)
+	s.Predicted = robust.Winner(r.Scores(r.study.Network.Eval(r.study.Center(index))), s.Label)
 	var err error
 	if s.Predicted == s.Label {
 		err = m.decide(ctx, r, &s, o)
@@ -258,7 +264,7 @@ func (m *Model) decide(ctx context.Context, r *RobustnessReport, s *Sample, o Ro
 	}
 	point := r.study.Simplify(region, s.Index, found.Values)
 	r.explain(s, region, Counterexample{Inputs: point[0], Outputs: point[1], Values: point})
-	s.Status, s.Rival = Attacked, robust.Winner(s.Counterexample.Outputs, s.Label)
+	s.Status, s.Rival = Attacked, robust.Winner(r.Scores(s.Counterexample.Outputs), s.Label)
 	return nil
 }
 

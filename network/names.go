@@ -7,6 +7,8 @@ import "github.com/lodestar-verifier/lodestar/feature"
 type Names struct {
 	Columns []string `json:"columns,omitempty"` // of a table, in the order of the inputs
 	Classes []string `json:"classes,omitempty"` // in the order of the outputs
+	// Categories lists, by the name of each column that holds text, the values for which it takes 0, 1 and so on.
+	Categories map[string][]string `json:"categories,omitempty"`
 	// Pixels tells how the data stored its inputs: "255" or "1" for pixels up to that number, which
 	// the network takes in [0, 1], and "none" for numbers that it takes as they are written.
 	Pixels string `json:"pixels,omitempty"`

@@ -16,6 +16,8 @@ type Robustness struct {
 	Label, Classes int
 	Targets        []int // the classes that must not reach Label's score; empty for all the others
 	Outright       bool  // a target counts only if it reaches every class's score: a targeted attack
+	// Threshold serves a binary classifier with one output, for which Classes is 1. Above it the class is 1.
+	Threshold float64
 }
 
 // Query returns the flat query in which some target scores at least as high as the label.
@@ -63,6 +65,9 @@ func (r Robustness) Region(b *Builder) (Formula, error) {
 // Unwanted returns the condition that some target scores at least as high as the label. It reads only outputs,
 // and so goes with any region.
 func (r Robustness) Unwanted(b *Builder) (Formula, error) {
+	if r.Classes == 1 && (r.Label == 0 || r.Label == 1) {
+		return b.Bound(Y(0), [...]Relation{AtLeast, AtMost}[r.Label], Float(r.Threshold)), nil
+	}
 	if r.Label < 0 || r.Label >= r.Classes {
 		return False, fmt.Errorf("label %d is not one of the %d classes", r.Label, r.Classes)
 	}

@@ -21,12 +21,15 @@ type Evaluation struct {
 
 // Evaluate scores any network on data, at inference. It reads Loss and Threads of the options.
 func Evaluate(ctx context.Context, net *network.Network, data *dataset.Set, opts Options) (Evaluation, error) {
-	t, err := newTask(net, data, opts.Loss)
+	t, err := newScoring(net, data, opts.Loss)
 	if err != nil {
 		return Evaluation{}, err
 	}
 	scores := make([]Score, t.Len())
 	err = infer(ctx, net, t.scores, t.Set, opts.Threads, true, func(sample int, y []float64) {
+		if t.loss == CrossEntropy && len(y) == 1 {
+			y = []float64{0, y[0]}
+		}
 		loss, correct := t.judge(y, sample)
 		scores[sample] = Score{Samples: 1, Loss: loss, Accuracy: correct}
 	})
@@ -41,6 +44,21 @@ func Evaluate(ctx context.Context, net *network.Network, data *dataset.Set, opts
 		return Evaluation{}, errors.New("the model's outputs are not finite on some samples; check their scale")
 	}
 	return Evaluation{t.loss, sum.mean()}, nil
+}
+
+// newScoring is newTask for a network that is only run. It may be a binary classifier with one output, of which
+// the loss then reads the logit.
+func newScoring(net *network.Network, data *dataset.Set, loss Loss) (task, error) {
+	threshold, isBinary := net.Threshold()
+	if !isBinary || data.Labels == nil || data.ClassCount() > 2 || loss != "" && loss != CrossEntropy {
+		return newTask(net, data, loss)
+	}
+	fitted, err := fit(net, data)
+	t := task{Set: fitted, loss: CrossEntropy, scores: net.Out[0]}
+	if threshold != 0 {
+		t.scores = net.Layers[net.Computing(t.scores)].Args[0]
+	}
+	return t, err
 }
 
 // Predict returns the outputs for each sample of a network with one input and one output tensor. It
@@ -73,6 +91,9 @@ func Predict(ctx context.Context, net *network.Network, data *dataset.Set, opts 
 
 // fit lays data out for a network.
 func fit(net *network.Network, data *dataset.Set) (*dataset.Set, error) {
+	if len(net.In) > 1 && len(net.Out) == 1 { // such as one for each column
+		return data.Fit(network.Shape{net.Inputs()})
+	}
 	if len(net.In) != 1 || len(net.Out) != 1 {
 		return nil, fmt.Errorf("the model has %d input and %d output tensors, but a data set needs one of each",
 			len(net.In), len(net.Out))
@@ -94,7 +115,7 @@ func infer(
 		return net.EvalValues(data.InputFor(net.Type, sample), v)
 	}
 	var m *machine[float32]
-	if fast {
+	if fast && len(net.In) == 1 {
 		m = inLanes(net, v, team)
 	}
 	if m == nil {

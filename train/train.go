@@ -102,6 +102,9 @@ type state struct {
 }
 
 func newRun(net *network.Network, data *dataset.Set, opts Options, team *parallel.Team) (*run, error) {
+	if len(net.In) != 1 {
+		return nil, fmt.Errorf("the model has %d input tensors, but training needs one", len(net.In))
+	}
 	t, err := newTask(net, data, opts.Loss)
 	if err != nil {
 		return nil, err

@@ -89,6 +89,13 @@ func (f *dataFlags) announce(cmd *cobra.Command, data *dataset.Set) {
 	}
 }
 
+// announceThreshold tells how the one output of a binary classifier is read.
+func announceThreshold(cmd *cobra.Command, net *network.Network) {
+	if threshold, isBinary := net.Threshold(); isBinary {
+		cmd.PrintErrf("The model has one output: above %v its class is 1, and below that 0.\n", threshold)
+	}
+}
+
 // checkEpsilon refuses an epsilon that was surely meant in grey levels.
 func checkEpsilon(epsilon float64, norm property.Norm, data *dataset.Set) error {
 	if data != nil && data.Image && norm == property.LInf && epsilon > 1 {

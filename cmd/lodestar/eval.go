@@ -112,6 +112,9 @@ func (f *evalFlags) score(cmd *cobra.Command, model string) error {
 	if err != nil {
 		return fmt.Errorf("%s on %s: %w", model, f.data.path, err)
 	}
+	if e.Kind == train.CrossEntropy {
+		announceThreshold(cmd, net)
+	}
 	return f.printer.Print(cmd, e,
 		cli.Line("%s on %s", describeScore(e.Score, e.Kind), words.Count(e.Samples, "sample")))
 }

@@ -193,6 +193,7 @@ func (f *robustnessFlags) load(cmd *cobra.Command, model string) (err error) {
 	if err != nil {
 		return err
 	}
+	announceThreshold(cmd, f.Network)
 	if t := f.Network.Names.Features; t != nil && t.Observed {
 		cmd.PrintErrln(run.BoundedBy(t))
 	}

@@ -15,8 +15,9 @@ const MaxCategories = 256
 
 // A categorical is a column of a table that stands for a one-hot group of inputs.
 type categorical struct {
-	inputs []string       // their names
-	places map[string]int // of each category among them
+	inputs  []string       // their names
+	places  map[string]int // of each category among them
+	counted bool           // it stands for one input instead, which is that place
 }
 
 // features returns the table that the samples are read for, or nil.
@@ -56,6 +57,21 @@ func (t *table) findCategoricals(features *feature.Table) {
 				t.categoricals[c] = column
 			}
 		}
+	}
+}
+
+// findCounted takes each input column for which a model lists categories as the position among those.
+func (t *table) findCounted(categories map[string][]string) {
+	for _, c := range t.cols.inputs {
+		name := t.names[c-t.offset]
+		if categories[name] == nil {
+			continue
+		}
+		column := categorical{inputs: []string{name}, places: map[string]int{}, counted: true}
+		for place, category := range categories[name] {
+			column.places[norm.NFC.String(category)] = place
+		}
+		t.categoricals[c] = column
 	}
 }
 
@@ -128,6 +144,10 @@ func (t *table) addInputs(r row) error {
 		if len(t.inputs.single) > MaxValues {
 			return errTooLarge
 		}
+		if column.counted {
+			t.inputs.add(float64(hot))
+			continue
+		}
 		values := make([]float64, len(column.inputs))
 		values[hot] = 1
 		for _, x := range values {
@@ -141,7 +161,7 @@ func (t *table) addInputs(r row) error {
 func (t *table) inputNames() (names, groups []string) {
 	for _, c := range t.cols.inputs {
 		name := t.names[c-t.offset]
-		if column, isGroup := t.categoricals[c]; isGroup {
+		if column, isGroup := t.categoricals[c]; isGroup && !column.counted {
 			names = append(names, column.inputs...)
 			groups = append(groups, slices.Repeat([]string{name}, len(column.inputs))...)
 		} else {

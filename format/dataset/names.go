@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/lodestar-verifier/lodestar/feature"
 	"github.com/lodestar-verifier/lodestar/network"
@@ -45,6 +46,7 @@ func (s *Set) Match(known network.Names) error {
 				"put the columns in the order that it was trained on", name, i+1, at+1)
 		}
 	}
+	s.nameNumberedClasses(known.Classes)
 	if known.Classes == nil || !s.namesClasses() {
 		return nil
 	}
@@ -56,4 +58,37 @@ func (s *Set) Match(known network.Names) error {
 
 func isOutputOf(t *feature.Table) func(name string) bool {
 	return func(name string) bool { return t.FindOutput(name) >= 0 }
+}
+
+// nameNumberedClasses takes the targets for the names of classes, if a network knows its own by numbers that are not
+// their positions, such as 1, 2 and 3.
+func (s *Set) nameNumberedClasses(known []string) {
+	inPlace := true
+	for i, name := range known {
+		number, err := strconv.Atoi(name)
+		if err != nil {
+			return
+		}
+		inPlace = inPlace && number == i
+	}
+	if inPlace || s.namesClasses() || s.Labels == nil && s.TargetSize != 1 {
+		return
+	}
+	labels, places := make([]int, s.Len()), map[string]int{}
+	s.Classes = nil
+	for i := range labels {
+		var name string
+		if s.Labels != nil {
+			name = strconv.Itoa(s.Labels[i])
+		} else {
+			name = strconv.FormatFloat(float64(s.Targets[i]), 'f', -1, 32)
+		}
+		if _, seen := places[name]; !seen {
+			places[name] = len(s.Classes)
+			s.Classes = append(s.Classes, name)
+		}
+		labels[i] = places[name]
+	}
+	s.Labels = labels
+	s.Targets, s.Targets64 = nil, nil
 }

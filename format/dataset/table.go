@@ -109,6 +109,9 @@ func newTable(s sheet, opts Options) (*table, error) {
 	if features := opts.features(); features != nil {
 		t.findCategoricals(features)
 	}
+	if opts.Model != nil {
+		t.findCounted(opts.Model.Names.Categories)
+	}
 	findMark := func() byte {
 		isGroup := func(c int) bool { return t.categoricals[c].inputs != nil }
 		return s.decimalMark(l.start, slices.DeleteFunc(slices.Concat(cols.inputs, cols.targets), isGroup))

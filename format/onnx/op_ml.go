@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/lodestar-verifier/lodestar/feature"
 	"github.com/lodestar-verifier/lodestar/format/internal/build"
 	"github.com/lodestar-verifier/lodestar/network"
 )
@@ -222,10 +223,36 @@ func (r *reader) nameEntries(net *network.Network) {
 			break
 		}
 	}
+	categories := map[string][]string{}
 	isWide := func(v network.Value) bool { return net.Size(v) != 1 }
 	if net.Names.Columns == nil && len(net.In) > 1 && !slices.ContainsFunc(net.In, isWide) {
 		for _, v := range net.In {
-			net.Names.Columns = append(net.Names.Columns, net.Layers[v].Name)
+			name := net.Layers[v].Name
+			net.Names.Columns = append(net.Names.Columns, name)
+			if texts := r.categories[column{v, 1}]; texts != nil {
+				categories[name] = texts
+			}
 		}
 	}
+	if len(categories) > 0 {
+		net.Names.Categories = categories
+		net.Names.Features = withCategories(net)
+	}
+}
+
+// withCategories returns the network's table, in which each input of text keeps to its categories. No distance
+// between two of them means anything, so it does not move near a sample.
+func withCategories(net *network.Network) *feature.Table {
+	table := net.Features()
+	if table == nil {
+		return nil
+	}
+	table.Observed = false
+	for i := range table.Inputs {
+		if in := &table.Inputs[i]; net.Names.Categories[in.Name] != nil {
+			in.Min, in.Max = 0, float64(len(net.Names.Categories[in.Name])-1)
+			in.Integer, in.Epsilon = true, new(float64)
+		}
+	}
+	return table
 }

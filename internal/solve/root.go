@@ -39,6 +39,9 @@ func (s *search) boundNeurons(ctx context.Context) Outcome {
 	}
 	if forwards {
 		s.bounder = byZonotope
+		if s.initial.HasProducts() && crown.HasLateProducts(s.initial) { // the zonotope can wait for the second round
+			return s.ifDefined(s.pruneUnlessEmpty(ctx, s.tightener.AroundProducts(ctx, s.initial)))
+		}
 		return s.ifDefined(s.tightenForwards(ctx, 0))
 	}
 	s.bounder = byCROWN
@@ -183,6 +186,11 @@ func (s *search) tighten(ctx context.Context, schedule crown.Schedule) Outcome {
 	if s.bounder == bySweeps {
 		s.tightener.Release() // the tree needs the memory
 	}
+	return s.pruneUnlessEmpty(ctx, inhabited)
+}
+
+// pruneUnlessEmpty follows a pass of back-substitution.
+func (s *search) pruneUnlessEmpty(ctx context.Context, inhabited bool) Outcome {
 	switch {
 	case ctx.Err() != nil:
 		return Stopped

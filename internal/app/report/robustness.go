@@ -194,7 +194,8 @@ func (r Robustness) attacks(p *page) {
 				r.moves(p, title, s)
 			}
 			p.scores(scores{
-				title: "Its scores", values: found.Outputs, before: r.Network.Eval(original), name: r.Class,
+				title: "Its scores", values: r.Scores(found.Outputs), before: r.Scores(r.Network.Eval(original)),
+				name: r.Class,
 				marked: func(k int) bool {
 					return k == s.Label || k == s.Rival
 				},

@@ -19,6 +19,9 @@ const (
 
 // narrowProducts is [engine.narrow] for a net with products, and a domain other than Interval.
 func (e *engine) narrowProducts(ctx context.Context, kind Kind, r *layered.Region) bool {
+	if kind == DeepPoly && crown.HasLateProducts(r) {
+		return e.tightener.AroundProducts(ctx, r)
+	}
 	entries := r.Entries()
 	zonotope := forward.Zonotope{Threads: e.job.Threads, Memory: e.job.Memory / 2}
 	zonotope.Tighten = func(k int) bool {

@@ -79,6 +79,9 @@ func overProducts(m linear.Map, start, n int) Term {
 	return Term{start, out}
 }
 
+// HoldsProducts reports whether l is a layer of products that has not been bounded yet.
+func (l *Layer) HoldsProducts() bool { return l.unbalanced }
+
 // ownProducts gives n its own copy of all that Balance changes.
 func (n *Net) ownProducts() {
 	shared := true

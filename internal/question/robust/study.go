@@ -8,6 +8,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/format/dataset"
 	"github.com/lodestar-verifier/lodestar/internal/question/nearby"
+	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
@@ -20,6 +21,9 @@ type Study struct {
 // Fit checks the question, and lays the data out for the network.
 func (s *Study) Fit(data *dataset.Set) error {
 	classes := s.Network.Outputs()
+	if _, isBinary := s.Network.Threshold(); isBinary {
+		classes = 2
+	}
 	switch {
 	case len(data.Labels) == 0:
 		return errors.New("robustness needs samples with classes; check which column holds the label")
@@ -38,6 +42,7 @@ func (s *Study) Fit(data *dataset.Set) error {
 func (s *Study) Property(index int, epsilon float64) property.Robustness {
 	p := s.Ball(s.Center(index), epsilon)
 	p.Label, p.Classes = s.Data.Labels[index], s.Network.Outputs()
+	p.Threshold, _ = s.Network.Threshold()
 	if s.Target != nil {
 		p.Targets, p.Outright = []int{*s.Target}, true
 	}
@@ -46,6 +51,14 @@ func (s *Study) Property(index int, epsilon float64) property.Robustness {
 
 // Unwanted returns the condition that a sample loses its label.
 func (s *Study) Unwanted(index int) nearby.Condition { return s.Property(index, 0).Unwanted }
+
+// Scores returns one for each class, given the outputs of net. A binary classifier's threshold is that of class 0.
+func Scores(net *network.Network, outputs []float64) []float64 {
+	if threshold, isBinary := net.Threshold(); isBinary {
+		return []float64{threshold, outputs[0]}
+	}
+	return outputs
+}
 
 // Winner returns the label if it scores above every other class, and otherwise the best of those.
 func Winner(scores []float64, label int) int {

@@ -1,0 +1,36 @@
+package network
+
+// Threshold takes a network with one output for a binary classifier, and returns the value above which that means
+// class 1: a half after a Sigmoid, and zero for a logit. It reports false for any other network, for an output that
+// is never negative, and for one that Lodestar trained to match numbers.
+func (n *Network) Threshold() (threshold float64, ok bool) {
+	if n.Outputs() != 1 {
+		return 0, false
+	}
+	isLogit := n.Names.Pixels == ""
+	switch op := n.Layers[n.Computing(n.Out[0])].Op.(type) {
+	case Activation:
+		if op == Sigmoid {
+			return 0.5, true
+		}
+		return 0, isLogit && (op == Tanh || op == Neg)
+	case Dense, Conv, BatchNorm, AveragePool, Binary, Reduce:
+		return 0, isLogit
+	}
+	return 0, false
+}
+
+// Computing returns the layer whose entries v holds, looking through those that only pass entries on.
+func (n *Network) Computing(v Value) Value {
+	for {
+		l := &n.Layers[v]
+		switch l.Op.(type) {
+		case Reshape, Dropout, Select, Cast:
+			if len(l.Args) == 1 && n.Size(l.Args[0]) == l.Shape.Size() && l.Type.IsFloat() {
+				v = l.Args[0]
+				continue
+			}
+		}
+		return v
+	}
+}
