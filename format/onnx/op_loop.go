@@ -50,6 +50,7 @@ func scan(n *node) *value {
 	}
 	body, scanned := n.subgraph("body"), n.requiredInt("num_scan_inputs")
 	states := len(n.in) - scanned
+	n.Require(!slices.Contains(n.in, nil), "one of its inputs is missing")
 	n.Require(scanned > 0 && states >= 0 && len(body.outputs) >= states, "it cannot scan %d of its inputs", scanned)
 	if n.Failed() {
 		return nil

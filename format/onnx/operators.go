@@ -153,7 +153,7 @@ var operators = [...]operator{
 	{"ReverseSequence", "XC", "batch_axis time_axis", reverseSequence},
 	{"RotaryEmbedding", "XXXx", "interleaved num_heads rotary_embedding_dim", rotaryEmbedding},
 	{"Round", "X", "", step(network.Round)},
-	{"Scan", "X+", scanAttributes, scan},
+	{"Scan", "x+", scanAttributes, scan},
 	{"Scatter", "XXX", "axis", func(n *node) *value { return n.scatter(n.elementTargets()) }},
 	{"ScatterElements", "XXX", "axis reduction", func(n *node) *value { return n.scatter(n.elementTargets()) }},
 	{"ScatterND", "XXX", "reduction", func(n *node) *value {
