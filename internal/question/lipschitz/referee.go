@@ -48,8 +48,8 @@ func (f *referee) Notable() float64 {
 
 // The two points of a pair are tried at so many distances, each a fraction of the last.
 const (
-	distances = 8
-	shrinkage = 1.0 / 8
+	distances = 12
+	shrinkage = 1.0 / 4
 	// leastChange is the share of the outputs by which they must differ, so that float64 gives the quotient to 9 digits.
 	leastChange = 1e-7
 )
@@ -63,7 +63,12 @@ func (f *referee) Offer(probe *slopes.Probe, sum int, x, gradient []float64) {
 	}
 	var points [][]float64
 	for range distances {
-		points = append(points, f.moved(x, direction, -reach), f.moved(x, direction, reach))
+		centre := slices.Clone(x)
+		for at, i := range f.moving { // at a face of the box, half of the step would be lost
+			room := min(reach*math.Abs(direction[at]), (f.hi[i]-f.lo[i])/2)
+			centre[i] = min(max(x[i], f.lo[i]+room), f.hi[i]-room)
+		}
+		points = append(points, f.moved(centre, direction, -reach), f.moved(centre, direction, reach))
 		reach *= shrinkage
 	}
 	values := probe.Values(sum, points)
