@@ -54,8 +54,8 @@ func (s *search) boundNeurons(ctx context.Context) Outcome {
 }
 
 // forwardsPays reports whether a zonotope should go before back-substitution, which it spares the neurons that only
-// intervals leave unstable. It should if it is cheap by comparison even with a symbol for every other neuron. That is so in
-// deep, narrow nets, where cutting the cone of each layer costs more than the products.
+// intervals leave unstable. It should if it is cheap by comparison even with a symbol for every other neuron.
+// That is so in deep, narrow nets, where cutting the cone of each layer costs more than the products.
 func forwardsPays(r *layered.Region) bool {
 	var forwards, backwards, below float64
 	moving := r.Moving()

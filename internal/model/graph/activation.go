@@ -108,7 +108,7 @@ func (l *lowering) wideSoftmax(z vector, lines []group, lineOf []int32, log bool
 	e := l.function(relax.Exp{}, z)
 	total := l.sums(e, lines, nil)
 	if l.run == nil && l.err == nil { // some entry is at least the mean
-		l.nodes[total.node].Known = &Known{1, math.Inf(1), -1}
+		l.nodes[total.node].Known = &Known{Lo: 1, Hi: math.Inf(1)}
 	}
 	if log {
 		return l.combine(1, z, -1, l.pick(lineOf, l.function(relax.Log{}, total)))

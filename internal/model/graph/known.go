@@ -12,17 +12,15 @@ import (
 // bounding its steps one by one would lose.
 type Known struct {
 	Lo, Hi float64
-	// Magnitude, unless it is negative, is the node of which this one is the absolute value.
-	Magnitude int
+	Abs    bool // the node is the absolute value of the one that its first term reads
 }
 
 // known returns what is known of a layer whose result is the new node y, or nil. Only Abs is exact as a model runs.
 func (l *lowering) known(net *network.Network, layer *network.Layer, args []vector, y vector) *Known {
 	if op, ok := layer.Op.(network.Activation); ok && op == network.Abs {
-		if l.run != nil { // its argument may round on the way
-			return &Known{0, math.Inf(1), -1}
-		}
-		return &Known{0, math.Inf(1), args[0].node}
+		terms := l.nodes[y.node].Terms
+		exact := l.run == nil && len(terms) > 0 && terms[0].From == args[0].node // in a run, its argument may round
+		return &Known{Lo: 0, Hi: math.Inf(1), Abs: exact}
 	}
 	if l.run != nil || !layer.Type.IsFloat() {
 		return nil
@@ -30,17 +28,17 @@ func (l *lowering) known(net *network.Network, layer *network.Layer, args []vect
 	switch op := layer.Op.(type) {
 	case network.Softmax:
 		if op.Log {
-			return &Known{math.Inf(-1), 0, -1}
+			return &Known{Lo: math.Inf(-1), Hi: 0}
 		}
 		if l.nodes[y.node].Kind == Product { // the pairwise form shows it already
-			return &Known{0, 1, -1}
+			return &Known{Lo: 0, Hi: 1}
 		}
 	case network.LpNorm:
-		return &Known{-1, 1, -1}
+		return &Known{Lo: -1, Hi: 1}
 	case network.Binary:
 		if square := normalisedSquare(net, layer); square > 0 {
 			reach := math.Sqrt(square) * (1 + roundoff.Ops4)
-			return &Known{-reach, reach, -1}
+			return &Known{Lo: -reach, Hi: reach}
 		}
 	}
 	return nil
@@ -180,8 +178,8 @@ func (b *boxSpans) confine(n *Node, own []span) {
 			continue
 		}
 		lo, hi := n.knownLo(i), n.Known.Hi
-		if n.Known.Magnitude >= 0 {
-			x := b.of(n.Known.Magnitude)[i]
+		if n.Known.Abs {
+			x := b.of(n.Terms[0].From)[i]
 			lo, hi = max(x.lo, -x.hi, 0), max(-x.lo, x.hi)
 		}
 		if !(s.lo >= lo) {

@@ -72,9 +72,6 @@ func withColumns(g *graph.Graph, columns []int32, size int) *graph.Graph {
 		for t := range n.Terms {
 			n.Terms[t].From++
 		}
-		if n.Known != nil && n.Known.Magnitude >= 0 {
-			n.Known = &graph.Known{Lo: n.Known.Lo, Hi: n.Known.Hi, Magnitude: n.Known.Magnitude + 1}
-		}
 	}
 	copies := new(linear.Sparse)
 	for i, column := range columns {

@@ -54,6 +54,17 @@ func twinned(m *maker, in *instance) (*site, trap) {
 	return s, m.trapOf("level", "corner")
 }
 
+// magnitudes ends in Abs, whose bounds do not come from its ReLU.
+func magnitudes(m *maker, in *instance) (*site, trap) {
+	if m.chance(3) {
+		m.ownType(in)
+	}
+	in.name = "magnitudes"
+	s := m.site(1 + m.IntN(2))
+	s.features = m.Add(nn.Abs, m.dense(s.features, 1+m.IntN(2), m.scale()))
+	return s, m.trapOf("level", "corner")
+}
+
 // someMethods are those that use the cheap facts, each in a way of its own.
 func someMethods() []method {
 	return []method{
@@ -64,12 +75,14 @@ func someMethods() []method {
 
 func TestPlantedInNormalisations(t *testing.T) { hunt(t, 24, normalised, someMethods()...) }
 
+func TestPlantedInMagnitudes(t *testing.T) { hunt(t, 100, magnitudes, someMethods()...) }
+
 func TestPlantedInTwins(t *testing.T) { hunt(t, 200, twinned, someMethods()...) }
 
 func init() {
-	mutate("centring", TestPlantedInNormalisations, 0, replace("isMean && of == layer.Args[0] &&", "isMean && of >= 0 &&"))
-	mutate("magnitude", TestCampaign, 0,
+	mutate("centring", TestPlantedInNormalisations, 1, replace("isMean && of == layer.Args[0] &&", "isMean && of >= 0 &&"))
+	mutate("magnitude", TestPlantedInMagnitudes, 4,
 		replace("max(x.lo, -x.hi, 0), max(-x.lo, x.hi)", "max(x.lo, -x.hi, 0), math.Abs(x.hi)"))
-	mutate("unlike twins", TestPlantedInTwins, 0, replace("t.r.LayerOf(twin)].Func == l.Func", "t.r.LayerOf(twin)].Free > 0"))
+	mutate("unlike twins", TestPlantedInTwins, 10, replace("t.r.LayerOf(twin)].Func == l.Func", "t.r.LayerOf(twin)].Free > 0"))
 	mutate("smooth opposites", TestPlantedInTwins, 0, replace("found && l.IsReLU() && z.equals", "found && z.equals"))
 }

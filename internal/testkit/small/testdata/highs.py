@@ -19,6 +19,7 @@ from scipy.optimize import (  # type: ignore[import-untyped]
 
 Array = NDArray[np.float64]
 LIMIT = 10.0
+HUGE = 1e30
 
 
 class Program:
@@ -79,6 +80,8 @@ def run(source: dict[str, Any]) -> dict[str, float]:
         program.solve(program.output, [reached], 1e9)  # with such a gap it stops at the first point
     seconds = time.process_time() - start
     best = program.solve(program.output, [], 1e-5)
+    if best.fun is None:  # the time ran out first
+        return {"Found": -HUGE, "Bound": HUGE, "Seconds": seconds}
     bound = best.fun if best.mip_dual_bound is None else best.mip_dual_bound
     return {"Found": program.output[-1] - best.fun, "Bound": program.output[-1] - bound, "Seconds": seconds}
 
