@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/feature"
@@ -54,7 +55,11 @@ func ReadModelContext(
 	if err != nil {
 		return nil, nil, err
 	}
-	return DecodeModel(ctx, path, data, opts)
+	net, external, err = DecodeModel(ctx, path, data, opts)
+	for _, name := range external {
+		fileio.Note(filepath.Join(filepath.Dir(path), name))
+	}
+	return net, external, err
 }
 
 // DecodeModel is [ReadModelContext] for a file whose contents have been read, and gunzipped. The path is empty for a

@@ -26,14 +26,18 @@ func newBatchCommand() *cobra.Command {
 		Long: `Verify each instance of a list whose rows are: model, property, seconds.
 
 Results are saved as each instance ends, in VNN-COMP's columns, and each counterexample gets a file.
-A bad instance is recorded as an error and the run goes on; the exit status is then 1.`,
+A bad instance is recorded as an error and the run goes on; the exit status is then 1.
+Otherwise it is 3 if a verdict is not the one that --expect gives.`,
 		Example: `  lodestar batch instances.csv --timeout 10 --results ours.csv
-  lodestar batch instances.csv --results ours.csv --resume --report results.html`,
+  lodestar batch instances.csv --results ours.csv --resume --report results.html
+  lodestar batch instances.csv --expect expected.csv --proofs evidence --junit results.xml`,
 		Args: cli.Arguments(1, 1),
 		RunE: f.run,
 	}
 	cli.AddSecondsFlag(cmd, &f.Config.Job.Timeout, "timeout", "cap on each instance's own limit (default: none)")
 	f.Register(cmd)
+	cmd.Flags().StringVar(&f.Config.Proofs, "proofs", "",
+		"write a certificate for each unsat to a `folder` that the check command takes")
 	addShardFlag(cmd, &f.Config.Shard, &f.Config.Results)
 	f.report.registerForVerdicts(cmd)
 	f.solver.register(cmd)
@@ -46,14 +50,11 @@ func (f *batchFlags) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	f.Config.Job.Options.Progress = status.solver()
-	b, err := batch.Open(args[0], f.Config)
+	b, err := f.Open(cmd, args[0], "report")
 	if err != nil {
 		return err
 	}
 	defer b.Close()
-	if err := cli.CheckOutputs(cmd, b.Inputs, "results", "report"); err != nil {
-		return err
-	}
 	done := 0
 	status.count("instances", done, b.Remaining())
 	err = f.Run(cmd, b, func() { done++; status.count("instances", done, b.Remaining()) })

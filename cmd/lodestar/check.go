@@ -2,6 +2,8 @@ package main
 
 import (
 	"errors"
+	"fmt"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,24 +17,31 @@ type checkFlags struct {
 	cli.Printer
 	job      run.Job
 	networks cli.Networks
+	expect   string
 }
 
 func newCheckCommand() *cobra.Command {
 	var f checkFlags
 	cmd := &cobra.Command{
-		Use:   "check {MODEL PROPERTY | QUERY --network NAME=MODEL...} CERTIFICATE",
+		Use:   "check {{MODEL PROPERTY | QUERY --network NAME=MODEL...} CERTIFICATE | FOLDER}",
 		Short: "Check the certificate of an unsat, without trusting the search that wrote it",
 		Long: `Check a certificate from verify --proof against the model and the property.
 
 It prints "valid" and exits with status 0 only if the certificate proves that no input in the region
-reaches the unwanted case. Otherwise it prints "rejected", says why, and exits with status 3.`,
+reaches the unwanted case. Otherwise it prints "rejected", says why, and exits with status 3.
+
+A FOLDER from batch --proofs or robustness --proofs has copies of the files. Each of its certificates
+is checked, and the status is 0 only if all are valid.`,
 		Example: `  lodestar verify model.onnx property.vnnlib --proof safe.cert
-  lodestar check model.onnx property.vnnlib safe.cert`,
-		Args: cli.Arguments(2, 3),
+  lodestar check model.onnx property.vnnlib safe.cert
+  lodestar check evidence --expect expected.csv`,
+		Args: cli.Arguments(1, 3),
 		RunE: f.run,
 	}
 	f.Register(cmd)
 	f.networks.Register(cmd)
+	cmd.Flags().StringVar(&f.expect, "expect", "",
+		"a CSV `file` of expected verdicts; the folder must prove each unsat, for the very files that it names")
 	cli.AddArithmeticFlag(cmd, &f.job.Options)
 	cli.AddThreadsFlag(cmd, &f.job.Options.Threads)
 	addModelFlags(cmd, &f.job.Read)
@@ -40,8 +49,15 @@ reaches the unwanted case. Otherwise it prints "rejected", says why, and exits w
 }
 
 func (f *checkFlags) run(cmd *cobra.Command, args []string) error {
-	if len(args) == 2 && f.networks == nil {
+	switch info, err := os.Stat(args[0]); {
+	case len(args) == 1 && f.networks == nil && err == nil && info.IsDir():
+		return f.checkFolder(cmd, args[0])
+	case len(args) == 1:
+		return fmt.Errorf("give MODEL PROPERTY CERTIFICATE, or only a folder from --proofs, not %s", args[0])
+	case len(args) == 2 && f.networks == nil:
 		return errors.New("give MODEL PROPERTY CERTIFICATE; verify --proof writes the certificate")
+	case f.expect != "":
+		return errors.New("--expect goes with a folder of certificates")
 	}
 	if err := f.networks.NameFiles(&f.job, args[:len(args)-1]); err != nil {
 		return err

@@ -30,10 +30,10 @@ func newRootCommand() *cobra.Command {
 		},
 	}
 	root.Flags().BoolVar(&showName, "name", false, "print the verifier's name")
-	addGroup(root, "Verifying:", newVerifyCommand(), newCheckCommand(), newRobustnessCommand(), newBoundsCommand(),
-		newReachCommand())
+	addGroup(root, "Verifying:", newVerifyCommand(), newCheckCommand(), newRobustnessCommand(),
+		cli.ProvesInReals(newBoundsCommand()), cli.ProvesInReals(newReachCommand()))
 	addGroup(root, "Comparing two runs:", newEquivalentCommand(), newMonotoneCommand(), newFairCommand(),
-		newLipschitzCommand())
+		cli.ProvesInReals(newLipschitzCommand()))
 	addGroup(root, "Models:", newInspectCommand(), newEvalCommand(), newConvertCommand(), newTrainCommand(),
 		newPruneCommand())
 	addGroup(root, "Benchmarks:", newBatchCommand(), newMergeCommand(), newCompareCommand(), newSupportsCommand())

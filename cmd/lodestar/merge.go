@@ -10,6 +10,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/app/batch"
 	"github.com/lodestar-verifier/lodestar/internal/app/cli"
+	"github.com/lodestar-verifier/lodestar/internal/app/dossier"
 	"github.com/lodestar-verifier/lodestar/internal/app/evidence"
 	"github.com/lodestar-verifier/lodestar/internal/app/shard"
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
@@ -18,8 +19,9 @@ import (
 
 type mergeFlags struct {
 	cli.Printer
-	results, counterexamples string
-	overwrite                bool
+	gate                             cli.Gate
+	results, counterexamples, proofs string
+	overwrite                        bool
 }
 
 func newMergeCommand() *cobra.Command {
@@ -27,7 +29,7 @@ func newMergeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "merge RESULTS.csv...",
 		Short: "Join the results of the shards of a batch or of a robustness run",
-		Long: `Join the results and the counterexamples of the shards of a batch or of a robustness run.
+		Long: `Join the results, counterexamples and certificates of the shards of a batch or of a robustness run.
 
 If a shard is missing or unfinished, the rest is still joined, and the exit status is 1.`,
 		Example: `  lodestar merge results-*-of-8.csv --results all.csv`,
@@ -37,13 +39,20 @@ If a shard is missing or unfinished, the rest is still joined, and the exit stat
 	cmd.Flags().StringVar(&f.results, "results", "results.csv", "the `file` to write all the rows to")
 	cmd.Flags().StringVar(&f.counterexamples, "counterexamples", "",
 		"the `folder` to copy all the counterexamples to (default: named after the results)")
+	cmd.Flags().StringVar(&f.proofs, "proofs", "",
+		"the `folder` to copy all the certificates to (default: named after the results)")
+	f.gate.Register(cmd)
 	cmd.Flags().BoolVar(&f.overwrite, "overwrite", false, "replace an existing results file")
 	f.Register(cmd)
 	return cmd
 }
 
 func (f *mergeFlags) run(cmd *cobra.Command, args []string) error {
-	if err := cli.CheckOutputs(cmd, args, "results"); err != nil {
+	expected, err := f.gate.Expectations()
+	if err != nil {
+		return err
+	}
+	if err := cli.CheckOutputs(cmd, append(expected.Files(), args...), "results", "junit"); err != nil {
 		return err
 	}
 	unlock, err := fileio.Lock(f.results)
@@ -54,31 +63,59 @@ func (f *mergeFlags) run(cmd *cobra.Command, args []string) error {
 	if err := checkNewResults(f.results, f.overwrite); err != nil {
 		return err
 	}
+	if evidence.IsTable(args[0]) {
+		return f.mergeSamples(cmd, args)
+	}
+	return f.mergeInstances(cmd, args, expected)
+}
+
+func (f *mergeFlags) mergeSamples(cmd *cobra.Command, paths []string) error {
+	if f.gate.IsSet() {
+		return errors.New("--expect and --junit are for the results of batch, and these are of robustness")
+	}
 	var union shard.Union
-	totals, err := merge(cmd, f.results, args, &union)
+	totals, err := evidence.Merge(f.results, paths, &union)
 	if err != nil {
 		return err
 	}
+	proofs, err := f.gather(cmd, &union)
+	if proofs != nil && err == nil {
+		err = totals.CheckProofs(proofs)
+	}
+	return errors.Join(f.Print(cmd, totals, cli.Line("%v", totals)), err)
+}
+
+func (f *mergeFlags) mergeInstances(cmd *cobra.Command, paths []string, expected *batch.Expectations) error {
+	var union shard.Union
+	merged, err := batch.Merge(f.results, paths, &union)
+	if err != nil {
+		return err
+	}
+	if merged.Unchecked > 0 {
+		cmd.PrintErrf("No .sources file vouches for %s; batch --resume would verify those again.\n",
+			words.Count(merged.Unchecked, "verdict"))
+	}
+	proofs, err := f.gather(cmd, &union)
+	return f.gate.Finish(cmd, f.Printer, merged.Totals, merged.Cases(expected, proofs), err)
+}
+
+// gather copies the shards' counterexamples and certificates, and returns the folder of those, or nil if there
+// is to be none. Its error also tells of shards that are missing.
+func (f *mergeFlags) gather(cmd *cobra.Command, u *shard.Union) (proofs *dossier.Folder, failed error) {
+	if sources := u.ProofFolders(); sources != nil || f.proofs != "" {
+		f.proofs = cmp.Or(f.proofs, shard.ProofFolder(f.results))
+		proofs = dossier.ForWriting(f.proofs)
+		if failed = proofs.Gather(sources); failed == nil {
+			cmd.PrintErrf("Gathered the certificates in %s.\n", f.proofs)
+		}
+	}
 	folder := cmp.Or(f.counterexamples, shard.Folder(f.results))
-	found, err := union.Save(f.results, folder)
+	found, err := u.Save(f.results, folder, f.proofs)
 	if found > 0 {
 		cmd.PrintErrf("Gathered %s in %s.\n", words.Count(found, "counterexample"), folder)
 	}
-	_, incomplete := union.Missing()
-	return errors.Join(f.Print(cmd, totals, cli.Line("%v", totals)), err, incomplete)
-}
-
-// merge joins files of the kind that the first is, and returns their totals.
-func merge(cmd *cobra.Command, to string, paths []string, u *shard.Union) (fmt.Stringer, error) {
-	if evidence.IsTable(paths[0]) {
-		return evidence.Merge(to, paths, u)
-	}
-	totals, err := batch.Merge(to, paths, u)
-	if err == nil && totals.Unchecked > 0 {
-		cmd.PrintErrf("No .sources file vouches for %s; batch --resume would verify those again.\n",
-			words.Count(totals.Unchecked, "verdict"))
-	}
-	return totals, err
+	_, incomplete := u.Missing()
+	return proofs, errors.Join(failed, err, incomplete)
 }
 
 // checkNewResults refuses to replace an earlier run's results unasked.

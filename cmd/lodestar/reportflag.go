@@ -9,6 +9,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/app/cli"
 	"github.com/lodestar-verifier/lodestar/internal/app/kind"
+	"github.com/lodestar-verifier/lodestar/internal/app/provenance"
 	"github.com/lodestar-verifier/lodestar/internal/app/report"
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
 )
@@ -45,5 +46,5 @@ func (f *reportFlag) write(page func() []byte) error {
 	if *f == "" {
 		return nil
 	}
-	return fileio.WriteFile(string(*f), page())
+	return fileio.WriteFile(string(*f), report.WithProvenance(page(), provenance.Current()))
 }

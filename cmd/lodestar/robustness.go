@@ -14,6 +14,7 @@ import (
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/format"
 	"github.com/lodestar-verifier/lodestar/internal/app/cli"
+	"github.com/lodestar-verifier/lodestar/internal/app/dossier"
 	"github.com/lodestar-verifier/lodestar/internal/app/evidence"
 	"github.com/lodestar-verifier/lodestar/internal/app/report"
 	"github.com/lodestar-verifier/lodestar/internal/app/run"
@@ -78,6 +79,7 @@ Each sample is one of:
 	flags.StringVar(&f.Counterexamples, "counterexamples", "",
 		"save the counterexamples in a new `folder`, as images and as exact values")
 	flags.StringVar(&f.Suite, "suite", "", "save the queries in a new `folder`, as a VNN-COMP suite")
+	flags.StringVar(&f.Proofs, "proofs", "", "write a certificate for each proof to a new `folder` that check takes")
 	f.printer.Register(cmd)
 	f.report.registerForVerdicts(cmd)
 	addShardFlag(cmd, &f.Options.Shard, &f.Results)
@@ -116,6 +118,11 @@ func (f *robustnessFlags) run(cmd *cobra.Command, args []string) error {
 		err = fmt.Errorf("%w; repeat the command to resume from %s", err, log.Path)
 	case err != nil && log.Path != "":
 		err = fmt.Errorf("%w; run the same command with --resume to go on", err)
+	}
+	if f.Proofs != "" && err == nil {
+		unsaved = errors.Join(unsaved, f.Certify(cmd.Context(), result, func(done, due int) {
+			status.count("certificates", done, due)
+		}))
 	}
 	printed := f.printer.Print(cmd, result, func(w io.Writer) error {
 		return evidence.Print(w, result, isPerturbed(cmd, f.Network))
@@ -168,6 +175,11 @@ func (f *robustnessFlags) prepare(cmd *cobra.Command, model string) (err error) 
 	f.Spare = "robustness." + commandHash() + ".csv"
 	if f.Options.Options, err = f.solver.options(); err != nil {
 		return err
+	}
+	if f.Proofs != "" {
+		if err := dossier.CheckMethod(f.Options.Method); err != nil {
+			return err
+		}
 	}
 	if err := cli.CheckOutputs(cmd, []string{model, f.data.path}, "results", "report"); err != nil || f.Results == "" {
 		return err

@@ -48,7 +48,7 @@ func capabilities() []capability {
 }
 
 func newSupportsCommand() *cobra.Command {
-	var printer cli.Printer
+	printer := cli.Printer{Bare: true}
 	cmd := &cobra.Command{
 		Use:     "supports --CAPABILITY",
 		Aliases: []string{"capabilities"},

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lodestar-verifier/lodestar/cluster/internal/cluster"
-	"github.com/lodestar-verifier/lodestar/internal/app/batch"
 	"github.com/lodestar-verifier/lodestar/internal/app/cli"
 	"github.com/lodestar-verifier/lodestar/internal/app/run"
 	"github.com/lodestar-verifier/lodestar/internal/base/words"
@@ -99,7 +98,7 @@ The runs belong to the server. If this command is stopped or killed, add --resum
 		Example: "  lodestar-cluster batch instances.csv --store /shared/lodestar --results ours.csv --resume",
 		Args:    cli.Arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			list, err := batch.Open(args[0], b.Config)
+			list, err := b.Open(cmd, args[0])
 			if err != nil {
 				return err
 			}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/format/vnnlib"
+	"github.com/lodestar-verifier/lodestar/internal/app/dossier"
 	"github.com/lodestar-verifier/lodestar/internal/app/kind"
 	"github.com/lodestar-verifier/lodestar/internal/app/run"
 	"github.com/lodestar-verifier/lodestar/internal/app/shard"
@@ -23,7 +24,9 @@ import (
 type Config struct {
 	Job             run.Job // the settings of every instance; its Timeout caps theirs
 	Results         string
-	Counterexamples string // a folder; by default, one named after Results
+	Counterexamples string        // a folder; by default, one named after Results
+	Proofs          string        // a folder for a certificate of each unsat; empty for none
+	Expected        *Expectations // nil for none
 	// An existing results file is refused, unless it is resumed or overwritten. Resuming keeps the
 	// verdicts that are of the same files and question, and runs the other instances.
 	Resume, Overwrite bool
@@ -40,10 +43,12 @@ type Batch struct {
 	// These count the earlier rows that are run again: those of other files or of another question, and
 	// those of which that cannot be told.
 	Stale, Unchecked int
+	Uncertified      int // earlier proofs that are run again for their certificates
 
 	folder, category string
 	share            shard.Share
-	todo             []*Instance
+	instances, todo  []*Instance     // of this shard; and those that are to be run
+	proofs           *dossier.Folder // nil for none
 	journal          journal
 	hasher           fileio.Hasher
 	unlock           func()
@@ -65,14 +70,23 @@ func Open(path string, config Config) (*Batch, error) {
 	for _, in := range list {
 		b.Inputs = append(b.Inputs, b.job(in).Files()...)
 	}
+	if err := b.Expected.fit(path, list); err != nil {
+		return nil, err
+	}
+	b.Inputs = append(b.Inputs, b.Expected.Files()...)
+	if err := b.openProofs(list); err != nil {
+		return nil, err
+	}
 	if err := fileio.CheckOutput(b.Results, b.Inputs...); err != nil {
 		return nil, err
 	}
-	b.todo = share(slices.Clone(list), b.Shard)
+	b.instances = share(slices.Clone(list), b.Shard)
+	b.todo = slices.Clone(b.instances)
 	b.Totals.Instances = len(b.todo)
 	b.share = shard.Share{
 		Run: b.category + "/" + filepath.Base(path), Index: b.Shard.Index, Count: b.Shard.Count,
 		Rows: len(b.todo), Total: len(list), List: digest(list), Counterexamples: b.Counterexamples,
+		Proofs: b.Proofs,
 	}
 	if b.unlock, err = fileio.Lock(b.Results); err != nil {
 		return nil, err
@@ -120,12 +134,16 @@ func category(folder string) (string, error) {
 func (b *Batch) Remaining() int { return len(b.todo) }
 
 func (b *Batch) job(in *Instance) *run.Job {
-	j := b.Job
-	j.Property = locate(b.folder, in.Property)
+	return in.job(b.folder, b.Job)
+}
+
+// job returns j with the instance's files and limit, for a list in folder.
+func (in *Instance) job(folder string, j run.Job) *run.Job {
+	j.Property = locate(folder, in.Property)
 	j.Models = slices.Clone(in.models)
 	j.AllowEqual = true
 	for i := range j.Models {
-		j.Models[i].Path = locate(b.folder, j.Models[i].Path)
+		j.Models[i].Path = locate(folder, j.Models[i].Path)
 	}
 	if in.timeout > 0 && (j.Timeout == 0 || in.timeout < j.Timeout) {
 		j.Timeout = in.timeout
@@ -136,6 +154,9 @@ func (b *Batch) job(in *Instance) *run.Job {
 // Run verifies the remaining instances in order, and calls report once each is saved. It stops early
 // only if ctx ends or results cannot be saved. Its error also tells of instances that were bad.
 func (b *Batch) Run(ctx context.Context, report func(*Instance, *run.Outcome)) (err error) {
+	if err := b.withdrawProofs(); err != nil {
+		return err
+	}
 	if err := shard.Record(b.Results, b.share, b.Resume); err != nil {
 		return err
 	}
@@ -156,6 +177,7 @@ func (b *Batch) Run(ctx context.Context, report func(*Instance, *run.Outcome)) (
 			return err
 		}
 		b.Totals.add(out.Word(), findingOf(out))
+		in.outcome = caseOf(out)
 		report(in, out)
 		out.Settle(ctx)
 	}
@@ -171,9 +193,14 @@ func (b *Batch) start(ctx context.Context) (waits []func(context.Context) *run.O
 		in.stamps = b.stamps(in) // all first, since Start may read a file once for many jobs
 	}
 	for _, in := range b.todo {
-		if j := b.job(in); b.Start == nil || in.err != nil || ctx.Err() != nil {
+		switch j := b.job(in); {
+		case b.proofs != nil:
+			waits = append(waits, func(ctx context.Context) *run.Outcome {
+				return b.proofs.Prove(ctx, in.uniqueStem(b.category), questionOf(j).String(), j)
+			})
+		case b.Start == nil || in.err != nil || ctx.Err() != nil:
 			waits = append(waits, j.Run)
-		} else {
+		default:
 			waits = append(waits, b.Start(ctx, j))
 		}
 	}
@@ -183,7 +210,7 @@ func (b *Batch) start(ctx context.Context) (waits []func(context.Context) *run.O
 // save puts an outcome in the place of the instance's earlier row. An error, as when a file is out of
 // reach, does not replace a verdict that may still hold.
 func (b *Batch) save(in *Instance, out *run.Outcome) error {
-	if in.earlier == unchecked && out.Err != nil {
+	if in.earlier.stays() && out.Err != nil {
 		return nil
 	}
 	if err := b.saveWitness(in, out); err != nil {
@@ -193,7 +220,7 @@ func (b *Batch) save(in *Instance, out *run.Outcome) error {
 	if err := b.journal.add(row, b.entry(in, out, row)); err != nil {
 		return err
 	}
-	if in.earlier == unchecked {
+	if in.earlier.stays() {
 		b.journal.rows[in.row] = nil
 	}
 	return nil

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lodestar-verifier/lodestar/internal/app/gate"
 	"github.com/lodestar-verifier/lodestar/internal/app/run"
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
 )
@@ -29,6 +30,7 @@ type Instance struct {
 	stamps  map[string]fileio.Stamp // of its files when the run began
 	earlier standing                // of its row in a file that is resumed; foreign if it has none
 	row     int                     // the place of that row in the journal
+	outcome gate.Case               // its result, from that row or from this run; zero while it has none
 }
 
 // readList reads the rows "model, property, seconds". A bad row becomes an instance with an error.
@@ -134,28 +136,40 @@ func locate(folder, listed string) string {
 	return path
 }
 
-// nameWitnesses names each counterexample MODEL_PROPERTY.counterexample, as VNN-COMP does. Where
-// that would be ambiguous or too long, a hash of the category and the listed paths follows the name.
-func nameWitnesses(category string, list []*Instance) {
-	const longest = 200
-	stem := func(path string) string {
+// stem returns MODEL_PROPERTY, from the names of the instance's files.
+func (in *Instance) stem() string {
+	bare := func(path string) string {
 		name := strings.TrimSuffix(filepath.Base(path), ".gz")
-		return strings.TrimSuffix(name, filepath.Ext(name)) + "_"
+		return strings.TrimSuffix(name, filepath.Ext(name))
 	}
+	text := ""
+	for _, m := range in.models {
+		text += bare(m.Path) + "_"
+	}
+	return text + bare(in.Property)
+}
+
+// longestStem keeps the names of files within what file systems allow.
+const longestStem = 200
+
+// uniqueStem is the stem, with a hash of the category and the listed paths.
+func (in *Instance) uniqueStem(category string) string {
+	h, stem := fnv.New64a(), in.stem()
+	fmt.Fprintf(h, "%q %q %q", category, in.Model, in.Property)
+	return fmt.Sprintf("%s_%016x", strings.ToValidUTF8(stem[:min(len(stem), longestStem)], ""), h.Sum64())
+}
+
+// nameWitnesses names each counterexample MODEL_PROPERTY.counterexample, as VNN-COMP does, unless
+// that would be ambiguous or too long.
+func nameWitnesses(category string, list []*Instance) {
 	uses := map[string]int{}
 	for _, in := range list {
-		for _, m := range in.models {
-			in.witness += stem(m.Path)
-		}
-		in.witness = strings.TrimSuffix(in.witness+stem(in.Property), "_")
-		uses[strings.ToLower(in.witness)]++
+		uses[strings.ToLower(in.stem())]++
 	}
 	for _, in := range list {
-		if uses[strings.ToLower(in.witness)] > 1 || len(in.witness) > longest {
-			h := fnv.New64a()
-			fmt.Fprintf(h, "%q %q %q", category, in.Model, in.Property)
-			in.witness = fmt.Sprintf("%s_%016x", strings.ToValidUTF8(in.witness[:min(len(in.witness), longest)], ""),
-				h.Sum64())
+		in.witness = in.stem()
+		if uses[strings.ToLower(in.witness)] > 1 || len(in.witness) > longestStem {
+			in.witness = in.uniqueStem(category)
 		}
 		in.witness += ".counterexample"
 	}

@@ -10,25 +10,32 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
 )
 
+// Merged is the results of several files.
+type Merged struct {
+	Totals
+	rows    [][]string
+	entries ledger
+}
+
 // Merge writes the rows of several results files to one, and adds the files to u. It refuses files that
 // have an instance in common, that answer different questions, or whose models or properties have changed.
-func Merge(to string, paths []string, u *shard.Union) (Totals, error) {
+func Merge(to string, paths []string, u *shard.Union) (*Merged, error) {
 	var all [][]string
 	t := newTotals(to)
 	sources := map[key]int{}
 	entries := ledger{}
 	if err := cmp.Or(ResultsKind.Check(to), ledgerKind.Check(ledgerPath(to))); err != nil {
-		return t, err
+		return nil, err
 	}
 	var vouched []sourced
 	for i, path := range paths {
 		rows, l, err := readShard(path)
 		if err != nil {
-			return t, err
+			return nil, err
 		}
 		for _, row := range rows {
 			if first, seen := sources[key(row)]; seen && first != i {
-				return t, fmt.Errorf("%s and %s both have %s with %s; give each shard of one run once",
+				return nil, fmt.Errorf("%s and %s both have %s with %s; give each shard of one run once",
 					paths[first], path, row[modelColumn], row[propertyColumn])
 			}
 			sources[key(row)] = i
@@ -41,19 +48,19 @@ func Merge(to string, paths []string, u *shard.Union) (Totals, error) {
 			}
 		}
 		if err := u.Add(path, len(rows)); err != nil {
-			return t, err
+			return nil, err
 		}
 		all = append(all, rows...)
 	}
 	if err := checkFiles(vouched); err != nil {
-		return t, err
+		return nil, err
 	}
 	if err := checkAgreement(vouched); err != nil {
-		return t, err
+		return nil, err
 	}
 	missing, _ := u.Missing()
 	t.Instances = len(all) + missing
-	return t, entries.save(to, all)
+	return &Merged{t, all, entries}, entries.save(to, all)
 }
 
 func readShard(path string) ([][]string, ledger, error) {

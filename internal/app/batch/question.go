@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/lodestar-verifier/lodestar/format/dataset"
 	"github.com/lodestar-verifier/lodestar/internal/app/run"
@@ -23,12 +24,17 @@ type question struct {
 	Options    string `json:"options,omitempty"` // with which models are read
 }
 
+func (q question) String() string { return strings.TrimSpace(q.Arithmetic + " " + q.Options) }
+
 func questionOf(j *run.Job) question {
 	q := question{Arithmetic: cmp.Or(string(j.Options.Arithmetic), shard.DefaultArithmetic)}
 	if o := j.Read; !reflect.ValueOf(o).IsZero() {
 		// Stored results hold this text, so the later options show only if they are set.
 		q.Options = fmt.Sprintf("{InputShapes:%+v Layers:%+v CheckpointKey:%s Physical:%v IgnoreLimits:%v}",
 			o.InputShapes, o.Layers, o.CheckpointKey, o.Physical, o.IgnoreLimits)
+	}
+	if j.Read.Outputs != nil {
+		q.Options += fmt.Sprintf(" with the outputs %q", j.Read.Outputs)
 	}
 	if j.Read.IgnoreFeatures {
 		q.Options += " without features"

@@ -14,12 +14,16 @@ import (
 type standing int
 
 const (
-	foreign   standing = iota // of another list or shard, so it stays
-	current                   // it stays, and its instance is done
-	unchecked                 // a verdict that nothing vouches for; it stays until its instance has another
-	stale                     // of other files or of another question, so it goes
-	failed                    // an error, whose row in the list may since have been mended, so it goes
+	foreign     standing = iota // of another list or shard, so it stays
+	current                     // it stays, and its instance is done
+	unchecked                   // a verdict that nothing vouches for; it stays until its instance has another
+	uncertified                 // a proof that holds, and lacks the certificate that is asked for; it stays likewise
+	stale                       // of other files or of another question, so it goes
+	failed                      // an error, whose row in the list may since have been mended, so it goes
 )
+
+// stays reports whether the row is kept until its instance, which is run again, has another.
+func (s standing) stays() bool { return s == unchecked || s == uncertified }
 
 // A key is the cells of a row that name its instance.
 type key [preparationColumn]string
@@ -55,7 +59,7 @@ func (b *Batch) resume(rows [][]string) (others []*Instance, err error) {
 		}
 	}
 	owners := make([]*Instance, len(rows))
-	for _, best := range []standing{current, unchecked, stale} { // a killed run may leave two rows for an instance
+	for _, best := range []standing{current, uncertified, unchecked, stale} { // a killed run may leave two rows for an instance
 		for i, row := range rows {
 			if same := waiting[key(row)]; standings[i] == best && len(same) > 0 {
 				owners[i], waiting[key(row)] = same[0], same[1:]
@@ -79,7 +83,10 @@ func (b *Batch) resume(rows [][]string) (others []*Instance, err error) {
 			continue
 		case in.earlier == unchecked:
 			b.Unchecked++
+		case in.earlier == uncertified:
+			b.Uncertified++
 		default:
+			in.outcome = b.journal.entries.caseOf(row)
 			b.Totals.add(row[wordColumn], b.journal.entries.finding(row))
 		}
 		b.journal.rows = append(b.journal.rows, row)
@@ -111,6 +118,8 @@ func (b *Batch) judge(row []string, listed bool) (standing, error) {
 		return stale, nil
 	case !complete:
 		return unchecked, nil
+	case b.proofs != nil && e.Result == "unsat" && !e.certifiedIn(b.proofs, row):
+		return uncertified, nil
 	}
 	return current, nil
 }

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"errors"
-
 	"github.com/spf13/cobra"
 
 	"github.com/lodestar-verifier/lodestar"
@@ -14,6 +12,7 @@ import (
 // Batch is the flags that say where the results of a list go.
 type Batch struct {
 	Config  batch.Config
+	Gate    Gate
 	printer Printer
 }
 
@@ -24,6 +23,7 @@ func (f *Batch) Register(cmd *cobra.Command) {
 	flags.StringVar(&f.Config.Counterexamples, "counterexamples", "",
 		"the `folder` for counterexamples (default: named after the results)")
 	AddResumeFlags(cmd, &f.Config.Resume, &f.Config.Overwrite)
+	f.Gate.Register(cmd)
 	f.printer.Register(cmd)
 }
 
@@ -32,6 +32,21 @@ func AddResumeFlags(cmd *cobra.Command, resume, overwrite *bool) {
 	cmd.Flags().BoolVar(resume, "resume", false, "keep the saved verdicts that still hold, and run the rest")
 	cmd.Flags().BoolVar(overwrite, "overwrite", false, "replace an existing results file")
 	Exclude(cmd, "resume", "overwrite")
+}
+
+// Open opens a list, and refuses outputs that could not be written. The command may have more flags that name some.
+func (f *Batch) Open(cmd *cobra.Command, list string, outputs ...string) (b *batch.Batch, err error) {
+	if f.Config.Expected, err = f.Gate.Expectations(); err != nil {
+		return nil, err
+	}
+	if b, err = batch.Open(list, f.Config); err != nil {
+		return nil, err
+	}
+	if err := CheckOutputs(cmd, b.Inputs, append([]string{"results", "junit"}, outputs...)...); err != nil {
+		b.Close()
+		return nil, err
+	}
+	return b, nil
 }
 
 // Run prints a line and calls step for each instance, and then prints the totals.
@@ -43,6 +58,9 @@ func (f *Batch) Run(cmd *cobra.Command, b *batch.Batch, step func()) error {
 		cmd.PrintErrf("Running %s again, as nothing shows that the files are the same.\n",
 			words.Count(b.Unchecked, "instance"))
 	}
+	if b.Uncertified > 0 {
+		cmd.PrintErrf("Running %s again, for want of a certificate.\n", words.Count(b.Uncertified, "instance"))
+	}
 	err := b.Run(cmd.Context(), func(in *batch.Instance, out *run.Outcome) {
 		cmd.PrintErrf("%-7s %8.3f s  %s  %s\n", out.Word(), out.Elapsed.Seconds(), in.Model, in.Property)
 		if out.Err != nil {
@@ -52,7 +70,10 @@ func (f *Batch) Run(cmd *cobra.Command, b *batch.Batch, step func()) error {
 		} else if out.Safe() && out.Arithmetic == lodestar.ArithmeticReal && b.Job.Options.Arithmetic == "" {
 			cmd.PrintErrln("  proved in real arithmetic only")
 		}
+		if out.Unsaved != nil {
+			cmd.PrintErrf("  %v\n", out.Unsaved)
+		}
 		step()
 	})
-	return errors.Join(err, f.printer.Print(cmd, b.Totals, Line("%v", b.Totals)))
+	return f.Gate.Finish(cmd, f.printer, b.Totals, b.Cases(), err)
 }

@@ -71,6 +71,7 @@ func configure(root *cobra.Command) {
 	root.SetFlagErrorFunc(pointToHelp)
 	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) {
 		applyLimits(cmd)
+		beginProvenance(cmd)
 		if cmd.Name() == cobra.ShellCompRequestCmd { // only a shell's request pays for it
 			completeValues(root)
 		}

@@ -1,15 +1,25 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
+
+	"github.com/lodestar-verifier/lodestar"
+	"github.com/lodestar-verifier/lodestar/internal/app/provenance"
+	"github.com/lodestar-verifier/lodestar/internal/app/shard"
 )
 
 // A Printer is the flag --json.
-type Printer struct{ JSON bool }
+type Printer struct {
+	JSON bool
+	Bare bool // leaves out the provenance, for an answer that rests on no file
+}
 
 // Register adds the flag.
 func (p *Printer) Register(cmd *cobra.Command) {
@@ -18,10 +28,38 @@ func (p *Printer) Register(cmd *cobra.Command) {
 
 // Print writes a command's result to standard output: object with --json, and otherwise what text writes.
 func (p Printer) Print(cmd *cobra.Command, object any, text func(io.Writer) error) error {
-	if p.JSON {
+	switch {
+	case !p.JSON:
+		return text(cmd.OutOrStdout())
+	case p.Bare:
 		return json.NewEncoder(cmd.OutOrStdout()).Encode(object)
 	}
-	return text(cmd.OutOrStdout())
+	data, err := json.Marshal(object)
+	if err == nil {
+		_, err = cmd.OutOrStdout().Write(provenance.Current().AddTo(data))
+	}
+	return err
+}
+
+// arithmeticKey is the annotation of a command that has no --arithmetic, for the one that its results hold in.
+const arithmeticKey = "arithmetic"
+
+// ProvesInReals marks a command whose results always hold in real arithmetic.
+func ProvesInReals(cmd *cobra.Command) *cobra.Command {
+	cmd.Annotations = map[string]string{arithmeticKey: string(lodestar.ArithmeticReal)}
+	return cmd
+}
+
+// beginProvenance starts the record, if the command has an output that shows it.
+func beginProvenance(cmd *cobra.Command) {
+	if !slices.ContainsFunc([]string{"json", "report", "junit"}, cmd.Flags().Changed) {
+		return
+	}
+	arithmetic := cmd.Annotations[arithmeticKey]
+	if f := cmd.Flags().Lookup("arithmetic"); f != nil {
+		arithmetic = cmp.Or(f.Value.String(), shard.DefaultArithmetic)
+	}
+	provenance.Begin(Version, arithmetic, append([]string{cmd.Root().Name()}, os.Args[1:]...))
 }
 
 // Line returns the text of a result that is one line.

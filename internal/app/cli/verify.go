@@ -76,7 +76,7 @@ func (f *Verify) Finish(cmd *cobra.Command, out *run.Outcome, more func() error)
 // print reports the outcome. It leaves out a counterexample that was saved in its place.
 func (f *Verify) print(cmd *cobra.Command, out *run.Outcome, saved bool) error {
 	if f.printer.JSON {
-		return out.WriteJSON(cmd.OutOrStdout())
+		return f.printer.Print(cmd, out.Object(), nil)
 	}
 	values := out.Values()
 	if saved && (f.assignments != "" || f.result != "" && out.Query != nil && out.Query.Flat) {

@@ -40,13 +40,15 @@ func Open(s *Study) (l *Log, err error) {
 	l.Due = l.share.Rows
 	earlier, err := l.resume()
 	if err == nil {
-		err = cmp.Or(MakeFolder(s.Counterexamples, earlier.Counterexamples), MakeFolder(s.Suite, earlier.Suite))
+		err = cmp.Or(MakeFolder(s.Counterexamples, earlier.Counterexamples), MakeFolder(s.Suite, earlier.Suite),
+			MakeFolder(s.Proofs, earlier.Proofs))
 	}
 	if err != nil {
 		return nil, err
 	}
 	l.share.Counterexamples, l.share.Suite = cmp.Or(s.Counterexamples, earlier.Counterexamples), cmp.Or(s.Suite,
 		earlier.Suite)
+	l.share.Proofs = cmp.Or(s.Proofs, earlier.Proofs)
 	l.unsaved = slices.Clone(l.Done)
 	if s.keepsResults() {
 		err = l.begin(s.Results)

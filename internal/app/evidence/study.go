@@ -21,6 +21,7 @@ type Study struct {
 	Options lodestar.RobustnessOptions
 
 	Results, Counterexamples, Suite string // a file and two folders, each empty for none
+	Proofs                          string // a folder for certificates; empty for none
 	// An existing results file is refused, unless it is resumed or overwritten.
 	Resume, Overwrite bool
 	// Spare stands in for a results file that is missing or cannot be read back. It is written only by a
@@ -49,6 +50,7 @@ func (s *Study) share(question *lodestar.RobustnessReport) shard.Share {
 	o := s.Options
 	share := shard.Share{
 		Index: max(o.Shard.Index, 1), Count: max(o.Shard.Count, 1), Counterexamples: s.Counterexamples, Suite: s.Suite,
+		Proofs: s.Proofs,
 	}
 	share.Arithmetic = cmp.Or(string(o.Arithmetic), shard.DefaultArithmetic)
 	for i := range s.Taken().Len() {

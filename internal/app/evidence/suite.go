@@ -40,16 +40,27 @@ func queries(r *lodestar.RobustnessReport, s lodestar.Sample) (list []query) {
 	return list
 }
 
+// name returns that of the query's file, without its ending.
+func (q query) name(r *lodestar.RobustnessReport, s lodestar.Sample) string {
+	if r.Epsilon != r.Limit() {
+		return fmt.Sprintf("sample_%d_share_%v", s.Index, q.epsilon)
+	}
+	return fmt.Sprintf("sample_%d_eps_%v", s.Index, q.epsilon)
+}
+
+// ample returns ten times a query's time limit, or an hour if it had none.
+func ample(timeout time.Duration) time.Duration { return cmp.Or(10*timeout, time.Hour) }
+
 const suiteModel = "model.onnx"
 
 // saveSuite writes into a folder the model, the queries about each correctly classified sample,
-// their list instances.csv and expected.csv with the verdicts. The list allows ten times the timeout
-// (an hour if that is 0), since a bracket's ends are the hardest queries that ended in time.
+// their list instances.csv and expected.csv with the verdicts. The list allows ample time,
+// since a bracket's ends are the hardest queries that ended in time.
 func saveSuite(folder string, net *network.Network, r *lodestar.RobustnessReport, timeout time.Duration) error {
 	if err := onnx.WriteFile(filepath.Join(folder, suiteModel), net); err != nil {
 		return err
 	}
-	limit := strconv.FormatFloat(cmp.Or(10*timeout, time.Hour).Seconds(), 'f', -1, 64)
+	limit := strconv.FormatFloat(ample(timeout).Seconds(), 'f', -1, 64)
 	var instances [][]string
 	expected := [][]string{{"model", "property", "expected"}}
 	for _, s := range r.Samples {
@@ -58,10 +69,7 @@ func saveSuite(folder string, net *network.Network, r *lodestar.RobustnessReport
 			if err != nil {
 				return fmt.Errorf("the suite lacks sample %d: %w", s.Index, err)
 			}
-			name := fmt.Sprintf("sample_%d_eps_%v", s.Index, q.epsilon)
-			if r.Epsilon != r.Limit() {
-				name = fmt.Sprintf("sample_%d_share_%v", s.Index, q.epsilon)
-			}
+			name := q.name(r, s)
 			model := suiteModel
 			if about != net {
 				model = name + ".onnx"

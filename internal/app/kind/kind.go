@@ -5,6 +5,7 @@ package kind
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -53,10 +54,11 @@ func (k Kind) Check(path string) error {
 }
 
 func (k Kind) read(path string) ([]byte, error) {
+	ctx := fileio.Aside(context.Background())
 	if k.Whole {
-		return fileio.ReadFile(path)
+		return fileio.ReadFileContext(ctx, path)
 	}
-	f, err := fileio.Open(path)
+	f, err := fileio.OpenContext(ctx, path)
 	if err != nil {
 		return nil, err
 	}

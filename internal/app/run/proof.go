@@ -46,7 +46,7 @@ func (j *Job) loadWithSources(ctx context.Context, out *Outcome) (s proof.Source
 }
 
 func sum(ctx context.Context, path string) (string, error) {
-	f, err := fileio.OpenContext(ctx, path)
+	f, err := fileio.OpenContext(fileio.Aside(ctx), path)
 	if err != nil {
 		return "", err
 	}
@@ -96,14 +96,23 @@ func (p *patientWriter) Write(data []byte) (int, error) {
 var ErrRejected = errors.New("is not accepted")
 
 // Check loads the job's files and checks the certificate in its Proof file against them.
-func (j *Job) Check(ctx context.Context) (proof.Summary, error) {
+func (j *Job) Check(ctx context.Context) (proof.Summary, error) { return j.check(ctx, new(Outcome)) }
+
+// CheckWithWeights is Check, and also returns the external data of the models.
+func (j *Job) CheckWithWeights(ctx context.Context) (proof.Summary, []Weights, error) {
+	var in Outcome
+	summary, err := j.check(ctx, &in)
+	return summary, in.Weights, err
+}
+
+func (j *Job) check(ctx context.Context, in *Outcome) (proof.Summary, error) {
 	f, err := os.Open(j.Proof)
 	if err != nil {
 		return proof.Summary{}, err
 	}
 	defer f.Close()
-	var in Outcome
-	sources, err := j.loadWithSources(ctx, &in)
+	fileio.Note(j.Proof)
+	sources, err := j.loadWithSources(ctx, in)
 	if err != nil {
 		return proof.Summary{}, err
 	}

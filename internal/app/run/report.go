@@ -1,9 +1,7 @@
 package run
 
 import (
-	"encoding/json"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/lodestar-verifier/lodestar"
@@ -109,8 +107,8 @@ type jsonTensor struct {
 	Values []float64 `json:"values"`
 }
 
-// WriteJSON writes the outcome as one line of JSON.
-func (o *Outcome) WriteJSON(w io.Writer) error {
+// Object returns the outcome as it is to be written in JSON.
+func (o *Outcome) Object() any {
 	object := jsonOutcome{
 		Verdict: o.Verdict.String(), Seconds: o.Elapsed.Seconds(), Nodes: o.Nodes, Stars: o.Stars, GPU: o.GPU,
 		Reason: o.reason(), Empty: o.Empty, Margin: o.margin(), Bounded: o.Bounded,
@@ -133,5 +131,5 @@ func (o *Outcome) WriteJSON(w io.Writer) error {
 			}
 		}
 	}
-	return json.NewEncoder(w).Encode(object)
+	return object
 }

@@ -35,6 +35,7 @@ type Share struct {
 	// These are folders, or empty. A note has their paths, and the sources', from the note's own folder.
 	Counterexamples string `json:"counterexamples,omitempty"`
 	Suite           string `json:"suite,omitempty"`
+	Proofs          string `json:"proofs,omitempty"`
 }
 
 // rewritePaths changes the path of each folder and source that s has.
@@ -43,7 +44,7 @@ func (s *Share) rewritePaths(change func(string) string) {
 	for i := range s.Sources {
 		s.Sources[i].Path = change(s.Sources[i].Path)
 	}
-	for _, folder := range []*string{&s.Counterexamples, &s.Suite} {
+	for _, folder := range []*string{&s.Counterexamples, &s.Suite, &s.Proofs} {
 		if *folder != "" {
 			*folder = change(*folder)
 		}
@@ -66,9 +67,14 @@ var noteKind = kind.Kind{Name: "a note on shards", Is: kind.JSON(`"shares"`)}
 func NotePath(results string) string { return strings.TrimSuffix(results, ".gz") + ".shard" }
 
 // Folder returns the usual place of the counterexamples that go with a results file.
-func Folder(results string) string {
+func Folder(results string) string { return stem(results) + "-counterexamples" }
+
+// ProofFolder returns the usual place of the certificates that go with merged results.
+func ProofFolder(results string) string { return stem(results) + "-proofs" }
+
+func stem(results string) string {
 	results = strings.TrimSuffix(results, ".gz")
-	return strings.TrimSuffix(results, filepath.Ext(results)) + "-counterexamples"
+	return strings.TrimSuffix(results, filepath.Ext(results))
 }
 
 // Record notes that a results file is to hold a share. The file's other runs stay in the note if it is resumed.

@@ -41,7 +41,7 @@ func TestCounterexamplesOfOneNameAreAllKept(t *testing.T) {
 		}
 	}
 	for _, folder := range []string{"all", Folder("b.csv")} {
-		found, err := u.Save("all.csv", folder)
+		found, err := u.Save("all.csv", folder, "")
 		if entries, _ := os.ReadDir(folder); err != nil || found != 2 || len(entries) != 2 {
 			t.Errorf("%d counterexamples in %v, and %v", found, entries, err)
 		}

@@ -49,6 +49,16 @@ func (u *Union) Add(results string, rows int) error {
 	return nil
 }
 
+// ProofFolders returns the folders of certificates that the shards are noted to have written.
+func (u *Union) ProofFolders() (folders []string) {
+	for _, s := range u.shares {
+		if s.Proofs != "" && !slices.Contains(folders, s.Proofs) {
+			folders = append(folders, s.Proofs)
+		}
+	}
+	return folders
+}
+
 // Runs returns the names of the runs that the files are known to be shards of.
 func (u *Union) Runs() (names []string) {
 	for _, s := range u.shares {
@@ -143,11 +153,11 @@ func absent(present map[[2]int]bool, count int) string {
 }
 
 // Save writes the note of the joined results, so that they can be joined with more. It copies the
-// files' counterexamples into a folder, and returns their number.
-func (u *Union) Save(results, folder string) (int, error) {
+// files' counterexamples into a folder, and returns their number. The certificates, if any, are noted to be in proofs.
+func (u *Union) Save(results, folder, proofs string) (int, error) {
 	shares := slices.Clone(u.shares)
 	for i := range shares {
-		shares[i].Counterexamples = folder
+		shares[i].Counterexamples, shares[i].Proofs = folder, proofs
 	}
 	if err := write(results, shares); err != nil {
 		return 0, err

@@ -84,11 +84,12 @@ func (f *File) start() error {
 		return errTooLarge
 	}
 	magic := make([]byte, 2)
-	n, err := io.ReadFull(f.source, magic)
+	source := watched(f.ctx, f.path, f.source)
+	n, err := io.ReadFull(source, magic)
 	if err != nil && err != io.EOF && err != io.ErrUnexpectedEOF {
 		return err
 	}
-	f.r = io.MultiReader(bytes.NewReader(magic[:n]), f.source)
+	f.r = io.MultiReader(bytes.NewReader(magic[:n]), source)
 	if string(magic) != "\x1f\x8b" {
 		return nil
 	}

@@ -37,7 +37,10 @@ func (s Stamp) Current() bool {
 }
 
 // A Hasher hashes files, each once for as long as it stays the same. The zero value is ready.
-type Hasher struct{ known map[string]stampedSum }
+type Hasher struct {
+	Aside bool // keeps the files out of the [Sources]
+	known map[string]stampedSum
+}
 
 type stampedSum struct {
 	Stamp
@@ -61,6 +64,9 @@ func (h *Hasher) Sum(s Stamp) (string, error) {
 		h.known = map[string]stampedSum{}
 	}
 	h.known[s.path] = known
+	if !h.Aside {
+		noteSource(s, known.sum)
+	}
 	return known.sum, nil
 }
 
