@@ -102,7 +102,8 @@ func makePages(t *testing.T) (pages []string) {
 		cmd.Dir = folder
 		out, err := cmd.CombinedOutput()
 		page, _ := os.ReadFile(filepath.Join(folder, "page.html"))
-		if err != nil || bytes.ContainsRune(out, '\r') {
+		disagree := cmd.ProcessState.ExitCode() == 3 && strings.HasPrefix(want.command, "compare")
+		if err != nil && !disagree || bytes.ContainsRune(out, '\r') {
 			t.Fatalf("%s: %v\n%s", want.command, err, out)
 		}
 		pages = append(pages, string(page))
