@@ -85,7 +85,8 @@ func (n *node) attentionMask(typ build.Type, keys int, causal bool) *value {
 		mask = build.Scalar(typ, 0)
 	}
 	whole := func(k int) *value { return build.Scalar(lengths.Type, float64(k)) }
-	shown := n.Compare(network.Less, n.Range(whole(0), whole(keys), whole(1)), n.Reshape(lengths, network.Shape{-1, 1, 1, 1}))
+	places := n.Range(whole(0), whole(keys), whole(1))
+	shown := n.Compare(network.Less, places, n.Reshape(lengths, network.Shape{-1, 1, 1, 1}))
 	return n.Hide(mask, shown)
 }
 

@@ -59,7 +59,9 @@ func (n *node) rows(i int) *value {
 }
 
 func scaler(n *node) *value {
-	x, offset, scale := n.in[0], n.vector("offset"), n.vector("scale")
+	x := n.in[0]
+	offset := n.vector("offset")
+	scale := n.vector("scale")
 	if offset == nil || scale == nil {
 		return n.Fail("it needs both an offset and a scale")
 	}

@@ -59,7 +59,9 @@ func concatFromSequence(n *node) *value {
 }
 
 func splitToSequence(n *node) *value {
-	x, axis, sizes := n.in[0], n.axis(0), n.inputInts(1)
+	x := n.in[0]
+	axis := n.axis(0)
+	sizes := n.inputInts(1)
 	if n.Failed() {
 		return nil
 	}

@@ -196,7 +196,9 @@ func globalLpPool(n *node) *value {
 
 // colToImage adds up overlapping blocks, as a transposed convolution whose kernels each place one entry.
 func colToImage(n *node) *value {
-	x, image, block := n.in[0], n.inputInts(1), network.Shape(n.inputInts(2))
+	x := n.in[0]
+	image := n.inputInts(1)
+	block := network.Shape(n.inputInts(2))
 	axes := len(image)
 	n.Check(block.Check())
 	n.Require(x.Rank() == 3 && axes > 0 && len(block) == axes && block.Size() > 0, "its shapes do not fit each other")

@@ -52,7 +52,9 @@ func (n *node) subgraph(name string) graphProto {
 // within returns a scope for a subgraph of the node.
 func (n *node) within(g graphProto, prefix string) *scope {
 	s := newScope(g)
-	s.outer, s.bound, s.prefix = n.r.scope, n.r.bound, prefix
+	s.outer = n.r.scope
+	s.bound = n.r.bound
+	s.prefix = prefix
 	return s
 }
 

@@ -46,7 +46,9 @@ func maskIn(x *Tensor) *mask {
 	if !x.IsConstant || !x.Type.IsFloat() {
 		return x.mask
 	}
-	m, found, onlyZeros := mask{depth: math.Inf(1)}, false, true
+	m := mask{depth: math.Inf(1)}
+	found := false
+	onlyZeros := true
 	for i := range x.Value.Len() {
 		switch v := x.Value.At(i); {
 		case v <= -leastDepth:

@@ -70,7 +70,8 @@ func (n *Node) initial(given *Tensor, typ Type, shape ...int) *Tensor {
 	if given == nil {
 		return n.Expand(Scalar(typ, 0), shape)
 	}
-	n.Require(slices.Equal(given.Shape, shape), "its initial state has shape %v, not %v", given.Shape, network.Shape(shape))
+	n.Require(slices.Equal(given.Shape, shape), "its initial state has shape %v, not %v", given.Shape,
+		network.Shape(shape))
 	return given
 }
 

@@ -69,8 +69,8 @@ func TestPlantedAttention(t *testing.T) {
 }
 
 func init() {
-	mutate("a line that is all hidden", TestPlantedAttention, 0, replace("filled(len(lines), -0.5)", "filled(len(lines), 0.5)"))
-	mutate("terms behind a shallow mask", TestPlantedAttention, 0,
+	mutate("a line that is all hidden", TestPlantedAttention, 198, replace("filled(len(lines), -0.5)", "filled(len(lines), 0.5)"))
+	mutate("terms behind a shallow mask", TestPlantedAttention, 10,
 		replace("l.shares(z, z, lines, hidden, make([]float64, z.size))", "l.shares(z, z, lines, hidden, hidden)"))
 	mutate("what cancels in a product", TestPlantedAttention, 0, replace("(apart - together)", "(apart - together/2)"))
 	mutate("supports of forms", TestPlantedAttention, 0,
