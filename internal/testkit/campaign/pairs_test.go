@@ -206,14 +206,14 @@ func TestPlantedSlopes(t *testing.T) {
 }
 
 func init() {
-	mutate("links", TestPlantedDifferences, 0, replace("relax.Sector(least, most, gap.lo, gap.hi)",
+	mutate("links", TestPlantedDifferences, 13, replace("relax.Sector(least, most, gap.lo, gap.hi)",
 		"relax.Sector(most, most, gap.lo, gap.hi)"))
-	mutate("leaders", TestPlantedDifferences, 0, replace("p.takeFromFollowers(l, top)", ""))
+	mutate("leaders", TestPlantedDifferences, 4, replace("p.takeFromFollowers(l, top)", ""))
 	mutate("reruns", TestPlantedDifferences, 0, replace("reflect.DeepEqual(x.Op, y.Op)", "reflect.DeepEqual(x.Op, x.Op)"))
-	mutate("cancelled runs", TestPlantedOrderings, 0, replace("!slices.Equal(r.Inputs[0], r.Inputs[1])", "false"))
-	mutate("orderings", TestPlantedOrderings, 0, replace("append(o.Signs, 1)", "append(o.Signs, -1)"))
-	mutate("sectors", TestPlantedSlopes, 0, replace("reach := -l * share * width", "reach := 0.0"))
-	mutate("signs of slopes", TestPlantedSlopes, 0, replace("product |= s.negated()", "product |= s"))
-	mutate("cells of slopes", TestPlantedSlopes, 0, replace("limit := least + room +", "limit := least - room/8 +"))
-	mutate("inflections", TestPlantedSlopes, 0, replace("b := min(joint(a), u)\n", "b := max(min(joint(a), u), u)\n"))
+	mutate("cancelled runs", TestPlantedOrderings, 2, replace("!slices.Equal(r.Inputs[0], r.Inputs[1])", "false"))
+	mutate("orderings", TestPlantedOrderings, 2, replace("append(o.Signs, 1)", "append(o.Signs, -1)"))
+	mutate("sectors", TestPlantedSlopes, 28, replace("reach := -l * share * width", "reach := 0.0"))
+	mutate("signs of slopes", TestPlantedSlopes, 1, replace("product |= s.negated()", "product |= s"))
+	mutate("cells of slopes", TestPlantedSlopes, 1, replace("limit := least + room +", "limit := least - room/8 +"))
+	mutate("inflections", TestPlantedSlopes, 39, replace("b := min(joint(a), u)\n", "b := max(min(joint(a), u), u)\n"))
 }
