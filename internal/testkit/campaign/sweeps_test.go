@@ -2,12 +2,15 @@ package campaign
 
 import (
 	"context"
+	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
+	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 	"github.com/lodestar-verifier/lodestar/internal/solve"
 	"github.com/lodestar-verifier/lodestar/internal/solve/option"
@@ -81,6 +84,9 @@ func TestPlantedInSweeps(t *testing.T) {
 		in, set := plantBy(rand.New(rand.NewPCG(uint64(seed), 11)), convolutional)
 		p := set.At(0)
 		net := layered.Compile(p.Graph)
+		if seed%3 == 1 {
+			blur(net, in.unit)
+		}
 		for _, way := range sweeps {
 			r, tightener := net.Over(p.Lo, p.Hi).Region, crown.Tightener{Memory: way.memory, All: true}
 			if tightener.Sweep(t.Context(), r, way.effort) == layered.Empty || set.Len() == 1 && refutesAll(r, p) {
@@ -93,6 +99,28 @@ func TestPlantedInSweeps(t *testing.T) {
 	}
 	if full(t) && (turns[true] == 0 || turns[false] == 0) {
 		t.Errorf("the sweeps did not go both ways: %v", turns)
+	}
+}
+
+// blur moves the weights and the biases of a net, and raises its radii and its slack so that it still allows the
+// true network. Those that lowering gives it are hidden by the allowance for a pass.
+func blur(n *layered.Net, unit float64) {
+	const share = 0x1p-12
+	for k := 1; k < len(n.Layers); k++ {
+		l := &n.Layers[k]
+		if k%2 == 0 {
+			for j := l.Start; j < l.End(); j++ {
+				shift := share * (math.Abs(n.Bias[j]) + unit)
+				n.Bias[j] += shift
+				n.Slack[j] += 2 * shift
+			}
+			continue
+		}
+		l.Terms = slices.Clone(l.Terms)
+		for i, t := range l.Terms {
+			l.Terms[i].Matrix = linear.ScaleRows(t.Matrix, slices.Repeat([]float64{1 + share}, l.Size), 1)
+		}
+		l.Radius += 2 * share
 	}
 }
 
@@ -131,9 +159,9 @@ func init() {
 	mutate("errors in patches", TestPlantedInSweeps, 0, replace("z.sums.Radius[i]+leak*z.sums.Size[i]", "leak*z.sums.Size[i]"))
 	mutate("radii in patches", TestPlantedInSweeps, 0, replace("z.rounding.Relative + z.radii[z.next]", "z.rounding.Relative"))
 	mutate("slack in patches", TestPlantedInSweeps, 0, replace("bias, z.slack[l.Start+i])", "bias, 0)"))
-	mutate("errors as symbols", TestPlantedInSweeps, 0,
+	mutate("errors as symbols", TestPlantedInSweeps, 23,
 		replace("if z.passed.Radius[j] > negligibleError {", "if z.passed.Radius[j] = 0; false {"))
-	mutate("slack of deviations", TestPlantedInSweeps, 0, replace("d.r.Slack[j] + relative*d.reach[j]", "relative*d.reach[j]"))
+	mutate("slack of deviations", TestPlantedInSweeps, 20, replace("d.r.Slack[j] + relative*d.reach[j]", "relative*d.reach[j]"))
 	mutate("sums of deviations", TestPlantedInSweeps, 0, replace("relative*d.reach[j] + ", "0*relative + "))
 	mutate("float32 deviations", TestPlantedInSweeps, 0, replace("d.unit, d.tiny = 0x1p-24, roughUnderflow", "d.tiny = roughUnderflow"))
 	mutate("underflow of deviations", TestPlantedInSweeps, 0, replace("roughUnderflow = 0x1p-100", "roughUnderflow = 0"))
