@@ -157,13 +157,13 @@ func init() {
 	mutate("sums in patches", TestPlantedInSweeps, 0,
 		replace("float64(longest) * roundoff.Unit * (1 + z.r.Rounding)", "0 * float64(longest)"))
 	mutate("errors in patches", TestPlantedInSweeps, 0, replace("z.sums.Radius[i]+leak*z.sums.Size[i]", "leak*z.sums.Size[i]"))
-	mutate("radii in patches", TestPlantedInSweeps, 0, replace("z.rounding.Relative + z.radii[z.next]", "z.rounding.Relative"))
-	mutate("slack in patches", TestPlantedInSweeps, 0, replace("bias, z.slack[l.Start+i])", "bias, 0)"))
+	mutate("radii in patches", TestPlantedInSweeps, 1, replace("z.rounding.Relative + z.radii[z.next]", "z.rounding.Relative"))
+	mutate("slack in patches", TestPlantedInSweeps, 1, replace("bias, z.slack[l.Start+i])", "bias, 0)"))
 	mutate("errors as symbols", TestPlantedInSweeps, 23,
 		replace("if z.passed.Radius[j] > negligibleError {", "if z.passed.Radius[j] = 0; false {"))
 	mutate("slack of deviations", TestPlantedInSweeps, 20, replace("d.r.Slack[j] + relative*d.reach[j]", "relative*d.reach[j]"))
 	mutate("sums of deviations", TestPlantedInSweeps, 0, replace("relative*d.reach[j] + ", "0*relative + "))
 	mutate("float32 deviations", TestPlantedInSweeps, 0, replace("d.unit, d.tiny = 0x1p-24, roughUnderflow", "d.tiny = roughUnderflow"))
-	mutate("underflow of deviations", TestPlantedInSweeps, 0, replace("roughUnderflow = 0x1p-100", "roughUnderflow = 0"))
-	mutate("shifted lines", TestPlantedInSweeps, 0, replace("p.DIntercept += p.DSlope * x", ""))
+	mutate("underflow of deviations", TestPlantedInSweeps, 1, replace("roughUnderflow = 0x1p-100", "roughUnderflow = 0"))
+	mutate("shifted lines", TestPlantedInSweeps, 2, replace("p.DIntercept += p.DSlope * x", ""))
 }
