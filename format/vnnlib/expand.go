@@ -92,7 +92,8 @@ func (e *expander) resolve(t *tree, s scope, depth int) *tree {
 func (e *expander) lookUp(name *tree, s scope) *definition {
 	d := e.definitions[unquoted(name.word)]
 	if d != nil && d.number >= s.visible {
-		e.failAt(name.line, "%.60q is used before its definition is complete; define it earlier, without recursion", name.word)
+		e.failAt(name.line, "%.60q is used before its definition is complete; define it earlier, without recursion",
+			name.word)
 		return nil
 	}
 	return d
@@ -151,7 +152,8 @@ func (e *expander) ite(line int, items []*tree) *tree {
 	if len(items) != 4 {
 		return e.list(line, items...)
 	}
-	test, positive, negative := items[1], items[2], items[3]
+	test := items[1]
+	positive, negative := items[2], items[3]
 	if test.head() == "<" || test.head() == "<=" {
 		positive, negative = negative, positive
 	} else if test.head() != ">" && test.head() != ">=" {
@@ -182,7 +184,8 @@ func (e *expander) condition(t *tree) {
 	}
 	operator, operands := t.head(), t.items[min(1, len(t.items)):]
 	isCondition := func(t *tree) bool { return t.condition }
-	equates := slices.Contains([]string{"=", "==", "!=", "distinct"}, operator) && slices.ContainsFunc(operands, isCondition)
+	equalities := []string{"=", "==", "!=", "distinct"}
+	equates := slices.Contains(equalities, operator) && slices.ContainsFunc(operands, isCondition)
 	switch {
 	case (operator == "=>" || operator == "xor" || equates) && len(operands) < 2:
 		e.failAt(t.line, "%s has too few operands; it needs two", operator)

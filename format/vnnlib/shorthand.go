@@ -133,7 +133,9 @@ func (p *parser) defineFun() {
 	if isTensor || isFlat && p.flat[flat.Tensor].has(int(flat.Index)) || p.isDefined() {
 		p.fail("%s is declared or defined already; give the function another name", p.found())
 	}
-	name, parameters, sort := p.tree(), p.tree(), p.tree()
+	name := p.tree()
+	parameters := p.tree()
+	sort := p.tree()
 	d := &definition{body: p.tree(), number: len(p.definitions)}
 	if p.err != nil {
 		return

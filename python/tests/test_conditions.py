@@ -157,6 +157,22 @@ def test_regions_combine(model):
     assert model.verify(low.where(lambda x: x.sum() <= 2), lambda x, y: y.sum() <= 2.01).holds is True
 
 
+@pytest.mark.parametrize(("norm", "most"), [(1, 1), (2, 6**0.5), ("inf", 6)])
+def test_a_ball_has_a_norm(model, norm, most):
+    near = lodestar.ball(np.zeros(6), 1, norm=norm)
+    assert model.verify(near, lambda x, y: y.sum() <= most + 1e-3).holds is True
+    assert model.verify(near, lambda x, y: y.sum() <= most - 1e-3).holds is False
+    assert np.allclose(
+        model.bounds(lodestar.ball(np.zeros(6), 1, norm=norm, clip=(0, 5))), [[[0] * 6], [[1] * 6]], atol=1e-6
+    )
+
+
+def test_a_study_has_a_norm(model):
+    sample = np.eye(6)[:1]  # 0.5 from a tie in the norm inf, 0.707 in L2 and 1 in L1
+    accuracies = [model.robustness(sample, [0], 0.8, norm=norm).certified_accuracy for norm in (1, 2)]
+    assert accuracies == [1, 0]
+
+
 def test_columns_go_by_name():
     model = identity(3, columns=["age", "debt", "sex"])
     region = lodestar.box({"sex": 0, "age": 18, "debt": -5}, {"debt": 5, "sex": 1, "age": 90})

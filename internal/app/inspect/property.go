@@ -42,8 +42,9 @@ func Describe(file string, q *property.Query) *Property {
 		}
 	}
 	var region, unwanted []property.Formula
+	curved := curvedOnInputs(q)
 	for _, f := range q.Conjuncts(nil, q.Root()) {
-		if q.OnInputs(f) {
+		if q.OnInputs(f) || curved[f] {
 			region = append(region, f)
 		} else {
 			unwanted = append(unwanted, f)
@@ -226,4 +227,16 @@ func comparison(q *property.Query, f property.Formula) (low, high property.Var, 
 	low, high, ok = q.Compared(f)
 	return low, high, ok && !q.Atom(f).Strict && low.Tensor == high.Tensor && !low.IsProduct() &&
 		q.Tensors[low.Tensor].Role == property.Output
+}
+
+// curvedOnInputs returns the comparisons that read only products of inputs, as a ball does.
+func curvedOnInputs(q *property.Query) map[property.Formula]bool {
+	curved := map[property.Formula]bool{}
+	if len(q.Products()) > 0 {
+		_, derived := q.Region()
+		for _, f := range derived {
+			curved[f] = true
+		}
+	}
+	return curved
 }

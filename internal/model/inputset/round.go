@@ -34,10 +34,10 @@ type round[T kernel.Float] struct {
 
 // The precisions. In an L2 ball the bound errs by about their squares.
 const (
-	roughPrecision = 1e-2 // in float32, which only proposes
-	usualPrecision = 1e-3
-	finePrecision  = 1e-9 // with up to fewSides, where searches get down to ties
-	fewSides       = 128
+	roughPrecision = 3e-3 // in float32, which only proposes
+	usualPrecision = 3e-4
+	finePrecision  = 1e-9 // with up to fewInputs, where searches get down to ties
+	fewInputs      = 128
 )
 
 // vast is the bound over a set with no points, for which any number would do.
@@ -51,7 +51,8 @@ func (r *round[T]) load(b *Ball, s Set) {
 	r.offCentre = false
 	spent, farthest := b.spent, 0.0
 	for i, input := range s.Origin {
-		lo, hi, axis := s.Lo[i], s.Hi[i], b.Axes[input.Index]
+		lo, hi := s.Lo[i], s.Hi[i]
+		axis := b.Axes[input.Index]
 		side := (*[kernel.SideSize]T)(r.sides[i*kernel.SideSize:])
 		if axis == 0 {
 			centre, radius := roundoff.Ball(lo, hi)
@@ -75,15 +76,15 @@ func (r *round[T]) load(b *Ball, s Set) {
 	r.euclidean = b.Euclidean
 	r.budget = max(1-spent, 0) + b.sumError()
 	r.empty, r.covers = spent > 1+b.sumError(), farthest <= 1-spent
-	r.tune()
+	r.tune(len(b.Axes))
 }
 
-// tune readies the search for a price.
-func (r *round[T]) tune() {
+// tune readies the search for a price, in a question of so many inputs.
+func (r *round[T]) tune(inputs int) {
 	r.precision, r.largest = finePrecision, 1e150
 	if _, exact := any(r.centre).([]float64); !exact {
 		r.precision, r.largest = roughPrecision, 1e18
-	} else if len(r.centre) > fewSides {
+	} else if inputs > fewInputs {
 		r.precision = usualPrecision
 	}
 	if r.euclidean && r.offCentre {
@@ -104,7 +105,7 @@ type search struct {
 	done        bool
 }
 
-// mostTrials limits a search, which takes about 2 trials in an L2 ball and 10 in an L1 ball.
+// mostTrials limits a search, which takes about 2 trials in an L2 ball and 7 in an L1 ball.
 const mostTrials = 48
 
 // solve searches in every lane.
@@ -194,6 +195,9 @@ func (r *round[T]) nextReach(s *search, slope float64) (next float64, done bool)
 	return min(next, r.largest), !(2*math.Abs(spare)*s.last.price > r.precision*s.last.taken)
 }
 
+// tailShare is how much of the way to go that an exponential tail of pulls would call for. Most tails are thinner.
+const tailShare = 0.7
+
 // nextPrice returns the mean pull of the steps that the bracket leaves in doubt. A mix of its two ends spends the
 // budget, and the search is done once that comes near the bound.
 func (r *round[T]) nextPrice(s *search) (next float64, done bool) {
@@ -203,7 +207,11 @@ func (r *round[T]) nextPrice(s *search) (next float64, done bool) {
 	next = (s.cheap.taken - s.dear.taken) / (s.cheap.cost - s.dear.cost)
 	mixed := s.dear.taken + next*(r.budget-s.dear.cost)
 	bound := s.last.taken + s.last.price*(r.budget-s.last.cost)
-	return next, !(bound-mixed > r.precision/16*mixed) || !(next > s.cheap.price && next < s.dear.price)
+	done = !(bound-mixed > r.precision*mixed) || !(next > s.cheap.price && next < s.dear.price)
+	if math.IsInf(s.dear.price, 1) { // as if the pulls had an exponential tail
+		next += (next - s.cheap.price) * max(tailShare*math.Log(s.cheap.cost/r.budget)-1, 0)
+	}
+	return next, done
 }
 
 // gain returns, after solve, a lower bound in real arithmetic on what the steps add to a lane's a·x. It may be NaN.
@@ -242,7 +250,8 @@ func (r *round[T]) minimise(a []T, width int) {
 		r.kernels.StepL2(a, r.at, scale, r.sides, width)
 		return
 	}
-	cheap, dear, share := r.at, r.taken, r.cost
+	cheap, dear := r.at, r.taken // whose storage is free by now
+	share := r.cost
 	for lane, s := range r.searches {
 		cheap[lane], dear[lane] = T(s.cheap.price), T(s.dear.price)
 		share[lane] = T(min((r.budget-s.dear.cost)/math.Abs(s.cheap.cost-s.dear.cost), 1))

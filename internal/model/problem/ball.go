@@ -261,7 +261,7 @@ func (m *Model) inBall(x []float64) bool {
 	return m.Query.Holds(m.ball.atom, at)
 }
 
-// retreats are the shares of the way to the centre by which a point is drawn in, in turn, until it rounds into the ball.
+// retreats are the shares of the way to the centre by which a point is drawn in, until it rounds into the ball.
 var retreats = [...]float64{0x1p-40, 0x1p-20, 0x1p-10, 0x1p-3, 1}
 
 // IntoBall takes a point of the inner box whose entries have their element types, and returns one near it that is

@@ -27,7 +27,8 @@ func (s ballSweep) move() (pull, room vec) {
 
 // arrive replaces a by where a step leads.
 func (s ballSweep) arrive(step vec) {
-	length, centre := s.add(s.times(step, s.row("sides", sideAxis)), s.row("sides", sideRadius)), s.row("sides", sideCentre)
+	length := s.add(s.times(step, s.row("sides", sideAxis)), s.row("sides", sideRadius))
+	centre := s.row("sides", sideCentre)
 	s.set("a", s.choose(s.less(s.get("a"), s.zero), s.add(centre, length), s.sub(centre, length)))
 }
 
