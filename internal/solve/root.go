@@ -182,10 +182,7 @@ func (s *search) tighten(ctx context.Context, schedule crown.Schedule) Outcome {
 	if ctx.Err() != nil {
 		return Stopped
 	}
-	inhabited := s.tightener.Tighten(ctx, s.goal.Region, schedule)
-	if s.bounder == bySweeps {
-		s.tightener.Release() // the tree needs the memory
-	}
+	inhabited := s.narrowNeurons(ctx, schedule)
 	return s.pruneUnlessEmpty(ctx, inhabited)
 }
 

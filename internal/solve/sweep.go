@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
+	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
 
 // The passes that bound the root of a large sparse net. Each is a sweep in patches, several times as dear as the
@@ -70,6 +71,16 @@ func (s *search) sweep(ctx context.Context, effort crown.Effort) Outcome {
 		return Refuted
 	}
 	return Open
+}
+
+// narrowNeurons tightens the goal's region, in patches if the net is large. It reports false if that is empty.
+func (s *search) narrowNeurons(ctx context.Context, schedule crown.Schedule) bool {
+	r := s.goal.Region
+	if s.bounder != bySweeps || r.Log != nil || !s.tightener.Sweeps(r) {
+		return s.tightener.Tighten(ctx, r, schedule)
+	}
+	defer s.tightener.Release() // the tree needs the memory
+	return s.tightener.Sweep(ctx, r, crown.Effort{Slopes: schedule}) != layered.Empty
 }
 
 // dropRefuted keeps the open cases that no output's bound refutes. If each of those has a row whose bound is

@@ -75,7 +75,7 @@ const (
 	dearWork = 1 << 33
 )
 
-// Sweeps reports whether r is fit for [Tightener.Sweep], which Tighten then uses.
+// Sweeps reports whether r is fit for [Tightener.Sweep], which Tighten then uses unless it has slopes to optimise.
 func (t *Tightener) Sweeps(r *layered.Region) bool {
 	return !r.Dense() && r.Shape == nil && !t.Pure && t.Refine == nil && !(t.Parallel && r.Log != nil) &&
 		r.Size() <= linear.MostCells/(2*chunk)

@@ -52,8 +52,8 @@ type coneWorker struct {
 // Tighten narrows the bounds of r, with optimised slopes if the schedule has steps, and reports
 // false if r is empty. Every layer is enclosed even when ctx ends early.
 func (t *Tightener) Tighten(ctx context.Context, r *layered.Region, s Schedule) bool {
-	if t.Sweeps(r) && (s.Steps == 0 || r.Log == nil) {
-		return t.Sweep(ctx, r, Effort{Slopes: s}) != layered.Empty
+	if s.Steps == 0 && t.Sweeps(r) { // unless a net is large, many steps pay for copying its cones
+		return t.Sweep(ctx, r, Effort{}) != layered.Empty
 	}
 	for k := 1; k < len(r.Layers); k++ {
 		if !t.enclose(r, k) {
