@@ -19,7 +19,7 @@ import (
 //   - A bounded region has them, at every point that could be a counterexample. A ReLU never increases an error,
 //     so up to the first layer with another function the errors are found once, for all batches.
 //   - In a fresh region they are measured in each batch, and a ReLU that is off in every lane passes no error on.
-//     That is slower, but stays tight in a deep net.
+//     That is slower, but stays tighter in a deep net. Where it is not tight enough, [batch.sharpen] goes backward.
 type batch struct {
 	layered.Lanes[float64]
 	region     *layered.Region
@@ -32,7 +32,8 @@ type batch struct {
 	longest []int         // sum of each layer
 	maxima  [][]maximum   // of each layer, in a fresh region
 	steady  int           // the layers before this one have their errs for good
-	unsure  []bool        // the lanes that come too near to a jump, or to where a function is undefined
+	doubts  []int         // for each lane, the first layer that made it unsure, or zero
+	trace   trace
 }
 
 // load readies the batch for at least so many points of r, whose inputs are known to within some radii.
@@ -42,7 +43,7 @@ func (b *batch) load(r *layered.Region, radii []float64, lanes int) {
 	b.SetLanes(lanes)
 	b.errs, b.leaks = kernel.Resize(b.errs, r.Size()), kernel.Resize(b.leaks, r.Size())
 	b.passed = slices.Grow(b.passed[:0], r.Size())[:r.Size()]
-	b.unsure = append(b.unsure[:0], make([]bool, b.Width)...)
+	b.doubts = append(b.doubts[:0], make([]int, b.Width)...)
 	b.longest = b.longest[:0]
 	for _, l := range r.Layers {
 		length := 0
@@ -66,6 +67,9 @@ func (b *batch) load(r *layered.Region, radii []float64, lanes int) {
 const leastError = 0x1p-400
 
 func keepsErrors(l *layered.Layer) bool { return l.Free == 0 || l.IsReLU() }
+
+// unsure reports whether a lane came too near to a jump, or to where a function is undefined. No error covers it.
+func (b *batch) unsure(lane int) bool { return b.doubts[lane] != 0 }
 
 // pass notes the error and the magnitude of what neuron j passes on.
 func (b *batch) pass(j int, err, size float64) {
@@ -96,35 +100,50 @@ func (b *batch) roundingOf(k int) forward.Rounding {
 	return rounding
 }
 
-// bound finds the errors of the z of layer k. In a bounded region it passes them on as they are.
-func (b *batch) bound(k int) {
+// sumErrors sets the entries of errs for layer k, given how far a sum errs for each unit of weight on a neuron.
+func (b *batch) sumErrors(errs []float64, k int, leak func(forward.Rounding, forward.Fit) float64) {
 	l, rounding := &b.Layers[k], b.roundingOf(k)
-	errs := b.errs[l.Start:l.End()]
-	clear(errs)
+	clear(errs[l.Start:l.End()])
 	known := l.Start // the leaks from here on are those into this layer
 	for _, t := range l.Terms {
 		for ; known > t.From; known-- {
-			b.leaks[known-1] = rounding.Leak(b.passed[known-1])
+			b.leaks[known-1] = leak(rounding, b.passed[known-1])
 		}
-		b.multiplier.AddAbs(errs, t.Matrix, b.leaks[t.From:])
+		b.multiplier.AddAbs(errs[l.Start:l.End()], t.Matrix, b.leaks[t.From:])
 	}
 	for j := l.Start; j < l.End(); j++ {
-		b.errs[j] = rounding.Sum(b.errs[j], b.Bias[j], b.Slack[j]) * (1 + b.Rounding)
-		if !b.fresh {
-			lo, hi := b.region.Range(l, j)
-			b.pass(j, b.errs[j], max(-lo, hi))
-		}
+		errs[j] = rounding.Sum(errs[j], b.Bias[j], b.Slack[j]) * (1 + b.Rounding)
+	}
+}
+
+// bound finds the errors of the z of layer k. In a bounded region it passes them on as they are.
+func (b *batch) bound(k int) {
+	l := &b.Layers[k]
+	b.sumErrors(b.errs, k, forward.Rounding.Leak)
+	for j := l.Start; j < l.End() && !b.fresh; j++ {
+		lo, hi := b.region.Range(l, j)
+		b.pass(j, b.errs[j], max(-lo, hi))
 	}
 }
 
 // run evaluates the net on the inputs in Values.
-func (b *batch) run() {
-	clear(b.unsure)
-	for k := 1; k < len(b.Layers); k++ {
+func (b *batch) run() { b.runFrom(1, false) }
+
+// runFrom evaluates the layers from the first on. If sharply is set, it traces the errors of the funnels.
+func (b *batch) runFrom(first int, sharply bool) {
+	for lane, k := range b.doubts {
+		if k >= first {
+			b.doubts[lane] = 0
+		}
+	}
+	for k := first; k < len(b.Layers); k++ {
 		l := &b.Layers[k]
 		b.Affine(k)
 		if k >= b.steady {
 			b.bound(k)
+		}
+		if sharply && b.isFunnel(k) {
+			b.traceErrors(k)
 		}
 		if b.fresh {
 			for _, m := range b.maxima[k] {
@@ -137,7 +156,7 @@ func (b *batch) run() {
 			continue
 		}
 		for j := l.Start; j < l.Start+l.Free; j++ {
-			err := b.apply(l.Func, j)
+			err := b.apply(k, j)
 			b.pass(j, max(err, leastError), magnitude(b.Rows(b.Values, j, 1)))
 		}
 	}
@@ -186,34 +205,53 @@ func greatest(values []float64) float64 {
 // jumpSlope is the steepest that a piecewise function may seem to be in a lane that is not at one of its jumps.
 const jumpSlope = 1024
 
-// apply sends neuron j through a function in every lane, and returns the largest error of a lane that stays sure.
-func (b *batch) apply(f relax.Func, j int) (err float64) {
+// apply sends neuron j through the function of layer k in every lane, and returns the largest error of a lane that
+// stays sure.
+func (b *batch) apply(k, j int) (err float64) {
+	f := b.Layers[k].Func
 	_, mayJump := f.(relax.Piecewise)
 	partial, isPartial := f.(relax.Partial)
 	least, most := b.region.Lo[j], b.region.Hi[j]
 	values := b.Rows(b.Values, j, 1)
 	reach := b.errs[j]*(1+roundoff.Ops2) + magnitude(values)*roundoff.Ops1
-	var centre, radius float64
+	var value, radius float64
 	var unsure bool
 	last := math.NaN() // neighbouring points often agree
 	for lane, z := range values {
 		if z != last {
 			last = z
 			lo, hi := min(max(z-reach, least), most), max(min(z+reach, most), least)
-			centre, radius = roundoff.Ball(f.Range(lo, hi))
-			unsure = !(radius <= math.MaxFloat64) || mayJump && radius > jumpSlope*reach ||
-				isPartial && !partial.Defined(lo, hi)
+			value, radius = roundoff.Ball(f.Range(lo, hi))
+			if b.fresh && !(radius <= slightRadius) {
+				value, radius = recentre(f, z, value, radius)
+			}
+			unsure = !(lo <= hi) || !(radius <= math.MaxFloat64) || mayJump && radius > jumpSlope*reach
+			if isPartial && !partial.Defined(lo, hi) {
+				value, unsure = 0, true // which keeps a pole out of the magnitudes
+			}
+			if !roundoff.Finite(value) {
+				value, unsure = 0, true
+			}
 		}
-		if unsure || b.unsure[lane] {
-			b.unsure[lane], values[lane] = true, 0
-			continue
+		values[lane] = value
+		if unsure && !b.unsure(lane) {
+			b.doubts[lane] = k
 		}
-		values[lane] = centre
-		if radius > err {
+		if radius > err && !b.unsure(lane) {
 			err = radius
 		}
 	}
 	return err
+}
+
+// slightRadius is that of a range whose centre is as good as the function's own value.
+const slightRadius = 0x1p-40
+
+// recentre returns a ball round f(z) that holds a given one. Errors are far smaller than their bounds, so margins that
+// come from such values tell which points are counterexamples, however wide the bounds are.
+func recentre(f relax.Func, z, centre, radius float64) (value, wider float64) {
+	value, _ = f.Eval(z)
+	return value, (radius + math.Abs(value-centre)) * (1 + roundoff.Ops4)
 }
 
 // misses reports whether one of some outputs is surely positive in a lane.
@@ -222,7 +260,7 @@ func (b *batch) misses(lane int, rows []int) bool {
 	for _, row := range rows {
 		j := start + row
 		if value := b.Values[j*b.Width+lane]; value > b.errs[j] && value <= math.MaxFloat64 {
-			return !b.unsure[lane]
+			return !b.unsure(lane)
 		}
 	}
 	return false

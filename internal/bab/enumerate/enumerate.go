@@ -67,9 +67,13 @@ func (e *Enumerator) Refute(ctx context.Context, g *branch.Goal, open []int, fir
 		}
 		e.points.Fill(b.Values, b.Width, first)
 		b.run()
-		e.suspect(g.Cases, open, int(min(end-first, int64(b.Width))))
-		for i, s := range e.suspects {
-			worthTrying := !e.failed || s.margin <= 0 || i == 0 // wide errors bias the margins
+		lanes := int(min(end-first, int64(b.Width)))
+		e.suspect(g.Cases, open, lanes)
+		if len(e.suspects) > 0 && !e.failed && b.sharpen() {
+			e.suspect(g.Cases, open, lanes)
+		}
+		for _, s := range e.suspects {
+			worthTrying := !e.failed || s.margin <= 0
 			if !worthTrying || !e.settle(ctx, g, s) {
 				refuted, e.failed = false, true
 			}
@@ -101,7 +105,7 @@ func (e *Enumerator) settle(ctx context.Context, g *branch.Goal, s suspect) bool
 	x := e.batch.Point(e.batch.Values, s.lane)
 	g.Referee.Offer(e.region, attack.Point{X: x, Case: s.caseIndex, Margin: s.margin})
 	isTie := e.batch.fresh || s.margin <= branch.TieWidth(e.region, g.Cases[s.caseIndex])
-	if e.batch.unsure[s.lane] {
+	if e.batch.unsure(s.lane) {
 		isTie = !e.batch.fresh // where nothing has shown yet that every function is defined
 	}
 	if ctx.Err() != nil || !isTie || e.failed {

@@ -46,6 +46,7 @@ func findMaxima(n *layered.Net, longest []int) [][]maximum {
 			}
 			if b, ok := differences[from][at].rivalOf(a.Neuron, relu.Value); ok && n.Bias[relu.Neuron] == 0 {
 				found[k] = append(found[k], maximum{l.Start + row, a.Neuron, b, relu.Neuron})
+				pairs[row] = pair{} // its error will not be that of a plain sum, so it serves no other maximum
 			}
 		}
 	}
