@@ -15,6 +15,8 @@ import (
 // disc is the unit ball of the 2-norm in two inputs. An attack asks it only to project.
 type disc struct{ inputset.Shape }
 
+func (disc) FillsBox() bool { return false }
+
 func (disc) Project(_ inputset.Set, x []float64) {
 	length := max(1, math.Hypot(x[0], x[1]))
 	x[0], x[1] = x[0]/length, x[1]/length

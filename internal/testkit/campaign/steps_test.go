@@ -274,7 +274,7 @@ func TestTiesAreDecided(t *testing.T) {
 func init() {
 	mutate("open ends of steps", TestPlantedSteps, 20, replace("\tif in.OpenLo {\n\t\ts.first", "\tif true {\n\t\ts.first"))
 	mutate("hull of a step", TestPlantedSteps, 4, replace("o.addPlateau(0, 0, f.At)", "o.addPlateau(0, 0, f.Below)"))
-	mutate("ties of rounding", TestPlantedSteps, 0, replace("z = math.RoundToEven(z)", "z = math.Round(z)"))
+	mutate("ties of rounding", TestPlantedSteps, 99, replace("z = math.RoundToEven(z)", "z = math.Round(z)"))
 	mutate("grain of a bias", TestPlantedSteps, 21, replace("return min(grain, commonGrain(n.Bias))", "return grain"))
 	mutate("grain on a box", TestPlantedSteps, 21, replace("t.Grains[i] = commonGrain(n.Bias[i : i+1])", ""))
 	mutate("ties of a ranking", TestPlantedSteps, 24, replace("jumpOf(op.Displaces())", "jumpOf(network.Greater)"))
