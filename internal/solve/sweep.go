@@ -62,7 +62,7 @@ func (s *search) sweep(ctx context.Context, effort crown.Effort) Outcome {
 	}
 	rows := s.dropRefuted()
 	if len(rows) > 0 && r.Log == nil {
-		if !s.tightener.OptimiseOutputs(ctx, rows, outputSchedule) {
+		if !s.tightener.OptimiseOutputs(ctx, rows, sweptSchedule) {
 			return Refuted
 		}
 		s.dropRefuted()
@@ -78,6 +78,9 @@ func (s *search) narrowNeurons(ctx context.Context, schedule crown.Schedule) boo
 	r := s.goal.Region
 	if s.bounder != bySweeps || r.Log != nil || !s.tightener.Sweeps(r) {
 		return s.tightener.Tighten(ctx, r, schedule)
+	}
+	if schedule.Steps > 0 {
+		schedule = sweptSchedule // further steps gain little, and each costs as much as a sweep
 	}
 	defer s.tightener.Release() // the tree needs the memory
 	return s.tightener.Sweep(ctx, r, crown.Effort{Slopes: schedule}) != layered.Empty

@@ -109,7 +109,7 @@ const (
 var (
 	neuronSchedule = crown.Schedule{Steps: 15, Rate: 0.3, Decay: 0.92}
 	sweepSchedule  = crown.Schedule{Steps: 3, Rate: 0.4, Decay: 0.7}
-	outputSchedule = crown.Schedule{Steps: 5, Rate: 0.4, Decay: 0.8} // on the outputs, after a sweep
+	sweptSchedule  = crown.Schedule{Steps: 5, Rate: 0.4, Decay: 0.8} // after a sweep
 	layerSchedule  = crown.Schedule{Steps: 10, Rate: 0.3, Decay: 0.85}
 )
 
