@@ -26,6 +26,9 @@ type mask struct {
 	infinite bool    // some entry may be −Inf, so no layer yields the tensor itself
 	// hidden is boolean, and scores is the tensor where that is false. Both broadcast to its shape.
 	hidden, scores func(*Node) *Tensor
+	// unfilled, unless it is nil, is the tensor of which a constant took the place of some entries. It is cheaper than
+	// scores, but serves only a softmax: a later sum could lift a hidden entry, and its score would not show that.
+	unfilled func(*Node) *Tensor
 }
 
 // once returns a function that builds its tensor only the first time.
@@ -83,14 +86,7 @@ func (n *Node) maskOf(op network.Op, args []*Tensor) *mask {
 			return n.Apply(op, parts...)
 		}, nil)
 	case network.Where:
-		scores := func(n *Node, parts []*Tensor) *Tensor {
-			if i := slices.IndexFunc(args[1:], isAllHidden); i >= 0 { // a hidden entry may have any score
-				return parts[1-i]
-			}
-			return n.Where(args[0], parts[0], parts[1])
-		}
-		hidden := func(n *Node, parts []*Tensor) *Tensor { return n.chooseFlags(args[0], parts[0], parts[1]) }
-		return joined(args[1:], scores, hidden)
+		return maskOfChoice(args[0], args[1:])
 	case network.Cast:
 		if m := args[0].mask; m != nil && op.To.IsFloat() {
 			return m.mapped(1, func(n *Node, scores *Tensor) *Tensor { return n.Cast(scores, TypeOf(op.To)) })
@@ -99,6 +95,35 @@ func (n *Node) maskOf(op network.Op, args []*Tensor) *mask {
 		return n.maskOfArithmetic(op, args[0], args[1])
 	}
 	return nil
+}
+
+// maskOfChoice returns the mask of a choice between two alternatives, or nil.
+func maskOfChoice(condition *Tensor, alternatives []*Tensor) *mask {
+	scores := func(n *Node, parts []*Tensor) *Tensor { return n.Where(condition, parts[0], parts[1]) }
+	hidden := func(n *Node, parts []*Tensor) *Tensor { return n.chooseFlags(condition, parts[0], parts[1]) }
+	m := joined(alternatives, scores, hidden)
+	i := slices.IndexFunc(alternatives, isAllHidden)
+	if i < 0 {
+		return m
+	}
+	fill, kept := alternatives[i], alternatives[1-i]
+	inner := maskIn(kept)
+	if inner == nil {
+		inner = &mask{scores: always(kept)}
+	}
+	m.unfilled = inner.forSoftmax
+	if math.IsInf(fill.Value.At(0), -1) { // which no sum lifts
+		m.scores = inner.scores
+	}
+	return m
+}
+
+// forSoftmax returns the cheapest scores that a softmax can take.
+func (m *mask) forSoftmax(n *Node) *Tensor {
+	if m.unfilled != nil {
+		return m.unfilled(n)
+	}
+	return m.scores(n)
 }
 
 // chooseFlags is [Node.Where] on booleans, by logic alone.
@@ -200,7 +225,8 @@ func (n *Node) isWhole(v network.Value) bool {
 
 // mapped returns the mask after a function of the scores, which deepens it by a factor.
 func (m *mask) mapped(factor float64, f func(*Node, *Tensor) *Tensor) *mask {
-	return &mask{m.depth * factor, m.infinite, m.hidden, once(func(n *Node) *Tensor { return f(n, m.scores(n)) })}
+	scores := once(func(n *Node) *Tensor { return f(n, m.scores(n)) })
+	return &mask{depth: m.depth * factor, infinite: m.infinite, hidden: m.hidden, scores: scores}
 }
 
 // joined returns the mask of a tensor that is made of others, or nil if none has one. One function combines their
@@ -272,7 +298,7 @@ func (n *Node) maskedSoftmax(op network.Softmax, x *Tensor) *Tensor {
 		return Unknown(false)
 	}
 	if m.infinite || !hidden.IsConstant {
-		scores := n.Expand(m.scores(n), x.Shape)
+		scores := n.Expand(m.forSoftmax(n), x.Shape)
 		return n.plainLayer(network.MaskedSoftmax{Axis: op.Axis, Depth: m.depth}, []*Tensor{scores, hidden})
 	}
 	// A plain softmax does not overflow where all or none is hidden, nor as the sigmoid that two classes make.
