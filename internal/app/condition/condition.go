@@ -3,6 +3,7 @@
 package condition
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/lodestar-verifier/lodestar/feature"
@@ -58,7 +59,12 @@ func (q *Question) Query(d property.Declarations) (*property.Query, error) {
 	if t.err != nil {
 		return nil, t.err
 	}
-	return t.builder.Build(d, parts...)
+	query, err := t.builder.Build(d, parts...)
+	if err == nil && t.featuresInUnion && len(query.Integers()) > 0 {
+		return nil, errors.New("valid_inputs() keeps some features whole everywhere, so it cannot be a part of a union; " +
+			"write valid_inputs() & (a | b), or ask about each part by itself")
+	}
+	return query, err
 }
 
 // An entry is one of a node.
@@ -80,6 +86,9 @@ type translator struct {
 	formulas map[signedEntry]property.Formula
 	work     int
 	err      error
+
+	unions          int  // that enclose the entry at hand
+	featuresInUnion bool // where their integers, which are declared for the whole query, would bind the other parts
 }
 
 // maxWork limits the terms and comparisons that a condition is multiplied out to.

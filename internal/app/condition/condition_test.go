@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lodestar-verifier/lodestar/feature"
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
@@ -157,6 +158,22 @@ func TestMalformedNodesAreRefused(t *testing.T) {
 		question := Question{Nodes: []Node{{Op: "input", Size: 2}, n}, Region: 1}
 		if _, err := question.Query(property.Flat(2, 1)); err == nil {
 			t.Errorf("%s: no error", name)
+		}
+	}
+}
+
+func TestIntegerFeaturesDoNotBindTheRestOfAUnion(t *testing.T) {
+	table := &feature.Table{Inputs: []feature.Input{{Name: "age", Max: 100, Integer: true}}}
+	for op, refused := range map[string]bool{"any": true, "all": false} {
+		var tape tape
+		x := tape.add(Node{Op: "input", Size: 1}, nil)
+		valid := tape.add(Node{Op: "features", Size: 1, Args: []int{x}}, nil)
+		box := tape.add(Node{Op: "box", Size: 1, Args: []int{x, tape.constant(0.2), tape.constant(1.8)}}, nil)
+		both := tape.add(Node{Op: "take", Size: 2, Args: []int{valid, box}, Data: []float64{0, 1}}, nil)
+		region := tape.reduce(op, 1, both)
+		question := Question{Nodes: tape.nodes, Region: region, Features: []*feature.Table{table}}
+		if _, err := question.Query(property.Flat(1, 1)); (err != nil) != refused {
+			t.Errorf("%s of the features and a box: error %v", op, err)
 		}
 	}
 }

@@ -34,22 +34,32 @@ func (t *translator) translate(e entry, truth bool) property.Formula {
 	case op == "not":
 		return t.formula(t.operand(e, 0), !truth)
 	case op == "all" || op == "any":
-		var parts []property.Formula
-		for _, part := range t.stretch(e) {
-			parts = append(parts, t.formula(part, truth))
-		}
-		return t.group((op == "all") == truth, parts)
+		return t.reduction(e, (op == "all") == truth, truth)
 	case op == "constant":
 		return constant((t.nodes[e.node].Data[e.index] != 0) == truth)
 	case op == "box" && truth:
 		return t.box(e.node)
 	case op == "features" && truth:
+		t.featuresInUnion = t.featuresInUnion || t.unions > 0
 		return t.valid(e.node)
 	case op == "ball" && truth:
 		return t.ball(e.node)
 	}
 	t.fail("a number or a region is used as a condition; compare it with something")
 	return property.False
+}
+
+// reduction returns the condition that all of the entries that e reads have the given truth, or else any.
+func (t *translator) reduction(e entry, all, truth bool) property.Formula {
+	if !all {
+		t.unions++
+		defer func() { t.unions-- }()
+	}
+	var parts []property.Formula
+	for _, part := range t.stretch(e) {
+		parts = append(parts, t.formula(part, truth))
+	}
+	return t.group(all, parts)
 }
 
 func constant(truth bool) property.Formula {

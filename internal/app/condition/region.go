@@ -71,10 +71,11 @@ func (t *translator) ball(node int) property.Formula {
 			t.fail("input %d of the centre is %v, outside the range from %v to %v that it is clipped to; "+
 				"give both in the model's units", i, centre, least, most)
 		}
-		if norm != property.LInf {
-			return least, most
+		below, above := centre-radius, centre+radius
+		if norm != property.LInf { // the box round it, which a ball needs in a union or as the second of two
+			below, above = math.Nextafter(below, math.Inf(-1)), math.Nextafter(above, math.Inf(1))
 		}
-		return max(centre-radius, least), min(centre+radius, most)
+		return max(below, least), min(above, most)
 	})
 	if norm == property.LInf || t.err != nil {
 		return box
