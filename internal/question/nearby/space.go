@@ -84,6 +84,9 @@ func (s *Space) Limit() float64 {
 	return s.Epsilon
 }
 
+// colours is the most channels that a data set moves to the front.
+const colours = 3
+
 func (s *Space) check() error {
 	if t := s.features(); t != nil {
 		if err := t.Fits(s.Network.Inputs(), s.Network.Outputs()); err != nil {
@@ -109,6 +112,10 @@ func (s *Space) check() error {
 		return perturb.Lighting{Brightness: s.Brightness, Contrast: s.Contrast}.Check()
 	case s.Layout.Size() == 0:
 		return errors.New("a patch needs the height and width of the images; give the option Shape")
+	case s.Layout.Channels > max(s.Layout.Width, colours):
+		return fmt.Errorf("images of shape %d,%d,%d seem to have their channels last, where only 1 or 3 are known for "+
+			"such; for a patch, give the data and the model their channels first",
+			s.Layout.Channels, s.Layout.Height, s.Layout.Width)
 	}
 	return s.patch().Check()
 }
@@ -127,7 +134,8 @@ func (s *Space) checkMoves() error {
 		return nil
 	}
 	return errors.New("no input can move: by the features they are whole numbers or categories, which need an " +
-		"epsilon of 1 or more, or have none; raise the epsilon, or give other features")
+		"epsilon of 1 or more (a category 2 in the L1 norm, and 1.42 in L2), or have none; raise the epsilon, " +
+		"or give other features")
 }
 
 // checkSamples refuses, before any query, a sample that is not valid or whose region passes the network's limits.
@@ -156,16 +164,18 @@ func (s *Space) Fixed() (names []string) {
 	if t == nil || !s.IsBall() {
 		return nil
 	}
-	moving := map[string]int{} // of each group
-	for _, in := range t.Inputs {
+	radii := s.radii(s.Limit())
+	shares := map[string][]float64{} // in each group, of its radius that a flip of an input takes
+	for i, in := range t.Inputs {
 		if in.Moves(s.Epsilon) {
-			moving[in.Group]++
+			shares[in.Group] = append(shares[in.Group], 1/radii[i])
 		} else if in.Group == "" {
 			names = append(names, in.Name)
 		}
 	}
 	for _, g := range t.Groups() {
-		if moving[g.Name] < 2 {
+		flips := slices.Sorted(slices.Values(shares[g.Name])) // a change of category takes two
+		if len(flips) < 2 || s.Norm.Distance(flips[:2], []float64{0, 0}) > 1 {
 			names = append(names, g.Name)
 		}
 	}
