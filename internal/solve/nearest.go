@@ -43,7 +43,7 @@ func (f *referee) approach(r *layered.Region, p attack.Point) {
 		x[i] = min(max(x[i], f.problem.InnerLo[i]), f.problem.InnerHi[i])
 	}
 	if !slices.ContainsFunc(x, func(v float64) bool { return !roundoff.Finite(v) }) {
-		f.best = &Approach{Inputs: x, Margin: margin}
+		f.best = &Approach{Inputs: f.problem.Scatter(x), Margin: margin}
 	}
 }
 

@@ -22,10 +22,11 @@ from ._progress import Progress
 from ._question import Run
 from ._reach import ReachableSet, Star
 from ._region import Region, ball, box, valid_inputs
-from ._result import Bounds, Certificate, Counterexample, Extreme, Result
+from ._result import Approach, Bounds, Certificate, Counterexample, Extreme, Result
 from ._robustness import Robustness
 
 __all__ = [
+    "Approach",
     "Bounds",
     "Certificate",
     "CertificateError",

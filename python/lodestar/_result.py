@@ -57,6 +57,27 @@ def _counterexamples(subjects: Sequence[Subject], inputs: Floats, outputs: Float
             inputs, outputs = inputs[x.size :], outputs[y.size :]
 
 
+class Approach(NamedTuple):
+    """The input that came nearest to breaking a condition, in each run, and the margin by which it missed."""
+
+    inputs: tuple[Tensors, ...]
+    margin: float
+
+    @property
+    def input(self) -> Tensors:
+        """That of the only run, or of the first of two."""
+        return self.inputs[0]
+
+
+def _approach(subjects: Sequence[Subject], nearest: Message) -> Approach:
+    joined, inputs = nearest["inputs"], []
+    while joined.size:  # a file may declare more runs than it was given models
+        for _, x, _ in subjects:
+            inputs.append(x.values(joined[: x.size]))
+            joined = joined[x.size :]
+    return Approach(tuple(inputs), float(nearest["margin"][0]))
+
+
 class Result(Reported):
     """Whether a condition holds. As a bool it is `holds`, and an error if that is None.
 
@@ -68,6 +89,8 @@ class Result(Reported):
         arithmetic: That of a proof. "float32" and "float64" cover the model's own rounding; "real" does not.
         verdict: The command line's word: "unsat", "sat", "unknown" or "timed-out".
         margin: Of an undecided result, the best bound proved; one above zero would be a proof.
+        proved: Of an undecided result, the share of the problem that was ruled out, if each split halves it.
+        nearest: Of an undecided result, the best input found, if any was tried.
         seconds: The time taken to solve.
         nodes: The subproblems bounded.
     """
@@ -80,6 +103,8 @@ class Result(Reported):
         self.seconds: float = reply["seconds"]
         self.nodes: int = reply["nodes"]
         self.margin: float | None = float(reply["margin"][0]) if "margin" in reply else None
+        self.proved: float | None = float(reply["proved"]) if "proved" in reply else None
+        self.nearest: Approach | None = _approach(subjects, reply["nearest"]) if "nearest" in reply else None
         self.counterexamples: tuple[Counterexample, ...] = ()
         if self.holds is False:
             self.counterexamples = tuple(_counterexamples(subjects, reply["inputs"], reply["outputs"]))

@@ -44,6 +44,23 @@ def test_undecided_and_empty_are_no_bools(braking):
         with pytest.raises(lodestar.UndecidedError, match="holds is True"):
             bool(result)
     assert "<svg" in late.report()
+    assert 0 <= late.proved < 1
+    assert (empty.proved, empty.nearest) == (None, None)
+
+
+def test_an_undecided_result_has_its_nearest_input():
+    model, region, condition = hard()
+    nearest = model.verify(region, condition, timeout=2).nearest
+    assert 4 - model(nearest.input).item() == pytest.approx(nearest.margin, abs=1e-3)
+    paired = model.compare(region, lambda a, b: a.y + b.y <= 8, other=hard()[0], timeout=2).nearest
+    assert np.array_equal(*paired.inputs)
+
+
+def test_a_ball_needs_no_box_in_a_union(braking):
+    centre = braking.verify(CLOSE, lambda x, y: x < -1e9).counterexample.input
+    region = lodestar.ball(centre, 0.01, norm=2) | lodestar.ball(centre + 1, 0.01, norm=1)
+    assert braking.verify(region, lambda x, y: x <= centre + 1.02).holds is True
+    assert braking.verify(region, lambda x, y: x <= centre + 0.5).holds is False
 
 
 @pytest.mark.parametrize(

@@ -106,7 +106,10 @@ func (c *call) outcome(out *run.Outcome) (reply object, err error) {
 		reply["inputs"] = c.attach(values(out, property.Input)...)
 		reply["outputs"] = c.attach(values(out, property.Output)...)
 	case out.Empty == "":
-		reply["margin"] = c.attach(out.Margin)
+		reply["margin"], reply["proved"] = c.attach(out.Margin), out.Proved
+		if near := out.Nearest; near != nil {
+			reply["nearest"] = object{"inputs": c.attach(near.Inputs...), "margin": c.attach(near.Margin)}
+		}
 	}
 	record := verification{out.Result, out.Elapsed}
 	record.Result.Tree = nil

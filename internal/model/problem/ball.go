@@ -248,10 +248,7 @@ func (s *Set) HoldsCentre() bool {
 
 // inBall reports whether an input of Base is in the ball, exactly.
 func (m *Model) inBall(x []float64) bool {
-	inputs := make([]float64, len(m.columns))
-	for i, column := range m.columns {
-		inputs[i] = x[column]
-	}
+	inputs := m.Scatter(x)
 	at := make(property.Point, len(m.offsets))
 	for i, t := range m.Query.Tensors {
 		if t.Role == property.Input {

@@ -231,10 +231,7 @@ func (m *Model) derived(i int) property.Var {
 // Run evaluates the networks as loaded, in their own element types, at an input of Base. It returns
 // the values of the tensors of Query, and those of Flat with any final Softmax applied.
 func (m *Model) Run(x []float64) (written, flat property.Point) {
-	inputs := make([]float64, len(m.columns))
-	for i, column := range m.columns {
-		inputs[i] = x[column]
-	}
+	inputs := m.Scatter(x)
 	var outputs []float64
 	rest := inputs
 	for k, net := range m.Networks {
@@ -257,6 +254,15 @@ func (m *Model) Run(x []float64) (written, flat property.Point) {
 		outputs = append(outputs, m.Query.Value(m.derived(i), written))
 	}
 	return written, property.Point{x, outputs}
+}
+
+// Scatter returns the networks' inputs, joined, for an input of Base.
+func (m *Model) Scatter(x []float64) []float64 {
+	inputs := make([]float64, len(m.columns))
+	for i, column := range m.columns {
+		inputs[i] = x[column]
+	}
+	return inputs
 }
 
 // Gather returns the input of Base for the networks' inputs, joined, or nil if those are of another size.
