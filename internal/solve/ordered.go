@@ -12,7 +12,6 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/bound/difference"
 	"github.com/lodestar-verifier/lodestar/internal/bound/jacobian"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
-	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 )
 
@@ -20,6 +19,7 @@ import (
 
 const (
 	tolerantSlopeNodes = 1 << 14 // for a case with a tolerance, which the differences can refute as well
+	jumpingSlopeNodes  = 1 << 10 // for a network with steps, in case none of them jumps in the box
 	slopeTurn          = 1 << 10 // nodes between looks at the failures
 	slopeFailures      = 32      // points of the wrong slope that lead to no counterexample, after which it gives up
 	pairSteps          = 24      // halvings of the distance between the two inputs of a pair
@@ -51,9 +51,9 @@ func (s *search) refuteOrdering(ctx context.Context, o difference.Ordering) bool
 	if err != nil {
 		return false
 	}
-	judge := &pairReferee{Ordering: o, search: s}
+	model, judge := slopes.Compile(g), &pairReferee{Ordering: o, search: s}
 	tree, err := slopes.New(ctx, slopes.Goal{
-		Graph: g, Net: layered.Compile(g), Lo: o.Lo, Hi: o.Hi, Inputs: o.Moving, Sums: [][]float64{o.Weights},
+		Model: model, Lo: o.Lo, Hi: o.Hi, Inputs: o.Moving, Sums: [][]float64{o.Weights},
 		Measure: jacobian.Measure{Kind: jacobian.Rise, Signs: o.Signs}, Referee: judge,
 		Threads: s.Threads, Memory: s.Memory / treeMemory, Seed: s.Seed,
 	})
@@ -61,7 +61,9 @@ func (s *search) refuteOrdering(ctx context.Context, o difference.Ordering) bool
 		return false
 	}
 	budget := s.Budget.Nodes
-	if o.Tolerance > 0 {
+	if model.Jumps() {
+		budget = min(budget, jumpingSlopeNodes)
+	} else if o.Tolerance > 0 {
 		budget = min(budget, tolerantSlopeNodes)
 	}
 	state := tree.Run(ctx, 0)

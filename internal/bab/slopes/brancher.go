@@ -117,9 +117,8 @@ func (b *brancher) keep(p *part, out *bab.Harvest, parent int) {
 	case math.IsInf(bound, -1):
 	case b.choose(p):
 		out.Keep(parent, &bab.Node{State: p, Bytes: p.bytes(), Bound: -bound})
-	default:
+	default: // the tree would take an abandoned part to be as bad as its parent
 		b.settle(bound)
-		out.Abandon()
 	}
 }
 
@@ -130,7 +129,7 @@ const neuronsPerPass = 16
 // reports false if the part is empty.
 func (b *brancher) tighten(ctx context.Context, p *part) bool {
 	r, pass := p.region, &b.narrower.Exact
-	dense := r.Dense() && !b.Net.HasProducts()
+	dense := r.Dense() && !b.net.HasProducts()
 	b.shares = b.shares[:0]
 	if !dense && !b.tightener.Tighten(ctx, r, crown.Schedule{}) {
 		return false

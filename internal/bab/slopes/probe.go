@@ -5,7 +5,10 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/bound/forward"
+	"github.com/lodestar-verifier/lodestar/internal/bound/jacobian"
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
+	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
 
@@ -18,10 +21,11 @@ type Probe struct {
 	net       layered.Lanes[float64]
 	gradients []float64
 	leaks     [lanes]float64
+	intervals forward.Intervals
 }
 
 func (p *Probe) evaluate(points [][]float64) {
-	p.net.Load(p.goal.Net)
+	p.net.Load(p.goal.net)
 	p.net.SetLanes(lanes)
 	for lane := range lanes {
 		for i, x := range points[min(lane, len(points)-1)] {
@@ -45,6 +49,35 @@ func (p *Probe) Values(sum int, points [][]float64) (values []float64) {
 		}
 	}
 	return values
+}
+
+// LeastChange returns a lower bound on how far one of the goal's sums differs between two points. Unlike the
+// difference of their Values, it holds however much cancels within the net.
+func (p *Probe) LeastChange(sum int, a, b []float64) float64 {
+	first, second := p.enclose(sum, a), p.enclose(sum, b)
+	change := max(first.Lo-second.Hi, second.Lo-first.Hi)
+	if !(change > 0) {
+		return 0
+	}
+	return change * (1 - roundoff.Ops2)
+}
+
+// enclose bounds one of the goal's sums at a point.
+func (p *Probe) enclose(sum int, x []float64) (s jacobian.Span) {
+	r := p.goal.over(x, x)
+	if p.intervals.EncloseAll(context.Background(), r) != layered.Open {
+		return jacobian.Span{Lo: math.Inf(-1), Hi: math.Inf(1)}
+	}
+	size := 0.0
+	for j, w := range p.goal.Sums[sum] {
+		if w != 0 {
+			lo, hi := w*r.Lo[r.Output().Start+j], w*r.Hi[r.Output().Start+j]
+			s = jacobian.Span{Lo: s.Lo + min(lo, hi), Hi: s.Hi + max(lo, hi)}
+			size += max(math.Abs(lo), math.Abs(hi))
+		}
+	}
+	pad := size*float64(len(p.goal.Sums[sum]))*roundoff.Ops2 + roundoff.Underflow
+	return jacobian.Span{Lo: s.Lo - pad, Hi: s.Hi + pad}
 }
 
 // steepest returns which of some points has the greatest measure of the gradient of its sum, with that gradient.
@@ -102,7 +135,7 @@ const (
 
 // climb looks for a steep point in the whole box: at random for each sum, and then ever nearer to the best so far.
 func (b *brancher) climb(ctx context.Context) {
-	steps := min(max(climbWork/lanes/max(b.Net.Entries(), 1), fewestSteps), mostSteps)
+	steps := min(max(climbWork/lanes/max(b.net.Entries(), 1), fewestSteps), mostSteps)
 	centre, _ := new(cell).point(ctx, b.root)
 	x, sum := centre, 0
 	best := math.Inf(-1)

@@ -15,10 +15,34 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
 
+// A Model is a network as a function of real inputs, since a segment between two whole ones leaves the lattice.
+type Model struct {
+	graph *graph.Graph
+	net   *layered.Net
+}
+
+// Compile returns the model of a graph in real arithmetic. It serves any number of goals.
+func Compile(g *graph.Graph) Model {
+	g = g.WithoutGrains()
+	return Model{g, layered.Compile(g)}
+}
+
+// over returns the net on a box, with only what is known without a pass.
+func (m Model) over(lo, hi []float64) *layered.Region {
+	fresh := m.net.Over(lo, hi)
+	fresh.Floor(m.graph)
+	return fresh.Region
+}
+
+// Jumps reports whether the network has a step function. No part that holds one of its jumps is ever closed.
+func (m Model) Jumps() bool {
+	steps, _ := m.net.Steps()
+	return steps > 0
+}
+
 // A Goal asks for the greatest measure of the gradient of any of some sums of outputs, over a box.
 type Goal struct {
-	Graph   *graph.Graph // in real arithmetic
-	Net     *layered.Net // compiled from it
+	Model
 	Lo, Hi  []float64
 	Inputs  []int       // in which the gradient is taken
 	Sums    [][]float64 // each has a weight for every output
@@ -54,18 +78,16 @@ type Search struct {
 
 // New bounds the neurons on the box. It fails if a function may be undefined there, or the net is too large.
 func New(ctx context.Context, g Goal) (*Search, error) {
-	fresh := g.Net.Over(g.Lo, g.Hi)
-	fresh.Floor(g.Graph)
-	s := &Search{Goal: g, root: fresh.Region, settled: math.Inf(-1)}
+	s := &Search{Goal: g, root: g.over(g.Lo, g.Hi), settled: math.Inf(-1)}
 	tightener := crown.Tightener{Threads: g.Threads}
 	if !tightener.Tighten(ctx, s.root, crown.Schedule{}) {
 		return nil, errEmpty
 	}
-	err := s.root.Fault(g.Graph, true)
+	err := s.root.Fault(g.graph, true)
 	if err != nil {
 		return nil, err
 	}
-	s.chain, err = jacobian.NewChain(g.Net, s.root, g.Inputs)
+	s.chain, err = jacobian.NewChain(g.net, s.root, g.Inputs)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +105,13 @@ func New(ctx context.Context, g Goal) (*Search, error) {
 }
 
 // Run bounds about so many more nodes, those with the greatest bounds first.
-func (s *Search) Run(ctx context.Context, nodes int64) bab.Outcome { return s.tree.Run(ctx, nodes) }
+func (s *Search) Run(ctx context.Context, nodes int64) bab.Outcome {
+	outcome := s.tree.Run(ctx, nodes)
+	if outcome == bab.Closed && s.settled > s.Referee.Enough() { // some part could not be split
+		return bab.Undecided
+	}
+	return outcome
+}
 
 // Nodes returns how many have been bounded.
 func (s *Search) Nodes() int64 { return s.tree.Stats().Nodes }

@@ -3,6 +3,7 @@ package graph
 import (
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
@@ -101,4 +102,23 @@ func commonGrain(values []float64) float64 {
 		}
 	}
 	return math.Ldexp(1, lowest)
+}
+
+// WithoutGrains returns a graph that agrees with g wherever g's integer inputs are whole, and whose steps keep their
+// jumps in between. With a grain, a step passes for constant on any interval that holds only one multiple.
+func (g *Graph) WithoutGrains() *Graph {
+	nodes := slices.Clone(g.Nodes)
+	for i := range nodes {
+		n := &nodes[i]
+		n.Grain = 0
+		switch f := n.Func.(type) {
+		case relax.Jump:
+			f.Grain = 0
+			n.Func = f
+		case relax.Stairs:
+			f.Grain = 0
+			n.Func = f
+		}
+	}
+	return &Graph{nodes}
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/bab/slopes"
 	"github.com/lodestar-verifier/lodestar/internal/bound/jacobian"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
-	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 	"github.com/lodestar-verifier/lodestar/internal/question/region"
 	"github.com/lodestar-verifier/lodestar/internal/solve"
@@ -68,7 +67,6 @@ func (q *Question) Answer(ctx context.Context, query *property.Query) (Bracket, 
 	if len(searches) < boxes.Len() {
 		b.Upper = math.Inf(1)
 	}
-	b.Lower = min(b.Lower, b.Upper) // the quotient is rounded
 	return b, nil
 }
 
@@ -104,7 +102,7 @@ func (q *Question) start(ctx context.Context, boxes *problem.Set, best *record) 
 		return nil, err
 	}
 	goal := slopes.Goal{
-		Graph: g, Net: layered.Compile(g), Measure: jacobian.Measure{Kind: q.Dual},
+		Model: slopes.Compile(g), Measure: jacobian.Measure{Kind: q.Dual},
 		Threads: q.Solver.Threads, Memory: q.Solver.Memory / 2 / int64(boxes.Len()), Seed: q.Solver.Seed,
 	}
 	for j := range q.Network.Outputs() {
@@ -144,9 +142,13 @@ func (r *record) enough() float64 {
 	if r.question.Limit != nil {
 		return *r.question.Limit
 	}
+	return r.lower() * (1 + r.question.Gap)
+}
+
+func (r *record) lower() float64 {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.Lower * (1 + r.question.Gap)
+	return r.Lower
 }
 
 func (r *record) add(quotient float64, points [2][]float64) {

@@ -41,17 +41,14 @@ func (f *referee) Enough() float64 { return f.enough() }
 // Notable implements [slopes.Referee].
 func (f *referee) Notable() float64 {
 	const gain = 1.0 / 16 // of the gap
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.Lower * (1 + min(gain*f.question.Gap, gain*gain))
+	return f.lower() * (1 + min(gain*f.question.Gap, gain*gain))
 }
 
 // The two points of a pair are tried at so many distances, each a fraction of the last.
 const (
 	distances = 12
 	shrinkage = 1.0 / 4
-	// leastChange is the share of the outputs by which they must differ, so that float64 gives the quotient to 9 digits.
-	leastChange = 1e-7
+	leastGain = 1e-7 // the share by which a quotient must seem to pass the best, to be worth confirming
 )
 
 // Offer implements [slopes.Referee]. It takes points on either side of x, in the direction of steepest ascent.
@@ -72,17 +69,13 @@ func (f *referee) Offer(probe *slopes.Probe, sum int, x, gradient []float64) {
 		reach *= shrinkage
 	}
 	values := probe.Values(sum, points)
-	best, top := -1, 0.0
 	for at := 0; at < len(points); at += 2 {
-		change := math.Abs(values[at+1] - values[at])
-		quotient := change / f.distance(points[at], points[at+1])
+		a, b := points[at], points[at+1]
+		distance := f.distance(a, b) * (1 + float64(len(a))*roundoff.Ops4)
 		// Of equal quotients the first is kept, since the model's rounding blurs a wider pair less.
-		if quotient > top*(1+leastChange) && roundoff.Finite(quotient) && change > leastChange*math.Abs(values[at]) {
-			best, top = at, quotient
+		if distance > 0 && math.Abs(values[at+1]-values[at])/distance > f.lower()*(1+leastGain) {
+			f.add(min(probe.LeastChange(sum, a, b)/distance, math.MaxFloat64), [2][]float64{a, b})
 		}
-	}
-	if best >= 0 {
-		f.add(top, [2][]float64(points[best:]))
 	}
 }
 

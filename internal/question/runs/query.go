@@ -83,7 +83,7 @@ func moves(flat *property.Query, inputs []int) bool {
 		lo[i], hi[i] = math.Inf(-1), math.Inf(1)
 	}
 	for _, f := range flat.Conjuncts(nil, flat.Root()) {
-		if f.Kind() != property.Bounding {
+		if f.Kind() != property.Bounding || !flat.IsInput(flat.Bound(f).Var) {
 			continue
 		}
 		b := flat.Bound(f)

@@ -10,7 +10,6 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/bab/slopes"
 	"github.com/lodestar-verifier/lodestar/internal/bound/jacobian"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
-	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 	"github.com/lodestar-verifier/lodestar/internal/question/runs"
 	"github.com/lodestar-verifier/lodestar/internal/solve"
@@ -187,7 +186,7 @@ func TestPlantedSlopes(t *testing.T) {
 		g := fixture.Must(graph.Lower(graph.Source{Network: c.nets[0]}))
 		bounded := func(limit float64) (bound float64, closed bool) {
 			s := fixture.Must(slopes.New(t.Context(), slopes.Goal{
-				Graph: g, Net: layered.Compile(g), Lo: c.lo, Hi: c.hi, Inputs: inputs, Sums: [][]float64{{1}},
+				Model: slopes.Compile(g), Lo: c.lo, Hi: c.hi, Inputs: inputs, Sums: [][]float64{{1}},
 				Measure: jacobian.Measure{Kind: norm[0]}, Referee: deafReferee(limit), Threads: 1, Memory: 1 << 20,
 			}))
 			closed = s.Run(t.Context(), 60) == bab.Closed
