@@ -49,6 +49,7 @@ func Expect(source string) (*Expectations, error) {
 		return nil, fmt.Errorf("%w; give sat, unsat or a file with rows of model,property,verdict", err)
 	}
 	e := &Expectations{path: source, byID: map[identity]*expectation{}}
+	var places []int // of the three columns, if a header names them
 	for first := true; ; {
 		cells, err := r.Read()
 		if err == io.EOF {
@@ -60,7 +61,10 @@ func Expect(source string) (*Expectations, error) {
 			continue
 		}
 		line, _ := r.FieldPos(0)
-		if err := e.add(cells, line); err != nil && !(first && isHeader(cells)) {
+		if first {
+			places = expectedColumns(cells)
+		}
+		if err := e.add(pick(cells, places), line); err != nil && !(first && (places != nil || isHeader(cells))) {
 			return nil, fmt.Errorf("%s: line %d: %w", source, line, err)
 		}
 		first = false
@@ -69,6 +73,32 @@ func Expect(source string) (*Expectations, error) {
 		return nil, fmt.Errorf("%s expects nothing; write a row for each instance: model,property,verdict", source)
 	}
 	return e, nil
+}
+
+// expectedColumns returns where a header has the model, the property and the verdict, or nil if it lacks one.
+func expectedColumns(cells []string) (places []int) {
+	for _, names := range [][]string{{"model"}, {"property"}, {"expected", "verdict"}} {
+		at := slices.IndexFunc(cells, func(cell string) bool { return slices.Contains(names, strings.ToLower(cell)) })
+		if at < 0 {
+			return nil
+		}
+		places = append(places, at)
+	}
+	return places
+}
+
+// pick returns the cells at some places, or all of them if there are no places.
+func pick(cells []string, places []int) []string {
+	if places == nil {
+		return cells
+	}
+	picked := make([]string, len(places))
+	for i, at := range places {
+		if at < len(cells) {
+			picked[i] = cells[at]
+		}
+	}
+	return picked
 }
 
 // add takes a row. Any cells after the verdict are the user's own.

@@ -126,10 +126,10 @@ func (f *Folder) Covers(findings []Finding, j *run.Job) (bool, error) {
 	}
 	reading := readingOf(j.Read).String()
 	for _, d := range findings {
-		if !d.Valid || d.files[d.Property] != sums[0] || len(d.Models) != len(j.Models) || d.Reading.String() != reading {
+		if !d.Valid || len(d.Models) != len(j.Models) {
 			continue
 		}
-		same := true
+		same := d.files[d.Property] == sums[0] && d.Reading.String() == reading
 		for i, m := range d.Models {
 			same = same && m.Network == j.Models[i].Name && d.files[m.Path] == sums[1+i] &&
 				f.sameWeights(d, i, j.Models[i])

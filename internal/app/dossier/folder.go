@@ -62,8 +62,8 @@ func (f *Folder) Admit(belongs func(name string) bool) error {
 	names, err := f.Names()
 	for _, name := range names {
 		if !belongs(name) {
-			return fmt.Errorf("%s holds %s, which is of another run; delete the folder, or name a new one with --proofs",
-				f.Path, name+claimEnding)
+			return fmt.Errorf("%s holds %s, which is of another run; delete the folder, "+
+				"or name a new one with --proofs", f.Path, name+claimEnding)
 		}
 	}
 	return err
