@@ -7,6 +7,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/bound/forward"
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
+	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 )
@@ -106,7 +107,11 @@ func (f *backwardFold) express(first, end int) {
 			break
 		}
 		for j := l.Start; j < l.Start+l.Free; j++ {
-			if r.State(l, j) != layered.Linear {
+			state := r.State(l, j)
+			if state == layered.Constant {
+				f.addConstant(l, j)
+			}
+			if state != layered.Linear {
 				clear(f.Rows(f.Values, j, 1))
 			}
 		}
@@ -125,5 +130,19 @@ func (f *backwardFold) express(first, end int) {
 		size := math.Abs(bias) + f.Kernels.DotAbs(row, f.sizes[:len(row)])
 		f.out.Bias[n] = bias
 		f.out.Slack[n] = rounding.Margin(forward.Fit{Err: inherited + r.Underflow, Size: size})
+	}
+}
+
+// addConstant moves what a constant neuron passes on into the biases. That is zero for a dead ReLU, but not for a step
+// function between two jumps.
+func (f *backwardFold) addConstant(l *layered.Layer, j int) {
+	centre, radius := roundoff.Ball(f.from.Range(l, j))
+	if centre == 0 && radius == 0 {
+		return
+	}
+	radius += f.from.Rounding * math.Abs(centre)
+	for lane, coefficient := range f.Rows(f.Values, j, 1) {
+		f.bias[lane] += coefficient * centre
+		f.err[lane] -= math.Abs(coefficient) * radius
 	}
 }

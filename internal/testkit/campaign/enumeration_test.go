@@ -9,12 +9,12 @@ import (
 	nn "github.com/lodestar-verifier/lodestar/network"
 )
 
-// lossy returns a builder of nets on whole inputs, in which float64 loses many digits of a sum, or all of them, just
+// lossy returns a builder of a net on whole inputs, in which float64 loses many digits of a sum, or all of them, just
 // before a function or a maximum. With a Floor first, the net is the same on those inputs, but is enumerated before
 // any neuron is bounded.
 func (g *grid) lossy() func(floor bool) *nn.Network {
 	const width, offset = 20, 1 << 30
-	n, kind := len(g.point), g.IntN(4)
+	n, kind := len(g.point), g.IntN(5)
 	first, clean, last := g.dense(width, n), g.dense(width, n), g.dense(2, width)
 	first.Weight = fixture.Normal(g.Rand, nn.Float64, [...]float64{1, 1e-9}[g.IntN(2)], width, n)
 	first.Bias = nn.NewTensor(nn.Float64, nn.Shape{width}, slices.Repeat([]float64{offset}, width))
@@ -29,7 +29,11 @@ func (g *grid) lossy() func(floor bool) *nn.Network {
 		case 0:
 			y = b.Add(nn.Tanh, y)
 		case 1:
-			y = b.Add(nn.Max, b.Add(nn.Tanh, b.Add(clean, x)), b.Add(nn.Tanh, y))
+			y = b.Add(nn.Tanh, b.Add(nn.Max, b.Add(nn.Tanh, b.Add(clean, x)), b.Add(nn.Tanh, y)))
+		case 2: // the difference of the maximum is itself a minimum
+			y = b.Add(nn.Tanh, y)
+			excess := b.Add(nn.ReLU, b.Add(nn.Sub, y, b.Add(nn.Tanh, b.Add(clean, x))))
+			y = b.Add(nn.Tanh, b.Add(nn.Max, y, excess))
 		default:
 			y = b.Add(nn.ReLU, y)
 		}
@@ -57,10 +61,12 @@ func TestPlantedInEnumerations(t *testing.T) {
 func init() {
 	family := TestPlantedInEnumerations
 	mutate("measured rounding", family, 0, replace("float64(nonzero+spare)*roundoff.Unit", "float64(nonzero)*0x1p-100"))
-	mutate("measured ReLU", family, 0, replace("top < -b.errs[j] &&", "top <= 0 &&"))
+	mutate("measured ReLU", family, 5, replace("top < -b.errs[j] &&", "top <= 0 &&"))
 	mutate("enumerated function", family, 0, replace("b.pass(j, max(err, leastError),", "b.pass(j, min(err, leastError),"))
-	mutate("enumerated maximum", family, 0, replace("max(errA, errB) + own", "min(errA, errB) + own"))
-	mutate("traced sums", family, 0, replace("b.charge(n, t.own[n])", "b.charge(n, 0)"))
-	mutate("traced kinks", family, 0, replace("math.Abs(gradients[lane]) * kink", "0"))
+	mutate("enumerated maximum", family, 3, replace("max(errA, errB) + own", "min(errA, errB) + own"))
+	mutate("enumerated maximum of a minimum", family, 35, replace("pairs[row] = pair{}", "_ = row"))
+	mutate("folded plateaus", family, 4, replace("f.bias[lane] += coefficient * centre", "_ = centre"))
+	mutate("traced sums", family, 15, replace("b.charge(n, t.own[n])", "b.charge(n, 0)"))
+	mutate("traced kinks", family, 5, replace("math.Abs(gradients[lane]) * kink", "0"))
 	mutate("traced functions", family, 0, replace("b.charge(j, b.passed[j].Err)", "b.charge(j, 0)"))
 }
