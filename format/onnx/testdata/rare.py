@@ -9,7 +9,9 @@ from steps import broadcastable, step
 
 @step(3)
 def elementary(m: Model) -> str:
-    op = m.rng.choice(["Tan", "Atan", "Asin", "Acos", "Sinh", "Cosh", "Asinh", "Acosh", "Atanh", "Swish"])
+    op = m.rng.choice(["Tan", "Atan", "Asin", "Acos", "Sinh", "Cosh", "Asinh", "Acosh", "Atanh"])
+    if m.opset >= 24:  # so few models are this new that a share of them could leave it out
+        op = "Swish"
     x = m.node("Mul", m.node("Tanh", m.x), m.weight([], 0.1, 0.9))
     if op == "Acosh":
         x = m.node("Add", x, m.weight([], 2, 3))
