@@ -70,3 +70,24 @@ func TestABoundOnAMagnitudeFixesNoFeature(t *testing.T) {
 		t.Errorf("got %v, %v", m.Verdict, err)
 	}
 }
+
+// Input splits leave the third neuron of each network on its second stair, and then fold the net again.
+func TestRoundedCopiesDifferWhereOneStepsFirst(t *testing.T) {
+	build := func(first [][]float64, last []float64) *network.Network {
+		b := network.NewBuilder(network.Float32)
+		z := b.Add(fixture.Dense(network.Float32, first), b.Input("x", network.Shape{1, 2}))
+		h := b.Add(network.Add, z, b.Add(network.Mul, b.Add(network.Round, z), scalar(b, -0.3)))
+		return fixture.Must(b.Network(b.Add(fixture.Dense(network.Float32, [][]float64{last}), h)))
+	}
+	first := build([][]float64{{0.375, 0.5, -0.25}, {0.875, 0.75, -0.75}, {1, 0.5, 0.75}, {0, 0.25, 0}},
+		[]float64{0.875, 0.25, 0.375, 0.625, -0.625})
+	second := build([][]float64{
+		{0.38754681, 0.51167941, -0.25}, {0.87529767, 0.74727732, -0.75}, {0.99165148, 0.48177105, 0.75},
+		{-0.01106439, 0.24713835, 0},
+	}, []float64{0.87751871, 0.25268206, 0.3851999, 0.6321373, -0.625})
+	within, region := 0.245, boxRegion([]float64{-0.25, 0}, []float64{0.75, 1})
+	o := lodestar.EquivalenceOptions{Agreement: lodestar.Agreement{Within: &within}}
+	if c := fixture.Must(lodestar.Equivalent(t.Context(), first, second, region, o)); c.Verdict != lodestar.Sat {
+		t.Errorf("they differ by 0.2454 at (0.615, 1), but the verdict is %v", c.Verdict)
+	}
+}
