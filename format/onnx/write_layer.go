@@ -184,15 +184,23 @@ func (w *writer) limit(role string, x float64) string {
 }
 
 func (w *writer) reduce(op network.Reduce, x string) {
-	attributes := message{}.withFlag("keepdims", op.KeepDims)
-	switch {
-	case len(op.Axes) == 0:
+	if len(op.Axes) == 0 {
 		w.last("Identity", nil, x)
-	case w.opset >= 18 || op.String() == "ReduceSum":
-		w.last(op.String(), attributes, x, w.list("axes", op.Axes...))
-	default:
-		w.last(op.String(), attributes.withInts("axes", op.Axes), x)
+		return
 	}
+	attributes := message{}.withFlag("keepdims", op.KeepDims)
+	in := []string{x}
+	if w.opset >= 18 || op.String() == "ReduceSum" {
+		in = append(in, w.list("axes", op.Axes...))
+	} else {
+		attributes = attributes.withInts("axes", op.Axes)
+	}
+	if w.layer.Type != network.Bool {
+		w.last(op.String(), attributes, in...)
+		return
+	}
+	in[0] = w.cast(w.fresh(w.output+".Cast"), x, network.Int32) // ONNX reduces booleans only from opset 20
+	w.cast(w.output, w.step(op.String(), attributes, in...), network.Bool)
 }
 
 // selection writes an index map as the Transpose or Concat that it came from, or else as a Gather.
