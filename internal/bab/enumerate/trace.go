@@ -19,9 +19,10 @@ import (
 // only for funnels, which are narrow layers of long sums, and only in a batch that has left a point open.
 
 const (
-	widestFunnel = 32
-	funnelRatio  = 4       // the longest sum of a funnel has at least so many terms for each of its neurons
-	traceDepth   = 0x1p-24 // a pass goes back to where the errors are this share of those of the funnel
+	widestFunnel   = 32
+	shortestFunnel = 16      // terms in its longest sum
+	funnelRatio    = 4       // the longest sum of a funnel has at least so many terms for each of its neurons
+	traceDepth     = 0x1p-24 // a pass goes back to where the errors are this share of those of the funnel
 )
 
 // A trace is the storage of the backward passes. Its slices are by neuron, or laid out like Values.
@@ -33,7 +34,7 @@ type trace struct {
 
 func (b *batch) isFunnel(k int) bool {
 	size := b.Layers[k].Size
-	return 0 < size && size <= widestFunnel && b.longest[k] >= funnelRatio*size
+	return 0 < size && size <= widestFunnel && b.longest[k] >= max(funnelRatio*size, shortestFunnel)
 }
 
 // sharpen repeats the end of the last run with tighter errors, and reports whether it could.
