@@ -24,7 +24,7 @@ var (
 // ambiguous lists the refusals of valid models on which onnxruntime and the specification disagree.
 var ambiguous = []string{
 	"auto_pad", "keeps the shape", "towards the largest integer", "a stride or more", "antialias and a roi",
-	"a partial window", "a fractional length", "rounding decides",
+	"a partial window", "a fractional length", "rounding decides", "of one query",
 }
 
 func runPython(t *testing.T, args ...string) {

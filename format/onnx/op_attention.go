@@ -39,6 +39,10 @@ func attention(n *node) *value {
 	if pastKey != nil {
 		a.Past += key.Shape[2]
 	}
+	if a.Causal && query.Shape[2] == 1 && key.Shape[2] > a.Past+1 {
+		// The specification hides the later keys, and onnxruntime shows them.
+		return n.Refuse("causal Attention of one query on several new keys; give a mask in place of is_causal")
+	}
 	a.Mask = n.attentionMask(query.Type, key.Shape[2], a.Causal)
 	y, stages := n.Attention(query, key, v, a)
 	if n.in[0].Rank() == 3 && !n.Failed() {
