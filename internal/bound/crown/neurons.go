@@ -92,11 +92,9 @@ func addNeurons[T kernel.Float](p *Pass[T], k int, neurons []int, sign T, scratc
 
 func seedRow[T kernel.Float](cells []T, width int, cols []int32, weights []float64, sign T) {
 	for c, w := range weights[:len(cols)] {
-		if w == 0 { // as half of them are, in two runs that were folded
-			continue
-		}
 		pair := (*[2]T)(cells[int(cols[c])*width:])
-		pair[0] += sign * T(w)
-		pair[1] -= sign * T(w)
+		signed := sign * T(w)
+		pair[0] += signed
+		pair[1] -= signed
 	}
 }
