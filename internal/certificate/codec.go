@@ -23,9 +23,6 @@ type codec struct {
 	in  *bufio.Reader
 	err error
 
-	pending Run     // the rest of the run being read
-	claims  []Claim // room for a whole one
-
 	digits int // bytes of the rationals read for this step
 }
 
@@ -33,19 +30,6 @@ type codec struct {
 const maxList = 1 << 22
 
 var errMalformed = errors.New("a step is malformed")
-
-// next reads a step, which may be one of a run.
-func (c *codec) next(s *Step) {
-	if len(c.pending.Claims) == 0 {
-		if c.step(s); s.Kind != runKind || c.err != nil {
-			return
-		}
-	}
-	claim := c.pending.Claims[0]
-	c.pending.Claims = c.pending.Claims[1:]
-	s.Kind, s.Rule = Bound, c.pending.Rule
-	s.Subject, s.Value = claim.Subject, claim.Value
-}
 
 func (c *codec) step(s *Step) {
 	head := int(s.Kind) | int(s.Rule)<<4
@@ -92,12 +76,6 @@ func (c *codec) step(s *Step) {
 		c.terms(&s.Terms)
 	case Exact:
 		c.exact(s)
-	case runKind:
-		if c.in != nil {
-			c.pending = Run{s.Rule, c.claims}
-			c.run(&c.pending)
-			c.claims = c.pending.Claims
-		}
 	default:
 		c.fail(errMalformed)
 	}
@@ -235,9 +213,9 @@ func (c *codec) terms(list *[]Term) {
 // indexed packs the signed gap from the last index, a use and the form of a value into one count.
 func (c *codec) indexed(last int, index *int, use *Use, value *float64) {
 	gap := *index - last
-	code := zigzag(gap)<<4 | int(*use)<<2 | formOf(*value)
+	code := (gap<<1^gap>>63)<<4 | int(*use)<<2 | formOf(*value)
 	if c.count(&code); c.in != nil {
-		*index, *use = last+unzigzag(code>>4), Use(code>>2&3)
+		*index, *use = last+(code>>5^-(code>>4&1)), Use(code>>2&3)
 	}
 	c.float(value, code&3)
 }

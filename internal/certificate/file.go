@@ -13,14 +13,8 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
 
-// This package writes one version of the format, and reads those from the oldest on. Version 3 adds runs.
-const (
-	version       = 3
-	oldestVersion = 2
-)
-
-// compression is the level of gzip, which at 6 finds most repeats among runs.
-const compression = 6
+// version is that of the format which this package writes and reads.
+const version = 2
 
 const formatName = "lodestar-certificate"
 
@@ -59,7 +53,7 @@ type firstLine struct {
 // NewWriter starts a certificate on w. Write it the encodings of the steps, the last of them [End],
 // and close it, which leaves w open.
 func NewWriter(w io.Writer, h Header) (io.WriteCloser, error) {
-	z, err := gzip.NewWriterLevel(w, compression)
+	z, err := gzip.NewWriterLevel(w, gzip.BestSpeed)
 	if err != nil {
 		return nil, err
 	}
@@ -85,9 +79,9 @@ func NewReader(r io.Reader) (*Reader, error) {
 	if line, err := in.ReadSlice('\n'); err != nil || json.Unmarshal(line, &first) != nil || first.Format != formatName {
 		return nil, foreign
 	}
-	if first.Version < oldestVersion || first.Version > version {
-		return nil, fmt.Errorf("the certificate has format version %d, and this release reads versions %d to "+
-			"%d; write it again", first.Version, oldestVersion, version)
+	if first.Version != version {
+		return nil, fmt.Errorf("the certificate has format version %d, and this release reads version %d; "+
+			"write it again", first.Version, version)
 	}
 	return &Reader{first.Header, codec{in: in}, 0}, nil
 }
@@ -97,7 +91,7 @@ func NewReader(r io.Reader) (*Reader, error) {
 func (r *Reader) Read(s *Step) error {
 	*s = Step{Values: s.Values[:0], Phases: s.Phases[:0], Multipliers: s.Multipliers[:0], Terms: s.Terms[:0]}
 	c := &r.codec
-	if c.next(s); s.Kind == End && c.err == nil {
+	if c.step(s); s.Kind == End && c.err == nil {
 		if s.Other != r.steps {
 			c.fail(fmt.Errorf("it has %d steps, and should have %d", r.steps, s.Other))
 		} else if _, err := c.in.ReadByte(); err == nil {

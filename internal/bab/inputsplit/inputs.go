@@ -60,7 +60,6 @@ type openCase struct {
 // New returns one worker's brancher.
 func New(g *branch.Goal) *Brancher {
 	b := &Brancher{goal: g, tuning: g.Tuned()}
-	b.narrower.Coarse, b.intervals.Coarse = true, true // bounds are nearly all of a certificate of input splits
 	b.clipper.ascent = &b.narrower.Exact
 	b.clipper.schedule = b.tuning.Clip
 	if g.Pairs != nil {

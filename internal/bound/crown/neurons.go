@@ -11,10 +11,7 @@ const chunk = 32
 
 // A Narrower bounds neurons of one layer from both sides. The zero value is ready, for one goroutine.
 type Narrower struct {
-	Exact Ascent[float64] // callers may go on to use it, with the lines that it holds
-	// Coarse, for unstable ReLUs of a region with a log, gives up a little of each bound for a shorter certificate.
-	Coarse bool
-
+	Exact   Ascent[float64] // callers may go on to use it, with the lines that it holds
 	rough   Ascent[float32]
 	lane    []int32 // for each neuron of the layer, 1 + the lane of its lower bound, or 0
 	targets []int
@@ -52,7 +49,6 @@ func (n *Narrower) finish(r *layered.Region, k int, neurons []int) bool {
 	n.Exact.Pass.Backward(k - 1)
 	for i, j := range neurons {
 		if r.Log != nil {
-			n.coarsen(r, i, j)
 			n.note(r, k, i, j)
 		}
 		if !r.Narrow(j, n.Exact.Bounds[2*i], -n.Exact.Bounds[2*i+1]) {

@@ -1,8 +1,6 @@
 package crown
 
 import (
-	"math"
-
 	"github.com/lodestar-verifier/lodestar/internal/certificate"
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
@@ -56,18 +54,6 @@ func (p *Pass[T]) choice(k, slot, lane int) (certificate.Use, float64) {
 		return certificate.Shift, -float64(p.Scales[k]) * param
 	}
 	return 0, 0
-}
-
-// coarsen widens the bounds on neuron j in lanes 2i and 2i+1, if that is asked for.
-func (n *Narrower) coarsen(r *layered.Region, i, j int) {
-	if !n.Coarse {
-		return
-	}
-	lo, hi := r.Coarse(j, n.Exact.Bounds[2*i], -n.Exact.Bounds[2*i+1])
-	if hi <= 0 { // no later step reads the lower bound of a ReLU that is off
-		lo = math.Inf(-1)
-	}
-	n.Exact.Bounds[2*i], n.Exact.Bounds[2*i+1] = lo, -hi
 }
 
 // note logs the bounds on neuron j of layer k that lanes 2i and 2i+1 have proved.

@@ -13,9 +13,6 @@ import (
 
 // Intervals bounds layers by interval arithmetic. Its zero value is ready, for one goroutine.
 type Intervals struct {
-	// Coarse, in the hidden layers of a region with a log, gives up a little of each bound for a shorter certificate.
-	Coarse bool
-
 	centre, radius, size []float64 // of what each neuron passes on
 	mid, rad, mag        []float64 // of each z in the layer
 	moving               []bool
@@ -46,14 +43,10 @@ func (e *Intervals) Enclose(r *layered.Region, k int) bool {
 	for i := range l.Size {
 		j := l.Start + i
 		mid, rad := e.mid[i]+r.Bias[j], e.rad[i]+r.Slack[j]
-		lo, hi := mid-rad, mid+rad
 		if r.Log != nil {
-			if e.Coarse && l != r.Output() {
-				lo, hi = r.Coarse(j, lo, hi)
-			}
-			r.Note(j, lo, hi, r.IntervalRule(), nil)
+			r.Note(j, mid-rad, mid+rad, r.IntervalRule(), nil)
 		}
-		if !r.Narrow(j, lo, hi) {
+		if !r.Narrow(j, mid-rad, mid+rad) {
 			return false
 		}
 	}

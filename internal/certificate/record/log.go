@@ -33,8 +33,7 @@ type Log struct {
 
 	own   sync.Mutex // taken before the recorder's
 	held  *[]byte
-	count int              // of the steps held
-	run   *certificate.Run // the bounds that follow those, or nil
+	count int // of the steps held
 }
 
 // Number returns the number of a neuron in certificates.
@@ -45,72 +44,32 @@ func (l *Log) Argument(relu graph.Neuron) int {
 	return l.starts[l.Graph.Nodes[relu.Node].Args[0]] + int(relu.Index)
 }
 
-// hold adds a step to those held back. The caller holds the log's lock, here and in the next two.
+// hold adds a step to those held back. The caller holds the log's lock.
 func (l *Log) hold(s *certificate.Step) {
-	l.endRun()
-	*l.buffer(), l.count = s.Append(*l.buffer()), l.count+1
-}
-
-// endRun adds the run, if there is one, to the steps held back.
-func (l *Log) endRun() {
-	if l.run == nil {
-		return
-	}
-	*l.buffer(), l.count = l.run.Append(*l.buffer()), l.count+len(l.run.Claims)
-	l.runs.Put(l.run)
-	l.run = nil
-}
-
-func (l *Log) buffer() *[]byte {
 	if l.held == nil {
 		l.held, _ = l.buffers.Get().(*[]byte)
-	}
-	if l.held == nil {
-		l.held = new([]byte)
-	}
-	return l.held
-}
-
-// mostHeld is the bytes of steps beyond which a log writes them, though they have not led anywhere yet.
-const mostHeld = 1 << 16
-
-// extendRun holds back a bound that has no multipliers.
-func (l *Log) extendRun(rule certificate.Rule, claim certificate.Claim) {
-	l.own.Lock()
-	if l.run != nil && (l.run.Rule != rule || len(l.run.Claims) == certificate.MaxRun) {
-		l.endRun()
-	}
-	if l.run == nil {
-		if l.run, _ = l.runs.Get().(*certificate.Run); l.run == nil {
-			l.run = new(certificate.Run)
+		if l.held == nil {
+			l.held = new([]byte)
 		}
-		l.run.Rule, l.run.Claims = rule, l.run.Claims[:0]
 	}
-	l.run.Claims = append(l.run.Claims, claim)
-	l.release()
-}
-
-// release gives up the log's lock, and writes the steps held back if they are many.
-func (l *Log) release() {
-	full := l.held != nil && len(*l.held) > mostHeld
-	l.own.Unlock()
-	if full {
-		l.commit(nil, func() {})
-	}
+	*l.held, l.count = s.Append(*l.held), l.count+1
 }
 
 // note holds a step back.
 func (l *Log) note(s *certificate.Step) {
 	l.own.Lock()
 	l.hold(s)
-	l.release()
+	full := len(*l.held) > 1<<16
+	l.own.Unlock()
+	if full {
+		l.commit(nil, func() {})
+	}
 }
 
 // commit writes the steps held back and then s, unless it is nil. It calls then under the recorder's lock.
 func (l *Log) commit(s *certificate.Step, then func()) {
 	l.own.Lock()
 	defer l.own.Unlock()
-	l.endRun()
 	if s != nil {
 		l.hold(s)
 	}
@@ -178,10 +137,6 @@ func (l *Log) Split(lower *Log, input graph.Neuron, at float64) {
 func (l *Log) Bound(
 	side certificate.Subject, value float64, rule certificate.Rule, multipliers []certificate.Multiplier,
 ) {
-	if rule != certificate.Cited && len(multipliers) == 0 {
-		l.extendRun(rule, certificate.Claim{Subject: side, Value: value})
-		return
-	}
 	s := certificate.Step{Kind: certificate.Bound, Subject: side, Value: value, Rule: rule, Multipliers: multipliers}
 	if rule == certificate.Cited {
 		l.mu.Lock()

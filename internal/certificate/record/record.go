@@ -14,8 +14,8 @@ import (
 
 // A Recorder is one certificate. It is safe for concurrent use.
 type Recorder struct {
-	ids           atomic.Int64 // of sheets and facts
-	buffers, runs sync.Pool
+	ids     atomic.Int64 // of sheets and facts
+	buffers sync.Pool
 
 	mu       sync.Mutex
 	out      io.WriteCloser
