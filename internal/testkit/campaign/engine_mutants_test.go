@@ -11,7 +11,7 @@ func init() {
 		replace("p.Biases[l.Start:], p.Slacks[l.Start:], w)", "p.Biases[l.Start:], make([]T, l.Size), w)"),
 		within("sign*p.Biases[j] - p.Slacks[j] p.Bounds", ` - p\.Slacks\[j\]`, ""))
 	mutate("forms", TestCampaign, 298, replace("Rounding{Relative: n.Rounding,", "Rounding{Relative: 0,"))
-	mutate("leaks", TestCampaign, 60, replace("return f.Err + (r.Relative+r.Radius)*(f.Size+f.Err)", "return 0"))
+	mutate("leaks", TestCampaign, 62, replace("return f.Err + (r.Relative+r.Radius)*(f.Size+f.Err)", "return 0"))
 	mutate("radii of forms", TestCampaign, 7810, replace("max(r.Radius, l.Radius)", "0"))
 	mutate("slack of forms", TestCampaign, 58, replace("f.Sum(leaks, bias, slacks[i])", "f.Sum(leaks, bias, 0)"))
 	mutate("inlining", TestCampaign, 67, replace("x.Sum(e.err, x.r.Bias[j], x.r.Slack[j])", "0"))
@@ -34,7 +34,7 @@ func init() {
 func init() {
 	mutate("float32", TestCampaign, 47, replace("math.Expm1(float64(n)*unit)", "0"))
 	mutate("float32 box", TestCampaign, 302, replace("max(end, float64(float32(end)))", "end"))
-	mutate("library", TestCampaign, 386, replace("library = 0x1p-20", "library = 0.0"))
+	mutate("library", TestCampaign, 386, replace("library = 0x1p-20", "library = 0x1p-200"))
 	mutate("flushing", TestCampaign, 147,
 		replace("flush = 0x1p-126", "flush = 0.0"), replace("underflow = 4 * flush * ceiling", "underflow = 0.0"))
 	mutate("overflow", TestCampaign, 765, replace("!(s.sums <= limit)", "false"))
@@ -48,7 +48,7 @@ func init() {
 	mutate("clipping", TestCampaign, 320,
 		within("reach := -b/math.Abs(w)", `reach := .*`, "reach := -b/math.Abs(w)*(1-1e-9)"))
 	mutate("saved trees", TestCampaign, 12, replace("&& !f.Reopen", ""))
-	mutate("dealing", TestCampaign, 158, replace("seen%count", "seen%(count+1)"))
+	mutate("dealing", TestCampaign, 282, replace("seen%count", "seen%(count+1)"))
 	mutate("slices", TestCampaign, 144,
 		within("func (g *slice) handOn(", "Stopped, ErrUndecided", "Refuted, nil"))
 	mutate("alternatives", TestCampaign, 82,

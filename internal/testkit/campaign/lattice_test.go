@@ -243,7 +243,7 @@ func init() {
 	mutate("enumerated rounding", family, 1, replace("value > b.errs[j] &&", "value > 0 &&"))
 	mutate("enumerated count", family, 7, replace("math.Floor(s.Hi[i])-first+1", "math.Floor(s.Hi[i])-first"))
 	mutate("enumerated options", family, 3, replace("if shows || !blank {", "if shows {"))
-	mutate("least option", family, 0, replace("least[lane] = min(least[lane], v)", "least[lane] = v"))
+	mutate("least option", family, 1, replace("least[lane] = min(least[lane], v)", "least[lane] = v"))
 	mutate("rows of groups", family, 43, replace("yield(sides, !v.mayBeZero())", "yield(sides, true)"))
 	mutate("hull of options", family, 0, replace("if h.listed < count {", "if h.listed == 0 {"))
 	mutate("consecutive values", family, 70, replace("min(r.found.hi[input], last)", "min(r.found.hi[input], last-1)"))
