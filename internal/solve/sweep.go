@@ -29,7 +29,15 @@ func (s *search) sweepNeurons(ctx context.Context) Outcome {
 		efforts = efforts[:1]
 		efforts[0].Hopeless = 0
 	}
-	for _, effort := range efforts {
+	// Sealing adds slack for the bounds of its time, which a zonotope would carry forward. So each sweep starts from
+	// the net as it is now, which may have been made smaller than the whole one.
+	unsealed := s.fresh.Copy()
+	for i, effort := range efforts {
+		if i > 0 {
+			r := unsealed.Over(s.initial.Lo, s.initial.Hi)
+			r.Log = s.log
+			s.startFrom(r)
+		}
 		if outcome := s.sweep(ctx, effort); outcome != Open {
 			return outcome
 		}
@@ -42,13 +50,8 @@ func (s *search) sweepNeurons(ctx context.Context) Outcome {
 	return Open
 }
 
-// sweep bounds the whole net afresh, and drops the cases that its outputs' bounds refute.
+// sweep bounds the net, which is fresh, and drops the cases that its outputs' bounds refute.
 func (s *search) sweep(ctx context.Context, effort crown.Effort) Outcome {
-	if earlier := s.initial; earlier.Output().Sealed() {
-		// Sealing added slack for the bounds of that time, which a zonotope would carry forward.
-		s.specialise(ctx)
-		s.initial.Lo, s.initial.Hi = earlier.Lo, earlier.Hi
-	}
 	s.Monitor.bounding(s)
 	r := s.initial
 	outcome := outcomeOf(ctx, s.tightener.Sweep(ctx, r, effort))

@@ -12,16 +12,22 @@ import (
 // and only sealed layers can be pruned or passed through backward. Points can be evaluated at any time.
 type Fresh struct{ *Region }
 
-// Over returns the region of n on a box, with nothing known yet about later neurons.
-func (n *Net) Over(lo, hi []float64) *Fresh {
+// Copy returns a net that stays unsealed when n is sealed. It shares the weights.
+func (n *Net) Copy() *Net {
 	own := *n
 	own.Layers, own.Slack = slices.Clone(n.Layers), slices.Clone(n.Slack)
+	return &own
+}
+
+// Over returns the region of n on a box, with nothing known yet about later neurons, unless lo and hi go on to them.
+func (n *Net) Over(lo, hi []float64) *Fresh {
+	own := n.Copy()
 	own.ownProducts()
 	if slices.ContainsFunc(n.Layers, func(l Layer) bool { return l.Radius > leastDrift }) {
 		own.Firm = slices.Clone(n.Slack)
 	}
 	r := &Region{
-		Net: &own,
+		Net: own,
 		Lo:  slices.Repeat([]float64{math.Inf(-1)}, n.Size()),
 		Hi:  slices.Repeat([]float64{math.Inf(1)}, n.Size()),
 	}

@@ -63,6 +63,22 @@ func TestPlantedInSweptNets(t *testing.T) {
 	hunt(t, 12, convolutional, swept(""), swept(option.MethodInputs), swept(option.MethodBaB))
 }
 
+// convolvedTwice is convolutional, with a last block that computes each of its ReLUs twice. The search merges those, so
+// the net that it sweeps is not the whole one.
+func convolvedTwice(m *maker, in *instance) (*site, trap) {
+	const channels, side = 3, 6
+	s, trap := convolutional(m, in)
+	x := m.Add(nn.Reshape{Shape: nn.Shape{1, channels, side, side}}, s.features)
+	for range 3 {
+		conv := nn.Conv{Weight: m.tensor(0.6, channels, channels, 1, 1), Bias: m.tensor(m.unit/2, channels)}
+		x = m.Add(nn.Add, m.Add(nn.ReLU, m.Add(conv, x)), m.Add(nn.ReLU, m.Add(conv, x)))
+	}
+	s.features = m.flat(x)
+	return s, trap
+}
+
+func TestPlantedInSweptTwins(t *testing.T) { hunt(t, 8, convolvedTwice, swept(option.MethodBaB)) }
+
 // sweeps are the ways to bound a net in patches.
 var sweeps = []struct {
 	name   string
