@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
+	"github.com/lodestar-verifier/lodestar/internal/bound/forward"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/testkit/fixture"
@@ -74,6 +75,27 @@ func TestZonotopeSurvivesDepth(t *testing.T) {
 	cramped, _ := swept(1<<12, crown.Effort{Quick: true})
 	if width(cramped) > 1.1*width(backward) || slices.Equal(cramped.Lo, forward.Lo) {
 		t.Errorf("with no room for a zonotope, the width is %v", width(cramped))
+	}
+}
+
+// A scale that joins the weights before it can make them underflow, which large inputs then magnify.
+func TestSweepsAllowForWeightsThatUnderflow(t *testing.T) {
+	const side, small, large = 6, 1e-200, 1e300
+	b := network.NewBuilder(network.Float64)
+	filled := func(v float64, shape ...int) network.Tensor {
+		return network.NewTensor(network.Float64, shape, []float64{v})
+	}
+	x := b.Add(network.Conv{Weight: filled(small, 1, 1, 1, 1)}, b.Input("x", network.Shape{1, 1, side, side}))
+	x = b.Add(network.ReLU, b.Add(network.Mul, x, b.Add(network.Constant{Value: filled(small, 1)})))
+	net := layered.Compile(fixture.Must(graph.Lower(graph.Source{Network: fixture.Must(b.Network(x))})))
+	lo, hi := slices.Repeat([]float64{large}, side*side), slices.Repeat([]float64{large}, side*side)
+	lo[0] = -large
+	r, zonotope := net.Over(lo, hi).Region, new(forward.Patches)
+	zonotope.Reset(r, layered.NewWiring(r.Net, 1), 1, 1<<20)
+	new(forward.Intervals).EncloseAll(t.Context(), r)
+	zonotope.Narrow(t.Context(), len(r.Layers)-1)
+	if got := r.Hi[r.Output().Start]; got < large*small*small {
+		t.Errorf("an output that reaches %v has the upper bound %v", large*small*small, got)
 	}
 }
 

@@ -214,7 +214,10 @@ func (z *Patches) sumConstants(l *layered.Layer) {
 		z.multiplier.AddBalls(z.sums, t.Matrix, z.passed.From(t.From))
 		longest += linear.LongestSum(t.Matrix)
 	}
-	z.rounding = Rounding{Relative: float64(longest) * roundoff.Unit * (1 + z.r.Rounding), Underflow: roundoff.Underflow}
+	z.rounding = Rounding{
+		Relative:  float64(longest) * roundoff.Unit * (1 + z.r.Rounding),
+		Underflow: max(z.r.Underflow, roundoff.Underflow), // the net's covers weights that have underflowed
+	}
 	leak := z.rounding.Relative + z.radii[z.next]
 	for i, bias := range z.r.Bias[l.Start:l.End()] {
 		z.sums.Centre[i] += bias
