@@ -50,12 +50,16 @@ func (b *Batch) Cases() (cases []gate.Case) {
 }
 
 // Cases returns each row, and then each instance that is known to have none. With a folder of proofs, an unsat
-// that has no certificate there has a fault.
+// that has no certificate there has a fault. So has an expected verdict that no entry vouches for, as it may be of
+// other files or of an empty region.
 func (m *Merged) Cases(e *Expectations, proofs *dossier.Folder) (cases []gate.Case) {
 	var list []*Instance
 	category := "lodestar"
 	for _, row := range m.rows {
 		in, c := instanceOf(row), m.entries.caseOf(row)
+		if expected, _ := e.of(in); expected != "" && hasVerdict(row) && m.entries[claimOf(row)] == nil {
+			c.Fault = "no .sources file vouches for its verdict; copy that with its shard, or resume the shard"
+		}
 		if proofs != nil && c.Result == "unsat" && !m.entries[claimOf(row)].certifiedIn(proofs, row) {
 			c.Fault = fmt.Sprintf("%v in %s; resume its shard with --proofs", lodestar.ErrNoCertificate, proofs.Path)
 		}

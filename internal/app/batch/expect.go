@@ -77,8 +77,11 @@ func Expect(source string) (*Expectations, error) {
 
 // expectedColumns returns where a header has the model, the property and the verdict, or nil if it lacks one.
 func expectedColumns(cells []string) (places []int) {
-	for _, names := range [][]string{{"model"}, {"property"}, {"expected", "verdict"}} {
-		at := slices.IndexFunc(cells, func(cell string) bool { return slices.Contains(names, strings.ToLower(cell)) })
+	for _, name := range []string{"model", "property", "expected"} {
+		at := slices.IndexFunc(cells, func(cell string) bool { return strings.EqualFold(cell, name) })
+		if at < 0 && name == "expected" { // beside that column, one of verdicts holds those that a run got
+			at = slices.IndexFunc(cells, func(cell string) bool { return strings.EqualFold(cell, "verdict") })
+		}
 		if at < 0 {
 			return nil
 		}

@@ -14,6 +14,7 @@ func TestExpectationsAreReadAsTheyAreSaved(t *testing.T) {
 	for _, text := range []string{
 		"onnx/m.onnx,p.vnnlib,unsat",
 		"network,specification,answer\n./onnx/m.onnx.gz,p.vnnlib,UNSAT,why\n",
+		"model,property,verdict,expected\nonnx/m.onnx,p.vnnlib,sat,unsat\n",
 		"\uFEFFID 1;Verdict;Property;Model\r\nREQ-1;unsat;p.vnnlib;onnx/m.onnx\r\n",
 	} {
 		path := filepath.Join(t.TempDir(), "expected.csv")

@@ -25,6 +25,7 @@ type Finding struct {
 	Models     []Model `json:"models,omitempty"`
 	Property   string  `json:"property,omitempty"`
 	Reading    Reading `json:"reading,omitzero"`
+	Empty      string  `json:"empty_region,omitempty"` // as the claim has it
 
 	files   map[string]string
 	weights []run.Weights // that the check read
@@ -40,6 +41,9 @@ func (d Finding) String() string {
 	text := fmt.Sprintf("valid     %-7s  %s", d.Arithmetic, strings.Join(files, "  "))
 	if !d.Valid {
 		text = fmt.Sprintf("rejected  %-7s  %s\n  %s", "", strings.Join(files, "  "), words.Printable(d.Reason))
+	}
+	if d.Empty != "" {
+		text += "\n  the input region is empty: " + words.Printable(d.Empty)
 	}
 	if options := d.Reading.String(); options != "" {
 		text += "\n  read with " + options
@@ -87,6 +91,7 @@ func (k *checker) check(ctx context.Context, d *Finding) error {
 		return err
 	}
 	d.Models, d.Property, d.Reading, d.files = c.Models, c.Property, c.Reading, c.Files
+	d.Empty = c.Empty
 	if c.Missing != "" {
 		return errors.New(c.Missing)
 	}
@@ -114,7 +119,7 @@ func (f *Folder) checkCopies(c *Claim) error {
 }
 
 // Covers reports whether some valid finding is about files with the same bytes as a job's, external weights
-// included, read in the same way. It goes by no name in the folder.
+// included, read in the same way. It goes by no name in the folder. A proof of an empty region covers nothing.
 func (f *Folder) Covers(findings []Finding, j *run.Job) (bool, error) {
 	var sums []string
 	for _, file := range j.Files() {
@@ -126,7 +131,7 @@ func (f *Folder) Covers(findings []Finding, j *run.Job) (bool, error) {
 	}
 	reading := readingOf(j.Read).String()
 	for _, d := range findings {
-		if !d.Valid || len(d.Models) != len(j.Models) {
+		if !d.Valid || d.Empty != "" || len(d.Models) != len(j.Models) {
 			continue
 		}
 		same := d.files[d.Property] == sums[0] && d.Reading.String() == reading

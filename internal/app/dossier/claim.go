@@ -39,6 +39,8 @@ type Claim struct {
 	Arithmetic string `json:"arithmetic,omitempty"`
 	// Question stands for all of the above that is no file. It only tells a later run that it asks the same.
 	Question string `json:"question,omitempty"`
+	// Empty tells which constraints clash, if no input is in the region.
+	Empty string `json:"empty_region,omitempty"`
 	// Missing tells why an unsat has no certificate.
 	Missing string `json:"missing,omitempty"`
 }

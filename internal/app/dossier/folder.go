@@ -125,7 +125,7 @@ func (f *Folder) Prove(ctx context.Context, name, question string, j *run.Job) *
 	}
 	c := &Claim{
 		Name: name, Question: question, Reading: readingOf(j.Read), Arithmetic: string(j.Options.Arithmetic),
-		Files: map[string]string{},
+		Files: map[string]string{}, Empty: out.Empty,
 	}
 	if out.Unsaved != nil {
 		c.Missing = out.Unsaved.Error()
