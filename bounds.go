@@ -107,7 +107,7 @@ func (m *Model) ranges(o BoundsOptions) (*ranges.Question, error) {
 	if err != nil {
 		return nil, err
 	}
-	question.Compiler = m.compiler
+	question.Compiler, question.Domain.Nets = m.compiler, &m.nets
 	question.Network, err = m.single()
 	return question, err
 }

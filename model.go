@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/base/words"
+	"github.com/lodestar-verifier/lodestar/internal/bound/domain"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 	"github.com/lodestar-verifier/lodestar/network"
 )
@@ -14,6 +15,7 @@ import (
 type Model struct {
 	networks []*network.Network
 	compiler *problem.Compiler
+	nets     domain.NetCache
 }
 
 // Compile returns the model of a network, or of several in the order in which queries declare them. They must

@@ -8,7 +8,6 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/bound/stars"
 	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
-	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
 
 // Bound returns bounds on the outputs of g over a union of inputs, whose coordinates are their
@@ -61,7 +60,7 @@ type group struct {
 const mostBounds = 1 << 21
 
 func (c Config) newSurvey(g *graph.Graph, inputs []*stars.Star) *survey {
-	s, net := &survey{outputs: g.Output().Size}, layered.Compile(g)
+	s, net := &survey{outputs: g.Output().Size}, c.Nets.compile(g)
 	for part := range slices.Chunk(inputs, 1+int(int64(len(inputs))*int64(s.outputs)/mostBounds)) {
 		s.groups = append(s.groups, &group{inputs: part})
 	}

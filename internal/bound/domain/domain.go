@@ -46,6 +46,7 @@ type Config struct {
 	Ball    *inputset.Ball
 	Threads int
 	Memory  int64
+	Nets    *NetCache // nil keeps nothing
 }
 
 // Pass bounds the outputs of g, whose compiled form is net, on one box by a domain other than Star. It fails if

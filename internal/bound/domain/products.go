@@ -30,6 +30,8 @@ func (e *engine) narrowProducts(ctx context.Context, kind Kind, r *layered.Regio
 		switch {
 		case kind == Optimised && l.Slot > 0 && affords(optimisationWork):
 			return e.tightener.Layer(ctx, r, k, crown.Schedule{}) && e.tightener.Layer(ctx, r, k, optimisation)
+		case kind != Zonotope && l == r.Output():
+			return e.tightener.Outputs(ctx, r)
 		case kind != Zonotope && affords(substitutionWork), !r.InputSet().FillsBox():
 			return e.tightener.Layer(ctx, r, k, crown.Schedule{})
 		}

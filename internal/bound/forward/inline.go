@@ -2,7 +2,9 @@ package forward
 
 import (
 	"math"
+	"sync"
 
+	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/linear"
@@ -34,14 +36,23 @@ func variable(v int) expression {
 	return expression{variables: [2]int32{int32(v)}, weights: [2]float64{1}}
 }
 
+// spareInliners saves the page faults of fresh storage.
+var spareInliners = sync.Pool{New: func() any { return new(inliner) }}
+
 func newInliner(r *layered.Region) *inliner {
-	return &inliner{
-		Rounding:   Rounding{Relative: r.Rounding, Underflow: max(r.Underflow, roundoff.Underflow)},
-		r:          r,
-		values:     make([]expression, r.Size()),
-		magnitudes: make([]float64, r.Size()),
-		position:   make([]int32, r.Size()),
-	}
+	x := spareInliners.Get().(*inliner)
+	x.Rounding = Rounding{Relative: r.Rounding, Underflow: max(r.Underflow, roundoff.Underflow)}
+	x.r = r
+	x.values = append(x.values[:0], make([]expression, r.Size())...)
+	x.magnitudes = kernel.Zeros(x.magnitudes, r.Size())
+	x.position = append(x.position[:0], make([]int32, r.Size())...)
+	return x
+}
+
+// release ends the use of x.
+func (x *inliner) release() {
+	x.r = nil
+	spareInliners.Put(x)
 }
 
 // Linearise returns a sealed region without the layers that are far wider than what they read, and
@@ -49,6 +60,7 @@ func newInliner(r *layered.Region) *inliner {
 func Linearise(r *layered.Region) *layered.Region {
 	r.MustBeSealed(len(r.Layers) - 1)
 	x, plan := newInliner(r), planStorage(r.Net, make([]bool, len(r.Layers)))
+	defer x.release()
 	out := r.Blank(len(r.Layers), 0)
 	for k := range r.Layers {
 		l := &r.Layers[k]

@@ -52,6 +52,22 @@ func (s support) spans(yield func(first, end int) bool) {
 	}
 }
 
+// runsPerCall is how many runs a kernel gets through in the time that it takes to call one.
+const runsPerCall = 4
+
+// bridged returns s with its gaps filled, if that is quicker than to take its stretches one by one.
+func (s support) bridged() support {
+	if s == 0 {
+		return 0
+	}
+	hull := ^support(0) >> bits.LeadingZeros64(uint64(s)) &^ (s&-s - 1)
+	gaps := bits.OnesCount64(uint64(s&^(s<<1))) - 1
+	if bits.OnesCount64(uint64(hull&^s)) > gaps*runsPerCall {
+		return s
+	}
+	return hull
+}
+
 // spareTiles holds tiles of zeros, since clearing a new one costs more than most passes write to it.
 var spareTiles sync.Pool
 
@@ -102,6 +118,13 @@ func (t *laneTile) clear(row int32) {
 	t.supports[row] = 0
 }
 
+// touch writes to both ends of some lanes of a row of zeros. A fresh page that is read first would fault twice.
+func (t *laneTile) touch(row int32, lanes support) {
+	cells := t.row(row)
+	cells[runLanes*bits.TrailingZeros64(uint64(lanes))] = 0
+	cells[runLanes*bits.Len64(uint64(lanes))-1] = 0
+}
+
 // cell returns a lane of neuron j's form. The table grows by a tile if the lane is the next.
 func (t *tiled) cell(j, lane int) *float64 {
 	if lane == len(t.tiles)*t.width {
@@ -128,24 +151,30 @@ func (t *tiled) scale(j int, by float64) {
 	}
 }
 
-// product sets the forms of l to the sum of its terms and the biases.
-func (t *tiled) product(l *layered.Layer, biases []float64) {
-	parallel.For(t.threads, len(t.tiles), func(_, i int) { t.productIn(t.tiles[i], l) })
+// product sets the forms of l to the sum of its terms and the biases. It returns the most that the symbols add to each.
+func (t *tiled) product(l *layered.Layer, biases []float64) (spreads []float64) {
+	spreads = t.sumOver(l.Size, func(own *laneTile, weights, sums []float64) { t.productIn(own, l, weights, sums) })
 	for i, bias := range biases {
 		*t.cell(l.Start+i, 0) += bias
 	}
+	return spreads
 }
 
-func (t *tiled) productIn(own *laneTile, l *layered.Layer) {
-	for _, row := range t.rowOf[l.Start:l.End()] {
-		own.clear(row)
-	}
-	if !slices.ContainsFunc(own.supports, func(s support) bool { return s != 0 }) {
-		return
-	}
+// A stage is how far a product has come with a row.
+type stage uint8
+
+const (
+	stale stage = iota // it still holds another neuron's form
+	begun
+	measured
+)
+
+// productIn is product in one tile. It clears, sums and measures the rows of a block together, while they are cached.
+func (t *tiled) productIn(own *laneTile, l *layered.Layer, weights, spreads []float64) {
 	k := kernel.Active[float64]()
+	rowOf, stages := t.rowOf[l.Start:l.End()], make([]stage, l.Size)
 	var rows, cols []int32
-	for _, term := range l.Terms {
+	for n, term := range l.Terms {
 		for b := range linear.Blocks(term.Matrix) {
 			var reached support
 			cols = cols[:0]
@@ -153,9 +182,17 @@ func (t *tiled) productIn(own *laneTile, l *layered.Layer) {
 				col := t.rowOf[term.From+int(j)]
 				cols, reached = append(cols, col), reached|own.supports[col]
 			}
+			if reached == 0 {
+				continue
+			}
 			rows = rows[:0]
-			for _, j := range b.Rows {
-				row := t.rowOf[l.Start+int(j)]
+			for _, i := range b.Rows {
+				row := rowOf[i]
+				if stages[i] == stale {
+					own.clear(row)
+					own.touch(row, reached)
+					stages[i] = begun
+				}
 				rows = append(rows, row)
 				own.supports[row] |= reached
 			}
@@ -163,6 +200,21 @@ func (t *tiled) productIn(own *laneTile, l *layered.Layer) {
 				cells := own.cells[first:]
 				k.Mul(cells, cells, b.Weights, rows, cols, len(cols), 1, own.stride, own.stride, end-first)
 			}
+			if n < len(l.Terms)-1 {
+				continue
+			}
+			for _, i := range b.Rows {
+				spreads[i] = own.spread(rowOf[i], own.supports[rowOf[i]], weights)
+				stages[i] = measured
+			}
+		}
+	}
+	for i, row := range rowOf {
+		switch stages[i] {
+		case stale:
+			own.clear(row)
+		case begun:
+			spreads[i] = own.spread(row, own.supports[row], weights)
 		}
 	}
 }
@@ -193,34 +245,28 @@ func (t *tiled) sumOver(count int, find func(own *laneTile, weights, sums []floa
 
 // spread returns the weighted sum of the magnitudes in some lanes of a row.
 func (t *laneTile) spread(row int32, lanes support, weights []float64) (sum float64) {
+	k, cells := kernel.Active[float64](), t.row(row)
 	for first, end := range lanes.spans {
-		sum += kernel.Active[float64]().DotAbs(t.row(row)[first:end], weights[first:])
+		sum += k.DotAbs(cells[first:end], weights[first:])
 	}
 	return sum
 }
 
-// spreads returns the most that the symbols add to each form of l.
-func (t *tiled) spreads(l *layered.Layer) []float64 {
-	return t.sumOver(l.Size, func(own *laneTile, weights, sums []float64) {
-		for i, row := range t.rowOf[l.Start:l.End()] {
-			sums[i] = own.spread(row, own.supports[row], weights)
-		}
-	})
-}
-
 // cancellations returns by how much less than the sum of its two terms' spreads that of each expression is.
 func (t *tiled) cancellations(expressions []expression) []float64 {
-	type measured struct {
+	type measure struct {
 		lanes  support
 		spread float64
 	}
+	if len(expressions) == 0 {
+		return nil
+	}
 	k := kernel.Active[float64]()
 	return t.sumOver(len(expressions), func(own *laneTile, weights, sums []float64) {
-		scratch := kernel.Resize[float64](nil, t.width)
-		last := make([]measured, t.rows) // a row meets many others, mostly in the same lanes
+		last := make([]measure, t.rows) // a row meets many others, mostly in the same lanes
 		spread := func(row int32, lanes support) float64 {
 			if last[row].lanes != lanes {
-				last[row] = measured{lanes, own.spread(row, lanes, weights)}
+				last[row] = measure{lanes, own.spread(row, lanes, weights)}
 			}
 			return last[row].spread
 		}
@@ -234,16 +280,18 @@ func (t *tiled) cancellations(expressions []expression) []float64 {
 				small = 1
 			}
 			x, y := t.rowOf[e.variables[small]], t.rowOf[e.variables[1-small]]
-			shared, ratio := own.supports[x]&own.supports[y], e.weights[1-small]/e.weights[small]
+			shared := (own.supports[x] & own.supports[y]).bridged() // any other lane adds as much to both sums
 			if shared == 0 {
 				continue
 			}
+			ratio := e.weights[1-small] / e.weights[small]
 			apart := spread(x, shared) + math.Abs(ratio)*spread(y, shared)
 			together := 0.0
 			for first, end := range shared.spans {
-				both := append(scratch[:0], own.row(x)[first:end]...)
-				k.Axpy(both, own.row(y)[first:end], ratio)
-				together += k.DotAbs(both, weights[first:])
+				if weights[first] == 0 { // the constant
+					first++
+				}
+				together += k.AxpyNorm(own.row(x)[first:end], own.row(y)[first:end], ratio)
 			}
 			if apart <= math.MaxFloat64 {
 				sums[i] = math.Abs(e.weights[small]) * (apart - together)

@@ -15,3 +15,13 @@ func TestTilesGrow(t *testing.T) {
 		}
 	}
 }
+
+func TestBridgingFillsOnlyShortGaps(t *testing.T) {
+	for s, want := range map[support]support{
+		0: 0, 0b1100: 0b1100, 0b101100: 0b111100, 0b101 << 61: 0b111 << 61, 1<<63 | 1: 1<<63 | 1,
+	} {
+		if got := s.bridged(); got != want {
+			t.Errorf("%b is bridged as %b, not %b", s, got, want)
+		}
+	}
+}

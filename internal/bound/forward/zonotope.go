@@ -30,6 +30,7 @@ func (z Zonotope) Enclose(ctx context.Context, r *layered.Region) layered.Outcom
 	if fits(r.Inputs()) {
 		pass = newZonotopePass(z, r, plan)
 		defer pass.table.release()
+		defer pass.inliner.release()
 	}
 	for k := 1; k < len(r.Layers); k++ {
 		if !intervals.Enclose(r, k) {
@@ -125,9 +126,8 @@ func (p *zonotopePass) encloseStored(k int) bool {
 	if p.plan.readsInlined[k] {
 		sum, biases, slacks = p.inliner.rewrite(l)
 	}
-	p.table.product(&sum, biases)
+	copy(p.spreads[l.Start:], p.table.product(&sum, biases))
 	p.forms.errors(&sum, biases, slacks, p.errs)
-	copy(p.spreads[l.Start:], p.table.spreads(l))
 	for i, err := range p.errs {
 		j := l.Start + i
 		if !p.narrow(j, p.table.centre(j), p.spreads[j], Fit{err, p.size(j)}) {
@@ -184,7 +184,7 @@ func (p *zonotopePass) relax(fn relax.Func, j int, z Fit) Fit {
 // An error gets a symbol once it is more than the sum of these: a share of the form's spread, a multiple
 // of the rounding of its centre, and a floor that keeps underflow out.
 const (
-	negligibleShare     = 0.003
+	negligibleShare     = 0.001
 	negligibleRoundings = 1024
 	negligibleError     = 1e-100
 )

@@ -34,6 +34,7 @@ type Set[T Float] struct {
 	axpy      func(y, x []T, a T)
 	dot       func(w, x []T) T
 	dotAbs    func(w, x []T) T
+	axpyNorm  func(w, x []T, a T) T
 
 	// Fill sets every lane of row j to b[j].
 	Fill func(z, b []T, width int)
@@ -205,6 +206,19 @@ func (s *Set[T]) Dot(w, x []T) T { return reduce(w, x[:len(w)], s.dot, dot) }
 
 // DotAbs returns Σ |w|·x, for any length of w.
 func (s *Set[T]) DotAbs(w, x []T) T { return reduce(w, x[:len(w)], s.dotAbs, dotAbs) }
+
+// AxpyNorm returns Σ |w + a·x|, for any length of w.
+func (s *Set[T]) AxpyNorm(w, x []T, a T) (sum T) {
+	x = x[:len(w)]
+	n := len(w) &^ (line[T]() - 1)
+	if n > 0 {
+		sum = s.axpyNorm(w[:n], x, a)
+	}
+	if n < len(w) {
+		sum += axpyNorm(w[n:], x[n:], a)
+	}
+	return sum
+}
 
 func reduce[T Float](w, x []T, lines, rest func(w, x []T) T) (sum T) {
 	n := len(w) &^ (line[T]() - 1)

@@ -23,6 +23,9 @@ func dotAVX512F32(w []float32, x []float32) float32
 func dotAbsAVX512F32(w []float32, x []float32) float32
 
 //go:noescape
+func axpyNormAVX512F32(w []float32, x []float32, a float32) float32
+
+//go:noescape
 func fillAVX512F32(z []float32, b []float32, width int)
 
 //go:noescape
@@ -99,6 +102,9 @@ func dotAVX512F64(w []float64, x []float64) float64
 
 //go:noescape
 func dotAbsAVX512F64(w []float64, x []float64) float64
+
+//go:noescape
+func axpyNormAVX512F64(w []float64, x []float64, a float64) float64
 
 //go:noescape
 func fillAVX512F64(z []float64, b []float64, width int)
@@ -179,6 +185,9 @@ func dotAVX2F32(w []float32, x []float32) float32
 func dotAbsAVX2F32(w []float32, x []float32) float32
 
 //go:noescape
+func axpyNormAVX2F32(w []float32, x []float32, a float32) float32
+
+//go:noescape
 func fillAVX2F32(z []float32, b []float32, width int)
 
 //go:noescape
@@ -255,6 +264,9 @@ func dotAVX2F64(w []float64, x []float64) float64
 
 //go:noescape
 func dotAbsAVX2F64(w []float64, x []float64) float64
+
+//go:noescape
+func axpyNormAVX2F64(w []float64, x []float64, a float64) float64
 
 //go:noescape
 func fillAVX2F64(z []float64, b []float64, width int)

@@ -4812,6 +4812,46 @@ vectorTest:
 	MOVSS         X0, ret+48(FP)
 	RET
 
+// func axpyNormAVX512F32(w []float32, x []float32, a float32) float32
+// Requires: AVX, AVX512DQ, AVX512F, SSE
+TEXT ·axpyNormAVX512F32(SB), NOSPLIT, $0-60
+	VBROADCASTSS a+48(FP), Z0
+	MOVQ         $0x0000000000000000, AX
+	VMOVQ        AX, X1
+	VBROADCASTSS X1, Z1
+	MOVQ         $0x0000000080000000, AX
+	VMOVQ        AX, X2
+	VBROADCASTSS X2, Z2
+	MOVQ         w_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         w_len+8(FP), DX
+	SHLQ         $0x02, DX
+	XORQ         BX, BX
+	JMP          vectorTest
+
+vector:
+	VMOVUPS     (AX)(BX*1), Z3
+	VMOVUPS     (CX)(BX*1), Z4
+	VFMADD231PS Z4, Z0, Z3
+	VANDNPS     Z3, Z2, Z3
+	VADDPS      Z3, Z1, Z1
+	ADDQ        $0x40, BX
+
+vectorTest:
+	CMPQ          BX, DX
+	JL            vector
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDSS        X1, X0, X0
+	VZEROUPPER
+	MOVSS         X0, ret+56(FP)
+	RET
+
 // func fillAVX512F32(z []float32, b []float32, width int)
 // Requires: AVX, AVX512F
 TEXT ·fillAVX512F32(SB), NOSPLIT, $0-56
@@ -10594,6 +10634,44 @@ vectorTest:
 	MOVSD         X0, ret+48(FP)
 	RET
 
+// func axpyNormAVX512F64(w []float64, x []float64, a float64) float64
+// Requires: AVX, AVX512DQ, AVX512F, SSE2
+TEXT ·axpyNormAVX512F64(SB), NOSPLIT, $0-64
+	VBROADCASTSD a+48(FP), Z0
+	MOVQ         $0x0000000000000000, AX
+	VMOVQ        AX, X1
+	VBROADCASTSD X1, Z1
+	MOVQ         $0x8000000000000000, AX
+	VMOVQ        AX, X2
+	VBROADCASTSD X2, Z2
+	MOVQ         w_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         w_len+8(FP), DX
+	SHLQ         $0x03, DX
+	XORQ         BX, BX
+	JMP          vectorTest
+
+vector:
+	VMOVUPD     (AX)(BX*1), Z3
+	VMOVUPD     (CX)(BX*1), Z4
+	VFMADD231PD Z4, Z0, Z3
+	VANDNPD     Z3, Z2, Z3
+	VADDPD      Z3, Z1, Z1
+	ADDQ        $0x40, BX
+
+vectorTest:
+	CMPQ          BX, DX
+	JL            vector
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPD        X1, X0, X0
+	VZEROUPPER
+	MOVSD         X0, ret+56(FP)
+	RET
+
 // func fillAVX512F64(z []float64, b []float64, width int)
 // Requires: AVX, AVX512F
 TEXT ·fillAVX512F64(SB), NOSPLIT, $0-56
@@ -12926,6 +13004,45 @@ vectorTest:
 	MOVSS        X0, ret+48(FP)
 	RET
 
+// func axpyNormAVX2F32(w []float32, x []float32, a float32) float32
+// Requires: AVX, AVX2, FMA3, SSE
+TEXT ·axpyNormAVX2F32(SB), NOSPLIT, $0-60
+	VBROADCASTSS a+48(FP), Y0
+	MOVQ         $0x0000000000000000, AX
+	VMOVQ        AX, X1
+	VBROADCASTSS X1, Y1
+	MOVQ         $0x0000000080000000, AX
+	VMOVQ        AX, X2
+	VBROADCASTSS X2, Y2
+	MOVQ         w_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         w_len+8(FP), DX
+	SHLQ         $0x02, DX
+	XORQ         BX, BX
+	JMP          vectorTest
+
+vector:
+	VMOVUPS     (AX)(BX*1), Y3
+	VMOVUPS     (CX)(BX*1), Y4
+	VFMADD231PS Y4, Y0, Y3
+	VANDNPS     Y3, Y2, Y3
+	VADDPS      Y3, Y1, Y1
+	ADDQ        $0x20, BX
+
+vectorTest:
+	CMPQ         BX, DX
+	JL           vector
+	VMOVUPS      Y1, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDSS       X1, X0, X0
+	VZEROUPPER
+	MOVSS        X0, ret+56(FP)
+	RET
+
 // func fillAVX2F32(z []float32, b []float32, width int)
 // Requires: AVX
 TEXT ·fillAVX2F32(SB), NOSPLIT, $0-56
@@ -15240,6 +15357,43 @@ vectorTest:
 	VADDPD       X1, X0, X0
 	VZEROUPPER
 	MOVSD        X0, ret+48(FP)
+	RET
+
+// func axpyNormAVX2F64(w []float64, x []float64, a float64) float64
+// Requires: AVX, AVX2, FMA3, SSE2
+TEXT ·axpyNormAVX2F64(SB), NOSPLIT, $0-64
+	VBROADCASTSD a+48(FP), Y0
+	MOVQ         $0x0000000000000000, AX
+	VMOVQ        AX, X1
+	VBROADCASTSD X1, Y1
+	MOVQ         $0x8000000000000000, AX
+	VMOVQ        AX, X2
+	VBROADCASTSD X2, Y2
+	MOVQ         w_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	MOVQ         w_len+8(FP), DX
+	SHLQ         $0x03, DX
+	XORQ         BX, BX
+	JMP          vectorTest
+
+vector:
+	VMOVUPD     (AX)(BX*1), Y3
+	VMOVUPD     (CX)(BX*1), Y4
+	VFMADD231PD Y4, Y0, Y3
+	VANDNPD     Y3, Y2, Y3
+	VADDPD      Y3, Y1, Y1
+	ADDQ        $0x20, BX
+
+vectorTest:
+	CMPQ         BX, DX
+	JL           vector
+	VMOVUPS      Y1, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPD       X1, X0, X0
+	VZEROUPPER
+	MOVSD        X0, ret+56(FP)
 	RET
 
 // func fillAVX2F64(z []float64, b []float64, width int)

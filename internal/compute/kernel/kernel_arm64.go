@@ -23,6 +23,9 @@ func dotNEONF32(w, x []float32) float32
 func dotAbsNEONF32(w, x []float32) float32
 
 //go:noescape
+func axpyNormNEONF32(w, x []float32, a float32) float32
+
+//go:noescape
 func fillNEONF32(z, b []float32, width int)
 
 //go:noescape
@@ -90,6 +93,7 @@ func setNEONF32() *Set[float32] {
 	s.axpy = axpyNEONF32
 	s.dot = dotNEONF32
 	s.dotAbs = dotAbsNEONF32
+	s.axpyNorm = axpyNormNEONF32
 	s.Fill = fillNEONF32
 	s.Collect = collectNEONF32
 	s.Corner = cornerNEONF32
@@ -130,6 +134,9 @@ func dotNEONF64(w, x []float64) float64
 
 //go:noescape
 func dotAbsNEONF64(w, x []float64) float64
+
+//go:noescape
+func axpyNormNEONF64(w, x []float64, a float64) float64
 
 //go:noescape
 func fillNEONF64(z, b []float64, width int)
@@ -199,6 +206,7 @@ func setNEONF64() *Set[float64] {
 	s.axpy = axpyNEONF64
 	s.dot = dotNEONF64
 	s.dotAbs = dotAbsNEONF64
+	s.axpyNorm = axpyNormNEONF64
 	s.Fill = fillNEONF64
 	s.Collect = collectNEONF64
 	s.Corner = cornerNEONF64

@@ -992,6 +992,45 @@ lineDone:
 	FMOVS F8, ret+48(FP)
 	RET
 
+TEXT ·axpyNormNEONF32(SB), NOSPLIT, $0-60
+	FMOVS a+48(FP), F12
+	VDUP V12.S[0], V12.S4
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	MOVD w_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD w_len+8(FP), R2
+line:
+	CMP $16, R2
+	BLT lineDone
+	VLD1 (R0), [V0.S4, V1.S4, V2.S4, V3.S4]
+	VLD1.P 64(R1), [V4.S4, V5.S4, V6.S4, V7.S4]
+	WORD $0x4e2ccc80 // fmla v0, v4, v12
+	WORD $0x4ea0f800 // fabs v0, v0
+	WORD $0x4e20d508 // fadd v8, v8, v0
+	WORD $0x4e2ccca1 // fmla v1, v5, v12
+	WORD $0x4ea0f821 // fabs v1, v1
+	WORD $0x4e21d529 // fadd v9, v9, v1
+	WORD $0x4e2cccc2 // fmla v2, v6, v12
+	WORD $0x4ea0f842 // fabs v2, v2
+	WORD $0x4e22d54a // fadd v10, v10, v2
+	WORD $0x4e2ccce3 // fmla v3, v7, v12
+	WORD $0x4ea0f863 // fabs v3, v3
+	WORD $0x4e23d56b // fadd v11, v11, v3
+	ADD $64, R0
+	SUB $16, R2
+	B line
+lineDone:
+	WORD $0x4e29d508 // fadd v8, v8, v9
+	WORD $0x4e2ad508 // fadd v8, v8, v10
+	WORD $0x4e2bd508 // fadd v8, v8, v11
+	WORD $0x6e28d508 // faddp v8, v8, v8
+	WORD $0x6e28d508 // faddp v8, v8, v8
+	FMOVS F8, ret+56(FP)
+	RET
+
 TEXT ·fillNEONF32(SB), NOSPLIT, $0-56
 	MOVD z_base+0(FP), R4
 	MOVD b_base+24(FP), R5
@@ -2980,6 +3019,44 @@ lineDone:
 	WORD $0x4e6bd508 // fadd v8, v8, v11
 	WORD $0x6e68d508 // faddp v8, v8, v8
 	FMOVD F8, ret+48(FP)
+	RET
+
+TEXT ·axpyNormNEONF64(SB), NOSPLIT, $0-64
+	FMOVD a+48(FP), F12
+	VDUP V12.D[0], V12.D2
+	VEOR V8.B16, V8.B16, V8.B16
+	VEOR V9.B16, V9.B16, V9.B16
+	VEOR V10.B16, V10.B16, V10.B16
+	VEOR V11.B16, V11.B16, V11.B16
+	MOVD w_base+0(FP), R0
+	MOVD x_base+24(FP), R1
+	MOVD w_len+8(FP), R2
+line:
+	CMP $8, R2
+	BLT lineDone
+	VLD1 (R0), [V0.D2, V1.D2, V2.D2, V3.D2]
+	VLD1.P 64(R1), [V4.D2, V5.D2, V6.D2, V7.D2]
+	WORD $0x4e6ccc80 // fmla v0, v4, v12
+	WORD $0x4ee0f800 // fabs v0, v0
+	WORD $0x4e60d508 // fadd v8, v8, v0
+	WORD $0x4e6ccca1 // fmla v1, v5, v12
+	WORD $0x4ee0f821 // fabs v1, v1
+	WORD $0x4e61d529 // fadd v9, v9, v1
+	WORD $0x4e6cccc2 // fmla v2, v6, v12
+	WORD $0x4ee0f842 // fabs v2, v2
+	WORD $0x4e62d54a // fadd v10, v10, v2
+	WORD $0x4e6ccce3 // fmla v3, v7, v12
+	WORD $0x4ee0f863 // fabs v3, v3
+	WORD $0x4e63d56b // fadd v11, v11, v3
+	ADD $64, R0
+	SUB $8, R2
+	B line
+lineDone:
+	WORD $0x4e69d508 // fadd v8, v8, v9
+	WORD $0x4e6ad508 // fadd v8, v8, v10
+	WORD $0x4e6bd508 // fadd v8, v8, v11
+	WORD $0x6e68d508 // faddp v8, v8, v8
+	FMOVD F8, ret+56(FP)
 	RET
 
 TEXT ·fillNEONF64(SB), NOSPLIT, $0-56

@@ -65,16 +65,17 @@ func calls[T Float]() map[string]func(s *Set[T], o *operands[T], n, w int) {
 			s.Raise(o.any(n*w), winner, o.any(n*w), 3, w)
 			s.Route(o.any(n*w), o.any(n*w), winner, 3, w)
 		},
-		"Axpy":    func(s S, o O, n, w int) { s.Axpy(o.any(n*7), o.any(n*7), 0.3) },
-		"Dot":     func(s S, o O, n, w int) { o.any(1)[0] = s.Dot(o.any(n*7), o.any(n*7)) },
-		"DotAbs":  func(s S, o O, n, w int) { o.any(1)[0] = s.DotAbs(o.any(n*7), o.any(n*7)) },
-		"Fill":    func(s S, o O, n, w int) { s.Fill(o.any(n*w), o.any(n), w) },
-		"Collect": func(s S, o O, n, w int) { s.Collect(o.any(n*w), o.any(w), o.any(n), o.any(n), w) },
-		"Corner":  func(s S, o O, n, w int) { s.Corner(o.any(n*w), o.any(n), o.any(n), w) },
-		"Rectify": func(s S, o O, n, w int) { s.Rectify(o.any(n*w), w) },
-		"Gate":    func(s S, o O, n, w int) { s.Gate(o.any(n*w), o.any(n*w), w) },
-		"Leak":    func(s S, o O, n, w int) { s.Leak(o.any(n*w), o.any(n*w), o.any(w), w) },
-		"Lines":   func(s S, o O, n, w int) { s.LinesBack(o.any(n*w), o.any(w), o.any(n*LineSize), w) },
+		"Axpy":     func(s S, o O, n, w int) { s.Axpy(o.any(n*7), o.any(n*7), 0.3) },
+		"Dot":      func(s S, o O, n, w int) { o.any(1)[0] = s.Dot(o.any(n*7), o.any(n*7)) },
+		"DotAbs":   func(s S, o O, n, w int) { o.any(1)[0] = s.DotAbs(o.any(n*7), o.any(n*7)) },
+		"AxpyNorm": func(s S, o O, n, w int) { o.any(1)[0] = s.AxpyNorm(o.any(n*7), o.any(n*7), 0.3) },
+		"Fill":     func(s S, o O, n, w int) { s.Fill(o.any(n*w), o.any(n), w) },
+		"Collect":  func(s S, o O, n, w int) { s.Collect(o.any(n*w), o.any(w), o.any(n), o.any(n), w) },
+		"Corner":   func(s S, o O, n, w int) { s.Corner(o.any(n*w), o.any(n), o.any(n), w) },
+		"Rectify":  func(s S, o O, n, w int) { s.Rectify(o.any(n*w), w) },
+		"Gate":     func(s S, o O, n, w int) { s.Gate(o.any(n*w), o.any(n*w), w) },
+		"Leak":     func(s S, o O, n, w int) { s.Leak(o.any(n*w), o.any(n*w), o.any(w), w) },
+		"Lines":    func(s S, o O, n, w int) { s.LinesBack(o.any(n*w), o.any(w), o.any(n*LineSize), w) },
 		"Balls": func(s S, o O, n, w int) {
 			sides := o.between(n*SideSize, 0, 1)
 			s.TryL2(o.any(n*w), o.between(w, 0, 2), o.any(w), o.any(w), o.any(w), sides, w)

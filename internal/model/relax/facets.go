@@ -80,7 +80,7 @@ func band(f Func, l, u float64) (slope, lo, hi float64) {
 
 // Parallel returns lines with slope·z + lo ≤ f(z) ≤ slope·z + hi on [l, u], as close together as it can find.
 func Parallel(f Func, l, u float64) (slope, lo, hi float64) {
-	if _, squares := f.(Square); squares && reachOf(l, u) < 1e100 { // attention has thousands
+	if _, squares := f.(Square); squares && reachOf(l, u) < squarable { // attention has thousands
 		slope = l + u
 		room := max(l*l, u*u)*pad + tiny
 		return slope, -slope*slope/4 - room, -l*u + room

@@ -9,6 +9,9 @@ import (
 // Square is z². A product of two neurons is a difference of two squares.
 type Square struct{}
 
+// squarable is a magnitude below which no line round a square can overflow.
+const squarable = 1e100
+
 // Name implements [Func].
 func (Square) Name() string { return "square" }
 
@@ -29,8 +32,12 @@ func (Square) Range(l, u float64) (lo, hi float64) {
 // Relax implements [Func]. The lower lines are the tangents from l to u; the upper one is the chord.
 func (f Square) Relax(l, u float64) Relaxation {
 	w, room := u-l, max(l*l, u*u)*pad+roundoff.Tiny
-	return Relaxation{
+	r := Relaxation{
 		Lower: Pencil{Slope: 2 * l, DSlope: 2 * w, Intercept: -l*l - room, DIntercept: -2 * l * w, Bend: -w * w, Start: 0.5},
 		Upper: Pencil{Slope: l + u, Intercept: -l*u + room},
-	}.orLevel(f, l, u)
+	}
+	if reachOf(l, u) < squarable { // attention has thousands
+		return r
+	}
+	return r.orLevel(f, l, u)
 }

@@ -170,17 +170,12 @@ func (n *neon) vectors() {
 	along("y", func(v int) { n.float("fmla", first+v, second+v, factor) }, "VST1.P "+n.line(first)+", 64(R0)")
 	n.asm("RET")
 
-	for _, name := range []string{"dot", "dotAbs"} {
-		n.begin(name, dotSignature)
+	// reduction ends a kernel by returning what body adds to the sums.
+	reduction := func(body func(v int)) {
 		for v := range 4 {
 			n.clear(sums + v)
 		}
-		along("w", func(v int) {
-			if name == "dotAbs" {
-				n.float("fabs", first+v, first+v)
-			}
-			n.float("fmla", sums+v, first+v, second+v)
-		}, "ADD $64, R0")
+		along("w", body, "ADD $64, R0")
 		for v := 1; v < 4; v++ {
 			n.float("fadd", sums, sums, sums+v)
 		}
@@ -188,4 +183,20 @@ func (n *neon) vectors() {
 		n.asm("FMOV%s F%d, %s", n.precision(), sums, n.param("ret"))
 		n.asm("RET")
 	}
+	n.begin("dot", dotSignature)
+	reduction(func(v int) { n.float("fmla", sums+v, first+v, second+v) })
+
+	n.begin("dotAbs", dotSignature)
+	reduction(func(v int) {
+		n.float("fabs", first+v, first+v)
+		n.float("fmla", sums+v, first+v, second+v)
+	})
+
+	n.begin("axpyNorm", normSignature)
+	n.spread(n.param("a"), factor)
+	reduction(func(v int) {
+		n.float("fmla", first+v, second+v, factor)
+		n.float("fabs", first+v, first+v)
+		n.float("fadd", sums+v, sums+v, first+v)
+	})
 }

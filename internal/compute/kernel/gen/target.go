@@ -23,6 +23,7 @@ const (
 	pickedSignature = "(dst, src, w []T, rows, cols []uint64, lanes int)"
 	outerSignature  = "(w, a, b []T, rows, cols []int32, width int)"
 	axpySignature   = "(y, x []T, a T)"
+	normSignature   = "(w, x []T, a T) T"
 	dotSignature    = "(w, x []T) T"
 )
 

@@ -23,6 +23,12 @@ func (t *target) vectors() {
 	sum, sign := t.constant(0), t.negZero()
 	t.along("w", "x", func(w, x operand.Mem) { t.accumulate(sum, t.times(t.abs(t.load(w), sign), t.load(x))) })
 	t.returnTotal(sum)
+
+	t.begin("axpyNorm", normSignature)
+	a = t.scalar("a")
+	sum, sign = t.constant(0), t.negZero()
+	t.along("w", "x", func(w, x operand.Mem) { t.accumulate(sum, t.abs(t.addProduct(t.load(w), a, t.load(x)), sign)) })
+	t.returnTotal(sum)
 }
 
 // accumulate adds in place: an addition has half the latency of a fused multiply-add.
