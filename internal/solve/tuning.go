@@ -195,7 +195,7 @@ const (
 	manySymbols = 1 << 13 // neurons of a net with products, whose affine forms pay a symbol for each rounding
 	freeGrowth  = 0.025   // costs little even in a hard proof
 	mostGrowth  = 0.5     // makes too many more neurons unstable even in an easy one
-	easyMargin  = 10      // is how many times the box's reach the margin of an easy proof is
+	easyMargin  = 32      // is how many times the box's reach the margin of an easy proof is
 )
 
 // Probing. Work is in multiply-adds.
