@@ -13,8 +13,9 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
 
-// version is that of the format which this package writes and reads.
-const version = 2
+// version is that of the format which this package writes. It reads those from oldestVersion on, each of which only
+// adds to the one before.
+const version, oldestVersion = 3, 2
 
 const formatName = "lodestar-certificate"
 
@@ -79,9 +80,9 @@ func NewReader(r io.Reader) (*Reader, error) {
 	if line, err := in.ReadSlice('\n'); err != nil || json.Unmarshal(line, &first) != nil || first.Format != formatName {
 		return nil, foreign
 	}
-	if first.Version != version {
-		return nil, fmt.Errorf("the certificate has format version %d, and this release reads version %d; "+
-			"write it again", first.Version, version)
+	if first.Version < oldestVersion || first.Version > version {
+		return nil, fmt.Errorf("the certificate has format version %d, and this release reads versions %d to %d; "+
+			"write it again", first.Version, oldestVersion, version)
 	}
 	return &Reader{first.Header, codec{in: in}, 0}, nil
 }
