@@ -11,11 +11,11 @@ import (
 	"testing"
 )
 
-// pagesOfDocs returns the text of the README and of each page under docs, by path.
+// pagesOfDocs returns the text of the READMEs, the changelog and each page under docs, by path.
 func pagesOfDocs(t *testing.T) map[string]string {
 	paths, _ := filepath.Glob("../../docs/*.md")
 	pages := map[string]string{}
-	for _, path := range append(paths, "../../README.md", "../../examples/braking/README.md") {
+	for _, path := range append(paths, "../../README.md", "../../CHANGELOG.md", "../../examples/braking/README.md") {
 		text, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)
@@ -59,17 +59,41 @@ func TestDocsAndHelpNameRealFlags(t *testing.T) {
 	}
 }
 
-func TestReadmeListsEveryPageAndSectionLinksResolve(t *testing.T) {
+func TestReadmeListsEveryPage(t *testing.T) {
 	pages := pagesOfDocs(t)
-	for path, text := range pages {
-		if name, ok := strings.CutPrefix(filepath.ToSlash(path), "../../docs/"); ok && !strings.Contains(pages["../../README.md"], "(docs/"+name+")") {
+	for path := range pages {
+		name, isPage := strings.CutPrefix(filepath.ToSlash(path), "../../docs/")
+		if isPage && !strings.Contains(pages["../../README.md"], "(docs/"+name+")") {
 			t.Errorf("the README does not list %s", name)
 		}
-		for _, link := range regexp.MustCompile(`\]\(([\w./-]*)#([\w-]+)\)`).FindAllStringSubmatch(text, -1) {
+	}
+}
+
+// anchors returns the anchor that GitHub gives to each heading of a page.
+func anchors(text string) (names []string) {
+	punctuation := regexp.MustCompile(`[^\pL\pN _-]`)
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)$`).FindAllStringSubmatch(text, -1) {
+		words := punctuation.ReplaceAllString(strings.ToLower(heading[1]), "")
+		names = append(names, strings.ReplaceAll(words, " ", "-"))
+	}
+	return names
+}
+
+func TestRelativeLinksResolve(t *testing.T) {
+	links := regexp.MustCompile(`\]\(([^\s:#)]*)(?:#([^\s)]+))?\)`)
+	for path, text := range pagesOfDocs(t) {
+		for _, link := range links.FindAllStringSubmatch(text, -1) {
 			target := filepath.Join(filepath.Dir(path), cmp.Or(link[1], filepath.Base(path)))
-			heading := regexp.MustCompile(`(?im)^#+ ` + strings.ReplaceAll(link[2], "-", `\W+`) + `$`)
-			if !heading.MatchString(pages[filepath.ToSlash(target)]) {
-				t.Errorf("%s: the link %s leads nowhere", path, link[0][1:])
+			if _, err := os.Stat(target); err != nil {
+				t.Errorf("%s: %v", path, err)
+				continue
+			}
+			if link[2] == "" {
+				continue
+			}
+			page, err := os.ReadFile(target)
+			if err != nil || !slices.Contains(anchors(string(page)), link[2]) {
+				t.Errorf("%s: the link %s leads to no heading", path, link[0][1:])
 			}
 		}
 	}

@@ -1,4 +1,4 @@
-"""The record of how a condition was computed. The binary does the arithmetic, exactly; see docs/protocol.md."""
+"""The record of how a condition was computed. The binary does the arithmetic, exactly; see internal/app/serve."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -1,4 +1,4 @@
-"""Messages as bytes. docs/protocol.md has the format."""
+"""Messages as bytes. internal/app/serve/doc.go has the format."""
 
 import json
 import struct

@@ -1,4 +1,4 @@
-"""Times epochs of MNIST in PyTorch, for the comparison in docs/training.md.
+"""Times epochs of MNIST in PyTorch, for the comparison in docs/performance.md.
 
 Usage: python pytorch_epoch.py MNIST_FOLDER {dense|conv} THREADS EPOCHS
 
