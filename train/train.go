@@ -3,6 +3,8 @@
 //
 // Make a network with package arch or read one, then call [Train]. It changes the weights and
 // biases of dense layers and convolutions, and batch normalisation. Other constants stay fixed.
+//
+// Threads share out the neurons of a layer and never the terms of a sum, so their number does not change a result.
 package train
 
 import (

@@ -1,8 +1,3 @@
-// Package solve is the driver. It shares the boxes of a set among threads (this file), picks the arithmetic
-// for each (ladder.go), and takes each through a list of passes (schedule.go) and then a strategy (choose.go),
-// which by default is a portfolio of several (portfolio.go).
-// Its numbers are in tuning.go. It schedules by counted work, never by the clock, so that a run on one thread
-// repeats unless a GPU joins it.
 package solve
 
 import (

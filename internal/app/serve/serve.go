@@ -1,9 +1,3 @@
-// Package serve answers the Python package over a pair of pipes. docs/protocol.md describes the messages.
-//
-// The only state is the loaded models. Whatever else a later call needs, such as the outcome that a page draws, the
-// client keeps and sends again, so it outlives the process and can go to another.
-//
-// A new question is a function of a [call] and its arguments, and a row in handlers.
 package serve
 
 import (

@@ -1,5 +1,13 @@
 // Package dual is branch and bound on the neurons, with a node in each SIMD lane, bounded by β-CROWN. The same
 // passes bound the root by α-CROWN, find cuts, and refine the bounds of neurons.
+//
+// A child starts from its parent's slopes and multipliers. A ReLU's score is its coefficient times the geometric mean
+// of how far its chord must drop in each child, and the best few are tried with one backward pass each.
+//
+// A cut replaces a ReLU's chord by a plane that also depends on the inputs, relu(z) ≤ s·z + v·x + t. The vector v is
+// chosen to cancel the input coefficients of the root's bound, and two backward passes prove t. On a first layer
+// these are the cuts of Anderson et al. (2020). Refinement gives each bound of each unstable neuron a small tree on
+// the layers before it, with budgets that grow until a round closes little of the root's gap.
 package dual
 
 import (

@@ -1,5 +1,10 @@
 // Package inputsplit is branch and bound on the inputs. It halves the box, bounds every unstable neuron again by
 // CROWN, and clips each half to where a counterexample could lie.
+//
+// The input to split is the one most to blame for the looseness of the bound: each unstable neuron costs its
+// coefficient times its gap, and an input answers for its share of that neuron's width. Neurons that turn stable are
+// pruned and then folded away, unless the net is so deep that folding's error terms would matter. If a few unstable
+// ReLUs outlast several splits, linear programs try their phases instead.
 package inputsplit
 
 import (

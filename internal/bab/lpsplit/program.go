@@ -1,5 +1,12 @@
 // Package lpsplit is branch and bound on the ReLUs, with a linear program for each node: plainly, as [Simplex],
 // or learning from conflicts, as [Learner]. Its [Program] also settles the leaves of the other branchers.
+//
+// Learning suits problems whose bound stays at zero until many ReLUs are fixed. A nogood is a set of phases that no
+// counterexample has. The learner propagates its nogoods, solves the triangle relaxation from the last basis, and
+// tries the optimum on the network. If the program is refuted, it keeps only the phases that the proof needs, learns
+// a nogood at the first unique implication point, and jumps back. Otherwise it fixes a ReLU, chosen by the price of
+// its chord and its part in recent conflicts. While the bound is flat it goes by the nogoods that are nearest to
+// being met, and restarts often. Each thread keeps its own nogoods.
 package lpsplit
 
 import (

@@ -13,7 +13,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 )
 
-// The format is described in docs/incremental.md.
+// The format is described in docs/formats.md.
 const (
 	magic   = "LODETREE"
 	version = 2

@@ -9,6 +9,11 @@
 //   - [Boxes] does so too, but adds the gap to the error, and has many boxes side by side.
 //   - Folding, in package reduce, makes it a new variable.
 //   - A star set makes it a new variable with constraints, or splits.
+//
+// A form's error passes through the magnitudes of the weights with no cancelling, so in a deep net it gains on the
+// true widths with each layer. [Patches] therefore works in float64, and gives each error a symbol of its own before
+// it grows large, at a layer that no connection skips. A backward pass has no such growth, because it bounds
+// deviations from the middle of each range.
 package forward
 
 import (

@@ -3,6 +3,17 @@
 //
 // The driver is loaded at run time, and only by builds with the tag cuda. After any error from it, a
 // session refuses all work and its proofs are NaN, so its callers go on with the CPU.
+//
+// Several threads each keep a stream of batches going, so that the GPU is busy while some of them choose splits. A
+// layer is cut into tiles of neurons that read nearly the same ones, and a warp multiplies one tile into many
+// subproblems. The float64 pass needs no error term of its own, since the CPU's holds for any order of summation.
+//
+// The kernels are in kernels.cu, which go generate compiles to the committed PTX. The tests skip without a GPU, and
+// .ci/run gives them a stand-in for the driver that runs the kernels' source on the CPU. It cannot show a race
+// between a GPU's threads, so run these on a real card after changing a kernel:
+//
+//	go test -tags cuda ./internal/compute/cuda
+//	go test -tags cuda ./internal/acceptance ./internal/testkit/campaign -run Device
 package cuda
 
 import (

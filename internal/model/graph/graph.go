@@ -2,6 +2,18 @@
 //
 // The faithful graph does not depend on the region and merges nothing, so a neuron's
 // (node, index) pair is stable. Saved trees and certificates speak only of it.
+//
+// A constant that rounds, such as a pool's 1/9, carries a radius that holds its true value. Layers lower as follows:
+//
+//   - Max, Min and Clip are b + relu(a − b), and MaxPool and ReduceMax are balanced trees of that.
+//   - LeakyRelu, PRelu and Abs are s·x + (1 − s)·relu(x).
+//   - Softmax is a sigmoid for two classes, 1 / (1 + Σ exp(z_j − z_i)) for up to 100, and otherwise exp(z − mean)
+//     over its sum. LogSoftmax takes the logarithms of those forms. A mask is kept apart from the scores, so that
+//     nothing overflows.
+//   - A normalisation is the deviations from the mean times a power of their mean square.
+//   - Sign, comparisons and casts to bool are jumps. Floor, Ceil, Round and quantisation are stairs.
+//   - And, Or and Xor are sums with relu(a + b − 1), and Where is b + c·(a − b).
+//   - ArgMax has a jump for each pair of entries. OneHot and indexing test each position for equality.
 package graph
 
 import (

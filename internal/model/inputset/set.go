@@ -2,6 +2,11 @@
 //
 // Splitting and clipping change only the box. Every set lies within its box, so a method that knows only of the
 // box still proves true bounds; one that asks the set proves tighter ones, and proposes points that lie in it.
+//
+// A linear function is bounded over a ball and its box together by duality. For any λ ≥ 0, every point of the ball
+// has a·x ≥ a·x + λ·(Σ cost − 1), where an input's cost is its share of the radius, or the square of that. The right
+// side is least where each input is at its own best place in the box. So any λ gives a true bound, and each SIMD lane
+// searches for its best.
 package inputset
 
 import (

@@ -1,6 +1,11 @@
 // Package relax knows the elementwise nonlinearities: the value of each, its range, lines that bound it, and where
 // to split it. Each has a file of its own. A smooth one is a [Func]; one with corners or jumps is also [Piecewise].
 // Continuous piecewise-linear operators all lower to [ReLU], which has kernels of its own.
+//
+// To add a smooth function, follow erf.go: give its value, its first two derivatives and the points between which it
+// is convex or concave, and arcs.go derives the ranges and the lines. List it in arcFunctions in arcs_test.go, which
+// checks those declarations. Then add a network.Activation and map it in funcOf, in package graph. State its float32
+// error in allowanceOf there, or proofs will claim real arithmetic only. To train with it, add it to train/wiring.go.
 package relax
 
 // A Func is an elementwise function. Range and Relax hold in real arithmetic, for any finite l ≤ u.

@@ -1,6 +1,3 @@
-// Package campaign hunts for false proofs. It plants a counterexample where only a sound search can keep
-// it, and gives each instance to the next method and kernel variant in turn, with the attack off.
-// docs/soundness.md describes it.
 package campaign
 
 import (
