@@ -75,7 +75,15 @@ func (f *checkFlags) run(cmd *cobra.Command, args []string) error {
 	object := map[string]any{
 		"valid": true, "arithmetic": summary.Arithmetic, "steps": summary.Steps, "seconds": seconds,
 	}
-	if err = f.Print(cmd, object, cli.Line("valid")); !f.JSON {
+	if summary.Empty != "" {
+		object["empty_region"] = summary.Empty
+	}
+	err = f.Print(cmd, object, cli.Line("valid"))
+	switch {
+	case f.JSON:
+	case summary.Empty != "":
+		cmd.PrintErrf("Empty region: %s. The certificate says nothing of the model.\n", summary.Empty)
+	default:
 		cmd.PrintErrf("The certificate proves, for %s arithmetic, that no input in the region reaches the unwanted "+
 			"case (%.3f s, %s).\n",
 			summary.Arithmetic, seconds, words.Count(summary.Steps, "step"))

@@ -43,12 +43,13 @@ type Batch struct {
 	// These count the earlier rows that are run again: those of other files or of another question, and
 	// those of which that cannot be told.
 	Stale, Unchecked int
-	Uncertified      int // earlier proofs that are run again for their certificates
+	Uncertified      int // earlier verdicts that are run again for their certificates or counterexamples
 
 	folder, category string
 	share            shard.Share
 	instances, todo  []*Instance     // of this shard; and those that are to be run
 	proofs           *dossier.Folder // nil for none
+	witnesses        map[string]bool // the hashes of earlier counterexamples; nil until asked for
 	journal          journal
 	hasher           fileio.Hasher
 	unlock           func()
@@ -87,6 +88,9 @@ func Open(path string, config Config) (*Batch, error) {
 		Run: b.category + "/" + filepath.Base(path), Index: b.Shard.Index, Count: b.Shard.Count,
 		Rows: len(b.todo), Total: len(list), List: digest(list), Counterexamples: b.Counterexamples,
 		Proofs: b.Proofs,
+	}
+	for _, in := range b.todo {
+		b.share.Owed = append(b.share.Owed, nameOf(resultRow(b.category, in, "", 0)))
 	}
 	if b.unlock, err = fileio.Lock(b.Results); err != nil {
 		return nil, err

@@ -38,6 +38,8 @@ type entry struct {
 	finding
 	Folder string            `json:"folder"` // of the list; the file has its path from the ledger's own folder
 	Files  map[string]string `json:"files"`  // the SHA-256 of each that was read, by its path from Folder
+	// Witness is the SHA-256 of the file of a sat's counterexample.
+	Witness string `json:"counterexample,omitempty"`
 }
 
 // A finding is what an unsat amounts to. It is zero for any other result.

@@ -33,7 +33,9 @@ func Merge(to string, paths []string, u *shard.Union) (*Merged, error) {
 		if err != nil {
 			return nil, err
 		}
+		var names []string
 		for _, row := range rows {
+			names = append(names, nameOf(row))
 			if first, seen := sources[key(row)]; seen && first != i {
 				return nil, fmt.Errorf("%s and %s both have %s with %s; give each shard of one run once",
 					paths[first], path, row[modelColumn], row[propertyColumn])
@@ -47,7 +49,7 @@ func Merge(to string, paths []string, u *shard.Union) (*Merged, error) {
 				t.Unchecked++
 			}
 		}
-		if err := u.Add(path, len(rows)); err != nil {
+		if err := u.Add(path, names); err != nil {
 			return nil, err
 		}
 		all = append(all, rows...)

@@ -2,6 +2,8 @@ package batch
 
 import (
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/app/dossier"
@@ -41,4 +43,22 @@ func (b *Batch) withdrawProofs() error {
 func (e *entry) certifiedIn(f *dossier.Folder, row []string) bool {
 	name := instanceOf(row).uniqueStem(fileio.FromText(row[categoryColumn]))
 	return e != nil && f.Holds(name, e.question.String(), slices.Collect(maps.Values(e.Files)))
+}
+
+// witnessSum returns the hash of a counterexample's file, or "" if that cannot be read.
+func witnessSum(path string) string {
+	sum, _ := (&fileio.Hasher{Aside: true}).Sum(fileio.StampOf(path))
+	return sum
+}
+
+// hasWitness reports whether some file among the counterexamples has a hash. A merge may have renamed it.
+func (b *Batch) hasWitness(sum string) bool {
+	if b.witnesses == nil {
+		b.witnesses = map[string]bool{}
+		files, _ := os.ReadDir(b.Counterexamples) // a missing folder has none
+		for _, file := range files {
+			b.witnesses[witnessSum(filepath.Join(b.Counterexamples, file.Name()))] = true
+		}
+	}
+	return b.witnesses[sum]
 }

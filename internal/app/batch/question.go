@@ -62,7 +62,13 @@ func (b *Batch) entry(in *Instance, out *run.Outcome, row []string) *entry {
 	for _, w := range out.Weights {
 		in.stamps[path.Join(path.Dir(filepath.ToSlash(in.models[w.Model].Path)), w.Name)] = w.Stamp
 	}
-	e := &entry{claimOf(row), questionOf(&b.Job), findingOf(out), b.folder, map[string]string{}}
+	e := &entry{
+		claim: claimOf(row), question: questionOf(&b.Job), finding: findingOf(out),
+		Folder: b.folder, Files: map[string]string{},
+	}
+	if out.Counterexample != nil {
+		e.Witness = witnessSum(filepath.Join(b.Counterexamples, in.witness))
+	}
 	for name, stamp := range in.stamps {
 		sum, err := b.hasher.Sum(stamp)
 		if err != nil {

@@ -17,7 +17,7 @@ const (
 	foreign     standing = iota // of another list or shard, so it stays
 	current                     // it stays, and its instance is done
 	unchecked                   // a verdict that nothing vouches for; it stays until its instance has another
-	uncertified                 // a proof that holds, and lacks the certificate that is asked for; it stays likewise
+	uncertified                 // a verdict that holds, but lacks its certificate or counterexample; it stays likewise
 	stale                       // of other files or of another question, so it goes
 	failed                      // an error, whose row in the list may since have been mended, so it goes
 )
@@ -27,6 +27,11 @@ func (s standing) stays() bool { return s == unchecked || s == uncertified }
 
 // A key is the cells of a row that name its instance.
 type key [preparationColumn]string
+
+// nameOf returns what a note on shards calls a row.
+func nameOf(row []string) string {
+	return fmt.Sprintf("%s with %s in %s", row[modelColumn], row[propertyColumn], row[categoryColumn])
+}
 
 // earlierRows returns what the results file holds, if that is to be kept, and reads its ledger.
 func (b *Batch) earlierRows() ([][]string, error) {
@@ -118,7 +123,8 @@ func (b *Batch) judge(row []string, listed bool) (standing, error) {
 		return stale, nil
 	case !complete:
 		return unchecked, nil
-	case b.proofs != nil && e.Result == "unsat" && !e.certifiedIn(b.proofs, row):
+	case b.proofs != nil && e.Result == "unsat" && !e.certifiedIn(b.proofs, row),
+		e.Witness != "" && !b.hasWitness(e.Witness):
 		return uncertified, nil
 	}
 	return current, nil

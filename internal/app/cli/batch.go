@@ -59,7 +59,8 @@ func (f *Batch) Run(cmd *cobra.Command, b *batch.Batch, step func()) error {
 			words.Count(b.Unchecked, "instance"))
 	}
 	if b.Uncertified > 0 {
-		cmd.PrintErrf("Running %s again, for want of a certificate.\n", words.Count(b.Uncertified, "instance"))
+		cmd.PrintErrf("Running %s again, for want of a certificate or a counterexample.\n",
+			words.Count(b.Uncertified, "instance"))
 	}
 	err := b.Run(cmd.Context(), func(in *batch.Instance, out *run.Outcome) {
 		cmd.PrintErrf("%-7s %8.3f s  %s  %s\n", out.Word(), out.Elapsed.Seconds(), in.Model, in.Property)

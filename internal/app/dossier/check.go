@@ -25,7 +25,7 @@ type Finding struct {
 	Models     []Model `json:"models,omitempty"`
 	Property   string  `json:"property,omitempty"`
 	Reading    Reading `json:"reading,omitzero"`
-	Empty      string  `json:"empty_region,omitempty"` // as the claim has it
+	Empty      string  `json:"empty_region,omitempty"` // found afresh, whatever the claim says
 
 	files   map[string]string
 	weights []run.Weights // that the check read
@@ -91,7 +91,6 @@ func (k *checker) check(ctx context.Context, d *Finding) error {
 		return err
 	}
 	d.Models, d.Property, d.Reading, d.files = c.Models, c.Property, c.Reading, c.Files
-	d.Empty = c.Empty
 	if c.Missing != "" {
 		return errors.New(c.Missing)
 	}
@@ -104,8 +103,9 @@ func (k *checker) check(ctx context.Context, d *Finding) error {
 	}
 	j.Recent = k.recent
 	j.Options.Arithmetic = cmp.Or(k.arithmetic, lodestar.Arithmetic(c.Arithmetic))
-	summary, weights, err := j.CheckWithWeights(ctx)
-	d.Arithmetic, d.Steps, d.weights = summary.Arithmetic, summary.Steps, weights
+	checked, err := j.Check(ctx)
+	d.Arithmetic, d.Steps = checked.Arithmetic, checked.Steps
+	d.Empty, d.weights = checked.Empty, checked.Weights
 	return err
 }
 

@@ -39,8 +39,10 @@ type Claim struct {
 	Arithmetic string `json:"arithmetic,omitempty"`
 	// Question stands for all of the above that is no file. It only tells a later run that it asks the same.
 	Question string `json:"question,omitempty"`
-	// Empty tells which constraints clash, if no input is in the region.
+	// Empty tells which constraints clash, if no input is in the region. It is for people: the checker finds out itself.
 	Empty string `json:"empty_region,omitempty"`
+	// Certificate is the SHA-256 of that file as it was written, so that a later run can tell that it is whole.
+	Certificate string `json:"certificate,omitempty"`
 	// Missing tells why an unsat has no certificate.
 	Missing string `json:"missing,omitempty"`
 }

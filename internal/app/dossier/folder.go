@@ -75,10 +75,14 @@ func (f *Folder) Create() error { return os.MkdirAll(f.Path, 0o777) }
 // Withdraw removes a claim and its certificate, if the folder has them. It refuses to remove other kinds of file.
 func (f *Folder) Withdraw(name string) error {
 	claim, certificate := f.claimPath(name), f.certificatePath(name)
-	if err := cmp.Or(claimKind.Check(claim), kind.Certificate.Check(certificate)); err != nil {
+	err := claimKind.Check(claim)
+	if !fileio.StampOf(claim).IsFile() { // else the other file is this claim's, however damaged
+		err = cmp.Or(err, kind.Certificate.Check(certificate))
+	}
+	if err != nil {
 		return err
 	}
-	for _, path := range []string{claim, certificate} {
+	for _, path := range []string{certificate, claim} {
 		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
@@ -86,15 +90,27 @@ func (f *Folder) Withdraw(name string) error {
 	return nil
 }
 
-// Holds reports whether the folder has a certificate of that name, for a question about files with these hashes.
+// intact returns the claim of a name, or nil unless its certificate and its copies are as they were written.
+func (f *Folder) intact(name string) *Claim {
+	c, err := f.claim(name)
+	if err != nil || c.Missing != "" || !f.has(f.certificatePath(name), c.Certificate) || f.checkCopies(c) != nil {
+		return nil
+	}
+	return c
+}
+
+// Intact reports whether a claim, its certificate and its copies are as they were written.
+func (f *Folder) Intact(name string) bool { return f.intact(name) != nil }
+
+// Holds reports whether the folder has an intact claim of that name, for a question about files with these hashes.
 // It does not check the certificate.
 func (f *Folder) Holds(name, question string, sums []string) bool {
-	c, err := f.claim(name)
-	if err != nil || c.Missing != "" || c.Question != question || !fileio.StampOf(f.certificatePath(name)).IsFile() {
+	c := f.intact(name)
+	if c == nil || c.Question != question {
 		return false
 	}
 	distinct := func(list []string) []string { return slices.Compact(slices.Sorted(slices.Values(list))) }
-	return slices.Equal(distinct(slices.Collect(maps.Values(c.Files))), distinct(sums)) && f.checkCopies(c) == nil
+	return slices.Equal(distinct(slices.Collect(maps.Values(c.Files))), distinct(sums))
 }
 
 // CheckMethod refuses a method that writes no certificates.
@@ -148,6 +164,12 @@ func (f *Folder) lodge(c *Claim, j *run.Job, stamps []fileio.Stamp, weights []ru
 			return err
 		}
 		c.Models = append(c.Models, Model{m.Name, copied})
+	}
+	if c.Missing == "" {
+		c.Certificate, err = f.hasher.Sum(fileio.StampOf(f.certificatePath(c.Name)))
+	}
+	if err != nil {
+		return err
 	}
 	return f.save(c)
 }

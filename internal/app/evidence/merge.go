@@ -17,22 +17,28 @@ func Merge(to string, paths []string, u *shard.Union) (Totals, error) {
 		return Totals{}, err
 	}
 	var merged lodestar.RobustnessReport
+	var proved []int
 	sources := map[int]string{}
 	for _, path := range paths {
 		samples, err := readTable(path)
-		if err == nil {
-			err = u.Add(path, len(samples))
-		}
 		if err != nil {
 			return Totals{}, err
 		}
+		var names []string
 		for _, s := range samples {
+			names = append(names, nameOf(s.Index))
 			if first, seen := sources[s.Index]; seen {
 				return Totals{}, fmt.Errorf("%s and %s both have sample %d; give each shard of one run once", first,
 					path, s.Index)
 			}
 			sources[s.Index] = path
 			merged.Samples = append(merged.Samples, withArithmetic(s, lodestar.ArithmeticReal))
+			if hasProof(s) {
+				proved = append(proved, s.Index)
+			}
+		}
+		if err := u.Add(path, names); err != nil {
+			return Totals{}, err
 		}
 	}
 	if runs := u.Runs(); len(runs) > 1 {
@@ -47,7 +53,7 @@ func Merge(to string, paths []string, u *shard.Union) (Totals, error) {
 	}
 	merged.Total()
 	t := Totals{
-		Samples: len(merged.Samples), Results: to, Proofs: merged.Proofs,
+		Samples: len(merged.Samples), Results: to, Proofs: merged.Proofs, proved: proved,
 		Clean: merged.CleanAccuracy, Attacked: merged.AttackedAccuracy, Certified: merged.CertifiedAccuracy,
 	}
 	t.Missing, _ = u.Missing()
@@ -63,6 +69,8 @@ type Totals struct {
 	Attacked  float64    `json:"attacked_accuracy"`
 	Certified float64    `json:"certified_accuracy"`
 	Proofs    run.Proofs `json:"proofs"`
+
+	proved []int // the samples that have one
 }
 
 // String returns the totals in words.

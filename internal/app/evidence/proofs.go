@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/format/onnx"
@@ -95,16 +96,23 @@ func (c *certifier) store(net *network.Network) error {
 	return err
 }
 
-// CheckProofs refuses a folder that has fewer claims than the tables have proofs.
+// CheckProofs refuses a folder that lacks an intact certificate for some sample that the tables have a proof for.
 func (t Totals) CheckProofs(f *dossier.Folder) error {
 	names, err := f.Names()
-	due := 0
-	for _, n := range t.Proofs {
-		due += n
+	if err != nil {
+		return err
 	}
-	if err == nil && len(names) < due {
-		return fmt.Errorf("%s lacks %s; resume each shard with --proofs, and merge again", f.Path,
-			words.Count(due-len(names), "certificate"))
+	certified := map[int]bool{}
+	for _, name := range names {
+		var index int
+		if _, err := fmt.Sscanf(name, "sample_%d_", &index); err == nil && f.Intact(name) {
+			certified[index] = true
+		}
 	}
-	return err
+	lacking := slices.DeleteFunc(slices.Clone(t.proved), func(index int) bool { return certified[index] })
+	if len(lacking) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s lacks %s, such as that of %s; resume each shard with --proofs, and merge again", f.Path,
+		words.Count(len(lacking), "certificate"), nameOf(lacking[0]))
 }

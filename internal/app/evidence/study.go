@@ -59,6 +59,7 @@ func (s *Study) share(question *lodestar.RobustnessReport) shard.Share {
 		}
 		if s.asks(i) {
 			share.Rows++
+			share.Owed = append(share.Owed, nameOf(i))
 		}
 	}
 	share.Run = fmt.Sprintf("%s at epsilon %v", s.Subject, o.Epsilon)
@@ -73,3 +74,6 @@ func (s *Study) share(question *lodestar.RobustnessReport) shard.Share {
 	}
 	return share
 }
+
+// nameOf returns what a note on shards calls the row of a sample.
+func nameOf(index int) string { return fmt.Sprint("sample ", index) }

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -8,12 +9,15 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
+	"github.com/lodestar-verifier/lodestar/internal/model/problem"
+	"github.com/lodestar-verifier/lodestar/internal/solve"
 	"github.com/lodestar-verifier/lodestar/proof"
 )
 
@@ -95,31 +99,44 @@ func (p *patientWriter) Write(data []byte) (int, error) {
 // ErrRejected is in the error for a certificate that was read, and does not prove the property.
 var ErrRejected = errors.New("is not accepted")
 
-// Check loads the job's files and checks the certificate in its Proof file against them.
-func (j *Job) Check(ctx context.Context) (proof.Summary, error) { return j.check(ctx, new(Outcome)) }
-
-// CheckWithWeights is Check, and also returns the external data of the models.
-func (j *Job) CheckWithWeights(ctx context.Context) (proof.Summary, []Weights, error) {
-	var in Outcome
-	summary, err := j.check(ctx, &in)
-	return summary, in.Weights, err
+// A Checked is what an accepted certificate proves.
+type Checked struct {
+	proof.Summary
+	// Empty tells which constraints clash, if no input is in the region. The proof then says nothing of the model.
+	Empty   string
+	Weights []Weights // the external data of the models
 }
 
-func (j *Job) check(ctx context.Context, in *Outcome) (proof.Summary, error) {
+// Check loads the job's files and checks the certificate in its Proof file against them.
+func (j *Job) Check(ctx context.Context) (Checked, error) {
 	f, err := os.Open(j.Proof)
 	if err != nil {
-		return proof.Summary{}, err
+		return Checked{}, err
 	}
 	defer f.Close()
 	fileio.Note(j.Proof)
-	sources, err := j.loadWithSources(ctx, in)
+	var in Outcome
+	sources, err := j.loadWithSources(ctx, &in)
 	if err != nil {
-		return proof.Summary{}, err
+		return Checked{}, err
 	}
 	o := lodestar.Options{Sources: sources, Arithmetic: j.Options.Arithmetic}
 	summary, err := lodestar.CheckAll(ctx, in.Networks, in.Query, f, o)
-	if _, unread := errors.AsType[*os.PathError](err); err == nil || unread || ctx.Err() != nil {
-		return summary, err
+	if _, unread := errors.AsType[*os.PathError](err); unread || err != nil && ctx.Err() != nil {
+		return Checked{}, err
+	} else if err != nil {
+		return Checked{}, fmt.Errorf("%s %w: %w", j.Proof, ErrRejected, err)
 	}
-	return summary, fmt.Errorf("%s %w: %w", j.Proof, ErrRejected, err)
+	empty, err := emptyRegion(ctx, &in, j.Options.Arithmetic)
+	return Checked{summary, empty, in.Weights}, err
+}
+
+// emptyRegion returns what a verification of the same files finds of their region.
+func emptyRegion(ctx context.Context, in *Outcome, asked lodestar.Arithmetic) (string, error) {
+	arithmetic := cmp.Or(problem.Arithmetic(asked), problem.Strongest)
+	set, err := problem.NewIn(ctx, in.Networks, in.Query, arithmetic, runtime.GOMAXPROCS(0))
+	if err != nil {
+		return "", err
+	}
+	return solve.EmptyRegion(ctx, set), context.Cause(ctx)
 }

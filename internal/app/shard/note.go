@@ -23,6 +23,8 @@ type Share struct {
 	Count int    `json:"count"` // of the shards; 0 if the run is whole
 	Rows  int    `json:"rows"`
 	Total int    `json:"total"` // the rows of all shards
+	// Owed names each of the Rows. A note without it can only be held to their number.
+	Owed []string `json:"owed,omitempty"`
 	// List is a hash of the instances that a batch's list names.
 	List string `json:"list,omitempty"`
 	// Question is a hash of what a robustness run asks.

@@ -2,6 +2,7 @@ package shard
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -24,8 +25,8 @@ type Union struct {
 	short      int      // the rows that those lack
 }
 
-// Add takes in a results file that has some rows.
-func (u *Union) Add(results string, rows int) error {
+// Add takes in a results file that has the rows of these names.
+func (u *Union) Add(results string, rows []string) error {
 	shares, err := Read(results)
 	if err != nil {
 		return err
@@ -40,13 +41,38 @@ func (u *Union) Add(results string, rows int) error {
 	if shares == nil {
 		u.folders = append(u.folders, Folder(results))
 	}
-	if rows < due {
-		u.short += due - rows
-		u.unfinished = append(u.unfinished,
-			fmt.Sprintf("%s has only %d of its %s", results, rows, words.Count(due, "row")))
+	short, example := shortfall(shares, rows)
+	if short > 0 {
+		remark := fmt.Sprintf("%s has only %d of its %s", results, due-short, words.Count(due, "row"))
+		if example != "" {
+			remark += " (none for " + words.Printable(example) + ")"
+		}
+		u.short += short
+		u.unfinished = append(u.unfinished, remark)
 	}
 	u.shares = append(u.shares, shares...)
 	return nil
+}
+
+// shortfall returns how many rows that some shares owe are not among those named, and one of them if it can tell.
+func shortfall(shares []Share, rows []string) (short int, example string) {
+	present := map[string]int{}
+	for _, name := range rows {
+		present[name]++
+	}
+	unnamed := 0
+	for _, s := range shares {
+		unnamed += s.Rows - len(s.Owed)
+		owed := map[string]int{} // a list may repeat a row, and two lists may share one
+		for _, name := range s.Owed {
+			owed[name]++
+			if owed[name] > present[name] {
+				short++
+				example = cmp.Or(example, name)
+			}
+		}
+	}
+	return short + max(unnamed-len(rows), 0), example
 }
 
 // ProofFolders returns the folders of certificates that the shards are noted to have written.
