@@ -1,6 +1,11 @@
 package network
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+)
 
 // A call is one application of an operator to numbers.
 type call struct {
@@ -25,6 +30,40 @@ func (n *Network) EvalValues(x []float64, values ...Value) []float64 {
 
 // EvalOn is like [Network.EvalValues], but shares large convolutions among up to so many goroutines.
 func (n *Network) EvalOn(threads int, x []float64, values ...Value) []float64 {
+	data := n.tensors(threads, x, values)
+	y := make([]float64, 0, n.Size(values...))
+	for _, v := range values {
+		y = append(y, data[v]...)
+	}
+	return y
+}
+
+// Undefined tells of the first layer of integers or booleans whose result ONNX leaves undefined on x, and which
+// [Network.Eval] therefore makes NaN. It returns nil if there is none.
+func (n *Network) Undefined(x []float64) error {
+	data := n.tensors(1, x, n.Out)
+	for i, entries := range data {
+		l, at := &n.Layers[i], slices.IndexFunc(entries, math.IsNaN)
+		if at < 0 {
+			continue
+		}
+		fault := fmt.Sprintf("divides by zero, or passes the range in which %v is computed", l.Type)
+		switch op := l.Op.(type) {
+		case Cast:
+			fault = fmt.Sprintf("casts %.7g to %v, which cannot hold it", data[l.Args[0]][at], op.To)
+		case OneHot:
+			fault = fmt.Sprintf("takes position %v of %d", data[l.Args[0]][at/op.Depth], op.Depth)
+		}
+		if l.Type.IsFloat() {
+			return nil
+		}
+		return fmt.Errorf("node %q %s, and runtimes differ in what comes of that", cmp.Or(l.Node, l.Name), fault)
+	}
+	return nil
+}
+
+// tensors returns the result of each layer that some values need.
+func (n *Network) tensors(threads int, x []float64, values []Value) [][]float64 {
 	if len(x) != n.Inputs() {
 		panic(fmt.Sprintf("network: %d inputs given to a network that has %d", len(x), n.Inputs()))
 	}
@@ -47,11 +86,7 @@ func (n *Network) EvalOn(threads int, x []float64, values ...Value) []float64 {
 			data[i] = c.run(l)
 		}
 	}
-	y := make([]float64, 0, n.Size(values...))
-	for _, v := range values {
-		y = append(y, data[v]...)
-	}
-	return y
+	return data
 }
 
 func (c *call) run(l *Layer) []float64 {

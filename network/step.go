@@ -24,15 +24,16 @@ const (
 	And
 	Or
 	Xor
+	Precedes // Less, but that −0 comes before 0
 )
 
 // String implements [Op].
 func (r Relation) String() string {
-	return [...]string{"Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "And", "Or", "Xor"}[r]
+	return [...]string{"Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "And", "Or", "Xor", "Precedes"}[r]
 }
 
 // IsLogical reports whether the relation joins booleans.
-func (r Relation) IsLogical() bool { return r >= And }
+func (r Relation) IsLogical() bool { return r == And || r == Or || r == Xor }
 
 // Holds reports whether two numbers are in the relation.
 func (r Relation) Holds(x, y float64) bool {
@@ -41,6 +42,8 @@ func (r Relation) Holds(x, y float64) bool {
 		return x == y
 	case Less:
 		return x < y
+	case Precedes:
+		return x < y || x == y && math.Signbit(x) && !math.Signbit(y)
 	case LessOrEqual:
 		return x <= y
 	case Greater:

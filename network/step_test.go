@@ -45,7 +45,8 @@ func TestLayersOfIntegersKeepThemWhole(t *testing.T) {
 		{nn.And, []nn.Value{flag, half}, "not of that type"},
 		{nn.Clip{Max: 0.5}, []nn.Value{x}, "not of that type"},
 		{nn.Sigmoid, []nn.Value{x}, "does not take int64"},
-		{nn.Or, []nn.Value{x, x}, "does not take int64"},
+		{nn.Reduce{Mean: true}, []nn.Value{x}, "in Lodestar ReduceMean does not take int64; cast its input"},
+		{nn.Or, []nn.Value{x, x}, "does not take int64; give it booleans"},
 		{nn.Less, []nn.Value{x, flag}, "mix int64 and bool"},
 		{nn.Where{}, []nn.Value{x, x, x}, "its condition is int64"},
 	} {

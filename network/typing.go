@@ -19,7 +19,7 @@ func (b *Builder) typeOf(op Op, args []Value) (Type, error) {
 		return 0, err
 	}
 	if !takes(op, from) {
-		return 0, fmt.Errorf("it does not take %v", from)
+		return 0, wrongType(op, from)
 	}
 	if !from.IsFloat() && !b.keepsWhole(op, args, from) {
 		return 0, fmt.Errorf("it computes in %v, but has a constant that is not of that type", from)
@@ -35,6 +35,18 @@ func (b *Builder) typeOf(op Op, args []Value) (Type, error) {
 		return Int64, nil
 	}
 	return from, nil
+}
+
+// wrongType returns the error for arguments of a type that op does not take.
+func wrongType(op Op, t Type) error {
+	remedy := "cast its input to a floating-point type first"
+	if takes(op, Bool) && !takes(op, Float32) {
+		remedy = "give it booleans"
+	}
+	if _, hot := op.(OneHot); hot {
+		remedy = "give it integers"
+	}
+	return fmt.Errorf("in Lodestar %v does not take %v; %s", op, t, remedy)
 }
 
 // keepsWhole reports whether all the constants of a layer of integers or booleans are such, so that its result is.

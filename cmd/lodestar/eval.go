@@ -80,6 +80,9 @@ func (f *evalFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	if outputs.Undefined != nil {
+		cmd.PrintErrf("NaN stands for an undefined result: %v.\n", outputs.Undefined)
+	}
 	return f.print(cmd, outputs)
 }
 

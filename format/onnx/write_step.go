@@ -15,6 +15,9 @@ func (w *writer) writeStep(in []string) bool {
 	var none message
 	switch op := w.layer.Op.(type) {
 	case network.Relation, network.Where:
+		if op == network.Precedes { // ONNX has no comparison that tells the zeros apart
+			op = network.Less
+		}
 		w.last(op.String(), nil, in...)
 	case network.Quantize:
 		w.last("Clip", nil, w.step("Round", nil, in[0]), w.limit("min", op.Min), w.limit("max", op.Max))

@@ -1,6 +1,7 @@
 package acceptance
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/lodestar-verifier/lodestar"
@@ -60,5 +61,13 @@ func TestNormalisingATinyVectorGivesAUnitOne(t *testing.T) {
 		if got := verifyWithin(t, net, q, lodestar.Options{}).Verdict; got == lodestar.Unsat {
 			t.Errorf("p = %d: the output is proved to stay above -0.9, but it is -1", p)
 		}
+	}
+}
+
+func TestACastOutOfRangeIsNamed(t *testing.T) {
+	net := fixture.Chain(network.Float32, network.Shape{1}, network.Cast{To: network.Int8}, network.Cast{To: network.Float32})
+	got := verifyWithin(t, net, atMost(t, net, []float64{0}, []float64{300}, -1), lodestar.Options{})
+	if got.Verdict != lodestar.Unknown || !strings.Contains(got.Reason, "to int8, which cannot hold it") {
+		t.Errorf("got %v, because %s", got.Verdict, got.Reason)
 	}
 }

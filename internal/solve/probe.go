@@ -3,6 +3,7 @@ package solve
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -14,11 +15,14 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
+	"github.com/lodestar-verifier/lodestar/network"
 )
 
 // errOverflow is the doubt that an execution leaves if its outputs are not numbers.
 var errOverflow = errors.New("as it runs, the model gives NaN or an infinity at some inputs of the region; " +
-	"narrow the region, keep its values in range, or ask for real arithmetic")
+	overflowRemedy)
+
+const overflowRemedy = "narrow the region, keep its values in range, or ask for real arithmetic"
 
 // A finding is what stands against a proof in real arithmetic, if anything does.
 type finding struct {
@@ -122,9 +126,23 @@ func (b *prober) try(x []float64) {
 	}
 	replayed := witness.Replay(b.problem, x)
 	b.found.witness = replayed.Witness
-	if replayed.Overflows {
-		b.found.doubt = errOverflow
+	if replayed.Overflow != nil && b.found.doubt == nil {
+		b.found.doubt = overflowAt(b.problem.Networks, replayed.Overflow)
 	}
+}
+
+// overflowAt returns the doubt that some joined inputs leave, at which an output is not a number.
+func overflowAt(nets []*network.Network, inputs []float64) error {
+	for _, net := range nets {
+		if len(inputs) < net.Inputs() {
+			break
+		}
+		if err := net.Undefined(inputs[:net.Inputs()]); err != nil {
+			return fmt.Errorf("at some inputs of the region, %w; %s", err, overflowRemedy)
+		}
+		inputs = inputs[net.Inputs():]
+	}
+	return errOverflow
 }
 
 // descend returns the points of least margin from up to so many descents, which take turns at the cases.

@@ -79,8 +79,15 @@ func (n *Node) truncate(typ Type, x []float64) {
 }
 
 func (n *Node) checkIntegers(typ Type, x []float64) {
-	overflows := slices.ContainsFunc(x, func(v float64) bool { return !typ.holds(v) })
-	n.Require(!overflows, "its integer arithmetic overflows, exceeds 2^53 or divides by zero")
+	switch i := slices.IndexFunc(x, func(v float64) bool { return !typ.holds(v) }); {
+	case i < 0:
+	case math.IsNaN(x[i]) || math.IsInf(x[i], 0):
+		n.Fail("a constant of type %v comes to %v, as after a division by zero; mend that in the model", typ, x[i])
+	case typ.Width() == 8 && math.Abs(x[i]) >= 0x1p53:
+		n.Fail("a constant of type %v exceeds 2^53, beyond which Lodestar does not compute with integers", typ)
+	default:
+		n.Fail("a constant comes to %v, which %v cannot hold; clip it in the model, or use a wider type", x[i], typ)
+	}
 }
 
 // multiplyAdds bounds the work of op beyond reading its arguments and writing its result of shape out.

@@ -51,7 +51,7 @@ func (n *Node) Atan2(y, x *Tensor) *Tensor {
 	angle := n.Scale(n.Apply(network.Atan, n.Apply(network.Div, y, run)), 2)
 	zero := Scalar(x.Type, 0)
 	// Doubling keeps the sign. A proof about an execution lets it underflow to either side, and so covers y = −0.
-	halfTurn := n.Where(n.Compare(network.Less, n.Scale(y, 2), zero), pi(x.Type, -1), pi(x.Type, 1))
+	halfTurn := n.Where(n.Compare(network.Precedes, n.Scale(y, 2), zero), pi(x.Type, -1), pi(x.Type, 1))
 	return n.Where(n.Compare(network.Less, x, zero), n.Apply(network.Sub, halfTurn, angle), angle)
 }
 

@@ -3,6 +3,7 @@ package build
 import (
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/lodestar-verifier/lodestar/internal/bound/domain"
@@ -35,5 +36,31 @@ func TestAtan2InFloat32CoversANegativeZero(t *testing.T) {
 		if least := hull.Lo[0]; c.below && least > -math.Pi || !c.below && least < 3 {
 			t.Errorf("%s: the angle is said to be at least %v", c.name, least)
 		}
+	}
+}
+
+func TestAtan2KeepsTheSignOfAZero(t *testing.T) {
+	ys := []float64{math.Copysign(0, -1), 0, -0.5, 0.5}
+	for _, x := range []float64{-1, 1} {
+		n, y := testNode(t.Context())
+		layered := n.Atan2(y, Scalar(Float32, x))
+		folded := n.Atan2(ConstantOf(Float32, y.Shape, ys...), Scalar(Float32, x))
+		if n.Failed() {
+			t.Fatal(n.Err)
+		}
+		for i, got := range fixture.Must(n.Layers.Network(layered.Layer)).Eval(ys) {
+			want := math.Atan2(ys[i], x)
+			if math.Abs(got-want) > 1e-6 || math.Abs(folded.Value.At(i)-want) > 1e-6 {
+				t.Errorf("atan2(%v, %v) is %v, or folded %v; want %v", ys[i], x, got, folded.Value.At(i), want)
+			}
+		}
+	}
+}
+
+func TestAConstantThatItsTypeCannotHoldIsNamed(t *testing.T) {
+	n, _ := testNode(t.Context())
+	n.Cast(Scalar(Float32, 300), Int8)
+	if n.Err == nil || !strings.Contains(n.Err.Error(), "comes to 300, which int8 cannot hold") {
+		t.Errorf("the error is %v", n.Err)
 	}
 }

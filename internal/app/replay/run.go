@@ -4,8 +4,10 @@ package replay
 import (
 	"context"
 	"fmt"
+	"math"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/lodestar-verifier/lodestar/format/dataset"
@@ -18,6 +20,8 @@ import (
 // Outputs holds a model's outputs for each input.
 type Outputs struct {
 	Rows []Values `json:"outputs"`
+	// Undefined tells why the first row with a NaN has it, if that comes of integers.
+	Undefined error `json:"-"`
 }
 
 // fewSamples is the most samples of a data set that are run one by one, exactly as a counterexample is.
@@ -74,12 +78,15 @@ func oneByOne(ctx context.Context, net *network.Network, source string, inputs [
 		return Outputs{}, fmt.Errorf("%s has %s, but the model takes %d", source, words.Count(len(inputs), "number"),
 			size)
 	}
-	out := Outputs{make([]Values, len(inputs)/size)}
+	out := Outputs{Rows: make([]Values, len(inputs)/size)}
 	parallel.For(runtime.GOMAXPROCS(0), len(out.Rows), func(_, i int) {
 		if ctx.Err() == nil {
 			out.Rows[i] = net.Eval(inputs[i*size:][:size])
 		}
 	})
+	if i := slices.IndexFunc(out.Rows, func(row Values) bool { return slices.ContainsFunc(row, math.IsNaN) }); i >= 0 {
+		out.Undefined = net.Undefined(inputs[i*size:][:size])
+	}
 	return out, context.Cause(ctx)
 }
 

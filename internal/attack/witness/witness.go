@@ -33,8 +33,8 @@ type Replayed struct {
 	Case    int
 	X       []float64 // the candidate after rounding and repair
 	Witness *Witness  // if it holds
-	// Overflows tells that it fails by an output that is not finite, at a point of the region.
-	Overflows bool
+	// Overflow has the networks' inputs if it fails by an output that is not finite, at a point of the region.
+	Overflow []float64
 }
 
 // maxRepairs limits the cases that one candidate is repaired for, since each costs an evaluation.
@@ -82,7 +82,10 @@ func nearestInside(p *problem.Problem, i int, v float64) float64 {
 func run(p *problem.Problem, x []float64) (r Replayed) {
 	written, flat := p.Run(x)
 	if !roundoff.Finite(flat[1]...) {
-		return Replayed{Overflows: inRegion(p, written)}
+		if inRegion(p, written) {
+			r.Overflow = newWitness(p.Query, written).Inputs
+		}
+		return r
 	}
 	met := make([]bool, len(p.Rows))
 	for row, f := range p.Rows {
