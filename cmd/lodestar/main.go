@@ -50,7 +50,6 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 	}
 }
 
-func main() {
-	root := newRootCommand()
-	cli.Main(root, status.start(root))
-}
+func main() { execute(newRootCommand()) }
+
+func execute(root *cobra.Command) { cli.Main(root, status.start(root)) }

@@ -8,7 +8,18 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"lodestar": main}) }
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"lodestar": unhurried}) }
+
+// unhurried is main without the time limits that hold by default, so that no test depends on the machine's speed.
+func unhurried() {
+	root := newRootCommand()
+	for _, cmd := range root.Commands() {
+		if limit := cmd.Flags().Lookup("timeout"); limit != nil {
+			limit.Changed = limit.Value.Set("0") == nil
+		}
+	}
+	execute(root)
+}
 
 // TestScripts runs testdata/script. There $TESTDATA is the repository's test data, $SCRIPTDATA this
 // package's, and the conditions [python] and [shared] tell whether $LODESTAR_PYTHON and $LODESTAR_SHARED are set.

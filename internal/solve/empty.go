@@ -24,10 +24,9 @@ func EmptyRegion(ctx context.Context, set *problem.Set) string {
 	if err != nil {
 		return ""
 	}
-	ctx, cancel := context.WithTimeout(ctx, emptinessLimit)
-	defer cancel()
 	c := Defaults()
 	c.Threads = 1
+	c.Budget.Nodes = emptinessNodes
 	if verdict, _ := All(ctx, region, c).Verdict(ctx); verdict != Unsat {
 		return ""
 	}

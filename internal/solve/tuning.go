@@ -1,8 +1,6 @@
 package solve
 
 import (
-	"time"
-
 	"github.com/lodestar-verifier/lodestar/internal/attack"
 	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
@@ -25,7 +23,7 @@ const (
 	leastBlur   = 1e-6 // the slack in a margin from which a box is halved, if that takes up the margin
 	pieceInputs = 16   // the most that may move, if such a box is to be halved
 
-	emptinessLimit = time.Second / 4 // on the search for a point in a region that is not linear
+	emptinessNodes = 1 << 12 // for the search for a point in a region that is not linear
 )
 
 // Config.Memory is divided by these, for each use.
