@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -43,12 +44,24 @@ is checked, and the status is 0 only if all are valid.`,
 	cmd.Flags().StringVar(&f.expect, "expect", "",
 		"a CSV `file` of expected verdicts; the folder must prove each unsat, for the very files that it names")
 	cli.AddArithmeticFlag(cmd, &f.job.Options)
-	cli.AddThreadsFlag(cmd, &f.job.Options.Threads)
+	cli.AddSecondsFlag(cmd, &f.job.Timeout, "timeout", "wall-clock limit on loading and checking (default: none)")
+	cli.AddLimitFlags(cmd, &f.job.Options)
 	addModelFlags(cmd, &f.job.Read)
 	return cmd
 }
 
 func (f *checkFlags) run(cmd *cobra.Command, args []string) error {
+	ctx, cancel := f.job.Limit(cmd.Context())
+	defer cancel()
+	cmd.SetContext(ctx)
+	err := run.Within(ctx, func() error { return f.check(cmd, args) })
+	if errors.Is(err, context.DeadlineExceeded) {
+		return errors.New("the time ran out, so nothing is accepted or rejected; raise --timeout")
+	}
+	return err
+}
+
+func (f *checkFlags) check(cmd *cobra.Command, args []string) error {
 	switch info, err := os.Stat(args[0]); {
 	case len(args) == 1 && f.networks == nil && err == nil && info.IsDir():
 		return f.checkFolder(cmd, args[0])

@@ -33,6 +33,7 @@ func newConvertCommand() *cobra.Command {
 		RunE: f.run,
 	}
 	f.printer.Register(cmd)
+	cli.AddMemoryFlag(cmd, nil)
 	addModelFlags(cmd, &f.read)
 	return cmd
 }

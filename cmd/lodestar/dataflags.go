@@ -11,6 +11,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/format"
 	"github.com/lodestar-verifier/lodestar/format/dataset"
 	"github.com/lodestar-verifier/lodestar/internal/app/cli"
+	"github.com/lodestar-verifier/lodestar/internal/app/run"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
 	"github.com/lodestar-verifier/lodestar/train"
@@ -109,7 +110,7 @@ func checkEpsilon(epsilon float64, norm property.Norm, data *dataset.Set) error 
 func loadScaled(
 	cmd *cobra.Command, model string, read format.ModelOptions, scale train.Scale, from dataFlags,
 ) (*network.Network, *dataset.Set, error) {
-	net, err := format.ReadModel(model, read)
+	net, _, err := format.ReadModelContext(cmd.Context(), model, read)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -125,7 +126,11 @@ func withData(
 		return nil, nil, err
 	}
 	from.opts.Model = net
-	data, err := dataset.ReadTest(from.path, from.opts)
+	var data *dataset.Set
+	err = run.Within(cmd.Context(), func() (err error) {
+		data, err = dataset.ReadTest(from.path, from.opts)
+		return err
+	})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -45,6 +45,7 @@ With --data it describes the features of a data set: the range and the kind of e
 		"save the property in a new `file`, with X_0 and Y_0 for names and with the features' region, for other verifiers")
 	f.printer.Register(cmd)
 	f.data.register(cmd)
+	cli.AddMemoryFlag(cmd, nil)
 	addModelFlags(cmd, &f.read)
 	cli.Exclude(cmd, "write-vnnlib", "data")
 	cli.Exclude(cmd, "write-vnnlib", "write-features")

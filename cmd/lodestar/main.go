@@ -34,8 +34,8 @@ func newRootCommand() *cobra.Command {
 		cli.ProvesInReals(newBoundsCommand()), cli.ProvesInReals(newReachCommand()))
 	addGroup(root, "Comparing two runs:", newEquivalentCommand(), newMonotoneCommand(), newFairCommand(),
 		cli.ProvesInReals(newLipschitzCommand()))
-	addGroup(root, "Models:", newInspectCommand(), newEvalCommand(), newConvertCommand(), newTrainCommand(),
-		newPruneCommand())
+	addGroup(root, "Models:", cli.Abandonable(newInspectCommand()), cli.Abandonable(newEvalCommand()),
+		cli.Abandonable(newConvertCommand()), newTrainCommand(), newPruneCommand())
 	addGroup(root, "Benchmarks:", newBatchCommand(), newMergeCommand(), newCompareCommand(), newSupportsCommand())
 	root.AddCommand(newServeCommand())
 	return root

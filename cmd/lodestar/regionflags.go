@@ -50,7 +50,8 @@ func (f *regionFlags) study(
 	if loaded.Bounded {
 		cmd.PrintErrln(run.BoundedBy(loaded.Networks[0].Names.Features))
 	}
-	switch err = do(ctx, loaded.Networks[0], loaded.Query); {
+	err = run.Within(ctx, func() error { return do(ctx, loaded.Networks[0], loaded.Query) })
+	switch {
 	case err == nil:
 		return nil
 	case errors.Is(err, context.DeadlineExceeded):

@@ -103,7 +103,7 @@ func (f *trainFlags) start(cmd *cobra.Command, args []string) (
 		return f.loadModel(cmd, args[0])
 	}
 	useOwnEpsilons(&f.opts, f.read.Features)
-	data, test, err = f.load(nil)
+	data, test, err = f.load(cmd.Context(), nil)
 	for _, part := range []*dataset.Set{data, test} {
 		if part != nil && err == nil {
 			err = part.Match(network.Names{Features: f.read.Features})

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"path/filepath"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/format/onnx"
 	"github.com/lodestar-verifier/lodestar/internal/app/cli"
 	"github.com/lodestar-verifier/lodestar/internal/app/kind"
+	"github.com/lodestar-verifier/lodestar/internal/app/run"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
 	"github.com/lodestar-verifier/lodestar/train"
@@ -59,6 +61,7 @@ func (f *trainingFlags) register(cmd *cobra.Command) {
 	flags.Uint64Var(&o.Seed, "seed", 0,
 		"seed of the weights and the shuffling; a run repeats exactly on any number of cores")
 	cli.AddThreadsFlag(cmd, &o.Threads)
+	cli.AddMemoryFlag(cmd, nil)
 	f.printer.Register(cmd)
 	f.data.register(cmd)
 	addModelFlags(cmd, &f.read)
@@ -82,12 +85,17 @@ func (f *trainingFlags) prepare(cmd *cobra.Command, models []string, outputs ...
 }
 
 // load reads the data, if there is any, for a model or, if that is nil, for a new network.
-func (f *trainingFlags) load(net *network.Network) (data, test *dataset.Set, err error) {
+func (f *trainingFlags) load(ctx context.Context, net *network.Network) (_, _ *dataset.Set, err error) {
 	if f.data.path == "" {
 		return nil, nil, nil
 	}
 	f.data.opts.Model, f.data.opts.Features = net, f.read.Features
-	if data, test, err = dataset.Read(f.data.path, f.data.opts); err != nil {
+	var data, test *dataset.Set
+	err = run.Within(ctx, func() (err error) {
+		data, test, err = dataset.Read(f.data.path, f.data.opts)
+		return err
+	})
+	if err != nil {
 		return nil, nil, err
 	}
 	return data, test, checkEpsilon(f.opts.Epsilon, property.LInf, data)
@@ -97,12 +105,12 @@ func (f *trainingFlags) load(net *network.Network) (data, test *dataset.Set, err
 func (f *trainingFlags) loadModel(cmd *cobra.Command, path string) (
 	net *network.Network, data, test *dataset.Set, err error,
 ) {
-	net, err = format.ReadModel(path, f.read)
+	net, _, err = format.ReadModelContext(cmd.Context(), path, f.read)
 	if err != nil {
 		return nil, nil, nil, err
 	}
 	useOwnEpsilons(&f.opts, net.Names.Features)
-	data, test, err = f.load(net)
+	data, test, err = f.load(cmd.Context(), net)
 	if err != nil {
 		return nil, nil, nil, err
 	}

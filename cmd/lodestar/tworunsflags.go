@@ -86,7 +86,12 @@ func (f *pairwiseFlags) run(cmd *cobra.Command, args []string) error {
 	if err := f.check(cmd, args); err != nil {
 		return err
 	}
-	nets, region, err := f.load(cmd.Context(), models)
+	var nets []*network.Network
+	var region *property.Query
+	err := run.Within(cmd.Context(), func() (err error) {
+		nets, region, err = f.load(cmd.Context(), models)
+		return err
+	})
 	if err != nil {
 		return err
 	}
@@ -198,11 +203,17 @@ func (f *pairwiseFlags) askOnce(
 func (f *pairwiseFlags) ask(ctx context.Context, region *property.Query) (*pairwise.Answer, error) {
 	ctx, cancel := f.job.Limit(ctx)
 	defer cancel()
-	a, err := f.question.Ask(ctx, region)
+	var a *pairwise.Answer
+	err := run.Within(ctx, func() (err error) {
+		a, err = f.question.Ask(ctx, region)
+		return err
+	})
 	if errors.Is(err, context.DeadlineExceeded) {
-		return nil, errors.New("the time ran out before the region was listed; raise --timeout")
+		return nil, errors.New("the time ran out before there was anything to report; raise --timeout")
+	} else if err != nil {
+		return nil, err
 	}
-	return a, err
+	return a, nil
 }
 
 // askSamples asks about the ball round each sample. If it is interrupted, it reports those that are done.

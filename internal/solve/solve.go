@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"sync"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
 	"github.com/lodestar-verifier/lodestar/internal/compute/cuda"
 	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
@@ -51,6 +52,7 @@ func Defaults() Config {
 func All(ctx context.Context, set *problem.Set, c Config) Result {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
+	c.Memory = min(c.Memory, memory.Most())
 	workers := make([]*worker, 1)
 	if set.Len() >= boxesPerThread*c.Threads {
 		workers = make([]*worker, c.Threads)
@@ -62,6 +64,10 @@ func All(ctx context.Context, set *problem.Set, c Config) Result {
 	waiting := &queue{set: set, tally: all}
 	batch := batchSize(set, c, len(workers))
 	parallel.For(len(workers), (set.Len()+batch-1)/batch, func(id, i int) {
+		defer memory.Catch(stop)
+		if ctx.Err() != nil { // a worker that ran short is left in any state
+			return
+		}
 		if workers[id] == nil {
 			workers[id] = newWorker(c, id, batch)
 			workers[id].waiting = waiting

@@ -7,10 +7,13 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"github.com/lodestar-verifier/lodestar/internal/app/run"
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/internal/base/words"
 )
 
@@ -35,20 +38,52 @@ func Main(root *cobra.Command, tidy func()) {
 	// The first Ctrl-C cancels the command's context, and a second one ends the process.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
-	configure(root)
-	err := root.ExecuteContext(ctx)
-	tidy()
-	if err == nil {
-		return
+	ctx, _ = memory.Watch(ctx)
+	var ending sync.Mutex // is never unlocked, so that only one error is told
+	end := func(err error) {
+		ending.Lock()
+		tidy()
+		if err != nil {
+			fmt.Fprintln(os.Stderr, root.Name()+":", words.WithFlags(explain(ctx, err)))
+			os.Exit(statusOf(err))
+		}
 	}
-	if ctx.Err() != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx))) {
-		err = errors.New("interrupted")
+	configure(root, end)
+	defer memory.Catch(end)
+	end(root.ExecuteContext(ctx))
+}
+
+// explain returns the error of a command, with why its context ended if it did.
+func explain(ctx context.Context, err error) error {
+	shortage, short := errors.AsType[memory.Shortage](context.Cause(ctx))
+	switch {
+	case ctx.Err() == nil, short && errors.Is(err, shortage):
+		return err
+	case short && errors.Is(err, ctx.Err()):
+		return shortage
+	case short:
+		return errors.Join(shortage, err)
+	case errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx)):
+		return errors.New("interrupted")
 	}
-	fmt.Fprintln(os.Stderr, root.Name()+":", words.WithFlags(err))
+	return err
+}
+
+func statusOf(err error) int {
 	if _, ok := errors.AsType[Unexpected](err); ok {
-		os.Exit(statusUnexpected)
+		return statusUnexpected
 	}
-	os.Exit(statusError)
+	return statusError
+}
+
+// Abandonable marks a command that has nothing to save when it is interrupted. It then ends at once, even in the
+// middle of a step.
+func Abandonable(cmd *cobra.Command) *cobra.Command {
+	work := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return run.Within(cmd.Context(), func() error { return work(cmd, args) })
+	}
+	return cmd
 }
 
 // A misuse is an error in the command line.
@@ -62,15 +97,16 @@ func pointToHelp(cmd *cobra.Command, err error) error {
 	return misuse{fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())}
 }
 
-// configure gives a program the manners that both share.
-func configure(root *cobra.Command) {
+// configure gives a program the manners that both share. abort ends it with an error.
+func configure(root *cobra.Command, abort func(error)) {
 	root.SilenceErrors = true
 	root.SilenceUsage = true
 	root.Version = Version
 	root.SetVersionTemplate(Version + "\n")
 	root.SetFlagErrorFunc(pointToHelp)
 	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) {
-		applyLimits(cmd)
+		holdThreads(cmd)
+		holdMemory(cmd, abort)
 		beginProvenance(cmd)
 		if cmd.Name() == cobra.ShellCompRequestCmd { // only a shell's request pays for it
 			completeValues(root)

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"runtime"
-	"runtime/debug"
 	"strings"
 	"time"
 
@@ -49,22 +48,16 @@ func AddThreadsFlag(cmd *cobra.Command, n *int) {
 
 // AddLimitFlags registers --threads and --memory, to which [Main] holds the process.
 func AddLimitFlags(cmd *cobra.Command, o *lodestar.Options) {
-	o.Memory = lodestar.DefaultMemory
 	AddThreadsFlag(cmd, &o.Threads)
-	cmd.Flags().Var((*size)(&o.Memory), "memory", "memory to stay within, such as 512M or 8G")
+	AddMemoryFlag(cmd, &o.Memory)
 }
 
-func applyLimits(cmd *cobra.Command) {
-	cmd.Flags().VisitAll(func(f *pflag.Flag) {
-		switch limit := f.Value.(type) {
-		case *threads:
-			if n := int(*limit); 0 < n && n < runtime.GOMAXPROCS(0) {
-				runtime.GOMAXPROCS(n)
-			}
-		case *size:
-			debug.SetMemoryLimit(int64(*limit))
+func holdThreads(cmd *cobra.Command) {
+	if f := cmd.Flag("threads"); f != nil {
+		if n := int(*f.Value.(*threads)); 0 < n && n < runtime.GOMAXPROCS(0) {
+			runtime.GOMAXPROCS(n)
 		}
-	})
+	}
 }
 
 // completeValues teaches shell completion the words that flags take, and that numbers are no files.

@@ -67,9 +67,9 @@ type size int64
 
 func (s *size) Type() string { return "size" }
 
-func (s *size) String() string { return strconv.FormatFloat(float64(*s)/(1<<30), 'g', -1, 64) + "GiB" }
+func (s *size) String() string { return strconv.FormatInt(int64(*s), 10) }
 
-func (s *size) Set(text string) error { return s.parse(text, 16<<20, "16M") }
+func (s *size) Set(text string) error { return s.parse(text, leastMemory, "16M") }
 
 // parse is Set with a least size, as a number and as a user would write it.
 func (s *size) parse(text string, least float64, spelled string) error {

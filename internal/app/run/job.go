@@ -9,7 +9,6 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,6 +19,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/format"
 	"github.com/lodestar-verifier/lodestar/format/vnnlib"
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/internal/base/words"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
@@ -62,8 +62,9 @@ type Outcome struct {
 
 	Weights []Weights // the external data of the models
 
-	early bool         // it timed out before the search had anything to hand over
-	late  <-chan error // if the work outlasted the outcome, this tells of its end
+	early   bool         // it timed out before the search had anything to hand over
+	late    <-chan error // if the work outlasted the outcome, this tells of its end
+	unwatch func()       // is then still to be called
 }
 
 // Weights is a file that a model keeps weights in.
@@ -81,12 +82,10 @@ func (o *Outcome) Settle(ctx context.Context) {
 	select {
 	case <-o.late:
 		o.late = nil
+		o.unwatch()
 	case <-ctx.Done():
 	}
 }
-
-// grace is how long after the deadline the solver may take to hand over what it has.
-const grace = 250 * time.Millisecond
 
 // Files returns the paths that the job reads.
 func (j *Job) Files() []string {
@@ -110,14 +109,28 @@ func (j *Job) run(parent context.Context) *Outcome {
 	start := time.Now()
 	ctx, cancel := j.Limit(parent)
 	defer cancel()
-	out, err := await(ctx, func(out *Outcome) error { return j.solve(ctx, out) })
-	out.Err = err
+	ctx, unwatch := memory.Watch(ctx)
+	out, err := outcomeOf(ctx, func(out *Outcome) error { return j.solve(ctx, out) })
+	out.Err, out.unwatch = err, unwatch
 	if ctx.Err() != nil && (errors.Is(out.Err, ctx.Err()) || errors.Is(out.Err, context.Cause(ctx))) {
 		out.Result, out.Err = lodestar.Result{Verdict: lodestar.TimedOut, Margin: math.Inf(-1)}, nil
 		out.early = out.Query == nil
 	}
+	out.noteShortage(context.Cause(ctx))
+	if out.late == nil {
+		unwatch()
+	}
 	out.Elapsed, out.Interrupted = time.Since(start), out.Verdict == lodestar.TimedOut && parent.Err() != nil
 	return out
+}
+
+// noteShortage makes the verdict unknown if the job failed for lack of memory, or if that is why it was stopped.
+func (o *Outcome) noteShortage(stopped error) {
+	if shortage, short := errors.AsType[memory.Shortage](o.Err); short {
+		o.Result, o.Err = lodestar.Result{Reason: shortage.Error(), Margin: math.Inf(-1)}, nil
+	} else if _, short := stopped.(memory.Shortage); short && o.Verdict == lodestar.TimedOut {
+		o.Verdict, o.Reason = lodestar.Unknown, stopped.Error()
+	}
 }
 
 // Limit returns a context that ends at the job's deadline, counted from now.
@@ -128,21 +141,14 @@ func (j *Job) Limit(parent context.Context) (context.Context, context.CancelFunc
 	return context.WithCancel(parent)
 }
 
-// await returns the outcome that fill makes. Soon after ctx ends it returns an empty one, to be settled.
-func await(ctx context.Context, fill func(*Outcome) error) (*Outcome, error) {
-	out, done := new(Outcome), make(chan error, 1)
-	go func() { done <- guarded(func() error { return fill(out) }) }()
-	select {
-	case err := <-done:
-		return out, err
-	case <-ctx.Done():
+// outcomeOf returns the outcome that fill makes. Soon after ctx ends it returns an empty one, to be settled.
+func outcomeOf(ctx context.Context, fill func(*Outcome) error) (*Outcome, error) {
+	out := new(Outcome)
+	late, err := await(ctx, grace, func() error { return fill(out) })
+	if late != nil {
+		return &Outcome{late: late, unwatch: func() {}}, err
 	}
-	select {
-	case err := <-done:
-		return out, err
-	case <-time.After(grace):
-		return &Outcome{late: done}, ctx.Err()
-	}
+	return out, err
 }
 
 // LoadWithin returns an outcome with only what [Job.Load] reads, and returns soon after ctx ends, even in the
@@ -152,17 +158,7 @@ func (j *Job) LoadWithin(ctx context.Context) (*Outcome, error) {
 	if j.Property == "" {
 		load = j.loadFeatures
 	}
-	return await(ctx, func(out *Outcome) error { return load(ctx, out) })
-}
-
-// guarded turns a panic into an error with its stack, so that a batch survives it.
-func guarded(f func() error) (err error) {
-	defer func() {
-		if r := recover(); r != nil {
-			err = fmt.Errorf("internal error; please report it with the files: %v\n%s", r, debug.Stack())
-		}
-	}()
-	return f()
+	return outcomeOf(ctx, func(out *Outcome) error { return load(ctx, out) })
 }
 
 func (j *Job) solve(ctx context.Context, out *Outcome) (err error) {

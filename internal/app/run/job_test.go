@@ -88,7 +88,7 @@ func TestALateJobCanBeWaitedFor(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		cancel()
 		ended := false
-		out, err := await(ctx, func(*Outcome) error {
+		out, err := outcomeOf(ctx, func(*Outcome) error {
 			time.Sleep(time.Hour)
 			ended = true
 			return nil

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/lodestar-verifier/lodestar/internal/app/run"
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 )
 
 // An object is one of JSON.
@@ -64,6 +65,7 @@ func (c *call) answer(r request) (reply object) {
 			reply = failure(c.id, fmt.Errorf("%w: %v\n%s", errInternal, cause, debug.Stack()))
 		}
 	}()
+	defer memory.Catch(func(err error) { reply = failure(c.id, err) })
 	handle, known := handlers[r.Call]
 	if !known {
 		return failure(c.id, fmt.Errorf("there is no call %q in version %d of the protocol", r.Call, Protocol))

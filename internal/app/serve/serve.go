@@ -9,6 +9,8 @@ import (
 	"io"
 	"sync"
 	"time"
+
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 )
 
 // Protocol is the version of the messages. It rises with any change that an older client would misread.
@@ -112,6 +114,8 @@ func (s *server) start(ctx context.Context, r request, parts [][]byte) error {
 	s.running[r.ID] = cancel
 	s.calls.Go(func() {
 		defer cancel()
+		ctx, done := memory.Watch(ctx)
+		defer done()
 		c := &call{ctx: ctx, server: s, id: r.ID, parts: parts}
 		reply := c.answer(r)
 		s.mu.Lock()

@@ -11,9 +11,10 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"slices"
 
 	"github.com/klauspost/compress/gzip"
+
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 )
 
 // MaxSize is the most bytes that a file may hold, after decompression.
@@ -147,7 +148,7 @@ func ReadFileContext(ctx context.Context, path string) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close()
-	data := make([]byte, 0, f.sizeHint+1) // the spare byte lets the end be seen without growing
+	data := memory.Make[byte](int(f.sizeHint) + 1)[:0] // the spare byte lets the end be seen without growing
 	for {
 		n, err := f.Read(data[len(data):cap(data)])
 		data = data[:len(data)+n]
@@ -157,7 +158,7 @@ func ReadFileContext(ctx context.Context, path string) ([]byte, error) {
 		case err != nil:
 			return nil, err
 		case len(data) == cap(data):
-			data = slices.Grow(data, max(len(data), 4<<10))
+			data = memory.Grow(data, max(len(data), 4<<10))
 		}
 	}
 }

@@ -14,6 +14,8 @@ package kernel
 import (
 	"fmt"
 	"unsafe"
+
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 )
 
 // Float is a precision in which the kernels exist.
@@ -138,7 +140,7 @@ func Resize[T Float](s []T, n int) []T {
 	if n <= cap(s) {
 		return s[:n]
 	}
-	s = make([]T, max(n, cap(s)*3/2)+line[T]())
+	s = memory.Make[T](max(n, cap(s)*3/2) + line[T]())
 	skip := -uintptr(unsafe.Pointer(&s[0])) % 64 / unsafe.Sizeof(s[0])
 	return s[skip:][:n]
 }
