@@ -15,6 +15,7 @@ import (
 	"math"
 	"runtime"
 	"slices"
+	"sync/atomic"
 
 	"github.com/lodestar-verifier/lodestar/internal/certificate"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
@@ -106,6 +107,7 @@ func check(
 	set = set.GroupedBy(r.Group)
 	c := &checker{set: set, next: set.Len(), problems: map[int]*problem.Problem{}, sheets: map[int]*sheet{},
 		passes: make([]*pass, runtime.GOMAXPROCS(0)), summary: Summary{Header: Header{r.Arithmetic, want.Sources}}}
+	c.carriers = make([]carrier, len(c.passes))
 	for id := range set.Len() {
 		c.problems[id] = nil
 	}
@@ -133,7 +135,11 @@ type checker struct {
 	net    *net
 	passes []*pass // one for each thread
 	due    []*work // those of the batch that need a pass
+	sides  []work  // of a Narrow step
 	fold   fold
+
+	carriers []carrier    // one for each thread
+	cells    atomic.Int64 // of all zonotopes
 }
 
 // problem returns nil unless the problem is still to prove.
@@ -154,6 +160,8 @@ func (c *checker) apply(ctx context.Context, w *work) error {
 		return c.open(step)
 	case certificate.Divide:
 		return c.divide(ctx, step)
+	case certificate.Sieve:
+		return c.sieve(ctx, step.Marks)
 	case certificate.Enter:
 		c.current = step.ID
 		return nil
@@ -198,6 +206,9 @@ func (c *checker) apply(ctx context.Context, w *work) error {
 			return err
 		}
 		c.learn(s.scope, step.ID, f)
+	case certificate.Narrow, certificate.Widen, certificate.Span, certificate.Carry, certificate.Lift,
+		certificate.Exclude, certificate.Thin:
+		return c.bulk(ctx, s, step)
 	}
 	return nil
 }
@@ -213,11 +224,16 @@ func (c *checker) open(step *certificate.Step) error {
 		delete(c.sheets, step.ID)
 		return nil
 	}
+	return c.keep(step.ID, c.start(step.Other, p))
+}
+
+// start returns a sheet that knows only the box of a problem.
+func (c *checker) start(id int, p *problem.Problem) *sheet {
 	if c.graph != p.Graph {
-		c.graph, c.net = p.Graph, newNet(p.Graph)
+		c.graph, c.net = p.Graph, newNet(p.Graph, c.net)
 	}
 	s := &sheet{
-		scope:  &scope{task: &task{Problem: p, id: step.Other, net: c.net}, allowed: newAllowance(c.net)},
+		scope:  &scope{task: &task{Problem: p, id: id, net: c.net}, allowed: newAllowance(c.net)},
 		bounds: slices.Repeat([]interval{{math.Inf(-1), math.Inf(1)}}, c.net.size),
 	}
 	if p.Ball != nil {
@@ -232,7 +248,7 @@ func (c *checker) open(step *certificate.Step) error {
 	for index := range p.Cases {
 		s.open = append(s.open, index)
 	}
-	return c.keep(step.ID, s)
+	return s
 }
 
 func (c *checker) divide(ctx context.Context, step *certificate.Step) error {

@@ -39,6 +39,11 @@ func (s *sheet) exact(ctx context.Context, step *certificate.Step) error {
 		}) {
 		return errMisfit
 	}
+	if s.faithful != nil {
+		whole := *s.task
+		whole.net = s.faithful
+		s = &sheet{scope: &scope{task: &whole}, bounds: s.bounds}
+	}
 	p := &exactPass{sheet: s, ctx: ctx, known: map[int]interval{}}
 	for i := range s.Lo {
 		if lower, upper := p.ends(i); lower.Excludes(upper) {

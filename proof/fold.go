@@ -10,7 +10,7 @@ import (
 // A fold is a shortcut for the many Bound steps of a small box, in which most ReLUs are stable. It
 // writes each z that it is asked for as an affine form in the variables: the inputs that move, and the
 // h of the unstable ReLUs. A pass then visits only those. The forms stay valid for one sheet, whose
-// bounds only ever narrow.
+// scope only ever shrinks.
 type fold struct {
 	sheet *sheet
 	top   int // of the last step
@@ -55,19 +55,38 @@ type variable struct {
 
 // proves reports whether w is a Bound step whose claim the fold confirms. If not, w needs its full pass.
 func (f *fold) proves(w *work) bool {
-	if w.Kind != certificate.Bound || w.top == 0 || w.Rule > certificate.Ranges || len(w.Multipliers) > 0 ||
-		w.sheet.moving >= maxVariables {
+	if w.Kind != certificate.Bound || w.top == 0 || len(w.Multipliers) > 0 {
 		return false
 	}
-	if w.sheet != f.sheet || w.top < f.top { // more ReLUs may be stable by now
-		f.restart(w.sheet)
+	z, sign := f.formOf(w.sheet, w.top, w.Subject.Index, w.Rule), w.Subject.Side.Sign()
+	return z != nil && f.bound(z, sign, w.Rule) >= sign*w.Value
+}
+
+// faintError is the share of a form's size up to which its error is far below a prover's allowance for float32.
+const faintError = 0x1p-32
+
+// encloses bounds neuron j of layer k by a rule, unless a full pass might do noticeably better.
+func (f *fold) encloses(s *sheet, k, j int, rule certificate.Rule) (b interval, ok bool) {
+	z := f.formOf(s, k, j, rule)
+	if z == nil || !(z.err <= faintError*z.size) || s.ball != nil {
+		return b, false
 	}
-	f.top = w.top
-	if f.full {
-		return false
+	return interval{f.bound(z, 1, rule), -f.bound(z, -1, rule)}, true
+}
+
+// formOf returns the form of neuron j of layer k, or nil if the fold is no shortcut for the rule.
+func (f *fold) formOf(s *sheet, k, j int, rule certificate.Rule) *form {
+	if rule > certificate.Ranges || s.moving >= maxVariables {
+		return nil
 	}
-	z, sign := f.z(w.top, w.Subject.Index), w.Subject.Side.Sign()
-	return !f.full && f.bound(z, sign, w.Rule) >= sign*w.Value
+	if s != f.sheet || k < f.top { // more ReLUs may be stable by now
+		f.restart(s)
+	}
+	f.top = k
+	if z := f.z(k, j); !f.full {
+		return z
+	}
+	return nil
 }
 
 func (f *fold) restart(s *sheet) {

@@ -26,7 +26,7 @@ func cancellingNet(rng *rand.Rand, spread int) *net {
 		}
 		v = b.Add(network.Sub, b.Add(network.LeakyReLU{Alpha: 0.1}, b.Add(d, v)), v)
 	}
-	return newNet(fixture.Must(graph.Lower(graph.Source{Network: fixture.Must(b.Network(v))})))
+	return newNet(fixture.Must(graph.Lower(graph.Source{Network: fixture.Must(b.Network(v))})), nil)
 }
 
 // exactZ returns every z at a point, with each constant moved to a random end of its radius.

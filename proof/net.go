@@ -36,11 +36,16 @@ type term struct {
 	blocks  *linear.Sparse // Matrix, written out
 	blockOf []int32        // 1 + the block that holds each row of Matrix, or 0
 	place   []int32        // of each row in its block; for a diagonal, 0, 1, 2, ...
+
+	readership *readership
 }
 
-// newNet takes a graph that is piecewise linear.
-func newNet(g *graph.Graph) *net {
+// newNet takes a graph that is piecewise linear. It shares what it can with an earlier net, unless that is nil.
+func newNet(g *graph.Graph, earlier *net) *net {
 	n := &net{layers: make([]layer, len(g.Nodes))}
+	if earlier != nil {
+		n.ascending, n.ones = slices.Clip(earlier.ascending), slices.Clip(earlier.ones)
+	}
 	for _, node := range g.Nodes {
 		for i := len(n.ones); i < node.Size; i++ {
 			n.ascending, n.ones = append(n.ascending, int32(i)), append(n.ones, 1)
@@ -58,7 +63,11 @@ func newNet(g *graph.Graph) *net {
 			if t.Matrix != nil {
 				readers[t.From] += l.size
 			}
-			l.terms = append(l.terms, n.newTerm(t, l.size))
+			own, known := earlier.written(k, len(l.terms), t, l.size)
+			if !known {
+				own = n.newTerm(t, l.size)
+			}
+			l.terms = append(l.terms, own)
 		}
 		n.layers[k], n.size = l, n.size+l.size
 	}
@@ -72,6 +81,15 @@ func newNet(g *graph.Graph) *net {
 	return n
 }
 
+// written returns term i of layer k, if n has one with the same matrix as t.
+func (n *net) written(k, i int, t graph.Term, size int) (term, bool) {
+	if n == nil || k >= len(n.layers) || i >= len(n.layers[k].terms) || t.Matrix == nil {
+		return term{}, false
+	}
+	own := n.layers[k].terms[i]
+	return own, own.Matrix == t.Matrix && own.From == t.From && n.layers[k].size == size
+}
+
 func (n *net) newTerm(t graph.Term, size int) term {
 	if t.Matrix == nil {
 		if t.Scale == nil {
@@ -79,7 +97,7 @@ func (n *net) newTerm(t graph.Term, size int) term {
 		}
 		return term{Term: t, place: n.ascending}
 	}
-	own := term{t, linear.WriteOut(t.Matrix), make([]int32, size), make([]int32, size)}
+	own := term{t, linear.WriteOut(t.Matrix), make([]int32, size), make([]int32, size), new(readership)}
 	for b := range own.blocks.Len() {
 		for r, row := range own.blocks.At(b).Rows {
 			own.blockOf[row], own.place[row] = int32(b+1), int32(r)

@@ -14,10 +14,11 @@ import (
 // A task is a problem that a certificate has opened.
 type task struct {
 	*problem.Problem
-	id     int
-	moving int // inputs that the box does not pin
-	net    *net
-	ball   *ball // nil for none
+	id       int
+	moving   int // inputs that the box does not pin
+	net      *net
+	faithful *net  // what net was before it was thinned, or nil
+	ball     *ball // nil for none
 }
 
 // A scope is a part of the box of a task. It is closed once it is known to hold no counterexample.
@@ -46,6 +47,9 @@ type sheet struct {
 	bounds  []interval
 	shared  bool               // with another sheet, so it must be cloned before a change
 	clipped map[int][]interval // for some cases, a box that holds their counterexamples
+
+	zonotope *zonotope // nil for none
+	crossed  bool      // some bounds have, so that the scope is about to close
 }
 
 // close records that s holds no counterexample, and so on upward.
@@ -56,6 +60,7 @@ func (c *checker) close(s *scope) {
 		s.facts = nil
 		s.forms = nil
 		for _, id := range s.sheets {
+			c.sheets[id].dropZonotope()
 			delete(c.sheets, id)
 		}
 		if s.parent == nil {
@@ -80,10 +85,7 @@ func (c *checker) refute(s *scope, index int) {
 
 // narrow records z ≥ value for a Lower subject, and −z ≥ value for an Upper one.
 func (c *checker) narrow(s *sheet, subject certificate.Subject, value float64) {
-	if s.shared {
-		s.bounds, s.shared = slices.Clone(s.bounds), false
-	}
-	b := &s.bounds[subject.Index]
+	b := &s.own()[subject.Index]
 	*b = b.narrowed(subject.Side, value)
 	if b.lo > b.hi || subject.Index < len(s.Lo) && s.ball.misses(s.bounds) {
 		c.close(s.scope)
@@ -125,6 +127,7 @@ func (c *checker) split(upper *sheet, step *certificate.Step) error {
 	for _, s := range []*sheet{lower, upper} {
 		s.scope = &scope{task: whole.task, allowed: whole.allowed, open: slices.Clone(whole.open), parent: whole}
 		s.clipped = nil
+		s.dropZonotope()
 	}
 	lower.sibling, upper.sibling = upper.scope, lower.scope
 	lower.sheets, upper.sheets = []int{step.ID}, []int{c.current}

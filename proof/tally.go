@@ -15,6 +15,10 @@ const tiny = 0x1p-1020
 
 type interval struct{ lo, hi float64 }
 
+// up and down step past the error of one rounding.
+func up(x float64) float64   { return math.Nextafter(x, math.Inf(1)) }
+func down(x float64) float64 { return math.Nextafter(x, math.Inf(-1)) }
+
 // narrowed returns b with z ≥ value for the side Lower, and −z ≥ value for Upper.
 func (b interval) narrowed(side certificate.Side, value float64) interval {
 	if side == certificate.Lower {

@@ -32,9 +32,9 @@ const maxList = 1 << 22
 var errMalformed = errors.New("a step is malformed")
 
 func (c *codec) step(s *Step) {
-	head := int(s.Kind) | int(s.Rule)<<4
+	head := int(s.Kind&15) | int(s.Rule)<<4 | int(s.Kind>>4)<<8
 	if c.count(&head); c.in != nil {
-		s.Kind, s.Rule = Kind(head&15), Rule(min(head>>4, 255))
+		s.Kind, s.Rule = Kind(head&15|min(head>>8, 15)<<4), Rule(head>>4&15)
 	}
 	switch s.Kind {
 	case End:
@@ -76,6 +76,8 @@ func (c *codec) step(s *Step) {
 		c.terms(&s.Terms)
 	case Exact:
 		c.exact(s)
+	case Narrow, Widen, Span, Carry, Lift, Exclude, Sieve, Thin:
+		c.bulk(s)
 	default:
 		c.fail(errMalformed)
 	}

@@ -90,7 +90,10 @@ func NewReader(r io.Reader) (*Reader, error) {
 // Read overwrites s with the next step, reusing its lists. It returns an [End] only if the file ends
 // there, with the right count and checksum.
 func (r *Reader) Read(s *Step) error {
-	*s = Step{Values: s.Values[:0], Phases: s.Phases[:0], Multipliers: s.Multipliers[:0], Terms: s.Terms[:0]}
+	*s = Step{
+		Values: s.Values[:0], Phases: s.Phases[:0], Multipliers: s.Multipliers[:0], Terms: s.Terms[:0],
+		Marks: s.Marks[:0],
+	}
 	c := &r.codec
 	if c.step(s); s.Kind == End && c.err == nil {
 		if s.Other != r.steps {

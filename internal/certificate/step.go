@@ -22,6 +22,7 @@ type Step struct {
 	Phases      []Phase
 	Multipliers []Multiplier
 	Terms       []Term
+	Marks       []Mark
 
 	Claims []Claim
 	Mix    []*big.Rat

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
 	"github.com/lodestar-verifier/lodestar/internal/bound/forward"
+	"github.com/lodestar-verifier/lodestar/internal/certificate"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 )
@@ -55,10 +56,12 @@ type sieve struct {
 	rest, left int // batches in the latest rest, and those of them that are still to come
 }
 
-// sieveBoxes marks the boxes that the sieve refutes. A certificate has no step for that, so it marks none
-// while one is recorded.
+// sieveBoxes marks the boxes that the sieve refutes. A certificate has a step for that only in a net of ReLUs.
 func (w *worker) sieveBoxes(ctx context.Context, batch []box) {
-	if len(batch) < 2 || w.Recorder != nil || !w.compileTrunk(ctx, batch[0].Problem) {
+	if len(batch) < 2 || !w.compileTrunk(ctx, batch[0].Problem) {
+		return
+	}
+	if w.Recorder != nil && !certificate.Plain(batch[0].Base) {
 		return
 	}
 	if w.sieve.left > 0 {

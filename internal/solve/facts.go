@@ -15,7 +15,7 @@ func (s *search) unrecorded() bool { return s.log == nil }
 
 // hasTwins reports whether the net has neurons with the same weights on the same inputs, and is still whole.
 func (s *search) hasTwins() bool {
-	if s.log != nil || s.fresh == nil || s.fresh.Size() < s.net.Size() {
+	if !s.log.Plain() || s.fresh == nil || s.fresh.Size() < s.net.Size() {
 		return false
 	}
 	if s.twinsOf != s.trunk {
@@ -37,11 +37,16 @@ func (s *search) mergeTwins(ctx context.Context) Outcome {
 func (s *search) dropEnclosed(context.Context) Outcome {
 	r := s.goal.Region
 	least := math.Inf(1)
+	var refuted []int
 	s.goal.Open = slices.DeleteFunc(s.goal.Open, func(c int) bool {
 		bound := s.goal.Enclosed(r, c)
 		least = min(least, bound)
+		if crown.Proves(bound) {
+			refuted = append(refuted, c)
+		}
 		return crown.Proves(bound)
 	})
+	r.Log.Exclude(refuted)
 	if len(s.goal.Open) == 0 {
 		return Refuted
 	}

@@ -34,6 +34,7 @@ type prover func(ctx context.Context, b box, recorder *record.Recorder) Result
 func (l *ladder) decide(ctx context.Context, w *worker, b box, prove prover) Result {
 	switch {
 	case b.sieved:
+		w.Recorder.Sieve(b.number)
 		return l.probes.run(ctx, w, b.Problem, nil).overrule(refuted(1))
 	case !b.Tentative():
 		return l.decideFinally(ctx, w, b, nil, prove)

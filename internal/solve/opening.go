@@ -58,10 +58,9 @@ func (s *search) prunePinned(ctx context.Context) Outcome {
 	return s.specialise(ctx) // the intervals have spent r
 }
 
-// worthThinning holds for input splits alone, since thinning drops neurons that are unstable. A certificate
-// has no step for it, so a search that records one keeps the whole net.
+// worthThinning holds for input splits alone, since thinning drops neurons that are unstable.
 func (s *search) worthThinning() bool {
-	return s.log == nil && s.fresh != nil && s.expectsInputSplits(fewInputs)
+	return s.fresh != nil && s.expectsInputSplits(fewInputs)
 }
 
 // thin merges the ReLUs of a sparse net that read the same sum.

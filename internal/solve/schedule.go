@@ -77,7 +77,7 @@ var twoRuns = []pass{
 // defaultPasses come before every tree but Oliva's.
 var defaultPasses = slices.Concat(twoRuns, opening, []pass{
 	{always, (*search).boundNeurons},
-	{(*search).unrecorded, (*search).dropEnclosed},
+	{always, (*search).dropEnclosed},
 	{always, (*search).pairNeurons},
 	{(*search).needsTightRoot, (*search).boundCases},
 	{(*search).needsTightRoot, (*search).attackLeads},
@@ -88,7 +88,7 @@ var defaultPasses = slices.Concat(twoRuns, opening, []pass{
 // olivaPasses find the root's bounds as the Oliva papers do.
 var olivaPasses = slices.Concat(opening, []pass{
 	{always, (*search).boundAsPublished},
-	{(*search).unrecorded, (*search).dropEnclosed},
+	{always, (*search).dropEnclosed},
 })
 
 // A strategy tries to decide what the passes leave open. It works in turns, and holds all that it needs

@@ -64,7 +64,7 @@ func (s *search) sweep(ctx context.Context, effort crown.Effort) Outcome {
 		return outcome
 	}
 	rows := s.dropRefuted()
-	if len(rows) > 0 && r.Log == nil {
+	if len(rows) > 0 {
 		if !s.tightener.OptimiseOutputs(ctx, rows, sweptSchedule) {
 			return Refuted
 		}
@@ -79,7 +79,7 @@ func (s *search) sweep(ctx context.Context, effort crown.Effort) Outcome {
 // narrowNeurons tightens the goal's region, in patches if the net is large. It reports false if that is empty.
 func (s *search) narrowNeurons(ctx context.Context, schedule crown.Schedule) bool {
 	r := s.goal.Region
-	if s.bounder != bySweeps || r.Log != nil || !s.tightener.Sweeps(r) {
+	if s.bounder != bySweeps || !s.tightener.Sweeps(r) {
 		return s.tightener.Tighten(ctx, r, schedule)
 	}
 	if schedule.Steps > 0 {
@@ -94,7 +94,7 @@ func (s *search) narrowNeurons(ctx context.Context, schedule crown.Schedule) boo
 func (s *search) dropRefuted() (near []int) {
 	r := s.initial
 	lo, hi := r.Lo[r.Output().Start:], r.Hi[r.Output().Start:]
-	var open []int
+	var open, refuted []int
 	least := math.Inf(1)
 	for _, c := range s.goal.Open {
 		rows, best := s.goal.Cases[c], 0
@@ -105,18 +105,16 @@ func (s *search) dropRefuted() (near []int) {
 		}
 		row := rows[best]
 		least = min(least, lo[row])
-		switch {
-		case !crown.Proves(lo[row]):
-			open = append(open, c)
-			if -lo[row] < nearShare*(hi[row]-lo[row]) {
-				near = append(near, row)
-			}
-		case r.Log != nil:
-			mix := make([]float64, len(rows))
-			mix[best] = 1
-			r.Log.Clip(c, mix, nil, true)
+		if crown.Proves(lo[row]) {
+			refuted = append(refuted, c)
+			continue
+		}
+		open = append(open, c)
+		if -lo[row] < nearShare*(hi[row]-lo[row]) {
+			near = append(near, row)
 		}
 	}
+	r.Log.Exclude(refuted)
 	s.goal.Open, s.margin = open, max(s.margin, least)
 	if len(near) < len(open) {
 		return nil

@@ -101,7 +101,11 @@ func (b *Brancher) Roots(ctx context.Context, out *bab.Harvest) {
 	for _, c := range b.goal.Open {
 		cases = append(cases, openCase{index: c})
 	}
-	b.visit(ctx, b.goal.Region.Clone(), &box{cases: cases, fewest: math.MaxInt}, out, 0)
+	r := b.goal.Region.Clone()
+	if r.Dense() {
+		r.Log.Abridge()
+	}
+	b.visit(ctx, r, &box{cases: cases, fewest: math.MaxInt}, out, 0)
 }
 
 // Branch implements [bab.Brancher].

@@ -32,13 +32,21 @@ func (b *Brancher) tightenSparse(ctx context.Context, r *layered.Region) bool {
 }
 
 // unrefuted returns the cases that the bounds on the outputs leave open. In a net that is not dense those are fresh,
-// and cost far less than clipping. A certificate needs the clipper's step.
+// and cost far less than clipping.
 func (b *Brancher) unrefuted(r *layered.Region, cases []openCase) []openCase {
-	if r.Log != nil || r.Dense() {
+	if r.Dense() {
 		return cases
 	}
 	lo := r.Lo[r.Output().Start:]
-	return slices.DeleteFunc(slices.Clone(cases), func(c openCase) bool {
-		return slices.ContainsFunc(b.goal.Cases[c.index], func(row int) bool { return crown.Proves(lo[row]) })
-	})
+	var open []openCase
+	var refuted []int
+	for _, c := range cases {
+		if slices.ContainsFunc(b.goal.Cases[c.index], func(row int) bool { return crown.Proves(lo[row]) }) {
+			refuted = append(refuted, c.index)
+		} else {
+			open = append(open, c)
+		}
+	}
+	r.Log.Exclude(refuted)
+	return open
 }

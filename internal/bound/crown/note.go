@@ -1,6 +1,8 @@
 package crown
 
 import (
+	"math"
+
 	"github.com/lodestar-verifier/lodestar/internal/certificate"
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
@@ -59,8 +61,62 @@ func (p *Pass[T]) choice(k, slot, lane int) (certificate.Use, float64) {
 // note logs the bounds on neuron j of layer k that lanes 2i and 2i+1 have proved.
 func (n *Narrower) note(r *layered.Region, k, i, j int) {
 	lo, hi := n.Exact.Bounds[2*i], -n.Exact.Bounds[2*i+1]
+	if n.Exact.Mode == Plain && !n.Exact.Parallel {
+		r.Note(j, lo, hi, certificate.Lines, nil)
+		return
+	}
 	r.Note(j, lo, hi, certificate.Lines, func(s certificate.Side) []certificate.Multiplier {
 		multipliers, _ := n.Exact.Choices(r, 2*i+int(s-certificate.Lower), k-1)
 		return multipliers
 	})
+}
+
+// keepChoices keeps the slopes of the lanes that the last pass has improved, for a log. It comes before w.best is set.
+func (w *patchWorker[T]) keepChoices(first bool) {
+	s := &w.slopes
+	if first {
+		s.bestParams, s.bestSaved = kernel.Zeros(s.bestParams, len(s.params)), kernel.Zeros(s.bestSaved, len(s.params))
+		return
+	}
+	for lane, bound := range w.bounds {
+		s.Improved[lane] = 0
+		if bound > w.best[lane] && bound <= math.MaxFloat64 {
+			s.Improved[lane] = 1
+		}
+	}
+	w.kernels.Blend(s.bestParams, s.params, s.Improved, w.Width)
+	w.kernels.Blend(s.bestSaved, s.saved, s.Improved, w.Width)
+}
+
+// note logs the bounds that lanes 2i and 2i+1 have proved on neuron i of the group.
+func (w *patchWorker[T]) note(i int, lo, hi float64) {
+	if !w.slopes.on {
+		w.r.Note(w.neurons[i], lo, hi, certificate.Lines, nil)
+		return
+	}
+	w.r.Note(w.neurons[i], lo, hi, certificate.Lines, func(side certificate.Side) []certificate.Multiplier {
+		return w.choices(2*i + int(side-certificate.Lower))
+	})
+}
+
+// choices returns, until its next call, how the best pass in a lane departed from the plain lines.
+func (w *patchWorker[T]) choices(lane int) []certificate.Multiplier {
+	r, s := w.r, &w.slopes
+	s.multipliers = s.multipliers[:0]
+	for k := 1; k < w.top; k++ {
+		own := &w.fields[k]
+		if len(own.Rows) == 0 {
+			continue
+		}
+		for i, f := range own.free {
+			at, j := (own.slot+i)*w.Width+lane, r.Layers[k].Start+int(own.Rows[f.row])
+			if s.bestParams[at] == 0 || s.bestSaved[at] <= 0 || r.CutAt(j) != nil {
+				continue
+			}
+			slope := w.pencils[f.lines*kernel.PencilSize+atStart] + s.bestParams[at]
+			m := certificate.Multiplier{Neuron: r.Log.Number(r.Origin[j]), Use: certificate.Slope, Value: float64(slope)}
+			s.multipliers = append(s.multipliers, m)
+		}
+	}
+	return s.multipliers
 }

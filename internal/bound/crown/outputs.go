@@ -14,7 +14,7 @@ var spareWorkers = sync.Pool{New: func() any { return new(coneWorker) }}
 // A few outputs are bounded in the net itself: their cone is nearly all of it, and a copy costs more than the pass.
 func (t *Tightener) Outputs(ctx context.Context, r *layered.Region) bool {
 	out := r.Output()
-	if out.Size > chunk || r.Log != nil || ctx.Err() != nil {
+	if out.Size > chunk || ctx.Err() != nil {
 		return t.Layer(ctx, r, len(r.Layers)-1, Schedule{})
 	}
 	outputs := make([]int, out.Size)

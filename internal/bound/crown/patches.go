@@ -6,7 +6,6 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/lodestar-verifier/lodestar/internal/certificate"
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
 	"github.com/lodestar-verifier/lodestar/internal/model/linear"
@@ -55,7 +54,7 @@ func (p *patchPass[T]) work() (work int64) {
 }
 
 // narrow bounds some neurons of layer k from both sides, on so many goroutines, and reports false if the region is
-// empty. A region with a log takes no steps.
+// empty.
 func (p *patchPass[T]) narrow(ctx context.Context, k int, neurons []int, s Schedule, threads int) bool {
 	p.r.MustBeSealed(k)
 	p.relaxBelow(k)
@@ -87,7 +86,7 @@ func (w *patchWorker[T]) narrowGroup(ctx context.Context, k int, neurons []int, 
 	for i, j := range neurons {
 		lo, hi := w.mid[j]+w.best[2*i], w.mid[j]-w.best[2*i+1]
 		if r.Log != nil {
-			r.Note(j, lo, hi, certificate.Lines, nil)
+			w.note(i, lo, hi)
 		}
 		if !r.Narrow(j, lo, hi) {
 			return false
@@ -141,6 +140,9 @@ func (w *patchWorker[T]) backward(first bool) {
 		if k > 0 {
 			w.close(k)
 		}
+	}
+	if w.slopes.on && w.r.Log != nil {
+		w.keepChoices(first)
 	}
 	for lane, bound := range w.bounds {
 		if bound > w.best[lane] && bound <= math.MaxFloat64 {

@@ -3,6 +3,7 @@ package crown
 import (
 	"context"
 
+	"github.com/lodestar-verifier/lodestar/internal/certificate"
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 )
 
@@ -13,6 +14,10 @@ type slopeSearch[T kernel.Float] struct {
 	slots               int
 	params, saved, m, v []T
 	step                []T // by lane
+
+	// For a log: params and saved at each lane's best bound, and room for one lane's.
+	bestParams, bestSaved []T
+	multipliers           []certificate.Multiplier
 }
 
 func (s *slopeSearch[T]) reset(on bool) {

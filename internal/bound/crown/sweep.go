@@ -20,7 +20,7 @@ type Effort struct {
 	Rough bool
 	// Sparing ends the sweep if it would be far cheaper but for the net's allowance for the model's rounding.
 	Sparing bool
-	// Slopes are then optimised for the neurons that stay unstable, if it has steps. The region must have no log.
+	// Slopes are then optimised for the neurons that stay unstable, if it has steps.
 	Slopes Schedule
 }
 
@@ -77,8 +77,7 @@ const (
 
 // Sweeps reports whether r is fit for [Tightener.Sweep], which Tighten then uses unless it has slopes to optimise.
 func (t *Tightener) Sweeps(r *layered.Region) bool {
-	return !r.Dense() && r.Shape == nil && !t.Pure && t.Refine == nil && !(t.Parallel && r.Log != nil) &&
-		r.Size() <= linear.MostCells/(2*chunk)
+	return !r.Dense() && r.Shape == nil && !t.Pure && t.Refine == nil && r.Size() <= linear.MostCells/(2*chunk)
 }
 
 // Swept returns the report of the last sweep.
@@ -91,7 +90,7 @@ func (t *Tightener) Sweep(ctx context.Context, r *layered.Region, effort Effort)
 	s.reset(t, r, effort)
 	before := s.backwardWork() + s.zonotope.Work()
 	for k := 1; k < len(r.Layers); k++ {
-		if !t.intervals.Enclose(r, k) || !s.layer(ctx, t, k) {
+		if !t.intervals.EncloseFirst(r, k) || !s.layer(ctx, t, k) {
 			return layered.Empty
 		}
 		if s.Dear {
@@ -108,8 +107,8 @@ func (t *Tightener) Sweep(ctx context.Context, r *layered.Region, effort Effort)
 // Release gives up the storage of sweeps, which would otherwise serve the next.
 func (t *Tightener) Release() { t.sweeper = sweeper{} }
 
-// OptimiseOutputs narrows some outputs, by α-CROWN, of the region that the last sweep left open. That must have no
-// log. It reports false if the region is empty.
+// OptimiseOutputs narrows some outputs, by α-CROWN, of the region that the last sweep left open. It reports false
+// if the region is empty.
 func (t *Tightener) OptimiseOutputs(ctx context.Context, rows []int, schedule Schedule) bool {
 	s := &t.sweeper
 	s.Slopes, s.neurons = schedule, s.neurons[:0]
@@ -131,9 +130,9 @@ func (s *sweeper) reset(t *Tightener, r *layered.Region, effort Effort) {
 	s.rough.reset(r, s.wiring, &s.centring, t.Parallel)
 	s.exact.shares, s.rough.shares = t.Shares, t.Shares
 	s.large = r.Entries() >= roughNet
-	// A certificate has no step for a zonotope, and the weights of products change as they are enclosed.
+	// The weights of products change as they are enclosed, and a certificate's zonotope takes only ReLUs.
 	s.heading = backwardOnly
-	if t.Memory > 0 && r.Log == nil && !r.HasProducts() {
+	if t.Memory > 0 && r.Log.Plain() && !r.HasProducts() {
 		s.heading = backwardSoFar
 		s.zonotope.Reset(r, s.wiring, s.threads, t.Memory)
 		s.zonotope.Shares = t.Shares
@@ -173,6 +172,7 @@ func (s *sweeper) layer(ctx context.Context, t *Tightener, k int) bool {
 	}
 	switch {
 	case s.heading != forwardFirst:
+		r.NoteUnstable(k)
 	case s.hopeless(k):
 		s.Skipped = true
 		s.turn(intervalsOnly)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 
+	"github.com/lodestar-verifier/lodestar/internal/certificate"
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
@@ -25,6 +26,15 @@ type Intervals struct {
 // It also seals a layer of a fresh region. That is why tightening comes in between: slack
 // grows with the neurons' magnitudes, which intervals alone overstate.
 func (e *Intervals) Enclose(r *layered.Region, k int) bool {
+	inhabited := e.EncloseFirst(r, k)
+	if inhabited && r.Spans() {
+		r.NoteUnstable(k)
+	}
+	return inhabited
+}
+
+// EncloseFirst is Enclose for a caller that narrows the layer further, and then calls [layered.Region.NoteUnstable].
+func (e *Intervals) EncloseFirst(r *layered.Region, k int) bool {
 	l := &r.Layers[k]
 	largest := e.summarise(r, &r.Layers[k-1])
 	if !l.Sealed() {
@@ -40,13 +50,18 @@ func (e *Intervals) Enclose(r *layered.Region, k int) bool {
 		}
 		r.Seal(l, e.mag)
 	}
+	spans := r.Spans()
+	if spans {
+		r.NoteLayer(k, certificate.Span, nil)
+	}
 	for i := range l.Size {
 		j := l.Start + i
 		mid, rad := e.mid[i]+r.Bias[j], e.rad[i]+r.Slack[j]
-		if r.Log != nil {
+		if r.Log != nil && !spans {
 			r.Note(j, mid-rad, mid+rad, r.IntervalRule(), nil)
 		}
 		if !r.Narrow(j, mid-rad, mid+rad) {
+			r.NoteEmpty()
 			return false
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/lodestar-verifier/lodestar/internal/certificate"
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
@@ -166,6 +167,10 @@ func (z *Patches) record(j int, fit Fit) {
 // addSymbols turns the errors of some neurons of layer k into symbols.
 func (z *Patches) addSymbols(k int, neurons []int) {
 	z.wiring.Sort(neurons)
+	if k < len(z.r.Layers)-1 {
+		z.r.NoteUnstable(k)
+		z.r.NoteLayer(k, certificate.Lift, neurons)
+	}
 	for some := range slices.Chunk(neurons, tileLanes) {
 		t := &tile{width: kernel.Width[float64](len(some))}
 		t.patches, t.slabs = make([]linear.Patch[float64], len(z.r.Layers)), make([]*slab, len(z.r.Layers))
@@ -193,11 +198,13 @@ func (z *Patches) narrowNext(ctx context.Context) layered.Outcome {
 		return layered.Stopped
 	}
 	z.sumConstants(l)
+	r.NoteLayer(z.next, certificate.Carry, nil)
 	wide := Rounding{Relative: r.Rounding} // a spread is a sum over all symbols
 	for i, centre := range z.sums.Centre {
 		if j := l.Start + i; z.wanted[j] {
 			reach := z.spreads[i] + wide.Margin(Fit{z.sums.Radius[i], math.Abs(centre) + z.spreads[i]})
 			if !r.Narrow(j, centre-reach, centre+reach) {
+				r.NoteEmpty()
 				return layered.Empty
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/bound/forward"
+	"github.com/lodestar-verifier/lodestar/internal/certificate"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/linear"
@@ -21,7 +22,7 @@ const (
 // Thin returns an equivalent region with under half of its neurons, or nil if it finds none or ctx ends. It
 // is for sparse nets of ReLUs, such as those that compute minima and maxima. It substitutes the linear neurons,
 // keeps one of the ReLUs that read the same sum or its negative, by relu(−z) = relu(z) − z, and drops those whose
-// weights then cancel. The region must have no log, and stays fresh.
+// weights then cancel. The region stays as it was.
 func Thin(ctx context.Context, fresh *layered.Fresh, tolerance float64) *layered.Fresh {
 	r := fresh.Region
 	if r.Entries() > thinFanIn*r.Size() || !r.PiecewiseLinear() {
@@ -32,12 +33,28 @@ func Thin(ctx context.Context, fresh *layered.Fresh, tolerance float64) *layered
 		return nil
 	}
 	if out := t.emit(); 2*out.Size() < r.Size() {
-		return layered.Unsealed(out)
+		return t.noted(out)
 	}
 	return nil
 }
 
-func newThinner(r *layered.Region, tolerance float64) *thinner {
+// noted logs the thinning that has led to out, and returns that as a fresh region.
+func (t *thinner) noted(out *layered.Region) *layered.Fresh {
+	if out.Log != nil {
+		for i := range t.merged {
+			t.merged[i].Index = out.Log.Number(t.r.Origin[t.merged[i].Index])
+		}
+		out.Log.Thin(t.merged)
+		for k := range out.Layers {
+			out.NoteUnstable(k)
+		}
+	}
+	return layered.Unsealed(out)
+}
+
+func newThinner(from *layered.Region, tolerance float64) *thinner {
+	r := new(*from)
+	r.Lo, r.Hi = slices.Clone(r.Lo), slices.Clone(r.Hi)
 	return &thinner{
 		r: r, tolerance: tolerance, work: thinWork * r.Entries(), twins: map[uint64]int{},
 		passed: make([]sparseForm, r.Size()), sums: make([]sparseForm, r.Size()), ranges: make([]ball, r.Size()),
@@ -74,13 +91,13 @@ type sparseForm struct {
 
 type thinner struct {
 	r            *layered.Region
-	sums, passed []sparseForm     // of each neuron: its z, and what it passes on
-	twins        map[uint64]int   // the free neurons that stay, by the hash of their sums
-	ranges       []ball           // of what each variable passes on
-	merged       int              // twins
-	tolerance    float64          // the most error that a neuron may gather
-	work         int              // that is left
-	pool         []layered.Weight // storage for terms
+	sums, passed []sparseForm       // of each neuron: its z, and what it passes on
+	twins        map[uint64]int     // the free neurons that stay, by the hash of their sums
+	ranges       []ball             // of what each variable passes on
+	merged       []certificate.Mark // each neuron that has a twin, and then that twin
+	tolerance    float64            // the most error that a neuron may gather
+	work         int                // that is left
+	pool         []layered.Weight   // storage for terms
 
 	sum     []float64 // the weights of the form in the making
 	held    []bool
@@ -196,9 +213,9 @@ func (t *thinner) activate(l *layered.Layer, j int) {
 	case found && z.equals(y, 1):
 		h.Err = steepness(l.Func) * err
 		t.passed[j] = h
-		t.merged++
+		t.merged = append(t.merged, certificate.Mark{Index: j}, certificate.Mark{Index: twin})
 	case found && l.IsReLU() && z.equals(y, -1):
-		t.merged++
+		t.merged = append(t.merged, certificate.Mark{Index: j}, certificate.Mark{Index: twin, Set: true})
 		// The twin is later than any variable of z, so the terms stay in order.
 		terms := append(append(t.room(len(z.terms)+1), z.terms...), h.terms...)
 		t.passed[j] = sparseForm{terms, z.constant, forward.Fit{Err: err, Size: z.Size + h.Size}}

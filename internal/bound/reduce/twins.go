@@ -71,8 +71,8 @@ func steepness(f relax.Func) float64 {
 func MergeTwins(ctx context.Context, fresh *layered.Fresh, tolerance float64) *layered.Fresh {
 	t := newThinner(fresh.Region, tolerance)
 	t.work += twinWork
-	if !t.run(ctx) || t.merged == 0 {
+	if !t.run(ctx) || len(t.merged) == 0 {
 		return nil
 	}
-	return layered.Unsealed(t.emit())
+	return t.noted(t.emit())
 }

@@ -83,7 +83,9 @@ func (l *Log) meet(subject certificate.Subject, path []byte, f Fact) Fact {
 			return sibling
 		}
 	} else if subject.Side == certificate.Case {
+		l.roots = append(l.roots, f)
 		l.refute(subject.Index)
+		l.finishIfClosed()
 		return 0
 	}
 	if l.waiting == nil {

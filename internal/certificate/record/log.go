@@ -14,6 +14,9 @@ type task struct {
 	*problem.Problem
 	number int
 	starts []int // the number of the first neuron of each node
+	plain  bool  // its net has only sums and ReLUs
+	whole  *scope
+	backlog
 }
 
 // A scope follows what the checker will know to be closed, so that a gap is noticed before it does.
@@ -22,6 +25,7 @@ type scope struct {
 	*task
 	open            []int
 	parent, sibling *scope
+	closedBy        *scope          // the second of the halves that closed it, if two did
 	waiting         map[branch]Fact // for their siblings, or at the root for a citation
 }
 
@@ -29,11 +33,11 @@ type scope struct {
 // It holds them back until they lead somewhere. It is safe for concurrent use.
 type Log struct {
 	*scope
-	id int
+	id       int
+	abridged bool
 
-	own   sync.Mutex // taken before the recorder's
-	held  *[]byte
-	count int // of the steps held
+	own  sync.Mutex // taken before the recorder's
+	held *holding   // nil for nothing
 }
 
 // Number returns the number of a neuron in certificates.
@@ -44,56 +48,93 @@ func (l *Log) Argument(relu graph.Neuron) int {
 	return l.starts[l.Graph.Nodes[relu.Node].Args[0]] + int(relu.Index)
 }
 
-// hold adds a step to those held back. The caller holds the log's lock.
-func (l *Log) hold(s *certificate.Step) {
-	if l.held == nil {
-		l.held, _ = l.buffers.Get().(*[]byte)
-		if l.held == nil {
-			l.held = new([]byte)
-		}
+// A holding is the steps that a log holds back.
+type holding struct {
+	data  []byte
+	steps int
+	run   certificate.Step // the Narrow that comes after them, if it has marks
+	node  int32            // of those
+}
+
+func (h *holding) add(s *certificate.Step) {
+	h.data = s.Append(h.data)
+	h.steps++
+}
+
+func (h *holding) endRun() {
+	if len(h.run.Marks) > 0 {
+		h.add(&h.run)
+		h.run.Marks = h.run.Marks[:0]
 	}
-	*l.held, l.count = s.Append(*l.held), l.count+1
+}
+
+// holding returns what l holds back. The caller holds the log's lock.
+func (l *Log) holding() *holding {
+	if l.held == nil {
+		l.held, _ = l.buffers.Get().(*holding)
+	}
+	if l.held == nil {
+		l.held = &holding{run: certificate.Step{Kind: certificate.Narrow}}
+	}
+	return l.held
 }
 
 // note holds a step back.
 func (l *Log) note(s *certificate.Step) {
 	l.own.Lock()
-	l.hold(s)
-	full := len(*l.held) > 1<<16
+	h := l.holding()
+	h.endRun()
+	h.add(s)
+	full := len(h.data) > 1<<16
 	l.own.Unlock()
 	if full {
 		l.commit(nil, func() {})
 	}
 }
 
-// commit writes the steps held back and then s, unless it is nil. It calls then under the recorder's lock.
+// commit adds the steps held back to the backlog, and then s unless it is nil. It calls then under the recorder's lock.
 func (l *Log) commit(s *certificate.Step, then func()) {
 	l.own.Lock()
 	defer l.own.Unlock()
+	h := l.holding()
+	h.endRun()
+	before, last := entry{steps: h.steps, sheet: l.id, scope: l.scope}, entry{sheet: l.id}
+	cut := len(h.data)
 	if s != nil {
-		l.hold(s)
+		h.add(s)
+		last.steps = 1
+		last.makes, last.uses = factsOf(s)
 	}
+	data := slices.Clone(h.data)
+	before.data, last.data = data[:cut], data[cut:]
+	h.data, h.steps = h.data[:0], 0
+	l.buffers.Put(h)
+	l.held = nil
+
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.current != l.id {
-		l.current = l.id
-		l.write(&certificate.Step{Kind: certificate.Enter, ID: l.id})
-	}
-	if l.held != nil {
-		l.writeBytes(*l.held, l.count)
-		*l.held = (*l.held)[:0]
-		l.buffers.Put(l.held)
-		l.held, l.count = nil, 0
-	}
 	then()
+	last.scope = l.scope // for a Split, one of the halves
+	for _, e := range []entry{before, last} {
+		if e.steps > 0 {
+			l.add(e)
+		}
+	}
+	l.finishIfClosed()
+}
+
+// finishIfClosed must follow whatever may close a scope, under the recorder's lock.
+func (t *task) finishIfClosed() {
+	if len(t.whole.open) == 0 && !t.done {
+		t.finish()
+	}
 }
 
 func (s *scope) close() {
-	for s.open = nil; s.parent != nil && len(s.sibling.open) == 0; s.open = nil {
+	s.open = nil
+	for s.parent != nil && len(s.sibling.open) == 0 && len(s.parent.open) > 0 {
+		s.parent.open, s.parent.closedBy = nil, s
 		s = s.parent
-	}
-	if s.parent == nil {
-		delete(s.unproved, s.number)
 	}
 }
 
@@ -111,7 +152,7 @@ func (l *Log) Copy() *Log {
 	if l == nil {
 		return nil
 	}
-	twin := &Log{scope: l.scope, id: l.newID()}
+	twin := &Log{scope: l.scope, id: l.newID(), abridged: l.abridged}
 	l.commit(&certificate.Step{Kind: certificate.Copy, ID: twin.id}, func() {})
 	return twin
 }
@@ -141,6 +182,7 @@ func (l *Log) Bound(
 	if rule == certificate.Cited {
 		l.mu.Lock()
 		s.Other = int(l.waiting[branch{subject: side}])
+		l.roots = append(l.roots, Fact(s.Other))
 		l.mu.Unlock()
 	}
 	l.note(&s)

@@ -20,10 +20,11 @@ type Recorder struct {
 	mu       sync.Mutex
 	out      io.WriteCloser
 	err      error
-	steps    int          // written so far
-	current  int          // the sheet that the file has entered
-	next     int          // the number of the next new problem
-	unproved map[int]bool // the problems that were opened and are not closed
+	steps    int                // written so far
+	current  int                // the sheet that the file has entered
+	next     int                // the number of the next new problem
+	unproved map[int]bool       // the problems that were opened and are not closed
+	sieved   []certificate.Mark // and not yet written
 }
 
 // New starts the certificate of a set of problems on w. The set gives the header its Group.
@@ -43,6 +44,7 @@ func (r *Recorder) Close() error {
 	if r.err == nil && len(r.unproved) > 0 {
 		r.err = errors.New("part of the proof took a step that certificates cannot express")
 	}
+	r.writeSieved()
 	r.write(&certificate.Step{Kind: certificate.End, Other: r.steps})
 	if r.err != nil {
 		return r.err
@@ -67,19 +69,21 @@ func (r *Recorder) Open(number int, p *problem.Problem) *Log {
 	if r == nil {
 		return nil
 	}
-	t := &task{Recorder: r, Problem: p, number: number}
+	t := &task{Recorder: r, Problem: p, number: number, plain: certificate.Plain(p.Graph)}
 	start := 0
 	for _, n := range p.Graph.Nodes {
 		t.starts, start = append(t.starts, start), start+n.Size
 	}
 	l := &Log{id: r.newID(), scope: &scope{task: t}}
+	t.whole = l.scope
 	for c := range p.Cases {
 		l.open = append(l.open, c)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.unproved[number] = true
-	r.write(&certificate.Step{Kind: certificate.Open, ID: l.id, Other: number})
+	open := certificate.Step{Kind: certificate.Open, ID: l.id, Other: number}
+	t.add(entry{data: open.Append(nil), steps: 1, sheet: l.id, scope: l.scope})
 	return l
 }
 

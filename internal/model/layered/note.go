@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/lodestar-verifier/lodestar/internal/certificate"
+	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 )
 
 // Note logs what Narrow(j, lo, hi) is about to change, as proved by a rule with the multipliers that
@@ -11,6 +12,10 @@ import (
 func (r *Region) Note(j int, lo, hi float64, rule certificate.Rule,
 	of func(certificate.Side) []certificate.Multiplier) {
 	if r.CutAt(j) != nil {
+		return
+	}
+	if r.Log.Abridged() && of == nil && rule <= certificate.Intervals {
+		r.noteWithoutValues(j, lo, hi, rule)
 		return
 	}
 	side := func(s certificate.Side, value float64) float64 {
@@ -29,6 +34,83 @@ func (r *Region) Note(j int, lo, hi float64, rule certificate.Rule,
 		most = side(certificate.Upper, hi)
 	}
 	if least > most {
+		r.Log.Empty()
+	} else if r.Log.Abridged() && j >= r.Inputs() {
+		r.Log.Widen(r.appendClaims(nil, j, least, most)) // the checker may have more on the other side
+	}
+}
+
+func (r *Region) noteWithoutValues(j int, lo, hi float64, rule certificate.Rule) {
+	least, most := r.Lo[j], r.Hi[j]
+	if lo > least && lo <= math.MaxFloat64 {
+		least = lo
+	}
+	if hi < most && hi >= -math.MaxFloat64 {
+		most = hi
+	}
+	if least != r.Lo[j] || most != r.Hi[j] {
+		r.Log.Narrow(r.Origin[j], least, most, rule)
+	}
+	if least > most {
+		r.Log.Empty()
+	}
+}
+
+func (r *Region) appendClaims(claims []certificate.Claim, j int, lo, hi float64) []certificate.Claim {
+	if !roundoff.Finite(lo) || !roundoff.Finite(hi) {
+		return claims
+	}
+	number := r.Log.Number(r.Origin[j])
+	return append(claims,
+		certificate.Claim{Subject: certificate.Subject{Side: certificate.Lower, Index: number}, Value: lo},
+		certificate.Claim{Subject: certificate.Subject{Side: certificate.Upper, Index: number}, Value: hi})
+}
+
+// Spans reports whether r has a log that takes intervals a layer at a time, by [Region.NoteLayer].
+func (r *Region) Spans() bool { return r.Log != nil && r.Log.Plain() && !r.Folded && !r.Log.Abridged() }
+
+// NoteLayer logs a Span, a Carry or a Lift on layer k, the last with the neurons that get symbols. Like the two
+// below, it does nothing without a log.
+func (r *Region) NoteLayer(k int, kind certificate.Kind, neurons []int) {
+	l := &r.Layers[k]
+	if r.Log == nil || k > 0 && (l.Size == 0 || r.CutAt(l.Start) != nil) {
+		return
+	}
+	marks := make([]certificate.Mark, len(neurons))
+	for i, j := range neurons {
+		marks[i].Index = r.Log.Number(r.Origin[j])
+	}
+	var node int32
+	if k > 0 {
+		node = r.Origin[l.Start].Node
+	}
+	r.Log.OnNode(kind, node, marks)
+}
+
+// NoteUnstable logs the bounds of the unstable neurons of layer k. It must come between a step that leaves the
+// checker to find those, and any pass that takes lines from them.
+func (r *Region) NoteUnstable(k int) {
+	l := &r.Layers[k]
+	if r.Log == nil || l.Free == 0 || r.CutAt(l.Start) != nil {
+		return
+	}
+	for start := l.Start; start < l.Start+l.Free; start += claimedAtOnce {
+		var claims []certificate.Claim
+		for j := start; j < min(start+claimedAtOnce, l.Start+l.Free); j++ {
+			if r.State(l, j) == Unstable {
+				claims = r.appendClaims(claims, j, r.Lo[j], r.Hi[j])
+			}
+		}
+		r.Log.Widen(claims)
+	}
+}
+
+// claimedAtOnce is the most neurons in one step of NoteUnstable.
+const claimedAtOnce = 1 << 12
+
+// NoteEmpty logs that the last step on a layer has made some bounds cross.
+func (r *Region) NoteEmpty() {
+	if r.Log != nil {
 		r.Log.Empty()
 	}
 }
