@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"sync"
 
 	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
 )
@@ -135,6 +136,9 @@ func (c Conv) eval(call *call) {
 	}
 }
 
+// patchesPerTask is how many positions a goroutine takes at once.
+const patchesPerTask = 32
+
 func evalConv[T float](c Conv, call *call) {
 	in, out := call.shapes[0], call.shape
 	inputs, outputs := c.GroupChannels()
@@ -148,10 +152,21 @@ func evalConv[T float](c Conv, call *call) {
 		p.Input = slices.Clone(p.Input)
 		patterns[p.Pattern] = append(patterns[p.Pattern], p)
 	}
-	parallel.ForWork(call.threads, c.Weight.Len()*outArea/16, len(patterns), func(pattern int) {
-		weights, y := packWeights[T](nil, c, patterns[pattern][0].Kernel), make([]T, outputs)
+	type task struct {
+		weights func() []T
+		patches []Patch
+	}
+	var tasks []task
+	for _, patches := range patterns {
+		weights := sync.OnceValue(func() []T { return packWeights[T](nil, c, patches[0].Kernel) })
+		for some := range slices.Chunk(patches, patchesPerTask) {
+			tasks = append(tasks, task{weights, some})
+		}
+	}
+	parallel.ForWork(call.threads, c.Weight.Len()*outArea/16, len(tasks), func(i int) {
+		weights, y := tasks[i].weights(), make([]T, outputs)
 		var patch []T
-		for _, p := range patterns[pattern] {
+		for _, p := range tasks[i].patches {
 			for g := range in[0] * c.Groups { // each group of each image
 				patch = patch[:0]
 				for i := range inputs {

@@ -27,6 +27,9 @@ type ladder struct {
 // errRounding ends a tentative search.
 var errRounding = errors.New("the allowance for the model's rounding takes up the margin")
 
+// isLimit reports whether a doubt is that the search has used up its nodes or its memory.
+func isLimit(doubt error) bool { return errors.Is(doubt, ErrSpent) || errors.Is(doubt, ErrMemory) }
+
 // A prover decides one box in its own arithmetic. The recorder may be nil.
 type prover func(ctx context.Context, b box, recorder *record.Recorder) Result
 
@@ -38,7 +41,7 @@ func (l *ladder) decide(ctx context.Context, w *worker, b box, prove prover) Res
 		return l.probes.run(ctx, w, b.Problem, nil).overrule(refuted(1))
 	case !b.Tentative():
 		return l.decideFinally(ctx, w, b, nil, prove)
-	case b.CheckOverflow() != nil:
+	case w.condenses(b.Problem) || b.CheckOverflow() != nil:
 		return l.decideFinally(ctx, w, l.fall(b), nil, prove)
 	}
 	recorder := w.Recorder
@@ -55,7 +58,7 @@ func (l *ladder) decide(ctx context.Context, w *worker, b box, prove prover) Res
 		second = prove(ctx, l.inReal(b), w.Recorder)
 	case attempt.Witness != nil || ctx.Err() != nil:
 		return attempt
-	case errors.Is(attempt.Doubt, ErrSpent) || errors.Is(attempt.Doubt, ErrMemory): // rounding is not to blame
+	case isLimit(attempt.Doubt): // rounding is not to blame
 		return attempt
 	default:
 		w.Monitor.retry(w)

@@ -23,6 +23,9 @@ func (s *search) specialise(context.Context) Outcome {
 
 // overPiece returns the net on the piece, with only what is known without a pass.
 func (s *search) overPiece() *layered.Fresh {
+	if s.condensed != nil {
+		return s.overCondensed()
+	}
 	r := s.compile(s.problem).Over(s.lo, s.hi)
 	r.Shape = s.problem.Shape()
 	r.Floor(s.problem.Graph)

@@ -53,13 +53,13 @@ func (all *probes) run(ctx context.Context, w *worker, p *problem.Problem, suspe
 	if !needsProbe(p) {
 		return finding{}
 	}
-	if !w.compileTrunk(ctx, p) {
+	if !all.measure(ctx, w, p) {
 		return finding{doubt: context.Cause(ctx)}
 	}
 	turn := all.count.Add(1)
 	b := prober{problem: p, worker: w, random: rand.New(rand.NewPCG(w.Seed, uint64(turn)))}
 	work := probeWork / float64(turn) * min(probedBoxes/float64(turn), 1)
-	replays := int(work/float64(all.replayCost(w, p)) + spotChecks + b.random.Float64())
+	replays := int(work/float64(all.cost) + spotChecks + b.random.Float64())
 	if turn == 1 {
 		replays = max(replays, 1)
 	}
@@ -90,12 +90,20 @@ func needsProbe(p *problem.Problem) bool {
 
 // dear reports whether a box needs a probe, of which one replay costs more than a whole probe usually does.
 func (all *probes) dear(ctx context.Context, w *worker, p *problem.Problem) bool {
-	return needsProbe(p) && w.compileTrunk(ctx, p) && all.replayCost(w, p) > probeWork
+	return needsProbe(p) && all.measure(ctx, w, p) && all.cost > probeWork
 }
 
-func (all *probes) replayCost(w *worker, p *problem.Problem) int {
+// measure finds the cost of a replay, and reports false if ctx ends first.
+func (all *probes) measure(ctx context.Context, w *worker, p *problem.Problem) bool {
+	if w.condenses(p) { // its neurons alone make a replay dear
+		all.once.Do(func() { all.cost = neuronWork * p.Graph.Size() })
+		return true
+	}
+	if !w.compileTrunk(ctx, p) {
+		return false
+	}
 	all.once.Do(func() { all.cost = replayCost(p, w.compile(p)) })
-	return all.cost
+	return true
 }
 
 // replayCost estimates the work of one replay, in multiply-adds. It reads weights that are zero too.

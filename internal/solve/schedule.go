@@ -4,13 +4,25 @@ import (
 	"context"
 	"math"
 	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 )
 
 // run decides one piece of a box: first by the passes, and then by a strategy.
 func (s *search) run(ctx context.Context) Outcome {
+	if s.problem.Arithmetic == problem.Real && s.condenses(s.problem) {
+		if outcome, done := s.runCondensed(ctx); done {
+			return outcome
+		}
+	}
 	if !s.compileTrunk(ctx, s.problem) {
 		return Stopped
 	}
+	return s.runPasses(ctx)
+}
+
+// runPasses is run, once the net is ready.
+func (s *search) runPasses(ctx context.Context) Outcome {
 	for _, pass := range s.choosePasses() {
 		if ctx.Err() != nil {
 			return Stopped

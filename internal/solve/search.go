@@ -22,6 +22,7 @@ type search struct {
 
 	// Of the piece of the box that is being searched.
 	lo, hi    []float64
+	condensed *layered.Fresh  // that stands for the whole net; nil for none
 	initial   *layered.Region // the net over the piece, on which the neurons get their first bounds
 	fresh     *layered.Fresh  // the same, unless a reduction has had to bound it already
 	undefined error           // names a function that those bounds do not keep defined

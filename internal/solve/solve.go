@@ -33,6 +33,7 @@ type Budget struct {
 	FirstTree float64 // nodes to bound before the relaxation is strengthened
 	Nodes     float64 // after about so many, the search gives up
 	Swept     int     // entries from which a sparse net is bounded by sweeps, and pruned only if they fail
+	Vast      int     // neurons from which a graph with few moving inputs is condensed, and not compiled
 	Exact     int32   // how often exact arithmetic may fail before ties are left open
 }
 
@@ -44,7 +45,7 @@ func Defaults() Config {
 	return Config{
 		Threads: runtime.GOMAXPROCS(0),
 		Memory:  DefaultMemory,
-		Budget:  Budget{FirstTree: firstTree, Nodes: math.Inf(1), Swept: sweptNet, Exact: exactFailures},
+		Budget:  Budget{FirstTree: firstTree, Nodes: math.Inf(1), Swept: sweptNet, Vast: vastGraph, Exact: exactFailures},
 	}
 }
 

@@ -28,9 +28,10 @@ const (
 
 // Config.Memory is divided by these, for each use.
 const (
-	zonotopeMemory = 2
-	treeMemory     = 4
-	refinerMemory  = 8
+	zonotopeMemory  = 2
+	condenserMemory = 4
+	treeMemory      = 4
+	refinerMemory   = 8
 )
 
 // Choosing a strategy.
@@ -93,6 +94,13 @@ const (
 
 	grazing       = 1e-6 // the depth up to which a star may meet a case by rounding alone
 	exactFailures = 32   // the default of Budget.Exact
+)
+
+// Condensing a vast net.
+const (
+	vastGraph        = 1 << 18 // the default of Budget.Vast
+	condensedInputs  = 1 << 10 // the most that may move
+	condensedSymbols = 1 << 12 // the most of those and of unstable ReLUs
 )
 
 // Sweeping a large net.

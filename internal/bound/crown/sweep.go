@@ -121,6 +121,7 @@ func (t *Tightener) OptimiseOutputs(ctx context.Context, rows []int, schedule Sc
 
 func (s *sweeper) reset(t *Tightener, r *layered.Region, effort Effort) {
 	s.threads = max(t.Threads, 1)
+	t.intervals.SetThreads(s.threads)
 	if s.wiring == nil || s.wiring.Net != r.Net || len(s.wiring.Links) != len(r.Layers) {
 		s.wiring = layered.NewWiring(r.Net, s.threads)
 	}

@@ -20,6 +20,9 @@ type Intervals struct {
 	multiplier           linear.Multiplier
 }
 
+// SetThreads lets so many goroutines share each large convolution.
+func (e *Intervals) SetThreads(threads int) { e.multiplier.Threads = threads }
+
 // Enclose narrows the bounds of layer k, and reports false if the region is empty. Call it for
 // k = 1, 2, ... in turn; the bounds of a layer may be tightened before the next call.
 //

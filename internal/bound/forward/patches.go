@@ -81,7 +81,7 @@ const tileLanes = 64
 func (z *Patches) Reset(r *layered.Region, w *layered.Wiring, threads int, memory int64) {
 	z.drop()
 	z.r, z.wiring = r, w
-	z.pool.limit = memory / 8
+	z.pool.limit, z.multiplier.Threads = memory/8, threads
 	z.workers = slices.Grow(z.workers[:0], threads)[:threads]
 	z.slack = append(z.slack[:0], r.Slack...)
 	z.radii = z.radii[:0]

@@ -30,13 +30,14 @@ const (
 // A Set is one variant of the kernels in one precision. In each elementwise kernel the length of
 // the first slice gives the number of rows.
 type Set[T Float] struct {
-	mul       func(dst, src, w []T, rows, cols []int32, rowStep, colStep, dstStride, srcStride, lanes int)
-	mulPicked func(dst, src, w []T, rows, cols []Pick, lanes int)
-	outer     func(w, a, b []T, rows, cols []int32, width int)
-	axpy      func(y, x []T, a T)
-	dot       func(w, x []T) T
-	dotAbs    func(w, x []T) T
-	axpyNorm  func(w, x []T, a T) T
+	mul        func(dst, src, w []T, rows, cols []int32, rowStep, colStep, dstStride, srcStride, lanes int)
+	mulPicked  func(dst, src, w []T, rows, cols []Pick, lanes int)
+	mulTwofold func(dst, src, w []T, rows, cols []Pick, lanes int) // only in float64
+	outer      func(w, a, b []T, rows, cols []int32, width int)
+	axpy       func(y, x []T, a T)
+	dot        func(w, x []T) T
+	dotAbs     func(w, x []T) T
+	axpyNorm   func(w, x []T, a T) T
 
 	// Fill sets every lane of row j to b[j].
 	Fill func(z, b []T, width int)

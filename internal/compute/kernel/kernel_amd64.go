@@ -92,6 +92,9 @@ func mulAVX512F64(dst []float64, src []float64, w []float64, rows []int32, cols 
 func mulPickedAVX512F64(dst []float64, src []float64, w []float64, rows []uint64, cols []uint64, lanes int)
 
 //go:noescape
+func mulTwofoldAVX512F64(dst []float64, src []float64, w []float64, rows []uint64, cols []uint64, lanes int)
+
+//go:noescape
 func outerAVX512F64(w []float64, a []float64, b []float64, rows []int32, cols []int32, width int)
 
 //go:noescape
@@ -252,6 +255,9 @@ func mulAVX2F64(dst []float64, src []float64, w []float64, rows []int32, cols []
 
 //go:noescape
 func mulPickedAVX2F64(dst []float64, src []float64, w []float64, rows []uint64, cols []uint64, lanes int)
+
+//go:noescape
+func mulTwofoldAVX2F64(dst []float64, src []float64, w []float64, rows []uint64, cols []uint64, lanes int)
 
 //go:noescape
 func outerAVX2F64(w []float64, a []float64, b []float64, rows []int32, cols []int32, width int)

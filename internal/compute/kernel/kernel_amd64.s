@@ -9631,6 +9631,523 @@ strip1Done:
 	VZEROUPPER
 	RET
 
+// func mulTwofoldAVX512F64(dst []float64, src []float64, w []float64, rows []uint64, cols []uint64, lanes int)
+// Requires: AVX, AVX512F
+TEXT ·mulTwofoldAVX512F64(SB), NOSPLIT, $40-128
+	MOVQ cols_base+96(FP), AX
+	MOVQ cols_len+104(FP), CX
+	LEAQ (AX)(CX*8), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_base+0(FP), DX
+	MOVQ DX, (SP)
+	MOVQ AX, 24(SP)
+	MOVQ lanes+120(FP), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+
+pair:
+	MOVQ rows_base+72(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ rows_len+80(FP), AX
+	MOVQ AX, 16(SP)
+
+high0Next:
+	CMPQ 16(SP), $0x09
+	JGE  high0Rows6
+	CMPQ 16(SP), $0x07
+	JGE  high0Rows4
+	CMPQ 16(SP), $0x06
+	JGE  high0Rows6
+	CMPQ 16(SP), $0x05
+	JGE  high0Rows5
+	CMPQ 16(SP), $0x04
+	JGE  high0Rows4
+	CMPQ 16(SP), $0x03
+	JGE  high0Rows3
+	CMPQ 16(SP), $0x02
+	JGE  high0Rows2
+	CMPQ 16(SP), $0x01
+	JGE  high0Rows1
+	JMP  high0End
+
+high0Rows6:
+	MOVQ    8(SP), AX
+	MOVQ    (SP), DX
+	MOVLQSX (AX), BX
+	VMOVUPD (DX)(BX*8), Z0
+	VMOVUPD 64(DX)(BX*8), Z1
+	MOVQ    w_base+48(FP), DX
+	MOVLQSX 4(AX), BX
+	LEAQ    (DX)(BX*8), DX
+	MOVQ    (SP), BX
+	MOVLQSX 8(AX), SI
+	VMOVUPD (BX)(SI*8), Z2
+	VMOVUPD 64(BX)(SI*8), Z3
+	MOVQ    w_base+48(FP), BX
+	MOVLQSX 12(AX), SI
+	LEAQ    (BX)(SI*8), BX
+	MOVQ    (SP), SI
+	MOVLQSX 16(AX), DI
+	VMOVUPD (SI)(DI*8), Z4
+	VMOVUPD 64(SI)(DI*8), Z5
+	MOVQ    w_base+48(FP), SI
+	MOVLQSX 20(AX), DI
+	LEAQ    (SI)(DI*8), SI
+	MOVQ    (SP), DI
+	MOVLQSX 24(AX), R8
+	VMOVUPD (DI)(R8*8), Z6
+	VMOVUPD 64(DI)(R8*8), Z7
+	MOVQ    w_base+48(FP), DI
+	MOVLQSX 28(AX), R8
+	LEAQ    (DI)(R8*8), DI
+	MOVQ    (SP), R8
+	MOVLQSX 32(AX), R9
+	VMOVUPD (R8)(R9*8), Z8
+	VMOVUPD 64(R8)(R9*8), Z9
+	MOVQ    w_base+48(FP), R8
+	MOVLQSX 36(AX), R9
+	LEAQ    (R8)(R9*8), R8
+	MOVQ    (SP), R9
+	MOVLQSX 40(AX), R10
+	VMOVUPD (R9)(R10*8), Z10
+	VMOVUPD 64(R9)(R10*8), Z11
+	MOVQ    w_base+48(FP), R9
+	MOVLQSX 44(AX), AX
+	LEAQ    (R9)(AX*8), R9
+	MOVQ    cols_base+96(FP), AX
+
+high0Rows6Column:
+	MOVLQSX      (AX), R10
+	VMOVUPD      (CX)(R10*8), Z12
+	VMOVUPD      64(CX)(R10*8), Z13
+	MOVLQSX      4(AX), R10
+	VBROADCASTSD (DX)(R10*8), Z14
+	VMOVAPD      Z0, Z15
+	VFMADD231PD  Z12, Z14, Z0
+	VSUBPD       Z0, Z15, Z15
+	VFMADD231PD  Z12, Z14, Z15
+	VFMADD231PD  Z13, Z14, Z1
+	VADDPD       Z15, Z1, Z1
+	VBROADCASTSD (BX)(R10*8), Z14
+	VMOVAPD      Z2, Z15
+	VFMADD231PD  Z12, Z14, Z2
+	VSUBPD       Z2, Z15, Z15
+	VFMADD231PD  Z12, Z14, Z15
+	VFMADD231PD  Z13, Z14, Z3
+	VADDPD       Z15, Z3, Z3
+	VBROADCASTSD (SI)(R10*8), Z14
+	VMOVAPD      Z4, Z15
+	VFMADD231PD  Z12, Z14, Z4
+	VSUBPD       Z4, Z15, Z15
+	VFMADD231PD  Z12, Z14, Z15
+	VFMADD231PD  Z13, Z14, Z5
+	VADDPD       Z15, Z5, Z5
+	VBROADCASTSD (DI)(R10*8), Z14
+	VMOVAPD      Z6, Z15
+	VFMADD231PD  Z12, Z14, Z6
+	VSUBPD       Z6, Z15, Z15
+	VFMADD231PD  Z12, Z14, Z15
+	VFMADD231PD  Z13, Z14, Z7
+	VADDPD       Z15, Z7, Z7
+	VBROADCASTSD (R8)(R10*8), Z14
+	VMOVAPD      Z8, Z15
+	VFMADD231PD  Z12, Z14, Z8
+	VSUBPD       Z8, Z15, Z15
+	VFMADD231PD  Z12, Z14, Z15
+	VFMADD231PD  Z13, Z14, Z9
+	VADDPD       Z15, Z9, Z9
+	VBROADCASTSD (R9)(R10*8), Z14
+	VMOVAPD      Z10, Z15
+	VFMADD231PD  Z12, Z14, Z10
+	VSUBPD       Z10, Z15, Z15
+	VFMADD231PD  Z12, Z14, Z15
+	VFMADD231PD  Z13, Z14, Z11
+	VADDPD       Z15, Z11, Z11
+	ADDQ         $0x08, AX
+	CMPQ         AX, 24(SP)
+	JB           high0Rows6Column
+	MOVQ         8(SP), AX
+	MOVQ         (SP), DX
+	MOVLQSX      (AX), BX
+	VMOVUPD      Z0, (DX)(BX*8)
+	VMOVUPD      Z1, 64(DX)(BX*8)
+	MOVLQSX      8(AX), BX
+	VMOVUPD      Z2, (DX)(BX*8)
+	VMOVUPD      Z3, 64(DX)(BX*8)
+	MOVLQSX      16(AX), BX
+	VMOVUPD      Z4, (DX)(BX*8)
+	VMOVUPD      Z5, 64(DX)(BX*8)
+	MOVLQSX      24(AX), BX
+	VMOVUPD      Z6, (DX)(BX*8)
+	VMOVUPD      Z7, 64(DX)(BX*8)
+	MOVLQSX      32(AX), BX
+	VMOVUPD      Z8, (DX)(BX*8)
+	VMOVUPD      Z9, 64(DX)(BX*8)
+	MOVLQSX      40(AX), AX
+	VMOVUPD      Z10, (DX)(AX*8)
+	VMOVUPD      Z11, 64(DX)(AX*8)
+	ADDQ         $0x30, 8(SP)
+	SUBQ         $0x06, 16(SP)
+	JG           high0Next
+	JMP          high0End
+
+high0Rows5:
+	MOVQ    8(SP), AX
+	MOVQ    (SP), DX
+	MOVLQSX (AX), BX
+	VMOVUPD (DX)(BX*8), Z0
+	VMOVUPD 64(DX)(BX*8), Z1
+	MOVQ    w_base+48(FP), DX
+	MOVLQSX 4(AX), BX
+	LEAQ    (DX)(BX*8), DX
+	MOVQ    (SP), BX
+	MOVLQSX 8(AX), SI
+	VMOVUPD (BX)(SI*8), Z2
+	VMOVUPD 64(BX)(SI*8), Z3
+	MOVQ    w_base+48(FP), BX
+	MOVLQSX 12(AX), SI
+	LEAQ    (BX)(SI*8), BX
+	MOVQ    (SP), SI
+	MOVLQSX 16(AX), DI
+	VMOVUPD (SI)(DI*8), Z4
+	VMOVUPD 64(SI)(DI*8), Z5
+	MOVQ    w_base+48(FP), SI
+	MOVLQSX 20(AX), DI
+	LEAQ    (SI)(DI*8), SI
+	MOVQ    (SP), DI
+	MOVLQSX 24(AX), R8
+	VMOVUPD (DI)(R8*8), Z6
+	VMOVUPD 64(DI)(R8*8), Z7
+	MOVQ    w_base+48(FP), DI
+	MOVLQSX 28(AX), R8
+	LEAQ    (DI)(R8*8), DI
+	MOVQ    (SP), R8
+	MOVLQSX 32(AX), R9
+	VMOVUPD (R8)(R9*8), Z8
+	VMOVUPD 64(R8)(R9*8), Z9
+	MOVQ    w_base+48(FP), R8
+	MOVLQSX 36(AX), AX
+	LEAQ    (R8)(AX*8), R8
+	MOVQ    cols_base+96(FP), AX
+
+high0Rows5Column:
+	MOVLQSX      (AX), R9
+	VMOVUPD      (CX)(R9*8), Z10
+	VMOVUPD      64(CX)(R9*8), Z11
+	MOVLQSX      4(AX), R9
+	VBROADCASTSD (DX)(R9*8), Z12
+	VMOVAPD      Z0, Z13
+	VFMADD231PD  Z10, Z12, Z0
+	VSUBPD       Z0, Z13, Z13
+	VFMADD231PD  Z10, Z12, Z13
+	VFMADD231PD  Z11, Z12, Z1
+	VADDPD       Z13, Z1, Z1
+	VBROADCASTSD (BX)(R9*8), Z12
+	VMOVAPD      Z2, Z13
+	VFMADD231PD  Z10, Z12, Z2
+	VSUBPD       Z2, Z13, Z13
+	VFMADD231PD  Z10, Z12, Z13
+	VFMADD231PD  Z11, Z12, Z3
+	VADDPD       Z13, Z3, Z3
+	VBROADCASTSD (SI)(R9*8), Z12
+	VMOVAPD      Z4, Z13
+	VFMADD231PD  Z10, Z12, Z4
+	VSUBPD       Z4, Z13, Z13
+	VFMADD231PD  Z10, Z12, Z13
+	VFMADD231PD  Z11, Z12, Z5
+	VADDPD       Z13, Z5, Z5
+	VBROADCASTSD (DI)(R9*8), Z12
+	VMOVAPD      Z6, Z13
+	VFMADD231PD  Z10, Z12, Z6
+	VSUBPD       Z6, Z13, Z13
+	VFMADD231PD  Z10, Z12, Z13
+	VFMADD231PD  Z11, Z12, Z7
+	VADDPD       Z13, Z7, Z7
+	VBROADCASTSD (R8)(R9*8), Z12
+	VMOVAPD      Z8, Z13
+	VFMADD231PD  Z10, Z12, Z8
+	VSUBPD       Z8, Z13, Z13
+	VFMADD231PD  Z10, Z12, Z13
+	VFMADD231PD  Z11, Z12, Z9
+	VADDPD       Z13, Z9, Z9
+	ADDQ         $0x08, AX
+	CMPQ         AX, 24(SP)
+	JB           high0Rows5Column
+	MOVQ         8(SP), AX
+	MOVQ         (SP), DX
+	MOVLQSX      (AX), BX
+	VMOVUPD      Z0, (DX)(BX*8)
+	VMOVUPD      Z1, 64(DX)(BX*8)
+	MOVLQSX      8(AX), BX
+	VMOVUPD      Z2, (DX)(BX*8)
+	VMOVUPD      Z3, 64(DX)(BX*8)
+	MOVLQSX      16(AX), BX
+	VMOVUPD      Z4, (DX)(BX*8)
+	VMOVUPD      Z5, 64(DX)(BX*8)
+	MOVLQSX      24(AX), BX
+	VMOVUPD      Z6, (DX)(BX*8)
+	VMOVUPD      Z7, 64(DX)(BX*8)
+	MOVLQSX      32(AX), AX
+	VMOVUPD      Z8, (DX)(AX*8)
+	VMOVUPD      Z9, 64(DX)(AX*8)
+	ADDQ         $0x28, 8(SP)
+	SUBQ         $0x05, 16(SP)
+	JG           high0Next
+	JMP          high0End
+
+high0Rows4:
+	MOVQ    8(SP), AX
+	MOVQ    (SP), DX
+	MOVLQSX (AX), BX
+	VMOVUPD (DX)(BX*8), Z0
+	VMOVUPD 64(DX)(BX*8), Z1
+	MOVQ    w_base+48(FP), DX
+	MOVLQSX 4(AX), BX
+	LEAQ    (DX)(BX*8), DX
+	MOVQ    (SP), BX
+	MOVLQSX 8(AX), SI
+	VMOVUPD (BX)(SI*8), Z2
+	VMOVUPD 64(BX)(SI*8), Z3
+	MOVQ    w_base+48(FP), BX
+	MOVLQSX 12(AX), SI
+	LEAQ    (BX)(SI*8), BX
+	MOVQ    (SP), SI
+	MOVLQSX 16(AX), DI
+	VMOVUPD (SI)(DI*8), Z4
+	VMOVUPD 64(SI)(DI*8), Z5
+	MOVQ    w_base+48(FP), SI
+	MOVLQSX 20(AX), DI
+	LEAQ    (SI)(DI*8), SI
+	MOVQ    (SP), DI
+	MOVLQSX 24(AX), R8
+	VMOVUPD (DI)(R8*8), Z6
+	VMOVUPD 64(DI)(R8*8), Z7
+	MOVQ    w_base+48(FP), DI
+	MOVLQSX 28(AX), AX
+	LEAQ    (DI)(AX*8), DI
+	MOVQ    cols_base+96(FP), AX
+
+high0Rows4Column:
+	MOVLQSX      (AX), R8
+	VMOVUPD      (CX)(R8*8), Z8
+	VMOVUPD      64(CX)(R8*8), Z9
+	MOVLQSX      4(AX), R8
+	VBROADCASTSD (DX)(R8*8), Z10
+	VMOVAPD      Z0, Z11
+	VFMADD231PD  Z8, Z10, Z0
+	VSUBPD       Z0, Z11, Z11
+	VFMADD231PD  Z8, Z10, Z11
+	VFMADD231PD  Z9, Z10, Z1
+	VADDPD       Z11, Z1, Z1
+	VBROADCASTSD (BX)(R8*8), Z10
+	VMOVAPD      Z2, Z11
+	VFMADD231PD  Z8, Z10, Z2
+	VSUBPD       Z2, Z11, Z11
+	VFMADD231PD  Z8, Z10, Z11
+	VFMADD231PD  Z9, Z10, Z3
+	VADDPD       Z11, Z3, Z3
+	VBROADCASTSD (SI)(R8*8), Z10
+	VMOVAPD      Z4, Z11
+	VFMADD231PD  Z8, Z10, Z4
+	VSUBPD       Z4, Z11, Z11
+	VFMADD231PD  Z8, Z10, Z11
+	VFMADD231PD  Z9, Z10, Z5
+	VADDPD       Z11, Z5, Z5
+	VBROADCASTSD (DI)(R8*8), Z10
+	VMOVAPD      Z6, Z11
+	VFMADD231PD  Z8, Z10, Z6
+	VSUBPD       Z6, Z11, Z11
+	VFMADD231PD  Z8, Z10, Z11
+	VFMADD231PD  Z9, Z10, Z7
+	VADDPD       Z11, Z7, Z7
+	ADDQ         $0x08, AX
+	CMPQ         AX, 24(SP)
+	JB           high0Rows4Column
+	MOVQ         8(SP), AX
+	MOVQ         (SP), DX
+	MOVLQSX      (AX), BX
+	VMOVUPD      Z0, (DX)(BX*8)
+	VMOVUPD      Z1, 64(DX)(BX*8)
+	MOVLQSX      8(AX), BX
+	VMOVUPD      Z2, (DX)(BX*8)
+	VMOVUPD      Z3, 64(DX)(BX*8)
+	MOVLQSX      16(AX), BX
+	VMOVUPD      Z4, (DX)(BX*8)
+	VMOVUPD      Z5, 64(DX)(BX*8)
+	MOVLQSX      24(AX), AX
+	VMOVUPD      Z6, (DX)(AX*8)
+	VMOVUPD      Z7, 64(DX)(AX*8)
+	ADDQ         $0x20, 8(SP)
+	SUBQ         $0x04, 16(SP)
+	JG           high0Next
+	JMP          high0End
+
+high0Rows3:
+	MOVQ    8(SP), AX
+	MOVQ    (SP), DX
+	MOVLQSX (AX), BX
+	VMOVUPD (DX)(BX*8), Z0
+	VMOVUPD 64(DX)(BX*8), Z1
+	MOVQ    w_base+48(FP), DX
+	MOVLQSX 4(AX), BX
+	LEAQ    (DX)(BX*8), DX
+	MOVQ    (SP), BX
+	MOVLQSX 8(AX), SI
+	VMOVUPD (BX)(SI*8), Z2
+	VMOVUPD 64(BX)(SI*8), Z3
+	MOVQ    w_base+48(FP), BX
+	MOVLQSX 12(AX), SI
+	LEAQ    (BX)(SI*8), BX
+	MOVQ    (SP), SI
+	MOVLQSX 16(AX), DI
+	VMOVUPD (SI)(DI*8), Z4
+	VMOVUPD 64(SI)(DI*8), Z5
+	MOVQ    w_base+48(FP), SI
+	MOVLQSX 20(AX), AX
+	LEAQ    (SI)(AX*8), SI
+	MOVQ    cols_base+96(FP), AX
+
+high0Rows3Column:
+	MOVLQSX      (AX), DI
+	VMOVUPD      (CX)(DI*8), Z6
+	VMOVUPD      64(CX)(DI*8), Z7
+	MOVLQSX      4(AX), DI
+	VBROADCASTSD (DX)(DI*8), Z8
+	VMOVAPD      Z0, Z9
+	VFMADD231PD  Z6, Z8, Z0
+	VSUBPD       Z0, Z9, Z9
+	VFMADD231PD  Z6, Z8, Z9
+	VFMADD231PD  Z7, Z8, Z1
+	VADDPD       Z9, Z1, Z1
+	VBROADCASTSD (BX)(DI*8), Z8
+	VMOVAPD      Z2, Z9
+	VFMADD231PD  Z6, Z8, Z2
+	VSUBPD       Z2, Z9, Z9
+	VFMADD231PD  Z6, Z8, Z9
+	VFMADD231PD  Z7, Z8, Z3
+	VADDPD       Z9, Z3, Z3
+	VBROADCASTSD (SI)(DI*8), Z8
+	VMOVAPD      Z4, Z9
+	VFMADD231PD  Z6, Z8, Z4
+	VSUBPD       Z4, Z9, Z9
+	VFMADD231PD  Z6, Z8, Z9
+	VFMADD231PD  Z7, Z8, Z5
+	VADDPD       Z9, Z5, Z5
+	ADDQ         $0x08, AX
+	CMPQ         AX, 24(SP)
+	JB           high0Rows3Column
+	MOVQ         8(SP), AX
+	MOVQ         (SP), DX
+	MOVLQSX      (AX), BX
+	VMOVUPD      Z0, (DX)(BX*8)
+	VMOVUPD      Z1, 64(DX)(BX*8)
+	MOVLQSX      8(AX), BX
+	VMOVUPD      Z2, (DX)(BX*8)
+	VMOVUPD      Z3, 64(DX)(BX*8)
+	MOVLQSX      16(AX), AX
+	VMOVUPD      Z4, (DX)(AX*8)
+	VMOVUPD      Z5, 64(DX)(AX*8)
+	ADDQ         $0x18, 8(SP)
+	SUBQ         $0x03, 16(SP)
+	JG           high0Next
+	JMP          high0End
+
+high0Rows2:
+	MOVQ    8(SP), AX
+	MOVQ    (SP), DX
+	MOVLQSX (AX), BX
+	VMOVUPD (DX)(BX*8), Z0
+	VMOVUPD 64(DX)(BX*8), Z1
+	MOVQ    w_base+48(FP), DX
+	MOVLQSX 4(AX), BX
+	LEAQ    (DX)(BX*8), DX
+	MOVQ    (SP), BX
+	MOVLQSX 8(AX), SI
+	VMOVUPD (BX)(SI*8), Z2
+	VMOVUPD 64(BX)(SI*8), Z3
+	MOVQ    w_base+48(FP), BX
+	MOVLQSX 12(AX), AX
+	LEAQ    (BX)(AX*8), BX
+	MOVQ    cols_base+96(FP), AX
+
+high0Rows2Column:
+	MOVLQSX      (AX), SI
+	VMOVUPD      (CX)(SI*8), Z4
+	VMOVUPD      64(CX)(SI*8), Z5
+	MOVLQSX      4(AX), SI
+	VBROADCASTSD (DX)(SI*8), Z6
+	VMOVAPD      Z0, Z7
+	VFMADD231PD  Z4, Z6, Z0
+	VSUBPD       Z0, Z7, Z7
+	VFMADD231PD  Z4, Z6, Z7
+	VFMADD231PD  Z5, Z6, Z1
+	VADDPD       Z7, Z1, Z1
+	VBROADCASTSD (BX)(SI*8), Z6
+	VMOVAPD      Z2, Z7
+	VFMADD231PD  Z4, Z6, Z2
+	VSUBPD       Z2, Z7, Z7
+	VFMADD231PD  Z4, Z6, Z7
+	VFMADD231PD  Z5, Z6, Z3
+	VADDPD       Z7, Z3, Z3
+	ADDQ         $0x08, AX
+	CMPQ         AX, 24(SP)
+	JB           high0Rows2Column
+	MOVQ         8(SP), AX
+	MOVQ         (SP), DX
+	MOVLQSX      (AX), BX
+	VMOVUPD      Z0, (DX)(BX*8)
+	VMOVUPD      Z1, 64(DX)(BX*8)
+	MOVLQSX      8(AX), AX
+	VMOVUPD      Z2, (DX)(AX*8)
+	VMOVUPD      Z3, 64(DX)(AX*8)
+	ADDQ         $0x10, 8(SP)
+	SUBQ         $0x02, 16(SP)
+	JG           high0Next
+	JMP          high0End
+
+high0Rows1:
+	MOVQ    8(SP), AX
+	MOVQ    (SP), DX
+	MOVLQSX (AX), BX
+	VMOVUPD (DX)(BX*8), Z0
+	VMOVUPD 64(DX)(BX*8), Z1
+	MOVQ    w_base+48(FP), DX
+	MOVLQSX 4(AX), AX
+	LEAQ    (DX)(AX*8), DX
+	MOVQ    cols_base+96(FP), AX
+
+high0Rows1Column:
+	MOVLQSX      (AX), BX
+	VMOVUPD      (CX)(BX*8), Z2
+	VMOVUPD      64(CX)(BX*8), Z3
+	MOVLQSX      4(AX), BX
+	VBROADCASTSD (DX)(BX*8), Z4
+	VMOVAPD      Z0, Z5
+	VFMADD231PD  Z2, Z4, Z0
+	VSUBPD       Z0, Z5, Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VFMADD231PD  Z3, Z4, Z1
+	VADDPD       Z5, Z1, Z1
+	ADDQ         $0x08, AX
+	CMPQ         AX, 24(SP)
+	JB           high0Rows1Column
+	MOVQ         8(SP), AX
+	MOVQ         (SP), DX
+	MOVLQSX      (AX), AX
+	VMOVUPD      Z0, (DX)(AX*8)
+	VMOVUPD      Z1, 64(DX)(AX*8)
+	ADDQ         $0x08, 8(SP)
+	SUBQ         $0x01, 16(SP)
+	JG           high0Next
+
+high0End:
+	ADDQ $0x00000080, (SP)
+	ADDQ $0x00000080, CX
+	SUBQ $0x00000080, 32(SP)
+	JG   pair
+	VZEROUPPER
+	RET
+
 // func outerAVX512F64(w []float64, a []float64, b []float64, rows []int32, cols []int32, width int)
 // Requires: AVX, AVX512F
 TEXT ·outerAVX512F64(SB), NOSPLIT, $80-128
@@ -14960,6 +15477,1018 @@ strip2End:
 	JMP  strip2
 
 strip2Done:
+	VZEROUPPER
+	RET
+
+// func mulTwofoldAVX2F64(dst []float64, src []float64, w []float64, rows []uint64, cols []uint64, lanes int)
+// Requires: AVX, FMA3
+TEXT ·mulTwofoldAVX2F64(SB), NOSPLIT, $40-128
+	MOVQ cols_base+96(FP), AX
+	MOVQ cols_len+104(FP), CX
+	LEAQ (AX)(CX*8), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_base+0(FP), DX
+	MOVQ DX, (SP)
+	MOVQ AX, 24(SP)
+	MOVQ lanes+120(FP), AX
+	SHLQ $0x03, AX
+	MOVQ AX, 32(SP)
+
+pair:
+	MOVQ rows_base+72(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ rows_len+80(FP), AX
+	MOVQ AX, 16(SP)
+
+high0Next:
+	CMPQ 16(SP), $0x09
+	JGE  high0Rows6
+	CMPQ 16(SP), $0x07
+	JGE  high0Rows4
+	CMPQ 16(SP), $0x06
+	JGE  high0Rows6
+	CMPQ 16(SP), $0x05
+	JGE  high0Rows5
+	CMPQ 16(SP), $0x04
+	JGE  high0Rows4
+	CMPQ 16(SP), $0x03
+	JGE  high0Rows3
+	CMPQ 16(SP), $0x02
+	JGE  high0Rows2
+	CMPQ 16(SP), $0x01
+	JGE  high0Rows1
+	JMP  high0End
+
+high0Rows6:
+	MOVQ    8(SP), AX
+	MOVQ    (SP), DX
+	MOVLQSX (AX), BX
+	VMOVUPD (DX)(BX*8), Y0
+	VMOVUPD 64(DX)(BX*8), Y1
+	MOVQ    w_base+48(FP), DX
+	MOVLQSX 4(AX), BX
+	LEAQ    (DX)(BX*8), DX
+	MOVQ    (SP), BX
+	MOVLQSX 8(AX), SI
+	VMOVUPD (BX)(SI*8), Y2
+	VMOVUPD 64(BX)(SI*8), Y3
+	MOVQ    w_base+48(FP), BX
+	MOVLQSX 12(AX), SI
+	LEAQ    (BX)(SI*8), BX
+	MOVQ    (SP), SI
+	MOVLQSX 16(AX), DI
+	VMOVUPD (SI)(DI*8), Y4
+	VMOVUPD 64(SI)(DI*8), Y5
+	MOVQ    w_base+48(FP), SI
+	MOVLQSX 20(AX), DI
+	LEAQ    (SI)(DI*8), SI
+	MOVQ    (SP), DI
+	MOVLQSX 24(AX), R8
+	VMOVUPD (DI)(R8*8), Y6
+	VMOVUPD 64(DI)(R8*8), Y7
+	MOVQ    w_base+48(FP), DI
+	MOVLQSX 28(AX), R8
+	LEAQ    (DI)(R8*8), DI
+	MOVQ    (SP), R8
+	MOVLQSX 32(AX), R9
+	VMOVUPD (R8)(R9*8), Y8
+	VMOVUPD 64(R8)(R9*8), Y9
+	MOVQ    w_base+48(FP), R8
+	MOVLQSX 36(AX), R9
+	LEAQ    (R8)(R9*8), R8
+	MOVQ    (SP), R9
+	MOVLQSX 40(AX), R10
+	VMOVUPD (R9)(R10*8), Y10
+	VMOVUPD 64(R9)(R10*8), Y11
+	MOVQ    w_base+48(FP), R9
+	MOVLQSX 44(AX), AX
+	LEAQ    (R9)(AX*8), R9
+	MOVQ    cols_base+96(FP), AX
+
+high0Rows6Column:
+	MOVLQSX      (AX), R10
+	VMOVUPD      (CX)(R10*8), Y12
+	VMOVUPD      64(CX)(R10*8), Y13
+	MOVLQSX      4(AX), R10
+	VBROADCASTSD (DX)(R10*8), Y14
+	VMOVAPD      Y0, Y15
+	VFMADD231PD  Y12, Y14, Y0
+	VSUBPD       Y0, Y15, Y15
+	VFMADD231PD  Y12, Y14, Y15
+	VFMADD231PD  Y13, Y14, Y1
+	VADDPD       Y15, Y1, Y1
+	VBROADCASTSD (BX)(R10*8), Y14
+	VMOVAPD      Y2, Y15
+	VFMADD231PD  Y12, Y14, Y2
+	VSUBPD       Y2, Y15, Y15
+	VFMADD231PD  Y12, Y14, Y15
+	VFMADD231PD  Y13, Y14, Y3
+	VADDPD       Y15, Y3, Y3
+	VBROADCASTSD (SI)(R10*8), Y14
+	VMOVAPD      Y4, Y15
+	VFMADD231PD  Y12, Y14, Y4
+	VSUBPD       Y4, Y15, Y15
+	VFMADD231PD  Y12, Y14, Y15
+	VFMADD231PD  Y13, Y14, Y5
+	VADDPD       Y15, Y5, Y5
+	VBROADCASTSD (DI)(R10*8), Y14
+	VMOVAPD      Y6, Y15
+	VFMADD231PD  Y12, Y14, Y6
+	VSUBPD       Y6, Y15, Y15
+	VFMADD231PD  Y12, Y14, Y15
+	VFMADD231PD  Y13, Y14, Y7
+	VADDPD       Y15, Y7, Y7
+	VBROADCASTSD (R8)(R10*8), Y14
+	VMOVAPD      Y8, Y15
+	VFMADD231PD  Y12, Y14, Y8
+	VSUBPD       Y8, Y15, Y15
+	VFMADD231PD  Y12, Y14, Y15
+	VFMADD231PD  Y13, Y14, Y9
+	VADDPD       Y15, Y9, Y9
+	VBROADCASTSD (R9)(R10*8), Y14
+	VMOVAPD      Y10, Y15
+	VFMADD231PD  Y12, Y14, Y10
+	VSUBPD       Y10, Y15, Y15
+	VFMADD231PD  Y12, Y14, Y15
+	VFMADD231PD  Y13, Y14, Y11
+	VADDPD       Y15, Y11, Y11
+	ADDQ         $0x08, AX
+	CMPQ         AX, 24(SP)
+	JB           high0Rows6Column
+	MOVQ         8(SP), AX
+	MOVQ         (SP), DX
+	MOVLQSX      (AX), BX
+	VMOVUPD      Y0, (DX)(BX*8)
+	VMOVUPD      Y1, 64(DX)(BX*8)
+	MOVLQSX      8(AX), BX
+	VMOVUPD      Y2, (DX)(BX*8)
+	VMOVUPD      Y3, 64(DX)(BX*8)
+	MOVLQSX      16(AX), BX
+	VMOVUPD      Y4, (DX)(BX*8)
+	VMOVUPD      Y5, 64(DX)(BX*8)
+	MOVLQSX      24(AX), BX
+	VMOVUPD      Y6, (DX)(BX*8)
+	VMOVUPD      Y7, 64(DX)(BX*8)
+	MOVLQSX      32(AX), BX
+	VMOVUPD      Y8, (DX)(BX*8)
+	VMOVUPD      Y9, 64(DX)(BX*8)
+	MOVLQSX      40(AX), AX
+	VMOVUPD      Y10, (DX)(AX*8)
+	VMOVUPD      Y11, 64(DX)(AX*8)
+	ADDQ         $0x30, 8(SP)
+	SUBQ         $0x06, 16(SP)
+	JG           high0Next
+	JMP          high0End
+
+high0Rows5:
+	MOVQ    8(SP), AX
+	MOVQ    (SP), DX
+	MOVLQSX (AX), BX
+	VMOVUPD (DX)(BX*8), Y0
+	VMOVUPD 64(DX)(BX*8), Y1
+	MOVQ    w_base+48(FP), DX
+	MOVLQSX 4(AX), BX
+	LEAQ    (DX)(BX*8), DX
+	MOVQ    (SP), BX
+	MOVLQSX 8(AX), SI
+	VMOVUPD (BX)(SI*8), Y2
+	VMOVUPD 64(BX)(SI*8), Y3
+	MOVQ    w_base+48(FP), BX
+	MOVLQSX 12(AX), SI
+	LEAQ    (BX)(SI*8), BX
+	MOVQ    (SP), SI
+	MOVLQSX 16(AX), DI
+	VMOVUPD (SI)(DI*8), Y4
+	VMOVUPD 64(SI)(DI*8), Y5
+	MOVQ    w_base+48(FP), SI
+	MOVLQSX 20(AX), DI
+	LEAQ    (SI)(DI*8), SI
+	MOVQ    (SP), DI
+	MOVLQSX 24(AX), R8
+	VMOVUPD (DI)(R8*8), Y6
+	VMOVUPD 64(DI)(R8*8), Y7
+	MOVQ    w_base+48(FP), DI
+	MOVLQSX 28(AX), R8
+	LEAQ    (DI)(R8*8), DI
+	MOVQ    (SP), R8
+	MOVLQSX 32(AX), R9
+	VMOVUPD (R8)(R9*8), Y8
+	VMOVUPD 64(R8)(R9*8), Y9
+	MOVQ    w_base+48(FP), R8
+	MOVLQSX 36(AX), AX
+	LEAQ    (R8)(AX*8), R8
+	MOVQ    cols_base+96(FP), AX
+
+high0Rows5Column:
+	MOVLQSX      (AX), R9
+	VMOVUPD      (CX)(R9*8), Y10
+	VMOVUPD      64(CX)(R9*8), Y11
+	MOVLQSX      4(AX), R9
+	VBROADCASTSD (DX)(R9*8), Y12
+	VMOVAPD      Y0, Y13
+	VFMADD231PD  Y10, Y12, Y0
+	VSUBPD       Y0, Y13, Y13
+	VFMADD231PD  Y10, Y12, Y13
+	VFMADD231PD  Y11, Y12, Y1
+	VADDPD       Y13, Y1, Y1
+	VBROADCASTSD (BX)(R9*8), Y12
+	VMOVAPD      Y2, Y13
+	VFMADD231PD  Y10, Y12, Y2
+	VSUBPD       Y2, Y13, Y13
+	VFMADD231PD  Y10, Y12, Y13
+	VFMADD231PD  Y11, Y12, Y3
+	VADDPD       Y13, Y3, Y3
+	VBROADCASTSD (SI)(R9*8), Y12
+	VMOVAPD      Y4, Y13
+	VFMADD231PD  Y10, Y12, Y4
+	VSUBPD       Y4, Y13, Y13
+	VFMADD231PD  Y10, Y12, Y13
+	VFMADD231PD  Y11, Y12, Y5
+	VADDPD       Y13, Y5, Y5
+	VBROADCASTSD (DI)(R9*8), Y12
+	VMOVAPD      Y6, Y13
+	VFMADD231PD  Y10, Y12, Y6
+	VSUBPD       Y6, Y13, Y13
+	VFMADD231PD  Y10, Y12, Y13
+	VFMADD231PD  Y11, Y12, Y7
+	VADDPD       Y13, Y7, Y7
+	VBROADCASTSD (R8)(R9*8), Y12
+	VMOVAPD      Y8, Y13
+	VFMADD231PD  Y10, Y12, Y8
+	VSUBPD       Y8, Y13, Y13
+	VFMADD231PD  Y10, Y12, Y13
+	VFMADD231PD  Y11, Y12, Y9
+	VADDPD       Y13, Y9, Y9
+	ADDQ         $0x08, AX
+	CMPQ         AX, 24(SP)
+	JB           high0Rows5Column
+	MOVQ         8(SP), AX
+	MOVQ         (SP), DX
+	MOVLQSX      (AX), BX
+	VMOVUPD      Y0, (DX)(BX*8)
+	VMOVUPD      Y1, 64(DX)(BX*8)
+	MOVLQSX      8(AX), BX
+	VMOVUPD      Y2, (DX)(BX*8)
+	VMOVUPD      Y3, 64(DX)(BX*8)
+	MOVLQSX      16(AX), BX
+	VMOVUPD      Y4, (DX)(BX*8)
+	VMOVUPD      Y5, 64(DX)(BX*8)
+	MOVLQSX      24(AX), BX
+	VMOVUPD      Y6, (DX)(BX*8)
+	VMOVUPD      Y7, 64(DX)(BX*8)
+	MOVLQSX      32(AX), AX
+	VMOVUPD      Y8, (DX)(AX*8)
+	VMOVUPD      Y9, 64(DX)(AX*8)
+	ADDQ         $0x28, 8(SP)
+	SUBQ         $0x05, 16(SP)
+	JG           high0Next
+	JMP          high0End
+
+high0Rows4:
+	MOVQ    8(SP), AX
+	MOVQ    (SP), DX
+	MOVLQSX (AX), BX
+	VMOVUPD (DX)(BX*8), Y0
+	VMOVUPD 64(DX)(BX*8), Y1
+	MOVQ    w_base+48(FP), DX
+	MOVLQSX 4(AX), BX
+	LEAQ    (DX)(BX*8), DX
+	MOVQ    (SP), BX
+	MOVLQSX 8(AX), SI
+	VMOVUPD (BX)(SI*8), Y2
+	VMOVUPD 64(BX)(SI*8), Y3
+	MOVQ    w_base+48(FP), BX
+	MOVLQSX 12(AX), SI
+	LEAQ    (BX)(SI*8), BX
+	MOVQ    (SP), SI
+	MOVLQSX 16(AX), DI
+	VMOVUPD (SI)(DI*8), Y4
+	VMOVUPD 64(SI)(DI*8), Y5
+	MOVQ    w_base+48(FP), SI
+	MOVLQSX 20(AX), DI
+	LEAQ    (SI)(DI*8), SI
+	MOVQ    (SP), DI
+	MOVLQSX 24(AX), R8
+	VMOVUPD (DI)(R8*8), Y6
+	VMOVUPD 64(DI)(R8*8), Y7
+	MOVQ    w_base+48(FP), DI
+	MOVLQSX 28(AX), AX
+	LEAQ    (DI)(AX*8), DI
+	MOVQ    cols_base+96(FP), AX
+
+high0Rows4Column:
+	MOVLQSX      (AX), R8
+	VMOVUPD      (CX)(R8*8), Y8
+	VMOVUPD      64(CX)(R8*8), Y9
+	MOVLQSX      4(AX), R8
+	VBROADCASTSD (DX)(R8*8), Y10
+	VMOVAPD      Y0, Y11
+	VFMADD231PD  Y8, Y10, Y0
+	VSUBPD       Y0, Y11, Y11
+	VFMADD231PD  Y8, Y10, Y11
+	VFMADD231PD  Y9, Y10, Y1
+	VADDPD       Y11, Y1, Y1
+	VBROADCASTSD (BX)(R8*8), Y10
+	VMOVAPD      Y2, Y11
+	VFMADD231PD  Y8, Y10, Y2
+	VSUBPD       Y2, Y11, Y11
+	VFMADD231PD  Y8, Y10, Y11
+	VFMADD231PD  Y9, Y10, Y3
+	VADDPD       Y11, Y3, Y3
+	VBROADCASTSD (SI)(R8*8), Y10
+	VMOVAPD      Y4, Y11
+	VFMADD231PD  Y8, Y10, Y4
+	VSUBPD       Y4, Y11, Y11
+	VFMADD231PD  Y8, Y10, Y11
+	VFMADD231PD  Y9, Y10, Y5
+	VADDPD       Y11, Y5, Y5
+	VBROADCASTSD (DI)(R8*8), Y10
+	VMOVAPD      Y6, Y11
+	VFMADD231PD  Y8, Y10, Y6
+	VSUBPD       Y6, Y11, Y11
+	VFMADD231PD  Y8, Y10, Y11
+	VFMADD231PD  Y9, Y10, Y7
+	VADDPD       Y11, Y7, Y7
+	ADDQ         $0x08, AX
+	CMPQ         AX, 24(SP)
+	JB           high0Rows4Column
+	MOVQ         8(SP), AX
+	MOVQ         (SP), DX
+	MOVLQSX      (AX), BX
+	VMOVUPD      Y0, (DX)(BX*8)
+	VMOVUPD      Y1, 64(DX)(BX*8)
+	MOVLQSX      8(AX), BX
+	VMOVUPD      Y2, (DX)(BX*8)
+	VMOVUPD      Y3, 64(DX)(BX*8)
+	MOVLQSX      16(AX), BX
+	VMOVUPD      Y4, (DX)(BX*8)
+	VMOVUPD      Y5, 64(DX)(BX*8)
+	MOVLQSX      24(AX), AX
+	VMOVUPD      Y6, (DX)(AX*8)
+	VMOVUPD      Y7, 64(DX)(AX*8)
+	ADDQ         $0x20, 8(SP)
+	SUBQ         $0x04, 16(SP)
+	JG           high0Next
+	JMP          high0End
+
+high0Rows3:
+	MOVQ    8(SP), AX
+	MOVQ    (SP), DX
+	MOVLQSX (AX), BX
+	VMOVUPD (DX)(BX*8), Y0
+	VMOVUPD 64(DX)(BX*8), Y1
+	MOVQ    w_base+48(FP), DX
+	MOVLQSX 4(AX), BX
+	LEAQ    (DX)(BX*8), DX
+	MOVQ    (SP), BX
+	MOVLQSX 8(AX), SI
+	VMOVUPD (BX)(SI*8), Y2
+	VMOVUPD 64(BX)(SI*8), Y3
+	MOVQ    w_base+48(FP), BX
+	MOVLQSX 12(AX), SI
+	LEAQ    (BX)(SI*8), BX
+	MOVQ    (SP), SI
+	MOVLQSX 16(AX), DI
+	VMOVUPD (SI)(DI*8), Y4
+	VMOVUPD 64(SI)(DI*8), Y5
+	MOVQ    w_base+48(FP), SI
+	MOVLQSX 20(AX), AX
+	LEAQ    (SI)(AX*8), SI
+	MOVQ    cols_base+96(FP), AX
+
+high0Rows3Column:
+	MOVLQSX      (AX), DI
+	VMOVUPD      (CX)(DI*8), Y6
+	VMOVUPD      64(CX)(DI*8), Y7
+	MOVLQSX      4(AX), DI
+	VBROADCASTSD (DX)(DI*8), Y8
+	VMOVAPD      Y0, Y9
+	VFMADD231PD  Y6, Y8, Y0
+	VSUBPD       Y0, Y9, Y9
+	VFMADD231PD  Y6, Y8, Y9
+	VFMADD231PD  Y7, Y8, Y1
+	VADDPD       Y9, Y1, Y1
+	VBROADCASTSD (BX)(DI*8), Y8
+	VMOVAPD      Y2, Y9
+	VFMADD231PD  Y6, Y8, Y2
+	VSUBPD       Y2, Y9, Y9
+	VFMADD231PD  Y6, Y8, Y9
+	VFMADD231PD  Y7, Y8, Y3
+	VADDPD       Y9, Y3, Y3
+	VBROADCASTSD (SI)(DI*8), Y8
+	VMOVAPD      Y4, Y9
+	VFMADD231PD  Y6, Y8, Y4
+	VSUBPD       Y4, Y9, Y9
+	VFMADD231PD  Y6, Y8, Y9
+	VFMADD231PD  Y7, Y8, Y5
+	VADDPD       Y9, Y5, Y5
+	ADDQ         $0x08, AX
+	CMPQ         AX, 24(SP)
+	JB           high0Rows3Column
+	MOVQ         8(SP), AX
+	MOVQ         (SP), DX
+	MOVLQSX      (AX), BX
+	VMOVUPD      Y0, (DX)(BX*8)
+	VMOVUPD      Y1, 64(DX)(BX*8)
+	MOVLQSX      8(AX), BX
+	VMOVUPD      Y2, (DX)(BX*8)
+	VMOVUPD      Y3, 64(DX)(BX*8)
+	MOVLQSX      16(AX), AX
+	VMOVUPD      Y4, (DX)(AX*8)
+	VMOVUPD      Y5, 64(DX)(AX*8)
+	ADDQ         $0x18, 8(SP)
+	SUBQ         $0x03, 16(SP)
+	JG           high0Next
+	JMP          high0End
+
+high0Rows2:
+	MOVQ    8(SP), AX
+	MOVQ    (SP), DX
+	MOVLQSX (AX), BX
+	VMOVUPD (DX)(BX*8), Y0
+	VMOVUPD 64(DX)(BX*8), Y1
+	MOVQ    w_base+48(FP), DX
+	MOVLQSX 4(AX), BX
+	LEAQ    (DX)(BX*8), DX
+	MOVQ    (SP), BX
+	MOVLQSX 8(AX), SI
+	VMOVUPD (BX)(SI*8), Y2
+	VMOVUPD 64(BX)(SI*8), Y3
+	MOVQ    w_base+48(FP), BX
+	MOVLQSX 12(AX), AX
+	LEAQ    (BX)(AX*8), BX
+	MOVQ    cols_base+96(FP), AX
+
+high0Rows2Column:
+	MOVLQSX      (AX), SI
+	VMOVUPD      (CX)(SI*8), Y4
+	VMOVUPD      64(CX)(SI*8), Y5
+	MOVLQSX      4(AX), SI
+	VBROADCASTSD (DX)(SI*8), Y6
+	VMOVAPD      Y0, Y7
+	VFMADD231PD  Y4, Y6, Y0
+	VSUBPD       Y0, Y7, Y7
+	VFMADD231PD  Y4, Y6, Y7
+	VFMADD231PD  Y5, Y6, Y1
+	VADDPD       Y7, Y1, Y1
+	VBROADCASTSD (BX)(SI*8), Y6
+	VMOVAPD      Y2, Y7
+	VFMADD231PD  Y4, Y6, Y2
+	VSUBPD       Y2, Y7, Y7
+	VFMADD231PD  Y4, Y6, Y7
+	VFMADD231PD  Y5, Y6, Y3
+	VADDPD       Y7, Y3, Y3
+	ADDQ         $0x08, AX
+	CMPQ         AX, 24(SP)
+	JB           high0Rows2Column
+	MOVQ         8(SP), AX
+	MOVQ         (SP), DX
+	MOVLQSX      (AX), BX
+	VMOVUPD      Y0, (DX)(BX*8)
+	VMOVUPD      Y1, 64(DX)(BX*8)
+	MOVLQSX      8(AX), AX
+	VMOVUPD      Y2, (DX)(AX*8)
+	VMOVUPD      Y3, 64(DX)(AX*8)
+	ADDQ         $0x10, 8(SP)
+	SUBQ         $0x02, 16(SP)
+	JG           high0Next
+	JMP          high0End
+
+high0Rows1:
+	MOVQ    8(SP), AX
+	MOVQ    (SP), DX
+	MOVLQSX (AX), BX
+	VMOVUPD (DX)(BX*8), Y0
+	VMOVUPD 64(DX)(BX*8), Y1
+	MOVQ    w_base+48(FP), DX
+	MOVLQSX 4(AX), AX
+	LEAQ    (DX)(AX*8), DX
+	MOVQ    cols_base+96(FP), AX
+
+high0Rows1Column:
+	MOVLQSX      (AX), BX
+	VMOVUPD      (CX)(BX*8), Y2
+	VMOVUPD      64(CX)(BX*8), Y3
+	MOVLQSX      4(AX), BX
+	VBROADCASTSD (DX)(BX*8), Y4
+	VMOVAPD      Y0, Y5
+	VFMADD231PD  Y2, Y4, Y0
+	VSUBPD       Y0, Y5, Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VFMADD231PD  Y3, Y4, Y1
+	VADDPD       Y5, Y1, Y1
+	ADDQ         $0x08, AX
+	CMPQ         AX, 24(SP)
+	JB           high0Rows1Column
+	MOVQ         8(SP), AX
+	MOVQ         (SP), DX
+	MOVLQSX      (AX), AX
+	VMOVUPD      Y0, (DX)(AX*8)
+	VMOVUPD      Y1, 64(DX)(AX*8)
+	ADDQ         $0x08, 8(SP)
+	SUBQ         $0x01, 16(SP)
+	JG           high0Next
+
+high0End:
+	MOVQ rows_base+72(FP), AX
+	MOVQ AX, 8(SP)
+	MOVQ rows_len+80(FP), AX
+	MOVQ AX, 16(SP)
+
+high32Next:
+	CMPQ 16(SP), $0x09
+	JGE  high32Rows6
+	CMPQ 16(SP), $0x07
+	JGE  high32Rows4
+	CMPQ 16(SP), $0x06
+	JGE  high32Rows6
+	CMPQ 16(SP), $0x05
+	JGE  high32Rows5
+	CMPQ 16(SP), $0x04
+	JGE  high32Rows4
+	CMPQ 16(SP), $0x03
+	JGE  high32Rows3
+	CMPQ 16(SP), $0x02
+	JGE  high32Rows2
+	CMPQ 16(SP), $0x01
+	JGE  high32Rows1
+	JMP  high32End
+
+high32Rows6:
+	MOVQ    8(SP), AX
+	MOVQ    (SP), DX
+	MOVLQSX (AX), BX
+	VMOVUPD 32(DX)(BX*8), Y0
+	VMOVUPD 96(DX)(BX*8), Y1
+	MOVQ    w_base+48(FP), DX
+	MOVLQSX 4(AX), BX
+	LEAQ    (DX)(BX*8), DX
+	MOVQ    (SP), BX
+	MOVLQSX 8(AX), SI
+	VMOVUPD 32(BX)(SI*8), Y2
+	VMOVUPD 96(BX)(SI*8), Y3
+	MOVQ    w_base+48(FP), BX
+	MOVLQSX 12(AX), SI
+	LEAQ    (BX)(SI*8), BX
+	MOVQ    (SP), SI
+	MOVLQSX 16(AX), DI
+	VMOVUPD 32(SI)(DI*8), Y4
+	VMOVUPD 96(SI)(DI*8), Y5
+	MOVQ    w_base+48(FP), SI
+	MOVLQSX 20(AX), DI
+	LEAQ    (SI)(DI*8), SI
+	MOVQ    (SP), DI
+	MOVLQSX 24(AX), R8
+	VMOVUPD 32(DI)(R8*8), Y6
+	VMOVUPD 96(DI)(R8*8), Y7
+	MOVQ    w_base+48(FP), DI
+	MOVLQSX 28(AX), R8
+	LEAQ    (DI)(R8*8), DI
+	MOVQ    (SP), R8
+	MOVLQSX 32(AX), R9
+	VMOVUPD 32(R8)(R9*8), Y8
+	VMOVUPD 96(R8)(R9*8), Y9
+	MOVQ    w_base+48(FP), R8
+	MOVLQSX 36(AX), R9
+	LEAQ    (R8)(R9*8), R8
+	MOVQ    (SP), R9
+	MOVLQSX 40(AX), R10
+	VMOVUPD 32(R9)(R10*8), Y10
+	VMOVUPD 96(R9)(R10*8), Y11
+	MOVQ    w_base+48(FP), R9
+	MOVLQSX 44(AX), AX
+	LEAQ    (R9)(AX*8), R9
+	MOVQ    cols_base+96(FP), AX
+
+high32Rows6Column:
+	MOVLQSX      (AX), R10
+	VMOVUPD      32(CX)(R10*8), Y12
+	VMOVUPD      96(CX)(R10*8), Y13
+	MOVLQSX      4(AX), R10
+	VBROADCASTSD (DX)(R10*8), Y14
+	VMOVAPD      Y0, Y15
+	VFMADD231PD  Y12, Y14, Y0
+	VSUBPD       Y0, Y15, Y15
+	VFMADD231PD  Y12, Y14, Y15
+	VFMADD231PD  Y13, Y14, Y1
+	VADDPD       Y15, Y1, Y1
+	VBROADCASTSD (BX)(R10*8), Y14
+	VMOVAPD      Y2, Y15
+	VFMADD231PD  Y12, Y14, Y2
+	VSUBPD       Y2, Y15, Y15
+	VFMADD231PD  Y12, Y14, Y15
+	VFMADD231PD  Y13, Y14, Y3
+	VADDPD       Y15, Y3, Y3
+	VBROADCASTSD (SI)(R10*8), Y14
+	VMOVAPD      Y4, Y15
+	VFMADD231PD  Y12, Y14, Y4
+	VSUBPD       Y4, Y15, Y15
+	VFMADD231PD  Y12, Y14, Y15
+	VFMADD231PD  Y13, Y14, Y5
+	VADDPD       Y15, Y5, Y5
+	VBROADCASTSD (DI)(R10*8), Y14
+	VMOVAPD      Y6, Y15
+	VFMADD231PD  Y12, Y14, Y6
+	VSUBPD       Y6, Y15, Y15
+	VFMADD231PD  Y12, Y14, Y15
+	VFMADD231PD  Y13, Y14, Y7
+	VADDPD       Y15, Y7, Y7
+	VBROADCASTSD (R8)(R10*8), Y14
+	VMOVAPD      Y8, Y15
+	VFMADD231PD  Y12, Y14, Y8
+	VSUBPD       Y8, Y15, Y15
+	VFMADD231PD  Y12, Y14, Y15
+	VFMADD231PD  Y13, Y14, Y9
+	VADDPD       Y15, Y9, Y9
+	VBROADCASTSD (R9)(R10*8), Y14
+	VMOVAPD      Y10, Y15
+	VFMADD231PD  Y12, Y14, Y10
+	VSUBPD       Y10, Y15, Y15
+	VFMADD231PD  Y12, Y14, Y15
+	VFMADD231PD  Y13, Y14, Y11
+	VADDPD       Y15, Y11, Y11
+	ADDQ         $0x08, AX
+	CMPQ         AX, 24(SP)
+	JB           high32Rows6Column
+	MOVQ         8(SP), AX
+	MOVQ         (SP), DX
+	MOVLQSX      (AX), BX
+	VMOVUPD      Y0, 32(DX)(BX*8)
+	VMOVUPD      Y1, 96(DX)(BX*8)
+	MOVLQSX      8(AX), BX
+	VMOVUPD      Y2, 32(DX)(BX*8)
+	VMOVUPD      Y3, 96(DX)(BX*8)
+	MOVLQSX      16(AX), BX
+	VMOVUPD      Y4, 32(DX)(BX*8)
+	VMOVUPD      Y5, 96(DX)(BX*8)
+	MOVLQSX      24(AX), BX
+	VMOVUPD      Y6, 32(DX)(BX*8)
+	VMOVUPD      Y7, 96(DX)(BX*8)
+	MOVLQSX      32(AX), BX
+	VMOVUPD      Y8, 32(DX)(BX*8)
+	VMOVUPD      Y9, 96(DX)(BX*8)
+	MOVLQSX      40(AX), AX
+	VMOVUPD      Y10, 32(DX)(AX*8)
+	VMOVUPD      Y11, 96(DX)(AX*8)
+	ADDQ         $0x30, 8(SP)
+	SUBQ         $0x06, 16(SP)
+	JG           high32Next
+	JMP          high32End
+
+high32Rows5:
+	MOVQ    8(SP), AX
+	MOVQ    (SP), DX
+	MOVLQSX (AX), BX
+	VMOVUPD 32(DX)(BX*8), Y0
+	VMOVUPD 96(DX)(BX*8), Y1
+	MOVQ    w_base+48(FP), DX
+	MOVLQSX 4(AX), BX
+	LEAQ    (DX)(BX*8), DX
+	MOVQ    (SP), BX
+	MOVLQSX 8(AX), SI
+	VMOVUPD 32(BX)(SI*8), Y2
+	VMOVUPD 96(BX)(SI*8), Y3
+	MOVQ    w_base+48(FP), BX
+	MOVLQSX 12(AX), SI
+	LEAQ    (BX)(SI*8), BX
+	MOVQ    (SP), SI
+	MOVLQSX 16(AX), DI
+	VMOVUPD 32(SI)(DI*8), Y4
+	VMOVUPD 96(SI)(DI*8), Y5
+	MOVQ    w_base+48(FP), SI
+	MOVLQSX 20(AX), DI
+	LEAQ    (SI)(DI*8), SI
+	MOVQ    (SP), DI
+	MOVLQSX 24(AX), R8
+	VMOVUPD 32(DI)(R8*8), Y6
+	VMOVUPD 96(DI)(R8*8), Y7
+	MOVQ    w_base+48(FP), DI
+	MOVLQSX 28(AX), R8
+	LEAQ    (DI)(R8*8), DI
+	MOVQ    (SP), R8
+	MOVLQSX 32(AX), R9
+	VMOVUPD 32(R8)(R9*8), Y8
+	VMOVUPD 96(R8)(R9*8), Y9
+	MOVQ    w_base+48(FP), R8
+	MOVLQSX 36(AX), AX
+	LEAQ    (R8)(AX*8), R8
+	MOVQ    cols_base+96(FP), AX
+
+high32Rows5Column:
+	MOVLQSX      (AX), R9
+	VMOVUPD      32(CX)(R9*8), Y10
+	VMOVUPD      96(CX)(R9*8), Y11
+	MOVLQSX      4(AX), R9
+	VBROADCASTSD (DX)(R9*8), Y12
+	VMOVAPD      Y0, Y13
+	VFMADD231PD  Y10, Y12, Y0
+	VSUBPD       Y0, Y13, Y13
+	VFMADD231PD  Y10, Y12, Y13
+	VFMADD231PD  Y11, Y12, Y1
+	VADDPD       Y13, Y1, Y1
+	VBROADCASTSD (BX)(R9*8), Y12
+	VMOVAPD      Y2, Y13
+	VFMADD231PD  Y10, Y12, Y2
+	VSUBPD       Y2, Y13, Y13
+	VFMADD231PD  Y10, Y12, Y13
+	VFMADD231PD  Y11, Y12, Y3
+	VADDPD       Y13, Y3, Y3
+	VBROADCASTSD (SI)(R9*8), Y12
+	VMOVAPD      Y4, Y13
+	VFMADD231PD  Y10, Y12, Y4
+	VSUBPD       Y4, Y13, Y13
+	VFMADD231PD  Y10, Y12, Y13
+	VFMADD231PD  Y11, Y12, Y5
+	VADDPD       Y13, Y5, Y5
+	VBROADCASTSD (DI)(R9*8), Y12
+	VMOVAPD      Y6, Y13
+	VFMADD231PD  Y10, Y12, Y6
+	VSUBPD       Y6, Y13, Y13
+	VFMADD231PD  Y10, Y12, Y13
+	VFMADD231PD  Y11, Y12, Y7
+	VADDPD       Y13, Y7, Y7
+	VBROADCASTSD (R8)(R9*8), Y12
+	VMOVAPD      Y8, Y13
+	VFMADD231PD  Y10, Y12, Y8
+	VSUBPD       Y8, Y13, Y13
+	VFMADD231PD  Y10, Y12, Y13
+	VFMADD231PD  Y11, Y12, Y9
+	VADDPD       Y13, Y9, Y9
+	ADDQ         $0x08, AX
+	CMPQ         AX, 24(SP)
+	JB           high32Rows5Column
+	MOVQ         8(SP), AX
+	MOVQ         (SP), DX
+	MOVLQSX      (AX), BX
+	VMOVUPD      Y0, 32(DX)(BX*8)
+	VMOVUPD      Y1, 96(DX)(BX*8)
+	MOVLQSX      8(AX), BX
+	VMOVUPD      Y2, 32(DX)(BX*8)
+	VMOVUPD      Y3, 96(DX)(BX*8)
+	MOVLQSX      16(AX), BX
+	VMOVUPD      Y4, 32(DX)(BX*8)
+	VMOVUPD      Y5, 96(DX)(BX*8)
+	MOVLQSX      24(AX), BX
+	VMOVUPD      Y6, 32(DX)(BX*8)
+	VMOVUPD      Y7, 96(DX)(BX*8)
+	MOVLQSX      32(AX), AX
+	VMOVUPD      Y8, 32(DX)(AX*8)
+	VMOVUPD      Y9, 96(DX)(AX*8)
+	ADDQ         $0x28, 8(SP)
+	SUBQ         $0x05, 16(SP)
+	JG           high32Next
+	JMP          high32End
+
+high32Rows4:
+	MOVQ    8(SP), AX
+	MOVQ    (SP), DX
+	MOVLQSX (AX), BX
+	VMOVUPD 32(DX)(BX*8), Y0
+	VMOVUPD 96(DX)(BX*8), Y1
+	MOVQ    w_base+48(FP), DX
+	MOVLQSX 4(AX), BX
+	LEAQ    (DX)(BX*8), DX
+	MOVQ    (SP), BX
+	MOVLQSX 8(AX), SI
+	VMOVUPD 32(BX)(SI*8), Y2
+	VMOVUPD 96(BX)(SI*8), Y3
+	MOVQ    w_base+48(FP), BX
+	MOVLQSX 12(AX), SI
+	LEAQ    (BX)(SI*8), BX
+	MOVQ    (SP), SI
+	MOVLQSX 16(AX), DI
+	VMOVUPD 32(SI)(DI*8), Y4
+	VMOVUPD 96(SI)(DI*8), Y5
+	MOVQ    w_base+48(FP), SI
+	MOVLQSX 20(AX), DI
+	LEAQ    (SI)(DI*8), SI
+	MOVQ    (SP), DI
+	MOVLQSX 24(AX), R8
+	VMOVUPD 32(DI)(R8*8), Y6
+	VMOVUPD 96(DI)(R8*8), Y7
+	MOVQ    w_base+48(FP), DI
+	MOVLQSX 28(AX), AX
+	LEAQ    (DI)(AX*8), DI
+	MOVQ    cols_base+96(FP), AX
+
+high32Rows4Column:
+	MOVLQSX      (AX), R8
+	VMOVUPD      32(CX)(R8*8), Y8
+	VMOVUPD      96(CX)(R8*8), Y9
+	MOVLQSX      4(AX), R8
+	VBROADCASTSD (DX)(R8*8), Y10
+	VMOVAPD      Y0, Y11
+	VFMADD231PD  Y8, Y10, Y0
+	VSUBPD       Y0, Y11, Y11
+	VFMADD231PD  Y8, Y10, Y11
+	VFMADD231PD  Y9, Y10, Y1
+	VADDPD       Y11, Y1, Y1
+	VBROADCASTSD (BX)(R8*8), Y10
+	VMOVAPD      Y2, Y11
+	VFMADD231PD  Y8, Y10, Y2
+	VSUBPD       Y2, Y11, Y11
+	VFMADD231PD  Y8, Y10, Y11
+	VFMADD231PD  Y9, Y10, Y3
+	VADDPD       Y11, Y3, Y3
+	VBROADCASTSD (SI)(R8*8), Y10
+	VMOVAPD      Y4, Y11
+	VFMADD231PD  Y8, Y10, Y4
+	VSUBPD       Y4, Y11, Y11
+	VFMADD231PD  Y8, Y10, Y11
+	VFMADD231PD  Y9, Y10, Y5
+	VADDPD       Y11, Y5, Y5
+	VBROADCASTSD (DI)(R8*8), Y10
+	VMOVAPD      Y6, Y11
+	VFMADD231PD  Y8, Y10, Y6
+	VSUBPD       Y6, Y11, Y11
+	VFMADD231PD  Y8, Y10, Y11
+	VFMADD231PD  Y9, Y10, Y7
+	VADDPD       Y11, Y7, Y7
+	ADDQ         $0x08, AX
+	CMPQ         AX, 24(SP)
+	JB           high32Rows4Column
+	MOVQ         8(SP), AX
+	MOVQ         (SP), DX
+	MOVLQSX      (AX), BX
+	VMOVUPD      Y0, 32(DX)(BX*8)
+	VMOVUPD      Y1, 96(DX)(BX*8)
+	MOVLQSX      8(AX), BX
+	VMOVUPD      Y2, 32(DX)(BX*8)
+	VMOVUPD      Y3, 96(DX)(BX*8)
+	MOVLQSX      16(AX), BX
+	VMOVUPD      Y4, 32(DX)(BX*8)
+	VMOVUPD      Y5, 96(DX)(BX*8)
+	MOVLQSX      24(AX), AX
+	VMOVUPD      Y6, 32(DX)(AX*8)
+	VMOVUPD      Y7, 96(DX)(AX*8)
+	ADDQ         $0x20, 8(SP)
+	SUBQ         $0x04, 16(SP)
+	JG           high32Next
+	JMP          high32End
+
+high32Rows3:
+	MOVQ    8(SP), AX
+	MOVQ    (SP), DX
+	MOVLQSX (AX), BX
+	VMOVUPD 32(DX)(BX*8), Y0
+	VMOVUPD 96(DX)(BX*8), Y1
+	MOVQ    w_base+48(FP), DX
+	MOVLQSX 4(AX), BX
+	LEAQ    (DX)(BX*8), DX
+	MOVQ    (SP), BX
+	MOVLQSX 8(AX), SI
+	VMOVUPD 32(BX)(SI*8), Y2
+	VMOVUPD 96(BX)(SI*8), Y3
+	MOVQ    w_base+48(FP), BX
+	MOVLQSX 12(AX), SI
+	LEAQ    (BX)(SI*8), BX
+	MOVQ    (SP), SI
+	MOVLQSX 16(AX), DI
+	VMOVUPD 32(SI)(DI*8), Y4
+	VMOVUPD 96(SI)(DI*8), Y5
+	MOVQ    w_base+48(FP), SI
+	MOVLQSX 20(AX), AX
+	LEAQ    (SI)(AX*8), SI
+	MOVQ    cols_base+96(FP), AX
+
+high32Rows3Column:
+	MOVLQSX      (AX), DI
+	VMOVUPD      32(CX)(DI*8), Y6
+	VMOVUPD      96(CX)(DI*8), Y7
+	MOVLQSX      4(AX), DI
+	VBROADCASTSD (DX)(DI*8), Y8
+	VMOVAPD      Y0, Y9
+	VFMADD231PD  Y6, Y8, Y0
+	VSUBPD       Y0, Y9, Y9
+	VFMADD231PD  Y6, Y8, Y9
+	VFMADD231PD  Y7, Y8, Y1
+	VADDPD       Y9, Y1, Y1
+	VBROADCASTSD (BX)(DI*8), Y8
+	VMOVAPD      Y2, Y9
+	VFMADD231PD  Y6, Y8, Y2
+	VSUBPD       Y2, Y9, Y9
+	VFMADD231PD  Y6, Y8, Y9
+	VFMADD231PD  Y7, Y8, Y3
+	VADDPD       Y9, Y3, Y3
+	VBROADCASTSD (SI)(DI*8), Y8
+	VMOVAPD      Y4, Y9
+	VFMADD231PD  Y6, Y8, Y4
+	VSUBPD       Y4, Y9, Y9
+	VFMADD231PD  Y6, Y8, Y9
+	VFMADD231PD  Y7, Y8, Y5
+	VADDPD       Y9, Y5, Y5
+	ADDQ         $0x08, AX
+	CMPQ         AX, 24(SP)
+	JB           high32Rows3Column
+	MOVQ         8(SP), AX
+	MOVQ         (SP), DX
+	MOVLQSX      (AX), BX
+	VMOVUPD      Y0, 32(DX)(BX*8)
+	VMOVUPD      Y1, 96(DX)(BX*8)
+	MOVLQSX      8(AX), BX
+	VMOVUPD      Y2, 32(DX)(BX*8)
+	VMOVUPD      Y3, 96(DX)(BX*8)
+	MOVLQSX      16(AX), AX
+	VMOVUPD      Y4, 32(DX)(AX*8)
+	VMOVUPD      Y5, 96(DX)(AX*8)
+	ADDQ         $0x18, 8(SP)
+	SUBQ         $0x03, 16(SP)
+	JG           high32Next
+	JMP          high32End
+
+high32Rows2:
+	MOVQ    8(SP), AX
+	MOVQ    (SP), DX
+	MOVLQSX (AX), BX
+	VMOVUPD 32(DX)(BX*8), Y0
+	VMOVUPD 96(DX)(BX*8), Y1
+	MOVQ    w_base+48(FP), DX
+	MOVLQSX 4(AX), BX
+	LEAQ    (DX)(BX*8), DX
+	MOVQ    (SP), BX
+	MOVLQSX 8(AX), SI
+	VMOVUPD 32(BX)(SI*8), Y2
+	VMOVUPD 96(BX)(SI*8), Y3
+	MOVQ    w_base+48(FP), BX
+	MOVLQSX 12(AX), AX
+	LEAQ    (BX)(AX*8), BX
+	MOVQ    cols_base+96(FP), AX
+
+high32Rows2Column:
+	MOVLQSX      (AX), SI
+	VMOVUPD      32(CX)(SI*8), Y4
+	VMOVUPD      96(CX)(SI*8), Y5
+	MOVLQSX      4(AX), SI
+	VBROADCASTSD (DX)(SI*8), Y6
+	VMOVAPD      Y0, Y7
+	VFMADD231PD  Y4, Y6, Y0
+	VSUBPD       Y0, Y7, Y7
+	VFMADD231PD  Y4, Y6, Y7
+	VFMADD231PD  Y5, Y6, Y1
+	VADDPD       Y7, Y1, Y1
+	VBROADCASTSD (BX)(SI*8), Y6
+	VMOVAPD      Y2, Y7
+	VFMADD231PD  Y4, Y6, Y2
+	VSUBPD       Y2, Y7, Y7
+	VFMADD231PD  Y4, Y6, Y7
+	VFMADD231PD  Y5, Y6, Y3
+	VADDPD       Y7, Y3, Y3
+	ADDQ         $0x08, AX
+	CMPQ         AX, 24(SP)
+	JB           high32Rows2Column
+	MOVQ         8(SP), AX
+	MOVQ         (SP), DX
+	MOVLQSX      (AX), BX
+	VMOVUPD      Y0, 32(DX)(BX*8)
+	VMOVUPD      Y1, 96(DX)(BX*8)
+	MOVLQSX      8(AX), AX
+	VMOVUPD      Y2, 32(DX)(AX*8)
+	VMOVUPD      Y3, 96(DX)(AX*8)
+	ADDQ         $0x10, 8(SP)
+	SUBQ         $0x02, 16(SP)
+	JG           high32Next
+	JMP          high32End
+
+high32Rows1:
+	MOVQ    8(SP), AX
+	MOVQ    (SP), DX
+	MOVLQSX (AX), BX
+	VMOVUPD 32(DX)(BX*8), Y0
+	VMOVUPD 96(DX)(BX*8), Y1
+	MOVQ    w_base+48(FP), DX
+	MOVLQSX 4(AX), AX
+	LEAQ    (DX)(AX*8), DX
+	MOVQ    cols_base+96(FP), AX
+
+high32Rows1Column:
+	MOVLQSX      (AX), BX
+	VMOVUPD      32(CX)(BX*8), Y2
+	VMOVUPD      96(CX)(BX*8), Y3
+	MOVLQSX      4(AX), BX
+	VBROADCASTSD (DX)(BX*8), Y4
+	VMOVAPD      Y0, Y5
+	VFMADD231PD  Y2, Y4, Y0
+	VSUBPD       Y0, Y5, Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VFMADD231PD  Y3, Y4, Y1
+	VADDPD       Y5, Y1, Y1
+	ADDQ         $0x08, AX
+	CMPQ         AX, 24(SP)
+	JB           high32Rows1Column
+	MOVQ         8(SP), AX
+	MOVQ         (SP), DX
+	MOVLQSX      (AX), AX
+	VMOVUPD      Y0, 32(DX)(AX*8)
+	VMOVUPD      Y1, 96(DX)(AX*8)
+	ADDQ         $0x08, 8(SP)
+	SUBQ         $0x01, 16(SP)
+	JG           high32Next
+
+high32End:
+	ADDQ $0x00000080, (SP)
+	ADDQ $0x00000080, CX
+	SUBQ $0x00000080, 32(SP)
+	JG   pair
 	VZEROUPPER
 	RET
 

@@ -5,7 +5,8 @@ import "math"
 // portable returns the definition of every kernel, in plain Go.
 func portable[T Float]() *Set[T] {
 	return &Set[T]{
-		mul: mul[T], mulPicked: mulPicked[T], axpy: axpy[T], dot: dot[T], dotAbs: dotAbs[T], axpyNorm: axpyNorm[T],
+		mul: mul[T], mulPicked: mulPicked[T], mulTwofold: mulTwofold[T],
+		axpy: axpy[T], dot: dot[T], dotAbs: dotAbs[T], axpyNorm: axpyNorm[T],
 		Fill: fill[T], Collect: collect[T], Corner: corner[T], Rectify: rectify[T], Gate: gate[T], Leak: leak[T],
 		TryL2: tryL2[T], StepL2: stepL2[T], TryL1: tryL1[T], StepL1: stepL1[T],
 		LinesBack: linesBack[T], PencilsBack: pencilsBack[T], PencilsForward: pencilsForward[T],

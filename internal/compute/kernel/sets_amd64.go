@@ -37,6 +37,7 @@ var setAVX512F32 = Set[float32]{
 var setAVX512F64 = Set[float64]{
 	mul:            mulAVX512F64,
 	mulPicked:      mulPickedAVX512F64,
+	mulTwofold:     mulTwofoldAVX512F64,
 	outer:          outerAVX512F64,
 	axpy:           axpyAVX512F64,
 	dot:            dotAVX512F64,
@@ -97,6 +98,7 @@ var setAVX2F32 = Set[float32]{
 var setAVX2F64 = Set[float64]{
 	mul:            mulAVX2F64,
 	mulPicked:      mulPickedAVX2F64,
+	mulTwofold:     mulTwofoldAVX2F64,
 	outer:          outerAVX2F64,
 	axpy:           axpyAVX2F64,
 	dot:            dotAVX2F64,

@@ -41,6 +41,17 @@ func (g *Graph) EvalNodes(x []float64) [][]float64 {
 	return values
 }
 
+// Map returns t as a matrix with so many rows.
+func (t Term) Map(size int) linear.Map {
+	switch {
+	case t.Matrix != nil:
+		return t.Matrix
+	case t.Scale != nil:
+		return linear.ScaleRows(linear.Identity(size), t.Scale, 1)
+	}
+	return linear.Identity(size)
+}
+
 // Rows is [linear.Rows] for a term of a node of the given size.
 func (t Term) Rows(size int) iter.Seq[linear.Row] {
 	if t.Matrix != nil {

@@ -17,6 +17,8 @@
 package graph
 
 import (
+	"slices"
+
 	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 	"github.com/lodestar-verifier/lodestar/network"
@@ -63,6 +65,9 @@ type Node struct {
 	Grain float64
 	// Flushes tells that the node only lets a subnormal argument of a step be read as zero.
 	Flushes bool
+	// Contest tells that the node is a round of a maximum or a minimum. Its first term picks an entry. Its second adds
+	// or subtracts a ReLU which, where it is on, takes that entry off again and leaves a rival in its place.
+	Contest bool
 }
 
 // A Term is a linear map of node From: Matrix if that is set, else the diagonal Scale, else the identity.
@@ -77,6 +82,29 @@ type Neuron struct{ Node, Index int32 }
 
 // Inputs returns the size of the input.
 func (g *Graph) Inputs() int { return g.Nodes[0].Size }
+
+// Size returns the number of neurons in all nodes.
+func (g *Graph) Size() (size int) {
+	for i := range g.Nodes {
+		size += g.Nodes[i].Size
+	}
+	return size
+}
+
+// From returns the graph whose input is node k of g. No later node that the output depends on may read an earlier one.
+func (g *Graph) From(k int) *Graph {
+	nodes := slices.Clone(g.Nodes[k:])
+	nodes[0] = Node{Kind: Input, Name: nodes[0].Name, Size: nodes[0].Size}
+	for i := range nodes[1:] {
+		n := &nodes[1+i]
+		n.Args = [2]int{n.Args[0] - k, n.Args[1] - k}
+		n.Terms = slices.Clone(n.Terms)
+		for t := range n.Terms {
+			n.Terms[t].From -= k
+		}
+	}
+	return &Graph{nodes}
+}
 
 // Output returns the last node.
 func (g *Graph) Output() *Node { return &g.Nodes[len(g.Nodes)-1] }

@@ -157,5 +157,6 @@ func (l *lowering) play(op network.Binary, x vector, r round) vector {
 	excess := l.function(relax.ReLU{}, l.mapped(n, lead, x, nil, 0))
 	y := l.pick(r.keep, x)
 	l.nodes[y.node].Terms = append(l.nodes[y.node].Terms, Term{From: excess.node, Matrix: gain})
+	l.nodes[y.node].Contest = true
 	return y
 }

@@ -72,12 +72,17 @@ func compileNodes(ctx context.Context, g *graph.Graph, threads int) *compiler {
 }
 
 func (c *compiler) finish() *Net {
+	c.net.SetRounding()
+	return c.net
+}
+
+// SetRounding fits Rounding to the layers that n has.
+func (n *Net) SetRounding() {
 	terms := 0
-	for _, l := range c.net.Layers {
+	for _, l := range n.Layers {
 		terms = max(terms, len(l.Terms))
 	}
-	c.net.Rounding = 4 * float64(c.net.Size()*(terms+3)+16) * roundoff.Unit
-	return c.net
+	n.Rounding = 4 * float64(n.Size()*(terms+3)+16) * roundoff.Unit
 }
 
 type compiler struct {

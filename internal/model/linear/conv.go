@@ -29,6 +29,9 @@ type Conv struct {
 	patterns  []pattern
 	positions []position // those that read more than padding, in Z-order
 	entries   int
+
+	gangs      func() []gang
+	magnitudes func() []float64 // of the weights
 }
 
 // A position is an output position, the first input position that it reads, and the index of its pattern.
@@ -69,6 +72,7 @@ func NewConv(op network.Conv, in, out network.Shape) *Conv {
 			}
 		}
 	}
+	c.gangs, c.magnitudes = sync.OnceValue(c.findGangs), sync.OnceValue(c.findMagnitudes)
 	return c
 }
 
@@ -230,6 +234,7 @@ func (c *Conv) scaled(scale []float64, threads int) *Conv {
 		start := o * c.rowLength()
 		scaleInto(out.weights[start:], c.weights[start:][:c.rowLength()], scale[o*c.outArea])
 	})
+	out.magnitudes = sync.OnceValue(out.findMagnitudes)
 	out.patterns = make([]pattern, len(c.patterns))
 	for i := range c.patterns {
 		p := &c.patterns[i]

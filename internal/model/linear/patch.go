@@ -25,6 +25,9 @@ type Patcher[T kernel.Float] struct {
 	Width int
 	// Work counts its multiply-adds.
 	Work int64
+	// Offsets, unless it is nil, makes the sums of Forward twofold, as package kernel describes. It has the offset
+	// for each neuron of the result's layer, which the caller takes off again. Width then counts both words.
+	Offsets []T
 
 	// place has, for each neuron, 1 + the offset of its cells in a patch that is in use. It is zero between calls.
 	place  []int32
@@ -117,13 +120,28 @@ func (p *Patcher[T]) Forward(dst *Patch[T], links []Link, sources []*Patch[T], w
 	if dst.Cells == nil {
 		return false
 	}
-	clear(dst.Cells)
+	p.begin(dst)
 	for i, link := range links {
 		p.enter(sources[i], link.Start)
 		p.multiply(link, reached[i], dst.Cells, sources[i].Cells, false, nil)
 		p.leave(sources[i], link.Start)
 	}
 	return true
+}
+
+// begin gives the cells of a patch the values from which their sums start.
+func (p *Patcher[T]) begin(dst *Patch[T]) {
+	clear(dst.Cells)
+	if p.Offsets == nil {
+		return
+	}
+	for i, row := range dst.Rows {
+		for at := i * p.Width; at < (i+1)*p.Width; at += 2 * kernel.TwofoldLanes {
+			for lane := range kernel.TwofoldLanes {
+				dst.Cells[at+lane] = p.Offsets[row]
+			}
+		}
+	}
 }
 
 // listReaders lists the blocks of a link that read a patch.
@@ -285,7 +303,11 @@ func (p *Patcher[T]) block(k *kernel.Set[T], dst, src, weights []T, rows, cols [
 	if transposed {
 		rows, cols = cols, rows
 	}
-	k.MulPicked(dst, src, weights, rows, cols, p.Width)
+	if p.Offsets != nil {
+		k.MulTwofold(dst, src, weights, rows, cols, p.Width)
+	} else {
+		k.MulPicked(dst, src, weights, rows, cols, p.Width)
+	}
 	p.Work += int64(len(rows) * len(cols) * p.Width)
 }
 

@@ -62,7 +62,7 @@ func strongestModel(
 		return newModel(ctx, nets, q, a, w)
 	}
 	own := Float32
-	if a == Probed {
+	if a == Probed || neurons(nets[0]) > mostTentative {
 		own = Real
 	} else if nets[0].Type == network.Float64 {
 		own = Float64
@@ -76,6 +76,19 @@ func strongestModel(
 	}
 	m.AsItRuns = true
 	return m, nil
+}
+
+// mostTentative is the most neurons in a network that is first tried in its own arithmetic. Beyond it the allowances
+// for rounding leave no proof, and a second graph costs gigabytes.
+const mostTentative = 1 << 22
+
+func neurons(net *network.Network) (count int) {
+	for i := range net.Layers {
+		if _, constant := net.Layers[i].Op.(network.Constant); !constant {
+			count += net.Layers[i].Shape.Size()
+		}
+	}
+	return count
 }
 
 // Tentative reports whether a proof in the model's arithmetic may give way to one in real arithmetic.

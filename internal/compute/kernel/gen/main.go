@@ -21,6 +21,9 @@ func main() {
 	} {
 		t.mul()
 		t.mulPicked()
+		if t.elem == 8 {
+			t.mulTwofold()
+		}
 		t.outer()
 		t.vectors()
 		sweeps(t)

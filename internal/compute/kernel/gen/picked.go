@@ -6,6 +6,7 @@ import (
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
+	"github.com/mmcloughlin/avo/x86"
 )
 
 // A kernel.Pick is two offsets of 32 bits: of the cells, and then of the weights.
@@ -21,33 +22,77 @@ type pickedProduct struct {
 	dst, rows, left, colsEnd operand.Mem
 }
 
-// mulPicked emits MulPicked, with the loops of Mul.
-func (t *target) mulPicked() {
-	t.begin("mulPicked", pickedSignature)
+// beginPicked opens a kernel with the signature of MulPicked.
+func (t *target) beginPicked(name string) pickedProduct {
+	t.begin(name, pickedSignature)
 	end := pointer("cols")
 	build.LEAQ(operand.Mem{Base: end, Index: length("cols"), Scale: pickBytes}, end)
-	p := pickedProduct{
+	return pickedProduct{
 		target: t, src: pointer("src"), dst: spill(pointer("dst")),
 		rows: build.AllocLocal(8), left: build.AllocLocal(8), colsEnd: spill(end),
 	}
+}
+
+// mulPicked emits MulPicked, with the loops of Mul.
+func (t *target) mulPicked() {
+	p := t.beginPicked("mulPicked")
 	t.strips(p.dst, p.src, func(label string, width int) {
-		build.MOVQ(pointer("rows"), p.rows)
-		tiles(label, p.left, func(label string, height int) {
-			p.tile(label, height, width)
-			build.ADDQ(operand.U8(pickBytes*height), p.rows)
+		offsets := make([]int, width)
+		for v := range offsets {
+			offsets[v] = v * t.bytes
+		}
+		p.strip(label, offsets, func(sums, x []vec, factor vec) {
+			for v := range x {
+				t.addProduct(sums[v], factor, x[v])
+			}
 		})
 	})
 	t.end()
 }
 
-// tile keeps height × width sums in registers over one sweep of the columns.
-func (p pickedProduct) tile(label string, height, width int) {
+// mulTwofold emits MulTwofold. A strip is a vector of high words, and their low words in the next cache line.
+func (t *target) mulTwofold() {
+	const line = 64
+	p := t.beginPicked("mulTwofold")
+	lanes := spill(t.toBytes(integer("lanes")))
+	build.Label("pair")
+	for high := 0; high < line; high += t.bytes {
+		p.strip(fmt.Sprint("high", high), []int{high, high + line}, func(sums, x []vec, factor vec) {
+			lost := t.result(x86.VMOVAPS, x86.VMOVAPD, sums[0])
+			t.addProduct(sums[0], factor, x[0])
+			t.emit(x86.VSUBPS, x86.VSUBPD, sums[0], lost, lost)
+			t.addProduct(lost, factor, x[0])
+			t.addProduct(sums[1], factor, x[1])
+			t.emit(x86.VADDPS, x86.VADDPD, lost, sums[1], sums[1])
+		})
+	}
+	build.ADDQ(operand.U32(2*line), p.dst)
+	build.ADDQ(operand.U32(2*line), p.src)
+	build.SUBQ(operand.U32(2*line), lanes)
+	build.JG(operand.LabelRef("pair"))
+	t.end()
+}
+
+// An accumulator adds to the sums of one row a weight times the vectors of one column.
+type accumulator func(sums, x []vec, factor vec)
+
+// strip covers all rows, for the vectors at some offsets in bytes.
+func (p pickedProduct) strip(label string, offsets []int, add accumulator) {
+	build.MOVQ(pointer("rows"), p.rows)
+	tiles(label, p.left, func(label string, height int) {
+		p.tile(label, height, offsets, add)
+		build.ADDQ(operand.U8(pickBytes*height), p.rows)
+	})
+}
+
+// tile keeps the sums of so many rows in registers over one sweep of the columns.
+func (p pickedProduct) tile(label string, height int, offsets []int, add accumulator) {
 	sums, weights := make([][]vec, height), make([]reg.Register, height)
 	rows := copied(p.rows)
 	for r := range sums {
 		at := p.indexed(copied(p.dst), operand.Mem{Base: rows, Disp: pickBytes * r})
-		for v := range width {
-			sums[r] = append(sums[r], p.load(at.Offset(v*p.bytes)))
+		for _, offset := range offsets {
+			sums[r] = append(sums[r], p.load(at.Offset(offset)))
 		}
 		weights[r] = pointer("w")
 		build.LEAQ(p.indexed(weights[r], operand.Mem{Base: rows, Disp: pickBytes*r + pickWeight}), weights[r])
@@ -55,17 +100,14 @@ func (p pickedProduct) tile(label string, height, width int) {
 	col := pointer("cols")
 	build.Label(label + "Column")
 	at := p.indexed(p.src, operand.Mem{Base: col})
-	x := make([]vec, width)
-	for v := range x {
-		x[v] = p.load(at.Offset(v * p.bytes))
+	x := make([]vec, len(offsets))
+	for v, offset := range offsets {
+		x[v] = p.load(at.Offset(offset))
 	}
 	weight := p.indexed(nil, operand.Mem{Base: col, Disp: pickWeight})
 	for r := range sums {
 		weight.Base = weights[r]
-		factor := p.broadcast(weight)
-		for v := range x {
-			p.addProduct(sums[r][v], factor, x[v])
-		}
+		add(sums[r], x, p.broadcast(weight))
 	}
 	build.ADDQ(operand.U8(pickBytes), col)
 	build.CMPQ(col, p.colsEnd)
@@ -74,7 +116,7 @@ func (p pickedProduct) tile(label string, height, width int) {
 	for r := range sums {
 		at := p.indexed(dst, operand.Mem{Base: rows, Disp: pickBytes * r})
 		for v, sum := range sums[r] {
-			p.store(at.Offset(v*p.bytes), sum)
+			p.store(at.Offset(offsets[v]), sum)
 		}
 	}
 }
