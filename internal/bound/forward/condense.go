@@ -35,8 +35,11 @@ func Condenses(g *graph.Graph) bool {
 }
 
 // Condense returns a region with the outputs of g on a box, to within its slack. Its inputs are those that move.
-// It returns nil past a limit, if the errors swamp the values, or if ctx ends.
+// It returns nil unless it takes g, past a limit, if the errors swamp the values, or if ctx ends.
 func (c Condenser) Condense(ctx context.Context, g *graph.Graph, lo, hi []float64) *layered.Fresh {
+	if !Condenses(g) {
+		return nil
+	}
 	p := newCondensation(c, g)
 	p.enter(lo, hi)
 	for k := 1; k < len(g.Nodes); k++ {
@@ -150,7 +153,7 @@ func newCondensation(c Condenser, g *graph.Graph) *condensation {
 func (p *condensation) zeros(n int) []float64 {
 	i := slices.IndexFunc(p.spare, func(v []float64) bool { return cap(v) >= n })
 	if i < 0 {
-		return make([]float64, n)
+		return kernel.Resize[float64](nil, n)
 	}
 	v := p.spare[i][:n]
 	p.spare = slices.Delete(p.spare, i, i+1)

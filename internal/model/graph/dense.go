@@ -3,6 +3,7 @@ package graph
 import (
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 	"github.com/lodestar-verifier/lodestar/network"
 )
@@ -68,7 +69,7 @@ func denseMatrix[T float32 | float64](l *lowering, op network.Dense, w []T, batc
 	if !l.reserve(len(w) + batch*max(inputs, outputs)) {
 		return nil
 	}
-	weights := make([]float64, len(w))
+	weights := kernel.Resize[float64](nil, len(w))
 	if op.InputMajor {
 		transpose(weights, w, inputs, outputs)
 	} else {

@@ -3,7 +3,6 @@ package campaign
 import (
 	"context"
 	"math/rand/v2"
-	"slices"
 	"testing"
 
 	"github.com/lodestar-verifier/lodestar/internal/bound/forward"
@@ -41,13 +40,12 @@ func pooledPatch(m *maker, in *instance) (*site, trap) {
 // amplified computes one value in two ways, and magnifies their difference by up to 2⁹⁶. Only rounding makes one.
 func amplified(m *maker, in *instance) (*site, trap) {
 	m.regime, in.name = plain, "amplified"
-	s := m.pinnedSite(16, 1)
-	weights := m.tensor(1, 16).Float64s()
+	s, weight, bias := m.site(1), m.number(1), m.number(1)
 	if m.chance(2) { // the centre is zero, and only the weights of the symbol round
-		clear(weights[1:])
-		s.lo[0], s.hi[0], s.point[0] = -1, 1, m.number(1)
+		s.lo[0], s.hi[0] = -1, 1
+		bias = 0
 	}
-	x, w := m.affine(s.features, []float64{0, 0}, slices.Concat(weights, weights)...), m.tensor(2, 3).Float64s()
+	x, w := m.affine(s.features, []float64{bias, bias}, weight, weight), m.tensor(2, 3).Float64s()
 	for i := range w {
 		x = m.affine(x, []float64{0, 0}, w[i], 0, 0, w[(i+1)%len(w)])
 	}

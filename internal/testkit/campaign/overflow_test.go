@@ -90,6 +90,6 @@ func init() {
 		replace("append(g.terms, linear.Norm(t.Matrix))", "append(g.terms, 1)"))
 	mutate("guard's factors", TestPlantedOverflows, 2,
 		replace("append(g.terms, largest(t.Scale))", "append(g.terms, 1)"))
-	mutate("unguarded attempt", TestPlantedOverflows, 0, replace("case b.CheckOverflow() != nil:", "case false:"))
+	mutate("unguarded attempt", TestPlantedOverflows, 0, replace("|| b.CheckOverflow() != nil:", "|| false:"))
 	mutate("probing for overflow", TestPlantedOverflows, 2, replace("p.MayOverflow()", "p.MayOverflow()[:0]"))
 }

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package kernel
+
+// AskHugePages does nothing on this system.
+func AskHugePages[T any]([]T) {}
