@@ -37,7 +37,7 @@ func (s *search) attackRound(ctx context.Context, size float64) {
 				s.leads = append(s.leads, lead)
 			}
 		}
-		if s.tree.technique == inputSplits {
+		if s.tree.technique.rebounds() {
 			// A node costs ten times as much here, and with few inputs restarts find more than long runs.
 			work, longest = roundSteps*size, longestInputAttack
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/bab/lpsplit"
 	"github.com/lodestar-verifier/lodestar/internal/bab/splits"
+	"github.com/lodestar-verifier/lodestar/internal/bound/quadratic"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/solve/option"
 )
@@ -95,7 +96,21 @@ func (s *search) chooseRivals(leader technique) (rivals []entry) {
 	if leader != inputSplits && !s.SplitsNeurons() && (r.Inputs() <= rivalInputs || !piecewise) {
 		rivals = append(rivals, entry{inputSplits, inputOdds})
 	}
+	if s.unrecorded() && !s.SplitsNeurons() && r.InputSet().FillsBox() && quadratic.Suits(r.Net) {
+		rivals = append(rivals, entry{quadraticSplits, quadraticOdds(r)})
+	}
 	return rivals
+}
+
+// quadraticOdds guesses the odds that second-order bounds beat lines. They grow with the inputs, as a tree of lines does
+// far sooner, and fall where a node is dear.
+func quadraticOdds(r *layered.Region) float64 {
+	ratio := float64(r.Inputs()) / evenInputs
+	odds := min(ratio*ratio, quadraticLead)
+	if r.Unstable() > fewNeurons {
+		return odds * longOdds
+	}
+	return odds
 }
 
 // neuronOdds guesses the odds that neuron splits beat input splits. A tree of either kind grows exponentially with

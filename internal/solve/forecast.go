@@ -21,7 +21,7 @@ func (f *forecast) observe(t *tree, work float64) {
 	}
 	now := sample{work, t.Stats().Closed}
 	f.samples = append(f.samples, now)
-	if len(f.samples) == 1 || t.counted < matureTree {
+	if len(f.samples) == 1 || float64(t.counted) < matureTree*t.technique.grain() {
 		return
 	}
 	start, spent := f.samples[0].work, work-f.samples[0].work

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
+	"github.com/lodestar-verifier/lodestar/internal/bound/quadratic"
 )
 
 // An entry is a technique, and the work that it should get for each unit of the leader's before it is measured.
@@ -25,6 +26,8 @@ type member struct {
 	forecast        forecast
 	share           float64 // its work for each unit of the favourite's
 }
+
+func (m *member) shortestTurn() float64 { return shortestTurn * m.technique.grain() }
 
 // A portfolio is the strategy that lets several take turns, each with a tree of its own over the whole piece. The
 // leader starts alone. A rival starts once its share of the work so far pays for its root, so easy problems pay
@@ -109,11 +112,11 @@ func (p *portfolio) takeTurns(ctx context.Context, nodes float64) Outcome {
 		m.credit += m.share * earned
 		for m.credit >= p.price(m) && slices.Contains(p.members, m) {
 			before, price := p.work, p.price(m)
-			nodes = min(m.credit/m.nodeWork(), float64(max(m.nodes, shortestTurn))) // the mean is rough at first
+			nodes = min(m.credit/m.nodeWork(), max(float64(m.nodes), m.shortestTurn())) // the mean is rough at first
 			if outcome := p.turn(ctx, m, nodes); outcome != Open {
 				return outcome
 			}
-			m.credit -= max(p.work-before, min(price, shortestTurn*m.nodeWork()))
+			m.credit -= max(p.work-before, min(price, m.shortestTurn()*m.nodeWork()))
 		}
 	}
 	p.reconsider()
@@ -123,12 +126,15 @@ func (p *portfolio) takeTurns(ctx context.Context, nodes float64) Outcome {
 // price returns about the least work that a turn of m takes.
 func (p *portfolio) price(m *member) float64 {
 	if m.tree != nil {
-		return shortestTurn * m.nodeWork()
+		return m.shortestTurn() * m.nodeWork()
 	}
 	r := p.base.goal.Region
 	switch m.technique {
 	case inputSplits:
 		return shortestTurn * branch.BoxWork(r)
+	case quadraticSplits:
+		variables := quadratic.Variables(r.Net)
+		return branch.QuadraticWork(variables, variables+r.Free(), usualSteps)
 	case dualSplits:
 		return p.tighteningWork() + shortestTurn*branch.CellWork(r)
 	}
@@ -176,7 +182,7 @@ func (p *portfolio) turn(ctx context.Context, m *member, nodes float64) Outcome 
 // launch is the first turn of a rival.
 func (p *portfolio) launch(ctx context.Context, m *member) Outcome {
 	s := p.s
-	if m.technique != inputSplits && !p.tight {
+	if !m.technique.rebounds() && !p.tight {
 		p.work += p.tighteningWork()
 		s.stand(p.base)
 		outcome := s.boundCases(ctx)
@@ -189,11 +195,16 @@ func (p *portfolio) launch(ctx context.Context, m *member) Outcome {
 		p.base, p.tight = s.footing, true
 	}
 	s.stand(s.fork(p.base))
-	if m.technique == lpSplits || m.technique == lpLearning {
+	switch m.technique {
+	case lpSplits, lpLearning:
 		if !s.foldForPrograms(ctx) {
 			return s.giveUp(errProgram)
 		}
 		s.goal.Tuning = rivalTuning
+	case quadraticSplits:
+		if !s.foldForPrograms(ctx) || !quadratic.Suits(s.goal.Region.Net) {
+			return s.giveUp(ErrUndecided)
+		}
 	}
 	return m.start(ctx)
 }
@@ -201,7 +212,7 @@ func (p *portfolio) launch(ctx context.Context, m *member) Outcome {
 // outlasts takes out a member that has given up for some reason, and reports whether the others go on.
 func (p *portfolio) outlasts(m *member, reason error) bool {
 	// Halving the box is complete for smooth functions, and nothing else is.
-	incomplete := m.technique == dualSplits && !p.base.goal.Region.PiecewiseLinear()
+	incomplete := m.technique != inputSplits && !p.base.goal.Region.PiecewiseLinear()
 	blocked := p.s.problem.Tentative() && m == p.favourite && !incomplete
 	if blocked || errors.Is(reason, ErrSpent) || len(p.members) == 1 {
 		p.s.doubt = cmp.Or(p.doubt, reason)
@@ -222,7 +233,10 @@ func (p *portfolio) reconsider() {
 		return min(max(m.forecast.left(), leastLeft*p.work), horizon*(p.work+1))
 	}
 	merit := func(m *member) float64 {
-		if !m.forecast.ready() {
+		switch {
+		case m.tree == nil: // it leads only once it has paid for its root
+			return min(m.odds, 1) / left(p.favourite)
+		case !m.forecast.ready():
 			return m.odds / left(p.favourite)
 		}
 		return m.odds / left(m)

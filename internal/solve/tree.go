@@ -8,6 +8,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/bab/dual"
 	"github.com/lodestar-verifier/lodestar/internal/bab/inputsplit"
 	"github.com/lodestar-verifier/lodestar/internal/bab/lpsplit"
+	"github.com/lodestar-verifier/lodestar/internal/bab/quadsplit"
 	"github.com/lodestar-verifier/lodestar/internal/solve/option"
 )
 
@@ -15,11 +16,23 @@ import (
 type technique uint8
 
 const (
-	inputSplits technique = iota // halving the box
-	dualSplits                   // fixing phases, with β-CROWN for each node
-	lpSplits                     // fixing phases, with a linear program for each node
-	lpLearning                   // the same, depth first and with learned conflicts
+	inputSplits     technique = iota // halving the box
+	quadraticSplits                  // splitting inputs and smooth neurons, with second-order bounds
+	dualSplits                       // fixing phases, with β-CROWN for each node
+	lpSplits                         // fixing phases, with a linear program for each node
+	lpLearning                       // the same, depth first and with learned conflicts
 )
+
+// rebounds reports whether each node bounds every neuron again, so that work on the root's bounds gains little.
+func (t technique) rebounds() bool { return t == inputSplits || t == quadraticSplits }
+
+// grain returns the factor on the counts of nodes by which the technique is scheduled.
+func (t technique) grain() float64 {
+	if t == quadraticSplits {
+		return quadraticGrain
+	}
+	return 1
+}
 
 // A tree is one branch and bound, with what it needs to grow. A [guide] plants it.
 type tree struct {
@@ -54,6 +67,8 @@ func (s *search) plant(how technique, seed uint64, budget float64) *tree {
 		switch how {
 		case inputSplits:
 			t.branchers = append(t.branchers, inputsplit.New(&goal))
+		case quadraticSplits:
+			t.branchers = append(t.branchers, quadsplit.New(&goal))
 		case dualSplits:
 			t.duals = append(t.duals, dual.New(&goal, s.rule(ranking), leaves, s.devices[i]))
 			t.branchers = append(t.branchers, t.duals[i])
@@ -222,5 +237,5 @@ func (s *search) pace(t *tree) float64 {
 	if s.onDevice(t) {
 		return devicePace
 	}
-	return max(float64(s.Threads)/2, 1)
+	return max(float64(s.Threads)/2, 1) * t.technique.grain()
 }

@@ -56,6 +56,11 @@ const (
 	shortOdds    = 0.5
 	longOdds     = 0.01
 
+	evenInputs     = 8        // at which second-order bounds have even odds
+	quadraticLead  = 4        // their highest odds
+	quadraticGrain = 1.0 / 16 // the factor on counts of their nodes, each of which does far more
+	usualSteps     = 40       // of the solver, in their root
+
 	rootCells           = 100  // what α-CROWN on the root costs, in nodes of β-CROWN, besides two for each neuron
 	usualPivots         = 8    // of a node's linear program
 	shortestTurn        = 32   // nodes

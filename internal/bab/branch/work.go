@@ -16,6 +16,9 @@ const (
 
 	programWork, pivotWork, tableauWork = 2000, 400, 0.25
 	programPivots                       = 4 // what starting and checking a solve cost
+
+	stepRowWork, stepEntryWork, stepProductWork = 150, 4, 0.08
+	quadraticSteps                              = 3 // what posing a semidefinite program and proving its bound cost
 )
 
 // BoxWork returns the work of bounding every neuron of r, and then its cases.
@@ -35,4 +38,10 @@ func CellWork(r *layered.Region) float64 {
 // ProgramWork returns the work of a solve of a linear program.
 func ProgramWork(rows, variables, pivots int) float64 {
 	return programWork + float64(pivots+programPivots)*(pivotWork+tableauWork*float64(rows*variables))
+}
+
+// QuadraticWork returns the work of a second-order bound whose solver takes so many steps.
+func QuadraticWork(variables, constraints, steps int) float64 {
+	n, m := float64(variables), float64(constraints)
+	return float64(steps+quadraticSteps) * (stepRowWork*(n+m) + stepEntryWork*m*m + stepProductWork*(n+m)*n*m)
 }
