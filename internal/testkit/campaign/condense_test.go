@@ -43,7 +43,7 @@ func amplified(m *maker, in *instance) (*site, trap) {
 	s, weight, bias := m.site(1), m.number(1), m.number(1)
 	if m.chance(2) { // the centre is zero, and only the weights of the symbol round
 		s.lo[0], s.hi[0] = -1, 1
-		bias = 0
+		s.point[0], bias = m.number(1), 0
 	}
 	x, w := m.affine(s.features, []float64{bias, bias}, weight, weight), m.tensor(2, 3).Float64s()
 	for i := range w {
