@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 	"github.com/lodestar-verifier/lodestar/internal/solve"
 	"github.com/lodestar-verifier/lodestar/internal/solve/option"
@@ -91,7 +92,7 @@ func (o *Options) check() error {
 func (o *Options) config() (solve.Config, error) {
 	c := solve.Defaults()
 	c.Threads = cmp.Or(o.Threads, c.Threads)
-	c.Memory = cmp.Or(o.Memory, c.Memory)
+	c.Memory = min(cmp.Or(o.Memory, c.Memory), memory.Most())
 	c.Seed = o.Seed
 	c.Search = o.Search
 	return c, o.check()

@@ -5,6 +5,7 @@ import (
 	"context"
 	"runtime"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/internal/bound/stars"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/network"
@@ -66,8 +67,8 @@ func Reach(ctx context.Context, net *network.Network, input Union, opts Options,
 	if err != nil {
 		return err
 	}
-	memory := cmp.Or(opts.Memory, defaultMemory)
-	job := stars.Job{Graph: g, Refinement: opts.Refinement, Threads: opts.threads(), Memory: memory}
+	bytes := min(cmp.Or(opts.Memory, defaultMemory), memory.Most())
+	job := stars.Job{Graph: g, Refinement: opts.Refinement, Threads: opts.threads(), Memory: bytes}
 	return stars.WalkUnion(ctx, job, input, yield)
 }
 

@@ -41,7 +41,7 @@ Otherwise it is 3 if a verdict is not the one that --expect gives.`,
 	addShardFlag(cmd, &f.Config.Shard, &f.Config.Results)
 	f.report.registerForVerdicts(cmd)
 	f.solver.register(cmd)
-	addModelFlags(cmd, &f.Config.Job.Read)
+	cli.AddModelFlags(cmd, &f.Config.Job.Read)
 	return cmd
 }
 

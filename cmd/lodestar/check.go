@@ -46,7 +46,7 @@ is checked, and the status is 0 only if all are valid.`,
 	cli.AddArithmeticFlag(cmd, &f.job.Options)
 	cli.AddSecondsFlag(cmd, &f.job.Timeout, "timeout", "wall-clock limit on loading and checking (default: none)")
 	cli.AddLimitFlags(cmd, &f.job.Options)
-	addModelFlags(cmd, &f.job.Read)
+	cli.AddModelFlags(cmd, &f.job.Read)
 	return cmd
 }
 

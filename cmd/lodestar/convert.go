@@ -34,7 +34,7 @@ func newConvertCommand() *cobra.Command {
 	}
 	f.printer.Register(cmd)
 	cli.AddMemoryFlag(cmd, nil)
-	addModelFlags(cmd, &f.read)
+	cli.AddModelFlags(cmd, &f.read)
 	return cmd
 }
 

@@ -143,6 +143,7 @@ func addTableFlags(cmd *cobra.Command, opts *dataset.Options) {
 	flags.StringVar(&opts.Target, "target", "",
 		"a table's target `columns`, by name or number from 1 (default: label, class, target or the last)")
 	flags.StringVar(&opts.Ignore, "ignore", "", "a table's `columns` to leave out")
+	defer cli.Section(cmd, cli.DataSection)()
 	flags.Func("decimal", "a table's decimal `mark`, where its numbers do not show it", func(text string) error {
 		if text != "." && text != "," {
 			return errors.New("give . or ,")
@@ -157,7 +158,7 @@ func addTableFlags(cmd *cobra.Command, opts *dataset.Options) {
 		"255 or 1 if a table or an array holds pixels up to that number, or none (default: as in the model's training)",
 		dataset.BytePixels, dataset.UnitPixels, dataset.NoPixels)
 	flags.Func("shape", "the `shape` of one sample as stored, such as 32,32,3", func(text string) (err error) {
-		opts.Shape, err = parseShape(text)
+		opts.Shape, err = cli.ParseShape(text)
 		return err
 	})
 }

@@ -50,7 +50,7 @@ exactly. The exit status is 3 if the unwanted case does not hold there.`,
 	f.printer.Register(cmd)
 	cli.AddThreadsFlag(cmd, &f.opts.Threads)
 	cli.AddMemoryFlag(cmd, nil)
-	addModelFlags(cmd, &f.job.Read)
+	cli.AddModelFlags(cmd, &f.job.Read)
 	addLossFlag(cmd, &f.opts.Loss)
 	addScaleFlags(cmd, &f.scale)
 	f.data.register(cmd)

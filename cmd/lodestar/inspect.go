@@ -46,7 +46,7 @@ With --data it describes the features of a data set: the range and the kind of e
 	f.printer.Register(cmd)
 	f.data.register(cmd)
 	cli.AddMemoryFlag(cmd, nil)
-	addModelFlags(cmd, &f.read)
+	cli.AddModelFlags(cmd, &f.read)
 	cli.Exclude(cmd, "write-vnnlib", "data")
 	cli.Exclude(cmd, "write-vnnlib", "write-features")
 	return cmd

@@ -41,11 +41,18 @@ func newRootCommand() *cobra.Command {
 	return root
 }
 
+// spellings lets each flag be written in the British or the American way.
+var spellings = map[string]string{
+	"minimize": "minimise", "maximize": "maximise", "optimiser": "optimizer", "standardise": "standardize",
+	"serialize-assignments": "serialise-assignments",
+}
+
 // addGroup adds commands under a heading of the help.
 func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 	root.AddGroup(&cobra.Group{ID: title, Title: title})
 	for _, cmd := range commands {
 		cmd.GroupID = title
+		cli.AcceptAliases(cmd, spellings)
 		root.AddCommand(cmd)
 	}
 }

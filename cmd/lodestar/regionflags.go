@@ -21,10 +21,12 @@ type regionFlags struct {
 
 func (f *regionFlags) register(cmd *cobra.Command, analyses string) {
 	cli.AddSecondsFlag(cmd, &f.job.Timeout, "timeout", "wall-clock limit on loading and solving (default: none)")
-	addModelFlags(cmd, &f.job.Read)
+	cli.AddModelFlags(cmd, &f.job.Read)
 	cli.AddLimitFlags(cmd, &f.job.Options)
 	f.stars.register(cmd, analyses, "complete", "mixed", "overapprox")
 }
+
+var errReadingTooLong = errors.New("the time ran out while the files were being read; raise --timeout")
 
 // study loads MODEL and PROPERTY and calls do, under the time limit. With no property, the region is that
 // of the model's features.
@@ -41,7 +43,7 @@ func (f *regionFlags) study(
 	loaded, err := f.job.LoadWithin(ctx)
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
-		return errors.New("the time ran out while the files were being read; raise --timeout")
+		return errReadingTooLong
 	case errors.Is(err, context.Canceled):
 		return context.Cause(ctx)
 	case err != nil:

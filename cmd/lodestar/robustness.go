@@ -86,7 +86,7 @@ Each sample is one of:
 	f.data.register(cmd)
 	f.solver.register(cmd)
 	addScaleFlags(cmd, &f.scale)
-	addModelFlags(cmd, &f.read)
+	cli.AddModelFlags(cmd, &f.read)
 	cli.Require(cmd, "data")
 	return cmd
 }

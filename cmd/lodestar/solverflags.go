@@ -19,8 +19,6 @@ type solverFlags struct {
 
 func (f *solverFlags) register(cmd *cobra.Command) {
 	cli.AddLimitFlags(cmd, &f.opts)
-	f.stars.register(cmd, "adaptive (the default), complete, mixed or overapprox", "adaptive", "complete", "mixed",
-		"overapprox")
 	cli.AddArithmeticFlag(cmd, &f.opts)
 	flags := cmd.Flags()
 	flags.Uint64Var(&f.opts.Seed, "seed", 0, "seed of the search, which repeats exactly with --threads 1 on the CPU")
@@ -30,9 +28,12 @@ func (f *solverFlags) register(cmd *cobra.Command) {
 	var warned sync.Once
 	f.opts.Warn = func(err error) { warned.Do(func() { cmd.PrintErrf("lodestar: warning: %v\n", err) }) }
 
+	defer cli.Section(cmd, cli.ResearchSection)()
 	for _, row := range option.Table(&f.opts.Search) {
 		addSwitch(cmd, row)
 	}
+	f.stars.register(cmd, "adaptive (the default), complete, mixed or overapprox", "adaptive", "complete", "mixed",
+		"overapprox")
 }
 
 func addSwitch(cmd *cobra.Command, row option.Row) {

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"math"
@@ -14,17 +16,33 @@ import (
 	"golang.org/x/term"
 
 	"github.com/lodestar-verifier/lodestar"
+	"github.com/lodestar-verifier/lodestar/internal/base/stage"
 )
 
 // A statusLine keeps the state of a long command on a terminal's last line, below all that is printed.
 // Until it is started, as in a pipe, it shows nothing.
 type statusLine struct {
-	mu       sync.Mutex
-	terminal io.Writer
-	task     string // how far the whole has come
-	detail   string // what the solver is doing
-	shown    int    // characters on the screen
-	busy     bool   // other output has left a line unfinished
+	mu        sync.Mutex
+	terminal  io.Writer
+	task      string // how far the whole has come
+	step      step   // the last that was reported
+	detail    string // what the solver has come to
+	searching bool   // it is past its steps
+	shown     int    // characters on the screen
+	busy      bool   // other output has left a line unfinished
+}
+
+// A step is a long one of reading, lowering or bounding, and how far it has come.
+type step struct {
+	name        string
+	done, total int
+}
+
+func (s step) String() string {
+	if s.total == 0 {
+		return s.name
+	}
+	return fmt.Sprintf("%s %d%%", s.name, int64(min(s.done, s.total))*100/int64(s.total))
 }
 
 // status is the process's one line, since it has one terminal.
@@ -37,6 +55,7 @@ func (s *statusLine) start(root *cobra.Command) (stop func()) {
 		return func() {}
 	}
 	s.terminal = os.Stderr
+	root.SetContext(stage.Watched(context.Background(), s.note))
 	root.SetOut(above{s, os.Stdout})
 	root.SetErr(above{s, os.Stderr})
 	go func(start time.Time) {
@@ -62,14 +81,29 @@ func (s *statusLine) draw(elapsed time.Duration, width int) {
 	if width <= 1 {
 		width = 80
 	}
-	text := fmt.Sprintf("%.1f s  %s", elapsed.Seconds(), strings.TrimSpace(s.task+"  "+s.detail))
-	if s.task+s.detail == "" {
-		text += "working; Ctrl-C stops"
-	}
+	text := fmt.Sprintf("%.1f s  %s", elapsed.Seconds(), cmp.Or(s.state(), "working; Ctrl-C stops"))
 	// Spaces cover the old text, since not every console knows escape codes. A full line would wrap.
 	text = fmt.Sprintf("%-*.*s", min(s.shown, width-1), width-1, text)
 	fmt.Fprint(s.terminal, "\r", text)
 	s.shown = utf8.RuneCountInString(text)
+}
+
+func (s *statusLine) state() string {
+	doing := s.detail
+	if s.step.name != "" && !s.searching {
+		doing = s.step.String() + strings.TrimPrefix(s.detail, tightening)
+	}
+	return strings.TrimSpace(s.task + "  " + doing)
+}
+
+const tightening = "tightening bounds"
+
+// note is a [stage.Watcher]. It never makes the work wait.
+func (s *statusLine) note(name string, done, total int) {
+	if s.mu.TryLock() {
+		defer s.mu.Unlock()
+		s.step = step{name, done, total}
+	}
 }
 
 func (s *statusLine) erase() {
@@ -101,6 +135,7 @@ func (s *statusLine) say(format string, args ...any) {
 	defer s.mu.Unlock()
 	if s.terminal != nil {
 		s.task, s.detail = fmt.Sprintf(format, args...), ""
+		s.step, s.searching = step{}, false
 	}
 }
 
@@ -117,7 +152,7 @@ func (s *statusLine) solver() func(lodestar.Progress) {
 		return nil
 	}
 	return func(p lodestar.Progress) {
-		text := "tightening bounds"
+		text := tightening
 		if p.Searching {
 			text = fmt.Sprintf("%.2f%% proved", math.Floor(1e4*p.Proved)/100)
 		}
@@ -132,6 +167,6 @@ func (s *statusLine) solver() func(lodestar.Progress) {
 		}
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.detail = text
+		s.detail, s.searching = text, p.Searching
 	}
 }

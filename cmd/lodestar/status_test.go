@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 	"time"
@@ -40,5 +41,18 @@ func TestStatusLineStaysBelowTheOutput(t *testing.T) {
 	check(29, "unsat\n2.0 s  [===         ] 1 of 4")
 	if new(statusLine).solver() != nil {
 		t.Error("a pipe gets progress")
+	}
+}
+
+func TestStatusShowsTheStepUntilTheSearchBegins(t *testing.T) {
+	s := statusLine{terminal: io.Discard}
+	s.note("bounding layers", 3, 12)
+	s.solver()(lodestar.Progress{Margin: -2})
+	if got := s.state(); got != "bounding layers 25%, bound -2" {
+		t.Errorf("at the root the line says %q", got)
+	}
+	s.solver()(lodestar.Progress{Margin: -1, Searching: true, Trees: 1, Proved: 0.5})
+	if got := s.state(); got != "50.00% proved, bound -1" {
+		t.Errorf("in the search the line says %q", got)
 	}
 }

@@ -41,8 +41,30 @@ func (f *trainingFlags) register(cmd *cobra.Command) {
 		"keep the run in `file`, and resume from it if it exists (default: one beside --out, until that is written)")
 	flags.IntVar(&o.BatchSize, "batch", 128, "the most samples in a batch")
 	addLossFlag(cmd, &o.Loss)
-	cli.AddChoiceFlag(cmd, &o.Optimizer, "optimizer", "adam (the default) or sgd", train.Adam, train.SGD)
 	flags.Float64Var(&o.Rate, "rate", 0, "the first learning rate (default: 0.001 for adam, 0.01 for sgd)")
+	flags.Var((*fraction)(&o.Epsilon), "eps", "train to be robust when each input moves this far, such as 0.1 or 2/255")
+	cli.AddChoiceFlag(cmd, &o.Method, "robust",
+		"the `method` with --eps or the features' epsilons: interval (the default; easy to certify) or adversarial",
+		train.Interval, train.Adversarial)
+	flags.Uint64Var(&o.Seed, "seed", 0,
+		"seed of the weights and the shuffling; a run repeats exactly on any number of cores")
+	cli.AddThreadsFlag(cmd, &o.Threads)
+	cli.AddMemoryFlag(cmd, nil)
+	f.printer.Register(cmd)
+	f.registerTuning(cmd)
+	f.data.register(cmd)
+	cli.AddModelFlags(cmd, &f.read)
+	cli.Require(cmd, "out")
+	cli.AcceptAliases(cmd, map[string]string{
+		"lr": "rate", "batch-size": "batch", "epsilon": "eps", "optimiser": "optimizer", "standardise": "standardize",
+		"output": "out",
+	})
+}
+
+func (f *trainingFlags) registerTuning(cmd *cobra.Command) {
+	defer cli.Section(cmd, cli.TuningSection)()
+	flags, o := cmd.Flags(), &f.opts
+	cli.AddChoiceFlag(cmd, &o.Optimizer, "optimizer", "adam (the default) or sgd", train.Adam, train.SGD)
 	flags.Float64Var(&o.Momentum, "momentum", 0.9, "the momentum of sgd")
 	cli.AddChoiceFlag(cmd, &o.Schedule, "schedule", "how the rate falls: plateau (the default), cosine or constant",
 		train.Plateau, train.Cosine, train.Constant)
@@ -51,25 +73,9 @@ func (f *trainingFlags) register(cmd *cobra.Command) {
 		"the share of the training samples that is held out to pick the best epoch")
 	flags.IntVar(&o.Patience, "patience", 0,
 		"stop after more than this many epochs without improvement (default: never)")
-	flags.Var((*fraction)(&o.Epsilon), "eps", "train to be robust when each input moves this far, such as 0.1 or 2/255")
-	cli.AddChoiceFlag(cmd, &o.Method, "robust",
-		"the `method` with --eps or the features' epsilons: interval (the default; easy to certify) or adversarial",
-		train.Interval, train.Adversarial)
 	flags.IntVar(&o.Ramp, "ramp", 0,
 		"the `epochs` over which epsilon grows from 0; -1 for none (default: half of them)")
 	flags.IntVar(&o.AttackSteps, "attack-steps", 7, "the steps of the attack in adversarial training")
-	flags.Uint64Var(&o.Seed, "seed", 0,
-		"seed of the weights and the shuffling; a run repeats exactly on any number of cores")
-	cli.AddThreadsFlag(cmd, &o.Threads)
-	cli.AddMemoryFlag(cmd, nil)
-	f.printer.Register(cmd)
-	f.data.register(cmd)
-	addModelFlags(cmd, &f.read)
-	cli.Require(cmd, "out")
-	cli.AcceptAliases(cmd, map[string]string{
-		"lr": "rate", "batch-size": "batch", "epsilon": "eps", "optimiser": "optimizer", "standardise": "standardize",
-		"output": "out",
-	})
 }
 
 // prepare checks the paths of the outputs, some of which more flags may name, and opens the checkpoint.

@@ -70,7 +70,7 @@ func (f *pairwiseFlags) register(cmd *cobra.Command) *cobra.Command {
 	}
 	cli.AddLimitFlags(cmd, o)
 	flags.Uint64Var(&o.Seed, "seed", 0, "seed of the search, which repeats exactly with --threads 1 on the CPU")
-	addModelFlags(cmd, &f.job.Read)
+	cli.AddModelFlags(cmd, &f.job.Read)
 	cli.AcceptAliases(cmd, map[string]string{"epsilon": "eps"})
 	return cmd
 }
@@ -86,12 +86,20 @@ func (f *pairwiseFlags) run(cmd *cobra.Command, args []string) error {
 	if err := f.check(cmd, args); err != nil {
 		return err
 	}
+	if f.data.path == "" { // else the limit is for each sample
+		ctx, cancel := f.job.Limit(cmd.Context())
+		defer cancel()
+		cmd.SetContext(ctx)
+	}
 	var nets []*network.Network
 	var region *property.Query
 	err := run.Within(cmd.Context(), func() (err error) {
 		nets, region, err = f.load(cmd.Context(), models)
 		return err
 	})
+	if errors.Is(err, context.DeadlineExceeded) {
+		return errReadingTooLong
+	}
 	if err != nil {
 		return err
 	}

@@ -45,7 +45,7 @@ The exit status is 0 after a verdict, 1 after an error, and 3 if the verdict is 
 	f.report.registerForVerdicts(cmd)
 	f.trees.register(cmd)
 	f.solver.register(cmd)
-	addModelFlags(cmd, &f.Job.Read)
+	cli.AddModelFlags(cmd, &f.Job.Read)
 	return cmd
 }
 

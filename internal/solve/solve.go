@@ -53,7 +53,6 @@ func Defaults() Config {
 func All(ctx context.Context, set *problem.Set, c Config) Result {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	c.Memory = min(c.Memory, memory.Most())
 	workers := make([]*worker, 1)
 	if set.Len() >= boxesPerThread*c.Threads {
 		workers = make([]*worker, c.Threads)

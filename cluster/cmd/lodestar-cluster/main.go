@@ -18,5 +18,6 @@ func main() {
 	var c connection
 	c.register(root)
 	root.AddCommand(newWorkerCommand(&c), newVerifyCommand(&c), newBatchCommand(&c))
+	refuseLocalCommands(root)
 	cli.Main(root, func() {})
 }

@@ -30,6 +30,8 @@ func (f *submitFlags) register(cmd *cobra.Command, j *run.Job) {
 	flags.StringVar(&f.Label, "label", "",
 		"a `name` for this run; a new one searches afresh where the server has an answer")
 	cli.AddArithmeticFlag(cmd, &j.Options)
+	cli.AddModelFlags(cmd, &j.Read)
+	refuseLocalFlags(cmd)
 }
 
 // connect readies the submitter. The caller closes its client.

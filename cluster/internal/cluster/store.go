@@ -3,10 +3,13 @@ package cluster
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
 
+	"github.com/lodestar-verifier/lodestar/format"
+	"github.com/lodestar-verifier/lodestar/internal/app/run"
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
 )
 
@@ -51,4 +54,28 @@ func (s Store) get(h Hash) ([]byte, error) {
 func (s Store) lacks(part Hash) bool {
 	_, err := s.get(part)
 	return part != "" && err != nil
+}
+
+// putReading stores the options with which models are read. The defaults need no file.
+func (s Store) putReading(o format.ModelOptions) (Hash, error) {
+	text := run.ReadingOf(o).String()
+	if text == "" {
+		return "", nil
+	}
+	return s.put([]byte(text))
+}
+
+func (s Store) getReading(h Hash) (o format.ModelOptions, _ error) {
+	if h == "" {
+		return o, nil
+	}
+	data, err := s.get(h)
+	if err != nil {
+		return o, err
+	}
+	var r run.Reading
+	if err := json.Unmarshal(data, &r); err != nil {
+		return o, err
+	}
+	return r.Options()
 }

@@ -58,8 +58,8 @@ type Run struct {
 }
 
 // Submit stores a job's files and starts its workflow, unless that is running or has an answer. One
-// that was suspended goes on. The job's Timeout limits the workers' time, summed. Of its
-// options only the arithmetic counts.
+// that was suspended goes on. The job's Timeout limits the workers' time, summed. Of the
+// solver's options only the arithmetic counts.
 func (s *Submitter) Submit(ctx context.Context, j *run.Job) (*Run, error) {
 	r, stored := &Run{store: s.Store, names: map[Hash]string{}}, run.Job{
 		Property: j.Property, Models: slices.Clone(j.Models),
@@ -71,7 +71,11 @@ func (s *Submitter) Submit(ctx context.Context, j *run.Job) (*Run, error) {
 		}
 		r.names[h], *path = *path, string(h)
 	}
-	r.query = query{stored.Property, stored.Models, j.AllowEqual, j.Options.Arithmetic}
+	reading, err := s.Store.putReading(j.Read)
+	if err != nil {
+		return nil, err
+	}
+	r.query = query{stored.Property, stored.Models, j.AllowEqual, j.Options.Arithmetic, reading}
 	identity, err := json.Marshal([]any{workflowName, s.Queue, s.Label, r.query, j.Timeout})
 	if err != nil {
 		return nil, err
@@ -168,6 +172,9 @@ func (r *Run) Wait(ctx context.Context) *run.Outcome {
 	} else if a.Verdict > lodestar.TimedOut {
 		err = fmt.Errorf("the workflow %s has no verdict that this program knows", r.ID)
 	}
+	if err == nil && a.Bounded && out.Query == nil { // the report tells of the features
+		_, err = r.load(ctx, out)
+	}
 	r.Tally = a.Tally
 	out.Nodes, out.Margin = a.Nodes, math.Inf(-1)
 	if err != nil {
@@ -188,13 +195,21 @@ func (r *Run) replay(ctx context.Context, witness Hash, out *run.Outcome) error 
 		return fmt.Errorf("cannot read the counterexample that the server names, so search afresh with a "+
 			"new --label: %w", err)
 	}
-	l, err := r.store.load(ctx, r.query, lodestar.Options{Threads: 1})
+	l, err := r.load(ctx, out)
 	if err == nil {
 		out.Result = l.replay(inputs)
-		out.Query = l.property
-		out.Networks = l.networks
 	}
 	return err
+}
+
+// load gives an outcome its query and networks. The provenance has the job's own files, and not these copies.
+func (r *Run) load(ctx context.Context, out *run.Outcome) (*loaded, error) {
+	l, err := r.store.load(fileio.Aside(ctx), r.query, lodestar.Options{Threads: 1})
+	if err == nil {
+		out.Query, out.Networks = l.property, l.networks
+		out.Bounded = l.bounded
+	}
+	return l, err
 }
 
 // describe puts the job's own names for its files in place of those in a worker's store.
@@ -212,7 +227,7 @@ func (r *Run) describe(err error) error {
 		}
 		return path
 	})
-	if strings.Contains(text, "external data") || strings.Contains(text, " --") {
+	if strings.Contains(text, "external data") {
 		named += " (workers read only self-contained models: save one with lodestar convert)"
 	} else if named == text {
 		named = r.names[Hash(r.query.Property)] + ": " + text

@@ -21,6 +21,7 @@ import (
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/internal/app/run"
 	"github.com/lodestar-verifier/lodestar/internal/attack/witness"
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 	"github.com/lodestar-verifier/lodestar/internal/solve"
 	"github.com/lodestar-verifier/lodestar/network"
@@ -66,18 +67,24 @@ const keptQueries = 3
 
 // search is the activity.
 func (s *searcher) search(ctx context.Context, t task) (answer, error) {
-	limited, stop := context.WithCancel(ctx)
-	defer stop()
+	limited, done := memory.Watch(ctx)
+	defer done()
 	go beat(limited)
 	if t.Limit > 0 {
+		var stop func()
 		limited, stop = context.WithTimeout(limited, t.Limit)
 		defer stop()
 	}
 	start := time.Now()
 	a, err := s.slice(limited, t)
-	if ctx.Err() != nil {
+	shortage, short := errors.AsType[memory.Shortage](errors.Join(err, context.Cause(limited)))
+	switch {
+	case ctx.Err() != nil:
 		return answer{}, ctx.Err()
-	} else if err != nil && limited.Err() != nil {
+	case short && a.Verdict != lodestar.Sat:
+		s.recent = nil
+		a, err = answer{Verdict: lodestar.Unknown, Tally: Tally{Doubt: "on a worker, " + shortage.Error()}}, nil
+	case err != nil && limited.Err() != nil:
 		a, err = answer{Verdict: lodestar.TimedOut}, nil
 	}
 	a.Spent = time.Since(start)
@@ -99,6 +106,7 @@ func beat(ctx context.Context) {
 }
 
 func (s *searcher) slice(ctx context.Context, t task) (a answer, err error) {
+	defer memory.Catch(func(shortage error) { a, err = answer{}, shortage })
 	l, err := s.take(ctx, t.Query)
 	if err != nil {
 		return a, err
@@ -126,7 +134,8 @@ func (s *searcher) slice(ctx context.Context, t task) (a answer, err error) {
 	verdict, reason := result.Verdict(ctx)
 	a.Verdict = lodestar.Verdict(verdict)
 	a.Tally = Tally{
-		Nodes: result.Nodes, Doubt: reason, Empty: clash, Arithmetic: lodestar.Arithmetic(result.Arithmetic),
+		Nodes: result.Nodes, Doubt: reason, Empty: clash, Bounded: l.bounded,
+		Arithmetic: lodestar.Arithmetic(result.Arithmetic),
 	}
 	if result.Witness != nil {
 		a.Witness, err = s.save(json.Marshal(result.Witness.Inputs))
@@ -168,6 +177,7 @@ type loaded struct {
 	query    query
 	property *property.Query
 	networks []*network.Network
+	bounded  bool // as in a [run.Outcome]
 	set      *problem.Set
 	slicer   *solve.Slicer
 }
@@ -192,6 +202,9 @@ func (s Store) load(ctx context.Context, q query, o lodestar.Options) (l *loaded
 	}
 	defer os.RemoveAll(folder)
 	j := run.Job{Property: q.Property, Models: slices.Clone(q.Models), AllowEqual: q.AllowEqual}
+	if j.Read, err = s.getReading(q.Reading); err != nil {
+		return nil, err
+	}
 	for _, path := range paths(&j) {
 		data, err := s.get(Hash(*path))
 		if err != nil {
@@ -204,14 +217,18 @@ func (s Store) load(ctx context.Context, q query, o lodestar.Options) (l *loaded
 	}
 	l, c := &loaded{query: q}, solve.Defaults()
 	c.Threads = cmp.Or(o.Threads, c.Threads)
-	c.Memory = cmp.Or(o.Memory, c.Memory)
+	c.Memory = min(cmp.Or(o.Memory, c.Memory), memory.Most())
 	c.Seed = o.Seed
 	arithmetic := cmp.Or(problem.Arithmetic(q.Arithmetic), problem.Strongest)
-	l.property, l.networks, err = j.Load(ctx)
+	read, err := j.LoadWithin(ctx)
 	if err == nil {
+		l.property, l.networks = read.Query, read.Networks
+		l.bounded = read.Bounded
 		l.set, err = problem.NewIn(ctx, l.networks, l.property, arithmetic, c.Threads)
 	}
-	if err != nil {
+	if _, short := errors.AsType[memory.Shortage](err); short {
+		return nil, err
+	} else if err != nil {
 		return nil, final(err)
 	}
 	l.set = l.set.Grouped()

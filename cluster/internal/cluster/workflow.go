@@ -28,6 +28,7 @@ type query struct {
 	Models     []run.Model
 	AllowEqual bool
 	Arithmetic lodestar.Arithmetic
+	Reading    Hash `json:",omitempty"` // of a [run.Reading], if any option is set
 }
 
 // A state is all that a workflow knows, and so what it continues as new with.
@@ -43,11 +44,12 @@ type state struct {
 
 // A Tally adds up the slices of a query.
 type Tally struct {
-	Slices int
-	Nodes  int64
-	Spent  time.Duration // by workers
-	Doubt  string        // why some part is not proved
-	Empty  string        `json:",omitempty"` // which constraints leave no input in the region
+	Slices  int
+	Nodes   int64
+	Spent   time.Duration // by workers
+	Doubt   string        // why some part is not proved
+	Empty   string        `json:",omitempty"` // which constraints leave no input in the region
+	Bounded bool          `json:",omitempty"` // the region was kept to the features
 	// Arithmetic is the weakest in which a slice was searched, and so that of an unsat.
 	Arithmetic lodestar.Arithmetic `json:",omitempty"`
 }
@@ -151,6 +153,7 @@ func (s *state) add(a answer) {
 		s.Arithmetic = cmp.Or(a.Arithmetic, s.Arithmetic)
 	}
 	s.Empty = cmp.Or(s.Empty, a.Empty)
+	s.Bounded = s.Bounded || a.Bounded
 	if a.Verdict == lodestar.Unknown {
 		s.Doubt = cmp.Or(s.Doubt, a.Doubt, "a worker gave up")
 	}

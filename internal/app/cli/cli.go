@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,7 +37,7 @@ func (u Unexpected) Error() string { return u.Err.Error() }
 func Main(root *cobra.Command, tidy func()) {
 	collectLate()
 	// The first Ctrl-C cancels the command's context, and a second one ends the process.
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(cmp.Or(root.Context(), context.Background()), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
 	ctx, _ = memory.Watch(ctx)
 	var ending sync.Mutex // is never unlocked, so that only one error is told
@@ -115,4 +116,5 @@ func configure(root *cobra.Command, abort func(error)) {
 	for _, cmd := range root.Commands() {
 		cmd.Flags().SortFlags = false // a command's own come first
 	}
+	inSections(root)
 }

@@ -14,8 +14,9 @@ import (
 
 // AcceptAliases makes other spellings stand for a command's flags.
 func AcceptAliases(cmd *cobra.Command, aliases map[string]string) {
-	cmd.Flags().SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
-		return pflag.NormalizedName(cmp.Or(aliases[name], name))
+	earlier := cmd.Flags().GetNormalizeFunc()
+	cmd.Flags().SetNormalizeFunc(func(flags *pflag.FlagSet, name string) pflag.NormalizedName {
+		return earlier(flags, cmp.Or(aliases[name], name))
 	})
 }
 
@@ -53,7 +54,7 @@ func AddLimitFlags(cmd *cobra.Command, o *lodestar.Options) {
 }
 
 func holdThreads(cmd *cobra.Command) {
-	if f := cmd.Flag("threads"); f != nil {
+	if f := cmd.Flag("threads"); f != nil && f.Changed {
 		if n := int(*f.Value.(*threads)); 0 < n && n < runtime.GOMAXPROCS(0) {
 			runtime.GOMAXPROCS(n)
 		}

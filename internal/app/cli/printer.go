@@ -13,6 +13,7 @@ import (
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/internal/app/provenance"
 	"github.com/lodestar-verifier/lodestar/internal/app/shard"
+	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
 )
 
 // A Printer is the flag --json.
@@ -60,6 +61,9 @@ func beginProvenance(cmd *cobra.Command) {
 		arithmetic = cmp.Or(f.Value.String(), shard.DefaultArithmetic)
 	}
 	provenance.Begin(Version, arithmetic, append([]string{cmd.Root().Name()}, os.Args[1:]...))
+	if f := cmd.Flag("features"); f != nil && f.Value.(*featuresFlag).opts.Features != nil {
+		fileio.Note(f.Value.String()) // it was read with the command line
+	}
 }
 
 // Line returns the text of a result that is one line.

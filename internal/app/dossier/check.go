@@ -17,15 +17,15 @@ import (
 
 // A Finding is what the checker makes of one claim.
 type Finding struct {
-	Name       string  `json:"name"`
-	Valid      bool    `json:"valid"`
-	Reason     string  `json:"reason,omitempty"`     // why not
-	Arithmetic string  `json:"arithmetic,omitempty"` // that the certificate covers
-	Steps      int64   `json:"steps,omitempty"`
-	Models     []Model `json:"models,omitempty"`
-	Property   string  `json:"property,omitempty"`
-	Reading    Reading `json:"reading,omitzero"`
-	Empty      string  `json:"empty_region,omitempty"` // found afresh, whatever the claim says
+	Name       string      `json:"name"`
+	Valid      bool        `json:"valid"`
+	Reason     string      `json:"reason,omitempty"`     // why not
+	Arithmetic string      `json:"arithmetic,omitempty"` // that the certificate covers
+	Steps      int64       `json:"steps,omitempty"`
+	Models     []Model     `json:"models,omitempty"`
+	Property   string      `json:"property,omitempty"`
+	Reading    run.Reading `json:"reading,omitzero"`
+	Empty      string      `json:"empty_region,omitempty"` // found afresh, whatever the claim says
 
 	files   map[string]string
 	weights []run.Weights // that the check read
@@ -129,7 +129,7 @@ func (f *Folder) Covers(findings []Finding, j *run.Job) (bool, error) {
 		}
 		sums = append(sums, sum)
 	}
-	reading := readingOf(j.Read).String()
+	reading := run.ReadingOf(j.Read).String()
 	for _, d := range findings {
 		if !d.Valid || d.Empty != "" || len(d.Models) != len(j.Models) {
 			continue

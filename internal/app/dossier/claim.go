@@ -9,13 +9,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/lodestar-verifier/lodestar/format"
-	"github.com/lodestar-verifier/lodestar/format/dataset"
 	"github.com/lodestar-verifier/lodestar/internal/app/kind"
 	"github.com/lodestar-verifier/lodestar/internal/app/run"
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
-	"github.com/lodestar-verifier/lodestar/network"
-	"github.com/lodestar-verifier/lodestar/network/arch"
 )
 
 const (
@@ -34,7 +30,7 @@ type Claim struct {
 	Models   []Model           `json:"models"`
 	Property string            `json:"property"`
 	Files    map[string]string `json:"files"` // the SHA-256 of those, and of external weights, as stored
-	Reading  Reading           `json:"reading,omitzero"`
+	Reading  run.Reading       `json:"reading,omitzero"`
 	// Arithmetic is the one that was asked for, if any. The checker holds the certificate to it.
 	Arithmetic string `json:"arithmetic,omitempty"`
 	// Question stands for all of the above that is no file. It only tells a later run that it asks the same.
@@ -51,62 +47,6 @@ type Claim struct {
 type Model struct {
 	Network string `json:"network,omitempty"`
 	Path    string `json:"path"`
-}
-
-// A Reading is [format.ModelOptions] as it is stored.
-type Reading struct {
-	InputShapes    []network.Shape `json:"input_shapes,omitempty"`
-	Outputs        []string        `json:"outputs,omitempty"`
-	Layers         string          `json:"layers,omitempty"`
-	CheckpointKey  string          `json:"checkpoint_key,omitempty"`
-	Physical       bool            `json:"nnet_physical,omitempty"`
-	IgnoreLimits   bool            `json:"ignore_limits,omitempty"`
-	Features       string          `json:"features,omitempty"` // the text of their file
-	IgnoreFeatures bool            `json:"ignore_features,omitempty"`
-}
-
-func readingOf(o format.ModelOptions) Reading {
-	r := Reading{
-		InputShapes: o.InputShapes, Outputs: o.Outputs, CheckpointKey: o.CheckpointKey, Physical: o.Physical,
-		IgnoreLimits: o.IgnoreLimits, IgnoreFeatures: o.IgnoreFeatures,
-	}
-	if o.Layers != nil {
-		r.Layers = o.Layers.String()
-	}
-	if o.Features != nil {
-		r.Features = string(dataset.EncodeFeatures(o.Features))
-	}
-	return r
-}
-
-func (r Reading) options() (o format.ModelOptions, err error) {
-	o = format.ModelOptions{
-		InputShapes: r.InputShapes, Outputs: r.Outputs, CheckpointKey: r.CheckpointKey, Physical: r.Physical,
-		IgnoreLimits: r.IgnoreLimits, IgnoreFeatures: r.IgnoreFeatures,
-	}
-	for _, shape := range r.InputShapes {
-		if err := shape.Check(); err != nil {
-			return o, err
-		}
-	}
-	if r.Layers != "" {
-		if o.Layers, err = arch.Parse(r.Layers); err != nil {
-			return o, err
-		}
-	}
-	if r.Features != "" {
-		o.Features, err = dataset.ParseFeatures([]byte(r.Features))
-	}
-	return o, err
-}
-
-// String returns the options as JSON, or nothing if none is set.
-func (r Reading) String() string {
-	text, _ := json.Marshal(r) // strings and integers cannot fail
-	if string(text) == "{}" {
-		return ""
-	}
-	return string(text)
 }
 
 // claim reads the claim of a name. It refuses one that leads out of the folder, or leaves a file without a hash.
@@ -141,6 +81,6 @@ func (f *Folder) job(c *Claim) (j *run.Job, err error) {
 	for _, m := range c.Models {
 		j.Models = append(j.Models, run.Model{Name: m.Network, Path: f.file(m.Path)})
 	}
-	j.Read, err = c.Reading.options()
+	j.Read, err = c.Reading.Options()
 	return j, err
 }

@@ -140,7 +140,7 @@ func (f *Folder) Prove(ctx context.Context, name, question string, j *run.Job) *
 		return out
 	}
 	c := &Claim{
-		Name: name, Question: question, Reading: readingOf(j.Read), Arithmetic: string(j.Options.Arithmetic),
+		Name: name, Question: question, Reading: run.ReadingOf(j.Read), Arithmetic: string(j.Options.Arithmetic),
 		Files: map[string]string{}, Empty: out.Empty,
 	}
 	if out.Unsaved != nil {

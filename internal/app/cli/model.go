@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"errors"
@@ -13,12 +13,13 @@ import (
 	"github.com/lodestar-verifier/lodestar/network/arch"
 )
 
-// addModelFlags registers the flags of every command that reads a model.
-func addModelFlags(cmd *cobra.Command, opts *format.ModelOptions) {
+// AddModelFlags registers the flags of every command that reads a model.
+func AddModelFlags(cmd *cobra.Command, opts *format.ModelOptions) {
+	defer Section(cmd, modelSection)()
 	flags := cmd.Flags()
 	flags.Func("input-shape", "the `shape` of the input, such as 1,3,32,32, where the model's file leaves it open",
 		func(text string) error {
-			shape, err := parseShape(text)
+			shape, err := ParseShape(text)
 			opts.InputShapes = append(opts.InputShapes, shape)
 			return err
 		})
@@ -38,16 +39,18 @@ func addModelFlags(cmd *cobra.Command, opts *format.ModelOptions) {
 		"a CSV `file` with the name, range and kind of each input, or none (default: the model's own)")
 }
 
-// outputFlag names the flag that picks a model's outputs. Some commands take --output for the file to write.
+// outputFlag names the flag that picks a model's outputs. Some commands take --output for the file to write, and all
+// take --output-tensor.
 func outputFlag(cmd *cobra.Command) string {
 	if slices.Contains([]string{"reach", "train", "prune"}, cmd.Name()) {
 		return "output-tensor"
 	}
+	AcceptAliases(cmd, map[string]string{"output-tensor": "output"})
 	return "output"
 }
 
-// parseShape reads 1,3,32,32 or 1x3x32x32, with or without brackets.
-func parseShape(text string) (shape network.Shape, err error) {
+// ParseShape reads 1,3,32,32 or 1x3x32x32, with or without brackets.
+func ParseShape(text string) (shape network.Shape, err error) {
 	for field := range strings.SplitSeq(strings.ReplaceAll(strings.Trim(text, "[](), "), "x", ","), ",") {
 		size, err := strconv.Atoi(strings.TrimSpace(field))
 		if err != nil || size < 1 {
