@@ -17,7 +17,7 @@ func (w *work) admit(s *sheet) error {
 		w.Kind != certificate.Clip && w.Kind != certificate.Leaf {
 		return nil
 	}
-	fits := w.Rule <= certificate.Cited &&
+	fits := w.Rule <= certificate.Afresh &&
 		!slices.ContainsFunc(w.Phases, func(p certificate.Phase) bool { return !within(p.Neuron, s.net.size) }) &&
 		!slices.ContainsFunc(w.Multipliers, func(m certificate.Multiplier) bool { return !within(m.Neuron, s.net.size) })
 	switch {
@@ -36,6 +36,9 @@ func (w *work) admit(s *sheet) error {
 		return errMisfit
 	}
 	s.allowed.measure(s.net, s.bounds, w.top)
+	if w.Subject.Side == certificate.Case {
+		return s.requireDefined()
+	}
 	return nil
 }
 

@@ -93,15 +93,23 @@ func (c *checker) runPasses(batch []work) {
 	}
 	parallel.For(min(len(c.passes), 1+len(c.due)/16), len(c.due), func(thread, i int) {
 		w := c.due[i]
-		if p := c.passes[thread]; p == nil || p.net != w.sheet.net {
-			c.passes[thread] = newPass(w.sheet.net)
-		}
-		p := c.passes[thread]
-		p.bounds, p.allowed = w.sheet.bounds, w.sheet.allowed
-		p.ball = w.sheet.ball
+		p := c.passOn(w.sheet, thread)
 		w.overBox = p.bound(&w.Step, w.objective, w.inputs)
 		w.result = max(w.overBox, p.inBall)
 	})
+}
+
+// passOn returns the pass of a thread, ready for a sheet.
+func (c *checker) passOn(s *sheet, thread int) *pass {
+	p := c.passes[thread]
+	if p == nil || p.size != s.net.size || len(p.layers) != len(s.net.layers) {
+		p = newPass(s.net)
+		c.passes[thread] = p
+	}
+	p.net, p.bounds = s.net, s.bounds
+	p.allowed, p.outlines = s.allowed, s.outlines
+	p.ball = s.ball
+	return p
 }
 
 func (c *checker) finish(ctx context.Context, batch []work) error {

@@ -16,6 +16,9 @@ func (c *checker) bulk(ctx context.Context, s *sheet, step *certificate.Step) er
 	case certificate.Widen:
 		return s.widen(step.Claims)
 	case certificate.Exclude:
+		if err := s.requireDefined(); err != nil {
+			return err
+		}
 		for _, index := range slices.Clone(s.open) {
 			if s.excludes(index) {
 				c.refute(s.scope, index)

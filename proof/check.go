@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"math"
 	"runtime"
 	"slices"
 	"sync/atomic"
@@ -140,6 +139,9 @@ type checker struct {
 
 	carriers []carrier    // one for each thread
 	cells    atomic.Int64 // of all zonotopes
+
+	evaluation *evaluation // for the rule Direct
+	evaluated  *scope      // whose box that took
 }
 
 // problem returns nil unless the problem is still to prove.
@@ -173,7 +175,7 @@ func (c *checker) apply(ctx context.Context, w *work) error {
 	switch step.Kind {
 	case certificate.Copy:
 		s.shared = true
-		return c.keep(step.ID, &sheet{scope: s.scope, bounds: s.bounds, shared: true})
+		return c.keep(step.ID, &sheet{scope: s.scope, bounds: s.bounds, shared: true, outlines: s.outlines.share()})
 	case certificate.Split:
 		return c.split(s, step)
 	case certificate.Bound:
@@ -196,6 +198,14 @@ func (c *checker) apply(ctx context.Context, w *work) error {
 			return err
 		}
 		c.learn(s.scope, step.ID, fact{step.Subject, slices.Clone(step.Phases), 0})
+	case certificate.Relax:
+		return c.relax(s, step)
+	case certificate.Affine:
+		return c.affine(ctx, s, step)
+	case certificate.Balance:
+		return c.balance(s, step)
+	case certificate.Points:
+		return c.points(ctx, s, step)
 	case certificate.Forget:
 		c.forget(s.scope, step.ID)
 	case certificate.Join:
@@ -233,14 +243,15 @@ func (c *checker) start(id int, p *problem.Problem) *sheet {
 		c.graph, c.net = p.Graph, newNet(p.Graph, c.net)
 	}
 	s := &sheet{
-		scope:  &scope{task: &task{Problem: p, id: id, net: c.net}, allowed: newAllowance(c.net)},
-		bounds: slices.Repeat([]interval{{math.Inf(-1), math.Inf(1)}}, c.net.size),
+		scope:    &scope{task: &task{Problem: p, id: id, net: c.net}, allowed: newAllowance(c.net)},
+		bounds:   slices.Repeat([]interval{everything}, c.net.size),
+		outlines: newOutlines(c.net),
 	}
 	if p.Ball != nil {
 		s.ball = &ball{p.Ball.Euclidean, p.Ball.Centre, p.Ball.Axes}
 	}
 	for i := range p.Lo {
-		s.bounds[i] = interval{p.Lo[i], p.Hi[i]}
+		s.bounds[i] = s.snap(i, interval{p.Lo[i], p.Hi[i]})
 		if p.Lo[i] != p.Hi[i] {
 			s.moving++
 		}
@@ -274,6 +285,10 @@ func (c *checker) bound(s *sheet, step *certificate.Step, proved float64) error 
 	switch step.Rule {
 	case certificate.Hull:
 		proved = s.hull(step.Subject)
+	case certificate.Direct:
+		proved = c.direct(s, step.Subject)
+	case certificate.Afresh:
+		return errMisfit
 	case certificate.Cited:
 		f, err := s.fact(step.Other)
 		if err != nil {

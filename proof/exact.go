@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/certificate"
+	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
@@ -18,7 +19,8 @@ import (
 type exactPass struct {
 	*sheet
 	ctx   context.Context
-	known map[int]interval // by neuron; the rest are unbounded
+	known map[int]stretch // by neuron; the rest are unbounded
+	void  bool            // some neuron has no value left
 	a     map[int]*big.Rat
 
 	sum    big.Rat
@@ -32,6 +34,7 @@ var errInexact = errors.New("it does not hold in exact arithmetic")
 func (s *sheet) exact(ctx context.Context, step *certificate.Step) error {
 	outside := func(j int) bool { return !within(j, s.net.layers[len(s.net.layers)-1].start) }
 	if step.Subject.Side != certificate.Case || !within(step.Subject.Index, len(s.Cases)) ||
+		slices.ContainsFunc(step.Phases, func(f certificate.Phase) bool { return !within(f.Neuron, s.net.size) }) ||
 		step.Other > len(step.Phases) || len(step.Mix) != len(s.Cases[step.Subject.Index]) ||
 		slices.ContainsFunc(step.Mix, func(w *big.Rat) bool { return w.Sign() < 0 }) ||
 		slices.ContainsFunc(step.Claims, func(c certificate.Claim) bool {
@@ -44,20 +47,26 @@ func (s *sheet) exact(ctx context.Context, step *certificate.Step) error {
 		whole.net = s.faithful
 		s = &sheet{scope: &scope{task: &whole}, bounds: s.bounds}
 	}
-	p := &exactPass{sheet: s, ctx: ctx, known: map[int]interval{}}
+	p := &exactPass{sheet: s, ctx: ctx, known: map[int]stretch{}}
 	for i := range s.Lo {
 		if lower, upper := p.ends(i); lower.Excludes(upper) {
 			return nil
 		}
 	}
+	if err := s.requireDefined(); err != nil {
+		return err
+	}
 	p.assume(step.Phases[:step.Other])
 	for _, c := range step.Claims {
+		if p.void {
+			return nil
+		}
 		if !p.claim(c) {
 			return cmp.Or(context.Cause(ctx), errInexact)
 		}
 	}
 	p.assume(step.Phases[step.Other:])
-	if !p.refutes(step) {
+	if !p.void && !p.refutes(step) {
 		return cmp.Or(context.Cause(ctx), errInexact)
 	}
 	return nil
@@ -79,20 +88,26 @@ func (p *exactPass) ends(i int) (lower, upper *property.Bound) {
 	return lower, upper
 }
 
-func (p *exactPass) of(j int) interval {
+func (p *exactPass) of(j int) stretch {
 	if b, ok := p.known[j]; ok {
 		return b
 	}
-	return interval{math.Inf(-1), math.Inf(1)}
+	return stretch{interval: everything}
+}
+
+// confine narrows what is known of the z of neuron j.
+func (p *exactPass) confine(j int, to stretch) {
+	z := p.of(j).within(to)
+	p.known[j] = z
+	if f, steps := p.net.layers[p.net.layerOf(j)].function.(*stepped); steps {
+		z.grain = f.grain
+	}
+	p.void = p.void || z.onGrain().empty()
 }
 
 func (p *exactPass) assume(phases []certificate.Phase) {
 	for _, f := range phases {
-		if f.On {
-			p.known[f.Neuron] = p.of(f.Neuron).narrowed(certificate.Lower, 0)
-		} else {
-			p.known[f.Neuron] = p.of(f.Neuron).narrowed(certificate.Upper, 0)
-		}
+		p.confine(f.Neuron, sideOf(f))
 	}
 }
 
@@ -107,7 +122,7 @@ func (p *exactPass) claim(c certificate.Claim) bool {
 			return false
 		}
 	}
-	p.known[c.Index] = p.of(c.Index).narrowed(c.Side, c.Side.Sign()*c.Value)
+	p.confine(c.Index, stretch{interval: everything.narrowed(c.Side, c.Side.Sign()*c.Value)})
 	return true
 }
 
@@ -132,7 +147,7 @@ func (p *exactPass) refutes(step *certificate.Step) bool {
 }
 
 func (p *exactPass) reset() {
-	*p = exactPass{sheet: p.sheet, ctx: p.ctx, known: p.known, a: map[int]*big.Rat{}}
+	*p = exactPass{sheet: p.sheet, ctx: p.ctx, known: p.known, void: p.void, a: map[int]*big.Rat{}}
 }
 
 func addProduct(sum, x, y *big.Rat) { sum.Add(sum, new(big.Rat).Mul(x, y)) }
@@ -159,7 +174,7 @@ func (p *exactPass) descend(top int, ratios []certificate.Ratio) {
 				return
 			}
 			k := p.net.layerOf(j)
-			p.substitute(k, j, p.relax(p.net.layers[k].relu, a, p.of(j), given[j]))
+			p.substitute(k, j, p.relax(&p.net.layers[k], a, p.of(j), given[j]))
 		}
 	}
 	for i := range p.Lo {
@@ -175,9 +190,11 @@ func (p *exactPass) descend(top int, ratios []certificate.Ratio) {
 }
 
 // relax chooses λ for a neuron, and adds the least of a·h − λ·z.
-func (p *exactPass) relax(relu bool, a *big.Rat, b interval, given certificate.Ratio) (lambda *big.Rat) {
-	if !relu {
+func (p *exactPass) relax(l *layer, a *big.Rat, b stretch, given certificate.Ratio) (lambda *big.Rat) {
+	if _, passes := l.function.(position); passes || l.function == nil {
 		return a
+	} else if !l.relu {
+		return p.relaxApart(l.function, a, b, given)
 	}
 	lambda = new(big.Rat)
 	if b.lo >= 0 && b.hi > 0 && given.Use != certificate.Fixed {
@@ -206,11 +223,60 @@ func (p *exactPass) relax(relu bool, a *big.Rat, b interval, given certificate.R
 	return lambda
 }
 
+// relaxApart is relax for any other function. It bounds a·h and λ·z each by itself.
+func (p *exactPass) relaxApart(f function, a *big.Rat, z stretch, given certificate.Ratio) (lambda *big.Rat) {
+	h := stretch{interval: f.span(z)}
+	if c, smooth := f.(*curve); smooth {
+		h = h.within(stretch{interval: c.values, openLo: c.open, openHi: c.open})
+	}
+	lambda = cmp.Or(given.Value, new(big.Rat))
+	p.addLeast(a, h)
+	p.addLeast(new(big.Rat).Neg(lambda), z)
+	return lambda
+}
+
+// addLeast adds the least of c·x for x in a stretch.
+func (p *exactPass) addLeast(c *big.Rat, x stretch) {
+	end, open := x.lo, x.openLo
+	if c.Sign() < 0 {
+		end, open = x.hi, x.openHi
+	}
+	switch {
+	case c.Sign() == 0:
+	case end-end != 0:
+		p.failed = true
+	default:
+		addProduct(&p.sum, c, rat(end))
+		p.strict = p.strict || open
+	}
+}
+
+// substituteProduct is substitute for row i of a layer of products. One of its factors must be a constant.
+func (p *exactPass) substituteProduct(l *layer, i int, lambda *big.Rat) {
+	for which, node := range l.node.Args {
+		own, other := &p.net.layers[p.net.last[node]], &p.net.layers[p.net.last[l.node.Args[1-which]]]
+		z := p.of(own.start + i)
+		h := z.interval
+		if own.function != nil {
+			h = own.function.span(z)
+		}
+		if h.lo == h.hi && h.lo-h.lo == 0 {
+			p.pull(other.start+i, lambda, rat(h.lo))
+			return
+		}
+	}
+	p.failed = true
+}
+
 // substitute replaces λ·z, for neuron j of layer k, by its definition.
 func (p *exactPass) substitute(k, j int, lambda *big.Rat) {
 	l := &p.net.layers[k]
 	i := j - l.start
 	if lambda.Sign() == 0 {
+		return
+	}
+	if l.node.Kind == graph.Product && l.factors == nil {
+		p.substituteProduct(l, i, lambda)
 		return
 	}
 	if l.radius != 0 || l.biasRadius != nil && l.biasRadius[i] != 0 {

@@ -9,19 +9,28 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 )
 
-// A net is a faithful graph in which every node is a layer: z = Σ terms + bias, then perhaps a ReLU.
+// A net is a faithful graph in which every node is a layer: z = Σ terms + bias, then perhaps a function. A node
+// of products is several layers.
 type net struct {
 	layers  []layer
+	last    []int // the layer that has the result of each node
+	plain   bool  // it has only sums and ReLUs, so that its layers are the nodes
 	size    int
 	longest int // of the sums that make a coefficient
 
 	ascending []int32   // 0, 1, 2, ..., for the widest layer
 	ones      []float64 // as many
+	earlier   *net      // with which it may share terms, while it is being made
 }
 
 type layer struct {
+	node             *graph.Node
 	start, size      int
-	relu             bool
+	function         function   // nil for none
+	relu             bool       // it is that function
+	slot             int        // how many neurons with a function come before
+	factors          *[2]factor // of the products whose u, v or w it is
+	read             bool       // by the margins, however indirectly
 	terms            []term
 	bias, biasRadius []float64 // nil for zero
 	radius           float64   // of each weight, as a share of it
@@ -40,9 +49,9 @@ type term struct {
 	readership *readership
 }
 
-// newNet takes a graph that is piecewise linear. It shares what it can with an earlier net, unless that is nil.
+// newNet takes a graph that [certificate.Supports]. It shares what it can with an earlier net, unless that is nil.
 func newNet(g *graph.Graph, earlier *net) *net {
-	n := &net{layers: make([]layer, len(g.Nodes))}
+	n := &net{plain: true, earlier: earlier}
 	if earlier != nil {
 		n.ascending, n.ones = slices.Clip(earlier.ascending), slices.Clip(earlier.ones)
 	}
@@ -51,25 +60,63 @@ func newNet(g *graph.Graph, earlier *net) *net {
 			n.ascending, n.ones = append(n.ascending, int32(i)), append(n.ones, 1)
 		}
 	}
-	readers := make([]int, len(g.Nodes)) // the most products that join one coefficient
-	for k, node := range g.Nodes {
-		l := layer{start: n.size, size: node.Size, relu: node.Kind == graph.Function,
-			bias: node.Bias, biasRadius: node.BiasRadius, radius: node.Radius}
-		if l.relu {
-			node.Terms = []graph.Term{{From: node.Args[0]}}
+	for k := range g.Nodes {
+		node := &g.Nodes[k]
+		l := layer{node: node, size: node.Size, bias: node.Bias, biasRadius: node.BiasRadius, radius: node.Radius}
+		switch node.Kind {
+		case graph.Product:
+			n.addProducts(g, node)
+		case graph.Function:
+			l.function = functionOf(node.Func)
+			l.relu = l.function == hinge{}
+			n.push(l, graph.Term{From: n.last[node.Args[0]]})
+		default:
+			terms := slices.Clone(node.Terms)
+			for i := range terms {
+				terms[i].From = n.last[terms[i].From]
+			}
+			n.push(l, terms...)
 		}
-		for _, t := range node.Terms {
+		n.last = append(n.last, len(n.layers)-1)
+	}
+	n.earlier = nil
+	n.countReaders()
+	return n
+}
+
+// push appends a layer, whose terms read layers.
+func (n *net) push(l layer, terms ...graph.Term) {
+	l.start = n.size
+	if k := len(n.layers) - 1; k >= 0 {
+		l.slot = n.layers[k].slot
+		if n.layers[k].function != nil {
+			l.slot += n.layers[k].size
+		}
+	}
+	for _, t := range terms {
+		own, known := n.earlier.written(len(n.layers), len(l.terms), t, l.size)
+		if !known {
+			own = n.newTerm(t, l.size)
+		}
+		l.terms = append(l.terms, own)
+	}
+	n.plain = n.plain && (l.function == nil || l.relu)
+	n.layers, n.size = append(n.layers, l), n.size+l.size
+}
+
+// countReaders sets all that depends on which layers read which.
+func (n *net) countReaders() {
+	readers := make([]int, len(n.layers)) // the most products that join one coefficient
+	n.layers[len(n.layers)-1].read = true
+	for k := len(n.layers) - 1; k > 0; k-- {
+		l := &n.layers[k]
+		for _, t := range l.terms {
+			n.layers[t.From].read = n.layers[t.From].read || l.read
 			readers[t.From]++
 			if t.Matrix != nil {
 				readers[t.From] += l.size
 			}
-			own, known := earlier.written(k, len(l.terms), t, l.size)
-			if !known {
-				own = n.newTerm(t, l.size)
-			}
-			l.terms = append(l.terms, own)
 		}
-		n.layers[k], n.size = l, n.size+l.size
 	}
 	n.longest = slices.Max(readers)
 	for k := range n.layers {
@@ -78,7 +125,6 @@ func newNet(g *graph.Graph, earlier *net) *net {
 			l.relative = max(l.relative, l.radius+float64(readers[t.From]+4)*unit)
 		}
 	}
-	return n
 }
 
 // written returns term i of layer k, if n has one with the same matrix as t.
@@ -141,6 +187,12 @@ func (a *allowance) renewed() *allowance {
 	return &allowance{layers: 1, slack: make([]float64, len(a.slack)), size: slices.Clone(a.size), underflow: a.underflow}
 }
 
+// before returns a copy of a that is yet to be measured from layer k on.
+func (a *allowance) before(k int) *allowance {
+	return &allowance{layers: min(a.layers, k), slack: slices.Clone(a.slack), size: slices.Clone(a.size),
+		underflow: a.underflow}
+}
+
 // measure extends a to layer top, from bounds that hold in the whole scope.
 func (a *allowance) measure(n *net, bounds []interval, top int) {
 	for ; a.layers <= top; a.layers++ {
@@ -151,6 +203,9 @@ func (a *allowance) measure(n *net, bounds []interval, top int) {
 				lo = 0
 			}
 			a.size[j] = min(a.size[j], max(-lo, hi, 0))
+			if below.function != nil && !below.relu { // its h may be larger than its z
+				a.size[j] = below.function.span(stretch{interval: bounds[j]}).reach()
+			}
 			if a.size[j] <= math.MaxFloat64 {
 				a.underflow = max(a.underflow, tiny*a.size[j])
 			}

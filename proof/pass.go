@@ -15,12 +15,13 @@ import (
 // bounds. The inputs have λ = 0. How λ is chosen affects only how good the bound is.
 type pass struct {
 	*net
-	bounds  []interval
-	allowed *allowance
-	rule    certificate.Rule
-	ball    *ball   // nil for none
-	slopes  []slope // scratch for it
-	inBall  float64 // the last bound, for the points of the ball; −Inf if there is none
+	bounds   []interval
+	allowed  *allowance
+	outlines outlines
+	rule     certificate.Rule
+	ball     *ball   // nil for none
+	slopes   []slope // scratch for it
+	inBall   float64 // the last bound, for the points of the ball; −Inf if there is none
 
 	a, lambda []float64 // by neuron; zero between passes
 	choices   []choice  // likewise
@@ -28,6 +29,9 @@ type pass struct {
 	live      []int32   // the neurons of the current layer whose λ is not zero
 	done      []bool    // the blocks of the current term that are substituted
 	rows      []int     // those of the current block that are live
+
+	reads  []certificate.Term // of an affine form
+	strips stripSum
 
 	tally
 }
@@ -57,7 +61,11 @@ type cut struct {
 func (p *pass) bound(s *certificate.Step, o objective, inputs []float64) float64 {
 	p.inBall = math.Inf(-1)
 	for _, f := range s.Phases {
-		if b := p.bounds[f.Neuron]; f.On && b.hi < 0 || !f.On && b.lo > 0 {
+		z := stretch{interval: p.bounds[f.Neuron]}.within(sideOf(f))
+		if f.At != 0 || f.Strict != certificate.Closed { // the neuron may have been split more than once
+			z = confine(z, f.Neuron, s.Phases)
+		}
+		if z.empty() {
 			return math.Inf(1)
 		}
 	}
@@ -69,7 +77,13 @@ func (p *pass) bound(s *certificate.Step, o objective, inputs []float64) float64
 			copy(inputs, p.a)
 			p.boundInBall(s)
 		}
-		p.relax(k - 1)
+		switch {
+		case len(p.live) == 0 && len(p.touched[k-1]) == 0:
+		case p.curved(k - 1):
+			p.relaxCurved(k-1, s.Phases)
+		default:
+			p.relax(k - 1)
+		}
 	}
 	for _, m := range s.Multipliers {
 		p.choices[m.Neuron] = choice{}
@@ -113,7 +127,8 @@ func (p *pass) choose(s *certificate.Step, top int) {
 	p.rule = s.Rule
 	for _, f := range s.Phases {
 		c := &p.choices[f.Neuron]
-		c.on, c.off = c.on || f.On, c.off || !f.On
+		c.on, c.off = c.on || f.On && f.At >= 0, c.off || !f.On && f.At <= 0
+		c.confined = true
 	}
 	for _, m := range s.Multipliers {
 		p.choices[m.Neuron].use, p.choices[m.Neuron].value = m.Use, m.Value
@@ -138,14 +153,23 @@ func (p *pass) touch(k int, neurons ...int32) {
 	}
 }
 
-// relax chooses λ for the neurons of layer k, adds the least of each a·h − λ·z, and zeroes a.
-func (p *pass) relax(k int) {
-	l, visit := &p.layers[k], p.touched[k]
-	if len(visit) >= l.size {
-		visit = p.ascending[:l.size]
+// visits returns the neurons of layer k at which the pass stops, some perhaps twice, and starts on that layer.
+func (p *pass) visits(k int) []int32 {
+	visit := p.touched[k]
+	if size := p.layers[k].size; len(visit) >= size {
+		visit = p.ascending[:size]
 	}
 	p.touched[k], p.live = p.touched[k][:0], p.live[:0]
-	for _, i := range visit {
+	return visit
+}
+
+// relax chooses λ for the neurons of layer k, adds the least of each a·h − λ·z, and zeroes a.
+func (p *pass) relax(k int) {
+	l, rule := &p.layers[k], p.rule
+	if p.inlined(k) {
+		rule = certificate.Lines
+	}
+	for _, i := range p.visits(k) {
 		j := l.start + int(i)
 		a := p.a[j]
 		b := p.bounds[j]
@@ -165,7 +189,7 @@ func (p *pass) relax(k int) {
 		}
 		lambda := 0.0
 		if k > 0 {
-			lambda = pick(p.rule, l.relu, a, b, c)
+			lambda = pick(rule, l.relu, a, b, c)
 		}
 		if lambda != 0 {
 			p.lambda[j], p.live = lambda, append(p.live, i)

@@ -21,6 +21,17 @@ type task struct {
 	ball     *ball // nil for none
 }
 
+// isWhole reports whether neuron j is an input that takes only whole values.
+func (t *task) isWhole(j int) bool { return j < len(t.Lo) && t.IsInteger(j) }
+
+// snap narrows bounds on such a neuron to whole numbers.
+func (t *task) snap(j int, b interval) interval {
+	if t.isWhole(j) {
+		return interval{math.Ceil(b.lo), math.Floor(b.hi)}
+	}
+	return b
+}
+
 // A scope is a part of the box of a task. It is closed once it is known to hold no counterexample.
 type scope struct {
 	*task
@@ -31,6 +42,7 @@ type scope struct {
 	parent, sibling *scope // it and its sibling cover the parent; nil for the whole box
 	sheets          []int  // to forget when it closes
 	held            int    // bytes of facts and forms
+	defined         bool   // every function is, in all of it
 }
 
 // A fact says that a counterexample in its scope that has all of its phases is not of the case that
@@ -50,6 +62,9 @@ type sheet struct {
 
 	zonotope *zonotope // nil for none
 	crossed  bool      // some bounds have, so that the scope is about to close
+
+	outlines outlines
+	affines  *affines // nil for none
 }
 
 // close records that s holds no counterexample, and so on upward.
@@ -86,14 +101,20 @@ func (c *checker) refute(s *scope, index int) {
 // narrow records z ≥ value for a Lower subject, and −z ≥ value for an Upper one.
 func (c *checker) narrow(s *sheet, subject certificate.Subject, value float64) {
 	b := &s.own()[subject.Index]
-	*b = b.narrowed(subject.Side, value)
+	old := *b
+	*b = s.snap(subject.Index, b.narrowed(subject.Side, value))
 	if b.lo > b.hi || subject.Index < len(s.Lo) && s.ball.misses(s.bounds) {
 		c.close(s.scope)
+	} else if *b != old {
+		s.follow(subject.Index)
 	}
 }
 
 // maxBounds limits the neurons of all open sheets together, which then take at most 8 GiB.
 const maxBounds = 1 << 29
+
+// outlineBounds is the size of an outline, in those.
+const outlineBounds = 4
 
 // maxHeld limits the bytes of all facts and forms, since a short file can unpack to any number of them.
 const maxHeld = 1 << 31
@@ -106,7 +127,7 @@ func (c *checker) hold(s *scope, bytes int) { s.held, c.held = s.held+bytes, c.h
 
 // keep files a sheet under its number.
 func (c *checker) keep(id int, s *sheet) error {
-	if len(c.sheets) > maxBounds/s.net.size {
+	if len(c.sheets) > maxBounds/(s.net.size+outlineBounds*len(s.outlines.bySlot)) {
 		return errors.New("it keeps more parts of the region open than fit in 8 GiB; " +
 			"write it again with less memory for the search")
 	}
@@ -123,9 +144,16 @@ func (c *checker) split(upper *sheet, step *certificate.Step) error {
 	if whole.Arithmetic != problem.Real { // the allowance for the model's rounding shrinks with the box
 		whole.allowed = whole.allowed.renewed()
 	}
-	whole.allowed.measure(whole.net, upper.bounds, len(whole.net.layers)-1) // halves must not measure it
+	afresh := step.Rule == certificate.Afresh
+	if !afresh {
+		whole.allowed.measure(whole.net, upper.bounds, len(whole.net.layers)-1) // halves must not measure it
+	}
 	for _, s := range []*sheet{lower, upper} {
 		s.scope = &scope{task: whole.task, allowed: whole.allowed, open: slices.Clone(whole.open), parent: whole}
+		s.defined = whole.defined
+		if afresh {
+			s.allowed = newAllowance(whole.net)
+		}
 		s.clipped = nil
 		s.dropZonotope()
 	}
@@ -154,6 +182,7 @@ func (c *checker) clip(s *sheet, index int, bound float64, coefficients []float6
 		case w < 0:
 			b.lo = max(b.lo, math.Nextafter(s.bounds[i].hi-reach, math.Inf(-1)))
 		}
+		*b = s.snap(i, *b)
 		if b.lo > b.hi {
 			c.refute(s.scope, index)
 		}
@@ -230,14 +259,19 @@ func (c *checker) join(s *scope, step *certificate.Step) error {
 		return errors.New("a join needs one phase, and two facts on one subject")
 	}
 	pivot := step.Phases[0]
-	opposite := certificate.Phase{Neuron: pivot.Neuron, On: !pivot.On}
+	opposite := pivot
+	opposite.On = !pivot.On
 	phases := slices.Concat(without(a.phases, pivot), without(b.phases, opposite))
-	slices.SortFunc(phases, func(p, q certificate.Phase) int { return cmp.Compare(p.Code(), q.Code()) })
+	slices.SortFunc(phases, func(p, q certificate.Phase) int {
+		return cmp.Or(cmp.Compare(p.Code(), q.Code()), cmp.Compare(p.At, q.At), cmp.Compare(p.Strict, q.Strict))
+	})
 	c.forget(s, step.Other)
 	c.learn(s, step.ID, fact{a.subject, slices.Compact(phases), min(a.value, b.value)})
 	return nil
 }
 
 func without(phases []certificate.Phase, p certificate.Phase) []certificate.Phase {
-	return slices.DeleteFunc(slices.Clone(phases), func(q certificate.Phase) bool { return q == p })
+	return slices.DeleteFunc(slices.Clone(phases), func(q certificate.Phase) bool {
+		return q.Neuron == p.Neuron && sideOf(q) == sideOf(p)
+	})
 }

@@ -81,9 +81,10 @@ func (t *tally) floor(underflow float64) float64 {
 
 // A choice is what a step says about one neuron.
 type choice struct {
-	value   float64
-	use     certificate.Use
-	on, off bool
+	value    float64
+	use      certificate.Use
+	on, off  bool
+	confined bool // by some phase
 }
 
 // pick returns λ by a rule. Soundness does not depend on it.

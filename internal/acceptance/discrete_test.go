@@ -171,18 +171,25 @@ func TestIntegerTypesOfTheModel(t *testing.T) {
 
 func TestCertificatesOfDiscreteRegions(t *testing.T) {
 	net, above := sawtooth(2, 0, 0), "(assert (>= Y_0 0.25))"
-	var certificate bytes.Buffer
-	o := lodestar.Options{Proof: &certificate}
-	_, err := lodestar.Verify(t.Context(), net, declaring([]string{"Real", "Int"}, above), o)
-	if err == nil || !strings.Contains(err.Error(), "X_1 is an integer") {
-		t.Errorf("a certificate for an integer: %v", err)
-	}
-	q := declaring([]string{"Real", "Real"}, above+"(assert (or (= X_0 0) (= X_0 1))) (assert (or (= X_1 0.1) (= X_1 2)))")
-	if r := fixture.Must(lodestar.Verify(t.Context(), net, q, o)); r.Verdict != lodestar.Unsat {
-		t.Fatalf("finite choices: %+v", r)
-	}
-	if _, err := proof.Check(t.Context(), []*network.Network{net}, q, proof.Header{}, &certificate); err != nil {
-		t.Error(err)
+	for name, q := range map[string]*property.Query{
+		"integers": declaring([]string{"Int", "Int"}, above),
+		"finite choices": declaring([]string{"Real", "Real"},
+			above+"(assert (or (= X_0 0) (= X_0 1))) (assert (or (= X_1 0.1) (= X_1 2)))"),
+	} {
+		var certificate bytes.Buffer
+		if r := fixture.Must(lodestar.Verify(t.Context(), net, q, lodestar.Options{Proof: &certificate})); r.Verdict != lodestar.Unsat {
+			t.Fatalf("%s: %+v", name, r)
+		}
+		check := func(q *property.Query) error {
+			_, err := proof.Check(t.Context(), []*network.Network{net}, q, proof.Header{}, bytes.NewReader(certificate.Bytes()))
+			return err
+		}
+		if err := check(q); err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+		if check(declaring([]string{"Int", "Real"}, above)) == nil {
+			t.Errorf("%s: accepted for a real input too", name)
+		}
 	}
 }
 

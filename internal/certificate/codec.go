@@ -67,6 +67,15 @@ func (c *codec) step(s *Step) {
 		c.subject(&s.Subject)
 		c.values(&s.Values)
 		c.multipliers(&s.Multipliers)
+	case Relax, Affine:
+		c.count(&s.Other)
+		c.terms(&s.Terms)
+		c.values(&s.Values)
+	case Balance:
+		c.subject(&s.Subject)
+		c.values(&s.Values)
+	case Points:
+		c.terms(&s.Terms)
 	case Join:
 		c.count(&s.ID)
 		c.count(&s.Other)
@@ -186,12 +195,24 @@ func (c *codec) values(list *[]float64) {
 	}
 }
 
+// placed is more than the code of any phase. A multiple of it marks one that is not a ReLU's.
+const placed = 1 << 32
+
 func (c *codec) phases(list *[]Phase) {
 	for i, n := 0, c.length(len(*list)); i < n && c.err == nil; i++ {
 		p := entry(list, i)
 		code := p.Code()
-		if c.count(&code); c.in != nil {
-			*p = Phase{code >> 1, code&1 == 1}
+		if p.At != 0 || p.Strict != Closed {
+			code += placed * (1 + int(p.Strict))
+		}
+		c.count(&code)
+		if c.in != nil {
+			*p = Phase{Neuron: code % placed >> 1, On: code&1 == 1, Strict: Strictness(max(code/placed-1, 0))}
+		}
+		if code/placed > 1+int(StrictOn) {
+			c.fail(errMalformed)
+		} else if code >= placed {
+			c.float(&p.At, double)
 		}
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/klauspost/compress/gzip"
 
@@ -30,15 +32,17 @@ type Header struct {
 	Group int `json:"group,omitempty"`
 }
 
-// Supports returns an error unless g is piecewise linear.
+// functions names those that the checker knows, but for the powers.
+var functions = strings.Fields(`relu jump stairs index square reciprocal exp log sigmoid tanh softplus elu erf
+	gelu gelu-tanh silu hardswish sin cos tan atan asin asinh`)
+
+// Supports returns an error unless the checker knows every function of g.
 func Supports(g *graph.Graph) error {
 	for _, n := range g.Nodes {
-		if _, jumps := n.Func.(relax.Stepped); jumps {
-			return fmt.Errorf("certificates do not cover operators that jump, as layer %q does; "+
-				"verify without a certificate", n.Name)
-		}
-		if n.Kind == graph.Product || n.Kind == graph.Function && n.Func != (relax.ReLU{}) {
-			return fmt.Errorf("certificates cover only piecewise-linear networks, and layer %q is not", n.Name)
+		_, isPower := n.Func.(relax.Power)
+		if n.Kind == graph.Function && !isPower && !slices.Contains(functions, n.Func.Name()) {
+			return fmt.Errorf("certificates do not cover the function %s of layer %q; verify without a certificate",
+				n.Func.Name(), n.Name)
 		}
 	}
 	return nil

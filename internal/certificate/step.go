@@ -2,7 +2,8 @@
 // and package proof checks them. docs/certificates.md gives the layout.
 //
 // Neurons are numbered through the faithful graph, node by node. Each has a value z and passes on
-// h, which is max(z, 0) in a ReLU node and z elsewhere.
+// h, which is f(z) in a node with a function f and z elsewhere. A node of n products has 4n neurons: n each of u, v
+// and w, and then the products, which are u² − v² + w.
 package certificate
 
 import "math/big"
@@ -69,6 +70,27 @@ const (
 	// Exact is a Leaf on a case in rationals, with Mix for Values and Ratios for Multipliers. First it proves
 	// Claims in turn, which assume only the first Other of its Phases.
 	Exact
+	// Relax gives the neurons of Terms lines or symbols, as the [Role] in Other says.
+	Relax
+	// Affine finds an affine form for the z of each neuron of Terms, and narrows that z towards its term's value
+	// from below and towards its entry of Values from above. If Other is 1 it keeps the forms for later ones to
+	// build on. With no Terms it drops all forms.
+	Affine
+	// Balance sets the a, b, p and q, which Values lists in turn, of the node of products that starts at Subject.
+	Balance
+	// Points closes the scope by trying each combination of the values of the whole inputs in Terms.
+	Points
+)
+
+// A Role tells what the Terms of a Relax step are.
+type Role int
+
+// The roles.
+const (
+	Sides   Role = iota // the slope of each neuron's lower line; Values has those of the upper lines
+	Inline              // the slope of both lines, which from now on every rule takes in that neuron's layer
+	Bands               // the slope of the parallel lines that affine forms take
+	Symbols             // the kept forms whose errors become symbols, once all of those have gone through their bands
 )
 
 // A Subject is what a step or a fact is about: a case, one side of the z of a neuron, or a form.
@@ -113,13 +135,27 @@ const (
 	Intervals             // λ is 0 at every neuron with finite bounds
 	Hull                  // the input's bound holds in the clipped box of each open case
 	Cited                 // a fact with no phases says so
+	Direct                // interval arithmetic on the box says so, rounding only where it must
+	Afresh                // for a Split alone: the halves measure their allowances for themselves
 )
 
-// A Phase is the assumption z ≥ 0 if On, and z ≤ 0 otherwise.
+// A Phase is the assumption z ≥ At if On, and z ≤ At otherwise. That of a ReLU is at zero, and closed.
 type Phase struct {
 	Neuron int
 	On     bool
+	Strict Strictness
+	At     float64
 }
+
+// A Strictness tells which of two opposite phases leaves out the point between them.
+type Strictness uint8
+
+// The kinds of strictness.
+const (
+	Closed    Strictness = iota // neither
+	StrictOff                   // z < At
+	StrictOn                    // z > At
+)
 
 // Code is twice the neuron, plus one if it is on.
 func (p Phase) Code() int {
@@ -154,7 +190,7 @@ type Use uint8
 
 // The uses.
 const (
-	Slope Use = iota + 1 // is the slope of the lower line of an unstable ReLU
+	Slope Use = iota + 1 // is the slope of the lower line of an unstable ReLU, or of the line round any other function
 	Shift                // is added to λ
 	Fixed                // is λ
 )

@@ -8,6 +8,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
 	"github.com/lodestar-verifier/lodestar/internal/bound/forward"
 	"github.com/lodestar-verifier/lodestar/internal/certificate"
+	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 )
@@ -15,8 +16,9 @@ import (
 // A box is one problem of a set.
 type box struct {
 	*problem.Problem
-	number int  // in the set, and in a certificate
-	sieved bool // the sieve has refuted it
+	number int         // in the set, and in a certificate
+	sieved bool        // the sieve has refuted it
+	log    *record.Log // of a part of that problem's lattice; nil for none, and for a whole problem
 }
 
 // batchSize returns how many of a set's boxes each of some workers takes at once.

@@ -96,7 +96,7 @@ func (s *search) chooseRivals(leader technique) (rivals []entry) {
 	if leader != inputSplits && !s.SplitsNeurons() && (r.Inputs() <= rivalInputs || !piecewise) {
 		rivals = append(rivals, entry{inputSplits, inputOdds})
 	}
-	if s.unrecorded() && !s.SplitsNeurons() && r.InputSet().FillsBox() && quadratic.Suits(r.Net) {
+	if s.log == nil && !s.SplitsNeurons() && r.InputSet().FillsBox() && quadratic.Suits(r.Net) {
 		rivals = append(rivals, entry{quadraticSplits, quadraticOdds(r)})
 	}
 	return rivals

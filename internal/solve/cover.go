@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/attack"
+	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 )
@@ -13,17 +14,19 @@ import (
 // A piece is a part of a problem's box.
 type piece struct {
 	lo, hi []float64
-	share  float64 // of the box
+	share  float64     // of the box
+	log    *record.Log // nil for none
 }
 
 // cover decides the problem's box. That is one piece, unless some function may be undefined on it: then it is
 // halved, in case that is only the looseness of its bounds. So is a piece that is [search.blurred].
 func (s *search) cover(ctx context.Context) Outcome {
-	whole := piece{s.problem.Lo, s.problem.Hi, 1}
+	whole := piece{s.problem.Lo, s.problem.Hi, 1, s.log}
 	pieces := []piece{whole}
 	unrefuted, proved := 1, 0.0
 	for i := 0; i < len(pieces) && ctx.Err() == nil; i++ {
 		s.lo, s.hi = pieces[i].lo, pieces[i].hi
+		s.log = pieces[i].log
 		s.undefined, s.round = nil, 0
 		s.margin, s.proved = math.Inf(-1), 0
 		halves := pieces[i].halve(whole)
@@ -32,7 +35,7 @@ func (s *search) cover(ctx context.Context) Outcome {
 		outcome := s.run(ctx)
 		if outcome == Stopped && s.blurred() && s.doubt == nil {
 			s.guide = fresh{}
-			pieces = append(pieces, halves...)
+			pieces = append(pieces, s.noteHalves(halves)...)
 			unrefuted++
 			continue
 		}
@@ -51,7 +54,7 @@ func (s *search) cover(ctx context.Context) Outcome {
 			s.doubt = s.undefined
 			continue
 		}
-		pieces = append(pieces, halves...)
+		pieces = append(pieces, s.noteHalves(halves)...)
 		unrefuted++
 	}
 	s.proved = proved
@@ -62,6 +65,23 @@ func (s *search) cover(ctx context.Context) Outcome {
 		return Refuted
 	}
 	return Stopped
+}
+
+// noteHalves gives the halves of the current piece their logs.
+func (s *search) noteHalves(halves []piece) []piece {
+	halves[0].log, halves[1].log = halveLog(s.log, halves[0].hi, halves[1].lo, s.hi)
+	return halves
+}
+
+// halveLog returns the logs of two parts of a box, given the upper ends of the lower part, the lower ends of the
+// upper part, and the upper ends of the box.
+func halveLog(log *record.Log, ends, starts, whole []float64) (lower, upper *record.Log) {
+	for i, end := range ends {
+		if end < whole[i] {
+			return log.Halve(i, record.Between(end, starts[i]))
+		}
+	}
+	return log.Copy(), log
 }
 
 // blurred reports whether the slack of the net takes up the margin at some point, and halving the piece may mend that.
@@ -97,7 +117,7 @@ func (p piece) halve(whole piece) []piece {
 	if widest < 0 {
 		return nil
 	}
-	lower, upper := piece{p.lo, slices.Clone(p.hi), p.share / 2}, piece{slices.Clone(p.lo), p.hi, p.share / 2}
+	lower, upper := piece{p.lo, slices.Clone(p.hi), p.share / 2, nil}, piece{slices.Clone(p.lo), p.hi, p.share / 2, nil}
 	lower.hi[widest], upper.lo[widest] = middle[widest], middle[widest]
 	return []piece{lower, upper}
 }

@@ -9,9 +9,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/bound/reduce"
 )
 
-// The passes that use cheap facts. A certificate has no step for them, so a search that records one does without.
-
-func (s *search) unrecorded() bool { return s.log == nil }
+// The passes that use cheap facts.
 
 // hasTwins reports whether the net has neurons with the same weights on the same inputs, and is still whole.
 func (s *search) hasTwins() bool {

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 	"sync/atomic"
 
 	"github.com/lodestar-verifier/lodestar/internal/attack"
 	"github.com/lodestar-verifier/lodestar/internal/attack/witness"
 	"github.com/lodestar-verifier/lodestar/internal/bab/enumerate"
+	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
 	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
@@ -107,6 +109,7 @@ func (s *search) enumerate(ctx context.Context, r *layered.Region) Outcome {
 	if open.Load() || ctx.Err() != nil {
 		return outcomeOf(ctx, layered.Open)
 	}
+	enumerate.Note(r)
 	return Refuted
 }
 
@@ -164,22 +167,41 @@ func (f *referee) stray(x []float64, c int) {
 	}
 }
 
-// divide decides the parts that take the place of a box, after a search of so many nodes.
-func (w *worker) divide(ctx context.Context, b box, parts []*problem.Problem, nodes int64) Result {
+// divide decides the parts that take the place of a box, after a search of so many nodes. A certificate can expand
+// the pending clauses only of a whole problem. So with a log divide stops at a point that needs that, and returns it.
+func (w *worker) divide(ctx context.Context, b box, parts []*problem.Problem, nodes int64) (Result, witness.Replayed) {
 	result, budget := refuted(nodes), w.Budget.Nodes
 	defer func() { w.Budget.Nodes = budget }()
-	for _, p := range parts {
+	logs := logsOf(b, parts)
+	for i, p := range parts {
 		w.Budget.Nodes = budget - float64(result.Nodes)
 		if w.Budget.Nodes <= 0 {
-			return result.And(stopped(ErrSpent))
+			return result.And(stopped(ErrSpent)), witness.Replayed{}
 		}
-		part, _ := w.decide(ctx, box{Problem: p, number: b.number}, nil, fresh{})
+		part, met := w.decide(ctx, box{Problem: p, number: b.number, log: logs[i]}, nil, fresh{})
 		result = result.And(part)
+		if b.log != nil && met.Status == witness.Pending {
+			return result, met
+		}
 		if part.Witness != nil || part.Outcome != Refuted && b.Tentative() { // which real arithmetic then takes over
 			break
 		}
 	}
-	return result
+	return result, witness.Replayed{}
+}
+
+// logsOf returns the log of each part of a box. A box with a log has only whole inputs, so there are two.
+func logsOf(b box, parts []*problem.Problem) []*record.Log {
+	logs := make([]*record.Log, len(parts))
+	if b.log == nil {
+		return logs
+	}
+	lower := 0
+	if slices.Equal(parts[0].Hi, b.Hi) {
+		lower = 1
+	}
+	logs[lower], logs[1-lower] = halveLog(b.log, parts[lower].Hi, parts[1-lower].Lo, b.Hi)
+	return logs
 }
 
 // halves returns the parts of the lattice that should take the place of a search, which has come to a result.

@@ -15,7 +15,6 @@ import (
 // specialise starts on a piece with the whole net, of which nothing is known yet.
 func (s *search) specialise(context.Context) Outcome {
 	r := s.overPiece()
-	r.Log = s.log
 	s.rootBound = math.Inf(-1)
 	s.startFrom(r)
 	return Open
@@ -28,10 +27,12 @@ func (s *search) overPiece() *layered.Fresh {
 	}
 	r := s.compile(s.problem).Over(s.lo, s.hi)
 	r.Shape = s.problem.Shape()
-	r.Floor(s.problem.Graph)
-	if s.unrecorded() {
-		r.Confine(s.problem.Graph)
+	r.Log = s.log
+	if s.hasLattice() || !r.PiecewiseLinear() { // the piece may yet be cut, or started on again
+		r.Log = s.log.Copy()
 	}
+	r.Floor(s.problem.Graph)
+	r.Confine(s.problem.Graph)
 	return r
 }
 
@@ -61,9 +62,10 @@ func (s *search) prunePinned(ctx context.Context) Outcome {
 	return s.specialise(ctx) // the intervals have spent r
 }
 
-// worthThinning holds for input splits alone, since thinning drops neurons that are unstable.
+// worthThinning holds for input splits alone, since thinning drops neurons that are unstable. A certificate
+// has a step for it only in a net of ReLUs.
 func (s *search) worthThinning() bool {
-	return s.fresh != nil && s.expectsInputSplits(fewInputs)
+	return s.log.Plain() && s.fresh != nil && s.expectsInputSplits(fewInputs)
 }
 
 // thin merges the ReLUs of a sparse net that read the same sum.

@@ -45,7 +45,7 @@ func (s *search) boundNeurons(ctx context.Context) Outcome {
 		return s.ifDefined(s.tightenForwards(ctx, 0))
 	}
 	s.bounder = byCROWN
-	if s.unrecorded() && forwardsPays(s.initial) {
+	if forwardsPays(s.initial) {
 		return s.ifDefined(s.enclose(ctx, func(k int) bool {
 			return s.tightener.Layer(ctx, s.initial, k, crown.Schedule{})
 		}))

@@ -93,12 +93,25 @@ func (w *worker) decide(ctx context.Context, b box, recorder *record.Recorder, g
 	if len(b.Cases) == 0 {
 		return refuted(0), witness.Replayed{}
 	}
-	s := w.newSearch(b.Problem, recorder.Open(b.number, b.Problem), g).inCells()
+	isPart := b.log != nil
+	if !isPart {
+		b.log = recorder.Open(b.number, b.Problem)
+	}
+	log := b.log
+	if b.Lattice != nil { // which may yet be divided
+		log = log.Copy()
+	}
+	s := w.newSearch(b.Problem, log, g).inCells()
 	result, met := s.conduct(ctx, s.cover)
 	if halves := s.halves(result); halves != nil {
-		return w.divide(ctx, b, halves, result.Nodes), met
+		var pending witness.Replayed
+		result, pending = w.divide(ctx, b, halves, result.Nodes)
+		if pending.Status != witness.Pending && !isPart {
+			return result, met
+		}
+		met = pending
 	}
-	if met.Status != witness.Pending {
+	if met.Status != witness.Pending || isPart {
 		return result, met
 	}
 	result = refuted(result.Nodes)

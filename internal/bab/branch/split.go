@@ -85,7 +85,7 @@ func Neuron(n *layered.Net, slot int32) (l *layered.Layer, j int) {
 // Last returns the newest split of p as the certificate of r names it.
 func (p *Path) Last(r *layered.Region) certificate.Phase {
 	_, j := Neuron(r.Net, p.Slot)
-	return certificate.Phase{Neuron: r.Log.Number(r.Origin[j]), On: p.Above}
+	return record.Phase(r.Log.Number(r.Origin[j]), p.Break, p.Above)
 }
 
 // Certified returns all splits of p likewise, oldest first.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/attack"
 	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
+	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/inputset"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
@@ -85,6 +86,20 @@ func (e *Enumerator) Refute(ctx context.Context, g *branch.Goal, open []int, fir
 	return refuted
 }
 
+// Note logs that all points of r have been refuted, if it has a log.
+func Note(r *layered.Region) {
+	if r.Log == nil {
+		return
+	}
+	var inputs []graph.Neuron
+	for i, input := range r.Origin[:r.Inputs()] {
+		if r.Shape.Spacing(input) > 0 && r.Lo[i] < r.Hi[i] {
+			inputs = append(inputs, input)
+		}
+	}
+	r.Log.Points(inputs)
+}
+
 // suspect lists the points in the first lanes that the run has not shown to miss every case, the likeliest first.
 func (e *Enumerator) suspect(cases [][]int, open []int, lanes int) {
 	b := &e.batch
@@ -108,7 +123,7 @@ func (e *Enumerator) settle(ctx context.Context, g *branch.Goal, s suspect) bool
 	if e.batch.unsure(s.lane) {
 		isTie = !e.batch.fresh // where nothing has shown yet that every function is defined
 	}
-	if ctx.Err() != nil || !isTie || e.failed {
+	if ctx.Err() != nil || !isTie || e.failed || e.region.Log != nil { // a certificate needs a box for each tie
 		return false
 	}
 	point := e.region.Clone()

@@ -21,6 +21,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/bound/difference"
 	"github.com/lodestar-verifier/lodestar/internal/bound/forward"
 	"github.com/lodestar-verifier/lodestar/internal/bound/reduce"
+	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
 
@@ -133,7 +134,7 @@ func (s *box) bytes() int {
 func cutOff(r *layered.Region, i int, at float64) *layered.Region {
 	lower := r.Clone()
 	lower.Hi[i], r.Lo[i] = r.InputSet().Split(i, at)
-	r.Log.Split(lower.Log, r.Origin[i], at)
+	r.Log.Split(lower.Log, r.Origin[i], record.Between(lower.Hi[i], r.Lo[i]))
 	return lower
 }
 

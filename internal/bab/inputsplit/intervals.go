@@ -16,20 +16,26 @@ const longestRest = 64
 // A rest counts the nodes that do without intervals. It doubles each time that they gain nothing.
 type rest struct{ length, left int }
 
-// triesIntervals reports whether the node with region r should. Optimised lines round ReLUs are never looser, and
-// certificates have no other functions.
+// triesIntervals reports whether the node with region r should. Optimised lines round ReLUs are never looser.
 func (b *Brancher) triesIntervals(r *layered.Region) bool {
 	if b.rest.left > 0 {
 		b.rest.left--
 		return false
 	}
-	return r.Log == nil && !r.PiecewiseLinear()
+	return !r.PiecewiseLinear()
 }
 
 // dropEnclosed returns the open cases that the outputs' own bounds do not refute, after intervals were tried.
 func (b *Brancher) dropEnclosed(r *layered.Region, open []outcome) []outcome {
 	before := len(open)
-	open = slices.DeleteFunc(open, func(o outcome) bool { return crown.Proves(b.goal.Enclosed(r, o.index)) })
+	var refuted []int
+	for _, o := range open {
+		if crown.Proves(b.goal.Enclosed(r, o.index)) {
+			refuted = append(refuted, o.index)
+		}
+	}
+	r.Log.Exclude(refuted)
+	open = slices.DeleteFunc(open, func(o outcome) bool { return slices.Contains(refuted, o.index) })
 	switch {
 	case len(open) < before:
 		b.rest = rest{}

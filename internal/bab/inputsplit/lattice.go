@@ -3,6 +3,7 @@ package inputsplit
 import (
 	"context"
 
+	"github.com/lodestar-verifier/lodestar/internal/bab/enumerate"
 	"github.com/lodestar-verifier/lodestar/internal/model/inputset"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
@@ -27,7 +28,11 @@ func (b *Brancher) refutesPoints(ctx context.Context, r *layered.Region, open []
 	for i, o := range open {
 		cases[i] = o.index
 	}
-	return b.enumerator.Refute(ctx, b.goal, cases, 0, int64(count))
+	refuted := b.enumerator.Refute(ctx, b.goal, cases, 0, int64(count))
+	if refuted {
+		enumerate.Note(r)
+	}
+	return refuted
 }
 
 // discreteInput returns the widest input of r that is discrete and can be split, or −1 if there is none. While

@@ -3,7 +3,6 @@ package lpsplit
 import (
 	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
 	"github.com/lodestar-verifier/lodestar/internal/certificate"
-	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
 
 // note logs the multipliers with which the last solve refuted its case, assuming the given phases.
@@ -17,14 +16,31 @@ func (t *Program) note(assumed *branch.Path) {
 		leaf.Values = append(leaf.Values, max(t.Dual(t.level[output]), 0))
 	}
 	for slot, j := range r.Slots {
+		l, _ := branch.Neuron(r.Net, int32(slot))
+		lines := l.Func.Relax(r.Lo[j], r.Hi[j])
 		lambda := t.Dual(t.floor[slot])
+		if !t.triangle[slot] {
+			lambda *= lines.Lower.Slope
+		}
 		if t.chorded[slot] {
-			lambda += t.Dual(t.floor[slot]+1) * relax.ReLU{}.Relax(r.Lo[j], r.Hi[j]).Upper.Slope
+			lambda += t.Dual(t.floor[slot]+1) * lines.Upper.Slope
+		}
+		if row, split := t.argument[int32(slot)]; split {
+			lambda += t.Dual(row)
 		}
 		fixed := certificate.Multiplier{Neuron: r.Log.Number(r.Origin[j]), Use: certificate.Fixed, Value: lambda}
 		leaf.Multipliers = append(leaf.Multipliers, fixed)
 	}
 	t.fact = r.Log.Leaf(leaf)
+}
+
+// noteImpossible logs that some phases leave a neuron no value, which refutes case c.
+func (t *Program) noteImpossible(c int, phases *branch.Path) {
+	if r := t.region; r.Log != nil {
+		t.fact = r.Log.Leaf(certificate.Step{
+			Subject: certificate.Subject{Index: c}, Phases: phases.Certified(r), Values: make([]float64, len(t.cases[c])),
+		})
+	}
 }
 
 // splits returns the phases among some literals as splits, in the same order.

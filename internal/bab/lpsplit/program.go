@@ -289,6 +289,7 @@ func (t *Program) solve(ctx context.Context, c int) (result lp.Result, refuted b
 func (t *Program) Settle(ctx context.Context, referee branch.Referee, c int, phases *branch.Path) bool {
 	possible := t.fix(phases)
 	if !possible {
+		t.noteImpossible(c, phases)
 		return true
 	}
 	result, refuted := t.solve(ctx, c)

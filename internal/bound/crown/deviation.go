@@ -51,6 +51,7 @@ type deviations[T kernel.Float] struct {
 	offsets        []T     // by neuron: what its z has beside its terms, as a deviation
 	slacks         []T     // and within how much
 	lines, pencils []T     // as the kernels take them
+	notes          lineNotes
 }
 
 // The roles of neurons that have no lines.
@@ -100,6 +101,7 @@ func (d *deviations[T]) relaxBelow(k int) {
 				d.relax(l, j, relative)
 			}
 		}
+		d.notes.flush(r)
 		for _, link := range d.wiring.Links[d.relaxed+1] {
 			if isRough[T]() {
 				link.Round()
@@ -152,6 +154,7 @@ func (d *deviations[T]) addLines(f relax.Func, j int, middle float64) float64 {
 	centre, radius := roundoff.Ball(lo, hi)
 	d.allowFor(radius)
 	lines := startingLines(f, lo, hi, d.parallel)
+	d.notes.add(d.r, f, j, &lines)
 	d.shift(&lines.Lower, centre, middle, -1)
 	d.shift(&lines.Upper, centre, middle, 1)
 	var line [kernel.LineSize]T

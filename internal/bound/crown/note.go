@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/lodestar-verifier/lodestar/internal/certificate"
+	log "github.com/lodestar-verifier/lodestar/internal/certificate/record"
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
@@ -16,7 +17,11 @@ func (p *Pass[T]) Choices(r *layered.Region, lane, top int) ([]certificate.Multi
 	for k := 1; k <= top && (p.Mode != Plain || p.Parallel); k++ {
 		l := &p.Layers[k]
 		for i := range l.Free {
-			use, value := p.choice(k, l.Slot+i, lane)
+			choice := p.choice
+			if !l.IsReLU() {
+				choice = p.curvedChoice
+			}
+			use, value := choice(k, l.Slot+i, lane)
 			if use == 0 {
 				continue
 			}
@@ -56,6 +61,51 @@ func (p *Pass[T]) choice(k, slot, lane int) (certificate.Use, float64) {
 		return certificate.Shift, -float64(p.Scales[k]) * param
 	}
 	return 0, 0
+}
+
+// curvedChoice is choice for any function but ReLU.
+func (p *Pass[T]) curvedChoice(_, slot, lane int) (certificate.Use, float64) {
+	at, pencil := slot*p.Width+lane, p.pencils[slot*kernel.PencilSize:]
+	if p.Mode == Plain || p.Saved[at] == 0 {
+		return 0, 0
+	}
+	for _, c := range p.confined {
+		if c.Slot == slot && c.lane == lane {
+			line, _ := c.line(float64(p.Saved[at]), float64(p.Params[at]), 0)
+			return certificate.Slope, line.Slope
+		}
+	}
+	if slope, moved := movedSlope(pencil, p.Saved[at], p.Params[at]); moved {
+		return certificate.Slope, slope
+	}
+	return 0, 0
+}
+
+// movedSlope returns the slope of the line that a coefficient and a parameter pick from the pencils of a neuron, and
+// whether that is another than the starting one.
+func movedSlope[T kernel.Float](pencil []T, a, param T) (slope float64, moved bool) {
+	if a < 0 {
+		pencil = pencil[upper:]
+	}
+	slope = float64(pencil[atSlope]) + float64(pencil[atStart]+param)*float64(pencil[atDSlope])
+	return slope, a != 0 && param != 0 && pencil[atDSlope] != 0
+}
+
+// lineNotes gathers the starting lines of a layer for the log of a region, if it has one. Those of ReLU need no note.
+type lineNotes []log.Lines
+
+func (n *lineNotes) add(r *layered.Region, f relax.Func, j int, lines *relax.Relaxation) {
+	if r.Log != nil && f != (relax.ReLU{}) {
+		*n = append(*n, log.Lines{Neuron: r.Origin[j], Lo: r.Lo[j], Hi: r.Hi[j],
+			Lower: lines.Lower.At(lines.Lower.Start).Slope, Upper: lines.Upper.At(lines.Upper.Start).Slope})
+	}
+}
+
+func (n *lineNotes) flush(r *layered.Region) {
+	if len(*n) > 0 {
+		r.Log.Relax(*n)
+		*n = (*n)[:0]
+	}
 }
 
 // note logs the bounds on neuron j of layer k that lanes 2i and 2i+1 have proved.
@@ -110,11 +160,11 @@ func (w *patchWorker[T]) choices(lane int) []certificate.Multiplier {
 		}
 		for i, f := range own.free {
 			at, j := (own.slot+i)*w.Width+lane, r.Layers[k].Start+int(own.Rows[f.row])
-			if s.bestParams[at] == 0 || s.bestSaved[at] <= 0 || r.CutAt(j) != nil {
+			slope, moved := movedSlope(w.pencils[f.lines*kernel.PencilSize:], s.bestSaved[at], s.bestParams[at])
+			if !moved || r.CutAt(j) != nil {
 				continue
 			}
-			slope := w.pencils[f.lines*kernel.PencilSize+atStart] + s.bestParams[at]
-			m := certificate.Multiplier{Neuron: r.Log.Number(r.Origin[j]), Use: certificate.Slope, Value: float64(slope)}
+			m := certificate.Multiplier{Neuron: r.Log.Number(r.Origin[j]), Use: certificate.Slope, Value: slope}
 			s.multipliers = append(s.multipliers, m)
 		}
 	}

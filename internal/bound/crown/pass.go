@@ -59,6 +59,7 @@ type Pass[T kernel.Float] struct {
 	confined       []confinement[T]
 	multipliers    []certificate.Multiplier
 	cuts           []certificate.Term
+	notes          lineNotes
 }
 
 // Load makes r the region to bound, and takes its inputs.
@@ -110,9 +111,13 @@ func (p *Pass[T]) Relax(r *layered.Region, k int) {
 			continue
 		}
 		lines := startingLines(l.Func, lo, hi, p.Parallel)
+		if !isRough[T]() {
+			p.notes.add(r, l.Func, l.Start+i, &lines)
+		}
 		record(line[:], pencil[:], &lines.Lower, size, -r.Rounding)
 		record(line[kernel.LineSize/2:], pencil[upper:], &lines.Upper, size, r.Rounding)
 	}
+	p.notes.flush(r)
 }
 
 // startingLines returns the pencils round f on [lo, hi]. parallel is that of [Pass].

@@ -11,6 +11,7 @@ import (
 
 // A step is a neuron of a step function whose plateau is not known: the variables of its value and of its argument.
 type step struct {
+	neuron           graph.Neuron
 	f                relax.Stepped
 	output, argument int
 }
@@ -26,7 +27,9 @@ func (v *view) step(at graph.Neuron, f relax.Stepped, z form) form {
 	if !split {
 		in = relax.Interval{Lo: math.Inf(-1), Hi: math.Inf(1)}
 	}
-	reach := in.Side(relax.Break{At: -v.most(-1, z)}, true).Side(relax.Break{At: v.most(1, z)}, false)
+	least, most := -v.most(-1, z), v.most(1, z)
+	v.claim(at, least, most)
+	reach := in.Side(relax.Break{At: least}, true).Side(relax.Break{At: most}, false)
 	if reach.Empty() { // the constraints below then clash, whatever the value
 		reach = in
 	}
@@ -40,11 +43,12 @@ func (v *view) step(at graph.Neuron, f relax.Stepped, z form) form {
 	v.add(gap, -1, z)
 	opposite := form{}
 	v.add(opposite, -1, gap)
+	v.roles = append(v.roles, role{neuron: at, constraint: len(v.constraints), bound: math.Inf(1), equation: true})
 	v.constraints = append(v.constraints, gap, opposite)
 	if constant {
 		return form{one: exactly(lo)}
 	}
-	v.steps = append(v.steps, step{f, len(v.variables), argument})
+	v.steps = append(v.steps, step{at, f, len(v.variables), argument})
 	return v.variable(closed(lo, hi))
 }
 
@@ -53,10 +57,12 @@ func (v *view) isGated(n *graph.Node) bool {
 	return v.graph.Nodes[n.Args[0]].Grain > 0 || v.graph.Nodes[n.Args[1]].Grain > 0
 }
 
-// product returns the form of x·y, which is opaque unless one of them is a constant, as a step that has been split is.
-func (v *view) product(x, y form) form {
-	for _, pair := range [...][2]form{{x, y}, {y, x}} {
+// product returns the form of one, which is opaque unless a factor is a constant, as a step that has been split is.
+func (v *view) product(at graph.Neuron) form {
+	x, y := v.argument(at, 0), v.argument(at, 1)
+	for which, pair := range [...][2]form{{x, y}, {y, x}} {
 		if factor, ok := pair[0].constant(); ok {
+			v.claimConstant(graph.Neuron{Node: int32(v.graph.Nodes[at.Node].Args[which]), Index: at.Index}, factor)
 			f := form{}
 			v.add(f, factor, pair[1])
 			return f
@@ -118,11 +124,14 @@ func (s *simplex) enumerateSteps(hinges []hinge) Answer {
 		if !math.IsInf(plateau.Hi, 0) {
 			parts = append(parts, relax.Interval{Lo: plateau.Hi, Hi: math.Inf(1), OpenLo: !plateau.OpenHi})
 		}
+		var why *refutation
 		for _, part := range parts {
 			if answer := s.enumerateWithin(hinges, st, part); answer != Empty {
 				return answer
 			}
+			why = why.and(st.neuron, part, s.why)
 		}
+		s.why = why
 		return Empty
 	}
 	return Inhabited
@@ -135,6 +144,8 @@ func (s *simplex) enumerateWithin(hinges []hinge, st step, part relax.Interval) 
 	values := closed(st.f.Within(part).Range(part.Lo, part.Hi))
 	if s.confine(st.argument, open(part)) && s.confine(st.output, values) {
 		answer = s.enumerate(hinges)
+	} else if s.explains {
+		s.why = &refutation{multipliers: make([]big.Rat, len(s.rows))}
 	}
 	if answer == Empty {
 		s.lower[st.argument], s.upper[st.argument] = saved[0], saved[1]

@@ -103,7 +103,7 @@ func (v *view) form(at graph.Neuron) form {
 	case n.Kind == graph.Linear && n.Radius == 0 && (n.BiasRadius == nil || n.BiasRadius[i] == 0):
 		f = v.linear(n, i)
 	case n.Kind == graph.Product && int(at.Node) > v.horizon && v.isGated(n):
-		f = v.product(v.argument(at, 0), v.argument(at, 1))
+		f = v.product(at)
 	case n.Kind != graph.Function:
 		f = v.opaque(interval{})
 	case n.Func == relax.ReLU{} && int(at.Node) > v.horizon:
@@ -232,7 +232,7 @@ func (v *view) relu(at graph.Neuron, z form) form {
 	}
 	active, fixed := v.phases[at]
 	if fixed {
-		v.roles = append(v.roles, role{at, len(v.constraints), certificate.Upper, math.Inf(1)})
+		v.roles = append(v.roles, role{at, len(v.constraints), certificate.Upper, math.Inf(1), false})
 	}
 	switch {
 	case fixed && active:
@@ -242,13 +242,13 @@ func (v *view) relu(at graph.Neuron, z form) form {
 		v.constraints = append(v.constraints, negated())
 		return nil
 	case above <= 0:
-		v.roles = append(v.roles, role{at, -1, certificate.Upper, 0})
+		v.roles = append(v.roles, role{at, -1, certificate.Upper, 0, false})
 		return nil
 	case below <= 0:
-		v.roles = append(v.roles, role{at, -1, certificate.Lower, 0})
+		v.roles = append(v.roles, role{at, -1, certificate.Lower, 0, false})
 		return z
 	}
-	v.roles = append(v.roles, role{at, len(v.constraints), certificate.Upper, above})
+	v.roles = append(v.roles, role{at, len(v.constraints), certificate.Upper, above, false})
 	v.hinges = append(v.hinges, hinge{at, len(v.variables), len(v.constraints)})
 	output, gap := v.variable(closed(0, above)), negated()
 	v.add(gap, 1, output)

@@ -21,6 +21,7 @@ type inliner struct {
 	values     []expression // of each neuron: its z, and then what it passes on
 	magnitudes []float64    // the greatest of each variable
 	position   []int32      // 1 + the place of each variable among the current block's columns
+	notes      *notes       // nil unless the region has a log
 }
 
 // An expression is a form in at most two variables.
@@ -42,7 +43,7 @@ var spareInliners = sync.Pool{New: func() any { return new(inliner) }}
 func newInliner(r *layered.Region) *inliner {
 	x := spareInliners.Get().(*inliner)
 	x.Rounding = Rounding{Relative: r.Rounding, Underflow: max(r.Underflow, roundoff.Underflow)}
-	x.r = r
+	x.r, x.notes = r, newNotes(r)
 	x.values = append(x.values[:0], make([]expression, r.Size())...)
 	x.magnitudes = kernel.Zeros(x.magnitudes, r.Size())
 	x.position = append(x.position[:0], make([]int32, r.Size())...)
@@ -51,7 +52,7 @@ func newInliner(r *layered.Region) *inliner {
 
 // release ends the use of x.
 func (x *inliner) release() {
-	x.r = nil
+	x.r, x.notes = nil, nil
 	spareInliners.Put(x)
 }
 
@@ -67,6 +68,7 @@ func Linearise(r *layered.Region) *layered.Region {
 		if !plan.stored[k] {
 			x.compose(l)
 			x.pass(l)
+			x.notes.inlined(l)
 			continue
 		}
 		rewritten, biases, slacks := x.rewrite(l)
@@ -134,6 +136,7 @@ func (x *inliner) pass(l *layered.Layer) {
 		if j < l.Start+l.Free {
 			var slope, offset float64
 			slope, offset, fit = x.Relax(l.Func, x.r.Lo[j], x.r.Hi[j], fit)
+			x.notes.slope(j, slope)
 			e.weights = [2]float64{slope * e.weights[0], slope * e.weights[1]}
 			e.constant = slope*e.constant + offset
 		}

@@ -31,6 +31,7 @@ func (z Zonotope) Enclose(ctx context.Context, r *layered.Region) layered.Outcom
 		pass = newZonotopePass(z, r, plan)
 		defer pass.table.release()
 		defer pass.inliner.release()
+		defer pass.notes.end()
 	}
 	for k := 1; k < len(r.Layers); k++ {
 		if !intervals.Enclose(r, k) {
@@ -57,6 +58,7 @@ type zonotopePass struct {
 	table   *tiled
 	forms   Forms // only for the errors
 	inliner *inliner
+	notes   *notes    // nil unless the region has a log
 	lanes   int       // in use: the constant, and the symbols so far
 	spreads []float64 // of each stored neuron: the most that the symbols can add to its form
 	errs    []float64 // of the current layer, if it is stored
@@ -69,6 +71,7 @@ const neuronsPerSymbol = 8
 func newZonotopePass(z Zonotope, r *layered.Region, plan storagePlan) *zonotopePass {
 	p := &zonotopePass{Zonotope: z, r: r, plan: plan, lanes: 1, spreads: make([]float64, r.Size())}
 	p.inliner = newInliner(r)
+	p.notes = p.inliner.notes
 	expected := 1 + r.Inputs() + r.Size()/neuronsPerSymbol
 	p.table = newTiled(plan.rowOf, plan.rows, expected, max(z.Threads, 1))
 	p.forms.load(r.Net, 1)
@@ -78,6 +81,7 @@ func newZonotopePass(z Zonotope, r *layered.Region, plan storagePlan) *zonotopeP
 		*p.table.cell(j, 0) = centre
 		p.settle(j, Fit{radius, math.Abs(centre)})
 	}
+	p.notes.clear()
 	return p
 }
 
@@ -90,9 +94,12 @@ func (p *zonotopePass) layer(k int) bool {
 	if stored {
 		enclose = p.encloseStored
 	}
-	if !enclose(k) || p.Tighten != nil && !p.Tighten(k) {
+	inhabited := enclose(k)
+	p.notes.enclosed(stored, inhabited)
+	if !inhabited || p.Tighten != nil && !p.Tighten(k) {
 		return false
 	}
+	defer p.notes.passed(stored)
 	if !stored {
 		p.inliner.pass(l)
 		return true
@@ -114,6 +121,9 @@ func (p *zonotopePass) size(j int) float64 { return math.Abs(p.table.centre(j)) 
 // narrow bounds neuron j by a form of it.
 func (p *zonotopePass) narrow(j int, centre, spread float64, fit Fit) bool {
 	reach := spread + p.forms.Margin(fit)
+	if p.notes != nil {
+		p.notes.bound(j, centre-reach, centre+reach)
+	}
 	return p.r.Narrow(j, centre-reach, centre+reach)
 }
 
@@ -173,6 +183,7 @@ func (p *zonotopePass) encloseInlined(k int) bool {
 // relax sends the form of neuron j through parallel lines round fn.
 func (p *zonotopePass) relax(fn relax.Func, j int, z Fit) Fit {
 	slope, offset, fit := p.forms.Relax(fn, p.r.Lo[j], p.r.Hi[j], z)
+	p.notes.slope(j, slope)
 	if slope != 1 {
 		p.table.scale(j, slope)
 	}
@@ -195,6 +206,7 @@ func (p *zonotopePass) settle(j int, fit Fit) {
 	if fit.Err > negligibleShare*p.spreads[j]+negligibleRoundings*p.forms.Relative*math.Abs(centre)+negligibleError {
 		*p.table.cell(j, p.lanes) = fit.Err
 		p.lanes++
+		p.notes.symbol(j)
 		p.spreads[j] += fit.Err
 		fit = Fit{Size: fit.Size + fit.Err}
 	}

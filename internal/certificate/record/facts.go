@@ -2,6 +2,7 @@ package record
 
 import (
 	"encoding/binary"
+	"math"
 
 	"github.com/lodestar-verifier/lodestar/internal/certificate"
 )
@@ -12,7 +13,7 @@ type Fact int
 // A branch names a node of a tree of phases.
 type branch struct {
 	subject certificate.Subject
-	path    string // four bytes for each phase, from the root
+	path    string // each phase from the root, ending in the four bytes of its code
 }
 
 // Leaf records a pass that refutes a case, or bounds a neuron, under some phases. It sets the kind and
@@ -53,16 +54,16 @@ func (l *Log) Join(with Fact, phase certificate.Phase, without Fact) Fact {
 // Settle closes the node at a path from the root of a tree, by a fact that assumes no more than the
 // path. It joins siblings as soon as both are closed, in whatever order and on whatever thread.
 func (l *Log) Settle(subject certificate.Subject, path []certificate.Phase, f Fact) {
-	key := make([]byte, 0, 4*len(path))
+	key, ends := make([]byte, 0, 4*len(path)), make([]int, 1, 1+len(path))
 	for _, p := range path {
-		code := uint32(p.Neuron) << 1
-		if p.On {
-			code++
+		if p.At != 0 || p.Strict != certificate.Closed {
+			key = binary.LittleEndian.AppendUint64(append(key, byte(p.Strict)), math.Float64bits(p.At))
 		}
-		key = binary.LittleEndian.AppendUint32(key, code)
+		key = binary.LittleEndian.AppendUint32(key, uint32(p.Code()))
+		ends = append(ends, len(key))
 	}
 	for depth := len(path); ; depth-- {
-		sibling := l.meet(subject, key[:4*depth], f)
+		sibling := l.meet(subject, key[:ends[depth]], f)
 		if sibling == 0 {
 			return
 		}

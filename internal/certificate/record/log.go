@@ -36,8 +36,9 @@ type Log struct {
 	id       int
 	abridged bool
 
-	own  sync.Mutex // taken before the recorder's
-	held *holding   // nil for nothing
+	own     sync.Mutex    // taken before the recorder's
+	held    *holding      // nil for nothing
+	relaxed map[int]Lines // the latest that were recorded for each neuron
 }
 
 // Number returns the number of a neuron in certificates.
@@ -160,14 +161,32 @@ func (l *Log) Copy() *Log {
 // Split records that l goes on where an input is at least the given value, and its copy lower where
 // it is at most that.
 func (l *Log) Split(lower *Log, input graph.Neuron, at float64) {
+	l.split(lower, input, at, certificate.Lines)
+}
+
+// Halve returns the logs of the two parts of l, which is spent. It is for a box that is to be searched from the start.
+func (l *Log) Halve(input int, at float64) (lower, upper *Log) {
+	lower = l.Copy()
+	l.split(lower, graph.Neuron{Index: int32(input)}, at, certificate.Afresh)
+	return lower, l
+}
+
+func (l *Log) split(lower *Log, input graph.Neuron, at float64, rule certificate.Rule) {
 	if l == nil {
 		return
 	}
 	side := certificate.Subject{Side: certificate.Lower, Index: l.Number(input)}
-	l.commit(&certificate.Step{Kind: certificate.Split, ID: lower.id, Subject: side, Value: at}, func() {
+	l.commit(&certificate.Step{Kind: certificate.Split, ID: lower.id, Subject: side, Value: at, Rule: rule}, func() {
 		whole := l.scope
+		open := whole.open
+		if rule == certificate.Afresh { // the checker may have refuted the others only under a balance
+			open = make([]int, len(l.Cases))
+			for c := range open {
+				open[c] = c
+			}
+		}
 		for _, half := range []*Log{lower, l} {
-			half.scope = &scope{task: whole.task, open: slices.Clone(whole.open), parent: whole}
+			half.scope = &scope{task: whole.task, open: slices.Clone(open), parent: whole}
 		}
 		l.sibling, lower.sibling = lower.scope, l.scope
 	})
@@ -196,6 +215,7 @@ func (l *Log) Clip(c int, mix []float64, multipliers []certificate.Multiplier, r
 	s := certificate.Step{
 		Kind: certificate.Clip, Subject: certificate.Subject{Index: c}, Values: mix, Multipliers: multipliers,
 	}
+	l.forgetLines()
 	if refutes {
 		l.commit(&s, func() { l.refute(c) })
 	} else {

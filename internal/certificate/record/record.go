@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/lodestar-verifier/lodestar/internal/certificate"
+	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 )
 
@@ -73,6 +74,9 @@ func (r *Recorder) Open(number int, p *problem.Problem) *Log {
 	start := 0
 	for _, n := range p.Graph.Nodes {
 		t.starts, start = append(t.starts, start), start+n.Size
+		if n.Kind == graph.Product {
+			start += 3 * n.Size
+		}
 	}
 	l := &Log{id: r.newID(), scope: &scope{task: t}}
 	t.whole = l.scope

@@ -148,6 +148,11 @@ func (c *compiler) place(node int) int {
 	v := &c.values[node]
 	if v.pending != nil {
 		v.start, v.pending = c.emit(v.pending, nil, node), nil
+		if n := &c.g.Nodes[node]; n.Kind == graph.Product { // whose u, v and w have the first names
+			for j := v.start; j < v.start+n.Size; j++ {
+				c.net.Origin[j].Index += 3 * int32(n.Size)
+			}
+		}
 	}
 	return v.start
 }

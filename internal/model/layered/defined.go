@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/lodestar-verifier/lodestar/internal/certificate"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
@@ -15,14 +16,13 @@ func (r *Fresh) Floor(g *graph.Graph) {
 	for _, l := range r.Layers {
 		if _, partial := l.Func.(relax.Partial); partial && l.Size > 0 {
 			for i, floor := range g.Floors(g.Nodes[r.Origin[l.Start].Node].Args[0], r.Lo[:r.Inputs()]) {
-				r.Narrow(l.Start+i, floor, math.Inf(1))
+				r.know(l.Start+i, floor, math.Inf(1))
 			}
 		}
 	}
 }
 
 // Confine adds to a region of g what is [graph.Known] of its nodes, and what intervals make of that in later ones.
-// A certificate has no step for it.
 func (r *Fresh) Confine(g *graph.Graph) {
 	ranges := g.Ranges(r.Lo[:r.Inputs()], r.Hi[:r.Inputs()])
 	for k := 1; ranges != nil && k < len(r.Layers); k++ {
@@ -32,10 +32,19 @@ func (r *Fresh) Confine(g *graph.Graph) {
 			if l.Free > 0 {
 				at.Node = int32(g.Nodes[at.Node].Args[0])
 			}
+			at.Index %= int32(l.Size) // products come after their parts
 			lo, hi := ranges.Of(at)
-			r.Narrow(j, lo, hi)
+			r.know(j, lo, hi)
 		}
 	}
+}
+
+// know narrows neuron j by what interval arithmetic on the faithful graph tells.
+func (r *Fresh) know(j int, lo, hi float64) {
+	if r.Log != nil {
+		r.Note(j, lo, hi, certificate.Direct, nil)
+	}
+	r.Narrow(j, lo, hi)
 }
 
 // Fault describes the first function of g that the bounds of r do not keep defined and, if asked,

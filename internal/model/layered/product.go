@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/base/index"
+	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/linear"
@@ -104,6 +105,9 @@ func (r *Region) Balance(l *Layer, ball func(j int32) (centre, radius float64)) 
 	l.unbalanced = false
 	m := l.Terms[0].Matrix.(*linear.Sparse) // from ownProducts
 	n := m.Len()
+	if r.Log != nil {
+		defer r.noteBalance(l, m)
+	}
 	for i := range n {
 		_, cols, weights := m.Parts(i)
 		if len(cols) == 1 {
@@ -131,6 +135,22 @@ func (r *Region) Balance(l *Layer, ball func(j int32) (centre, radius float64)) 
 		r.Slack[v] = r.Slack[u]
 		r.Slack[w] = (r.Slack[w]+math.Abs(a*b)*roundoff.Ops4)*(1+roundoff.Ops4) + roundoff.Tiny
 	}
+}
+
+// noteBalance logs the balance of a layer of products, whose matrix is m.
+func (r *Region) noteBalance(l *Layer, m *linear.Sparse) {
+	n := m.Len()
+	balance := make([]float64, 4*n)
+	for i := range n {
+		own := [...]float64{0, 0, 0.5, 0.5}
+		if _, cols, weights := m.Parts(i); len(cols) > 1 {
+			own = [...]float64{weights[5], weights[4], weights[0], weights[1]}
+		}
+		for part, v := range own {
+			balance[part*n+i] = record.Finite(v)
+		}
+	}
+	r.Log.Balance(r.Origin[l.Start].Node, balance)
 }
 
 // Within these limits the scales of two factors neither overflow nor magnify their rounding.

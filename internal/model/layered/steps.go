@@ -66,7 +66,7 @@ func (r *Fresh) knowTies(g *graph.Graph) {
 		ties := finder.Of(g.Nodes[r.Origin[l.Start].Node].Args[0])
 		l.Func = step.OnGrain(relax.Grain(slices.Min(ties.Grains)))
 		for i := range l.Size {
-			r.Narrow(l.Start+i, ties.Lo[i], ties.Hi[i])
+			r.know(l.Start+i, ties.Lo[i], ties.Hi[i])
 		}
 	}
 }

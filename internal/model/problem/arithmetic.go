@@ -101,6 +101,9 @@ func (s *Set) InReal() *Set {
 		panic(err) // real arithmetic accepts all that an execution does
 	}
 	m.AsItRuns = true
+	if s.listed {
+		m.discrete = s.discrete
+	}
 	plain := *s
 	plain.Model, plain.regions = m, slices.Clone(s.regions)
 	if m.discrete != nil {

@@ -81,7 +81,7 @@ func ceilFloat32(x float64) float64 {
 // Round returns the value that is nearest to x of those that input i can take: those of its element type,
 // and only the whole ones if it is an integer.
 func (m *Model) Round(i int, x float64) float64 {
-	if m.isInteger(i) {
+	if m.IsInteger(i) {
 		x = math.Round(x) + 0 // which is never −0
 	}
 	return m.types[i].Round(x)
@@ -92,7 +92,7 @@ func (m *Model) Floor(i int, x float64) float64 { return 0 - m.Ceil(i, -x) }
 
 // Ceil returns the least such value that is at least x.
 func (m *Model) Ceil(i int, x float64) float64 {
-	if m.isInteger(i) {
+	if m.IsInteger(i) {
 		x = math.Ceil(x) + 0
 	}
 	switch m.types[i] {

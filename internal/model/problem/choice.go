@@ -28,6 +28,20 @@ type recognition struct {
 	chosen  []bool // the input belongs to one of them
 }
 
+// integers returns the lattice of the inputs that are whole by declaration or by type.
+func (m *Model) integers() *discrete {
+	n := m.Base.Inputs()
+	d := &discrete{
+		whole: make([]bool, n), stated: map[property.Formula]bool{}, pins: make([][]property.Formula, 1),
+		lo: slices.Repeat([]float64{math.Inf(-1)}, n), hi: slices.Repeat([]float64{math.Inf(1)}, n),
+	}
+	for _, v := range m.Flat.Integers() {
+		d.whole[v.Index] = true
+	}
+	d.lattice = inputset.NewLattice(d.whole, nil)
+	return d
+}
+
 // recognise returns the lattice of the query, or nil if all of its inputs are real.
 func (m *Model) recognise() *discrete {
 	conjuncts := m.Flat.Conjuncts(nil, m.Flat.Root())
@@ -35,15 +49,7 @@ func (m *Model) recognise() *discrete {
 	if len(m.Flat.Integers()) == 0 && !slices.ContainsFunc(conjuncts, isClause) {
 		return nil
 	}
-	n := m.Base.Inputs()
-	r := recognition{Model: m, chosen: make([]bool, n)}
-	r.found = discrete{
-		whole: make([]bool, n), stated: map[property.Formula]bool{}, pins: make([][]property.Formula, 1),
-		lo: slices.Repeat([]float64{math.Inf(-1)}, n), hi: slices.Repeat([]float64{math.Inf(1)}, n),
-	}
-	for _, v := range m.Flat.Integers() {
-		r.found.whole[v.Index] = true
-	}
+	r := recognition{Model: m, found: *m.integers(), chosen: make([]bool, m.Base.Inputs())}
 	for _, f := range conjuncts {
 		if isClause(f) {
 			r.clause(f)

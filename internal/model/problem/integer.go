@@ -71,5 +71,5 @@ func (f *flattening) wholeAtMost(a property.Atom) property.Formula {
 	return f.Compare(property.Expr{Terms: a.Terms}, property.AtMost, limit.Expr())
 }
 
-// isInteger reports whether input i of Base takes only whole values.
-func (m *Model) isInteger(i int) bool { return m.discrete != nil && m.discrete.whole[i] }
+// IsInteger reports whether input i of Base takes only whole values.
+func (m *Model) IsInteger(i int) bool { return m.discrete != nil && m.discrete.whole[i] }

@@ -2,7 +2,6 @@ package problem
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"slices"
 
@@ -131,8 +130,9 @@ func (p *Problem) divideOptions() (parts []*Problem) {
 	return parts
 }
 
-// Listed returns s, which is not grouped, with no lattice: its finite choices are alternatives like any other.
-// A certificate numbers the problems of that set. Listed fails, and names the input, if an integer is not pinned.
+// Listed returns s, which is not grouped, with its finite choices as alternatives like any other. Its lattice has only
+// the inputs that are declared whole, and there is none if the query pins all of those. A certificate numbers the
+// problems of that set.
 func (s *Set) Listed(ctx context.Context) (*Set, error) {
 	if s.discrete == nil {
 		return s, nil
@@ -140,16 +140,26 @@ func (s *Set) Listed(ctx context.Context) (*Set, error) {
 	m := *s.Model
 	m.discrete, m.listed = nil, true
 	listed, err := m.newSet(ctx)
-	for i := 0; err == nil && i < listed.Len() && len(s.Flat.Integers()) > 0; i++ {
-		p := listed.At(i)
+	if err != nil || listed.pinsIntegers() {
+		return listed, err
+	}
+	whole := *s.Model
+	whole.discrete, whole.listed = s.integers(), true
+	return whole.newSet(ctx)
+}
+
+// pinsIntegers reports whether each whole input has one whole value in every box.
+func (s *Set) pinsIntegers() bool {
+	for i := 0; i < s.Len() && len(s.Flat.Integers()) > 0; i++ {
+		p := s.At(i)
 		for _, v := range s.Flat.Integers() {
 			lo, hi := p.Lo[v.Index], p.Hi[v.Index]
 			if len(p.Cases) > 0 && (lo < hi || lo != math.Floor(lo)) {
-				return nil, fmt.Errorf("input %s is an integer, and certificates cover only real inputs", s.name(v))
+				return false
 			}
 		}
 	}
-	return listed, err
+	return true
 }
 
 // Points returns how many values the discrete inputs of p can take together, and how many real inputs move.
