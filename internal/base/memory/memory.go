@@ -137,9 +137,11 @@ func Make[T any](n int) (s []T) {
 	bytes := int64(n) * int64(unsafe.Sizeof(entry))
 	b := budgetFor(bytes)
 	if b == nil {
-		return make([]T, n)
+		s = make([]T, n)
+	} else {
+		b.draw(bytes, func() { s = make([]T, n) })
 	}
-	b.draw(bytes, func() { s = make([]T, n) })
+	askHugePages(s)
 	return s
 }
 

@@ -1,4 +1,4 @@
-package kernel
+package memory
 
 import (
 	"unsafe"
@@ -8,9 +8,9 @@ import (
 
 const hugePage = 2 << 20
 
-// AskHugePages asks the system to back a large new slice with huge pages. On a large net, a third of the time would
+// askHugePages asks the system to back a large new slice with huge pages. On a large net, a third of the time would
 // otherwise go to the first touch of each small one.
-func AskHugePages[T any](s []T) {
+func askHugePages[T any](s []T) {
 	size := uintptr(len(s)) * unsafe.Sizeof(s[0])
 	if size < 2*hugePage {
 		return

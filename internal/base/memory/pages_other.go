@@ -1,0 +1,6 @@
+//go:build !linux
+
+package memory
+
+// askHugePages does nothing on this system.
+func askHugePages[T any]([]T) {}
