@@ -183,10 +183,11 @@ func (s *sweeper) layer(ctx context.Context, t *Tightener, k int) bool {
 	return true
 }
 
-// hopeless reports whether too much of layer k is unstable for the later ReLUs to be worth bounding.
+// hopeless reports whether too much of layer k is unstable for the later ReLUs to be worth bounding. A dense layer
+// tells nothing, since it may hold only what a reduction has left unstable.
 func (s *sweeper) hopeless(k int) bool {
 	l := &s.r.Layers[k]
-	if s.Hopeless == 0 || l.Free == 0 || !l.IsReLU() || l.Slot+l.Free == s.r.Free() {
+	if s.Hopeless == 0 || l.Free == 0 || !l.IsReLU() || l.Dense() || l.Slot+l.Free == s.r.Free() {
 		return false
 	}
 	return float64(len(s.targets(k, false))) > s.Hopeless*float64(l.Free)
