@@ -20,6 +20,9 @@
 // then with CROWN, then with α-CROWN. The first two stop once much of a layer is unstable. Where few inputs vary, the
 // box is split after the first sweep, on the input with the largest share in the costliest bounds.
 //
+// Before any pass, a vast network in which few inputs vary is condensed to its unstable ReLUs (condense.go). If the
+// slack of that leaves a doubt, the search starts again on the whole network.
+//
 // A network with products is bounded by one forward pass of affine arithmetic, and if it is large its wide layers are
 // then linearised for good.
 //

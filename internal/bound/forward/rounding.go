@@ -6,6 +6,7 @@
 //
 //   - A [Zonotope] puts parallel lines round it, and gives the gap between them a new symbol.
 //   - [Patches] is that for a large sparse net, with each symbol stored only where it reaches.
+//   - A [Condenser] is that in twice the precision, on a graph, and keeps the unstable ReLUs as a small net.
 //   - [Boxes] does so too, but adds the gap to the error, and has many boxes side by side.
 //   - Folding, in package reduce, makes it a new variable.
 //   - A star set makes it a new variable with constraints, or splits.
