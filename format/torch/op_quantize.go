@@ -57,6 +57,9 @@ func (c *call) fakes() bool { return strings.Contains(c.Op, "fake_quantize") }
 
 func (c *call) levels(x *tensor, g grid) *tensor {
 	least, greatest := c.number("quant_min", 0), c.number("quant_max", 0)
+	if q := c.OnGrid(x, g.Grid, least, greatest); q != nil {
+		return c.Cast(q, x.Type)
+	}
 	return c.Levels(c.Ratio(network.Mul, x, g.inverse), g.Zero, least, greatest)
 }
 

@@ -108,7 +108,9 @@ func (n *Node) addLayer(op network.Op, args []*Tensor) *Tensor {
 	if m := n.maskOf(op, args); m != nil {
 		return n.withMask(m, op, args)
 	}
-	return n.plainLayer(op, args)
+	y := n.plainLayer(op, args)
+	y.levels = levelledAfter(op, args)
+	return y
 }
 
 func (n *Node) plainLayer(op network.Op, args []*Tensor) *Tensor {

@@ -43,6 +43,11 @@ func (n *Node) GridAlong(g Grid, x *Tensor, axis, block int) Grid {
 // Quantize returns the integers of a type that are nearest to x on a grid.
 func (n *Node) Quantize(x *Tensor, g Grid, to Type) *Tensor {
 	n.Require(g.Scale.Type.IsFloat(), "its scale is %v, not floating-point", g.Scale.Type)
+	if x.levels != nil && x.levels.typ == to {
+		if q := n.OnGrid(x, g, math.Inf(-1), math.Inf(1)); q != nil {
+			return q
+		}
+	}
 	return n.Saturate(n.Ratio(network.Div, n.Cast(x, g.Scale.Type), g.Scale), g.Zero, to)
 }
 
@@ -100,10 +105,13 @@ func (n *Node) Centred(q, zero *Tensor) *Tensor {
 // Dequantize returns the numbers for which integers stand, in the type of the scale.
 func (n *Node) Dequantize(q *Tensor, g Grid) *Tensor {
 	n.Require(g.Scale.Type.IsFloat(), "its scale is %v, not floating-point", g.Scale.Type)
+	levels := levelledOn(q, g)
 	if q.Type.Width() > 2 || g.Scale.Type == Float16 {
 		q, g.Zero = n.Centred(q, g.Zero), nil
 	}
-	return n.Apply(network.Mul, n.offset(network.Sub, n.Cast(q, g.Scale.Type), g.Zero), g.Scale)
+	x := n.Apply(network.Mul, n.offset(network.Sub, n.Cast(q, g.Scale.Type), g.Zero), g.Scale)
+	x.levels = levels
+	return x
 }
 
 // Requantize puts sums of products of integers on a grid, given the scales of their two factors.

@@ -21,6 +21,8 @@ type Tensor struct {
 	unrounded func() network.Tensor
 	// mask tells which entries of a variable are so low that a softmax would ignore them. It may be nil.
 	mask *mask
+	// levels tells that a variable is on a grid. It may be nil.
+	levels *levelled
 }
 
 // Constant returns t as a constant of the given type.
