@@ -38,6 +38,26 @@ func (n *Network) EvalOn(threads int, x []float64, values ...Value) []float64 {
 	return y
 }
 
+// Widened returns the network as runtimes without arithmetic in float16 run it: all its layers of that type but the
+// inputs are in float32. It returns nil if there are none.
+func (n *Network) Widened() *Network {
+	narrow := func(l Layer) bool {
+		_, input := l.Op.(Input)
+		return l.Type == Float16 && !input
+	}
+	if !slices.ContainsFunc(n.Layers, narrow) {
+		return nil
+	}
+	wide := *n
+	wide.Layers = slices.Clone(n.Layers)
+	for i, l := range n.Layers {
+		if narrow(l) {
+			wide.Layers[i].Type = Float32
+		}
+	}
+	return &wide
+}
+
 // Undefined tells of the first layer of integers or booleans whose result ONNX leaves undefined on x, and which
 // [Network.Eval] therefore makes NaN. It returns nil if there is none.
 func (n *Network) Undefined(x []float64) error {

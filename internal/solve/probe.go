@@ -22,6 +22,10 @@ import (
 var errOverflow = errors.New("as it runs, the model gives NaN or an infinity at some inputs of the region; " +
 	overflowRemedy)
 
+// errDisputed is the doubt that a point leaves which breaks the property in some runtimes only.
+var errDisputed = errors.New("at some inputs of the region, the property holds or fails by whether a runtime " +
+	"computes the model's float16 layers in float32; export it in float32, or ask for real arithmetic")
+
 const overflowRemedy = "narrow the region, keep its values in range, or ask for real arithmetic"
 
 // A finding is what stands against a proof in real arithmetic, if anything does.
@@ -136,6 +140,9 @@ func (b *prober) try(x []float64) {
 	b.found.witness = replayed.Witness
 	if replayed.Overflow != nil && b.found.doubt == nil {
 		b.found.doubt = overflowAt(b.problem.Networks, replayed.Overflow)
+	}
+	if replayed.Disputed && b.found.doubt == nil {
+		b.found.doubt = errDisputed
 	}
 }
 

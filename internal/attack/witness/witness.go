@@ -35,6 +35,9 @@ type Replayed struct {
 	Witness *Witness  // if it holds
 	// Overflow has the networks' inputs if it fails by an output that is not finite, at a point of the region.
 	Overflow []float64
+	// Disputed tells that it fails because it meets the query only if float16 layers are computed in that type, or
+	// only if they are computed in float32.
+	Disputed bool
 }
 
 // maxRepairs limits the cases that one candidate is repaired for, since each costs an evaluation.
@@ -79,8 +82,18 @@ func nearestInside(p *problem.Problem, i int, v float64) float64 {
 }
 
 // run checks a point of the inner box.
-func run(p *problem.Problem, x []float64) (r Replayed) {
+func run(p *problem.Problem, x []float64) Replayed {
 	written, flat := p.Run(x)
+	r := judge(p, x, written, flat)
+	written, flat, differs := p.RunWidened(x)
+	if differs && (judge(p, x, written, flat).Status == Holds) != (r.Status == Holds) {
+		return Replayed{Overflow: r.Overflow, Disputed: true}
+	}
+	return r
+}
+
+// judge checks the values of a run on x.
+func judge(p *problem.Problem, x []float64, written, flat property.Point) (r Replayed) {
 	if !roundoff.Finite(flat[1]...) {
 		if inRegion(p, written) {
 			r.Overflow = newWitness(p.Query, written).Inputs

@@ -72,6 +72,30 @@ func TestReplayRefusesOverflow(t *testing.T) {
 	}
 }
 
+// 1 + 2⁻¹¹ is 1 in float16, so its ceiling is 1 there, and 2 in a runtime that computes in float32.
+func TestReplayDisputesAStepThatHalfPrecisionDecides(t *testing.T) {
+	sum := fixture.Dense(network.Float16, [][]float64{{1, 1}})
+	net := fixture.Chain(network.Float16, network.Shape{1}, sum, network.Ceil)
+	for _, c := range []struct {
+		x        float64
+		unsafe   string
+		want     Status
+		disputed bool
+	}{
+		{0x1p-11, "(<= Y_0 1)", Fails, true},
+		{0x1p-11, "(>= Y_0 2)", Fails, true},
+		{0.5, "(>= Y_0 2)", Holds, false},
+		{0.5, "(<= Y_0 1)", Fails, false},
+	} {
+		text := "(declare-const X_0 Real)(declare-const Y_0 Real)(assert (<= 0 X_0 1))(assert " + c.unsafe + ")"
+		q := fixture.Must(vnnlib.Read(strings.NewReader(text)))
+		p := fixture.Must(problem.New(t.Context(), []*network.Network{net}, q)).At(0)
+		if r := Replay(p, []float64{c.x}); r.Status != c.want || r.Disputed != c.disputed {
+			t.Errorf("%s at %v: %+v", c.unsafe, c.x, r)
+		}
+	}
+}
+
 func TestReplayRepairsNearMisses(t *testing.T) {
 	for conditions, onEdge := range map[string]func(a, b float64) []float64{
 		"(= X_1 X_2)":                            func(a, b float64) []float64 { return []float64{a, b} },

@@ -230,16 +230,50 @@ func (m *Model) derived(i int) property.Var {
 
 // Run evaluates the networks as loaded, in their own element types, at an input of Base. It returns
 // the values of the tensors of Query, and those of Flat with any final Softmax applied.
-func (m *Model) Run(x []float64) (written, flat property.Point) {
+func (m *Model) Run(x []float64) (written, flat property.Point) { return m.run(m.Networks, x) }
+
+// RunWidened is [Model.Run] as a runtime does it that computes float16 layers in float32, and rounds only the results.
+// It reports false, and runs nothing, unless there are both such layers and steps, which make a jump of the difference.
+func (m *Model) RunWidened(x []float64) (written, flat property.Point, ok bool) {
+	nets := slices.Clone(m.Networks)
+	for k, net := range nets {
+		wide := net.Widened()
+		if wide != nil && slices.ContainsFunc(net.Layers, func(l network.Layer) bool { return net.Jumps(&l) }) {
+			nets[k], ok = wide, true
+		}
+	}
+	if ok {
+		written, flat = m.run(nets, x)
+	}
+	return written, flat, ok
+}
+
+// roundTo rounds the joined entries of some values to the floating-point types that those have in net.
+func roundTo(net *network.Network, values []network.Value, entries []float64) {
+	for _, v := range values {
+		t, size := net.Layers[v].Type, net.Size(v)
+		for i := 0; i < size && t.IsFloat(); i++ {
+			entries[i] = t.Round(entries[i])
+		}
+		entries = entries[size:]
+	}
+}
+
+// run runs nets in place of the model's networks.
+func (m *Model) run(nets []*network.Network, x []float64) (written, flat property.Point) {
 	inputs := m.Scatter(x)
 	var outputs []float64
 	rest := inputs
-	for k, net := range m.Networks {
+	for k, net := range nets {
 		var values []network.Value
 		for _, i := range m.results(k) {
 			values = append(values, m.values[i]...)
 		}
-		outputs = append(outputs, net.EvalOn(m.threads, rest[:net.Inputs()], values...)...)
+		results := net.EvalOn(m.threads, rest[:net.Inputs()], values...)
+		if own := m.Networks[k]; net != own {
+			roundTo(own, values, results)
+		}
+		outputs = append(outputs, results...)
 		rest = rest[net.Inputs():]
 	}
 	written = make(property.Point, len(m.offsets))
