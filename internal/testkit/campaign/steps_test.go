@@ -121,6 +121,13 @@ func stepMethods() []method {
 	})
 }
 
+// recallingFrom returns the search that starts from the saved tree of other problems.
+func recallingFrom(b brancher, earlier func() *problem.Set) method {
+	return method{b.name + " from a tree", func(ctx context.Context, set *problem.Set, t turn) solve.Result {
+		return recall(ctx, b, earlier, set, t)
+	}}
+}
+
 // reaching returns the problems in which the outputs lie between two points, for inputs in a box.
 func reaching(t *testing.T, net *nn.Network, a problem.Arithmetic, lo, hi, least, most []float64) *problem.Set {
 	var b property.Builder
@@ -170,6 +177,14 @@ func TestPlantedSteps(t *testing.T) {
 		turn := turn{Rand: s.Rand, exact: s.IntN(2) == 0}
 		if attempt(m, reaching(t, net, arithmetic, lo, hi, at, at), turn, false) == proved {
 			t.Errorf("false proof: instance %d (%s) by %s in %s", seed, name, m.name, arithmetic)
+		}
+		if seed%3 == 0 { // a tree that was saved with the point just out of reach
+			b, beside := branchers()[s.IntN(len(branchers()))], slices.Clone(at)
+			beside[0] += 0.25
+			earlier := func() *problem.Set { return reaching(t, net, arithmetic, lo, hi, beside, beside) }
+			if attempt(recallingFrom(b, earlier), reaching(t, net, arithmetic, lo, hi, at, at), turn, false) == proved {
+				t.Errorf("false proof: instance %d (%s) by %s from a tree in %s", seed, name, b.name, arithmetic)
+			}
 		}
 		if proofs[name] == 0 {
 			at[0] += 0.5

@@ -37,22 +37,27 @@ func (in *instance) earlier(random *rand.Rand) *problem.Set {
 // another brancher made that tree.
 func recalling(b brancher) method {
 	return method{b.name + " from a tree", func(ctx context.Context, set *problem.Set, t turn) solve.Result {
-		saver, trees := b, &solve.Trees{Made: splits.Tree{Boxes: map[int]*splits.Box{}}}
-		if all := branchers(); t.IntN(2) == 0 {
-			saver = all[t.IntN(len(all))]
-		}
-		if earlier := t.instance.earlier(t.Rand); earlier != nil {
-			c := saver.config(t)
-			c.Trees = trees
-			solve.All(ctx, earlier.Grouped(), c)
-		}
-		if err := trees.From.UnmarshalBinary(fixture.Must(trees.Made.MarshalBinary())); err != nil {
-			panic(err)
-		}
-		c := b.config(t)
-		c.Trees = trees
-		return solve.All(ctx, set.Grouped(), c)
+		return recall(ctx, b, func() *problem.Set { return t.instance.earlier(t.Rand) }, set, t)
 	}}
+}
+
+// recall searches a set from the tree of the one that other returns, unless that is nil.
+func recall(ctx context.Context, b brancher, other func() *problem.Set, set *problem.Set, t turn) solve.Result {
+	saver, trees := b, &solve.Trees{Made: splits.Tree{Boxes: map[int]*splits.Box{}}}
+	if all := branchers(); t.IntN(2) == 0 {
+		saver = all[t.IntN(len(all))]
+	}
+	if earlier := other(); earlier != nil {
+		c := saver.config(t)
+		c.Trees = trees
+		solve.All(ctx, earlier.Grouped(), c)
+	}
+	if err := trees.From.UnmarshalBinary(fixture.Must(trees.Made.MarshalBinary())); err != nil {
+		panic(err)
+	}
+	c := b.config(t)
+	c.Trees = trees
+	return solve.All(ctx, set.Grouped(), c)
 }
 
 // slicing returns the search in the shortest slices. Parts go as bytes to either of two workers, whose
