@@ -18,6 +18,7 @@ import (
 const (
 	shortlistSize = 512  // the most such neurons that are scored at each node
 	noiseGap      = 1e-9 // the share of a value below which a gap is rounding
+	fewSteps      = 1    // of stairs, up to which splits can win their whole gap
 	// New lines can lower a trial's bound at first, and a split that changes nothing would then win. So a
 	// candidate is tried only if it has this share of the best score.
 	trialShare = 0.25
@@ -43,7 +44,9 @@ func gaps(f relax.Func, in relax.Interval) (gaps [2]float32) {
 	if !ok {
 		return gaps
 	}
+	stairs, isStairs := f.(relax.Stairs)
 	f = relax.Within(f, in)
+	least, greatest := f.Range(in.Lo, in.Hi)
 	lines := f.Relax(in.Lo, in.Hi)
 	points := append(make([]float64, 0, 5), 0.75*in.Lo+0.25*in.Hi, split.At, 0.25*in.Lo+0.75*in.Hi)
 	if split.Strict != relax.Closed { // either side of a jump may be too short to hold one of those
@@ -58,12 +61,25 @@ func gaps(f relax.Func, in relax.Interval) (gaps [2]float32) {
 			}
 			line := p.At(alpha)
 			gap := math.Abs(value - line.Slope*z - line.Intercept)
+			if steps := greatest - least; isStairs && steps > fewSteps {
+				gap = max(cornerGap(stairs, line, z, side == 1), gap/steps)
+			}
 			if gap > noiseGap*(1+math.Abs(value)) {
 				gaps[side] = max(gaps[side], float32(gap))
 			}
 		}
 	}
 	return gaps
+}
+
+// cornerGap returns how far a line is from the nearest corner of the stair at z. That much comes from a bend in the
+// stairs, and one split can win it. The rest is the rounding, which stays until a piece is a single stair.
+func cornerGap(f relax.Stairs, line relax.Line, z float64, upper bool) float64 {
+	plateau, value := f.Plateau(z)
+	if upper {
+		return line.Slope*max(plateau.Lo, z-1) + line.Intercept - value
+	}
+	return value - line.Slope*min(plateau.Hi, z+1) - line.Intercept
 }
 
 func gapCost(gaps [2]float32, coefficient float32) float32 {
