@@ -82,11 +82,16 @@ func (s *search) narrowNeurons(ctx context.Context, schedule crown.Schedule) boo
 	if s.bounder != bySweeps || !s.tightener.Sweeps(r) {
 		return s.tightener.Tighten(ctx, r, schedule)
 	}
+	var effort crown.Effort
 	if schedule.Steps > 0 {
-		schedule = sweptSchedule // further steps gain little, and each costs as much as a sweep
+		effort.Slopes = sweptSchedule // further steps gain little, and each costs as much as a sweep
+	}
+	if _, jumps := r.Steps(); schedule.Steps > 0 && jumps > 0 {
+		// A jump costs the bound nearly its whole height until its side is known.
+		effort.Few, effort.Rough, effort.Backward = jumpSchedule, true, true
 	}
 	defer s.tightener.Release() // the tree needs the memory
-	return s.tightener.Sweep(ctx, r, crown.Effort{Slopes: schedule}) != layered.Empty
+	return s.tightener.Sweep(ctx, r, effort) != layered.Empty
 }
 
 // dropRefuted keeps the open cases that no output's bound refutes. If each of those has a row whose bound is

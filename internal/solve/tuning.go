@@ -120,7 +120,8 @@ const (
 var (
 	neuronSchedule = crown.Schedule{Steps: 15, Rate: 0.3, Decay: 0.92}
 	sweepSchedule  = crown.Schedule{Steps: 3, Rate: 0.4, Decay: 0.7}
-	sweptSchedule  = crown.Schedule{Steps: 5, Rate: 0.4, Decay: 0.8} // after a sweep
+	sweptSchedule  = crown.Schedule{Steps: 5, Rate: 0.4, Decay: 0.8}  // after a sweep
+	jumpSchedule   = crown.Schedule{Steps: 20, Rate: 0.4, Decay: 0.9} // for the few jumps of a swept net
 	layerSchedule  = crown.Schedule{Steps: 10, Rate: 0.3, Decay: 0.85}
 )
 
@@ -174,6 +175,10 @@ const (
 	freePerJump     = 8   // neurons, up to which such a net counts as binarised, and is attacked for longer
 	leastAttackGain = 0.1 // the share of the margin that each longer attack must then close
 	mostGainingRuns = 4   // on each thread, in one of those
+
+	annealedNet = 1 << 23 // entries up to which a quantised net is annealed, since its weights are then written out
+	roundSweeps = 128     // over its inputs, in a round of size 1
+	mostSweeps  = 1 << 12
 
 	roundSteps         = 8    // in a round of size 1
 	roundStepsPower    = 0.75 // of the size, beside a tree that splits neurons

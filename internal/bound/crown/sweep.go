@@ -22,6 +22,10 @@ type Effort struct {
 	Sparing bool
 	// Slopes are then optimised for the neurons that stay unstable, if it has steps.
 	Slopes Schedule
+	// Few takes the place of Slopes, if it has steps, in a layer so narrow that it is a small part of the work.
+	Few Schedule
+	// Backward does without the zonotope, which adds little to bounds that back-substitution has found already.
+	Backward bool
 }
 
 // A Report tells how a sweep went.
@@ -71,6 +75,8 @@ const (
 	tightSlacks = 2
 	// roughNet is the number of entries from which a net is passed through in float32.
 	roughNet = 1 << 20
+	// fewShare is the number of free neurons before a layer, for each of its own, from which it is narrow.
+	fewShare = 32
 	// dearWork is the multiply-adds, for going backward, from which a sparing sweep would rather go forward.
 	dearWork = 1 << 33
 )
@@ -133,7 +139,7 @@ func (s *sweeper) reset(t *Tightener, r *layered.Region, effort Effort) {
 	s.large = r.Entries() >= roughNet
 	// The weights of products change as they are enclosed, and a certificate's zonotope takes only ReLUs.
 	s.heading = backwardOnly
-	if t.Memory > 0 && r.Log.Plain() && !r.HasProducts() {
+	if t.Memory > 0 && !effort.Backward && r.Log.Plain() && !r.HasProducts() {
 		s.heading = backwardSoFar
 		s.zonotope.Reset(r, s.wiring, s.threads, t.Memory)
 		s.zonotope.Shares = t.Shares
@@ -196,10 +202,14 @@ func (s *sweeper) hopeless(k int) bool {
 // narrow bounds some neurons of layer k by back-substitution. Where a zonotope is wanted and cannot be had, the net
 // is deep and the ranges of its stable neurons are wide, and the allowance for float32 would grow with them.
 func (s *sweeper) narrow(ctx context.Context, k int, neurons []int) bool {
-	if s.Rough || s.large && s.heading != backwardOnly {
-		return s.rough.narrow(ctx, k, neurons, s.Slopes, s.threads)
+	slopes := s.Slopes
+	if s.Few.Steps > 0 && fewShare*len(neurons) <= s.r.Layers[k].Slot {
+		slopes = s.Few
 	}
-	return s.exact.narrow(ctx, k, neurons, s.Slopes, s.threads)
+	if s.Rough || s.large && s.heading != backwardOnly {
+		return s.rough.narrow(ctx, k, neurons, slopes, s.threads)
+	}
+	return s.exact.narrow(ctx, k, neurons, slopes, s.threads)
 }
 
 func (s *sweeper) backwardWork() int64 { return s.exact.work() + s.rough.work() }
