@@ -51,6 +51,7 @@ type Plan struct {
 type Attack struct {
 	host    Host
 	climber layered.Lanes[float32]
+	ripple  ripple
 	rng     *rand.Rand
 	turn    int     // counts the restarts, so that all cases get theirs
 	cases   []int   // of each lane

@@ -43,7 +43,10 @@ func (s *search) attackRound(ctx context.Context, size float64) {
 		}
 	}
 	steps := int(min(max(work, shortestAttack), longest))
-	s.attack(ctx, s.Threads, int(math.Ceil(work/float64(steps))), steps)
+	best := s.attack(ctx, s.Threads, int(math.Ceil(work/float64(steps))), steps)
+	if s.mostlyStairs() {
+		s.anneal(ctx, best, size)
+	}
 	s.attackWaiting(ctx, size)
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/attack"
 	"github.com/lodestar-verifier/lodestar/internal/attack/witness"
+	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
 )
 
 // mostlyJumps reports whether the net is large and binarised. The lines round its jumps are then so loose that a
@@ -30,6 +31,29 @@ func (s *search) attackWhileGaining(ctx context.Context) Outcome {
 	}
 	s.leads = nil
 	return Open
+}
+
+// mostlyStairs reports whether the net is quantised, and fit for annealing.
+func (s *search) mostlyStairs() bool {
+	r := s.goal.Region
+	steps, jumps := r.Steps()
+	return jumps == 0 && 2*steps > r.Free() && r.Shape == nil && r.Entries() <= annealedNet
+}
+
+// anneal spends a share of a round on turning the roundings of a quantised net against the property, from a point
+// that gradients have led to.
+func (s *search) anneal(ctx context.Context, from attack.Point, size float64) {
+	if from.X == nil || ctx.Err() != nil {
+		return
+	}
+	r := s.goal.Region
+	sweeps := int(min(roundSweeps*size, mostSweeps))
+	offer := func(p attack.Point) { s.referee.Offer(r, p) }
+	parallel.For(s.Threads, s.Threads, func(_, i int) {
+		if best := s.attacks[i].Anneal(ctx, r, s.goal.Cases, from, sweeps, offer); best.Margin > 0 {
+			s.referee.note(r, best)
+		}
+	})
 }
 
 // firm returns a counterexample near one that has been met, whose outcome no step's rounding decides, or else that
