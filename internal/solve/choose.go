@@ -78,19 +78,23 @@ func (s *search) programs() technique {
 func (s *search) chooseRivals(leader technique) (rivals []entry) {
 	r := s.goal.Region
 	piecewise := r.PiecewiseLinear()
-	// Neuron splits have the same odds against input splits, whatever bounds them.
+	// Neuron splits have about the same odds against input splits, whatever bounds them.
 	odds, inputOdds := longOdds, min(max(1/neuronOdds(r), longOdds), shortOdds)
 	if leader == inputSplits {
 		odds = min(max(neuronOdds(r), longOdds), shortOdds)
 	} else if r.Unstable() <= fewNeurons {
 		odds = shortOdds
 	}
+	dualOdds, programOdds := odds, odds
+	if s.joinsChords() {
+		dualOdds, programOdds = max(odds/programEdge, longOdds), min(odds*programEdge, 1)
+	}
 	steps, _ := r.Steps() // halving the box never closes a tie along a jump
 	if leader != dualSplits && (!s.flat() || steps > 0) {
-		rivals = append(rivals, entry{dualSplits, odds})
+		rivals = append(rivals, entry{dualSplits, dualOdds})
 	}
 	if leader != s.programs() && piecewise && tableau(r) <= rivalTableau {
-		rivals = append(rivals, entry{s.programs(), odds})
+		rivals = append(rivals, entry{s.programs(), programOdds})
 	}
 	// Nothing else is complete for smooth functions.
 	if leader != inputSplits && !s.SplitsNeurons() && (r.Inputs() <= rivalInputs || !piecewise) {
@@ -160,8 +164,15 @@ func (s *search) favoursPrograms() bool {
 	if r.InputSet().IsRound() { // which a program only approaches, plane by plane
 		return false
 	}
-	small := tableau(r) <= smallTableau && (s.Branch == option.BranchFixed || !oneLayer(r))
+	small := tableau(r) <= smallTableau && (s.Branch == option.BranchFixed || !oneLayer(r) || s.joinsChords())
 	return small || s.flat() && tableau(r) <= largeTableau
+}
+
+// joinsChords reports whether the net has few neurons, and their linear programs would bound chords jointly. Such a
+// tree is tens of times smaller than that of β-CROWN.
+func (s *search) joinsChords() bool {
+	r := s.goal.Region
+	return s.unrecorded() && s.programs() == lpLearning && r.PiecewiseLinear() && r.Unstable() <= fewNeurons
 }
 
 // tableau returns about how many entries the linear program of r has.

@@ -16,6 +16,7 @@ const (
 
 	programWork, pivotWork, tableauWork = 2000, 400, 0.25
 	programPivots                       = 4 // what starting and checking a solve cost
+	phaseWork, phaseEntryWork           = 6, 0.1
 
 	stepRowWork, stepEntryWork, stepProductWork = 150, 4, 0.08
 	quadraticSteps                              = 3 // what posing a semidefinite program and proving its bound cost
@@ -44,4 +45,9 @@ func ProgramWork(rows, variables, pivots int) float64 {
 func QuadraticWork(variables, constraints, steps int) float64 {
 	n, m := float64(variables), float64(constraints)
 	return float64(steps+quadraticSteps) * (stepRowWork*(n+m) + stepEntryWork*m*m + stepProductWork*(n+m)*n*m)
+}
+
+// PhaseWork returns the work of trying so many phases of a group of ReLUs that read so many variables.
+func PhaseWork(phases, variables int) float64 {
+	return float64(phases) * (phaseWork + phaseEntryWork*float64(variables))
 }

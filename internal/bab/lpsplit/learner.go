@@ -6,6 +6,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/bab"
 	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
+	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
 	"github.com/lodestar-verifier/lodestar/internal/compute/lp"
 )
 
@@ -26,9 +27,10 @@ const (
 // hands back what it has not reached when its budget ends.
 //
 // It makes two kinds of inference, and both give a set of phases that cannot meet a case: one from
-// the multipliers of a program, and one by unit propagation over earlier sets.
+// the multipliers of a program, whose bound a [joint] may raise, and one by unit propagation over earlier sets.
 type Learner struct {
 	probe
+	joint         joint
 	logic         *logic // its variables are the slots, then one for each case, which says that the case is met
 	imposed       []literal
 	path          []step // at each level
@@ -38,6 +40,9 @@ type Learner struct {
 	rises         int // of the bound from one level to the next, in all
 	exactFailures int // calls of exact arithmetic that refuted nothing
 }
+
+// Work implements [branch.Meter].
+func (b *Learner) Work() float64 { return b.program.work + b.joint.work }
 
 // A cube is the state of a node of Learner: a case's literal, then phases.
 type cube []literal
@@ -66,6 +71,7 @@ func (b *Learner) Roots(_ context.Context, out *bab.Harvest) {
 func (b *Learner) Branch(ctx context.Context, parents []*bab.Node, out *bab.Harvest) {
 	if b.logic == nil {
 		b.load()
+		b.joint.build(&b.program)
 		b.logic = newLogic(b.goal.Region.Free() + len(b.goal.Cases))
 	}
 	for p, parent := range parents {
@@ -165,7 +171,12 @@ func (b *Learner) visit(ctx context.Context, c int) (next literal, conflict []li
 	result, empty := b.program.solve(ctx, c)
 	b.solved++
 	if empty {
-		return -1, b.explain()
+		return -1, b.explain(b.program.Surplus())
+	}
+	if b.goal.Region.Log == nil && result.Status == lp.Optimal { // a certificate has no step for joint chords
+		if bound := result.Bound + b.joint.rise(&b.program, -result.Bound); crown.Proves(bound) {
+			return -1, b.explain(bound)
+		}
 	}
 	tieWidth := branch.TieWidth(b.goal.Region, b.goal.Cases[c])
 	before := b.path[min(g.level(), len(b.path)-1)]
@@ -211,8 +222,8 @@ func (b *Learner) impose() {
 
 // explain returns the literals that the program's refutation needs. It spends some of the proof's
 // surplus on doing without the newest.
-func (b *Learner) explain() []literal {
-	spare := b.program.Surplus() / 2
+func (b *Learner) explain(surplus float64) []literal {
+	spare := surplus / 2
 	b.scratch = append(b.scratch[:0], b.logic.trail[0])
 	for _, l := range slices.Backward(b.imposed) {
 		if loss := b.program.loss(l.variable(), l.value()); loss < spare {
