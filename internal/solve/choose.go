@@ -172,7 +172,7 @@ func (s *search) favoursPrograms() bool {
 // tree is tens of times smaller than that of β-CROWN.
 func (s *search) joinsChords() bool {
 	r := s.goal.Region
-	return s.unrecorded() && s.programs() == lpLearning && r.PiecewiseLinear() && r.Unstable() <= fewNeurons
+	return s.log == nil && s.programs() == lpLearning && r.PiecewiseLinear() && r.Unstable() <= fewNeurons
 }
 
 // tableau returns about how many entries the linear program of r has.
