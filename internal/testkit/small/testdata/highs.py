@@ -1,7 +1,7 @@
 """Gives HiGHS networks of ReLUs as big-M programs, with interval bounds.
 
 Reads a JSON list of programs (see optimum_test.go). Writes for each the best output found, the bound on it, and the
-CPU seconds of the two questions. Only the solves are timed, and each is stopped after 10 s.
+CPU seconds of the two questions. Only the solves are timed, and each is stopped after 5 s.
 """
 
 import json
@@ -18,7 +18,7 @@ from scipy.optimize import (  # type: ignore[import-untyped]
 )
 
 Array = NDArray[np.float64]
-LIMIT = 10.0
+LIMIT = 5.0
 HUGE = 1e30
 
 
