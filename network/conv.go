@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
 )
 
@@ -57,7 +58,7 @@ func packWeights[T float](dst []T, c Conv, kernel []int32) []T {
 func pack[To, From float](dst []To, w []From, c Conv, kernel []int32) []To {
 	inputs, outputs := c.GroupChannels()
 	size := Shape(c.Kernel).Size()
-	dst = slices.Grow(dst, c.Groups*outputs*inputs*len(kernel))
+	dst = memory.Grow(dst, c.Groups*outputs*inputs*len(kernel))
 	for o := range c.Groups * outputs {
 		start, step := o*inputs*size, size
 		if c.Transposed {

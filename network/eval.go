@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 )
 
 // A call is one application of an operator to numbers.
@@ -118,7 +120,7 @@ func (c *call) run(l *Layer) []float64 {
 	}
 	c.typ = l.Type
 	c.shape = l.Shape
-	c.out = make([]float64, l.Shape.Size())
+	c.out = memory.Make[float64](l.Shape.Size())
 	if len(c.out) > 0 {
 		l.Op.eval(c)
 	}

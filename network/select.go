@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/base/index"
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 )
 
 // Select is an index map: entry i of the result is entry Index[i] of its arguments, flattened and
@@ -87,7 +88,7 @@ func Concat(axis int, parts ...Shape) (Select, error) {
 	if err := out.Check(); err != nil {
 		return Select{}, err
 	}
-	joined := make([]int32, out.Size())
+	joined := memory.Make[int32](out.Size())
 	outer, along, inner := out.Around(axis)
 	next, start := int32(0), 0
 	for _, p := range parts {

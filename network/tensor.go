@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 )
 
@@ -79,7 +80,7 @@ func NewTensor(t Type, shape Shape, data []float64) Tensor {
 	if t.isWide() {
 		return Tensor{Shape: shape, F64: convert[float64](data)}
 	}
-	f32 := make([]float32, len(data))
+	f32 := memory.Make[float32](len(data))
 	for i, x := range data {
 		f32[i] = float32(t.Round(x))
 	}
@@ -122,7 +123,7 @@ func view[To, From float](x []From) []To {
 }
 
 func convert[To, From float](x []From) []To {
-	y := make([]To, len(x))
+	y := memory.Make[To](len(x))
 	for i, v := range x {
 		y[i] = To(v)
 	}

@@ -16,6 +16,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/internal/certificate"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
@@ -244,7 +245,7 @@ func (c *checker) start(id int, p *problem.Problem) *sheet {
 	}
 	s := &sheet{
 		scope:    &scope{task: &task{Problem: p, id: id, net: c.net}, allowed: newAllowance(c.net)},
-		bounds:   slices.Repeat([]interval{everything}, c.net.size),
+		bounds:   memory.Filled(c.net.size, everything),
 		outlines: newOutlines(c.net),
 	}
 	if p.Ball != nil {

@@ -1,6 +1,10 @@
 package property
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
+)
 
 // A boundList holds bounds in chunks, so that it grows without copying.
 type boundList struct {
@@ -65,7 +69,7 @@ func (x *boundIndex) grow() {
 		x.used = 0
 		return
 	}
-	x.slots = make([]boundSlot, max(256, 4*len(old)))
+	x.slots = memory.Make[boundSlot](max(256, 4*len(old)))
 	for _, slot := range old {
 		if slot.position != 0 {
 			i := x.home(slot.hash)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 	"github.com/lodestar-verifier/lodestar/network"
@@ -87,6 +88,7 @@ func convMatrix(op network.Conv, weights span, in, out network.Shape) (*matrix, 
 func appendTaps(index []int32, op network.Conv, weights span, taps []int32) []int32 {
 	inputs, outputs := op.GroupChannels()
 	kernelSize := network.Shape(op.Kernel).Size()
+	index = memory.Grow(index, op.Groups*outputs*inputs*len(taps))
 	for o := range op.Groups * outputs {
 		for i := range inputs {
 			pair := o*inputs + i

@@ -9,10 +9,10 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 )
 
 // A Checkpoint is a file that holds runs of [Train] as they stood after an epoch. It serves several
@@ -158,7 +158,7 @@ func (c *Checkpoint) keep(r *run) error {
 		c.runs = append(c.runs, &snapshot{identify: r.identify})
 	}
 	s := c.runs[len(c.runs)-1]
-	s.state, s.vectors = r.state, slices.Grow(s.vectors[:0], 4*len(r.values)*len(r.vectors()))
+	s.state, s.vectors = r.state, memory.Grow(s.vectors[:0], 4*len(r.values)*len(r.vectors()))
 	for _, v := range r.vectors() {
 		s.vectors = appendFloats(s.vectors, v)
 	}

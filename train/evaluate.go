@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/format/dataset"
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/network"
@@ -115,10 +116,14 @@ func infer(
 		return net.EvalValues(data.InputFor(net.Type, sample), v)
 	}
 	var m *machine[float32]
+	lanes := 0
 	if fast && len(net.In) == 1 {
-		m = inLanes(net, v, team)
+		memory.Attempt(func() { m = inLanes(net, v, team) })
 	}
-	if m == nil {
+	if m != nil {
+		lanes = m.inferenceBatch()
+	}
+	if lanes == 0 {
 		team.For(data.Len(), func(sample int) {
 			if ctx.Err() == nil {
 				use(sample, reference(sample))
@@ -130,7 +135,7 @@ func infer(
 	for i := range all {
 		all[i] = i
 	}
-	for batch := range slices.Chunk(all, min(inferenceLanes, m.largestBatch())) {
+	for batch := range slices.Chunk(all, lanes) {
 		if ctx.Err() != nil {
 			break
 		}
@@ -180,7 +185,7 @@ func cancels(l network.Layer) bool {
 // evaluate returns the mean scores of some samples at inference.
 func (l *learner[T]) evaluate(ctx context.Context, samples []int, h hardship) (Score, error) {
 	var sum Score
-	for batch := range slices.Chunk(samples, min(inferenceLanes, l.largestBatch())) {
+	for batch := range slices.Chunk(samples, max(l.inferenceBatch(), 1)) {
 		if ctx.Err() != nil {
 			return Score{}, context.Cause(ctx)
 		}

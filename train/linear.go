@@ -3,6 +3,7 @@ package train
 import (
 	"math"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 )
 
@@ -115,7 +116,7 @@ func newProduct[T kernel.Float](in, out *tensor[T], m *matrix, f form) *product[
 		p.w = constants[T](m.fixed, f)
 	} else if !p.direct() {
 		n := m.own.len() + len(m.index)
-		p.w, p.dw = make([]T, n), make([]T, n)
+		p.w, p.dw = memory.Make[T](n), memory.Make[T](n)
 	}
 	return p
 }

@@ -3,7 +3,9 @@ package train
 import (
 	"math/rand/v2"
 	"slices"
+	"unsafe"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
 )
@@ -164,9 +166,23 @@ const maxBatchCells = 1 << 29
 
 // largestBatch returns the most samples that stay within maxBatchCells.
 func (m *machine[T]) largestBatch() int {
-	rows, line := 0, kernel.Width[T](1)
+	line := kernel.Width[T](1)
+	return maxBatchCells / m.rows() / line * line
+}
+
+func (m *machine[T]) rows() (rows int) {
 	for _, t := range slices.Concat(m.points.tensors, m.boxes.tensors) {
 		rows += t.rows
 	}
-	return maxBatchCells / rows / line * line
+	return rows
+}
+
+// laneBytes returns the size of one sample's values. Their gradients take as much again.
+func (m *machine[T]) laneBytes() int64 { return int64(m.rows()) * int64(unsafe.Sizeof(T(0))) }
+
+// inferenceBatch returns the samples for a pass that only infers. It is 0 if memory can spare none.
+func (m *machine[T]) inferenceBatch() int {
+	line, most := kernel.Width[T](1), min(inferenceLanes, m.largestBatch())
+	spared := int(memory.Share(int64(most)*m.laneBytes()) / m.laneBytes())
+	return min(most, max(spared/line*line, m.width))
 }

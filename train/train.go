@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"github.com/lodestar-verifier/lodestar/format/dataset"
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
+	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/network"
@@ -122,7 +124,7 @@ func newRun(net *network.Network, data *dataset.Set, opts Options, team *paralle
 	if !m.output.learned {
 		return nil, errors.New("the model has nothing to train; give it a dense layer or a convolution")
 	}
-	r := &run{state: state{Ramp: opts.Ramp, Rate: opts.Rate}, opts: opts, best: slices.Clone(m.values)}
+	r := &run{state: state{Ramp: opts.Ramp, Rate: opts.Rate}, opts: opts, best: memory.Clone(m.values)}
 	r.learner = learner[float32]{machine: m, task: t, method: opts.Method, attackSteps: opts.AttackSteps, gain: t.gain()}
 	r.reach = opts.Reach
 	r.optimizer = newOptimizer(m, &r.opts)
@@ -136,7 +138,17 @@ func newRun(net *network.Network, data *dataset.Set, opts Options, team *paralle
 		return nil, fmt.Errorf("a batch would exceed the limit of %d values; "+
 			"this model takes at most %d samples in one", maxBatchCells, limit)
 	}
-	return r, nil
+	return r, r.checkMemory(min(opts.BatchSize, len(r.used)))
+}
+
+// checkMemory refuses a batch that does not fit. A smaller one would give other weights, so that is the user's choice.
+func (r *run) checkMemory(batch int) (err error) {
+	bytes := 2 * r.laneBytes() * int64(kernel.Width[float32](batch))
+	defer memory.Catch(func(shortage error) {
+		err = fmt.Errorf("a batch of %d samples takes %d MiB, and a smaller one less: %w", batch, bytes>>20, shortage)
+	})
+	memory.Need(bytes)
+	return nil
 }
 
 // stream returns the random numbers of an epoch, which makes a resumed run repeat an unbroken one.

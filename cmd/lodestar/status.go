@@ -16,7 +16,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/lodestar-verifier/lodestar"
-	"github.com/lodestar-verifier/lodestar/internal/base/stage"
+	"github.com/lodestar-verifier/lodestar/internal/base/progress"
 )
 
 // A statusLine keeps the state of a long command on a terminal's last line, below all that is printed.
@@ -55,7 +55,7 @@ func (s *statusLine) start(root *cobra.Command) (stop func()) {
 		return func() {}
 	}
 	s.terminal = os.Stderr
-	root.SetContext(stage.Watched(context.Background(), s.note))
+	root.SetContext(progress.Watched(context.Background(), s.note))
 	root.SetOut(above{s, os.Stdout})
 	root.SetErr(above{s, os.Stderr})
 	go func(start time.Time) {
@@ -98,7 +98,7 @@ func (s *statusLine) state() string {
 
 const tightening = "tightening bounds"
 
-// note is a [stage.Watcher]. It never makes the work wait.
+// note is a [progress.Watcher]. It never makes the work wait.
 func (s *statusLine) note(name string, done, total int) {
 	if s.mu.TryLock() {
 		defer s.mu.Unlock()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/x448/float16"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 )
 
@@ -57,7 +58,7 @@ func (a *array) numbers() (vector, error) {
 		return vector{}, errors.New("it holds text where numbers are needed")
 	}
 	n := len(a.data) / a.width
-	values := vector{single: make([]float32, 0, n)}
+	values := vector{single: memory.Make[float32](n)[:0]}
 	for i := range n {
 		x := a.element(i)
 		if !roundoff.Finite(float32(x)) {
@@ -138,7 +139,7 @@ func (a *array) samples(opts Options) (*Set, error) {
 
 // pictures is samples for an array that holds images.
 func (a *array) pictures(shape []int, opts Options) (*Set, error) {
-	set := imageSet(shape, make([]float32, len(a.data)))
+	set := imageSet(shape, memory.Make[float32](len(a.data)))
 	if err := cmp.Or(checkImageFormat(opts), set.reshape(opts.Shape)); err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 )
 
 const cifarPixels = 3 * 32 * 32
@@ -62,7 +63,7 @@ func parseCIFAR(data []byte, dir string, opts Options) (*Set, error) {
 		return nil, err
 	}
 	labels := make([]float32, len(data)/record)
-	set := imageSet([]int{3, 32, 32}, make([]float32, len(labels)*cifarPixels))
+	set := imageSet([]int{3, 32, 32}, memory.Make[float32](len(labels)*cifarPixels))
 	for i := range labels {
 		pixels := (i+1)*record - cifarPixels
 		labels[i] = float32(data[pixels-1])

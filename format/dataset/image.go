@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
 )
 
@@ -134,7 +135,7 @@ func joinPictures(pictures []picture) (*Set, error) {
 	if len(pictures)*values > MaxValues {
 		return nil, errTooLarge
 	}
-	inputs := make([]float32, 0, len(pictures)*values)
+	inputs := memory.Make[float32](len(pictures) * values)[:0]
 	for _, p := range pictures {
 		for range values / len(p.planes) {
 			inputs = append(inputs, p.planes...)

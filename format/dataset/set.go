@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -124,7 +125,7 @@ func (s *Set) Fit(shape []int) (*Set, error) {
 	if rows == 0 {
 		return nil, fmt.Errorf("the samples have shape %v, but the model takes %v", s.Shape, shape)
 	}
-	fitted.Inputs, fitted.Inputs64 = slices.Clone(s.Inputs), slices.Clone(s.Inputs64)
+	fitted.Inputs, fitted.Inputs64 = memory.Clone(s.Inputs), memory.Clone(s.Inputs64)
 	fitted.transpose(rows, s.Size()/rows)
 	return &fitted, nil
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 )
 
 // A table is a sheet being read into a Set.
@@ -122,7 +124,7 @@ func newTable(s sheet, opts Options) (*table, error) {
 	}
 	// Each value takes two bytes or more, which bounds the guess for a file of empty lines.
 	lines := bytes.Count(s.text, []byte("\n")) + 1
-	t.inputs.single = make([]float32, 0, min(lines*len(cols.inputs), len(s.text)/2+1))
+	t.inputs.single = memory.Make[float32](min(lines*len(cols.inputs), len(s.text)/2+1))[:0]
 	return t, nil
 }
 

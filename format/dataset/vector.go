@@ -1,6 +1,10 @@
 package dataset
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
+)
 
 // A vector is a list of numbers in float32, and in float64 too if float32 rounds any of them.
 type vector struct {
@@ -10,7 +14,7 @@ type vector struct {
 
 func (v *vector) add(x float64) {
 	if v.double == nil && float64(float32(x)) != x {
-		v.double = make([]float64, len(v.single), cap(v.single))
+		v.double = memory.Make[float64](cap(v.single))[:len(v.single)]
 		for i, earlier := range v.single {
 			v.double[i] = float64(earlier)
 		}
@@ -38,7 +42,7 @@ func transposeEach[T any](values []T, rows, cols int) {
 	if len(values) == 0 {
 		return
 	}
-	old := make([]T, rows*cols)
+	old := memory.Make[T](rows * cols)
 	for m := range slices.Chunk(values, len(old)) {
 		copy(old, m)
 		for r := range rows {

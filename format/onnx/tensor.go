@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/lodestar-verifier/lodestar/format/internal/build"
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -57,12 +58,12 @@ func (r *reader) decode(t *tensorProto) (*value, error) {
 	case build.Float64:
 		tensor.F64 = floatsOf[float64](raw)
 	case build.Float16:
-		tensor.F32 = make([]float32, size)
+		tensor.F32 = memory.Make[float32](size)
 		for i := range tensor.F32 {
 			tensor.F32[i] = float32(entry(i))
 		}
 	default:
-		tensor.F64 = make([]float64, size)
+		tensor.F64 = memory.Make[float64](size)
 		for i := range tensor.F64 {
 			tensor.F64[i] = entry(i)
 		}
@@ -124,7 +125,7 @@ func readInside(folder, name string, offset int64, size int) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close()
-	data := make([]byte, size)
+	data := memory.Make[byte](size)
 	_, err = f.ReadAt(data, offset)
 	return data, err
 }

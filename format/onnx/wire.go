@@ -10,6 +10,7 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -125,7 +126,7 @@ func floatsOf[T float32 | float64](b []byte) []T {
 	if runtime.GOARCH == "amd64" || runtime.GOARCH == "arm64" { // little-endian, and need no alignment
 		return unsafe.Slice((*T)(unsafe.Pointer(&b[0])), len(b)/width)
 	}
-	x := make([]T, len(b)/width)
+	x := memory.Make[T](len(b) / width)
 	for i := range x {
 		if width == 4 {
 			x[i] = T(math.Float32frombits(binary.LittleEndian.Uint32(b[4*i:])))

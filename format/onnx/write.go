@@ -11,6 +11,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/format/internal/build"
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -162,7 +163,7 @@ func (w *writer) store(name string, t network.Tensor) string {
 // EncodeTensor returns a tensor as a TensorProto of the given name and element type.
 func EncodeTensor(name string, elem network.Type, t network.Tensor) []byte {
 	typ := build.TypeOf(elem)
-	raw := make([]byte, 0, t.Len()*typ.Width())
+	raw := memory.Make[byte](t.Len() * typ.Width())[:0]
 	for i := range t.Len() {
 		switch x := t.At(i); typ {
 		case build.Float16:

@@ -71,6 +71,9 @@ func (s *search) attack(ctx context.Context, threads, runs, steps int) attack.Po
 			threads, runs = 1, (starts+lanes-1)/lanes
 		}
 	}
+	if common.Walker == nil {
+		threads = min(threads, s.attackers(r.Size()))
+	}
 	parallel.For(threads, threads, func(_, i int) {
 		for run := 0; run < runs && ctx.Err() == nil; run++ {
 			plan, led := common, i == 0 && run == 0
@@ -100,6 +103,16 @@ func (s *search) attack(ctx context.Context, threads, runs, steps int) attack.Po
 	})
 	s.leads = nil
 	return slices.MinFunc(bests, func(a, b attack.Point) int { return cmp.Compare(a.Margin, b.Margin) })
+}
+
+// attackers returns how many threads, perhaps none, can attack a net of so many neurons in the memory allowed.
+func (s *search) attackers(neurons int) int {
+	const laneBytes = 2 * 4 // for each neuron: a value and a gradient, in float32
+	bytes := int64(neurons) * attackLanes * laneBytes
+	if bytes > s.Memory/loneAttackMemory {
+		return 0
+	}
+	return max(int(min(s.Memory/attackMemory/bytes, math.MaxInt32)), 1)
 }
 
 // A queue is the boxes of a set that wait for their turn.

@@ -6,6 +6,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/attack"
 	"github.com/lodestar-verifier/lodestar/internal/bab"
 	"github.com/lodestar-verifier/lodestar/internal/bab/splits"
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 )
 
 // A guide says where a search's trees start. A [fresh] one starts each from nothing, a [recall] follows an
@@ -45,7 +46,7 @@ func (fresh) rival() guide                             { return fresh{} }
 func (fresh) favour()                                  {}
 
 func (fresh) plant(s *search, t tree) *tree {
-	t.Tree = bab.New(t.order, t.branchers, s.Memory/treeMemory)
+	t.Tree = bab.New(t.order, t.branchers, max(memory.Share(s.Memory/treeMemory), s.Memory/leastTreeMemory))
 	t.grow = t.Run
 	return &t
 }

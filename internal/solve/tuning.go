@@ -28,10 +28,13 @@ const (
 
 // Config.Memory is divided by these, for each use.
 const (
-	zonotopeMemory  = 2
-	condenserMemory = 4
-	treeMemory      = 4
-	refinerMemory   = 8
+	zonotopeMemory   = 2
+	condenserMemory  = 4
+	treeMemory       = 4
+	leastTreeMemory  = 32 // where the net leaves no more
+	attackMemory     = 4  // for all threads
+	loneAttackMemory = 2  // for one, if no more fit
+	refinerMemory    = 8
 )
 
 // Choosing a strategy.

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -36,7 +37,7 @@ func (f *fresh) weights(module string, shape network.Shape, bias bool) (weights,
 }
 
 func (f *fresh) uniform(shape network.Shape, limit float32) network.Tensor {
-	t := network.Tensor{Shape: shape, F32: make([]float32, shape.Size())}
+	t := network.Tensor{Shape: shape, F32: memory.Make[float32](shape.Size())}
 	for i := range t.F32 {
 		t.F32[i] = (f.random.Float32() - 0.5) * (2 * limit)
 	}

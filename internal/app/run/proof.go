@@ -16,6 +16,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
+	"github.com/lodestar-verifier/lodestar/internal/base/progress"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 	"github.com/lodestar-verifier/lodestar/internal/solve"
 	"github.com/lodestar-verifier/lodestar/proof"
@@ -120,6 +121,7 @@ func (j *Job) Check(ctx context.Context) (Checked, error) {
 	if err != nil {
 		return Checked{}, err
 	}
+	progress.Report(ctx, "checking", 0, 0)
 	o := lodestar.Options{Sources: sources, Arithmetic: j.Options.Arithmetic}
 	summary, err := lodestar.CheckAll(ctx, in.Networks, in.Query, f, o)
 	if _, unread := errors.AsType[*os.PathError](err); unread || err != nil && ctx.Err() != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/lodestar-verifier/lodestar/internal/base/memory"
+	"github.com/lodestar-verifier/lodestar/internal/base/progress"
 )
 
 // MaxSize is the most bytes that a file may hold, after decompression.
@@ -31,12 +32,12 @@ var errTooLarge = errors.New("the contents exceed the limit of 4 GiB; is this th
 
 // A File streams the contents of a file, decompressed if need be. Its errors name the file.
 type File struct {
-	sizeHint int64 // the likely size of the contents: safe to allocate, but it may be wrong
-	ctx      context.Context
-	path     string
-	source   io.ReadCloser
-	r        io.Reader
-	left     int64
+	sizeHint   int64 // the likely size of the contents: safe to allocate, but it may be wrong
+	ctx        context.Context
+	path       string
+	source     io.ReadCloser
+	r          io.Reader
+	read, left int64
 }
 
 // Open opens a plain or gzipped file, whatever its name. Pipes work too.
@@ -113,6 +114,8 @@ func (f *File) Read(p []byte) (int, error) {
 	}
 	n, err := f.r.Read(p[:min(len(p), longestRead)])
 	f.left -= int64(n)
+	f.read += int64(n)
+	progress.Report(f.ctx, "reading", int(f.read>>10), int(f.sizeHint>>10))
 	if f.left < 0 {
 		err = errTooLarge
 	}

@@ -4,7 +4,11 @@
 // All shapes must be valid; see network.Shape.Check.
 package index
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
+)
 
 // Pick applies a map to the arguments, flattened and joined.
 func Pick[T any](index []int32, args ...[]T) []T {
@@ -12,7 +16,7 @@ func Pick[T any](index []int32, args ...[]T) []T {
 	if len(args) > 1 {
 		x = slices.Concat(args...)
 	}
-	y := make([]T, len(index))
+	y := memory.Make[T](len(index))
 	for i, at := range index {
 		if at >= 0 {
 			y[i] = x[at]
@@ -64,7 +68,7 @@ func Strides(shape []int) []int {
 // grid returns the map whose entry at (i, j, ...) is offset(0, i) + offset(1, j) + ..., or negative if
 // one of those is.
 func grid(shape []int, offset func(axis, i int) int) []int32 {
-	index := make([]int32, size(shape))
+	index := memory.Make[int32](size(shape))
 	// The map of the last axes is at the front, and each earlier axis repeats it.
 	for a, n := len(shape)-1, 1; a >= 0 && len(index) > 0; a, n = a-1, n*shape[a] {
 		for i := shape[a] - 1; i >= 0; i-- {

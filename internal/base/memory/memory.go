@@ -11,8 +11,10 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 	"unsafe"
 )
 
@@ -46,6 +48,7 @@ type budget struct {
 	limit   atomic.Int64 // starts at the aim, and rises to the ceiling if it must
 	pending atomic.Int64 // has been granted, and is being allocated
 	turn    sync.RWMutex // is held alone to collect garbage, and shared to allocate
+	due     time.Time    // see collectSparingly
 }
 
 // current returns the process's budget. It is nil until [Hold].
@@ -167,8 +170,19 @@ func Grow[T any](s []T, n int) []T {
 	if len(s)+n <= cap(s) {
 		return s
 	}
-	return append(Make[T](max(len(s)+n, cap(s)+cap(s)/2))[:0], s...)
+	return regrow(s, n)
 }
+
+func regrow[T any](s []T, n int) []T {
+	var entry T
+	if size := len(s) + n; uintptr(size)*unsafe.Sizeof(entry) >= small {
+		return append(Make[T](max(size, cap(s)+cap(s)/4))[:0], s...)
+	}
+	return slices.Grow(s, n)
+}
+
+// Append is append by [Make].
+func Append[T any](s []T, more ...T) []T { return append(Grow(s, len(more)), more...) }
 
 // Need panics as [Make] does unless so many bytes fit. It comes before work that takes them in many pieces.
 func Need(bytes int64) {
@@ -185,9 +199,31 @@ func Share(bytes int64) int64 {
 	}
 	spare := func() int64 { return b.usable() - b.limit.Load()/reserveParts - held() }
 	if bytes > spare() {
-		runtime.GC()
+		b.collectSparingly()
 	}
 	return min(bytes, max(spare(), 0))
+}
+
+// workPerCollection is how much longer than a collection the work goes on before a plan may ask for another.
+const workPerCollection = 8
+
+func (b *budget) collectSparingly() {
+	b.turn.Lock()
+	defer b.turn.Unlock()
+	if start := time.Now(); start.After(b.due) {
+		runtime.GC()
+		b.due = time.Now().Add(min(workPerCollection*time.Since(start), time.Second))
+	}
+}
+
+// Spares reports whether [Share] would give all of some bytes.
+func Spares(bytes int64) bool { return Share(bytes) == bytes }
+
+// Attempt does some work that can be left out, and reports false if it was cut short for lack of memory.
+func Attempt(work func()) (done bool) {
+	defer Catch(func(error) { done = false })
+	work()
+	return true
 }
 
 // Most returns the limit that work should plan for, at most.

@@ -3,6 +3,7 @@ package crown
 import (
 	"math"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/internal/bound/forward"
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
@@ -89,7 +90,7 @@ func (d *deviations[T]) relaxBelow(k int) {
 	if d.relaxed == 0 {
 		d.offsets, d.slacks = kernel.Resize(d.offsets, r.Size()), kernel.Resize(d.slacks, r.Size())
 		if len(d.roles) < r.Size() {
-			d.roles, d.wanted = make([]int32, r.Size()), make([]bool, r.Size())
+			d.roles, d.wanted = memory.Make[int32](r.Size()), memory.Make[bool](r.Size())
 		}
 	}
 	for ; d.relaxed < k; d.relaxed++ {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
 	"github.com/lodestar-verifier/lodestar/internal/model/linear"
@@ -17,6 +18,7 @@ type patchPass[T kernel.Float] struct {
 	deviations[T]
 	shares  []float64 // see [Tightener]
 	workers []patchWorker[T]
+	thrift  int // how often memory has run short
 }
 
 // A patchWorker bounds one group of neurons after another. Lanes 2i and 2i+1 are z and −z of neuron i.
@@ -62,7 +64,30 @@ func (p *patchPass[T]) narrow(ctx context.Context, k int, neurons []int, s Sched
 	for len(p.workers) < threads {
 		p.workers = append(p.workers, patchWorker[T]{patchPass: p})
 	}
-	groups := slices.Collect(slices.Chunk(neurons, chunk))
+	// Short of memory, a pass takes fewer neurons, then fewer threads, and at last leaves the bounds as they are.
+	for ; p.thrift <= mostThrift; p.thrift++ {
+		if p.thrift == mostThrift {
+			threads = 1
+		}
+		possible := true
+		if memory.Attempt(func() { possible = p.narrowGroups(ctx, k, neurons, s, threads) }) {
+			return possible
+		}
+		for i := range p.workers {
+			fresh := patchWorker[T]{patchPass: p}
+			fresh.Work = p.workers[i].Work
+			p.workers[i] = fresh
+		}
+	}
+	p.thrift = mostThrift
+	return true
+}
+
+// mostThrift is how often a group of neurons may be halved.
+const mostThrift = 3
+
+func (p *patchPass[T]) narrowGroups(ctx context.Context, k int, neurons []int, s Schedule, threads int) bool {
+	groups := slices.Collect(slices.Chunk(neurons, chunk>>p.thrift))
 	var empty atomic.Bool
 	parallel.For(threads, len(groups), func(worker, i int) {
 		if ctx.Err() == nil && !empty.Load() && !p.workers[worker].narrowGroup(ctx, k, groups[i], s) {

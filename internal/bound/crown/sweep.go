@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/progress"
 	"github.com/lodestar-verifier/lodestar/internal/bound/forward"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/linear"
@@ -96,6 +97,7 @@ func (t *Tightener) Sweep(ctx context.Context, r *layered.Region, effort Effort)
 	s.reset(t, r, effort)
 	before := s.backwardWork() + s.zonotope.Work()
 	for k := 1; k < len(r.Layers); k++ {
+		progress.Report(ctx, "bounding layers", k-1, len(r.Layers)-1)
 		if !t.intervals.EncloseFirst(r, k) || !s.layer(ctx, t, k) {
 			return layered.Empty
 		}

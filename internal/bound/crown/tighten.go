@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/progress"
 	"github.com/lodestar-verifier/lodestar/internal/bound/forward"
 	"github.com/lodestar-verifier/lodestar/internal/bound/reduce"
 	"github.com/lodestar-verifier/lodestar/internal/certificate"
@@ -56,6 +57,7 @@ func (t *Tightener) Tighten(ctx context.Context, r *layered.Region, s Schedule) 
 		return t.Sweep(ctx, r, Effort{}) != layered.Empty
 	}
 	for k := 1; k < len(r.Layers); k++ {
+		progress.Report(ctx, "tightening layers", k-1, len(r.Layers)-1)
 		if !t.enclose(r, k) {
 			return false
 		}

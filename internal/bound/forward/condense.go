@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/progress"
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
@@ -43,6 +44,7 @@ func (c Condenser) Condense(ctx context.Context, g *graph.Graph, lo, hi []float6
 	p := newCondensation(c, g)
 	p.enter(lo, hi)
 	for k := 1; k < len(g.Nodes); k++ {
+		progress.Report(ctx, "condensing layers", k-1, len(g.Nodes)-1)
 		var ok bool
 		switch {
 		case p.readers[k] == 0:

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/internal/certificate"
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
@@ -78,12 +79,12 @@ const tileLanes = 64
 
 // Reset starts on r, and does no work yet. It will use so many goroutines, and keep the symbols' weights within so
 // many bytes.
-func (z *Patches) Reset(r *layered.Region, w *layered.Wiring, threads int, memory int64) {
+func (z *Patches) Reset(r *layered.Region, w *layered.Wiring, threads int, bytes int64) {
 	z.drop()
 	z.r, z.wiring = r, w
 	z.pool.limit, z.multiplier.Threads = memory/8, threads
 	z.workers = slices.Grow(z.workers[:0], threads)[:threads]
-	z.slack = append(z.slack[:0], r.Slack...)
+	z.slack = memory.Append(z.slack[:0], r.Slack...)
 	z.radii = z.radii[:0]
 	for _, l := range r.Layers {
 		radius := l.Radius
@@ -137,7 +138,7 @@ func (z *Patches) Narrow(ctx context.Context, k int) layered.Outcome {
 // start gives each moving input a symbol.
 func (z *Patches) start() {
 	r := z.r
-	z.wanted = append(z.wanted[:0], z.wiring.Needed...)
+	z.wanted = memory.Append(z.wanted[:0], z.wiring.Needed...)
 	z.passed = zeroBalls(z.passed, r.Size())
 	var moving []int
 	for j := range r.Inputs() {

@@ -3,6 +3,7 @@ package forward
 import (
 	"sync"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 )
 
@@ -59,7 +60,7 @@ func (p *cellPool) find(n int, force bool) *slab {
 		p.held -= int64(cap(s.cells))
 	}
 	size := max(2*n, int(min(slabCells, p.limit/leastSlabs)))
-	if p.held+int64(size) > p.limit && !force {
+	if !force && (p.held+int64(size) > p.limit || !memory.Spares(8*int64(size))) {
 		return nil
 	}
 	p.held += int64(size)

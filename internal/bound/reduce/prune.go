@@ -10,6 +10,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
@@ -137,7 +138,7 @@ func (x *Pruner) neighbours(k int) iter.Seq[int] {
 func (x *Pruner) mark(k int, targets []int) int {
 	r, count := x.from, len(targets)
 	n := r.Layers[k].End()
-	x.place = slices.Grow(x.place[:0], n)[:n]
+	x.place = memory.Grow(x.place[:0], n)[:n]
 	x.centre, x.radius = kernel.Resize(x.centre, n), kernel.Resize(x.radius, n)
 	for j := range x.place {
 		x.place[j] = unread

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 	"github.com/lodestar-verifier/lodestar/network"
@@ -40,7 +41,7 @@ func (l *lowering) combine(p float64, a vector, q float64, b vector) vector {
 	add := func(factor float64, x vector) {
 		switch {
 		case x.isConstant():
-			n.Bias, n.BiasRadius = make([]float64, x.size), x.radius
+			n.Bias, n.BiasRadius = memory.Make[float64](x.size), x.radius
 			for i, c := range x.data {
 				n.Bias[i] = factor * c
 			}

@@ -3,6 +3,7 @@ package graph
 import (
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 	"github.com/lodestar-verifier/lodestar/network"
@@ -48,7 +49,7 @@ func spread(x []float64, outer, inner int) []float64 {
 	if outer*inner == 1 {
 		return x
 	}
-	y := make([]float64, 0, outer*len(x)*inner)
+	y := memory.Make[float64](outer * len(x) * inner)[:0]
 	for range outer {
 		for _, v := range x {
 			for range inner {

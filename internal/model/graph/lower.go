@@ -2,8 +2,8 @@ package graph
 
 import (
 	"fmt"
-	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 	"github.com/lodestar-verifier/lodestar/network"
@@ -316,4 +316,4 @@ func ascending(start, n int) []int32 {
 }
 
 // filled returns n copies of x.
-func filled(n int, x float64) []float64 { return slices.Repeat([]float64{x}, n) }
+func filled(n int, x float64) []float64 { return memory.Filled(n, x) }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 	"github.com/lodestar-verifier/lodestar/network"
 )
@@ -84,7 +85,7 @@ func (b *boxSpans) of(k int) []span {
 	if b.spans[k] != nil {
 		return b.spans[k]
 	}
-	n, own := &b.g.Nodes[k], make([]span, b.g.Nodes[k].Size)
+	n, own := &b.g.Nodes[k], memory.Make[span](b.g.Nodes[k].Size)
 	b.spans[k] = own
 	if b.certain {
 		defer b.confine(n, own)
@@ -243,12 +244,12 @@ func applyRow(r linear.Row, operands []ball) (sum ball) {
 // encloseSums bounds a Linear node. Every value counts as at least 1 in the sums, which so bound the
 // weights too; a factor applies to the sums behind its operand, into which it may be folded.
 func (n *Node) encloseSums(out []span, spans [][]span) {
-	sizes := make([]float64, n.Size) // of the terms as they are
+	sizes := memory.Make[float64](n.Size) // of the terms as they are
 	for i, b := range n.Bias {
 		out[i], sizes[i] = spanOf(b, b), math.Abs(b)
 	}
 	for _, t := range n.Terms {
-		operands := make([]ball, len(spans[t.From]))
+		operands := memory.Make[ball](len(spans[t.From]))
 		for i, x := range spans[t.From] {
 			operands[i] = ballOf(x, t.Matrix != nil)
 		}

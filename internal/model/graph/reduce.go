@@ -3,6 +3,7 @@ package graph
 import (
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 	"github.com/lodestar-verifier/lodestar/network"
 )
@@ -27,7 +28,7 @@ func (l *lowering) windows(w network.Window, in, out network.Shape, divisor func
 	if !l.reserve(total + out.Size()) {
 		return nil
 	}
-	groups, pool := make([]group, 0, out.Size()), make([]int32, 0, total)
+	groups, pool := memory.Make[group](out.Size())[:0], memory.Make[int32](total)[:0]
 	inArea, outArea := in[2:].Size(), out[2:].Size()
 	for p := range w.Patches(in, out) {
 		d := divisor(p)

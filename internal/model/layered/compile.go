@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
+	"github.com/lodestar-verifier/lodestar/internal/base/progress"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/linear"
@@ -53,8 +55,10 @@ func (t *Trunk) With(head *graph.Node) *Net {
 func compileNodes(ctx context.Context, g *graph.Graph, threads int) *compiler {
 	c := &compiler{g: g, threads: threads, net: &Net{}, values: make([]value, len(g.Nodes))}
 	c.countReaders()
+	c.reserve()
 	c.values[0].start = c.emit(&sum{size: g.Inputs()}, nil, 0)
 	for i := 1; i < len(g.Nodes); i++ {
+		progress.Report(ctx, "fusing layers", i, len(g.Nodes))
 		switch node, v := &g.Nodes[i], &c.values[i]; {
 		case ctx.Err() != nil:
 			return nil
@@ -120,6 +124,19 @@ func (c *compiler) countReaders() {
 	}
 }
 
+// reserve makes room for the neurons of the inputs and of the functions, which are nearly all that a net has.
+func (c *compiler) reserve() {
+	size := 0
+	for i := range c.g.Nodes {
+		if node := &c.g.Nodes[i]; node.Kind != graph.Linear && c.values[i].readers > 0 {
+			size += node.Size
+		}
+	}
+	n := c.net
+	n.Bias, n.Slack = memory.Make[float64](size)[:0], memory.Make[float64](size)[:0]
+	n.Origin = memory.Make[graph.Neuron](size)[:0]
+}
+
 // emit appends s, followed by f, as the layer of a node, and returns its start.
 func (c *compiler) emit(s *sum, f relax.Func, node int) int {
 	l := Layer{Size: s.size, Func: f, Terms: s.terms, Radius: s.radius, unsealed: true}
@@ -128,9 +145,9 @@ func (c *compiler) emit(s *sum, f relax.Func, node int) int {
 	}
 	s.allocate()
 	n := c.net
-	n.Bias = append(n.Bias, s.bias...)
-	n.Slack = append(n.Slack, s.slack...)
-	n.Origin = slices.Grow(n.Origin, s.size)
+	n.Bias = memory.Append(n.Bias, s.bias...)
+	n.Slack = memory.Append(n.Slack, s.slack...)
+	n.Origin = memory.Grow(n.Origin, s.size)
 	for i := range s.size {
 		n.Origin = append(n.Origin, graph.Neuron{Node: int32(node), Index: int32(i)})
 	}
@@ -139,7 +156,7 @@ func (c *compiler) emit(s *sum, f relax.Func, node int) int {
 
 func (s *sum) allocate() {
 	if s.bias == nil {
-		s.bias, s.slack = make([]float64, s.size), make([]float64, s.size)
+		s.bias, s.slack = memory.Make[float64](s.size), memory.Make[float64](s.size)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 )
 
@@ -15,7 +16,7 @@ type Fresh struct{ *Region }
 // Copy returns a net that stays unsealed when n is sealed. It shares the weights.
 func (n *Net) Copy() *Net {
 	own := *n
-	own.Layers, own.Slack = slices.Clone(n.Layers), slices.Clone(n.Slack)
+	own.Layers, own.Slack = slices.Clone(n.Layers), memory.Clone(n.Slack)
 	return &own
 }
 
@@ -24,12 +25,12 @@ func (n *Net) Over(lo, hi []float64) *Fresh {
 	own := n.Copy()
 	own.ownProducts()
 	if slices.ContainsFunc(n.Layers, func(l Layer) bool { return l.Radius > leastDrift }) {
-		own.Firm = slices.Clone(n.Slack)
+		own.Firm = memory.Clone(n.Slack)
 	}
 	r := &Region{
 		Net: own,
-		Lo:  slices.Repeat([]float64{math.Inf(-1)}, n.Size()),
-		Hi:  slices.Repeat([]float64{math.Inf(1)}, n.Size()),
+		Lo:  memory.Filled(n.Size(), math.Inf(-1)),
+		Hi:  memory.Filled(n.Size(), math.Inf(1)),
 	}
 	copy(r.Lo, lo)
 	copy(r.Hi, hi)
@@ -38,7 +39,7 @@ func (n *Net) Over(lo, hi []float64) *Fresh {
 
 // Unsealed takes over a region whose slack does not allow for a pass yet.
 func Unsealed(r *Region) *Fresh {
-	r.still = make([]bool, r.Size())
+	r.still = memory.Make[bool](r.Size())
 	for i := range r.Inputs() {
 		r.still[i] = Pinned(r.Lo[i], r.Hi[i])
 	}

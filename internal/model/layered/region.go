@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
@@ -49,7 +50,7 @@ func Pinned(lo, hi float64) bool { return hi <= math.Nextafter(lo, math.Inf(1)) 
 
 // Clone returns a region with the same net and bounds of its own.
 func (r *Region) Clone() *Region {
-	bounds := slices.Concat(r.Lo, r.Hi)
+	bounds := append(append(memory.Make[float64](len(r.Lo) + len(r.Hi))[:0], r.Lo...), r.Hi...)
 	return &Region{Net: r.Net, Lo: bounds[:len(r.Lo):len(r.Lo)], Hi: bounds[len(r.Lo):], Log: r.Log.Copy(), still: r.still}
 }
 
@@ -147,7 +148,7 @@ func (r *Region) Range(l *Layer, j int) (lo, hi float64) {
 
 // Blank returns a region with no layers, to be filled with a specialisation of r.
 func (r *Region) Blank(layers, neurons int) *Region {
-	floats := make([]float64, 4*neurons)
+	floats := memory.Make[float64](4 * neurons)
 	part := func(i int) []float64 { return floats[i*neurons:][:0:neurons] }
 	return &Region{Lo: part(0), Hi: part(1), Log: r.Log, Net: &Net{
 		Layers: make([]Layer, 0, layers), Bias: part(2), Slack: part(3), Origin: slices.Grow(r.Origin[:0:0], neurons),

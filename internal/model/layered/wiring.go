@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
 	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 )
@@ -34,7 +35,7 @@ func NewWiring(n *Net, threads int) *Wiring {
 	w := &Wiring{
 		Net: n, Links: make([][]linear.Link, layers), Sources: make([][]int, layers),
 		LastReader: make([]int, layers), Entries: make([]float64, layers), fanOuts: make([]int, layers),
-		Needed: make([]bool, n.Size()), rank: make([]int32, n.Size()),
+		Needed: memory.Make[bool](n.Size()), rank: memory.Make[int32](n.Size()),
 	}
 	parallel.ForWork(threads, n.Size(), layers, w.link)
 	for k := range n.Layers {
@@ -111,7 +112,7 @@ func (w *Wiring) rankNeurons() {
 
 // Sort puts some neurons of one layer in an order in which neighbours read, and are read by, much the same ones.
 func (w *Wiring) Sort(neurons []int) {
-	keys := make([]uint64, len(neurons))
+	keys := memory.Make[uint64](len(neurons))
 	for i, j := range neurons {
 		keys[i] = uint64(w.rank[j])<<32 | uint64(j)
 	}

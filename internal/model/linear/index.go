@@ -3,6 +3,7 @@ package linear
 import (
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 )
 
@@ -22,7 +23,7 @@ type Index struct {
 
 // NewIndex returns the index of a map with so many rows, for [Patcher.Backward].
 func NewIndex(m Map, rows int) *Index {
-	x := &Index{Map: m, blockOf: make([]int32, rows)}
+	x := &Index{Map: m, blockOf: memory.Make[int32](rows)}
 	x.conv, _ = m.(*Conv)
 	p := newCursor(m)
 	for block := int32(1); p.nextBlock(); block++ {
@@ -42,7 +43,7 @@ func fanOut(m Map) (most int) {
 		return 0
 	}
 	first, last := ColumnRange(m)
-	counts := make([]int32, last+1-first)
+	counts := memory.Make[int32](last + 1 - first)
 	p := newCursor(m)
 	for p.next() {
 		for _, col := range p.cols {
@@ -74,14 +75,14 @@ func (x *Index) FindReaders() {
 	x.starts = []int32{0, 0}
 	x.sites(func(_, site int32) {
 		for int(site)+2 >= len(x.starts) {
-			x.starts = append(x.starts, 0)
+			x.starts = memory.Append(x.starts, 0)
 		}
 		x.starts[site+2]++
 	})
 	for s := 1; s < len(x.starts); s++ {
 		x.starts[s] += x.starts[s-1]
 	}
-	x.readers = make([]int32, x.starts[len(x.starts)-1])
+	x.readers = memory.Make[int32](int(x.starts[len(x.starts)-1]))
 	x.sites(func(block, site int32) {
 		x.readers[x.starts[site+1]] = block
 		x.starts[site+1]++

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 )
 
@@ -46,7 +47,7 @@ const MostCells = 1<<31 - 1
 // Fit readies p for a net of so many neurons.
 func (p *Patcher[T]) Fit(neurons int) {
 	if len(p.place) < neurons {
-		p.place = make([]int32, neurons)
+		p.place = memory.Make[int32](neurons)
 	}
 }
 

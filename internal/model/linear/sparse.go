@@ -1,6 +1,10 @@
 package linear
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
+)
 
 // A Sparse is a list of dense blocks, each over its own lists of rows and columns. Pooling, slicing and
 // sparse layers are blocks of one row. The zero value is the zero map, to which blocks can be added.
@@ -24,7 +28,7 @@ func (m *Sparse) indices(s span) []int32 { return m.index[s.start:][:s.len] }
 
 // addIndices copies indices into the pool.
 func (m *Sparse) addIndices(indices ...int32) span {
-	m.index = append(m.index, indices...)
+	m.index = memory.Append(m.index, indices...)
 	return span{int32(len(m.index) - len(indices)), int32(len(indices))}
 }
 
@@ -75,9 +79,9 @@ func (m *Sparse) Reset() {
 
 // Grow makes room for so many more blocks, and for their rows and columns and their weights in all.
 func (m *Sparse) Grow(blocks, indices, weights int) {
-	m.blocks = slices.Grow(m.blocks, blocks)
-	m.index = slices.Grow(m.index, indices)
-	m.weights = slices.Grow(m.weights, weights)
+	m.blocks = memory.Grow(m.blocks, blocks)
+	m.index = memory.Grow(m.index, indices)
+	m.weights = memory.Grow(m.weights, weights)
 }
 
 // GrowFor makes room for blocks of the shapes that another map has, and for a start on their weights.
@@ -92,7 +96,7 @@ func (m *Sparse) GrowFor(other Map) {
 
 // AddWeights stores a copy of w and returns its offset, for [Sparse.AddShared].
 func (m *Sparse) AddWeights(w ...float64) int32 {
-	m.weights = append(m.weights, w...)
+	m.weights = memory.Append(m.weights, w...)
 	return int32(len(m.weights) - len(w))
 }
 
@@ -100,7 +104,7 @@ func (m *Sparse) AddWeights(w ...float64) int32 {
 // and an empty block is left out.
 func (m *Sparse) AddShared(rows, cols []int32, offset int32) {
 	if len(rows) > 0 && len(cols) > 0 {
-		m.blocks = append(m.blocks, placed{m.addIndices(rows...), m.addIndices(cols...), offset})
+		m.blocks = memory.Append(m.blocks, placed{m.addIndices(rows...), m.addIndices(cols...), offset})
 	}
 }
 
@@ -114,7 +118,7 @@ func (m *Sparse) AddRow(row int, cols []int32, w []float64) { m.AddBlock([]int32
 func (m *Sparse) AddBlank(rows, cols []int32) []float64 {
 	start, size := len(m.weights), len(rows)*len(cols)
 	if start+size > cap(m.weights) {
-		m.weights = slices.Grow(m.weights, max(size, start)) // doubling copies far less than append's policy
+		m.weights = memory.Grow(m.weights, max(size, start)) // doubling copies far less than append's policy
 	}
 	m.weights = m.weights[:start+size]
 	m.AddShared(rows, cols, int32(start))
@@ -149,12 +153,12 @@ func Identity(n int) *Sparse { return Diagonals(n, Diagonal{Weight: 1}) }
 
 // Diagonals returns the map with the given runs of length n, which share no row.
 func Diagonals(n int, runs ...Diagonal) *Sparse {
-	m, size := &Sparse{blocks: make([]placed, 0, n*len(runs))}, 0
+	m, size := &Sparse{blocks: memory.Make[placed](n * len(runs))[:0]}, 0
 	for _, d := range runs {
 		size = max(size, d.Row+n, d.Col+n)
 		offset := m.AddWeights(d.Weight)
 		for i := range n {
-			m.blocks = append(m.blocks, placed{span{int32(d.Row + i), 1}, span{int32(d.Col + i), 1}, offset})
+			m.blocks = memory.Append(m.blocks, placed{span{int32(d.Row + i), 1}, span{int32(d.Col + i), 1}, offset})
 		}
 	}
 	m.index = ascending(size)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/progress"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 )
 
@@ -56,6 +57,7 @@ func (c *Compiler) lower(ctx context.Context, a Arithmetic, sources []graph.Sour
 	if l := c.find(a, sources); l != nil {
 		return l
 	}
+	progress.Report(ctx, "lowering the model", 0, 0)
 	l := &lowered{arithmetic: a, sources: sources}
 	working := slices.Clone(sources)
 	for i := range working {

@@ -1,5 +1,5 @@
-// Package stage tells whoever watches a run how far a long step has come. It is for showing, and steers nothing.
-package stage
+// Package progress tells whoever watches a run how far a long step has come. It is for showing, and steers nothing.
+package progress
 
 import "context"
 
