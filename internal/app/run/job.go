@@ -130,6 +130,7 @@ func (o *Outcome) noteShortage(stopped error) {
 		o.Result, o.Err = lodestar.Result{Reason: shortage.Error(), Margin: math.Inf(-1)}, nil
 	} else if _, short := stopped.(memory.Shortage); short && o.Verdict == lodestar.TimedOut {
 		o.Verdict, o.Reason = lodestar.Unknown, stopped.Error()
+		o.early = false
 	}
 }
 

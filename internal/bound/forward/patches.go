@@ -82,7 +82,7 @@ const tileLanes = 64
 func (z *Patches) Reset(r *layered.Region, w *layered.Wiring, threads int, bytes int64) {
 	z.drop()
 	z.r, z.wiring = r, w
-	z.pool.limit, z.multiplier.Threads = memory/8, threads
+	z.pool.limit, z.multiplier.Threads = bytes/8, threads
 	z.workers = slices.Grow(z.workers[:0], threads)[:threads]
 	z.slack = memory.Append(z.slack[:0], r.Slack...)
 	z.radii = z.radii[:0]
