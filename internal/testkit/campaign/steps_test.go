@@ -150,28 +150,35 @@ func reaching(t *testing.T, net *nn.Network, a problem.Arithmetic, lo, hi, least
 	return fixture.Must(problem.NewIn(t.Context(), []*nn.Network{net}, q, a, 1))
 }
 
+// plantSteps draws a network that starts with the named operator, and a box round the stepper's point.
+func plantSteps(seed int, name string) (s *stepper, net *nn.Network, lo, hi []float64) {
+	ops := stepOperators()
+	names := slices.Sorted(maps.Keys(ops))
+	s = &stepper{Rand: rand.New(rand.NewPCG(uint64(seed), 21)), Builder: nn.NewBuilder(nn.Float32)}
+	for range stepWidth {
+		x, reach := s.whole(4)/2, math.Ldexp(1, 1-s.IntN(6))
+		s.point = append(s.point, x)
+		lo, hi = append(lo, x-reach*float64(s.IntN(2))), append(hi, x+reach*float64(s.IntN(2)))
+	}
+	y := s.Input("x", nn.Shape{1, stepWidth})
+	for depth, next := 0, name; depth == 0 || depth < 3 && s.IntN(2) == 0; depth++ {
+		if depth > 0 || s.IntN(4) > 0 {
+			y = s.onSteps(y)
+		}
+		y = s.cast(nn.Float32, ops[next](s, y))
+		y = s.Add(nn.Reshape{Shape: nn.Shape{1, s.Shape(y).Size()}}, y)
+		next = names[s.IntN(len(names))]
+	}
+	return s, fixture.Must(s.Network(y)), lo, hi
+}
+
 // The point lies on the steps themselves, and often on a face of its box.
 func TestPlantedSteps(t *testing.T) {
 	ops, all, proofs := stepOperators(), stepMethods(), tally{}
 	names := slices.Sorted(maps.Keys(ops))
 	for seed := range seeds(t, 24*len(names)) {
-		s := &stepper{Rand: rand.New(rand.NewPCG(uint64(seed), 21)), Builder: nn.NewBuilder(nn.Float32)}
-		var lo, hi []float64
-		for range stepWidth {
-			x, reach := s.whole(4)/2, math.Ldexp(1, 1-s.IntN(6))
-			s.point = append(s.point, x)
-			lo, hi = append(lo, x-reach*float64(s.IntN(2))), append(hi, x+reach*float64(s.IntN(2)))
-		}
-		name, y := names[seed%len(names)], s.Input("x", nn.Shape{1, stepWidth})
-		for depth, next := 0, name; depth == 0 || depth < 3 && s.IntN(2) == 0; depth++ {
-			if depth > 0 || s.IntN(4) > 0 {
-				y = s.onSteps(y)
-			}
-			y = s.cast(nn.Float32, ops[next](s, y))
-			y = s.Add(nn.Reshape{Shape: nn.Shape{1, s.Shape(y).Size()}}, y)
-			next = names[s.IntN(len(names))]
-		}
-		net := fixture.Must(s.Network(y))
+		name := names[seed%len(names)]
+		s, net, lo, hi := plantSteps(seed, name)
 		at, m := net.Eval(s.point), all[s.IntN(len(all))]
 		arithmetic := []problem.Arithmetic{problem.Real, problem.Float32}[s.IntN(2)]
 		turn := turn{Rand: s.Rand, exact: s.IntN(2) == 0}
