@@ -1,12 +1,15 @@
 package lodestar
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/lodestar-verifier/lodestar/internal/base/words"
 	"github.com/lodestar-verifier/lodestar/internal/question/runs"
+	"github.com/lodestar-verifier/lodestar/internal/solve"
 	"github.com/lodestar-verifier/lodestar/internal/solve/option"
 	"github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/property"
@@ -44,9 +47,20 @@ type Agreement struct {
 	Outputs []int    // those that Within is for; nil for all
 }
 
+// An Audit asks for a question about two runs to be settled by a certificate, with no search.
+type Audit struct {
+	// Certificate, if set, has what the same question wrote to Options.Proof. The claim then holds if the checker
+	// accepts that, and otherwise the error is an [ErrRejected].
+	Certificate io.Reader
+}
+
+// ErrRejected is in the error for a certificate that does not prove the claim of an [Audit].
+var ErrRejected = errors.New("the certificate is not accepted")
+
 // EquivalenceOptions are those of [Model.Equivalent].
 type EquivalenceOptions struct {
 	Options
+	Audit
 	Agreement
 }
 
@@ -64,7 +78,7 @@ func (m *Model) Equivalent(ctx context.Context, q *property.Query, o Equivalence
 	if err != nil {
 		return Comparison{}, err
 	}
-	return m.agree(ctx, two, o.Agreement, o.Options)
+	return m.agree(ctx, two, o.Agreement, o.Options, o.Audit)
 }
 
 // both returns the runs of the model's two networks on one input.
@@ -85,7 +99,7 @@ func (m *Model) twice(q *property.Query, free ...int) (*runs.Two, error) {
 	return runs.New(net, net, q, free...)
 }
 
-func (m *Model) agree(ctx context.Context, two *runs.Two, a Agreement, o Options) (Comparison, error) {
+func (m *Model) agree(ctx context.Context, two *runs.Two, a Agreement, o Options, audit Audit) (Comparison, error) {
 	var q *property.Query
 	var err error
 	switch {
@@ -99,20 +113,33 @@ func (m *Model) agree(ctx context.Context, two *runs.Two, a Agreement, o Options
 	if err != nil {
 		return Comparison{}, err
 	}
-	return m.compare(ctx, two, q, o)
+	return m.compare(ctx, two, q, o, audit)
 }
 
-func (m *Model) compare(ctx context.Context, two *runs.Two, q *property.Query, o Options) (Comparison, error) {
-	if o.Proof != nil {
-		return Comparison{}, errors.New("a certificate is for a query; write the question as one, and give it to Verify")
+func (m *Model) compare(
+	ctx context.Context, two *runs.Two, q *property.Query, o Options, audit Audit,
+) (Comparison, error) {
+	both := &Model{networks: two.Networks[:], compiler: m.compiler}
+	if audit.Certificate == nil {
+		result, err := both.Verify(ctx, q, o)
+		return Comparison{result, pairOf(result.Counterexample)}, err
 	}
-	result, err := (&Model{networks: two.Networks[:], compiler: m.compiler}).Verify(ctx, q, o)
-	return Comparison{result, pairOf(result.Counterexample)}, err
+	summary, err := both.Check(ctx, q, audit.Certificate, o)
+	if err != nil {
+		return Comparison{}, cmp.Or(context.Cause(ctx), fmt.Errorf("%w: %w", ErrRejected, err))
+	}
+	set, err := m.compiler.NewIn(ctx, both.networks, q, o.arithmetic(), 1)
+	if err != nil {
+		return Comparison{}, err
+	}
+	result := Result{Verdict: Unsat, Arithmetic: Arithmetic(summary.Arithmetic), Empty: solve.EmptyRegion(ctx, set)}
+	return Comparison{Result: result}, nil
 }
 
 // FairnessOptions are those of [Model.Fair].
 type FairnessOptions struct {
 	Options
+	Audit
 	Agreement
 	Protected []int // the inputs that may differ: for a one-hot group, all of it
 }
@@ -132,7 +159,7 @@ func (m *Model) Fair(ctx context.Context, q *property.Query, o FairnessOptions) 
 	if err != nil {
 		return Comparison{}, err
 	}
-	return m.agree(ctx, two, o.Agreement, o.Options)
+	return m.agree(ctx, two, o.Agreement, o.Options, o.Audit)
 }
 
 // A Direction is the way in which an output moves as an input grows.
@@ -147,6 +174,7 @@ const (
 // MonotonicityOptions are those of [Model.Monotone].
 type MonotonicityOptions struct {
 	Options
+	Audit
 	Input, Output int
 	Direction     Direction // empty for either
 	Within        float64   // how far the output may move the wrong way
@@ -174,6 +202,10 @@ func (m *Model) Monotone(ctx context.Context, q *property.Query, o MonotonicityO
 	if err := errors.Join(err, option.CheckWord("direction", o.Direction, Rising, Falling)); err != nil {
 		return Monotonicity{}, err
 	}
+	if (o.Proof != nil || o.Certificate != nil) && (o.Within == 0 || o.Direction == "") {
+		return Monotonicity{}, errors.New("a certificate of monotonicity needs a direction and a positive tolerance; " +
+			"with no tolerance the proof bounds the network's gradient, which certificates do not cover")
+	}
 	if o.Within == 0 && o.Arithmetic == "" {
 		o.Arithmetic = ArithmeticReal
 	}
@@ -182,7 +214,7 @@ func (m *Model) Monotone(ctx context.Context, q *property.Query, o MonotonicityO
 		if err != nil {
 			return Monotonicity{}, err
 		}
-		c, err := m.compare(ctx, two, against, o.Options)
+		c, err := m.compare(ctx, two, against, o.Options, o.Audit)
 		return Monotonicity{Comparison: c, Direction: d}, err
 	}
 	if o.Direction != "" {

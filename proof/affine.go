@@ -219,10 +219,8 @@ func (c *checker) affine(ctx context.Context, s *sheet, step *certificate.Step) 
 		return err
 	}
 	for i, f := range forms {
-		if proved := f.bounds(); len(s.open) > 0 {
-			c.narrow(s, certificate.Subject{Side: certificate.Lower, Index: f.neuron}, min(step.Terms[i].Value, proved.lo))
-			c.narrow(s, certificate.Subject{Side: certificate.Upper, Index: f.neuron}, -max(step.Values[i], proved.hi))
-		}
+		proved := f.bounds()
+		c.narrowTo(s, f.neuron, interval{min(step.Terms[i].Value, proved.lo), max(step.Values[i], proved.hi)})
 		z.strips += len(f.strips)
 	}
 	if keep {

@@ -94,6 +94,9 @@ func (c *checker) runPasses(batch []work) {
 	parallel.For(min(len(c.passes), 1+len(c.due)/16), len(c.due), func(thread, i int) {
 		w := c.due[i]
 		p := c.passOn(w.sheet, thread)
+		if w.Kind == certificate.Clip {
+			p.links = w.sheet.links.byFollower
+		}
 		w.overBox = p.bound(&w.Step, w.objective, w.inputs)
 		w.result = max(w.overBox, p.inBall)
 	})
@@ -108,7 +111,7 @@ func (c *checker) passOn(s *sheet, thread int) *pass {
 	}
 	p.net, p.bounds = s.net, s.bounds
 	p.allowed, p.outlines = s.allowed, s.outlines
-	p.ball = s.ball
+	p.ball, p.links = s.ball, nil
 	return p
 }
 

@@ -205,6 +205,8 @@ func (c *checker) apply(ctx context.Context, w *work) error {
 		return c.affine(ctx, s, step)
 	case certificate.Balance:
 		return c.balance(s, step)
+	case certificate.Differ:
+		return c.differ(s, step)
 	case certificate.Points:
 		return c.points(ctx, s, step)
 	case certificate.Forget:

@@ -24,13 +24,37 @@ const longestWave, farthestWave = 7, 1 << 24
 
 func (f *curve) defined(z interval) bool { return f.domain == nil || f.domain(z) }
 
+// hasArcs reports whether f can be followed from joint to joint over all of z.
+func (f *curve) hasArcs(z interval) bool {
+	return f.defined(z) && (!f.wave || z.hi-z.lo < longestWave && z.reach() < farthestWave)
+}
+
+// slopes takes those at the ends and at the joints, since f′ is monotone in between.
+func (f *curve) slopes(z interval) interval {
+	if f.wave && f.domain == nil && !f.hasArcs(z) { // a sine or a cosine
+		return unitBall
+	}
+	all := interval{math.Inf(1), math.Inf(-1)}
+	for at := z.lo; f.hasArcs(z); at = min(f.jointAfter(at), z.hi) {
+		p := tilted{f, 1, 0}.point(at)
+		if p.doubt-p.doubt != 0 {
+			break
+		}
+		all = interval{min(all.lo, p.slope-p.doubt), max(all.hi, p.slope+p.doubt)}
+		if !(at < z.hi) {
+			return all
+		}
+	}
+	return everything
+}
+
 func (f *curve) span(z stretch) interval {
 	return f.values.common(interval{f.least(1, 0, z), -f.least(-1, 0, z)})
 }
 
 func (f *curve) least(a, lambda float64, z stretch) float64 {
 	level := sumFloor(least(a, f.values), least(-lambda, z.interval))
-	if a == 0 || !f.defined(z.interval) || f.wave && !(z.hi-z.lo < longestWave && z.reach() < farthestWave) {
+	if a == 0 || !f.hasArcs(z.interval) {
 		return level
 	}
 	g := tilted{f, a, lambda}

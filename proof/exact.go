@@ -10,6 +10,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/certificate"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
+	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
@@ -21,6 +22,7 @@ type exactPass struct {
 	ctx   context.Context
 	known map[int]stretch // by neuron; the rest are unbounded
 	void  bool            // some neuron has no value left
+	twins map[int]int     // the earlier output that some are equal to
 	a     map[int]*big.Rat
 
 	sum    big.Rat
@@ -53,7 +55,10 @@ func (s *sheet) exact(ctx context.Context, step *certificate.Step) error {
 			return nil
 		}
 	}
-	if err := s.requireDefined(); err != nil {
+	if step.Rule == certificate.Reruns && s.Arithmetic == problem.Real {
+		p.twins = s.twinOutputs()
+	}
+	if err := s.requireDefined(); err != nil && (p.twins == nil || !s.IsTotal()) {
 		return err
 	}
 	p.assume(step.Phases[:step.Other])
@@ -70,6 +75,20 @@ func (s *sheet) exact(ctx context.Context, step *certificate.Step) error {
 		return cmp.Or(context.Cause(ctx), errInexact)
 	}
 	return nil
+}
+
+// twinOutputs pairs the outputs of each network with those of an earlier one that is the same, on the same inputs.
+func (t *task) twinOutputs() map[int]int {
+	twins := map[int]int{}
+	for _, r := range t.Reruns() {
+		if !slices.Equal(r.Inputs[0], r.Inputs[1]) {
+			continue
+		}
+		for i, second := range r.Outputs[1] {
+			twins[int(second)] = int(r.Outputs[0][i])
+		}
+	}
+	return twins
 }
 
 func rat(x float64) *big.Rat { return new(big.Rat).SetFloat64(x) }
@@ -135,6 +154,9 @@ func (p *exactPass) refutes(step *certificate.Step) bool {
 		for _, t := range atom.Terms {
 			j := int(t.Var.Index)
 			if !p.Flat.IsInput(t.Var) {
+				if twin, repeats := p.twins[j]; repeats {
+					j = twin
+				}
 				j += p.net.layers[top-1].start
 			}
 			p.pull(j, weight, t.Coefficient.Rat())
@@ -147,7 +169,7 @@ func (p *exactPass) refutes(step *certificate.Step) bool {
 }
 
 func (p *exactPass) reset() {
-	*p = exactPass{sheet: p.sheet, ctx: p.ctx, known: p.known, void: p.void, a: map[int]*big.Rat{}}
+	*p = exactPass{sheet: p.sheet, ctx: p.ctx, known: p.known, void: p.void, twins: p.twins, a: map[int]*big.Rat{}}
 }
 
 func addProduct(sum, x, y *big.Rat) { sum.Add(sum, new(big.Rat).Mul(x, y)) }

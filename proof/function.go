@@ -13,6 +13,8 @@ type function interface {
 	least(a, lambda float64, z stretch) float64
 	// span encloses f on a stretch.
 	span(z stretch) interval
+	// slopes encloses (f(x) − f(y))/(x − y) for all distinct x and y in z.
+	slopes(z interval) interval
 	// defined reports whether f is certainly defined on all of z.
 	defined(z interval) bool
 }
@@ -66,6 +68,16 @@ func (hinge) least(a, lambda float64, z stretch) float64 {
 
 func (hinge) span(z stretch) interval { return interval{max(z.lo, 0), max(z.hi, 0)} }
 
+func (hinge) slopes(z interval) interval {
+	switch {
+	case z.hi <= 0:
+		return interval{0, 0}
+	case z.lo >= 0:
+		return interval{1, 1}
+	}
+	return interval{0, 1}
+}
+
 func (hinge) defined(interval) bool { return true }
 
 // A position passes on an index into an axis of so many entries, which may count from the end.
@@ -76,6 +88,8 @@ func (position) least(a, lambda float64, z stretch) float64 {
 }
 
 func (position) span(z stretch) interval { return z.interval }
+
+func (position) slopes(interval) interval { return interval{1, 1} }
 
 func (size position) defined(z interval) bool { return z.lo > -float64(size)-1 && z.hi < float64(size) }
 

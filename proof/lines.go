@@ -106,6 +106,8 @@ func (c *checker) relax(s *sheet, step *certificate.Step) error {
 		return errMisfit
 	case role == certificate.Bands || role == certificate.Symbols:
 		return s.relaxForms(role, step.Terms)
+	case role == certificate.Links:
+		return s.line(step)
 	case s.net.plain || role > certificate.Inline || role == certificate.Sides && len(step.Values) != len(step.Terms):
 		return errMisfit
 	}

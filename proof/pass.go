@@ -32,6 +32,8 @@ type pass struct {
 
 	reads  []certificate.Term // of an affine form
 	strips stripSum
+	links  map[int]*link // by follower; nil for none
+	shifts []shift       // empty between passes
 
 	tally
 }
@@ -77,12 +79,10 @@ func (p *pass) bound(s *certificate.Step, o objective, inputs []float64) float64
 			copy(inputs, p.a)
 			p.boundInBall(s)
 		}
-		switch {
-		case len(p.live) == 0 && len(p.touched[k-1]) == 0:
-		case p.curved(k - 1):
-			p.relaxCurved(k-1, s.Phases)
-		default:
-			p.relax(k - 1)
+		if p.links != nil {
+			p.relaxLinked(k-1, s.Phases)
+		} else if len(p.live) > 0 || len(p.touched[k-1]) > 0 {
+			p.relaxLayer(k-1, s.Phases)
 		}
 	}
 	for _, m := range s.Multipliers {
@@ -161,6 +161,14 @@ func (p *pass) visits(k int) []int32 {
 	}
 	p.touched[k], p.live = p.touched[k][:0], p.live[:0]
 	return visit
+}
+
+func (p *pass) relaxLayer(k int, phases []certificate.Phase) {
+	if p.curved(k) {
+		p.relaxCurved(k, phases)
+	} else {
+		p.relax(k)
+	}
 }
 
 // relax chooses λ for the neurons of layer k, adds the least of each a·h − λ·z, and zeroes a.

@@ -64,6 +64,7 @@ type sheet struct {
 	crossed  bool      // some bounds have, so that the scope is about to close
 
 	outlines outlines
+	links    links
 	affines  *affines // nil for none
 }
 
@@ -154,7 +155,7 @@ func (c *checker) split(upper *sheet, step *certificate.Step) error {
 		if afresh {
 			s.allowed = newAllowance(whole.net)
 		}
-		s.clipped = nil
+		s.clipped, s.links = nil, links{}
 		s.dropZonotope()
 	}
 	lower.sibling, upper.sibling = upper.scope, lower.scope

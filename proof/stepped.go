@@ -19,6 +19,13 @@ const highestStair = 0x1p50
 
 func (*stepped) defined(interval) bool { return true }
 
+func (f *stepped) slopes(z interval) interval {
+	if h := f.span(stretch{interval: z}); h.lo == h.hi {
+		return interval{}
+	}
+	return everything
+}
+
 func (f *stepped) span(z stretch) interval {
 	values := interval{math.Inf(1), math.Inf(-1)}
 	f.plateaus(z, func(_, value interval) {
@@ -56,12 +63,18 @@ func (f *stepped) plateaus(z stretch, visit func(on, value interval)) {
 		return
 	}
 	first, last := f.stairAt(z.lo), f.stairAt(z.hi)
+	if math.Abs(first) < highestStair && first < last && z.within(f.stair(first)).empty() {
+		first++
+	}
+	if math.Abs(last) < highestStair && first < last && z.within(f.stair(last)).empty() {
+		last--
+	}
 	if !(max(-first, last) < highestStair) {
 		visit(z.interval, interval{first, last})
 		return
 	}
 	// The corners of all other stairs lie in line with those of these. The one at zero may be longer.
-	for _, k := range [...]float64{first, first + 1, first + 2, -1, 0, 1, last - 2, last - 1, last} {
+	for _, k := range [...]float64{first, first + 1, -1, 0, 1, last - 1, last} {
 		if part := z.within(f.stair(k)); first <= k && k <= last && !part.empty() {
 			visit(part.interval, interval{k, k})
 		}

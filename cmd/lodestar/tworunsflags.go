@@ -33,6 +33,7 @@ type pairwiseFlags struct {
 	expect   string
 	printer  cli.Printer
 	report   reportFlag
+	evidence pairwiseEvidence
 
 	data    dataFlags
 	scale   train.Scale
@@ -67,6 +68,7 @@ func (f *pairwiseFlags) register(cmd *cobra.Command) *cobra.Command {
 	addScaleFlags(cmd, &f.scale)
 	if f.question.Kind != pairwise.Lipschitz {
 		cli.AddArithmeticFlag(cmd, o)
+		f.evidence.register(cmd)
 	}
 	cli.AddLimitFlags(cmd, o)
 	flags.Uint64Var(&o.Seed, "seed", 0, "seed of the search, which repeats exactly with --threads 1 on the CPU")
@@ -135,13 +137,15 @@ func (f *pairwiseFlags) check(cmd *cobra.Command, args []string) error {
 		return errors.New("--gap takes a positive share, and is for a bracket alone")
 	case f.expect != "" && !f.question.HasVerdict():
 		return errors.New("a bracket neither holds nor fails; for --expect, give a limit too")
+	case f.evidence != pairwiseEvidence{} && (sampled || !f.question.HasVerdict()):
+		return errors.New("a certificate is for one claim on one region; give a limit, and leave out --data")
 	case given("timeout"):
 	case sampled:
 		f.job.Timeout = sampleTimeout
 	case f.question.Brackets():
 		f.job.Timeout = bracketTimeout
 	}
-	return cli.CheckOutputs(cmd, append(slices.Clone(args), f.data.path), "report")
+	return cli.CheckOutputs(cmd, append(slices.Clone(args), f.data.path, f.evidence.check), "report", "proof")
 }
 
 // load reads the models, and the property if there is one.
@@ -196,8 +200,12 @@ func (f *pairwiseFlags) askOnce(
 	if !f.question.Brackets() {
 		f.question.Options.Progress = status.solver()
 	}
-	a, err := f.ask(cmd.Context(), region)
-	if err != nil {
+	a, err := f.evidence.around(&f.question, func() (*pairwise.Answer, error) { return f.ask(cmd.Context(), region) })
+	if errors.Is(err, lodestar.ErrRejected) {
+		object := map[string]any{"valid": false, "reason": err.Error()}
+		return "", errors.Join(cli.Unexpected{Err: err}, f.printer.Print(cmd, object, cli.Line("rejected")))
+	}
+	if a == nil {
 		return "", fmt.Errorf("%s: %w", page.Subject, err)
 	}
 	printed := f.printer.Print(cmd, a, func(w io.Writer) error {
@@ -205,7 +213,7 @@ func (f *pairwiseFlags) askOnce(
 		cmd.PrintErrf("(%.3f s, %s)\n", a.Seconds, words.Count(a.Nodes, "subproblem"))
 		return cmp.Or(err, f.question.WritePairs(w, a))
 	})
-	return a.Verdict, errors.Join(printed, f.report.write(func() []byte { return page.Page(region, a) }))
+	return a.Verdict, errors.Join(err, printed, f.report.write(func() []byte { return page.Page(region, a) }))
 }
 
 func (f *pairwiseFlags) ask(ctx context.Context, region *property.Query) (*pairwise.Answer, error) {

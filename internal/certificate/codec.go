@@ -74,6 +74,9 @@ func (c *codec) step(s *Step) {
 	case Balance:
 		c.subject(&s.Subject)
 		c.values(&s.Values)
+	case Differ:
+		c.marks(&s.Marks)
+		c.values(&s.Values)
 	case Points:
 		c.terms(&s.Terms)
 	case Join:

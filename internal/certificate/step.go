@@ -80,6 +80,10 @@ const (
 	Balance
 	// Points closes the scope by trying each combination of the values of the whole inputs in Terms.
 	Points
+	// Differ bounds z′ − z for pairs of neurons with one function, which Marks lists: each leader, and then its
+	// follower. It goes as far as the lower and the upper bound that Values has for each, and narrows each neuron by
+	// the other. With no Marks it drops all pairs.
+	Differ
 )
 
 // A Role tells what the Terms of a Relax step are.
@@ -91,6 +95,7 @@ const (
 	Inline              // the slope of both lines, which from now on every rule takes in that neuron's layer
 	Bands               // the slope of the parallel lines that affine forms take
 	Symbols             // the kept forms whose errors become symbols, once all of those have gone through their bands
+	Links               // as Sides, but the neurons are followers, and the lines bound h′ − h by z′ − z in Clip and Differ steps
 )
 
 // A Subject is what a step or a fact is about: a case, one side of the z of a neuron, or a form.
@@ -137,6 +142,7 @@ const (
 	Cited                 // a fact with no phases says so
 	Direct                // interval arithmetic on the box says so, rounding only where it must
 	Afresh                // for a Split alone: the halves measure their allowances for themselves
+	Reruns                // for an Exact alone: one network gives the same outputs for the same inputs
 )
 
 // A Phase is the assumption z ≥ At if On, and z ≤ At otherwise. That of a ReLU is at zero, and closed.

@@ -34,7 +34,7 @@ func (s *search) boundSlopes(ctx context.Context) Outcome {
 	switch {
 	case p.Tentative() && slices.ContainsFunc(orderings, isExact):
 		return s.giveUp(errRounding)
-	case orderings == nil || p.Arithmetic != problem.Real:
+	case orderings == nil || p.Arithmetic != problem.Real || s.log != nil: // a certificate has no step for slopes
 		return Open
 	}
 	for _, o := range orderings {

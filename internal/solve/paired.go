@@ -4,16 +4,16 @@ import (
 	"context"
 
 	"github.com/lodestar-verifier/lodestar/internal/bound/difference"
+	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 )
 
-// The passes for a problem that holds two runs of like networks. A certificate has no step for any of them, so a
-// search that records one bounds the runs apart.
+// The passes for a problem that holds two runs of like networks.
 
 // mostLinkingWork is the most multiply-adds for bounding the differences at the root, from one side.
 const mostLinkingWork = 1 << 38
 
-func (s *search) hasRuns() bool { return s.log == nil && len(s.problem.Networks) > 1 }
+func (s *search) hasRuns() bool { return len(s.problem.Networks) > 1 }
 
 // cancels reports whether the problem is refuted, in real arithmetic, because its runs are one and the same.
 func (s *search) cancels() bool {
@@ -27,20 +27,27 @@ func (s *search) cancelRuns(context.Context) Outcome {
 	case p.Tentative() && s.compile(p).Entries() > dearNet && s.cancels():
 		return s.giveUp(errRounding)
 	case p.Arithmetic == problem.Real && p.IsTotal() && s.cancels():
-		return Refuted
+		return s.cancel(s.log)
 	}
 	return Open
+}
+
+// cancel refutes a problem that cancels, on the record if there is a log.
+func (s *search) cancel(log *record.Log) Outcome {
+	if log != nil {
+		for c, atoms := range difference.Clashes(s.problem, s.problem.Reruns()) {
+			log.Cancel(c, atoms)
+		}
+	}
+	return Refuted
 }
 
 // pairNeurons pairs the neurons of the runs, so that input splits bound their differences. For any other strategy
 // it bounds the cases through those differences once. The bounds so far have kept every function defined.
 func (s *search) pairNeurons(ctx context.Context) Outcome {
-	if s.log != nil {
-		return Open
-	}
 	cancels := s.cancels()
 	if cancels && s.problem.Arithmetic == problem.Real {
-		return Refuted
+		return s.cancel(s.goal.Region.Log)
 	}
 	r := s.goal.Region
 	s.goal.Pairs = difference.Match(s.problem.Graph, r, s.hasRuns())

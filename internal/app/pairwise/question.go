@@ -37,6 +37,7 @@ type Question struct {
 	Norm      property.Norm
 	Gap       float64
 	Options   lodestar.Options `json:"-"`
+	Audit     lodestar.Audit   `json:"-"`
 
 	model           *lodestar.Model
 	names           *feature.Table // may be nil
@@ -160,14 +161,16 @@ func (q *Question) ask(ctx context.Context, region *property.Query) (*Answer, er
 		e, err := q.model.Difference(ctx, region, extent)
 		return q.bracket(ctx, e), err
 	case q.Kind == Equivalent:
-		c, err := q.model.Equivalent(ctx, region, lodestar.EquivalenceOptions{Options: o, Agreement: agreement})
+		c, err := q.model.Equivalent(ctx, region,
+			lodestar.EquivalenceOptions{Options: o, Audit: q.Audit, Agreement: agreement})
 		return q.verdict(lodestar.Monotonicity{Comparison: c}, err)
 	case q.Kind == Fair:
 		c, err := q.model.Fair(ctx, region,
-			lodestar.FairnessOptions{Options: o, Agreement: agreement, Protected: q.inputs})
+			lodestar.FairnessOptions{Options: o, Audit: q.Audit, Agreement: agreement, Protected: q.inputs})
 		return q.verdict(lodestar.Monotonicity{Comparison: c}, err)
 	case q.Kind == Monotone:
 		options := lodestar.MonotonicityOptions{Options: o, Input: q.inputs[0], Output: q.output(), Direction: q.Direction}
+		options.Audit = q.Audit
 		if q.Within != nil {
 			options.Within = *q.Within
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
+	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
@@ -37,6 +38,9 @@ func NewLinker(p *Pairs) *Linker {
 func (x *Linker) Link(ctx context.Context, n *crown.Narrower, r *layered.Region) bool {
 	x.round++
 	n.Exact.Load(r)
+	if r.Log != nil {
+		r.Log.Differ(nil)
+	}
 	for k := 1; k < len(r.Layers); k++ {
 		x.current = x.current[:0]
 		if ctx.Err() == nil && !x.narrow(n, r, k) {
@@ -58,6 +62,7 @@ func (x *Linker) narrow(n *crown.Narrower, r *layered.Region, k int) bool {
 	x.gaps = x.gaps[:0]
 	for pairs := range slices.Chunk(x.current, pairsPerPass) {
 		n.Differences(lead, k, pairs)
+		noteGaps(r, pairs, n.Exact.Bounds)
 		for i, p := range pairs {
 			gap := span{n.Exact.Bounds[2*i], -n.Exact.Bounds[2*i+1]}
 			if !roundoff.Finite(gap.lo, gap.hi) {
@@ -66,6 +71,7 @@ func (x *Linker) narrow(n *crown.Narrower, r *layered.Region, k int) bool {
 			x.gaps = append(x.gaps, gap)
 			follower, leader := rangeOf(r, p.Leader).plus(gap), rangeOf(r, p.Follower).minus(gap)
 			if !r.Narrow(p.Follower, follower.lo, follower.hi) || !r.Narrow(p.Leader, leader.lo, leader.hi) {
+				r.NoteEmpty()
 				return false
 			}
 		}
@@ -108,6 +114,7 @@ func (x *Linker) collect(r *layered.Region, k int) (lead int) {
 // layer must have been relaxed since.
 func (x *Linker) link(p *crown.Pass[float64], r *layered.Region, k int) {
 	l := &r.Layers[k]
+	var noted []record.Lines
 	for i, pair := range x.current {
 		z, other := rangeOf(r, pair.Leader), rangeOf(r, pair.Follower)
 		gap := x.gaps[i]
@@ -117,7 +124,13 @@ func (x *Linker) link(p *crown.Pass[float64], r *layered.Region, k int) {
 		if linked < apart {
 			below, above := relax.Sector(least, most, gap.lo, gap.hi)
 			p.Link(r, k, pair, below, above, max(-least, most))
+			if r.Log != nil {
+				noted = append(noted, record.Lines{Neuron: r.Origin[pair.Follower], Lower: below.Slope, Upper: above.Slope})
+			}
 		}
+	}
+	if len(noted) > 0 {
+		r.Log.Link(noted)
 	}
 }
 
@@ -145,6 +158,7 @@ func (x *Linker) Refute(
 		a.Start(crown.Slopes, len(some))
 		s.Run(func() bool {
 			a.Backward(a.SeedMixes(mixes))
+			noteRefuted(r, a, some, mixes)
 			return ctx.Err() == nil && slices.Min(a.BestBounds[:len(some)]) <= 0
 		}, func(rate float64) {
 			a.Step(len(r.Layers)-1, rate)

@@ -13,10 +13,12 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/certificate"
 	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
+	"github.com/lodestar-verifier/lodestar/internal/question/runs"
 	"github.com/lodestar-verifier/lodestar/internal/solve"
 	"github.com/lodestar-verifier/lodestar/internal/testkit/fixture"
 	nn "github.com/lodestar-verifier/lodestar/network"
 	"github.com/lodestar-verifier/lodestar/proof"
+	"github.com/lodestar-verifier/lodestar/property"
 )
 
 // An audit proves problems that a planted point just misses. The checker must accept each certificate, and must
@@ -113,6 +115,10 @@ func claimAll(s *certificate.Step) {
 		for i := range s.Terms {
 			s.Terms[i].Value, s.Values[i] = math.MaxFloat64, -math.MaxFloat64
 		}
+	case certificate.Differ:
+		for gap := range slices.Chunk(s.Values, 2) {
+			gap[0], gap[1] = math.MaxFloat64, -math.MaxFloat64
+		}
 	}
 }
 
@@ -204,6 +210,30 @@ func TestPlantedInCertificatesOfIntegers(t *testing.T) {
 	a.needs(certificate.Points, certificate.Split)
 }
 
+// Every fourth pair is one network twice, whose certificate is then shown for two that differ.
+func TestPlantedInCertificatesOfTwoRuns(t *testing.T) {
+	a := newAudit(t)
+	for seed := range seeds(t, 60) {
+		c, widest := newCouple(seed, 1+seed%3), 0.0
+		for range plantedTries {
+			x := c.point()
+			widest = max(widest, math.Abs(c.nets[0].Eval(x)[0]-c.nets[1].Eval(x)[0]))
+		}
+		within := func(second int, d float64) *problem.Set {
+			return c.pose(t, second, nil, func(two *runs.Two) (*property.Query, error) { return two.Apart(nil, d) })
+		}
+		name, d := fmt.Sprint("instance ", seed), math.Nextafter(widest-c.blur, 0)
+		switch {
+		case d <= 0:
+		case seed%4 == 0:
+			a.try(name, within(0, d), within(1, d), turn{Rand: c.Rand})
+		default:
+			a.try(name, within(1, 1.25*widest), within(1, d), turn{Rand: c.Rand})
+		}
+	}
+	a.needs(certificate.Differ, certificate.Exact)
+}
+
 // The output has no part in the root's value, so the steps for the box in which that is defined prove the same bound
 // in the wider one.
 func TestPlantedInCertificatesOfPartialFunctions(t *testing.T) {
@@ -230,5 +260,7 @@ func init() {
 	mutate("checker's grain", TestPlantedInCertificatesOfSteps, 0, replace("min(z.grain, x.grain*grainOf(w))", "z.grain"))
 	mutate("checker's points", TestPlantedInCertificatesOfIntegers, 0, replace("count *= b.hi - b.lo + 1", "count *= max(b.hi-b.lo, 1)"))
 	mutate("checker's whole inputs", TestPlantedInCertificatesOfIntegers, 0, replace("math.Ceil(b.lo), math.Floor(b.hi)", "math.Floor(b.lo) + 1, math.Floor(b.hi)"))
+	mutate("checker's links", TestPlantedInCertificatesOfTwoRuns, 0, replace("p.add(a * side.intercept)\n\t\tp.slack += float64", "p.slack += float64"))
+	mutate("checker's reruns", TestPlantedInCertificatesOfTwoRuns, 0, replace("twins := map[int]int{}", "twins := map[int]int{1: 0}"))
 	mutate("checker's domains", TestPlantedInCertificatesOfPartialFunctions, 0, replace("if s.defined || s.net.plain {", "if true {"))
 }

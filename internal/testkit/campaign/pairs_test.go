@@ -88,12 +88,17 @@ func (c *couple) neighbour(x []float64, inputs int) []float64 {
 
 const plantedTries = 100
 
-// refutes reports whether the default search, with no attack, proves a query on two runs.
-func (c *couple) refutes(t *testing.T, second int, free []int, ask func(*runs.Two) (*property.Query, error)) bool {
+// pose returns the problems of a query on two runs.
+func (c *couple) pose(t *testing.T, second int, free []int, ask func(*runs.Two) (*property.Query, error)) *problem.Set {
 	var b property.Builder
 	region := fixture.Must(b.Build(property.Flat(len(c.lo), 1), b.Box(c.lo, c.hi)))
 	two := fixture.Must(runs.New(c.nets[0], c.nets[second], region, free...))
-	set := fixture.Must(problem.NewIn(t.Context(), two.Networks[:], fixture.Must(ask(two)), problem.Real, 1))
+	return fixture.Must(problem.NewIn(t.Context(), two.Networks[:], fixture.Must(ask(two)), problem.Real, 1))
+}
+
+// refutes reports whether the default search, with no attack, proves such a query.
+func (c *couple) refutes(t *testing.T, second int, free []int, ask func(*runs.Two) (*property.Query, error)) bool {
+	set := c.pose(t, second, free, ask)
 	config := solve.Defaults()
 	config.Threads, config.NoAttack = 1, true
 	config.Budget = solve.Budget{FirstTree: 10, Nodes: 30}
