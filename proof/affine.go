@@ -67,6 +67,7 @@ func (s *sheet) band(k, j int) band {
 	l := &s.net.layers[k]
 	h := s.passes(l, j)
 	switch {
+	case s.allowed.stops(j, s.bounds[j]):
 	case l.function == nil || l.relu && s.bounds[j].lo >= 0:
 		return band{slope: 1}
 	case h.lo == h.hi:

@@ -149,7 +149,7 @@ func (p *pass) relaxCurved(k int, phases []certificate.Phase) {
 		p.a[j], p.choices[j].use = 0, 0 // a second visit does nothing
 		side := o.below
 		switch {
-		case !takesLines || !o.slanted || o.span.lo == o.span.hi:
+		case !takesLines || !o.slanted || o.span.lo == o.span.hi || p.allowed.stops(j, p.bounds[j]):
 			side = line{0, o.span.lo}
 			if a < 0 {
 				side.intercept = o.span.hi

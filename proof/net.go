@@ -152,6 +152,11 @@ func (n *net) newTerm(t graph.Term, size int) term {
 	return own
 }
 
+// drifts reports whether some weights are as inexact as a rounding in the model's own type makes them.
+func (n *net) drifts() bool {
+	return slices.ContainsFunc(n.layers, func(l layer) bool { return l.radius > 0x1p-36 })
+}
+
 // layerOf returns the layer of a neuron.
 func (n *net) layerOf(j int) int {
 	return sort.Search(len(n.layers), func(k int) bool { return j < n.layers[k].start+n.layers[k].size })
@@ -175,6 +180,8 @@ type allowance struct {
 	slack     []float64 // for each neuron, and each unit of its λ
 	size      []float64 // at least |h|
 	underflow float64   // for a whole pass
+	// still marks the neurons that only pinned inputs feed. Passes stop at those, so it is no part of any argument.
+	still []bool
 }
 
 func newAllowance(n *net) *allowance {
@@ -184,17 +191,24 @@ func newAllowance(n *net) *allowance {
 
 // renewed returns an allowance that is yet to be measured, for a part of the scope of a.
 func (a *allowance) renewed() *allowance {
-	return &allowance{layers: 1, slack: make([]float64, len(a.slack)), size: slices.Clone(a.size), underflow: a.underflow}
+	return &allowance{layers: 1, slack: make([]float64, len(a.slack)), size: slices.Clone(a.size),
+		underflow: a.underflow, still: slices.Clone(a.still)}
 }
 
 // before returns a copy of a that is yet to be measured from layer k on.
 func (a *allowance) before(k int) *allowance {
 	return &allowance{layers: min(a.layers, k), slack: slices.Clone(a.slack), size: slices.Clone(a.size),
-		underflow: a.underflow}
+		underflow: a.underflow, still: slices.Clone(a.still)}
 }
 
 // measure extends a to layer top, from bounds that hold in the whole scope.
 func (a *allowance) measure(n *net, bounds []interval, top int) {
+	if a.still == nil {
+		a.still = make([]bool, n.size)
+		for i, b := range bounds[:n.layers[0].size] {
+			a.still[i] = b.hi <= up(b.lo)
+		}
+	}
 	for ; a.layers <= top; a.layers++ {
 		below := &n.layers[a.layers-1]
 		for j := below.start; j < below.start+below.size; j++ {
@@ -211,8 +225,26 @@ func (a *allowance) measure(n *net, bounds []interval, top int) {
 			}
 		}
 		a.layer(n, &n.layers[a.layers])
+		a.markStill(n, &n.layers[a.layers])
 	}
 }
+
+func (a *allowance) markStill(n *net, l *layer) {
+	for i := range l.size {
+		a.still[l.start+i] = !slices.ContainsFunc(l.terms, func(t term) bool {
+			cols, weights := t.row(i)
+			for c, col := range cols {
+				if weights[c] != 0 && !a.still[n.layers[t.From].start+int(col)] {
+					return true
+				}
+			}
+			return false
+		})
+	}
+}
+
+// stops reports whether a pass gains nothing by going on through neuron j, which has the bounds b.
+func (a *allowance) stops(j int, b interval) bool { return a.still[j] && b.hi-b.lo <= math.MaxFloat64 }
 
 func (a *allowance) layer(n *net, l *layer) {
 	reach, products := make([]float64, l.size), 8 // Σ |weight|·size for each row, and the length of that sum

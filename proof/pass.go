@@ -196,7 +196,7 @@ func (p *pass) relax(k int) {
 			b.hi = min(b.hi, 0)
 		}
 		lambda := 0.0
-		if k > 0 {
+		if k > 0 && (c != choice{} || !p.allowed.stops(j, b)) {
 			lambda = pick(rule, l.relu, a, b, c)
 		}
 		if lambda != 0 {

@@ -142,7 +142,7 @@ func (c *checker) split(upper *sheet, step *certificate.Step) error {
 	if lower == nil || lower == upper || lower.scope != whole {
 		return errors.New("a split needs two sheets of one scope")
 	}
-	if whole.Arithmetic != problem.Real { // the allowance for the model's rounding shrinks with the box
+	if whole.Arithmetic != problem.Real || whole.net.drifts() { // that allowance shrinks with the box
 		whole.allowed = whole.allowed.renewed()
 	}
 	afresh := step.Rule == certificate.Afresh

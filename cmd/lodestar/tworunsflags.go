@@ -145,7 +145,11 @@ func (f *pairwiseFlags) check(cmd *cobra.Command, args []string) error {
 	case f.question.Brackets():
 		f.job.Timeout = bracketTimeout
 	}
-	return cli.CheckOutputs(cmd, append(slices.Clone(args), f.data.path, f.evidence.check), "report", "proof")
+	outputs := []string{"report"}
+	if f.evidence.proof != "" {
+		outputs = append(outputs, "proof")
+	}
+	return cli.CheckOutputs(cmd, append(slices.Clone(args), f.data.path, f.evidence.check), outputs...)
 }
 
 // load reads the models, and the property if there is one.

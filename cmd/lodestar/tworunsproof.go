@@ -9,6 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lodestar-verifier/lodestar"
+	"github.com/lodestar-verifier/lodestar/internal/app/cli"
+	"github.com/lodestar-verifier/lodestar/internal/app/kind"
 	"github.com/lodestar-verifier/lodestar/internal/app/pairwise"
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
 )
@@ -19,6 +21,7 @@ type pairwiseEvidence struct{ proof, check string }
 func (e *pairwiseEvidence) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&e.proof, "proof", "", "if the claim holds, write its certificate to this `file`")
 	cmd.Flags().StringVar(&e.check, "check", "", "search for nothing, and check the claim's certificate in this `file`")
+	cli.Writes(cmd, "proof", kind.Certificate)
 	cmd.MarkFlagsMutuallyExclusive("proof", "check")
 }
 

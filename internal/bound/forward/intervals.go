@@ -53,7 +53,7 @@ func (e *Intervals) EncloseFirst(r *layered.Region, k int) bool {
 		}
 		r.Seal(l, e.mag)
 	}
-	spans := r.Spans()
+	spans, stops := r.Spans(), r.IntervalStops(k)
 	if spans {
 		r.NoteLayer(k, certificate.Span, nil)
 	}
@@ -61,7 +61,7 @@ func (e *Intervals) EncloseFirst(r *layered.Region, k int) bool {
 		j := l.Start + i
 		mid, rad := e.mid[i]+r.Bias[j], e.rad[i]+r.Slack[j]
 		if r.Log != nil && !spans {
-			r.Note(j, mid-rad, mid+rad, r.IntervalRule(), nil)
+			r.Note(j, mid-rad, mid+rad, r.IntervalRule(), stops)
 		}
 		if !r.Narrow(j, mid-rad, mid+rad) {
 			r.NoteEmpty()

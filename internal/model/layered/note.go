@@ -123,6 +123,26 @@ func (r *Region) IntervalRule() certificate.Rule {
 	return certificate.Intervals
 }
 
+// IntervalStops returns the multipliers that go with that rule on layer k, or nil for none. A folded net keeps each
+// of its ReLUs as a variable, even once that is always on.
+func (r *Region) IntervalStops(k int) func(certificate.Side) []certificate.Multiplier {
+	if r.Log == nil || !r.Folded {
+		return nil
+	}
+	var stops []certificate.Multiplier
+	for _, l := range r.Layers[:k] {
+		for j := l.Start; j < l.Start+l.Free && l.IsReLU(); j++ {
+			if r.Lo[j] >= 0 {
+				stops = append(stops, certificate.Multiplier{Neuron: r.Log.Number(r.Origin[j]), Use: certificate.Fixed})
+			}
+		}
+	}
+	if stops == nil {
+		return nil
+	}
+	return func(certificate.Side) []certificate.Multiplier { return stops }
+}
+
 // CutAt returns the cut that neuron j stands for, or nil.
 func (n *Net) CutAt(j int) *Cut {
 	if i := j - n.Output().Start + len(n.Cuts); i >= 0 && i < len(n.Cuts) {
