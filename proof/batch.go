@@ -85,12 +85,20 @@ func together(first, next *work) bool {
 }
 
 func (c *checker) runPasses(batch []work) {
-	c.due = c.due[:0]
+	c.due, c.wide = c.due[:0], c.wide[:0]
 	for i := range batch {
-		if w := &batch[i]; w.top > 0 && !w.proved {
+		switch w := &batch[i]; {
+		case w.top == 0 || w.proved:
+		case w.fitsWide():
+			c.wide = append(c.wide, w)
+		default:
 			c.due = append(c.due, w)
 		}
 	}
+	groups := (len(c.wide) + lanes - 1) / lanes
+	parallel.For(min(len(c.widePasses), 1+groups/2), groups, func(thread, i int) {
+		c.widePasses[thread].bound(c.wide[i*lanes : min((i+1)*lanes, len(c.wide))])
+	})
 	parallel.For(min(len(c.passes), 1+len(c.due)/16), len(c.due), func(thread, i int) {
 		w := c.due[i]
 		p := c.passOn(w.sheet, thread)

@@ -26,7 +26,7 @@ func (c *checker) bulk(ctx context.Context, s *sheet, step *certificate.Step) er
 		}
 		return nil
 	}
-	if !within(step.Other, len(s.net.layers)) || !certificate.Plain(s.Graph) {
+	if !within(step.Other, len(s.net.layers)) || !s.net.plain {
 		return errMisfit
 	}
 	var err error

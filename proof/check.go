@@ -107,7 +107,7 @@ func check(
 	set = set.GroupedBy(r.Group)
 	c := &checker{set: set, next: set.Len(), problems: map[int]*problem.Problem{}, sheets: map[int]*sheet{},
 		passes: make([]*pass, runtime.GOMAXPROCS(0)), summary: Summary{Header: Header{r.Arithmetic, want.Sources}}}
-	c.carriers = make([]carrier, len(c.passes))
+	c.carriers, c.widePasses = make([]carrier, len(c.passes)), make([]widePass, len(c.passes))
 	for id := range set.Len() {
 		c.problems[id] = nil
 	}
@@ -138,8 +138,10 @@ type checker struct {
 	sides  []work  // of a Narrow step
 	fold   fold
 
-	carriers []carrier    // one for each thread
-	cells    atomic.Int64 // of all zonotopes
+	wide       []*work      // those of the batch that fit a wide pass
+	widePasses []widePass   // one for each thread
+	carriers   []carrier    // one for each thread
+	cells      atomic.Int64 // of all zonotopes
 
 	evaluation *evaluation // for the rule Direct
 	evaluated  *scope      // whose box that took

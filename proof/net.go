@@ -37,7 +37,11 @@ type layer struct {
 	// relative bounds the error of each product with a weight: the weight's own radius, and the rounding
 	// of the longest sum that the product joins in a backward pass.
 	relative float64
+	readers  []reader
 }
+
+// A reader names a term that reads a layer.
+type reader struct{ layer, term int }
 
 // A term is a graph.Term whose Scale is set unless its Matrix is.
 type term struct {
@@ -46,7 +50,7 @@ type term struct {
 	blockOf []int32        // 1 + the block that holds each row of Matrix, or 0
 	place   []int32        // of each row in its block; for a diagonal, 0, 1, 2, ...
 
-	readership *readership
+	index *index
 }
 
 // newNet takes a graph that [certificate.Supports]. It shares what it can with an earlier net, unless that is nil.
@@ -110,7 +114,8 @@ func (n *net) countReaders() {
 	n.layers[len(n.layers)-1].read = true
 	for k := len(n.layers) - 1; k > 0; k-- {
 		l := &n.layers[k]
-		for _, t := range l.terms {
+		for i, t := range l.terms {
+			n.layers[t.From].readers = append(n.layers[t.From].readers, reader{k, i})
 			n.layers[t.From].read = n.layers[t.From].read || l.read
 			readers[t.From]++
 			if t.Matrix != nil {
@@ -143,7 +148,7 @@ func (n *net) newTerm(t graph.Term, size int) term {
 		}
 		return term{Term: t, place: n.ascending}
 	}
-	own := term{t, linear.WriteOut(t.Matrix), make([]int32, size), make([]int32, size), new(readership)}
+	own := term{t, linear.WriteOut(t.Matrix), make([]int32, size), make([]int32, size), new(index)}
 	for b := range own.blocks.Len() {
 		for r, row := range own.blocks.At(b).Rows {
 			own.blockOf[row], own.place[row] = int32(b+1), int32(r)

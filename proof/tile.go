@@ -5,14 +5,16 @@ import (
 	"errors"
 	"math"
 	"slices"
-	"sync"
 
 	"github.com/lodestar-verifier/lodestar/internal/certificate"
 	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
 )
 
-// A cell is the weights of one neuron on the symbols of a tile.
-type cell [8]float64
+// lanes is the number of symbols, or of objectives, in a tile.
+const lanes = 8
+
+// A cell is the weights of one neuron in the lanes of a tile.
+type cell [lanes]float64
 
 // A tile is the weights on a few symbols, by layer. A certificate lists neighbours together, so that in a
 // convolutional net a tile reaches only a window of each layer.
@@ -41,10 +43,10 @@ func (z *zonotope) addSymbols(k int, marks []certificate.Mark) error {
 		if !(f.err > 0) { // as for a neuron that is listed twice
 			continue
 		}
-		if own == nil || len(own.rows) == len(cell{}) {
+		if own == nil || len(own.rows) == lanes {
 			z.tiles = append(z.tiles, make(tile, len(z.stages)))
 			own = &z.tiles[len(z.tiles)-1][k]
-			own.cells = make([]cell, 0, len(cell{}))
+			own.cells = make([]cell, 0, lanes)
 			if z.cells.Add(int64(cap(own.cells)+len(z.stages))) > maxCells {
 				return errCells
 			}
@@ -84,7 +86,7 @@ func (p *patch) scale(slopes []float64) {
 			continue
 		}
 		p.rows[kept], p.cells[kept] = row, p.cells[i]
-		for lane := 0; lane < len(cell{}) && slope != 1; lane++ {
+		for lane := 0; lane < lanes && slope != 1; lane++ {
 			p.cells[kept][lane] *= slope
 		}
 		kept++
@@ -97,18 +99,26 @@ func (z *zonotope) multiply(ctx context.Context, k int, carriers []carrier) erro
 	l := &z.net.layers[k]
 	carriers = carriers[:min(len(carriers), len(z.tiles))]
 	for i := range carriers {
-		carriers[i].fit(len(z.net.ones), l.size)
+		carriers[i].fit(len(z.net.ones))
+		carriers[i].spreads = append(carriers[i].spreads[:0], make([]float64, l.size)...)
 	}
+	wanted := func(row int32) bool { return z.wanted[l.start+int(row)] }
 	parallel.For(len(carriers), len(z.tiles), func(thread, i int) {
-		if ctx.Err() == nil && z.cells.Load() <= maxCells {
-			z.tiles[i][k] = carriers[thread].carry(z.tiles[i], l, z.wanted[l.start:][:l.size])
-			z.cells.Add(int64(cap(z.tiles[i][k].cells)))
+		if ctx.Err() != nil || z.cells.Load() > maxCells {
+			return
 		}
+		c, t := &carriers[thread], z.tiles[i]
+		for i := range l.terms {
+			c.addTerm(&l.terms[i], t[l.terms[i].From], wanted)
+		}
+		t[k] = c.take(patch{})
+		t[k].addSpreads(c.spreads)
+		z.cells.Add(int64(cap(t[k].cells)))
 	})
 	if z.cells.Load() > maxCells {
 		return errCells
 	}
-	growth := 1 + float64(len(cell{})+len(z.tiles)+len(carriers)+2)*unit
+	growth := 1 + float64(lanes+len(z.tiles)+len(carriers)+2)*unit
 	for i := range l.size {
 		spread := 0.0
 		for c := range carriers {
@@ -125,11 +135,20 @@ func (z *zonotope) multiply(ctx context.Context, k int, carriers []carrier) erro
 	return context.Cause(ctx)
 }
 
-// A carrier is one thread's room for multiplying tiles.
+// addSpreads adds the magnitudes in each cell to the spread of its row.
+func (p patch) addSpreads(spreads []float64) {
+	for i, row := range p.rows {
+		x := &p.cells[i]
+		spreads[row] += math.Abs(x[0]) + math.Abs(x[1]) + (math.Abs(x[2]) + math.Abs(x[3])) +
+			(math.Abs(x[4]) + math.Abs(x[5]) + (math.Abs(x[6]) + math.Abs(x[7])))
+	}
+}
+
+// A carrier is one thread's room for multiplying patches.
 type carrier struct {
 	spreads []float64 // by row: Σ |weights| in the tiles so far
 
-	out      patch
+	out      patch   // the sum of the products so far
 	from, to []int32 // by row: 1 + its place in the patch that is read, and in out; zero between uses
 	met      []bool  // by block; false between uses
 	blocks   []int32 // those met
@@ -142,35 +161,25 @@ type input struct {
 	cell  *cell
 }
 
-func (c *carrier) fit(widest, size int) {
+// fit makes room for the widest layer.
+func (c *carrier) fit(widest int) {
 	if len(c.from) < widest {
 		c.from, c.to = make([]int32, widest), make([]int32, widest)
 		c.met = make([]bool, widest)
 	}
-	c.spreads = append(c.spreads[:0], make([]float64, size)...)
 }
 
-// carry returns the patch of a tile in the wanted rows of l.
-func (c *carrier) carry(t tile, l *layer, wanted []bool) patch {
-	c.out = patch{c.out.rows[:0], c.out.cells[:0]}
-	for i := range l.terms {
-		term := &l.terms[i]
-		if source := t[term.From]; term.Matrix == nil {
-			c.addDiagonal(term.Scale, source, wanted)
-		} else if len(source.rows) > 0 {
-			c.addMatrix(term, source, wanted)
-		}
-	}
-	for i, row := range c.out.rows {
-		x := &c.out.cells[i]
-		c.spreads[row] += math.Abs(x[0]) + math.Abs(x[1]) + (math.Abs(x[2]) + math.Abs(x[3])) +
-			(math.Abs(x[4]) + math.Abs(x[5]) + (math.Abs(x[6]) + math.Abs(x[7])))
+// take returns the sum, in the room of an old patch, and starts a new one.
+func (c *carrier) take(old patch) patch {
+	for _, row := range c.out.rows {
 		c.to[row] = 0
 	}
-	return patch{slices.Clone(c.out.rows), slices.Clone(c.out.cells)}
+	sum := patch{append(old.rows[:0], c.out.rows...), append(old.cells[:0], c.out.cells...)}
+	c.out = patch{c.out.rows[:0], c.out.cells[:0]}
+	return sum
 }
 
-// cell returns that of a row of the result, which is valid until the next call.
+// cell returns that of a row of the sum, which is valid until the next call.
 func (c *carrier) cell(row int32) *cell {
 	if c.to[row] == 0 {
 		c.out.rows, c.out.cells = append(c.out.rows, row), append(c.out.cells, cell{})
@@ -179,20 +188,28 @@ func (c *carrier) cell(row int32) *cell {
 	return &c.out.cells[c.to[row]-1]
 }
 
-func (c *carrier) addDiagonal(scale []float64, source patch, wanted []bool) {
+// addTerm adds the wanted rows of the product of t and a patch.
+func (c *carrier) addTerm(t *term, source patch, wanted func(row int32) bool) {
+	if t.Matrix != nil {
+		c.addMatrix(t, source, wanted)
+		return
+	}
 	for i, row := range source.rows {
-		if wanted[row] {
-			c.cell(row).add(scale[row:], []input{{0, &source.cells[i]}})
+		if wanted(row) {
+			sum, w := c.cell(row), t.Scale[row]
+			for lane, x := range &source.cells[i] {
+				sum[lane] += w * x
+			}
 		}
 	}
 }
 
-func (c *carrier) addMatrix(t *term, source patch, wanted []bool) {
-	readers := t.readers()
+func (c *carrier) addMatrix(t *term, source patch, wanted func(row int32) bool) {
+	t.findReaders()
 	c.blocks = c.blocks[:0]
 	for i, row := range source.rows {
 		c.from[row] = int32(i + 1)
-		for _, b := range readers.of(row) {
+		for _, b := range t.index.readers(row) {
 			if !c.met[b] {
 				c.met[b], c.blocks = true, append(c.blocks, b)
 			}
@@ -201,15 +218,9 @@ func (c *carrier) addMatrix(t *term, source patch, wanted []bool) {
 	for _, b := range c.blocks {
 		c.met[b] = false
 		rows, cols, weights := t.blocks.Parts(int(b))
-		inputs := c.inputs[:0]
-		for place, col := range cols {
-			if at := c.from[col]; at > 0 {
-				inputs = append(inputs, input{place, &source.cells[at-1]})
-			}
-		}
-		c.inputs = inputs
+		inputs := c.gather(cols, source.cells)
 		for r, row := range rows {
-			if wanted[row] {
+			if wanted(row) {
 				c.cell(row).add(weights[r*len(cols):][:len(cols)], inputs)
 			}
 		}
@@ -219,60 +230,40 @@ func (c *carrier) addMatrix(t *term, source patch, wanted []bool) {
 	}
 }
 
-// add adds each input times its weight. Nearly all the time of a zonotope goes here, so the sums stay in registers.
+// gather returns the inputs of a block. Its loop has no branch, since no processor can guess which columns have cells.
+func (c *carrier) gather(cols []int32, cells []cell) []input {
+	c.inputs = slices.Grow(c.inputs[:0], len(cols))
+	inputs, count := c.inputs[:len(cols)], 0
+	for place, col := range cols {
+		at := int(c.from[col])
+		found := min(at, 1)
+		inputs[count] = input{place, &cells[at-found]}
+		count += found
+	}
+	return inputs[:count]
+}
+
+// add adds a sum of inputs, each times its weight. Nearly all the time on a large net goes here. Taken in twos,
+// the sums stay in registers.
 func (sum *cell) add(weights []float64, inputs []input) {
-	s0, s1, s2, s3, s4, s5, s6, s7 := sum[0], sum[1], sum[2], sum[3], sum[4], sum[5], sum[6], sum[7]
-	for _, in := range inputs {
-		w, x := weights[in.place], in.cell
-		s0 += w * x[0]
-		s1 += w * x[1]
-		s2 += w * x[2]
-		s3 += w * x[3]
-		s4 += w * x[4]
-		s5 += w * x[5]
-		s6 += w * x[6]
-		s7 += w * x[7]
+	var s0, s1, s2, s3, s4, s5, s6, s7 float64
+	if len(inputs)%2 == 1 {
+		w, x := weights[inputs[0].place], inputs[0].cell
+		s0, s1, s2, s3 = w*x[0], w*x[1], w*x[2], w*x[3]
+		s4, s5, s6, s7 = w*x[4], w*x[5], w*x[6], w*x[7]
 	}
-	sum[0], sum[1], sum[2], sum[3], sum[4], sum[5], sum[6], sum[7] = s0, s1, s2, s3, s4, s5, s6, s7
-}
-
-// A readership lists, for each column of a matrix, the blocks that read it.
-type readership struct {
-	once           sync.Once
-	starts, blocks []int32
-}
-
-func (r *readership) of(col int32) []int32 {
-	if int(col)+1 >= len(r.starts) {
-		return nil
+	for i := len(inputs) - 1; i > 0; i -= 2 {
+		w, x := weights[inputs[i].place], inputs[i].cell
+		v, y := weights[inputs[i-1].place], inputs[i-1].cell
+		s0 = s0 + w*x[0] + v*y[0]
+		s1 = s1 + w*x[1] + v*y[1]
+		s2 = s2 + w*x[2] + v*y[2]
+		s3 = s3 + w*x[3] + v*y[3]
+		s4 = s4 + w*x[4] + v*y[4]
+		s5 = s5 + w*x[5] + v*y[5]
+		s6 = s6 + w*x[6] + v*y[6]
+		s7 = s7 + w*x[7] + v*y[7]
 	}
-	return r.blocks[r.starts[col]:r.starts[col+1]]
-}
-
-// readers returns those of t, which it finds on the first call.
-func (t *term) readers() *readership {
-	r := t.readership
-	r.once.Do(func() {
-		for b := range t.blocks.Len() {
-			for _, col := range t.blocks.At(b).Cols {
-				for int(col)+1 >= len(r.starts) {
-					r.starts = append(r.starts, 0)
-				}
-				r.starts[col]++
-			}
-		}
-		var total int32
-		for col, count := range r.starts {
-			total += count
-			r.starts[col] = total // the end of its list, which is filled from there
-		}
-		r.blocks = make([]int32, total)
-		for b := t.blocks.Len() - 1; b >= 0; b-- {
-			for _, col := range t.blocks.At(b).Cols {
-				r.starts[col]--
-				r.blocks[r.starts[col]] = int32(b)
-			}
-		}
-	})
-	return r
+	sum[0], sum[1], sum[2], sum[3] = sum[0]+s0, sum[1]+s1, sum[2]+s2, sum[3]+s3
+	sum[4], sum[5], sum[6], sum[7] = sum[4]+s4, sum[5]+s5, sum[6]+s6, sum[7]+s7
 }

@@ -41,8 +41,8 @@ var unknown = shape{err: math.Inf(1)}
 func (f shape) size() float64 { return math.Abs(f.centre) + f.spread + f.err }
 
 func (f shape) bounds() interval {
-	reach := up(f.spread + f.err)
-	return interval{down(f.centre - reach), up(f.centre + reach)}
+	reach := f.spread + f.err + 2*unit*f.size() + tiny
+	return interval{f.centre - reach, f.centre + reach}
 }
 
 // shapeOf returns a shape without symbols for the numbers in b.
@@ -178,8 +178,15 @@ func (z *zonotope) narrow(s *sheet, k int) {
 // sum finds the shape of each z of layer k, after doing so for the layers that it reads, and lifting them.
 func (z *zonotope) sum(ctx context.Context, s *sheet, k int, carriers []carrier) error {
 	l := &z.net.layers[k]
+	own, wanted := z.shapes[l.start:][:l.size], z.wanted[l.start:][:l.size]
+	for i, b := range s.bounds[l.start:][:l.size] {
+		wanted[i] = wanted[i] && !(l.relu && b.hi <= 0)
+	}
 	for _, t := range l.terms {
 		if z.stages[t.From] == 0 {
+			if t.Matrix == nil && z.unread[t.From] == 1 {
+				copy(z.wanted[z.net.layers[t.From].start:], wanted)
+			}
 			if err := z.sum(ctx, s, t.From, carriers); err != nil {
 				return err
 			}
@@ -191,9 +198,16 @@ func (z *zonotope) sum(ctx context.Context, s *sheet, k int, carriers []carrier)
 			z.lift(s, t.From)
 		}
 	}
-	own := z.shapes[l.start:][:l.size]
-	l.sumShapes(own, z.wanted[l.start:][:l.size], func(from int) []shape { return z.shapes[z.net.layers[from].start:] })
 	z.stages[k] = summed
+	if l.relu && z.unread[l.terms[0].From] == 1 { // its z is an h that nothing else will read
+		from := l.terms[0].From
+		copy(own, z.shapes[z.net.layers[from].start:])
+		for _, t := range z.tiles {
+			t[k], t[from] = t[from], patch{}
+		}
+		return nil
+	}
+	l.sumShapes(own, wanted, func(from int) []shape { return z.shapes[z.net.layers[from].start:] })
 	return z.multiply(ctx, k, carriers)
 }
 
@@ -234,58 +248,60 @@ func throughReLU(z shape, b interval) (slope float64, h shape) {
 // halfUnit times n covers the relative error of a sum of n products, for n up to 2⁴⁰.
 const halfUnit = 0x1.01p-53
 
-// A sum is the shape of a z in the making, less its spread.
-type sum struct {
-	centre, err, size float64 // Σ w·centre, Σ |w|·err and Σ |w|·size
-	products          int
-}
-
-// An operand is the shape of a column that is not zero.
+// An operand is a column that is not zero. Its leak is how far a sum errs for each unit of weight that it gives it.
 type operand struct {
-	place             int // in its block
-	centre, err, size float64
+	place        int // in its block
+	centre, leak float64
 }
 
-// sumShapes sets the centre and the error of the wanted z of l, from the shapes of the h of earlier layers. The
-// error covers the rounding of the symbols' weights too: each is a sum of no more products than the centre is.
+// sumShapes sets the centre and the error of the wanted z of l, from the shapes of the h of earlier layers. Each
+// term is summed by itself and then added, and so are the weights of each symbol. So the error covers those too.
 func (l *layer) sumShapes(own []shape, wanted []bool, passed func(layer int) []shape) {
-	sums := make([]sum, l.size)
+	clear(own)
+	roundings := len(l.terms) + 1
+	longest := 0
 	for t := range l.terms {
-		l.terms[t].addShapes(sums, wanted, passed(l.terms[t].From))
+		relative := l.radius + float64(roundings)*halfUnit
+		longest = max(longest, l.terms[t].addShapes(own, wanted, passed(l.terms[t].From), relative))
 	}
-	for i, s := range sums {
-		if !wanted[i] {
-			own[i] = unknown
-			continue
-		}
-		s.err += l.radius*s.size + tiny*(1+l.radius)
+	growth := 1 + float64(longest+roundings+16)*unit
+	for i := range own {
+		f := &own[i]
 		if l.biasRadius != nil {
-			s.err += l.biasRadius[i]
+			f.err += l.biasRadius[i]
 		}
 		if l.bias != nil {
-			s.centre, s.size = s.centre+l.bias[i], s.size+math.Abs(l.bias[i])
+			f.centre, f.err = f.centre+l.bias[i], f.err+halfUnit*math.Abs(l.bias[i])
 		}
-		roundings := float64(s.products + 1)
-		own[i] = shape{centre: s.centre, err: (s.err + roundings*halfUnit*s.size) * (1 + (roundings+12)*unit)}
+		f.err = f.err*growth + tiny
+		if !wanted[i] {
+			*f = unknown
+		}
 	}
 }
 
-func (t *term) addShapes(sums []sum, wanted []bool, passed []shape) {
+// addShapes adds t to the sums, and returns the most products in a row. Each is off by a relative error, beside that
+// of its row's sum.
+func (t *term) addShapes(sums []shape, wanted []bool, passed []shape, relative float64) (longest int) {
 	if t.Matrix == nil {
 		for i, w := range t.Scale[:len(sums)] {
-			h, s := passed[i], &sums[i]
-			*s = sum{s.centre + w*h.centre, s.err + math.Abs(w)*h.err, s.size + math.Abs(w)*h.size(), s.products + 1}
+			sums[i].centre += w * passed[i].centre
+			sums[i].err += math.Abs(w) * passed[i].leak(relative+halfUnit)
 		}
-		return
+		return 1
 	}
 	var operands []operand
 	for b := range t.blocks.Len() {
 		rows, cols, weights := t.blocks.Parts(b)
-		operands = operands[:0]
+		operands = slices.Grow(operands[:0], len(cols))
 		for place, col := range cols {
-			if h := passed[col]; h.size() != 0 {
-				operands = append(operands, operand{place, h.centre, h.err, h.size()})
+			if passed[col].size() != 0 {
+				operands = append(operands, operand{place: place, centre: passed[col].centre})
 			}
+		}
+		longest = max(longest, len(operands))
+		for i := range operands {
+			operands[i].leak = passed[cols[operands[i].place]].leak(relative + float64(len(operands))*halfUnit)
 		}
 		for r, row := range rows {
 			if wanted[row] {
@@ -293,19 +309,20 @@ func (t *term) addShapes(sums []sum, wanted []bool, passed []shape) {
 			}
 		}
 	}
+	return longest
 }
 
-func (s *sum) add(weights []float64, operands []operand) {
-	centre, err := s.centre, s.err
-	size := s.size
-	for i := range operands {
-		h := &operands[i]
+// leak returns the error of f once it has suffered a relative one.
+func (f shape) leak(relative float64) float64 { return f.err + relative*f.size() + tiny }
+
+func (f *shape) add(weights []float64, operands []operand) {
+	var centre, err float64
+	for _, h := range operands {
 		w := weights[h.place]
 		centre += w * h.centre
-		err += math.Abs(w) * h.err
-		size += math.Abs(w) * h.size
+		err += math.Abs(w) * h.leak
 	}
-	*s = sum{centre, err, size, s.products + len(operands)}
+	f.centre, f.err = f.centre+centre, f.err+err
 }
 
 // span is the step of that name: it sums shapes that have no symbols.
