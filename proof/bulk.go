@@ -26,7 +26,9 @@ func (c *checker) bulk(ctx context.Context, s *sheet, step *certificate.Step) er
 		}
 		return nil
 	}
-	if !within(step.Other, len(s.net.layers)) || !s.net.plain {
+	hasProducts := len(s.net.layers) > len(s.Graph.Nodes)
+	fits := s.net.plain || !hasProducts && (step.Kind == certificate.Lift || step.Kind == certificate.Carry)
+	if !fits || !within(step.Other, len(s.net.layers)) {
 		return errMisfit
 	}
 	var err error
@@ -36,7 +38,7 @@ func (c *checker) bulk(ctx context.Context, s *sheet, step *certificate.Step) er
 	case certificate.Span:
 		err = s.span(step.Other)
 	case certificate.Lift:
-		err = c.lift(s, step.Other, step.Marks)
+		err = c.lift(s, step)
 	case certificate.Carry:
 		err = c.carry(ctx, s, step.Other)
 	case certificate.Thin:

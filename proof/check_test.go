@@ -114,6 +114,9 @@ func TestCertificateAfterEscalation(t *testing.T) {
 	if !refined || !cut {
 		t.Errorf("refined: %v, cut: %v; the instance should need both", refined, cut)
 	}
+	if n := unusedFacts(steps); n != 1 {
+		t.Errorf("%d facts are not cited; the trees that were dropped should leave only the one that refutes the case", n)
+	}
 }
 
 func TestCertificateWithPendingClauses(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
 
-// The kinds of step that work on many neurons at once. They have the checker find the bounds for itself. All but
-// Widen and Exclude need a [Plain] graph.
+// The kinds of step that work on many neurons at once. They have the checker find the bounds for itself. Carry and
+// Lift need a graph with no products, and Narrow, Span, Sieve and Thin a [Plain] one.
 const (
 	// Narrow is a Bound by Rule, as far as that goes, on both sides of Marks, which lie in one node. A mark is set if
 	// the prover has u ≥ −l there, and the bounds of an unstable ReLU are loosened until they agree.
@@ -19,8 +19,8 @@ const (
 	Span
 	// Carry narrows every neuron of node Other by the sheet's zonotope.
 	Carry
-	// Lift sends the zonotope through the ReLUs of node Other, which it was carried to, and gives the error of each of
-	// Marks a symbol. On the inputs it starts a new zonotope.
+	// Lift sends the zonotope through the function of node Other, which it was carried to, and gives the error of each
+	// of Marks a symbol. Terms are slopes, for any function but ReLU. On the inputs it starts a new zonotope.
 	Lift
 	// Exclude refutes each case that has a margin whose lower bound is positive.
 	Exclude
@@ -49,7 +49,10 @@ func (c *codec) bulk(s *Step) {
 		c.count(&s.Other)
 	}
 	switch s.Kind {
-	case Narrow, Lift, Sieve, Thin:
+	case Lift:
+		c.marks(&s.Marks)
+		c.terms(&s.Terms)
+	case Narrow, Sieve, Thin:
 		c.marks(&s.Marks)
 	case Widen:
 		c.sides(&s.Claims)

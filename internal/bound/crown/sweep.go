@@ -139,9 +139,9 @@ func (s *sweeper) reset(t *Tightener, r *layered.Region, effort Effort) {
 	s.rough.reset(r, s.wiring, &s.centring, t.Parallel)
 	s.exact.shares, s.rough.shares = t.Shares, t.Shares
 	s.large = r.Entries() >= roughNet
-	// The weights of products change as they are enclosed, and a certificate's zonotope takes only ReLUs.
+	// The weights of products change as they are enclosed.
 	s.heading = backwardOnly
-	if t.Memory > 0 && !effort.Backward && r.Log.Plain() && !r.HasProducts() {
+	if t.Memory > 0 && !effort.Backward && r.Log.Carries() && !r.HasProducts() {
 		s.heading = backwardSoFar
 		s.zonotope.Reset(r, s.wiring, s.threads, t.Memory)
 		s.zonotope.Shares = t.Shares

@@ -55,7 +55,7 @@ func (e *Intervals) EncloseFirst(r *layered.Region, k int) bool {
 	}
 	spans, stops := r.Spans(), r.IntervalStops(k)
 	if spans {
-		r.NoteLayer(k, certificate.Span, nil)
+		r.NoteLayer(k, certificate.Span)
 	}
 	for i := range l.Size {
 		j := l.Start + i

@@ -168,10 +168,7 @@ func (z *Patches) record(j int, fit Fit) {
 // addSymbols turns the errors of some neurons of layer k into symbols.
 func (z *Patches) addSymbols(k int, neurons []int) {
 	z.wiring.Sort(neurons)
-	if k < len(z.r.Layers)-1 {
-		z.r.NoteUnstable(k)
-		z.r.NoteLayer(k, certificate.Lift, neurons)
-	}
+	z.r.NoteLift(k, neurons, z.slopes)
 	for some := range slices.Chunk(neurons, tileLanes) {
 		t := &tile{width: kernel.Width[float64](len(some))}
 		t.patches, t.slabs = make([]linear.Patch[float64], len(z.r.Layers)), make([]*slab, len(z.r.Layers))
@@ -199,7 +196,7 @@ func (z *Patches) narrowNext(ctx context.Context) layered.Outcome {
 		return layered.Stopped
 	}
 	z.sumConstants(l)
-	r.NoteLayer(z.next, certificate.Carry, nil)
+	r.NoteLayer(z.next, certificate.Carry)
 	wide := Rounding{Relative: r.Rounding} // a spread is a sum over all symbols
 	for i, centre := range z.sums.Centre {
 		if j := l.Start + i; z.wanted[j] {

@@ -1,6 +1,8 @@
 package record
 
 import (
+	"slices"
+
 	"github.com/lodestar-verifier/lodestar/internal/certificate"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
@@ -39,9 +41,19 @@ func (l *Log) Widen(claims []certificate.Claim) {
 	}
 }
 
-// OnNode records a Span, a Carry or a Lift.
-func (l *Log) OnNode(kind certificate.Kind, node int32, marks []certificate.Mark) {
-	l.note(&certificate.Step{Kind: kind, Other: int(node), Marks: marks})
+// OnNode records a Span or a Carry.
+func (l *Log) OnNode(kind certificate.Kind, node int32) {
+	l.note(&certificate.Step{Kind: kind, Other: int(node)})
+}
+
+// Lift records that a zonotope goes through the function of a node, or starts on the inputs.
+func (l *Log) Lift(node int32, symbols []certificate.Mark, slopes []certificate.Term) {
+	l.note(&certificate.Step{Kind: certificate.Lift, Other: int(node), Marks: symbols, Terms: slopes})
+}
+
+// Carries reports whether l is nil, or takes the steps of a zonotope in patches.
+func (l *Log) Carries() bool {
+	return l == nil || !slices.ContainsFunc(l.Graph.Nodes, func(n graph.Node) bool { return n.Kind == graph.Product })
 }
 
 // Thin records that the net is thinned, with some pairs of twins.

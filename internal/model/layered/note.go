@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/lodestar-verifier/lodestar/internal/certificate"
+	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 )
 
@@ -69,29 +70,47 @@ func (r *Region) appendClaims(claims []certificate.Claim, j int, lo, hi float64)
 // Spans reports whether r has a log that takes intervals a layer at a time, by [Region.NoteLayer].
 func (r *Region) Spans() bool { return r.Log != nil && r.Log.Plain() && !r.Folded && !r.Log.Abridged() }
 
-// NoteLayer logs a Span, a Carry or a Lift on layer k, the last with the neurons that get symbols. Like the two
-// below, it does nothing without a log.
-func (r *Region) NoteLayer(k int, kind certificate.Kind, neurons []int) {
+// logs reports whether r has a log, and layer k is a node of the graph.
+func (r *Region) logs(k int) bool {
 	l := &r.Layers[k]
-	if r.Log == nil || k > 0 && (l.Size == 0 || r.CutAt(l.Start) != nil) {
+	return r.Log != nil && l.Size > 0 && r.CutAt(l.Start) == nil
+}
+
+// NoteLayer logs a Span or a Carry on layer k. Like the three below, it does nothing without a log.
+func (r *Region) NoteLayer(k int, kind certificate.Kind) {
+	if r.logs(k) {
+		r.Log.OnNode(kind, r.Origin[r.Layers[k].Start].Node)
+	}
+}
+
+// NoteLift logs that a zonotope starts on layer 0, or passes a later one on with the given slopes. The errors of
+// some neurons get symbols.
+func (r *Region) NoteLift(k int, symbols []int, slopes []float64) {
+	l := &r.Layers[k]
+	if r.Log == nil || k > 0 && (!r.logs(k) || l == r.Output()) {
 		return
 	}
-	marks := make([]certificate.Mark, len(neurons))
-	for i, j := range neurons {
+	marks := make([]certificate.Mark, len(symbols))
+	for i, j := range symbols {
 		marks[i].Index = r.Log.Number(r.Origin[j])
 	}
-	var node int32
-	if k > 0 {
-		node = r.Origin[l.Start].Node
+	if k == 0 {
+		r.Log.Lift(0, marks, nil)
+		return
 	}
-	r.Log.OnNode(kind, node, marks)
+	var terms []certificate.Term
+	for i := 0; i < l.Free && !l.IsReLU(); i++ {
+		terms = append(terms, certificate.Term{Index: r.Log.Number(r.Origin[l.Start+i]), Value: record.Finite(slopes[i])})
+	}
+	r.NoteUnstable(k)
+	r.Log.Lift(r.Origin[l.Start].Node, marks, terms)
 }
 
 // NoteUnstable logs the bounds of the unstable neurons of layer k. It must come between a step that leaves the
 // checker to find those, and any pass that takes lines from them.
 func (r *Region) NoteUnstable(k int) {
 	l := &r.Layers[k]
-	if r.Log == nil || l.Free == 0 || r.CutAt(l.Start) != nil {
+	if !r.logs(k) {
 		return
 	}
 	for start := l.Start; start < l.Start+l.Free; start += claimedAtOnce {
