@@ -128,7 +128,7 @@ func TestWidePassesMatchSingleOnes(t *testing.T) {
 	for k := 1; k < len(n.layers); k++ {
 		fixture.Must(0, s.span(k))
 		var works []*work
-		for _, m := range someOf(rng, &n.layers[k])[:lanes-k%2] {
+		for _, m := range someOf(rng, &n.layers[k])[:min(lanes-k%2, n.layers[k].size)] {
 			w := new(work)
 			w.Kind, w.Subject = certificate.Bound, certificate.Subject{Side: certificate.Side(1 + rng.IntN(2)), Index: m.Index}
 			for j := 0; j < n.layers[k].start; j += 1 + rng.IntN(4) {
