@@ -90,12 +90,20 @@ func check(
 	if arithmetic == problem.Real && (claimed == problem.Float32 || claimed == problem.Float64) {
 		arithmetic = claimed // which covers real arithmetic as well
 	}
+	if arithmetic == problem.Real && r.Tentative {
+		arithmetic = problem.Strongest
+	}
 	set, err := problem.NewIn(ctx, nets, q, arithmetic, runtime.GOMAXPROCS(0))
 	if err != nil {
 		return Summary{}, err
 	}
 	if set, err = set.Listed(ctx); err != nil {
 		return Summary{}, fmt.Errorf("no certificate covers this property: %w", err)
+	}
+	set = set.GroupedBy(r.Group)
+	var executed *problem.Set
+	if set.Tentative() {
+		executed, set = set, set.InReal()
 	}
 	if r.Arithmetic != string(set.Arithmetic) {
 		return Summary{}, fmt.Errorf("the certificate is for the arithmetic %q, and %q is asked for; "+
@@ -104,13 +112,8 @@ func check(
 	if err := cmp.Or(certificate.Supports(set.Base), set.CheckOverflow(ctx)); err != nil {
 		return Summary{}, err
 	}
-	set = set.GroupedBy(r.Group)
-	c := &checker{set: set, next: set.Len(), problems: map[int]*problem.Problem{}, sheets: map[int]*sheet{},
-		passes: make([]*pass, runtime.GOMAXPROCS(0)), summary: Summary{Header: Header{r.Arithmetic, want.Sources}}}
-	c.carriers, c.widePasses = make([]carrier, len(c.passes)), make([]widePass, len(c.passes))
-	for id := range set.Len() {
-		c.problems[id] = nil
-	}
+	c := newChecker(set, runtime.GOMAXPROCS(0))
+	c.executed, c.summary.Header = executed, Header{r.Arithmetic, want.Sources}
 	if err := c.run(ctx, r); err != nil {
 		return Summary{}, err
 	}
@@ -124,6 +127,7 @@ func check(
 
 type checker struct {
 	set      *problem.Set
+	executed *problem.Set             // the same in the model's own arithmetic; nil unless the certificate is tentative
 	problems map[int]*problem.Problem // those still to prove; nil for one of set that is not built yet
 	next     int                      // the number of the next new problem
 	sheets   map[int]*sheet           // those whose scopes are open
@@ -145,6 +149,17 @@ type checker struct {
 
 	evaluation *evaluation // for the rule Direct
 	evaluated  *scope      // whose box that took
+}
+
+func newChecker(set *problem.Set, threads int) *checker {
+	c := &checker{
+		set: set, next: set.Len(), problems: map[int]*problem.Problem{}, sheets: map[int]*sheet{},
+		passes: make([]*pass, threads), widePasses: make([]widePass, threads), carriers: make([]carrier, threads),
+	}
+	for id := range set.Len() {
+		c.problems[id] = nil
+	}
+	return c
 }
 
 // problem returns nil unless the problem is still to prove.
@@ -238,6 +253,15 @@ func (c *checker) open(step *certificate.Step) error {
 	if p == nil {
 		delete(c.sheets, step.ID)
 		return nil
+	}
+	if step.Rule == certificate.Executed {
+		if c.executed == nil || step.Other >= c.executed.Len() {
+			return errMisfit
+		}
+		p = c.executed.At(step.Other)
+		if err := cmp.Or(certificate.Supports(p.Graph), p.CheckOverflow()); err != nil {
+			return err
+		}
 	}
 	return c.keep(step.ID, c.start(step.Other, p))
 }

@@ -126,12 +126,13 @@ func encode(steps ...certificate.Step) []byte {
 }
 
 func encodeAll(steps []certificate.Step) []byte {
+	executed := slices.ContainsFunc(steps, func(s certificate.Step) bool { return s.Rule == certificate.Executed })
 	var file bytes.Buffer
 	var data []byte
 	for _, s := range steps {
 		data = s.Append(data)
 	}
-	w := fixture.Must(certificate.NewWriter(&file, certificate.Header{Arithmetic: "real"}))
+	w := fixture.Must(certificate.NewWriter(&file, certificate.Header{Arithmetic: "real", Tentative: executed}))
 	fixture.Must(w.Write(data))
 	fixture.Must(0, w.Close())
 	return file.Bytes()

@@ -132,7 +132,6 @@ func TestRecordingLeavesTheSearchAsItIs(t *testing.T) {
 				t.Error("accepted for a sat instance")
 			}
 			steps := decode(file.Bytes())
-			t.Log(plain.Nodes, "nodes,", len(steps), "steps")
 			for _, kind := range c.kinds {
 				sat.rejectsMutantsOf(t, rng, steps, kind)
 			}

@@ -30,6 +30,8 @@ type Header struct {
 	Property string   `json:"property,omitempty"`
 	// Group is the most cases of a box that count as one problem, or 0 for all of them.
 	Group int `json:"group,omitempty"`
+	// Tentative tells that the search began in the model's own arithmetic, whose problems the steps may open too.
+	Tentative bool `json:"tentative,omitempty"`
 }
 
 // functions names those that the checker knows, but for the powers.

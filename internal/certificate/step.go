@@ -143,6 +143,7 @@ const (
 	Direct                // interval arithmetic on the box says so, rounding only where it must
 	Afresh                // for a Split alone: the halves measure their allowances for themselves
 	Reruns                // for an Exact alone: one network gives the same outputs for the same inputs
+	Executed              // for an Open alone: the problem is in the model's own arithmetic, which covers reals
 )
 
 // A Phase is the assumption z ≥ At if On, and z ≤ At otherwise. That of a ReLU is at zero, and closed.

@@ -16,9 +16,10 @@ import (
 // A box is one problem of a set.
 type box struct {
 	*problem.Problem
-	number int         // in the set, and in a certificate
-	sieved bool        // the sieve has refuted it
-	log    *record.Log // of a part of that problem's lattice; nil for none, and for a whole problem
+	number   int         // in the set, and in a certificate
+	sieved   bool        // the sieve has refuted it
+	mirrored bool        // see [ladder.mirrors]; set only if there is a certificate
+	log      *record.Log // of a part of that problem's lattice; nil for none, and for a whole problem
 }
 
 // batchSize returns how many of a set's boxes each of some workers takes at once.

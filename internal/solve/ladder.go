@@ -45,9 +45,10 @@ func (l *ladder) decide(ctx context.Context, w *worker, b box, prove prover) Res
 		return l.decideFinally(ctx, w, l.fall(b), nil, prove)
 	}
 	recorder := w.Recorder
-	if recorder != nil && !l.mirrors(b) {
-		recorder = nil
+	if slices.ContainsFunc(b.Pending, func(clauses []property.Formula) bool { return len(clauses) > 0 }) {
+		recorder = nil // a certificate cannot take back the division of a box, as the fall to real arithmetic would
 	}
+	b.mirrored = recorder != nil && l.mirrors(b)
 	attempt := prove(ctx, b, recorder)
 	var second Result
 	switch {
@@ -118,9 +119,6 @@ func (l *ladder) fall(b box) box {
 // mirrors reports whether the steps that prove a tentative box also prove it in real arithmetic, which is
 // what its certificate claims. They do if they name the same neurons and cases, since only the slack is less.
 func (l *ladder) mirrors(b box) bool {
-	if slices.ContainsFunc(b.Pending, func(clauses []property.Formula) bool { return len(clauses) > 0 }) {
-		return false
-	}
 	return l.sameCases(b) && len(l.real.Base.Nodes) == len(b.Base.Nodes)
 }
 

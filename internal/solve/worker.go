@@ -95,7 +95,7 @@ func (w *worker) decide(ctx context.Context, b box, recorder *record.Recorder, g
 	}
 	isPart := b.log != nil
 	if !isPart {
-		b.log = recorder.Open(b.number, b.Problem)
+		b.log = recorder.Open(b.number, b.Problem, b.mirrored)
 	}
 	log := b.log
 	if b.Lattice != nil { // which may yet be divided

@@ -15,7 +15,7 @@ func (l *Log) Plain() bool { return l == nil || l.plain }
 // the certificate does not claim. The checker's own bounds are then tighter by far more than its rounding.
 func (l *Log) Abridge() {
 	if l != nil {
-		l.abridged = l.plain && l.Tentative() && l.Arithmetic == problem.Float32
+		l.abridged = l.plain && l.mirrored && l.Arithmetic == problem.Float32
 	}
 }
 

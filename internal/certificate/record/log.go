@@ -12,10 +12,11 @@ import (
 type task struct {
 	*Recorder
 	*problem.Problem
-	number int
-	starts []int // the number of the first neuron of each node
-	plain  bool  // its net has only sums and ReLUs
-	whole  *scope
+	number   int
+	starts   []int // the number of the first neuron of each node
+	plain    bool  // its net has only sums and ReLUs
+	mirrored bool
+	whole    *scope
 	backlog
 }
 

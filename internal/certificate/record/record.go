@@ -28,12 +28,12 @@ type Recorder struct {
 	sieved   []certificate.Mark // and not yet written
 }
 
-// New starts the certificate of a set of problems on w. The set gives the header its Group.
+// New starts the certificate of a set of problems on w. The set gives the header its Group and Tentative.
 func New(w io.Writer, h certificate.Header, set *problem.Set) (*Recorder, error) {
 	if err := certificate.Supports(set.Base); err != nil {
 		return nil, err
 	}
-	h.Group = set.Group
+	h.Group, h.Tentative = set.Group, set.Tentative()
 	out, err := certificate.NewWriter(w, h)
 	return &Recorder{out: out, next: set.Len(), unproved: map[int]bool{}}, err
 }
@@ -65,12 +65,13 @@ func (r *Recorder) writeBytes(data []byte, steps int) {
 
 func (r *Recorder) newID() int { return int(r.ids.Add(1)) }
 
-// Open returns the log of a problem, which has the given number in its set or from [Recorder.Divide].
-func (r *Recorder) Open(number int, p *problem.Problem) *Log {
+// Open returns the log of a problem, which has the given number in its set or from [Recorder.Divide]. A
+// tentative one is mirrored if its steps can be checked on the problem in real arithmetic.
+func (r *Recorder) Open(number int, p *problem.Problem, mirrored bool) *Log {
 	if r == nil {
 		return nil
 	}
-	t := &task{Recorder: r, Problem: p, number: number, plain: certificate.Plain(p.Graph)}
+	t := &task{Recorder: r, Problem: p, number: number, mirrored: mirrored, plain: certificate.Plain(p.Graph)}
 	start := 0
 	for _, n := range p.Graph.Nodes {
 		t.starts, start = append(t.starts, start), start+n.Size
@@ -87,6 +88,9 @@ func (r *Recorder) Open(number int, p *problem.Problem) *Log {
 	defer r.mu.Unlock()
 	r.unproved[number] = true
 	open := certificate.Step{Kind: certificate.Open, ID: l.id, Other: number}
+	if p.Tentative() && !mirrored {
+		open.Rule = certificate.Executed
+	}
 	t.add(entry{data: open.Append(nil), steps: 1, sheet: l.id, scope: l.scope})
 	return l
 }
