@@ -109,9 +109,11 @@ func (t *thinning) layer(ctx context.Context, l *layer, last bool) error {
 	return context.Cause(ctx)
 }
 
-// activate returns the sum for the h of ReLU j. A twin's stands in for it by
+// activate returns the sum for the h of ReLU j. A twin's stands in for it, since for some θ from 0 to 1
 //
-//	|max(z, 0) − max(y, 0)| ≤ |z − y|   and   max(z, 0) = z + max(−z, 0)
+//	max(z, 0) = max(y, 0) + θ·(z − y)   or else   max(z, 0) = max(y, 0) + z − θ·(z + y)
+//
+// In the second, the error of z appears with the weight 1 − θ, and so counts only once.
 func (t *thinning) activate(j int) sparse {
 	twin, found := t.twins[j]
 	switch b := t.bounds[j]; {
@@ -124,7 +126,9 @@ func (t *thinning) activate(j int) sparse {
 	}
 	sign, parts := -1.0, []part{{1, &t.h[twin.Index]}}
 	if twin.Set {
-		sign, parts = 1, append(parts, part{1, &t.z[j]})
+		z := t.z[j]
+		z.err = 0
+		sign, parts = 1, append(parts, part{1, &z})
 	}
 	gap := t.add(sparse{}, []part{{1, &t.z[j]}, {sign, &t.z[twin.Index]}}, 0)
 	return t.add(sparse{err: up(gap.size + gap.err)}, parts, 0)
