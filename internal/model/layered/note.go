@@ -36,9 +36,19 @@ func (r *Region) Note(j int, lo, hi float64, rule certificate.Rule,
 	}
 	if least > most {
 		r.Log.Empty()
-	} else if r.Log.Abridged() && j >= r.Inputs() {
+	} else if r.Log.Abridged() && j >= r.Inputs() || r.hovers(j, least, most) {
 		r.Log.Widen(r.appendClaims(nil, j, least, most)) // the checker may have more on the other side
 	}
+}
+
+// hovers reports whether neuron j is a ReLU that does not move, and whose sign its bounds leave open all the same.
+// The search replaces it by its range.
+func (r *Region) hovers(j int, lo, hi float64) bool {
+	if !r.Still(j) || lo >= 0 || hi <= 0 {
+		return false
+	}
+	l := &r.Layers[r.LayerOf(j)]
+	return l.IsReLU() && j < l.Start+l.Free
 }
 
 func (r *Region) noteWithoutValues(j int, lo, hi float64, rule certificate.Rule) {
@@ -58,8 +68,11 @@ func (r *Region) noteWithoutValues(j int, lo, hi float64, rule certificate.Rule)
 }
 
 func (r *Region) appendClaims(claims []certificate.Claim, j int, lo, hi float64) []certificate.Claim {
-	if !roundoff.Finite(lo) || !roundoff.Finite(hi) {
+	if !roundoff.Finite(lo, 2*hi) {
 		return claims
+	}
+	if r.hovers(j, lo, hi) {
+		lo = min(lo, math.Nextafter(-hi, math.Inf(-1))) // so that the checker's lower line is flat too
 	}
 	number := r.Log.Number(r.Origin[j])
 	return append(claims,
@@ -116,7 +129,7 @@ func (r *Region) NoteUnstable(k int) {
 	for start := l.Start; start < l.Start+l.Free; start += claimedAtOnce {
 		var claims []certificate.Claim
 		for j := start; j < min(start+claimedAtOnce, l.Start+l.Free); j++ {
-			if r.State(l, j) == Unstable {
+			if r.State(l, j) == Unstable || r.hovers(j, r.Lo[j], r.Hi[j]) {
 				claims = r.appendClaims(claims, j, r.Lo[j], r.Hi[j])
 			}
 		}
