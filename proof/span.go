@@ -10,6 +10,9 @@ func (s *sheet) span(k int) error {
 	if k == 0 {
 		return errMisfit
 	}
+	if k < s.allowed.layers { // which may date from far wider bounds
+		s.allowed = s.allowed.renewed()
+	}
 	l := &s.net.layers[k]
 	wanted := make([]bool, l.size)
 	for i := range wanted {
