@@ -13,6 +13,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 	"github.com/lodestar-verifier/lodestar/internal/solve"
+	"github.com/lodestar-verifier/lodestar/internal/solve/option"
 	"github.com/lodestar-verifier/lodestar/internal/testkit/fixture"
 	"github.com/lodestar-verifier/lodestar/network"
 )
@@ -62,11 +63,15 @@ func strips() string {
 }
 
 // search is the default one on one thread, with every sparse net taken for a large one. It records unless file is nil.
+// Many inputs get β-CROWN, since linear programs do without joint chords in a certificate.
 func (in instance) search(file *bytes.Buffer) solve.Result {
 	ctx := context.Background()
 	set := fixture.Must(problem.NewIn(ctx, []*network.Network{in.net}, in.query, problem.Strongest, 1)).Grouped()
 	c := solve.Defaults()
 	c.Threads, c.Budget.Swept = 1, 0
+	if in.net.Inputs() > 10 {
+		c.Bound = option.BoundDual
+	}
 	if file == nil {
 		return solve.All(ctx, set, c)
 	}
