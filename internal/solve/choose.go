@@ -106,8 +106,8 @@ func (s *search) chooseRivals(leader technique) (rivals []entry) {
 	return rivals
 }
 
-// quadraticOdds guesses the odds that second-order bounds beat lines. They grow with the inputs, as a tree of lines does
-// far sooner, and fall where a node is dear.
+// quadraticOdds guesses the odds that second-order bounds beat lines. They grow with the inputs, as a tree of lines
+// does far sooner, and fall where a node is dear.
 func quadraticOdds(r *layered.Region) float64 {
 	ratio := float64(r.Inputs()) / evenInputs
 	odds := min(ratio*ratio, quadraticLead)

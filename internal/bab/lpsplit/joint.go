@@ -12,9 +12,10 @@ import (
 )
 
 // A ReLU reaches its chord only at an end of its range, and no input takes many neurons to their ends at once: of k
-// unrelated ones, about √k. A program's bound counts on every chord that has a multiplier being reached, and on each input
-// being at its cheapest end. So the bound rises by the least that a group of those chords, and a share of the inputs, can
-// fall short together. That least is found by trying every phase of the group's ReLUs, with the multipliers as they are.
+// unrelated ones, about √k. A program's bound counts on every chord that has a multiplier being reached, and on each
+// input being at its cheapest end. So the bound rises by the least that a group of those chords, and a share of the
+// inputs, can fall short together. That least is found by trying every phase of the group's ReLUs, with the multipliers
+// as they are.
 
 // A joint finds that rise for the last solve of a program. It holds whatever phases are fixed.
 type joint struct {
@@ -84,7 +85,8 @@ func newChord(t *Program, slot int) chord {
 	off := edge + c.slope*middle - 2*r.Slack[j] - r.Underflow
 	c.rooms = [2]float64{off, off - middle - r.Bias[j]}
 	c.size += math.Abs(edge) + math.Abs(r.Bias[j]) + 2*r.Slack[j]
-	if least := min(c.rooms[0]-c.slope*c.length, c.rooms[1]-(1-c.slope)*c.length); !(least > -loosest*c.height) {
+	least := min(c.rooms[0]-c.slope*c.length, c.rooms[1]-(1-c.slope)*c.length)
+	if !(least > -loosest*c.height) {
 		c.form = nil
 	}
 	return c
@@ -123,7 +125,7 @@ func (g *joint) gather(t *Program) (size float64) {
 		}
 	}
 	slices.SortFunc(g.members, func(a, b member) int {
-		return cmp.Or(cmp.Compare(len(a.form), len(b.form)), cmp.Compare(b.multiplier*b.height, a.multiplier*a.height))
+		return cmp.Or(len(a.form)-len(b.form), cmp.Compare(b.multiplier*b.height, a.multiplier*a.height))
 	})
 	n, whole := len(g.members), weight(g.members)
 	count := (n + groupSize - 1) / groupSize
@@ -142,7 +144,8 @@ func weight(members []member) (sum float64) {
 	return sum
 }
 
-// priceInputs notes what the bound gains as each input moves by its radius. It returns the sum, and the size of its terms.
+// priceInputs notes what the bound gains as each input moves by its radius. It returns the sum, and the size of its
+// terms.
 func (g *joint) priceInputs(t *Program) (price, size float64) {
 	r := t.region
 	g.prices = kernel.Resize(g.prices, r.Inputs())
@@ -166,8 +169,8 @@ func (g group) estimate(price float64) float64 {
 	return max(own+weight(g.members)-math.Sqrt(squares), 0)
 }
 
-// least returns the least, over all phases of a group and all ξ, of its rooms times their multipliers plus its share of the
-// inputs' prices times ξ. Once that falls below floor, it returns −Inf.
+// least returns the least, over all phases of a group and all ξ, of its rooms times their multipliers plus its share of
+// the inputs' prices times ξ. Once that falls below floor, it returns −Inf.
 func (g *joint) least(group group, floor float64) float64 {
 	k, members := kernel.Active[float64](), group.members
 	width, half := len(members[len(members)-1].form), len(members)/2

@@ -174,7 +174,8 @@ func (b *Learner) visit(ctx context.Context, c int) (next literal, conflict []li
 		return -1, b.explain(b.program.Surplus())
 	}
 	if b.goal.Region.Log == nil && result.Status == lp.Optimal { // a certificate has no step for joint chords
-		if bound := result.Bound + b.joint.rise(&b.program, -result.Bound); crown.Proves(bound) {
+		bound := result.Bound + b.joint.rise(&b.program, -result.Bound)
+		if crown.Proves(bound) {
 			return -1, b.explain(bound)
 		}
 	}

@@ -1,6 +1,6 @@
 // Package quadsplit is branch and bound on a small net of smooth functions, with the second-order bounds of package
-// quadratic. It splits inputs and neurons alike. A node costs as much as hundreds with lines, so it pays where those would
-// need millions: with more than a few inputs. Its trees cannot be saved, and it writes no certificate.
+// quadratic. It splits inputs and neurons alike. A node costs as much as hundreds with lines, so it pays where those
+// would need millions: with more than a few inputs. Its trees cannot be saved, and it writes no certificate.
 package quadsplit
 
 import (
@@ -149,8 +149,8 @@ func (b *Brancher) tighten(r *layered.Region) bool {
 	return true
 }
 
-// try runs the net where the inputs are guessed to be, and returns the margin there. It offers the point if that seems to
-// meet the case, and shifts the mix towards the highest outputs.
+// try runs the net where the inputs are guessed to be, and returns the margin there. It offers the point if that seems
+// to meet the case, and shifts the mix towards the highest outputs.
 func (b *Brancher) try(c *cell) float64 {
 	r, net := c.region, &b.narrower.Exact.Lanes
 	net.SetLanes(1)
@@ -171,8 +171,8 @@ func (b *Brancher) try(c *cell) float64 {
 	return margin
 }
 
-// choose gives a cell the split of what is most to blame, or of the widest range if it got no bound. It reports false if
-// no range can be divided.
+// choose gives a cell the split of what is most to blame, or of the widest range if it got no bound. It reports false
+// if no range can be divided.
 func (b *Brancher) choose(c *cell) bool {
 	r, top := c.region, math.Inf(-1)
 	c.neuron = -1

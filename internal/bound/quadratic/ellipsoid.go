@@ -17,8 +17,8 @@ type ellipsoid struct {
 	centres, lengths []float64
 }
 
-// Narrow leaves to r, which has the net and the bounds of the last call of Bound, only the points at which the mix may be
-// at most zero. It reports false if there are none.
+// Narrow leaves to r, which has the net and the bounds of the last call of Bound, only the points at which the mix may
+// be at most zero. It reports false if there are none.
 func (b *Bounder) Narrow(r *layered.Region) bool {
 	e, n, last := &b.ellipsoid, r.Inputs(), b.offsets.Cols-1
 	e.forms.Reset(n+r.Free(), last+1)

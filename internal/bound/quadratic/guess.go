@@ -41,8 +41,8 @@ func (b *Bounder) Point() func(yield func(input int, x float64) bool) {
 	}
 }
 
-// Revise moves the guesses towards the optimum of the last bound. It sets blames to about what the spread of each input,
-// and of each neuron's argument, costs that bound.
+// Revise moves the guesses towards the optimum of the last bound. It sets blames to about what the spread of each
+// input, and of each neuron's argument, costs that bound.
 func (b *Bounder) Revise(guesses []Guess, blames []float64) {
 	s, constant := &b.solver, b.constant()
 	for i, x := range b.Point() {
@@ -62,7 +62,8 @@ func (b *Bounder) Revise(guesses []Guess, blames []float64) {
 			price += s.Multipliers[j]
 		}
 		blames[j] = price * square
-		guesses[j].follow(e.At+e.Reach*mean, max(square-mean*mean, 0)*e.Reach*e.Reach, b.region.Lo[j], b.region.Hi[j])
+		variance := max(square-mean*mean, 0) * e.Reach * e.Reach
+		guesses[j].follow(e.At+e.Reach*mean, variance, b.region.Lo[j], b.region.Hi[j])
 	}
 }
 

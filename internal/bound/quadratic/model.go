@@ -12,10 +12,10 @@ import (
 
 // A model writes the neurons of a folded region as affine forms.
 //
-// Its variables all lie in [−1, 1]. They are the inputs, scaled to the box; one for each free neuron before the last layer
-// of those; and the constant 1. Each free neuron is expanded at a point. Its offset δ = (z − At)/Reach lies in [−1, 1] too,
-// and is a form in the variables before it. The neuron passes on a secant through that point, and its own variable tells
-// how far that is from the middle secant. So the variable is at most |δ| in magnitude.
+// Its variables all lie in [−1, 1]. They are the inputs, scaled to the box; one for each free neuron before the last
+// layer of those; and the constant 1. Each free neuron is expanded at a point. Its offset δ = (z − At)/Reach lies in
+// [−1, 1] too, and is a form in the variables before it. The neuron passes on a secant through that point, and its own
+// variable tells how far that is from the middle secant. So the variable is at most |δ| in magnitude.
 type model struct {
 	region     *layered.Folded
 	expansions []relax.Expansion // of each slot

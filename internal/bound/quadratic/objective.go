@@ -76,8 +76,8 @@ func (m *model) addParabola(o *objective, l *layered.Layer, i int, variance floa
 // The search for the point at which a parabola touches a function, in standard deviations from the mean.
 const firstShift, leastShift = 0.6, 0.1
 
-// bestExpansion returns that of neuron i of a layer whose parabola under a·f has about the highest mean, where z has some
-// variance. It touches f on the side of the mean that is away from where the two meet again.
+// bestExpansion returns that of neuron i of a layer whose parabola under a·f has about the highest mean, where z has
+// some variance. It touches f on the side of the mean that is away from where the two meet again.
 func (m *model) bestExpansion(l *layered.Layer, i int, a, variance float64) relax.Expansion {
 	best, j := m.expansions[l.Slot+i], l.Start+i
 	mean, deviation := best.At, math.Sqrt(variance)

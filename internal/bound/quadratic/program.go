@@ -50,7 +50,8 @@ func (b *Bounder) addBand(slot int) {
 	b.addRange(slot, -slope, b.errs[j], b.sizes[j], lo, hi)
 }
 
-// thinnest is the least radius of a range, as a share of the terms of its form. Thinner ones spoil the solver's equations.
+// thinnest is the least radius of a range, as a share of the terms of its form. Thinner ones spoil the solver's
+// equations.
 const thinnest = 1e-4
 
 // addRange adds a multiple of a slot's z to the next form, which has an error and a size so far, and holds the sum to
@@ -68,8 +69,8 @@ func (b *Bounder) addRange(slot int, factor, err, size, lo, hi float64) {
 	b.formErrs = append(b.formErrs, b.squareErr(form, err/radius*(1+b.rounding)))
 }
 
-// prove returns the bound that the solver's multipliers give. For the factor U of the Lagrangian, and the variables v at
-// any point of the region, the mix is at least that bound, plus the squares of the entries of U·v but the last, plus
+// prove returns the bound that the solver's multipliers give. For the factor U of the Lagrangian, and the variables v
+// at any point of the region, the mix is at least that bound, plus the squares of the entries of U·v but the last, plus
 // y·(1 − v²) for each input and its multiplier y.
 func (b *Bounder) prove() float64 {
 	s, constant := &b.solver, b.constant()

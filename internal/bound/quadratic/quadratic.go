@@ -1,9 +1,10 @@
 // Package quadratic bounds a small net of smooth functions to second order.
 //
-// Lines round a neuron lose its whole curvature, and the losses of all neurons add up. Here each neuron gives its tangent
-// and a parabola instead. The parabolas' sum is one quadratic form, in which curvatures of opposite signs cancel, and no
-// input can take all neurons to the ends of their ranges at once. A semidefinite program bounds that form over the box.
-// Its multipliers only propose: one Cholesky factorisation proves the bound, with an error term for every rounding.
+// Lines round a neuron lose its whole curvature, and the losses of all neurons add up. Here each neuron gives its
+// tangent and a parabola instead. The parabolas' sum is one quadratic form, in which curvatures of opposite signs
+// cancel, and no input can take all neurons to the ends of their ranges at once. A semidefinite program bounds that
+// form over the box. Its multipliers only propose: one Cholesky factorisation proves the bound, with an error term for
+// every rounding.
 package quadratic
 
 import (
@@ -44,8 +45,8 @@ func (b *Bounder) Effort() (variables, constraints, steps int) {
 	return b.solver.Cost.Rows, len(b.solver.Multipliers), b.solver.Steps
 }
 
-// Bound returns a lower bound on a mix of the outputs of a region that suits, or −Inf. It takes a guess for each input and
-// free neuron. After a finite bound that proves nothing, Revise and then Narrow tell more.
+// Bound returns a lower bound on a mix of the outputs of a region that suits, or −Inf. It takes a guess for each input
+// and free neuron. After a finite bound that proves nothing, Revise and then Narrow tell more.
 func (b *Bounder) Bound(r *layered.Folded, mix crown.Mix, guesses []Guess) float64 {
 	if !b.load(r, guesses) {
 		return math.Inf(-1)

@@ -35,7 +35,7 @@ func loss(y float64, v *variable, lo, hi float64) float64 {
 // Infeasible, on zero. The problem stays refuted while the losses add up to less than that.
 func (s *Solver) Surplus() float64 { return s.surplus }
 
-// Reduced returns the coefficient of variable j in the last solve's proof. At any point within the bounds, the objective
-// exceeds [Solver.Surplus] by at least each coefficient times its variable's distance from the cheaper bound, plus each
-// multiplier times its row's distance from the side that it uses.
+// Reduced returns the coefficient of variable j in the last solve's proof. At any point within the bounds, the
+// objective exceeds [Solver.Surplus] by at least each coefficient times its variable's distance from the cheaper bound,
+// plus each multiplier times its row's distance from the side that it uses.
 func (s *Solver) Reduced(j int) float64 { return s.residual[j] }

@@ -136,8 +136,8 @@ func (u *Factor) column(i int) []float64 {
 	return weights
 }
 
-// Forward replaces the first rows of b by the solution p of Uᵀp = b in those rows. As computed, Uᵀp differs from b by at
-// most (size + 4) roundings of |U|ᵀ|p|, and by underflow.
+// Forward replaces the first rows of b by the solution p of Uᵀp = b in those rows. As computed, Uᵀp differs from b by
+// at most (size + 4) roundings of |U|ᵀ|p|, and by underflow.
 func (u *Factor) Forward(b *Matrix, rows int) {
 	for i := range rows {
 		b.AddRows(i, u.column(i), b)

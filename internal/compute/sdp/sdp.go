@@ -77,8 +77,8 @@ const (
 	slowCentring = 0.5  // and after a short one
 )
 
-// Solve raises the dual bound until enough reports true for it and for about the most that it could yet gain. It reports
-// false if it has no multipliers.
+// Solve raises the dual bound until enough reports true for it and for about the most that it could yet gain. It
+// reports false if it has no multipliers.
 func (s *Solver) Solve(enough func(bound, gap float64) bool) bool {
 	s.Steps = 0
 	if !s.start() {
@@ -255,8 +255,8 @@ func (s *Solver) formEquations() {
 	}
 }
 
-// advance moves a matrix and a vector as far in a direction as keeps the first positive definite, and the second positive
-// in each inequality. It leaves the matrix factored in f, and returns the length of the step, or 0 for none.
+// advance moves a matrix and a vector as far in a direction as keeps the first positive definite, and the second
+// positive in each inequality. It leaves the matrix factored in f, and returns the length of the step, or 0 for none.
 func (s *Solver) advance(f *Factor, m, dm *Matrix, v, dv []float64) float64 {
 	length := 1.0
 	for i, d := range dv {

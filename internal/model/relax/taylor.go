@@ -60,7 +60,8 @@ const (
 	farthestPoint = 1e6     // likewise
 )
 
-// Expand returns the expansion of f on [l, u] at the point of that interval that is nearest to a given one. It reports false if there is none.
+// Expand returns the expansion of f on [l, u] at the point of that interval that is nearest to a given one. It reports
+// false if there is none.
 //
 // The bend and the secant are the divided differences f[at, at, z] and f[at, z]. Their second derivatives in z are
 // those of f⁗/12 and f‴/3 at some point, so between two points they stay close to the line that joins their values.

@@ -42,7 +42,8 @@ func TestExpansionsHoldTheFunction(t *testing.T) {
 				d, rise := z-e.At, value-e.Value
 				bent := rise - e.Slope*d
 				inParabolas := e.Bend[0]*d*d-e.Err <= bent && bent <= e.Bend[1]*d*d+e.Err
-				inSecants := min(e.Secant[0]*d, e.Secant[1]*d)-e.Err <= rise && rise <= max(e.Secant[0]*d, e.Secant[1]*d)+e.Err
+				first, second := e.Secant[0]*d, e.Secant[1]*d
+				inSecants := min(first, second)-e.Err <= rise && rise <= max(first, second)+e.Err
 				if !inParabolas || !inSecants || math.Abs(d) > e.Reach {
 					t.Fatalf("%s on [%v, %v] leaves %+v at %v", f.Name(), l, u, e, z)
 				}

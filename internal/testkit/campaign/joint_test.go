@@ -27,7 +27,8 @@ func TestPlantedUnderManyChords(t *testing.T) {
 }
 
 func init() {
-	mutate("joint phases", TestPlantedUnderManyChords, 0, replace("for j := first; j < all; j++ {", "for j := first + 1; j < all; j++ {"))
+	mutate("joint phases", TestPlantedUnderManyChords, 0,
+		replace("for j := first; j < all; j++ {", "for j := first + 1; j < all; j++ {"))
 	mutate("joint prices", TestPlantedUnderManyChords, 0, replace("g.prices, group.share)", "g.prices, -group.share)"))
 	mutate("joint slack", TestPlantedUnderManyChords, 0, replace("middle - 2*r.Slack[j] -", "middle + 4*r.Slack[j] -"))
 }
