@@ -86,7 +86,7 @@ func (s *search) chooseRivals(leader technique) (rivals []entry) {
 		odds = shortOdds
 	}
 	dualOdds, programOdds := odds, odds
-	if s.joinsChords() {
+	if piecewise && r.Unstable() <= fewNeurons && s.programs() == lpLearning {
 		dualOdds, programOdds = max(odds/programEdge, longOdds), min(odds*programEdge, 1)
 	}
 	steps, _ := r.Steps() // halving the box never closes a tie along a jump
@@ -164,15 +164,8 @@ func (s *search) favoursPrograms() bool {
 	if r.InputSet().IsRound() { // which a program only approaches, plane by plane
 		return false
 	}
-	small := tableau(r) <= smallTableau && (s.Branch == option.BranchFixed || !oneLayer(r) || s.joinsChords())
+	small := tableau(r) <= smallTableau && (s.Branch == option.BranchFixed || !oneLayer(r))
 	return small || s.flat() && tableau(r) <= largeTableau
-}
-
-// joinsChords reports whether the net has few neurons, and their linear programs would bound chords jointly. Such a
-// tree is tens of times smaller than that of β-CROWN.
-func (s *search) joinsChords() bool {
-	r := s.goal.Region
-	return s.log == nil && s.programs() == lpLearning && r.PiecewiseLinear() && r.Unstable() <= fewNeurons
 }
 
 // tableau returns about how many entries the linear program of r has.

@@ -88,7 +88,7 @@ func TestOverflowStandsInTheWayOfEveryProof(t *testing.T) {
 }
 
 func TestASmoothSearchRunsUncut(t *testing.T) {
-	net, c := chain(network.Sigmoid, 40, 8), oneThread()
+	net, c := chain(network.Atan, 40, 8), oneThread()
 	c.Budget.Nodes = 100
 	set := reaches(net, peak(net)+0.011, 1)
 	whole := All(t.Context(), set, c)

@@ -58,7 +58,7 @@ const (
 	fewNeurons   = 100     // unstable ones, up to which rivals have short odds
 	shortOdds    = 0.5
 	longOdds     = 0.01
-	programEdge  = 3 // the factor on the odds of linear programs that bound chords jointly, and off those of β-CROWN
+	programEdge  = 3 // up to that many, the factor on the odds of linear programs, and off those of β-CROWN
 
 	evenInputs     = 8        // at which second-order bounds have even odds
 	quadraticLead  = 4        // their highest odds

@@ -24,6 +24,7 @@ type Tuning struct {
 	// The linear programs that a conflict-driven dive may solve: at first, at most, and if the bound is flat.
 	FirstDive, Dive, FlatDive int
 	FlatRestart               int // conflicts between restarts, if the bound is flat
+	PlainPrograms             int // that are solved before chords are bounded jointly
 }
 
 var defaultTuning = Tuning{
@@ -40,6 +41,8 @@ var defaultTuning = Tuning{
 	Dive:        512,
 	FlatDive:    4096,
 	FlatRestart: 16,
+
+	PlainPrograms: 64,
 }
 
 // DefaultTuning returns a new copy of the numbers that suit most problems.

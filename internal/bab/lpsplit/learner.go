@@ -173,7 +173,7 @@ func (b *Learner) visit(ctx context.Context, c int) (next literal, conflict []li
 	if empty {
 		return -1, b.explain(b.program.Surplus())
 	}
-	if b.goal.Region.Log == nil && result.Status == lp.Optimal { // a certificate has no step for joint chords
+	if b.joins() && result.Status == lp.Optimal {
 		bound := result.Bound + b.joint.rise(&b.program, -result.Bound)
 		if crown.Proves(bound) {
 			return -1, b.explain(bound)
@@ -192,6 +192,12 @@ func (b *Learner) visit(ctx context.Context, c int) (next literal, conflict []li
 		return -1, append(g.trail[:1:1], b.imposed...)
 	}
 	return next, nil
+}
+
+// joins reports whether to bound chords jointly. A certificate has no step for that. Short searches do without it too,
+// and so are the same with a certificate and without.
+func (b *Learner) joins() bool {
+	return b.goal.Region.Log == nil && b.solved > b.goal.Tuned().PlainPrograms
 }
 
 // decideExactly hands the trail to the referee, and reports whether that refutes it.

@@ -1,10 +1,14 @@
 package campaign
 
 import (
+	"context"
 	"testing"
 
+	"github.com/lodestar-verifier/lodestar/internal/bab"
+	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
+	"github.com/lodestar-verifier/lodestar/internal/bab/lpsplit"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
-	"github.com/lodestar-verifier/lodestar/internal/solve/option"
+	"github.com/lodestar-verifier/lodestar/internal/solve"
 	nn "github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -22,9 +26,16 @@ func chorded(m *maker, in *instance) (*site, trap) {
 	return s, m.trapOf("corner")
 }
 
-func TestPlantedUnderManyChords(t *testing.T) {
-	hunt(t, 100, chorded, searching(brancher{"learner", option.MethodBaB, option.BoundLP, ""})[0])
+// jointly grows a short tree of linear programs whose chords are bounded jointly from the first.
+func jointly(ctx context.Context, set *problem.Set, _ turn) solve.Result {
+	return growFolded(ctx, set, maxNodes, func(goal *branch.Goal) bab.Brancher {
+		goal.Tuning = branch.DefaultTuning()
+		goal.Tuning.PlainPrograms, goal.Tuning.FlatDive = 0, maxNodes
+		return lpsplit.NewLearner(goal)
+	})
 }
+
+func TestPlantedUnderManyChords(t *testing.T) { hunt(t, 100, chorded, method{"joint chords", jointly}) }
 
 func init() {
 	mutate("joint phases", TestPlantedUnderManyChords, 0,

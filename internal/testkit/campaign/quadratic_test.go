@@ -37,9 +37,21 @@ func curved(m *maker, in *instance) (*site, trap) {
 	return s, m.trapOf("corner", "corner", "level")
 }
 
-// secondOrder grows a short tree of second-order bounds, with no help from any other.
-func secondOrder(ctx context.Context, set *problem.Set, _ turn) (result solve.Result) {
+// secondOrder grows a short tree of second-order bounds.
+func secondOrder(ctx context.Context, set *problem.Set, _ turn) solve.Result {
 	const nodes = 16
+	return growFolded(ctx, set, nodes, func(goal *branch.Goal) bab.Brancher {
+		if !quadratic.Suits(goal.Region.Net) {
+			return nil
+		}
+		return quadsplit.New(goal)
+	})
+}
+
+// growFolded gives each problem, folded, to one brancher with no help from any other. That is nil if it declines.
+func growFolded(
+	ctx context.Context, set *problem.Set, nodes int64, newBrancher func(*branch.Goal) bab.Brancher,
+) solve.Result {
 	for i := range set.Len() {
 		p := set.At(i)
 		r := layered.Compile(p.Graph).Over(p.Lo, p.Hi).Region
@@ -47,7 +59,7 @@ func secondOrder(ctx context.Context, set *problem.Set, _ turn) (result solve.Re
 			return solve.Result{Doubt: solve.ErrUndecided}
 		}
 		folded := new(reduce.Folder).Fold(ctx, new(reduce.Pruner).Prune(r).Region)
-		if folded == nil || !quadratic.Suits(folded.Net) {
+		if folded == nil {
 			return solve.Result{Doubt: solve.ErrUndecided}
 		}
 		goal := &branch.Goal{Region: folded.Region, Cases: p.Cases, Referee: absent{}}
@@ -57,7 +69,8 @@ func secondOrder(ctx context.Context, set *problem.Set, _ turn) (result solve.Re
 			}
 			goal.Open = append(goal.Open, c)
 		}
-		if bab.New(bab.Diving(), []bab.Brancher{quadsplit.New(goal)}, memory).Run(ctx, nodes) != bab.Closed {
+		b := newBrancher(goal)
+		if b == nil || bab.New(bab.Diving(), []bab.Brancher{b}, memory).Run(ctx, nodes) != bab.Closed {
 			return solve.Result{Doubt: solve.ErrSpent}
 		}
 	}
