@@ -5,6 +5,7 @@ CPU seconds of the two questions. Only the solves are timed, and each is stopped
 """
 
 import json
+import os
 import sys
 import time
 from typing import Any
@@ -87,4 +88,6 @@ def run(source: dict[str, Any]) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    json.dump([run(source) for source in json.load(sys.stdin)], sys.stdout)
+    with os.fdopen(os.dup(1), "w") as results:
+        os.dup2(2, 1)  # HiGHS prints some remarks whatever its options
+        json.dump([run(source) for source in json.load(sys.stdin)], results)
