@@ -38,8 +38,8 @@ func jointly(ctx context.Context, set *problem.Set, _ turn) solve.Result {
 func TestPlantedUnderManyChords(t *testing.T) { hunt(t, 100, chorded, method{"joint chords", jointly}) }
 
 func init() {
-	mutate("joint phases", TestPlantedUnderManyChords, 0,
+	mutate("joint phases", TestPlantedUnderManyChords, 4,
 		replace("for j := first; j < all; j++ {", "for j := first + 1; j < all; j++ {"))
-	mutate("joint prices", TestPlantedUnderManyChords, 0, replace("g.prices, group.share)", "g.prices, -group.share)"))
-	mutate("joint slack", TestPlantedUnderManyChords, 0, replace("middle - 2*r.Slack[j] -", "middle + 4*r.Slack[j] -"))
+	mutate("joint prices", TestPlantedUnderManyChords, 10, replace("g.prices, group.share)", "g.prices, -group.share)"))
+	mutate("joint slack", TestPlantedUnderManyChords, 2, replace("middle - 2*r.Slack[j] -", "middle + 4*r.Slack[j] -"))
 }

@@ -83,7 +83,7 @@ func init() {
 	mutate("lower parabola", TestPlantedInCurvedNets, 0,
 		replace("min(a*e.Bend[0], a*e.Bend[1]), own.At-e.At", "a*e.Bend[0], own.At-e.At"))
 	mutate("secant spread", TestPlantedInCurvedNets, 0, replace("form[j] = spread * e.Reach", "form[j] = 0"))
-	mutate("quadratic slack", TestPlantedInCurvedNets, 0, replace("o.err += math.Abs(a) * r.Slack[j]", ""))
-	mutate("ellipsoid", TestPlantedInCurvedNets, 0, replace("math.Sqrt(-b.bound)*", "math.Sqrt(-b.bound/4)*"))
-	mutate("input hole", TestPlantedInCurvedNets, 0, replace("1+b.bound/b.solver", "1+0.25*b.bound/b.solver"))
+	mutate("quadratic slack", TestPlantedInCurvedNets, 87, replace("o.err += math.Abs(a) * r.Slack[j]", ""))
+	mutate("ellipsoid", TestPlantedInCurvedNets, 35, replace("math.Sqrt(-b.bound)*", "math.Sqrt(-b.bound/4)*"))
+	mutate("input hole", TestPlantedInCurvedNets, 15, replace("1+b.bound/b.solver", "1+0.25*b.bound/b.solver"))
 }
