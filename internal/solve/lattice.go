@@ -87,13 +87,37 @@ func (s *search) latticeRound(ctx context.Context, size float64) Outcome {
 
 // enumerate runs the net on every point of r.
 func (s *search) enumerate(ctx context.Context, r *layered.Region) Outcome {
+	refutes := func(e *enumerate.Enumerator, first, end int64) bool {
+		return e.Refute(ctx, &s.goal, s.goal.Open, first, end)
+	}
+	if !s.everyChunk(r, r.Output().Sealed(), refutes) || ctx.Err() != nil {
+		return outcomeOf(ctx, layered.Open)
+	}
+	enumerate.Note(r)
+	return Refuted
+}
+
+// definedAtEveryPoint reports whether the piece has few points, and every function is defined at each.
+func (s *search) definedAtEveryPoint(ctx context.Context) bool {
+	if !s.hasLattice() {
+		return false
+	}
+	count, moving := s.problem.Points()
+	defined := func(e *enumerate.Enumerator, first, end int64) bool { return e.Defined(ctx, first, end) }
+	return moving == 0 && count <= roundPoints && s.everyChunk(s.overPiece().Region, true, defined)
+}
+
+// everyChunk reports whether r is finite and all its points pass a test. If hasty is set, the first failure ends it.
+func (s *search) everyChunk(
+	r *layered.Region, hasty bool, test func(e *enumerate.Enumerator, first, end int64) bool,
+) bool {
 	enumerators := make([]*enumerate.Enumerator, s.Threads)
 	enumerators[0] = new(enumerate.Enumerator)
 	count := enumerators[0].Load(r)
 	if math.IsInf(count, 1) {
-		return Open
+		return false
 	}
-	var open atomic.Bool
+	var failed atomic.Bool
 	parallel.For(s.Threads, int(math.Ceil(count/chunkPoints)), func(thread, chunk int) {
 		if enumerators[thread] == nil {
 			enumerators[thread] = new(enumerate.Enumerator)
@@ -101,16 +125,12 @@ func (s *search) enumerate(ctx context.Context, r *layered.Region) Outcome {
 		}
 		first := int64(chunk) * chunkPoints
 		end := min(first+chunkPoints, int64(count))
-		skip := open.Load() && r.Output().Sealed()
-		if !skip && !enumerators[thread].Refute(ctx, &s.goal, s.goal.Open, first, end) {
-			open.Store(true)
+		skip := hasty && failed.Load()
+		if !skip && !test(enumerators[thread], first, end) {
+			failed.Store(true)
 		}
 	})
-	if open.Load() || ctx.Err() != nil {
-		return outcomeOf(ctx, layered.Open)
-	}
-	enumerate.Note(r)
-	return Refuted
+	return !failed.Load()
 }
 
 // favoursLattice reports whether the hull is known to be of no use, and few enough inputs are real to split the box.

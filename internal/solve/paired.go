@@ -20,14 +20,17 @@ func (s *search) cancels() bool {
 	return s.hasRuns() && difference.Cancels(s.problem, s.problem.Reruns())
 }
 
-// cancelRuns refutes such a problem before any neuron is bounded, if every function is defined everywhere. A
-// tentative proof must bound how far two executions differ, which is tried only in a small net.
-func (s *search) cancelRuns(context.Context) Outcome {
+// cancelRuns refutes such a problem before any neuron is bounded, if every function is defined everywhere, or
+// at each of a few points. A tentative proof must bound how far two executions differ, which is tried only in a
+// small net.
+func (s *search) cancelRuns(ctx context.Context) Outcome {
 	switch p := s.problem; {
 	case p.Tentative() && s.compile(p).Entries() > dearNet && s.cancels():
 		return s.giveUp(errRounding)
 	case p.Arithmetic == problem.Real && p.IsTotal() && s.cancels():
 		return s.cancel(s.log)
+	case p.Arithmetic == problem.Real && s.log == nil && s.cancels() && s.definedAtEveryPoint(ctx):
+		return Refuted
 	}
 	return Open
 }

@@ -56,12 +56,7 @@ func (e *Enumerator) Load(r *layered.Region) float64 {
 // ends the search. In a bounded region it gives up at any other point that it cannot settle. In a fresh one it goes
 // on to look for a counterexample among the rest.
 func (e *Enumerator) Refute(ctx context.Context, g *branch.Goal, open []int, first, end int64) bool {
-	if !e.loaded {
-		lanes := min(max(cachedValues/e.region.Size()/fewestLanes*fewestLanes, fewestLanes), mostLanes)
-		e.batch.load(e.region, e.points.Radius, int(min(float64(lanes), max(e.points.Count, 1))))
-		e.loaded = true
-	}
-	b, refuted := &e.batch, true
+	b, refuted := e.ready(), true
 	for ; first < end; first += int64(b.Width) {
 		if ctx.Err() != nil {
 			return false
@@ -98,6 +93,33 @@ func Note(r *layered.Region) {
 		}
 	}
 	r.Log.Points(inputs)
+}
+
+// Defined reports whether every function of a fresh region is defined at the points from first up to end.
+func (e *Enumerator) Defined(ctx context.Context, first, end int64) bool {
+	b := e.ready()
+	for ; first < end && ctx.Err() == nil; first += int64(b.Width) {
+		e.points.Fill(b.Values, b.Width, first)
+		b.run()
+		doubts := b.doubts[:min(end-first, int64(b.Width))]
+		if slices.Max(doubts) > 0 {
+			b.sharpen()
+		}
+		if slices.Max(doubts) > 0 {
+			return false
+		}
+	}
+	return first >= end
+}
+
+// ready returns the batch, loaded with the region.
+func (e *Enumerator) ready() *batch {
+	if !e.loaded {
+		lanes := min(max(cachedValues/e.region.Size()/fewestLanes*fewestLanes, fewestLanes), mostLanes)
+		e.batch.load(e.region, e.points.Radius, int(min(float64(lanes), max(e.points.Count, 1))))
+		e.loaded = true
+	}
+	return &e.batch
 }
 
 // suspect lists the points in the first lanes that the run has not shown to miss every case, the likeliest first.
