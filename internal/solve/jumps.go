@@ -8,6 +8,8 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/attack"
 	"github.com/lodestar-verifier/lodestar/internal/attack/witness"
 	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
+	"github.com/lodestar-verifier/lodestar/internal/model/layered"
+	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
 
 // mostlyJumps reports whether the net is large and binarised. The lines round its jumps are then so loose that a
@@ -31,6 +33,36 @@ func (s *search) attackWhileGaining(ctx context.Context) Outcome {
 	}
 	s.leads = nil
 	return Open
+}
+
+// hasFewJumps reports whether a swept net has a few jumps, such as the decisions for the pixels of a mask.
+func (s *search) hasFewJumps() bool {
+	_, jumps := s.goal.Region.Steps()
+	return s.bounder == bySweeps && s.log == nil && jumps > 0 && freePerJump*jumps < s.goal.Region.Free()
+}
+
+// refineJumps is the pass that seeks the side of each jump by a tree of its own, with ever more nodes for as long as
+// that gains. One tree for the whole net would multiply the sizes of those, where this adds them.
+func (s *search) refineJumps(ctx context.Context) Outcome {
+	refiner := s.refiner()
+	for effort := float64(firstEffort); ; effort *= effortGrowth {
+		r, before := s.goal.Region, s.rootBound
+		first := slices.IndexFunc(r.Layers, func(l layered.Layer) bool {
+			_, jumps := l.Func.(relax.Jump)
+			return jumps && l.Free > 0
+		})
+		if first < 0 {
+			return Open
+		}
+		inhabited := refiner.Refine(ctx, r, first, effort) && s.intervals.EncloseAll(ctx, r) != layered.Empty
+		s.nodes += refiner.Nodes.Swap(0)
+		if outcome := s.thenCases(ctx, s.pruneUnlessEmpty(ctx, inhabited)); outcome != Open {
+			return outcome
+		}
+		if !(s.rootBound > (1-leastGain)*before) {
+			return Open
+		}
+	}
 }
 
 // mostlyStairs reports whether the net is quantised, and fit for annealing.

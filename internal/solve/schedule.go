@@ -95,6 +95,7 @@ var defaultPasses = slices.Concat(twoRuns, opening, []pass{
 	{(*search).needsTightRoot, (*search).attackLeads},
 	{(*search).hasLattice, (*search).enumerateFew},
 	{(*search).needsTightRoot, (*search).optimiseNeurons},
+	{(*search).hasFewJumps, (*search).refineJumps},
 })
 
 // olivaPasses find the root's bounds as the Oliva papers do.

@@ -14,9 +14,10 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/linear"
+	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
 
-// A Refiner tightens the bounds of unstable ReLUs by branch and bound on the layers before them. In a
+// A Refiner tightens the bounds of unstable ReLUs and jumps by branch and bound on the layers before them. In a
 // deep dense network, each layer's loose bounds widen the next one's triangles, and no number of
 // splits under the final objective makes up for that.
 //
@@ -48,6 +49,7 @@ const (
 	lanesPerNeuron = 4                          // two children on each of its sides
 	hostGroup      = hostLanes / lanesPerNeuron // the neurons that a thread refines at once on the CPU
 	deviceGroup    = 4 * hostGroup              // the fewest that it would like on a device
+	jumpGroup      = 2                          // of jumps in a sparse layer, whose cones share little
 	// A batch takes only a small part of the average budget, so that a side's lowest leaves stay the lowest.
 	batchesPerBudget = 32
 )
@@ -89,7 +91,8 @@ func (f *Refiner) plan(r *layered.Region, neurons int, nodes float64) (threads, 
 // With none it only optimises the slopes. It reports false if r is empty.
 func (f *Refiner) Refine(ctx context.Context, r *layered.Region, k int, nodes float64) bool {
 	l := &r.Layers[k]
-	if !l.IsReLU() || l.Slot == 0 {
+	_, jumps := l.Func.(relax.Jump)
+	if !l.IsReLU() && !jumps || l.Slot == 0 {
 		return true
 	}
 	neurons := r.AppendUnstable(nil, l)
@@ -98,6 +101,9 @@ func (f *Refiner) Refine(ctx context.Context, r *layered.Region, k int, nodes fl
 		total += worth(weights[j-l.Start], r.Lo[j], r.Hi[j]) + worth(weights[j-l.Start], -r.Hi[j], -r.Lo[j])
 	}
 	threads, size := f.plan(r, len(neurons), nodes)
+	if jumps && !l.Dense() {
+		size = jumpGroup
+	}
 	groups := slices.Collect(slices.Chunk(neurons, size))
 	var empty atomic.Bool
 	parallel.For(threads, len(groups), func(worker, i int) {
