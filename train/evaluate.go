@@ -121,7 +121,7 @@ func infer(
 		memory.Attempt(func() { m = inLanes(net, v, team) })
 	}
 	if m != nil {
-		lanes = m.inferenceBatch()
+		lanes, m.done = m.inferenceBatch(), ctx.Done()
 	}
 	if lanes == 0 {
 		team.For(data.Len(), func(sample int) {
@@ -136,11 +136,11 @@ func infer(
 		all[i] = i
 	}
 	for batch := range slices.Chunk(all, lanes) {
+		l.load(batch)
+		m.forward(&m.points)
 		if ctx.Err() != nil {
 			break
 		}
-		l.load(batch)
-		m.forward(&m.points)
 		for lane, sample := range batch {
 			y := make([]float64, m.output.rows)
 			for j := range y {
@@ -186,10 +186,10 @@ func cancels(l network.Layer) bool {
 func (l *learner[T]) evaluate(ctx context.Context, samples []int, h hardship) (Score, error) {
 	var sum Score
 	for batch := range slices.Chunk(samples, max(l.inferenceBatch(), 1)) {
+		sum.add(l.run(batch, inferring, h))
 		if ctx.Err() != nil {
 			return Score{}, context.Cause(ctx)
 		}
-		sum.add(l.run(batch, inferring, h))
 	}
 	return sum.mean(), nil
 }

@@ -45,6 +45,7 @@ type machine[T kernel.Float] struct {
 	*model[T]
 	kernels *kernel.Set[T]
 	team    *parallel.Team
+	done    <-chan struct{} // once it is closed, passes are cut short and leave no result
 
 	points, boxes  program[T] // on samples, and on boxes around them
 	input, output  *tensor[T]
@@ -72,8 +73,20 @@ func (m *machine[T]) setLanes(samples int) {
 	}
 }
 
+func (m *machine[T]) stopped() bool {
+	select {
+	case <-m.done:
+		return true
+	default:
+		return false
+	}
+}
+
 func (m *machine[T]) forward(p *program[T]) {
 	for _, o := range p.ops {
+		if m.stopped() {
+			return
+		}
 		o.forward(m)
 	}
 }
@@ -90,6 +103,9 @@ func (m *machine[T]) clearGradients(p *program[T]) {
 
 func (m *machine[T]) backward(p *program[T]) {
 	for _, o := range slices.Backward(p.ops) {
+		if m.stopped() {
+			return
+		}
 		o.backward(m)
 	}
 }

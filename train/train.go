@@ -70,6 +70,7 @@ func Train(ctx context.Context, net *network.Network, data *dataset.Set, opts Op
 	if err != nil {
 		return nil, err
 	}
+	r.done = ctx.Done()
 	resumed := len(r.History)
 	for err == nil && !r.finished() {
 		err = r.epoch(ctx)
@@ -166,12 +167,12 @@ func (r *run) epoch(ctx context.Context) error {
 	r.random.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
 	var sum Score
 	for p.Batch = 1; p.Batch <= p.Batches; p.Batch++ {
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
 		h := r.hardship(float64(done) + float64(p.Batch)/float64(p.Batches))
 		batch := within(order, cut(len(order), 1, p.Batches, p.Batch-1))
 		sum.add(r.run(batch, learning, h))
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
 		if !roundoff.Finite(sum.Loss) {
 			return diverged(done + 1)
 		}

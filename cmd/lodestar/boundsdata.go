@@ -61,7 +61,12 @@ func (f *boundsFlags) boundSamples(cmd *cobra.Command, model string) error {
 			return err
 		}
 	}
-	net, data, err := s.load(cmd, model, f.job.Read)
+	var net *network.Network
+	var data *dataset.Set
+	err := run.Within(cmd.Context(), func() (err error) {
+		net, data, err = s.load(cmd, model, f.job.Read)
+		return err
+	})
 	if err != nil {
 		return err
 	}
@@ -70,11 +75,21 @@ func (f *boundsFlags) boundSamples(cmd *cobra.Command, model string) error {
 	}
 	s.opts.BoundsOptions, s.opts.Timeout = f.opts, f.job.Timeout
 	done := 0
-	s.opts.Progress = func(lodestar.SampleRange) {
-		done++
-		status.count("samples", done, data.Len())
+	found := make(chan *lodestar.SampleBoundsReport, 1)
+	err = run.WithinAtFirst(cmd.Context(), func(keep func()) error {
+		s.opts.Progress = func(lodestar.SampleRange) {
+			keep()
+			done++
+			status.count("samples", done, data.Len())
+		}
+		result, err := lodestar.SampleBounds(cmd.Context(), net, data, s.opts)
+		found <- result
+		return err
+	})
+	if len(found) == 0 {
+		return err
 	}
-	result, err := lodestar.SampleBounds(cmd.Context(), net, data, s.opts)
+	result := <-found
 	if result == nil {
 		return fmt.Errorf("%s on %s: %w", model, s.data.path, err)
 	}

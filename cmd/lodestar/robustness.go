@@ -143,14 +143,24 @@ func (f *robustnessFlags) examine(cmd *cobra.Command, log *evidence.Log) (*lodes
 		cmd.PrintErrf("Resuming from %s, which holds %s.\n", log.Path, words.Count(done, "sample"))
 	}
 	status.count("samples", done, log.Due)
-	f.Options.Done, f.Options.Progress = log.Done, func(s lodestar.Sample) {
-		if err := log.Add(s); err != nil {
-			stop(err)
+	found := make(chan *lodestar.RobustnessReport, 1)
+	err := run.WithinAtFirst(ctx, func(keep func()) error {
+		f.Options.Done, f.Options.Progress = log.Done, func(s lodestar.Sample) {
+			keep()
+			if err := log.Add(s); err != nil {
+				stop(err)
+			}
+			done++
+			status.count("samples", done, log.Due)
 		}
-		done++
-		status.count("samples", done, log.Due)
+		result, err := lodestar.Robustness(ctx, f.Network, f.Taken(), f.Options)
+		found <- result
+		return err
+	})
+	if len(found) == 0 {
+		return nil, err
 	}
-	result, err := lodestar.Robustness(ctx, f.Network, f.Taken(), f.Options)
+	result := <-found
 	if result == nil || err == nil {
 		return result, err
 	}

@@ -23,6 +23,15 @@ func Within(ctx context.Context, work func() error) error {
 	return err
 }
 
+// WithinAtFirst is [Within] until the work calls keep. From then on it has something to save, and is waited for.
+func WithinAtFirst(ctx context.Context, work func(keep func()) error) error {
+	first, abandon := context.WithCancelCause(context.Background())
+	defer abandon(nil)
+	stop := context.AfterFunc(ctx, func() { abandon(context.Cause(ctx)) })
+	defer stop()
+	return Within(first, func() error { return work(func() { stop() }) })
+}
+
 // await is [Within] with any patience. If the work is left running, late tells of its end.
 func await(ctx context.Context, patience time.Duration, work func() error) (late <-chan error, _ error) {
 	done := make(chan error, 1)

@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"encoding/csv"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -113,4 +114,26 @@ func TestACertificateThatCannotBeWrittenKeepsTheVerdict(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestWorkIsLeftOnlyWhileItHasNothingToSave(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		saved := errors.New("saved")
+		for keeps, want := range map[bool]error{false: context.DeadlineExceeded, true: saved} {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+			start := time.Now()
+			err := WithinAtFirst(ctx, func(keep func()) error {
+				if keeps {
+					keep()
+				}
+				time.Sleep(time.Hour)
+				return saved
+			})
+			if late := time.Since(start) - time.Minute; err != want || !keeps && late > time.Second {
+				t.Errorf("%v, %v late", err, late)
+			}
+			cancel()
+			time.Sleep(time.Hour)
+		}
+	})
 }

@@ -29,15 +29,16 @@ type Shortage struct{ Ceiling }
 
 // Error implements the error interface.
 func (s Shortage) Error() string {
-	return fmt.Sprintf("the work does not fit in the %d MiB that %s allows; give it more memory, or fewer --threads",
+	return fmt.Sprintf("the work does not fit in the %d MiB that %s allows; allow more, or use fewer --threads",
 		s.Bytes>>20, s.Source)
 }
 
 const (
 	// small is the size below which an allocation is left to the watch.
 	small = 1 << 20
-	// Of a limit, these parts are kept: for the program's code and for small allocations, and for the work that
-	// cannot do with less.
+	// programSize is about what the program's code takes, which the runtime does not count.
+	programSize = 12 << 20
+	// Of a limit, these parts are kept: for small allocations, and for the work that cannot do with less.
 	marginParts  = 16
 	reserveParts = 8
 )
@@ -78,7 +79,7 @@ func budgetFor(bytes int64) *budget {
 }
 
 func (b *budget) setLimit(bytes int64) {
-	b.limit.Store(min(bytes, b.ceiling.Bytes))
+	b.limit.Store(min(bytes, b.ceiling.Bytes-min(programSize, b.ceiling.Bytes/4)))
 	debug.SetMemoryLimit(b.usable())
 }
 

@@ -73,7 +73,7 @@ func TestTheWatchStopsTheInnermostWorkAndThenTheProcess(t *testing.T) {
 	var aborted error
 	abort := func(err error) { aborted = err }
 	runtime.GC()
-	live := make([]byte, 260*mib-held())
+	live := make([]byte, b.limit.Load()+4*mib-held())
 	b.relieve(abort)
 	if _, short := errors.AsType[Shortage](context.Cause(instance)); !short || list.Err() != nil || aborted != nil {
 		t.Errorf("just past the limit: %v, %v, %v", context.Cause(instance), list.Err(), aborted)

@@ -67,7 +67,7 @@ func (b *budget) relieve(abort func(error)) {
 		return
 	}
 	stopInnermost(Shortage{b.ceiling})
-	if held()-b.ceiling.Bytes > b.ceiling.Bytes/marginParts {
+	if limit := b.limit.Load(); held()-limit > limit/marginParts {
 		abort(Shortage{b.ceiling})
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
 )
 
@@ -21,6 +22,7 @@ func Each[T any](
 		if inner.Err() != nil {
 			return
 		}
+		defer memory.Catch(func(err error) { fail(fmt.Errorf("sample %d: %w", samples[k], err)) })
 		outcome, err := examine(inner, samples[k])
 		if err != nil {
 			fail(fmt.Errorf("sample %d: %w", samples[k], err))
