@@ -10,6 +10,9 @@ import (
 // watchInterval is too short for a thread to fill more than a few per cent of a small limit.
 const watchInterval = 5 * time.Millisecond
 
+// leastOverrun is what work may take while it stops, however small the limit.
+const leastOverrun = 16 << 20
+
 // A watcher is some work that can be stopped.
 type watcher struct {
 	stop   context.CancelCauseFunc
@@ -67,7 +70,7 @@ func (b *budget) relieve(abort func(error)) {
 		return
 	}
 	stopInnermost(Shortage{b.ceiling})
-	if limit := b.limit.Load(); held()-limit > limit/marginParts {
+	if limit := b.limit.Load(); held()-limit > max(limit/marginParts, leastOverrun) {
 		abort(Shortage{b.ceiling})
 	}
 }
