@@ -31,6 +31,7 @@ func Compile(g *graph.Graph) Model {
 func (m Model) over(lo, hi []float64) *layered.Region {
 	fresh := m.net.Over(lo, hi)
 	fresh.Floor(m.graph)
+	fresh.Confine(m.graph)
 	return fresh.Region
 }
 
