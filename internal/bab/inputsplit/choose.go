@@ -9,7 +9,8 @@ import (
 )
 
 // choose returns the input to split, or −1 if none can be. Each unstable neuron's relaxation costs
-// the bound its coefficient times its gap; an input is blamed for its share of each cost.
+// the bound its coefficient times its gap; an input is blamed for its share of each cost. In a
+// crowded box every unstable ReLU widens all later differences, so there each counts the same.
 func (b *Brancher) choose(r *layered.Region, open []outcome) int {
 	n := r.Inputs()
 	b.scores = append(b.scores[:0], make([]float64, n)...)
@@ -30,7 +31,11 @@ func (b *Brancher) choose(r *layered.Region, open []outcome) int {
 			for _, s := range shares {
 				total += s
 			}
-			if cost := b.clipper.cost(slot, widest, open) / total; cost > 0 && cost <= math.MaxFloat64 {
+			cost := 1 / (r.Hi[j] - r.Lo[j])
+			if !b.crowded {
+				cost = b.clipper.cost(slot, widest, open) / total
+			}
+			if cost > 0 && cost <= math.MaxFloat64 {
 				for i, s := range shares {
 					b.scores[i] += cost * s
 				}
@@ -46,6 +51,7 @@ func (b *Brancher) choose(r *layered.Region, open []outcome) int {
 		}
 		width := b.width(r, i)
 		score *= b.clipper.survived(r, i)
+		b.scores[i] = score
 		if best < 0 || score > top || score == top && width > topWidth {
 			best = i
 			top, topWidth = score, width

@@ -39,6 +39,7 @@ type Brancher struct {
 	program    lpsplit.Program
 	enumerator enumerate.Enumerator
 	linker     *difference.Linker // nil unless the goal has pairs
+	crowded    bool               // the current box is; see paired.go
 	// shares has, for each slot, each input's part in the width of the neuron's linear bounds.
 	shares []float64
 	scores []float64
@@ -49,9 +50,10 @@ type Brancher struct {
 
 // A box is the state of a node of Brancher. Its bounds hold for the counterexamples in it.
 type box struct {
-	region *layered.Region
-	cases  []openCase
-	input  int // to split
+	region  *layered.Region
+	cases   []openCase
+	input   int   // to split
+	further []int // inputs at which its halves are split again before they are bounded
 
 	unstable int // neurons
 	fewest   int // unstable neurons of any node from the root to this one; measuring again can add some
@@ -69,8 +71,7 @@ func New(g *branch.Goal) *Brancher {
 	b.clipper.ascent = &b.narrower.Exact
 	b.clipper.schedule = b.tuning.Clip
 	if g.Pairs != nil {
-		b.linker = difference.NewLinker(g.Pairs)
-		b.narrower.Exact.Branched = true
+		b.link()
 	}
 	return b
 }
@@ -113,8 +114,8 @@ func (b *Brancher) Roots(ctx context.Context, out *bab.Harvest) {
 func (b *Brancher) Branch(ctx context.Context, parents []*bab.Node, out *bab.Harvest) {
 	for p, parent := range parents {
 		s := parent.State.(*box)
-		b.visit(ctx, cutOff(s.region, s.input, s.middle()), s, out, p)
-		b.visit(ctx, s.region, s, out, p)
+		b.divide(ctx, cutOff(s.region, s.input, s.middle()), s.further, s, out, p)
+		b.divide(ctx, s.region, s.further, s, out, p)
 	}
 }
 
@@ -143,6 +144,9 @@ func (b *Brancher) visit(ctx context.Context, r *layered.Region, from *box, out 
 	out.Bounded++
 	b.work += branch.BoxWork(r)
 	intervals := b.triesIntervals(r)
+	if b.linker != nil {
+		b.adapt(r, from.cases)
+	}
 	if !r.InputSet().Narrow() || !b.tighten(ctx, r, intervals) {
 		return
 	}
@@ -191,6 +195,9 @@ func (b *Brancher) visit(ctx context.Context, r *layered.Region, from *box, out 
 		b.finish(ctx, s, out)
 	default:
 		s.input = max(slices.Index(s.region.InputSet().Origin, r.Origin[s.input]), 0) // pruning may drop inputs
+		if b.crowded && !stalled && discrete < 0 && s.region.Inputs() == r.Inputs() {
+			s.further = b.chooseFurther(s.input, node)
+		}
 		node.State, node.Bytes = s, s.bytes()
 		out.Keep(parent, node)
 	}

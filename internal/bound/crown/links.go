@@ -21,6 +21,7 @@ func (p *Pass[T]) Link(r *layered.Region, k int, pair Pair, below, above relax.L
 	slot := l.Slot + pair.Follower - l.Start
 	if len(p.links) == 0 {
 		p.ownGaps = kernel.Zeros(p.ownGaps, r.Free())
+		p.linked = append(p.linked[:0], make([]linkedLayer, len(r.Layers))...)
 	}
 	p.ownGaps[slot] = 2 * p.Gap(slot, T(r.Lo[pair.Follower]/2+r.Hi[pair.Follower]/2))
 	line, pencil := p.lines[slot*kernel.LineSize:], p.pencils[slot*kernel.PencilSize:]
@@ -32,40 +33,71 @@ func (p *Pass[T]) Link(r *layered.Region, k int, pair Pair, below, above relax.L
 	upperSide := relax.Pencil{Slope: above.Slope, Intercept: above.Intercept + moved}
 	record(line, pencil, &lower, size, -r.Rounding)
 	record(line[kernel.LineSize/2:], pencil[upper:], &upperSide, size, r.Rounding)
+	lead := k - 1
+	for pair.Leader < r.Layers[lead].Start {
+		lead--
+	}
+	p.linked[k].followers.add(len(p.links))
+	p.linked[lead].leaders.add(len(p.links))
 	p.links = append(p.links, pair)
 }
 
-// idle reports whether a pass through a net that is Branched can leave out layer l, on which no objective has a
-// coefficient.
-func (p *Pass[T]) idle(l *layered.Layer) bool {
-	if !p.Branched || p.Mode != Plain || len(p.links) > 0 {
+// A linkedLayer tells where in the list of links to look for the followers in a layer, and for the leaders.
+type linkedLayer struct{ followers, leaders stretch }
+
+// A stretch is the places in a list from first up to end.
+type stretch struct{ first, end int }
+
+func (s *stretch) add(place int) {
+	if s.end == 0 {
+		s.first = place
+	}
+	s.end = place + 1
+}
+
+// followersIn returns the links whose followers are in layer k.
+func (p *Pass[T]) followersIn(k int) []Pair {
+	if len(p.links) == 0 {
+		return nil
+	}
+	return p.links[p.linked[k].followers.first:p.linked[k].followers.end]
+}
+
+// leadersIn returns the links whose leaders are in layer k, perhaps among others, in order of their followers' layers.
+func (p *Pass[T]) leadersIn(k int) []Pair {
+	if len(p.links) == 0 {
+		return nil
+	}
+	return p.links[p.linked[k].leaders.first:p.linked[k].leaders.end]
+}
+
+// idle reports whether a pass from layer top through a net that is Branched can leave out layer k, on which no
+// objective has a coefficient or gets one from a follower.
+func (p *Pass[T]) idle(k, top int) bool {
+	if !p.Branched || p.Mode != Plain {
 		return false
 	}
-	rows := p.Rows(p.Values, l.Start, l.Size)
-	for len(p.ones) < len(rows) {
-		p.ones = append(p.ones, 1)
-	}
-	return p.Kernels.DotAbs(rows, p.ones) == 0
+	links := p.leadersIn(k)
+	leads := len(links) > 0 && links[0].Follower < p.Layers[top].End()
+	return !leads && p.IsZero(&p.Layers[k])
 }
 
 func holds(l *layered.Layer, j int) bool { return uint(j-l.Start) < uint(l.Size) }
 
 func (p *Pass[T]) row(j int) []T { return p.Rows(p.Values, j, 1) }
 
-// handToLeaders gives the coefficient of each h′ in layer l to its leader's h too, since h′ = h + (h′ − h).
-func (p *Pass[T]) handToLeaders(l *layered.Layer) {
-	for _, link := range p.links {
-		if holds(l, link.Follower) {
-			p.Kernels.Axpy(p.row(link.Leader), p.row(link.Follower), 1)
-		}
+// handToLeaders gives the coefficient of each h′ in layer k to its leader's h too, since h′ = h + (h′ − h).
+func (p *Pass[T]) handToLeaders(k int) {
+	for _, link := range p.followersIn(k) {
+		p.Kernels.Axpy(p.row(link.Leader), p.row(link.Follower), 1)
 	}
 }
 
-// takeFromFollowers gives each z in layer l its part of the coefficient of z′ − z, which its follower's row
+// takeFromFollowers gives each z in layer k its part of the coefficient of z′ − z, which its follower's row
 // holds if the pass has been through it.
-func (p *Pass[T]) takeFromFollowers(l *layered.Layer, top int) {
-	for _, link := range p.links {
-		if holds(l, link.Leader) && link.Follower < p.Layers[top].End() {
+func (p *Pass[T]) takeFromFollowers(k, top int) {
+	for _, link := range p.leadersIn(k) {
+		if holds(&p.Layers[k], link.Leader) && link.Follower < p.Layers[top].End() {
 			p.Kernels.Axpy(p.row(link.Leader), p.row(link.Follower), -1)
 		}
 	}
@@ -83,12 +115,10 @@ func (p *Pass[T]) subtractLeaders(l *layered.Layer) {
 	}
 }
 
-// addLeaders turns each h′ − h in layer l into h′.
-func (p *Pass[T]) addLeaders(l *layered.Layer) {
-	for _, link := range p.links {
-		if holds(l, link.Follower) {
-			p.Kernels.Axpy(p.row(link.Follower), p.row(link.Leader), 1)
-		}
+// addLeaders turns each h′ − h in layer k into h′.
+func (p *Pass[T]) addLeaders(k int) {
+	for _, link := range p.followersIn(k) {
+		p.Kernels.Axpy(p.row(link.Follower), p.row(link.Leader), 1)
 	}
 }
 
@@ -102,10 +132,10 @@ func (n *Narrower) Differences(lead, k int, pairs []Pair) {
 	for _, pair := range pairs {
 		n.targets = append(n.targets, pair.Follower)
 	}
-	seedNeurons(p, k, n.targets, &n.lane)
+	p.seedNeurons(k, n.targets)
 	for i, pair := range pairs {
 		n.targets[i] = pair.Leader
 	}
-	addNeurons(p, lead, n.targets, -1, &n.lane)
+	p.addNeurons(lead, n.targets, true)
 	p.Backward(k - 1)
 }

@@ -37,6 +37,10 @@ type Pass[T kernel.Float] struct {
 	Mode Mode
 	// Parallel starts each lower line parallel to the upper one, which is the zonotope domain.
 	Parallel bool
+	// Wary is how much further above zero than below it a ReLU must reach, as a share of the latter, to start with the
+	// lower line z and not 0. With none the line leaves the least area, but 0 also stops the errors of the layers
+	// below, which counts for more in a deep net. It is not for a region with a log.
+	Wary float64
 	// Branched tells that the net has long branches side by side, of which an objective often reaches only one.
 	Branched bool
 	// Bounds has each lane's lower bound after Backward, which leaves the coefficients of the linear bound in the
@@ -52,8 +56,9 @@ type Pass[T kernel.Float] struct {
 
 	lines, pencils []T
 	links          []Pair
-	ownGaps        []T // of each slot, once there is a link: what a follower and its leader would leave apart, or 0
-	ones           []T
+	linked         []linkedLayer // of each layer, once there is a link
+	ownGaps        []T           // likewise of each slot: what a follower and its leader would leave apart, or 0
+	seeder         seeder[T]
 	leading        []T       // [link][lane]: each leader's z in a forward pass
 	outputs        []float64 // of one mix
 	confined       []confinement[T]
@@ -100,7 +105,7 @@ func (p *Pass[T]) Relax(r *layered.Region, k int) {
 		size := max(-lo, hi)
 		if isReLU && lo < 0 && hi > 0 && !p.Parallel {
 			// What the general case below gives, without its copies: this is the search's inner loop.
-			chord, start := relax.Chord(lo, hi), relax.LeastArea(lo, hi)
+			chord, start := relax.Chord(lo, hi), relax.LeastArea(lo*(1+p.Wary), hi)
 			below, above := T(-r.Rounding*size), T(chord.Intercept+r.Rounding*(size+chord.Intercept))
 			line[0], line[1] = T(start), below
 			line[2], line[3] = T(chord.Slope), above
@@ -108,6 +113,17 @@ func (p *Pass[T]) Relax(r *layered.Region, k int) {
 			pencil[atDSlope], pencil[atIntercept] = 1, below
 			pencil[upper+atSlope], pencil[upper+atIntercept] = T(chord.Slope), above
 			pencil[atStart], pencil[upper+atStart] = T(start), T(start)
+			continue
+		}
+		if isReLU && lo >= 0 && hi > 0 && !p.Parallel {
+			reach := T(r.Rounding * size)
+			*line = [...]T{1, -reach, 1, reach}
+			*pencil = [kernel.PencilSize]T{atSlope: 1, upper + atSlope: 1}
+			pencil[atIntercept], pencil[upper+atIntercept] = -reach, reach
+			continue
+		}
+		if isReLU && hi <= 0 && lo < 0 && size <= math.MaxFloat64 {
+			*line, *pencil = [kernel.LineSize]T{}, [kernel.PencilSize]T{}
 			continue
 		}
 		lines := startingLines(l.Func, lo, hi, p.Parallel)
@@ -187,10 +203,10 @@ func (p *Pass[T]) Backward(top int) {
 	k, w := p.Kernels, p.Width
 	for i := top; i > 0; i-- {
 		l := &p.Layers[i]
-		if p.idle(l) {
+		if p.idle(i, top) {
 			continue
 		}
-		p.handToLeaders(l)
+		p.handToLeaders(i)
 		switch a := p.Rows(p.Values, l.Start, l.Free); {
 		case l.Free == 0:
 		case p.Mode == Plain:
@@ -201,7 +217,7 @@ func (p *Pass[T]) Backward(top int) {
 		default:
 			p.pencilsBack(i)
 		}
-		p.takeFromFollowers(l, top)
+		p.takeFromFollowers(i, top)
 		k.Collect(p.Rows(p.Values, l.Start, l.Size), p.Bounds, p.Biases[l.Start:], p.Slacks[l.Start:], w)
 		p.Substitute(p.Values, i)
 	}
@@ -228,7 +244,7 @@ func (p *Pass[T]) Forward(top int, rate T) {
 		default:
 			p.pencilsForward(i)
 		}
-		p.addLeaders(l)
+		p.addLeaders(i)
 	}
 }
 

@@ -26,7 +26,7 @@ type backwardFold struct {
 }
 
 // foldLanes is the most neurons that one pass expresses.
-const foldLanes = 64
+const foldLanes = 32
 
 // fold returns the folded form of r, or nil if ctx ends.
 func (f *backwardFold) fold(ctx context.Context, r *layered.Region) *layered.Folded {
@@ -38,6 +38,9 @@ func (f *backwardFold) fold(ctx context.Context, r *layered.Region) *layered.Fol
 			return nil
 		}
 		f.express(first, min(first+foldLanes, len(f.kept)))
+	}
+	for _, l := range f.out.Layers[1:] { // one of two runs reads nothing of the other
+		l.Terms[0].Matrix.(*linear.Dense).FindGap()
 	}
 	return &layered.Folded{Region: f.out}
 }
@@ -97,6 +100,9 @@ func (f *backwardFold) express(first, end int) {
 		l := &r.Layers[k]
 		lowest, _ := slices.BinarySearch(f.kept, l.Start)
 		above, _ := slices.BinarySearch(f.kept, l.End())
+		if above <= first && f.IsZero(l) {
+			continue
+		}
 		for variable := lowest; variable < above; variable++ {
 			coefficients := f.Rows(f.Values, f.kept[variable], 1)
 			for n := max(first, above); n < end; n++ {

@@ -20,6 +20,7 @@ type Lanes[T kernel.Float] struct {
 
 	terms  [][]linear.Operator[T] // [layer][term]
 	slopes []T                    // [slot][lane], of smooth functions at the last evaluation; of jumps, their arguments
+	ones   []T
 }
 
 // Load makes n the net to run.
@@ -54,6 +55,18 @@ func (s *Lanes[T]) SetLanes(lanes int) {
 
 // Rows returns n rows of an array laid out like Values.
 func (s *Lanes[T]) Rows(cells []T, from, n int) []T { return cells[from*s.Width:][:n*s.Width] }
+
+// IsZero reports whether the values of layer l are zero in every lane. It is quick where they are not.
+func (s *Lanes[T]) IsZero(l *Layer) bool {
+	rows := s.Rows(s.Values, l.Start, l.Size)
+	if len(rows) > 0 && (rows[0] != 0 || rows[len(rows)-s.Width] != 0) {
+		return false
+	}
+	for len(s.ones) < len(rows) {
+		s.ones = append(s.ones, 1)
+	}
+	return s.Kernels.DotAbs(rows, s.ones) == 0
+}
 
 // Affine sets the values of layer k to its z.
 func (s *Lanes[T]) Affine(k int) {

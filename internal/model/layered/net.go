@@ -85,10 +85,22 @@ func (l *Layer) Dense() bool {
 // smallNet is the most neurons for which finding a cone costs more than it saves.
 const smallNet = 512
 
-// Dense reports whether cutting cones out of the net would gain little: it is small, or all of its
-// layers are dense.
+// fewSparse is the most neurons outside dense layers that leave a net dense, as those that shift a few inputs do.
+const fewSparse = 64
+
+// Dense reports whether cutting cones out of the net would gain little: it is small, or nearly all of its
+// neurons are in dense layers.
 func (n *Net) Dense() bool {
-	return n.Size() <= smallNet || !slices.ContainsFunc(n.Layers, func(l Layer) bool { return !l.Dense() })
+	if n.Size() <= smallNet {
+		return true
+	}
+	sparse := 0
+	for k := 0; k < len(n.Layers) && sparse <= fewSparse; k++ {
+		if l := &n.Layers[k]; !l.Dense() {
+			sparse += l.Size
+		}
+	}
+	return sparse <= fewSparse
 }
 
 // FoldedEntries returns what Entries would be if every free neuron stayed and the net were folded.

@@ -68,7 +68,11 @@ func (o *Operator[T]) ApplyTransposed(dst, src []T, width int) {
 		return
 	case *Dense:
 		if m.copies == 1 {
-			o.kernels.Mul(dst, src, o.weights, m.indices[:m.cols], m.indices[:m.rows], 1, m.cols, width, width, width)
+			rows, rest := m.indices[:m.rows], m.indices[m.gapEnd:m.cols]
+			if m.gap > 0 {
+				o.kernels.Mul(dst, src, o.weights, m.indices[:m.gap], rows, 1, m.cols, width, width, width)
+			}
+			o.kernels.Mul(dst, src, o.weights[m.gapEnd:], rest, rows, 1, m.cols, width, width, width)
 			return
 		}
 	}

@@ -5,6 +5,7 @@ type Dense struct {
 	rows, cols, copies int
 	weights            []float64
 	indices            []int32 // 0, 1, 2, ...
+	gap, gapEnd        int     // the columns from one to the other are known to be zero
 }
 
 // NewDense returns the matrix with the given weights, row by row. It keeps the slice.
@@ -15,7 +16,33 @@ func NewBatched(copies, rows, cols int, weights []float64) *Dense {
 	if rows == 0 || cols == 0 {
 		copies = 0
 	}
-	return &Dense{rows, cols, copies, weights[:rows*cols], ascending(max(1, copies) * max(rows, cols))}
+	indices := ascending(max(1, copies) * max(rows, cols))
+	return &Dense{rows: rows, cols: cols, copies: copies, weights: weights[:rows*cols], indices: indices}
+}
+
+// leastGap is the fewest columns of zeros that pay for cutting a product in two.
+const leastGap = 4
+
+// FindGap looks for the longest run of columns that are zero, which products then leave out. The weights must not
+// change afterwards.
+func (d *Dense) FindGap() {
+	start := 0
+	for c := range d.cols {
+		if !d.isZero(c) {
+			start = c + 1
+		} else if length := c + 1 - start; length >= leastGap && length > d.gapEnd-d.gap {
+			d.gap, d.gapEnd = start, c+1
+		}
+	}
+}
+
+func (d *Dense) isZero(column int) bool {
+	for at := column; at < len(d.weights); at += d.cols {
+		if d.weights[at] != 0 {
+			return false
+		}
+	}
+	return true
 }
 
 // Row returns the weights of a row of the matrix.

@@ -9,7 +9,7 @@ func init() {
 	mutate("passes", TestCampaign, 2,
 		noRounding("func (p *Pass[T]) Relax("),
 		replace("p.Biases[l.Start:], p.Slacks[l.Start:], w)", "p.Biases[l.Start:], make([]T, l.Size), w)"),
-		within("sign*p.Biases[j] - p.Slacks[j] p.Bounds", ` - p\.Slacks\[j\]`, ""))
+		within("p.Bounds[lane] += p.Biases[j] - p.Slacks[j]", ` - p\.Slacks\[j\]`, ""))
 	mutate("forms", TestCampaign, 298, replace("Rounding{Relative: n.Rounding,", "Rounding{Relative: 0,"))
 	mutate("leaks", TestCampaign, 62, replace("return f.Err + (r.Relative+r.Radius)*(f.Size+f.Err)", "return 0"))
 	mutate("radii of forms", TestCampaign, 7810, replace("max(r.Radius, l.Radius)", "0"))

@@ -212,7 +212,7 @@ func TestPlantedSlopes(t *testing.T) {
 func init() {
 	mutate("links", TestPlantedDifferences, 13, replace("relax.Sector(least, most, gap.lo, gap.hi)",
 		"relax.Sector(most, most, gap.lo, gap.hi)"))
-	mutate("leaders", TestPlantedDifferences, 4, replace("p.takeFromFollowers(l, top)", ""))
+	mutate("leaders", TestPlantedDifferences, 4, replace("p.takeFromFollowers(i, top)", ""))
 	mutate("reruns", TestPlantedDifferences, 0, replace("reflect.DeepEqual(x.Op, y.Op)", "reflect.DeepEqual(x.Op, x.Op)"))
 	mutate("cancelled runs", TestPlantedOrderings, 2, replace("!slices.Equal(r.Inputs[0], r.Inputs[1])", "false"))
 	mutate("orderings", TestPlantedOrderings, 2, replace("append(o.Signs, 1)", "append(o.Signs, -1)"))
