@@ -7,6 +7,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/base/words"
 	"github.com/lodestar-verifier/lodestar/internal/bound/domain"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
+	"github.com/lodestar-verifier/lodestar/internal/solve"
 	"github.com/lodestar-verifier/lodestar/network"
 )
 
@@ -16,6 +17,7 @@ type Model struct {
 	networks []*network.Network
 	compiler *problem.Compiler
 	nets     domain.NetCache
+	trunks   solve.Trunks
 }
 
 // Compile returns the model of a network, or of several in the order in which queries declare them. They must

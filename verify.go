@@ -34,6 +34,7 @@ func (m *Model) Verify(ctx context.Context, q *property.Query, o Options) (resul
 	if err != nil {
 		return Result{}, err
 	}
+	config.Trunks = &m.trunks
 	set, err := m.compiler.NewIn(ctx, m.networks, q, o.arithmetic(), config.Threads)
 	if err != nil && ctx.Err() != nil {
 		return Result{Verdict: TimedOut, Margin: math.Inf(-1)}, nil

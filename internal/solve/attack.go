@@ -14,7 +14,14 @@ import (
 
 // dearToBound reports whether bounding the net costs more than a first look for a counterexample. Of very
 // many boxes nearly all must be safe and easy, so those are bounded first.
-func (s *search) dearToBound() bool { return s.batch == 1 && s.goal.Region.Entries() > dearNet }
+// In a ball few neurons need a pass, and each step of the attack needs a search.
+func (s *search) dearToBound() bool {
+	r, dear := s.goal.Region, dearNet
+	if r.InputSet().IsRound() {
+		dear = dearNetInBall
+	}
+	return s.batch == 1 && r.Entries() > dear
+}
 
 // attackBriefly is the pass that takes that look.
 func (s *search) attackBriefly(ctx context.Context) Outcome {

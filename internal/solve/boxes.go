@@ -81,7 +81,7 @@ func (w *worker) sieveBoxes(ctx context.Context, batch []box) {
 		return
 	}
 	if w.sieve.boxes == nil {
-		w.sieve.boxes = forward.NewBoxes(w.trunk)
+		w.sieve.boxes = forward.NewBoxes(w.trunk.Trunk)
 	}
 	if !w.sieve.boxes.Bound(ctx, lo, hi, moving) {
 		return

@@ -16,10 +16,7 @@ func (s *search) hasTwins() bool {
 	if !s.log.Plain() || s.fresh == nil || s.fresh.Size() < s.net.Size() {
 		return false
 	}
-	if s.twinsOf != s.trunk {
-		s.twinsOf, s.twins = s.trunk, reduce.HasTwins(s.net)
-	}
-	return s.twins
+	return s.trunk.hasTwins()
 }
 
 // mergeTwins makes one neuron of each such pair.

@@ -24,6 +24,7 @@ type Config struct {
 	GPU      *cuda.Session    // nil for none
 	Trees    *Trees           // nil for none
 	Recorder *record.Recorder // of the certificate; nil for none
+	Trunks   *Trunks          // nil keeps nothing
 	Monitor  *Monitor         // nil for none
 }
 

@@ -174,6 +174,8 @@ const (
 	briefAttack = 6       // then
 	leadAttack  = 16      // after the root is bounded
 
+	dearNetInBall = 1 << 21 // dearNet for an L1 or L2 ball
+
 	sweptPatience = 4 // of the first attacks on a net that is swept, each of whose steps costs a good part of a proof
 
 	freePerJump     = 8   // neurons, up to which such a net counts as binarised, and is attacked for longer

@@ -24,13 +24,9 @@ type worker struct {
 	waiting *queue  // of the boxes to attack ahead of their turn; nil for none
 	helper  *worker // that attacks those; nil until then
 
-	base  *graph.Graph // of the trunk
-	trunk *layered.Trunk
+	trunk *trunk
 	graph *graph.Graph // of the net
 	net   *layered.Net
-
-	twins   bool           // some neurons are
-	twinsOf *layered.Trunk // in this, which is the last that was looked at
 
 	attacks   []*attack.Attack // one for each thread
 	sieve     sieve
@@ -55,12 +51,12 @@ func newWorker(c Config, id, batch int) *worker {
 
 // compileTrunk does the part of compile that may take long, and reports false if ctx ends first.
 func (w *worker) compileTrunk(ctx context.Context, p *problem.Problem) bool {
-	if w.base == p.Base {
+	if w.trunk != nil && w.trunk.base == p.Base {
 		return true
 	}
-	trunk := layered.CompileTrunk(ctx, p.Base, w.Threads)
+	trunk := w.Trunks.compile(ctx, p.Base, w.Threads)
 	if trunk != nil {
-		w.base, w.trunk = p.Base, trunk
+		w.trunk = trunk
 		w.sieve = sieve{}
 	}
 	return trunk != nil

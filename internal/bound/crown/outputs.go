@@ -7,7 +7,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
 
-// spareWorkers keeps the storage of passes over whole nets, which saves the page faults of fresh storage.
+// spareWorkers keeps the storage of cones and of passes over whole nets, which saves the page faults of fresh storage.
 var spareWorkers = sync.Pool{New: func() any { return new(coneWorker) }}
 
 // Outputs is [Tightener.Layer] with plain lines on every output of a net of many small blocks, such as attention has.

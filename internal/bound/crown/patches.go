@@ -34,6 +34,7 @@ type patchWorker[T kernel.Float] struct {
 	sum          []T       // by lane
 	bounds, best []float64 // by lane, of deviations
 	slopes       slopeSearch[T]
+	window       window // if the region has a ball
 }
 
 // A field is the part of one layer that a group of neurons reads.
@@ -159,6 +160,13 @@ func (w *patchWorker[T]) backward(first bool) {
 		}
 		if first {
 			w.describe(k)
+		}
+		if k == 0 && w.r.Shape != nil {
+			if first {
+				w.look()
+			}
+			w.collectInBall()
+			break
 		}
 		w.collect(own)
 		w.substitute(k, first)

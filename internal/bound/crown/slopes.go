@@ -55,7 +55,11 @@ func (w *patchWorker[T]) optimise(ctx context.Context, schedule Schedule) {
 // forward sends the minimiser of the last pass through its lines, which leaves the gradient in saved.
 func (w *patchWorker[T]) forward() {
 	s, width := &w.slopes, w.Width
-	if inputs := &w.fields[0]; len(inputs.Rows) > 0 {
+	switch inputs := &w.fields[0]; {
+	case len(inputs.Rows) == 0:
+	case w.r.Shape != nil:
+		w.minimiseInBall()
+	default:
 		w.kernels.Corner(inputs.Cells, inputs.offsets, inputs.slacks, width)
 	}
 	for k := 1; k < w.top; k++ {

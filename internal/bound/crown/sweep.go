@@ -84,7 +84,8 @@ const (
 
 // Sweeps reports whether r is fit for [Tightener.Sweep], which Tighten then uses unless it has slopes to optimise.
 func (t *Tightener) Sweeps(r *layered.Region) bool {
-	return !r.Dense() && r.Shape == nil && !t.Pure && t.Refine == nil && r.Size() <= linear.MostCells/(2*chunk)
+	convex := r.Shape == nil || r.InputSet().IsRound()
+	return !r.Dense() && convex && !t.Pure && t.Refine == nil && r.Size() <= linear.MostCells/(2*chunk)
 }
 
 // Swept returns the report of the last sweep.
@@ -139,9 +140,9 @@ func (s *sweeper) reset(t *Tightener, r *layered.Region, effort Effort) {
 	s.rough.reset(r, s.wiring, &s.centring, t.Parallel)
 	s.exact.shares, s.rough.shares = t.Shares, t.Shares
 	s.large = r.Entries() >= roughNet
-	// The weights of products change as they are enclosed.
+	// The weights of products change as they are enclosed, and the zonotope knows only the box of a ball.
 	s.heading = backwardOnly
-	if t.Memory > 0 && !effort.Backward && r.Log.Carries() && !r.HasProducts() {
+	if t.Memory > 0 && r.Shape == nil && !effort.Backward && r.Log.Carries() && !r.HasProducts() {
 		s.heading = backwardSoFar
 		s.zonotope.Reset(r, s.wiring, s.threads, t.Memory)
 		s.zonotope.Shares = t.Shares
@@ -172,7 +173,7 @@ func (s *sweeper) layer(ctx context.Context, t *Tightener, k int) bool {
 		targets = nil
 	}
 	// Over a box intervals are exact on the first layer.
-	if len(targets) > 0 && (k > 1 || t.Shares != nil) {
+	if len(targets) > 0 && (k > 1 || t.Shares != nil || r.Shape != nil) {
 		before := s.backwardWork()
 		if !s.narrow(ctx, k, targets) {
 			return false

@@ -104,10 +104,11 @@ func (t *Tightener) Layer(ctx context.Context, r *layered.Region, k int, s Sched
 		}
 	}
 	for len(t.workers) < max(t.Threads, 1) {
-		w := new(coneWorker)
+		w := spareWorkers.Get().(*coneWorker)
 		w.Exact.Parallel = t.Parallel
 		t.workers = append(t.workers, w)
 	}
+	defer t.dismiss()
 	parts := len(t.workers)
 	if !l.Dense() {
 		parts *= partsPerThread
@@ -120,6 +121,14 @@ func (t *Tightener) Layer(ctx context.Context, r *layered.Region, k int, s Sched
 		}
 	})
 	return !empty.Load()
+}
+
+// dismiss hands the workers' storage on, to the next layer or the next question.
+func (t *Tightener) dismiss() {
+	for _, w := range t.workers {
+		spareWorkers.Put(w)
+	}
+	t.workers = t.workers[:0]
 }
 
 // partition cuts a list into at most the given number of parts, each of whole half chunks.

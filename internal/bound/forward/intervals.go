@@ -7,6 +7,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/certificate"
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
+	"github.com/lodestar-verifier/lodestar/internal/model/inputset"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
@@ -18,6 +19,7 @@ type Intervals struct {
 	mid, rad, mag        []float64 // of each z in the layer
 	moving               []bool
 	multiplier           linear.Multiplier
+	norms                normPass
 }
 
 // SetThreads lets so many goroutines share each large convolution.
@@ -67,6 +69,10 @@ func (e *Intervals) EncloseFirst(r *layered.Region, k int) bool {
 			r.NoteEmpty()
 			return false
 		}
+	}
+	// A certificate would need a step for each neuron, and most are of no use.
+	if ball, isRound := r.Shape.(*inputset.Ball); isRound && l.Slot == 0 && r.Log == nil {
+		return e.norms.narrow(r, ball, k)
 	}
 	return true
 }

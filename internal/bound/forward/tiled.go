@@ -136,6 +136,9 @@ func (t *tiled) cell(j, lane int) *float64 {
 	return &own.row(row)[lane]
 }
 
+// read returns a lane, which is in use, of neuron j's form.
+func (t *tiled) read(j, lane int) float64 { return t.tiles[lane/t.width].row(t.rowOf[j])[lane%t.width] }
+
 // centre returns the constant of neuron j's form.
 func (t *tiled) centre(j int) float64 { return t.tiles[0].row(t.rowOf[j])[0] }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
+	"github.com/lodestar-verifier/lodestar/internal/model/inputset"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
@@ -62,6 +63,11 @@ type zonotopePass struct {
 	lanes   int       // in use: the constant, and the symbols so far
 	spreads []float64 // of each stored neuron: the most that the symbols can add to its form
 	errs    []float64 // of the current layer, if it is stored
+
+	// These are for a region with a ball.
+	set     inputset.Lanes[float64]
+	symbols []inputSymbol // in the order of their lanes
+	slopes  []float64
 }
 
 // neuronsPerSymbol is how many neurons a typical net has for each symbol that it adds.
@@ -80,6 +86,12 @@ func newZonotopePass(z Zonotope, r *layered.Region, plan storagePlan) *zonotopeP
 		centre, radius := roundoff.Ball(r.Lo[j], r.Hi[j])
 		*p.table.cell(j, 0) = centre
 		p.settle(j, Fit{radius, math.Abs(centre)})
+		if r.InputSet().IsRound() && r.Log == nil && p.spreads[j] > 0 { // a certificate's zonotope has only the box
+			p.symbols = append(p.symbols, inputSymbol{j, centre, radius})
+		}
+	}
+	if len(p.symbols) > 0 {
+		p.set.Load(r.InputSet())
 	}
 	p.notes.clear()
 	return p
@@ -144,7 +156,7 @@ func (p *zonotopePass) encloseStored(k int) bool {
 			return false
 		}
 	}
-	return true
+	return len(p.symbols) == 0 || p.narrowInBall(k)
 }
 
 // cancellingSums is how many sums of a form's size round in finding its spread by what cancels in it.

@@ -9,6 +9,10 @@ import (
 	"testing"
 
 	"github.com/lodestar-verifier/lodestar"
+	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
+	"github.com/lodestar-verifier/lodestar/internal/bound/forward"
+	"github.com/lodestar-verifier/lodestar/internal/model/inputset"
+	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 	"github.com/lodestar-verifier/lodestar/internal/testkit/fixture"
 	nn "github.com/lodestar-verifier/lodestar/network"
@@ -139,6 +143,61 @@ func TestPlantedInBalls(t *testing.T) {
 	}
 }
 
+// readTwice gives the sphere a network that is largest at the point, and whose last sum reads each input twice.
+func (s *sphere) readTwice() {
+	n, b := len(s.point), nn.NewBuilder(nn.Float64)
+	offset := b.Add(nn.Constant{Value: nn.NewTensor(nn.Float64, nn.Shape{1, n}, s.point)})
+	x := b.Add(nn.Sub, b.Input("x", nn.Shape{1, n}), offset)
+	weight := nn.NewTensor(nn.Float64, nn.Shape{2, 2 * n}, slices.Repeat(s.outward, 4))
+	twice := b.Add(fixture.Must(nn.Concat(1, b.Shape(x), b.Shape(x))), x, x)
+	s.net = fixture.Must(b.Network(b.Add(nn.Dense{Weight: weight}, twice)))
+}
+
+// Each pass that asks the ball must leave the point in, and refute some queries that it cannot on the box.
+func TestPlantedInPassesOverBalls(t *testing.T) {
+	sweep := func(effort crown.Effort) func(*layered.Region) layered.Outcome {
+		return func(r *layered.Region) layered.Outcome { return new(crown.Tightener).Sweep(t.Context(), r, effort) }
+	}
+	passes := map[string]func(*layered.Region) layered.Outcome{
+		"intervals": func(r *layered.Region) layered.Outcome {
+			return new(forward.Intervals).EncloseAll(t.Context(), r)
+		},
+		"zonotope": func(r *layered.Region) layered.Outcome {
+			return forward.Zonotope{Memory: memory}.Enclose(t.Context(), r)
+		},
+		"sweep":            sweep(crown.Effort{}),
+		"sweep in float32": sweep(crown.Effort{Rough: true, Slopes: crown.Schedule{Steps: 2, Rate: 0.4, Decay: 0.7}}),
+	}
+	gains := map[string]int{}
+	for seed := range seeds(t, 150) {
+		s := newSphere(seed, 26)
+		if seed%4 == 3 {
+			s.readTwice()
+		}
+		near, far := s.problems(s.query(1, reached, 1)), s.problems(s.query(1, 1e-2, 1))
+		if near.Len() != 1 || far.Len() != 1 {
+			continue
+		}
+		for name, pass := range passes {
+			refutes := func(p *problem.Problem, shape inputset.Shape) bool {
+				r := layered.Compile(p.Graph).Over(p.Lo, p.Hi).Region
+				r.Shape = shape
+				return pass(r) == layered.Empty || refutesAll(r, p)
+			}
+			if refutes(near.At(0), near.At(0).Ball) {
+				t.Errorf("false proof: the point %v of an L%v ball, by the %s", s.point, s.norm, name)
+			}
+			if refutes(far.At(0), far.At(0).Ball) && !refutes(far.At(0), nil) {
+				gains[name]++
+			}
+		}
+	}
+	if full(t) && (gains["intervals"] == 0 || gains["zonotope"] <= gains["intervals"] ||
+		min(gains["sweep"], gains["sweep in float32"]) <= gains["intervals"]) {
+		t.Errorf("the passes gain too little from the ball: %v", gains)
+	}
+}
+
 // A certificate for a slightly smaller ball is all but right, and only the checker's own support function tells.
 func TestPlantedInCertificatesOfBalls(t *testing.T) {
 	outcomes := tally{}
@@ -179,6 +238,12 @@ func init() {
 	mutate("budget of a ball", family, 4, replace("spent -= b.least[input.Index]", "_ = input"))
 	mutate("scaled magnitudes", family, 10, replace("return r.weights[i].Sign() > 0", "r.weights[i] = r.weights[i].Mul(slope).Mul(slope); return true"))
 	mutate("tangent planes", family, 10, replace("t.AddRow(a, least, infinity)", "t.AddRow(a, least+1e-3, infinity)"))
+	family = TestPlantedInPassesOverBalls
+	mutate("dual norm of weights", family, 9,
+		replace("sum.reach += longest.axis *", "sum.reach += 0.99 * longest.axis *"))
+	mutate("inputs read twice", family, 3, replace("p.seen[s.input] = p.block", "_ = p.block"))
+	mutate("zonotope in a ball", family, 14, replace("rest -= math.Abs(weight)", "rest -= 2 * math.Abs(weight)"))
+	mutate("window on a ball", family, 1, replace("v.middles[at] = -w.passed.Centre[i]", "v.middles[at] = -r.Lo[i]"))
 	family = TestPlantedInCertificatesOfBalls
 	mutate("checker's price", family, 7, replace("t.add(-price)", "t.add(-0.9 * price)"))
 	mutate("checker's misses", family, 28, replace("return t.floor(tiny) > 1", "return t.floor(tiny) > 0.1"))
