@@ -16,6 +16,9 @@ func (s *search) hasTwins() bool {
 	if !s.log.Plain() || s.fresh == nil || s.fresh.Size() < s.net.Size() {
 		return false
 	}
+	if s.condensed != nil {
+		return reduce.HasTwins(s.net)
+	}
 	return s.trunk.hasTwins()
 }
 
