@@ -214,7 +214,8 @@ func init() {
 		"relax.Sector(most, most, gap.lo, gap.hi)"))
 	mutate("leaders", TestPlantedDifferences, 4, replace("p.takeFromFollowers(i, top)", ""))
 	mutate("reruns", TestPlantedDifferences, 0, replace("reflect.DeepEqual(x.Op, y.Op)", "reflect.DeepEqual(x.Op, x.Op)"))
-	mutate("cancelled runs", TestPlantedOrderings, 2, replace("!slices.Equal(r.Inputs[0], r.Inputs[1])", "false"))
+	mutate("cancelled runs", TestPlantedOrderings, 2,
+		within("twinOf := map[property.Var]property.Var{}", `!slices\.Equal\(r\.Inputs\[0\], r\.Inputs\[1\]\)`, "false"))
 	mutate("orderings", TestPlantedOrderings, 2, replace("append(o.Signs, 1)", "append(o.Signs, -1)"))
 	mutate("sectors", TestPlantedSlopes, 28, replace("reach := -l * share * width", "reach := 0.0"))
 	mutate("signs of slopes", TestPlantedSlopes, 1, replace("product |= s.negated()", "product |= s"))
