@@ -224,6 +224,8 @@ func (c *checker) apply(ctx context.Context, w *work) error {
 		return c.balance(s, step)
 	case certificate.Differ:
 		return c.differ(s, step)
+	case certificate.Enclose:
+		return c.enclose(s, step)
 	case certificate.Points:
 		return c.points(ctx, s, step)
 	case certificate.Forget:

@@ -80,12 +80,12 @@ func (s *sheet) exact(ctx context.Context, step *certificate.Step) error {
 // twinOutputs pairs the outputs of each network with those of an earlier one that is the same, on the same inputs.
 func (t *task) twinOutputs() map[int]int {
 	twins := map[int]int{}
-	for _, r := range t.Reruns() {
-		if !slices.Equal(r.Inputs[0], r.Inputs[1]) {
+	for _, rerun := range t.Reruns() {
+		if !slices.Equal(rerun.Inputs[0], rerun.Inputs[1]) {
 			continue
 		}
-		for i, second := range r.Outputs[1] {
-			twins[int(second)] = int(r.Outputs[0][i])
+		for i, second := range rerun.Outputs[1] {
+			twins[int(second)] = int(rerun.Outputs[0][i])
 		}
 	}
 	return twins

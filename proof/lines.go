@@ -76,16 +76,14 @@ func (s *sheet) passes(l *layer, j int) interval {
 	return s.outlines.of(l, j).span
 }
 
-// follow brings the outline of neuron j, if it has one, up to date with its bounds.
-func (s *sheet) follow(j int) {
-	if s.net.plain {
+// follow brings the outline of neuron j of layer l, if it has one, up to date with its bounds.
+func (s *sheet) follow(l *layer, j int) {
+	if s.net.plain || l.function == nil {
 		return
 	}
-	if l := &s.net.layers[s.net.layerOf(j)]; l.function != nil {
-		s.outlines.own()
-		o := s.outlines.of(l, j)
-		o.span = o.span.common(l.function.span(s.argument(l, j)))
-	}
+	s.outlines.own()
+	o := s.outlines.of(l, j)
+	o.span = o.span.common(l.function.span(s.argument(l, j)))
 }
 
 // lines returns those of the given slopes that lie below and above the function of neuron j of layer l.

@@ -43,9 +43,11 @@ func (n *net) factorOf(g *graph.Graph, node int) factor {
 
 // times returns the term that gives each entry of f its own weight.
 func (f factor) times(weights []float64) graph.Term {
-	m := new(linear.Sparse)
-	for i, entry := range f.entries {
-		m.AddBlock([]int32{int32(i)}, []int32{entry}, weights[i:i+1])
+	m, row := new(linear.Sparse), make([]int32, 1)
+	m.Grow(len(weights), 2*len(weights), len(weights))
+	for i := range weights {
+		row[0] = int32(i)
+		m.AddBlock(row, f.entries[i:i+1], weights[i:i+1])
 	}
 	return graph.Term{From: f.layer, Matrix: m}
 }
@@ -91,16 +93,23 @@ func (c *checker) balance(s *sheet, step *certificate.Step) error {
 	return nil
 }
 
+// middle returns that of b, or zero if b is unbounded or next to zero.
+func (b interval) middle() float64 {
+	if centre := b.lo/2 + b.hi/2; math.Abs(centre) > 0x1p-900 && math.Abs(centre) <= math.MaxFloat64 {
+		return centre
+	}
+	return 0
+}
+
 // balanced returns the net of s with a new balance for the products that start at layer first.
 func (s *sheet) balanced(first int, balance []float64) *net {
 	n := *s.net
 	n.layers = slices.Clone(n.layers)
 	parts, size := n.layers[first:first+productLayers-1], n.layers[first].size
 	factors := parts[0].factors
-	distance := func(f factor, i int, centre float64) float64 {
+	rangeOf := func(f factor, i int) interval {
 		l := &n.layers[f.layer]
-		h := s.passes(l, l.start+int(f.entries[i]))
-		return max(h.hi-centre, centre-h.lo)
+		return s.passes(l, l.start+int(f.entries[i]))
 	}
 	a, b, p, q := balance[:size], balance[size:2*size], balance[2*size:3*size], balance[3*size:]
 	minusQ := make([]float64, size)
@@ -109,6 +118,10 @@ func (s *sheet) balanced(first int, balance []float64) *net {
 	}
 	u, v, w := &parts[0], &parts[1], &parts[2]
 	for i := range size {
+		x, y := rangeOf(factors[0], i), rangeOf(factors[1], i)
+		if [...]float64{a[i], b[i], p[i], q[i]} == [4]float64{} {
+			a[i], b[i] = x.middle(), y.middle()
+		}
 		minusQ[i] = -q[i]
 		pa, qb, ab := p[i]*a[i], q[i]*b[i], a[i]*b[i]
 		u.bias[i], v.bias[i], w.bias[i] = -pa-qb, qb-pa, -ab
@@ -116,7 +129,7 @@ func (s *sheet) balanced(first int, balance []float64) *net {
 		v.biasRadius[i] = u.biasRadius[i]
 		w.biasRadius[i] = unit*math.Abs(ab) + tiny
 		if rest := math.Abs(math.FMA(4*p[i], q[i], -1)); rest != 0 {
-			spread := distance(factors[0], i, a[i])*distance(factors[1], i, b[i]) + tiny
+			spread := max(x.hi-a[i], a[i]-x.lo)*max(y.hi-b[i], b[i]-y.lo) + tiny
 			w.biasRadius[i] = (w.biasRadius[i] + rest*spread) * (1 + 8*unit)
 		}
 	}

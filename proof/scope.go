@@ -106,8 +106,8 @@ func (c *checker) narrow(s *sheet, subject certificate.Subject, value float64) {
 	*b = s.snap(subject.Index, b.narrowed(subject.Side, value))
 	if b.lo > b.hi || subject.Index < len(s.Lo) && s.ball.misses(s.bounds) {
 		c.close(s.scope)
-	} else if *b != old {
-		s.follow(subject.Index)
+	} else if *b != old && !s.net.plain {
+		s.follow(&s.net.layers[s.net.layerOf(subject.Index)], subject.Index)
 	}
 }
 

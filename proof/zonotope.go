@@ -152,7 +152,7 @@ func (z *zonotope) narrow(s *sheet, k int) {
 	for j := l.start; j < l.start+l.size; j++ {
 		if z.wanted[j] {
 			s.meet(j, z.shapes[j].bounds())
-			s.follow(j)
+			s.follow(l, j)
 		}
 	}
 }

@@ -77,6 +77,8 @@ func (c *codec) step(s *Step) {
 	case Differ:
 		c.marks(&s.Marks)
 		c.values(&s.Values)
+	case Enclose:
+		c.subject(&s.Subject)
 	case Points:
 		c.terms(&s.Terms)
 	case Join:

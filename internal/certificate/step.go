@@ -77,6 +77,7 @@ const (
 	// build on. With no Terms it drops all forms.
 	Affine
 	// Balance sets the a, b, p and q, which Values lists in turn, of the node of products that starts at Subject.
+	// Where all four are zero, a and b are the middles of the factors' ranges.
 	Balance
 	// Points closes the scope by trying each combination of the values of the whole inputs in Terms.
 	Points
@@ -84,6 +85,8 @@ const (
 	// follower. It goes as far as the lower and the upper bound that Values has for each, and narrows each neuron by
 	// the other. With no Marks it drops all pairs.
 	Differ
+	// Enclose narrows by intervals each neuron of the node that starts at Subject, or its u, v and w.
+	Enclose
 )
 
 // A Role tells what the Terms of a Relax step are.

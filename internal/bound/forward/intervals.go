@@ -47,6 +47,7 @@ func (e *Intervals) EncloseFirst(r *layered.Region, k int) bool {
 	}
 	r.Balance(l, func(j int32) (centre, radius float64) { return e.centre[j], e.radius[j] })
 	e.sum(r, l)
+	whole := r.NoteFirstIntervals(l)
 	if !l.Sealed() {
 		_, squares := l.Func.(relax.Square)
 		for i, moving := range e.moving {
@@ -62,13 +63,16 @@ func (e *Intervals) EncloseFirst(r *layered.Region, k int) bool {
 	for i := range l.Size {
 		j := l.Start + i
 		mid, rad := e.mid[i]+r.Bias[j], e.rad[i]+r.Slack[j]
-		if r.Log != nil && !spans {
+		if r.Log != nil && !spans && !whole {
 			r.Note(j, mid-rad, mid+rad, r.IntervalRule(), stops)
 		}
 		if !r.Narrow(j, mid-rad, mid+rad) {
 			r.NoteEmpty()
 			return false
 		}
+	}
+	if whole && l.IsReLU() {
+		r.NoteUnstable(k)
 	}
 	// A certificate would need a step for each neuron, and most are of no use.
 	if ball, isRound := r.Shape.(*inputset.Ball); isRound && l.Slot == 0 && r.Log == nil {

@@ -76,6 +76,12 @@ func (l *Log) Balance(node int32, balance []float64) {
 	l.note(&certificate.Step{Kind: certificate.Balance, Subject: first, Values: balance})
 }
 
+// Enclose records that intervals have narrowed a whole layer, which starts at a neuron.
+func (l *Log) Enclose(first graph.Neuron) {
+	side := certificate.Subject{Side: certificate.Lower, Index: l.Number(first)}
+	l.note(&certificate.Step{Kind: certificate.Enclose, Subject: side})
+}
+
 // Points records that no combination of the values of some whole inputs meets an open case.
 func (l *Log) Points(inputs []graph.Neuron) {
 	s := certificate.Step{Kind: certificate.Points}

@@ -155,6 +155,16 @@ func (r *Region) IntervalRule() certificate.Rule {
 	return certificate.Intervals
 }
 
+// NoteFirstIntervals logs that intervals are about to narrow all of a layer that is not sealed, in a net that has more
+// than ReLUs. It reports whether it did.
+func (r *Region) NoteFirstIntervals(l *Layer) bool {
+	if r.Log.Plain() || l.Sealed() || r.Folded || l.Size == 0 {
+		return false
+	}
+	r.Log.Enclose(r.Origin[l.Start])
+	return true
+}
+
 // IntervalStops returns the multipliers that go with that rule on layer k, or nil for none. A folded net keeps each
 // of its ReLUs as a variable, even once that is always on.
 func (r *Region) IntervalStops(k int) func(certificate.Side) []certificate.Multiplier {

@@ -146,6 +146,9 @@ func (r *Region) noteBalance(l *Layer, m *linear.Sparse) {
 		if _, cols, weights := m.Parts(i); len(cols) > 1 {
 			own = [...]float64{weights[5], weights[4], weights[0], weights[1]}
 		}
+		if own[2] == 0 { // a factor is all but constant, and the checker's own centres do as well
+			continue
+		}
 		for part, v := range own {
 			balance[part*n+i] = record.Finite(v)
 		}

@@ -166,7 +166,7 @@ func TestPlantedInCertificatesOfCurves(t *testing.T) {
 			return s, m.trapOf("corner", "corner", "level", "spike")
 		})
 	}
-	a.needs(certificate.Relax, certificate.Affine, certificate.Balance, certificate.Split, certificate.Join)
+	a.needs(certificate.Relax, certificate.Affine, certificate.Balance, certificate.Enclose, certificate.Split, certificate.Join)
 }
 
 func TestPlantedInCertificatesOfKnownRanges(t *testing.T) {
@@ -262,5 +262,6 @@ func init() {
 	mutate("checker's whole inputs", TestPlantedInCertificatesOfIntegers, 0, replace("math.Ceil(b.lo), math.Floor(b.hi)", "math.Floor(b.lo) + 1, math.Floor(b.hi)"))
 	mutate("checker's links", TestPlantedInCertificatesOfTwoRuns, 0, replace("p.add(a * side.intercept)\n\t\tp.slack += float64", "p.slack += float64"))
 	mutate("checker's reruns", TestPlantedInCertificatesOfTwoRuns, 0, replace("twins := map[int]int{}", "twins := map[int]int{1: 0}"))
+	mutate("checker's intervals", TestPlantedInCertificatesOfCurves, 0, replace("interval{lo + bias - err, hi + bias + err}", "interval{lo + bias - err, lo/8 + 7*hi/8 + bias}"))
 	mutate("checker's domains", TestPlantedInCertificatesOfPartialFunctions, 0, replace("if s.defined || s.net.plain {", "if true {"))
 }
