@@ -108,16 +108,16 @@ func TestPlantedInUnaidedChecks(t *testing.T) {
 }
 
 func init() {
-	mutate("checker's leak", TestPlantedInUnaidedChecks, 0,
+	mutate("checker's leak", TestPlantedInUnaidedChecks, 7,
 		within("func (f shape) leak(", `relative\*f\.size\(\)`, "0"))
-	mutate("checker's gap beside a ReLU", TestPlantedInUnaidedChecks, 0,
+	mutate("checker's gap beside a ReLU", TestPlantedInUnaidedChecks, 51,
 		within("func (z *zonotope) lift(", `\(1\+4\*unit\) \+ tiny`, "0.5"))
-	mutate("checker's spread", TestPlantedInUnaidedChecks, 0,
+	mutate("checker's spread", TestPlantedInUnaidedChecks, 1,
 		within("func (z *zonotope) multiply(", `spread \* growth`, "spread * growth / 2"))
-	mutate("checker's twins", TestPlantedInUnaidedChecks, 0,
+	mutate("checker's twins", TestPlantedInUnaidedChecks, 8,
 		within("func (t *thinning) activate(", `up\(gap\.size \+ gap\.err\)`, "gap.err"))
-	mutate("checker's thinned sums", TestPlantedInUnaidedChecks, 0,
+	mutate("checker's thinned sums", TestPlantedInUnaidedChecks, 2,
 		within("func (t *thinning) boundsOf(", `slack: f\.err`, "slack: 0"))
-	mutate("checker's lanes", TestPlantedInUnaidedChecks, 0,
+	mutate("checker's lanes", TestPlantedInUnaidedChecks, 2,
 		within("func (p *widePass) substitute(", `math\.Abs\(x\) \* allowed`, "min(allowed, 0)"))
 }
