@@ -113,7 +113,8 @@ func (r *Region) NoteLift(k int, symbols []int, slopes []float64) {
 	}
 	var terms []certificate.Term
 	for i := 0; i < l.Free && !l.IsReLU(); i++ {
-		terms = append(terms, certificate.Term{Index: r.Log.Number(r.Origin[l.Start+i]), Value: record.Finite(slopes[i])})
+		number := r.Log.Number(r.Origin[l.Start+i])
+		terms = append(terms, certificate.Term{Index: number, Value: record.Finite(slopes[i])})
 	}
 	r.NoteUnstable(k)
 	r.Log.Lift(r.Origin[l.Start].Node, marks, terms)
