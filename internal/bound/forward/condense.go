@@ -117,6 +117,7 @@ type nodeForms struct {
 	err    []float64
 	spread []float64     // at least the sum of the magnitudes of the weights' high words
 	tiles  []twofoldTile // those of later symbols are left out
+	trace  *trace        // of err, in a linear node; nil for none
 	on     []float64     // of a ReLU: 1 where it passes its argument on, and otherwise 0
 }
 
@@ -135,7 +136,8 @@ func (t *twofoldTile) row(i int) *[twofoldWidth]float64 {
 func newCondensation(c Condenser, g *graph.Graph) *condensation {
 	c.Threads = max(c.Threads, 1)
 	n := len(g.Nodes)
-	p := &condensation{Condenser: c, g: g, values: make([]*nodeForms, n), readers: make([]int, n), gated: make([]bool, n)}
+	p := &condensation{Condenser: c, g: g, values: make([]*nodeForms, n)}
+	p.readers, p.gated = make([]int, n), make([]bool, n)
 	p.pool.limit, p.multiplier.Threads = c.Memory/8, c.Threads
 	p.workers = make([]patchWorker, c.Threads)
 	p.readers[n-1] = 1
@@ -236,7 +238,7 @@ func (p *condensation) enter(lo, hi []float64) {
 	p.addSymbols(v, moving)
 }
 
-// sortByReaders puts some entries of node k in the order of the first blocks that read them, which is that of the image.
+// sortByReaders puts some entries of node k in the order of the first blocks that read them, as in the image.
 func (p *condensation) sortByReaders(entries []int, k int) {
 	if len(entries) <= kernel.TwofoldLanes {
 		return
@@ -292,7 +294,7 @@ func (v *nodeForms) bounds(i int) (lo, hi float64) {
 // rectify finds the forms of node k, which is a ReLU. It reports false past a limit.
 func (p *condensation) rectify(k int) bool {
 	v := p.take(p.g.Nodes[k].Args[0])
-	p.values[k] = v
+	p.values[k], v.trace = v, nil
 	var unstable []int
 	for i, err := range v.err {
 		if lo, hi := v.bounds(i); lo < 0 && hi > 0 && v.spread[i] > err+negligibleError {

@@ -28,6 +28,8 @@ func (p *condensation) sum(ctx context.Context, k int) bool {
 			return false
 		}
 	}
+	v.trace = p.startTrace(k)
+	p.followTrace(k, v)
 	if !p.allow(n, v, sizes, longest) {
 		return false
 	}
@@ -44,7 +46,8 @@ func (p *condensation) sum(ctx context.Context, k int) bool {
 		p.multiplier.AddTwofold(v.centre, maps[i], p.values[t.From].centre)
 	}
 	for i, size := range sizes {
-		v.centre.High[i], v.centre.Low[i] = kernel.EndTwofold(v.centre.High[i], v.centre.Low[i], kernel.TwofoldOffset*size)
+		offset := kernel.TwofoldOffset * size
+		v.centre.High[i], v.centre.Low[i] = kernel.EndTwofold(v.centre.High[i], v.centre.Low[i], offset)
 	}
 	return p.carry(ctx, k, maps)
 }
@@ -77,7 +80,11 @@ func (p *condensation) allow(n *graph.Node, v *nodeForms, sizes []float64, longe
 		size = size*up + roundoff.Underflow
 		spread := v.spread[i]*up + roundoff.Underflow
 		rounding := twofold*(size+symbols*spread) + roundoff.Underflow
-		err := (v.err[i] + rounding + n.Radius*(size+spread+v.err[i]) + blur) * up
+		own := rounding + n.Radius*(size+spread+v.err[i]) + blur
+		if v.trace != nil {
+			v.trace.rest[i] = (v.trace.rest[i] + own) * up
+		}
+		err := (v.err[i] + own) * up
 		if !(size+spread+err < Largest) {
 			return false
 		}

@@ -65,6 +65,8 @@ type Node struct {
 	Grain float64
 	// Flushes tells that the node only lets a subnormal argument of a step be read as zero.
 	Flushes bool
+	// Clamp, unless it is zero, is at least the magnitude of each entry in any execution, since the layer clips it.
+	Clamp float64
 	// Contest tells that the node is a round of a maximum or a minimum. Its first term picks an entry. Its second adds
 	// or subtracts a ReLU which, where it is on, takes that entry off again and leaves a rival in its place.
 	Contest bool

@@ -2,6 +2,7 @@ package graph
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/internal/model/linear"
@@ -176,6 +177,10 @@ func (l *lowering) noteResult(y vector, layer *network.Layer, args []vector) {
 	switch op := layer.Op.(type) {
 	case network.Softmax:
 		l.noteSoftmax(y, args[0], op, layer.Shape)
+	case network.Clip:
+		if reach := max(math.Abs(op.Min), math.Abs(op.Max)); reach < math.MaxFloat32 {
+			l.nodes[y.node].Clamp = 2*reach + 1 // however the limits are rounded
+		}
 	case network.BatchNorm: // a runtime may take an approximate root
 		l.setGrain(y.node, 0)
 	}

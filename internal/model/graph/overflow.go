@@ -151,6 +151,9 @@ func (d *Guard) plainlyWithin(box *boxSpans, limit float64) bool {
 		if d.g.Nodes[k].passes(spans[k], limit) {
 			return false
 		}
+		if clamp := d.g.Nodes[k].Clamp; clamp > 0 && clamp < spans[k].sums {
+			spans[k] = spanOf(max(spans[k].lo, -clamp), min(spans[k].hi, clamp))
+		}
 	}
 	return true
 }

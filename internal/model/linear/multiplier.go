@@ -87,8 +87,9 @@ func (x *Multiplier) AddTwofold(dst Twofold, m Map, src Twofold) {
 func (x *Multiplier) AddBalls(dst Balls, m Map, src Balls) {
 	if c := ganged(m); c != nil {
 		x.convolve(c, convolution{weights: c.weights, dst: planes{dst.Centre}, src: planes{src.Centre}})
-		radii := convolution{weights: c.magnitudes(), dst: planes{dst.Radius, dst.Size}, src: planes{src.Radius, src.Size}}
-		x.convolve(c, radii)
+		x.convolve(c, convolution{
+			weights: c.magnitudes(), dst: planes{dst.Radius, dst.Size}, src: planes{src.Radius, src.Size},
+		})
 		return
 	}
 	k, stored := kernel.Active[float64](), m.stored()

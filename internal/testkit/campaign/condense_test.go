@@ -37,7 +37,7 @@ func pooledPatch(m *maker, in *instance) (*site, trap) {
 	return s, m.trapOf("corner")
 }
 
-// amplified computes one value in two ways, and magnifies their difference by up to 2⁹⁶. Only rounding makes one.
+// amplified computes one value in two ways, and magnifies their difference by about 2⁹⁰. Only rounding makes one.
 func amplified(m *maker, in *instance) (*site, trap) {
 	m.regime, in.name = plain, "amplified"
 	s, weight, bias := m.site(1), m.number(1), m.number(1)
@@ -52,6 +52,13 @@ func amplified(m *maker, in *instance) (*site, trap) {
 	if m.chance(2) { // a maximum keeps the error of its winner
 		x = m.Add(nn.Reshape{Shape: nn.Shape{1, 2, 2}}, m.affine(x, []float64{0, -64, -64, 0}, 1, 0, 1, 0, 0, 1, 0, 1))
 		x = m.Add(nn.MaxPool{Window: nn.Window{Kernel: []int{2}}}, x)
+	}
+	if m.chance(2) { // a linear bottleneck, with a connection round it
+		mix := func(x nn.Value, weights ...float64) nn.Value {
+			return m.Add(nn.Conv{Weight: nn.NewTensor(m.typ, nn.Shape{2, 2, 1}, weights)}, x)
+		}
+		x = m.Add(nn.Reshape{Shape: nn.Shape{1, 2, 1}}, m.affine(x, []float64{64, 64}, 1, 0, 0, 1))
+		x = m.Add(nn.ReLU, mix(m.Add(nn.Add, mix(x, 1<<12, -1<<12, -1<<12, 1<<12), x), 2, -1, -1, 2))
 	}
 	gain := float64(int(1) << (19 + m.IntN(5)))
 	for range 4 {
@@ -104,15 +111,18 @@ func TestPlantedInCondensations(t *testing.T) {
 }
 
 func init() {
-	mutate("twofold centres", TestPlantedInCondensations, 1,
+	mutate("twofold centres", TestPlantedInCondensations, 3,
 		replace("twofold*(size+symbols*spread)", "twofold*(symbols*spread)"))
-	mutate("twofold weights", TestPlantedInCondensations, 1,
+	mutate("twofold weights", TestPlantedInCondensations, 22,
 		replace("twofold*(size+symbols*spread)", "twofold*(size+0*symbols)"))
 	mutate("twofold errors", TestPlantedInCondensations, 1,
 		replace("p.multiplier.AddAbs(v.err, m, from.err)", ""))
-	mutate("contests", TestPlantedInCondensations, 1,
+	mutate("contests", TestPlantedInCondensations, 220,
 		replace("(v.err[i] - 2*lost[i]*picked[i])", "(v.err[i] * (1 - lost[i]))"))
-	mutate("condensed slack", TestPlantedInCondensations, 1,
+	mutate("traced errors", TestPlantedInCondensations, 50,
+		replace("p.multiplier.AddAbs(traced, both, part.err)", ""),
+		replace("p.multiplier.AddAbs(traced, m, t.rest)", ""))
+	mutate("condensed slack", TestPlantedInCondensations, 5,
 		replace("loose.Margin(v.fit(i)), lo, hi)", "0, lo, hi)"))
 	mutate("condensed symbols", TestPlantedInCondensations, 0,
 		replace("c.addNeuron(node, index, -offset/gap,", "c.addNeuron(node, index, 0,"))

@@ -62,6 +62,24 @@ func TestPlantedOverflows(t *testing.T) {
 	}
 }
 
+// A clip that lets a large value through does not hide the overflow after it.
+func TestPlantedClippedOverflows(t *testing.T) {
+	for seed := range seeds(t, 3) {
+		m := &maker{Rand: rand.New(rand.NewPCG(uint64(seed), 13)), typ: nn.Float32, Builder: nn.NewBuilder(nn.Float32)}
+		y := m.affine(m.Input("x", nn.Shape{1, 1}), []float64{0}, 0x1p70)
+		y = m.Add(nn.Clip{Min: pick(m, 0.0, -1), Max: math.Ldexp(1, 65+m.IntN(5))}, y)
+		for _, gain := range []float64{0x1p64, 0x1p-70, 0x1p-70} {
+			y = m.Add(nn.ReLU, m.affine(y, []float64{0}, gain))
+		}
+		nets := []*nn.Network{fixture.Must(m.Network(y))}
+		set := fixture.Must(problem.NewIn(t.Context(), nets, nestedBoxes(1, 1, false), problem.Strongest, 1))
+		search := searching(brancher{name: "default"})[0]
+		if outcomeOf(t.Context(), search.run(t.Context(), set, turn{Rand: m.Rand})) == proved {
+			t.Errorf("false proof: clipped overflow %d", seed)
+		}
+	}
+}
+
 // nestedBoxes returns the query y ≥ 2¹⁰, or y ≤ −2¹⁰, over cubes round the origin. The last is [−1, 1]ⁿ.
 func nestedBoxes(inputs, count int, below bool) *property.Query {
 	var b property.Builder
@@ -85,6 +103,7 @@ func nestedBoxes(inputs, count int, below bool) *property.Query {
 func init() {
 	mutate("overflowing slope", TestPlantedOverflows, 24,
 		replace("[]float64{sign * scale}", "[]float64{sign + 0*scale}"))
+	mutate("guard's clips", TestPlantedClippedOverflows, 0, replace("= 2*reach + 1", "= 1"))
 	mutate("late overflow", TestPlantedOverflows, 15, replace("overflowWork = 1 << 24", "overflowWork = 0"))
 	mutate("guard's matrices", TestPlantedOverflows, 2,
 		replace("append(g.terms, linear.Norm(t.Matrix))", "append(g.terms, 1)"))
