@@ -34,6 +34,7 @@ func (o *Options) useTrees(c *solve.Config, set *problem.Set) *Tree {
 		return nil
 	}
 	c.Trees = &solve.Trees{Made: splits.Tree{Group: set.Group, Boxes: map[int]*splits.Box{}}}
+	c.Trees.Discard = !o.SaveTree
 	if o.FromTree != nil {
 		c.Trees.From = o.FromTree.tree
 		maps.Copy(c.Trees.Made.Boxes, o.FromTree.tree.Boxes)

@@ -14,7 +14,9 @@ import (
 type Node struct {
 	State  any     // the brancher's own
 	Place  any     // for a brancher that wraps another
+	Group  any     // comparable; nodes of one group are cheaper to split together
 	Bytes  int     // that State holds
+	Shared int     // bytes that all nodes of its group hold together
 	Bound  float64 // the least margin that its relaxation allows
 	Margin float64 // the true margin at a point in it, or near it
 	Splits int     // between it and its parent, if more than one
@@ -96,6 +98,7 @@ type Tree struct {
 	busy    int
 	resting int
 	bytes   int64
+	sharers map[any]int // open nodes, in each group that holds bytes
 	stats   Stats
 	lost    float64 // at most the bound of any node that was abandoned
 }
@@ -112,7 +115,7 @@ type Stats struct {
 // New returns a search with a thread for each worker. Once its open nodes hold half of memory, in
 // bytes, it goes depth first.
 func New(order Order, workers []Brancher, memory int64) *Tree {
-	t := &Tree{order: order, workers: workers, memory: memory, lost: math.Inf(1)}
+	t := &Tree{order: order, workers: workers, memory: memory, lost: math.Inf(1), sharers: map[any]int{}}
 	t.wake.L = &t.mu
 	return t
 }
@@ -197,7 +200,11 @@ func (t *Tree) take(batch []*Node, size int) []*Node {
 		size = min(size, 1+int(room)/diveDepth/(len(t.workers)-t.resting))
 	}
 	waiting, idle := len(t.dive)+t.order.Len(), len(t.workers)-t.busy-t.resting
-	for range min(size, (waiting+idle-1)/idle) {
+	size = min(size, (waiting+idle-1)/idle)
+	if g, ok := t.order.(*grouped); ok && size > 0 && len(t.dive) == 0 {
+		size = min(size, g.choose())
+	}
+	for range size {
 		if len(t.dive) > 0 {
 			batch = append(batch, pop(&t.dive))
 		} else {
@@ -231,20 +238,36 @@ func (t *Tree) settle(ctx context.Context, parents []*Node, h *Harvest) {
 				c.floor = c.Bound
 			}
 			closed -= c.share
-			t.bytes += int64(c.Bytes)
+			t.account(c, 1)
 		}
 		if h.abandoned { // below any parent of the batch
 			t.lost = min(t.lost, parent.floor)
 		} else {
 			t.stats.Closed += closed
 		}
-		t.bytes -= int64(parent.Bytes)
+		t.account(parent, -1)
 		t.stats.Open += len(children) - 1
-		parent.State = nil
+		parent.State, parent.Group = nil, nil
 		if t.bytes > t.memory/2 || len(t.dive) > 0 {
 			t.dive, children = append(t.dive, children...), nil
 		}
 		t.order.Add(parent, children)
+	}
+}
+
+// account counts the bytes of a node that opens, for a change of 1, or that goes, for −1.
+func (t *Tree) account(n *Node, change int) {
+	t.bytes += int64(change * n.Bytes)
+	if n.Shared == 0 {
+		return
+	}
+	before := t.sharers[n.Group]
+	t.sharers[n.Group] += change
+	if before == 0 || before+change == 0 {
+		t.bytes += int64(change * n.Shared)
+	}
+	if before+change == 0 {
+		delete(t.sharers, n.Group)
 	}
 }
 
@@ -262,13 +285,20 @@ func (t *Tree) Bound() float64 {
 	return t.least()
 }
 
+// Open yields the nodes that are waiting. No worker may be busy.
+func (t *Tree) Open(yield func(*Node) bool) {
+	for _, n := range t.dive {
+		if !yield(n) {
+			return
+		}
+	}
+	t.order.All(yield)
+}
+
 // least is Bound for a caller that holds the lock.
 func (t *Tree) least() float64 {
 	least := t.lost
-	for _, n := range t.dive {
-		least = min(least, n.floor)
-	}
-	for n := range t.order.All {
+	for n := range t.Open {
 		least = min(least, n.floor)
 	}
 	return least

@@ -66,6 +66,9 @@ func (s *search) attack(ctx context.Context, threads, runs, steps int) attack.Po
 		return bests[0]
 	}
 	r := s.goal.Region
+	if r.Cuts != nil {
+		r = s.goal.Uncut
+	}
 	common := attack.Plan{Lanes: attackLanes, Steps: steps, Fresh: true}
 	common.First, common.Last = firstStep, max(firstStep/float64(steps), leastStep)
 	if s.round == 0 && s.net.Entries() >= s.Budget.Swept {

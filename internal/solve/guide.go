@@ -5,6 +5,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/attack"
 	"github.com/lodestar-verifier/lodestar/internal/bab"
+	"github.com/lodestar-verifier/lodestar/internal/bab/dual"
 	"github.com/lodestar-verifier/lodestar/internal/bab/splits"
 	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 )
@@ -22,6 +23,8 @@ type guide interface {
 	plant(s *search, t tree) *tree
 	// drop notes that the last tree gives way to a stronger relaxation.
 	drop()
+	// memo returns what writes and reads the hints of the search's trees, or nil.
+	memo(s *search) *dual.Memo
 
 	// follows returns what the earlier search split: [splits.Input], [splits.Phase] or, for nothing, [splits.Open].
 	follows() splits.Kind
@@ -40,6 +43,7 @@ func (fresh) lead() attack.Point                       { return attack.Point{} }
 func (fresh) willRefine() bool                         { return false }
 func (fresh) catchUp(context.Context, *stages) Outcome { return Open }
 func (fresh) drop()                                    {}
+func (fresh) memo(*search) *dual.Memo                  { return nil }
 func (fresh) follows() splits.Kind                     { return splits.Open }
 func (fresh) strengthened() bool                       { return false }
 func (fresh) rival() guide                             { return fresh{} }

@@ -6,6 +6,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
 	"github.com/lodestar-verifier/lodestar/internal/bab/dual"
 	"github.com/lodestar-verifier/lodestar/internal/bab/inputsplit"
+	"github.com/lodestar-verifier/lodestar/internal/bab/splits"
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
 	"github.com/lodestar-verifier/lodestar/internal/bound/forward"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
@@ -143,7 +144,7 @@ func (s *search) optimiseNeurons(ctx context.Context) Outcome {
 	case s.guide.willRefine():
 		return Open
 	}
-	return s.thenCases(ctx, s.refineNeurons(ctx, 0))
+	return s.thenCases(ctx, s.refineNeurons(ctx, 0, nil))
 }
 
 // thenCases bounds the cases again, if tightening the neurons has left the piece open.
@@ -155,15 +156,19 @@ func (s *search) thenCases(ctx context.Context, outcome Outcome) Outcome {
 }
 
 // refineNeurons tightens the neurons' bounds by α-CROWN, and then by trees of their own with some nodes for
-// each bound, on average.
-func (s *search) refineNeurons(ctx context.Context, nodes float64) Outcome {
+// each bound, on average. If there are lemmas, it follows their trees instead.
+func (s *search) refineNeurons(ctx context.Context, nodes float64, lemmas map[splits.Side]*splits.Lemma) Outcome {
 	schedule := neuronSchedule
+	if lemmas != nil {
+		schedule.Steps = lemmaSteps
+	}
 	if s.deviceLanes(s.goal.Region) > 0 {
 		schedule = crown.Schedule{} // the roots of those trees optimise the slopes there
 	} else if nodes == 0 {
 		return s.tighten(ctx, schedule)
 	}
 	refiner := s.refiner()
+	refiner.Memo, refiner.Lemmas = s.guide.memo(s), lemmas
 	refiner.Step = func() { s.Monitor.refining(s, refiner.Nodes.Load()) }
 	s.tightener.Refine = func(r *layered.Region, k int) bool { return refiner.Refine(ctx, r, k, nodes) }
 	outcome := s.tighten(ctx, schedule)

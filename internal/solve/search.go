@@ -97,6 +97,7 @@ func (s *search) giveUp(reason error) Outcome {
 // enter makes r, which covers the whole piece, the region to work on.
 func (s *search) enter(r *layered.Region) {
 	s.goal.Region, s.referee.whole = r, r
+	s.goal.Uncut = nil
 	s.leads, s.tree = nil, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/lodestar-verifier/lodestar/internal/bab/dual"
+	"github.com/lodestar-verifier/lodestar/internal/bab/splits"
 )
 
 // The strategies that are branch and bound. Each says which tree comes next.
@@ -61,24 +62,27 @@ func (s *search) strengthening() *branchAndBound {
 // stages strengthens a relaxation: first by cuts, then by refining the neurons' bounds with ever more
 // effort. What each step gains decides whether it is taken again.
 type stages struct {
-	s       *search
-	budget  float64 // nodes for the next tree
-	effort  float64 // nodes for each bound in the next refinement
-	uncut   float64 // the root's bound without cuts
-	refines bool    // the next step starts with a refinement
+	s        *search
+	budget   float64                       // nodes for the next tree
+	effort   float64                       // nodes for each bound in the next refinement
+	uncut    float64                       // the root's bound without cuts
+	refines  bool                          // the next step starts with a refinement
+	lemmas   map[splits.Side]*splits.Lemma // for that to follow; nil for none
+	recalled bool                          // and the tree that follows it brings its own cuts
 }
 
 // next takes one step.
 func (st *stages) next(ctx context.Context) Outcome {
 	s := st.s
-	share := firstTreeShare
+	share, first := firstTreeShare, !st.refines
 	if st.refines {
-		if outcome := s.thenCases(ctx, s.refineNeurons(ctx, st.effort)); outcome != Open {
+		if outcome := s.thenCases(ctx, s.refineNeurons(ctx, st.effort, st.lemmas)); outcome != Open {
 			return outcome
 		}
 		share = treeShare(st.gain())
 		st.effort *= effortGrowth
 	}
+	st.lemmas = nil
 	st.refines, st.uncut = true, s.rootBound
 	st.budget = math.Inf(1)
 	if st.affords(st.effort) {
@@ -87,7 +91,16 @@ func (st *stages) next(ctx context.Context) Outcome {
 		bounds := 2 * float64(r.Free()-r.Layers[r.LayerOfSlot(0)].Free)
 		st.budget = share * st.effort * bounds
 	}
-	return st.cut(ctx)
+	if st.recalled {
+		s.goal.Uncut, s.goal.Threads = s.goal.Region, s.Threads
+	} else if outcome := st.cut(ctx); outcome != Open {
+		return outcome
+	}
+	st.recalled = false
+	if first && s.goal.Uncut != nil {
+		st.budget *= cutTreeFactor
+	}
+	return Open
 }
 
 // jump takes the step that leads to a stage, without the steps before it.
@@ -131,9 +144,13 @@ func (st *stages) cut(ctx context.Context) Outcome {
 		return Open
 	}
 	s.enter(cut)
+	s.goal.Uncut = plain
+	open := s.goal.Open
 	outcome := s.boundCases(ctx)
 	if st.gain() < leastCutGain {
 		s.enter(plain)
+	} else if s.guide.memo(s).Saves() { // the tree is to have a hint for each case that needs these cuts
+		s.goal.Open = open
 	}
 	return outcome
 }

@@ -2,6 +2,7 @@ package solve
 
 import (
 	"context"
+	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/bab"
 	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
@@ -41,6 +42,7 @@ type tree struct {
 	duals     []*dual.Brancher // the same, for dualSplits
 	order     bab.Order
 	budget    float64        // the nodes after which another tree takes its place
+	hinted    int64          // the leaves of the earlier tree that it follows, if those have hints
 	meters    []branch.Meter // of the branchers that have one
 
 	*bab.Tree
@@ -54,7 +56,7 @@ type tree struct {
 func (s *search) plant(how technique, seed uint64, budget float64) *tree {
 	goal := s.goal
 	goal.Memory = s.Memory / zonotopeMemory / int64(s.Threads)
-	t := tree{technique: how, order: s.order(seed), budget: budget}
+	t := tree{technique: how, order: s.order(how, seed), budget: budget}
 	var ranking branch.Ranking
 	if s.scores != nil {
 		ranking = s.scores.Rank(goal.Region)
@@ -63,6 +65,7 @@ func (s *search) plant(how technique, seed uint64, budget float64) *tree {
 	if how == dualSplits {
 		leaves = dual.NewLeaves(&goal)
 	}
+	team := lpsplit.NewTeam(&goal, s.Threads)
 	for i := range s.Threads {
 		switch how {
 		case inputSplits:
@@ -75,7 +78,7 @@ func (s *search) plant(how technique, seed uint64, budget float64) *tree {
 		case lpSplits:
 			t.branchers = append(t.branchers, lpsplit.NewSimplex(&goal, ranking))
 		case lpLearning:
-			t.branchers = append(t.branchers, lpsplit.NewLearner(&goal))
+			t.branchers = append(t.branchers, team.NewLearner())
 		}
 		if meter, ok := t.branchers[i].(branch.Meter); ok {
 			t.meters = append(t.meters, meter)
@@ -96,7 +99,7 @@ func (s *search) rule(ranking branch.Ranking) dual.Rule {
 }
 
 // order returns an empty order of the kind that was asked for.
-func (s *search) order(seed uint64) bab.Order {
+func (s *search) order(how technique, seed uint64) bab.Order {
 	switch s.Order {
 	case option.OrderBFS:
 		return bab.BreadthFirst()
@@ -106,6 +109,9 @@ func (s *search) order(seed uint64) bab.Order {
 		return bab.Annealing(s.potentiality(), s.CoolingFactor(), seed)
 	case option.OrderMCTS:
 		return bab.MCTS(s.potentiality())
+	}
+	if how == dualSplits {
+		return bab.Grouped(bab.Diving)
 	}
 	return bab.Diving()
 }
@@ -197,9 +203,22 @@ func (b *branchAndBound) review(ctx context.Context, state bab.Outcome) Outcome 
 		if float64(s.nodes) >= s.Budget.Nodes {
 			return s.giveUp(ErrSpent)
 		}
+		s.dropClosedCases(t)
 		return b.start(ctx)
 	}
 	return Stopped
+}
+
+// dropClosedCases keeps what a paused tree has achieved, if each case has a subtree of its own.
+func (s *search) dropClosedCases(t *tree) {
+	if t.technique != dualSplits || t.Stats().Abandoned {
+		return
+	}
+	open := map[int]bool{}
+	for n := range t.Open {
+		open[t.duals[0].Only(n.State)] = true
+	}
+	s.goal.Open = slices.DeleteFunc(slices.Clone(s.goal.Open), func(c int) bool { return !open[c] })
 }
 
 // count adds what the tree has done since the last call to the strategy's work, and to the search's nodes.
@@ -236,6 +255,9 @@ func (s *search) takeBound(t *tree) {
 func (s *search) pace(t *tree) float64 {
 	if s.onDevice(t) {
 		return devicePace
+	}
+	if t.counted < t.hinted {
+		return hintPace
 	}
 	return max(float64(s.Threads)/2, 1) * t.technique.grain()
 }

@@ -35,6 +35,7 @@ const (
 	attackMemory     = 4  // for all threads
 	loneAttackMemory = 2  // for one, if no more fit
 	refinerMemory    = 8
+	hintMemory       = 8
 )
 
 // Choosing a strategy.
@@ -134,12 +135,15 @@ const (
 	roundNodes   = 64 // in a round of size 1
 	lastDoubling = 40 // the round after which they grow no more
 	devicePace   = 16 // the factor on a round's nodes on a GPU, where they gain far more than the attack does
-	trials       = 4  // neurons that are tried for each split
+	trials       = 6  // neurons that are tried for each split
 
 	firstRestart = 512 // nodes before it
 	firstTree    = 200 // the default of Budget.FirstTree
 
 	smoothTreeFactor = 10 // on that, for a net with smooth functions
+
+	lemmaSteps = 2 // of α-CROWN on the neurons, where saved trees then bound them
+	hintPace   = 8 // the factor on a round's nodes in a tree whose leaves have hints, and so cost little
 
 	recheckNodes = 8   // for each leaf of an earlier tree, in the search that follows it
 	catchUpRound = 4   // the size of the attack before such a search strengthens its relaxation
@@ -157,6 +161,8 @@ const (
 	leastCutGain = 0.05 // below which cuts are taken out again
 	leastGain    = 0.02 // below which refining stops
 	largeGain    = 0.15
+
+	cutTreeFactor = 32 // on a tree's share where cuts pay before any refining, since they then gain more
 
 	firstTreeShare          = 0.25
 	treeShareAfterLargeGain = 0.125

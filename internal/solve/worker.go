@@ -78,6 +78,7 @@ func (w *worker) prove(ctx context.Context, b box, recorder *record.Recorder) Re
 		return result
 	}
 	g := newRecall(w.Trees.From.Boxes[b.number])
+	g.saves = !w.Trees.Discard
 	result, met := w.decide(ctx, b, recorder, g)
 	w.Trees.keep(b.number, g, met)
 	return result

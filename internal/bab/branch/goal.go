@@ -23,11 +23,15 @@ import (
 // A Goal asks whether any point of a region meets a case, which is to make all of its outputs at
 // most zero.
 type Goal struct {
-	Region  *layered.Region // enclosed or folded; branchers do not change it
-	Cases   [][]int         // none is empty
-	Open    []int           // the cases still to refute
+	Region *layered.Region // enclosed or folded; branchers do not change it
+	// Uncut, unless it is nil, is Region without any cuts that it has, and tells that cuts pay there.
+	Uncut   *layered.Region
+	Aim     int     // the case at which the cuts of Region are aimed
+	Cases   [][]int // none is empty
+	Open    []int   // the cases still to refute
 	Referee Referee
 	Pairs   *difference.Pairs // of the neurons of two runs; nil for none
+	Threads int               // that may share the search for cuts; zero for one
 	Memory  int64             // the most bytes for the zonotope of one brancher; zero for none
 	Tuning  *Tuning           // nil for the default
 }

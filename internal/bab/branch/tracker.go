@@ -3,6 +3,7 @@ package branch
 import (
 	"cmp"
 	"context"
+	"maps"
 	"math"
 	"slices"
 	"sync/atomic"
@@ -11,7 +12,6 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/bab/splits"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
-	"github.com/lodestar-verifier/lodestar/internal/model/relax"
 )
 
 // A Tracker keeps a tree of splits in step with one search. The search follows the splits that the tree
@@ -21,6 +21,8 @@ type Tracker struct {
 	From   *splits.Box // the splits to follow; nil for none
 	Trust  bool        // skip its closed leaves, where otherwise every leaf is checked, the likeliest first
 	Lambda float64     // see [splits.Node.Rank]
+	// Cases has the tree of each case. Those that it has at first are of cases that are no longer open.
+	Cases map[int]*splits.Node
 
 	Widths    []int        // of the graph's ReLU nodes
 	Root      *splits.Node // once the roots are bounded
@@ -59,24 +61,22 @@ type Reporter interface {
 	Report(t *Tracker, p int, parent *bab.Node, children []*bab.Node)
 }
 
+// A Hinter is a Follower that can say how it closed a state, and make use of that in a later search.
+type Hinter interface {
+	Follower
+	// Advise tells a state that is about to be entered its place in the tree, which has a hint.
+	Advise(state any, place *splits.Node)
+	// Hint returns how a state was closed, or nil.
+	Hint(state any) *splits.Hint
+	// ClosedRoots returns the hints of the cases that Roots has closed, so far as it has any.
+	ClosedRoots() []*splits.Hint
+}
+
 // Wrap returns workers that keep the tracker. They search r, which is a region of g.
 func (t *Tracker) Wrap(g *graph.Graph, r *layered.Region, workers []bab.Brancher) (wrapped []bab.Brancher) {
-	layers := map[int32]int32{}
-	for i, node := range g.Nodes {
-		if node.Func == (relax.ReLU{}) {
-			layers[int32(i)], t.Widths = int32(len(t.Widths)), append(t.Widths, node.Size)
-		}
-	}
-	t.region = r
-	t.names = make([]splits.Split, r.Free())
-	t.slots = map[splits.Split]int32{}
-	for slot, j := range r.Slots {
-		layer, isReLU := layers[r.Origin[j].Node]
-		if isReLU && slot < r.Free()-len(r.Cuts) {
-			t.names[slot] = splits.Split{Kind: splits.Phase, Layer: layer, Index: r.Origin[j].Index}
-			t.slots[t.names[slot]] = int32(slot)
-		}
-	}
+	namer := NewNamer(g)
+	t.region, t.Widths = r, namer.Widths
+	t.names, t.slots = namer.Slots(r.Net)
 	for _, w := range workers {
 		if f, ok := w.(Follower); ok {
 			w = &tracked{Follower: f, tracker: t}
@@ -87,7 +87,7 @@ func (t *Tracker) Wrap(g *graph.Graph, r *layered.Region, workers []bab.Brancher
 }
 
 // fit returns the splits to follow for a case, of those that are of one kind and could matter here.
-func (t *Tracker) fit(c int, kind splits.Kind) *splits.Node {
+func (t *Tracker) fit(c int, kind splits.Kind, hints bool) *splits.Node {
 	if t.From == nil {
 		return &splits.Node{}
 	}
@@ -100,7 +100,20 @@ func (t *Tracker) fit(c int, kind splits.Kind) *splits.Node {
 		_, free := t.slots[s]
 		return free && int(s.Layer) < len(t.From.Widths) && t.From.Widths[s.Layer] == t.Widths[s.Layer]
 	}
-	return splits.Fit{Case: c, Usable: usable, Reopen: !t.Trust}.Apply(t.From.Root)
+	return splits.Fit{Case: c, Usable: usable, Reopen: !t.Trust, Hints: hints}.Apply(t.From.Root)
+}
+
+// Gather makes Root the tree of all the Cases, or one open leaf.
+func (t *Tracker) Gather() {
+	cases := slices.Sorted(maps.Keys(t.Cases))
+	var trees []*splits.Node
+	for _, c := range cases {
+		trees = append(trees, t.Cases[c])
+	}
+	t.Root = &splits.Node{}
+	if len(cases) > 0 {
+		t.Root = splits.ByCase(cases, trees)
+	}
 }
 
 // Divide gives a leaf a split that the search made, with both sides closed. One with no name could not be
@@ -138,17 +151,27 @@ func (b *tracked) Roots(ctx context.Context, out *bab.Harvest) {
 	b.Follower.Roots(ctx, &b.inner)
 	roots := slices.Clone(b.collect(0, out))
 	out.Bounded += b.inner.Bounded
-	if ctx.Err() != nil || len(roots) == 0 {
+	if ctx.Err() != nil {
 		return
 	}
+	t.Cases = maps.Collect(maps.All(t.Cases))
+	hinter, hints := b.Follower.(Hinter)
+	if hints {
+		for _, h := range hinter.ClosedRoots() {
+			t.Cases[h.Case] = &splits.Node{Split: splits.Split{Kind: splits.Closed}, Hint: h}
+		}
+	}
 	slices.SortFunc(roots, func(x, y *bab.Node) int { return b.Only(x.State) - b.Only(y.State) })
-	cases, trees := make([]int, len(roots)), make([]*splits.Node, len(roots))
+	trees := make([]*splits.Node, len(roots))
 	for i, root := range roots {
 		kind, _ := b.Style()
-		cases[i] = b.Only(root.State)
-		trees[i] = t.fit(cases[i], kind)
+		trees[i] = t.fit(b.Only(root.State), kind, hints)
+		t.Cases[b.Only(root.State)] = trees[i]
 	}
-	t.Root = splits.ByCase(cases, trees)
+	if len(t.Cases) == 0 {
+		return
+	}
+	t.Gather()
 	if !t.Trust && t.From != nil {
 		t.Root.Rank(t.Lambda, t.region.Free())
 	}
@@ -192,7 +215,7 @@ func (b *tracked) Branch(ctx context.Context, parents []*bab.Node, out *bab.Harv
 			place.Divide(planner.Next(parent.State), splits.Open)
 			b.tracker.Advanced.Store(true)
 		}
-		if place.IsLeaf() {
+		if place.IsLeaf() && place.Hint == nil {
 			own = append(own, p)
 		} else {
 			b.descend(parent.State, stop{place, p, 0}, stride)
@@ -220,6 +243,13 @@ func (b *tracked) descend(state any, at stop, stride int) {
 // follow bounds the listed states.
 func (b *tracked) follow(ctx context.Context, out *bab.Harvest) {
 	b.inner.Reset(len(b.states))
+	hinter, hints := b.Follower.(Hinter)
+	for i, at := range b.stops {
+		if at.place.Hint != nil {
+			hinter.Advise(b.states[i], at.place)
+			at.place.Hint = nil
+		}
+	}
 	b.Enter(ctx, b.states, &b.inner)
 	out.Bounded += b.inner.Bounded
 	if ctx.Err() != nil {
@@ -235,6 +265,9 @@ func (b *tracked) follow(ctx context.Context, out *bab.Harvest) {
 		if len(children) == 0 {
 			at.place.Close()
 			b.tracker.Advanced.Store(true)
+		}
+		if len(children) == 0 && hints {
+			at.place.Hint = hinter.Hint(b.states[i])
 		}
 		for _, n := range children {
 			n.Splits, open = at.depth, append(open, child{b.place(n, at.place), at.parent})

@@ -11,11 +11,22 @@ type Tuning struct {
 	// The runs of Adam. A child starts from its parent's parameters, so it needs fewer steps than the root.
 	Root  crown.Schedule // α-CROWN, from the plain lines
 	Child crown.Schedule // β-CROWN, after the split of a ReLU
+	Side  crown.Schedule // the same in the tree of a bound on a neuron
 	// Piece is Child for a split that gives a neuron new lines. That starts further from the optimum, and long
 	// steps overshoot it.
 	Piece  crown.Schedule
 	Follow crown.Schedule // for a node of a saved tree, several splits from its parameters
+	Repair crown.Schedule // for a leaf whose hint falls short
+	Lift   crown.Schedule // for the intercept of a cut
 	Clip   crown.Schedule // for a box: past a few steps, splitting it gains more for the time
+
+	Parents int // in a batch, where trials close nearly half of their children before the ascent
+
+	// A node gets cuts of its own if so many splits have passed since the last, and it seems to need so many more
+	// levels: fewer at a root, where they gain the most. It keeps them if they close that share of its gap.
+	CutInterval              int
+	CutLevels, RootCutLevels float64
+	LeastRecutGain           float64
 
 	// Where a margin is exactly zero along a ReLU's kink, no box on the kink ever closes. So once at most
 	// FewUnstable ReLUs have outlasted Stalls splits of the box, their phases are tried instead.
@@ -34,10 +45,20 @@ type Tuning struct {
 
 var defaultTuning = Tuning{
 	Root:   crown.Schedule{Steps: 24, Rate: 0.4, Decay: 0.9},
-	Child:  crown.Schedule{Steps: 6, Rate: 0.2, Decay: 0.85},
+	Child:  crown.Schedule{Steps: 5, Rate: 0.08, Decay: 0.85},
+	Side:   crown.Schedule{Steps: 6, Rate: 0.1, Decay: 0.85},
+	Repair: crown.Schedule{Steps: 6, Rate: 0.05, Decay: 0.85},
+	Lift:   crown.Schedule{Steps: 10, Rate: 0.4, Decay: 0.8},
 	Piece:  crown.Schedule{Steps: 20, Rate: 0.1, Decay: 0.85},
 	Follow: crown.Schedule{Steps: 16, Rate: 0.25, Decay: 0.88},
 	Clip:   crown.Schedule{Steps: 4, Rate: 0.4, Decay: 0.8},
+
+	Parents: 48,
+
+	CutInterval:    4,
+	CutLevels:      7,
+	RootCutLevels:  4,
+	LeastRecutGain: 0.03,
 
 	FewUnstable: 6,
 	Stalls:      8,

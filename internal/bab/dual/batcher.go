@@ -48,7 +48,7 @@ func (b *batcher) load(cells []*cell) {
 
 // fill makes a batch describe cells, and returns it.
 func (b *batcher) fill(batch *crown.Batch, cells []*cell) *crown.Batch {
-	batch.Region, batch.Scales = b.goal.Region, cells[0].scales
+	batch.Region, batch.Scales = cells[0].region, cells[0].scales
 	batch.Mixes = slices.Grow(batch.Mixes[:0], len(cells))[:len(cells)]
 	batch.Params = batch.Params[:0]
 	batch.Splits = batch.Splits[:0]

@@ -20,6 +20,8 @@ const (
 	maxWeight  = 1e100  // of a ReLU that gets a cut, and of its reciprocal, so that scaling the cut is exact
 	slopeGrid  = 0x1p20 // the slopes of cuts are multiples of its reciprocal
 	cutPrice   = 0.1    // the share of the gap that a cut must close for each share of a pass's cost
+	firstShare = 0.8    // of its ReLU's weight, that a cut below the root starts with
+	stepShare  = 0.25   // of that weight, that is the unit of its multiplier
 )
 
 // A separator looks for cuts that raise the root bound of one case.
@@ -29,6 +31,9 @@ type separator struct {
 	pull   []float64 // the bound's coefficient on each input, with the cuts so far
 	weight []float64 // by neuron: how much of each ReLU the bound takes away
 	input  map[int32]int32
+
+	threads  int
+	narrower crown.Narrower
 }
 
 // A trial is a cone with a cut on each of its outputs.
@@ -38,49 +43,95 @@ type trial struct {
 	gains []float64
 }
 
+func newSeparator(g *branch.Goal, r *layered.Region) *separator {
+	s := &separator{
+		region: r, tuning: g.Tuning, threads: max(g.Threads, 1),
+		weight: make([]float64, r.Size()), input: map[int32]int32{},
+	}
+	for i, origin := range r.Origin[:r.Inputs()] {
+		s.input[origin.Index] = int32(i)
+	}
+	return s
+}
+
 // Separate returns the goal's region, which is pruned, with cuts aimed at its lowest case, or nil if
-// none is worth its cost.
+// none is worth its cost. It sets the goal's Aim and Threads.
 func Separate(ctx context.Context, g *branch.Goal, threads int) *layered.Region {
-	r, b := g.Region, New(g, Scored{Trials: 1}, nil, nil)
+	b := New(g, Scored{Trials: 1}, nil, nil)
 	open := b.roots(ctx, math.Inf(-1))
 	if len(open) == 0 || ctx.Err() != nil {
 		return nil
 	}
 	lowest := slices.MinFunc(open, func(a, b *cell) int { return cmp.Compare(a.bound, b.bound) })
-	b.host.Prove(b.fill(&b.proved, []*cell{lowest}), nil)
-	exact := &b.host.Exact
-	s := separator{
-		region: r,
-		tuning: g.Tuning,
-		pull:   exact.Point(exact.Values, 0),
-		weight: make([]float64, r.Size()),
-		input:  map[int32]int32{},
+	g.Aim, g.Threads = lowest.index, threads
+	cut, _ := b.separate(ctx, g.Region, lowest)
+	return cut
+}
+
+// separate returns r with cuts aimed at a cell, in place of any that the cell has, and a parameter for each to start
+// from. The region is nil if no cut is worth its cost.
+func (b *Brancher) separate(ctx context.Context, r *layered.Region, c *cell) (*layered.Region, []float32) {
+	s := newSeparator(b.goal, r)
+	b.host.Prove(b.fill(&b.proved, []*cell{c}), nil)
+	s.weigh(&b.host.Exact, c)
+	cuts := s.pick(s.try(ctx, s.targets, s.aim), -c.bound)
+	if len(cuts) == 0 {
+		return nil, nil
 	}
+	params := make([]float32, len(cuts))
+	for i, cut := range cuts {
+		params[i] = float32(firstShare * s.weight[cut.Neuron] / cut.Scale)
+	}
+	return r.WithCuts(cuts), params
+}
+
+// weigh takes the pull and the weights from the first lane of a pass, which has bounded a cell. They are as
+// if chords took the place of the cell's cuts.
+func (s *separator) weigh(pass *crown.Pass[float64], c *cell) {
+	r := s.region
+	s.pull = pass.Point(pass.Values, 0)
 	for slot, j := range r.Slots {
-		s.weight[j] = -exact.Saved[slot*exact.Width]
+		s.weight[j] = -pass.Saved[slot*pass.Width]
 	}
-	for i, origin := range r.Origin[:r.Inputs()] {
-		s.input[origin.Index] = int32(i)
+	for i := range c.region.Cuts {
+		cut := &c.region.Cuts[i]
+		share := cut.Scale * pass.Params[(r.Free()+i)*pass.Width]
+		s.weight[cut.Neuron] += share
+		for at, input := range cut.Inputs {
+			s.pull[input] += share * cut.Tilt[at]
+		}
 	}
-	var trials []*trial
+	for split := range c.path.All {
+		_, j := branch.Neuron(r.Net, split.Slot)
+		s.weight[j] = 0
+	}
+}
+
+// try aims a cut at the targets of each layer, and proves their intercepts. It returns nil if ctx ends.
+func (s *separator) try(
+	ctx context.Context, targets func(k int) []int, aim func(cone *layered.Pruned, neurons []int) *trial,
+) (trials []*trial) {
 	var pruner reduce.Pruner
-	var narrower crown.Narrower
-	for k := range r.Layers {
-		for neurons := range slices.Chunk(s.targets(k), hostLanes/2) {
+	for k := range s.region.Layers {
+		for neurons := range slices.Chunk(targets(k), hostLanes/2) {
 			if ctx.Err() != nil {
 				return nil
 			}
-			trials = append(trials, s.aim(pruner.Cone(r, k, neurons), neurons, &narrower))
+			trials = append(trials, aim(pruner.Cone(s.region, k, neurons), neurons))
 		}
 	}
-	workers := make([]Brancher, threads)
-	parallel.For(threads, len(trials), func(worker, i int) { s.lift(ctx, trials[i], &workers[worker]) })
-	cuts := s.pick(trials, -lowest.bound)
-	if len(cuts) == 0 {
+	workers := make([]Brancher, s.threads)
+	parallel.For(s.threads, len(trials), func(worker, i int) { s.lift(ctx, trials[i], &workers[worker]) })
+	if ctx.Err() != nil {
 		return nil
 	}
-	return r.WithCuts(cuts)
+	return trials
 }
+
+func onGrid(slope float64) float64 { return math.Round(slope*slopeGrid) / slopeGrid }
+
+// powerOfTwo returns the one that is nearest to x.
+func powerOfTwo(x float64) float64 { return math.Exp2(math.Round(math.Log2(x))) }
 
 // targets returns the ReLUs of layer k whose chords cost the bound the most.
 // Their order keeps neighbours together.
@@ -105,8 +156,8 @@ func (s *separator) targets(k int) (neurons []int) {
 }
 
 // aim gives each output of a cone a tilt, from the middle of its two linear bounds.
-func (s *separator) aim(cone *layered.Pruned, neurons []int, narrower *crown.Narrower) *trial {
-	t, pass := &trial{cone: cone}, &narrower.Exact
+func (s *separator) aim(cone *layered.Pruned, neurons []int) *trial {
+	t, pass := &trial{cone: cone}, &s.narrower.Exact
 	outputs := make([]int, len(neurons))
 	for i := range outputs {
 		outputs[i] = cone.Output().Start + i
@@ -114,14 +165,14 @@ func (s *separator) aim(cone *layered.Pruned, neurons []int, narrower *crown.Nar
 	pass.Load(cone.Region)
 	pass.RelaxAll(cone.Region)
 	cone.Log = nil // the region will not get these bounds
-	narrower.Narrow(cone.Region, len(cone.Layers)-1, outputs)
+	s.narrower.Narrow(cone.Region, len(cone.Layers)-1, outputs)
 	cone.Log = s.region.Log
 	for at, j := range neurons {
 		r := s.region
 		c := layered.Cut{
 			Neuron: j,
-			Slope:  math.Round(r.Hi[j]/(r.Hi[j]-r.Lo[j])*slopeGrid) / slopeGrid,
-			Scale:  math.Exp2(math.Round(math.Log2(s.weight[j]))),
+			Slope:  onGrid(r.Hi[j] / (r.Hi[j] - r.Lo[j])),
+			Scale:  powerOfTwo(stepShare * s.weight[j]),
 		}
 		for i := range cone.Inputs() {
 			if both := pass.Values[i*pass.Width+2*at:]; both[0] != both[1] {
@@ -171,7 +222,7 @@ func (s *separator) lift(ctx context.Context, t *trial, b *Brancher) {
 	b.goal = everyOutput(t.cone.Region, s.tuning)
 	cells := b.seeds(b.goal.Open, b.scales())
 	b.load(cells)
-	schedule := b.goal.Tuned().Root
+	schedule := b.goal.Tuned().Lift
 	if t.cone.Free() == 0 {
 		schedule.Steps = 0
 	}

@@ -2,12 +2,16 @@
 // passes bound the root by α-CROWN, find cuts, and refine the bounds of neurons.
 //
 // A child starts from its parent's slopes and multipliers. A ReLU's score is its coefficient times the geometric mean
-// of how far its chord must drop in each child, and the best few are tried with one backward pass each.
+// of how far its chord must drop in each child, and the best few are tried with one backward pass each. Most children
+// that close do so in that pass, and only the others are optimised.
 //
 // A cut replaces a ReLU's chord by a plane that also depends on the inputs, relu(z) ≤ s·z + v·x + t. The vector v is
 // chosen to cancel the input coefficients of the root's bound, and two backward passes prove t. On a first layer
 // these are the cuts of Anderson et al. (2020). Refinement gives each bound of each unstable neuron a small tree on
 // the layers before it, with budgets that grow until a round closes little of the root's gap.
+//
+// Cuts do most for the bound that they are aimed at, so a case, or a node with a large subtree, gets its own. With a
+// [Memo], each leaf leaves its parameters as a hint, which a search of a changed network tries before any others.
 package dual
 
 import (
@@ -20,6 +24,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/bab"
 	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
 	"github.com/lodestar-verifier/lodestar/internal/bab/lpsplit"
+	"github.com/lodestar-verifier/lodestar/internal/bab/splits"
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
@@ -38,23 +43,31 @@ type Brancher struct {
 	shortlisted []piece // see shortlist
 	change      crown.Change
 	lead        attack.Point
-	made        []*cell // by the last call of children
+	made        [][2]*cell // the children of each parent of the last Branch
 	program     lpsplit.Program
+
+	memo   *Memo     // nil for none
+	closed []*cell   // with a hint, since the list was last emptied
+	values []float32 // of one hint
 }
 
 // A cell is the state of a node of Brancher.
 type cell struct {
-	index      int // of its case
-	path       *branch.Path
-	pieces     []piece
-	params     crown.Params
-	weights    []float64 // of its mix
-	scales     []float32
-	candidates []candidate // the neurons most worth splitting, best first
-	parent     int         // its place in the batch that made it
-	bound      float64     // in float32, so not proved
-	margin     float64     // the true one at the bound's minimiser
-	point      []float64   // that minimiser, if it is wanted
+	index   int // of its case
+	path    *branch.Path
+	pieces  []piece
+	params  crown.Params
+	weights []float64 // of its mix
+	*relaxation
+	sinceCuts  int          // the splits since its cuts were aimed
+	hint       *splits.Hint // to try first; once it is closed, the one that closed it
+	passing    bool         // on the way to leaves with hints, and so not to be bounded
+	candidates []candidate  // the neurons most worth splitting, best first
+	due        bool         // for cuts of its own, before it is split
+	parent     int          // its place in the batch that made it
+	bound      float64      // in float32, so not proved
+	margin     float64      // the true one at the bound's minimiser
+	point      []float64    // that minimiser, if it is wanted
 }
 
 // cellOverhead is about the bytes of a cell, its node and its candidates.
@@ -64,6 +77,15 @@ func cellBytes(slots int) int { return cellOverhead + 4*slots }
 
 func (c *cell) bytes() int { return cellBytes(len(c.params.Values)) }
 
+// node returns the node of an open cell. One that is due for cuts will share them with no other.
+func (c *cell) node() *bab.Node {
+	n := &bab.Node{State: c, Group: c.relaxation, Shared: c.shared, Bytes: c.bytes(), Bound: c.bound, Margin: c.margin}
+	if c.due {
+		n.Group, n.Shared = c, 0
+	}
+	return n
+}
+
 // New returns one worker's brancher. All workers share leaves. The device may be nil.
 func New(g *branch.Goal, rule Rule, leaves *Leaves, device crown.Device) *Brancher {
 	if !rule.suitsDevice() {
@@ -72,12 +94,22 @@ func New(g *branch.Goal, rule Rule, leaves *Leaves, device crown.Device) *Branch
 	return &Brancher{batcher: batcher{goal: g, device: device}, rule: rule, leaves: leaves}
 }
 
+// Remember makes b write and read hints through a memo.
+func (b *Brancher) Remember(m *Memo) { b.memo = m }
+
 // Batch implements [bab.Brancher].
-func (b *Brancher) Batch() int { return b.place() / 2 }
+func (b *Brancher) Batch() int {
+	lanes := b.place()
+	if b.onDevice || lanes == 0 || b.rule.trials() == 1 {
+		return lanes / 2
+	}
+	return b.goal.Tuned().Parents
+}
 
 // Roots implements [bab.Brancher].
 func (b *Brancher) Roots(ctx context.Context, out *bab.Harvest) {
 	out.Bounded += len(b.goal.Open)
+	b.closed = nil
 	b.harvest(ctx, b.roots(ctx, 0), out)
 }
 
@@ -86,9 +118,17 @@ func (b *Brancher) Branch(ctx context.Context, parents []*bab.Node, out *bab.Har
 	cells := make([]*cell, len(parents))
 	for p, node := range parents {
 		cells[p] = node.State.(*cell)
+		cells[p].parent = p
+		if cells[p].due {
+			b.recut(ctx, cells[p])
+		}
 	}
 	out.Bounded += 2 * len(parents)
-	b.harvest(ctx, b.children(ctx, cells, b.threshold()), out)
+	b.closed = nil
+	b.made = slices.Grow(b.made[:0], len(parents))[:len(parents)]
+	for some := range byRelaxation(cells) {
+		b.harvest(ctx, b.children(ctx, some, b.threshold()), out)
+	}
 }
 
 // threshold returns the margin below which a point becomes the lead.
@@ -118,7 +158,8 @@ func (b *Brancher) harvest(ctx context.Context, open []*cell, out *bab.Harvest) 
 			}
 		}
 		if len(c.candidates) > 0 {
-			out.Keep(c.parent, &bab.Node{State: c, Bytes: c.bytes(), Bound: c.bound, Margin: c.margin})
+			c.due = b.deservesCuts(c)
+			out.Keep(c.parent, c.node())
 		} else if !b.leaves.settle(ctx, &b.program, c.index, c.path) {
 			out.Abandon()
 		}
@@ -144,10 +185,14 @@ func (b *Brancher) roots(ctx context.Context, below float64) (open []*cell) {
 }
 
 // seeds returns a cell with no splits for each case.
-func (*Brancher) seeds(cases []int, scales []float32) []*cell {
+func (b *Brancher) seeds(cases []int, scales []float32) []*cell {
 	cells := make([]*cell, len(cases))
+	shared := newRelaxation(b.goal.Region, scales)
 	for i, c := range cases {
-		cells[i] = &cell{index: c, scales: scales}
+		cells[i] = &cell{index: c, relaxation: shared}
+		if c != b.goal.Aim || shared.region.Cuts == nil {
+			cells[i].sinceCuts = b.goal.Tuned().CutInterval
+		}
 	}
 	return cells
 }
@@ -162,18 +207,55 @@ func (b *Brancher) bound(ctx context.Context, cells []*cell, s crown.Schedule, b
 // children splits up to Batch cells, and returns the parts that stay open.
 func (b *Brancher) children(ctx context.Context, parents []*cell, below float64) []*cell {
 	cells := make([]*cell, 0, 2*len(parents))
-	for p, parent := range parents {
+	for _, parent := range parents {
 		for range 2 {
 			child := *parent
-			child.parent, cells = p, append(cells, &child)
+			child.sinceCuts++
+			cells = append(cells, &child)
+		}
+		if b.made != nil {
+			b.made[parent.parent] = [2]*cell(cells[len(cells)-2:])
 		}
 	}
-	b.load(cells)
-	b.split(cells)
-	b.made = cells
-	b.optimise(ctx, cells, b.scheduleFor(cells), 0)
-	b.release()
-	return b.survivors(ctx, cells, below, b.keep)
+	if b.onDevice || b.rule.trials() == 1 {
+		b.load(cells)
+		b.split(cells)
+		b.bounder.Apply(&b.change)
+		b.optimise(ctx, cells, b.scheduleFor(cells), 0)
+		b.release()
+		return b.survivors(ctx, cells, below, b.keep)
+	}
+	for some := range slices.Chunk(cells, hostLanes) {
+		b.load(some)
+		b.split(some)
+		b.adopt(some)
+	}
+	cells = b.dropClosed(cells)
+	if len(cells) == 0 {
+		return nil
+	}
+	return b.bound(ctx, cells, b.scheduleFor(cells), below)
+}
+
+// adopt gives the loaded cells parameters of their own, with the settings of the change.
+func (b *Brancher) adopt(cells []*cell) {
+	for _, c := range cells {
+		if c.params.Values == nil {
+			c.params.Values = c.starting()
+		}
+		c.params = crown.Params{Values: slices.Clone(c.params.Values)}
+	}
+	for _, s := range b.change.Settings {
+		cells[s.Lane].params.Values[s.Slot] = s.Value
+	}
+}
+
+// dropClosed returns the cells but for those whose bound is positive, if float64 confirms that with their own
+// parameters.
+func (b *Brancher) dropClosed(cells []*cell) []*cell {
+	hopeful, _ := those(cells, func(c *cell) bool { return c.bound > 0 })
+	b.prove(hopeful, b.confirm)
+	return slices.DeleteFunc(cells, func(c *cell) bool { return c.bound > 0 })
 }
 
 // scaleCases is how many cases the scales are measured on.
@@ -248,13 +330,25 @@ func (b *Brancher) survivors(ctx context.Context, cells []*cell, below float64, 
 // close leaves a positive bound only to the cells for which float64 confirms it.
 func (b *Brancher) close(cells []*cell) {
 	hopeful, lanes := those(cells, func(c *cell) bool { return c.bound > 0 })
-	b.proveBest(hopeful, lanes, func(lane int, c *cell, proved float64) {
-		if !crown.Proves(proved) {
-			c.bound = 0
-		} else {
-			b.note(lane, c)
-		}
-	})
+	b.proveBest(hopeful, lanes, b.confirm)
+}
+
+// confirm is the [verdict] on a cell whose float32 bound is positive.
+func (b *Brancher) confirm(lane int, c *cell, proved float64) {
+	if !crown.Proves(proved) {
+		c.bound = 0
+		return
+	}
+	b.record(lane, c)
+}
+
+// record makes the cell in a lane of the last proof a leaf: of the certificate, and of the tree to be saved.
+func (b *Brancher) record(lane int, c *cell) {
+	b.note(lane, c)
+	if b.memo.Saves() && !b.onDevice {
+		c.hint, c.params = b.hint(lane, c), crown.Params{}
+		b.closed = append(b.closed, c)
+	}
 }
 
 // those returns the cells that pass a test, and their places.

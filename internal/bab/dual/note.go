@@ -8,7 +8,7 @@ import (
 
 // note logs the cell in a lane of the last proof as a leaf.
 func (b *Brancher) note(lane int, c *cell) {
-	r := b.goal.Region
+	r := c.region
 	if r.Log == nil {
 		return
 	}

@@ -170,6 +170,9 @@ func (b *Brancher) scheduleFor(cells []*cell) crown.Schedule {
 	if 2*confined > len(cells) {
 		return b.goal.Tuned().Piece
 	}
+	if b.mirrored {
+		return b.goal.Tuned().Side
+	}
 	return b.goal.Tuned().Child
 }
 

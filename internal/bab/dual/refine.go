@@ -4,9 +4,11 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
+	"github.com/lodestar-verifier/lodestar/internal/bab/splits"
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
 	"github.com/lodestar-verifier/lodestar/internal/bound/reduce"
 	"github.com/lodestar-verifier/lodestar/internal/certificate"
@@ -28,6 +30,13 @@ type Refiner struct {
 	Tuning  *branch.Tuning // nil for the default
 	Nodes   atomic.Int64   // bounded so far
 	Step    func()         // if set, is called from any thread after Nodes has grown
+	Memo    *Memo          // that saves the trees; nil for none
+	// Lemmas, unless it is nil, has trees to follow before growing any. It needs a Memo, and a call
+	// of Refine on every layer.
+	Lemmas map[splits.Side]*splits.Lemma
+
+	mu        sync.Mutex
+	postponed []proven // until the last layer
 }
 
 type refineWorker struct {
@@ -91,6 +100,9 @@ func (f *Refiner) plan(r *layered.Region, neurons int, nodes float64) (threads, 
 // With none it only optimises the slopes. It reports false if r is empty.
 func (f *Refiner) Refine(ctx context.Context, r *layered.Region, k int, nodes float64) bool {
 	l := &r.Layers[k]
+	if l == r.Output() {
+		return f.settlePostponed(r)
+	}
 	_, jumps := l.Func.(relax.Jump)
 	if !l.IsReLU() && !jumps || l.Slot == 0 {
 		return true
@@ -105,13 +117,28 @@ func (f *Refiner) Refine(ctx context.Context, r *layered.Region, k int, nodes fl
 		size = jumpGroup
 	}
 	groups := slices.Collect(slices.Chunk(neurons, size))
+	if f.Memo.Saves() {
+		f.Memo.outdate(r, l)
+	}
+	var on map[splits.Split]bool
+	if f.Lemmas != nil {
+		on = f.Memo.phasesOn(r)
+	}
 	var empty atomic.Bool
 	parallel.For(threads, len(groups), func(worker, i int) {
 		w := f.workers[worker]
 		if ctx.Err() != nil {
 			return
 		}
-		sides := w.start(ctx, r, k, groups[i], f.Tuning)
+		sides := w.start(r, k, groups[i], f)
+		names := f.Memo.sideNames(r, groups[i])
+		if f.Lemmas != nil {
+			f.Nodes.Add(int64(w.repeat(ctx, sides, f.lemmasOf(names), on)))
+		} else {
+			for _, c := range w.roots(ctx, math.Inf(-1)) {
+				sides[c.index].add(c)
+			}
+		}
 		for s, side := range sides {
 			cone := w.goal.Region
 			output, neuron := cone.Output().Start+s, groups[i][s%len(groups[i])]
@@ -122,18 +149,30 @@ func (f *Refiner) Refine(ctx context.Context, r *layered.Region, k int, nodes fl
 		if f.Step != nil {
 			f.Step()
 		}
-		proved := w.lowest(sides)
+		w.lowest(sides)
+		if ctx.Err() != nil { // the leaves may not cover the sides
+			return
+		}
+		w.save(sides, names)
 		for at, j := range groups[i] {
-			lo, hi := proved[at], -proved[len(groups[i])+at]
-			if r.Log != nil {
-				r.Note(j, lo, hi, certificate.Cited, nil)
+			lo, hi := sides[at].least, -sides[len(groups[i])+at].least
+			if f.Lemmas != nil {
+				lo, hi = f.postpone(r, j, lo, hi)
 			}
-			if !r.Narrow(j, lo, hi) {
+			if !narrow(r, j, lo, hi) {
 				empty.Store(true)
 			}
 		}
 	})
 	return !empty.Load()
+}
+
+// narrow gives neuron j the bounds that the trees of its sides have proved, and reports false if r is empty.
+func narrow(r *layered.Region, j int, lo, hi float64) bool {
+	if r.Log != nil {
+		r.Note(j, lo, hi, certificate.Cited, nil)
+	}
+	return r.Narrow(j, lo, hi)
 }
 
 // influence returns the size of the weights that read each neuron of layer k.
@@ -159,17 +198,15 @@ func influence(r *layered.Region, k int) []float64 {
 func worth(influence, lo, hi float64) float64 { return influence * hi * hi / (hi - lo) }
 
 // start returns a side for z of each of some neurons of layer k, then one for each −z.
-func (w *refineWorker) start(ctx context.Context, r *layered.Region, k int, group []int, t *branch.Tuning) []*side {
+func (w *refineWorker) start(r *layered.Region, k int, group []int, f *Refiner) []*side {
 	cone := w.pruner.Cone(r, k, group)
 	cone.Mirror()
-	w.goal = everyOutput(cone.Region, t)
+	w.goal = everyOutput(cone.Region, f.Tuning)
 	w.mirrored = true
+	w.memo, w.closed = f.Memo, nil
 	sides := make([]*side, 2*len(group))
 	for s := range sides {
 		sides[s] = &side{attained: math.Inf(1)}
-	}
-	for _, c := range w.roots(ctx, math.Inf(-1)) {
-		sides[c.index].add(c)
 	}
 	return sides
 }
@@ -180,7 +217,7 @@ func (w *refineWorker) grow(ctx context.Context, sides []*side, average float64,
 	size := max(len(sides)*max(int(average/batchesPerBudget), 1), hostLanes/2)
 	for ctx.Err() == nil && memory > 0 {
 		for s, side := range sides {
-			if len(sides[(s+len(sides)/2)%len(sides)].leaves) == 0 {
+			if sides[(s+len(sides)/2)%len(sides)].stable() {
 				side.budget = 0 // the neuron is stable
 			}
 		}
@@ -200,22 +237,37 @@ func (w *refineWorker) grow(ctx context.Context, sides []*side, average float64,
 	return nodes
 }
 
-// lowest returns the bound that each side has proved. Its closed leaves are positive.
-func (w *refineWorker) lowest(sides []*side) []float64 {
+// lowest proves the open leaves of the sides. Their closed leaves are positive.
+func (w *refineWorker) lowest(sides []*side) {
 	var all []*cell
 	for _, s := range sides {
 		all = append(all, s.leaves...)
 	}
-	least := make([]float64, len(sides))
-	w.prove(all, func(lane int, c *cell, proved float64) {
-		if !roundoff.Finite(proved) {
-			least[c.index] = math.Inf(-1)
-			return
-		}
-		least[c.index] = min(least[c.index], proved)
-		w.note(lane, c)
-	})
-	return least
+	w.prove(all, func(lane int, c *cell, proved float64) { w.take(sides[c.index], lane, c, proved) })
+}
+
+// take gives a side the bound of the leaf in a lane of the last proof.
+func (w *refineWorker) take(s *side, lane int, c *cell, proved float64) {
+	if !roundoff.Finite(proved) {
+		s.least = math.Inf(-1)
+		return
+	}
+	s.least = min(s.least, proved)
+	w.record(lane, c)
+}
+
+// save hands the trees of the sides to the memo.
+func (w *refineWorker) save(sides []*side, names []splits.Side) {
+	if !w.memo.Saves() {
+		return
+	}
+	leaves := make([][]*cell, len(sides))
+	for _, c := range w.closed {
+		leaves[c.index] = append(leaves[c.index], c)
+	}
+	for s, name := range names {
+		w.memo.keep(name, sides[s].least, leaves[s])
+	}
 }
 
 // everyOutput returns the goal of showing each output of r positive. It has no referee.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
+	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
 
 // A Rule chooses the neuron to split: [Scored] or [Fixed].
@@ -69,7 +70,8 @@ func (f Fixed) nominate(b *Brancher, cells []*cell, lanes []int) {
 	}
 }
 
-// split turns loaded pairs of copies of a parent into its children, below the split and above it.
+// split turns loaded pairs of copies of a parent into its children, below the split and above it. It
+// leaves what the bounder has yet to apply in the change, and in each child the bound of its trial, if it had one.
 func (b *Brancher) split(children []*cell) {
 	ranks := b.bestRanks(children)
 	b.begin()
@@ -78,7 +80,6 @@ func (b *Brancher) split(children []*cell) {
 		c.pieces = b.try(lane, c, pick)
 		c.path = c.path.Then(pick.split(), lane%2 == 1)
 	}
-	b.bounder.Apply(&b.change)
 }
 
 // A trial's score weighs the bounds of its children. One pass underrates the lower, whose multiplier has had no
@@ -103,6 +104,7 @@ func (b *Brancher) bestRanks(children []*cell) []int {
 			score := lowerWeight*min(below, above) + higherWeight*max(below, above)
 			if score > best[p] {
 				ranks[p], best[p] = rank, score
+				children[2*p].bound, children[2*p+1].bound = float64(below), float64(above)
 			}
 		}
 	}
@@ -131,7 +133,7 @@ func (b *Brancher) try(lane int, c *cell, pick *candidate) []piece {
 	pieces, above := c.pieces, lane%2 == 1
 	change.Splits = append(change.Splits, crown.Split{Lane: int32(lane), Slot: pick.Slot, On: above})
 	set(pick.Slot, b.multiplier(c, pick, above))
-	if cut := b.cutOn(pick.Slot); cut > 0 {
+	if cut := b.cutOn(c.region.Net, pick.Slot); cut > 0 {
 		set(cut, 0)
 	}
 	if pick.piece != nil {
@@ -145,7 +147,7 @@ func (b *Brancher) multiplier(c *cell, pick *candidate, on bool) float32 {
 	if pick.Coefficient <= 0 {
 		return 0
 	}
-	share, scale := pick.Slope, c.scales[b.goal.Region.LayerOfSlot(int(pick.Slot))]
+	share, scale := pick.Slope, c.scaleOf(pick.Slot)
 	if on {
 		share = 1 - share
 	}
@@ -156,8 +158,7 @@ func (b *Brancher) multiplier(c *cell, pick *candidate, on bool) float32 {
 }
 
 // cutOn returns the slot of the cut on a slot, or 0 for none.
-func (b *Brancher) cutOn(slot int32) int32 {
-	n := b.goal.Region.Net
+func (b *Brancher) cutOn(n *layered.Net, slot int32) int32 {
 	if n.Cuts == nil {
 		return 0
 	}

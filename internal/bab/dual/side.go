@@ -8,12 +8,17 @@ type side struct {
 	attained float64 // the least true value seen
 	budget   float64
 	spent    float64
+	enough   float64 // a bound at which it stops
+	least    float64 // of the leaves that are proved, and zero
 }
 
 func (s *side) add(c *cell) {
 	heap.Push(&s.leaves, c)
 	s.attained = min(s.attained, c.margin)
 }
+
+// stable reports whether the side is proved positive.
+func (s *side) stable() bool { return len(s.leaves) == 0 && s.least == 0 }
 
 // nearlyAttained is the ratio of a negative bound to a true value at which no split can gain enough.
 const nearlyAttained = 1.02
@@ -24,7 +29,8 @@ func (s *side) need() float64 {
 		return 0
 	}
 	lowest := s.leaves[0]
-	if len(lowest.candidates) == 0 || s.attained < 0 && lowest.bound >= s.attained*nearlyAttained {
+	near := s.attained < 0 && lowest.bound >= s.attained*nearlyAttained
+	if len(lowest.candidates) == 0 || near || lowest.bound > s.enough {
 		return 0
 	}
 	return 1 - s.spent/s.budget

@@ -3,6 +3,7 @@ package lpsplit
 import (
 	"cmp"
 	"slices"
+	"sync/atomic"
 
 	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
 )
@@ -23,7 +24,8 @@ func (l literal) value() bool   { return l&1 == 1 }
 // A nogood is a set of literals that cannot all hold. The first two are watched.
 type nogood struct {
 	literals []literal
-	fact     record.Fact // that says so, if there is a log
+	fact     record.Fact   // that says so, if there is a log
+	holders  *atomic.Int32 // of copies, which all have that fact; nil if it is not shared
 }
 
 // A logic is the Boolean half of a conflict-driven search (Marques-Silva and Sakallah, 1999): a trail
@@ -71,12 +73,15 @@ func (g *logic) level() int { return len(g.decisions) }
 
 func (g *logic) assigned(variable int) bool { return g.holds[2*variable] || g.holds[2*variable+1] }
 
-// assume starts afresh from some literals of distinct variables.
-func (g *logic) assume(literals []literal) {
+// assume starts afresh from some literals of distinct variables, and with some more nogoods.
+func (g *logic) assume(literals []literal, more ...*nogood) {
 	g.truncate(0)
 	g.decisions, g.forgotten = g.decisions[:0], nil
 	if len(g.nogoods) > maxNogoods {
 		g.forget()
+	}
+	for _, n := range more {
+		g.watch(n)
 	}
 	for _, l := range literals {
 		g.assign(l, nil)

@@ -2,6 +2,8 @@ package lpsplit
 
 import (
 	"context"
+	"math"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/bab"
@@ -16,6 +18,7 @@ const (
 	// Exact arithmetic is dear, so each time that it fails it waits 2^exactBackoff times as long.
 	exactBackoff  = 6
 	baseActivity  = 0.1   // of a ReLU in no conflict, beside the 1 of the latest conflict
+	tasteRange    = 0.5   // the most by which a learner of a race overrates a ReLU
 	leastPressure = 1e-30 // of a ReLU that is worth splitting but is in no nogood
 	// A rise of this share of the outputs' magnitude is real. The model's own rounding makes ties far wider than
 	// that, but it only lowers every bound, and adds no noise to them.
@@ -32,6 +35,11 @@ type Learner struct {
 	probe
 	joint         joint
 	logic         *logic // its variables are the slots, then one for each case, which says that the case is met
+	team          *Team
+	number        int        // in the team
+	read          int        // how many of the team's nogoods it has seen
+	recruits      []*Learner // for a race through the current node
+	assumed       cube
 	imposed       []literal
 	path          []step // at each level
 	scratch       []literal
@@ -52,10 +60,8 @@ func (c cube) bytes() int { return 128 + 4*len(c) }
 // A step is what the last program of a level showed.
 type step struct{ bound, margin float64 }
 
-// NewLearner returns one worker's brancher for a goal whose region is folded.
-func NewLearner(g *branch.Goal) *Learner {
-	return &Learner{probe: probe{goal: g, program: Program{lean: true}}}
-}
+// NewLearner returns the only worker's brancher for a goal whose region is folded.
+func NewLearner(g *branch.Goal) *Learner { return NewTeam(g, 1).NewLearner() }
 
 // Batch implements [bab.Brancher].
 func (b *Learner) Batch() int { return 1 }
@@ -69,29 +75,66 @@ func (b *Learner) Roots(_ context.Context, out *bab.Harvest) {
 
 // Branch implements [bab.Brancher].
 func (b *Learner) Branch(ctx context.Context, parents []*bab.Node, out *bab.Harvest) {
+	b.team.enter(1)
+	defer b.team.enter(-1)
+	for p, parent := range parents {
+		b.begin(parent.State.(cube), step{parent.Bound, parent.Margin})
+		before := b.solved
+		end := b.dive(ctx, false)
+		out.Bounded += b.solved - before
+		if end != joined {
+			b.finish(end, out, p)
+			continue
+		}
+		winner, end, solved := b.race(ctx)
+		out.Bounded += solved
+		winner.finish(end, out, p)
+		b.team.dismiss(b, b.recruits)
+	}
+}
+
+// begin starts on a node, of which a bound is known.
+func (b *Learner) begin(node cube, known step) {
 	if b.logic == nil {
 		b.load()
 		b.joint.build(&b.program)
 		b.logic = newLogic(b.goal.Region.Free() + len(b.goal.Cases))
 	}
-	for p, parent := range parents {
-		b.logic.assume(parent.State.(cube))
-		b.path = append(b.path[:0], step{parent.Bound, parent.Margin})
-		end := b.dive(ctx, out)
-		b.noteTrail(end == refuted)
-		switch end {
-		case paused:
-			b.keep(out, p, max(b.logic.level()-1, 0), slices.Clone(b.logic.trail))
-		case stuck:
-			out.Abandon()
-		case refuted:
-			continue
-		}
-		for level, at := range b.logic.decisions {
-			sibling := slices.Clone(b.logic.trail[:at+1])
-			sibling[at] ^= 1
-			b.keep(out, p, level, sibling)
-		}
+	b.assumed, b.path = node, append(b.path[:0], known)
+	b.assume(b.team.news(b))
+}
+
+// assume goes back to the node alone, with some more nogoods.
+func (b *Learner) assume(news []*nogood) {
+	b.logic.assume(b.assumed, news...)
+	for _, n := range b.logic.forgotten {
+		b.forget(n)
+	}
+}
+
+// restart undoes every decision, and takes in what the others have learned.
+func (b *Learner) restart() {
+	if news := b.team.news(b); len(news) > 0 {
+		b.assume(news)
+	}
+	b.logic.backjump(0)
+}
+
+// finish hands back what a dive has left open of parent p.
+func (b *Learner) finish(end ending, out *bab.Harvest, p int) {
+	b.noteTrail(end == refuted)
+	switch end {
+	case paused:
+		b.keep(out, p, max(b.logic.level()-1, 0), slices.Clone(b.logic.trail))
+	case stuck:
+		out.Abandon()
+	case refuted:
+		return
+	}
+	for level, at := range b.logic.decisions {
+		sibling := slices.Clone(b.logic.trail[:at+1])
+		sibling[at] ^= 1
+		b.keep(out, p, level, sibling)
 	}
 }
 
@@ -109,6 +152,7 @@ const (
 	refuted ending = iota // and so are the assumptions
 	paused                // it is open
 	stuck                 // every ReLU is fixed, and it is still undecided
+	joined                // idle threads have been recruited, to race from the assumptions
 )
 
 // flat reports whether splits have so far left the bound where it was. It is then no guide, and only
@@ -124,8 +168,8 @@ func (b *Learner) budget() int {
 	return min(b.goal.Tuned().FirstDive+b.solved/diveGrowth, b.goal.Tuned().Dive)
 }
 
-// dive searches below the assumptions.
-func (b *Learner) dive(ctx context.Context, out *bab.Harvest) ending {
+// dive searches below the assumptions. Unless it is racing already, it looks for recruits at each restart.
+func (b *Learner) dive(ctx context.Context, racing bool) ending {
 	g := b.logic
 	c := g.trail[0].variable() - b.goal.Region.Free()
 	start, conflicts := b.solved, 0
@@ -138,12 +182,17 @@ func (b *Learner) dive(ctx context.Context, out *bab.Harvest) ending {
 		case b.solved-start >= b.budget():
 			return paused
 		case conflicts >= b.goal.Tuned().FlatRestart && b.flat():
-			g.backjump(0)
+			if !racing {
+				b.recruits = b.team.recruit()
+			}
+			if !racing && len(b.recruits) > 0 {
+				return joined
+			}
+			b.restart()
 			conflicts = 0
 			continue
 		default:
 			var next literal
-			out.Bounded++
 			next, conflict = b.visit(ctx, c)
 			if conflict == nil && next < 0 {
 				return stuck
@@ -156,11 +205,20 @@ func (b *Learner) dive(ctx context.Context, out *bab.Harvest) ending {
 		conflicts++
 		more := g.learn(conflict)
 		b.noteLearned(broken)
+		b.team.share(b, g.learned)
 		if !more {
 			return refuted
 		}
 	}
 	return paused
+}
+
+// taste returns a factor on the score of a slot, by which the learners of a race take different paths.
+func (b *Learner) taste(slot int) float64 {
+	if b.number == 0 {
+		return 1
+	}
+	return 1 + tasteRange*float64(rand.NewPCG(uint64(b.number), uint64(slot)).Uint64())/math.MaxUint64
 }
 
 // visit solves the program of the trail. It returns the literals that refute it, or else the next
@@ -261,7 +319,7 @@ func (b *Learner) choose(solved bool) (next literal, exact bool) {
 		score := b.program.worth(slot) * (baseActivity + g.activity[slot]/g.bump)
 		exact = exact && score == 0
 		if flat && score > 0 {
-			score = b.pressure[slot] + leastPressure
+			score = (b.pressure[slot] + leastPressure) * b.taste(slot)
 		}
 		if score > top || next < 0 {
 			off, on := b.program.strain(slot)

@@ -127,6 +127,31 @@ func TestLearnerDecidesBooleanNets(t *testing.T) {
 	}
 }
 
+func TestRacingLearnersDecideBooleanNets(t *testing.T) {
+	const variables = 12
+	rng, raced := rand.New(rand.NewPCG(3, 0)), 0
+	for trial := range 40 {
+		sets := randomNogoods(rng, variables, 60)
+		var team *Team
+		join := func(g *branch.Goal) bab.Brancher {
+			if team == nil {
+				g.Tuning = branch.DefaultTuning()
+				g.Tuning.FlatRestart = 1
+				team = NewTeam(g, 3)
+			}
+			return team.NewLearner()
+		}
+		want := len(modelsOf(variables, sets)) == 0
+		if safe, _ := searchAll(t, booleanNet(variables, sets), [][]int{{0, 1}}, nil, join); safe != want {
+			t.Fatalf("trial %d: safe should be %v", trial, want)
+		}
+		raced += min(len(team.spare), 1)
+	}
+	if raced < 10 {
+		t.Errorf("only %d searches had a race", raced)
+	}
+}
+
 // randomDeepNet returns a net with three outputs, raised by the given offset.
 func randomDeepNet(seed uint64, offset float64) *layered.Region {
 	rng, sizes := rand.New(rand.NewPCG(seed, 3)), []int{4, 9, 9, 3}

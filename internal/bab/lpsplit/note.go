@@ -86,7 +86,11 @@ func (b *Learner) noteTrail(refuted bool) {
 	if refuted {
 		branch.NoteClosed(r, c, b.splits(g.trail), r.Log.Recall(g.learned.fact))
 	}
-	for _, n := range g.forgotten {
-		r.Log.Forget(n.fact)
+}
+
+// forget lets the checker drop the fact of a nogood, if no copy of it is left.
+func (b *Learner) forget(n *nogood) {
+	if log := b.goal.Region.Log; log != nil && (n.holders == nil || n.holders.Add(-1) == 0) {
+		log.Forget(n.fact)
 	}
 }

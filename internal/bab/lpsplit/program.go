@@ -6,7 +6,7 @@
 // tries the optimum on the network. If the program is refuted, it keeps only the phases that the proof needs, learns
 // a nogood at the first unique implication point, and jumps back. Otherwise it fixes a ReLU, chosen by the price of
 // its chord and its part in recent conflicts. While the bound is flat it goes by the nogoods that are nearest to
-// being met, and restarts often. Each thread keeps its own nogoods.
+// being met, and restarts often. Threads share their nogoods: see [Team].
 package lpsplit
 
 import (

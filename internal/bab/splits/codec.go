@@ -16,7 +16,8 @@ import (
 // The format is described in docs/formats.md.
 const (
 	magic   = "LODETREE"
-	version = 2
+	version = 3
+	oldest  = 2 // that can be read; it has no hints and no lemmas
 
 	// maxStage and MaxDepth are the most that a file may have. Deeper splits are not written.
 	maxStage = 16
@@ -25,43 +26,69 @@ const (
 
 var errDamaged = errors.New("the search tree is damaged or was cut short; save it again, or verify without it")
 
-// MarshalBinary never fails.
+// MarshalBinary writes the oldest version that can hold t. It never fails.
 func (t *Tree) MarshalBinary() ([]byte, error) {
-	data := appendInts([]byte(magic), version, t.Group, len(t.Boxes))
+	e := encoder{data: []byte(magic), version: oldest, tables: map[*Table]int{}}
+	for _, b := range t.Boxes {
+		if len(b.Lemmas) > 0 || b.Root.Hinted() {
+			e.version = version
+		}
+	}
+	e.ints(e.version, t.Group, len(t.Boxes))
 	for _, number := range slices.Sorted(maps.Keys(t.Boxes)) {
 		b := t.Boxes[number]
-		data = appendInts(data, number, min(b.Stage, maxStage), len(b.Widths))
-		data = appendInts(appendInts(data, b.Widths...), b.LeadCase, len(b.Lead))
+		e.ints(number, min(b.Stage, maxStage), len(b.Widths))
+		e.ints(b.Widths...)
+		e.ints(b.LeadCase, len(b.Lead))
 		for _, x := range b.Lead {
-			data = binary.LittleEndian.AppendUint64(data, math.Float64bits(x))
+			e.float64(x)
 		}
-		data = appendNode(data, b.Root, 0)
+		e.node(b.Root, 0)
+		if e.version > oldest {
+			e.lemmas(b.Lemmas)
+		}
 	}
-	return binary.LittleEndian.AppendUint32(data, crc32.ChecksumIEEE(data)), nil
+	return binary.LittleEndian.AppendUint32(e.data, crc32.ChecksumIEEE(e.data)), nil
 }
 
-func appendInts(data []byte, values ...int) []byte {
+type encoder struct {
+	data    []byte
+	version int
+	tables  map[*Table]int // the number of each that has been written, from 1
+}
+
+func (e *encoder) ints(values ...int) {
 	for _, v := range values {
-		data = binary.AppendUvarint(data, uint64(v))
+		e.data = binary.AppendUvarint(e.data, uint64(v))
 	}
-	return data
 }
 
-func appendNode(data []byte, n *Node, depth int) []byte {
+func (e *encoder) float64(x float64) {
+	e.data = binary.LittleEndian.AppendUint64(e.data, math.Float64bits(x))
+}
+
+func (e *encoder) node(n *Node, depth int) {
 	if depth == MaxDepth && !n.IsLeaf() {
 		n = &Node{}
 	}
-	switch data = append(data, byte(n.Kind)); n.Kind {
+	e.ints(int(n.Kind))
+	switch n.Kind {
 	case Input:
-		data = binary.LittleEndian.AppendUint64(appendInts(data, int(n.Index)), math.Float64bits(n.At))
+		e.ints(int(n.Index))
+		e.float64(n.At)
 	case Phase:
-		data = appendInts(data, int(n.Layer), int(n.Index))
+		e.ints(int(n.Layer), int(n.Index))
 	case Case:
-		data = appendInts(data, int(n.Index))
+		e.ints(int(n.Index))
 	default:
-		return binary.LittleEndian.AppendUint32(data, math.Float32bits(n.Margin))
+		e.data = binary.LittleEndian.AppendUint32(e.data, math.Float32bits(n.Margin))
+		if e.version > oldest {
+			e.hint(n.Hint)
+		}
+		return
 	}
-	return appendNode(appendNode(data, n.Low, depth+1), n.High, depth+1)
+	e.node(n.Low, depth+1)
+	e.node(n.High, depth+1)
 }
 
 // UnmarshalBinary takes time and memory in proportion to the data, and changes t only if it succeeds.
@@ -71,10 +98,10 @@ func (t *Tree) UnmarshalBinary(data []byte) error {
 		return errors.New("this is not a search tree; name a file that verify --save-tree wrote")
 	}
 	d := decoder{rest: body}
-	v := d.int(math.MaxInt32)
-	if v != version && !d.failed {
-		return fmt.Errorf("the search tree has format version %d, and this program reads version %d; save it again",
-			v, version)
+	d.version = d.int(math.MaxInt32)
+	if (d.version < oldest || d.version > version) && !d.failed {
+		return fmt.Errorf("the search tree has format version %d, and this program reads versions %d to %d; "+
+			"save it again", d.version, oldest, version)
 	}
 	end := len(data) - crc32.Size
 	if len(d.rest) < crc32.Size || crc32.ChecksumIEEE(data[:end]) != binary.LittleEndian.Uint32(data[end:]) {
@@ -95,8 +122,10 @@ func (t *Tree) UnmarshalBinary(data []byte) error {
 
 // A decoder returns zeros once it has failed.
 type decoder struct {
-	rest   []byte
-	failed bool
+	rest    []byte
+	failed  bool
+	version int
+	tables  []*Table // so far
 }
 
 func (d *decoder) fail() { d.rest, d.failed = nil, true }
@@ -138,6 +167,9 @@ func (d *decoder) box() *Box {
 		b.Lead = append(b.Lead, d.finite())
 	}
 	b.Root = d.node(0)
+	if d.version > oldest {
+		b.Lemmas = d.lemmas()
+	}
 	return b
 }
 
@@ -145,6 +177,9 @@ func (d *decoder) node(depth int) *Node {
 	n := &Node{Split: Split{Kind: Kind(d.int(int(Case)))}}
 	if n.IsLeaf() {
 		n.Margin = math.Float32frombits(binary.LittleEndian.Uint32(d.bytes(4)))
+		if d.version > oldest {
+			n.Hint = d.hint()
+		}
 		return n
 	}
 	if depth == MaxDepth {

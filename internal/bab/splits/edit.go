@@ -1,5 +1,7 @@
 package splits
 
+import "cmp"
+
 // AnyCase stands for all cases at once in a [Fit].
 const AnyCase = -1
 
@@ -8,6 +10,7 @@ type Fit struct {
 	Case   int              // the one that the search is about, or AnyCase
 	Usable func(Split) bool // is asked about inputs and phases
 	Reopen bool             // trust no closed leaf
+	Hints  bool             // keep those of the case
 }
 
 // Apply returns a copy of n with only usable splits, whose open leaves cover at least those of n.
@@ -20,6 +23,8 @@ func (f Fit) apply(n *Node) (fitted *Node, open, closed int) {
 	switch {
 	case n.Kind == Closed && !f.Reopen:
 		return &Node{Split: n.Split}, 0, 1
+	case n.IsLeaf() && n.Hint != nil && n.Hint.Case == f.Case && f.Hints:
+		return &Node{Margin: n.Margin, Hint: n.Hint}, 1, 0
 	case n.IsLeaf():
 		return &Node{Margin: n.Margin}, 1, 0
 	case n.Kind == Case && f.Case != AnyCase:
@@ -33,7 +38,8 @@ func (f Fit) apply(n *Node) (fitted *Node, open, closed int) {
 	case lowOpen+highOpen == 0:
 		return low, 0, 1
 	case n.Kind != Case && f.Usable(n.Split):
-		return &Node{Split: n.Split, Low: low, High: high}, lowOpen + highOpen, lowClosed + highClosed
+		fitted = &Node{Split: n.Split, Low: low, High: high, Hint: cmp.Or(low.Hint, high.Hint)}
+		return fitted, lowOpen + highOpen, lowClosed + highClosed
 	case lowServes && (!highServes || lowOpen >= highOpen):
 		return low, lowOpen, lowClosed
 	case highServes:

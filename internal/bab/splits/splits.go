@@ -20,6 +20,7 @@ type Box struct {
 	Stage  int   // how often the relaxation was strengthened before the splits were made
 	Widths []int // of the graph's ReLU nodes
 	Root   *Node
+	Lemmas map[Side]*Lemma // that tightened the bounds on which the splits were made
 	// Lead is a counterexample that the search found, and LeadCase the case that it met.
 	Lead     []float64
 	LeadCase int
@@ -51,6 +52,7 @@ type Node struct {
 	Low, High *Node
 	Margin    float32 // the true one at a point in or near a leaf
 	Potential float32 // see [Node.Rank]
+	Hint      *Hint   // of a leaf; nil for none. A [Fit] gives each split one of those below it.
 }
 
 // IsLeaf reports whether n has no split.
@@ -65,6 +67,23 @@ func (n *Node) Style() Kind {
 		return cmp.Or(n.Low.Style(), n.High.Style())
 	}
 	return n.Kind
+}
+
+// Hinted reports whether some leaf below n has a hint.
+func (n *Node) Hinted() bool { return n.hasHint(func(*Hint) bool { return true }) }
+
+// HasCuts reports whether some leaf below n has a hint with cuts.
+func (n *Node) HasCuts() bool { return n.hasHint(func(h *Hint) bool { return len(h.Cuts) > 0 }) }
+
+// hasHint reports whether some leaf below n, which may be nil, has a hint that passes a test.
+func (n *Node) hasHint(test func(*Hint) bool) bool {
+	if n == nil {
+		return false
+	}
+	if n.IsLeaf() {
+		return n.Hint != nil && test(n.Hint)
+	}
+	return n.Low.hasHint(test) || n.High.hasHint(test)
 }
 
 // Divide gives a leaf a split, and two leaves of the given kind.

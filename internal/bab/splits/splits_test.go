@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"hash/crc32"
+	"math"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -65,7 +66,16 @@ func TestRankFavoursDeepLeavesWithLowMargins(t *testing.T) {
 
 func sampleFile() []byte {
 	root := &Node{Split: Split{Kind: Input, Index: 300, At: 0.1}, Low: randomTree(rand.New(rand.NewPCG(2, 0)), 4), High: &Node{}}
-	data, _ := (&Tree{128, map[int]*Box{3: {Stage: 2, Widths: []int{50, 200}, Root: root, Lead: []float64{0.5}, LeadCase: 1}}}).MarshalBinary()
+	relu := Split{Kind: Phase, Layer: 1, Index: 7}
+	cut := Cut{ReLU: 1, Slope: 0.5, Scale: 2, Inputs: []int32{4, 200}, Tilt: []float32{1, -2}}
+	table := &Table{ReLUs: []Split{{}, relu}, Cuts: []Cut{cut}}
+	root.High.Hint = &Hint{Table: table, Case: 2, Values: Pack([]float32{0, 0.3, 1}), Mix: Pack([]float32{0.25, 0.75})}
+	box := &Box{Stage: 2, Widths: []int{50, 200}, Root: root, Lead: []float64{0.5}, LeadCase: 1}
+	box.Lemmas = map[Side]*Lemma{
+		{relu, false}: {Value: -1, Root: &Node{Hint: &Hint{Table: table}}},
+		{relu, true}:  {Root: &Node{}},
+	}
+	data, _ := (&Tree{128, map[int]*Box{3: box}}).MarshalBinary()
 	return data
 }
 
@@ -83,7 +93,7 @@ func TestDamageIsRefused(t *testing.T) {
 			t.Fatalf("damage at byte %d went unseen", i)
 		}
 	}
-	if err := tree.UnmarshalBinary([]byte(magic + "\x03")); err == nil || !strings.Contains(err.Error(), "version 3") {
+	if err := tree.UnmarshalBinary([]byte(magic + "\x04")); err == nil || !strings.Contains(err.Error(), "version 4") {
 		t.Errorf("a later version gives %v", err)
 	}
 	if err := tree.UnmarshalBinary([]byte(magic + "\x01")); err == nil || !strings.Contains(err.Error(), "version 1") {
@@ -98,6 +108,19 @@ func TestDamageIsRefused(t *testing.T) {
 	}
 	if again, _ := tree.MarshalBinary(); !bytes.Equal(again, data) {
 		t.Error("a tree changes when it is read and written")
+	}
+}
+
+func TestPackingKeepsElevenBits(t *testing.T) {
+	nan, inf := float32(math.NaN()), float32(math.Inf(1))
+	values := []float32{0, 1, 0.3, 1e-6, 12345, 0.99999, -1, nan, 1e-30, inf}
+	want := []float32{0, 1, 0.3, 1e-6, 12345, 1, 0, 0, 0, 0x1p32, 0, 0, 0, 0}
+	got := make([]float32, len(want))
+	Pack(values).Unpack(got)
+	for i := range want {
+		if !(math.Abs(float64(got[i]-want[i])) <= 0x1p-11*float64(want[i])) {
+			t.Errorf("number %d comes back as %v, want %v", i, got[i], want[i])
+		}
 	}
 }
 

@@ -1,6 +1,10 @@
 package lp
 
-import "github.com/lodestar-verifier/lodestar/internal/compute/kernel"
+import (
+	"math"
+
+	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
+)
 
 func dot(x, y []float64) float64 { return kernel.Active[float64]().Dot(x, y) }
 
@@ -22,14 +26,18 @@ func (p *selection) add(row int32, factor float64) {
 	p.rows, p.factors = append(p.rows, row), append(p.factors, factor)
 }
 
-// nonzeros selects the entries of column that are not zero.
+// dust is the size up to which an entry of the tableau counts as zero. Cancellation leaves such entries, and they would
+// make a sparse tableau dense.
+const dust = 1e-14
+
+// nonzeros selects the entries of column that are more than dust.
 func (p *selection) nonzeros(column []float64) {
 	rows := resize(p.rows, len(column))
 	factors := resize(p.factors, len(column))
 	n := 0
 	for r, c := range column {
 		rows[n], factors[n] = int32(r), c
-		if c != 0 {
+		if math.Abs(c) > dust {
 			n++
 		}
 	}
@@ -41,9 +49,16 @@ func (p *selection) sumInto(row, entries []float64) {
 	kernel.Active[float64]().Mul(row, entries, p.factors, first, p.rows, 0, 1, 0, len(row), len(row))
 }
 
+// longRow is the length from which rows are updated one by one, which streams through memory as tiles do not.
+const longRow = 192
+
 // spread adds a multiple of row to each selected row of entries.
 func (p *selection) spread(entries, row []float64) {
-	if len(p.rows) > 0 {
+	if len(row) >= longRow {
+		for i, at := range p.rows {
+			axpy(p.factors[i], row, entries[int(at)*len(row):])
+		}
+	} else if len(p.rows) > 0 {
 		kernel.Active[float64]().Mul(entries, row, p.factors, p.rows, first, 1, 0, len(row), 0, len(row))
 	}
 }

@@ -43,11 +43,13 @@ func init() {
 // These believe a float32 bound, or have a plain fault in a part that does not round.
 func init() {
 	mutate("dual", TestCampaign, 40, replace("!crown.Proves(proved) {", "proved != proved {"))
-	mutate("refinement", TestCampaign, 26, replace("min(least[c.index], proved)", "min(least[c.index], c.bound)"))
+	mutate("refinement", TestCampaign, 26, replace("s.least = min(s.least, proved)", "s.least = min(s.least, c.bound)"))
 	// The slack of its pass covers clipping's own error term, so this one cuts too deep.
 	mutate("clipping", TestCampaign, 320,
 		within("reach := -b/math.Abs(w)", `reach := .*`, "reach := -b/math.Abs(w)*(1-1e-9)"))
 	mutate("saved trees", TestCampaign, 12, replace("&& !f.Reopen", ""))
+	mutate("hints", TestCampaign, 100, replace("b.enter(ctx, b.dropClosed(some),", "b.enter(ctx, some[:0],"))
+	mutate("lemmas", TestCampaign, 400, within("func (u *unfolding) unfold(", `\{false, true\}`, "{false}"))
 	mutate("dealing", TestCampaign, 282, replace("seen%count", "seen%(count+1)"))
 	mutate("slices", TestCampaign, 144,
 		within("func (g *slice) handOn(", "Stopped, ErrUndecided", "Refuted, nil"))
