@@ -250,18 +250,18 @@ func TestPlantedInCertificatesOfPartialFunctions(t *testing.T) {
 }
 
 func init() {
-	mutate("checker's tangent", TestPlantedInCertificatesOfCurves, 0, replace("return min(ends, best)", "return ends"))
-	mutate("checker's joints", TestPlantedInCertificatesOfCurves, 0, replace("min(f.jointAfter(left.z), z.hi)", "z.hi"))
-	mutate("checker's balance", TestPlantedInCertificatesOfCurves, 0, replace("4*p[i], q[i], -1)); rest != 0", "4*p[i], q[i], -1)); rest < 0"))
-	mutate("checker's bands", TestPlantedInCertificatesOfCurves, 0, replace("p.slack+math.Abs(a)*b.radius", "p.slack"))
-	mutate("checker's symbols", TestPlantedInCertificatesOfCurves, 0, replace("(steepness*f.err + b.radius + rounding)", "(steepness*f.err + rounding)"))
-	mutate("checker's plateaus", TestPlantedInCertificatesOfSteps, 0, replace("openLo: f.stairAt(on.lo) != k", "openLo: true"))
-	mutate("checker's phases", TestPlantedInCertificatesOfSteps, 0, replace("openLo: f.Strict == certificate.StrictOn", "openLo: f.Strict != certificate.Closed"))
+	mutate("checker's tangent", TestPlantedInCertificatesOfCurves, 4, replace("return min(ends, best)", "return ends"))
+	mutate("checker's joints", TestPlantedInCertificatesOfCurves, 209, replace("min(f.jointAfter(left.z), z.hi)", "z.hi"))
+	mutate("checker's balance", TestPlantedInCertificatesOfCurves, 5, replace("4*p[i], q[i], -1)); rest != 0", "4*p[i], q[i], -1)); rest < 0"))
+	mutate("checker's bands", TestPlantedInCertificatesOfCurves, 15, replace("p.slack+math.Abs(a)*b.radius", "p.slack"))
+	mutate("checker's symbols", TestPlantedInCertificatesOfCurves, 24, replace("(steepness*f.err + b.radius + rounding)", "(steepness*f.err + rounding)"))
+	mutate("checker's plateaus", TestPlantedInCertificatesOfSteps, 38, replace("openLo: f.stairAt(on.lo) != k", "openLo: true"))
+	mutate("checker's phases", TestPlantedInCertificatesOfSteps, 1, replace("openLo: f.Strict == certificate.StrictOn", "openLo: f.Strict != certificate.Closed"))
 	mutate("checker's grain", TestPlantedInCertificatesOfSteps, 0, replace("min(z.grain, x.grain*grainOf(w))", "z.grain"))
-	mutate("checker's points", TestPlantedInCertificatesOfIntegers, 0, replace("count *= b.hi - b.lo + 1", "count *= max(b.hi-b.lo, 1)"))
+	mutate("checker's points", TestPlantedInCertificatesOfIntegers, 1, replace("count *= b.hi - b.lo + 1", "count *= max(b.hi-b.lo, 1)"))
 	mutate("checker's whole inputs", TestPlantedInCertificatesOfIntegers, 0, replace("math.Ceil(b.lo), math.Floor(b.hi)", "math.Floor(b.lo) + 1, math.Floor(b.hi)"))
-	mutate("checker's links", TestPlantedInCertificatesOfTwoRuns, 0, replace("p.add(a * side.intercept)\n\t\tp.slack += float64", "p.slack += float64"))
+	mutate("checker's links", TestPlantedInCertificatesOfTwoRuns, 13, replace("p.add(a * side.intercept)\n\t\tp.slack += float64", "p.slack += float64"))
 	mutate("checker's reruns", TestPlantedInCertificatesOfTwoRuns, 0, replace("twins := map[int]int{}", "twins := map[int]int{1: 0}"))
-	mutate("checker's intervals", TestPlantedInCertificatesOfCurves, 0, replace("interval{lo + bias - err, hi + bias + err}", "interval{lo + bias - err, lo/8 + 7*hi/8 + bias}"))
+	mutate("checker's intervals", TestPlantedInCertificatesOfCurves, 3, replace("interval{lo + bias - err, hi + bias + err}", "interval{lo + bias - err, lo/8 + 7*hi/8 + bias}"))
 	mutate("checker's domains", TestPlantedInCertificatesOfPartialFunctions, 0, replace("if s.defined || s.net.plain {", "if true {"))
 }
