@@ -325,7 +325,8 @@ func (t *stripSum) add(z *affines, reads []certificate.Term) {
 		for ; len(xs) >= 4; xs = xs[4:] {
 			a, b, c, d := xs[0], xs[1], xs[2], xs[3]
 			for i := range sum {
-				sum[i] += a.factor*a.weights[i] + b.factor*b.weights[i] + (c.factor*c.weights[i] + d.factor*d.weights[i])
+				sum[i] += a.factor*a.weights[i] + b.factor*b.weights[i] +
+					(c.factor*c.weights[i] + d.factor*d.weights[i])
 			}
 		}
 		for _, x := range xs {

@@ -134,7 +134,8 @@ func (s *sheet) balanced(first int, balance []float64) *net {
 		}
 	}
 	for i, weights := range [...][2][]float64{{p, q}, {p, minusQ}, {b, a}} {
-		parts[i].terms = []term{n.newTerm(factors[0].times(weights[0]), size), n.newTerm(factors[1].times(weights[1]), size)}
+		x, y := factors[0].times(weights[0]), factors[1].times(weights[1])
+		parts[i].terms = []term{n.newTerm(x, size), n.newTerm(y, size)}
 	}
 	return &n
 }

@@ -98,7 +98,7 @@ const (
 	Inline              // the slope of both lines, which from now on every rule takes in that neuron's layer
 	Bands               // the slope of the parallel lines that affine forms take
 	Symbols             // the kept forms whose errors become symbols, once all of those have gone through their bands
-	Links               // as Sides, but the neurons are followers, and the lines bound h′ − h by z′ − z in Clip and Differ steps
+	Links               // as Sides, for the lines that bound a follower's h′ − h by z′ − z in Clip and Differ steps
 )
 
 // A Subject is what a step or a fact is about: a case, one side of the z of a neuron, or a form.

@@ -125,7 +125,8 @@ func (x *Linker) link(p *crown.Pass[float64], r *layered.Region, k int) {
 			below, above := relax.Sector(least, most, gap.lo, gap.hi)
 			p.Link(r, k, pair, below, above, max(-least, most))
 			if r.Log != nil {
-				noted = append(noted, record.Lines{Neuron: r.Origin[pair.Follower], Lower: below.Slope, Upper: above.Slope})
+				noted = append(noted,
+					record.Lines{Neuron: r.Origin[pair.Follower], Lower: below.Slope, Upper: above.Slope})
 			}
 		}
 	}

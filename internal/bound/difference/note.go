@@ -16,7 +16,8 @@ func noteGaps(r *layered.Region, pairs []crown.Pair, bounds []float64) {
 	}
 	gaps := make([]record.Gap, len(pairs))
 	for i, p := range pairs {
-		gaps[i] = record.Gap{Leader: r.Origin[p.Leader], Follower: r.Origin[p.Follower], Lo: math.Inf(-1), Hi: math.Inf(1)}
+		gaps[i] = record.Gap{Leader: r.Origin[p.Leader], Follower: r.Origin[p.Follower]}
+		gaps[i].Lo, gaps[i].Hi = math.Inf(-1), math.Inf(1)
 		if roundoff.Finite(bounds[2*i], bounds[2*i+1]) {
 			gaps[i].Lo, gaps[i].Hi = bounds[2*i], -bounds[2*i+1]
 		}

@@ -19,7 +19,8 @@ type Gap struct {
 func (l *Log) Differ(gaps []Gap) {
 	s := certificate.Step{Kind: certificate.Differ}
 	for _, g := range gaps {
-		s.Marks = append(s.Marks, certificate.Mark{Index: l.Number(g.Leader)}, certificate.Mark{Index: l.Number(g.Follower)})
+		s.Marks = append(s.Marks,
+			certificate.Mark{Index: l.Number(g.Leader)}, certificate.Mark{Index: l.Number(g.Follower)})
 		s.Values = append(s.Values, Finite(g.Lo), Finite(g.Hi))
 	}
 	l.note(&s)
