@@ -75,6 +75,7 @@ func (all *probes) run(ctx context.Context, w *worker, p *problem.Problem, suspe
 		}
 	}
 	if replays == 0 {
+		b.try(suspect)
 		return b.found
 	}
 	var leads [][]float64

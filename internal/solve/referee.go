@@ -35,6 +35,7 @@ type referee struct {
 	nearest   float64   // the least margin that was weighed
 	allowance float64   // at the last point that was gauged
 	suspect   []float64 // see [Result]
+	disputed  []float64 // an input that breaks the property in some runtimes only; nil for none
 	best      *Approach // of the points that are no witness
 	blur      float64   // see [search.blurred]
 	strays    int       // points that were offered, and are off the lattice
@@ -160,6 +161,9 @@ func (f *referee) replay(x []float64) {
 		return
 	}
 	f.met = f.firm(witness.Replay(f.problem, x))
+	if f.met.Disputed && f.problem.AsItRuns && f.disputed == nil {
+		f.disputed = slices.Clone(x)
+	}
 	if f.met.Status != witness.Fails {
 		f.stop(errDecided)
 	}

@@ -70,6 +70,9 @@ func (s *search) conduct(ctx context.Context, work func(context.Context) Outcome
 	if ctx.Err() != nil {
 		s.doubt = context.Cause(ctx)
 	}
+	if s.doubt == nil && outcome == Refuted && s.referee.disputed != nil {
+		s.doubt = errDisputed
+	}
 	if s.doubt != nil {
 		outcome = Stopped
 	}
@@ -83,6 +86,9 @@ func (s *search) conduct(ctx context.Context, work func(context.Context) Outcome
 	result := Result{
 		Outcome: outcome, Witness: met.Witness, Doubt: s.doubt,
 		Margin: s.margin, Nodes: s.nodes, Proved: s.proved, Nearest: s.referee.best, suspect: s.referee.suspect,
+	}
+	if s.referee.disputed != nil { // for the probe of a later proof in real arithmetic
+		result.suspect = s.referee.disputed
 	}
 	s.Monitor.finish(s, result)
 	return result, met

@@ -43,10 +43,10 @@ type Replayed struct {
 // maxRepairs limits the cases that one candidate is repaired for, since each costs an evaluation.
 const maxRepairs = 4
 
-// Replay rounds the candidate x, an input of p.Graph, to its lattice, into its ball and inward to the model's element type,
-// runs the networks as loaded, and checks the property as written: exactly, or in float32 if it is read so. A
-// candidate that misses a linear constraint on the inputs is also tried after a repair. Replay is safe
-// for concurrent use.
+// Replay rounds the candidate x, an input of p.Graph, to its lattice, into its ball and inward to the model's element
+// type, runs the networks as loaded, and checks the property as written: exactly, or in float32 if it is read so. A
+// candidate that misses a linear constraint on the inputs is also tried after a repair. Replay is safe for concurrent
+// use.
 func Replay(p *problem.Problem, x []float64) Replayed {
 	p, x = p.Near(x)
 	rounded := make([]float64, len(x))
@@ -66,7 +66,7 @@ func Replay(p *problem.Problem, x []float64) Replayed {
 	}
 	for _, rows := range missedInputRows(p, rounded) {
 		if repaired := repair(p, rows, rounded); repaired != nil {
-			if r := run(p, repaired); r.Status > best.Status {
+			if r := run(p, repaired); r.Status > best.Status || r.Disputed && best.Status == Fails {
 				best = r
 			}
 		}
