@@ -84,6 +84,9 @@ func init() {
 		replace("min(a*e.Bend[0], a*e.Bend[1]), own.At-e.At", "a*e.Bend[0], own.At-e.At"))
 	mutate("secant spread", TestPlantedInCurvedNets, 0, replace("form[j] = spread * e.Reach", "form[j] = 0"))
 	mutate("quadratic slack", TestPlantedInCurvedNets, 87, replace("o.err += math.Abs(a) * r.Slack[j]", ""))
+	mutate("bands", TestPlantedInCurvedNets, 96, replace("b.sizes[j], lo, hi)", "b.sizes[j], lo, lo/4+3*hi/4)"))
+	mutate("held ranges", TestPlantedInCurvedNets, 0,
+		replace("b.addRange(slot, 1, 0, 0, r.Lo[j], r.Hi[j])", "b.addRange(slot, 1, 0, 0, r.Lo[j], r.Lo[j]/4+3*r.Hi[j]/4)"))
 	mutate("ellipsoid", TestPlantedInCurvedNets, 35, replace("math.Sqrt(-b.bound)*", "math.Sqrt(-b.bound/4)*"))
 	mutate("input hole", TestPlantedInCurvedNets, 15, replace("1+b.bound/b.solver", "1+0.25*b.bound/b.solver"))
 }
