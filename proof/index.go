@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/internal/model/linear"
 )
 
@@ -13,8 +14,7 @@ type index struct {
 	finding        sync.Once
 	starts, blocks []int32 // the blocks that read each column, in order
 
-	turning   sync.Once
-	transpose *term
+	transpose memory.Once[*term]
 }
 
 // readers returns the blocks that read a column, after [term.findReaders].
@@ -57,16 +57,16 @@ func (t *term) transposed() *term {
 	if t.Matrix == nil {
 		return t
 	}
-	t.index.turning.Do(func() {
+	return t.index.transpose.Get(func() *term {
 		m := new(linear.Sparse)
 		shared := map[string]int32{}
 		for _, group := range t.likeColumns() {
 			t.addTransposed(m, group, shared)
 		}
-		t.index.transpose = &term{blocks: m, index: new(index)}
-		t.index.transpose.Matrix = m
+		turned := &term{blocks: m, index: new(index)}
+		turned.Matrix = m
+		return turned
 	})
-	return t.index.transpose
 }
 
 // likeColumns groups the columns that are read by the blocks that read them. Each group is in order.

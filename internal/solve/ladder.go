@@ -5,9 +5,9 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"sync/atomic"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
 	"github.com/lodestar-verifier/lodestar/internal/model/problem"
 	"github.com/lodestar-verifier/lodestar/property"
@@ -18,8 +18,7 @@ import (
 // arithmetic, and probed for an execution that breaks the property. It is safe for concurrent use.
 type ladder struct {
 	top    *problem.Set
-	once   sync.Once
-	real   *problem.Set
+	lower  memory.Once[*problem.Set]
 	fallen atomic.Bool
 	probes probes
 }
@@ -98,15 +97,17 @@ func (l *ladder) decideFinally(ctx context.Context, w *worker, b box, suspect []
 // current returns the set in which to start on a box.
 func (l *ladder) current() *problem.Set {
 	if l.fallen.Load() {
-		return l.real
+		return l.real()
 	}
 	return l.top
 }
 
+// real returns a tentative set in real arithmetic.
+func (l *ladder) real() *problem.Set { return l.lower.Get(l.top.InReal) }
+
 // inReal returns a tentative box in real arithmetic.
 func (l *ladder) inReal(b box) box {
-	l.once.Do(func() { l.real = l.top.InReal() })
-	return box{Problem: l.real.At(b.number), number: b.number}
+	return box{Problem: l.real().At(b.number), number: b.number}
 }
 
 // fall is inReal, and gives up the tentative proof of the whole set.
@@ -119,7 +120,7 @@ func (l *ladder) fall(b box) box {
 // mirrors reports whether the steps that prove a tentative box also prove it in real arithmetic, which is
 // what its certificate claims. They do if they name the same neurons and cases, since only the slack is less.
 func (l *ladder) mirrors(b box) bool {
-	return l.sameCases(b) && len(l.real.Base.Nodes) == len(b.Base.Nodes)
+	return l.sameCases(b) && len(l.real().Base.Nodes) == len(b.Base.Nodes)
 }
 
 // sameCases reports whether a tentative box has the cases that it has in real arithmetic. Rounding its

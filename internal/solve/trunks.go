@@ -2,9 +2,9 @@ package solve
 
 import (
 	"context"
-	"sync"
 	"sync/atomic"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/internal/bound/reduce"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
@@ -17,8 +17,13 @@ type Trunks struct{ last atomic.Pointer[trunk] }
 // A trunk is the part of a net that all queries on its graph share.
 type trunk struct {
 	*layered.Trunk
-	base     *graph.Graph
-	hasTwins func() bool
+	base  *graph.Graph
+	twins memory.Once[bool]
+}
+
+func (t *trunk) hasTwins() bool {
+	net, _ := t.Net()
+	return t.twins.Get(func() bool { return reduce.HasTwins(net) })
 }
 
 // compile returns the trunk of a graph, or nil if ctx ends first. With nil for t it keeps nothing.
@@ -33,8 +38,7 @@ func (t *Trunks) compile(ctx context.Context, base *graph.Graph, threads int) *t
 	if compiled == nil {
 		return nil
 	}
-	net, _ := compiled.Net()
-	fresh := &trunk{compiled, base, sync.OnceValue(func() bool { return reduce.HasTwins(net) })}
+	fresh := &trunk{Trunk: compiled, base: base}
 	t.last.Store(fresh)
 	return fresh
 }

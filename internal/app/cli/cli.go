@@ -44,6 +44,9 @@ func Main(root *cobra.Command, tidy func()) {
 	end := func(err error) {
 		ending.Lock()
 		tidy()
+		if shortage, short := errors.AsType[memory.Shortage](context.Cause(ctx)); short && err == nil {
+			fmt.Fprintln(os.Stderr, root.Name()+": stopped early:", shortage)
+		}
 		if err != nil {
 			fmt.Fprintln(os.Stderr, root.Name()+":", words.WithFlags(explain(ctx, err)))
 			os.Exit(statusOf(err))

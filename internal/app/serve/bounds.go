@@ -2,6 +2,8 @@ package serve
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 
 	"github.com/lodestar-verifier/lodestar"
@@ -30,7 +32,7 @@ func bounds(c *call, a *boundsArgs) (object, error) {
 		return nil, err
 	}
 	gap := ranges[len(ranges)-1].Gap()
-	if c.ctx.Err() != nil {
+	if errors.Is(c.ctx.Err(), context.DeadlineExceeded) {
 		c.notify("warning", "the time ran out: the bounds hold, but may be looser than was asked for")
 	} else if a.Domain == lodestar.DomainExact && gap > cmp.Or(a.Gap, lodestar.DefaultGap) {
 		c.notify("warning", fmt.Sprintf("the bounds hold, but the gap closed only to %.3g", gap))

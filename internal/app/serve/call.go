@@ -70,8 +70,15 @@ func (c *call) answer(r request) (reply object) {
 	if !known {
 		return failure(c.id, fmt.Errorf("there is no call %q in version %d of the protocol", r.Call, Protocol))
 	}
+	watched := c.ctx // a handler may put its own in that place
 	result, err := handle(c, r.Args)
-	if err != nil {
+	shortage, short := errors.AsType[memory.Shortage](context.Cause(watched))
+	switch {
+	case short && err != nil:
+		return failure(c.id, shortage)
+	case short:
+		c.notify("warning", "the call was stopped early: "+shortage.Error())
+	case err != nil:
 		return failure(c.id, err)
 	}
 	return object{"id": c.id, "result": result}

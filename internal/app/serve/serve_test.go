@@ -2,12 +2,15 @@ package serve
 
 import (
 	"bufio"
+	"context"
 	"encoding/json"
 	"errors"
 	"io"
 	"math"
 	"strings"
 	"testing"
+
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 )
 
 // The Python package's tests ask every question. These keep to the protocol itself, and need only Go.
@@ -121,6 +124,22 @@ func TestABadCallFailsAlone(t *testing.T) {
 	c.refused("verify", object{}, "input", "names no model")
 	c.refused("stars.bounds", object{"stars": 7}, "input", "damaged")
 	c.ask(1, "load", object{"path": braking + "model.onnx"})
+}
+
+func TestACallThatIsStoppedForMemorySaysSo(t *testing.T) {
+	ctx, stop := context.WithCancelCause(t.Context())
+	stop(memory.Shortage{Ceiling: memory.Ceiling{Bytes: 1 << 20, Source: "the test"}})
+	t.Cleanup(func() { delete(handlers, "stopped") })
+	for _, err := range []error{nil, ctx.Err()} {
+		handlers["stopped"] = func(*call, json.RawMessage) (object, error) { return object{}, err }
+		var told strings.Builder
+		c := &call{ctx: ctx, server: &server{out: bufio.NewWriter(&told)}}
+		reply := c.answer(request{Call: "stopped"})
+		text, failed := reply["error"].(string)
+		if failed != (err != nil) || !strings.Contains(told.String()+text, "1 MiB that the test allows") {
+			t.Errorf("after %v the client is told %q, and then %v", err, told.String(), reply)
+		}
+	}
 }
 
 func TestWhatIsNoFrameEndsTheServer(t *testing.T) {

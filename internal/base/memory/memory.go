@@ -96,11 +96,16 @@ func held() int64 {
 	return int64(samples[0].Value.Uint64() - samples[1].Value.Uint64() - samples[2].Value.Uint64())
 }
 
+// collectionsOfPools is how many collections it takes to empty a [sync.Pool].
+const collectionsOfPools = 2
+
 // makeRoom reports whether so many more bytes fit, if need be without the garbage or beyond the aim. It is called
 // in a turn alone.
 func (b *budget) makeRoom(bytes int64) bool {
-	if held()+bytes > b.usable() {
-		runtime.GC()
+	for range collectionsOfPools {
+		if held()+bytes > b.usable() {
+			runtime.GC()
+		}
 	}
 	need := held() + bytes
 	if need > b.usable() && need < b.ceiling.Bytes {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"runtime"
 	"runtime/debug"
+	"sync"
 	"testing"
 )
 
@@ -40,6 +41,25 @@ func TestOnlyWhatIsLiveCounts(t *testing.T) {
 		t.Errorf("%d MiB are spared", spared/mib)
 	}
 	runtime.KeepAlive(live)
+}
+
+func TestSpareStorageInPoolsDoesNotCount(t *testing.T) {
+	hold(t, 128*mib, 128*mib)
+	var pool sync.Pool
+	pool.Put(new(Make[byte](80 * mib)))
+	if !fits(80 * mib) {
+		t.Error("what a pool holds takes up the budget")
+	}
+	runtime.KeepAlive(&pool)
+}
+
+func TestOnceTriesAgainAfterAShortage(t *testing.T) {
+	hold(t, 64*mib, 64*mib)
+	var once Once[int]
+	get := func(bytes int) int { return once.Get(func() int { return len(Make[byte](bytes)) }) }
+	if Attempt(func() { get(80 * mib) }) || get(mib) != mib || get(80*mib) != mib {
+		t.Error("the value is not that of the first call that fitted")
+	}
 }
 
 func TestTheAimGivesWayToNeedButNotToWishes(t *testing.T) {

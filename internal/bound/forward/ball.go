@@ -48,7 +48,7 @@ func (p *normPass) narrow(r *layered.Region, ball *inputset.Ball, k int) bool {
 	p.sums = append(p.sums[:0], make([]normSum, l.Size)...)
 	for _, t := range l.Terms {
 		for b := range linear.Blocks(t.Matrix) {
-			p.add(r, l, t.From, b)
+			p.add(r, t.From, b)
 		}
 	}
 	for i, sum := range p.sums {
@@ -89,16 +89,18 @@ func spokeOfRange(r *layered.Region, j int) spoke {
 	return spoke{centre: centre, err: radius}
 }
 
-// add adds a block of layer l, whose columns count from a neuron, to the sums.
-func (p *normPass) add(r *layered.Region, l *layered.Layer, from int, b linear.Block) {
+// add adds a block of the current layer, whose columns count from a neuron, to the sums.
+func (p *normPass) add(r *layered.Region, from int, b linear.Block) {
 	p.block++
 	p.centres, p.errs = kernel.Resize(p.centres, len(b.Cols)), kernel.Resize(p.errs, len(b.Cols))
 	var longest spoke
 	for c, col := range b.Cols {
 		s := p.spokes[from+int(col)]
-		if s.axis > 0 && p.seen[s.input] == p.block { // the norm is over distinct inputs
+		switch {
+		case s.axis == 0:
+		case p.seen[s.input] == p.block: // the norm is over distinct inputs
 			s = spokeOfRange(r, from+int(col))
-		} else if s.axis > 0 {
+		default:
 			p.seen[s.input] = p.block
 		}
 		p.centres[c], p.errs[c] = s.centre, s.err+r.Rounding*math.Abs(s.centre)
@@ -147,9 +149,10 @@ func (p *zonotopePass) narrowInBall(k int) bool {
 		}
 	}
 	const width = 2 * formsPerSearch
+	bounds := kernel.Resize[float64](nil, width)
 	for some := range slices.Chunk(neurons, formsPerSearch) {
 		p.slopes = kernel.Zeros(p.slopes, r.Inputs()*width)
-		bounds := kernel.Zeros[float64](nil, width)
+		clear(bounds)
 		for at, j := range some {
 			constant, rest := p.inInputs(j, p.slopes[2*at:], width)
 			rest += p.forms.Margin(Fit{p.errs[j-l.Start], p.size(j)})

@@ -3,11 +3,12 @@ package cuda
 import (
 	"context"
 	"runtime"
-	"sync"
 	"unsafe"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
 	simd "github.com/lodestar-verifier/lodestar/internal/compute/kernel"
+	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
@@ -18,7 +19,7 @@ type program struct {
 	region *layered.Region
 	net    *layered.Net
 	users  int // guarded by the session
-	built  sync.Once
+	built  memory.Once[bool]
 
 	memory                   lot
 	forward, backward, exact direction
@@ -44,7 +45,10 @@ func (q *queue) use(old *program, r *layered.Region) *program {
 	if unused {
 		q.session.pool.give(append(old.store.chunks, old.memory)...)
 	}
-	p.built.Do(func() { p.build(q) })
+	p.built.Get(func() bool {
+		p.build(q)
+		return true
+	})
 	return p
 }
 
@@ -86,11 +90,9 @@ func (p *program) build(q *queue) {
 	_ = s.building.Acquire(context.Background(), bytes) // it fails only with its context
 	defer s.building.Release(bytes)
 
-	var forward *tiling
-	var both sync.WaitGroup
-	both.Go(func() { forward = newTiling(r.Net, false) })
-	backward := newTiling(r.Net, true)
-	both.Wait()
+	var both [2]*tiling
+	parallel.For(2, 2, func(_, i int) { both[i] = newTiling(r.Net, i == 1) })
+	forward, backward := both[0], both[1]
 
 	var image image
 	narrow := func(list []float64) address { return put(&image, simd.Convert[float32](nil, list)) }

@@ -2,8 +2,8 @@ package problem
 
 import (
 	"slices"
-	"sync"
 
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/internal/model/graph"
 	"github.com/lodestar-verifier/lodestar/property"
 )
@@ -12,8 +12,7 @@ import (
 type margins struct {
 	rows   []property.Formula
 	shared bool // by several regions, so that the graph is worth keeping
-	once   sync.Once
-	kept   *graph.Graph
+	kept   memory.Once[*graph.Graph]
 }
 
 func shareMargins(regions []region) {
@@ -46,8 +45,7 @@ func (m *margins) graph(model *Model) *graph.Graph {
 	if !m.shared {
 		return model.withMargins(m.rows)
 	}
-	m.once.Do(func() { m.kept = model.withMargins(m.rows) })
-	return m.kept
+	return m.kept.Get(func() *graph.Graph { return model.withMargins(m.rows) })
 }
 
 // withMargins returns Base followed by each atom's sum of terms less its limit.
