@@ -209,6 +209,31 @@ func TestPlantedSlopes(t *testing.T) {
 	}
 }
 
+// The network is relu(p − level), where p is the first entry of the vector (w·x, 1) scaled to length 1. Where p passes
+// the level the slope is w·(1 − level²)^1.5. For a level above 1 it is flat, which only the range of a norm shows.
+func TestPlantedSlopesOfADirection(t *testing.T) {
+	for seed := range seeds(t, 4) {
+		weight := float64(1 + seed%4)
+		bound := func(level float64) float64 {
+			net := fixture.Chain(nn.Float64, nn.Shape{1, 1}, fixture.Dense(nn.Float64, [][]float64{{weight, 0}, {0, 1}}),
+				nn.LpNorm{Axis: 1, P: 2}, fixture.Dense(nn.Float64, [][]float64{{1, 0, -level}}), nn.ReLU)
+			s := fixture.Must(slopes.New(t.Context(), slopes.Goal{
+				Model: slopes.Compile(fixture.Must(graph.Lower(graph.Source{Network: net}))),
+				Lo:    []float64{-8}, Hi: []float64{8}, Inputs: []int{0}, Sums: [][]float64{{1}},
+				Measure: jacobian.Measure{Kind: jacobian.Sum}, Referee: deafReferee(0), Threads: 1, Memory: 1 << 20,
+			}))
+			s.Run(t.Context(), 0)
+			return s.Bound()
+		}
+		if got, steepest := bound(0.99), weight*math.Pow(1-0.99*0.99, 1.5); got < steepest {
+			t.Errorf("false proof: instance %d has a slope of %v, above its bound of %v", seed, steepest, got)
+		}
+		if got := bound(1.01); !(got < 1e-9) {
+			t.Errorf("instance %d is flat, and its slope is bounded by %v", seed, got)
+		}
+	}
+}
+
 func init() {
 	mutate("links", TestPlantedDifferences, 13, replace("relax.Sector(least, most, gap.lo, gap.hi)",
 		"relax.Sector(most, most, gap.lo, gap.hi)"))
@@ -218,6 +243,7 @@ func init() {
 		within("twinOf := map[property.Var]property.Var{}", `!slices\.Equal\(r\.Inputs\[0\], r\.Inputs\[1\]\)`, "false"))
 	mutate("orderings", TestPlantedOrderings, 2, replace("append(o.Signs, 1)", "append(o.Signs, -1)"))
 	mutate("sectors", TestPlantedSlopes, 28, replace("reach := -l * share * width", "reach := 0.0"))
+	mutate("confined slopes", TestPlantedSlopesOfADirection, 0, replace("r.know(j, lo, hi)", "r.know(j, lo, hi-0.02)"))
 	mutate("signs of slopes", TestPlantedSlopes, 1, replace("product |= s.negated()", "product |= s"))
 	mutate("cells of slopes", TestPlantedSlopes, 1, replace("limit := least + room +", "limit := least - room/8 +"))
 	mutate("inflections", TestPlantedSlopes, 39, replace("b := min(joint(a), u)\n", "b := max(min(joint(a), u), u)\n"))
