@@ -82,7 +82,7 @@ func (n *Node) checkIntegers(typ Type, x []float64) {
 	switch i := slices.IndexFunc(x, func(v float64) bool { return !typ.holds(v) }); {
 	case i < 0:
 	case math.IsNaN(x[i]) || math.IsInf(x[i], 0):
-		n.Fail("a constant of type %v comes to %v, as after a division by zero; mend that in the model", typ, x[i])
+		n.Fail("a constant of type %v comes to %v, as when the model divides by zero; mend the model", typ, x[i])
 	case typ.Width() == 8 && math.Abs(x[i]) >= 0x1p53:
 		n.Fail("a constant of type %v exceeds 2^53, beyond which Lodestar does not compute with integers", typ)
 	default:
