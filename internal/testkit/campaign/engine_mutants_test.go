@@ -48,8 +48,8 @@ func init() {
 	mutate("clipping", TestCampaign, 320,
 		within("reach := -b/math.Abs(w)", `reach := .*`, "reach := -b/math.Abs(w)*(1-1e-9)"))
 	mutate("saved trees", TestCampaign, 12, replace("&& !f.Reopen", ""))
-	mutate("hints", TestCampaign, 100, replace("b.enter(ctx, b.dropClosed(some),", "b.enter(ctx, some[:0],"))
-	mutate("lemmas", TestCampaign, 400, within("func (u *unfolding) unfold(", `\{false, true\}`, "{false}"))
+	mutate("hints", TestCampaign, 591, replace("b.enter(ctx, b.dropClosed(some),", "b.enter(ctx, some[:0],"))
+	mutate("lemmas", TestCampaign, 0, within("func (u *unfolding) unfold(", `\{false, true\}`, "{false}"))
 	mutate("dealing", TestCampaign, 282, replace("seen%count", "seen%(count+1)"))
 	mutate("slices", TestCampaign, 144,
 		within("func (g *slice) handOn(", "Stopped, ErrUndecided", "Refuted, nil"))

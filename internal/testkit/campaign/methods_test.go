@@ -175,6 +175,7 @@ func regions(ctx context.Context, p *problem.Problem, device crown.Device) (all 
 	} else {
 		all = append(all, nil)
 	}
+	refiner.Memo = dual.NewMemo(branch.NewNamer(p.Graph), memory)
 	tightener := crown.Tightener{Refine: func(r *layered.Region, k int) bool { return refiner.Refine(ctx, r, k, 4) }}
 	refined = pruned(refined, tightener.Tighten(ctx, refined, crown.Schedule{Steps: 4, Rate: 0.3, Decay: 0.9}))
 	inhabited := forward.Zonotope{Memory: memory}.Enclose(ctx, affine) != layered.Empty
@@ -184,6 +185,9 @@ func regions(ctx context.Context, p *problem.Problem, device crown.Device) (all 
 	if refined == nil {
 		return all
 	}
+	repeated := fresh().Region
+	refiner.Lemmas = refiner.Memo.Lemmas()
+	all = append(all, pruned(repeated, tightener.Tighten(ctx, repeated, crown.Schedule{Steps: 1, Rate: 0.3})))
 	if goal := open(ctx, p, refined, device); len(goal.Open) > 0 {
 		if cut := dual.Separate(ctx, goal, 1); cut != nil {
 			all = append(all, cut)
