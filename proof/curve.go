@@ -93,13 +93,16 @@ type tilted struct {
 // A point of a tilted curve has at least the value floor, and a slope within doubt of the given one.
 type point struct{ z, floor, loss, slope, doubt float64 }
 
-// huge is less than any value that overflows.
+// huge is less than any value or slope that overflows.
 const huge = 0x1p1000
 
 func (g tilted) point(z float64) point {
 	value, slope := g.f.at(z)
 	if math.IsInf(value, 0) && g.a*value > 0 {
 		value = math.Copysign(huge, value)
+	}
+	if math.IsInf(slope, 0) && !(math.Abs(g.a)*huge > 2*math.Abs(g.lambda)) { // not even the sign of g′ is known
+		slope = math.NaN()
 	}
 	height, tilt := g.a*value, least(g.lambda, interval{z, z})
 	relative, absolute := g.f.relative+2*unit, math.Abs(g.a)*g.f.absolute+tiny
