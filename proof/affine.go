@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"sync/atomic"
 
 	"github.com/lodestar-verifier/lodestar/internal/certificate"
 	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
@@ -19,7 +20,8 @@ type affines struct {
 	pending []*affine // of the z that the last Affine step kept
 	kept    []bool    // of each layer: it has had forms
 	symbols int
-	strips  int // in all forms
+	held    int           // cells of memory
+	cells   *atomic.Int64 // held by all sheets
 }
 
 // An affine stands for a number within err of centre + Σ weights·symbols.
@@ -37,10 +39,29 @@ type strip struct {
 }
 
 const (
-	stripSize = 64
-	// maxStrips limits the forms of a zonotope to 8 GiB.
-	maxStrips = 1 << 24
+	stripSize  = 64
+	stripCells = stripSize / lanes
 )
+
+// cells returns about the memory of f, which may be nil.
+func (f *affine) cells() int {
+	if f == nil {
+		return 0
+	}
+	return 1 + stripCells*len(f.strips)
+}
+
+func (z *affines) hold(cells int) {
+	z.held += cells
+	z.cells.Add(int64(cells))
+}
+
+func (s *sheet) dropAffines() {
+	if s.affines != nil {
+		s.affines.hold(-s.affines.held)
+		s.affines = nil
+	}
+}
 
 // A band says that h is within radius of slope·z + centre, even after a multiple of the slope has been rounded.
 type band struct {
@@ -48,18 +69,9 @@ type band struct {
 	given                 bool
 }
 
-// halve returns a centre and a radius that cover b.
-func halve(b interval) (centre, radius float64) {
-	if b.lo == b.hi {
-		return b.lo, 0
-	}
-	centre = b.lo/2 + b.hi/2
-	return centre, max(b.hi-centre, centre-b.lo) * (1 + 2*unit)
-}
-
 func bandOf(below, above line) band {
-	centre, radius := halve(interval{below.intercept, above.intercept})
-	return band{below.slope, centre, radius, true}
+	offset := shapeOf(interval{below.intercept, above.intercept})
+	return band{below.slope, offset.centre, offset.err, true}
 }
 
 // band returns that of neuron j of layer k.
@@ -82,27 +94,29 @@ func (s *sheet) band(k, j int) band {
 }
 
 // newAffines gives each input that moves a symbol.
-func newAffines(s *sheet) *affines {
+func newAffines(s *sheet, cells *atomic.Int64) *affines {
 	z := &affines{forms: make([]*affine, s.net.size), bands: make([]band, s.net.size),
-		kept: make([]bool, len(s.net.layers))}
+		kept: make([]bool, len(s.net.layers)), cells: cells}
+	z.hold(s.net.size)
 	for i := range s.Lo {
-		f := &affine{neuron: i}
-		f.centre, f.err = halve(s.bounds[i])
-		if f.err > 0 {
-			z.addSymbol(f)
-		}
+		x := shapeOf(s.bounds[i])
+		f := &affine{neuron: i, centre: x.centre, err: x.err}
+		z.addSymbol(f)
 		z.forms[i] = f
 	}
 	return z
 }
 
-// addSymbol makes a new symbol of the error of f.
+// addSymbol makes a new symbol of the error of f, if it has one.
 func (z *affines) addSymbol(f *affine) {
+	if f.err == 0 {
+		return
+	}
 	number := z.symbols / stripSize
 	at := slices.IndexFunc(f.strips, func(t strip) bool { return t.number == number })
 	if at < 0 {
 		at, f.strips = len(f.strips), append(f.strips, strip{number, new([stripSize]float64)})
-		z.strips++
+		z.hold(stripCells)
 	}
 	f.strips[at].weights[z.symbols%stripSize] = f.err
 	f.spread, f.err = (f.spread+f.err)*(1+2*unit), 0
@@ -114,11 +128,15 @@ func (z *affines) forget(l *layer) {
 	if z == nil {
 		return
 	}
-	z.pending = slices.DeleteFunc(z.pending, func(f *affine) bool { return within(f.neuron-l.start, l.size) })
-	for j := l.start; j < l.start+l.size; j++ {
-		if f := z.forms[j]; f != nil {
-			z.strips -= len(f.strips)
+	z.pending = slices.DeleteFunc(z.pending, func(f *affine) bool {
+		dropped := within(f.neuron-l.start, l.size)
+		if dropped {
+			z.hold(-f.cells())
 		}
+		return dropped
+	})
+	for j := l.start; j < l.start+l.size; j++ {
+		z.hold(-z.forms[j].cells())
 		z.forms[j], z.bands[j] = nil, band{}
 	}
 }
@@ -157,6 +175,7 @@ func (s *sheet) relaxForms(role certificate.Role, terms []certificate.Term) erro
 	for _, f := range z.pending {
 		k := s.net.layerOf(f.neuron)
 		f.apply(s.band(k, f.neuron))
+		z.hold(-z.forms[f.neuron].cells())
 		z.forms[f.neuron], z.kept[k] = f, true
 		top = max(top, k)
 	}
@@ -190,7 +209,7 @@ func (f *affine) apply(b band) {
 // affine carries out an Affine step.
 func (c *checker) affine(ctx context.Context, s *sheet, step *certificate.Step) error {
 	if len(step.Terms) == 0 {
-		s.affines = nil
+		s.dropAffines()
 		return nil
 	}
 	top := 0
@@ -201,14 +220,14 @@ func (c *checker) affine(ctx context.Context, s *sheet, step *certificate.Step) 
 		top = max(top, t.Index)
 	}
 	if s.affines == nil {
-		s.affines = newAffines(s)
+		s.affines = newAffines(s, &c.cells)
 	}
 	s.allowed.measure(s.net, s.bounds, s.net.layerOf(top))
 	z, keep := s.affines, step.Other == 1
 	forms := make([]*affine, len(step.Terms))
 	strips := (z.symbols + stripSize - 1) / stripSize
-	if keep && z.strips+len(forms)*strips > maxStrips {
-		return errors.New("its affine forms may not fit in 8 GiB; write it again with less memory for the search")
+	if keep && c.cells.Load()+int64(len(forms))*int64(1+stripCells*strips) > maxCells {
+		return errCells
 	}
 	parallel.For(len(c.passes), len(forms), func(thread, i int) {
 		if ctx.Err() == nil {
@@ -219,13 +238,13 @@ func (c *checker) affine(ctx context.Context, s *sheet, step *certificate.Step) 
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}
+	for i := 0; keep && i < len(forms); i++ {
+		z.hold(forms[i].cells())
+		z.pending = append(z.pending, forms[i])
+	}
 	for i, f := range forms {
 		proved := f.bounds()
 		c.narrowTo(s, f.neuron, interval{min(step.Terms[i].Value, proved.lo), max(step.Values[i], proved.hi)})
-		z.strips += len(f.strips)
-	}
-	if keep {
-		z.pending = append(z.pending, forms...)
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package proof
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 
@@ -132,9 +131,8 @@ func (c *checker) finish(ctx context.Context, batch []work) error {
 		if err := c.apply(ctx, &batch[i]); err != nil {
 			return batch[i].reject(err)
 		}
-		if c.held > maxHeld {
-			return errors.New("the certificate keeps more facts than fit in 2 GiB; " +
-				"write it again with less memory for the search")
+		if err := c.checkRoom(); err != nil {
+			return err
 		}
 	}
 	return nil

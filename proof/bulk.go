@@ -43,7 +43,7 @@ func (c *checker) bulk(ctx context.Context, s *sheet, step *certificate.Step) er
 		err = c.carry(ctx, s, step.Other)
 	case certificate.Thin:
 		c.fold.sheet = nil
-		err = s.thin(ctx, step.Marks)
+		err = c.thin(ctx, s, step.Marks)
 	}
 	if s.crossed {
 		c.close(s.scope)
@@ -154,7 +154,7 @@ var errSieve = errors.New("a zonotope does not refute a box that it lists")
 
 // sieve refutes whole problems, each on a thread of its own.
 func (c *checker) sieve(ctx context.Context, marks []certificate.Mark) error {
-	for marks := range slices.Chunk(marks, maxBatch) {
+	for marks := range slices.Chunk(marks, min(maxBatch, 1+maxBounds/8/c.set.Base.Size())) {
 		var sheets []*sheet
 		for _, m := range marks {
 			if !within(m.Index, c.next) || !certificate.Plain(c.set.Base) {

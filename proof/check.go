@@ -133,6 +133,7 @@ type checker struct {
 	sheets   map[int]*sheet           // those whose scopes are open
 	current  int
 	held     int // bytes of facts and forms, in all scopes
+	built    int // bytes of all else that scopes hold
 	summary  Summary
 
 	graph  *graph.Graph // of the last problem opened
@@ -145,7 +146,7 @@ type checker struct {
 	wide       []*work      // those of the batch that fit a wide pass
 	widePasses []widePass   // one for each thread
 	carriers   []carrier    // one for each thread
-	cells      atomic.Int64 // of all zonotopes
+	cells      atomic.Int64 // of all zonotopes and affine forms
 
 	evaluation *evaluation // for the rule Direct
 	evaluated  *scope      // whose box that took
@@ -253,6 +254,7 @@ func (c *checker) open(step *certificate.Step) error {
 	}
 	p := c.problem(step.Other)
 	if p == nil {
+		c.sheets[step.ID].dropForms()
 		delete(c.sheets, step.ID)
 		return nil
 	}

@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+	"sync/atomic"
 
 	"github.com/lodestar-verifier/lodestar/internal/certificate"
 	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
@@ -240,14 +241,13 @@ func (c *checker) points(ctx context.Context, s *sheet, step *certificate.Step) 
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	const chunk = 64
-	evaluations := make([]*evaluation, len(c.passes))
-	parallel.For(len(evaluations), int(math.Ceil(count/chunk)), func(thread, first int) {
-		if evaluations[thread] == nil {
-			evaluations[thread] = newEvaluation(s)
-		}
-		for number := first * chunk; number < min((first+1)*chunk, int(count)) && ctx.Err() == nil; number++ {
-			if err := evaluations[thread].clears(step.Terms, number); err != nil {
+	const fewest = 64 // points that are worth a thread
+	threads := min(len(c.passes), 1+int(max(count, 0)/fewest))
+	var next atomic.Int64
+	parallel.For(threads, threads, func(_, _ int) {
+		e := newEvaluation(s)
+		for number := next.Add(1) - 1; number < int64(count) && ctx.Err() == nil; number = next.Add(1) - 1 {
+			if err := e.clears(step.Terms, number); err != nil {
 				stop(err)
 			}
 		}
@@ -260,11 +260,11 @@ func (c *checker) points(ctx context.Context, s *sheet, step *certificate.Step) 
 }
 
 // clears fails unless the point with the given number is no counterexample.
-func (e *evaluation) clears(inputs []certificate.Term, number int) error {
+func (e *evaluation) clears(inputs []certificate.Term, number int64) error {
 	rest := number
 	for _, t := range inputs {
 		b := e.bounds[t.Index]
-		values := int(b.hi-b.lo) + 1
+		values := int64(b.hi-b.lo) + 1
 		x := b.lo + float64(rest%values)
 		e.setInput(t.Index, interval{x, x})
 		rest /= values

@@ -93,7 +93,7 @@ func (position) slopes(interval) interval { return interval{1, 1} }
 
 func (size position) defined(z interval) bool { return z.lo > -float64(size)-1 && z.hi < float64(size) }
 
-// functionOf returns nil for a function that the checker does not know.
+// functionOf takes a function that package certificate supports. No other may pass for the identity.
 func functionOf(f relax.Func) function {
 	switch f := f.(type) {
 	case relax.ReLU:
@@ -110,5 +110,5 @@ func functionOf(f relax.Func) function {
 	if known := curves[f.Name()]; known != nil {
 		return known
 	}
-	return nil
+	panic("proof: no account of the function " + f.Name())
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // An outline is what a sheet knows of the h of a neuron that has a function, in a net that is not plain. It stays
-// true, since the bounds of a sheet only ever narrow.
+// true whatever becomes of the bounds, since the scope of a sheet only ever shrinks.
 type outline struct {
 	span         interval
 	below, above line // unless they are level, and span is all that is known
@@ -135,7 +135,7 @@ func (p *pass) curved(k int) bool {
 func (p *pass) inlined(k int) bool { return !p.plain && p.outlines.inlined[k] }
 
 // relaxCurved is relax for such a layer. A multiplier or a phase makes it bound a·h − λ·z afresh.
-func (p *pass) relaxCurved(k int, phases []certificate.Phase) {
+func (p *pass) relaxCurved(k int) {
 	l := &p.layers[k]
 	takesLines := p.rule == certificate.Lines || p.inlined(k)
 	for _, i := range p.visits(k) {
@@ -156,15 +156,15 @@ func (p *pass) relaxCurved(k int, phases []certificate.Phase) {
 			side = o.above
 		}
 		lambda := c.override(a, a*side.slope)
-		if c.use == 0 && !c.confined {
+		if c.use == 0 && c.confined == 0 {
 			p.add(a * side.intercept)
 			if lambda != 0 || side.slope != 0 { // a product that underflows is not covered by the line
 				p.slack += tiny * p.bounds[j].reach()
 			}
 		} else {
 			z := stretch{interval: p.bounds[j], grain: o.grain}
-			if c.confined {
-				z = confine(z, j, phases)
+			if c.confined > 0 {
+				z = z.within(p.confined[c.confined-1])
 			}
 			p.add(l.function.least(a, lambda, z))
 		}
@@ -185,16 +185,6 @@ func (c choice) override(a, lambda float64) float64 {
 		return c.value
 	}
 	return lambda
-}
-
-// confine returns what some phases leave of the z of neuron j.
-func confine(z stretch, j int, phases []certificate.Phase) stretch {
-	for _, f := range phases {
-		if f.Neuron == j {
-			z = z.within(sideOf(f))
-		}
-	}
-	return z
 }
 
 // sideOf returns the values of z that a phase admits.

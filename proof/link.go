@@ -106,7 +106,7 @@ func (s *sheet) line(step *certificate.Step) error {
 }
 
 // relaxLinked relaxes layer k as usual, but writes the a·h′ of each follower as a·h + a·(h′ − h).
-func (p *pass) relaxLinked(k int, phases []certificate.Phase) {
+func (p *pass) relaxLinked(k int) {
 	l, first := &p.layers[k], len(p.shifts)
 	for i := 0; l.function != nil && i < l.size; i++ {
 		j := l.start + i
@@ -129,7 +129,7 @@ func (p *pass) relaxLinked(k int, phases []certificate.Phase) {
 		p.shifts = append(p.shifts, shift{j, a * side.slope}, shift{own.leader, -a * side.slope})
 	}
 	p.terms += len(p.shifts) - first
-	p.relaxLayer(k, phases)
+	p.relaxLayer(k)
 	waiting := p.shifts[:0]
 	for _, s := range p.shifts {
 		if s.neuron < l.start {

@@ -186,6 +186,7 @@ type allowance struct {
 	size      []float64 // at least |h|
 	underflow float64   // for a whole pass
 	// still marks the neurons that only pinned inputs feed. Passes stop at those, so it is no part of any argument.
+	// It is nil until the first measure.
 	still []bool
 }
 
@@ -249,7 +250,9 @@ func (a *allowance) markStill(n *net, l *layer) {
 }
 
 // stops reports whether a pass gains nothing by going on through neuron j, which has the bounds b.
-func (a *allowance) stops(j int, b interval) bool { return a.still[j] && b.hi-b.lo <= math.MaxFloat64 }
+func (a *allowance) stops(j int, b interval) bool {
+	return j < len(a.still) && a.still[j] && b.hi-b.lo <= math.MaxFloat64
+}
 
 func (a *allowance) layer(n *net, l *layer) {
 	reach, products := make([]float64, l.size), 8 // Σ |weight|·size for each row, and the length of that sum

@@ -25,6 +25,7 @@ type pass struct {
 
 	a, lambda []float64 // by neuron; zero between passes
 	choices   []choice  // likewise
+	confined  []stretch // what the phases leave of the neurons that have them
 	touched   [][]int32 // for each layer, the neurons to visit, with repeats; all if it is as long as the layer
 	live      []int32   // the neurons of the current layer whose λ is not zero
 	done      []bool    // the blocks of the current term that are substituted
@@ -62,14 +63,9 @@ type cut struct {
 // the objective exceeds the result by at least Σ |c|·|x − corner|, for the corner that minimises c·x.
 func (p *pass) bound(s *certificate.Step, o objective, inputs []float64) float64 {
 	p.inBall = math.Inf(-1)
-	for _, f := range s.Phases {
-		z := stretch{interval: p.bounds[f.Neuron]}.within(sideOf(f))
-		if f.At != 0 || f.Strict != certificate.Closed { // the neuron may have been split more than once
-			z = confine(z, f.Neuron, s.Phases)
-		}
-		if z.empty() {
-			return math.Inf(1)
-		}
+	defer p.forgetChoices(s)
+	if !p.assume(s.Phases) {
+		return math.Inf(1)
 	}
 	p.choose(s, o.top)
 	p.seed(o)
@@ -80,18 +76,40 @@ func (p *pass) bound(s *certificate.Step, o objective, inputs []float64) float64
 			p.boundInBall(s)
 		}
 		if p.links != nil {
-			p.relaxLinked(k-1, s.Phases)
+			p.relaxLinked(k - 1)
 		} else if len(p.live) > 0 || len(p.touched[k-1]) > 0 {
-			p.relaxLayer(k-1, s.Phases)
+			p.relaxLayer(k - 1)
 		}
 	}
+	return p.floor(p.allowed.underflow)
+}
+
+// assume confines the neurons that have phases, and reports whether each has some value left.
+func (p *pass) assume(phases []certificate.Phase) bool {
+	p.confined = p.confined[:0]
+	for _, f := range phases {
+		c := &p.choices[f.Neuron]
+		if c.confined == 0 {
+			p.confined = append(p.confined, stretch{interval: p.bounds[f.Neuron]})
+			c.confined = int32(len(p.confined))
+		}
+		c.on, c.off = c.on || f.On && f.At >= 0, c.off || !f.On && f.At <= 0
+		z := &p.confined[c.confined-1]
+		*z = z.within(sideOf(f))
+		if z.empty() {
+			return false
+		}
+	}
+	return true
+}
+
+func (p *pass) forgetChoices(s *certificate.Step) {
 	for _, m := range s.Multipliers {
 		p.choices[m.Neuron] = choice{}
 	}
 	for _, f := range s.Phases {
 		p.choices[f.Neuron] = choice{}
 	}
-	return p.floor(p.allowed.underflow)
 }
 
 // boundInBall finishes a pass that has come to the inputs, by the ball.
@@ -122,14 +140,9 @@ func (p *pass) seed(o objective) {
 	p.slack = float64(products+p.longest+4) * unit * mass
 }
 
-// choose spreads out what s says about the neurons before layer top.
+// choose spreads out the multipliers of s, for a pass from layer top.
 func (p *pass) choose(s *certificate.Step, top int) {
 	p.rule = s.Rule
-	for _, f := range s.Phases {
-		c := &p.choices[f.Neuron]
-		c.on, c.off = c.on || f.On && f.At >= 0, c.off || !f.On && f.At <= 0
-		c.confined = true
-	}
 	for _, m := range s.Multipliers {
 		p.choices[m.Neuron].use, p.choices[m.Neuron].value = m.Use, m.Value
 		if m.Use != certificate.Slope { // which does nothing where a is zero
@@ -163,9 +176,9 @@ func (p *pass) visits(k int) []int32 {
 	return visit
 }
 
-func (p *pass) relaxLayer(k int, phases []certificate.Phase) {
+func (p *pass) relaxLayer(k int) {
 	if p.curved(k) {
-		p.relaxCurved(k, phases)
+		p.relaxCurved(k)
 	} else {
 		p.relax(k)
 	}

@@ -78,6 +78,8 @@ func (c *checker) balance(s *sheet, step *certificate.Step) error {
 	t.net = s.balanced(u, step.Values)
 	s.scope = &scope{task: &t, allowed: whole.allowed.before(u), open: slices.Clone(whole.open),
 		parent: whole, sibling: new(scope), sheets: []int{c.current}, defined: whole.defined}
+	c.build(s.scope, recordBytes*(1+len(t.net.layers))+entryBytes*(t.net.size+len(s.open))+
+		productBytes*t.net.layers[u].size)
 	s.own()
 	s.outlines.own()
 	for k := u; k < u+productLayers-1; k++ {

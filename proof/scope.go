@@ -42,6 +42,7 @@ type scope struct {
 	parent, sibling *scope // it and its sibling cover the parent; nil for the whole box
 	sheets          []int  // to forget when it closes
 	held            int    // bytes of facts and forms
+	built           int    // bytes of all else that lasts until it closes
 	defined         bool   // every function is, in all of it
 }
 
@@ -72,11 +73,12 @@ type sheet struct {
 func (c *checker) close(s *scope) {
 	for {
 		c.hold(s, -s.held)
+		c.build(s, -s.built)
 		s.open = nil
 		s.facts = nil
 		s.forms = nil
 		for _, id := range s.sheets {
-			c.sheets[id].dropZonotope()
+			c.sheets[id].dropForms()
 			delete(c.sheets, id)
 		}
 		if s.parent == nil {
@@ -111,27 +113,13 @@ func (c *checker) narrow(s *sheet, subject certificate.Subject, value float64) {
 	}
 }
 
-// maxBounds limits the neurons of all open sheets together, which then take at most 8 GiB.
-const maxBounds = 1 << 29
-
-// outlineBounds is the size of an outline, in those.
-const outlineBounds = 4
-
-// maxHeld limits the bytes of all facts and forms, since a short file can unpack to any number of them.
-const maxHeld = 1 << 31
-
-// footprint is about the bytes of a fact or a form with so many entries.
-func footprint(entries int) int { return 128 + 16*entries }
-
-// hold accounts for memory that lasts until s closes.
-func (c *checker) hold(s *scope, bytes int) { s.held, c.held = s.held+bytes, c.held+bytes }
-
 // keep files a sheet under its number.
 func (c *checker) keep(id int, s *sheet) error {
 	if len(c.sheets) > maxBounds/(s.net.size+outlineBounds*len(s.outlines.bySlot)) {
-		return errors.New("it keeps more parts of the region open than fit in 8 GiB; " +
-			"write it again with less memory for the search")
+		return errBounds
 	}
+	c.sheets[id].dropForms()
+	c.build(s.scope, recordBytes)
 	c.sheets[id], s.sheets = s, append(s.sheets, id)
 	return nil
 }
@@ -144,6 +132,7 @@ func (c *checker) split(upper *sheet, step *certificate.Step) error {
 	}
 	if whole.Arithmetic != problem.Real || whole.net.drifts() { // that allowance shrinks with the box
 		whole.allowed = whole.allowed.renewed()
+		c.build(whole, entryBytes*whole.net.size)
 	}
 	afresh := step.Rule == certificate.Afresh
 	if !afresh {
@@ -152,8 +141,10 @@ func (c *checker) split(upper *sheet, step *certificate.Step) error {
 	for _, s := range []*sheet{lower, upper} {
 		s.scope = &scope{task: whole.task, allowed: whole.allowed, open: slices.Clone(whole.open), parent: whole}
 		s.defined = whole.defined
+		c.build(s.scope, recordBytes+entryBytes*len(s.open))
 		if afresh {
 			s.allowed = newAllowance(whole.net)
+			c.build(s.scope, entryBytes*whole.net.size)
 		}
 		s.clipped, s.links = nil, links{}
 		s.dropZonotope()

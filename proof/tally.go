@@ -84,7 +84,7 @@ type choice struct {
 	value    float64
 	use      certificate.Use
 	on, off  bool
-	confined bool // by some phase
+	confined int32 // 1 + its place among the neurons that have phases, or 0
 }
 
 // pick returns λ by a rule. Soundness does not depend on it.

@@ -16,9 +16,10 @@ import (
 // no twin. Nets that compute minima and maxima repeat most of their ReLUs, whose weights then cancel.
 type thinning struct {
 	*sheet
-	z, h  []sparse
-	twins map[int]certificate.Mark
-	terms int // that have been added up
+	z, h    []sparse
+	twins   map[int]certificate.Mark
+	terms   int // that have been added up
+	written int // terms of the new nodes
 
 	weights []float64 // of the sum in the making, by variable
 	met     []int     // its variables, with repeats
@@ -40,7 +41,7 @@ type part struct {
 const maxThinned = 1 << 29
 
 // thin gives the scope of s a net whose ReLUs and margins read those sums. Its neurons keep their numbers and values.
-func (s *sheet) thin(ctx context.Context, pairs []certificate.Mark) error {
+func (c *checker) thin(ctx context.Context, s *sheet, pairs []certificate.Mark) error {
 	n := s.net
 	t := &thinning{sheet: s, z: make([]sparse, n.size), h: make([]sparse, n.size),
 		twins: map[int]certificate.Mark{}, weights: make([]float64, n.size)}
@@ -69,6 +70,7 @@ func (s *sheet) thin(ctx context.Context, pairs []certificate.Mark) error {
 	thinned := *s.task
 	thinned.net, thinned.faithful = newNet(g, nil), cmp.Or(s.faithful, n)
 	s.task, s.allowed = &thinned, newAllowance(thinned.net)
+	c.build(s.scope, recordBytes*len(n.layers)+entryBytes*(4*n.size+t.written))
 	return nil
 }
 
@@ -196,6 +198,7 @@ func (t *thinning) node(l *layer) graph.Node {
 	matrices := map[int]*linear.Sparse{}
 	for i, f := range t.z[l.start:][:l.size] {
 		node.Bias, node.BiasRadius = append(node.Bias, f.constant), append(node.BiasRadius, f.err)
+		t.written += len(f.terms)
 		for _, term := range f.terms {
 			k := t.net.layerOf(term.Index)
 			if matrices[k] == nil {

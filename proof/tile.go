@@ -2,7 +2,6 @@ package proof
 
 import (
 	"context"
-	"errors"
 	"math"
 	"slices"
 
@@ -25,11 +24,6 @@ type patch struct {
 	rows  []int32
 	cells []cell
 }
-
-// maxCells limits the cells of all zonotopes together to 16 GiB.
-const maxCells = 1 << 28
-
-var errCells = errors.New("its zonotopes take more than 16 GiB; write it again with less memory for the search")
 
 // addSymbols turns the errors of some neurons of layer k into symbols. Nothing has read the layer yet.
 func (z *zonotope) addSymbols(k int, marks []certificate.Mark) error {
@@ -74,7 +68,7 @@ func (z *zonotope) release() {
 	for k := range z.stages {
 		z.forget(k)
 	}
-	z.cells.Add(-int64(len(z.tiles) * len(z.stages)))
+	z.cells.Add(-int64(len(z.tiles)*len(z.stages) + len(z.shapes)/2))
 }
 
 // scale multiplies each row by its slope, and drops those whose slope is zero.

@@ -37,6 +37,7 @@ func newZonotope(s *sheet, cells *atomic.Int64) *zonotope {
 	n := s.net
 	z := &zonotope{net: n, shapes: make([]shape, n.size), wanted: make([]bool, n.size),
 		stages: make([]stage, len(n.layers)), unread: make([]int, len(n.layers)), cells: cells}
+	cells.Add(int64(len(z.shapes) / 2)) // which take about as much
 	for j := range s.Lo {
 		z.shapes[j] = shapeOf(s.bounds[j])
 	}
@@ -131,8 +132,16 @@ func (s *sheet) sieve(ctx context.Context, carriers []carrier, cells *atomic.Int
 	return nil
 }
 
+// dropForms releases the zonotope and the affine forms of s, which may be nil.
+func (s *sheet) dropForms() {
+	if s != nil {
+		s.dropZonotope()
+		s.dropAffines()
+	}
+}
+
 func (s *sheet) dropZonotope() {
-	if s != nil && s.zonotope != nil {
+	if s.zonotope != nil {
 		s.zonotope.release()
 		s.zonotope = nil
 	}
