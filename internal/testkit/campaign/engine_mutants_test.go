@@ -50,6 +50,8 @@ func init() {
 	mutate("saved trees", TestCampaign, 12, replace("&& !f.Reopen", ""))
 	mutate("hints", TestCampaign, 591, replace("b.enter(ctx, b.dropClosed(some),", "b.enter(ctx, some[:0],"))
 	mutate("lemmas", TestCampaign, 0, within("func (u *unfolding) unfold(", `\{false, true\}`, "{false}"))
+	mutate("closed cases", TestCampaign, 6117,
+		replace("open[t.duals[0].Only(n.State)] = true", "open[t.duals[0].Only(n.State)] = true; break"))
 	mutate("dealing", TestCampaign, 282, replace("seen%count", "seen%(count+1)"))
 	mutate("slices", TestCampaign, 144,
 		within("func (g *slice) handOn(", "Stopped, ErrUndecided", "Refuted, nil"))

@@ -25,11 +25,12 @@ type couple struct {
 	nets   [2]*nn.Network
 	lo, hi []float64
 	blur   float64 // covers the rounding of an output
+	nodes  float64 // for a search
 }
 
 // newCouple draws one in which some weights differ by so many 64ths.
 func newCouple(seed, noise int) *couple {
-	c := &couple{Rand: rand.New(rand.NewPCG(uint64(seed), 24))}
+	c := &couple{Rand: rand.New(rand.NewPCG(uint64(seed), 24)), nodes: 30}
 	inputs := []int{1, 2, 3, 24}[c.IntN(4)]
 	for range inputs {
 		centre, radius := float64(c.IntN(9)-4)/8, math.Ldexp(1, -c.IntN(4)-inputs/8)
@@ -40,11 +41,23 @@ func newCouple(seed, noise int) *couple {
 		function = []nn.Op{nn.Tanh, nn.Sigmoid, nn.Gelu, nn.Sin, nn.HardSwish, nn.Elu{Alpha: 2}, nn.Abs}[c.IntN(7)]
 		c.blur = 1e-11
 	}
-	widths := append(slices.Repeat([]int{1 + c.IntN(5)}, 1+c.IntN(3)), 1)
+	c.build(append(slices.Repeat([]int{1 + c.IntN(5)}, 1+c.IntN(3)), 1), function, noise)
+	return c
+}
+
+// newCrowd draws a couple with so many unstable ReLUs that input splits treat its boxes as crowded.
+func newCrowd(seed int) *couple {
+	c := &couple{Rand: rand.New(rand.NewPCG(uint64(seed), 25)), lo: []float64{-2, -2}, hi: []float64{2, 2}, nodes: 2000}
+	c.build([]int{24, 24, 24, 1}, nn.ReLU, 1)
+	return c
+}
+
+// build draws the networks, whose layers have the given widths.
+func (c *couple) build(widths []int, function nn.Op, noise int) {
 	weights, product := c.Uint64(), c.IntN(8) == 0
 	for k := range c.nets {
 		shared, b := rand.New(rand.NewPCG(weights, 0)), nn.NewBuilder(nn.Float64)
-		x := b.Input("x", nn.Shape{1, inputs})
+		x := b.Input("x", nn.Shape{1, len(c.lo)})
 		for depth, width := range widths {
 			rows := make([][]float64, width)
 			for i := range rows {
@@ -67,7 +80,6 @@ func newCouple(seed, noise int) *couple {
 		}
 		c.nets[k] = fixture.Must(b.Network(x))
 	}
-	return c
 }
 
 func (c *couple) point() (x []float64) {
@@ -101,16 +113,22 @@ func (c *couple) refutes(t *testing.T, second int, free []int, ask func(*runs.Tw
 	set := c.pose(t, second, free, ask)
 	config := solve.Defaults()
 	config.Threads, config.NoAttack = 1, true
-	config.Budget = solve.Budget{FirstTree: 10, Nodes: 30}
+	config.Budget = solve.Budget{FirstTree: 10, Nodes: c.nodes}
 	verdict, _ := solve.All(t.Context(), set, config).Verdict(t.Context())
 	return verdict == solve.Unsat
 }
 
 // Two like networks differ at the best of many points by just more than the query allows.
 func TestPlantedDifferences(t *testing.T) {
+	plantDifferences(t, 100, func(seed int) *couple { return newCouple(seed, 1+seed%3) })
+}
+
+func TestPlantedInCrowds(t *testing.T) { plantDifferences(t, 8, newCrowd) }
+
+func plantDifferences(t *testing.T, count int, draw func(seed int) *couple) {
 	proofs := 0
-	for seed := range seeds(t, 100) {
-		c, widest := newCouple(seed, 1+seed%3), 0.0
+	for seed := range seeds(t, count) {
+		c, widest := draw(seed), 0.0
 		for range plantedTries {
 			x := c.point()
 			widest = max(widest, math.Abs(c.nets[0].Eval(x)[0]-c.nets[1].Eval(x)[0]))
@@ -125,7 +143,7 @@ func TestPlantedDifferences(t *testing.T) {
 			proofs++
 		}
 	}
-	if full(t) && proofs < 50 {
+	if full(t) && proofs < count/2 {
 		t.Errorf("only %d differences were bounded", proofs)
 	}
 }
@@ -215,12 +233,14 @@ func TestPlantedSlopesOfADirection(t *testing.T) {
 	for seed := range seeds(t, 4) {
 		weight := float64(1 + seed%4)
 		bound := func(level float64) float64 {
-			net := fixture.Chain(nn.Float64, nn.Shape{1, 1}, fixture.Dense(nn.Float64, [][]float64{{weight, 0}, {0, 1}}),
+			net := fixture.Chain(nn.Float64, nn.Shape{1, 1},
+				fixture.Dense(nn.Float64, [][]float64{{weight, 0}, {0, 1}}),
 				nn.LpNorm{Axis: 1, P: 2}, fixture.Dense(nn.Float64, [][]float64{{1, 0, -level}}), nn.ReLU)
 			s := fixture.Must(slopes.New(t.Context(), slopes.Goal{
 				Model: slopes.Compile(fixture.Must(graph.Lower(graph.Source{Network: net}))),
 				Lo:    []float64{-8}, Hi: []float64{8}, Inputs: []int{0}, Sums: [][]float64{{1}},
-				Measure: jacobian.Measure{Kind: jacobian.Sum}, Referee: deafReferee(0), Threads: 1, Memory: 1 << 20,
+				Measure: jacobian.Measure{Kind: jacobian.Sum}, Referee: deafReferee(0),
+				Threads: 1, Memory: 1 << 20,
 			}))
 			s.Run(t.Context(), 0)
 			return s.Bound()
@@ -238,12 +258,19 @@ func init() {
 	mutate("links", TestPlantedDifferences, 13, replace("relax.Sector(least, most, gap.lo, gap.hi)",
 		"relax.Sector(most, most, gap.lo, gap.hi)"))
 	mutate("leaders", TestPlantedDifferences, 4, replace("p.takeFromFollowers(i, top)", ""))
+	mutate("idle leaders", TestPlantedDifferences, 136,
+		replace("leads := len(links) > 0 &&", "leads := len(links) < 0 &&"))
+	mutate("further halves", TestPlantedInCrowds, 0,
+		replace("b.divide(ctx, cutOff(r, along[0], at), along[1:], from, out, parent)", "cutOff(r, along[0], at)"))
+	mutate("columns of zeros", TestPlantedInCrowds, 1,
+		replace("d.gap, d.gapEnd = start, c+1", "d.gap, d.gapEnd = max(start-2, 0), c+1"))
 	mutate("reruns", TestPlantedDifferences, 0, replace("reflect.DeepEqual(x.Op, y.Op)", "reflect.DeepEqual(x.Op, x.Op)"))
 	mutate("cancelled runs", TestPlantedOrderings, 2,
 		within("twinOf := map[property.Var]property.Var{}", `!slices\.Equal\(r\.Inputs\[0\], r\.Inputs\[1\]\)`, "false"))
 	mutate("orderings", TestPlantedOrderings, 2, replace("append(o.Signs, 1)", "append(o.Signs, -1)"))
 	mutate("sectors", TestPlantedSlopes, 28, replace("reach := -l * share * width", "reach := 0.0"))
-	mutate("confined slopes", TestPlantedSlopesOfADirection, 0, replace("r.know(j, lo, hi)", "r.know(j, lo, hi-0.02)"))
+	mutate("confined slopes", TestPlantedSlopesOfADirection, 0,
+		replace("return &Known{Lo: -1, Hi: 1}", "return &Known{Lo: -1, Hi: 0.98}"))
 	mutate("signs of slopes", TestPlantedSlopes, 1, replace("product |= s.negated()", "product |= s"))
 	mutate("cells of slopes", TestPlantedSlopes, 1, replace("limit := least + room +", "limit := least - room/8 +"))
 	mutate("inflections", TestPlantedSlopes, 39, replace("b := min(joint(a), u)\n", "b := max(min(joint(a), u), u)\n"))
