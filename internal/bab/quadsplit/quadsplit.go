@@ -109,10 +109,13 @@ func (b *Brancher) visit(ctx context.Context, c *cell, out *bab.Harvest, parent 
 		if !b.tighten(r) {
 			return
 		}
-		bound := b.bounder.Bound(r.AsFolded(), c.mix, c.guesses)
+		bound := b.bounder.Bound(ctx, r.AsFolded(), c.mix, c.guesses)
 		b.work += branch.BoxWork(r) + branch.QuadraticWork(b.bounder.Effort())
 		if crown.Proves(bound) {
 			return
+		}
+		if ctx.Err() != nil {
+			break
 		}
 		if math.IsInf(bound, -1) {
 			c.failures++

@@ -8,6 +8,7 @@
 package quadratic
 
 import (
+	"context"
 	"math"
 
 	"github.com/lodestar-verifier/lodestar/internal/bound/crown"
@@ -47,7 +48,7 @@ func (b *Bounder) Effort() (variables, constraints, steps int) {
 
 // Bound returns a lower bound on a mix of the outputs of a region that suits, or −Inf. It takes a guess for each input
 // and free neuron. After a finite bound that proves nothing, Revise and then Narrow tell more.
-func (b *Bounder) Bound(r *layered.Folded, mix crown.Mix, guesses []Guess) float64 {
+func (b *Bounder) Bound(ctx context.Context, r *layered.Folded, mix crown.Mix, guesses []Guess) float64 {
 	if !b.load(r, guesses) {
 		return math.Inf(-1)
 	}
@@ -62,7 +63,7 @@ func (b *Bounder) Bound(r *layered.Folded, mix crown.Mix, guesses []Guess) float
 		}
 		return short < 0 || gap < short
 	}
-	if !b.solver.Solve(enough) {
+	if !b.solver.Solve(ctx, enough) {
 		return math.Inf(-1)
 	}
 	b.bound = b.prove()

@@ -3,6 +3,7 @@
 package sdp
 
 import (
+	"context"
 	"math"
 
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
@@ -78,14 +79,17 @@ const (
 )
 
 // Solve raises the dual bound until enough reports true for it and for about the most that it could yet gain. It
-// reports false if it has no multipliers.
-func (s *Solver) Solve(enough func(bound, gap float64) bool) bool {
+// reports false if it has no multipliers, or if the context ends first.
+func (s *Solver) Solve(ctx context.Context, enough func(bound, gap float64) bool) bool {
 	s.Steps = 0
 	if !s.start() {
 		return false
 	}
 	centring, excess := slowCentring, 1.0
 	for range mostSteps {
+		if ctx.Err() != nil {
+			return false
+		}
 		products := s.lagrangian.Dot(&s.Moments) + kernel.Active[float64]().Dot(s.room, s.Multipliers)
 		gap := products
 		if excess > feasible {

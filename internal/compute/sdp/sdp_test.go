@@ -1,12 +1,13 @@
 package sdp
 
 import (
+	"context"
 	"math"
 	"testing"
 )
 
 func optimum(t *testing.T, s *Solver) (bound float64) {
-	solved := s.Solve(func(b, gap float64) bool {
+	solved := s.Solve(t.Context(), func(b, gap float64) bool {
 		bound = b
 		return gap < 1e-5
 	})
@@ -16,19 +17,36 @@ func optimum(t *testing.T, s *Solver) (bound float64) {
 	return bound
 }
 
+func oddCycle(n int) *Solver {
+	s := &Solver{Program: Program{Boxed: n}}
+	s.Cost.Reset(n+1, n+1)
+	s.Forms.Reset(0, n+1)
+	for i := range n {
+		s.Cost.Row(i)[(i+1)%n], s.Cost.Row((i + 1) % n)[i] = 0.5, 0.5
+	}
+	return s
+}
+
 // The relaxation puts the vectors of an odd cycle evenly round a circle (Goemans and Williamson, 1995).
 func TestOddCycles(t *testing.T) {
 	for _, n := range []int{3, 5, 9, 21} {
-		s := &Solver{Program: Program{Boxed: n}}
-		s.Cost.Reset(n+1, n+1)
-		s.Forms.Reset(0, n+1)
-		for i := range n {
-			s.Cost.Row(i)[(i+1)%n], s.Cost.Row((i + 1) % n)[i] = 0.5, 0.5
-		}
 		want := -float64(n) * math.Cos(math.Pi/float64(n))
-		if got := optimum(t, s); got > want || got < want-1e-3 {
+		if got := optimum(t, oddCycle(n)); got > want || got < want-1e-3 {
 			t.Errorf("a cycle of %d has the bound %v, and not %v", n, got, want)
 		}
+	}
+}
+
+func TestASolveEndsWithinAStepOfItsContext(t *testing.T) {
+	s := oddCycle(9)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	solved := s.Solve(ctx, func(_, _ float64) bool {
+		cancel()
+		return false
+	})
+	if solved || s.Steps != 1 {
+		t.Errorf("it reports %v after %d steps", solved, s.Steps)
 	}
 }
 
