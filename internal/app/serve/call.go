@@ -65,7 +65,10 @@ func (c *call) answer(r request) (reply object) {
 			reply = failure(c.id, fmt.Errorf("%w: %v\n%s", errInternal, cause, debug.Stack()))
 		}
 	}()
-	defer memory.Catch(func(err error) { reply = failure(c.id, err) })
+	defer memory.Catch(func(err error) {
+		c.server.shed()
+		reply = failure(c.id, err)
+	})
 	handle, known := handlers[r.Call]
 	if !known {
 		return failure(c.id, fmt.Errorf("there is no call %q in version %d of the protocol", r.Call, Protocol))
@@ -90,6 +93,7 @@ var keywords = strings.NewReplacer(
 	"the option CheckpointKey", "checkpoint_key=", "the option Physical", "physical=True",
 	"the option IgnoreLimits", "ignore_limits=True", "the option Outputs", "outputs=",
 	"the option Pixels", "clip=(0, 1)", "the option Shape", "the samples in the shape of images",
+	"--threads", "threads",
 )
 
 func failure(id any, err error) object {
@@ -122,7 +126,7 @@ func (c *call) bytes(p part) []byte {
 
 func (c *call) floats(p part) []float64 {
 	data := c.bytes(p)
-	values := make([]float64, len(data)/8)
+	values := memory.Make[float64](len(data) / 8)
 	for i := range values {
 		values[i] = math.Float64frombits(binary.LittleEndian.Uint64(data[8*i:]))
 	}
@@ -137,7 +141,7 @@ func (c *call) attachBytes(data []byte) object {
 
 // attach adds an array to the reply, and returns what stands for it there. JSON has no infinities, but this does.
 func (c *call) attach(values ...float64) object {
-	data := make([]byte, 0, 8*len(values))
+	data := memory.Make[byte](8 * len(values))[:0]
 	for _, x := range values {
 		data = binary.LittleEndian.AppendUint64(data, math.Float64bits(x))
 	}

@@ -2,12 +2,14 @@ package serve
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 )
 
 // A frame is a message: a JSON object, and then the arrays that it refers to by their places. On the wire it is
@@ -22,6 +24,7 @@ const (
 var errNoFrame = errors.New("the input is not in Lodestar's protocol; this command is for the Python package")
 
 // readFrame returns io.EOF at the end of the input, even within a frame: the client is gone either way.
+// If an array does not fit, it skips the rest of the frame, and returns the object alone with a [memory.Shortage].
 func readFrame(r io.Reader) (f frame, err error) {
 	defer func() {
 		if errors.Is(err, io.ErrUnexpectedEOF) {
@@ -46,14 +49,26 @@ func readFrame(r io.Reader) (f frame, err error) {
 		}
 		left -= size
 	}
+	rest := &io.LimitedReader{R: r, N: int64(maxFrame - left)}
 	for _, size := range sizes {
-		part := make([]byte, size)
-		if _, err := io.ReadFull(r, part); err != nil {
+		part, err := readPart(rest, int(size))
+		if _, short := errors.AsType[memory.Shortage](err); short && len(f) > 0 {
+			_, skipErr := io.CopyN(io.Discard, rest, rest.N)
+			return frame{f[0]}, cmp.Or(skipErr, err)
+		}
+		if err != nil {
 			return nil, err
 		}
 		f = append(f, part)
 	}
 	return f, nil
+}
+
+func readPart(r io.Reader, size int) (part []byte, err error) {
+	defer memory.Catch(func(shortage error) { err = shortage })
+	part = memory.Make[byte](size)
+	_, err = io.ReadFull(r, part)
+	return part, err
 }
 
 func (f frame) write(w *bufio.Writer) error {

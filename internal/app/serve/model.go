@@ -15,6 +15,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/app/inspect"
 	"github.com/lodestar-verifier/lodestar/internal/app/run"
 	"github.com/lodestar-verifier/lodestar/internal/base/fileio"
+	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 	"github.com/lodestar-verifier/lodestar/internal/base/words"
 	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
 	"github.com/lodestar-verifier/lodestar/network"
@@ -185,7 +186,7 @@ func evaluate(c *call, a *evaluateArgs) (object, error) {
 	if len(inputs)%in != 0 {
 		return nil, fmt.Errorf("there are %d numbers, but the model takes %d at a time", len(inputs), in)
 	}
-	outputs := make([]float64, len(inputs)/in*out)
+	outputs := memory.Make[float64](len(inputs) / in * out)
 	parallel.For(runtime.GOMAXPROCS(0), len(inputs)/in, func(_, i int) {
 		if c.ctx.Err() == nil {
 			copy(outputs[i*out:], m.network.Eval(inputs[i*in:][:in]))

@@ -88,7 +88,7 @@ func (q *question) query(c *call, runs []*model) (*property.Query, error) {
 
 // compile returns the model for a query of so many networks, and the network of each. One run stands for them all.
 func compile(runs []*model, declared int) (*lodestar.Model, []*network.Network) {
-	if len(slices.Compact(slices.Clone(runs))) == 1 {
+	if !slices.ContainsFunc(runs, func(m *model) bool { return m.network != runs[0].network }) {
 		return runs[0].compiled, slices.Repeat([]*network.Network{runs[0].network}, declared)
 	}
 	var nets []*network.Network

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/lodestar-verifier/lodestar"
 	"github.com/lodestar-verifier/lodestar/internal/base/memory"
 )
 
@@ -74,6 +75,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, version string) err
 	}
 	s.send(object{"protocol": Protocol, "version": version}, nil)
 	ctx, stop := context.WithCancelCause(ctx)
+	s.outlastShortages(ctx)
 	go func() { stop(s.listen(ctx, bufio.NewReaderSize(in, pipeBuffer))) }()
 	<-ctx.Done()
 	s.settle()
@@ -86,18 +88,49 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, version string) err
 func (s *server) listen(ctx context.Context, in io.Reader) error {
 	for {
 		f, err := readFrame(in)
-		if err != nil {
+		shortage, short := errors.AsType[memory.Shortage](err)
+		if err != nil && (!short || f == nil) {
 			return err
 		}
 		var r request
 		if err := json.Unmarshal(f[0], &r); err != nil {
 			return errors.Join(errNoFrame, err)
 		}
-		if r.Call == "drop" {
+		switch {
+		case short:
+			s.shed()
+			s.send(failure(r.ID, shortage), nil)
+		case r.Call == "drop":
 			s.drop(r.ID)
-		} else if err := s.start(ctx, r, f[1:]); err != nil {
-			return err
+		default:
+			if err := s.start(ctx, r, f[1:]); err != nil {
+				return err
+			}
 		}
+	}
+}
+
+// outlastShortages has the server shed what it can when memory runs short. It always keeps a watch of its own, since
+// the shortage would otherwise end ctx whenever no call is running.
+func (s *server) outlastShortages(ctx context.Context) {
+	watched, done := memory.Watch(ctx)
+	context.AfterFunc(watched, func() {
+		defer done()
+		if ctx.Err() == nil {
+			s.shed()
+			s.outlastShortages(ctx)
+		}
+	})
+}
+
+// shed frees the compiled forms of the models, which the next questions make again. Running calls keep theirs.
+func (s *server) shed() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for id, m := range s.models {
+		bare := *m
+		bare.compiled = lodestar.Compile(m.network)
+		s.models[id] = &bare
 	}
 }
 

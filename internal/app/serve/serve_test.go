@@ -3,10 +3,12 @@ package serve
 import (
 	"bufio"
 	"context"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"io"
 	"math"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -25,10 +27,12 @@ type client struct {
 }
 
 func connect(t *testing.T) *client {
+	ctx, done := memory.Watch(t.Context()) // as the program does
+	t.Cleanup(done)
 	in, requests := io.Pipe()
 	replies, out := io.Pipe()
 	c := &client{t, requests, replies, make(chan error, 1)}
-	go func() { c.ended <- Serve(t.Context(), in, out, "1.2.3") }()
+	go func() { c.ended <- Serve(ctx, in, out, "1.2.3") }()
 	t.Cleanup(func() {
 		requests.Close()
 		replies.Close()
@@ -140,6 +144,48 @@ func TestACallThatIsStoppedForMemorySaysSo(t *testing.T) {
 			t.Errorf("after %v the client is told %q, and then %v", err, told.String(), reply)
 		}
 	}
+}
+
+// limitMemory holds the process to a limit that no other test comes near, and returns one more byte than that.
+func limitMemory() int {
+	const limit = 128 << 20
+	memory.Hold(limit, func() memory.Ceiling { return memory.Ceiling{Bytes: limit, Source: "the test"} }, func(error) {})
+	return limit + 1
+}
+
+func TestAShortageBetweenCallsLeavesTheServerUsable(t *testing.T) {
+	tooMuch := limitMemory()
+	c := connect(t)
+	c.ask(1, "load", object{"path": braking + "model.onnx"})
+	for range 2 {
+		watched, done := memory.Watch(t.Context())
+		ballast := make([]byte, tooMuch)
+		<-watched.Done()
+		runtime.KeepAlive(ballast)
+		done()
+		runtime.GC()
+		memory.Need(1 << 20) // waits for the watch to finish its turn
+	}
+	c.ask(2, "run", object{"model": 1, "inputs": 1}, floatBytes(40, 20, 0, 1, 1))
+}
+
+func TestARequestThatDoesNotFitIsRefused(t *testing.T) {
+	tooMuch := limitMemory()
+	c := connect(t)
+	c.ask(1, "load", object{"path": braking + "model.onnx"})
+	text := `{"id": 2, "call": "run", "args": {"model": 1, "inputs": 1}}`
+	piece := make([]byte, 1<<20)
+	pieces := tooMuch/len(piece) + 1
+	head, _ := binary.Append([]byte{2, 0, 0, 0}, binary.LittleEndian, []int64{int64(len(text)), int64(pieces * len(piece))})
+	c.requests.Write(append(head, text...))
+	for range pieces {
+		c.requests.Write(piece)
+	}
+	reply, _ := c.receive()
+	if said, _ := reply["error"].(string); reply["id"] != 2.0 || !strings.Contains(said, "128 MiB that the test allows") {
+		t.Errorf("the reply is %v", reply)
+	}
+	c.ask(3, "run", object{"model": 1, "inputs": 1}, floatBytes(40, 20, 0, 1, 1))
 }
 
 func TestWhatIsNoFrameEndsTheServer(t *testing.T) {
