@@ -44,6 +44,8 @@ is checked, and the status is 0 only if all are valid.`,
 	cmd.Flags().StringVar(&f.expect, "expect", "",
 		"a CSV `file` of expected verdicts; the folder must prove each unsat, for the very files that it names")
 	cli.AddArithmeticFlag(cmd, &f.job.Options)
+	cmd.Flag("arithmetic").Usage = "what a certificate must cover: real, float32 or float64 " +
+		"(default: what the query declares, or a folder's claim)"
 	cli.AddSecondsFlag(cmd, &f.job.Timeout, "timeout", "wall-clock limit on loading and checking (default: none)")
 	cli.AddLimitFlags(cmd, &f.job.Options)
 	cli.AddModelFlags(cmd, &f.job.Read)
