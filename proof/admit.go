@@ -60,7 +60,7 @@ func (w *work) admitCase() bool {
 		if f.subject.Side != certificate.Form || len(f.phases) > 0 || t.Value < 0 {
 			return false
 		}
-		w.cuts = append(w.cuts, cut{s.forms[f.subject.Index], f.value, t.Value})
+		w.cuts = append(w.cuts, cut{f.form, f.value, t.Value})
 	}
 	return len(w.weights) == len(w.rows) && !slices.ContainsFunc(w.weights, func(v float64) bool { return v < 0 })
 }

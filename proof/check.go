@@ -209,14 +209,16 @@ func (c *checker) apply(ctx context.Context, w *work) error {
 		if step.Subject.Side == certificate.Case && !(w.result > 0) {
 			return fmt.Errorf("a leaf of case %d has the bound %g, which is not positive", step.Subject.Index, w.result)
 		}
-		c.learn(s.scope, step.ID, fact{step.Subject, slices.Clone(step.Phases), w.result})
+		c.learn(s.scope, step.ID, fact{step.Subject, s.formIn(step.Subject), slices.Clone(step.Phases), w.result})
+	case certificate.Joint:
+		return c.joint(s, step)
 	case certificate.Define:
 		return c.define(s.scope, step)
 	case certificate.Exact:
 		if err := s.exact(ctx, step); err != nil {
 			return err
 		}
-		c.learn(s.scope, step.ID, fact{step.Subject, slices.Clone(step.Phases), 0})
+		c.learn(s.scope, step.ID, fact{subject: step.Subject, phases: slices.Clone(step.Phases)})
 	case certificate.Relax:
 		return c.relax(s, step)
 	case certificate.Affine:

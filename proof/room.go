@@ -34,6 +34,8 @@ const lessMemory = "write it again with less memory for the search"
 // footprint is about the bytes of a fact or a form with so many entries.
 func footprint(entries int) int { return 128 + entryBytes*entries }
 
+func (f fact) footprint() int { return footprint(cap(f.phases) + cap(f.form)) }
+
 // hold accounts for facts and forms that last until s closes.
 func (c *checker) hold(s *scope, bytes int) { s.held, c.held = s.held+bytes, c.held+bytes }
 

@@ -50,6 +50,7 @@ type scope struct {
 // is its subject, or else has at least value for its subject: z for Lower, −z for Upper, or a form.
 type fact struct {
 	subject certificate.Subject
+	form    []certificate.Term // if the subject is one
 	phases  []certificate.Phase
 	value   float64
 }
@@ -220,13 +221,21 @@ func (c *checker) define(s *scope, step *certificate.Step) error {
 	return nil
 }
 
+// formIn returns the form that a subject names, if it is one.
+func (s *scope) formIn(subject certificate.Subject) []certificate.Term {
+	if subject.Side != certificate.Form {
+		return nil
+	}
+	return s.forms[subject.Index]
+}
+
 // learn files a fact. One on a case that assumes nothing refutes it.
 func (c *checker) learn(s *scope, id int, f fact) {
 	if s.facts == nil {
 		s.facts = map[int]fact{}
 	}
 	c.forget(s, id)
-	c.hold(s, footprint(cap(f.phases)))
+	c.hold(s, f.footprint())
 	s.facts[id] = f
 	if f.subject.Side == certificate.Case && len(f.phases) == 0 {
 		c.refute(s, f.subject.Index)
@@ -235,7 +244,7 @@ func (c *checker) learn(s *scope, id int, f fact) {
 
 func (c *checker) forget(s *scope, id int) {
 	if f, known := s.facts[id]; known {
-		c.hold(s, -footprint(cap(f.phases)))
+		c.hold(s, -f.footprint())
 		delete(s.facts, id)
 	}
 }
@@ -247,7 +256,7 @@ func (c *checker) join(s *scope, step *certificate.Step) error {
 	if err := errors.Join(errA, errB); err != nil {
 		return err
 	}
-	if a.subject != b.subject || len(step.Phases) != 1 {
+	if a.subject != b.subject || a.subject.Index == unnamed || len(step.Phases) != 1 {
 		return errors.New("a join needs one phase, and two facts on one subject")
 	}
 	pivot := step.Phases[0]
@@ -258,7 +267,7 @@ func (c *checker) join(s *scope, step *certificate.Step) error {
 		return cmp.Or(cmp.Compare(p.Code(), q.Code()), cmp.Compare(p.At, q.At), cmp.Compare(p.Strict, q.Strict))
 	})
 	c.forget(s, step.Other)
-	c.learn(s, step.ID, fact{a.subject, slices.Compact(phases), min(a.value, b.value)})
+	c.learn(s, step.ID, fact{a.subject, a.form, slices.Compact(phases), min(a.value, b.value)})
 	return nil
 }
 

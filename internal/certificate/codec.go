@@ -88,6 +88,10 @@ func (c *codec) step(s *Step) {
 	case Define:
 		c.count(&s.ID)
 		c.terms(&s.Terms)
+	case Joint:
+		c.count(&s.ID)
+		c.count(&s.Other)
+		c.terms(&s.Terms)
 	case Exact:
 		c.exact(s)
 	case Narrow, Widen, Span, Carry, Lift, Exclude, Sieve, Thin:

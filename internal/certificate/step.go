@@ -87,7 +87,13 @@ const (
 	Differ
 	// Enclose narrows by intervals each neuron of the node that starts at Subject, or its u, v and w.
 	Enclose
+	// Joint proves fact ID, a lower bound on the form Terms. The last Other terms are on ReLUs, and it tries all of
+	// their phases. The others are on variables, which it takes anywhere in their ranges.
+	Joint
 )
+
+// MaxJoint is the most ReLUs whose phases a Joint step may try.
+const MaxJoint = 10
 
 // A Role tells what the Terms of a Relax step are.
 type Role int

@@ -1,6 +1,7 @@
 package solve
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,7 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/solve/option"
 	"github.com/lodestar-verifier/lodestar/internal/testkit/fixture"
 	"github.com/lodestar-verifier/lodestar/network"
+	"github.com/lodestar-verifier/lodestar/proof"
 	"github.com/lodestar-verifier/lodestar/property"
 )
 
@@ -131,16 +133,37 @@ func TestStrategiesCanTakeTurns(t *testing.T) {
 }
 
 func TestACertificateDoesNotChangeTheSearch(t *testing.T) {
-	for _, widths := range [][]int{{4, 20, 20}, {40, 8, 8}, {40, 16}} {
+	joints := 0
+	for _, widths := range [][]int{{4, 20, 20}, {40, 8, 8}, {40, 16}, {20, 14, 14}, {20, 28}} {
 		net, c := chain(network.ReLU, widths...), oneThread()
 		set := reaches(net, peak(net)+0.1, 1)
 		plain := All(t.Context(), set, c)
-		c.Recorder = fixture.Must(record.New(io.Discard, certificate.Header{}, set))
+		var file bytes.Buffer
+		c.Recorder = fixture.Must(record.New(&file, certificate.Header{Arithmetic: "real"}, set))
 		recorded := All(t.Context(), set, c)
 		if err := c.Recorder.Close(); err != nil || !proved(plain) || !reflect.DeepEqual(plain, recorded) {
 			t.Errorf("%v: %+v, but %+v with a certificate, and %v", widths, plain, recorded, err)
 		}
+		_, err := proof.Check(t.Context(), set.Networks, set.Query, proof.Header{}, bytes.NewReader(file.Bytes()))
+		if err != nil {
+			t.Errorf("%v: %v", widths, err)
+		}
+		joints += countSteps(&file, certificate.Joint)
 	}
+	if joints == 0 {
+		t.Error("no search bounded chords jointly")
+	}
+}
+
+func countSteps(file io.Reader, kind certificate.Kind) (count int) {
+	r := fixture.Must(certificate.NewReader(file))
+	for s := (certificate.Step{Kind: certificate.Open}); s.Kind != certificate.End; {
+		fixture.Must(0, r.Read(&s))
+		if s.Kind == kind {
+			count++
+		}
+	}
+	return count
 }
 
 func TestTheProblemPicksTheTechnique(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
+	"github.com/lodestar-verifier/lodestar/internal/certificate"
 	"github.com/lodestar-verifier/lodestar/internal/compute/kernel"
 	"github.com/lodestar-verifier/lodestar/internal/compute/roundoff"
 	"github.com/lodestar-verifier/lodestar/internal/model/relax"
@@ -22,6 +23,7 @@ type joint struct {
 	chords  []chord  // of each slot
 	members []member // the chords with a multiplier
 	groups  []group
+	raising []group   // those that add to the last rise
 	prices  []float64 // of the inputs, each times its radius
 	sums    []float64 // the forms of the phases of the two halves of a group
 	rises   []float64 // and their constants
@@ -31,6 +33,7 @@ type joint struct {
 // A chord has the room rooms[phase] − (phase − slope)·form·ξ above its ReLU, at least. The phase is 0 or 1, and each
 // entry of ξ, which lies in [−1, 1], places a variable in its range.
 type chord struct {
+	slot   int
 	form   []float64 // nil if it is of no use
 	slope  float64
 	rooms  [2]float64
@@ -51,7 +54,7 @@ type group struct {
 }
 
 const (
-	groupSize = 10 // at most. Each further ReLU doubles the phases, and gains a few per cent
+	groupSize = certificate.MaxJoint // at most. Each further ReLU doubles the phases, and gains a few per cent
 	// A form over the ranges of the variables may reach past its neuron's bounds, and then seems to pass the chord. One
 	// that does so by more than this share of the chord's height would spoil its group.
 	loosest = 0.5
@@ -72,7 +75,8 @@ func newChord(t *Program, slot int) chord {
 	r := t.region
 	l, j := branch.Neuron(r.Net, int32(slot))
 	line := relax.Chord(r.Lo[j], r.Hi[j])
-	c := chord{form: make([]float64, kernel.Width[float64](l.Start)), slope: line.Slope, height: line.Intercept}
+	c := chord{slot: slot, slope: line.Slope, height: line.Intercept}
+	c.form = make([]float64, kernel.Width[float64](l.Start))
 	middle := 0.0
 	for i, w := range l.FoldedRow(j - l.Start) {
 		centre, radius := roundoff.Ball(r.Range(&r.Layers[r.LayerOf(i)], i))
@@ -102,13 +106,17 @@ func (g *joint) rise(t *Program, needed float64) float64 {
 		hoped += group.estimate(price)
 	}
 	rise := 0.0
+	g.raising = g.raising[:0]
 	for _, group := range g.groups {
 		if !(rise+hoped > needed) {
 			return 0
 		}
 		hoped -= group.estimate(price)
 		own := group.share * price
-		rise += max(own+g.least(group, max(needed-rise-hoped, 0)-own), 0)
+		if gain := own + g.least(group, max(needed-rise-hoped, 0)-own); gain > 0 {
+			rise += gain
+			g.raising = append(g.raising, group)
+		}
 	}
 	return rise - float64(4*t.Variables()+16)*roundoff.Ops4*size - t.region.Underflow
 }

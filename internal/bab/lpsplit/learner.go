@@ -229,12 +229,12 @@ func (b *Learner) visit(ctx context.Context, c int) (next literal, conflict []li
 	result, empty := b.program.solve(ctx, c)
 	b.solved++
 	if empty {
-		return -1, b.explain(b.program.Surplus())
+		return -1, b.explain(b.program.Surplus(), nil)
 	}
-	if b.joins() && result.Status == lp.Optimal {
+	if b.solved > b.goal.Tuned().PlainPrograms && result.Status == lp.Optimal {
 		bound := result.Bound + b.joint.rise(&b.program, -result.Bound)
 		if crown.Proves(bound) {
-			return -1, b.explain(bound)
+			return -1, b.explain(bound, b.joint.raising)
 		}
 	}
 	tieWidth := branch.TieWidth(b.goal.Region, b.goal.Cases[c])
@@ -250,12 +250,6 @@ func (b *Learner) visit(ctx context.Context, c int) (next literal, conflict []li
 		return -1, append(g.trail[:1:1], b.imposed...)
 	}
 	return next, nil
-}
-
-// joins reports whether to bound chords jointly. A certificate has no step for that. Short searches do without it too,
-// and so are the same with a certificate and without.
-func (b *Learner) joins() bool {
-	return b.goal.Region.Log == nil && b.solved > b.goal.Tuned().PlainPrograms
 }
 
 // decideExactly hands the trail to the referee, and reports whether that refutes it.
@@ -285,9 +279,9 @@ func (b *Learner) impose() {
 	b.imposed, b.scratch = phases, b.imposed
 }
 
-// explain returns the literals that the program's refutation needs. It spends some of the proof's
-// surplus on doing without the newest.
-func (b *Learner) explain(surplus float64) []literal {
+// explain returns the literals that the program's refutation needs, once some groups of chords have raised its bound.
+// It spends some of the proof's surplus on doing without the newest.
+func (b *Learner) explain(surplus float64, raising []group) []literal {
 	spare := surplus / 2
 	b.scratch = append(b.scratch[:0], b.logic.trail[0])
 	for _, l := range slices.Backward(b.imposed) {
@@ -298,7 +292,7 @@ func (b *Learner) explain(surplus float64) []literal {
 		}
 	}
 	if b.goal.Region.Log != nil {
-		b.program.note(b.splits(b.scratch))
+		b.program.note(b.splits(b.scratch), raising...)
 	}
 	return b.scratch
 }

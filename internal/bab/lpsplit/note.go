@@ -3,10 +3,12 @@ package lpsplit
 import (
 	"github.com/lodestar-verifier/lodestar/internal/bab/branch"
 	"github.com/lodestar-verifier/lodestar/internal/certificate"
+	"github.com/lodestar-verifier/lodestar/internal/certificate/record"
 )
 
-// note logs the multipliers with which the last solve refuted its case, assuming the given phases.
-func (t *Program) note(assumed *branch.Path) {
+// note logs the multipliers with which the last solve refuted its case, assuming the given phases. Each group
+// that raised its bound is a cut, which takes the place of that group's chords.
+func (t *Program) note(assumed *branch.Path, raising ...group) {
 	r := t.region
 	if r.Log == nil {
 		return
@@ -15,6 +17,13 @@ func (t *Program) note(assumed *branch.Path) {
 	for _, output := range t.cases[t.current] {
 		leaf.Values = append(leaf.Values, max(t.Dual(t.level[output]), 0))
 	}
+	inCut := make([]bool, r.Free())
+	for _, g := range raising {
+		leaf.Terms = append(leaf.Terms, certificate.Term{Index: int(t.noteJoint(g)), Value: 1})
+		for _, m := range g.members {
+			inCut[m.slot] = true
+		}
+	}
 	for slot, j := range r.Slots {
 		l, _ := branch.Neuron(r.Net, int32(slot))
 		lines := l.Func.Relax(r.Lo[j], r.Hi[j])
@@ -22,7 +31,7 @@ func (t *Program) note(assumed *branch.Path) {
 		if !t.triangle[slot] {
 			lambda *= lines.Lower.Slope
 		}
-		if t.chorded[slot] {
+		if t.chorded[slot] && !inCut[slot] {
 			lambda += t.Dual(t.floor[slot]+1) * lines.Upper.Slope
 		}
 		if row, split := t.argument[int32(slot)]; split {
@@ -32,6 +41,36 @@ func (t *Program) note(assumed *branch.Path) {
 		leaf.Multipliers = append(leaf.Multipliers, fixed)
 	}
 	t.fact = r.Log.Leaf(leaf)
+	for _, cut := range leaf.Terms {
+		r.Log.Forget(record.Fact(cut.Index))
+	}
+}
+
+// noteJoint logs a bound on the part of the objective that a group stands for: its share of the inputs' prices, and
+// multiplier·(slope·z − h) for each member, with z written out in the variables.
+func (t *Program) noteJoint(g group) record.Fact {
+	r := t.region
+	width := 0
+	for _, m := range g.members {
+		l, _ := branch.Neuron(r.Net, int32(m.slot))
+		width = max(width, l.Start)
+	}
+	variables := make([]certificate.Term, width)
+	for i := range variables {
+		variables[i].Index = r.Log.Number(r.Origin[i])
+		if i < r.Inputs() {
+			variables[i].Value = g.share * t.Reduced(i)
+		}
+	}
+	var relus []certificate.Term
+	for _, m := range g.members {
+		l, j := branch.Neuron(r.Net, int32(m.slot))
+		for i, w := range l.FoldedRow(j - l.Start) {
+			variables[i].Value += m.multiplier * m.slope * w
+		}
+		relus = append(relus, certificate.Term{Index: r.Log.Number(r.Origin[j]), Value: -m.multiplier})
+	}
+	return r.Log.Joint(variables, relus)
 }
 
 // noteImpossible logs that some phases leave a neuron no value, which refutes case c.

@@ -37,6 +37,8 @@ func factsOf(s *certificate.Step) (makes Fact, uses []Fact) {
 	switch s.Kind {
 	case certificate.Join, certificate.Recall:
 		return Fact(s.ID), []Fact{Fact(s.Other)}
+	case certificate.Joint:
+		return Fact(s.ID), nil
 	case certificate.Leaf, certificate.Exact:
 		for _, cut := range s.Terms {
 			uses = append(uses, Fact(cut.Index))

@@ -3,6 +3,7 @@ package record
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/certificate"
 )
@@ -22,6 +23,11 @@ func (l *Log) Leaf(s certificate.Step) Fact { return l.prove(certificate.Leaf, s
 
 // Exact is Leaf for a step in rationals.
 func (l *Log) Exact(s certificate.Step) Fact { return l.prove(certificate.Exact, s) }
+
+// Joint records a bound on the sum of some terms on variables and some on ReLUs, for a Leaf to use as a cut.
+func (l *Log) Joint(variables, relus []certificate.Term) Fact {
+	return l.prove(certificate.Joint, certificate.Step{Other: len(relus), Terms: slices.Concat(variables, relus)})
+}
 
 // Recall returns a copy of a fact, for a Join or a Settle to use up.
 func (l *Log) Recall(f Fact) Fact {
