@@ -152,6 +152,7 @@ func (p *page) times(t *compare.Tool) {
 }
 
 // speedup draws the plot of Zhang et al. (ECOOP 2025): a tool's time against its speed-up over a baseline.
+// It draws nothing if no instance has both times.
 func (p *page) speedup(t, baseline *compare.Tool) {
 	var dots []dot
 	for i, r := range t.Results {
@@ -165,6 +166,9 @@ func (p *page) speedup(t, baseline *compare.Tool) {
 		case base.Solved() && r.Word == "timeout":
 			dots = append(dots, dot{base.Word + " hollow", at})
 		}
+	}
+	if dots == nil {
+		return
 	}
 	c := &chart{
 		x: axis{label: "seconds for " + t.Name, log: true}, y: axis{
