@@ -76,7 +76,8 @@ func (q *Question) Prepare(model *lodestar.Model, names *feature.Table) error {
 	case len(q.inputs) != 1:
 		return errors.New("monotonicity is in one input, and the categories of a group have no order; name one input")
 	case len(q.outputs) > 1 || q.outputs == nil && nets[0].Outputs() > 1:
-		return fmt.Errorf("the model has %d outputs; name the one score that should keep its direction", nets[0].Outputs())
+		return fmt.Errorf("the model has %d outputs; name the one that should keep its direction with the option Score",
+			nets[0].Outputs())
 	}
 	return nil
 }

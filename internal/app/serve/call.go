@@ -93,7 +93,7 @@ var keywords = strings.NewReplacer(
 	"the option CheckpointKey", "checkpoint_key=", "the option Physical", "physical=True",
 	"the option IgnoreLimits", "ignore_limits=True", "the option Outputs", "outputs=",
 	"the option Pixels", "clip=(0, 1)", "the option Shape", "the samples in the shape of images",
-	"--threads", "threads",
+	"the option Score", "score=", "--threads", "threads",
 )
 
 func failure(id any, err error) object {

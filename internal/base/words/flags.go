@@ -19,6 +19,7 @@ var flags = [...]string{
 	"the option Shape", "--shape",
 	"the option Classes", "--classes",
 	"the option Within", "--within",
+	"the option Score", "--score",
 	"the option Features", "--features",
 }
 
