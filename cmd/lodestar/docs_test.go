@@ -14,8 +14,9 @@ import (
 // pagesOfDocs returns the text of the READMEs, the changelog and each page under docs, by path.
 func pagesOfDocs(t *testing.T) map[string]string {
 	paths, _ := filepath.Glob("../../docs/*.md")
+	examples, _ := filepath.Glob("../../examples/*/README.md")
 	pages := map[string]string{}
-	for _, path := range append(paths, "../../README.md", "../../CHANGELOG.md", "../../examples/braking/README.md") {
+	for _, path := range slices.Concat(paths, examples, []string{"../../README.md", "../../CHANGELOG.md"}) {
 		text, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)
