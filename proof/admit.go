@@ -17,7 +17,7 @@ func (w *work) admit(s *sheet) error {
 		w.Kind != certificate.Clip && w.Kind != certificate.Leaf {
 		return nil
 	}
-	fits := w.Rule <= certificate.Afresh &&
+	fits := (w.Rule <= certificate.Afresh || w.Rule.IsPass()) &&
 		!slices.ContainsFunc(w.Phases, func(p certificate.Phase) bool { return !within(p.Neuron, s.net.size) }) &&
 		!slices.ContainsFunc(w.Multipliers, func(m certificate.Multiplier) bool { return !within(m.Neuron, s.net.size) })
 	switch {
@@ -70,7 +70,7 @@ func (w *work) admitNeuron() bool {
 	switch {
 	case !within(j, n.size) || w.Kind == certificate.Clip:
 		return false
-	case w.Kind == certificate.Split || w.Kind == certificate.Bound && w.Rule >= certificate.Hull:
+	case w.Kind == certificate.Split || w.Kind == certificate.Bound && !w.Rule.IsPass():
 		return true
 	}
 	w.top = n.layerOf(j)

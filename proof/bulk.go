@@ -94,7 +94,7 @@ func (s *sheet) excludes(index int) bool {
 
 // narrowAll bounds both sides of some neurons of one layer: by the fold where that serves, and else by full passes.
 func (c *checker) narrowAll(s *sheet, step *certificate.Step) error {
-	if len(step.Marks) == 0 || step.Rule > certificate.Intervals ||
+	if len(step.Marks) == 0 || !step.Rule.IsPass() ||
 		step.Marks[0].Index < len(s.Lo) || step.Marks[0].Index >= s.net.size {
 		return errMisfit
 	}
@@ -137,17 +137,25 @@ func (c *checker) queueSides(s *sheet, j int, rule certificate.Rule) error {
 	return nil
 }
 
-// lean loosens the bounds of unstable ReLUs until u ≥ −l holds just where they are marked. That picks the lower line.
+// lean loosens the bounds of unstable ReLUs until each rule picks the lower line that their marks tell.
 func (s *sheet) lean(marks []certificate.Mark) {
 	for _, m := range marks {
-		switch b := &s.own()[m.Index]; {
-		case b.lo >= 0 || b.hi <= 0:
-		case m.Set:
-			b.hi = max(b.hi, -b.lo)
-		case b.hi >= -b.lo:
-			b.lo = down(-b.hi)
+		if b := &s.own()[m.Index]; b.lo < 0 && b.hi > 0 {
+			*b = b.leaning(certificate.Lines, m.Set).leaning(certificate.Wary, m.Far)
 		}
 	}
+}
+
+// leaning returns an interval that holds b, and on which a rule takes the lower line z just if rises is set.
+func (b interval) leaning(rule certificate.Rule, rises bool) interval {
+	switch {
+	case rises == rule.Rises(b.lo, b.hi):
+	case rises:
+		b.hi = max(b.hi, -b.lo*rule.Reach())
+	default:
+		b.lo = min(b.lo, down(-b.hi/rule.Reach()*(1+unit)))
+	}
+	return b
 }
 
 var errSieve = errors.New("a zonotope does not refute a box that it lists")

@@ -76,7 +76,7 @@ func (f *fold) encloses(s *sheet, k, j int, rule certificate.Rule) (b interval, 
 
 // formOf returns the form of neuron j of layer k, or nil if the fold is no shortcut for the rule.
 func (f *fold) formOf(s *sheet, k, j int, rule certificate.Rule) *form {
-	if rule > certificate.Ranges || s.moving >= maxVariables || !s.net.plain {
+	if !rule.TakesLines() && rule != certificate.Ranges || s.moving >= maxVariables || !s.net.plain {
 		return nil
 	}
 	if s != f.sheet || k < f.top { // more ReLUs may be stable by now

@@ -137,7 +137,7 @@ func (p *pass) inlined(k int) bool { return !p.plain && p.outlines.inlined[k] }
 // relaxCurved is relax for such a layer. A multiplier or a phase makes it bound a·h − λ·z afresh.
 func (p *pass) relaxCurved(k int) {
 	l := &p.layers[k]
-	takesLines := p.rule == certificate.Lines || p.inlined(k)
+	takesLines := p.rule.TakesLines() || p.inlined(k)
 	for _, i := range p.visits(k) {
 		j := l.start + int(i)
 		a, c, o := p.a[j], p.choices[j], p.outlines.of(l, j)

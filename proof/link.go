@@ -39,7 +39,7 @@ func (c *checker) differ(s *sheet, step *certificate.Step) error {
 		s.links = links{map[int]*link{}, map[int]bool{}}
 	}
 	n, pairs := s.net, len(step.Marks)/2
-	if len(step.Marks) != 2*pairs || len(step.Values) != 2*pairs {
+	if len(step.Marks) != 2*pairs || len(step.Values) != 2*pairs || !step.Rule.IsPass() {
 		return errMisfit
 	}
 	for pair := range slices.Chunk(step.Marks, 2) {
@@ -62,7 +62,7 @@ func (c *checker) differ(s *sheet, step *certificate.Step) error {
 		p := c.passOn(s, thread)
 		p.links, p.shifts = s.links.byFollower, append(p.shifts, shift{leader, -sign})
 		z := objective{top: top, rows: []int{follower - n.layers[top].start}, weights: []float64{sign}}
-		proved := p.bound(new(certificate.Step), z, nil)
+		proved := p.bound(&certificate.Step{Rule: step.Rule}, z, nil)
 		bounds[i] = min(max(proved, p.inBall), sign*step.Values[i])
 	})
 	for i := 0; i < len(bounds) && len(s.open) > 0; i += 2 {

@@ -95,12 +95,12 @@ func pick(rule certificate.Rule, relu bool, a float64, b interval, c choice) (la
 	case relu && b.hi <= 0, rule == certificate.Intervals && b.hi-b.lo < math.Inf(1):
 	case !relu || b.lo >= 0:
 		lambda = a
-	case rule != certificate.Lines:
+	case !rule.TakesLines():
 	case a < 0:
 		lambda = a * (b.hi / (b.hi - b.lo))
 	case c.use == certificate.Slope:
 		lambda = a * c.value
-	case b.hi >= -b.lo:
+	case rule.Rises(b.lo, b.hi):
 		lambda = a
 	}
 	if c.use == certificate.Shift {

@@ -7,20 +7,21 @@ import (
 	"github.com/lodestar-verifier/lodestar/internal/certificate"
 )
 
-// A widePass is a [pass] by the rule Lines for several sides of neurons of one layer, each in a lane of a tile.
+// A widePass is a [pass] that takes lines, for several sides of neurons of one layer, each in a lane of a tile.
 // Neighbours read much the same window, so they share the work of finding it and of fetching its weights.
 type widePass struct {
 	*sheet
 	carrier
 	lambdas tile
 	tallies [lanes]tally
+	rules   [lanes]certificate.Rule
 	choices map[int]*[lanes]choice // by neuron
 }
 
 // fitsWide reports whether w can go in a lane.
 func (w *work) fitsWide() bool {
 	shifts := func(m certificate.Multiplier) bool { return m.Use != certificate.Slope }
-	return w.Kind == certificate.Bound && w.Rule == certificate.Lines && w.sheet.net.plain && w.sheet.ball == nil &&
+	return w.Kind == certificate.Bound && w.Rule.TakesLines() && w.sheet.net.plain && w.sheet.ball == nil &&
 		!slices.ContainsFunc(w.Multipliers, shifts)
 }
 
@@ -33,6 +34,7 @@ func (p *widePass) bound(works []*work) {
 	p.choices = nil
 	for lane, w := range works {
 		p.tallies[lane] = tally{terms: 4}
+		p.rules[lane] = w.Rule
 		p.cell(int32(w.row[0]))[lane] = w.sign[0]
 		p.choose(lane, w.Multipliers)
 	}
@@ -87,7 +89,7 @@ func (p *widePass) relax(l *layer, i int, a *cell) {
 			if choices != nil {
 				c = choices[lane]
 			}
-			lambda := pick(certificate.Lines, true, a[lane], b, c)
+			lambda := pick(p.rules[lane], true, a[lane], b, c)
 			p.tallies[lane].addNeuron(true, a[lane], lambda, b)
 			a[lane] = lambda
 		}

@@ -10,8 +10,9 @@ import (
 // The kinds of step that work on many neurons at once. They have the checker find the bounds for itself. Carry and
 // Lift need a graph with no products, and Narrow, Span, Sieve and Thin a [Plain] one.
 const (
-	// Narrow is a Bound by Rule, as far as that goes, on both sides of Marks, which lie in one node. A mark is set if
-	// the prover has u ≥ −l there, and the bounds of an unstable ReLU are loosened until they agree.
+	// Narrow is a Bound by Rule, as far as that goes, on both sides of Marks, which lie in one node. A mark is Set if
+	// the prover's bounds give the lower line z by the rule Lines, and Far if they do by Wary too. The bounds of an
+	// unstable ReLU are loosened until they agree.
 	Narrow Kind = 40 + iota
 	// Widen loosens each side in Claims to its value, if it is tighter. Later passes then take the prover's lines.
 	Widen
@@ -42,6 +43,7 @@ func Plain(g *graph.Graph) bool {
 type Mark struct {
 	Index int
 	Set   bool
+	Far   bool // a second bit, which only a Narrow has
 }
 
 func (c *codec) bulk(s *Step) {
@@ -52,30 +54,48 @@ func (c *codec) bulk(s *Step) {
 	case Lift:
 		c.marks(&s.Marks)
 		c.terms(&s.Terms)
-	case Narrow, Sieve, Thin:
+	case Narrow:
+		c.leanings(&s.Marks)
+	case Sieve, Thin:
 		c.marks(&s.Marks)
 	case Widen:
 		c.sides(&s.Claims)
 	}
 }
 
-// gap codes a number by its distance from the last, together with one bit.
-func (c *codec) gap(last int, number *int, bit *bool) {
+// gap codes a number by its distance from the last, together with some bits.
+func (c *codec) gap(last int, number *int, bits ...*bool) {
 	gap := *number - last
-	code := (gap<<1 ^ gap>>63) << 1
-	if *bit {
-		code++
+	code := (gap<<1 ^ gap>>63) << len(bits)
+	for i, bit := range bits {
+		if *bit {
+			code |= 1 << i
+		}
 	}
 	c.count(&code)
-	if c.in != nil {
-		*number, *bit = last+(code>>2^-(code>>1&1)), code&1 == 1
+	if c.in == nil {
+		return
 	}
+	for _, bit := range bits {
+		*bit = code&1 == 1
+		code >>= 1
+	}
+	*number = last + (code>>1 ^ -(code & 1))
 }
 
 func (c *codec) marks(list *[]Mark) {
 	for i, n, last := 0, c.length(len(*list)), 0; i < n && c.err == nil; i++ {
 		m := entry(list, i)
 		c.gap(last, &m.Index, &m.Set)
+		last = m.Index
+	}
+}
+
+// leanings codes marks with both of their bits.
+func (c *codec) leanings(list *[]Mark) {
+	for i, n, last := 0, c.length(len(*list)), 0; i < n && c.err == nil; i++ {
+		m := entry(list, i)
+		c.gap(last, &m.Index, &m.Set, &m.Far)
 		last = m.Index
 	}
 }

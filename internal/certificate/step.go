@@ -138,7 +138,7 @@ type Claim struct {
 	Value float64
 }
 
-// A Rule tells how a bound is proved. The first three are backward passes, which differ in the
+// A Rule tells how a bound is proved. The first three and Wary are backward passes, which differ in the
 // coefficient λ that they give the z of a neuron whose h has the coefficient a.
 type Rule uint8
 
@@ -153,7 +153,25 @@ const (
 	Afresh                // for a Split alone: the halves measure their allowances for themselves
 	Reruns                // for an Exact alone: one network gives the same outputs for the same inputs
 	Executed              // for an Open alone: the problem is in the model's own arithmetic, which covers reals
+	Wary                  // as Lines, but more ReLUs have a flat lower line; see [Rule.Rises]
 )
+
+// IsPass reports whether r is a backward pass.
+func (r Rule) IsPass() bool { return r <= Intervals || r == Wary }
+
+// TakesLines reports whether r is a pass that puts lines round unstable neurons.
+func (r Rule) TakesLines() bool { return r == Lines || r == Wary }
+
+// Reach is how many times as far above zero as below it a ReLU must reach, for r to give it the lower line z.
+func (r Rule) Reach() float64 {
+	if r == Wary {
+		return 2.5
+	}
+	return 1
+}
+
+// Rises reports whether r gives a ReLU on lo < 0 < hi the lower line z, and not 0.
+func (r Rule) Rises(lo, hi float64) bool { return hi >= -lo*r.Reach() }
 
 // A Phase is the assumption z ≥ At if On, and z ≤ At otherwise. That of a ReLU is at zero, and closed.
 type Phase struct {

@@ -32,9 +32,9 @@ type Tuning struct {
 	// FewUnstable ReLUs have outlasted Stalls splits of the box, their phases are tried instead.
 	FewUnstable, Stalls int
 
-	// For a box of two runs with more than Crowd unstable ReLUs. Wary is that of [crown.Pass]. Its parts are halved
-	// again before they are bounded, up to Further times, for each factor of Hopeless between its bound and its margin.
-	Wary, Hopeless float64
+	// For a box of two runs with more than Crowd unstable ReLUs. Its parts are halved again before they are bounded,
+	// up to Further times, for each factor of Hopeless between its bound and its margin.
+	Hopeless       float64
 	Crowd, Further int
 
 	// The linear programs that a conflict-driven dive may solve: at first, at most, and if the bound is flat.
@@ -64,7 +64,6 @@ var defaultTuning = Tuning{
 	Stalls:      8,
 
 	Crowd:    48,
-	Wary:     1.5,
 	Hopeless: 10,
 	Further:  2,
 

@@ -16,7 +16,7 @@ func (c *clipper) note(r *layered.Region, lane, i int) {
 		weights[slices.Index(rows, mix.Rows[0])] = 1
 	}
 	multipliers, _ := c.ascent.Choices(r, lane, len(r.Layers)-1)
-	r.Log.Clip(o.index, weights, multipliers, o.closed)
+	r.Log.Clip(o.index, weights, c.ascent.Rule, multipliers, o.closed)
 }
 
 // noteHull logs the faces of the box that differ from c.noted, its lower and then its upper ends.

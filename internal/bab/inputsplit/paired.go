@@ -6,6 +6,7 @@ import (
 
 	"github.com/lodestar-verifier/lodestar/internal/bab"
 	"github.com/lodestar-verifier/lodestar/internal/bound/difference"
+	"github.com/lodestar-verifier/lodestar/internal/certificate"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
 
@@ -21,9 +22,9 @@ func (b *Brancher) link() {
 // adapt sets the lines and the optimiser for a box of two runs, which has the given cases.
 func (b *Brancher) adapt(r *layered.Region, cases []openCase) {
 	b.crowded = r.PiecewiseLinear() && r.Unstable() > b.tuning.Crowd
-	b.narrower.Exact.Wary, b.clipper.schedule = 0, b.tuning.Clip
-	if b.crowded && r.Log == nil {
-		b.narrower.Exact.Wary = b.tuning.Wary
+	b.narrower.Exact.Rule, b.clipper.schedule = certificate.Lines, b.tuning.Clip
+	if b.crowded {
+		b.narrower.Exact.Rule = certificate.Wary
 	}
 	// A link has no slope to optimise, so steps pay only for the weights of a mix.
 	isMix := func(c openCase) bool { return len(b.goal.Cases[c.index]) > 1 }

@@ -112,10 +112,10 @@ func (n *lineNotes) flush(r *layered.Region) {
 func (n *Narrower) note(r *layered.Region, k, i, j int) {
 	lo, hi := n.Exact.Bounds[2*i], -n.Exact.Bounds[2*i+1]
 	if n.Exact.Mode == Plain && !n.Exact.Parallel {
-		r.Note(j, lo, hi, certificate.Lines, nil)
+		r.Note(j, lo, hi, n.Exact.Rule, nil)
 		return
 	}
-	r.Note(j, lo, hi, certificate.Lines, func(s certificate.Side) []certificate.Multiplier {
+	r.Note(j, lo, hi, n.Exact.Rule, func(s certificate.Side) []certificate.Multiplier {
 		multipliers, _ := n.Exact.Choices(r, 2*i+int(s-certificate.Lower), k-1)
 		return multipliers
 	})

@@ -37,10 +37,9 @@ type Pass[T kernel.Float] struct {
 	Mode Mode
 	// Parallel starts each lower line parallel to the upper one, which is the zonotope domain.
 	Parallel bool
-	// Wary is how much further above zero than below it a ReLU must reach, as a share of the latter, to start with the
-	// lower line z and not 0. With none the line leaves the least area, but 0 also stops the errors of the layers
-	// below, which counts for more in a deep net. It is not for a region with a log.
-	Wary float64
+	// Rule picks the lower line, z or 0, with which a ReLU starts. That of Lines leaves the least area. Wary takes 0
+	// more often, which also stops the errors of the layers below. That counts for more in a deep net.
+	Rule certificate.Rule
 	// Branched tells that the net has long branches side by side, of which an objective often reaches only one.
 	Branched bool
 	// Bounds has each lane's lower bound after Backward, which leaves the coefficients of the linear bound in the
@@ -97,7 +96,7 @@ const (
 // Relax sets the lines of layer k from its bounds in r.
 func (p *Pass[T]) Relax(r *layered.Region, k int) {
 	l := &r.Layers[k]
-	isReLU := l.IsReLU()
+	isReLU, reach := l.IsReLU(), p.Rule.Reach()
 	for i := range l.Free {
 		lo, hi := r.Lo[l.Start+i], r.Hi[l.Start+i]
 		line := (*[kernel.LineSize]T)(p.lines[(l.Slot+i)*kernel.LineSize:])
@@ -105,7 +104,7 @@ func (p *Pass[T]) Relax(r *layered.Region, k int) {
 		size := max(-lo, hi)
 		if isReLU && lo < 0 && hi > 0 && !p.Parallel {
 			// What the general case below gives, without its copies: this is the search's inner loop.
-			chord, start := relax.Chord(lo, hi), relax.LeastArea(lo*(1+p.Wary), hi)
+			chord, start := relax.Chord(lo, hi), relax.LeastArea(lo*reach, hi)
 			below, above := T(-r.Rounding*size), T(chord.Intercept+r.Rounding*(size+chord.Intercept))
 			line[0], line[1] = T(start), below
 			line[2], line[3] = T(chord.Slope), above
@@ -116,10 +115,10 @@ func (p *Pass[T]) Relax(r *layered.Region, k int) {
 			continue
 		}
 		if isReLU && lo >= 0 && hi > 0 && !p.Parallel {
-			reach := T(r.Rounding * size)
-			*line = [...]T{1, -reach, 1, reach}
+			pad := T(r.Rounding * size)
+			*line = [...]T{1, -pad, 1, pad}
 			*pencil = [kernel.PencilSize]T{atSlope: 1, upper + atSlope: 1}
-			pencil[atIntercept], pencil[upper+atIntercept] = -reach, reach
+			pencil[atIntercept], pencil[upper+atIntercept] = -pad, pad
 			continue
 		}
 		if isReLU && hi <= 0 && lo < 0 && size <= math.MaxFloat64 {

@@ -39,7 +39,7 @@ func (x *Linker) Link(ctx context.Context, n *crown.Narrower, r *layered.Region)
 	x.round++
 	n.Exact.Load(r)
 	if r.Log != nil {
-		r.Log.Differ(nil)
+		r.Log.Differ(nil, n.Exact.Rule)
 	}
 	for k := 1; k < len(r.Layers); k++ {
 		x.current = x.current[:0]
@@ -62,7 +62,7 @@ func (x *Linker) narrow(n *crown.Narrower, r *layered.Region, k int) bool {
 	x.gaps = x.gaps[:0]
 	for pairs := range slices.Chunk(x.current, pairsPerPass) {
 		n.Differences(lead, k, pairs)
-		noteGaps(r, pairs, n.Exact.Bounds)
+		noteGaps(r, pairs, &n.Exact.Pass)
 		for i, p := range pairs {
 			gap := span{n.Exact.Bounds[2*i], -n.Exact.Bounds[2*i+1]}
 			if !roundoff.Finite(gap.lo, gap.hi) {

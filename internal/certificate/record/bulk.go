@@ -31,7 +31,9 @@ func (l *Log) Narrow(n graph.Neuron, lo, hi float64, rule certificate.Rule) {
 		h.endRun()
 		h.node, h.run.Rule = n.Node, rule
 	}
-	h.run.Marks = append(h.run.Marks, certificate.Mark{Index: l.Number(n), Set: hi >= -lo})
+	h.run.Marks = append(h.run.Marks, certificate.Mark{
+		Index: l.Number(n), Set: certificate.Lines.Rises(lo, hi), Far: certificate.Wary.Rises(lo, hi),
+	})
 }
 
 // Widen records the bounds from which later passes take their lines.

@@ -212,9 +212,10 @@ func (l *Log) Bound(
 func (l *Log) Empty() { l.commit(nil, l.close) }
 
 // Clip records a pass that cuts the box of case c, or refutes it. The mix has a weight for each row.
-func (l *Log) Clip(c int, mix []float64, multipliers []certificate.Multiplier, refutes bool) {
+func (l *Log) Clip(c int, mix []float64, rule certificate.Rule, multipliers []certificate.Multiplier, refutes bool) {
 	s := certificate.Step{
-		Kind: certificate.Clip, Subject: certificate.Subject{Index: c}, Values: mix, Multipliers: multipliers,
+		Kind: certificate.Clip, Subject: certificate.Subject{Index: c}, Values: mix,
+		Rule: rule, Multipliers: multipliers,
 	}
 	l.forgetLines()
 	if refutes {

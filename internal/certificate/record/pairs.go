@@ -15,9 +15,9 @@ type Gap struct {
 	Lo, Hi           float64
 }
 
-// Differ records some gaps. With none it drops those so far.
-func (l *Log) Differ(gaps []Gap) {
-	s := certificate.Step{Kind: certificate.Differ}
+// Differ records some gaps, as proved by a rule. With none it drops those so far.
+func (l *Log) Differ(gaps []Gap, rule certificate.Rule) {
+	s := certificate.Step{Kind: certificate.Differ, Rule: rule}
 	for _, g := range gaps {
 		s.Marks = append(s.Marks,
 			certificate.Mark{Index: l.Number(g.Leader)}, certificate.Mark{Index: l.Number(g.Follower)})

@@ -15,7 +15,7 @@ func (r *Region) Note(j int, lo, hi float64, rule certificate.Rule,
 	if r.CutAt(j) != nil {
 		return
 	}
-	if r.Log.Abridged() && of == nil && rule <= certificate.Intervals {
+	if r.Log.Abridged() && of == nil && rule.IsPass() {
 		r.noteWithoutValues(j, lo, hi, rule)
 		return
 	}
