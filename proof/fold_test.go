@@ -73,16 +73,17 @@ func TestFoldsEncloseExactValuesAndMatchPasses(t *testing.T) {
 			s.Lo, s.bounds[i], corner = append(s.Lo, x), interval{x, x + radius}, append(corner, x+radius*float64(rng.IntN(2)))
 		}
 		z, p := exactZ(rng, n, corner), newPass(n)
+		rule := []certificate.Rule{certificate.Lines, certificate.Wary}[trial/12%2]
 		f.restart(s)
 		for j := len(corner); j < n.size; j++ {
 			k := n.layerOf(j)
-			lo, hi := f.bound(f.z(k, j), 1, certificate.Lines), -f.bound(f.z(k, j), -1, certificate.Lines)
+			lo, hi := f.bound(f.z(k, j), 1, rule), -f.bound(f.z(k, j), -1, rule)
 			if rat(lo).Cmp(z[j]) > 0 || rat(hi).Cmp(z[j]) < 0 {
 				t.Fatalf("trial %d: neuron %d is %s, outside [%v, %v]", trial, j, z[j].FloatString(20), lo, hi)
 			}
 			s.allowed.measure(n, s.bounds, k)
 			p.bounds, p.allowed = s.bounds, s.allowed
-			full := p.bound(&certificate.Step{}, objective{top: k, rows: []int{j - n.layers[k].start}, weights: []float64{1}}, nil)
+			full := p.bound(&certificate.Step{Rule: rule}, objective{top: k, rows: []int{j - n.layers[k].start}, weights: []float64{1}}, nil)
 			if spread == 0 && math.Abs(full-lo) > 1e-9 {
 				t.Fatalf("trial %d: neuron %d has the bound %v by the fold and %v by a pass", trial, j, lo, full)
 			}

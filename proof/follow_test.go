@@ -89,12 +89,12 @@ func mutateBulk(rng *rand.Rand, s *certificate.Step) {
 	case draw == 0:
 		s.Kind = certificate.Narrow + certificate.Kind(rng.IntN(int(certificate.Thin-certificate.Narrow)+1))
 	case draw == 1:
-		s.Rule = certificate.Rule(rng.IntN(8))
+		s.Rule = certificate.Rule(rng.IntN(int(certificate.Wary) + 1))
 	case draw == 2 && len(s.Terms) > 0:
 		s.Terms[rng.IntN(len(s.Terms))] = certificate.Term{Index: index(s.Terms[0].Index), Value: 1e300 * rng.NormFloat64()}
 	case draw <= 4 && len(s.Marks) > 0:
 		m := &s.Marks[rng.IntN(len(s.Marks))]
-		m.Index, m.Set = index(m.Index), !m.Set
+		m.Index, m.Set, m.Far = index(m.Index), !m.Set, rng.IntN(2) == 0
 	case len(s.Claims) > 0:
 		c := &s.Claims[rng.IntN(len(s.Claims))]
 		c.Index, c.Value = index(c.Index), -c.Value

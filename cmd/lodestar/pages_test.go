@@ -31,7 +31,7 @@ func wantedPages() []wantedPage {
 	return []wantedPage{
 		{"verify " + braking + "safe.vnnlib", []string{"Safe: the property is proved", "cruise is never the largest", "0 <= gap <= 40"},
 			map[string]int{"[data-kind=bound] .series": 1, "[data-kind=proved] .series": 1, ".tree .edges": 1, ".tree .node": 3}},
-		{"verify " + braking + "unsafe.vnnlib --no-attack --order greedy --threads 1", []string{"Unsafe", "It meets brake <= cruise and coast <= cruise", "m/s", "heavy path"},
+		{"verify " + braking + "unsafe.vnnlib --method bab --no-attack --order greedy --threads 1", []string{"Unsafe", "It meets brake <= cruise and coast <= cruise", "m/s", "heavy path"},
 			map[string]int{"[data-kind=inputs] .track i": 5, "[data-kind=scores] i.sat": 3, ".tree .way": 1, ".tree .found": 1}},
 		{"verify " + braking + "unsafe.vnnlib --method interval", []string{"No verdict", "one pass of this domain"}, nil},
 		{"verify HOSTILE.onnx HOSTILE.vnnlib --features none", []string{hostile + ".vnnlib on " + hostile + ".onnx", "a<u>b[0,4]"}, map[string]int{"[data-kind=inputs] .track i": 5}},

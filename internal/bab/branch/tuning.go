@@ -32,8 +32,8 @@ type Tuning struct {
 	// FewUnstable ReLUs have outlasted Stalls splits of the box, their phases are tried instead.
 	FewUnstable, Stalls int
 
-	// For a box of two runs with more than Crowd unstable ReLUs. Its parts are halved again before they are bounded,
-	// up to Further times, for each factor of Hopeless between its bound and its margin.
+	// A box with more than Crowd unstable ReLUs takes wary lines. For two runs, its parts are halved again before
+	// they are bounded, up to Further times, for each factor of Hopeless between its bound and its margin.
 	Hopeless       float64
 	Crowd, Further int
 

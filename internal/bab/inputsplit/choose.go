@@ -10,7 +10,7 @@ import (
 
 // choose returns the input to split, or −1 if none can be. Each unstable neuron's relaxation costs
 // the bound its coefficient times its gap; an input is blamed for its share of each cost. In a
-// crowded box every unstable ReLU widens all later differences, so there each counts the same.
+// crowded box every unstable ReLU widens all later bounds, so there each counts the same.
 func (b *Brancher) choose(r *layered.Region, open []outcome) int {
 	n := r.Inputs()
 	b.scores = append(b.scores[:0], make([]float64, n)...)

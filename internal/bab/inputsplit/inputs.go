@@ -39,7 +39,7 @@ type Brancher struct {
 	program    lpsplit.Program
 	enumerator enumerate.Enumerator
 	linker     *difference.Linker // nil unless the goal has pairs
-	crowded    bool               // the current box is; see paired.go
+	crowded    bool               // the current box is; see crowded.go
 	// shares has, for each slot, each input's part in the width of the neuron's linear bounds.
 	shares []float64
 	scores []float64
@@ -71,7 +71,8 @@ func New(g *branch.Goal) *Brancher {
 	b.clipper.ascent = &b.narrower.Exact
 	b.clipper.schedule = b.tuning.Clip
 	if g.Pairs != nil {
-		b.link()
+		b.linker = difference.NewLinker(g.Pairs)
+		b.narrower.Exact.Branched = true
 	}
 	return b
 }
@@ -144,9 +145,7 @@ func (b *Brancher) visit(ctx context.Context, r *layered.Region, from *box, out 
 	out.Bounded++
 	b.work += branch.BoxWork(r)
 	intervals := b.triesIntervals(r)
-	if b.linker != nil {
-		b.adapt(r, from.cases)
-	}
+	b.adapt(r, from.cases)
 	if !r.InputSet().Narrow() || !b.tighten(ctx, r, intervals) {
 		return
 	}
@@ -195,7 +194,7 @@ func (b *Brancher) visit(ctx context.Context, r *layered.Region, from *box, out 
 		b.finish(ctx, s, out)
 	default:
 		s.input = max(slices.Index(s.region.InputSet().Origin, r.Origin[s.input]), 0) // pruning may drop inputs
-		if b.crowded && !stalled && discrete < 0 && s.region.Inputs() == r.Inputs() {
+		if b.crowded && b.linker != nil && !stalled && discrete < 0 && s.region.Inputs() == r.Inputs() {
 			s.further = b.chooseFurther(s.input, node)
 		}
 		node.State, node.Bytes = s, s.bytes()

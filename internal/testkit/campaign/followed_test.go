@@ -63,8 +63,12 @@ func unaided(random *rand.Rand, g *graph.Graph) map[string][]certificate.Step {
 			zonotope = append(zonotope, certificate.Step{Kind: certificate.Lift, Other: k, Marks: all, Terms: slopes})
 		}
 	}
+	wary := slices.Clone(passes)
+	for i := range wary {
+		wary[i].Rule = certificate.Wary
+	}
 	return map[string][]certificate.Step{
-		"spans": spans, "a zonotope": zonotope, "passes": passes,
+		"spans": spans, "a zonotope": zonotope, "passes": passes, "wary passes": wary,
 		"thinning":    {{Kind: certificate.Thin}},
 		"false twins": {{Kind: certificate.Thin, Marks: twins}},
 		"the sieve":   {{Kind: certificate.Sieve, Marks: []certificate.Mark{{}}}},
@@ -102,7 +106,7 @@ func TestPlantedInUnaidedChecks(t *testing.T) {
 			}
 		}
 	}
-	if full(t) && len(proofs) < 6 {
+	if full(t) && len(proofs) < 7 {
 		t.Errorf("only some ways prove anything with the point out of reach:%v", proofs)
 	}
 }

@@ -5,21 +5,14 @@ import (
 	"slices"
 
 	"github.com/lodestar-verifier/lodestar/internal/bab"
-	"github.com/lodestar-verifier/lodestar/internal/bound/difference"
 	"github.com/lodestar-verifier/lodestar/internal/certificate"
 	"github.com/lodestar-verifier/lodestar/internal/model/layered"
 )
 
-// What changes for a crowded box: one of two runs of like networks, with many unstable ReLUs. Its bounds are loose
-// because errors multiply from layer to layer, and they fall steeply as neurons turn stable.
+// What changes for a crowded box: one with many unstable ReLUs. Its bounds are loose because errors multiply from
+// layer to layer, and they fall steeply as neurons turn stable.
 
-// link readies the brancher for a goal that has pairs.
-func (b *Brancher) link() {
-	b.linker = difference.NewLinker(b.goal.Pairs)
-	b.narrower.Exact.Branched = true
-}
-
-// adapt sets the lines and the optimiser for a box of two runs, which has the given cases.
+// adapt sets the lines and the optimiser for a box, which has the given cases.
 func (b *Brancher) adapt(r *layered.Region, cases []openCase) {
 	b.crowded = r.PiecewiseLinear() && r.Unstable() > b.tuning.Crowd
 	b.narrower.Exact.Rule, b.clipper.schedule = certificate.Lines, b.tuning.Clip
@@ -28,13 +21,13 @@ func (b *Brancher) adapt(r *layered.Region, cases []openCase) {
 	}
 	// A link has no slope to optimise, so steps pay only for the weights of a mix.
 	isMix := func(c openCase) bool { return len(b.goal.Cases[c.index]) > 1 }
-	if b.crowded && !slices.ContainsFunc(cases, isMix) {
+	if b.crowded && b.linker != nil && !slices.ContainsFunc(cases, isMix) {
 		b.clipper.schedule.Steps = 0
 	}
 }
 
 // chooseFurther returns the inputs to split after the one that choose has just returned, where the node's bound is
-// so far from its margin that its halves would stay open too.
+// so far from its margin that its halves would stay open too. That pays only for two runs.
 func (b *Brancher) chooseFurther(chosen int, node *bab.Node) (further []int) {
 	reach := b.tuning.Hopeless * node.Margin
 	for len(further) < b.tuning.Further && 0 < reach && reach < -node.Bound && b.scores[chosen] > 0 {
