@@ -19,7 +19,8 @@ func TestLeaningGivesTheProversLinesAndOnlyLoosens(t *testing.T) {
 			prover.hi = math.Max(prover.hi, own.hi)
 		}
 		s := &sheet{bounds: []interval{own}}
-		s.lean([]certificate.Mark{{Set: rules[0].Rises(prover.lo, prover.hi), Far: rules[1].Rises(prover.lo, prover.hi)}})
+		mark := certificate.Mark{Set: rules[0].Rises(prover.lo, prover.hi), Far: rules[1].Rises(prover.lo, prover.hi)}
+		s.lean([]certificate.Mark{mark})
 		got := s.bounds[0]
 		if got.lo > own.lo || got.hi < own.hi || got.lo < prover.lo*(1+8*unit) || got.hi > prover.hi {
 			t.Fatalf("%v is not between %v and %v", got, own, prover)

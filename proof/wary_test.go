@@ -22,7 +22,8 @@ func TestTheCheckerFollowsWaryLines(t *testing.T) {
 		plain := fixture.Must(lodestar.Verify(t.Context(), unsat.net, unsat.query, o))
 		var file bytes.Buffer
 		o.Proof = &file
-		if recorded := fixture.Must(lodestar.Verify(t.Context(), unsat.net, unsat.query, o)); recorded.Nodes != plain.Nodes {
+		recorded := fixture.Must(lodestar.Verify(t.Context(), unsat.net, unsat.query, o))
+		if recorded.Nodes != plain.Nodes {
 			t.Errorf("%q: %d nodes, and %d with a certificate", arithmetic, plain.Nodes, recorded.Nodes)
 		}
 		if err := unsat.check(file.Bytes()); err != nil {
