@@ -99,10 +99,10 @@ func NewStudy(answers []*Answer) *Study {
 	}
 	for _, verdict := range [...]string{Bracketed, Holds, Unknown, TimedOut, Fails} {
 		if n := s.Counts[verdict]; n > 0 {
-			s.Verdict, parts = verdict, append(parts, verdict+" for "+words.Whole(n))
+			s.Verdict, parts = verdict, append(parts, fmt.Sprintf("%q for %s", verdict, words.Whole(n)))
 		}
 	}
-	s.Sentence = fmt.Sprintf("Round %s, the verdict is %s.", words.Count(len(answers), "sample"), words.List(parts, "and"))
+	s.Sentence = fmt.Sprintf("Of %s, the verdict is %s.", words.Count(len(answers), "sample"), words.List(parts, "and"))
 	if answers[0].Lower == nil {
 		return s
 	}

@@ -89,7 +89,7 @@ func (l layout) centre(lo, hi []float64) []float64 {
 }
 
 // pictures draws an image, its change and the result. Values outside [0, 1] are taken as normalised,
-// and each channel is then stretched to its own range.
+// and each channel is then stretched to its own range. An image that has not changed is drawn once.
 func (p *page) pictures(title string, l layout, original, changed []float64, caption string) {
 	difference, largest := make([]float64, len(original)), 0.0
 	for i := range difference {
@@ -104,6 +104,14 @@ func (p *page) pictures(title string, l layout, original, changed []float64, cap
 		}
 		a.pad(0)
 		shades, changes = append(shades, a), append(changes, axis{lo: -max(largest, 1e-300), hi: max(largest, 1e-300)})
+	}
+	if largest == 0 {
+		p.figure("pictures", title, "The image is the same throughout.", func() {
+			p.add(`<div class="pictures">`)
+			p.picture("input", l.encode(original, shades))
+			p.add("</div>")
+		})
+		return
 	}
 	caption += fmt.Sprintf("No value moves by more than %.4g; the difference is magnified, with grey for none.",
 		largest)
