@@ -176,7 +176,8 @@ func TestARequestThatDoesNotFitIsRefused(t *testing.T) {
 	text := `{"id": 2, "call": "run", "args": {"model": 1, "inputs": 1}}`
 	piece := make([]byte, 1<<20)
 	pieces := tooMuch/len(piece) + 1
-	head, _ := binary.Append([]byte{2, 0, 0, 0}, binary.LittleEndian, []int64{int64(len(text)), int64(pieces * len(piece))})
+	sizes := []int64{int64(len(text)), int64(pieces * len(piece))}
+	head, _ := binary.Append([]byte{2, 0, 0, 0}, binary.LittleEndian, sizes)
 	c.requests.Write(append(head, text...))
 	for range pieces {
 		c.requests.Write(piece)
