@@ -42,18 +42,28 @@ func newBrancher(s *Search, id int) *brancher {
 // Batch implements [bab.Brancher].
 func (b *brancher) Batch() int { return 1 }
 
+// sumsToScreen is how many each thread must have to bound, for one thread to screen them all first.
+const sumsToScreen = 2
+
 // Roots implements [bab.Brancher]. The sums share the threads, which have nothing else to do yet.
 func (b *brancher) Roots(ctx context.Context, out *bab.Harvest) {
 	out.Bounded++
-	p := &part{region: b.root, bounds: make([]float64, len(b.Sums))}
+	p := &part{region: b.root, bounds: slices.Repeat([]float64{math.Inf(1)}, len(b.Sums))}
 	b.climb(ctx)
+	if len(b.Sums) > sumsToScreen*b.Threads {
+		p.bounds = b.chain.Screen(ctx, b.root, b.Sums, b.Measure, b.Referee.Enough())
+	}
 	gradients, blames := make([]*jacobian.Gradient, b.Threads), make([][]float64, len(b.Sums))
 	parallel.For(b.Threads, len(b.Sums), func(worker, sum int) {
+		enough := b.Referee.Enough()
+		if p.bounds[sum] <= enough {
+			return
+		}
 		if gradients[worker] == nil {
 			gradients[worker] = b.chain.NewGradient()
 			gradients[worker].Load(b.root)
 		}
-		p.bounds[sum] = gradients[worker].Bound(ctx, b.Sums[sum], b.Measure, b.Referee.Enough())
+		p.bounds[sum] = min(p.bounds[sum], gradients[worker].Bound(ctx, b.Sums[sum], b.Measure, enough))
 		blames[sum] = slices.Clone(gradients[worker].Blame)
 	})
 	b.blame = blames[slices.Index(p.bounds, slices.Max(p.bounds))]
@@ -170,7 +180,8 @@ func (b *brancher) share(r *layered.Region, l *layered.Layer, neurons []int) {
 	}
 }
 
-// The box is halved if it has at most mostSides, for as long as so many neurons are in doubt for each.
+// The box is halved if it has at most mostSides, for as long as so many neurons are in doubt for each. That
+// number rises with the sides, since halving one of many settles few neurons.
 const (
 	mostSides     = 12
 	doubtsPerSide = 5
@@ -195,29 +206,27 @@ func (b *brancher) choose(p *part) bool {
 			at, divides := relax.Divide(l.Func, relax.Interval{Lo: r.Lo[j], Hi: r.Hi[j]})
 			// A jump keeps its slope on a closed side, and the bounds of products come from their factors.
 			useful := divides && at.Strict == relax.Closed && l.Free == l.Size && (l.IsReLU() || b.isWide(r, j))
-			score := b.blame[j] * preference(l, r.Lo[j], r.Hi[j], k)
+			score := b.blame[j] * preference(l, r.Lo[j], r.Hi[j])
 			if useful && !(score <= top) {
 				top = score
 				p.next, p.at = j, at.At
 			}
 		}
 	}
-	halving := len(b.sides) <= mostSides && (doubts > doubtsPerSide*len(b.sides) || !r.PiecewiseLinear())
+	many := max(doubtsPerSide, len(b.sides)-1) * len(b.sides)
+	halving := len(b.sides) <= mostSides && (doubts > many || !r.PiecewiseLinear())
 	if doubts > 0 && (halving || top < 0) && b.chooseSide(p, scores) {
 		return true
 	}
 	return top >= 0
 }
 
-// preference returns the factor on the blame of a neuron of layer k. The split of an early one is exact in the cell,
-// and a ReLU that is barely unstable often has only one side.
-func preference(l *layered.Layer, lo, hi float64, k int) float64 {
-	const perLayer = 0.25
-	factor := math.Pow(perLayer, float64(k))
-	if l.IsReLU() {
-		factor *= math.Sqrt((hi - lo) / min(-lo, hi))
+// preference returns the factor on the blame of a neuron. A ReLU that is barely unstable often has only one side.
+func preference(l *layered.Layer, lo, hi float64) float64 {
+	if !l.IsReLU() {
+		return 1
 	}
-	return factor
+	return math.Sqrt((hi - lo) / min(-lo, hi))
 }
 
 func (b *brancher) isWide(r *layered.Region, j int) bool {

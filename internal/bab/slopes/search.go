@@ -84,11 +84,12 @@ func New(ctx context.Context, g Goal) (*Search, error) {
 	if !tightener.Tighten(ctx, s.root, crown.Schedule{}) {
 		return nil, errEmpty
 	}
-	err := s.root.Fault(g.graph, true)
+	var err error
+	s.chain, err = jacobian.NewChain(g.net, s.root, g.Inputs)
 	if err != nil {
 		return nil, err
 	}
-	s.chain, err = jacobian.NewChain(g.net, s.root, g.Inputs)
+	err = s.root.Fault(g.graph, !s.chain.Pooled())
 	if err != nil {
 		return nil, err
 	}

@@ -30,7 +30,8 @@ type Chain struct {
 	terms  [][]linear.Operator[float64]
 	reads  [][]stretch // of each of those
 	live   []bool
-	radius float64 // covers that of any layer, and the rounding of a sum
+	pools  [][]pool // by the layer of their members
+	radius float64  // covers that of any layer, and the rounding of a sum
 
 	// The same weights by the neuron that they read: those of neuron j lie from starts[j] to starts[j+1].
 	starts, readers []int32
@@ -68,6 +69,7 @@ func NewChain(net *layered.Net, r *layered.Region, inputs []int) (*Chain, error)
 	}
 	c.radius = 2*c.radius + net.Rounding
 	c.transpose(maps, entries)
+	c.findPools()
 	return c, nil
 }
 

@@ -32,6 +32,12 @@ type Gradient struct {
 	width    int
 	targets  []int
 	corner   []float64 // of the inputs' bounds, at which the measure is greatest
+	chords   []chord   // of each input that moves
+	picked   []int     // the places of those whose signs are tried
+
+	// These are scratch space for pools.
+	partial []Span
+	shared  []sharedTerm
 }
 
 type gate struct {
@@ -108,13 +114,18 @@ func (g *Gradient) Load(r *layered.Region) {
 			}
 		}
 	}
+	for _, pools := range g.pools {
+		for _, p := range pools {
+			g.loadPool(r, p)
+		}
+	}
 }
 
 // Input returns the bounds on the derivative in input i that the last Bound found.
 func (g *Gradient) Input(i int) Span { return g.spans[i] }
 
-// descend bounds the derivatives of Σ weights·outputs in every hidden neuron, and by intervals in the inputs.
-func (g *Gradient) descend(ctx context.Context, weights []float64) {
+// descend bounds the derivatives of Σ weights·outputs in the hidden neurons, down to those of the given layer.
+func (g *Gradient) descend(ctx context.Context, weights []float64, lowest int) {
 	layers := g.net.Layers
 	out := g.net.Output()
 	for i, w := range weights {
@@ -123,7 +134,7 @@ func (g *Gradient) descend(ctx context.Context, weights []float64) {
 		pad := g.radius*math.Abs(w) + roundoff.Tiny
 		copy(g.lines[j*kernel.LineSize:], []float64{0, w - pad, 0, w + pad})
 	}
-	for k := len(layers) - 2; k > 0; k-- {
+	for k := len(layers) - 2; k >= lowest; k-- {
 		l := &layers[k]
 		g.targets = g.targets[:0]
 		for j := l.Start; j < l.End(); j++ {
@@ -143,9 +154,6 @@ func (g *Gradient) descend(ctx context.Context, weights []float64) {
 		for j := l.Start; j < l.End(); j++ {
 			g.relax(j)
 		}
-	}
-	for _, i := range g.Inputs {
-		g.enclose(i)
 	}
 }
 
@@ -226,8 +234,12 @@ func (g *Gradient) start(k, lanes int) {
 // substitute finds a lower bound on each lane's sum of the derivatives in z after layer k. Since gradients flow
 // backward, that goes forward. seen, if set, is called with each layer's coefficients before they are relaxed.
 func (g *Gradient) substitute(k int, seen func(l *layered.Layer, coefficients []float64)) {
-	first := g.net.Layers[k].End()
-	for m := k + 1; m < len(g.net.Layers); m++ {
+	g.substituteFrom(k+1, g.net.Layers[k].End(), seen)
+}
+
+// substituteFrom is substitute from layer m on, for lanes that may also weigh what the neurons from first on pass on.
+func (g *Gradient) substituteFrom(m, first int, seen func(l *layered.Layer, coefficients []float64)) {
+	for ; m < len(g.net.Layers); m++ {
 		l := &g.net.Layers[m]
 		own := g.tangents[l.Start*g.width : l.End()*g.width]
 		for i, t := range l.Terms {
@@ -237,6 +249,9 @@ func (g *Gradient) substitute(k int, seen func(l *layered.Layer, coefficients []
 		}
 		if seen != nil {
 			seen(l, own)
+		}
+		for _, p := range g.pools[m] {
+			g.gather(p)
 		}
 		g.kernels.LinesBack(own, g.bounds, g.lines[l.Start*kernel.LineSize:], g.width)
 	}

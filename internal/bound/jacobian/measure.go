@@ -53,7 +53,10 @@ func (m Measure) Of(gradient []float64) (value float64) {
 // that was loaded. It is +Inf if there is none. The work may stop at a bound that is at most enough, and it takes
 // looser ones once ctx has ended.
 func (g *Gradient) Bound(ctx context.Context, weights []float64, m Measure, enough float64) float64 {
-	g.descend(ctx, weights)
+	g.descend(ctx, weights, 1)
+	for _, i := range g.Inputs {
+		g.enclose(i)
+	}
 	bound := g.boxBound(m)
 	if bound <= enough {
 		return bound
@@ -119,44 +122,56 @@ func (g *Gradient) boxBound(m Measure) float64 {
 // probes is the lanes of the last pass: the bound's own, and some with mixed signs that weigh the neurons.
 const probes = 8
 
-// jointBound puts a chord above each term of the measure, and bounds their sum in one pass, in which much cancels.
-// It sets Blame. For a measure that is a maximum it does only that, for the inputs at the given bound.
-func (g *Gradient) jointBound(m Measure, bound float64) float64 {
-	g.start(0, probes)
-	constant := 0.0
-	for at, i := range g.Inputs {
-		d := g.spans[i]
-		var slope, doubt float64
-		switch {
-		case m.Kind == Length:
-			slope, doubt = d.Lo+d.Hi, d.Hi-d.Lo
-			constant += -d.Lo*d.Hi + 4*g.radius*d.Size()*d.Size()
-		case m.Kind == Sum && d.straddles():
-			slope, doubt = (d.Lo+d.Hi)/(d.Hi-d.Lo), 1
-			constant += -2*d.Lo*(d.Hi/(d.Hi-d.Lo)) + 4*g.radius*d.Size()
-		case m.Kind == Sum:
-			slope = math.Copysign(1, d.Lo+d.Hi)
-		case math.Abs(g.corner[at]) == math.Abs(bound):
-			slope = 1
-		default:
-			continue
-		}
-		constant += math.Abs(slope)*g.slack[i] + roundoff.Underflow
-		lanes := [probes]float64{-slope}
-		for lane := 1; lane < probes; lane++ {
-			lanes[lane] = doubt * scatteredSign(at, lane)
-		}
-		readers, weights := g.column(i)
-		for k, w := range weights {
-			row := (*[probes]float64)(g.tangents[int(readers[k])*probes:])
-			for lane := range probes {
-				row[lane] += w * lanes[lane]
-			}
-		}
+// A chord is slope·d + constant, which lies above the term of the measure in one input's derivative d.
+type chord struct {
+	slope, constant float64
+	doubt           float64 // how far the term's own slope may differ
+}
+
+// chordOf returns that of the moving input in some place. For a measure that is a maximum it only marks the inputs
+// at the given bound.
+func (g *Gradient) chordOf(at int, m Measure, bound float64) chord {
+	switch d := g.spans[g.Inputs[at]]; {
+	case m.Kind == Length:
+		return chord{d.Lo + d.Hi, -d.Lo*d.Hi + 4*g.radius*d.Size()*d.Size(), d.Hi - d.Lo}
+	case m.Kind == Sum && d.straddles():
+		return chord{(d.Lo + d.Hi) / (d.Hi - d.Lo), -2*d.Lo*(d.Hi/(d.Hi-d.Lo)) + 4*g.radius*d.Size(), 1}
+	case m.Kind == Sum:
+		return chord{slope: math.Copysign(1, d.Lo+d.Hi)}
+	case math.Abs(g.corner[at]) == math.Abs(bound):
+		return chord{slope: 1}
 	}
-	g.substitute(0, g.blame)
-	total := constant - g.bounds[0]
-	total += g.radius * (math.Abs(constant) + math.Abs(g.bounds[0]))
+	return chord{}
+}
+
+// jointBound puts a chord above each term of the measure, and bounds their sum in one pass, in which much cancels.
+// For a sum of magnitudes it tries both signs of some terms instead. It sets Blame. For a measure that is a maximum
+// it does only that, for the inputs at the given bound.
+func (g *Gradient) jointBound(m Measure, bound float64) float64 {
+	g.chords = g.chords[:0]
+	for at := range g.Inputs {
+		g.chords = append(g.chords, g.chordOf(at, m, bound))
+	}
+	var picked []int
+	if m.Kind == Sum {
+		picked = g.pickSigns()
+	}
+	for _, at := range picked {
+		g.chords[at] = chord{slope: 1}
+	}
+	constant := 0.0
+	for at, c := range g.chords {
+		constant += c.constant + math.Abs(c.slope)*g.slack[g.Inputs[at]] + roundoff.Underflow
+	}
+	var linear float64
+	if len(picked) > 0 {
+		linear = g.trySigns(picked)
+		g.weigh()
+	} else {
+		linear = g.weigh()
+	}
+	total := constant + linear
+	total += g.radius * (math.Abs(constant) + math.Abs(linear))
 	switch {
 	case !roundoff.Finite(total):
 	case m.Kind == Sum:
@@ -165,6 +180,21 @@ func (g *Gradient) jointBound(m Measure, bound float64) float64 {
 		return math.Sqrt(max(total, 0)) * (1 + roundoff.Ops2)
 	}
 	return math.Inf(1)
+}
+
+// weigh returns an upper bound on the sum of the chords' linear parts, and sets Blame.
+func (g *Gradient) weigh() float64 {
+	g.start(0, probes)
+	for at, c := range g.chords {
+		lanes := g.tangents[g.Inputs[at]*probes:][:probes]
+		lanes[0] = -c.slope
+		for lane := 1; lane < probes; lane++ {
+			lanes[lane] = c.doubt * scatteredSign(at, lane)
+		}
+	}
+	g.substituteFrom(1, 0, g.blame)
+	g.blameMembers()
+	return -g.bounds[0]
 }
 
 // scatteredSign returns 1 or −1, as if at random.
