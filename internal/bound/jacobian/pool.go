@@ -23,6 +23,7 @@ type pool struct {
 // findPools lists the pools by the layer of their members.
 func (c *Chain) findPools() {
 	c.pools = make([][]pool, len(c.net.Layers))
+	taken := map[int]bool{} // a neuron that does not move lists no readers, but it too can have only one share
 	for k := range c.net.Layers {
 		l := &c.net.Layers[k]
 		_, log := l.Func.(relax.Log)
@@ -39,7 +40,8 @@ func (c *Chain) findPools() {
 		for row, w := range l.Weights {
 			readers, _ := c.column(w.Neuron)
 			members[row] = append(members[row], w.Neuron)
-			unfit[row] = unfit[row] || w.Value != 1 || w.Neuron >= exps.End() || len(readers) > 1
+			unfit[row] = unfit[row] || w.Value != 1 || w.Neuron >= exps.End() || len(readers) > 1 || taken[w.Neuron]
+			taken[w.Neuron] = true
 		}
 		for row := range l.Size {
 			j := l.Start + row

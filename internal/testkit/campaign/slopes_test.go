@@ -133,12 +133,12 @@ func TestSlopesOfWideScoresNeedFewSplits(t *testing.T) {
 }
 
 func init() {
-	mutate("shares of a softmax", TestPlantedSlopesOfASoftmax, 0,
+	mutate("shares of a softmax", TestPlantedSlopesOfASoftmax, 8,
 		replace("mean += min(t.share.Lo*(t.value-pivot), t.share.Hi*(t.value-pivot))",
 			"mean += t.share.Hi * (t.value - pivot)"))
-	mutate("totals of a softmax", TestPlantedSlopesOfASoftmax, 0,
+	mutate("totals of a softmax", TestPlantedSlopesOfASoftmax, 2,
 		replace(":= max(s.Lo, -s.Hi, 0), s.Size()", ":= min(math.Abs(s.Lo), math.Abs(s.Hi)), s.Size()"))
-	mutate("screened slopes", TestPlantedSlopesOfScores, 0, replace("= doubt*size + pad", "= doubt*size/2 + pad"))
-	mutate("patterns of signs", TestPlantedSlopesOfScores, 0,
+	mutate("screened slopes", TestPlantedSlopesOfScores, 1, replace("= doubt*size + pad", "= doubt*size/2 + pad"))
+	mutate("patterns of signs", TestPlantedSlopesOfScores, 11,
 		replace("lanes[lane] = -sign(first+lane, bit)", "lanes[lane] = -sign(first+lane, bit/2)"))
 }
