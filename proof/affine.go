@@ -279,7 +279,7 @@ func (p *pass) formOf(s *sheet, j int, claim interval, keep bool) *affine {
 
 // expand writes the z of neuron j as the tally of p, plus the returned multiples of neurons that have forms.
 func (p *pass) expand(s *sheet, j int) []certificate.Term {
-	top, reads := p.layerOf(j), p.reads[:0]
+	top, reads, reach := p.layerOf(j), p.reads[:0], 0.0
 	p.seed(objective{top: top, rows: []int{j - p.layers[top].start}, weights: p.ones[:1]})
 	for k := top - 1; k >= 0; k-- {
 		if len(p.live) == 0 && len(p.touched[k]) == 0 {
@@ -301,13 +301,14 @@ func (p *pass) expand(s *sheet, j int) []certificate.Term {
 			p.add(a * b.centre)
 			p.slack, p.terms = p.slack+math.Abs(a)*b.radius, p.terms+1
 			if b.given && b.slope != 0 { // a product that underflows is not covered by the band
-				p.slack += tiny * p.bounds[j].reach()
+				reach += p.bounds[j].reach()
 			}
 			if lambda := a * b.slope; lambda != 0 {
 				p.lambda[j], p.live = lambda, append(p.live, i)
 			}
 		}
 	}
+	p.slack += tiny * reach
 	p.reads = reads
 	return reads
 }

@@ -3,7 +3,6 @@ package proof
 import (
 	"context"
 	"fmt"
-	"math"
 
 	"github.com/lodestar-verifier/lodestar/internal/certificate"
 	"github.com/lodestar-verifier/lodestar/internal/compute/parallel"
@@ -59,10 +58,6 @@ func (c *checker) run(ctx context.Context, r *certificate.Reader) error {
 		}
 		if err := w.admit(c.sheets[c.current]); err != nil {
 			return w.reject(err)
-		}
-		w.proved = c.fold.proves(w)
-		if w.proved {
-			w.result = math.Inf(1) // the step stops at its claim
 		}
 	}
 }
@@ -126,6 +121,7 @@ func (c *checker) finish(ctx context.Context, batch []work) error {
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}
+	c.fold.confirm(batch)
 	c.runPasses(batch)
 	for i := range batch {
 		if err := c.apply(ctx, &batch[i]); err != nil {

@@ -42,7 +42,6 @@ func (c *checker) bulk(ctx context.Context, s *sheet, step *certificate.Step) er
 	case certificate.Carry:
 		err = c.carry(ctx, s, step.Other)
 	case certificate.Thin:
-		c.fold.sheet = nil
 		err = c.thin(ctx, s, step.Marks)
 	}
 	if s.crossed {

@@ -287,7 +287,7 @@ func (c *checker) start(id int, p *problem.Problem) *sheet {
 	}
 	for i := range p.Lo {
 		s.bounds[i] = s.snap(i, interval{p.Lo[i], p.Hi[i]})
-		if p.Lo[i] != p.Hi[i] {
+		if !s.bounds[i].pinned() {
 			s.moving++
 		}
 	}

@@ -13,8 +13,9 @@ import (
 // scope only ever shrinks.
 type fold struct {
 	sheet *sheet
-	top   int // of the last step
-	round int // counts the fresh starts
+	net   *net // that the sheet had, which a Balance or a Thin replaces
+	top   int  // of the last step
+	round int  // counts the fresh starts
 
 	neurons   []folded
 	variables []variable // each after those that its z reads
@@ -39,8 +40,9 @@ type form struct {
 // folded is what a fold knows of a neuron.
 type folded struct {
 	z              form
-	zRound, hRound int // in which z and variable were set
-	variable       int // that h is, or one of the two below
+	zRound, hRound int     // in which z and variable were set
+	variable       int     // that h is, or one of the two below
+	reach          float64 // at least |h|
 }
 
 const (
@@ -51,6 +53,24 @@ const (
 type variable struct {
 	neuron int
 	size   float64 // at least |h|
+}
+
+// A fold may have to work through all earlier layers. Past so many neurons, that pays only for a batch of some length.
+const (
+	cheapFold   = 1 << 13
+	leastFolded = 32
+)
+
+// confirm marks the steps of a batch that need no pass.
+func (f *fold) confirm(batch []work) {
+	for i := range batch {
+		w := &batch[i]
+		pays := len(batch) >= leastFolded || w.Subject.Index < cheapFold
+		w.proved = pays && f.proves(w)
+		if w.proved {
+			w.result = math.Inf(1) // the step stops at its claim
+		}
+	}
 }
 
 // proves reports whether w is a Bound step whose claim the fold confirms. If not, w needs its full pass.
@@ -76,10 +96,10 @@ func (f *fold) encloses(s *sheet, k, j int, rule certificate.Rule) (b interval, 
 
 // formOf returns the form of neuron j of layer k, or nil if the fold is no shortcut for the rule.
 func (f *fold) formOf(s *sheet, k, j int, rule certificate.Rule) *form {
-	if !rule.TakesLines() && rule != certificate.Ranges || s.moving >= maxVariables || !s.net.plain {
+	if !rule.TakesLines() && rule != certificate.Ranges || s.moving >= maxVariables || !s.net.layers[k].plainBelow {
 		return nil
 	}
-	if s != f.sheet || k < f.top { // more ReLUs may be stable by now
+	if s != f.sheet || s.net != f.net || k < f.top { // more ReLUs may be stable by now
 		f.restart(s)
 	}
 	f.top = k
@@ -93,7 +113,7 @@ func (f *fold) restart(s *sheet) {
 	if len(f.neurons) < s.net.size {
 		f.neurons = make([]folded, s.net.size)
 	}
-	f.sheet = s
+	f.sheet, f.net = s, s.net
 	f.variables = f.variables[:0]
 	f.pool = f.pool[:0]
 	f.full = false
@@ -149,8 +169,9 @@ func (f *fold) classify(n *folded, k, j int) {
 	b, relu := f.sheet.bounds[j], f.sheet.net.layers[k].relu
 	n.hRound, n.variable = f.round, hIsZ
 	switch {
-	case k == 0 && b.lo == b.hi:
-		n.z = form{constant: b.lo, size: math.Abs(b.lo)}
+	case k == 0 && b.pinned():
+		width := math.Abs(b.hi - b.lo)
+		n.z = form{constant: b.lo, err: width, size: math.Abs(b.lo) + 2*width}
 	case k == 0:
 		n.variable = f.declare(j, max(-b.lo, b.hi))
 	case relu && b.hi <= 0:
@@ -160,6 +181,12 @@ func (f *fold) classify(n *folded, k, j int) {
 		if relu && !(b.lo >= 0) {
 			n.variable = f.declare(j, b.hi)
 		}
+	}
+	n.reach = b.reach()
+	if n.variable == hIsZ {
+		n.reach = min(n.reach, n.z.size)
+	} else if relu {
+		n.reach = b.hi
 	}
 }
 
@@ -189,10 +216,10 @@ func (f *fold) define(l *layer, i int) (z form) {
 	f.pool = append(f.pool, make([]float64, width)...)
 	z.weights = f.pool[len(f.pool)-width:]
 	for t := range l.terms {
-		f.accumulate(&z, &l.terms[t], i)
+		reach := f.accumulate(&z, &l.terms[t], i)
+		z.err += l.radius * reach
 	}
-	// So far size bounds Σ |weight·h|, and the magnitudes that met in the sums above.
-	z.err += l.radius * z.size
+	// So far size bounds the magnitudes that met in the sums above.
 	if l.biasRadius != nil {
 		z.err += l.biasRadius[i]
 	}
@@ -203,7 +230,7 @@ func (f *fold) define(l *layer, i int) (z form) {
 	for v, weight := range z.weights {
 		size, reach = size+math.Abs(weight)*f.variables[v].size, reach+f.variables[v].size
 	}
-	rounding := float64(products+2) * unit
+	rounding := float64(products+len(l.terms)+2) * unit
 	z.err = (z.err + rounding*z.size + tiny*reach*(1+l.radius)) * (1 + rounding + 8*unit)
 	z.size = (size + z.err + tiny) * (1 + float64(width+4)*unit)
 	return z
@@ -229,8 +256,8 @@ func (f *fold) operands(l *layer, i int) (width, products int) {
 	return width, products
 }
 
-// accumulate adds row i of a term to z, and the magnitudes of its products to z.size.
-func (f *fold) accumulate(z *form, t *term, i int) {
+// accumulate adds row i of a term to z, and the magnitudes of its products to z.size. It returns Σ |weight·h|.
+func (f *fold) accumulate(z *form, t *term, i int) (reach float64) {
 	neurons := f.neurons[f.sheet.net.layers[t.From].start:]
 	cols, weights := t.row(i)
 	constant := z.constant
@@ -244,12 +271,15 @@ func (f *fold) accumulate(z *form, t *term, i int) {
 			constant += w * n.z.constant
 			err += math.Abs(w) * n.z.err
 			size += math.Abs(w) * n.z.size
+			reach += math.Abs(w) * n.reach
 		default:
 			z.weights[n.variable] += w
 			size += math.Abs(w) * f.variables[n.variable].size
+			reach += math.Abs(w) * n.reach
 		}
 	}
 	z.constant = constant
 	z.err = err
 	z.size = size
+	return reach
 }

@@ -136,7 +136,7 @@ func (p *pass) inlined(k int) bool { return !p.plain && p.outlines.inlined[k] }
 
 // relaxCurved is relax for such a layer. A multiplier or a phase makes it bound a·h − λ·z afresh.
 func (p *pass) relaxCurved(k int) {
-	l := &p.layers[k]
+	l, reach := &p.layers[k], 0.0
 	takesLines := p.rule.TakesLines() || p.inlined(k)
 	for _, i := range p.visits(k) {
 		j := l.start + int(i)
@@ -159,7 +159,7 @@ func (p *pass) relaxCurved(k int) {
 		if c.use == 0 && c.confined == 0 {
 			p.add(a * side.intercept)
 			if lambda != 0 || side.slope != 0 { // a product that underflows is not covered by the line
-				p.slack += tiny * p.bounds[j].reach()
+				reach += p.bounds[j].reach()
 			}
 		} else {
 			z := stretch{interval: p.bounds[j], grain: o.grain}
@@ -172,6 +172,7 @@ func (p *pass) relaxCurved(k int) {
 			p.lambda[j], p.live = lambda, append(p.live, i)
 		}
 	}
+	p.slack += tiny * reach
 }
 
 // override returns the λ of a curved neuron, given that of its line.

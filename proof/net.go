@@ -30,6 +30,7 @@ type layer struct {
 	relu             bool       // it is that function
 	slot             int        // how many neurons with a function come before
 	factors          *[2]factor // of the products whose u, v or w it is
+	plainBelow       bool       // its z depends on no function but ReLU
 	read             bool       // by the margins, however indirectly
 	terms            []term
 	bias, biasRadius []float64 // nil for zero
@@ -50,7 +51,15 @@ type term struct {
 	blockOf []int32        // 1 + the block that holds each row of Matrix, or 0
 	place   []int32        // of each row in its block; for a diagonal, 0, 1, 2, ...
 
+	picks []loneWeight // by row, if each reads at most one column; else nil
+
 	index *index
+}
+
+// A loneWeight is all that a row has.
+type loneWeight struct {
+	col    int32
+	weight float64
 }
 
 // newNet takes a graph that [certificate.Supports]. It shares what it can with an earlier net, unless that is nil.
@@ -97,7 +106,10 @@ func (n *net) push(l layer, terms ...graph.Term) {
 			l.slot += n.layers[k].size
 		}
 	}
+	l.plainBelow = true
 	for _, t := range terms {
+		from := &n.layers[t.From]
+		l.plainBelow = l.plainBelow && from.plainBelow && (from.function == nil || from.relu)
 		own, known := n.earlier.written(len(n.layers), len(l.terms), t, l.size)
 		if !known {
 			own = n.newTerm(t, l.size)
@@ -148,11 +160,23 @@ func (n *net) newTerm(t graph.Term, size int) term {
 		}
 		return term{Term: t, place: n.ascending}
 	}
-	own := term{t, linear.WriteOut(t.Matrix), make([]int32, size), make([]int32, size), new(index)}
+	own := term{t, linear.WriteOut(t.Matrix), make([]int32, size), make([]int32, size), nil, new(index)}
+	widest := 0
 	for b := range own.blocks.Len() {
-		for r, row := range own.blocks.At(b).Rows {
+		rows, cols, _ := own.blocks.Parts(b)
+		widest = max(widest, len(cols))
+		for r, row := range rows {
 			own.blockOf[row], own.place[row] = int32(b+1), int32(r)
 		}
+	}
+	if widest == 1 {
+		picks := make([]loneWeight, size)
+		for i := range picks {
+			if cols, weights := own.row(i); len(cols) == 1 {
+				picks[i] = loneWeight{cols[0], weights[0]}
+			}
+		}
+		own.picks = picks
 	}
 	return own
 }
@@ -212,7 +236,7 @@ func (a *allowance) measure(n *net, bounds []interval, top int) {
 	if a.still == nil {
 		a.still = make([]bool, n.size)
 		for i, b := range bounds[:n.layers[0].size] {
-			a.still[i] = b.hi <= up(b.lo)
+			a.still[i] = b.pinned()
 		}
 	}
 	for ; a.layers <= top; a.layers++ {
@@ -226,7 +250,7 @@ func (a *allowance) measure(n *net, bounds []interval, top int) {
 			if below.function != nil && !below.relu { // its h may be larger than its z
 				a.size[j] = below.function.span(stretch{interval: bounds[j]}).reach()
 			}
-			if a.size[j] <= math.MaxFloat64 {
+			if 1 < a.size[j] && a.size[j] <= math.MaxFloat64 {
 				a.underflow = max(a.underflow, tiny*a.size[j])
 			}
 		}

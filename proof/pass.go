@@ -235,17 +235,7 @@ func (p *pass) substitute(l *layer) {
 			p.touch(t.From, p.live...)
 			continue
 		}
-		for _, i := range p.live {
-			if b := t.blockOf[i]; b > 0 && !p.done[b] {
-				block := t.blocks.At(int(b - 1))
-				p.done[b] = true
-				p.multiply(a, lambda, block.Rows, block.Cols, block.Weights)
-				p.touch(t.From, block.Cols...)
-			}
-		}
-		for _, i := range p.live {
-			p.done[t.blockOf[i]] = false
-		}
+		p.substituteMatrix(t, a, lambda)
 	}
 	allowed, slack := p.allowed.slack[l.start:], 0.0
 	for _, i := range p.live {
@@ -255,6 +245,32 @@ func (p *pass) substitute(l *layer) {
 		slack, lambda[i] = slack+math.Abs(lambda[i])*allowed[i], 0
 	}
 	p.slack, p.terms = p.slack+slack, p.terms+len(p.live)
+}
+
+// substituteMatrix adds to a the live rows of a term that has a matrix, each times its λ.
+func (p *pass) substituteMatrix(t *term, a, lambda []float64) {
+	if t.picks != nil {
+		touched := p.touched[t.From]
+		for _, i := range p.live {
+			if x := t.picks[i]; x.weight != 0 {
+				a[x.col] += lambda[i] * x.weight
+				touched = append(touched, x.col)
+			}
+		}
+		p.touched[t.From] = touched
+		return
+	}
+	for _, i := range p.live {
+		if b := t.blockOf[i]; b > 0 && !p.done[b] {
+			rows, cols, weights := t.blocks.Parts(int(b - 1))
+			p.done[b] = true
+			p.multiply(a, lambda, rows, cols, weights)
+			p.touch(t.From, cols...)
+		}
+	}
+	for _, i := range p.live {
+		p.done[t.blockOf[i]] = false
+	}
 }
 
 // multiply adds λᵀw to a for one block, four live rows at a time.

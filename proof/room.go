@@ -19,7 +19,7 @@ const (
 	outlineBounds = 4   // an outline, in bounds
 	recordBytes   = 256 // a scope, a sheet or a layer, without its lists
 	entryBytes    = 16  // an entry of a list, or the allowance of a neuron
-	productBytes  = 320 // the balance of one product
+	productBytes  = 416 // the balance of one product
 )
 
 var (

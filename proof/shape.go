@@ -114,6 +114,12 @@ func (f shape) leak(relative float64) float64 { return f.err + relative*f.size()
 
 func (f *shape) add(weights []float64, operands []operand) {
 	var centre, err float64
+	for ; len(operands) >= 2; operands = operands[2:] { // in twos, so that each sum waits half as often
+		g, h := &operands[0], &operands[1]
+		v, w := weights[g.place], weights[h.place]
+		centre += v*g.centre + w*h.centre
+		err += math.Abs(v)*g.leak + math.Abs(w)*h.leak
+	}
 	for _, h := range operands {
 		w := weights[h.place]
 		centre += w * h.centre

@@ -3,9 +3,11 @@ package proof
 import (
 	"math"
 	"slices"
+
+	"github.com/lodestar-verifier/lodestar/internal/certificate"
 )
 
-// span is the step of that name: it sums shapes that have no symbols.
+// span is the step of that name.
 func (s *sheet) span(k int) error {
 	if k == 0 {
 		return errMisfit
@@ -13,15 +15,40 @@ func (s *sheet) span(k int) error {
 	if k < s.allowed.layers { // which may date from far wider bounds
 		s.allowed = s.allowed.renewed()
 	}
-	l := &s.net.layers[k]
-	wanted := make([]bool, l.size)
-	for i := range wanted {
-		wanted[i] = !l.relu || s.bounds[l.start+i].hi > 0
+	s.narrowByIntervals(&s.net.layers[k], map[int][]shape{})
+	return nil
+}
+
+// enclose is the step of that name, which names a layer by a neuron. It takes the u, v and w of products together.
+func (c *checker) enclose(s *sheet, step *certificate.Step) error {
+	layers, k := s.net.layers, s.net.layerOf(step.Subject.Index)
+	if k == 0 || k == len(layers) {
+		return errMisfit
 	}
-	for i, f := range s.spanned(l, wanted, map[int][]shape{}) {
-		s.meet(l.start+i, f.bounds())
+	seen := map[int][]shape{}
+	s.narrowByIntervals(&layers[k], seen)
+	for ; layers[k].factors != nil && layers[k+1].factors != nil; k++ {
+		s.narrowByIntervals(&layers[k+1], seen)
+	}
+	if s.crossed {
+		c.close(s.scope)
 	}
 	return nil
+}
+
+// narrowByIntervals narrows a layer by summing shapes that have no symbols.
+func (s *sheet) narrowByIntervals(l *layer, seen map[int][]shape) {
+	wanted := make([]bool, l.size)
+	for i := range wanted {
+		wanted[i] = !s.net.plain || !l.relu || s.bounds[l.start+i].hi > 0
+	}
+	for i, f := range s.spanned(l, wanted, seen) {
+		s.meet(l.start+i, f.bounds())
+		if s.crossed {
+			return
+		}
+		s.follow(l, l.start+i)
+	}
 }
 
 // spanned returns the shapes of the wanted z of l. It looks through the sums that have no bounds of their own, and
@@ -41,7 +68,7 @@ func (s *sheet) spanned(l *layer, wanted []bool, seen map[int][]shape) []shape {
 func (s *sheet) ranges(l *layer, seen map[int][]shape) []shape {
 	bounds, unbounded := s.bounds[l.start:][:l.size], make([]bool, l.size)
 	for i, b := range bounds {
-		unbounded[i] = !l.relu && l.start > 0 && !(b.hi-b.lo <= math.MaxFloat64)
+		unbounded[i] = l.function == nil && l.start > 0 && !(b.hi-b.lo <= math.MaxFloat64)
 	}
 	var own []shape
 	if slices.Contains(unbounded, true) {
@@ -49,12 +76,9 @@ func (s *sheet) ranges(l *layer, seen map[int][]shape) []shape {
 	} else {
 		own = make([]shape, l.size)
 	}
-	for i, b := range bounds {
-		if l.relu {
-			b = interval{max(b.lo, 0), max(b.hi, 0)}
-		}
+	for i := range bounds {
 		if !unbounded[i] {
-			own[i] = shapeOf(b)
+			own[i] = shapeOf(s.passes(l, l.start+i))
 		}
 	}
 	return own

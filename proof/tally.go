@@ -19,6 +19,9 @@ type interval struct{ lo, hi float64 }
 func up(x float64) float64   { return math.Nextafter(x, math.Inf(1)) }
 func down(x float64) float64 { return math.Nextafter(x, math.Inf(-1)) }
 
+// pinned reports whether b is a point, or the two numbers on either side of a decimal.
+func (b interval) pinned() bool { return b.hi <= up(b.lo) }
+
 // narrowed returns b with z ≥ value for the side Lower, and −z ≥ value for Upper.
 func (b interval) narrowed(side certificate.Side, value float64) interval {
 	if side == certificate.Lower {

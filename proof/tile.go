@@ -39,6 +39,7 @@ func (z *zonotope) addSymbols(k int, marks []certificate.Mark) error {
 		}
 		if own == nil || len(own.rows) == lanes {
 			z.tiles = append(z.tiles, make(tile, len(z.stages)))
+			z.used = append(z.used, 0)
 			own = &z.tiles[len(z.tiles)-1][k]
 			own.cells = make([]cell, 0, lanes)
 			if z.cells.Add(int64(cap(own.cells)+len(z.stages))) > maxCells {
@@ -48,6 +49,7 @@ func (z *zonotope) addSymbols(k int, marks []certificate.Mark) error {
 		var weights cell
 		weights[len(own.rows)] = f.err
 		own.rows, own.cells = append(own.rows, int32(m.Index-l.start)), append(own.cells, weights)
+		z.used[len(z.used)-1]++
 		f.spread, f.err = up(f.spread+f.err), 0
 	}
 	return nil
@@ -102,6 +104,7 @@ func (z *zonotope) multiply(ctx context.Context, k int, carriers []carrier) erro
 			return
 		}
 		c, t := &carriers[thread], z.tiles[i]
+		c.used = z.used[i]
 		for i := range l.terms {
 			c.addTerm(&l.terms[i], t[l.terms[i].From], wanted)
 		}
@@ -141,6 +144,7 @@ func (p patch) addSpreads(spreads []float64) {
 // A carrier is one thread's room for multiplying patches.
 type carrier struct {
 	spreads []float64 // by row: Σ |weights| in the tiles so far
+	used    int       // lanes of the patches that it reads; the others are zero
 
 	out      patch   // the sum of the products so far
 	from, to []int32 // by row: 1 + its place in the patch that is read, and in out; zero between uses
@@ -214,8 +218,12 @@ func (c *carrier) addMatrix(t *term, source patch, wanted func(row int32) bool) 
 		rows, cols, weights := t.blocks.Parts(int(b))
 		inputs := c.gather(cols, source.cells)
 		for r, row := range rows {
-			if wanted(row) {
-				c.cell(row).add(weights[r*len(cols):][:len(cols)], inputs)
+			switch own := weights[r*len(cols):][:len(cols)]; {
+			case !wanted(row):
+			case c.used <= fewLanes:
+				c.cell(row).addLanes(own, inputs, c.used)
+			default:
+				c.cell(row).add(own, inputs)
 			}
 		}
 	}
@@ -235,6 +243,25 @@ func (c *carrier) gather(cols []int32, cells []cell) []input {
 		count += found
 	}
 	return inputs[:count]
+}
+
+// fewLanes is the most that are quicker to add one by one.
+const fewLanes = 3
+
+// addLanes is add for the first few lanes.
+func (sum *cell) addLanes(weights []float64, inputs []input, used int) {
+	for lane := range sum[:used] {
+		var even, odd float64
+		rest := inputs
+		for ; len(rest) >= 2; rest = rest[2:] {
+			even += weights[rest[0].place] * rest[0].cell[lane]
+			odd += weights[rest[1].place] * rest[1].cell[lane]
+		}
+		for _, x := range rest {
+			even += weights[x.place] * x.cell[lane]
+		}
+		sum[lane] += even + odd
+	}
 }
 
 // add adds a sum of inputs, each times its weight. Nearly all the time on a large net goes here. Taken in twos,

@@ -31,7 +31,7 @@ func (p *widePass) bound(works []*work) {
 	n, top := p.net, works[0].top
 	p.fit(len(n.ones))
 	p.lambdas = slices.Grow(p.lambdas[:0], top+1)[:top+1]
-	p.choices = nil
+	p.choices, p.used = nil, len(works)
 	for lane, w := range works {
 		p.tallies[lane] = tally{terms: 4}
 		p.rules[lane] = w.Rule
@@ -49,12 +49,15 @@ func (p *widePass) bound(works []*work) {
 		own := &p.lambdas[k]
 		*own = p.take(*own)
 		for i, row := range own.rows {
-			if k < top {
+			if k < top && (k == 0 || l.relu) { // elsewhere λ is a
 				p.relax(l, int(row), &own.cells[i])
 			}
 			if k > 0 {
 				p.substitute(l, int(row), &own.cells[i])
 			}
+		}
+		for lane := range works {
+			p.tallies[lane].terms += 2 * len(own.rows) // of the substitutions
 		}
 	}
 	for lane, w := range works {
@@ -102,11 +105,11 @@ func (p *widePass) substitute(l *layer, i int, lambda *cell) {
 	if l.bias != nil {
 		bias = l.bias[i]
 	}
+	biasSize := math.Abs(bias)
 	for lane, x := range lambda {
-		t := &p.tallies[lane]
+		t, size := &p.tallies[lane], math.Abs(x)
 		t.sum += x * bias
-		t.magnitude += math.Abs(x * bias)
-		t.slack += math.Abs(x) * allowed
-		t.terms += 2
+		t.magnitude += size * biasSize
+		t.slack += size * allowed
 	}
 }

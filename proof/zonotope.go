@@ -19,6 +19,7 @@ type zonotope struct {
 	stages []stage // by layer
 	unread []int   // by layer: the terms that are still to read it
 	tiles  []tile
+	used   []int         // by tile: the lanes that have a symbol
 	cells  *atomic.Int64 // held by all zonotopes
 }
 

@@ -123,5 +123,5 @@ func init() {
 	mutate("checker's thinned sums", TestPlantedInUnaidedChecks, 2,
 		within("func (t *thinning) boundsOf(", `slack: f\.err`, "slack: 0"))
 	mutate("checker's lanes", TestPlantedInUnaidedChecks, 2,
-		within("func (p *widePass) substitute(", `math\.Abs\(x\) \* allowed`, "min(allowed, 0)"))
+		within("func (p *widePass) substitute(", `size \* allowed`, "min(allowed, 0)"))
 }

@@ -262,6 +262,6 @@ func init() {
 	mutate("checker's whole inputs", TestPlantedInCertificatesOfIntegers, 0, replace("math.Ceil(b.lo), math.Floor(b.hi)", "math.Floor(b.lo) + 1, math.Floor(b.hi)"))
 	mutate("checker's links", TestPlantedInCertificatesOfTwoRuns, 13, replace("p.add(a * side.intercept)\n\t\tp.slack += float64", "p.slack += float64"))
 	mutate("checker's reruns", TestPlantedInCertificatesOfTwoRuns, 0, replace("twins := map[int]int{}", "twins := map[int]int{1: 0}"))
-	mutate("checker's intervals", TestPlantedInCertificatesOfCurves, 3, replace("interval{lo + bias - err, hi + bias + err}", "interval{lo + bias - err, lo/8 + 7*hi/8 + bias}"))
+	mutate("checker's intervals", TestPlantedInCertificatesOfCurves, 3, replace("s.meet(l.start+i, f.bounds())", "s.meet(l.start+i, interval{f.bounds().lo, f.centre + 3*f.err/4})"))
 	mutate("checker's domains", TestPlantedInCertificatesOfPartialFunctions, 0, replace("if s.defined || s.net.plain {", "if true {"))
 }
