@@ -3,6 +3,31 @@
 // [Check] trusts the readers of the files, the lowering to the faithful graph and the expansion of the
 // query into boxes and cases. It shares no bounding code with the verifier, searches for nothing, and
 // allows for all of its own rounding. docs/certificates.md gives the format and the argument.
+//
+// # Reading order
+//
+// The core argument is enough for a network of ReLUs:
+//
+//   - net.go: the network as layers, and what a pass gives up for rounding
+//   - tally.go and pass.go: the one inference, a backward pass
+//   - scope.go: scopes, sheets and facts, and how splits and joins close them
+//   - admit.go, batch.go and check.go: what a step must name, and the loop that applies it
+//
+// Each of these adds one more kind of inference:
+//
+//   - exact.go: a pass in rationals, for ties
+//   - joint.go: all phases of a few ReLUs
+//   - shape.go and span.go: intervals on a whole layer
+//   - zonotope.go and tile.go, and affine.go: affine forms, found forward and backward
+//   - thin.go: a network rewritten over its unstable ReLUs
+//   - bulk.go: the steps on many neurons
+//
+// These go beyond ReLU: function.go, curve.go, curves.go and stepped.go bound one function, and lines.go puts its lines
+// into a pass. Then come product.go, ball.go, link.go for two runs, and direct.go for intervals that are exact where
+// they can be.
+//
+// The rest proves nothing that a pass could not. fold.go and wide.go find the same bounds faster, so they are trusted
+// too. index.go turns matrices round, and room.go limits memory.
 package proof
 
 import (
