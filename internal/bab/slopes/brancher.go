@@ -189,16 +189,32 @@ const (
 	finest = 0x1p-30
 )
 
+// With more than a crowd of neurons in doubt, each layer counts for a share of the one before, since an early split
+// settles later neurons too.
+const (
+	crowd    = 128
+	perLayer = 0.25
+)
+
+// doubts counts the neurons that have any blame.
+func (b *brancher) doubts() (count int) {
+	for _, blame := range b.blame {
+		if blame != 0 {
+			count++
+		}
+	}
+	return count
+}
+
 // choose picks the split of a part, and reports false if there is none.
 func (b *brancher) choose(p *part) bool {
 	r := p.region
-	doubts, top := 0, -1.0
+	doubts, top := b.doubts(), -1.0
 	scores := make([]float64, len(b.sides))
 	for k := range r.Layers {
 		l := &r.Layers[k]
 		for j := l.Start; j < l.Start+l.Free; j++ {
 			if b.blame[j] != 0 {
-				doubts++
 				b.spread(scores, l.Slot+j-l.Start, b.blame[j])
 			} else if len(p.split) == 0 || !l.IsReLU() { // else it may hide that the splits leave no input
 				continue
@@ -207,6 +223,9 @@ func (b *brancher) choose(p *part) bool {
 			// A jump keeps its slope on a closed side, and the bounds of products come from their factors.
 			useful := divides && at.Strict == relax.Closed && l.Free == l.Size && (l.IsReLU() || b.isWide(r, j))
 			score := b.blame[j] * preference(l, r.Lo[j], r.Hi[j])
+			if doubts > crowd {
+				score *= math.Pow(perLayer, float64(k))
+			}
 			if useful && !(score <= top) {
 				top = score
 				p.next, p.at = j, at.At
