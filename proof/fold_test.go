@@ -65,6 +65,9 @@ func TestFoldsEncloseExactValuesAndMatchPasses(t *testing.T) {
 		spread, radius := trial%2*30, []float64{0, 1e-13, 0.1}[trial%3]
 		n := cancellingNet(rng, spread)
 		n.layers[1].radius = float64(trial%4/3) * 1e-9
+		for k := 1; k < len(n.layers) && trial%4 == 1; k++ { // as in float32, where stable neurons' bounds size the error
+			n.layers[k].radius = 1e-6
+		}
 		s := &sheet{scope: &scope{task: &task{Problem: &problem.Problem{}, net: n}, allowed: newAllowance(n)},
 			bounds: slices.Repeat([]interval{{math.Inf(-1), math.Inf(1)}}, n.size)}
 		var corner []float64

@@ -13,7 +13,8 @@ import (
 
 func TestFactsAreAccountedFor(t *testing.T) {
 	c, s := &checker{}, &sheet{scope: &scope{task: &task{}, open: []int{0}}}
-	c.learn(s.scope, 1, fact{subject: certificate.Subject{Side: certificate.Lower, Index: 0}, phases: make([]certificate.Phase, 1000)})
+	lower := certificate.Subject{Side: certificate.Lower}
+	c.learn(s.scope, 1, fact{subject: lower, phases: make([]certificate.Phase, 1000)})
 	one := c.held
 	recall := func(id int) error {
 		return c.finish(t.Context(), []work{{Step: certificate.Step{Kind: certificate.Recall, ID: id, Other: 1}, sheet: s}})
