@@ -19,7 +19,7 @@ import (
 )
 
 // Version is that of both programs.
-const Version = "0.1.0"
+const Version = "0.2.0"
 
 // Exit statuses besides 0. The Go runtime keeps 2 for a crash.
 const (

@@ -13,7 +13,7 @@
 // a call under an ID that is not in use, and any number may run at once. The call "drop" stops the call of that ID
 // and frees any model that it loaded. A result or an error ends a call.
 //
-//	server  {"protocol": 1, "version": "0.1.0"}
+//	server  {"protocol": 1, "version": "0.2.0"}
 //	client  {"id": 7, "call": "verify", "args": {...}}
 //	client  {"id": 7, "call": "drop"}
 //	server  {"id": 7, "progress": {"done": 90, "unit": "samples", "share": 0.9}}
