@@ -77,7 +77,8 @@ type Search struct {
 	settled float64 // the greatest bound on a part that is no longer searched
 }
 
-// New bounds the neurons on the box. It fails if a function may be undefined there, or the net is too large.
+// New bounds the neurons on the box. It fails if the net is too large, or if a function may be undefined there or,
+// outside a softmax, overflow.
 func New(ctx context.Context, g Goal) (*Search, error) {
 	s := &Search{Goal: g, root: g.over(g.Lo, g.Hi), settled: math.Inf(-1)}
 	tightener := crown.Tightener{Threads: g.Threads}
@@ -89,7 +90,7 @@ func New(ctx context.Context, g Goal) (*Search, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = s.root.Fault(g.graph, !s.chain.Pooled())
+	err = s.root.FaultWhere(g.graph, func(j int) bool { return !s.chain.Pooled(j) })
 	if err != nil {
 		return nil, err
 	}

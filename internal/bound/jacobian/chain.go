@@ -31,6 +31,7 @@ type Chain struct {
 	reads  [][]stretch // of each of those
 	live   []bool
 	pools  [][]pool // by the layer of their members
+	pooled []bool   // by neuron: it is a member or a total, even of a pool that does not move
 	radius float64  // covers that of any layer, and the rounding of a sum
 
 	// The same weights by the neuron that they read: those of neuron j lie from starts[j] to starts[j+1].

@@ -23,6 +23,7 @@ type pool struct {
 // findPools lists the pools by the layer of their members.
 func (c *Chain) findPools() {
 	c.pools = make([][]pool, len(c.net.Layers))
+	c.pooled = make([]bool, c.net.Size())
 	taken := map[int]bool{} // a neuron that does not move lists no readers, but it too can have only one share
 	for k := range c.net.Layers {
 		l := &c.net.Layers[k]
@@ -45,17 +46,22 @@ func (c *Chain) findPools() {
 		}
 		for row := range l.Size {
 			j := l.Start + row
-			if c.live[j] && !unfit[row] && c.net.Bias[j] == 1 && c.net.Slack[j] == 0 {
+			if unfit[row] || c.net.Bias[j] != 1 || c.net.Slack[j] != 0 {
+				continue
+			}
+			c.pooled[j] = true
+			for _, member := range members[row] {
+				c.pooled[member] = true
+			}
+			if c.live[j] {
 				c.pools[below] = append(c.pools[below], pool{j, members[row], log})
 			}
 		}
 	}
 }
 
-// Pooled reports whether the chain passes through a softmax, whose slopes it bounds however large the scores are.
-func (c *Chain) Pooled() bool {
-	return slices.ContainsFunc(c.pools, func(pools []pool) bool { return len(pools) > 0 })
-}
+// Pooled reports whether neuron j is part of a softmax, whose slopes the chain bounds however large the scores are.
+func (c *Chain) Pooled(j int) bool { return c.pooled[j] }
 
 // loadPool takes the slopes of a pool from the bounds of its members.
 func (g *Gradient) loadPool(r *layered.Region, p pool) {

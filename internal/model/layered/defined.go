@@ -50,6 +50,11 @@ func (r *Fresh) know(j int, lo, hi float64) {
 // Fault describes the first function of g that the bounds of r do not keep defined and, if asked,
 // finite. Until there is none, bounds say nothing of the inputs at which that function fails.
 func (r *Region) Fault(g *graph.Graph, finite bool) error {
+	return r.FaultWhere(g, func(int) bool { return finite })
+}
+
+// FaultWhere is [Region.Fault] where only some neurons must be finite.
+func (r *Region) FaultWhere(g *graph.Graph, finite func(neuron int) bool) error {
 	for k := range r.Layers {
 		l := &r.Layers[k]
 		partial, isPartial := l.Func.(relax.Partial)
@@ -59,7 +64,7 @@ func (r *Region) Fault(g *graph.Graph, finite bool) error {
 		for n := l.Start; n < l.Start+l.Free; n++ {
 			fault := "may be undefined"
 			if !isPartial || partial.Defined(r.Lo[n], r.Hi[n]) {
-				if lo, hi := r.Range(l, n); !finite || hi-lo <= math.MaxFloat64 {
+				if lo, hi := r.Range(l, n); !finite(n) || hi-lo <= math.MaxFloat64 {
 					continue
 				}
 				fault = "may overflow"

@@ -3,6 +3,7 @@ package campaign
 import (
 	"math"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/lodestar-verifier/lodestar/internal/bab"
@@ -129,6 +130,43 @@ func TestSlopesOfWideScoresNeedFewSplits(t *testing.T) {
 	}
 	if got := bound(1, 20, jacobian.Measure{Kind: jacobian.Rise, Signs: []float64{-1}}, 0, 20); got > 0 {
 		t.Errorf("it never falls, and may fall at a rate of %v", got)
+	}
+}
+
+// goalOn asks for the steepest slope of the first of three outputs, as the one input goes from lo to hi.
+func goalOn(lo, hi float64, layers ...nn.Op) slopes.Goal {
+	net := fixture.Chain(nn.Float64, nn.Shape{1, 1}, layers...)
+	return slopes.Goal{
+		Model: slopes.Compile(fixture.Must(graph.Lower(graph.Source{Network: net}))),
+		Lo:    []float64{lo}, Hi: []float64{hi}, Inputs: []int{0}, Sums: [][]float64{{1, 0, 0}},
+		Referee: deafReferee(0), Threads: 1, Memory: 1 << 20,
+	}
+}
+
+func TestOnlyASoftmaxMayOverflow(t *testing.T) {
+	scores := fixture.Dense(nn.Float64, [][]float64{{1, 0}, {-1, 0}, {0, 0}})
+	scaled := fixture.Dense(nn.Float64, [][]float64{{1000, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}})
+	softmax := nn.Softmax{Axis: 1}
+	for name, layers := range map[string][]nn.Op{
+		"before": {scores, scaled, nn.Exp, softmax},
+		"after":  {scores, softmax, scaled, nn.Exp},
+	} {
+		_, err := slopes.New(t.Context(), goalOn(-2, 2, layers...))
+		if err == nil || !strings.Contains(err.Error(), "may overflow") {
+			t.Errorf("an exponential that overflows %s a softmax gives the error %v", name, err)
+		}
+	}
+}
+
+// The logarithm of the first class of (−x, 0, 0) falls at a rate of all but 1, though its exponentials overflow.
+func TestSlopesOfScoresThatAlwaysOverflow(t *testing.T) {
+	scores := fixture.Dense(nn.Float64, [][]float64{{-1, 0}, {0, 0}, {0, 0}})
+	for _, lo := range []float64{400, 700, 800, 1e6} {
+		s := fixture.Must(slopes.New(t.Context(), goalOn(lo, 2*lo, scores, nn.Softmax{Axis: 1, Log: true})))
+		s.Run(t.Context(), 10)
+		if got := s.Bound(); !(1 <= got && got < 1.001) {
+			t.Errorf("the constant from %v on is 1, and its bound is %v", lo, got)
+		}
 	}
 }
 
